@@ -1,0 +1,20 @@
+package pgerr
+
+import "runtime/debug"
+
+// Panic is the cause of an internal error that began as a panic. Its stack belongs in the log.
+type Panic struct {
+	Stack []byte
+}
+
+func (*Panic) Error() string { return "panic" }
+
+// Recover, when deferred, turns a panic into an internal error in *err,
+// so that a bug of ours fails one statement and not the server.
+func Recover(err *error) {
+	if value := recover(); value != nil {
+		failure := New(InternalError, "internal error: %v", value)
+		failure.cause = &Panic{Stack: debug.Stack()}
+		*err = failure
+	}
+}
