@@ -1,0 +1,103 @@
+// Package memory keeps the one budget that every growing structure draws on.
+//
+// A statement opens a child of the server's Budget, and closes it when it ends, which returns whatever
+// it still holds. Each structure keeps a Reservation that follows its size. A nil Budget has no limit.
+package memory
+
+import (
+	"sync/atomic"
+
+	"github.com/winnowdb/winnow/internal/pgerr"
+)
+
+// Budget counts bytes against a limit. It is safe for concurrent use.
+type Budget struct {
+	parent *Budget
+	limit  int64
+	used   atomic.Int64
+}
+
+// NewBudget returns a budget of limit bytes.
+func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
+
+// Child returns a budget that draws on b.
+func (b *Budget) Child() *Budget {
+	if b == nil {
+		return nil
+	}
+	return &Budget{parent: b, limit: b.limit}
+}
+
+// Limit returns the most that can be reserved.
+func (b *Budget) Limit() int64 {
+	if b == nil {
+		return 1<<63 - 1
+	}
+	return b.limit
+}
+
+// Used returns the bytes now reserved.
+func (b *Budget) Used() int64 {
+	if b == nil {
+		return 0
+	}
+	return b.used.Load()
+}
+
+// Reserve takes bytes from the budget, or fails with 53200 and takes nothing.
+func (b *Budget) Reserve(bytes int64) error {
+	if b == nil {
+		return nil
+	}
+	if err := b.parent.Reserve(bytes); err != nil {
+		return err
+	}
+	if b.used.Add(bytes) > b.limit {
+		b.Release(bytes)
+		return pgerr.New(pgerr.OutOfMemory, "out of memory").
+			WithDetail("A request for %d bytes would pass the limit of %d.", bytes, b.limit).
+			WithHint("Raise --memory-limit, or make the query keep fewer rows.")
+	}
+	return nil
+}
+
+// Release gives bytes back.
+func (b *Budget) Release(bytes int64) {
+	for ; b != nil; b = b.parent {
+		b.used.Add(-bytes)
+	}
+}
+
+// Close gives back all that a child still holds.
+func (b *Budget) Close() { b.Release(b.Used()) }
+
+// Reservation is the share of one structure. It belongs to one goroutine at a time.
+type Reservation struct {
+	budget *Budget
+	bytes  int64
+}
+
+// NewReservation returns an empty reservation.
+func (b *Budget) NewReservation() Reservation { return Reservation{budget: b} }
+
+// Resize makes the reservation the given size. On failure it is unchanged.
+func (r *Reservation) Resize(bytes int64) error {
+	if bytes > r.bytes {
+		if err := r.budget.Reserve(bytes - r.bytes); err != nil {
+			return err
+		}
+	} else if bytes < r.bytes {
+		r.budget.Release(r.bytes - bytes)
+	}
+	r.bytes = bytes
+	return nil
+}
+
+// Grow adds to the reservation.
+func (r *Reservation) Grow(bytes int64) error { return r.Resize(r.bytes + bytes) }
+
+// Release gives the whole reservation back.
+func (r *Reservation) Release() {
+	r.budget.Release(r.bytes)
+	r.bytes = 0
+}
