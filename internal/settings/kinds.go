@@ -1,0 +1,225 @@
+package settings
+
+import (
+	"math"
+	"math/bits"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/winnowdb/winnow/internal/pgerr"
+)
+
+// maxNameBytes is where PostgreSQL cuts a name.
+const maxNameBytes = 63
+
+// A kind is a type of parameter. Its parse function checks the user's text.
+type kind struct {
+	name  string
+	parse func(parameter, input string) (value, error)
+}
+
+// typed pairs canonical text with the store of its typed form. store may be nil.
+func typed[T any](text string, x T, store func(*Values, T)) value {
+	if store == nil {
+		return value{text: text}
+	}
+	return value{text: text, store: func(v *Values) { store(v, x) }}
+}
+
+func invalid(parameter, input string) *pgerr.Error {
+	return pgerr.New(pgerr.InvalidParameterValue, "invalid value for parameter %q: %q", parameter, input)
+}
+
+// only refuses the values of k that PostgreSQL accepts and Winnow cannot honour.
+func (k kind) only(honoured ...string) kind {
+	return kind{k.name, func(parameter, input string) (value, error) {
+		v, err := k.parse(parameter, input)
+		if err == nil && !slices.Contains(honoured, v.text) {
+			return v, unhonoured(parameter, v.text, honoured...)
+		}
+		return v, err
+	}}
+}
+
+func unhonoured(parameter, input string, honoured ...string) error {
+	return pgerr.Unsupported("%s = %q", parameter, input).
+		WithHint("Supported values: %s.", strings.Join(honoured, ", "))
+}
+
+var text = kind{"string", func(_, input string) (value, error) { return value{text: input}, nil }}
+
+// ParseBool reads a Boolean as parameters and options spell it, which includes unique prefixes.
+func ParseBool(input string) (on, ok bool) {
+	s := strings.ToLower(input)
+	switch {
+	case s == "":
+		return false, false
+	case strings.HasPrefix("true", s), strings.HasPrefix("yes", s), s == "on", s == "1":
+		return true, true
+	case strings.HasPrefix("false", s), strings.HasPrefix("no", s), s == "of", s == "off", s == "0":
+		return false, true
+	}
+	return false, false
+}
+
+func boolean(store func(*Values, bool)) kind {
+	return kind{"bool", func(parameter, input string) (value, error) {
+		on, ok := ParseBool(input)
+		switch {
+		case !ok:
+			return value{}, pgerr.New(pgerr.InvalidParameterValue, "parameter %q requires a Boolean value", parameter)
+		case on:
+			return typed("on", on, store), nil
+		}
+		return typed("off", on, store), nil
+	}}
+}
+
+func enum(store func(*Values, string), choices ...string) kind {
+	return kind{"enum", func(parameter, input string) (value, error) {
+		choice := strings.ToLower(input)
+		if !slices.Contains(choices, choice) {
+			return value{}, invalid(parameter, input).WithHint("Available values: %s.", strings.Join(choices, ", "))
+		}
+		return typed(choice, choice, store), nil
+	}}
+}
+
+// parseNumber reads a number, multiplies it by unit and rounds it.
+func parseNumber(parameter, input, digits string, unit float64, low, high int) (int, error) {
+	f, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+	f = math.RoundToEven(f * unit)
+	if err != nil || !(math.Abs(f) <= math.MaxInt32) {
+		return 0, invalid(parameter, input)
+	}
+	n := int(f)
+	if n < low || n > high {
+		return 0, pgerr.New(pgerr.InvalidParameterValue,
+			"%d is outside the valid range for parameter %q (%d .. %d)", n, parameter, low, high)
+	}
+	return n, nil
+}
+
+func integer(low, high int, store func(*Values, int)) kind {
+	return kind{"integer", func(parameter, input string) (value, error) {
+		n, err := parseNumber(parameter, input, input, 1, low, high)
+		return typed(strconv.Itoa(n), n, store), err
+	}}
+}
+
+func powerOfTwo(low, high int, store func(*Values, int)) kind {
+	return kind{"integer", func(parameter, input string) (value, error) {
+		n, err := parseNumber(parameter, input, input, 1, low, high)
+		if err == nil && bits.OnesCount(uint(n)) != 1 {
+			err = invalid(parameter, input).WithDetail("The size must be a power of two.")
+		}
+		return typed(strconv.Itoa(n), n, store), err
+	}}
+}
+
+// timeUnits descend, so that the first that divides a value is the one to print it in.
+var timeUnits = []struct {
+	suffix string
+	size   time.Duration
+}{{"d", 24 * time.Hour}, {"h", time.Hour}, {"min", time.Minute}, {"s", time.Second}, {"ms", time.Millisecond}, {"us", time.Microsecond}}
+
+// duration is a whole number of milliseconds, written with or without a unit.
+func duration(store func(*Values, time.Duration)) kind {
+	return kind{"integer", func(parameter, input string) (value, error) {
+		trimmed := strings.TrimSpace(input)
+		digits := strings.TrimRight(trimmed, "dhimnsu")
+		unit := time.Millisecond
+		for _, u := range timeUnits {
+			if u.suffix == trimmed[len(digits):] {
+				unit, trimmed = u.size, digits
+				break
+			}
+		}
+		n, err := parseNumber(parameter, input, trimmed, float64(unit)/float64(time.Millisecond), 0, math.MaxInt32)
+		d := time.Duration(n) * time.Millisecond
+		return typed(formatDuration(d), d, store), err
+	}}
+}
+
+func formatDuration(d time.Duration) string {
+	for _, u := range timeUnits {
+		if d != 0 && d%u.size == 0 {
+			return strconv.FormatInt(int64(d/u.size), 10) + u.suffix
+		}
+	}
+	return "0"
+}
+
+// applicationName keeps the name short and printable, as it is shown to other sessions and logged.
+var applicationName = kind{"string", func(_, input string) (value, error) {
+	var clean strings.Builder
+	for _, c := range []byte(input[:min(len(input), maxNameBytes)]) {
+		if c < ' ' || c > '~' {
+			clean.WriteString(`\x` + strconv.FormatUint(0x100+uint64(c), 16)[1:])
+		} else {
+			clean.WriteByte(c)
+		}
+	}
+	return value{text: clean.String()}, nil
+}}
+
+// clientEncoding accepts SQL_ASCII too, which asks for no conversion. psql sends it under the C locale.
+var clientEncoding = kind{"string", func(parameter, input string) (value, error) {
+	switch strings.NewReplacer("-", "", "_", "", "'", "").Replace(strings.ToLower(input)) {
+	case "utf8", "unicode":
+		return value{text: "UTF8"}, nil
+	case "sqlascii":
+		return value{text: "SQL_ASCII"}, nil
+	}
+	return value{}, unhonoured(parameter, input, "UTF8", "SQL_ASCII")
+}}
+
+var dateStyle = kind{"string", func(parameter, input string) (value, error) {
+	const style = "ISO, MDY"
+	for word := range strings.SplitSeq(strings.ToLower(input), ",") {
+		switch word = strings.TrimSpace(word); word {
+		case "iso", "mdy", "us", "noneuro", "noneuropean", "default":
+		case "sql", "postgres", "german", "dmy", "ymd", "euro", "european":
+			return value{}, unhonoured(parameter, input, `"`+style+`"`)
+		default:
+			return value{}, invalid(parameter, input).WithDetail("Unrecognized key word: %q.", word)
+		}
+	}
+	return value{text: style}, nil
+}}
+
+var timeZone = kind{"string", func(parameter, input string) (value, error) {
+	zone, err := time.LoadLocation(input)
+	if err != nil || input == "" || input == "Local" {
+		return value{}, invalid(parameter, input)
+	}
+	return typed(zone.String(), zone, func(v *Values, z *time.Location) { v.TimeZone = z }), nil
+}}
+
+// listItem matches the first name of a comma-separated list, quoted or bare, and the comma after it.
+var listItem = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")*)"|([^\s,"][^\s,]*))\s*(,|$)`)
+
+var searchPath = kind{"string", func(parameter, input string) (value, error) {
+	var schemas []string
+	for rest, more := input, strings.TrimSpace(input) != ""; more; {
+		match := listItem.FindStringSubmatch(rest)
+		if match == nil {
+			return value{}, invalid(parameter, input).WithDetail("List syntax is invalid.")
+		}
+		if name := strings.ReplaceAll(match[1], `""`, `"`) + strings.Map(lowerASCII, match[2]); name != "" {
+			schemas = append(schemas, name)
+		}
+		rest, more = rest[len(match[0]):], match[3] == ","
+	}
+	return typed(input, schemas, func(v *Values, s []string) { v.SearchPath = s }), nil
+}}
+
+func lowerASCII(r rune) rune {
+	if 'A' <= r && r <= 'Z' {
+		return r + 'a' - 'A'
+	}
+	return r
+}

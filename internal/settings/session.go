@@ -1,0 +1,158 @@
+package settings
+
+import (
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/pgerr"
+)
+
+// Session holds one connection's parameters. It is not safe for concurrent use.
+type Session struct {
+	system *System
+	// startup holds the startup packet's values, and an empty one for each of the user's own
+	// parameters ever set. RESET returns to these.
+	startup layer
+	state   State
+}
+
+// State is what a rollback restores.
+type State struct {
+	session, local layer
+	// values is the fold of all layers over base. It is nil once a layer has changed.
+	base, values *Values
+}
+
+// NewSession returns the parameters of a new connection, given those of its startup packet.
+func (s *System) NewSession(user string, startup map[string]string) (*Session, error) {
+	initial := layer{sessionAuthorization: {text: user}}
+	for name, input := range startup {
+		key, p, err := settable(name)
+		if err != nil {
+			return nil, err
+		}
+		if p.scope == perTransaction {
+			key = defaultPrefix + key
+		}
+		v, err := definitionOr(key, p).kind.parse(p.name, input)
+		if err != nil {
+			return nil, err
+		}
+		initial[key] = v
+	}
+	return &Session{system: s, startup: initial}, nil
+}
+
+func definitionOr(key string, custom parameter) parameter {
+	if p, ok := definitions()[key]; ok {
+		return p
+	}
+	return custom
+}
+
+// Values returns the current values. It returns the same pointer for as long as nothing changes.
+func (s *Session) Values() *Values {
+	if base := s.system.Values(); s.state.values == nil || s.state.base != base {
+		values := base.with(s.startup, s.state.session)
+		s.state.base, s.state.values = base, values.with(transactionDefaults(values), s.state.local)
+	}
+	return s.state.values
+}
+
+// transactionDefaults returns the modes that a transaction would start with.
+func transactionDefaults(v *Values) layer {
+	modes := layer{}
+	for _, key := range []string{TransactionIsolation, TransactionReadOnly, TransactionDeferrable} {
+		mode, err := definitions()[key].kind.parse(key, v.text[defaultPrefix+key])
+		if err != nil {
+			panic(err) // each mode is of the same kind as its default
+		}
+		modes[key] = mode
+	}
+	return modes
+}
+
+// Set is SET, or with local SET LOCAL.
+func (s *Session) Set(name, input string, local bool) error {
+	if strings.EqualFold(name, sessionAuthorization) {
+		if input != s.startup[sessionAuthorization].text {
+			return pgerr.Unsupported("SET SESSION AUTHORIZATION to another role")
+		}
+		return nil
+	}
+	key, p, err := settable(name)
+	if err != nil {
+		return err
+	}
+	v, err := p.kind.parse(p.name, input)
+	if err != nil {
+		return err
+	}
+	if _, known := s.Values().text[key]; !known {
+		s.startup = s.startup.with(key, value{})
+	}
+	s.holdMode(key)
+	if local || p.scope == perTransaction {
+		s.change(s.state.session, s.state.local.with(key, v))
+	} else {
+		s.change(s.state.session.with(key, v), s.state.local.without(key))
+	}
+	return nil
+}
+
+// Reset is RESET, or with local SET LOCAL ... TO DEFAULT.
+func (s *Session) Reset(name string, local bool) error {
+	if strings.EqualFold(name, sessionAuthorization) {
+		return nil
+	}
+	key, p, err := settable(name)
+	switch {
+	case err != nil:
+		return err
+	case p.scope == perTransaction:
+		return pgerr.New(pgerr.FeatureNotSupported, "parameter %q cannot be reset", p.name)
+	case local:
+		return s.Set(name, s.system.Values().with(s.startup).text[key], true)
+	}
+	s.holdMode(key)
+	s.change(s.state.session.without(key), s.state.local.without(key))
+	return nil
+}
+
+// ResetAll is RESET ALL. It leaves the current transaction's modes alone.
+func (s *Session) ResetAll() {
+	modes := layer{}
+	for _, key := range []string{defaultIsolation, defaultReadOnly, defaultDeferrable} {
+		s.holdMode(key)
+		mode := strings.TrimPrefix(key, defaultPrefix)
+		modes[mode] = s.state.local[mode]
+	}
+	s.change(nil, modes)
+}
+
+// holdMode is called before key changes. If key is the default of a transaction mode, it pins
+// the current transaction to the mode that it started with.
+func (s *Session) holdMode(key string) {
+	mode, isDefault := strings.CutPrefix(key, defaultPrefix)
+	if _, held := s.state.local[mode]; isDefault && !held && definitions()[mode].scope == perTransaction {
+		s.change(s.state.session, s.state.local.with(mode, transactionDefaults(s.Values())[mode]))
+	}
+}
+
+func (s *Session) change(session, local layer) { s.state = State{session: session, local: local} }
+
+// Mark returns the state to give [Session.Restore]. Take one where a transaction or savepoint starts.
+func (s *Session) Mark() State { return s.state }
+
+// Restore undoes every change since the mark.
+func (s *Session) Restore(mark State) {
+	if s.state.values == nil || s.state.values != mark.values {
+		s.change(mark.session, mark.local)
+	}
+}
+
+// EndTransaction drops what SET LOCAL and SET TRANSACTION did.
+func (s *Session) EndTransaction() {
+	if len(s.state.local) > 0 {
+		s.change(s.state.session, nil)
+	}
+}
