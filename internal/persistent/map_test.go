@@ -1,0 +1,40 @@
+package persistent
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestAgreesWithBuiltInMap(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	var m Map[int, int]
+	model := map[int]int{}
+	for range 300 {
+		before, modelBefore := m, maps.Clone(model)
+		for range random.IntN(20) {
+			if key, value := random.IntN(200), random.IntN(3); value == 0 {
+				m = m.Delete(key)
+				delete(model, key)
+			} else {
+				m, model[key] = m.Set(key, value), value
+			}
+		}
+		var want []Change[int, int]
+		for key := range 200 {
+			if m.Get(key) != model[key] || before.Get(key) != modelBefore[key] {
+				t.Fatalf("key %d is wrong", key)
+			}
+			if model[key] != modelBefore[key] {
+				want = append(want, Change[int, int]{key, modelBefore[key], model[key]})
+			}
+		}
+		if got := before.Diff(m); !slices.Equal(got, want) {
+			t.Fatalf("diff is %v, want %v", got, want)
+		}
+		if m.Len() != len(model) || !maps.Equal(maps.Collect(m.All()), model) {
+			t.Fatalf("contents are %v, want %v", maps.Collect(m.All()), model)
+		}
+	}
+}

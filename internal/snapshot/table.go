@@ -1,0 +1,212 @@
+package snapshot
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/winnowdb/winnow/internal/persistent"
+	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+// Table is the rows of one table. The zero value is an empty table.
+type Table struct {
+	partitions persistent.Map[string, *Partition]
+	totals     Totals
+}
+
+// Totals adds up the contents of a table or partition.
+type Totals struct {
+	// Rows counts live rows, intraday ones included.
+	Rows int64
+	// DeletedRows counts rows that are still in files.
+	DeletedRows  int64
+	Files        int64
+	FileBytes    int64
+	IntradayRows int64
+	// IntradayBytes is the memory that the intraday rows take.
+	IntradayBytes int64
+}
+
+// Partition is the rows that share the values of the partition expressions. It is never empty of
+// both files and batches. A table that is not partitioned has at most one, with no values.
+type Partition struct {
+	// Key identifies the partition within its table, and orders it: the canonical bytes of Values.
+	Key string
+	// Name is what users see, as in venue=XNYS.
+	Name   string
+	Values []types.Value
+	// Files and then Batches hold the rows, in storage order.
+	Files   []*File
+	Batches []*Batch
+}
+
+// File is a Parquet file, with the rows that have been deleted from it.
+type File struct {
+	// ID is unique in the store, and never used again.
+	ID int64
+	// Path is where to open the file.
+	Path string
+	// Rows includes the deleted ones.
+	Rows  int64
+	Bytes int64
+	// FirstRowID is the id of the first row of a fresh file; the others follow in order.
+	FirstRowID int64
+	// RowIDs is nil for a fresh file. A rewritten file has its ids in a hidden column, and their set here.
+	RowIDs *roaring64.Bitmap
+	// Bounds has an entry for every column that the file holds, in order of column id.
+	Bounds []Bounds
+	// Deleted holds positions, counted from 0. It is nil if there are none.
+	Deleted *roaring.Bitmap
+}
+
+// Bounds is what is known of one column of a file, deleted rows included.
+type Bounds struct {
+	Column int32
+	// Min and Max are NULL when unknown. They leave out NaN.
+	Min, Max types.Value
+	// Shortened says that Min or Max may not be a value of the column.
+	Shortened bool
+	// Nulls and NaNs are counts, or negative when unknown.
+	Nulls, NaNs int64
+}
+
+// Batch is intraday rows, all of them live.
+type Batch struct {
+	// Columns has the id of each column of Data. A column added since reads as its missing value.
+	Columns []int32
+	Data    *vector.Batch
+	RowIDs  []int64
+}
+
+// Totals returns the table's totals.
+func (t *Table) Totals() Totals { return t.totals }
+
+// PartitionCount returns the number of partitions.
+func (t *Table) PartitionCount() int { return t.partitions.Len() }
+
+// Partitions yields the partitions in order of key.
+func (t *Table) Partitions() iter.Seq[*Partition] { return t.partitions.Values() }
+
+// Partition returns the partition with the given key, or nil.
+func (t *Table) Partition(key string) *Partition { return t.partitions.Get(key) }
+
+// Diff returns the partitions that differ in next.
+func (t *Table) Diff(next *Table) []persistent.Change[string, *Partition] {
+	return t.partitions.Diff(next.partitions)
+}
+
+// With returns the table with p in place of the partition of the same key. An empty p removes it.
+func (t *Table) With(p *Partition) *Table {
+	next := *t
+	if old := t.Partition(p.Key); old != nil {
+		next.totals.add(old.Totals(), -1)
+	}
+	next.totals.add(p.Totals(), 1)
+	if len(p.Files)+len(p.Batches) == 0 {
+		next.partitions = t.partitions.Delete(p.Key)
+	} else {
+		next.partitions = t.partitions.Set(p.Key, p)
+	}
+	return &next
+}
+
+// Append returns the table with the files and batches of added after those that its partition has.
+func (t *Table) Append(added *Partition) *Table {
+	p := Partition{Key: added.Key, Name: added.Name, Values: added.Values}
+	if old := t.Partition(added.Key); old != nil {
+		p = *old
+	}
+	p.Files = append(slices.Clip(p.Files), added.Files...)
+	p.Batches = coalesce(slices.Concat(p.Batches, added.Batches))
+	return t.With(&p)
+}
+
+func (t *Totals) add(other Totals, sign int64) {
+	t.Rows += sign * other.Rows
+	t.DeletedRows += sign * other.DeletedRows
+	t.Files += sign * other.Files
+	t.FileBytes += sign * other.FileBytes
+	t.IntradayRows += sign * other.IntradayRows
+	t.IntradayBytes += sign * other.IntradayBytes
+}
+
+// Totals returns the partition's totals.
+func (p *Partition) Totals() Totals {
+	t := Totals{Files: int64(len(p.Files))}
+	for _, f := range p.Files {
+		live := f.LiveRows()
+		t.Rows += live
+		t.DeletedRows += f.Rows - live
+		t.FileBytes += f.Bytes
+	}
+	for _, b := range p.Batches {
+		t.IntradayRows += int64(len(b.RowIDs))
+		t.IntradayBytes += b.Data.Size()
+	}
+	t.Rows += t.IntradayRows
+	return t
+}
+
+// LiveRows returns the number of rows that are not deleted.
+func (f *File) LiveRows() int64 {
+	if f.Deleted == nil {
+		return f.Rows
+	}
+	return f.Rows - int64(f.Deleted.GetCardinality())
+}
+
+// ColumnBounds returns the bounds of a column, or false if the column was added after the file.
+func (f *File) ColumnBounds(column int32) (Bounds, bool) {
+	i, found := slices.BinarySearchFunc(f.Bounds, column, func(b Bounds, id int32) int { return int(b.Column - id) })
+	if !found {
+		return Bounds{}, false
+	}
+	return f.Bounds[i], true
+}
+
+// Column returns the vector of a column, or nil if the column was added after the batch.
+func (b *Batch) Column(column int32) *vector.Vector {
+	if i := slices.Index(b.Columns, column); i >= 0 {
+		return b.Data.Columns[i]
+	}
+	return nil
+}
+
+// Coalescing keeps single-row writes from leaving a scan thousands of batches to visit.
+const (
+	// coalesceRun is how many trailing batches are joined at once.
+	coalesceRun = 8
+	// coalesceBytes stops the joining, and so bounds the copy that deleting one row costs.
+	coalesceBytes = 256 << 10
+)
+
+// coalesce joins the last batches once there are enough of similar size, so that a row is copied
+// a logarithmic number of times. It reuses the slice.
+func coalesce(batches []*Batch) []*Batch {
+	for len(batches) >= coalesceRun {
+		start, rows, size := len(batches), 0, int64(0)
+		for ; start > 0; start-- {
+			b := batches[start-1]
+			size += b.Data.Size()
+			if rows > 0 && (b.Data.Rows > 2*rows || rows+b.Data.Rows > vector.BatchRows || size > coalesceBytes) ||
+				!slices.Equal(b.Columns, batches[len(batches)-1].Columns) {
+				break
+			}
+			rows += b.Data.Rows
+		}
+		if len(batches)-start < 2 {
+			break
+		}
+		joined := &Batch{Columns: batches[start].Columns, Data: batches[start].Data.Clone(), RowIDs: slices.Clone(batches[start].RowIDs)}
+		for _, b := range batches[start+1:] {
+			joined.Data.Append(b.Data)
+			joined.RowIDs = append(joined.RowIDs, b.RowIDs...)
+		}
+		batches = append(batches[:start], joined)
+	}
+	return batches
+}
