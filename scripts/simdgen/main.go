@@ -1,0 +1,41 @@
+// Command simdgen writes the AVX2 kernels of internal/simd. Run it with go generate ./internal/simd.
+//
+// It is a module of its own, so that building Winnow does not need avo.
+package main
+
+import (
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	build.ConstraintExpr("!purego")
+	selectInt64()
+	selectCodes("selectUint8AVX2", "uint8", 1, build.VPMOVZXBD)
+	selectCodes("selectUint16AVX2", "uint16", 2, build.VPMOVZXWD)
+	build.Generate()
+}
+
+// pointer loads the base address of a slice parameter.
+func pointer(name string) reg.Register { return build.Load(build.Param(name).Base(), build.GP64()) }
+
+func broadcast32(value reg.Register) reg.VecVirtual {
+	lanes := build.YMM()
+	build.VMOVD(value, lanes.AsX())
+	build.VPBROADCASTD(lanes.AsX(), lanes)
+	return lanes
+}
+
+func broadcast64(value reg.Register) reg.VecVirtual {
+	lanes := build.YMM()
+	build.VMOVQ(value, lanes.AsX())
+	build.VPBROADCASTQ(lanes.AsX(), lanes)
+	return lanes
+}
+
+func constant32(value uint32) reg.VecVirtual {
+	scalar := build.GP32()
+	build.MOVL(operand.U32(value), scalar)
+	return broadcast32(scalar)
+}
