@@ -15,6 +15,8 @@ type Budget struct {
 	parent *Budget
 	limit  int64
 	used   atomic.Int64
+	// reclaim asks a cache to give back some bytes.
+	reclaim func(bytes int64)
 }
 
 // NewBudget returns a budget of limit bytes.
@@ -44,21 +46,51 @@ func (b *Budget) Used() int64 {
 	return b.used.Load()
 }
 
-// Reserve takes bytes from the budget, or fails with 53200 and takes nothing.
-func (b *Budget) Reserve(bytes int64) error {
+// OnShortage names a cache to shrink before a reservation is refused. It is called while the server starts.
+func (b *Budget) OnShortage(shrink func(bytes int64)) {
 	if b == nil {
-		return nil
+		return
 	}
-	if err := b.parent.Reserve(bytes); err != nil {
-		return err
+	earlier := b.reclaim
+	b.reclaim = func(bytes int64) {
+		if earlier != nil {
+			earlier(bytes)
+		}
+		shrink(bytes)
+	}
+}
+
+// TryReserve takes bytes if they are free, and never shrinks a cache.
+func (b *Budget) TryReserve(bytes int64) bool {
+	if b == nil {
+		return true
+	}
+	if !b.parent.TryReserve(bytes) {
+		return false
 	}
 	if b.used.Add(bytes) > b.limit {
 		b.Release(bytes)
-		return pgerr.New(pgerr.OutOfMemory, "out of memory").
-			WithDetail("A request for %d bytes would pass the limit of %d.", bytes, b.limit).
-			WithHint("Raise --memory-limit, or make the query keep fewer rows.")
+		return false
 	}
-	return nil
+	return true
+}
+
+// Reserve takes bytes from the budget, or fails with 53200 and takes nothing.
+func (b *Budget) Reserve(bytes int64) error {
+	if b.TryReserve(bytes) {
+		return nil
+	}
+	for level := b; level != nil && bytes <= b.limit; level = level.parent {
+		if level.reclaim != nil {
+			level.reclaim(bytes)
+		}
+	}
+	if b.TryReserve(bytes) {
+		return nil
+	}
+	return pgerr.New(pgerr.OutOfMemory, "out of memory").
+		WithDetail("A request for %d bytes would pass the limit of %d.", bytes, b.limit).
+		WithHint("Raise --memory-limit, or make the query keep fewer rows.")
 }
 
 // Release gives bytes back.

@@ -1,0 +1,105 @@
+package plan
+
+import (
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+// Scan reads the rows of a table for which every filter is true.
+type Scan struct {
+	Estimate
+	Table *schema.Table
+	Alias string
+	// Source, when set, gives the rows in place of the table's own. COPY reads its input this way.
+	Source Source
+	// Columns are those read. Positions holds the place of each in Table.Columns, or schema.RowID.
+	Columns   []expr.Column
+	Positions []int
+	// FilterOnly is how many of the last Columns are read only for the filters, and not given out.
+	FilterOnly int
+	// Filters are in the order in which to test them.
+	Filters []*expr.Expr
+	// Sample is the TABLESAMPLE clause, which the executor applies.
+	Sample *Sample
+}
+
+// Sample keeps each row with a probability. Percent and Seed are float8s that read no column. Seed may be nil.
+type Sample struct {
+	Percent, Seed *expr.Expr
+}
+
+// NewScan returns a scan of every column of a table.
+func NewScan(table *schema.Table) *Scan {
+	positions := make([]int, len(table.Columns))
+	for i := range positions {
+		positions[i] = i
+	}
+	return &Scan{Table: table, Columns: table.NewColumns(), Positions: positions}
+}
+
+// Output implements Node.
+func (n *Scan) Output() []expr.Column {
+	return n.Columns[: len(n.Columns)-n.FilterOnly : len(n.Columns)-n.FilterOnly]
+}
+
+// Inputs implements Node.
+func (n *Scan) Inputs() []Node { return nil }
+
+// Map implements Node.
+func (n Scan) Map(_ func(Node) Node, each func(*expr.Expr) *expr.Expr) Node {
+	n.Filters = expr.Map(n.Filters, each)
+	if n.Sample != nil {
+		n.Sample = &Sample{Percent: each(n.Sample.Percent), Seed: mapOptional(n.Sample.Seed, each)}
+	}
+	return &n
+}
+
+// Source is the rows of a table, as one statement sees them.
+type Source interface {
+	// Open starts a scan. It may be called many times, from several goroutines.
+	Open(request *ScanRequest) (Morsels, error)
+}
+
+// ScanRequest says what to read.
+type ScanRequest struct {
+	// Scan's filters hold no OpOuter. They must all be applied, and the batches must be of Scan.Output.
+	Scan *Scan
+	Env  *expr.Env
+	// RuntimeFilters are further conditions over Scan.Columns, which cannot fail. The rows they reject are of no use
+	// to the query, so a source may apply them at any point, to any rows, or not at all.
+	RuntimeFilters []*expr.Expr
+	// Threshold, unless nil, returns one more such condition, or nil. It tightens as the scan goes on,
+	// so it is worth asking again for each morsel.
+	Threshold func() *expr.Expr
+}
+
+// Morsels is an open scan, cut into pieces that workers take in turn.
+type Morsels interface {
+	// Count returns how many morsels there are, or -1 if that is not known in advance.
+	Count() int
+	// NewReader returns a reader for one goroutine.
+	NewReader() (Reader, error)
+	// Close ends the scan, after its readers have stopped, and says how much was read.
+	Close() Funnel
+}
+
+// Reader reads morsels.
+type Reader interface {
+	// NextMorsel takes the next morsel that no reader has taken. Morsels are numbered in storage order, from 0 and without gaps.
+	NextMorsel() (morsel int, ok bool, err error)
+	// NextBatch returns the next rows of that morsel, or nil at its end. They are valid until the next call.
+	NextBatch() (*vector.Batch, error)
+}
+
+// Funnel counts how much of a table a scan read, at each size of zone.
+type Funnel struct {
+	Partitions, Files, RowGroups, Pages, Miniblocks FunnelLevel
+	// SkippedBy names the kinds of pruning that skipped something.
+	SkippedBy []string
+}
+
+// FunnelLevel counts the zones of one size.
+type FunnelLevel struct {
+	Read, Total int64
+}

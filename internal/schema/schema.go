@@ -1,0 +1,30 @@
+// Package schema describes the objects of a database.
+//
+// Definitions are immutable: a change makes a new one. An expression within one is kept as the user's SQL text,
+// and compiled when a statement needs it.
+package schema
+
+import (
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// Name is a name as a statement gives it. An empty Schema means the search path.
+type Name struct {
+	Database, Schema, Name string
+}
+
+// Catalog finds objects as one statement sees them.
+type Catalog interface {
+	// Lookup returns the relation of that name, or an error with 42P01.
+	Lookup(name Name) (*Table, error)
+	// ByOID returns a relation, or nil.
+	ByOID(oid types.OID) *Table
+}
+
+// Compiler turns stored text into expressions.
+type Compiler interface {
+	// CompileExpr binds text, in which each of columns is known by its Name. It refuses subqueries,
+	// aggregates and window functions. Unless as is the zero Type, the result is converted to it as an assignment would be.
+	CompileExpr(text string, columns []expr.Column, as types.Type) (*expr.Expr, error)
+}
