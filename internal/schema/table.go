@@ -21,18 +21,67 @@ const (
 
 // Table is the definition of a relation.
 type Table struct {
-	OID       types.OID
-	Schema    string
-	Name      string
-	Kind      Kind
-	Temporary bool
+	OID       types.OID `json:"oid"`
+	Database  types.OID `json:"database"`
+	Schema    string    `json:"schema"`
+	Name      string    `json:"name"`
+	Kind      Kind      `json:"kind"`
+	Temporary bool      `json:"-"`
+	OnCommit  OnCommit  `json:"-"`
+	Comment   string    `json:"comment,omitempty"`
 	// Columns holds the live columns, in order.
-	Columns     []Column
-	Constraints []Constraint
+	Columns []Column `json:"columns"`
+	// LastField is the highest field id ever given to a column.
+	LastField   FieldID      `json:"last_field"`
+	Constraints []Constraint `json:"constraints,omitempty"`
 	// PartitionBy holds the text of each partition expression.
-	PartitionBy []string
+	PartitionBy []string `json:"partition_by,omitempty"`
+	Options     Options  `json:"options,omitzero"`
+	// Salt is hashed with row ids to choose the sample.
+	Salt uint64 `json:"salt,omitempty"`
 	// Query is set for a view.
-	Query *ViewQuery
+	Query *ViewQuery `json:"query,omitempty"`
+	// Sequence is set for a sequence.
+	Sequence *SequenceOptions `json:"sequence,omitempty"`
+}
+
+// OnCommit says what a commit does to a temporary table. The zero value keeps it as it is.
+type OnCommit string
+
+// The actions at commit.
+const (
+	DeleteRows OnCommit = "delete rows"
+	DropTable  OnCommit = "drop"
+)
+
+// Options says how a table's files are written. A zero field leaves the choice to the writer.
+type Options struct {
+	// GroupBy, outermost first, orders rows ahead of SortBy. Both are ascending, with NULLs last.
+	GroupBy         []FieldID `json:"group_by,omitempty"`
+	SortBy          []FieldID `json:"sort_by,omitempty"`
+	PageRows        int       `json:"page_rows,omitempty"`
+	RowGroupRows    int       `json:"row_group_rows,omitempty"`
+	MinMaxMaxLength int       `json:"minmax_max_length,omitempty"`
+	// MinMaxLongValues is truncate or omit.
+	MinMaxLongValues string `json:"minmax_long_values,omitempty"`
+	// Compression is none, lz4, snappy, zstd or gzip.
+	Compression string `json:"compression,omitempty"`
+}
+
+// SequenceOptions is the definition of a sequence. Its position is kept apart, outside transactions.
+type SequenceOptions struct {
+	Type      types.OID `json:"type"`
+	Start     int64     `json:"start"`
+	Increment int64     `json:"increment"`
+	Min       int64     `json:"min"`
+	Max       int64     `json:"max"`
+	Cycle     bool      `json:"cycle,omitempty"`
+	// Generation rises with each RESTART, and First is the first value of that generation.
+	Generation int64 `json:"generation,omitempty"`
+	First      int64 `json:"first"`
+	// OwnerTable and OwnerField name the column that takes the sequence with it when dropped.
+	OwnerTable types.OID `json:"owner_table,omitempty"`
+	OwnerField FieldID   `json:"owner_field,omitempty"`
 }
 
 // FieldID identifies a column within its table for good: in Parquet files, in statistics and as attnum.
@@ -50,15 +99,29 @@ const (
 
 // Column is the definition of a column.
 type Column struct {
-	Field   FieldID
-	Name    string
-	Type    types.Type
-	NotNull bool
-	// Default is the text of the default expression, if there is one.
-	Default  string
-	Identity Identity
+	Field   FieldID    `json:"field"`
+	Name    string     `json:"name"`
+	Type    types.Type `json:"type"`
+	NotNull bool       `json:"not_null,omitempty"`
+	// Default is the text of the default expression, if there is one. An identity column has one.
+	// It names a sequence by OID, as in nextval(16390::regclass), and Sequences lists those.
+	Default   string      `json:"default,omitempty"`
+	Sequences []types.OID `json:"sequences,omitempty"`
+	Identity  Identity    `json:"identity,omitempty"`
 	// Missing is the value in rows written before the column was added. Nil means NULL.
-	Missing *types.Value
+	Missing *types.Value `json:"-"`
+	// MaxMapSize and TargetError size the frequent-items sketch. Zero means not set.
+	MaxMapSize  int     `json:"max_map_size,omitempty"`
+	TargetError float64 `json:"target_error,omitempty"`
+	Comment     string  `json:"comment,omitempty"`
+}
+
+// MissingValue returns the value in rows written before the column was added.
+func (c *Column) MissingValue() types.Value {
+	if c.Missing == nil {
+		return types.Null
+	}
+	return *c.Missing
 }
 
 // ConstraintKind says what a constraint demands.
@@ -69,32 +132,43 @@ const (
 	Check      ConstraintKind = "check"
 	PrimaryKey ConstraintKind = "primary key"
 	Unique     ConstraintKind = "unique"
+	// ForeignKey is recorded for tools that read the catalog, and is not enforced.
+	ForeignKey ConstraintKind = "foreign key"
 )
 
 // Constraint is a rule that every row obeys.
 type Constraint struct {
-	OID    types.OID
-	Name   string
-	Kind   ConstraintKind
-	Fields []FieldID
+	OID    types.OID      `json:"oid"`
+	Name   string         `json:"name"`
+	Kind   ConstraintKind `json:"kind"`
+	Fields []FieldID      `json:"fields"`
 	// Expr is the text of a CHECK.
-	Expr string
+	Expr string `json:"expr,omitempty"`
+	// NullsNotDistinct makes a unique key treat NULL as a value.
+	NullsNotDistinct bool `json:"nulls_not_distinct,omitempty"`
+	// References and ReferencedFields are the other end of a foreign key.
+	References       types.OID `json:"references,omitempty"`
+	ReferencedFields []FieldID `json:"referenced_fields,omitempty"`
+	Comment          string    `json:"comment,omitempty"`
 }
+
+// IsKey reports whether the constraint is a primary or a unique key.
+func (c Constraint) IsKey() bool { return c.Kind == PrimaryKey || c.Kind == Unique }
 
 // ViewQuery is the query of a view.
 type ViewQuery struct {
 	// Text is the user's statement: a SELECT, or the CREATE VIEW around one.
-	Text string
+	Text string `json:"text"`
 	// Relations maps each relation in Text, by its byte offset, to what it named when the view was made.
 	// That is how a view follows a table through a rename.
-	Relations map[int32]ViewRelation
+	Relations map[int32]ViewRelation `json:"relations"`
 }
 
 // ViewRelation is a relation that a view reads.
 type ViewRelation struct {
-	OID types.OID
+	OID types.OID `json:"oid"`
 	// Columns names its columns as they were, so that later renames and additions do not change the view.
-	Columns map[FieldID]string
+	Columns map[FieldID]string `json:"columns"`
 }
 
 // RowID is the position that stands for a row's id, an int8, where a position in Table.Columns is expected.
@@ -104,6 +178,36 @@ const RowID = -1
 func (t *Table) Position(name string) (int, bool) {
 	i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })
 	return i, i >= 0
+}
+
+// FieldPosition returns the place of a field in Columns, or -1 if it has been dropped.
+func (t *Table) FieldPosition(field FieldID) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Field == field })
+}
+
+// Positions returns the place of each field in Columns.
+func (t *Table) Positions(fields []FieldID) []int {
+	positions := make([]int, len(fields))
+	for i, field := range fields {
+		positions[i] = t.FieldPosition(field)
+	}
+	return positions
+}
+
+// Fields returns the field id of each column.
+func (t *Table) Fields() []FieldID {
+	fields := make([]FieldID, len(t.Columns))
+	for i, column := range t.Columns {
+		fields[i] = column.Field
+	}
+	return fields
+}
+
+// Clone returns a copy whose own fields, columns and constraints may be changed.
+func (t *Table) Clone() *Table {
+	clone := *t
+	clone.Columns, clone.Constraints = slices.Clone(t.Columns), slices.Clone(t.Constraints)
+	return &clone
 }
 
 // NewColumns returns a new expression column for each column of the table.

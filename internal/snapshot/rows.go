@@ -20,8 +20,8 @@ func (f *File) RowIDRange() (first, last int64) {
 	return f.FirstRowID, f.FirstRowID + f.Rows - 1
 }
 
-// Holding returns those of ids that are in the file, deleted or not.
-func (f *File) Holding(ids *roaring64.Bitmap) *roaring64.Bitmap {
+// holding returns those of ids that are in the file, deleted or not.
+func (f *File) holding(ids *roaring64.Bitmap) *roaring64.Bitmap {
 	if f.RowIDs != nil {
 		return roaring64.And(ids, f.RowIDs)
 	}
@@ -31,9 +31,12 @@ func (f *File) Holding(ids *roaring64.Bitmap) *roaring64.Bitmap {
 	return held
 }
 
-// positions returns where the file has any of ids, or nil if nowhere.
-func (f *File) positions(ids *roaring64.Bitmap, locate Locator) (*roaring.Bitmap, error) {
-	held := f.Holding(ids)
+// positions returns where the file has any of the ids, or nil if nowhere.
+func (f *File) positions(s idSet, locate Locator) (*roaring.Bitmap, error) {
+	if first, last := f.RowIDRange(); first > s.last || last < s.first {
+		return nil, nil
+	}
+	held := f.holding(s.ids)
 	switch {
 	case held.IsEmpty():
 		return nil, nil
@@ -47,13 +50,13 @@ func (f *File) positions(ids *roaring64.Bitmap, locate Locator) (*roaring.Bitmap
 	return positions, nil
 }
 
-// Delete returns the table without the rows of the given ids. Ids that are not live are ignored,
-// so the change in Totals().Rows tells how many were. A file with no row left is dropped.
+// Delete returns the table without the rows of the given ids. Ids that are not live are ignored.
+// A file with no row left is dropped.
 func (t *Table) Delete(ids *roaring64.Bitmap, locate Locator) (*Table, error) {
 	if ids.IsEmpty() {
 		return t, nil
 	}
-	set := idSet{ids, int64(ids.Minimum()), int64(ids.Maximum())}
+	set := newIDSet(ids)
 	next := t
 	for p := range t.Partitions() {
 		files, err := set.deleteFromFiles(p.Files, locate)
@@ -67,11 +70,42 @@ func (t *Table) Delete(ids *roaring64.Bitmap, locate Locator) (*Table, error) {
 	return next, nil
 }
 
+// CountLive returns how many of the given ids are live rows.
+func (t *Table) CountLive(ids *roaring64.Bitmap, locate Locator) (int64, error) {
+	if ids.IsEmpty() {
+		return 0, nil
+	}
+	set := newIDSet(ids)
+	var live int64
+	for p := range t.Partitions() {
+		for _, f := range p.Files {
+			positions, err := f.positions(set, locate)
+			if err != nil {
+				return 0, err
+			}
+			if positions != nil {
+				live += int64(positions.GetCardinality())
+			}
+			if positions != nil && f.Deleted != nil {
+				live -= int64(positions.AndCardinality(f.Deleted))
+			}
+		}
+		for _, b := range p.Batches {
+			for _, id := range b.RowIDs {
+				if set.has(id) {
+					live++
+				}
+			}
+		}
+	}
+	return live, nil
+}
+
 // DeleteIntraday is Delete for the batches of one partition alone.
 func (p *Partition) DeleteIntraday(ids *roaring64.Bitmap) *Partition {
 	next := *p
 	if !ids.IsEmpty() {
-		next.Batches = idSet{ids, int64(ids.Minimum()), int64(ids.Maximum())}.deleteFromBatches(p.Batches)
+		next.Batches = newIDSet(ids).deleteFromBatches(p.Batches)
 	}
 	return &next
 }
@@ -93,15 +127,16 @@ type idSet struct {
 	first, last int64
 }
 
+func newIDSet(ids *roaring64.Bitmap) idSet {
+	return idSet{ids, int64(ids.Minimum()), int64(ids.Maximum())}
+}
+
 func (s idSet) has(id int64) bool { return id >= s.first && id <= s.last && s.ids.Contains(uint64(id)) }
 
 func (s idSet) deleteFromFiles(files []*File, locate Locator) ([]*File, error) {
 	var edit editor[File]
 	for i, f := range files {
-		if first, last := f.RowIDRange(); first > s.last || last < s.first {
-			continue
-		}
-		deleted, err := f.positions(s.ids, locate)
+		deleted, err := f.positions(s, locate)
 		if err != nil {
 			return nil, err
 		}
@@ -135,7 +170,7 @@ func (s idSet) deleteFromBatches(batches []*Batch) []*Batch {
 
 // without returns the batch less the rows in s, or nil if none is left.
 func (b *Batch) without(s idSet) *Batch {
-	rest := &Batch{Columns: b.Columns, Data: &vector.Batch{}, RowIDs: make([]int64, 0, len(b.RowIDs))}
+	rest := &Batch{Fields: b.Fields, Data: &vector.Batch{}, RowIDs: make([]int64, 0, len(b.RowIDs))}
 	rows := make([]uint32, 0, len(b.RowIDs))
 	for row, id := range b.RowIDs {
 		if !s.has(id) {

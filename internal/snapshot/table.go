@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/winnowdb/winnow/internal/persistent"
+	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 )
@@ -57,7 +58,7 @@ type File struct {
 	FirstRowID int64
 	// RowIDs is nil for a fresh file. A rewritten file has its ids in a hidden column, and their set here.
 	RowIDs *roaring64.Bitmap
-	// Bounds has an entry for every column that the file holds, in order of column id.
+	// Bounds has an entry for every column that the file holds, in order of field id.
 	Bounds []Bounds
 	// Deleted holds positions, counted from 0. It is nil if there are none.
 	Deleted *roaring.Bitmap
@@ -65,7 +66,7 @@ type File struct {
 
 // Bounds is what is known of one column of a file, deleted rows included.
 type Bounds struct {
-	Column int32
+	Field schema.FieldID
 	// Min and Max are NULL when unknown. They leave out NaN.
 	Min, Max types.Value
 	// Shortened says that Min or Max may not be a value of the column.
@@ -76,10 +77,10 @@ type Bounds struct {
 
 // Batch is intraday rows, all of them live.
 type Batch struct {
-	// Columns has the id of each column of Data. A column added since reads as its missing value.
-	Columns []int32
-	Data    *vector.Batch
-	RowIDs  []int64
+	// Fields has the id of each column of Data. A column added since reads as its missing value.
+	Fields []schema.FieldID
+	Data   *vector.Batch
+	RowIDs []int64
 }
 
 // Totals returns the table's totals.
@@ -160,8 +161,8 @@ func (f *File) LiveRows() int64 {
 }
 
 // ColumnBounds returns the bounds of a column, or false if the column was added after the file.
-func (f *File) ColumnBounds(column int32) (Bounds, bool) {
-	i, found := slices.BinarySearchFunc(f.Bounds, column, func(b Bounds, id int32) int { return int(b.Column - id) })
+func (f *File) ColumnBounds(field schema.FieldID) (Bounds, bool) {
+	i, found := slices.BinarySearchFunc(f.Bounds, field, func(b Bounds, id schema.FieldID) int { return int(b.Field - id) })
 	if !found {
 		return Bounds{}, false
 	}
@@ -169,8 +170,8 @@ func (f *File) ColumnBounds(column int32) (Bounds, bool) {
 }
 
 // Column returns the vector of a column, or nil if the column was added after the batch.
-func (b *Batch) Column(column int32) *vector.Vector {
-	if i := slices.Index(b.Columns, column); i >= 0 {
+func (b *Batch) Column(field schema.FieldID) *vector.Vector {
+	if i := slices.Index(b.Fields, field); i >= 0 {
 		return b.Data.Columns[i]
 	}
 	return nil
@@ -193,7 +194,7 @@ func coalesce(batches []*Batch) []*Batch {
 			b := batches[start-1]
 			size += b.Data.Size()
 			if rows > 0 && (b.Data.Rows > 2*rows || rows+b.Data.Rows > vector.BatchRows || size > coalesceBytes) ||
-				!slices.Equal(b.Columns, batches[len(batches)-1].Columns) {
+				!slices.Equal(b.Fields, batches[len(batches)-1].Fields) {
 				break
 			}
 			rows += b.Data.Rows
@@ -201,7 +202,7 @@ func coalesce(batches []*Batch) []*Batch {
 		if len(batches)-start < 2 {
 			break
 		}
-		joined := &Batch{Columns: batches[start].Columns, Data: batches[start].Data.Clone(), RowIDs: slices.Clone(batches[start].RowIDs)}
+		joined := &Batch{Fields: batches[start].Fields, Data: batches[start].Data.Clone(), RowIDs: slices.Clone(batches[start].RowIDs)}
 		for _, b := range batches[start+1:] {
 			joined.Data.Append(b.Data)
 			joined.RowIDs = append(joined.RowIDs, b.RowIDs...)
