@@ -1,0 +1,177 @@
+package metastore
+
+import (
+	"encoding"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+
+	"github.com/winnowdb/winnow/internal/blob"
+	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/snapshot"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+var (
+	valuesFormat = blob.Format{Kind: 'v', Version: 1} // values
+	rowFormat    = blob.Format{Kind: 'r', Version: 1} // pairs of field id and value
+	boundsFormat = blob.Format{Kind: 'b', Version: 1} // for each field: its id, counts, kind, minimum and maximum
+	bitmapFormat = blob.Format{Kind: 'm', Version: 1} // a roaring bitmap in its portable form
+)
+
+const (
+	databaseKind  = "database"
+	namespaceKind = "schema"
+)
+
+// storedTable adds to a definition the values that JSON cannot hold.
+type storedTable struct {
+	*schema.Table
+	Missing map[schema.FieldID][]byte `json:"missing,omitempty"`
+}
+
+func encodeObject(object schema.Object) (kind string, definition []byte, err error) {
+	kind = databaseKind
+	switch object := object.(type) {
+	case *schema.Namespace:
+		kind = namespaceKind
+	case *schema.Table:
+		stored := storedTable{object, map[schema.FieldID][]byte{}}
+		for _, column := range object.Columns {
+			if column.Missing != nil {
+				stored.Missing[column.Field] = encodeValues([]types.Value{*column.Missing})
+			}
+		}
+		definition, err = json.Marshal(stored)
+		return string(object.Kind), definition, err
+	}
+	definition, err = json.Marshal(object)
+	return kind, definition, err
+}
+
+func decodeObject(kind string, definition []byte) (schema.Object, error) {
+	switch kind {
+	case databaseKind:
+		database := new(schema.Database)
+		return database, json.Unmarshal(definition, database)
+	case namespaceKind:
+		namespace := new(schema.Namespace)
+		return namespace, json.Unmarshal(definition, namespace)
+	}
+	stored := storedTable{Table: new(schema.Table)}
+	if err := json.Unmarshal(definition, &stored); err != nil {
+		return nil, err
+	}
+	for i, column := range stored.Columns {
+		if data, ok := stored.Missing[column.Field]; ok {
+			values, err := decodeValues(data)
+			if err != nil || len(values) != 1 {
+				return nil, fmt.Errorf("%w: the missing value of column %q", blob.ErrCorrupt, column.Name)
+			}
+			stored.Columns[i].Missing = &values[0]
+		}
+	}
+	return stored.Table, nil
+}
+
+func encodeValues(values []types.Value) []byte {
+	data := valuesFormat.Start()
+	for _, value := range values {
+		data = snapshot.AppendValue(data, value)
+	}
+	return blob.Seal(data)
+}
+
+func decodeValues(data []byte) (values []types.Value, err error) {
+	r, err := valuesFormat.Open(data)
+	if err != nil {
+		return nil, err
+	}
+	for r.Len() > 0 {
+		values = append(values, snapshot.ReadValue(r))
+	}
+	return values, r.Close()
+}
+
+func encodeRow(b *snapshot.Batch, row int) []byte {
+	data := rowFormat.Start()
+	for i, field := range b.Fields {
+		data = snapshot.AppendValue(binary.AppendUvarint(data, uint64(field)), b.Data.Columns[i].Value(row))
+	}
+	return blob.Seal(data)
+}
+
+// decodeRow returns a value for each column that the table now has.
+func decodeRow(table *schema.Table, data []byte) ([]types.Value, error) {
+	r, err := rowFormat.Open(data)
+	if err != nil {
+		return nil, err
+	}
+	stored := make(map[schema.FieldID]types.Value, len(table.Columns))
+	for r.Len() > 0 {
+		field := schema.FieldID(r.Uvarint())
+		stored[field] = snapshot.ReadValue(r)
+	}
+	values := make([]types.Value, len(table.Columns))
+	for i, column := range table.Columns {
+		var ok bool
+		if values[i], ok = stored[column.Field]; !ok {
+			values[i] = column.MissingValue()
+		}
+	}
+	return values, r.Close()
+}
+
+func encodeBounds(bounds []snapshot.Bounds) []byte {
+	data := boundsFormat.Start()
+	for _, b := range bounds {
+		for _, number := range []int64{int64(b.Field), b.Nulls, b.NaNs, types.BoolInt(b.Shortened)} {
+			data = binary.AppendVarint(data, number)
+		}
+		data = snapshot.AppendValue(snapshot.AppendValue(data, b.Min), b.Max)
+	}
+	return blob.Seal(data)
+}
+
+func decodeBounds(data []byte) (bounds []snapshot.Bounds, err error) {
+	r, err := boundsFormat.Open(data)
+	if err != nil {
+		return nil, err
+	}
+	for r.Len() > 0 {
+		b := snapshot.Bounds{Field: schema.FieldID(r.Varint())}
+		b.Nulls, b.NaNs, b.Shortened = r.Varint(), r.Varint(), r.Varint() != 0
+		b.Min, b.Max = snapshot.ReadValue(r), snapshot.ReadValue(r)
+		bounds = append(bounds, b)
+	}
+	return bounds, r.Close()
+}
+
+// bitmap is a pointer to a roaring bitmap of either width.
+type bitmap[T any] interface {
+	*T
+	encoding.BinaryMarshaler
+	encoding.BinaryUnmarshaler
+}
+
+// encodeBitmap returns NULL for no bitmap.
+func encodeBitmap[T any, P bitmap[T]](w *writer, set P) []byte {
+	if set == nil {
+		return nil
+	}
+	data, err := set.MarshalBinary()
+	w.fail(err)
+	return blob.Seal(append(bitmapFormat.Start(), data...))
+}
+
+func decodeBitmap[T any, P bitmap[T]](data []byte) (P, error) {
+	if data == nil {
+		return nil, nil
+	}
+	r, err := bitmapFormat.Open(data)
+	if err != nil {
+		return nil, err
+	}
+	set := P(new(T))
+	return set, set.UnmarshalBinary(r.Take(r.Len()))
+}

@@ -1,0 +1,110 @@
+package metastore
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/winnowdb/winnow/internal/durable"
+	"github.com/winnowdb/winnow/internal/schema"
+)
+
+const (
+	lockFile     = "winnow.lock"
+	identityFile = "winnow.json"
+	// directoryFormat is the version of the data directory's layout.
+	directoryFormat = 1
+)
+
+type identity struct {
+	Format  int    `json:"format"`
+	StoreID string `json:"store_id"`
+}
+
+// lockDirectory takes a lock that ends with the process, however that ends.
+func lockDirectory(dir string) (*os.File, error) {
+	if err := durable.MakeDir(dir); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		err = fmt.Errorf("data directory %s is in use by another server", dir)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// readIdentity returns the directory's store id, or nothing if the directory is new.
+func readIdentity(dir string) (string, error) {
+	path := filepath.Join(dir, identityFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", requireNew(dir)
+	}
+	if err != nil {
+		return "", err
+	}
+	var found identity
+	if err := json.Unmarshal(data, &found); err != nil {
+		return "", fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	if found.Format > directoryFormat {
+		return "", fmt.Errorf("data directory %s has format %d, and this build of Winnow reads up to %d", dir, found.Format, directoryFormat)
+	}
+	if found.StoreID == "" {
+		return "", fmt.Errorf("%s is damaged: it has no store id", path)
+	}
+	return found.StoreID, nil
+}
+
+// requireNew refuses a directory with folders that a server would take for its own, and clear.
+func requireNew(dir string) error {
+	for _, name := range []string{durable.TablesDir, durable.TempDir} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s is not a Winnow data directory: it holds %q but no %s", dir, name, identityFile)
+		}
+	}
+	return nil
+}
+
+// pair checks that the directory and the metastore belong together, or makes them so if both are
+// new. The metastore gets the id first, so a start that was cut short can be run again.
+func (s *Store) pair(ctx context.Context, directoryID string) error {
+	var id string
+	var objects int64
+	err := s.db.QueryRowContext(ctx, `SELECT id, (SELECT count(*) FROM objects) FROM store`).Scan(&id, &objects)
+	switch {
+	case err != nil && !errors.Is(err, sql.ErrNoRows):
+		return err
+	case directoryID != "" && id == directoryID:
+		return nil
+	case directoryID != "" || objects > 0:
+		return fmt.Errorf("data directory %s has store id %q, but its metastore has %q", s.dir, directoryID, id)
+	}
+	id = rand.Text()
+	err = s.write(func(w *writer) {
+		w.exec(`DELETE FROM store`)
+		w.exec(`INSERT INTO store VALUES ($1, $2, 0)`, id, int64(schema.FirstUserOID-1))
+	})
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(identity{Format: directoryFormat, StoreID: id})
+	if err != nil {
+		return err
+	}
+	return durable.WriteFile(filepath.Join(s.dir, identityFile), append(data, '\n'))
+}
