@@ -203,6 +203,21 @@ func (t *Table) Fields() []FieldID {
 	return fields
 }
 
+// Dependencies returns the relations that this one cannot exist without: those that a view reads,
+// and the owner of a sequence.
+func (t *Table) Dependencies() (oids []types.OID) {
+	if t.Query != nil {
+		for _, relation := range t.Query.Relations {
+			oids = append(oids, relation.OID)
+		}
+	}
+	if t.Sequence != nil && t.Sequence.OwnerTable != 0 {
+		oids = append(oids, t.Sequence.OwnerTable)
+	}
+	slices.Sort(oids)
+	return slices.Compact(oids)
+}
+
 // Clone returns a copy whose own fields, columns and constraints may be changed.
 func (t *Table) Clone() *Table {
 	clone := *t

@@ -41,6 +41,16 @@ func (s *Snapshot) Rows(table types.OID) *Table {
 	return Empty
 }
 
+// SetCatalog replaces the definitions, and drops the rows and positions of those that are gone.
+func (s *Snapshot) SetCatalog(catalog Catalog) {
+	for _, change := range s.Catalog.Diff(catalog) {
+		if change.New == nil {
+			s.Tables, s.Sequences = s.Tables.Delete(change.Key), s.Sequences.Delete(change.Key)
+		}
+	}
+	s.Catalog = catalog
+}
+
 // Catalog holds the definitions of all databases. Two that compare equal have the same contents.
 type Catalog struct {
 	objects persistent.Map[types.OID, schema.Object]

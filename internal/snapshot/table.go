@@ -3,6 +3,7 @@ package snapshot
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -64,6 +65,12 @@ type File struct {
 	Deleted *roaring.Bitmap
 }
 
+// DataSuffix ends the name of every data file.
+const DataSuffix = ".parquet"
+
+// SummaryPath returns where the statistics of a data file lie.
+func SummaryPath(dataPath string) string { return strings.TrimSuffix(dataPath, DataSuffix) + ".stats" }
+
 // Bounds is what is known of one column of a file, deleted rows included.
 type Bounds struct {
 	Field schema.FieldID
@@ -91,6 +98,19 @@ func (t *Table) PartitionCount() int { return t.partitions.Len() }
 
 // Partitions yields the partitions in order of key.
 func (t *Table) Partitions() iter.Seq[*Partition] { return t.partitions.Values() }
+
+// Files yields the files of all partitions.
+func (t *Table) Files() iter.Seq[*File] {
+	return func(yield func(*File) bool) {
+		for p := range t.Partitions() {
+			for _, f := range p.Files {
+				if !yield(f) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // Partition returns the partition with the given key, or nil.
 func (t *Table) Partition(key string) *Partition { return t.partitions.Get(key) }
