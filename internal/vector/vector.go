@@ -72,6 +72,8 @@ type Vector struct {
 	// spare is the vector's own buffer, set aside while Data is borrowed.
 	spare    []byte
 	borrowed bool
+	// trimmedDict is paddedDict without padding. Canonical keeps the pair in its scratch vector.
+	paddedDict, trimmedDict *Vector
 }
 
 // New returns an empty vector.

@@ -1,0 +1,192 @@
+package types
+
+import (
+	"encoding/binary"
+	"strings"
+)
+
+// AppendKey appends bytes whose order and equality are those of the value, which is not NULL.
+// One key may be a prefix of another, so keys cannot simply be joined.
+func AppendKey(dst []byte, t Type, v Value) []byte {
+	switch t.Kind() {
+	case Int:
+		return appendIntKey(dst, v.Int)
+	case Float:
+		return appendIntKey(dst, FloatKey(v.Float))
+	}
+	return AppendBytesKey(dst, t, v.Bytes)
+}
+
+// AppendBytesKey is AppendKey for the bytes of a value of kind Bytes.
+func AppendBytesKey[S Text8](dst []byte, t Type, value S) []byte {
+	switch {
+	case t.Bytewise():
+		return append(dst, value...)
+	case t.OID == CharOID:
+		return append(dst, TrimPadding(value)...)
+	case t.OID == NumericOID:
+		return AppendNumericKey(dst, value)
+	case t.OID == IntervalOID:
+		days, micros := UnpackInterval(value).span()
+		return appendIntKey(appendIntKey(dst, days), micros)
+	case t.OID == RecordOID:
+		for _, field := range UnpackRecord(value) {
+			dst = appendMemberKey(dst, field.Type, field.Value)
+		}
+		return dst
+	}
+	array, element := UnpackArray(t, value), t.Element()
+	for _, member := range array.Elements {
+		dst = appendMemberKey(dst, element, member)
+	}
+	return appendIntKey(append(dst, endOfMembers), int64(array.Lower))
+}
+
+// FromKey returns a value that has the given key.
+func FromKey(t Type, key string) Value {
+	switch {
+	case t.Kind() == Int:
+		return IntValue(intFromKey(key))
+	case t.Kind() == Float:
+		return FloatValue(FloatFromKey(intFromKey(key)))
+	case t.Bytewise(), t.OID == CharOID:
+		return BytesValue(key)
+	case t.OID == NumericOID:
+		return BytesValue(numericFromKey(key))
+	case t.OID == IntervalOID:
+		return intervalOfSpan(intFromKey(key), intFromKey(key[8:])).Value()
+	}
+	fields, rest := membersFromKey(key)
+	if t.OID == RecordOID {
+		return PackRecord(fields)
+	}
+	array := Array{Lower: int32(intFromKey(rest[1:]))}
+	for _, field := range fields {
+		array.Elements = append(array.Elements, field.Value)
+	}
+	return array.Pack(t)
+}
+
+func appendIntKey(dst []byte, i int64) []byte {
+	return binary.BigEndian.AppendUint64(dst, uint64(i)^1<<63)
+}
+
+func intFromKey(key string) int64 { return int64(uint64At(key, 0) ^ 1<<63) }
+
+func uint32At[S Text8](s S, at int) uint32 {
+	return uint32(s[at])<<24 | uint32(s[at+1])<<16 | uint32(s[at+2])<<8 | uint32(s[at+3])
+}
+
+func uint64At[S Text8](s S, at int) uint64 {
+	return uint64(uint32At(s, at))<<32 | uint64(uint32At(s, at+4))
+}
+
+// A member of an array or record is a mark, then its type and its own key, with 00 written 00 FF and ended by 00 00.
+const (
+	endOfMembers = iota
+	presentMember
+	nullMember
+)
+
+func appendMemberKey(dst []byte, t Type, v Value) []byte {
+	switch {
+	case v.Null:
+		return append(dst, nullMember)
+	case t.IsInteger():
+		t = Int8
+	case t.OID == VarcharOID || t.OID == NameOID || t.OID == UnknownOID:
+		t = Text
+	}
+	dst = binary.BigEndian.AppendUint32(append(dst, presentMember), uint32(t.OID))
+	for _, b := range AppendKey(nil, t, v) {
+		if dst = append(dst, b); b == 0 {
+			dst = append(dst, 0xff)
+		}
+	}
+	return append(dst, 0, 0)
+}
+
+func membersFromKey(key string) (fields []Field, rest string) {
+	for key != "" && key[0] != endOfMembers {
+		if key[0] == nullMember {
+			fields, key = append(fields, Field{Text, Null}), key[1:]
+			continue
+		}
+		t := Of(OID(uint32At(key, 1)))
+		var escaped string
+		escaped, key, _ = strings.Cut(key[5:], "\x00\x00")
+		fields = append(fields, Field{t, FromKey(t, strings.ReplaceAll(escaped, "\x00\xff", "\x00"))})
+	}
+	return fields, key
+}
+
+// A numeric's key is its class, then the place of its first digit and its digits, both inverted if it is negative.
+const (
+	negativeInfinityClass = iota
+	negativeClass
+	zeroClass
+	positiveClass
+	infinityClass
+	nanClass
+)
+
+// AppendNumericKey is AppendKey for a numeric.
+func AppendNumericKey[S Text8](dst []byte, text S) []byte {
+	class, invert := byte(positiveClass), uint32(0)
+	if len(text) > 0 && text[0] == '-' {
+		class, invert, text = negativeClass, ^invert, text[1:]
+	}
+	first, last, point := -1, -1, len(text)
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == 'N':
+			return append(dst, nanClass)
+		case c == 'I' && class == negativeClass:
+			return append(dst, negativeInfinityClass)
+		case c == 'I':
+			return append(dst, infinityClass)
+		case c == '.':
+			point = i
+		case c != '0':
+			if last = i; first < 0 {
+				first = i
+			}
+		}
+	}
+	if first < 0 {
+		return append(dst, zeroClass)
+	}
+	place := point - first + int(BoolInt(first > point))
+	dst = binary.BigEndian.AppendUint32(append(dst, class), uint32(place)^1<<31^invert)
+	for i := first; i <= last; i++ {
+		if i != point {
+			dst = append(dst, text[i]^byte(invert))
+		}
+	}
+	if class == negativeClass {
+		dst = append(dst, 0xff)
+	}
+	return dst
+}
+
+func numericFromKey(key string) string {
+	switch key[0] {
+	case negativeInfinityClass:
+		return NumericNegativeInfinity
+	case zeroClass:
+		return "0"
+	case infinityClass:
+		return NumericInfinity
+	case nanClass:
+		return NumericNaN
+	}
+	body, negative := []byte(key[1:]), key[0] == negativeClass
+	if negative {
+		body = body[:len(body)-1]
+		for i := range body {
+			body[i] = ^body[i]
+		}
+	}
+	place, digits := int(int32(uint32At(body, 0)^1<<31)), body[4:]
+	return numericFromDigits(negative, digits, len(digits)-place)
+}
