@@ -1,0 +1,139 @@
+package hashtable
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+// stringSet numbers the distinct strings of one column.
+type stringSet struct {
+	values vector.Vector
+	// A slot has 32 bits of hash above one more than the string's number.
+	slots []uint64
+}
+
+// unknownString is the number of a string that is not in the set. It lies outside every range.
+const unknownString = -1
+
+func newStringSet(t types.Type) *stringSet {
+	s := &stringSet{slots: make([]uint64, 16)}
+	s.values.Reset(t)
+	s.values.Kind = types.Bytes
+	return s
+}
+
+func (s *stringSet) size() int64 {
+	if s == nil {
+		return 0
+	}
+	return s.values.Size() + 8*int64(len(s.slots))
+}
+
+func hashString(value []byte) uint64 { return xxh3.Hash(value) >> 32 }
+
+func (s *stringSet) number(value []byte, hash uint64, insert bool) int64 {
+	mask := uint64(len(s.slots) - 1)
+	at := hash & mask
+	for ; s.slots[at] != 0; at = (at + 1) & mask {
+		if number := int(uint32(s.slots[at])) - 1; s.slots[at]>>32 == hash && bytes.Equal(s.values.Bytes(number), value) {
+			return int64(number)
+		}
+	}
+	if !insert {
+		return unknownString
+	}
+	if data := s.values.Data; len(data)+len(value) > cap(data) {
+		s.values.Data = slices.Grow(data, len(data)+len(value))
+	}
+	s.values.AppendBytes(value)
+	s.slots[at] = hash<<32 | uint64(s.values.Len())
+	if s.values.Len() > len(s.slots)/2 {
+		s.grow()
+	}
+	return int64(s.values.Len() - 1)
+}
+
+func (s *stringSet) grow() {
+	old := s.slots
+	s.slots = make([]uint64, 2*len(old))
+	s.values.Spans = slices.Grow(s.values.Spans, len(old)/2+1)
+	mask := uint64(len(s.slots) - 1)
+	for _, entry := range old {
+		if entry != 0 {
+			at := entry >> 32 & mask
+			for s.slots[at] != 0 {
+				at = (at + 1) & mask
+			}
+			s.slots[at] = entry
+		}
+	}
+}
+
+// maxRememberedCodes bounds the table that must be cleared whenever the dictionary changes.
+const maxRememberedCodes = 1 << 16
+
+// numberer turns a vector of strings into their numbers, remembering those of a dictionary's codes.
+type numberer struct {
+	dict *vector.Vector
+	// byCode holds two more than each code's number, or 0 until it is looked up.
+	byCode  []uint32
+	hashes  []uint64
+	numbers vector.Vector
+}
+
+func (n *numberer) number(set *stringSet, column *vector.Vector, insert bool) *vector.Vector {
+	n.numbers.Reset(types.Int8)
+	n.numbers.Resize(column.Len())
+	n.numbers.Nulls = append(n.numbers.Nulls, column.Nulls...)
+	numbers := n.numbers.Ints
+	if column.Dict == nil || column.Dict.Len() > maxRememberedCodes {
+		// Hashing in a pass of its own leaves the probes close enough together for their cache misses to overlap.
+		n.hashes = vector.Resized(n.hashes, len(numbers))
+		for i := range numbers {
+			n.hashes[i] = hashString(column.Bytes(i))
+		}
+		for i, hash := range n.hashes {
+			if numbers[i] = 0; !column.IsNull(i) {
+				numbers[i] = set.number(column.Bytes(i), hash, insert)
+			}
+		}
+		return &n.numbers
+	}
+
+	if n.dict != column.Dict {
+		n.dict, n.byCode = column.Dict, vector.Resized(n.byCode, column.Dict.Len())
+		clear(n.byCode)
+	}
+	if !column.HasNulls() && translate(numbers, column.Codes, n.byCode) {
+		return &n.numbers
+	}
+	for i, code := range column.Codes {
+		if numbers[i] = 0; column.IsNull(i) {
+			continue
+		}
+		if n.byCode[code] == 0 {
+			value := column.Bytes(i)
+			n.byCode[code] = uint32(set.number(value, hashString(value), insert) + 2)
+		}
+		numbers[i] = int64(n.byCode[code]) - 2
+	}
+	return &n.numbers
+}
+
+// translate is the hot loop. It gives up at a code that has not been looked up.
+func translate(numbers []int64, codes, byCode []uint32) bool {
+	numbers = numbers[:len(codes)]
+	for i, code := range codes {
+		known := byCode[code]
+		if known == 0 {
+			return false
+		}
+		numbers[i] = int64(known) - 2
+	}
+	return true
+}

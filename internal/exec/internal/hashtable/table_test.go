@@ -1,0 +1,72 @@
+package hashtable
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+// randomColumn draws from a spread that depends on the round, so that the table has to change its layout as it fills.
+func randomColumn(random *rand.Rand, t types.Type, rows, round int, extreme bool) *vector.Vector {
+	column := vector.New(t)
+	for range rows {
+		number := random.Int64N(1<<(2*round)) - int64(round)
+		switch {
+		case round > 2 && random.IntN(20) == 0:
+			column.AppendNull()
+		case t == types.Text:
+			column.AppendString(fmt.Sprint(number % 50))
+		case extreme && round > 5 && random.IntN(50) == 0:
+			column.AppendInt([]int64{math.MinInt64, math.MaxInt64}[random.IntN(2)])
+		default:
+			column.AppendInt(number)
+		}
+	}
+	return column
+}
+
+func TestTableAgreesWithMap(t *testing.T) {
+	for seed := range uint64(60) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		keyTypes := make([]types.Type, random.IntN(5))
+		for i := range keyTypes {
+			keyTypes[i] = []types.Type{types.Int8, types.Int8, types.Text}[random.IntN(3)]
+		}
+		table, want := New(keyTypes, 0), map[string]uint32{}
+		for round := range 14 {
+			batch := &vector.Batch{Rows: random.IntN(300)}
+			for _, keyType := range keyTypes {
+				batch.Columns = append(batch.Columns, randomColumn(random, keyType, batch.Rows, round, seed%4 == 0))
+			}
+			for row, got := range table.NewFinder().Find(batch.Columns, batch.Rows) {
+				if id, known := want[fmt.Sprint(batch.Row(row))]; known && got != id || !known && got != Missing {
+					t.Fatalf("seed %d: found %v as %d", seed, batch.Row(row), got)
+				}
+			}
+			ids, _ := table.Insert(batch.Columns, batch.Rows)
+			for row, got := range ids {
+				key := fmt.Sprint(batch.Row(row))
+				if _, known := want[key]; !known {
+					want[key] = uint32(len(want))
+				}
+				if got != want[key] {
+					t.Fatalf("seed %d: inserted %s as %d, want %d", seed, key, got, want[key])
+				}
+			}
+		}
+
+		stored := vector.NewBatch(keyTypes)
+		for i, column := range stored.Columns {
+			table.Keys(i, vector.All(table.Len()), column, &vector.Vector{})
+		}
+		for id := range table.Len() {
+			if key := fmt.Sprint(stored.Row(id)); want[key] != uint32(id) {
+				t.Fatalf("seed %d: key %d reads back as %s", seed, id, key)
+			}
+		}
+	}
+}
