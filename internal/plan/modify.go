@@ -29,6 +29,8 @@ type Modify struct {
 	Input      Node
 	OnConflict *OnConflict
 	Returning  bool
+	// Counted marks the statement's own change, whose rows the command tag counts.
+	Counted bool
 }
 
 // OnConflict is the ON CONFLICT clause of an INSERT. The sink evaluates its expressions, which hold no subquery.

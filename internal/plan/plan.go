@@ -19,6 +19,27 @@ type Query struct {
 	// Root's output starts with a column for each of Results. A write without RETURNING has no Results.
 	Root    Node
 	Results []Result
+	// Accesses lists each mention of a relation, whether or not it survives in Root.
+	Accesses []Access
+}
+
+// Right is something that a statement does to a relation.
+type Right uint8
+
+// The rights.
+const (
+	Reads Right = iota
+	Inserts
+	Updates
+	Deletes
+)
+
+// Access is a right that a statement needs.
+type Access struct {
+	Table *schema.Table
+	Right Right
+	// View is the view whose definition names Table, or nil if the statement itself does.
+	View *schema.Table
 }
 
 // Result describes a column of a statement's result.

@@ -1,0 +1,109 @@
+package sqlfront
+
+import (
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/pgerr"
+)
+
+// maxDepth bounds how deep a statement's tree can be. The parser recurses in C, where running out of stack
+// kills the process: at about 20,000 levels on an 8 MB stack, and 4,000 on 1 MB.
+const maxDepth = 2000
+
+var errTooDeep = pgerr.New(pgerr.StatementTooComplex, "statement is nested too deeply").
+	WithHint("Shorten its longest chain of operators, joins or set operations.")
+
+// nesting bounds the depth of the tree for the tokens within one pair of brackets.
+type nesting struct {
+	// run counts the tokens of the current list item, and inner is the depth of the deepest brackets in it.
+	run, inner int
+	// deepest is the greatest depth of the items that have ended.
+	deepest int
+	// chained counts the keywords that deepen the tree across the ends of items.
+	chained int
+	// between counts the BETWEENs that still await their AND, which ends no item.
+	between int
+	isCase  bool
+}
+
+func (n *nesting) endItem() { n.deepest, n.run, n.inner = max(n.deepest, n.run+n.inner), 0, 0 }
+
+func (n *nesting) depth() int { return n.chained + max(n.deepest, n.run+n.inner) }
+
+// checkDepth refuses text whose tree could be too deep, judging by its tokens. Long flat lists pass.
+func checkDepth(sql string) error {
+	if len(sql) <= maxDepth {
+		return nil
+	}
+	scanned, err := pg_query.Scan(sql)
+	if err != nil {
+		return parseError(sql, err)
+	}
+	levels := []nesting{{}}
+	previous := pg_query.Token_NUL
+	for _, token := range scanned.Tokens {
+		kind := token.Token
+		if kind == pg_query.Token_SQL_COMMENT || kind == pg_query.Token_C_COMMENT {
+			continue
+		}
+		if token.KeywordKind != pg_query.KeywordKind_NO_KEYWORD && (previous == pg_query.Token_ASCII_46 || previous == pg_query.Token_AS) {
+			kind = pg_query.Token_IDENT // after a dot or AS, any keyword can be a name
+		}
+		previous = kind
+
+		level := &levels[len(levels)-1]
+		switch kind {
+		case pg_query.Token_ASCII_40, pg_query.Token_ASCII_91, pg_query.Token_CASE: // ( [
+			level.run++
+			levels = append(levels, nesting{isCase: kind == pg_query.Token_CASE})
+		case pg_query.Token_END_P:
+			if level.isCase {
+				levels = closeLevel(levels)
+			}
+		case pg_query.Token_ASCII_41, pg_query.Token_ASCII_93: // ) ]
+			// A CASE that is still open was a column label, which needs no AS.
+			for levels[len(levels)-1].isCase {
+				levels = closeLevel(levels)
+			}
+			levels = closeLevel(levels)
+		case pg_query.Token_ASCII_59: // ;
+			if len(levels) == 1 {
+				*level = nesting{}
+			}
+		case pg_query.Token_ASCII_44, pg_query.Token_AND, pg_query.Token_OR, pg_query.Token_WHEN: // ,
+			if kind == pg_query.Token_AND && level.between > 0 {
+				level.between--
+			} else {
+				level.endItem()
+			}
+		case pg_query.Token_BETWEEN:
+			level.between++
+			level.run++
+		case pg_query.Token_UNION, pg_query.Token_INTERSECT, pg_query.Token_EXCEPT, pg_query.Token_JOIN:
+			level.chained++
+			level.endItem()
+		default:
+			level.run++
+		}
+		if len(levels) > maxDepth || levels[len(levels)-1].depth() > maxDepth {
+			return errTooDeep
+		}
+	}
+	for len(levels) > 1 {
+		levels = closeLevel(levels)
+	}
+	if levels[0].depth() > maxDepth {
+		return errTooDeep
+	}
+	return nil
+}
+
+// closeLevel folds the innermost level into the one around it, if there is one.
+func closeLevel(levels []nesting) []nesting {
+	last := len(levels) - 1
+	if last == 0 {
+		return levels
+	}
+	levels[last-1].inner = max(levels[last-1].inner, levels[last].depth())
+	return levels[:last]
+}

@@ -1,0 +1,59 @@
+// Package sqlfront turns SQL text into logical plans.
+package sqlfront
+
+import (
+	"errors"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+	"github.com/pganalyze/pg_query_go/v5/parser"
+
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// Statement is one parsed statement.
+type Statement struct {
+	Node *pg_query.Node
+	// Source is the whole text that was parsed, which the locations in Node refer to.
+	Source string
+	// Start and End are the byte offsets of the statement within Source.
+	Start, End int
+}
+
+// Text returns the statement as the user wrote it, without its semicolon.
+func (s Statement) Text() string { return s.Source[s.Start:s.End] }
+
+// Parse parses any number of statements with PostgreSQL 16's grammar.
+func Parse(sql string) ([]Statement, error) {
+	if err := types.CheckUTF8([]byte(sql)); err != nil {
+		return nil, err
+	}
+	if err := checkDepth(sql); err != nil {
+		return nil, err
+	}
+	tree, err := pg_query.Parse(sql)
+	if err != nil {
+		return nil, parseError(sql, err)
+	}
+	statements := make([]Statement, len(tree.Stmts))
+	for i, raw := range tree.Stmts {
+		statements[i] = Statement{Node: raw.Stmt, Source: sql, Start: int(raw.StmtLocation), End: len(sql)}
+		if raw.StmtLen > 0 {
+			statements[i].End = int(raw.StmtLocation + raw.StmtLen)
+		}
+	}
+	return statements, nil
+}
+
+func parseError(sql string, err error) error {
+	syntax, ok := errors.AsType[*parser.Error](err)
+	if !ok {
+		// The text is known to be valid UTF-8, so the tree was too deep to decode.
+		return errTooDeep
+	}
+	failure := pgerr.New(pgerr.SyntaxError, "%s", syntax.Message)
+	if syntax.Cursorpos == 0 {
+		return failure
+	}
+	return failure.At(int32(types.RuneOffset(sql, syntax.Cursorpos-1)))
+}
