@@ -27,13 +27,12 @@ const (
 	maxBoundBytes = 1 << 20
 )
 
-// scope says who may set a parameter.
+// scope limits how a parameter may be set. The zero scope sets no limit.
 type scope int
 
 const (
-	anyone scope = iota
 	// fixed parameters describe the server or the login.
-	fixed
+	fixed scope = iota + 1
 	// perTransaction parameters last until the transaction ends, even when set without LOCAL.
 	perTransaction
 )
@@ -45,6 +44,8 @@ type parameter struct {
 	description string
 	scope       scope
 	reported    bool
+	// cumulative says that SET keeps those parts of the value that it does not mention.
+	cumulative bool
 }
 
 func winnowParameters() []parameter {
@@ -96,6 +97,16 @@ func effectiveParameters() []parameter {
 		{name: "application_name", reported: true, kind: applicationName, description: "Name of the client program."},
 		{name: "TimeZone", initial: "UTC", reported: true, kind: timeZone,
 			description: "Time zone for showing and reading time stamps."},
+		{name: "DateStyle", initial: "ISO, MDY", reported: true, cumulative: true, kind: dateStyle,
+			description: "Format of dates, and the order in which to read an ambiguous one."},
+		{name: "IntervalStyle", initial: "postgres", reported: true, kind: intervalStyle, description: "Format of intervals."},
+		{name: "extra_float_digits", initial: "1",
+			description: "Above zero, floats print in the shortest form that reads back exactly.",
+			kind: integer(-15, 3, func(v *Values, n int) {
+				v.Format.RoundFloats, v.Format.ExtraFloatDigits = n <= 0, n
+			})},
+		{name: "bytea_output", initial: "hex", description: "Format of bytea values.",
+			kind: enum(func(v *Values, s string) { v.Format.EscapeBytea = s == "escape" }, "escape", "hex")},
 		{name: "search_path", initial: `"$user", public`, kind: searchPath,
 			description: "Schemas searched for names that have none."},
 		{name: "statement_timeout", initial: "0", description: "Longest time that a statement may run.",
@@ -130,16 +141,8 @@ func singleValuedParameters() []parameter {
 	return []parameter{
 		{name: "client_encoding", initial: "UTF8", reported: true, kind: clientEncoding,
 			description: "Character set of the client."},
-		{name: "DateStyle", initial: "ISO, MDY", reported: true, kind: dateStyle,
-			description: "Format of dates and time stamps."},
-		{name: "IntervalStyle", initial: "postgres", reported: true, description: "Format of intervals.",
-			kind: enum(nil, "postgres", "postgres_verbose", "sql_standard", "iso_8601").only("postgres")},
 		{name: "standard_conforming_strings", initial: "on", reported: true, kind: boolean(nil).only("on"),
 			description: "Backslashes in ordinary string literals are plain characters."},
-		{name: "extra_float_digits", initial: "1", kind: integer(-15, 3, nil).only("1", "2", "3"),
-			description: "Above zero, floats print in the shortest form that reads back exactly."},
-		{name: "bytea_output", initial: "hex", kind: enum(nil, "escape", "hex").only("hex"),
-			description: "Format of bytea values."},
 		{name: "default_table_access_method", initial: "heap", kind: text.only("heap"),
 			description: "Access method that tables report."},
 		{name: "default_tablespace", kind: text.only("", "pg_default"), description: "Tablespace of new tables."},

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"maps"
 	"math"
 	"math/bits"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/types"
 )
 
 // maxNameBytes is where PostgreSQL cuts a name.
@@ -51,23 +53,9 @@ func unhonoured(parameter, input string, honoured ...string) error {
 
 var text = kind{"string", func(_, input string) (value, error) { return value{text: input}, nil }}
 
-// ParseBool reads a Boolean as parameters and options spell it, which includes unique prefixes.
-func ParseBool(input string) (on, ok bool) {
-	s := strings.ToLower(input)
-	switch {
-	case s == "":
-		return false, false
-	case strings.HasPrefix("true", s), strings.HasPrefix("yes", s), s == "on", s == "1":
-		return true, true
-	case strings.HasPrefix("false", s), strings.HasPrefix("no", s), s == "of", s == "off", s == "0":
-		return false, true
-	}
-	return false, false
-}
-
 func boolean(store func(*Values, bool)) kind {
 	return kind{"bool", func(parameter, input string) (value, error) {
-		on, ok := ParseBool(input)
+		on, ok := types.ParseBool(input)
 		switch {
 		case !ok:
 			return value{}, pgerr.New(pgerr.InvalidParameterValue, "parameter %q requires a Boolean value", parameter)
@@ -168,35 +156,58 @@ var applicationName = kind{"string", func(_, input string) (value, error) {
 
 // clientEncoding accepts SQL_ASCII too, which asks for no conversion. psql sends it under the C locale.
 var clientEncoding = kind{"string", func(parameter, input string) (value, error) {
-	switch strings.NewReplacer("-", "", "_", "", "'", "").Replace(strings.ToLower(input)) {
-	case "utf8", "unicode":
+	switch {
+	case IsUTF8(input):
 		return value{text: "UTF8"}, nil
-	case "sqlascii":
+	case strings.EqualFold(input, "SQL_ASCII"):
 		return value{text: "SQL_ASCII"}, nil
 	}
 	return value{}, unhonoured(parameter, input, "UTF8", "SQL_ASCII")
 }}
 
+// IsUTF8 reports whether the name of an encoding is one of those for UTF-8.
+func IsUTF8(encoding string) bool {
+	// asyncpg sends the name in quotes.
+	name := strings.NewReplacer("-", "", "_", "", "'", "").Replace(strings.ToLower(encoding))
+	return name == "utf8" || name == "unicode"
+}
+
+// dateStyle is a list of words, of which a later one overrides an earlier.
 var dateStyle = kind{"string", func(parameter, input string) (value, error) {
-	const style = "ISO, MDY"
+	order := types.MDY
 	for word := range strings.SplitSeq(strings.ToLower(input), ",") {
 		switch word = strings.TrimSpace(word); word {
-		case "iso", "mdy", "us", "noneuro", "noneuropean", "default":
-		case "sql", "postgres", "german", "dmy", "ymd", "euro", "european":
-			return value{}, unhonoured(parameter, input, `"`+style+`"`)
+		case "iso":
+		case "mdy", "us", "noneuro", "noneuropean", "default":
+			order = types.MDY
+		case "dmy", "euro", "european":
+			order = types.DMY
+		case "ymd":
+			order = types.YMD
+		case "sql", "postgres", "german":
+			return value{}, unhonoured(parameter, word, "ISO")
 		default:
-			return value{}, invalid(parameter, input).WithDetail("Unrecognized key word: %q.", word)
+			return value{}, invalid(parameter, word)
 		}
 	}
-	return value{text: style}, nil
+	name := map[types.DateOrder]string{types.MDY: "MDY", types.DMY: "DMY", types.YMD: "YMD"}[order]
+	return typed("ISO, "+name, order, func(v *Values, o types.DateOrder) { v.Format.DateOrder = o }), nil
 }}
+
+var intervalStyles = map[string]types.IntervalStyle{
+	"postgres": types.PostgresIntervals, "postgres_verbose": types.VerboseIntervals,
+	"sql_standard": types.StandardIntervals, "iso_8601": types.ISOIntervals,
+}
+
+var intervalStyle = enum(func(v *Values, s string) { v.Format.IntervalStyle = intervalStyles[s] },
+	slices.Sorted(maps.Keys(intervalStyles))...)
 
 var timeZone = kind{"string", func(parameter, input string) (value, error) {
 	zone, err := time.LoadLocation(input)
 	if err != nil || input == "" || input == "Local" {
 		return value{}, invalid(parameter, input)
 	}
-	return typed(zone.String(), zone, func(v *Values, z *time.Location) { v.TimeZone = z }), nil
+	return typed(zone.String(), zone, func(v *Values, z *time.Location) { v.Format.Location = z }), nil
 }}
 
 // listItem matches the first name of a comma-separated list, quoted or bare, and the comma after it.

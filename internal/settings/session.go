@@ -33,7 +33,7 @@ func (s *System) NewSession(user string, startup map[string]string) (*Session, e
 		if p.scope == perTransaction {
 			key = defaultPrefix + key
 		}
-		v, err := definitionOr(key, p).kind.parse(p.name, input)
+		v, err := p.kind.parse(p.name, input)
 		if err != nil {
 			return nil, err
 		}
@@ -42,27 +42,20 @@ func (s *System) NewSession(user string, startup map[string]string) (*Session, e
 	return &Session{system: s, startup: initial}, nil
 }
 
-func definitionOr(key string, custom parameter) parameter {
-	if p, ok := definitions()[key]; ok {
-		return p
-	}
-	return custom
-}
-
 // Values returns the current values. It returns the same pointer for as long as nothing changes.
 func (s *Session) Values() *Values {
 	if base := s.system.Values(); s.state.values == nil || s.state.base != base {
 		values := base.with(s.startup, s.state.session)
-		s.state.base, s.state.values = base, values.with(transactionDefaults(values), s.state.local)
+		s.state.base, s.state.values = base, values.with(values.modes(defaultPrefix), s.state.local)
 	}
 	return s.state.values
 }
 
-// transactionDefaults returns the modes that a transaction would start with.
-func transactionDefaults(v *Values) layer {
+// modes returns the current transaction's modes, or with defaultPrefix those that a new one would have.
+func (v *Values) modes(prefix string) layer {
 	modes := layer{}
 	for _, key := range []string{TransactionIsolation, TransactionReadOnly, TransactionDeferrable} {
-		mode, err := definitions()[key].kind.parse(key, v.text[defaultPrefix+key])
+		mode, err := definitions()[key].kind.parse(key, v.text[prefix+key])
 		if err != nil {
 			panic(err) // each mode is of the same kind as its default
 		}
@@ -82,6 +75,9 @@ func (s *Session) Set(name, input string, local bool) error {
 	key, p, err := settable(name)
 	if err != nil {
 		return err
+	}
+	if p.cumulative {
+		input = s.Values().text[key] + "," + input
 	}
 	v, err := p.kind.parse(p.name, input)
 	if err != nil {
@@ -120,21 +116,18 @@ func (s *Session) Reset(name string, local bool) error {
 
 // ResetAll is RESET ALL. It leaves the current transaction's modes alone.
 func (s *Session) ResetAll() {
-	modes := layer{}
-	for _, key := range []string{defaultIsolation, defaultReadOnly, defaultDeferrable} {
-		s.holdMode(key)
-		mode := strings.TrimPrefix(key, defaultPrefix)
-		modes[mode] = s.state.local[mode]
-	}
-	s.change(nil, modes)
+	s.change(nil, s.Values().modes(""))
 }
+
+// KeepModes gives a transaction that has just begun the modes of an earlier one.
+func (s *Session) KeepModes(earlier *Values) { s.change(s.state.session, earlier.modes("")) }
 
 // holdMode is called before key changes. If key is the default of a transaction mode, it pins
 // the current transaction to the mode that it started with.
 func (s *Session) holdMode(key string) {
 	mode, isDefault := strings.CutPrefix(key, defaultPrefix)
 	if _, held := s.state.local[mode]; isDefault && !held && definitions()[mode].scope == perTransaction {
-		s.change(s.state.session, s.state.local.with(mode, transactionDefaults(s.Values())[mode]))
+		s.change(s.state.session, s.state.local.with(mode, s.Values().modes(defaultPrefix)[mode]))
 	}
 }
 

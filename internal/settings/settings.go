@@ -9,12 +9,14 @@
 package settings
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/types"
 )
 
 // Isolation is a transaction isolation level, spelled as SHOW prints it.
@@ -53,7 +55,8 @@ type Values struct {
 	MinMaxMaxLength  int
 	MinMaxLongValues string
 
-	TimeZone *time.Location
+	// Format holds the time zone and the styles in which values are read and printed. Its Now and Names are unset.
+	Format types.Env
 	// SearchPath lists schema names, unquoted, in order. "$user" is left for the reader to replace.
 	SearchPath []string
 
@@ -103,8 +106,6 @@ type Setting struct {
 	Default string
 	// Fixed parameters cannot be set.
 	Fixed bool
-	// Reported parameters are sent to the client at startup and whenever they change.
-	Reported bool
 }
 
 // All lists the defined parameters in order of name.
@@ -114,10 +115,23 @@ func (v *Values) All() []Setting {
 		p := definitions()[key]
 		all = append(all, Setting{
 			Name: p.name, Value: v.text[key], Description: p.description, Type: p.kind.name,
-			Default: p.initial, Fixed: p.scope == fixed, Reported: p.reported,
+			Default: p.initial, Fixed: p.scope == fixed,
 		})
 	}
 	return all
+}
+
+// ReportedSince yields the name and value of each parameter that clients follow, if it differs from
+// the earlier value. With nil it yields them all.
+func (v *Values) ReportedSince(earlier *Values) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for _, key := range sortedKeys() {
+			p := definitions()[key]
+			if p.reported && (earlier == nil || earlier.text[key] != v.text[key]) && !yield(p.name, v.text[key]) {
+				return
+			}
+		}
+	}
 }
 
 // Name returns a parameter's name in its customary case, which heads the output of SHOW.

@@ -42,7 +42,7 @@ func TestCanonicalForms(t *testing.T) {
 		{"statement_timeout", "0", "0"},
 		{"WINNOW.Workers", "3", "3"},
 		{"winnow.minmax_pruning", "F", "off"},
-		{"datestyle", "iso", "ISO, MDY"},
+		{"datestyle", "euro", "ISO, DMY"},
 		{"client_encoding", "utf-8", "UTF8"},
 		{"timezone", "America/New_York", "America/New_York"},
 		{"application_name", "é\n", `\xc3\xa9\x0a`},
@@ -71,9 +71,9 @@ func TestRefusals(t *testing.T) {
 		{"timezone", "Mars/Olympus", pgerr.InvalidParameterValue},
 		{"search_path", "a b", pgerr.InvalidParameterValue},
 		{"search_path", "a,", pgerr.InvalidParameterValue},
-		{"datestyle", "ISO, DMY", pgerr.FeatureNotSupported},
+		{"datestyle", "German", pgerr.FeatureNotSupported},
 		{"client_encoding", "LATIN1", pgerr.FeatureNotSupported},
-		{"extra_float_digits", "0", pgerr.FeatureNotSupported},
+		{"standard_conforming_strings", "off", pgerr.FeatureNotSupported},
 		{"transaction_isolation", "serializable", pgerr.FeatureNotSupported},
 	} {
 		_, s := newSession(t, nil)
