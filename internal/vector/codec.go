@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"encoding/binary"
 	"strconv"
 
 	"github.com/winnowdb/winnow/internal/types"
@@ -25,6 +26,17 @@ func (e Encoder) Append(dst []byte, v *Vector, i int) []byte {
 		return types.AppendFloatText(dst, e.Env, v.Type, v.Floats[i])
 	}
 	return types.AppendBytesText(dst, e.Env, v.Type, v.Bytes(i))
+}
+
+// AppendSized appends entry i of v after its length, as rows on the wire have it. A NULL is the length -1.
+func (e Encoder) AppendSized(dst []byte, v *Vector, i int) []byte {
+	if dst = append(dst, 0xff, 0xff, 0xff, 0xff); v.IsNull(i) {
+		return dst
+	}
+	start := len(dst)
+	dst = e.Append(dst, v, i)
+	binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+	return dst
 }
 
 func appendBinary(dst []byte, v *Vector, i int) []byte {
