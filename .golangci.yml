@@ -9,7 +9,10 @@ linters:
     - nilerr
     - unconvert
     - usestdlibvars
-    - wastedassign
+  settings:
+    staticcheck:
+      # The quick fixes are matters of taste.
+      checks: [all, -QF*]
   exclusions:
     presets:
       - std-error-handling

@@ -81,9 +81,10 @@ func (s *Statement) Catalog() snapshot.Catalog { return s.catalog }
 func (s *Statement) SearchPath() []string {
 	var path []string
 	for _, name := range s.settings.SearchPath {
-		if name == "$user" {
+		switch name {
+		case "$user":
 			name = s.txn.session.user
-		} else if name == "pg_temp" {
+		case "pg_temp":
 			name = s.TempSchema()
 		}
 		if s.catalog.Namespace(s.Database(), name) != nil && !slices.Contains(path, name) {
