@@ -11,8 +11,8 @@ linters:
     - usestdlibvars
   settings:
     staticcheck:
-      # The quick fixes are matters of taste.
-      checks: [all, -QF*]
+      # The default set, less the quick fixes, which are matters of taste.
+      checks: [all, -QF*, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022]
   exclusions:
     presets:
       - std-error-handling
