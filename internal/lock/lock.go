@@ -1,8 +1,9 @@
 // Package lock makes transactions wait for each other.
 //
 // A lock covers a named resource in one of PostgreSQL's eight modes. A claim is an exclusive hold on
-// some numbers of a resource: the ids of rows, or the hashes of keys. Both kinds of wait share one
-// graph, and the request that would close a cycle in it fails at once with 40P01.
+// some numbers of a resource: the ids of rows, or the hashes of keys. A pledge is a hold on a number
+// that all who give it the same value may share. All kinds of wait share one graph, and
+// the request that would close a cycle in it fails at once with 40P01.
 package lock
 
 import (
@@ -76,6 +77,7 @@ type entry struct {
 type holding struct {
 	modes   []Mode
 	claimed *roaring64.Bitmap
+	pledged map[uint64]uint64
 }
 
 type request struct {
@@ -93,11 +95,12 @@ type Owner struct {
 	released chan struct{}
 }
 
-// grant is one mode, or else some claims, that the owner did not hold before.
+// grant is one mode, or some claims, or some pledges, that the owner did not hold before.
 type grant struct {
 	resource Resource
 	mode     Mode
 	claimed  *roaring64.Bitmap
+	pledged  []uint64
 }
 
 // NewOwner returns an owner that holds nothing.
@@ -134,35 +137,6 @@ func (o *Owner) Lock(ctx context.Context, resource Resource, mode Mode, patience
 	return err
 }
 
-// Claim takes the given numbers of a resource. It takes those that are free while it waits for the
-// others, so that a large claim is not starved by small ones.
-func (o *Owner) Claim(ctx context.Context, resource Resource, numbers *roaring64.Bitmap, patience Patience) error {
-	o.manager.mu.Lock()
-	defer o.manager.mu.Unlock()
-	takeFree := func() {
-		free := numbers.Clone()
-		h := o.holding(resource)
-		for _, holder := range o.manager.resources[resource].holders {
-			if holder.claimed != nil {
-				free.AndNot(holder.claimed)
-			}
-		}
-		if h.claimed == nil {
-			h.claimed = roaring64.New()
-		}
-		h.claimed.Or(free)
-		o.grants = append(o.grants, grant{resource: resource, claimed: free})
-	}
-	return o.wait(ctx, patience, takeFree, func() []*Owner { return o.claimants(resource, numbers) })
-}
-
-// Await waits until no other owner claims any of the numbers, and takes nothing.
-func (o *Owner) Await(ctx context.Context, resource Resource, numbers *roaring64.Bitmap, patience Patience) error {
-	o.manager.mu.Lock()
-	defer o.manager.mu.Unlock()
-	return o.wait(ctx, patience, nil, func() []*Owner { return o.claimants(resource, numbers) })
-}
-
 // Mark returns a position for [Owner.ReleaseTo]. The position of a new owner is zero.
 func (o *Owner) Mark() int {
 	o.manager.mu.Lock()
@@ -183,12 +157,10 @@ func (o *Owner) ReleaseTo(mark int) {
 			continue
 		}
 		h := e.holders[o]
-		if g.claimed == nil {
-			h.modes = h.modes[:len(h.modes)-1]
-		} else if h.claimed != nil {
-			h.claimed.AndNot(g.claimed)
+		if mark > 0 {
+			h.undo(g)
 		}
-		if mark == 0 || len(h.modes) == 0 && (h.claimed == nil || h.claimed.IsEmpty()) {
+		if mark == 0 || len(h.modes)+len(h.pledged) == 0 && h.claimed.IsEmpty() {
 			delete(e.holders, o)
 			m.forgetIfUnused(g.resource)
 		}
@@ -196,6 +168,18 @@ func (o *Owner) ReleaseTo(mark int) {
 	if o.released != nil {
 		close(o.released)
 		o.released = nil
+	}
+}
+
+func (h *holding) undo(g grant) {
+	if g.mode != 0 {
+		h.modes = h.modes[:len(h.modes)-1]
+	}
+	if g.claimed != nil {
+		h.claimed.AndNot(g.claimed)
+	}
+	for _, number := range g.pledged {
+		delete(h.pledged, number)
 	}
 }
 
@@ -259,10 +243,6 @@ func (o *Owner) reachedFrom(owners []*Owner, seen map[*Owner]bool) bool {
 	return false
 }
 
-func (o *Owner) claimants(resource Resource, numbers *roaring64.Bitmap) []*Owner {
-	return o.others(resource, func(h *holding) bool { return h.claimed != nil && h.claimed.Intersects(numbers) })
-}
-
 func (o *Owner) others(resource Resource, blocks func(*holding) bool) (owners []*Owner) {
 	if e := o.manager.resources[resource]; e != nil {
 		for other, h := range e.holders {
@@ -277,7 +257,7 @@ func (o *Owner) others(resource Resource, blocks func(*holding) bool) (owners []
 func (o *Owner) holding(resource Resource) *holding {
 	e := o.manager.entry(resource)
 	if e.holders[o] == nil {
-		e.holders[o] = &holding{}
+		e.holders[o] = &holding{claimed: roaring64.New()}
 	}
 	return e.holders[o]
 }

@@ -29,6 +29,8 @@ type Modify struct {
 	Input      Node
 	OnConflict *OnConflict
 	Returning  bool
+	// Assigned lists the positions of the columns that an Update sets. Nil stands for all.
+	Assigned []int
 	// Counted marks the statement's own change, whose rows the command tag counts.
 	Counted bool
 }

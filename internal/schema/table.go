@@ -34,6 +34,9 @@ type Table struct {
 	// LastField is the highest field id ever given to a column.
 	LastField   FieldID      `json:"last_field"`
 	Constraints []Constraint `json:"constraints,omitempty"`
+	Indexes     []Index      `json:"indexes,omitempty"`
+	// Rewrites counts the changes after which earlier files, and summaries of them, no longer fit the definition.
+	Rewrites int `json:"rewrites,omitempty"`
 	// PartitionBy holds the text of each partition expression.
 	PartitionBy []string `json:"partition_by,omitempty"`
 	Options     Options  `json:"options,omitzero"`
@@ -146,6 +149,8 @@ type Constraint struct {
 	Expr string `json:"expr,omitempty"`
 	// NullsNotDistinct makes a unique key treat NULL as a value.
 	NullsNotDistinct bool `json:"nulls_not_distinct,omitempty"`
+	// FromIndex marks a unique key that CREATE UNIQUE INDEX made, and that shows as an index and not as a constraint.
+	FromIndex bool `json:"from_index,omitempty"`
 	// References and ReferencedFields are the other end of a foreign key.
 	References       types.OID `json:"references,omitempty"`
 	ReferencedFields []FieldID `json:"referenced_fields,omitempty"`
@@ -154,6 +159,29 @@ type Constraint struct {
 
 // IsKey reports whether the constraint is a primary or a unique key.
 func (c Constraint) IsKey() bool { return c.Kind == PrimaryKey || c.Kind == Unique }
+
+// IndexMethod is a kind of index, as USING names it.
+type IndexMethod string
+
+// The kinds of index.
+const (
+	SortedIndex IndexMethod = "btree"
+	BloomIndex  IndexMethod = "bloom"
+	TextIndex   IndexMethod = "gin"
+)
+
+// Index is the definition of an index. Its name is unique among the relations, keys and indexes of its schema.
+type Index struct {
+	OID    types.OID   `json:"oid"`
+	Name   string      `json:"name"`
+	Method IndexMethod `json:"method"`
+	// Keys holds the text of each column or expression, and Fields the columns that they read.
+	Keys   []string  `json:"keys"`
+	Fields []FieldID `json:"fields"`
+	// FalsePositives is a bloom index's rate of them. Zero means not set.
+	FalsePositives float64 `json:"fpp,omitempty"`
+	Comment        string  `json:"comment,omitempty"`
+}
 
 // ViewQuery is the query of a view.
 type ViewQuery struct {
@@ -218,10 +246,10 @@ func (t *Table) Dependencies() (oids []types.OID) {
 	return slices.Compact(oids)
 }
 
-// Clone returns a copy whose own fields, columns and constraints may be changed.
+// Clone returns a copy whose own fields, columns, constraints and indexes may be changed.
 func (t *Table) Clone() *Table {
 	clone := *t
-	clone.Columns, clone.Constraints = slices.Clone(t.Columns), slices.Clone(t.Constraints)
+	clone.Columns, clone.Constraints, clone.Indexes = slices.Clone(t.Columns), slices.Clone(t.Constraints), slices.Clone(t.Indexes)
 	return &clone
 }
 

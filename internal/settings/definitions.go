@@ -89,9 +89,8 @@ func winnowParameters() []parameter {
 
 // effectiveParameters are PostgreSQL's parameters that change what Winnow does.
 func effectiveParameters() []parameter {
-	levels := []string{string(ReadUncommitted), string(ReadCommitted), string(RepeatableRead)}
 	isolation := func(store func(*Values, string)) kind {
-		return enum(store, append(levels, "serializable")...).only(levels...)
+		return enum(store, string(ReadUncommitted), string(ReadCommitted), string(RepeatableRead), string(Serializable))
 	}
 	return []parameter{
 		{name: "application_name", reported: true, kind: applicationName, description: "Name of the client program."},

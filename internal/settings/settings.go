@@ -27,6 +27,8 @@ const (
 	ReadUncommitted Isolation = "read uncommitted"
 	ReadCommitted   Isolation = "read committed"
 	RepeatableRead  Isolation = "repeatable read"
+	// Serializable reads as RepeatableRead does, and cannot write.
+	Serializable Isolation = "serializable"
 )
 
 // Values is every parameter's value at one moment. Do not change one that came from this package:

@@ -74,7 +74,6 @@ func TestRefusals(t *testing.T) {
 		{"datestyle", "German", pgerr.FeatureNotSupported},
 		{"client_encoding", "LATIN1", pgerr.FeatureNotSupported},
 		{"standard_conforming_strings", "off", pgerr.FeatureNotSupported},
-		{"transaction_isolation", "serializable", pgerr.FeatureNotSupported},
 	} {
 		_, s := newSession(t, nil)
 		before := s.Values()

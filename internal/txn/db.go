@@ -24,7 +24,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/durable"
 	"github.com/winnowdb/winnow/internal/lock"
-	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/types"
@@ -36,9 +35,9 @@ type Config struct {
 	Dir string
 	// Metastore is a postgres:// URL, or empty for SQLite in Dir.
 	Metastore string
-	// Memory is the server's budget, on which caches draw.
-	Memory *memory.Budget
-	Log    zerolog.Logger
+	// ReadRowIDs returns the hidden column of a rewritten file: the id at each position, deleted or not.
+	ReadRowIDs func(*snapshot.File) ([]int64, error)
+	Log        zerolog.Logger
 	// Fatal, if set, is called once when a commit's outcome is unknown. The DB refuses every later
 	// commit, and the server should stop.
 	Fatal func(error)
@@ -55,6 +54,7 @@ type DB struct {
 
 	lastOID, lastFileID, lastSession atomic.Int64
 	sequences                        sequenceCounters
+	orders                           rowOrders
 
 	mu sync.Mutex
 	// newest ends a list of the versions that have readers.

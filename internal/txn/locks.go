@@ -85,7 +85,10 @@ func rowsOf(table *schema.Table) lock.Resource {
 // ClaimRows waits until the transaction alone may change the given rows, which the statement sees.
 // If another has changed one since, it fails with [ErrRetry], or under REPEATABLE READ with 40001.
 func (s *Statement) ClaimRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap) error {
-	if err := s.claim(ctx, rowsOf(table), ids); err != nil {
+	s.txn.locking.Lock()
+	err := s.txn.locks.Claim(ctx, rowsOf(table), ids, s.Patience())
+	s.txn.locking.Unlock()
+	if err != nil {
 		return err
 	}
 	db := s.txn.db
@@ -115,38 +118,86 @@ func (s *Statement) Conflict() error {
 	return ErrRetry
 }
 
-// Sees reports whether all the given rows are among the statement's.
-func (s *Statement) Sees(table *schema.Table, ids *roaring64.Bitmap) (bool, error) {
+// RequireSeen fails under REPEATABLE READ, with 40001, unless all the given rows are among the statement's.
+func (s *Statement) RequireSeen(table *schema.Table, ids *roaring64.Bitmap) error {
+	if s.txn.fixed == nil {
+		return nil
+	}
 	rows, err := s.Rows(table)
+	if err != nil {
+		return err
+	}
+	live, err := rows.CountLive(ids, s.txn.db.locate)
+	if err == nil && live != int64(ids.GetCardinality()) {
+		return s.Conflict()
+	}
+	return err
+}
+
+// HoldKeys waits until the transaction alone may write the values of a key that have the given hashes,
+// or with nil all values, and then calls probe, which returns the ids of the newest rows that are in
+// its way. If another transaction is changing one of those, HoldKeys lets go of the values, waits and starts again.
+// Otherwise it returns the ids, and with claim it has claimed those rows, which are still live.
+func (s *Statement) HoldKeys(ctx context.Context, table *schema.Table, key schema.Constraint, hashes *roaring64.Bitmap, claim bool,
+	probe func(newest *snapshot.Table) (*roaring64.Bitmap, error)) (ids *roaring64.Bitmap, err error) {
+	t := s.txn
+	t.locking.Lock()
+	defer t.locking.Unlock()
+	for mark := t.locks.Mark(); ; {
+		if err := s.claimKeys(ctx, key, hashes); err != nil {
+			return nil, err
+		}
+		err = s.WithNewestRows(table, func(newest *snapshot.Table) (err error) {
+			ids, err = probe(newest)
+			return err
+		})
+		if err != nil || ids.IsEmpty() {
+			return ids, err
+		}
+		if settled, err := s.settle(ctx, table, ids, claim); settled || err != nil {
+			return ids, err
+		}
+		t.locks.ReleaseTo(mark)
+		if err := t.locks.Await(ctx, rowsOf(table), ids, s.Patience()); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *Statement) claimKeys(ctx context.Context, key schema.Constraint, hashes *roaring64.Bitmap) error {
+	resource := lock.Resource{Object: uint32(key.OID), Part: "keys"}
+	if hashes == nil {
+		return s.txn.locks.Lock(ctx, resource, lock.Exclusive, s.Patience())
+	}
+	if err := s.txn.locks.Lock(ctx, resource, lock.RowExclusive, s.Patience()); err != nil {
+		return err
+	}
+	return s.txn.locks.Claim(ctx, resource, hashes, s.Patience())
+}
+
+// settle reports whether no other transaction is changing the rows, or has since they were found.
+func (s *Statement) settle(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap, claim bool) (settled bool, err error) {
+	if claim {
+		err = s.txn.locks.Claim(ctx, rowsOf(table), ids, lock.NoWait)
+	}
+	if pgerr.Is(err, pgerr.LockNotAvailable) || s.txn.locks.Contested(rowsOf(table), ids) {
+		return false, nil
+	}
 	if err != nil {
 		return false, err
 	}
-	live, err := rows.CountLive(ids, s.txn.db.locate)
-	return live == int64(ids.GetCardinality()), err
-}
-
-// AwaitRows waits until no other transaction claims any of the rows.
-func (s *Statement) AwaitRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap) error {
-	s.txn.locking.Lock()
-	defer s.txn.locking.Unlock()
-	return s.txn.locks.Await(ctx, rowsOf(table), ids, s.Patience())
-}
-
-// ClaimKeys waits until the transaction alone may write the values of a key that have the given
-// hashes. With nil it claims all values.
-func (s *Statement) ClaimKeys(ctx context.Context, key schema.Constraint, hashes *roaring64.Bitmap) error {
-	resource, mode := lock.Resource{Object: uint32(key.OID), Part: "keys"}, lock.RowExclusive
-	if hashes == nil {
-		mode = lock.Exclusive
-	}
-	if _, err := s.acquire(ctx, resource, mode, s.Patience()); err != nil || hashes == nil {
+	err = s.WithNewestRows(table, func(newest *snapshot.Table) error {
+		live, err := newest.CountLive(ids, s.txn.db.locate)
+		settled = live == int64(ids.GetCardinality())
 		return err
-	}
-	return s.claim(ctx, resource, hashes)
+	})
+	return settled, err
 }
 
-func (s *Statement) claim(ctx context.Context, resource lock.Resource, numbers *roaring64.Bitmap) error {
+// PledgeParents waits until no other transaction is giving one of a table's groups another parent.
+// parents maps the hash of each group to that of its parent.
+func (s *Statement) PledgeParents(ctx context.Context, table *schema.Table, parents map[uint64]uint64) error {
 	s.txn.locking.Lock()
 	defer s.txn.locking.Unlock()
-	return s.txn.locks.Claim(ctx, resource, numbers, s.Patience())
+	return s.txn.locks.Pledge(ctx, lock.Resource{Object: uint32(table.OID), Part: "groups"}, parents, s.Patience())
 }

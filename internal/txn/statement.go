@@ -34,7 +34,7 @@ type Statement struct {
 // timeout in values. It must be released.
 func (t *Txn) Statement(values *settings.Values) *Statement {
 	s := &Statement{txn: t, settings: values, base: t.db.pin(t.fixed), earlier: t.changes}
-	if values.Isolation == settings.RepeatableRead && t.fixed == nil {
+	if (values.Isolation == settings.RepeatableRead || values.Isolation == settings.Serializable) && t.fixed == nil {
 		t.fixed, s.fixes = t.db.pin(s.base), true
 	}
 	s.committed = s.base.Catalog
@@ -61,6 +61,17 @@ func (s *Statement) ForgetSnapshot() {
 		s.txn.fixed, s.fixes = nil, false
 	}
 }
+
+// Refresh makes the statement see the newest committed rows, and those that it has written itself.
+// It is for DDL, on tables that it has locked against writers.
+func (s *Statement) Refresh() {
+	older := s.base
+	s.base, s.earlier, s.rows = s.txn.db.pin(nil), s.txn.changes, nil
+	s.txn.db.unpin(older)
+}
+
+// User returns the name of the session's role.
+func (s *Statement) User() string { return s.txn.session.user }
 
 // DB returns the store.
 func (s *Statement) DB() *DB { return s.txn.db }
@@ -140,6 +151,9 @@ func (s *Statement) ByOID(oid types.OID) *schema.Table {
 // Rows returns the rows of a table as the statement sees them. Their files stay until it is released.
 func (s *Statement) Rows(table *schema.Table) (*snapshot.Table, error) {
 	d := s.earlier.tables.Get(table.OID)
+	if stored := s.base.Catalog.Relation(table.OID); stored != nil && stored.Rewrites != table.Rewrites && (d == nil || !d.truncated) {
+		return nil, s.Conflict() // the definition is newer than the snapshot, whose files it does not describe
+	}
 	if d == nil {
 		return s.base.Rows(table.OID), nil
 	}
@@ -172,10 +186,35 @@ func (s *Statement) WithNewestRows(table *schema.Table, use func(*snapshot.Table
 	return use(rows)
 }
 
-// RequireWritable refuses a command in a read-only transaction.
+// OwnRows returns the live rows that the transaction has added to a table.
+func (s *Statement) OwnRows(table *schema.Table) *snapshot.Table {
+	s.txn.mu.Lock()
+	defer s.txn.mu.Unlock()
+	return s.txn.changes.delta(table.OID).added
+}
+
+// ReplaceOwnBatches puts files in place of the transaction's intraday rows, which they hold under the same ids.
+func (s *Statement) ReplaceOwnBatches(table *schema.Table, files []*snapshot.Partition) {
+	s.txn.mu.Lock()
+	d := s.txn.changes.delta(table.OID)
+	for p := range d.added.Partitions() {
+		rest := *p
+		rest.Batches = nil
+		d.added = d.added.With(&rest)
+	}
+	s.txn.changes.tables = s.txn.changes.tables.Set(table.OID, &d)
+	s.txn.mu.Unlock()
+	s.Append(table, files)
+}
+
+// RequireWritable refuses a command in a transaction that is read-only or serializable.
 func (s *Statement) RequireWritable(command string) error {
-	if s.settings.ReadOnly {
+	switch {
+	case s.settings.ReadOnly:
 		return pgerr.New(pgerr.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", command)
+	case s.settings.Isolation == settings.Serializable:
+		return pgerr.Unsupported("%s in a SERIALIZABLE transaction", command).
+			WithHint("Write under REPEATABLE READ, with SELECT FOR UPDATE or LOCK TABLE where a write depends on other rows.")
 	}
 	return nil
 }
