@@ -4,7 +4,6 @@ import (
 	"maps"
 	"math"
 	"math/bits"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -210,27 +209,11 @@ var timeZone = kind{"string", func(parameter, input string) (value, error) {
 	return typed(zone.String(), zone, func(v *Values, z *time.Location) { v.Format.Location = z }), nil
 }}
 
-// listItem matches the first name of a comma-separated list, quoted or bare, and the comma after it.
-var listItem = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")*)"|([^\s,"][^\s,]*))\s*(,|$)`)
-
 var searchPath = kind{"string", func(parameter, input string) (value, error) {
-	var schemas []string
-	for rest, more := input, strings.TrimSpace(input) != ""; more; {
-		match := listItem.FindStringSubmatch(rest)
-		if match == nil {
-			return value{}, invalid(parameter, input).WithDetail("List syntax is invalid.")
-		}
-		if name := strings.ReplaceAll(match[1], `""`, `"`) + strings.Map(lowerASCII, match[2]); name != "" {
-			schemas = append(schemas, name)
-		}
-		rest, more = rest[len(match[0]):], match[3] == ","
+	schemas, ok := types.SplitIdentifiers(input, ',')
+	if !ok {
+		return value{}, invalid(parameter, input).WithDetail("List syntax is invalid.")
 	}
+	schemas = slices.DeleteFunc(schemas, func(name string) bool { return name == "" })
 	return typed(input, schemas, func(v *Values, s []string) { v.SearchPath = s }), nil
 }}
-
-func lowerASCII(r rune) rune {
-	if 'A' <= r && r <= 'Z' {
-		return r + 'a' - 'A'
-	}
-	return r
-}
