@@ -179,7 +179,16 @@ func (e *Expr) IsVolatile() bool { return e.Volatility() == function.Volatile }
 
 // MayFail reports whether some row could make e raise an error.
 func (e *Expr) MayFail() bool {
-	return e.Contains(func(e *Expr) bool { return e.Op == OpSubquery || e.Func != nil && !e.Func.Infallible })
+	return e.Contains(func(e *Expr) bool { return e.Op == OpSubquery || e.Func != nil && !e.Func.Infallible && !e.isGuarded() })
+}
+
+func (e *Expr) isGuarded() bool {
+	guard := e.Func.Guard
+	if guard == nil {
+		return false
+	}
+	arg := e.Args[guard.Arg]
+	return arg.Op == OpConst && (arg.Value.Null || guard.Accepts(arg.Value))
 }
 
 // ColumnSet is a set of column ids.

@@ -2,6 +2,7 @@ package function
 
 import (
 	"context"
+	"time"
 
 	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/types"
@@ -13,4 +14,25 @@ type Env struct {
 	// Context ends when the statement is canceled. A kernel that can run long checks it.
 	Context context.Context
 	Memory  *memory.Budget
+	// StatementTime is when the statement arrived.
+	StatementTime time.Time
+	// Sequences is nil where no sequence may be used.
+	Sequences Sequences
+	// Random is the session's. Without one, setseed has no effect.
+	Random *Random
+}
+
+// Sequences serves nextval, setval, currval and lastval.
+type Sequences interface {
+	Next(sequence types.OID, out []int64) error
+	Set(sequence types.OID, value int64, used bool) error
+	Current(sequence types.OID) (int64, error)
+	Last() (int64, error)
+}
+
+func (e *Env) canceled() error {
+	if e.Context == nil {
+		return nil
+	}
+	return e.Context.Err()
 }

@@ -28,12 +28,18 @@ type Function struct {
 	Args   []types.OID
 	Result types.OID
 	// Variadic lets the last argument repeat. The kernel gets each as a vector of its own.
-	Variadic   bool
+	Variadic bool
+	// ArgNames, if set, lets a call name its arguments. Defaults are the values of the last arguments, if left out.
+	ArgNames []string
+	Defaults []types.Value
+
 	Volatility Volatility
 	// TakesNulls makes the function see NULL arguments. Otherwise it is strict.
 	TakesNulls bool
 	// Infallible promises that no argument raises an error, so the call may run on rows that a filter would drop.
 	Infallible bool
+	// Guard, if set, makes the same promise for some calls only.
+	Guard *Guard
 
 	// NewKernel returns the kernel for one call in one goroutine, so it may keep scratch space or a compiled pattern.
 	NewKernel func(env *Env) Kernel
@@ -41,7 +47,11 @@ type Function struct {
 	// NewAccumulator makes the function an aggregate.
 	NewAccumulator func(env *Env, args []types.Type) Accumulator
 	// OrderedSet marks an aggregate called WITHIN GROUP. Its Args are the direct ones, then the ordered ones.
+	// Its accumulator gets both for every row, the rows of each group in order.
 	OrderedSet bool
+	DirectArgs int
+	// Hypothetical marks an OrderedSet aggregate that has as many direct arguments as ordered ones.
+	Hypothetical bool
 	// Associative promises that the aggregate's result does not depend on the order of its rows.
 	Associative bool
 
@@ -52,6 +62,12 @@ type Function struct {
 	Expand func(env *Env, argTypes []types.Type, args []types.Value) (RowSet, error)
 	// Columns describes a set of records. A set of scalars leaves it empty and has one column, of type Result.
 	Columns []Column
+}
+
+// Guard says that a call raises no error if its argument at position Arg is a constant that Accepts.
+type Guard struct {
+	Arg     int
+	Accepts func(types.Value) bool
 }
 
 // Column is a named output of a function.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/big"
 	"math/bits"
+	"strconv"
 )
 
 // Int128 is a signed integer wide enough for any sum of int64s. Its arithmetic wraps.
@@ -31,6 +32,9 @@ func (a Int128) Add(b Int128) Int128 {
 // AddInt64 returns a+i.
 func (a Int128) AddInt64(i int64) Int128 { return a.Add(Int128Of(i)) }
 
+// Neg returns -a.
+func (a Int128) Neg() Int128 { return Int128{High: ^a.High, Low: ^a.Low}.AddInt64(1) }
+
 // Compare orders a and b.
 func (a Int128) Compare(b Int128) int {
 	return cmp.Or(cmp.Compare(a.High, b.High), cmp.Compare(a.Low, b.Low))
@@ -50,7 +54,18 @@ func (a Int128) AppendScaled(dst []byte, scale int) []byte {
 	if narrow, ok := a.Int64(); ok {
 		return AppendScaled(dst, narrow, scale)
 	}
-	return append(dst, Decimal{Unscaled: a.Big(), Scale: scale}.String()...)
+	if a.High < 0 {
+		dst, a = append(dst, '-'), a.Neg()
+	}
+	const lowDigits = 19
+	upper, lower := bits.Div64(uint64(a.High), a.Low, 1e19)
+	var buffer [2*lowDigits + 2]byte
+	digits := strconv.AppendUint(buffer[:0], upper, 10)
+	digits = digits[:len(digits)+lowDigits]
+	for i := range lowDigits {
+		digits[len(digits)-1-i], lower = '0'+byte(lower%10), lower/10
+	}
+	return AppendPointed(dst, digits[BoolInt(upper == 0):], scale)
 }
 
 // AddInt64 returns a+b, and whether it fits.
