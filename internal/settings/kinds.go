@@ -202,8 +202,8 @@ var intervalStyle = enum(func(v *Values, s string) { v.Format.IntervalStyle = in
 	slices.Sorted(maps.Keys(intervalStyles))...)
 
 var timeZone = kind{"string", func(parameter, input string) (value, error) {
-	zone, err := time.LoadLocation(input)
-	if err != nil || input == "" || input == "Local" {
+	zone, err := types.LoadZone(input)
+	if err != nil {
 		return value{}, invalid(parameter, input)
 	}
 	return typed(zone.String(), zone, func(v *Values, z *time.Location) { v.Format.Location = z }), nil

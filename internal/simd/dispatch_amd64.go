@@ -36,3 +36,13 @@ func selectRangeWide[T Element](dst []uint32, values []T, low, high T, first uin
 	}
 	return 0, 0
 }
+
+// skipToPair returns a position of heads before which no head has tail at the same position of tails.
+func skipToPair(heads, tails []byte, head, tail byte) (at int, found bool) {
+	whole := len(tails) &^ 31
+	if !hasAVX2 || whole == 0 {
+		return 0, false
+	}
+	at = findPairAVX2(heads[:whole], tails, uint32(head), uint32(tail))
+	return at, at < whole
+}

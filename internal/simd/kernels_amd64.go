@@ -12,3 +12,6 @@ func selectUint8AVX2(dst []uint32, values []uint8, low uint32, high uint32, firs
 
 //go:noescape
 func selectUint16AVX2(dst []uint32, values []uint16, low uint32, high uint32, first uint32) int
+
+//go:noescape
+func findPairAVX2(heads []byte, tails []byte, head uint32, tail uint32) int

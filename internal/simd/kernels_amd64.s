@@ -136,3 +136,40 @@ loop:
 	VZEROUPPER
 	MOVQ      DI, ret+64(FP)
 	RET
+
+// func findPairAVX2(heads []byte, tails []byte, head uint32, tail uint32) int
+// Requires: AVX, AVX2
+TEXT ·findPairAVX2(SB), NOSPLIT, $0-64
+	MOVQ         heads_base+0(FP), AX
+	MOVQ         tails_base+24(FP), CX
+	MOVQ         heads_len+8(FP), DX
+	MOVL         head+48(FP), BX
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         tail+52(FP), BX
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPBROADCASTB X0, Y0
+	VPBROADCASTB X1, Y1
+	XORQ         BX, BX
+
+loop:
+	VPCMPEQB  (AX)(BX*1), Y0, Y2
+	VPCMPEQB  (CX)(BX*1), Y1, Y3
+	VPAND     Y2, Y3, Y2
+	VPMOVMSKB Y2, SI
+	TESTL     SI, SI
+	JNZ       found
+	ADDQ      $0x20, BX
+	CMPQ      BX, DX
+	JB        loop
+	JMP       done
+
+found:
+	BSFL SI, SI
+	ADDQ SI, BX
+
+done:
+	VZEROUPPER
+	MOVQ BX, ret+56(FP)
+	RET

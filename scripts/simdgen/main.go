@@ -14,6 +14,7 @@ func main() {
 	selectInt64()
 	selectCodes("selectUint8AVX2", "uint8", 1, build.VPMOVZXBD)
 	selectCodes("selectUint16AVX2", "uint16", 2, build.VPMOVZXWD)
+	findPair()
 	build.Generate()
 }
 

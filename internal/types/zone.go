@@ -1,0 +1,126 @@
+package types
+
+import (
+	"encoding/binary"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	_ "time/tzdata" // named zones must work on a machine without the zone database
+	"unicode"
+)
+
+// LoadZone returns the zone that a value of the TimeZone setting names: one from the zone database, in any case;
+// a POSIX rule such as UTC+3 or EST5EDT, whose offsets count westward; or a number of hours eastward.
+// The zone's String is how the setting is shown.
+func LoadZone(name string) (*time.Location, error) {
+	if hours, err := strconv.ParseFloat(name, 64); err == nil && math.Abs(hours) < maxRuleHours {
+		return FixedZone(int64(hours*3600) * MicrosPerSecond), nil
+	}
+	return zoneByName(name)
+}
+
+// ZoneOrAbbreviation returns the zone that AT TIME ZONE and its like take a name for. Abbreviations come first.
+func ZoneOrAbbreviation(name string) (*time.Location, error) {
+	if abbreviation, ok := zoneAbbreviations()[strings.ToLower(name)]; ok {
+		return abbreviation, nil
+	}
+	return zoneByName(name)
+}
+
+// FixedZone returns the zone that is always some microseconds ahead of UTC.
+func FixedZone(offset int64) *time.Location {
+	text := string(AppendZoneOffset(nil, offset))
+	return ruleZone("<" + text + ">" + "-+"[BoolInt(offset < 0):][:1] + text[1:])
+}
+
+const maxRuleHours = 168
+
+var (
+	databaseZones sync.Map
+	databaseName  = regexp.MustCompile(`^[A-Za-z][-+\w]*(/[-+\w]+)*$`)
+	posixRule     = regexp.MustCompile(`^([A-Z]*|<[^>]*>)([-+]?(?:1[0-5]\d|16[0-7]|0?\d?\d)(?::[0-5]?\d){0,2})` +
+		`(?:([A-Z]+|<[^>]*>)([-+]?\d\d?(?::[0-5]?\d){0,2})?((?:,(?:J?\d+|M\d+\.[1-5]\.[0-6])(?:/[-+]?[\d:]+)?){2})?)?$`)
+	// irregularNames holds the parts of zone names that are not simply words with capitals.
+	irregularNames = strings.NewReplacer("Us/", "US/", "Gmt", "GMT", "Utc", "UTC", "Uct", "UCT", "_Of_", "_of_", "_Es_", "_es_",
+		"-Au-", "-au-", "Mcmurdo", "McMurdo", "Dumontdurville", "DumontDUrville", "Comodrivadavia", "ComodRivadavia",
+		"/Act", "/ACT", "/Nsw", "/NSW", "/Lhi", "/LHI", "Denoronha", "DeNoronha", "Easterisland", "EasterIsland",
+		"Bajanorte", "BajaNorte", "Bajasur", "BajaSur", "Knox_In", "Knox_IN", "Gb-", "GB-")
+)
+
+func zoneByName(name string) (*time.Location, error) {
+	lower := strings.ToLower(name)
+	if known, ok := databaseZones.Load(lower); ok {
+		return known.(*time.Location), nil
+	}
+	if databaseName.MatchString(name) && lower != "local" && lower != "localtime" {
+		for _, spelling := range []string{irregularNames.Replace(capitalized(lower)), strings.ToUpper(name), name} {
+			if zone, err := time.LoadLocation(spelling); err == nil {
+				databaseZones.Store(lower, zone)
+				return zone, nil
+			}
+		}
+	}
+	if rule := strings.ToUpper(name); len(rule) < 128 && posixRule.MatchString(rule) {
+		return ruleZone(rule), nil
+	}
+	return nil, invalidParameter(`time zone "%s" not recognized`, name)
+}
+
+func capitalized(text string) string {
+	previous := ' '
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsLetter(previous) {
+			r = unicode.ToUpper(r)
+		}
+		previous = r
+		return r
+	}, text)
+}
+
+// ruleZone returns the zone of a POSIX rule. The time package reads rules only at the end of a zone file (RFC 8536).
+func ruleZone(rule string) *time.Location {
+	header := append([]byte("TZif2"), make([]byte, 15+4*4)...)
+	header = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(header, 1), 1)
+	block := string(header) + "\x00\x00\x00\x00\x00\x00" + "\x00"
+	footer := rule
+	if parts := posixRule.FindStringSubmatch(rule); parts != nil {
+		footer = "<" + strings.Trim(parts[1], "<>") + ">" + parts[2]
+		if parts[3] != "" {
+			footer += "<" + strings.Trim(parts[3], "<>") + ">" + parts[4] + parts[5]
+		}
+	}
+	zone, err := time.LoadLocationFromTZData(rule, []byte(block+block+"\n"+footer+"\n"))
+	if err != nil {
+		panic(err)
+	}
+	return zone
+}
+
+// abbreviationsByOffset lists the abbreviations in common use, under their minutes east of UTC.
+var abbreviationsByOffset = map[int]string{
+	-660: "nut", -600: "hst ckt taht", -570: "mart", -540: "akst gamt", -480: "pst akdt", -420: "mst pdt", -360: "cst mdt galt",
+	-300: "est cdt act cot pet", -240: "ast edt amt bot gyt vet", -210: "nst nft", -180: "adt art brt bra gft pmst uyt wgt", -150: "ndt",
+	-120: "brst fnt pmdt uyst wgst", -60: "azot egt fnst", 0: "utc ut uct gmt z zulu wet azost egst", 60: "cet met mez bst wat wetdst",
+	120: "eet cest mest mesz cetdst metdst ist sast bdst", 180: "eest eetdst eat idt fet", 210: "irt", 240: "msd azt get mut ret sct",
+	270: "aft", 300: "pkt mvt tft tjt uzt", 345: "npt", 360: "almt bdt btt kgt pkst xjt", 390: "mmt", 420: "ict cxt wast",
+	480: "awst hkt myt pht sgt cct bnt wadt", 525: "acwst", 540: "jst kst pwt awsst wdt", 570: "acst cast", 600: "aest kdt pgt chut",
+	630: "acdt acsst cadt lhst", 660: "aedt aesst vut pont", 720: "nzst nzt fjt mht tvt", 765: "chast", 780: "nzdt fjst tot", 825: "chadt",
+}
+
+var zoneAbbreviations = sync.OnceValue(func() map[string]*time.Location {
+	zones := map[string]*time.Location{}
+	for minutes, names := range abbreviationsByOffset {
+		for name := range strings.FieldsSeq(names) {
+			zones[name] = time.FixedZone(strings.ToUpper(name), 60*minutes)
+		}
+	}
+	zones["utc"] = time.UTC
+	// These have meant different offsets over the years.
+	for abbreviation, name := range map[string]string{"msk": "Europe/Moscow", "clt": "America/Santiago", "yekt": "Asia/Yekaterinburg"} {
+		zones[abbreviation], _ = zoneByName(name)
+	}
+	return zones
+})
