@@ -28,7 +28,9 @@ func init() {
 	define("-(time, time) interval", pure2(func(a, b int64) types.Period { return types.Period{Micros: a - b} }))
 
 	add := lift2(func(c *call, ts int64, p types.Period) (int64, error) { return p.AddToTimestamp(ts, c.zoneOf(0)) })
-	subtract := lift2(func(c *call, ts int64, p types.Period) (int64, error) { return reversed(p).AddToTimestamp(ts, c.zoneOf(0)) })
+	subtract := lift2(func(c *call, ts int64, p types.Period) (int64, error) {
+		return reversed(p).AddToTimestamp(ts, c.zoneOf(0))
+	})
 	commutative("+", "timestamp", "interval", "timestamp", add)
 	commutative("+", "timestamptz", "interval", "timestamptz stable", add)
 	define("-(timestamp, interval) timestamp", subtract)

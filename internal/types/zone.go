@@ -124,3 +124,18 @@ var zoneAbbreviations = sync.OnceValue(func() map[string]*time.Location {
 	}
 	return zones
 })
+
+// ZoneOrOffset is ZoneOrAbbreviation, except that a signed number is an offset eastward, as in a timestamp.
+func ZoneOrOffset(name string) (*time.Location, error) {
+	var r dateReader
+	switch {
+	case name != "" && isDigit(name[0]):
+		return nil, invalidParameter(`invalid input syntax for type numeric time zone: "%s"`, name).
+			WithHint(`Numeric time zones must have "-" or "+" as first character.`)
+	case len(name) < 2 || name[0] != '+' && name[0] != '-':
+		return ZoneOrAbbreviation(name)
+	case r.readOffset(name) != nil:
+		return nil, invalidParameter(`numeric time zone "%s" out of range`, name)
+	}
+	return FixedZone(r.offset), nil
+}
