@@ -1,7 +1,7 @@
 package sqlfront
 
 import (
-	pg_query "github.com/pganalyze/pg_query_go/v5"
+	pg "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/pgerr"
 )
@@ -35,51 +35,51 @@ func checkDepth(sql string) error {
 	if len(sql) <= maxDepth {
 		return nil
 	}
-	scanned, err := pg_query.Scan(sql)
+	scanned, err := pg.Scan(sql)
 	if err != nil {
 		return parseError(sql, err)
 	}
 	levels := []nesting{{}}
-	previous := pg_query.Token_NUL
+	previous := pg.Token_NUL
 	for _, token := range scanned.Tokens {
 		kind := token.Token
-		if kind == pg_query.Token_SQL_COMMENT || kind == pg_query.Token_C_COMMENT {
+		if kind == pg.Token_SQL_COMMENT || kind == pg.Token_C_COMMENT {
 			continue
 		}
-		if token.KeywordKind != pg_query.KeywordKind_NO_KEYWORD && (previous == pg_query.Token_ASCII_46 || previous == pg_query.Token_AS) {
-			kind = pg_query.Token_IDENT // after a dot or AS, any keyword can be a name
+		if token.KeywordKind != pg.KeywordKind_NO_KEYWORD && (previous == pg.Token_ASCII_46 || previous == pg.Token_AS) {
+			kind = pg.Token_IDENT // after a dot or AS, any keyword can be a name
 		}
 		previous = kind
 
 		level := &levels[len(levels)-1]
 		switch kind {
-		case pg_query.Token_ASCII_40, pg_query.Token_ASCII_91, pg_query.Token_CASE: // ( [
+		case pg.Token_ASCII_40, pg.Token_ASCII_91, pg.Token_CASE: // ( [
 			level.run++
-			levels = append(levels, nesting{isCase: kind == pg_query.Token_CASE})
-		case pg_query.Token_END_P:
+			levels = append(levels, nesting{isCase: kind == pg.Token_CASE})
+		case pg.Token_END_P:
 			if level.isCase {
 				levels = closeLevel(levels)
 			}
-		case pg_query.Token_ASCII_41, pg_query.Token_ASCII_93: // ) ]
+		case pg.Token_ASCII_41, pg.Token_ASCII_93: // ) ]
 			// A CASE that is still open was a column label, which needs no AS.
 			for levels[len(levels)-1].isCase {
 				levels = closeLevel(levels)
 			}
 			levels = closeLevel(levels)
-		case pg_query.Token_ASCII_59: // ;
+		case pg.Token_ASCII_59: // ;
 			if len(levels) == 1 {
 				*level = nesting{}
 			}
-		case pg_query.Token_ASCII_44, pg_query.Token_AND, pg_query.Token_OR, pg_query.Token_WHEN: // ,
-			if kind == pg_query.Token_AND && level.between > 0 {
+		case pg.Token_ASCII_44, pg.Token_AND, pg.Token_OR, pg.Token_WHEN: // ,
+			if kind == pg.Token_AND && level.between > 0 {
 				level.between--
 			} else {
 				level.endItem()
 			}
-		case pg_query.Token_BETWEEN:
+		case pg.Token_BETWEEN:
 			level.between++
 			level.run++
-		case pg_query.Token_UNION, pg_query.Token_INTERSECT, pg_query.Token_EXCEPT, pg_query.Token_JOIN:
+		case pg.Token_UNION, pg.Token_INTERSECT, pg.Token_EXCEPT, pg.Token_JOIN:
 			level.chained++
 			level.endItem()
 		default:

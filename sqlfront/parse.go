@@ -1,10 +1,9 @@
-// Package sqlfront turns SQL text into logical plans.
 package sqlfront
 
 import (
 	"errors"
 
-	pg_query "github.com/pganalyze/pg_query_go/v5"
+	pg "github.com/pganalyze/pg_query_go/v5"
 	"github.com/pganalyze/pg_query_go/v5/parser"
 
 	"github.com/winnowdb/winnow/internal/pgerr"
@@ -13,7 +12,7 @@ import (
 
 // Statement is one parsed statement.
 type Statement struct {
-	Node *pg_query.Node
+	Node *pg.Node
 	// Source is the whole text that was parsed, which the locations in Node refer to.
 	Source string
 	// Start and End are the byte offsets of the statement within Source.
@@ -31,7 +30,7 @@ func Parse(sql string) ([]Statement, error) {
 	if err := checkDepth(sql); err != nil {
 		return nil, err
 	}
-	tree, err := pg_query.Parse(sql)
+	tree, err := pg.Parse(sql)
 	if err != nil {
 		return nil, parseError(sql, err)
 	}

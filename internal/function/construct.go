@@ -1,6 +1,8 @@
 package function
 
 import (
+	"slices"
+
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
@@ -23,6 +25,9 @@ var (
 	})
 	// RecordField takes a record and an int4 position, counted from 0.
 	RecordField = syntaxFunction("FIELD", false, recordField)
+	// AllFieldsNull and NoFieldNull are IS NULL and IS NOT NULL, of a record that is not itself NULL.
+	AllFieldsNull = syntaxFunction("ALL_FIELDS_NULL", false, everyField(true))
+	NoFieldNull   = syntaxFunction("NO_FIELD_NULL", false, everyField(false))
 	// ArrayElement is array[int4].
 	ArrayElement = syntaxFunction("ELEMENT", false, func(_ types.Type, columns []*vector.Vector, args []types.Value) (types.Value, error) {
 		array := types.UnpackArray(columns[0].Type, args[0].Bytes)
@@ -46,6 +51,13 @@ func recordField(result types.Type, _ []*vector.Vector, args []types.Value) (typ
 		return types.Null, pgerr.New(pgerr.DatatypeMismatch, "field %d of the record is not of type %s", position+1, result)
 	}
 	return fields[position].Value, nil
+}
+
+func everyField(null bool) func(types.Type, []*vector.Vector, []types.Value) (types.Value, error) {
+	return func(_ types.Type, _ []*vector.Vector, args []types.Value) (types.Value, error) {
+		differs := func(field types.Field) bool { return field.Value.Null != null }
+		return types.BoolValue(!slices.ContainsFunc(types.UnpackRecord(args[0].Bytes), differs)), nil
+	}
 }
 
 func syntaxFunction(name string, takesNulls bool, compute func(types.Type, []*vector.Vector, []types.Value) (types.Value, error)) *Function {

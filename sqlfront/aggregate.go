@@ -1,0 +1,174 @@
+package sqlfront
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+type aggregateCall struct {
+	plan.AggregateCall
+	// direct counts the first Args, of an ordered-set aggregate, that have one value for a whole group.
+	direct int
+	at     int32
+}
+
+// mark is how far the binding's logs had got when a call's arguments began.
+type mark struct {
+	references, captured int
+}
+
+func (b *binding) mark() mark { return mark{references: len(b.references), captured: len(b.captured)} }
+
+// levelOf returns the scope that an aggregate belongs to: the innermost whose columns it has read since the mark.
+func (s *scope) levelOf(since mark) *scope {
+	var level *scope
+	for _, r := range s.references[since.references:] {
+		if r.owner.depth <= s.depth && (level == nil || r.owner.depth > level.depth) {
+			level = r.owner
+		}
+	}
+	if level == nil {
+		return s
+	}
+	return level
+}
+
+// hoist binds a call anew in the outer scope that it belongs to, and returns its result as s sees it.
+func (s *scope) hoist(level *scope, since mark, bind func() value) value {
+	s.countRepeat()
+	s.release(since.captured)
+	s.references = s.references[:since.references]
+	v := bind()
+	s.references = append(s.references, reference{value: v, owner: level, user: s})
+	return v.with(s.carry(level, v.Expr))
+}
+
+func (s *scope) filter(n *pg.FuncCall) *expr.Expr {
+	if n.AggFilter == nil {
+		return nil
+	}
+	return s.boolean(s.exprIn(filterClause, n.AggFilter), "FILTER")
+}
+
+func (s *scope) aggregateCall(n *pg.FuncCall, c call, since mark) value {
+	a := &aggregateCall{at: n.Location}
+	a.Func, a.Args, a.Distinct, a.Filter = c.Function, exprsOf(c.args), n.AggDistinct, s.filter(n)
+	for _, node := range n.AggOrder {
+		key := s.resolved(s.expr(node.GetSortBy().Node))
+		if a.Distinct {
+			// A key may match an argument as it was before its conversion.
+			i := slices.IndexFunc(a.Args, func(arg *expr.Expr) bool {
+				return s.same(arg, key.Expr) || arg.Op == expr.OpCast && arg.Func == nil && s.same(arg.Args[0], key.Expr)
+			})
+			if i < 0 {
+				return s.fail(key.at(), pgerr.InvalidColumnReference, "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
+			}
+			key = key.with(expr.Relabel(key.Expr, a.Args[i].Type))
+		}
+		a.OrderBy = append(a.OrderBy, s.sortKey(node.GetSortBy(), key))
+	}
+	if a.Distinct {
+		for _, arg := range c.args {
+			s.requireEquality(arg)
+		}
+	}
+	return s.addAggregate(n, c, a, since)
+}
+
+func (s *scope) orderedSetCall(n *pg.FuncCall, match signature, args []value, since mark) value {
+	name, direct := dotted(n.Funcname), len(n.Args)
+	switch {
+	case !n.AggWithinGroup:
+		return s.fail(n.Location, pgerr.WrongObjectType, "WITHIN GROUP is required for ordered-set aggregate %s", name)
+	case n.Over != nil:
+		return s.fail(n.Location, pgerr.FeatureNotSupported, "OVER is not supported for ordered-set aggregate %s", name)
+	case match.Hypothetical && direct != len(n.AggOrder), !match.Hypothetical && direct != match.DirectArgs:
+		return s.noMatch(name, arguments{values: args}, false, n.Location)
+	case match.Hypothetical:
+		for i := range direct {
+			_, pair := s.unify([]value{args[direct+i], args[i]}, "WITHIN GROUP")
+			args[direct+i], args[i] = args[direct+i].with(pair[0]), args[i].with(pair[1])
+		}
+	}
+	c := s.apply(match, args)
+	a := &aggregateCall{direct: direct, at: n.Location}
+	a.Func, a.Args, a.Filter = c.Function, exprsOf(c.args), s.filter(n)
+	for i, node := range n.AggOrder {
+		key := c.args[direct+i]
+		a.OrderBy = append(a.OrderBy, s.sortKey(node.GetSortBy(), key.with(s.again(key))))
+	}
+	return s.addAggregate(n, c, a, since)
+}
+
+func (s *scope) addAggregate(n *pg.FuncCall, c call, a *aggregateCall, since mark) value {
+	if level := s.levelOf(since); level != s {
+		return s.hoist(level, since, func() value { return level.funcCall(n) })
+	}
+	inputs := slices.Concat(a.Args, plan.KeyExprs(a.OrderBy), []*expr.Expr{a.Filter})
+	s.checkAggregate(n.Location, "aggregate functions", inputs)
+	if !s.failed() && (s.clause != selectClause || !slices.ContainsFunc(a.Args, (*expr.Expr).IsVolatile)) {
+		if twin := find(s.aggregates, func(other *aggregateCall) bool { return s.sameCall(other.AggregateCall, a.AggregateCall) }); twin != nil {
+			return value{Expr: twin.Result.Ref(), shape: c.shape}
+		}
+	}
+	a.Result = expr.NewColumn(c.Name, c.result)
+	s.aggregates = append(s.aggregates, a)
+	s.derive(a.Result, derivation{kind: aggregateKind, at: n.Location})
+	return value{Expr: a.Result.Ref(), shape: c.shape}
+}
+
+// checkAggregate refuses an aggregate or GROUPING that holds another such call, or stands where it cannot be computed.
+func (s *scope) checkAggregate(at int32, what string, inputs []*expr.Expr) {
+	if inner, found := s.findCall(aggregateKind, inputs...); found {
+		s.fail(inner, pgerr.GroupingError, "aggregate function calls cannot be nested")
+	}
+	if inner, found := s.findCall(setKind, inputs...); found {
+		s.report(inner, pgerr.New(pgerr.FeatureNotSupported, "aggregate function calls cannot contain set-returning function calls").WithHint(moveToLateral))
+	}
+	if inner, found := s.findCall(windowKind, inputs...); found {
+		s.fail(inner, pgerr.GroupingError, "aggregate function calls cannot contain window function calls")
+	}
+	if !clauses[s.clause].aggregates {
+		s.fail(at, pgerr.GroupingError, "%s are not allowed in %s", what, s.clause.name())
+	}
+}
+
+func (b *binding) sameCall(x, y plan.AggregateCall) bool {
+	return x.Func == y.Func && x.Distinct == y.Distinct && b.sameAll(x.Args, y.Args) && b.same(x.Filter, y.Filter) && b.sameOrder(x.OrderBy, y.OrderBy)
+}
+
+// groupingCall is a call of GROUPING, for which a column stands until the grouping sets are known.
+type groupingCall struct {
+	result expr.Column
+	args   []value
+}
+
+// maxGroupingArguments is how many bits the result of GROUPING has.
+const maxGroupingArguments = 31
+
+func (s *scope) groupingFunc(n *pg.GroupingFunc) value {
+	if len(n.Args) > maxGroupingArguments {
+		return s.fail(n.Location, pgerr.TooManyArguments, "GROUPING must have fewer than %d arguments", maxGroupingArguments+1)
+	}
+	since := s.mark()
+	args := mapped(n.Args, s.expr)
+	if level := s.levelOf(since); level != s {
+		return s.hoist(level, since, func() value { return level.groupingFunc(n) })
+	}
+	s.checkAggregate(n.Location, "grouping operations", exprsOf(args))
+	for _, twin := range s.groupings {
+		if s.sameAll(exprsOf(twin.args), exprsOf(args)) {
+			return value{Expr: twin.result.Ref()}
+		}
+	}
+	result := expr.NewColumn("grouping", types.Int4)
+	s.groupings = append(s.groupings, groupingCall{result: result, args: args})
+	s.derive(result, derivation{kind: aggregateKind, at: n.Location})
+	return value{Expr: result.Ref()}
+}

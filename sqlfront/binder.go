@@ -1,0 +1,216 @@
+package sqlfront
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// Binder makes plans and expressions for one statement. Unless it is Describing, it may serve several goroutines.
+type Binder struct {
+	Catalog schema.Catalog
+	// Env is how literals are read.
+	Env *types.Env
+
+	// ParameterTypes and Arguments are the statement's parameters, which are bound as constants.
+	ParameterTypes []types.Type
+	Arguments      []types.Value
+	// Describing makes a plan that cannot be run, without Arguments. It extends ParameterTypes to the highest parameter
+	// used, and infers each that is the zero Type. One that nothing determines stays zero.
+	Describing bool
+}
+
+// Bind returns the plan of a SELECT, VALUES, INSERT, UPDATE or DELETE. The INTO of a SELECT is left to the caller.
+func (b *Binder) Bind(node *pg.Node) (*plan.Query, error) {
+	s := b.newScope()
+	for stmt := node.GetSelectStmt(); stmt != nil; stmt = stmt.Larg {
+		s.into = stmt.IntoClause
+	}
+	return s.finish(s.statement(node))
+}
+
+// BindExpr binds an argument of EXECUTE. Unless as is the zero Type, it is converted as an assignment would be.
+func (b *Binder) BindExpr(node *pg.Node, as types.Type) (*expr.Expr, error) {
+	return b.CompileNode(node, nil, as, executeClause)
+}
+
+// CompileExpr implements schema.Compiler.
+func (b *Binder) CompileExpr(text string, columns []expr.Column, as types.Type) (*expr.Expr, error) {
+	s := b.newScope()
+	e := s.storedExpr(text, columns, as)
+	return e, s.result()
+}
+
+// CompileNode is CompileExpr for a part of the statement at hand, to which its errors point.
+func (b *Binder) CompileNode(node *pg.Node, columns []expr.Column, as types.Type, clause Clause) (*expr.Expr, error) {
+	s := b.newScope()
+	e := s.standalone(node, columns, as, clause)
+	return e, s.result()
+}
+
+// binding is the state of one call of a Binder.
+//
+// It keeps the first error. A step that fails still returns a stand-in of the right form,
+// so that its callers run to their end without checking.
+type binding struct {
+	*Binder
+	err *pgerr.Error
+
+	// into is the INTO clause that the caller handles.
+	into     *pg.IntoClause
+	accesses []plan.Access
+	// references logs each use of a column, and captured each parameter added to a subquery or lateral join.
+	references []reference
+	captured   []*capture
+	// untyped holds the uses of parameters that have not been given a type, with their locations.
+	untyped map[*expr.Expr]int32
+	// sublinks holds the syntax of each subquery, and scalarNames the name of a scalar one's column.
+	sublinks    map[*expr.Subquery]*pg.SubLink
+	scalarNames map[*pg.SubLink]string
+	// views are those being expanded, innermost last. mentions are the relations named outside them.
+	views    []*schema.Table
+	mentions []mention
+	repeats  int
+}
+
+func (b *Binder) newScope() *scope { return &scope{binding: &binding{Binder: b}} }
+
+// nowhere is the location of an error that points at no part of the text.
+const nowhere int32 = -1
+
+// report records an error, and returns a stand-in for the value that could not be made.
+func (b *binding) report(at int32, err error) value {
+	if b.err == nil {
+		b.err = pgerr.From(err).At(at)
+	}
+	return value{Expr: expr.Null(types.Unknown)}
+}
+
+func (b *binding) fail(at int32, code pgerr.Code, format string, args ...any) value {
+	return b.report(at, pgerr.New(code, format, args...))
+}
+
+func (b *binding) refuse(at int32, format string, args ...any) value {
+	return b.report(at, pgerr.Unsupported(format, args...))
+}
+
+func (b *binding) failed() bool { return b.err != nil }
+
+func (b *binding) result() error {
+	b.checkParameters()
+	if b.failed() {
+		return b.err
+	}
+	return nil
+}
+
+func (b *binding) finish(r relation) (*plan.Query, error) {
+	if err := b.result(); err != nil {
+		return nil, err
+	}
+	results := make([]plan.Result, len(r.columns))
+	for i, c := range r.columns {
+		results[i] = plan.Result{Name: c.name, Type: c.Type, Table: c.origin.table, Field: c.origin.field}
+	}
+	return &plan.Query{Root: r.node, Results: results, Accesses: b.accesses}, nil
+}
+
+// maxRepeats bounds how often one statement has a view expanded or a part bound again.
+// Either can nest, and so double the work at each level.
+const maxRepeats = 10_000
+
+func (b *binding) countRepeat() {
+	if b.repeats++; b.repeats > maxRepeats {
+		b.fail(nowhere, pgerr.StatementTooComplex, "statement expands to more than %d views and subqueries", maxRepeats)
+	}
+}
+
+// elsewhere binds text that is not the statement's, whose locations would mislead.
+func (b *binding) elsewhere(bind func()) {
+	if b.failed() {
+		return
+	}
+	if bind(); b.failed() {
+		b.err.Position = 0
+	}
+}
+
+func (b *binding) access(table *schema.Table, right plan.Right) {
+	b.accesses = append(b.accesses, plan.Access{Table: table, Right: right, View: b.currentView()})
+}
+
+// storedExpr binds the text of a default, a check or a partition key.
+func (b *binding) storedExpr(text string, columns []expr.Column, as types.Type) *expr.Expr {
+	e := expr.Null(as)
+	b.elsewhere(func() {
+		statements, err := Parse("SELECT (" + text + "\n)")
+		if err != nil {
+			b.report(nowhere, err)
+			return
+		}
+		targets := statements[0].Node.GetSelectStmt().GetTargetList()
+		if len(statements) != 1 || len(targets) != 1 {
+			b.fail(nowhere, pgerr.SyntaxError, "%q is not one expression", text)
+			return
+		}
+		e = (&scope{binding: b}).standalone(targets[0].GetResTarget().Val, columns, as, storedClause)
+	})
+	return e
+}
+
+// standalone binds an expression over the columns of one table, which a qualified name may call anything.
+func (s *scope) standalone(node *pg.Node, columns []expr.Column, as types.Type, clause Clause) *expr.Expr {
+	s.items = []*item{{columns: columnsOf(columns), anyName: true}}
+	v := s.exprIn(clause, node)
+	switch {
+	case as == types.Type{}:
+		return s.resolved(v).Expr
+	case canCast(v.Type, as, assignment):
+		return s.assign(v, as)
+	case as == types.Bool && clause == CheckClause:
+		return s.boolean(v, "CHECK")
+	}
+	return s.report(v.at(), pgerr.New(pgerr.DatatypeMismatch, "expression is of type %s but type %s is required", bare(v.Type), bare(as)).
+		WithHint(rewriteOrCast)).Expr
+}
+
+func (s *scope) statement(node *pg.Node) relation {
+	switch n := node.GetNode().(type) {
+	case *pg.Node_SelectStmt:
+		return s.query(n.SelectStmt, queryOptions{})
+	case *pg.Node_InsertStmt:
+		return s.child().insert(n.InsertStmt)
+	case *pg.Node_UpdateStmt:
+		return s.child().update(n.UpdateStmt)
+	case *pg.Node_DeleteStmt:
+		return s.child().delete(n.DeleteStmt)
+	case *pg.Node_MergeStmt:
+		s.refuse(nowhere, "MERGE")
+	default:
+		s.refuse(nowhere, "%s as a query", nodeName(node))
+	}
+	return noRelation()
+}
+
+// mapped returns f of each element.
+func mapped[From, To any](list []From, f func(From) To) []To {
+	results := make([]To, len(list))
+	for i, element := range list {
+		results[i] = f(element)
+	}
+	return results
+}
+
+// find returns the first element that passes the test, or nil.
+func find[T any](list []*T, test func(*T) bool) *T {
+	if i := slices.IndexFunc(list, test); i >= 0 {
+		return list[i]
+	}
+	return nil
+}

@@ -1,0 +1,177 @@
+package sqlfront
+
+import (
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/function"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+const (
+	implicit   = function.Implicit
+	assignment = function.Assignment
+	explicit   = function.Explicit
+)
+
+const rewriteOrCast = "You will need to rewrite or cast the expression."
+
+func canCast(from, to types.Type, context function.CastContext) bool {
+	if from.OID == to.OID || from.OID == types.UnknownOID {
+		return true
+	}
+	_, needed, ok := function.LookupCast(from.OID, to.OID)
+	return ok && needed <= context
+}
+
+// coerce converts v to a type. If that has no modifier and v is already of it, v keeps its own.
+func (b *binding) coerce(v value, to types.Type, context function.CastContext) *expr.Expr {
+	e := v.Expr
+	switch {
+	case e.Type.OID == to.OID:
+	case v.isUnknown() && e.Op == expr.OpConst:
+		e = b.readLiteral(v, to)
+	case v.isUnknown() && e.Op == expr.OpParam:
+		e = b.inferParameter(v, bare(to))
+	case v.isUnknown():
+		return b.coerce(v.with(expr.Relabel(e, types.Text)), to, explicit)
+	default:
+		f, needed, ok := function.LookupCast(e.Type.OID, to.OID)
+		switch {
+		case !ok || needed > context:
+			b.fail(v.at(), pgerr.CannotCoerce, "cannot cast type %s to %s", bare(e.Type), bare(to))
+			return expr.Null(to)
+		case f == nil:
+			e = expr.Relabel(e, bare(to))
+		default:
+			e = expr.Cast(f, bare(to), e)
+		}
+	}
+	if to.Mod < 0 || e.Type == to {
+		return e
+	}
+	if e.Op == expr.OpConst {
+		// A constant that does not fit fails later, and only if a row reaches it.
+		if fitted, err := types.ApplyModifier(to, e.Value, context == explicit); err == nil {
+			return expr.Const(to, fitted)
+		}
+	}
+	return expr.Cast(function.Fit(context == explicit), to, e)
+}
+
+func (b *binding) readLiteral(v value, to types.Type) *expr.Expr {
+	// An interval's fields decide what a bare number means. Any other modifier is applied afterwards.
+	if to.OID != types.IntervalOID {
+		to = bare(to)
+	}
+	if v.Value.Null {
+		return expr.Null(to)
+	}
+	parsed, err := types.ParseText(b.Env, to, v.Value.Bytes)
+	if err != nil {
+		b.report(v.at(), err)
+		return expr.Null(to)
+	}
+	return expr.Const(to, parsed)
+}
+
+// assign converts v to exactly the type of a place that will hold it.
+func (b *binding) assign(v value, to types.Type) *expr.Expr {
+	return expr.Relabel(b.coerce(v, to, assignment), to)
+}
+
+// resolved gives the type text to a value that has no other.
+func (b *binding) resolved(v value) value {
+	if v = b.refreshed(v); v.isUnknown() {
+		return v.with(b.coerce(v, types.Text, implicit))
+	}
+	return v
+}
+
+// argument converts the operand of a construct that takes only one type.
+func (s *scope) argument(v value, to types.Type, construct string) *expr.Expr {
+	if !canCast(v.Type, to, assignment) {
+		s.fail(v.at(), pgerr.DatatypeMismatch, "argument of %s must be type %s, not type %s", construct, to, bare(v.Type))
+		return expr.Null(to)
+	}
+	if _, found := s.findCall(setKind, v.Expr); found {
+		s.fail(v.at(), pgerr.DatatypeMismatch, "argument of %s must not return a set", construct)
+	}
+	return s.coerce(v, to, assignment)
+}
+
+func (s *scope) boolean(v value, construct string) *expr.Expr {
+	return s.argument(v, types.Bool, construct)
+}
+
+// commonType chooses the type to which several others convert. If there is none,
+// it returns the choice so far and the position of a type from another category, and otherwise -1.
+func commonType(candidates []types.Type) (common types.Type, misfit int) {
+	common = types.Unknown
+	for i, t := range candidates {
+		switch {
+		case t.OID == common.OID || t.OID == types.UnknownOID:
+		case common == types.Unknown:
+			common = bare(t)
+		case t.Info().Category != common.Info().Category:
+			return common, i
+		case !common.Info().Preferred && canCast(common, t, implicit) && !canCast(t, common, implicit):
+			common = bare(t)
+		}
+	}
+	if common == types.Unknown {
+		return types.Text, -1
+	}
+	return common, -1
+}
+
+// convergentType is commonType, provided that every candidate converts to the result.
+func convergentType(candidates []types.Type) (types.Type, bool) {
+	common, misfit := commonType(candidates)
+	for _, t := range candidates {
+		if !canCast(t, common, implicit) {
+			return common, false
+		}
+	}
+	return common, misfit < 0
+}
+
+// unify converts the alternatives of a construct to their common type, which has a modifier if they all have the same.
+func (b *binding) unify(values []value, construct string) (types.Type, []*expr.Expr) {
+	common, misfit := commonType(typesOf(values))
+	if misfit >= 0 {
+		b.fail(values[misfit].at(), pgerr.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, common, bare(values[misfit].Type))
+	}
+	exprs := mapped(values, func(v value) *expr.Expr {
+		if !canCast(v.Type, common, implicit) {
+			b.fail(v.at(), pgerr.CannotCoerce, "%s could not convert type %s to %s", construct, bare(v.Type), common)
+		}
+		return b.coerce(v, common, implicit)
+	})
+	for _, e := range exprs {
+		if e.Type != exprs[0].Type {
+			return common, mapped(exprs, func(e *expr.Expr) *expr.Expr { return expr.Relabel(e, common) })
+		}
+	}
+	return exprs[0].Type, exprs
+}
+
+// requireEquality refuses to group values that cannot be compared, and requireOrder to sort them.
+func (b *binding) requireEquality(v value) {
+	if !hasEquality(v.Type) {
+		b.fail(v.at(), pgerr.UndefinedFunction, "could not identify an equality operator for type %s", bare(v.Type))
+	}
+}
+
+func (b *binding) requireOrder(v value) {
+	if !hasEquality(v.Type) || v.Type.OID == types.XidOID || v.Type.OID == types.ACLItemOID {
+		b.report(v.at(), pgerr.New(pgerr.UndefinedFunction, "could not identify an ordering operator for type %s", bare(v.Type)).
+			WithHint("Use an explicit ordering operator or modify the query."))
+	}
+}
+
+func hasEquality(t types.Type) bool {
+	if t.IsArray() {
+		t = t.Element()
+	}
+	return t.OID != types.JSONOID && t.OID != types.VoidOID
+}

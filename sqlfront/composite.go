@@ -1,0 +1,162 @@
+package sqlfront
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/function"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// array binds ARRAY[...]. Unless as is the zero Type, it is the array type to which the result is being cast.
+func (s *scope) array(n *pg.A_ArrayExpr, as types.Type) value {
+	elements := mapped(n.Elements, s.expr)
+	if slices.ContainsFunc(elements, func(v value) bool { return v.Type.IsArray() }) {
+		return s.refuse(n.Location, "an array of more than one dimension")
+	}
+	if as != (types.Type{}) {
+		args := mapped(elements, func(v value) *expr.Expr { return s.cast(v, as.Element(), v.at()).Expr })
+		return value{Expr: expr.Call(function.MakeArray, as, args...)}
+	}
+	if len(elements) == 0 {
+		return s.report(n.Location, pgerr.New(pgerr.IndeterminateDatatype, "cannot determine type of empty array").
+			WithHint("Explicitly cast to the desired type, for example ARRAY[]::integer[]."))
+	}
+	t, args := s.unify(elements, "ARRAY")
+	return value{Expr: expr.Call(function.MakeArray, s.arrayOf(t, n.Location), args...), shape: firstShape(elements)}
+}
+
+func firstShape(values []value) []field {
+	for _, v := range values {
+		if v.shape != nil {
+			return v.shape
+		}
+	}
+	return nil
+}
+
+// row makes a record whose fields are called f1, f2 and so on.
+func (b *binding) row(fields []value) value {
+	columns := make([]*column, len(fields))
+	for i, v := range fields {
+		columns[i] = &column{name: "f" + strconv.Itoa(i+1), value: b.resolved(v)}
+	}
+	return b.record(columns)
+}
+
+func (b *binding) record(columns []*column) value {
+	if len(columns) > maxColumns {
+		return b.fail(nowhere, pgerr.TooManyColumns, "ROW expressions can have at most %d entries", maxColumns)
+	}
+	return value{
+		Expr:  expr.Call(function.MakeRecord, types.Record, exprsOf(valuesOf(columns))...),
+		shape: mapped(columns, func(c *column) field { return field{name: c.name, t: c.Type, shape: c.shape} }),
+	}
+}
+
+// fieldAt returns a field of a record whose shape is known.
+func fieldAt(record value, i int) value {
+	f := record.shape[i]
+	if record.Func == function.MakeRecord {
+		return value{Expr: record.Args[i], node: record.node, shape: f.shape}
+	}
+	return value{Expr: expr.Call(function.RecordField, f.t, record.Expr, int4Const(i)), node: record.node, shape: f.shape}
+}
+
+func fieldsOf(record value) []value {
+	fields := make([]value, len(record.shape))
+	for i := range fields {
+		fields[i] = fieldAt(record, i)
+	}
+	return fields
+}
+
+// expandRecord binds (record).* in a list.
+func (s *scope) expandRecord(n *pg.A_Indirection) []*column {
+	bind := func() value { return s.indirection(n.Arg, n.Indirection[:len(n.Indirection)-1]) }
+	record := bind()
+	switch {
+	case record.Type.OID != types.RecordOID:
+		s.fail(nowhere, pgerr.WrongObjectType, "type %s is not composite", bare(record.Type))
+		return nil
+	case record.shape == nil:
+		s.fail(nowhere, pgerr.WrongObjectType, "record type has not been registered")
+	}
+	columns := make([]*column, 0, len(record.shape))
+	for i, f := range record.shape {
+		if i > 0 && record.Has(expr.OpSubquery) {
+			s.countRepeat()
+			record = bind()
+		}
+		if !s.failed() {
+			columns = append(columns, &column{name: f.name, value: fieldAt(record, i)})
+		}
+	}
+	return columns
+}
+
+// indirection applies subscripts and field names to an expression.
+func (s *scope) indirection(base *pg.Node, steps []*pg.Node) value {
+	v := s.expr(base)
+	for len(steps) > 0 {
+		count := 1
+		switch step := steps[0]; {
+		case step.GetAStar() != nil:
+			return s.fail(v.at(), pgerr.FeatureNotSupported, "row expansion via \"*\" is not supported here")
+		case step.GetString_() != nil:
+			v = s.selectField(v, step.GetString_().Sval)
+		default:
+			for count < len(steps) && steps[count].GetAIndices() != nil {
+				count++
+			}
+			v = s.subscript(v, mapped(steps[:count], (*pg.Node).GetAIndices))
+		}
+		v.node, steps = base, steps[count:]
+	}
+	return v
+}
+
+func (s *scope) selectField(record value, name string) value {
+	if record.Type.OID != types.RecordOID {
+		return s.fail(record.at(), pgerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, bare(record.Type))
+	}
+	i := slices.IndexFunc(record.shape, func(f field) bool { return f.name == name })
+	if i < 0 {
+		return s.fail(record.at(), pgerr.UndefinedColumn, "could not identify column %q in record data type", name)
+	}
+	return fieldAt(record, i)
+}
+
+func (s *scope) subscript(array value, subscripts []*pg.A_Indices) value {
+	first := subscripts[0]
+	switch {
+	case array.Type.OID == types.NameOID && !first.IsSlice:
+		// A name is an array of "char" that counts from 0.
+		position := s.operator("+", nowhere, value{Expr: s.index(first.Uidx, 0)}, value{Expr: int4Const(1)})
+		return s.cast(s.builtin("substr", array, position, value{Expr: int4Const(1)}), types.Of(types.SingleCharOID), nowhere)
+	case !array.Type.IsArray():
+		return s.fail(array.at(), pgerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", bare(array.Type))
+	case len(subscripts) > 1:
+		return s.refuse(array.at(), "an array of more than one dimension")
+	case first.IsSlice:
+		t := s.arrayOf(array.Type.Element(), nowhere)
+		return array.with(expr.Call(function.ArraySlice, t, array.Expr, s.index(first.Lidx, math.MinInt32), s.index(first.Uidx, math.MaxInt32)))
+	}
+	return array.with(expr.Call(function.ArrayElement, array.Type.Element(), array.Expr, s.index(first.Uidx, 0)))
+}
+
+func (s *scope) index(node *pg.Node, absent int) *expr.Expr {
+	if node == nil {
+		return int4Const(absent)
+	}
+	v := s.expr(node)
+	if !canCast(v.Type, types.Int4, assignment) {
+		s.fail(v.at(), pgerr.DatatypeMismatch, "array subscript must have type integer")
+	}
+	return s.coerce(v, types.Int4, assignment)
+}

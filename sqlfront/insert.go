@@ -1,0 +1,227 @@
+package sqlfront
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// InsertInto returns the plan that stores a query's rows in a table, which has a column for each of its results.
+func InsertInto(table *schema.Table, query *plan.Query) *plan.Query {
+	row := &plan.Project{Input: query.Root, Columns: table.NewColumns()}
+	for i, output := range query.Root.Output()[:len(table.Columns)] {
+		row.Exprs = append(row.Exprs, expr.Relabel(output.Ref(), table.Columns[i].Type))
+	}
+	return &plan.Query{Root: &plan.Modify{Kind: plan.Insert, Table: table, Input: row, Counted: true}, Accesses: query.Accesses}
+}
+
+// BindCopyFrom returns the plan of COPY FROM. The source gives the columns of the table at the listed positions.
+// where may be nil.
+func (b *Binder) BindCopyFrom(table *schema.Table, positions []int, source plan.Source, where *pg.Node) (*plan.Query, error) {
+	s := b.newScope()
+	s.access(table, plan.Inserts)
+	given := table.Clone()
+	given.Columns = mapped(positions, func(position int) schema.Column { return table.Columns[position] })
+	scan := plan.NewScan(given)
+	scan.Source = source
+	row := s.completeRow(table, scan, positions, expr.Refs(scan.Columns))
+	s.items = []*item{{name: table.Name, columns: tableColumns(table, row.Columns)}}
+	input := filtering(row, s.conditions(copyWhereClause, "WHERE", where))
+	return s.finish(relation{node: &plan.Modify{Kind: plan.Insert, Table: table, Input: input, Counted: true}})
+}
+
+// insertion is an INSERT being bound.
+type insertion struct {
+	*scope
+	stmt  *pg.InsertStmt
+	table *schema.Table
+	// positions are those of the columns that the statement fills.
+	positions []int
+}
+
+func (s *scope) insert(stmt *pg.InsertStmt) relation {
+	ctes := s.with(stmt.WithClause)
+	table := s.writableTable(stmt.Relation, plan.Inserts)
+	if table == nil {
+		return noRelation()
+	}
+	in := &insertion{scope: s, stmt: stmt, table: table}
+	in.listColumns()
+	row := in.row()
+	if s.failed() {
+		return noRelation()
+	}
+	node := &plan.Modify{Kind: plan.Insert, Table: table, Input: row, Counted: s.depth == 1}
+	if stmt.OnConflictClause != nil {
+		node.OnConflict = s.onConflict(stmt, table)
+	}
+	s.items = []*item{s.targetItem(stmt.Relation, table, row.Columns)}
+	return ctes.wrap(returning(node, s.returningList(stmt.ReturningList, s.items[0])))
+}
+
+func (in *insertion) listColumns() {
+	if len(in.stmt.Cols) == 0 {
+		for position := range in.table.Columns {
+			in.positions = append(in.positions, position)
+		}
+	}
+	for _, node := range in.stmt.Cols {
+		target := node.GetResTarget()
+		position, ok := in.targetColumn(in.table, target)
+		if ok && slices.Contains(in.positions, position) {
+			in.fail(target.Location, pgerr.DuplicateColumn, "column %q specified more than once", target.Name)
+		}
+		in.positions = append(in.positions, position)
+	}
+}
+
+// row returns the plan that gives the new rows, with every column of the table.
+func (in *insertion) row() *plan.Project {
+	query := in.stmt.SelectStmt.GetSelectStmt()
+	switch {
+	case in.failed():
+		return nil
+	case query == nil:
+		return in.completeRow(in.table, oneRow(), nil, nil)
+	case len(query.ValuesLists) > 0 && len(query.SortClause)+len(query.LockingClause) == 0 &&
+		query.LimitCount == nil && query.LimitOffset == nil && query.WithClause == nil:
+		return in.valuesRow(query.ValuesLists)
+	}
+	r := in.query(query, queryOptions{openLiterals: true})
+	given := mapped(r.columns, (*column).open)
+	if !in.checkWidth(given) {
+		return nil
+	}
+	return in.completeRow(in.table, r.node, in.positions, in.convert(given, nil))
+}
+
+// valuesRow binds a VALUES whose every cell is converted by itself, and may be DEFAULT.
+func (in *insertion) valuesRow(lists []*pg.Node) *plan.Project {
+	clause := valuesClause
+	if len(lists) == 1 {
+		clause = singleRowClause
+	}
+	defer in.enter(clause)()
+	defaults := make([]*expr.Expr, len(in.positions))
+	node := &plan.Values{Rows: make([][]*expr.Expr, 0, len(lists))}
+	in.valuesRows(lists, func(nodes []*pg.Node) []value {
+		given := in.assignedList(nodes)
+		if len(node.Rows) == 0 && !in.checkWidth(given) {
+			return nil
+		}
+		if len(given) == len(in.positions) {
+			node.Rows = append(node.Rows, in.convert(given, defaults))
+		}
+		return given
+	})
+	switch {
+	case in.failed():
+		return nil
+	case len(lists) == 1:
+		return in.completeRow(in.table, in.expandSets(oneRow(), node.Rows[0]), in.positions, node.Rows[0])
+	}
+	node.Columns = mapped(in.positions, func(position int) expr.Column {
+		return expr.NewColumn(in.table.Columns[position].Name, in.table.Columns[position].Type)
+	})
+	return in.completeRow(in.table, node, in.positions, expr.Refs(node.Columns))
+}
+
+// checkWidth matches the given values with the columns. Without a column list, they fill the first ones.
+func (in *insertion) checkWidth(given []value) bool {
+	switch {
+	case in.failed():
+	case len(given) > len(in.positions):
+		in.fail(given[len(in.positions)].at(), pgerr.SyntaxError, "INSERT has more expressions than target columns")
+	case len(given) < len(in.stmt.Cols):
+		in.fail(location(in.stmt.Cols[len(given)]), pgerr.SyntaxError, "INSERT has more target columns than expressions")
+	default:
+		in.positions = in.positions[:len(given)]
+	}
+	return !in.failed()
+}
+
+// convert returns what to store for each value of a row. defaults, unless nil, keeps them from row to row.
+func (in *insertion) convert(given []value, defaults []*expr.Expr) []*expr.Expr {
+	row := make([]*expr.Expr, len(given))
+	for i, v := range given {
+		c := &in.table.Columns[in.positions[i]]
+		if !isDefault(v) {
+			row[i] = in.assignColumn(v, c)
+			switch {
+			case c.Identity != "" && in.stmt.Override == pg.OverridingKind_OVERRIDING_USER_VALUE:
+			case c.Identity == schema.IdentityAlways && in.stmt.Override != pg.OverridingKind_OVERRIDING_SYSTEM_VALUE:
+				in.report(nowhere, pgerr.New(pgerr.GeneratedAlways, "cannot insert a non-DEFAULT value into column %q", c.Name).
+					WithDetail("Column %q is an identity column defined as GENERATED ALWAYS.", c.Name).
+					WithHint("Use OVERRIDING SYSTEM VALUE to override."))
+			default:
+				continue
+			}
+		}
+		if defaults == nil {
+			row[i] = in.defaultOf(c)
+			continue
+		}
+		if defaults[i] == nil {
+			defaults[i] = in.defaultOf(c)
+		}
+		row[i] = defaults[i]
+	}
+	return row
+}
+
+// completeRow computes every column of a table: those at positions from the given values, and the others by default.
+func (s *scope) completeRow(table *schema.Table, input plan.Node, positions []int, given []*expr.Expr) *plan.Project {
+	row := &plan.Project{Input: input, Columns: table.NewColumns(), Exprs: make([]*expr.Expr, len(table.Columns))}
+	for i, position := range positions {
+		row.Exprs[position] = given[i]
+	}
+	for position, e := range row.Exprs {
+		if e == nil {
+			row.Exprs[position] = s.defaultOf(&table.Columns[position])
+		}
+	}
+	return row
+}
+
+func (b *binding) defaultOf(c *schema.Column) *expr.Expr {
+	if c.Default == "" {
+		return expr.Null(c.Type)
+	}
+	return b.storedExpr(c.Default, nil, c.Type)
+}
+
+func isDefault(v value) bool { return v.node.GetSetToDefault() != nil }
+
+// assigned binds a value for a column, which may be DEFAULT.
+func (s *scope) assigned(node *pg.Node) value {
+	if node.GetSetToDefault() != nil {
+		return value{Expr: expr.Null(types.Unknown), node: node}
+	}
+	return s.expr(node)
+}
+
+func (s *scope) assignedList(nodes []*pg.Node) []value {
+	values := make([]value, 0, len(nodes))
+	for _, node := range nodes {
+		if columns, isStar := s.expandStar(node); isStar {
+			values = append(values, valuesOf(columns)...)
+		} else {
+			values = append(values, s.assigned(node))
+		}
+	}
+	return values
+}
+
+func (b *binding) assignColumn(v value, c *schema.Column) *expr.Expr {
+	if !canCast(v.Type, c.Type, assignment) {
+		b.report(v.at(), pgerr.New(pgerr.DatatypeMismatch, "column %q is of type %s but expression is of type %s", c.Name, bare(c.Type), bare(v.Type)).
+			WithHint(rewriteOrCast))
+	}
+	return b.assign(v, c.Type)
+}

@@ -1,0 +1,260 @@
+package sqlfront
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/function"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// signature is a function as one call would use it.
+type signature struct {
+	*function.Function
+	// params has the declared type for each argument of the call.
+	params []types.OID
+	// places has the position of each argument among the function's own. It is nil if they are given in order.
+	places []int
+}
+
+// exactly returns the signature that takes the very types given. One that repeats its last argument comes second.
+func exactly(candidates []signature, given []types.Type) (best signature, ok bool) {
+	for _, c := range candidates {
+		if slices.EqualFunc(c.params, given, func(param types.OID, t types.Type) bool { return param == t.OID }) && (!ok || best.Variadic) {
+			best, ok = c, true
+		}
+	}
+	return best, ok
+}
+
+// closest returns the signatures that suit the given types best, as the manual's chapter on type conversion ranks them.
+// More than one means that the call is ambiguous.
+func closest(candidates []signature, given []types.Type) []signature {
+	candidates = filtered(candidates, func(c signature) bool { return c.accepts(given) })
+	candidates = highest(candidates, given, func(param, t types.Type) bool { return param.OID == t.OID })
+	candidates = highest(candidates, given, func(param, t types.Type) bool {
+		return param.OID == t.OID || param.Info().Preferred && param.Info().Category == t.Info().Category
+	})
+	if len(candidates) > 1 && slices.Contains(given, types.Unknown) {
+		candidates = byUnknownCategories(candidates, given)
+	}
+	if len(candidates) > 1 && slices.Contains(given, types.Unknown) {
+		candidates = byKnownType(candidates, given)
+	}
+	if len(candidates) == 2 && slices.Equal(candidates[0].params, candidates[1].params) {
+		if fixed := filtered(candidates, func(c signature) bool { return !c.Variadic }); len(fixed) == 1 {
+			return fixed
+		}
+	}
+	return candidates
+}
+
+func filtered(candidates []signature, keep func(signature) bool) (kept []signature) {
+	for _, c := range candidates {
+		if keep(c) {
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
+// highest keeps the candidates for which most arguments of known type pass the test.
+func highest(candidates []signature, given []types.Type, test func(param, t types.Type) bool) []signature {
+	if len(candidates) < 2 {
+		return candidates
+	}
+	var best []signature
+	bestScore := 0
+	for _, c := range candidates {
+		score := 0
+		for i, t := range given {
+			if t != types.Unknown && test(types.Of(c.params[i]), t) {
+				score++
+			}
+		}
+		if score > bestScore {
+			best, bestScore = best[:0], score
+		}
+		if score == bestScore {
+			best = append(best, c)
+		}
+	}
+	return best
+}
+
+// byUnknownCategories settles each unknown argument on the string category, or on the only one that is offered,
+// and then on its preferred type.
+func byUnknownCategories(candidates []signature, given []types.Type) []signature {
+	kept := candidates
+	for i, t := range given {
+		if t != types.Unknown {
+			continue
+		}
+		info := func(c signature) types.Info { return types.Of(c.params[i]).Info() }
+		category := types.StringCategory
+		inCategory := func(c signature) bool { return info(c).Category == category }
+		if !slices.ContainsFunc(candidates, inCategory) {
+			if category = info(candidates[0]).Category; len(filtered(candidates, inCategory)) < len(candidates) {
+				return candidates
+			}
+		}
+		preferred := slices.ContainsFunc(candidates, func(c signature) bool { return inCategory(c) && info(c).Preferred })
+		kept = filtered(kept, func(c signature) bool { return inCategory(c) && (info(c).Preferred || !preferred) })
+	}
+	if len(kept) == 0 {
+		return candidates
+	}
+	return kept
+}
+
+// byKnownType supposes that the unknown arguments have the type that all the others share.
+func byKnownType(candidates []signature, given []types.Type) []signature {
+	known := types.Unknown
+	for _, t := range given {
+		switch {
+		case t == types.Unknown:
+		case known == types.Unknown:
+			known = t
+		case known.OID != t.OID:
+			return candidates
+		}
+	}
+	supposed := slices.Repeat([]types.Type{known}, len(given))
+	if kept := filtered(candidates, func(c signature) bool { return c.accepts(supposed) }); len(kept) == 1 {
+		return kept
+	}
+	return candidates
+}
+
+func isPolymorphic(oid types.OID) bool {
+	switch oid {
+	case types.AnyElementOID, types.AnyNonArrayOID, types.AnyArrayOID, types.AnyCompatibleOID, types.AnyCompatibleArrayOID:
+		return true
+	}
+	return false
+}
+
+func (c signature) accepts(given []types.Type) bool {
+	for i, param := range c.params {
+		if param != types.AnyOID && !isPolymorphic(param) && !canCast(given[i], types.Of(param), implicit) {
+			return false
+		}
+	}
+	_, ok := c.instantiate(given)
+	return ok
+}
+
+// instance says what the polymorphic types of a signature stand for in one call. What is undetermined is unknown.
+type instance struct {
+	element, array, compatible types.Type
+}
+
+func (c signature) instantiate(given []types.Type) (in instance, ok bool) {
+	in = instance{element: types.Unknown, array: types.Unknown, compatible: types.Text}
+	var compatible []types.Type
+	for i, param := range c.params {
+		t := bare(given[i])
+		if t == types.Unknown || !isPolymorphic(param) {
+			continue
+		}
+		if param == types.AnyArrayOID || param == types.AnyCompatibleArrayOID {
+			if !t.IsArray() || param == types.AnyArrayOID && !agree(&in.array, t) {
+				return in, false
+			}
+			t = t.Element()
+		}
+		if param == types.AnyCompatibleOID || param == types.AnyCompatibleArrayOID {
+			compatible = append(compatible, t)
+		} else if !agree(&in.element, t) {
+			return in, false
+		}
+	}
+	if slices.Contains(c.params, types.AnyNonArrayOID) && in.element.IsArray() {
+		return in, false
+	}
+	in.compatible, ok = convergentType(compatible)
+	return in, ok
+}
+
+func agree(settled *types.Type, t types.Type) bool {
+	if *settled == types.Unknown {
+		*settled = t
+	}
+	return *settled == t
+}
+
+// concrete returns the type that a declared one stands for.
+func (b *binding) concrete(in instance, declared types.OID) types.Type {
+	t := in.element
+	switch {
+	case !isPolymorphic(declared):
+		return types.Of(declared)
+	case declared == types.AnyCompatibleOID:
+		return in.compatible
+	case declared == types.AnyCompatibleArrayOID:
+		return b.arrayOf(in.compatible, nowhere)
+	case t == types.Unknown:
+		b.fail(nowhere, pgerr.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")
+	case declared == types.AnyArrayOID && in.array != types.Unknown:
+		return in.array
+	case declared == types.AnyArrayOID:
+		return b.arrayOf(t, nowhere)
+	}
+	return t
+}
+
+func (b *binding) arrayOf(element types.Type, at int32) types.Type {
+	array, ok := types.ArrayOf(element)
+	switch {
+	case ok:
+		return array
+	case element.IsArray():
+		b.refuse(at, "an array of more than one dimension")
+	default:
+		b.fail(at, pgerr.UndefinedObject, "could not find array type for data type %s", bare(element))
+	}
+	return types.Of(types.TextArrayOID)
+}
+
+// call is a function with its arguments converted and in order.
+type call struct {
+	*function.Function
+	args   []value
+	result types.Type
+	// shape is that of a result that is a record or an array of them.
+	shape []field
+}
+
+func (b *binding) apply(c signature, args []value) call {
+	in, _ := c.instantiate(typesOf(args))
+	applied := call{Function: c.Function, args: make([]value, max(len(args), len(c.Args))), result: b.concrete(in, c.Result)}
+	for i, arg := range args {
+		switch param := c.params[i]; {
+		case param != types.AnyOID:
+			arg = arg.with(b.coerce(arg, b.concrete(in, param), implicit))
+		case arg.Op != expr.OpParam && c.Name != "pg_typeof":
+			arg = b.resolved(arg)
+		}
+		if isPolymorphic(c.params[i]) && isPolymorphic(c.Result) && applied.shape == nil {
+			applied.shape = arg.shape
+		}
+		if c.places != nil {
+			i = c.places[i]
+		}
+		applied.args[i] = arg
+	}
+	for i, arg := range applied.args {
+		if arg.Expr == nil {
+			applied.args[i].Expr = expr.Const(types.Of(c.Args[i]), c.Defaults[i-len(c.Args)+len(c.Defaults)])
+		}
+	}
+	for _, output := range c.Columns {
+		applied.shape = append(applied.shape, field{name: output.Name, t: b.concrete(in, output.Type)})
+	}
+	return applied
+}
+
+func (c call) scalar() value {
+	return value{Expr: expr.Call(c.Function, c.result, exprsOf(c.args)...), shape: c.shape}
+}

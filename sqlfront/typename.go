@@ -1,0 +1,75 @@
+package sqlfront
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// missingTypes are PostgreSQL's built-in types that Winnow lacks.
+var missingTypes = strings.Fields(`bit varbit money timetz jsonb jsonpath xml inet cidr macaddr macaddr8 point line lseg box path
+	polygon circle tsvector tsquery int4range int8range numrange tsrange tstzrange daterange int4multirange int8multirange
+	nummultirange tsmultirange tstzmultirange datemultirange pg_lsn pg_snapshot txid_snapshot xid8 cid refcursor cstring
+	regprocedure regoper regoperator regconfig regdictionary regcollation`)
+
+// standardDomains are the types of information_schema, by the type that stands in for each.
+var standardDomains = map[string]string{
+	"information_schema.cardinal_number": "int4",
+	"information_schema.character_data":  "varchar",
+	"information_schema.sql_identifier":  "name",
+	"information_schema.time_stamp":      "timestamptz",
+	"information_schema.yes_or_no":       "varchar",
+}
+
+// ResolveType returns the type that a statement names.
+func ResolveType(name *pg.TypeName) (types.Type, error) {
+	t, err := resolveType(name)
+	if err != nil {
+		return types.Unknown, pgerr.From(err).At(name.Location)
+	}
+	return t, nil
+}
+
+func resolveType(name *pg.TypeName) (types.Type, error) {
+	word := builtinName(name.Names)
+	if base, ok := standardDomains[word]; ok {
+		word = base
+	}
+	t, ok := types.ByName(word)
+	switch {
+	case name.Setof || name.PctType:
+		return t, pgerr.Unsupported("SETOF or %%TYPE")
+	case !ok && slices.Contains(missingTypes, word):
+		return t, pgerr.Unsupported("type %s", word)
+	case ok && len(name.ArrayBounds) > 0:
+		t, ok = types.ArrayOf(t)
+	}
+	if !ok {
+		return t, pgerr.New(pgerr.UndefinedObject, "type %q does not exist", dotted(name.Names)+strings.Repeat("[]", min(len(name.ArrayBounds), 1)))
+	}
+	modifiers := make([]int, len(name.Typmods))
+	for i, node := range name.Typmods {
+		var text string
+		switch c := node.GetAConst(); {
+		case c.GetIval() != nil:
+			text = strconv.Itoa(int(c.GetIval().Ival))
+		case c != nil:
+			text = c.GetFval().GetFval() + c.GetSval().GetSval()
+		case len(node.GetColumnRef().GetFields()) == 1:
+			text = dotted(node.GetColumnRef().Fields)
+		default:
+			return t, pgerr.New(pgerr.SyntaxError, "type modifiers must be simple constants or identifiers")
+		}
+		modifier, err := types.ParseText(nil, types.Int4, text)
+		if err != nil {
+			return t, err
+		}
+		modifiers[i] = int(modifier.Int)
+	}
+	return t.WithModifier(modifiers...)
+}

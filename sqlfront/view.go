@@ -1,0 +1,106 @@
+package sqlfront
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/schema"
+)
+
+// BindView binds the query of a view, which is part of stmt. It returns the view's columns and its definition.
+// That lists, of each relation, only the columns that the view depends on.
+func (b *Binder) BindView(stmt Statement, query *pg.Node) ([]plan.Result, *schema.ViewQuery, error) {
+	s := (&Binder{Catalog: b.Catalog, Env: b.Env}).newScope()
+	if query.GetSelectStmt().GetIntoClause() != nil {
+		s.fail(nowhere, pgerr.FeatureNotSupported, "views must not contain SELECT INTO")
+	}
+	bound, err := s.finish(s.statement(query))
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, cte := range query.GetSelectStmt().GetWithClause().GetCtes() {
+		if cte.GetCommonTableExpr().Ctequery.GetSelectStmt() == nil {
+			return nil, nil, pgerr.New(pgerr.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
+		}
+	}
+	definition := &schema.ViewQuery{Text: stmt.Text(), Relations: map[int32]schema.ViewRelation{}}
+	for _, m := range s.mentions {
+		read := schema.ViewRelation{OID: m.table.OID, Columns: map[schema.FieldID]string{}}
+		for _, c := range m.columns {
+			if c.used {
+				read.Columns[c.origin.field] = c.name
+			}
+		}
+		definition.Relations[m.at-int32(stmt.Start)] = read
+	}
+	return bound.Results, definition, nil
+}
+
+// mention is a place where the statement's own text names a relation.
+type mention struct {
+	at      int32
+	table   *schema.Table
+	columns []*column
+}
+
+func (b *binding) currentView() *schema.Table {
+	if len(b.views) == 0 {
+		return nil
+	}
+	return b.views[len(b.views)-1]
+}
+
+// viewRelation returns what a name meant when the view being expanded was made.
+func (b *binding) viewRelation(n *pg.RangeVar) (recorded schema.ViewRelation, ok bool) {
+	if view := b.currentView(); view != nil {
+		recorded, ok = view.Query.Relations[n.Location]
+	}
+	return recorded, ok
+}
+
+// mention notes a relation in the statement's text. Within a view, it restores the columns that the view knew.
+func (b *binding) mention(n *pg.RangeVar, it *item) {
+	if recorded, ok := b.viewRelation(n); ok {
+		it.columns = slices.DeleteFunc(it.columns, func(c *column) bool {
+			c.name = recorded.Columns[c.origin.field]
+			return c.name == ""
+		})
+	} else if b.currentView() == nil {
+		b.mentions = append(b.mentions, mention{at: n.Location, table: it.table, columns: it.columns})
+	}
+}
+
+func (s *scope) expandView(view *schema.Table, locking *pg.LockingClause) relation {
+	s.countRepeat()
+	if slices.ContainsFunc(s.views, func(open *schema.Table) bool { return open.OID == view.OID }) {
+		s.fail(nowhere, pgerr.InvalidObjectDefinition, "infinite recursion detected in rules for relation %q", view.Name)
+	}
+	r := noRelation()
+	s.views = append(s.views, view)
+	s.elsewhere(func() {
+		statements, err := Parse(view.Query.Text)
+		if err != nil {
+			s.report(nowhere, err)
+			return
+		}
+		query := statements[0].Node
+		if create := query.GetViewStmt(); create != nil {
+			query = create.Query
+		}
+		// The depth goes on, so that the view's columns never pass for those of an outer query.
+		r = (&scope{binding: s.binding, depth: s.depth + 1}).query(query.GetSelectStmt(), queryOptions{locking: locking})
+	})
+	s.views = s.views[:len(s.views)-1]
+	if len(r.columns) != len(view.Columns) {
+		s.fail(nowhere, pgerr.InvalidObjectDefinition, "view %q no longer has the columns that it was made with", view.Name)
+		return noRelation()
+	}
+	for i, c := range r.columns {
+		c.name, c.node, c.used = view.Columns[i].Name, nil, false
+		c.origin = origin{table: view.OID, field: view.Columns[i].Field}
+	}
+	return r
+}
