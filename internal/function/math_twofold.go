@@ -1,0 +1,90 @@
+package function
+
+import "math"
+
+// Package math may be wrong in the last place, and for powers by much more, where PostgreSQL's C library nearly always
+// rounds correctly. Since every digit is printed, exp, ln and power are computed here with twice the bits.
+
+// twofold is the exact sum of two floats, of which the second is too small to change the first.
+type twofold struct {
+	high, low float64
+}
+
+var (
+	lnOfTwo  = twofold{math.Ln2, 2.3190468138462996e-17}
+	log10OfE = twofold{math.Log10E, 1.098319650216765e-17}
+)
+
+func exactlyAdded(a, b float64) twofold {
+	sum := a + b
+	part := sum - a
+	return twofold{sum, (a - (sum - part)) + (b - part)}
+}
+
+func (a twofold) plus(b twofold) twofold {
+	sum := exactlyAdded(a.high, b.high)
+	return exactlyAdded(sum.high, sum.low+a.low+b.low)
+}
+
+func (a twofold) times(b twofold) twofold {
+	product := float64(a.high * b.high)
+	return exactlyAdded(product, math.FMA(a.high, b.high, -product)+a.high*b.low+a.low*b.high)
+}
+
+// expMinusOne takes an argument below 1. It halves that until a short series is enough, and squares the result as often.
+func (a twofold) expMinusOne() twofold {
+	const halvings = 8
+	x := twofold{a.high / (1 << halvings), a.low / (1 << halvings)}
+	h := x.high
+	result := x.plus(x.times(x).times(exactlyAdded(0.5, h*(1./6+h*(1./24+h*(1./120+h*(1./720+h/5040)))))))
+	for range halvings {
+		result = result.times(result.plus(twofold{2, 0}))
+	}
+	return result
+}
+
+// beyondFloats is an exponent at which e's power is sure to be infinite, or zero.
+const beyondFloats = 750
+
+func (a twofold) exp() float64 {
+	twos := math.Round(a.high / math.Ln2)
+	rest := a.plus(lnOfTwo.times(twofold{-twos, 0}))
+	return math.Ldexp(rest.expMinusOne().plus(twofold{1, 0}).high, int(twos))
+}
+
+// preciseLn takes a positive, finite argument. It mends the library's result with one step of Newton's method.
+func preciseLn(x float64) twofold {
+	fraction, twos := math.Frexp(x)
+	if fraction < math.Sqrt2/2 {
+		fraction, twos = 2*fraction, twos-1
+	}
+	guess := math.Log(fraction)
+	residue := twofold{-guess, 0}.expMinusOne().times(twofold{fraction, 0}).plus(twofold{fraction - 1, 0})
+	return exactlyAdded(guess, residue.high).plus(lnOfTwo.times(twofold{float64(twos), 0}))
+}
+
+func exponential(x float64) float64 {
+	if !(math.Abs(x) < beyondFloats) {
+		return math.Exp(x)
+	}
+	return twofold{x, 0}.exp()
+}
+
+// logarithm returns ln(x) times a factor, which picks the base.
+func logarithm(x float64, factor twofold) float64 {
+	if !(x > 0 && x <= math.MaxFloat64) {
+		return math.Log(x)
+	}
+	return preciseLn(x).times(factor).high
+}
+
+func power(x, y float64) float64 {
+	if y == 2 {
+		return x * x
+	}
+	rough := math.Pow(x, y)
+	if rough == 0 || rough-rough != 0 || x-x != 0 || y-y != 0 || x == 0 || math.Abs(x) == 1 {
+		return rough
+	}
+	return math.Copysign(preciseLn(math.Abs(x)).times(twofold{y, 0}).exp(), rough)
+}
