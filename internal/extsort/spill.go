@@ -3,6 +3,7 @@ package extsort
 import (
 	"os"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/vector"
 )
 
@@ -23,15 +24,11 @@ type block struct {
 
 func (f *spillFile) writeRun(s *Sorter, rows *vector.Batch, order []uint32) error {
 	if f.file == nil {
-		file, err := os.CreateTemp(s.options.TempDir, "sort-")
+		file, err := memory.NewSpillFile(s.options.TempDir)
 		if err != nil {
 			return err
 		}
 		f.file = file
-		// A file without a name goes away even if the process is killed.
-		if err := os.Remove(file.Name()); err != nil {
-			return err
-		}
 	}
 	var (
 		blocks  []block

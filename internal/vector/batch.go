@@ -96,3 +96,27 @@ func (b *Batch) Size() int64 {
 	}
 	return size
 }
+
+// Concat returns one batch with copies of the rows of all the pieces.
+func Concat(columnTypes []types.Type, pieces []*Batch) *Batch {
+	whole, rows := NewBatch(columnTypes), 0
+	for _, piece := range pieces {
+		rows += piece.Rows
+	}
+	for i, column := range whole.Columns {
+		bytes := 0
+		for _, piece := range pieces {
+			bytes += len(piece.Columns[i].Data)
+		}
+		if len(pieces) > 0 {
+			column.Kind, column.Scale = pieces[0].Columns[i].Kind, pieces[0].Columns[i].Scale
+		}
+		column.Data = make([]byte, 0, bytes)
+		column.Resize(rows)
+		column.Resize(0)
+	}
+	for _, piece := range pieces {
+		whole.Append(piece)
+	}
+	return whole
+}

@@ -1,0 +1,153 @@
+package flow
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/winnowdb/winnow/internal/memory"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+// Consumer takes the morsels of one worker. Either function may be nil.
+type Consumer struct {
+	Add       func(morsel int, batch *vector.Batch) error
+	EndMorsel func(morsel int) error
+}
+
+// Drain reads all of input in parallel, and closes it. newConsumer is called once for each worker that gets a morsel,
+// and never twice at once. Of several errors it returns that of the earliest morsel, as one worker would have.
+func (w Workers) Drain(input plan.Morsels, newConsumer func() (Consumer, error)) error {
+	defer input.Close()
+	d := &draining{Workers: w, input: input, newConsumer: newConsumer}
+	d.failedAt.Store(1<<63 - 1)
+	var group sync.WaitGroup
+	for range w.useful(input) - 1 {
+		group.Go(d.work)
+	}
+	d.work()
+	group.Wait()
+	return d.failure
+}
+
+type draining struct {
+	Workers
+	input       plan.Morsels
+	newConsumer func() (Consumer, error)
+
+	mutex    sync.Mutex
+	failure  error
+	failedAt atomic.Int64
+}
+
+func (d *draining) work() {
+	morsel := 0
+	if err := d.consume(&morsel); err != nil {
+		d.mutex.Lock()
+		defer d.mutex.Unlock()
+		if int64(morsel) < d.failedAt.Load() {
+			d.failure = err
+			d.failedAt.Store(int64(morsel))
+		}
+	}
+}
+
+func (d *draining) consume(current *int) (err error) {
+	defer pgerr.Recover(&err)
+	reader, err := d.input.NewReader()
+	if err != nil {
+		return err
+	}
+	var consumer *Consumer
+	for {
+		morsel, ok, err := reader.NextMorsel()
+		if !ok || err != nil {
+			return err
+		}
+		if *current = morsel; consumer == nil {
+			if consumer, err = d.startConsumer(); err != nil {
+				return err
+			}
+		}
+		if whole, err := d.consumeMorsel(reader, morsel, consumer); !whole || err != nil {
+			return err
+		}
+	}
+}
+
+func (d *draining) startConsumer() (*Consumer, error) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	consumer, err := d.newConsumer()
+	return &consumer, err
+}
+
+func (d *draining) consumeMorsel(reader plan.Reader, morsel int, consumer *Consumer) (whole bool, err error) {
+	for int64(morsel) < d.failedAt.Load() {
+		if err := d.Context.Err(); err != nil {
+			return false, err
+		}
+		switch batch, err := reader.NextBatch(); {
+		case err != nil:
+			return false, err
+		case batch == nil && consumer.EndMorsel != nil:
+			return true, consumer.EndMorsel(morsel)
+		case batch == nil:
+			return true, nil
+		case batch.Rows > 0 && consumer.Add != nil:
+			if err := consumer.Add(morsel, batch); err != nil {
+				return false, err
+			}
+		}
+	}
+	return false, nil
+}
+
+// Store keeps copies of batches from any number of workers, under a budget.
+type Store struct {
+	Memory *memory.Budget
+
+	mutex  sync.Mutex
+	pieces []piece
+}
+
+type piece struct {
+	morsel int
+	rows   *vector.Batch
+}
+
+// Add keeps a copy of some rows of a morsel. If the budget refuses them, it keeps nothing.
+func (s *Store) Add(morsel int, batch *vector.Batch) error {
+	rows := batch.Clone()
+	if err := s.Memory.Reserve(rows.Size() + vectorOverhead*int64(1+len(rows.Columns))); err != nil {
+		return err
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.pieces = append(s.pieces, piece{morsel, rows})
+	return nil
+}
+
+// vectorOverhead is about the size of an empty vector, which matters when batches hold a row or two.
+const vectorOverhead = 256
+
+// Take returns the batches in the order of their morsels, and forgets them.
+func (s *Store) Take() []*vector.Batch {
+	slices.SortStableFunc(s.pieces, func(a, b piece) int { return cmp.Compare(a.morsel, b.morsel) })
+	batches := make([]*vector.Batch, len(s.pieces))
+	for i, piece := range s.pieces {
+		batches[i] = piece.rows
+	}
+	s.pieces = nil
+	return batches
+}
+
+// Collect drains input into batches that stay valid.
+func (w Workers) Collect(input plan.Morsels, budget *memory.Budget) ([]*vector.Batch, error) {
+	store := Store{Memory: budget}
+	err := w.Drain(input, func() (Consumer, error) { return Consumer{Add: store.Add}, nil })
+	return store.Take(), err
+}

@@ -1,0 +1,161 @@
+// Package flow moves batches between operators, and between the goroutines of a query.
+//
+// Every operator gives its rows as [plan.Morsels]. A streaming one wraps the readers of its input, so a worker carries
+// a batch through the whole pipeline on its own stack. [Drain] and [InOrder] are the only places that start goroutines.
+package flow
+
+import (
+	"context"
+	"sync"
+
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+// Next returns the next rows, valid until it is called again, or nil at the end.
+type Next func() (*vector.Batch, error)
+
+// Workers is the goroutines that a query may use, and what stops them.
+type Workers struct {
+	Context context.Context
+	Count   int
+}
+
+// Alone returns w with a single worker.
+func (w Workers) Alone() Workers { return Workers{Context: w.Context, Count: 1} }
+
+func (w Workers) useful(m plan.Morsels) int {
+	if morsels := m.Count(); morsels >= 0 {
+		return max(1, min(w.Count, morsels))
+	}
+	return max(1, w.Count)
+}
+
+// Empty returns no rows.
+func Empty() plan.Morsels { return plan.SplitBatches() }
+
+// Over returns the given batches in turn.
+func Over(batches ...*vector.Batch) Next {
+	return func() (*vector.Batch, error) {
+		if len(batches) == 0 {
+			return nil, nil
+		}
+		batch := batches[0]
+		batches = batches[1:]
+		return batch, nil
+	}
+}
+
+// Each calls use for every batch.
+func (next Next) Each(use func(*vector.Batch) error) error {
+	for {
+		batch, err := next()
+		if batch == nil || err != nil {
+			return err
+		}
+		if err := use(batch); err != nil {
+			return err
+		}
+	}
+}
+
+// Lazily puts off start until the first rows are asked for.
+func Lazily(start func() (Next, error)) Next {
+	var next Next
+	return func() (batch *vector.Batch, err error) {
+		if next == nil {
+			if next, err = start(); err != nil {
+				return nil, err
+			}
+		}
+		return next()
+	}
+}
+
+// OnClose returns m, which calls release after it is closed.
+func OnClose(m plan.Morsels, release func()) plan.Morsels { return &closing{m, release} }
+
+type closing struct {
+	plan.Morsels
+	release func()
+}
+
+func (c *closing) Close() plan.Funnel {
+	defer c.release()
+	return c.Morsels.Close()
+}
+
+// Serial returns one morsel.
+func Serial(next Next, release func()) plan.Morsels {
+	return OnClose(Tasks(1, func(int) (Next, error) { return next, nil }), release)
+}
+
+// Tasks returns count morsels or, if that is -1, as many as come before take returns nil.
+// take is called in order and under a lock. What it returns runs outside the lock.
+func Tasks(count int, take func(morsel int) (Next, error)) plan.Morsels {
+	return &tasks{count: count, take: take}
+}
+
+type tasks struct {
+	count int
+	take  func(int) (Next, error)
+
+	mutex sync.Mutex
+	taken int
+	ended bool
+}
+
+func (t *tasks) Count() int                      { return t.count }
+func (t *tasks) NewReader() (plan.Reader, error) { return &taskReader{tasks: t}, nil }
+func (t *tasks) Close() plan.Funnel              { return plan.Funnel{} }
+
+type taskReader struct {
+	tasks *tasks
+	next  Next
+}
+
+func (r *taskReader) NextMorsel() (int, bool, error) {
+	t := r.tasks
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.ended || t.taken == t.count {
+		return 0, false, nil
+	}
+	next, err := t.take(t.taken)
+	t.ended = next == nil || err != nil
+	switch {
+	case err != nil:
+		// The error takes its place in the order of morsels, so that a LIMIT met before it does not see it.
+		next = func() (*vector.Batch, error) { return nil, err }
+	case next == nil:
+		return 0, false, nil
+	}
+	r.next = next
+	t.taken++
+	return t.taken - 1, true, nil
+}
+
+func (r *taskReader) NextBatch() (*vector.Batch, error) { return r.next() }
+
+// chunkRows is the size of the morsels that Rechunk makes.
+const chunkRows = 16 * vector.BatchRows
+
+// Rechunk cuts a stream into morsels, so that what follows can run in parallel. It reads ahead.
+func Rechunk(next Next, release func()) plan.Morsels {
+	var failure error
+	ended := false
+	return OnClose(Tasks(-1, func(int) (Next, error) {
+		var chunk []*vector.Batch
+		for rows := 0; rows < chunkRows && !ended; {
+			var batch *vector.Batch
+			batch, failure = next()
+			if ended = batch == nil || failure != nil; !ended {
+				chunk, rows = append(chunk, batch.Clone()), rows+batch.Rows
+			}
+		}
+		if chunk == nil {
+			return nil, failure
+		}
+		return Over(chunk...), nil
+	}), release)
+}

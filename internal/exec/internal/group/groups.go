@@ -1,0 +1,178 @@
+package group
+
+import (
+	"github.com/winnowdb/winnow/internal/exec/internal/flow"
+	"github.com/winnowdb/winnow/internal/exec/internal/hashtable"
+	"github.com/winnowdb/winnow/internal/memory"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+// groups is a table of keys, with the state of every call for each.
+type groups struct {
+	grouping *grouping
+	// table is nil when there are no keys, and so one group.
+	table *hashtable.Table
+	// shown holds the first value met of each key whose type the table cannot give back, and nil for the others.
+	shown    []*vector.Vector
+	calls    []*callState
+	reserved memory.Reservation
+
+	keys  []*vector.Vector
+	zeros []uint32
+}
+
+func (g *grouping) newGroups(expected int) *groups {
+	made := &groups{grouping: g, shown: make([]*vector.Vector, len(g.keyTypes)), reserved: g.memory.NewReservation()}
+	if len(g.keyTypes) > 0 {
+		made.table = hashtable.New(g.keyTypes, expected)
+	}
+	for i, t := range g.keyTypes {
+		if !hashtable.KeepsValues(t) {
+			made.shown[i] = vector.New(t)
+		}
+	}
+	for i := range g.Calls {
+		made.calls = append(made.calls, g.newCallState(&g.Calls[i]))
+	}
+	made.growCalls()
+	return made
+}
+
+func (g *groups) len() int {
+	if g.table == nil {
+		return 1
+	}
+	return g.table.Len()
+}
+
+func (g *groups) growCalls() {
+	for _, call := range g.calls {
+		call.accumulator.Grow(g.len())
+	}
+}
+
+func (g *groups) size() (size int64) {
+	if g.table != nil {
+		size = g.table.Size()
+	}
+	for _, shown := range g.shown {
+		if shown != nil {
+			size += shown.Size()
+		}
+	}
+	for _, call := range g.calls {
+		size += call.size()
+	}
+	return size
+}
+
+// insert returns the group of each key, making those that are new.
+func (g *groups) insert(keys []*vector.Vector, rows int) []uint32 {
+	if g.table == nil {
+		if len(g.zeros) < rows {
+			g.zeros = make([]uint32, rows)
+		}
+		return g.zeros[:rows]
+	}
+	ids, fresh := g.table.Insert(keys, rows)
+	if len(fresh) > 0 {
+		for i, shown := range g.shown {
+			if shown != nil {
+				shown.AppendSelected(keys[i], fresh)
+			}
+		}
+		g.growCalls()
+	}
+	return ids
+}
+
+func (g *groups) keysOf(batch *vector.Batch) []*vector.Vector {
+	g.keys = flow.Columns(g.keys, batch, g.grouping.keys)
+	return g.keys
+}
+
+func (g *groups) update(ids []uint32, batch *vector.Batch) error {
+	for _, call := range g.calls {
+		if err := call.update(ids, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keyReader fetches the keys of groups, for one goroutine.
+type keyReader struct {
+	groups  *groups
+	keys    *vector.Batch
+	scratch vector.Vector
+}
+
+func (g *groups) newKeyReader() *keyReader {
+	return &keyReader{groups: g, keys: vector.NewBatch(g.grouping.keyTypes)}
+}
+
+func (r *keyReader) read(ids []uint32) []*vector.Vector {
+	for i, key := range r.keys.Columns {
+		if shown := r.groups.shown[i]; shown != nil {
+			key.Gather(shown, ids)
+		} else {
+			r.groups.table.Keys(i, ids, key, &r.scratch)
+		}
+	}
+	return r.keys.Columns
+}
+
+// merge adds some groups of other.
+func (g *groups) merge(other *groups, ids []uint32) error {
+	keys := other.newKeyReader()
+	for len(ids) > 0 {
+		from := ids[:min(len(ids), vector.BatchRows)]
+		ids = ids[len(from):]
+		targets := g.insert(keys.read(from), len(from))
+		for i, call := range g.calls {
+			if err := call.accumulator.Merge(targets, other.calls[i].accumulator, from); err != nil {
+				return err
+			}
+		}
+		if err := g.grouping.Env.Context.Err(); err != nil {
+			return err
+		}
+	}
+	return g.reserved.Resize(g.size())
+}
+
+// finish feeds the calls whose rows had to be sorted first.
+func (g *groups) finish() error {
+	for _, call := range g.calls {
+		if err := call.finish(); err != nil {
+			return err
+		}
+	}
+	return g.reserved.Resize(g.size())
+}
+
+// results returns the keys and then the results of the groups from up to to.
+func (g *groups) results(from, to int) flow.Next {
+	keys, out := g.newKeyReader(), &vector.Batch{}
+	values := make([]vector.Vector, len(g.calls))
+	var ids []uint32
+	return func() (*vector.Batch, error) {
+		if from >= to {
+			return nil, nil
+		}
+		ids = vector.Resized(ids, min(to-from, vector.BatchRows))
+		for i := range ids {
+			ids[i] = uint32(from + i)
+		}
+		from += len(ids)
+		out.Columns, out.Rows = append(out.Columns[:0], keys.read(ids)...), len(ids)
+		for i, call := range g.calls {
+			values[i].Reset(call.Result)
+			if err := call.accumulator.Results(ids, &values[i]); err != nil {
+				return nil, err
+			}
+			out.Columns = append(out.Columns, &values[i])
+		}
+		return out, nil
+	}
+}

@@ -1,0 +1,184 @@
+package group
+
+import (
+	"sync"
+
+	"github.com/winnowdb/winnow/internal/exec/internal/flow"
+	"github.com/winnowdb/winnow/internal/exec/internal/hashtable"
+	"github.com/winnowdb/winnow/internal/exec/internal/spill"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+const (
+	// cacheGroups is the size past which splitting rows costs less than a hash table's cache misses and its merge.
+	cacheGroups = 1 << 18
+	// memoryShare is the inverse of the share of the budget that the tables of all workers may reach.
+	// A table can double in one step.
+	memoryShare = 8
+	// A full table is no longer searched when, of trialRows, fewer than one in minHitRate were found in it.
+	trialRows  = 32 * vector.BatchRows
+	minHitRate = 4
+)
+
+// overflow takes the rows that full tables have no group for.
+type overflow struct {
+	depth int
+	split func() *spill.Split
+}
+
+func (g *grouping) newOverflow(depth int) *overflow {
+	return &overflow{depth: depth, split: sync.OnceValue(func() *spill.Split {
+		split := spill.New(spill.Options{
+			Types: g.Types, Keys: g.keys, KeyTypes: g.keyTypes, Depth: depth, Memory: g.memory, TempDir: g.TempDir,
+		})
+		g.onClose(split.Close)
+		return split
+	})}
+}
+
+// partial is a table that takes new keys until it is full.
+type partial struct {
+	*groups
+	overflow *overflow
+	// shared is set if the table will be merged with the overflow, so that a key may be in both.
+	shared bool
+
+	// writer and finder are set once the table is full.
+	writer       *spill.Writer
+	finder       *hashtable.Finder
+	tried, found int
+
+	known, unknown, ids []uint32
+	picked              vector.Batch
+}
+
+func (g *grouping) newPartial(overflow *overflow, expected int) *partial {
+	return &partial{groups: g.newGroups(expected), overflow: overflow}
+}
+
+func (p *partial) add(batch *vector.Batch) error {
+	if p.writer != nil {
+		return p.addWhenFull(batch)
+	}
+	if err := p.update(p.insert(p.keysOf(batch), batch.Rows), batch); err != nil {
+		return err
+	}
+	size, g := p.size(), p.grouping
+	if err := p.reserved.Resize(size); err != nil || p.table == nil || p.overflow.depth > spill.MaxDepth {
+		return err
+	}
+	if size > g.memory.Limit()/memoryShare/int64(g.Workers.Count*len(g.Sets)) || p.shared && p.len() > cacheGroups && !p.table.IsDirect() {
+		p.writer, p.finder = p.overflow.split().NewWriter(), p.table.NewFinder()
+	}
+	return nil
+}
+
+func (p *partial) addWhenFull(batch *vector.Batch) error {
+	if p.shared && p.tried > trialRows && p.found < p.tried/minHitRate {
+		return p.writer.Add(batch)
+	}
+	p.known, p.unknown, p.ids = p.known[:0], p.unknown[:0], p.ids[:0]
+	for row, id := range p.finder.Find(p.keysOf(batch), batch.Rows) {
+		if id == hashtable.Missing {
+			p.unknown = append(p.unknown, uint32(row))
+		} else {
+			p.known, p.ids = append(p.known, uint32(row)), append(p.ids, id)
+		}
+	}
+	p.tried, p.found = p.tried+batch.Rows, p.found+len(p.known)
+	if err := p.writer.Add(flow.Pick(batch, p.unknown, &p.picked)); err != nil {
+		return err
+	}
+	if err := p.update(p.ids, flow.Pick(batch, p.known, &p.picked)); err != nil {
+		return err
+	}
+	return p.reserved.Resize(p.size())
+}
+
+// results returns the groups of a table that is not shared, and then those of its overflow.
+func (p *partial) results() (flow.Next, error) {
+	if err := p.finish(); err != nil {
+		return nil, err
+	}
+	g, overflow, parts := p.grouping, p.overflow, 0
+	if p.writer != nil {
+		if err := p.writer.Flush(); err != nil {
+			return nil, err
+		}
+		parts = spill.Parts
+	}
+	next, part := p.groups.results(0, p.len()), 0
+	return func() (*vector.Batch, error) {
+		for {
+			if batch, err := next(); batch != nil || err != nil {
+				return batch, err
+			}
+			if p != nil {
+				p.reserved.Release()
+				p = nil
+			}
+			if part == parts {
+				return nil, nil
+			}
+			next = g.groupPart(overflow, part, func(*partial) error { return nil })
+			part++
+		}
+	}, nil
+}
+
+// groupPart groups one part of an overflow, in a table that seed has been given first.
+func (g *grouping) groupPart(from *overflow, part int, seed func(*partial) error) flow.Next {
+	return flow.Lazily(func() (flow.Next, error) {
+		p := g.newPartial(g.newOverflow(from.depth+1), min(g.Expected/spill.Parts, cacheGroups))
+		if err := seed(p); err != nil {
+			return nil, err
+		}
+		err := from.split().Read(part).Each(func(batch *vector.Batch) error {
+			if err := g.Env.Context.Err(); err != nil {
+				return err
+			}
+			return p.add(batch)
+		})
+		if err != nil {
+			return nil, err
+		}
+		return p.results()
+	})
+}
+
+// finishByParts splits the groups of the workers' tables as their overflow was, and makes a morsel of each part.
+func (g *grouping) finishByParts() (plan.Morsels, error) {
+	routed := make([][spill.Parts][]uint32, len(g.partials))
+	err := g.Workers.Drain(flow.Tasks(len(g.partials), func(i int) (flow.Next, error) {
+		return func() (*vector.Batch, error) { return nil, g.partials[i].route(&routed[i]) }, nil
+	}), func() (flow.Consumer, error) { return flow.Consumer{}, nil })
+
+	return flow.Tasks(spill.Parts, func(part int) (flow.Next, error) {
+		return g.groupPart(g.overflow, part, func(target *partial) error {
+			for i, p := range g.partials {
+				if err := target.merge(p.groups, routed[i][part]); err != nil {
+					return err
+				}
+			}
+			return nil
+		}), nil
+	}), err
+}
+
+// route flushes the table's overflow, and lists its groups by part.
+func (p *partial) route(parts *[spill.Parts][]uint32) error {
+	router, keys, all := p.overflow.split().NewRouter(), p.newKeyReader(), vector.All(p.len())
+	for from := 0; from < len(all); from += vector.BatchRows {
+		ids := all[from:min(from+vector.BatchRows, len(all))]
+		for part, rows := range router.Route(keys.read(ids), len(ids)) {
+			for _, row := range rows {
+				parts[part] = append(parts[part], ids[row])
+			}
+		}
+	}
+	if p.writer == nil {
+		return nil
+	}
+	return p.writer.Flush()
+}

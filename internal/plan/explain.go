@@ -1,0 +1,196 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/winnowdb/winnow/internal/expr"
+)
+
+// ExplainOptions are those of EXPLAIN.
+type ExplainOptions struct {
+	JSON, Verbose, Costs bool
+	// Profile is set for ANALYZE, and Timing then adds each node's times.
+	Profile *Profile
+	Timing  bool
+	// Planning and Execution are reported unless they are zero.
+	Planning, Execution time.Duration
+}
+
+// Explain returns the rows that EXPLAIN gives: the lines of text, or one JSON document.
+func Explain(query *Query, options ExplainOptions) []string {
+	root := options.explain(query.Root)
+	var summary []property
+	if options.Planning > 0 {
+		summary = append(summary, number("Planning Time", milliseconds(options.Planning), 3))
+	}
+	if options.Execution > 0 {
+		summary = append(summary, number("Execution Time", milliseconds(options.Execution), 3))
+	}
+	if options.JSON {
+		return []string{jsonDocument(root, summary)}
+	}
+	lines := root.appendLines(nil, "", "  ")
+	for _, p := range summary {
+		lines = append(lines, p.name+": "+p.value+" ms")
+	}
+	return lines
+}
+
+// explained is a node with all that the options ask for.
+type explained struct {
+	description
+	// textOnly are lines that sum up what JSON lists among identity.
+	textOnly         []string
+	inputs, subplans []*explained
+}
+
+func (o *ExplainOptions) explain(n Node) *explained {
+	if project, ok := n.(*Project); ok && !o.Verbose && len(Subqueries(n)) == 0 {
+		// As in PostgreSQL, computing columns is no step of its own.
+		return o.explain(project.Input)
+	}
+	e := &explained{description: describe(n)}
+	if o.Costs {
+		e.addEstimate(n.Estimated(), o.Verbose)
+	}
+	if o.Verbose {
+		output := expr.Refs(n.Output())
+		if project, ok := n.(*Project); ok {
+			output = project.Exprs
+		}
+		e.addList("Output", output)
+	}
+	if o.Profile != nil {
+		e.addActual(n, o.Profile.Of(n), o.Timing)
+	}
+	for _, input := range n.Inputs() {
+		e.inputs = append(e.inputs, o.explain(input))
+	}
+	for _, subquery := range Subqueries(n) {
+		subplan := o.explain(Subplan(subquery))
+		subplan.identify("Parent Relationship", "SubPlan")
+		e.subplans = append(e.subplans, subplan)
+	}
+	return e
+}
+
+func (e *explained) addEstimate(estimate *Estimate, verbose bool) {
+	// No estimate is below one row, which is what clients that read it expect.
+	rows := max(1, math.Round(estimate.Rows))
+	e.title += fmt.Sprintf("  (cost=%.2f..%.2f rows=%.0f width=%d)", estimate.StartupCost, estimate.TotalCost, rows, estimate.Width)
+	e.identity = append(e.identity, number("Startup Cost", estimate.StartupCost, 2), number("Total Cost", estimate.TotalCost, 2),
+		number("Plan Rows", rows, 0), number("Plan Width", float64(estimate.Width), 0))
+	if verbose && estimate.Basis != "" {
+		low, high := math.Floor(estimate.Low), math.Ceil(estimate.High)
+		e.textOnly = append(e.textOnly, fmt.Sprintf("Estimate: %.0f..%.0f rows, from %s", low, high, estimate.Basis))
+		e.identity = append(e.identity, number("Plan Rows Low", low, 0), number("Plan Rows High", high, 0))
+		e.identify("Estimate Source", estimate.Basis)
+	}
+}
+
+func (e *explained) addActual(n Node, actual Actual, timing bool) {
+	first, last := milliseconds(actual.FirstRow), milliseconds(actual.LastRow)
+	switch {
+	case actual.Loops == 0:
+		e.title += " (never executed)"
+	case timing:
+		e.title += fmt.Sprintf(" (actual time=%.3f..%.3f rows=%d loops=%d)", first, last, actual.Rows, actual.Loops)
+	default:
+		e.title += fmt.Sprintf(" (actual rows=%d loops=%d)", actual.Rows, actual.Loops)
+	}
+	if timing {
+		e.identity = append(e.identity, number("Actual Startup Time", first, 3), number("Actual Total Time", last, 3))
+	}
+	e.identity = append(e.identity, number("Actual Rows", float64(actual.Rows), 0), number("Actual Loops", float64(actual.Loops), 0))
+	if _, ok := n.(*Scan); !ok {
+		return
+	}
+	var levels []string
+	for i, level := range actual.Funnel.levels() {
+		name := funnelLevelNames[i]
+		e.identity = append(e.identity, number(name+" Read", float64(level.Read), 0), number(name+" Total", float64(level.Total), 0))
+		if level.Total > 0 {
+			levels = append(levels, fmt.Sprintf("%s %d/%d", strings.ToLower(name), level.Read, level.Total))
+		}
+	}
+	if levels != nil {
+		e.textOnly = append(e.textOnly, "Read: "+strings.Join(levels, ", "))
+	}
+	e.add("Skipped By", strings.Join(actual.Funnel.SkippedBy, ", "))
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+func number(name string, value float64, decimals int) property {
+	return property{name: name, value: strconv.FormatFloat(value, 'f', decimals, 64), isNumber: true}
+}
+
+func (e *explained) appendLines(lines []string, lead, indent string) []string {
+	lines = append(lines, lead+e.title)
+	for _, p := range e.details {
+		lines = append(lines, indent+p.name+": "+p.value)
+	}
+	for _, line := range e.textOnly {
+		lines = append(lines, indent+line)
+	}
+	for _, input := range e.inputs {
+		lines = input.appendLines(lines, indent+"->  ", indent+"      ")
+	}
+	for _, subplan := range e.subplans {
+		lines = subplan.appendLines(append(lines, indent+"SubPlan"), indent+"  ->  ", indent+"        ")
+	}
+	return lines
+}
+
+// jsonDocument writes the members itself because their order is part of the format.
+func jsonDocument(root *explained, summary []property) string {
+	var compact, indented bytes.Buffer
+	compact.WriteString(`[{"Plan":`)
+	root.writeJSON(&compact)
+	writeMembers(&compact, summary)
+	compact.WriteString("}]")
+	if err := json.Indent(&indented, compact.Bytes(), "", "  "); err != nil {
+		panic(err)
+	}
+	return indented.String()
+}
+
+func (e *explained) writeJSON(out *bytes.Buffer) {
+	out.WriteString(`{"Node Type":`)
+	writeJSONString(out, e.kind)
+	writeMembers(out, slices.Concat(e.identity, e.details))
+	if children := slices.Concat(e.inputs, e.subplans); len(children) > 0 {
+		separator := `,"Plans":[`
+		for _, child := range children {
+			out.WriteString(separator)
+			child.writeJSON(out)
+			separator = ","
+		}
+		out.WriteByte(']')
+	}
+	out.WriteByte('}')
+}
+
+func writeMembers(out *bytes.Buffer, members []property) {
+	for _, p := range members {
+		fmt.Fprintf(out, ",%q:", p.name)
+		if p.isNumber {
+			out.WriteString(p.value)
+		} else {
+			writeJSONString(out, p.value)
+		}
+	}
+}
+
+func writeJSONString(out *bytes.Buffer, text string) {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string always encodes, and a buffer takes every write
+}
