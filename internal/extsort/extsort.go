@@ -129,11 +129,15 @@ func (r *Run) keepTop() error {
 }
 
 // Cutoff returns the first key of the last row that may still be in the top, once the run has seen enough to know.
-func (r *Run) Cutoff() (types.Value, bool) {
-	if r.cutoff == nil || len(r.sorter.options.Keys) == 0 {
-		return types.Null, false
+func (r *Run) Cutoff() (value types.Value, known bool, err error) {
+	options := &r.sorter.options
+	if int64(r.rows.Rows) >= options.Top && (r.cutoff == nil || int64(r.rows.Rows) > options.Top+options.Top/2) {
+		err = r.keepTop()
 	}
-	return r.cutoff.Columns[r.sorter.options.Keys[0].Column].Value(0), true
+	if r.cutoff == nil {
+		return types.Null, false, err
+	}
+	return r.cutoff.Columns[options.Keys[0].Column].Value(0), true, err
 }
 
 func (r *Run) spillRows() error {

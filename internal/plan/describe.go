@@ -38,7 +38,9 @@ func (d *description) addConditions(name string, conditions []*expr.Expr) {
 	}
 }
 
-func (d *description) addList(name string, exprs []*expr.Expr) { d.add(name, expr.FormatList(exprs, ", ")) }
+func (d *description) addList(name string, exprs []*expr.Expr) {
+	d.add(name, expr.FormatList(exprs, ", "))
+}
 
 var (
 	joinKindNames   = [...]string{"Inner", "Left", "Full", "Semi", "Anti", "Mark", "Single"}

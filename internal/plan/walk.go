@@ -92,3 +92,19 @@ func mapOptional(e *expr.Expr, f func(*expr.Expr) *expr.Expr) *expr.Expr {
 	}
 	return f(e)
 }
+
+// ReadsOuterCTE reports whether the tree reads a CTE that it does not define.
+func ReadsOuterCTE(root Node) (reads bool) {
+	defined := map[*CTE]bool{}
+	Walk(root, func(n Node) {
+		switch n := n.(type) {
+		case *With:
+			defined[n.CTE] = true
+		case *Recursive:
+			defined[n.Working] = true
+		case *CTEScan:
+			reads = reads || !defined[n.CTE]
+		}
+	})
+	return reads
+}

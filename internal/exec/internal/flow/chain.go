@@ -171,3 +171,16 @@ func (r *sequelReader) NextBatch() (*vector.Batch, error) {
 	}
 	return r.Reader.NextBatch()
 }
+
+// Concat is Chain for parts that are open already.
+func (w Workers) Concat(parts int, part func(int) plan.Morsels) plan.Morsels {
+	reached := 0
+	return OnClose(w.Chain(parts, func(i int) (plan.Morsels, error) {
+		reached++
+		return part(i), nil
+	}), func() {
+		for ; reached < parts; reached++ {
+			part(reached).Close()
+		}
+	})
+}

@@ -122,7 +122,7 @@ type piece struct {
 // Add keeps a copy of some rows of a morsel. If the budget refuses them, it keeps nothing.
 func (s *Store) Add(morsel int, batch *vector.Batch) error {
 	rows := batch.Clone()
-	if err := s.Memory.Reserve(rows.Size() + vectorOverhead*int64(1+len(rows.Columns))); err != nil {
+	if err := s.Memory.Reserve(Footprint(rows)); err != nil {
 		return err
 	}
 	s.mutex.Lock()
@@ -133,6 +133,11 @@ func (s *Store) Add(morsel int, batch *vector.Batch) error {
 
 // vectorOverhead is about the size of an empty vector, which matters when batches hold a row or two.
 const vectorOverhead = 256
+
+// Footprint returns the memory that keeping a batch takes.
+func Footprint(batch *vector.Batch) int64 {
+	return batch.Size() + vectorOverhead*int64(1+len(batch.Columns))
+}
 
 // Take returns the batches in the order of their morsels, and forgets them.
 func (s *Store) Take() []*vector.Batch {

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"sync"
 
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/vector"
@@ -15,6 +16,11 @@ type Stage interface {
 	Pull() (*vector.Batch, error)
 }
 
+// Closer is a stage that holds something until the operator is closed.
+type Closer interface {
+	Close()
+}
+
 // Through passes the rows of input through a stage for each reader.
 func Through(ctx context.Context, input plan.Morsels, newStage func() (Stage, error)) plan.Morsels {
 	return &staged{Morsels: input, ctx: ctx, newStage: newStage}
@@ -24,6 +30,16 @@ type staged struct {
 	plan.Morsels
 	ctx      context.Context
 	newStage func() (Stage, error)
+
+	mutex   sync.Mutex
+	closers []Closer
+}
+
+func (s *staged) Close() plan.Funnel {
+	for _, closer := range s.closers {
+		closer.Close()
+	}
+	return s.Morsels.Close()
 }
 
 func (s *staged) NewReader() (plan.Reader, error) {
@@ -32,6 +48,11 @@ func (s *staged) NewReader() (plan.Reader, error) {
 		return nil, err
 	}
 	stage, err := s.newStage()
+	if closer, ok := stage.(Closer); ok {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		s.closers = append(s.closers, closer)
+	}
 	return &stageReader{ctx: s.ctx, input: input, stage: stage}, err
 }
 

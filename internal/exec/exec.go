@@ -1,0 +1,174 @@
+// Package exec runs plans.
+//
+// Opening a node gives its rows as morsels, which workers pull through the streaming operators above it. An operator
+// that needs all its input, such as a sort or the built side of a join, reads it in parallel while it is being opened.
+// That is why a join can hand what it has learned to the scans of its other side. Package flow holds the plumbing.
+package exec
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/winnowdb/winnow/internal/exec/internal/flow"
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/function"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+// Env is what a statement runs against. Source and Sink may be called from several goroutines.
+type Env struct {
+	Function *function.Env
+	// Workers is how many goroutines may work at once.
+	Workers int
+	// TempDir takes the spills.
+	TempDir string
+	Source  func(*schema.Table) (plan.Source, error)
+	Sink    func(*plan.Modify) (plan.Sink, error)
+	// Profile, unless nil, records what each node does.
+	Profile *plan.Profile
+}
+
+// Outcome is what a statement did besides giving rows.
+type Outcome struct {
+	// RowsChanged is the count of the Modify that is Counted.
+	RowsChanged int64
+}
+
+// Run runs a plan, and gives its rows to emit in order, on the caller's goroutine. emit must not keep a batch.
+// No goroutine of the plan outlives the call.
+func Run(env *Env, root plan.Node, emit func(*vector.Batch) error) (outcome Outcome, err error) {
+	defer pgerr.Recover(&err)
+	st := &statement{Env: env}
+	s := newScope(st, flow.Workers{Context: env.Function.Context, Count: max(1, env.Workers)}, nil, nil)
+	err = s.each(root, emit)
+	return Outcome{RowsChanged: st.rowsChanged.Load()}, err
+}
+
+// statement is what all the scopes of one run share.
+type statement struct {
+	*Env
+	rowsChanged atomic.Int64
+	subqueries  subqueryCache
+}
+
+// scope is where a node is opened: with values for the parameters, and rows for the CTEs, that it can name.
+type scope struct {
+	*statement
+	workers flow.Workers
+	outer   expr.Substitution
+	ctes    *cteBinding
+	exprEnv *expr.Env
+	// local holds the subqueries that read a CTE of this scope.
+	local subqueryCache
+}
+
+func newScope(st *statement, workers flow.Workers, outer expr.Substitution, ctes *cteBinding) *scope {
+	s := &scope{statement: st, workers: workers, outer: outer, ctes: ctes}
+	s.exprEnv = &expr.Env{Env: st.Function, Subquery: s.subqueryKernel}
+	return s
+}
+
+// demand is what a consumer says about the rows that it wants.
+type demand struct {
+	// drained promises that every row will be read, so reading ahead is harmless.
+	drained bool
+	// filters are over the node's output. The rows that they reject are of no use.
+	filters []*expr.Expr
+	// top, unless nil, is the top-N sort that the rows are for.
+	top *topDemand
+}
+
+var allRows = demand{drained: true}
+
+// plain returns the demand without what it says about columns.
+func (d demand) plain() demand { return demand{drained: d.drained} }
+
+// each calls use for the rows of a node, in order.
+func (s *scope) each(n plan.Node, use func(*vector.Batch) error) error {
+	rows, err := s.iterate(n, demand{})
+	if err != nil {
+		return err
+	}
+	return rows.Each(use)
+}
+
+func (s *scope) iterate(n plan.Node, d demand) (*flow.Iterator, error) {
+	morsels, err := s.open(n, d)
+	return s.workers.InOrder(morsels), err
+}
+
+func (s *scope) open(n plan.Node, d demand) (plan.Morsels, error) {
+	if s.Profile != nil {
+		return profile(s.Profile, n, func() (plan.Morsels, error) { return s.openVolatile(n, d) })
+	}
+	return s.openVolatile(n, d)
+}
+
+// openVolatile runs a node that calls volatile functions on one worker, so that they see its rows in order.
+func (s *scope) openVolatile(n plan.Node, d demand) (plan.Morsels, error) {
+	if !slices.ContainsFunc(plan.Exprs(n), (*expr.Expr).IsVolatile) {
+		return s.openNode(n, d)
+	}
+	if s.workers.Count == 1 {
+		return s.openNode(n, d.plain())
+	}
+	alone := newScope(s.statement, s.workers.Alone(), s.outer, s.ctes)
+	morsels, err := alone.openNode(n, d.plain())
+	if err != nil {
+		return nil, err
+	}
+	rows := alone.workers.InOrder(morsels)
+	return s.stream(rows.Next, rows.Close, d), nil
+}
+
+// stream returns rows that come from one goroutine, as several morsels if that can help.
+func (s *scope) stream(next flow.Next, release func(), d demand) plan.Morsels {
+	if d.drained && s.workers.Count > 1 {
+		return flow.Rechunk(next, release)
+	}
+	return flow.Serial(next, release)
+}
+
+func (s *scope) openNode(node plan.Node, d demand) (plan.Morsels, error) {
+	switch n := node.(type) {
+	case *plan.Scan:
+		return s.scan(n, d)
+	case *plan.Values:
+		return s.values(n)
+	case *plan.Filter:
+		return s.filter(n, d)
+	case *plan.Project:
+		return s.openProjected(n.Input, n.Exprs, d.through(n.Columns, n.Exprs))
+	case *plan.Expand:
+		return s.expand(n, d)
+	case *plan.Union:
+		return s.union(n, d), nil
+	case *plan.Sort:
+		return s.sort(n, d)
+	case *plan.Limit:
+		return s.limit(n)
+	case *plan.DistinctOn:
+		return s.distinctOn(n, d)
+	case *plan.Join:
+		return s.join(n, d)
+	case *plan.Lateral:
+		return s.lateral(n, d)
+	case *plan.Aggregate:
+		return s.aggregate(n, d)
+	case *plan.Window:
+		return s.window(n)
+	case *plan.With:
+		return s.with(n, d)
+	case *plan.CTEScan:
+		return s.cteScan(n, d)
+	case *plan.Recursive:
+		return s.recursive(n)
+	case *plan.Modify:
+		return s.modify(n)
+	}
+	return nil, fmt.Errorf("cannot run a %T", node)
+}

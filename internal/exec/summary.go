@@ -1,0 +1,53 @@
+package exec
+
+import (
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+// summarize answers count, min and max over a whole table from its metadata, if that is exact for every call.
+func (s *scope) summarize(n *plan.Aggregate) (result plan.Morsels, ok bool, err error) {
+	scan, ok := n.Input.(*plan.Scan)
+	if !ok || len(n.Keys) > 0 || n.Sets != nil || len(scan.Filters) > 0 || scan.Sample != nil || scan.Source != nil {
+		return nil, false, nil
+	}
+	source, err := s.Source(scan.Table)
+	summarizer, ok := source.(plan.Summarizer)
+	if !ok || err != nil {
+		return nil, false, err
+	}
+	row := make([]types.Value, len(n.Calls))
+	for i, call := range n.Calls {
+		if row[i], ok = summarizeCall(summarizer, scan, call); !ok {
+			return nil, false, nil
+		}
+	}
+	rows := vector.NewBatch(expr.Types(n.Output()))
+	rows.AppendRow(row...)
+	return plan.SplitBatches(rows), true, nil
+}
+
+func summarizeCall(source plan.Summarizer, scan *plan.Scan, call plan.AggregateCall) (types.Value, bool) {
+	name := call.Func.Name
+	if call.Filter != nil || call.Distinct || name != "count" && name != "min" && name != "max" {
+		return types.Null, false
+	}
+	if len(call.Args) == 0 {
+		return types.IntValue(source.Summarize(schema.RowID).Rows), true
+	}
+	arg := call.Args[0].Unwrap()
+	if arg.Op != expr.OpColumn || arg.Type.OID != call.Args[0].Type.OID && arg.Type.OID != types.VarcharOID {
+		return types.Null, false
+	}
+	switch summary := source.Summarize(scan.Positions[expr.Position(scan.Columns, arg.ID)]); name {
+	case "count":
+		return types.IntValue(summary.NotNull), summary.Counted
+	case "min":
+		return summary.Min, summary.Bounded && call.Args[0].Type.OID != types.CharOID
+	default:
+		return summary.Max, summary.Bounded && call.Args[0].Type.OID != types.CharOID
+	}
+}
