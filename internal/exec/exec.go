@@ -160,7 +160,7 @@ func (s *scope) openNode(node plan.Node, d demand) (plan.Morsels, error) {
 	case *plan.Aggregate:
 		return s.aggregate(n, d)
 	case *plan.Window:
-		return s.window(n)
+		return s.window(n, d)
 	case *plan.With:
 		return s.with(n, d)
 	case *plan.CTEScan:

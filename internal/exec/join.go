@@ -45,7 +45,7 @@ func (s *scope) join(n *plan.Join, d demand) (plan.Morsels, error) {
 		build.demand = d.within(n.Right.Output())
 		probe.demand.filters = append(probe.demand.filters, acrossKeys(d.filters, rightKeys, leftKeys)...)
 	}
-	if n.Kind != plan.FullJoin {
+	if n.Kind == plan.InnerJoin || n.Kind == plan.SemiJoin {
 		build.demand.filters = append(build.demand.filters, acrossKeys(d.filters, leftKeys, rightKeys)...)
 	}
 	if n.BuildLeft {

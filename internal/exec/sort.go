@@ -8,7 +8,6 @@ import (
 	"github.com/winnowdb/winnow/internal/extsort"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
 )
 
 // topDemand lets a scan skip the rows that cannot enter a top-N.

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/winnowdb/winnow/internal/exec/internal/flow"
 	"github.com/winnowdb/winnow/internal/exec/internal/window"
 	"github.com/winnowdb/winnow/internal/expr"
@@ -10,7 +12,7 @@ import (
 	"github.com/winnowdb/winnow/internal/types"
 )
 
-func (s *scope) window(n *plan.Window) (_ plan.Morsels, err error) {
+func (s *scope) window(n *plan.Window, d demand) (_ plan.Morsels, err error) {
 	in := newCallInput(n.Input.Output())
 	in.operands = expr.Refs(n.Input.Output())
 	spec := &window.Spec{Env: s.Function, Passed: len(in.operands)}
@@ -27,7 +29,14 @@ func (s *scope) window(n *plan.Window) (_ plan.Morsels, err error) {
 	}
 	spec.Types = in.types()
 
-	input, err := s.openCallInput(n.Input, in, allRows)
+	// A filter on the partitioning drops whole partitions.
+	below := allRows
+	for _, filter := range d.filters {
+		if slices.ContainsFunc(n.PartitionBy, func(key *expr.Expr) bool { return key.Op == expr.OpColumn && expr.Used(key).Covers(filter) }) {
+			below.filters = append(below.filters, filter)
+		}
+	}
+	input, err := s.openCallInput(n.Input, in, below)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 )
 
@@ -72,6 +73,27 @@ type ScanRequest struct {
 	// Threshold, unless nil, returns one more such condition, or nil. It tightens as the scan goes on,
 	// so it is worth asking again for each morsel.
 	Threshold func() *expr.Expr
+	// Order, which comes with Threshold, lets a source hand out its morsels best bound first. They keep their numbers.
+	Order *ScanOrder
+}
+
+// ScanOrder is the first key of a top-N over one of a scan's columns.
+type ScanOrder struct {
+	Column                 expr.ColumnID
+	Descending, NullsFirst bool
+}
+
+// Summarizer is a Source that knows some aggregates without reading.
+type Summarizer interface {
+	// Summarize describes a position in the table's columns. For schema.RowID only Rows is of use.
+	Summarize(position int) ColumnSummary
+}
+
+// ColumnSummary is about all the rows of a table. Rows is always exact, NotNull if Counted, and Min and Max if Bounded.
+type ColumnSummary struct {
+	Rows, NotNull    int64
+	Min, Max         types.Value
+	Counted, Bounded bool
 }
 
 // Morsels is an open scan, cut into pieces that workers take in turn.

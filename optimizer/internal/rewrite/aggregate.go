@@ -1,0 +1,156 @@
+package rewrite
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/function"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// SimplifyAggregates shares work among the calls of each aggregation, and makes a DISTINCT call a grouping of its own.
+func SimplifyAggregates(root plan.Node) plan.Node {
+	return BottomUp(root, func(node plan.Node) plan.Node {
+		n, ok := node.(*plan.Aggregate)
+		if !ok || len(n.Calls) == 0 || len(n.Calls) > maxComparedConditions || slices.ContainsFunc(plan.Exprs(n), (*expr.Expr).IsVolatile) {
+			return node
+		}
+		output := n.Output()
+		computed := shareCalls(n)
+		return Projected(splitDistinct(n), output, computed)
+	})
+}
+
+func isPlain(call plan.AggregateCall) bool { return !call.Distinct && len(call.OrderBy) == 0 }
+
+// CallList collects aggregate calls, once each.
+type CallList []plan.AggregateCall
+
+// Add returns the result of the call, or of an equal one that was added before.
+func (l *CallList) Add(call plan.AggregateCall) *expr.Expr {
+	if i := l.index(call); i >= 0 {
+		return (*l)[i].Result.Ref()
+	}
+	*l = append(*l, call)
+	return call.Result.Ref()
+}
+
+func (l *CallList) index(call plan.AggregateCall) int {
+	return slices.IndexFunc(*l, func(other plan.AggregateCall) bool {
+		return other.Func == call.Func && other.Distinct == call.Distinct && len(other.OrderBy)+len(call.OrderBy) == 0 &&
+			expr.Equal(other.Filter, call.Filter) && slices.EqualFunc(other.Args, call.Args, expr.Equal)
+	})
+}
+
+// newCall returns a call of the aggregate that takes just these arguments, if there is one.
+func newCall(name string, filter *expr.Expr, args ...*expr.Expr) (plan.AggregateCall, bool) {
+	var argTypes []types.OID
+	for _, arg := range args {
+		if name == "count" {
+			argTypes = append(argTypes, types.AnyOID)
+		} else {
+			argTypes = append(argTypes, arg.Type.OID)
+		}
+	}
+	f := function.Exact(name, argTypes...)
+	if f == nil {
+		return plan.AggregateCall{}, false
+	}
+	return plan.AggregateCall{Result: expr.NewColumn(name, types.Of(f.Result)), Func: f, Args: args, Filter: filter}, true
+}
+
+func convert(e *expr.Expr, to types.Type) *expr.Expr {
+	if e.Type.OID == to.OID {
+		return expr.Relabel(e, to)
+	}
+	cast, _, _ := function.LookupCast(e.Type.OID, to.OID)
+	return expr.Cast(cast, to, e)
+}
+
+// shareCalls leaves n with the fewest calls, and returns how to compute the results of those that it had.
+// An exact average is a sum divided by a count, and a count of what is never NULL is count(*).
+func shareCalls(n *plan.Aggregate) expr.Substitution {
+	notNull, original, computed := NotNull(n.Input), CallList(n.Calls), expr.Substitution{}
+	var calls CallList
+	count := func(call plan.AggregateCall) *expr.Expr {
+		if len(call.Args) > 0 && IsNotNull(call.Args[0], notNull) {
+			call.Args = nil
+		}
+		counting, _ := newCall("count", call.Filter, call.Args...)
+		return calls.Add(counting)
+	}
+	for _, call := range n.Calls {
+		var result *expr.Expr
+		sum, summable := newCall("sum", call.Filter, call.Args...)
+		switch name := call.Func.Name; {
+		case name == "count" && isPlain(call):
+			result = count(call)
+		case name == "avg" && isPlain(call) && call.Result.Type.OID == types.NumericOID && summable && original.index(sum) >= 0:
+			divide := function.Exact("/", types.NumericOID, types.NumericOID)
+			result = expr.Call(divide, call.Result.Type, convert(calls.Add(sum), types.Numeric), convert(count(call), types.Numeric))
+		default:
+			call.Distinct = call.Distinct && name != "min" && name != "max"
+			result = calls.Add(call)
+		}
+		if result.ID != call.Result.ID {
+			computed[call.Result.ID] = expr.Relabel(result, call.Result.Type)
+		}
+	}
+	n.Calls = calls
+	return computed
+}
+
+// Combine returns a call that computes from the partial results of call what it would from all the rows,
+// and that result. It declines a call that has none.
+func Combine(call plan.AggregateCall, partial *expr.Expr) (combining plan.AggregateCall, result *expr.Expr, ok bool) {
+	name := call.Func.Name
+	if !isPlain(call) || !slices.Contains([]string{"count", "sum", "min", "max", "bool_and", "bool_or"}, name) {
+		return combining, nil, false
+	}
+	if name == "count" {
+		name = "sum"
+	}
+	if combining, ok = newCall(name, nil, partial); !ok {
+		return combining, nil, false
+	}
+	result = convert(combining.Result.Ref(), call.Result.Type)
+	if call.Func.Name == "count" {
+		result = expr.Coalesce(result.Type, result, expr.Const(result.Type, types.IntValue(0)))
+	}
+	return combining, result, true
+}
+
+// splitDistinct rewrites f(DISTINCT x) GROUP BY k as f(x) over GROUP BY k, x, which runs in parallel and can spill.
+// It declines unless the DISTINCT calls share their argument, and the others can be computed in two steps.
+func splitDistinct(n *plan.Aggregate) plan.Node {
+	first := slices.IndexFunc(n.Calls, func(call plan.AggregateCall) bool { return call.Distinct })
+	if first < 0 || n.Sets != nil || len(n.Calls[first].Args) != 1 {
+		return n
+	}
+	arg := n.Calls[first].Args[0]
+	lower := &plan.Aggregate{Input: n.Input, KeyExprs: append(slices.Clone(n.KeyExprs), arg)}
+	for _, key := range lower.KeyExprs {
+		lower.Keys = append(lower.Keys, expr.NewColumn(expr.Format(key), key.Type))
+	}
+	upper := &plan.Aggregate{Input: lower, Keys: n.Keys, KeyExprs: expr.Refs(lower.Keys[:len(n.Keys)])}
+	computed := expr.Substitution{}
+	for _, call := range n.Calls {
+		if call.Distinct {
+			if !call.Func.Associative || call.Filter != nil || len(call.OrderBy) > 0 || len(call.Args) != 1 || !expr.Equal(call.Args[0], arg) {
+				return n
+			}
+			call.Distinct, call.Args = false, expr.Refs(lower.Keys[len(n.Keys):])
+			upper.Calls = append(upper.Calls, call)
+			continue
+		}
+		partial := call
+		partial.Result = expr.NewColumn(call.Result.Name, call.Result.Type)
+		combining, result, ok := Combine(call, partial.Result.Ref())
+		if !ok {
+			return n
+		}
+		lower.Calls, upper.Calls, computed[call.Result.ID] = append(lower.Calls, partial), append(upper.Calls, combining), result
+	}
+	return Projected(upper, n.Output(), computed)
+}

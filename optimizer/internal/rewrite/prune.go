@@ -1,0 +1,181 @@
+package rewrite
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/plan"
+)
+
+// PruneColumns drops the columns that nothing reads. The result's output is exactly wanted.
+// With final set it also narrows the output of scans and joins, after which no other rule may run.
+func PruneColumns(root plan.Node, wanted []expr.Column, final bool) plan.Node {
+	p := &pruner{final: final, read: map[*plan.CTE]map[int]bool{}}
+	return p.exactly(root, wanted)
+}
+
+type pruner struct {
+	final bool
+	// read holds the positions that the readers of each CTE need.
+	read map[*plan.CTE]map[int]bool
+}
+
+func (p *pruner) exactly(n plan.Node, columns []expr.Column) plan.Node {
+	pruned := p.prune(n, expr.SetOf(columns))
+	if project, ok := pruned.(*plan.Project); ok && !slices.ContainsFunc(project.Exprs, (*expr.Expr).IsVolatile) {
+		computed := expr.Substitute(project.Columns, project.Exprs)
+		project.Columns, project.Exprs = columns, make([]*expr.Expr, len(columns))
+		for i, column := range columns {
+			project.Exprs[i] = computed[column.ID]
+		}
+		return project
+	}
+	return Projected(pruned, columns, nil)
+}
+
+func (p *pruner) subqueries(e *expr.Expr) *expr.Expr {
+	return mapSubqueries(e, func(subquery *expr.Subquery) {
+		root := plan.Subplan(subquery)
+		switch subquery.Kind {
+		case expr.SubqueryExists:
+			subquery.Plan = p.exactly(root, nil)
+		case expr.SubqueryAny:
+			subquery.Test = p.subqueries(subquery.Test)
+			subquery.Plan = p.exactly(root, expr.Used(subquery.Test).Keep(root.Output()))
+		default:
+			subquery.Plan = p.exactly(root, root.Output()[:1])
+		}
+	})
+}
+
+// keepAt returns the items at the positions where keep holds, in a new slice.
+func keepAt[T any](items []T, keep func(i int) bool) []T {
+	kept := make([]T, 0, len(items))
+	for i, item := range items {
+		if keep(i) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// prune returns a node whose output has at least those of its columns that are needed.
+func (p *pruner) prune(node plan.Node, needed expr.ColumnSet) plan.Node {
+	node = plan.MapExprs(dropUnneeded(node, needed), p.subqueries)
+	switch n := node.(type) {
+	case *plan.Scan:
+		p.scan(n, needed)
+		return n
+	case *plan.Project:
+		n.Input = p.prune(n.Input, expr.Used(n.Exprs...))
+		return mergeProjects(n)
+	case *plan.Aggregate:
+		n.Input = p.prune(n.Input, expr.Used(plan.Exprs(n)...))
+		return n
+	case *plan.Union:
+		keep := func(i int) bool { return i < len(n.Columns) && needed[n.Columns[i].ID] }
+		for i, branch := range n.Branches {
+			n.Branches[i] = p.exactly(branch, keepAt(branch.Output(), keep))
+		}
+		n.Columns = keepAt(n.Columns, keep)
+		return n
+	case *plan.CTEScan:
+		p.noteRead(n, needed)
+		return n
+	case *plan.With:
+		n.Input = p.prune(n.Input, needed)
+		n.Definition = p.definition(n)
+		return n
+	case *plan.Recursive, *plan.Modify:
+		return plan.MapInputs(n, func(input plan.Node) plan.Node { return p.exactly(input, input.Output()) })
+	}
+
+	below := maps.Clone(needed).AddUsed(plan.Exprs(node)...)
+	node = plan.MapInputs(node, func(input plan.Node) plan.Node {
+		switch node.(type) {
+		case *plan.Sort, *plan.Window:
+			return p.exactly(input, below.Keep(input.Output()))
+		}
+		return p.prune(input, below)
+	})
+	switch n := node.(type) {
+	case *plan.Join:
+		if p.final {
+			n.Keep = needed.Keep(n.Output())
+		}
+	case *plan.Window:
+		if len(n.Calls) == 0 {
+			return n.Input
+		}
+	}
+	return node
+}
+
+// dropUnneeded removes what a node computes in vain. A volatile expression stays, for what it does.
+func dropUnneeded(node plan.Node, needed expr.ColumnSet) plan.Node {
+	switch n := node.(type) {
+	case *plan.Project:
+		kept := *n
+		keep := func(i int) bool { return needed[n.Columns[i].ID] || n.Exprs[i].IsVolatile() }
+		kept.Columns, kept.Exprs = keepAt(n.Columns, keep), keepAt(n.Exprs, keep)
+		return &kept
+	case *plan.Aggregate:
+		kept := *n
+		kept.Calls = keepAt(n.Calls, func(i int) bool { return needed[n.Calls[i].Result.ID] })
+		return &kept
+	case *plan.Window:
+		kept := *n
+		kept.Calls = keepAt(n.Calls, func(i int) bool { return needed[n.Calls[i].Result.ID] })
+		return &kept
+	}
+	return node
+}
+
+func (p *pruner) scan(n *plan.Scan, needed expr.ColumnSet) {
+	filtered := expr.Used(n.Filters...)
+	given := func(i int) bool { return needed[n.Columns[i].ID] }
+	tested := func(i int) bool { return !given(i) && filtered[n.Columns[i].ID] }
+	filterOnly := keepAt(n.Columns, tested)
+	n.Positions = append(keepAt(n.Positions, given), keepAt(n.Positions, tested)...)
+	n.Columns = append(keepAt(n.Columns, given), filterOnly...)
+	if p.final {
+		n.FilterOnly = len(filterOnly)
+	}
+}
+
+func (p *pruner) noteRead(n *plan.CTEScan, needed expr.ColumnSet) {
+	if p.read[n.CTE] == nil {
+		p.read[n.CTE] = map[int]bool{}
+	}
+	for i, column := range n.Columns {
+		p.read[n.CTE][i] = p.read[n.CTE][i] || needed[column.ID]
+	}
+}
+
+// definition makes NULLs of the columns of a CTE that nothing reads, so that the others keep their positions.
+func (p *pruner) definition(n *plan.With) plan.Node {
+	columns, unread := n.Definition.Output(), expr.Substitution{}
+	for i, column := range columns {
+		if !p.read[n.CTE][i] {
+			unread[column.ID] = expr.Null(column.Type)
+		}
+	}
+	return Projected(p.exactly(n.Definition, keepAt(columns, func(i int) bool { return p.read[n.CTE][i] })), columns, unread)
+}
+
+// mergeProjects makes one step of two, if the lower only renames or the upper uses each of its columns once, bare.
+func mergeProjects(upper *plan.Project) plan.Node {
+	lower, ok := upper.Input.(*plan.Project)
+	if !ok {
+		return upper
+	}
+	computes := func(e *expr.Expr) bool { return !isColumn(e) }
+	if slices.ContainsFunc(lower.Exprs, computes) &&
+		(slices.ContainsFunc(upper.Exprs, computes) || slices.ContainsFunc(lower.Exprs, (*expr.Expr).IsVolatile)) {
+		return upper
+	}
+	computed := expr.Substitute(lower.Columns, lower.Exprs)
+	upper.Input, upper.Exprs = lower.Input, expr.Map(upper.Exprs, computed.Apply)
+	return upper
+}

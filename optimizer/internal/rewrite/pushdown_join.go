@@ -1,0 +1,116 @@
+package rewrite
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// join pushes conditions into n, which the caller has copied.
+func (p pusher) join(n *plan.Join, above []*expr.Expr) plan.Node {
+	output := n.Output()
+	narrowOuterJoin(n, above)
+	left, right := expr.SetOf(n.Left.Output()), expr.SetOf(n.Right.Output())
+	on := normalize(n.Conditions)
+	var toLeft, toRight []*expr.Expr
+	switch n.Kind {
+	case plan.FullJoin:
+	case plan.InnerJoin:
+		var joining []*expr.Expr
+		joining, above = splitMovable(above, func(*expr.Expr) bool { return true })
+		on = append(on, joining...)
+		on = append(on, inferred(on, on)...)
+		toLeft, on = splitSide(on, left)
+		toRight, on = splitSide(on, right)
+	default:
+		toLeft, above = splitSide(above, left)
+		// What holds of every left row holds of the right rows that can match.
+		derived, _ := Partition(inferred(slices.Concat(on, toLeft), on), right.Covers)
+		toRight, on = splitSide(append(on, derived...), right)
+		if n.Kind == plan.SemiJoin {
+			var own []*expr.Expr
+			own, on = splitSide(on, left)
+			toLeft = append(toLeft, own...)
+		}
+	}
+	n.Left, n.Right, n.Conditions = p.push(n.Left, toLeft), p.push(n.Right, toRight), withoutRepeats(on)
+	return Projected(Filtered(n, above...), output, nil)
+}
+
+// narrowOuterJoin stops a join from padding rows that the conditions above it would reject.
+func narrowOuterJoin(n *plan.Join, above []*expr.Expr) {
+	switch n.Kind {
+	case plan.FullJoin:
+		switch {
+		case anyRejectsNulls(above, expr.SetOf(n.Left.Output())):
+		case anyRejectsNulls(above, expr.SetOf(n.Right.Output())):
+			n.Left, n.Right = n.Right, n.Left
+		default:
+			return
+		}
+		n.Kind = plan.LeftJoin
+		fallthrough
+	case plan.LeftJoin:
+		if anyRejectsNulls(above, expr.SetOf(n.Right.Output())) {
+			n.Kind = plan.InnerJoin
+		}
+	}
+}
+
+// splitSide returns the conditions to test on one side, with what the others imply for it, and those others.
+func splitSide(conditions []*expr.Expr, side expr.ColumnSet) (pushed, rest []*expr.Expr) {
+	pushed, rest = splitMovable(conditions, side.Covers)
+	for _, condition := range rest {
+		if implied := impliedOn(condition, side); implied != nil && !side.Covers(condition) {
+			pushed = append(pushed, implied.Conjuncts()...)
+		}
+	}
+	return pushed, rest
+}
+
+// EquatedColumns returns the two columns that a condition equates.
+func EquatedColumns(condition *expr.Expr) (a, b *expr.Expr, ok bool) {
+	if condition.Op != expr.OpEq {
+		return nil, nil, false
+	}
+	a, b = condition.Args[0], condition.Args[1]
+	return a, b, isColumn(a) && isColumn(b) && a.ID != b.ID && a.Type.OID != types.RecordOID
+}
+
+// comparedColumn returns the column that a condition compares with values that are the same for every row.
+func comparedColumn(condition *expr.Expr) (*expr.Expr, bool) {
+	if !condition.Op.IsComparison() && condition.Op != expr.OpIn {
+		return nil, false
+	}
+	return condition.Args[0], isColumn(condition.Args[0]) && !slices.ContainsFunc(condition.Args[1:], func(arg *expr.Expr) bool {
+		return arg.Op != expr.OpConst && arg.Op != expr.OpOuter
+	})
+}
+
+// inferred carries the comparisons in facts across the equalities in links: from a = b and a < 5, b < 5.
+func inferred(facts, links []*expr.Expr) (derived []*expr.Expr) {
+	equals := map[expr.ColumnID][]*expr.Expr{}
+	for _, link := range links {
+		if a, b, ok := EquatedColumns(link); ok {
+			equals[a.ID], equals[b.ID] = append(equals[a.ID], b), append(equals[b.ID], a)
+		}
+	}
+	for _, fact := range facts {
+		column, ok := comparedColumn(fact)
+		if !ok || equals[column.ID] == nil {
+			continue
+		}
+		reached, seen := []*expr.Expr{column}, expr.ColumnSet{column.ID: true}
+		for i := 0; i < len(reached); i++ {
+			for _, other := range equals[reached[i].ID] {
+				if !seen[other.ID] {
+					reached, seen[other.ID] = append(reached, other), true
+					derived = append(derived, fact.WithArgs(append([]*expr.Expr{other}, fact.Args[1:]...)...))
+				}
+			}
+		}
+	}
+	return derived
+}
