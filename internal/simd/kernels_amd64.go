@@ -15,3 +15,21 @@ func selectUint16AVX2(dst []uint32, values []uint16, low uint32, high uint32, fi
 
 //go:noescape
 func findPairAVX2(heads []byte, tails []byte, head uint32, tail uint32) int
+
+//go:noescape
+func selectUint32AVX2(dst []uint32, values []uint32, low uint32, high uint32, first uint32) int
+
+//go:noescape
+func widenUint8AVX2(dst []int64, offsets []uint8, base int64)
+
+//go:noescape
+func widenUint16AVX2(dst []int64, offsets []uint16, base int64)
+
+//go:noescape
+func widenUint32AVX2(dst []int64, offsets []uint32, base int64)
+
+//go:noescape
+func chainAVX2(miniblocks *int64, count int, data []byte) int
+
+//go:noescape
+func decodeAVX2(dst []int64, miniblocks *int64, count int, data []byte) int

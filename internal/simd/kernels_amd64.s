@@ -77,11 +77,10 @@ TEXT ·selectUint8AVX2(SB), NOSPLIT, $0-72
 
 loop:
 	VPMOVZXBD (CX)(SI*1), Y4
-	VPCMPGTD  Y4, Y0, Y5
-	VPCMPGTD  Y1, Y4, Y4
-	VPOR      Y5, Y4, Y4
+	VPMAXUD   Y0, Y4, Y5
+	VPMINUD   Y1, Y5, Y5
+	VPCMPEQD  Y5, Y4, Y4
 	VMOVMSKPS Y4, R8
-	XORL      $0x000000ff, R8
 	VPMOVZXBD (BX)(R8*8), Y4
 	VPADDD    Y2, Y4, Y4
 	VMOVDQU   Y4, (AX)(DI*4)
@@ -119,11 +118,10 @@ TEXT ·selectUint16AVX2(SB), NOSPLIT, $0-72
 
 loop:
 	VPMOVZXWD (CX)(SI*2), Y4
-	VPCMPGTD  Y4, Y0, Y5
-	VPCMPGTD  Y1, Y4, Y4
-	VPOR      Y5, Y4, Y4
+	VPMAXUD   Y0, Y4, Y5
+	VPMINUD   Y1, Y5, Y5
+	VPCMPEQD  Y5, Y4, Y4
 	VMOVMSKPS Y4, R8
-	XORL      $0x000000ff, R8
 	VPMOVZXBD (BX)(R8*8), Y4
 	VPADDD    Y2, Y4, Y4
 	VMOVDQU   Y4, (AX)(DI*4)
@@ -172,4 +170,355 @@ found:
 done:
 	VZEROUPPER
 	MOVQ BX, ret+56(FP)
+	RET
+
+// func selectUint32AVX2(dst []uint32, values []uint32, low uint32, high uint32, first uint32) int
+// Requires: AVX, AVX2, POPCNT
+TEXT ·selectUint32AVX2(SB), NOSPLIT, $0-72
+	MOVL         low+48(FP), AX
+	VMOVD        AX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         high+52(FP), AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         values_len+32(FP), DX
+	MOVL         first+56(FP), BX
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x00000008, BX
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Y3
+	LEAQ         ·setBits+0(SB), BX
+	XORQ         SI, SI
+	XORQ         DI, DI
+
+loop:
+	VMOVDQU   (CX)(SI*4), Y4
+	VPMAXUD   Y0, Y4, Y5
+	VPMINUD   Y1, Y5, Y5
+	VPCMPEQD  Y5, Y4, Y4
+	VMOVMSKPS Y4, R8
+	VPMOVZXBD (BX)(R8*8), Y4
+	VPADDD    Y2, Y4, Y4
+	VMOVDQU   Y4, (AX)(DI*4)
+	POPCNTL   R8, R8
+	ADDQ      R8, DI
+	VPADDD    Y3, Y2, Y2
+	ADDQ      $0x08, SI
+	CMPQ      SI, DX
+	JB        loop
+	VZEROUPPER
+	MOVQ      DI, ret+64(FP)
+	RET
+
+// func widenUint8AVX2(dst []int64, offsets []uint8, base int64)
+// Requires: AVX, AVX2
+TEXT ·widenUint8AVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         offsets_base+24(FP), CX
+	MOVQ         offsets_len+32(FP), DX
+	MOVQ         base+48(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	XORQ         BX, BX
+
+loop:
+	VPMOVZXBQ (CX)(BX*1), Y1
+	VPADDQ    Y0, Y1, Y1
+	VMOVDQU   Y1, (AX)(BX*8)
+	VPMOVZXBQ 4(CX)(BX*1), Y1
+	VPADDQ    Y0, Y1, Y1
+	VMOVDQU   Y1, 32(AX)(BX*8)
+	VPMOVZXBQ 8(CX)(BX*1), Y1
+	VPADDQ    Y0, Y1, Y1
+	VMOVDQU   Y1, 64(AX)(BX*8)
+	VPMOVZXBQ 12(CX)(BX*1), Y1
+	VPADDQ    Y0, Y1, Y1
+	VMOVDQU   Y1, 96(AX)(BX*8)
+	ADDQ      $0x10, BX
+	CMPQ      BX, DX
+	JB        loop
+	VZEROUPPER
+	RET
+
+// func widenUint16AVX2(dst []int64, offsets []uint16, base int64)
+// Requires: AVX, AVX2
+TEXT ·widenUint16AVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         offsets_base+24(FP), CX
+	MOVQ         offsets_len+32(FP), DX
+	MOVQ         base+48(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	XORQ         BX, BX
+
+loop:
+	VPMOVZXWQ (CX)(BX*2), Y1
+	VPADDQ    Y0, Y1, Y1
+	VMOVDQU   Y1, (AX)(BX*8)
+	VPMOVZXWQ 8(CX)(BX*2), Y1
+	VPADDQ    Y0, Y1, Y1
+	VMOVDQU   Y1, 32(AX)(BX*8)
+	VPMOVZXWQ 16(CX)(BX*2), Y1
+	VPADDQ    Y0, Y1, Y1
+	VMOVDQU   Y1, 64(AX)(BX*8)
+	VPMOVZXWQ 24(CX)(BX*2), Y1
+	VPADDQ    Y0, Y1, Y1
+	VMOVDQU   Y1, 96(AX)(BX*8)
+	ADDQ      $0x10, BX
+	CMPQ      BX, DX
+	JB        loop
+	VZEROUPPER
+	RET
+
+// func widenUint32AVX2(dst []int64, offsets []uint32, base int64)
+// Requires: AVX, AVX2
+TEXT ·widenUint32AVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         offsets_base+24(FP), CX
+	MOVQ         offsets_len+32(FP), DX
+	MOVQ         base+48(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	XORQ         BX, BX
+
+loop:
+	VPMOVZXDQ (CX)(BX*4), Y1
+	VPADDQ    Y0, Y1, Y1
+	VMOVDQU   Y1, (AX)(BX*8)
+	VPMOVZXDQ 16(CX)(BX*4), Y1
+	VPADDQ    Y0, Y1, Y1
+	VMOVDQU   Y1, 32(AX)(BX*8)
+	VPMOVZXDQ 32(CX)(BX*4), Y1
+	VPADDQ    Y0, Y1, Y1
+	VMOVDQU   Y1, 64(AX)(BX*8)
+	VPMOVZXDQ 48(CX)(BX*4), Y1
+	VPADDQ    Y0, Y1, Y1
+	VMOVDQU   Y1, 96(AX)(BX*8)
+	ADDQ      $0x10, BX
+	CMPQ      BX, DX
+	JB        loop
+	VZEROUPPER
+	RET
+
+// func chainAVX2(miniblocks *int64, count int, data []byte) int
+// Requires: AVX, AVX2
+TEXT ·chainAVX2(SB), NOSPLIT, $0-48
+	MOVQ miniblocks+0(FP), AX
+	MOVQ data_base+16(FP), CX
+	MOVQ count+8(FP), DX
+	LEAQ ·unpackers+0(SB), BX
+	XORQ DI, DI
+
+loop:
+	CMPQ         DI, DX
+	JAE          end
+	MOVL         20(AX), R9
+	CMPQ         R9, $0x1a
+	JA           end
+	MOVL         16(AX), R8
+	ADDQ         CX, R8
+	MOVQ         R9, R10
+	SHRQ         $0x01, R10
+	MOVQ         R9, SI
+	SHLQ         $0x07, SI
+	VMOVDQU      (BX)(SI*1), Y0
+	VMOVDQU      32(BX)(SI*1), Y1
+	VMOVDQU      64(BX)(SI*1), Y2
+	VMOVDQU      (R8), X3
+	VINSERTI128  $0x01, (R8)(R10*1), Y3, Y3
+	VPSHUFB      Y0, Y3, Y3
+	VPSRLVD      Y1, Y3, Y3
+	VPAND        Y2, Y3, Y3
+	ADDQ         R9, R8
+	VMOVDQU      (R8), X4
+	VINSERTI128  $0x01, (R8)(R10*1), Y4, Y4
+	VPSHUFB      Y0, Y4, Y4
+	VPSRLVD      Y1, Y4, Y4
+	VPAND        Y2, Y4, Y4
+	ADDQ         R9, R8
+	VPADDD       Y4, Y3, Y3
+	VMOVDQU      (R8), X5
+	VINSERTI128  $0x01, (R8)(R10*1), Y5, Y5
+	VPSHUFB      Y0, Y5, Y5
+	VPSRLVD      Y1, Y5, Y5
+	VPAND        Y2, Y5, Y5
+	ADDQ         R9, R8
+	VPADDD       Y5, Y3, Y3
+	VMOVDQU      (R8), X6
+	VINSERTI128  $0x01, (R8)(R10*1), Y6, Y6
+	VPSHUFB      Y0, Y6, Y6
+	VPSRLVD      Y1, Y6, Y6
+	VPAND        Y2, Y6, Y6
+	ADDQ         R9, R8
+	VPADDD       Y6, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X0
+	VPADDD       X0, X3, X3
+	VPSHUFD      $0x4e, X3, X0
+	VPADDD       X0, X3, X3
+	VPSHUFD      $0xb1, X3, X0
+	VPADDD       X0, X3, X3
+	VMOVD        X3, SI
+	MOVQ         8(AX), R8
+	SHLQ         $0x05, R8
+	ADDQ         SI, R8
+	ADDQ         (AX), R8
+	MOVQ         R8, 24(AX)
+	ADDQ         $0x18, AX
+	INCQ         DI
+	JMP          loop
+
+end:
+	VZEROUPPER
+	MOVQ DI, ret+40(FP)
+	RET
+
+// func decodeAVX2(dst []int64, miniblocks *int64, count int, data []byte) int
+// Requires: AVX, AVX2
+TEXT ·decodeAVX2(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVL         $0x00000007, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPXOR        Y1, Y1, Y1
+	MOVQ         miniblocks+24(FP), CX
+	MOVQ         data_base+40(FP), DX
+	MOVQ         count+32(FP), BX
+	LEAQ         ·unpackers+0(SB), SI
+	XORQ         R8, R8
+
+loop:
+	CMPQ         R8, BX
+	JAE          end
+	MOVL         20(CX), R10
+	CMPQ         R10, $0x1a
+	JA           end
+	MOVL         16(CX), R9
+	ADDQ         DX, R9
+	MOVQ         R10, R11
+	SHRQ         $0x01, R11
+	MOVQ         R10, DI
+	SHLQ         $0x07, DI
+	VMOVDQU      (SI)(DI*1), Y2
+	VMOVDQU      32(SI)(DI*1), Y3
+	VMOVDQU      64(SI)(DI*1), Y4
+	VPBROADCASTQ (CX), Y5
+	VPBROADCASTQ 8(CX), Y6
+	VPBLENDD     $0xcc, Y6, Y1, Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y6, Y6, Y6
+	VPBLENDD     $0xf0, Y6, Y1, Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	VMOVDQU      (R9), X8
+	VINSERTI128  $0x01, (R9)(R11*1), Y8, Y8
+	VPSHUFB      Y2, Y8, Y8
+	VPSRLVD      Y3, Y8, Y8
+	VPAND        Y4, Y8, Y8
+	ADDQ         R10, R9
+	VPSLLDQ      $0x04, Y8, Y13
+	VPADDD       Y13, Y8, Y12
+	VPSLLDQ      $0x08, Y12, Y13
+	VPADDD       Y13, Y12, Y12
+	VPSHUFD      $0xff, Y12, Y13
+	VPERM2I128   $0x08, Y13, Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VPADDD       Y7, Y12, Y12
+	VPERMD       Y12, Y0, Y7
+	VPSUBD       Y8, Y12, Y12
+	VPMOVZXDQ    X12, Y13
+	VPADDQ       Y5, Y13, Y13
+	VMOVDQU      Y13, (AX)
+	VPADDQ       Y6, Y5, Y5
+	VEXTRACTI128 $0x01, Y12, X12
+	VPMOVZXDQ    X12, Y13
+	VPADDQ       Y5, Y13, Y13
+	VMOVDQU      Y13, 32(AX)
+	VPADDQ       Y6, Y5, Y5
+	VMOVDQU      (R9), X9
+	VINSERTI128  $0x01, (R9)(R11*1), Y9, Y9
+	VPSHUFB      Y2, Y9, Y9
+	VPSRLVD      Y3, Y9, Y9
+	VPAND        Y4, Y9, Y9
+	ADDQ         R10, R9
+	VPSLLDQ      $0x04, Y9, Y13
+	VPADDD       Y13, Y9, Y12
+	VPSLLDQ      $0x08, Y12, Y13
+	VPADDD       Y13, Y12, Y12
+	VPSHUFD      $0xff, Y12, Y13
+	VPERM2I128   $0x08, Y13, Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VPADDD       Y7, Y12, Y12
+	VPERMD       Y12, Y0, Y7
+	VPSUBD       Y9, Y12, Y12
+	VPMOVZXDQ    X12, Y13
+	VPADDQ       Y5, Y13, Y13
+	VMOVDQU      Y13, 64(AX)
+	VPADDQ       Y6, Y5, Y5
+	VEXTRACTI128 $0x01, Y12, X12
+	VPMOVZXDQ    X12, Y13
+	VPADDQ       Y5, Y13, Y13
+	VMOVDQU      Y13, 96(AX)
+	VPADDQ       Y6, Y5, Y5
+	VMOVDQU      (R9), X10
+	VINSERTI128  $0x01, (R9)(R11*1), Y10, Y10
+	VPSHUFB      Y2, Y10, Y10
+	VPSRLVD      Y3, Y10, Y10
+	VPAND        Y4, Y10, Y10
+	ADDQ         R10, R9
+	VPSLLDQ      $0x04, Y10, Y13
+	VPADDD       Y13, Y10, Y12
+	VPSLLDQ      $0x08, Y12, Y13
+	VPADDD       Y13, Y12, Y12
+	VPSHUFD      $0xff, Y12, Y13
+	VPERM2I128   $0x08, Y13, Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VPADDD       Y7, Y12, Y12
+	VPERMD       Y12, Y0, Y7
+	VPSUBD       Y10, Y12, Y12
+	VPMOVZXDQ    X12, Y13
+	VPADDQ       Y5, Y13, Y13
+	VMOVDQU      Y13, 128(AX)
+	VPADDQ       Y6, Y5, Y5
+	VEXTRACTI128 $0x01, Y12, X12
+	VPMOVZXDQ    X12, Y13
+	VPADDQ       Y5, Y13, Y13
+	VMOVDQU      Y13, 160(AX)
+	VPADDQ       Y6, Y5, Y5
+	VMOVDQU      (R9), X11
+	VINSERTI128  $0x01, (R9)(R11*1), Y11, Y11
+	VPSHUFB      Y2, Y11, Y11
+	VPSRLVD      Y3, Y11, Y11
+	VPAND        Y4, Y11, Y11
+	ADDQ         R10, R9
+	VPSLLDQ      $0x04, Y11, Y3
+	VPADDD       Y3, Y11, Y2
+	VPSLLDQ      $0x08, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSHUFD      $0xff, Y2, Y3
+	VPERM2I128   $0x08, Y3, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPADDD       Y7, Y2, Y2
+	VPERMD       Y2, Y0, Y7
+	VPSUBD       Y11, Y2, Y2
+	VPMOVZXDQ    X2, Y3
+	VPADDQ       Y5, Y3, Y3
+	VMOVDQU      Y3, 192(AX)
+	VPADDQ       Y6, Y5, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VPMOVZXDQ    X2, Y3
+	VPADDQ       Y5, Y3, Y3
+	VMOVDQU      Y3, 224(AX)
+	VPADDQ       Y6, Y5, Y5
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x18, CX
+	INCQ         R8
+	JMP          loop
+
+end:
+	VZEROUPPER
+	MOVQ R8, ret+64(FP)
 	RET

@@ -8,10 +8,11 @@ import "slices"
 
 //go:generate go run -C ../../scripts/simdgen . -pkg simd -out ../../internal/simd/kernels_amd64.s -stubs ../../internal/simd/kernels_amd64.go
 
-// Element is a value, or a dictionary code of some width.
-type Element interface {
-	int64 | uint8 | uint16 | uint32
-}
+// Narrow is a dictionary code, or an offset from a least value.
+type Narrow interface{ uint8 | uint16 | uint32 }
+
+// Element is what a range can select.
+type Element interface{ int64 | Narrow }
 
 // SelectRange appends to dst first+i for each i with low <= values[i] <= high.
 func SelectRange[T Element](dst []uint32, values []T, low, high T, first uint32) []uint32 {
@@ -37,17 +38,28 @@ func selectRangePlain[T Element](dst []uint32, values []T, low, high T, first ui
 	return n
 }
 
-// NarrowRange keeps, in place, the rows with low <= values[row] <= high.
-func NarrowRange[T Element](rows []uint32, values []T, low, high T) []uint32 {
+// NarrowRange appends to dst the rows with low <= values[row-first] <= high. dst may be rows[:0].
+func NarrowRange[T Element](dst, rows []uint32, values []T, low, high T, first uint32) []uint32 {
 	if low > high {
-		return rows[:0]
+		return dst
 	}
-	n, span := 0, uint64(high)-uint64(low)
+	n, span := len(dst), uint64(high)-uint64(low)
+	dst = slices.Grow(dst, len(rows))[:n+len(rows)]
 	for _, row := range rows {
-		rows[n] = row
-		if uint64(values[row])-uint64(low) <= span {
+		dst[n] = row
+		if uint64(values[row-first])-uint64(low) <= span {
 			n++
 		}
 	}
-	return rows[:n]
+	return dst[:n]
+}
+
+// AppendRun appends the n rows from first on.
+func AppendRun(dst []uint32, first uint32, n int) []uint32 {
+	dst = slices.Grow(dst, n)
+	run := dst[len(dst):][:n]
+	for i := range run {
+		run[i] = first + uint32(i)
+	}
+	return dst[:len(dst)+n]
 }

@@ -22,7 +22,7 @@ func checkSelect[T Element](t *testing.T, edges ...T) {
 				want = append(want, uint32(i))
 			}
 		}
-		if got := NarrowRange(all, values, low, high); !slices.Equal(got, want) {
+		if got := NarrowRange(all[:0], all, values, low, high, 0); !slices.Equal(got, want) {
 			t.Fatalf("NarrowRange(%v, %v, %v) = %v, want %v", values, low, high, got, want)
 		}
 		for i := range want {

@@ -15,7 +15,18 @@ func main() {
 	selectCodes("selectUint8AVX2", "uint8", 1, build.VPMOVZXBD)
 	selectCodes("selectUint16AVX2", "uint16", 2, build.VPMOVZXWD)
 	findPair()
+	selectCodes("selectUint32AVX2", "uint32", 4, func(ops ...operand.Op) { build.VMOVDQU(ops[0], ops[1]) })
+	widen("widenUint8AVX2", "uint8", 1, build.VPMOVZXBQ)
+	widen("widenUint16AVX2", "uint16", 2, build.VPMOVZXWQ)
+	widen("widenUint32AVX2", "uint32", 4, build.VPMOVZXDQ)
+	chainMiniblocks()
+	decodeMiniblocks()
 	build.Generate()
+}
+
+func declare(name, signature string) {
+	build.TEXT(name, build.NOSPLIT, signature)
+	build.Pragma("noescape")
 }
 
 // pointer loads the base address of a slice parameter.

@@ -7,8 +7,7 @@ import (
 )
 
 func selectInt64() {
-	build.TEXT("selectInt64AVX2", build.NOSPLIT, "func(dst []uint32, values []int64, low, high int64, first uint32) int")
-	build.Pragma("noescape")
+	declare("selectInt64AVX2", "func(dst []uint32, values []int64, low, high int64, first uint32) int")
 	low := broadcast64(build.Load(build.Param("low"), build.GP64()))
 	high := broadcast64(build.Load(build.Param("high"), build.GP64()))
 	selectLoop(8, func(values operand.Mem) reg.GPVirtual {
@@ -23,29 +22,29 @@ func selectInt64() {
 		}
 		build.SHLL(operand.U8(4), masks[1].As32())
 		build.ORL(masks[1].As32(), masks[0].As32())
+		build.XORL(operand.U32(0xff), masks[0].As32())
 		return masks[0]
 	})
 }
 
 func selectCodes(name, element string, size uint8, widen func(...operand.Op)) {
-	build.TEXT(name, build.NOSPLIT, "func(dst []uint32, values []"+element+", low, high, first uint32) int")
-	build.Pragma("noescape")
+	declare(name, "func(dst []uint32, values []"+element+", low, high, first uint32) int")
 	low := broadcast32(build.Load(build.Param("low"), build.GP32()))
 	high := broadcast32(build.Load(build.Param("high"), build.GP32()))
 	selectLoop(size, func(values operand.Mem) reg.GPVirtual {
-		lanes, below, mask := build.YMM(), build.YMM(), build.GP64()
+		lanes, clamped, mask := build.YMM(), build.YMM(), build.GP64()
 		widen(values, lanes)
-		build.VPCMPGTD(lanes, low, below)
-		build.VPCMPGTD(high, lanes, lanes)
-		build.VPOR(below, lanes, lanes)
+		build.VPMAXUD(low, lanes, clamped)
+		build.VPMINUD(high, clamped, clamped)
+		build.VPCMPEQD(clamped, lanes, lanes)
 		build.VMOVMSKPS(lanes, mask.As32())
 		return mask
 	})
 }
 
 // selectLoop takes the values eight at a time; their number is a positive multiple of eight.
-// rejected gives one bit for each of the eight, and a table turns the others into row numbers.
-func selectLoop(size uint8, rejected func(values operand.Mem) reg.GPVirtual) {
+// accepted gives one bit for each of the eight, and a table turns those set into row numbers.
+func selectLoop(size uint8, accepted func(values operand.Mem) reg.GPVirtual) {
 	dst, values := pointer("dst"), pointer("values")
 	length := build.Load(build.Param("values").Len(), build.GP64())
 	first := broadcast32(build.Load(build.Param("first"), build.GP32()))
@@ -56,8 +55,7 @@ func selectLoop(size uint8, rejected func(values operand.Mem) reg.GPVirtual) {
 	build.XORQ(count, count)
 
 	build.Label("loop")
-	mask, rows := rejected(operand.Mem{Base: values, Index: index, Scale: size}), build.YMM()
-	build.XORL(operand.U32(0xff), mask.As32())
+	mask, rows := accepted(operand.Mem{Base: values, Index: index, Scale: size}), build.YMM()
 	build.VPMOVZXBD(operand.Mem{Base: table, Index: mask, Scale: 8}, rows)
 	build.VPADDD(first, rows, rows)
 	build.VMOVDQU(rows, operand.Mem{Base: dst, Index: count, Scale: 4})

@@ -1,0 +1,129 @@
+package columnstore
+
+import (
+	"encoding/base64"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/winnowdb/winnow/columnstore/internal/encoding"
+	"github.com/winnowdb/winnow/columnstore/internal/meta"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+func (f *File) readChunkBounds(c *chunk, column *leaf, m *meta.Column, rows int64) error {
+	stats := m.Statistics
+	if text, ok := meta.Lookup(m.KeyValues, boundsKey); ok && f.own {
+		var own meta.OwnBounds
+		encoded, err := base64.StdEncoding.DecodeString(text)
+		if err == nil {
+			_, err = meta.Decode(encoded, &own)
+		}
+		if err != nil {
+			return err
+		}
+		stats, c.columnIndex = own.Statistics, extent{own.ColumnIndexOffset, int64(own.ColumnIndexLength)}
+	}
+	nulls, nans := int64(UnknownCount), int64(UnknownCount)
+	if stats.Nulls.Valid {
+		nulls = stats.Nulls.V
+	}
+	if stats.NaNs.Valid {
+		nans = stats.NaNs.V
+	}
+	c.bounds = column.counted(rows, nulls, nans)
+	switch {
+	case c.bounds.Kind == Exact:
+	case stats.Min.Valid && stats.Max.Valid && f.trustsBounds(column):
+		column.enclose(&c.bounds, stats.Min.V, stats.Max.V)
+	case stats.SignedMin.Valid && stats.SignedMax.Valid && column.form.HasSignedOrder():
+		column.enclose(&c.bounds, stats.SignedMin.V, stats.SignedMax.V)
+	}
+	if c.bounds.Kind == Shortened && f.own && stats.MinExact.V && stats.MaxExact.V {
+		c.bounds.Kind = Exact
+	}
+	c.linear = column.form.Linear(c.bounds.Min, c.bounds.Max)
+	return nil
+}
+
+func (f *File) trustsBounds(column *leaf) bool {
+	return f.own || column.ordered && column.form.HasOrder()
+}
+
+// byParquetGo reports a writer whose blooms and page bounds can leave values out.
+func (f *File) byParquetGo() bool { return strings.Contains(f.createdBy, "parquet-go") }
+
+// counted returns the bounds that counts alone give: exact if they leave no value, and otherwise absent.
+func (l *leaf) counted(rows, nulls, nans int64) Bounds {
+	b := Bounds{Rows: rows, Nulls: nulls, NaNs: nans, Min: types.Null, Max: types.Null}
+	switch {
+	case !l.optional:
+		b.Nulls = 0
+	case nulls < 0 || nulls > rows:
+		b.Nulls = UnknownCount
+	}
+	switch {
+	case l.form.Type.Kind() != types.Float || b.AllNull():
+		b.NaNs = 0
+	case nans < 0 || nans > rows:
+		b.NaNs = UnknownCount
+	}
+	if max(b.Nulls, 0)+max(b.NaNs, 0) == rows {
+		b.Kind = Exact
+	}
+	return b
+}
+
+// enclose gives b the stored bounds, unless they are of no use.
+func (l *leaf) enclose(b *Bounds, least, greatest []byte) {
+	low, high := l.decodeBound(least), l.decodeBound(greatest)
+	if !low.Null && !high.Null && types.Compare(l.form.Type, low, high) <= 0 {
+		b.Kind, b.Min, b.Max = Shortened, low, high
+	}
+}
+
+func (l *leaf) decodeBound(data []byte) types.Value {
+	v, err := encoding.DecodeOne(l.form, data)
+	if err == nil {
+		v, err = l.form.Load(v)
+	}
+	if err != nil || v.Kind == types.Float && math.IsNaN(v.Floats[0]) {
+		return types.Null
+	}
+	return v.Value(0)
+}
+
+// readPageBounds returns the bounds of each page, or none if the chunk has no index that can be trusted.
+func (r *Reader) readPageBounds(f *File, column *leaf, c *chunk, pages *layout) (bounds []Bounds, size int64, err error) {
+	const boundsBytes = 112
+	if c.columnIndex.length == 0 || !f.trustsBounds(column) {
+		return nil, boundsBytes, nil
+	}
+	var index meta.ColumnIndex
+	if err := readStruct(r, f, c.columnIndex, &index); err != nil {
+		return nil, 0, err
+	}
+	n := len(pages.pages)
+	if len(index.NullPages) != n || len(index.Mins) != n || len(index.Maxes) != n {
+		return nil, 0, errors.New("a page index does not match its pages")
+	}
+	if f.byParquetGo() && !slices.ContainsFunc(index.Maxes, func(bound []byte) bool { return len(bound) > 0 }) {
+		return nil, boundsBytes, nil
+	}
+	count := func(counts []int64, page int) int64 {
+		if len(counts) != n {
+			return UnknownCount
+		}
+		return counts[page]
+	}
+	bounds = make([]Bounds, n)
+	for i := range bounds {
+		rows, nulls := int64(pages.starts[i+1]-pages.starts[i]), count(index.Nulls, i)
+		// Some writers mark a page as all NULL when they merely lack its bounds, so the count must agree.
+		if bounds[i] = column.counted(rows, nulls, count(index.NaNs, i)); bounds[i].Kind == Absent && !index.NullPages[i] {
+			column.enclose(&bounds[i], index.Mins[i], index.Maxes[i])
+		}
+	}
+	return bounds, int64(n)*boundsBytes + c.columnIndex.length, nil
+}

@@ -1,0 +1,223 @@
+package columnstore
+
+import (
+	"encoding/binary"
+	"errors"
+	"io/fs"
+	"math"
+	"os"
+	"strings"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/winnowdb/winnow/columnstore/internal/form"
+	"github.com/winnowdb/winnow/columnstore/internal/meta"
+	"github.com/winnowdb/winnow/internal/cache"
+	"github.com/winnowdb/winnow/internal/memory"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+const (
+	magic          = "PAR1"
+	encryptedMagic = "PARE"
+	// tailBytes holds the footer's length and the magic.
+	tailBytes = 8
+)
+
+// Cache keeps footers, page indexes, dictionaries and decoded pages. A nil Cache keeps nothing.
+type Cache = cache.Cache
+
+// NewCache returns a cache that takes up to half of the budget, and shrinks when queries need the memory.
+func NewCache(budget *memory.Budget) *Cache { return cache.New(budget) }
+
+// Location says where a file is. What is cached is found again by Path, Size and Version.
+type Location struct {
+	// Root, unless nil, is the directory that Path lies under and may not leave.
+	Root *os.Root
+	Path string
+	Size int64
+	// Version tells apart files that had the same path, such as by their times of modification.
+	Version int64
+}
+
+func (l Location) open() (*os.File, error) {
+	if l.Root != nil {
+		return l.Root.Open(l.Path)
+	}
+	return os.Open(l.Path)
+}
+
+// File is the footer of a Parquet file. It holds no descriptor, and is safe for concurrent use.
+type File struct {
+	location Location
+	cache    *Cache
+	// own says that Winnow wrote the file, so that its metadata has checksums and its values need no checking.
+	own       bool
+	createdBy string
+	rows      int64
+	columns   []Column
+	leaves    []leaf
+	groups    []rowGroup
+}
+
+type rowGroup struct {
+	first  int64
+	rows   uint32
+	chunks []chunk
+}
+
+// extent is a stretch of a file. One of length zero is absent.
+type extent struct{ offset, length int64 }
+
+// chunk is one column of one row group.
+type chunk struct {
+	pages, offsetIndex, columnIndex extent
+	// bloomOffset is zero unless the chunk has a bloom filter that can be trusted.
+	bloomOffset int64
+	codec       format.CompressionCodec
+	pageCount   int
+	bounds      Bounds
+	linear      form.Linear
+
+	layout     cache.Slot[layout]
+	pageBounds cache.Slot[[]Bounds]
+	dictionary cache.Slot[vector.Vector]
+	bloom      cache.Slot[[]byte]
+}
+
+// Open reads a file's footer, or finds it in the cache.
+func Open(c *Cache, location Location) (*File, error) {
+	key := cache.Key{Path: location.Path, Size: location.Size, Version: location.Version}
+	if location.Root != nil {
+		key.Path = location.Root.Name() + string(os.PathSeparator) + key.Path
+	}
+	return cache.Load(c, key, func() (*File, int64, error) {
+		f, reader := &File{location: location, cache: c}, &Reader{}
+		defer reader.Close()
+		size, err := f.readFooter(reader)
+		return f, size, f.describe(err)
+	})
+}
+
+// describe names the file in an error, and gives a code to one that has none.
+func (f *File) describe(err error) error {
+	if _, isFileError := errors.AsType[*fs.PathError](err); err == nil || isFileError {
+		return err
+	}
+	if known, ok := errors.AsType[*pgerr.Error](err); ok {
+		return known.WithWhere("reading %q", f.location.Path)
+	}
+	return pgerr.New(pgerr.DataCorrupted, "invalid Parquet file %q: %w", f.location.Path, err)
+}
+
+func (f *File) readFooter(reader *Reader) (size int64, err error) {
+	// A decoded footer takes about this many times the room of its Thrift form.
+	const expansion = 8
+	if f.location.Size < int64(len(magic)+tailBytes) {
+		return 0, errors.New("it is too short")
+	}
+	tail, err := reader.read(f, extent{f.location.Size - tailBytes, tailBytes})
+	switch {
+	case err != nil:
+		return 0, err
+	case string(tail[4:]) == encryptedMagic:
+		return 0, pgerr.Unsupported("encrypted Parquet")
+	case string(tail[4:]) != magic:
+		return 0, errors.New("it does not end as Parquet does")
+	}
+	length := int64(binary.LittleEndian.Uint32(tail)) + meta.ChecksumBytes
+	sealed, err := reader.read(f, extent{f.location.Size - tailBytes - length, length})
+	if err != nil {
+		return 0, err
+	}
+	var footer meta.File
+	if _, err := meta.Decode(sealed[meta.ChecksumBytes:], &footer); err != nil {
+		return 0, err
+	}
+	f.createdBy, f.own = strings.Clone(footer.CreatedBy), footer.CreatedBy == createdBy
+	if f.own {
+		err = meta.CheckSeal(sealed)
+	}
+	if err == nil {
+		err = f.readSchema(&footer)
+	}
+	if err == nil {
+		err = f.readRowGroups(&footer)
+	}
+	return expansion * length, err
+}
+
+func (f *File) readRowGroups(footer *meta.File) error {
+	for _, stored := range footer.RowGroups {
+		if stored.Rows < 0 || stored.Rows > math.MaxInt32 {
+			return errors.New("a row group has an invalid number of rows")
+		}
+		if stored.Rows == 0 {
+			continue
+		}
+		if len(stored.Chunks) < len(f.leaves) {
+			return errors.New("a row group lacks a column")
+		}
+		group := rowGroup{first: f.rows, rows: uint32(stored.Rows), chunks: make([]chunk, len(f.leaves))}
+		for i := range f.leaves {
+			column := &f.leaves[i]
+			if column.refusal != nil {
+				continue
+			}
+			if column.chunk >= len(stored.Chunks) {
+				return errors.New("a row group lacks a column")
+			}
+			if err := f.readChunk(&group.chunks[i], column, &stored.Chunks[column.chunk], stored.Rows); err != nil {
+				return err
+			}
+		}
+		f.groups, f.rows = append(f.groups, group), f.rows+stored.Rows
+	}
+	return nil
+}
+
+func (f *File) readChunk(c *chunk, column *leaf, stored *meta.Chunk, rows int64) error {
+	m := &stored.Column
+	if stored.Path != "" {
+		return pgerr.Unsupported("a column whose pages lie in another file")
+	}
+	if m.Type != column.form.Physical {
+		return errors.New("a column chunk has another type than its column")
+	}
+	c.pages, c.codec = extent{m.DataOffset, m.CompressedBytes}, m.Codec
+	if m.DictionaryOffset >= int64(len(magic)) && m.DictionaryOffset < m.DataOffset {
+		c.pages.offset = m.DictionaryOffset
+	}
+	c.offsetIndex = extent{stored.OffsetIndexOffset, int64(stored.OffsetIndexLength)}
+	c.columnIndex = extent{stored.ColumnIndexOffset, int64(stored.ColumnIndexLength)}
+	for _, count := range m.PageCounts {
+		if count.Type == format.DataPage || count.Type == format.DataPageV2 {
+			c.pageCount += max(int(count.Count), 0)
+		}
+	}
+	if f.trustsBloom(m) {
+		c.bloomOffset = m.BloomOffset
+	}
+	return f.readChunkBounds(c, column, m, rows)
+}
+
+// Rows returns the number of rows.
+func (f *File) Rows() int64 { return f.rows }
+
+// Columns lists the top-level columns, which other methods name by position. It must not be changed.
+func (f *File) Columns() []Column { return f.columns }
+
+// RowGroups returns the number of row groups that have rows.
+func (f *File) RowGroups() int { return len(f.groups) }
+
+// RowGroup returns the position of a row group's first row, and how many it has.
+func (f *File) RowGroup(group int) (first int64, rows uint32) {
+	return f.groups[group].first, f.groups[group].rows
+}
+
+// Bounds summarises a column of a row group. The result must not be changed.
+func (f *File) Bounds(group, column int) *Bounds { return &f.groups[group].chunks[column].bounds }
+
+// Pages returns how many data pages the footer records for a column of a row group, and at least 1.
+func (f *File) Pages(group, column int) int { return max(f.groups[group].chunks[column].pageCount, 1) }

@@ -1,0 +1,89 @@
+package columnstore
+
+import (
+	"errors"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/winnowdb/winnow/columnstore/internal/meta"
+	"github.com/winnowdb/winnow/columnstore/internal/page"
+	"github.com/winnowdb/winnow/internal/cache"
+)
+
+// layout says where the pages of a chunk are.
+type layout struct {
+	dictionary extent
+	pages      []pageSlot
+	// starts holds the first row of each page, and then the number of rows.
+	starts []uint32
+}
+
+type pageSlot struct {
+	extent
+	decoded cache.Slot[page.Page]
+}
+
+var errLayout = errors.New("the pages of a column do not add up to its rows")
+
+func (l *layout) size() int64 { return 128 + 40*int64(len(l.pages)) }
+
+func (r *Reader) readLayout(f *File, c *chunk, rows uint32) (*layout, error) {
+	if c.offsetIndex.length == 0 {
+		return r.walkPages(f, c, rows)
+	}
+	var index format.OffsetIndex
+	if err := readStruct(r, f, c.offsetIndex, &index); err != nil {
+		return nil, err
+	}
+	locations := index.PageLocations
+	if len(locations) == 0 || locations[0].FirstRowIndex != 0 {
+		return nil, errLayout
+	}
+	l := &layout{pages: make([]pageSlot, len(locations)), dictionary: extent{c.pages.offset, locations[0].Offset - c.pages.offset}}
+	for i, location := range locations {
+		if i > 0 && location.FirstRowIndex < locations[i-1].FirstRowIndex || location.FirstRowIndex > int64(rows) {
+			return nil, errLayout
+		}
+		l.pages[i].extent = extent{location.Offset, int64(location.CompressedPageSize)}
+		l.starts = append(l.starts, uint32(location.FirstRowIndex))
+	}
+	l.starts = append(l.starts, rows)
+	return l, nil
+}
+
+// walkPages finds the pages of a chunk that has no offset index, by reading each one's header.
+func (r *Reader) walkPages(f *File, c *chunk, rows uint32) (*layout, error) {
+	l := &layout{starts: []uint32{0}}
+	for offset, seen := c.pages.offset, 0; seen < int(rows); {
+		header, length, err := r.readPageHeader(f, offset)
+		if err != nil {
+			return nil, err
+		}
+		if seen += header.Rows(); header.CompressedBytes < 0 || header.Rows() < 0 || seen > int(rows) {
+			return nil, errLayout
+		}
+		whole := extent{offset, int64(length) + int64(header.CompressedBytes)}
+		switch offset += whole.length; header.Type {
+		case format.DictionaryPage:
+			l.dictionary = whole
+		case format.DataPage, format.DataPageV2:
+			l.pages, l.starts = append(l.pages, pageSlot{extent: whole}), append(l.starts, uint32(seen))
+		}
+	}
+	return l, nil
+}
+
+// readPageHeader reads more and more until the header is whole, since nothing records its length.
+func (r *Reader) readPageHeader(f *File, offset int64) (header meta.PageHeader, length int, err error) {
+	const firstTry, lastTry = 256, 16 << 20
+	for try := int64(firstTry); ; try *= 16 {
+		data, err := r.read(f, extent{offset, min(try, f.location.Size-offset)})
+		if err != nil {
+			return header, 0, err
+		}
+		header = meta.PageHeader{}
+		if length, err = meta.Decode(data, &header); err == nil || try >= min(lastTry, f.location.Size-offset) {
+			return header, length, err
+		}
+	}
+}

@@ -1,0 +1,242 @@
+package columnstore
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/winnowdb/winnow/columnstore/internal/encoding"
+	"github.com/winnowdb/winnow/columnstore/internal/meta"
+	"github.com/winnowdb/winnow/columnstore/internal/page"
+	"github.com/winnowdb/winnow/internal/memory"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+// Selection is the rows of a row group from From up to To, or only Rows among them, in rising order, if that is not nil.
+type Selection = page.Selection
+
+// Range is the integers from Low to High, both included.
+type Range = encoding.Range
+
+// Reader is one goroutine's access to files. It keeps at most one open, and only once the cache has missed.
+// The zero Reader is ready for use, and must be closed.
+type Reader struct {
+	file    *File
+	handle  *os.File
+	scratch page.Scratch
+}
+
+// Close closes the open file. The reader may be used again.
+func (r *Reader) Close() {
+	if r.handle != nil {
+		_ = r.handle.Close() // it was only read
+	}
+	r.file, r.handle = nil, nil
+}
+
+// SkipMiniblocks says whether filters may skip the miniblocks of delta-encoded pages.
+func (r *Reader) SkipMiniblocks(on bool) { r.scratch.SkipMiniblocks = on }
+
+// Miniblocks returns how many miniblocks filters have passed over, and how many of those they could not rule out.
+func (r *Reader) Miniblocks() (read, total int64) {
+	return r.scratch.Scanned.Emitted, r.scratch.Scanned.Consumed
+}
+
+// read returns a stretch of a file in a new buffer, with the spare capacity that decoders need.
+func (r *Reader) read(f *File, e extent) (_ []byte, err error) {
+	if e.offset < 0 || e.length <= 0 || e.length > f.location.Size || e.offset > f.location.Size-e.length {
+		return nil, errors.New("it refers to bytes that it does not have")
+	}
+	if r.file != f {
+		r.Close()
+		if r.handle, err = f.location.open(); err != nil {
+			return nil, err
+		}
+		r.file = f
+	}
+	reserved := f.cache.Budget().NewReservation()
+	defer reserved.Release()
+	if err := reserved.Grow(e.length); err != nil {
+		return nil, err
+	}
+	data := make([]byte, e.length, e.length+encoding.Padding)
+	if _, err = r.handle.ReadAt(data, e.offset); errors.Is(err, io.EOF) {
+		err = errors.New("it has been cut short")
+	}
+	return data, err
+}
+
+// readStruct reads an index, with the checksum that precedes it in our own files.
+func readStruct[T meta.Struct](r *Reader, f *File, e extent, value *T) error {
+	var sealBytes int64
+	if f.own {
+		sealBytes = meta.ChecksumBytes
+	}
+	data, err := r.read(f, extent{e.offset - sealBytes, e.length + sealBytes})
+	if err == nil && f.own {
+		err = meta.CheckSeal(data)
+	}
+	if err == nil {
+		_, err = meta.Decode(data[sealBytes:], value)
+	}
+	return err
+}
+
+// ColumnReader reads a column of a row group. It has a current page, in which the rows given to it must lie.
+type ColumnReader struct {
+	reader *Reader
+	file   *File
+	leaf   *leaf
+	chunk  *chunk
+	rows   uint32
+
+	// These are loaded when first needed, and held so that eviction cannot make a scan read them for every page.
+	layout     *layout
+	pageBounds *[]Bounds
+	dictionary *vector.Vector
+
+	index int
+	page  *page.Page
+}
+
+// Column returns a reader for a column that is [File.Readable]. It reads nothing yet.
+func (r *Reader) Column(f *File, group, column int) ColumnReader {
+	g := &f.groups[group]
+	return ColumnReader{reader: r, file: f, leaf: &f.leaves[column], chunk: &g.chunks[column], rows: g.rows}
+}
+
+// Seek makes the page that holds a row the current one, without reading it. It returns the page's rows.
+func (c *ColumnReader) Seek(row uint32) (first, end uint32, err error) {
+	if c.layout == nil {
+		if c.layout = c.chunk.layout.Get(); c.layout == nil {
+			read, err := c.reader.readLayout(c.file, c.chunk, c.rows)
+			if err != nil {
+				return 0, 0, c.file.describe(err)
+			}
+			c.layout = c.chunk.layout.Put(c.file.cache, read, read.size())
+		}
+	}
+	if starts := c.layout.starts; row < starts[c.index] || row >= starts[c.index+1] {
+		next, _ := slices.BinarySearch(starts, row+1)
+		c.index, c.page = next-1, nil
+	}
+	return c.layout.starts[c.index], c.layout.starts[c.index+1], nil
+}
+
+// Bounds summarises the current page, or else the whole row group. The result must not be changed.
+func (c *ColumnReader) Bounds() (*Bounds, error) {
+	if c.pageBounds == nil {
+		if c.pageBounds = c.chunk.pageBounds.Get(); c.pageBounds == nil {
+			read, size, err := c.reader.readPageBounds(c.file, c.leaf, c.chunk, c.layout)
+			if err != nil {
+				return nil, c.file.describe(err)
+			}
+			c.pageBounds = c.chunk.pageBounds.Put(c.file.cache, &read, size)
+		}
+	}
+	if len(*c.pageBounds) == 0 {
+		return &c.chunk.bounds, nil
+	}
+	return &(*c.pageBounds)[c.index], nil
+}
+
+// Load reads the current page, which the methods below then use.
+func (c *ColumnReader) Load() error {
+	if c.page != nil {
+		return nil
+	}
+	slot := &c.layout.pages[c.index]
+	if c.page = slot.decoded.Get(); c.page != nil {
+		if c.page.Dictionary != nil {
+			c.chunk.dictionary.Get() // marks it as used
+		}
+		return nil
+	}
+	return c.file.describe(c.decode(slot))
+}
+
+func (c *ColumnReader) decode(slot *pageSlot) error {
+	raw, err := c.reader.read(c.file, slot.extent)
+	if err != nil {
+		return err
+	}
+	reserved := c.file.cache.Budget().NewReservation()
+	defer reserved.Release()
+	decoded, err := c.decoder(&reserved).Decode(raw, c.layout.starts[c.index], c.layout.starts[c.index+1], &c.reader.scratch)
+	if err == nil {
+		reserved.Release()
+		c.page = slot.decoded.Put(c.file.cache, decoded, decoded.Size())
+	}
+	return err
+}
+
+func (c *ColumnReader) decoder(reserved *memory.Reservation) *page.Chunk {
+	d := &page.Chunk{Form: c.leaf.form, Optional: c.leaf.optional, Codec: c.chunk.codec, Linear: c.chunk.linear, Memory: reserved}
+	d.Dictionary = func() (*vector.Vector, error) {
+		if c.dictionary == nil {
+			c.dictionary = c.chunk.dictionary.Get()
+		}
+		if c.dictionary != nil {
+			return c.dictionary, nil
+		}
+		raw, err := c.reader.read(c.file, c.layout.dictionary)
+		if err != nil {
+			return nil, err
+		}
+		read, err := d.DecodeDictionary(raw)
+		if err == nil {
+			c.dictionary = c.chunk.dictionary.Put(c.file.cache, read, read.Size())
+		}
+		return c.dictionary, err
+	}
+	return d
+}
+
+// Read makes dst the selected rows. dst may borrow bytes, which never change.
+func (c *ColumnReader) Read(dst *vector.Vector, s Selection) { c.page.Read(dst, s, &c.reader.scratch) }
+
+// Dictionary returns the values that the page's codes stand for, or nil if it holds no codes.
+func (c *ColumnReader) Dictionary() *vector.Vector { return c.page.Dictionary }
+
+// HasNulls reports whether a row of the page is NULL.
+func (c *ColumnReader) HasNulls() bool { return c.page.HasNulls() }
+
+// HoldsKeys reports whether the page holds integers at the given scale, or floats.
+func (c *ColumnReader) HoldsKeys(scale int) bool { return c.page.HoldsKeys(scale) }
+
+// ScanFiltered appends to dst the selected rows that are not NULL and lie in wanted. dst may be s.Rows[:0].
+// The page must hold keys or codes, and wanted is of those. The key of a float is its types.FloatKey.
+func (c *ColumnReader) ScanFiltered(dst []uint32, s Selection, wanted Range) []uint32 {
+	return c.page.ScanFiltered(dst, s, wanted, &c.reader.scratch)
+}
+
+// SelectCodes is ScanFiltered for the codes whose entry in wanted is 1.
+func (c *ColumnReader) SelectCodes(dst []uint32, s Selection, wanted []uint8) []uint32 {
+	return c.page.SelectCodes(dst, s, wanted)
+}
+
+// Each visits the values of a column in order, a few at a time. They are valid during the call.
+func (r *Reader) Each(f *File, column int, visit func(first int64, values *vector.Vector) error) error {
+	if err := f.Readable(column); err != nil {
+		return err
+	}
+	var values vector.Vector
+	for g := range f.groups {
+		group, c := &f.groups[g], r.Column(f, g, column)
+		for row := uint32(0); row < group.rows; row += uint32(values.Len()) {
+			_, end, err := c.Seek(row)
+			if err == nil {
+				err = c.Load()
+			}
+			if err != nil {
+				return err
+			}
+			c.Read(&values, Selection{From: row, To: min(end, row+vector.BatchRows)})
+			if err := visit(group.first+int64(row), &values); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

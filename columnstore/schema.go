@@ -1,0 +1,129 @@
+package columnstore
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/winnowdb/winnow/columnstore/internal/form"
+	"github.com/winnowdb/winnow/columnstore/internal/meta"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// The marks of a file that Winnow wrote. Other programs copy the keys when they rewrite a file, so those count
+// only together with createdBy.
+const (
+	createdBy     = "winnow"
+	versionKey    = "winnow.version"
+	formatVersion = "1"
+	typesKey      = "winnow.types"
+	boundsKey     = "winnow.bounds"
+)
+
+// RowIDField is the field id of the hidden column in which a rewritten file keeps its rows' ids. It is Iceberg's _row_id.
+const RowIDField = 2147483540
+
+// Column describes a column of a file.
+type Column struct {
+	Name string
+	// Field is the field id, or 0 if there is none.
+	Field int32
+	Type  types.Type
+}
+
+// leaf is how a top-level column is stored.
+type leaf struct {
+	form     form.Form
+	optional bool
+	// ordered says that the footer vouches for the order of the column's bounds.
+	ordered bool
+	// chunk is the column's place in a row group.
+	chunk   int
+	refusal error
+}
+
+// Readable returns nil, or the error that says why a column cannot be read. Such a column has no Type.
+func (f *File) Readable(column int) error { return f.leaves[column].refusal }
+
+// Find returns the position of the column with a field id, or -1.
+func (f *File) Find(field int32) int {
+	if guess := int(field) - 1; guess >= 0 && guess < len(f.columns) && f.columns[guess].Field == field {
+		return guess
+	}
+	for i := range f.columns {
+		if f.columns[i].Field == field {
+			return i
+		}
+	}
+	return -1
+}
+
+var errSchema = errors.New("its schema is invalid")
+
+func (f *File) readSchema(footer *meta.File) error {
+	if len(footer.Schema) == 0 {
+		return errSchema
+	}
+	ownTypes, err := f.ownTypes(footer)
+	if err != nil {
+		return err
+	}
+	elements, chunks := footer.Schema[1:], 0
+	for range footer.Schema[0].NumChildren.V {
+		size, leaves := subtree(elements)
+		if size == 0 {
+			return errSchema
+		}
+		e := elements[0]
+		column := Column{Name: strings.Clone(e.Name), Field: e.FieldID}
+		l := leaf{optional: e.RepetitionType.V == format.Optional, chunk: chunks}
+		l.ordered = chunks < len(footer.ColumnOrders) && footer.ColumnOrders[chunks].OfType.Valid
+		known := true
+		switch {
+		case size > 1 || leaves == 0 || e.RepetitionType.V == format.Repeated:
+			l.refusal = pgerr.Unsupported("the nested column %q", column.Name)
+		case f.own && len(f.columns) < len(ownTypes):
+			l.form = form.Of(ownTypes[len(f.columns)])
+		default:
+			l.form, known = form.OfElement(e)
+		}
+		if !known {
+			l.refusal = pgerr.Unsupported("the type of column %q", column.Name)
+		}
+		if l.refusal == nil {
+			column.Type = l.form.Type
+		}
+		f.columns, f.leaves = append(f.columns, column), append(f.leaves, l)
+		elements, chunks = elements[size:], chunks+leaves
+	}
+	return nil
+}
+
+// subtree measures the tree that elements start with. Its size is 0 if it is cut short.
+func subtree(elements []format.SchemaElement) (size, leaves int) {
+	for open := 1; open > 0; size++ {
+		if size == len(elements) || elements[size].NumChildren.V < 0 {
+			return 0, 0
+		}
+		children := int(elements[size].NumChildren.V)
+		if open += children - 1; children == 0 && elements[size].Type.Valid {
+			leaves++
+		}
+	}
+	return size, leaves
+}
+
+func (f *File) ownTypes(footer *meta.File) (columnTypes []types.Type, err error) {
+	if !f.own {
+		return nil, nil
+	}
+	if version, _ := meta.Lookup(footer.KeyValues, versionKey); version != formatVersion {
+		return nil, pgerr.Unsupported("version %q of Winnow's file format", version)
+	}
+	text, _ := meta.Lookup(footer.KeyValues, typesKey)
+	err = json.Unmarshal([]byte(text), &columnTypes)
+	return columnTypes, err
+}

@@ -1,0 +1,79 @@
+package simd
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/parquet-go/bitpack"
+)
+
+func randomMiniblocks(random *rand.Rand, n int, width func() int) ([]Miniblock, []byte) {
+	var data []byte
+	miniblocks := make([]Miniblock, n)
+	for k := range miniblocks {
+		m := Miniblock{MinDelta: int64(random.Uint64()) >> random.IntN(64), Offset: uint32(len(data)), Width: uint32(width())}
+		saturated := random.IntN(4) == 0
+		for range m.Width * MiniblockValues / 8 {
+			if data = append(data, byte(random.Uint32())); saturated {
+				data[len(data)-1] = 0xff
+			}
+		}
+		miniblocks[k] = m
+	}
+	miniblocks[0].Start = int64(random.Uint64())
+	return miniblocks, slices.Grow(data, bitpack.PaddingInt64)
+}
+
+func TestMiniblocksAgreeWithTheirTwins(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 300 {
+		miniblocks, data := randomMiniblocks(random, 1+random.IntN(12), func() int { return random.IntN(65) >> random.IntN(2) })
+		var want []int64
+		value := miniblocks[0].Start
+		for _, m := range miniblocks {
+			for i := range uint32(MiniblockValues) {
+				want = append(want, value)
+				value += m.MinDelta
+				for bit := range m.Width {
+					at := 8*m.Offset + i*m.Width + bit
+					value += int64(data[at/8]>>(at%8)&1) << bit
+				}
+			}
+		}
+		ChainMiniblocks(miniblocks, data)
+		got := make([]int64, len(want))
+		if DecodeMiniblocks(got, miniblocks, data); !slices.Equal(got, want) {
+			t.Fatalf("DecodeMiniblocks(%v) = %v, want %v", miniblocks, got, want)
+		}
+		for k, m := range miniblocks {
+			var twin [MiniblockValues]int64
+			if decodePlain(&twin, m, data); !slices.Equal(twin[:], want[k*MiniblockValues:][:MiniblockValues]) {
+				t.Fatalf("decodePlain(%v) = %v", m, twin)
+			}
+			if k+1 < len(miniblocks) && nextStartPlain(m, data) != miniblocks[k+1].Start {
+				t.Fatalf("nextStartPlain(%v) = %d, want %d", m, nextStartPlain(m, data), miniblocks[k+1].Start)
+			}
+		}
+	}
+}
+
+func BenchmarkDecodeMiniblocks(b *testing.B) {
+	for _, width := range []int{0, 3, 8, 19, 25} {
+		miniblocks, data := randomMiniblocks(rand.New(rand.NewPCG(5, 6)), 64, func() int { return width })
+		values := make([]int64, len(miniblocks)*MiniblockValues)
+		b.Run("chosen/width="+strconv.Itoa(width), func(b *testing.B) {
+			for b.Loop() {
+				DecodeMiniblocks(values, miniblocks, data)
+			}
+		})
+		b.Run("plain/width="+strconv.Itoa(width), func(b *testing.B) {
+			for b.Loop() {
+				for k, m := range miniblocks {
+					decodePlain((*[MiniblockValues]int64)(values[k*MiniblockValues:]), m, data)
+				}
+			}
+		})
+	}
+}

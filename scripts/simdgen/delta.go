@@ -1,0 +1,155 @@
+package main
+
+import (
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// The layouts of simd.Miniblock and simd.unpacker.
+const (
+	miniblockStart    = 0
+	miniblockMinDelta = 8
+	miniblockOffset   = 16
+	miniblockWidth    = 20
+	miniblockBytes    = 24
+
+	unpackerShuffle  = 0
+	unpackerShifts   = 32
+	unpackerMask     = 64
+	unpackerLogBytes = 7
+	maxWidth         = 26
+)
+
+// unpacker yields the packed deltas of one miniblock, eight at a time in 32-bit lanes.
+type unpacker struct {
+	packed, width, half   reg.GPVirtual
+	shuffle, shifts, mask reg.VecVirtual
+}
+
+func (u unpacker) next() reg.VecVirtual {
+	lanes := build.YMM()
+	build.VMOVDQU(operand.Mem{Base: u.packed}, lanes.AsX())
+	build.VINSERTI128(operand.U8(1), operand.Mem{Base: u.packed, Index: u.half, Scale: 1}, lanes, lanes)
+	build.VPSHUFB(u.shuffle, lanes, lanes)
+	build.VPSRLVD(u.shifts, lanes, lanes)
+	build.VPAND(u.mask, lanes, lanes)
+	build.ADDQ(u.width, u.packed)
+	return lanes
+}
+
+// eachMiniblock runs body on miniblocks, given by the address of the first field, until one is too wide, and returns how many it ran on.
+func eachMiniblock(body func(miniblock operand.Mem, deltas unpacker)) {
+	miniblock, data := operand.Mem{Base: build.Load(build.Param("miniblocks"), build.GP64())}, pointer("data")
+	length := build.Load(build.Param("count"), build.GP64())
+	tables, table, done := build.GP64(), build.GP64(), build.GP64()
+	build.LEAQ(operand.NewDataAddr(operand.Symbol{Name: "·unpackers"}, 0), tables)
+	build.XORQ(done, done)
+
+	build.Label("loop")
+	build.CMPQ(done, length)
+	build.JAE(operand.LabelRef("end"))
+	u := unpacker{build.GP64(), build.GP64(), build.GP64(), build.YMM(), build.YMM(), build.YMM()}
+	build.MOVL(miniblock.Offset(miniblockWidth), u.width.As32())
+	build.CMPQ(u.width, operand.U8(maxWidth))
+	build.JA(operand.LabelRef("end"))
+	build.MOVL(miniblock.Offset(miniblockOffset), u.packed.As32())
+	build.ADDQ(data, u.packed)
+	build.MOVQ(u.width, u.half)
+	build.SHRQ(operand.U8(1), u.half)
+	build.MOVQ(u.width, table)
+	build.SHLQ(operand.U8(unpackerLogBytes), table)
+	entry := operand.Mem{Base: tables, Index: table, Scale: 1}
+	build.VMOVDQU(entry.Offset(unpackerShuffle), u.shuffle)
+	build.VMOVDQU(entry.Offset(unpackerShifts), u.shifts)
+	build.VMOVDQU(entry.Offset(unpackerMask), u.mask)
+	body(miniblock, u)
+	build.ADDQ(operand.U8(miniblockBytes), miniblock.Base)
+	build.INCQ(done)
+	build.JMP(operand.LabelRef("loop"))
+
+	build.Label("end")
+	build.VZEROUPPER()
+	build.Store(done, build.ReturnIndex(0))
+	build.RET()
+}
+
+// chainMiniblocks also writes the start of the miniblock that follows the last one given.
+func chainMiniblocks() {
+	declare("chainAVX2", "func(miniblocks *int64, count int, data []byte) int")
+	eachMiniblock(func(miniblock operand.Mem, deltas unpacker) {
+		sums, other := deltas.next(), build.XMM()
+		for range 3 {
+			build.VPADDD(deltas.next(), sums, sums)
+		}
+		build.VEXTRACTI128(operand.U8(1), sums, other)
+		build.VPADDD(other, sums.AsX(), sums.AsX())
+		for _, swap := range []uint8{0b01_00_11_10, 0b10_11_00_01} {
+			build.VPSHUFD(operand.U8(swap), sums.AsX(), other)
+			build.VPADDD(other, sums.AsX(), sums.AsX())
+		}
+		sum, next := build.GP64(), build.GP64()
+		build.VMOVD(sums.AsX(), sum.As32())
+		build.MOVQ(miniblock.Offset(miniblockMinDelta), next)
+		build.SHLQ(operand.U8(5), next)
+		build.ADDQ(sum, next)
+		build.ADDQ(miniblock.Offset(miniblockStart), next)
+		build.MOVQ(next, miniblock.Offset(miniblockBytes+miniblockStart))
+	})
+}
+
+// decodeMiniblocks adds running sums of the deltas, which fit 32 bits, to the line Start + i*MinDelta.
+func decodeMiniblocks() {
+	declare("decodeAVX2", "func(dst []int64, miniblocks *int64, count int, data []byte) int")
+	dst, lastLane, zero := operand.Mem{Base: pointer("dst")}, constant32(7), build.YMM()
+	build.VPXOR(zero, zero, zero)
+	eachMiniblock(func(miniblock operand.Mem, deltas unpacker) {
+		line, step := startLine(miniblock, zero)
+		carry := build.YMM()
+		build.VPXOR(carry, carry, carry)
+		for group := range 4 {
+			own := deltas.next()
+			sums, wide := runningSums(own), build.YMM()
+			build.VPADDD(carry, sums, sums)
+			build.VPERMD(sums, lastLane, carry)
+			build.VPSUBD(own, sums, sums)
+			for half := range 2 {
+				if half == 1 {
+					build.VEXTRACTI128(operand.U8(1), sums, sums.AsX())
+				}
+				build.VPMOVZXDQ(sums.AsX(), wide)
+				build.VPADDQ(line, wide, wide)
+				build.VMOVDQU(wide, dst.Offset(64*group+32*half))
+				build.VPADDQ(step, line, line)
+			}
+		}
+		build.ADDQ(operand.U32(32*8), dst.Base)
+	})
+}
+
+// startLine returns Start + i*MinDelta for i from 0 to 3, and 4*MinDelta.
+func startLine(miniblock operand.Mem, zero reg.VecVirtual) (line, step reg.VecVirtual) {
+	line, step = build.YMM(), build.YMM()
+	part := build.YMM()
+	build.VPBROADCASTQ(miniblock.Offset(miniblockStart), line)
+	build.VPBROADCASTQ(miniblock.Offset(miniblockMinDelta), step)
+	for _, lanes := range []uint8{0b11_00_11_00, 0b11_11_00_00} {
+		build.VPBLENDD(operand.U8(lanes), step, zero, part)
+		build.VPADDQ(part, line, line)
+		build.VPADDQ(step, step, step)
+	}
+	return line, step
+}
+
+// runningSums returns in each lane the sum of the lanes up to and including it.
+func runningSums(lanes reg.VecVirtual) reg.VecVirtual {
+	sums, moved := build.YMM(), build.YMM()
+	build.VPSLLDQ(operand.U8(4), lanes, moved)
+	build.VPADDD(moved, lanes, sums)
+	build.VPSLLDQ(operand.U8(8), sums, moved)
+	build.VPADDD(moved, sums, sums)
+	build.VPSHUFD(operand.U8(0xff), sums, moved)
+	build.VPERM2I128(operand.U8(0x08), moved, moved, moved)
+	build.VPADDD(moved, sums, sums)
+	return sums
+}
