@@ -217,9 +217,9 @@ func (e *Encoder) encodePages(f form.Form, how format.Encoding) (size int, err e
 		case how == format.RLEDictionary:
 			buffer, err = encoding.EncodeCodes(buffer, e.dictionary.Codes[from:to])
 		case how == format.DeltaBinaryPacked:
-			buffer, err = e.deltas.Encode(buffer, values.Ints, f.Width)
+			buffer = e.deltas.Encode(buffer, values.Ints, f.Width)
 		case how == format.DeltaLengthByteArray:
-			buffer, err = e.deltas.EncodeLengthsFirst(buffer, &values)
+			buffer = e.deltas.EncodeLengthsFirst(buffer, &values)
 		default:
 			buffer = encoding.AppendPlain(buffer[:0], f, &values)
 		}

@@ -77,8 +77,10 @@ type chunk struct {
 	bloomOffset int64
 	codec       format.CompressionCodec
 	pageCount   int
-	bounds      Bounds
-	linear      form.Linear
+	// onlyCodes says that the footer lists no data page that does without the dictionary.
+	onlyCodes bool
+	bounds    Bounds
+	linear    form.Linear
 
 	layout     cache.Slot[layout]
 	pageBounds cache.Slot[[]Bounds]
@@ -191,9 +193,11 @@ func (f *File) readChunk(c *chunk, column *leaf, stored *meta.Chunk, rows int64)
 	}
 	c.offsetIndex = extent{stored.OffsetIndexOffset, int64(stored.OffsetIndexLength)}
 	c.columnIndex = extent{stored.ColumnIndexOffset, int64(stored.ColumnIndexLength)}
+	c.onlyCodes = len(m.PageCounts) > 0
 	for _, count := range m.PageCounts {
 		if count.Type == format.DataPage || count.Type == format.DataPageV2 {
 			c.pageCount += max(int(count.Count), 0)
+			c.onlyCodes = c.onlyCodes && (count.Encoding == format.RLEDictionary || count.Encoding == format.PlainDictionary)
 		}
 	}
 	if f.trustsBloom(m) {

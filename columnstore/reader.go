@@ -199,6 +199,9 @@ func (c *ColumnReader) Read(dst *vector.Vector, s Selection) { c.page.Read(dst, 
 // Dictionary returns the values that the page's codes stand for, or nil if it holds no codes.
 func (c *ColumnReader) Dictionary() *vector.Vector { return c.page.Dictionary }
 
+// OnlyCodes reports whether the dictionary has every value of the row group.
+func (c *ColumnReader) OnlyCodes() bool { return c.chunk.onlyCodes }
+
 // HasNulls reports whether a row of the page is NULL.
 func (c *ColumnReader) HasNulls() bool { return c.page.HasNulls() }
 

@@ -73,7 +73,8 @@ type ScanRequest struct {
 	// Threshold, unless nil, returns one more such condition, or nil. It tightens as the scan goes on,
 	// so it is worth asking again for each morsel.
 	Threshold func() *expr.Expr
-	// Order, which comes with Threshold, lets a source hand out its morsels best bound first. They keep their numbers.
+	// Order, which comes with Threshold, lets a source hand out its morsels best bound first. Their numbers still follow
+	// storage order, but have gaps, and there may be more of them than Count says.
 	Order *ScanOrder
 }
 

@@ -68,24 +68,6 @@ func decodeDeltas(data []byte, n, width int) (words []int64, rest []byte, err er
 	return d.Decode(0, n, &buffer), data[min(d.end, len(data)):], nil
 }
 
-// EncodeLengthsFirst returns byte arrays in DELTA_LENGTH_BYTE_ARRAY. It reuses buffer.
-func (e *DeltaEncoder) EncodeLengthsFirst(buffer []byte, stored *vector.Vector) ([]byte, error) {
-	e.narrowed = vector.Resized(e.narrowed, len(stored.Spans))
-	for i, span := range stored.Spans {
-		e.narrowed[i] = int32(span.Len())
-	}
-	buffer, err := e.codec.EncodeInt32(buffer, e.narrowed)
-	// Values that lie end to end are copied at once.
-	start, end := 0, 0
-	for _, span := range stored.Spans {
-		if span.Offset() != end {
-			buffer, start = append(buffer, stored.Data[start:end]...), span.Offset()
-		}
-		end = span.Offset() + span.Len()
-	}
-	return append(buffer, stored.Data[start:end]...), err
-}
-
 func decodeLengthsFirst(data []byte, n int) (*vector.Vector, error) {
 	lengths, data, err := decodeDeltas(data, n, lengthBytes)
 	if err != nil {

@@ -6,8 +6,6 @@ import (
 	"math"
 	"sort"
 
-	"github.com/parquet-go/parquet-go/encoding/delta"
-
 	"github.com/winnowdb/winnow/internal/simd"
 	"github.com/winnowdb/winnow/internal/vector"
 )
@@ -16,24 +14,6 @@ import (
 const MiniblockValues = simd.MiniblockValues
 
 var errDeltaHeader = errors.New("delta encoding has an invalid header")
-
-// DeltaEncoder writes DELTA_BINARY_PACKED. It keeps its scratch space.
-type DeltaEncoder struct {
-	codec    delta.BinaryPackedEncoding
-	narrowed []int32
-}
-
-// Encode returns the encoding of integers that are width bytes wide. It reuses buffer.
-func (e *DeltaEncoder) Encode(buffer []byte, values []int64, width int) ([]byte, error) {
-	if width == 8 {
-		return e.codec.EncodeInt64(buffer, values)
-	}
-	e.narrowed = vector.Resized(e.narrowed, len(values))
-	for i, value := range values {
-		e.narrowed[i] = int32(value)
-	}
-	return e.codec.EncodeInt32(buffer, e.narrowed)
-}
 
 // Delta reads DELTA_BINARY_PACKED values in place, starting at any miniblock.
 //
@@ -89,12 +69,12 @@ func (v *varints) signed() int64 {
 
 func (d *Delta) readHeaders() error {
 	in := varints{data: d.data}
-	blockValues, perBlock, total, first := in.unsigned(), in.unsigned(), in.unsigned(), in.signed()
-	if in.failed || total != uint64(d.count) || d.count == 0 || blockValues == 0 || blockValues > math.MaxInt32 ||
-		perBlock == 0 || perBlock > blockValues || blockValues%(perBlock*MiniblockValues) != 0 {
+	blockSize, perBlock, total, first := in.unsigned(), in.unsigned(), in.unsigned(), in.signed()
+	if in.failed || total != uint64(d.count) || d.count == 0 || blockSize == 0 || blockSize > math.MaxInt32 ||
+		perBlock == 0 || perBlock > blockSize || blockSize%(perBlock*MiniblockValues) != 0 {
 		return errDeltaHeader
 	}
-	parts := int(blockValues / perBlock / MiniblockValues)
+	parts := int(blockSize / perBlock / MiniblockValues)
 	d.miniblocks = make([]simd.Miniblock, (d.count+MiniblockValues-1)/MiniblockValues)
 	d.miniblocks[0].Start, d.end = first, in.offset
 	pending := d.miniblocks[:(d.count-1+MiniblockValues-1)/MiniblockValues]

@@ -1,0 +1,195 @@
+package columnstore
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/winnowdb/winnow/internal/memory"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/vector/vectortest"
+)
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func encodeFile(t testing.TB, options Options, groupRows int, values ...*vector.Vector) []byte {
+	var columns []Column
+	for i, v := range values {
+		columns = append(columns, Column{Name: fmt.Sprint("c", i), Field: int32(i + 1), Type: v.Type})
+	}
+	encoder, err := NewEncoder(columns, options)
+	check(t, err)
+	var out bytes.Buffer
+	writer, batch := NewWriter(&out, columns), &vector.Batch{Columns: values, Rows: values[0].Len()}
+	for from := 0; from < batch.Rows; from += groupRows {
+		group, err := encoder.Encode(batch.Slice(from, min(from+groupRows, batch.Rows)))
+		check(t, err)
+		check(t, writer.Append(group))
+	}
+	size, _, err := writer.Finish()
+	if check(t, err); size != int64(out.Len()) {
+		t.Fatalf("the writer reports %d bytes of %d", size, out.Len())
+	}
+	return out.Bytes()
+}
+
+func openBytes(t testing.TB, dir string, data []byte, limit int64) (*File, error) {
+	path := filepath.Join(dir, "file.parquet")
+	check(t, os.WriteFile(path, data, 0o600))
+	return Open(NewCache(memory.NewBudget(limit)), Location{Path: path, Size: int64(len(data))})
+}
+
+func readTexts(f *File, column int) (texts []string, err error) {
+	var reader Reader
+	defer reader.Close()
+	err = reader.Each(f, column, func(_ int64, values *vector.Vector) error {
+		texts = append(texts, vectortest.Texts(values)...)
+		return nil
+	})
+	return texts, err
+}
+
+func checkBounds(t *testing.T, b *Bounds, values vector.Vector) {
+	t.Helper()
+	var nulls, nans int64
+	var hasMin, hasMax bool
+	for i := range values.Len() {
+		switch value := values.Value(i); {
+		case value.Null:
+			nulls++
+		case math.IsNaN(value.Float):
+			nans++
+		case b.Kind != Absent:
+			low, high := types.Compare(values.Type, b.Min, value), types.Compare(values.Type, value, b.Max)
+			if hasMin, hasMax = hasMin || low == 0, hasMax || high == 0; low > 0 || high > 0 || b.Min.Null {
+				t.Fatalf("%s: %+v leaves out %+v", values.Type, b, value)
+			}
+		}
+	}
+	if b.Rows == int64(values.Len()) && (b.Nulls != nulls || b.NaNs != nans || b.Kind == Exact && !b.Min.Null && !(hasMin && hasMax)) {
+		t.Fatalf("%s: %+v for %d NULLs and %d NaNs; ends found: %v, %v", values.Type, b, nulls, nans, hasMin, hasMax)
+	}
+}
+
+func TestValuesAndBoundsSurvive(t *testing.T) {
+	dir := t.TempDir()
+	for seed := range uint64(900) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		values := vectortest.Column(random, vectortest.ColumnTypes[int(seed)%len(vectortest.ColumnTypes)], 1+random.IntN(1500))
+		options := Options{
+			PageRows: 1 + random.IntN(400), MaxBoundLength: 1 + random.IntN(30), OmitLongBounds: random.IntN(3) == 0,
+			Compression: []string{"", "", "none", "lz4", "zstd", "gzip"}[random.IntN(6)],
+		}
+		f, err := openBytes(t, dir, encodeFile(t, options, 100+random.IntN(1500), values), 1<<(17+random.IntN(10)))
+		check(t, err)
+		got, err := readTexts(f, 0)
+		if check(t, err); !slices.Equal(got, vectortest.Texts(values)) {
+			t.Fatalf("seed %d: a column of %s changed", seed, values.Type)
+		}
+		var reader Reader
+		for g := range f.RowGroups() {
+			first, rows := f.RowGroup(g)
+			group, column := values.Slice(int(first), int(first)+int(rows)), reader.Column(f, g, 0)
+			checkBounds(t, f.Bounds(g, 0), group)
+			for from, to := uint32(0), uint32(0); from < rows; from = to {
+				_, to, err = column.Seek(from)
+				check(t, err)
+				bounds, err := column.Bounds()
+				check(t, err)
+				checkBounds(t, bounds, group.Slice(int(from), int(to)))
+			}
+		}
+		reader.Close()
+	}
+}
+
+func TestLongValuesKeepTheFooterSmall(t *testing.T) {
+	values := vector.New(types.Text)
+	for i := range 500 {
+		values.AppendString(fmt.Sprint(i, strings.Repeat("x", 10_000)))
+	}
+	for omit, want := range map[bool]BoundsKind{false: Shortened, true: Absent} {
+		data := encodeFile(t, Options{OmitLongBounds: omit, Compression: "none"}, 1000, values)
+		f, err := openBytes(t, t.TempDir(), data, 1<<30)
+		check(t, err)
+		if extra := len(data) - len(values.Data); f.Bounds(0, 0).Kind != want || extra > 4000 || f.Pages(0, 0) != 3 {
+			t.Errorf("omit=%v: kind %d, %d pages, %d bytes besides the values", omit, f.Bounds(0, 0).Kind, f.Pages(0, 0), extra)
+		}
+	}
+}
+
+func sampleFile(t testing.TB, compression string) ([]byte, []*vector.Vector) {
+	random := rand.New(rand.NewPCG(5, 5))
+	var values []*vector.Vector
+	for _, columnType := range []types.Type{types.Int8, types.Text, types.Float8, types.NumericOf(38, 6)} {
+		values = append(values, vectortest.Column(random, columnType, 80))
+	}
+	return encodeFile(t, Options{PageRows: 50, Compression: compression}, 1000, values...), values
+}
+
+func TestDamageNeverChangesAValue(t *testing.T) {
+	dir := t.TempDir()
+	data, values := sampleFile(t, "")
+	for at := range data {
+		data[at] ^= 0x10
+		f, err := openBytes(t, dir, data, 1<<24)
+		for column := 0; err == nil && column < len(values); column++ {
+			var got []string
+			if got, err = readTexts(f, column); err == nil && !slices.Equal(got, vectortest.Texts(values[column])) {
+				t.Fatalf("a flipped bit at %d changed column %d", at, column)
+			}
+		}
+		if err != nil && !pgerr.Is(err, pgerr.DataCorrupted) && !pgerr.Is(err, pgerr.OutOfMemory) {
+			t.Fatalf("a flipped bit at %d gave %s: %v", at, pgerr.From(err).Code, err)
+		}
+		data[at] ^= 0x10
+	}
+}
+
+// FuzzFile reads all that a file claims to hold. Its seeds pass for another writer's, so that no checksum guards the metadata.
+func FuzzFile(f *testing.F) {
+	for _, compression := range []string{"none", "snappy"} {
+		data, _ := sampleFile(f, compression)
+		f.Add(bytes.ReplaceAll(data, []byte(createdBy), bytes.ToUpper([]byte(createdBy))))
+	}
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file, err := openBytes(t, dir, data, 1<<24)
+		if err != nil || file.Rows() > 1<<20 {
+			return
+		}
+		var reader Reader
+		defer reader.Close()
+		for column := range file.Columns() {
+			texts, err := readTexts(file, column)
+			if err == nil && int64(len(texts)) != file.Rows() {
+				t.Fatalf("read %d rows of %d", len(texts), file.Rows())
+			}
+			for g := 0; err == nil && g < file.RowGroups(); g++ {
+				pages := reader.Column(file, g, column)
+				if _, _, err = pages.Seek(0); err == nil {
+					_, err = pages.Bounds()
+				}
+				if err == nil {
+					_, err = reader.MayContain(file, g, column, []types.Value{file.Bounds(g, column).Min})
+				}
+			}
+			if pgerr.Is(err, pgerr.InternalError) {
+				t.Fatal(err)
+			}
+		}
+	})
+}

@@ -1,0 +1,140 @@
+package scan
+
+import (
+	"container/heap"
+	"math"
+	"sync"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/prune"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// maxRankedPages is how many morsel numbers each row group has. The last takes all the pages that remain.
+const maxRankedPages = 1 << 10
+
+// ranking hands out morsels for a top-N, best bound first, so that its threshold soon rules out the rest.
+// A row group that comes to the front is replaced by its pages.
+type ranking struct {
+	order  plan.ScanOrder
+	column int
+	t      types.Type
+
+	mutex sync.Mutex
+	zones []rankedZone
+	// zone is room to judge one of them.
+	zone prune.Zone
+}
+
+type rankedZone struct {
+	morsel
+	number int
+	isPage bool
+	// bounds is nil for intraday rows.
+	bounds *columnstore.Bounds
+	// best is the first in the order that a row can be. If unbeaten is set, it may be NULL, NaN or unknown.
+	best     types.Value
+	unbeaten bool
+}
+
+// newRanking returns nil if the morsels cannot be ranked.
+func (s *scan) newRanking() *ranking {
+	column := expr.Position(s.request.Scan.Columns, s.request.Order.Column)
+	if column < 0 || len(s.morsels) > math.MaxInt32/maxRankedPages {
+		return nil
+	}
+	k := &ranking{order: *s.request.Order, column: column, t: s.columns[column].t, zone: make(prune.Zone, len(s.columns))}
+	k.zones = make([]rankedZone, len(s.morsels))
+	for i, m := range s.morsels {
+		var bounds *columnstore.Bounds
+		if g := m.group; g != nil && g.file.stored[column] >= 0 {
+			bounds = g.file.footer.Bounds(g.ordinal, g.file.stored[column])
+		}
+		k.zones[i] = k.rank(m, i*maxRankedPages, bounds)
+	}
+	heap.Init(k)
+	return k
+}
+
+func (k *ranking) rank(m morsel, number int, b *columnstore.Bounds) rankedZone {
+	z := rankedZone{morsel: m, number: number, bounds: b}
+	switch {
+	case b == nil || b.Kind == columnstore.Absent || k.order.NullsFirst && b.Nulls != 0 || k.order.Descending && b.NaNs != 0:
+		z.unbeaten = true
+	case k.order.Descending:
+		z.best = b.Max
+	default:
+		z.best = b.Min
+	}
+	return z
+}
+
+func (k *ranking) next(r *reader) (m morsel, number int, ok bool, err error) {
+	r.refreshThreshold()
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	for len(k.zones) > 0 {
+		z := k.zones[0]
+		heap.Pop(k)
+		switch k.zone[k.column] = z.bounds; {
+		case r.belowThreshold(k.zone):
+		case z.isPage || z.bounds == nil:
+			return z.morsel, z.number, true, nil
+		default:
+			if err := k.addPages(r, z); err != nil {
+				return m, 0, false, err
+			}
+		}
+	}
+	return m, 0, false, nil
+}
+
+func (k *ranking) addPages(r *reader, z rankedZone) error {
+	g := z.group
+	pages := r.files.Column(g.file.footer, g.ordinal, g.file.stored[k.column])
+	for page, m := 0, z.morsel; m.from < z.to; page, m.from = page+1, m.to {
+		bounds := z.bounds
+		if m.to = z.to; page < maxRankedPages-1 {
+			var err error
+			if _, m.to, err = pages.Seek(m.from); err == nil {
+				bounds, err = pages.Bounds()
+			}
+			if err != nil {
+				return err
+			}
+		}
+		ranked := k.rank(m, z.number+page, bounds)
+		ranked.isPage = true
+		k.zones = append(k.zones, ranked)
+		heap.Fix(k, len(k.zones)-1)
+	}
+	return nil
+}
+
+// The methods of heap.Interface. Zones are added and taken through the slice, which spares an allocation for each.
+
+func (k *ranking) Len() int      { return len(k.zones) }
+func (k *ranking) Swap(i, j int) { k.zones[i], k.zones[j] = k.zones[j], k.zones[i] }
+func (k *ranking) Push(zone any) { k.zones = append(k.zones, zone.(rankedZone)) }
+
+func (k *ranking) Pop() any {
+	k.zones = k.zones[:len(k.zones)-1]
+	return nil
+}
+
+func (k *ranking) Less(i, j int) bool {
+	a, b := &k.zones[i], &k.zones[j]
+	switch {
+	case a.unbeaten != b.unbeaten:
+		return a.unbeaten
+	case a.best.Null != b.best.Null:
+		return b.best.Null
+	case !a.unbeaten && !a.best.Null:
+		if order := types.Compare(k.t, a.best, b.best); order != 0 {
+			return order > 0 == k.order.Descending
+		}
+	}
+	return a.number < b.number
+}

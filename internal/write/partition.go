@@ -1,0 +1,89 @@
+package write
+
+import (
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/snapshot"
+	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+// partitioning computes and names the partition of a row.
+type partitioning struct {
+	labels  []string
+	columns []expr.Column
+	exprs   []*expr.Expr
+}
+
+// CheckPartitionBy returns the error, if any, that makes a table's partition expressions unusable.
+func CheckPartitionBy(table *schema.Table, compiler schema.Compiler) error {
+	_, err := newPartitioning(table, compiler)
+	return err
+}
+
+func newPartitioning(table *schema.Table, compiler schema.Compiler) (*partitioning, error) {
+	p := &partitioning{labels: slices.Clone(table.PartitionBy), columns: table.NewColumns()}
+	for i, text := range table.PartitionBy {
+		e, err := compiler.CompileExpr(text, p.columns, types.Type{})
+		switch {
+		case err != nil:
+			return nil, err
+		case e.IsVolatile():
+			return nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in partition key expression must be marked IMMUTABLE")
+		case len(expr.Used(e)) == 0:
+			return nil, pgerr.New(pgerr.InvalidObjectDefinition, "cannot use constant expression as partition key")
+		case e.Op == expr.OpColumn:
+			p.labels[i] = p.columns[expr.Position(p.columns, e.ID)].Name
+		}
+		p.exprs = append(p.exprs, e)
+	}
+	return p, nil
+}
+
+// compile leaves out the session's settings, so that a row's partition does not depend on who wrote it.
+func (p *partitioning) compile(env *expr.Env) (*expr.Program, error) {
+	neutral := *env.Env
+	neutral.Env = types.Env{Now: env.Now}
+	return expr.Compile(&expr.Env{Env: &neutral}, p.exprs, p.columns)
+}
+
+// run returns the key of a row of sorted values, and the end of the rows that share it.
+func (p *partitioning) run(values *vector.Batch, from int) (key string, to int) {
+	if key = p.key(values, from); key == p.key(values, values.Rows-1) {
+		return key, values.Rows
+	}
+	return key, from + sort.Search(values.Rows-from, func(i int) bool { return p.key(values, from+i) != key })
+}
+
+// key joins the keys of the values, each with 00 written as 00 FF and ended by 00 00. NULL comes last.
+func (p *partitioning) key(values *vector.Batch, row int) string {
+	var key strings.Builder
+	for i, e := range p.exprs {
+		if value := values.Columns[i].Value(row); value.Null {
+			key.WriteString("\x02")
+		} else {
+			key.WriteString("\x01" + strings.ReplaceAll(string(types.AppendKey(nil, e.Type, value)), "\x00", "\x00\xff") + "\x00\x00")
+		}
+	}
+	return key.String()
+}
+
+// describe names a partition as in venue=XNYS/day=2024-05-01. Text that could be misread there is quoted.
+func (p *partitioning) describe(key string, values []types.Value) *snapshot.Partition {
+	parts := make([]string, len(values))
+	for i, value := range values {
+		text := "NULL"
+		if !value.Null {
+			if text = types.Format(nil, p.exprs[i].Type, value); text == "NULL" || strings.ContainsAny(text, "/'") {
+				text = "'" + strings.ReplaceAll(text, "'", "''") + "'"
+			}
+		}
+		parts[i] = p.labels[i] + "=" + text
+	}
+	return &snapshot.Partition{Key: key, Name: strings.Join(parts, "/"), Values: values}
+}
