@@ -12,36 +12,13 @@ import (
 )
 
 func init() {
-	define("quote_ident(text) text", pure1(QuoteIdentifier))
+	define("quote_ident(text) text", pure1(types.QuoteIdentifier))
 	define("quote_literal(text) text", pure1(quoteLiteral))
 	define("quote_literal(anyelement) text stable infallible", lift(quoteNullable))
 	define("quote_nullable(text) text nulls infallible", lift(quoteNullable))
 	define("quote_nullable(anyelement) text stable nulls infallible", lift(quoteNullable))
 	define("format(text) text stable nulls", lift(format))
 	define("format(text, any...) text stable nulls", lift(format))
-}
-
-// quotedKeywords holds the keywords that cannot stand everywhere that a name can.
-const quotedKeywords = ` all analyse analyze and any array as asc asymmetric authorization between bigint binary bit boolean both case cast
- char character check coalesce collate collation column concurrently constraint create cross current_catalog current_date current_role
- current_schema current_time current_timestamp current_user dec decimal default deferrable desc distinct do else end except exists extract
- false fetch float for foreign freeze from full grant greatest group grouping having ilike in initially inner inout int integer intersect
- interval into is isnull join json_array json_arrayagg json_object json_objectagg lateral leading least left like limit localtime
- localtimestamp national natural nchar none normalize not notnull null nullif numeric offset on only or order out outer overlaps overlay
- placing position precision primary real references returning right row select session_user setof similar smallint some substring
- symmetric system_user table tablesample then time timestamp to trailing treat trim true union unique user using values varchar variadic
- verbose when where window with xmlattributes xmlconcat xmlelement xmlexists xmlforest xmlnamespaces xmlparse xmlpi xmlroot xmlserialize
- xmltable `
-
-var quotedKeywordList = strings.ReplaceAll(quotedKeywords, "\n", "")
-
-// QuoteIdentifier returns a name as SQL must spell it.
-func QuoteIdentifier(name string) string {
-	plain := name != "" && !isDigit(name[0]) && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_0123456789") == ""
-	if plain && !strings.Contains(quotedKeywordList, " "+name+" ") {
-		return name
-	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }
 
 func quoteLiteral(text string) string {
@@ -151,7 +128,7 @@ func (f *formatter) write(result *strings.Builder, specifier []string) error {
 		text = "NULL"
 	case null:
 	case kind == "I":
-		text = QuoteIdentifier(f.argText(f.last))
+		text = types.QuoteIdentifier(f.argText(f.last))
 	case kind == "L":
 		text = quoteLiteral(f.argText(f.last))
 	default:

@@ -43,6 +43,7 @@ const (
 	InvalidBinaryRepresentation         Code = "22P03"
 	BadCopyFileFormat                   Code = "22P04"
 	UntranslatableCharacter             Code = "22P05"
+	InvalidUseOfEscapeCharacter         Code = "2200C"
 	NotNullViolation                    Code = "23502"
 	ForeignKeyViolation                 Code = "23503"
 	UniqueViolation                     Code = "23505"

@@ -1,0 +1,133 @@
+// Package regex runs PostgreSQL's regular expressions on package regexp, which takes time linear in the text.
+//
+// What cannot be done in linear time is refused: back-references and lookaround. As under the collation C,
+// classes and word boundaries know only ASCII.
+package regex
+
+import (
+	"errors"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/winnowdb/winnow/internal/pgerr"
+)
+
+// Regex is a compiled expression.
+type Regex struct {
+	plain *regexp.Regexp
+	// resumed is the expression after one character of context, as a group.
+	resumed *regexp.Regexp
+	// Global reports the flag g.
+	Global bool
+}
+
+func invalid(reason string) error {
+	return pgerr.New(pgerr.InvalidRegularExpression, "invalid regular expression: %s", reason)
+}
+
+var embeddedOptions = regexp.MustCompile(`^(?:\*\*\*:)?(?:\(\?([a-z]+)\))?`)
+
+// Compile reads an expression under the flags that the regexp functions take.
+func Compile(pattern, flags string) (*Regex, error) {
+	t := translator{}
+	for _, flag := range flags {
+		if flag != 'g' && !t.setOption(flag) {
+			return nil, pgerr.New(pgerr.InvalidParameterValue, `invalid regular expression option: "%c"`, flag)
+		}
+	}
+	if rest, ok := strings.CutPrefix(pattern, "***="); ok && !t.literal {
+		pattern, t.literal = rest, true
+	}
+	if !t.literal {
+		options := embeddedOptions.FindStringSubmatch(pattern)
+		pattern = pattern[len(options[0]):]
+		if strings.IndexFunc(options[1], func(flag rune) bool { return !t.setOption(flag) }) >= 0 {
+			return nil, invalid("invalid embedded option")
+		}
+	}
+	source, err := t.translate(pattern)
+	if err != nil {
+		return nil, err
+	}
+	r := &Regex{Global: strings.Contains(flags, "g")}
+	if r.plain, err = regexp.Compile(source); err == nil {
+		r.resumed, err = regexp.Compile(`(?s:.)(` + source + `)`)
+	}
+	if fault, ok := errors.AsType[*syntax.Error](err); ok {
+		return nil, invalid(fault.Code.String())
+	}
+	if !t.lazy {
+		r.plain.Longest()
+		r.resumed.Longest()
+	}
+	return r, nil
+}
+
+// Groups returns the number of capturing groups.
+func (r *Regex) Groups() int { return r.plain.NumSubexp() }
+
+// Match reports whether the expression matches anywhere in text.
+func (r *Regex) Match(text []byte) bool { return r.plain.Match(text) }
+
+// Find returns the offsets of the first match that starts at from or later, then of its groups, or nil.
+func (r *Regex) Find(text string, from int) []int {
+	switch {
+	case from > len(text):
+		return nil
+	case from == 0:
+		return r.plain.FindStringSubmatchIndex(text)
+	}
+	_, context := utf8.DecodeLastRuneInString(text[:from])
+	match := r.resumed.FindStringSubmatchIndex(text[from-context:])
+	if match == nil {
+		return nil
+	}
+	for i, offset := range match {
+		if offset >= 0 {
+			match[i] += from - context
+		}
+	}
+	return match[2:]
+}
+
+// Next returns the match after another. It may be empty, and touch one that is not.
+func (r *Regex) Next(text string, match []int) []int {
+	from := match[1]
+	if match[0] == from {
+		_, size := utf8.DecodeRuneInString(text[from:])
+		from += max(size, 1)
+	}
+	return r.Find(text, from)
+}
+
+// FromSimilar returns the expression for a pattern of SIMILAR TO. An escape of -1 means none.
+func FromSimilar(pattern string, escape rune) (string, error) {
+	result := []byte("^(?:")
+	escaped, inClass, quotes := false, false, 0
+	for _, c := range pattern {
+		text := string(c)
+		switch {
+		case escaped && c == '"' && !inClass:
+			if quotes++; quotes > 2 {
+				return "", pgerr.New(pgerr.InvalidUseOfEscapeCharacter, "SQL regular expression may not contain more than two escape-double-quote separators")
+			}
+			text = [...]string{"){1,1}?(", "){1,1}(?:"}[quotes-1]
+		case escaped, c != escape && (c == '\\' || !inClass && strings.ContainsRune(".^$", c)):
+			text = `\` + text
+		case c == escape:
+			text = ""
+		case inClass || c == '[':
+			inClass = c != ']'
+		case c == '%':
+			text = ".*"
+		case c == '_':
+			text = "."
+		case c == '(':
+			text = "(?:"
+		}
+		result, escaped = append(result, text...), text == ""
+	}
+	return string(result) + ")$", nil
+}
