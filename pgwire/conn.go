@@ -37,6 +37,8 @@ type conn struct {
 	secret  [4]byte
 	session backend.Session
 	watcher watcher
+	// endCopyIn is set while the current message may be reading COPY data.
+	endCopyIn func()
 
 	// sql is the text that the position of an error refers to, if the current message has one.
 	sql string
@@ -105,7 +107,7 @@ func (c *conn) converse() (err error) {
 	}
 	defer c.server.unregister(c)
 	login.ProcessID = c.id
-	if c.session, err = c.server.handler.Open(*login, c); err != nil {
+	if c.session, err = c.server.handler.Open(c.ctx, *login, c); err != nil {
 		return err
 	}
 	defer c.session.Close()
@@ -162,6 +164,10 @@ func (c *conn) work(kind byte, body []byte) (err error) {
 	c.watcher.start()
 	defer func() {
 		c.watcher.stop()
+		if c.endCopyIn != nil {
+			c.endCopyIn()
+			c.endCopyIn = nil
+		}
 		c.setWork(nil)
 		cancel()
 	}()

@@ -2,7 +2,9 @@ package pgwire
 
 import (
 	"bytes"
+	"context"
 	"io"
+	"time"
 
 	"github.com/jackc/pgproto3/v2"
 
@@ -19,16 +21,28 @@ func copyFormats(binary bool, columns int) (byte, []uint16) {
 }
 
 // CopyIn implements backend.Client.
-func (c *conn) CopyIn(binary bool, columns int) (io.Reader, error) {
+func (c *conn) CopyIn(ctx context.Context, binary bool, columns int) (io.Reader, error) {
 	// While the data is being read, a read fails if the client goes away.
 	c.watcher.stop()
+	woken := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		_ = c.socket.SetReadDeadline(time.Now()) // fails only on a closed socket, where no read blocks
+		close(woken)
+	})
+	c.endCopyIn = func() {
+		if !stop() {
+			<-woken
+			c.clearReadDeadline()
+		}
+	}
 	overall, codes := copyFormats(binary, columns)
 	c.out.send(&pgproto3.CopyInResponse{OverallFormat: overall, ColumnFormatCodes: codes})
-	return &copyReader{conn: c}, c.out.flush()
+	return &copyReader{ctx: ctx, conn: c}, c.out.flush()
 }
 
 // copyReader joins the bodies of CopyData messages.
 type copyReader struct {
+	ctx  context.Context
 	conn *conn
 	err  error
 }
@@ -40,10 +54,17 @@ func (r *copyReader) Read(p []byte) (n int, err error) {
 	if r.err == nil {
 		n, r.err = r.conn.in.copyData(p)
 	}
+	if r.err != nil && r.ctx.Err() != nil {
+		r.err = context.Cause(r.ctx)
+	}
 	return n, r.err
 }
 
 func (r *copyReader) nextMessage() error {
+	// A wait that is interrupted here has consumed nothing, so the connection can go on.
+	if err := r.conn.in.awaitHeader(); err != nil {
+		return err
+	}
 	kind, body, err := r.conn.in.message()
 	if err == nil {
 		switch kind {

@@ -94,6 +94,14 @@ func (r *reader) message() (kind byte, body []byte, err error) {
 	return kind, body, err
 }
 
+// awaitHeader waits until the kind and the length of the next message have arrived.
+func (r *reader) awaitHeader() error {
+	if _, err := r.from.Peek(1 + len(r.scratch)); err != nil {
+		return errClientGone
+	}
+	return nil
+}
+
 // copyData reads from the current CopyData message.
 func (r *reader) copyData(p []byte) (int, error) {
 	n, err := r.from.Read(p[:min(len(p), r.copyLeft)])

@@ -20,7 +20,7 @@ var floors = [][]string{
 	{"pgerr", "types", "vector", "simd", "memory", "settings", "blob", "cache", "persistent", "durable", "lock"},
 	{"columnstore", "sketches", "histogram", "prune", "expr", "function", "schema", "extsort", "backend"},
 	{"metastore", "index", "location", "stats", "snapshot"},
-	{"plan", "txn", "scan", "write", "maintain", "modify"},
+	{"plan", "txn", "scan", "write", "maintain", "modify", "tableio"},
 	{"sqlfront", "optimizer", "exec"},
 	{"ddl", "auth", "pgcatalog", "copyio"},
 	{"engine"},

@@ -17,7 +17,7 @@ import (
 
 // Handler opens sessions. It is safe for concurrent use.
 type Handler interface {
-	Open(login Login, client Client) (Session, error)
+	Open(ctx context.Context, login Login, client Client) (Session, error)
 }
 
 // Login is who connected, and what the startup packet asked for.
@@ -73,7 +73,8 @@ type Client interface {
 	Empty()
 
 	// CopyIn asks for COPY data. Any one goroutine at a time may read it, until the session's call returns.
-	CopyIn(binary bool, columns int) (io.Reader, error)
+	// A read that is waiting for the client fails when ctx ends.
+	CopyIn(ctx context.Context, binary bool, columns int) (io.Reader, error)
 	// CopyOut starts sending COPY data. Each Write is one message, and clients expect one row in each.
 	// Close marks the end, and is not called after an error.
 	CopyOut(binary bool, columns int) io.WriteCloser

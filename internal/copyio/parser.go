@@ -129,7 +129,7 @@ func (p *parser) appendMarked(i int, f field) error {
 		return err
 	case f.kind == nullField && !p.Format.forceNotNull[i], f.kind == valueField && string(f.data) == p.Format.null:
 		column.AppendNull()
-		return nil
+		return p.Columns[i].NullError
 	}
 	return p.decoder.Append(column, f.data)
 }

@@ -18,6 +18,8 @@ type Column struct {
 	Type types.Type
 	// Default computes the column's default, from any goroutine. It is nil if the column has none.
 	Default func() (types.Value, error)
+	// NullError, if set, refuses a NULL here, where its line is known.
+	NullError error
 }
 
 // Source is the input of a COPY FROM, as a plan.Source that can be scanned once.

@@ -5,13 +5,25 @@
 package schema
 
 import (
+	"strings"
+
 	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/types"
 )
 
 // Name is a name as a statement gives it. An empty Schema means the search path.
 type Name struct {
 	Database, Schema, Name string
+}
+
+// NameOf returns the name that has one to three parts.
+func NameOf(parts []string) (Name, error) {
+	if len(parts) > 3 {
+		return Name{}, pgerr.New(pgerr.SyntaxError, "improper relation name (too many dotted names): %s", strings.Join(parts, "."))
+	}
+	parts = append(make([]string, 3-len(parts)), parts...)
+	return Name{parts[0], parts[1], parts[2]}, nil
 }
 
 // Catalog finds objects as one statement sees them.

@@ -21,10 +21,10 @@ const (
 
 // Limits of the winnow.* parameters.
 const (
-	maxWorkers    = 1024
-	minSketchSize = 8
-	maxSketchSize = 1 << 20
-	maxBoundBytes = 1 << 20
+	maxWorkers     = 1024
+	MinMapSize     = 8
+	MaxMapSize     = 1 << 20
+	MaxBoundLength = 1 << 20
 )
 
 // scope limits how a parameter may be set. The zero scope sets no limit.
@@ -74,14 +74,14 @@ func winnowParameters() []parameter {
 			description: "Threads for one query.",
 			kind:        integer(1, maxWorkers, func(v *Values, n int) { v.Workers = n })},
 		{name: "winnow.max_map_size", initial: "8192", description: "Default size of frequent-items sketches.",
-			kind: powerOfTwo(minSketchSize, maxSketchSize, func(v *Values, n int) { v.MaxMapSize = n })},
+			kind: powerOfTwo(MinMapSize, MaxMapSize, func(v *Values, n int) { v.MaxMapSize = n })},
 		{name: "winnow.frequent_error_type", initial: "no_false_positives",
 			description: "Which way a list of frequent items may err.",
 			kind: enum(func(v *Values, s string) { v.NoFalseNegatives = s == "no_false_negatives" },
 				"no_false_positives", "no_false_negatives")},
 		{name: "winnow.minmax_max_length", initial: "200",
 			description: "Default length in bytes of the longest value kept whole as a bound.",
-			kind:        integer(1, maxBoundBytes, func(v *Values, n int) { v.MinMaxMaxLength = n })},
+			kind:        integer(1, MaxBoundLength, func(v *Values, n int) { v.MinMaxMaxLength = n })},
 		{name: "winnow.minmax_long_values", initial: "truncate", description: "Default treatment of longer bounds.",
 			kind: enum(func(v *Values, s string) { v.MinMaxLongValues = s }, "truncate", "omit")},
 	}

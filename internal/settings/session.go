@@ -2,12 +2,14 @@ package settings
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/winnowdb/winnow/internal/pgerr"
 )
 
-// Session holds one connection's parameters. It is not safe for concurrent use.
+// Session holds one connection's parameters. It is safe for concurrent use, since a query's workers may call set_config.
 type Session struct {
+	mu     sync.Mutex
 	system *System
 	// startup holds the startup packet's values, and an empty one for each of the user's own
 	// parameters ever set. RESET returns to these.
@@ -44,6 +46,12 @@ func (s *System) NewSession(user string, startup map[string]string) (*Session, e
 
 // Values returns the current values. It returns the same pointer for as long as nothing changes.
 func (s *Session) Values() *Values {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.values()
+}
+
+func (s *Session) values() *Values {
 	if base := s.system.Values(); s.state.values == nil || s.state.base != base {
 		values := base.with(s.startup, s.state.session)
 		s.state.base, s.state.values = base, values.with(values.modes(defaultPrefix), s.state.local)
@@ -66,6 +74,12 @@ func (v *Values) modes(prefix string) layer {
 
 // Set is SET, or with local SET LOCAL.
 func (s *Session) Set(name, input string, local bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.set(name, input, local)
+}
+
+func (s *Session) set(name, input string, local bool) error {
 	if strings.EqualFold(name, sessionAuthorization) {
 		if input != s.startup[sessionAuthorization].text {
 			return pgerr.Unsupported("SET SESSION AUTHORIZATION to another role")
@@ -77,13 +91,13 @@ func (s *Session) Set(name, input string, local bool) error {
 		return err
 	}
 	if p.cumulative {
-		input = s.Values().text[key] + "," + input
+		input = s.values().text[key] + "," + input
 	}
 	v, err := p.kind.parse(p.name, input)
 	if err != nil {
 		return err
 	}
-	if _, known := s.Values().text[key]; !known {
+	if _, known := s.values().text[key]; !known {
 		s.startup = s.startup.with(key, value{})
 	}
 	s.holdMode(key)
@@ -97,6 +111,8 @@ func (s *Session) Set(name, input string, local bool) error {
 
 // Reset is RESET, or with local SET LOCAL ... TO DEFAULT.
 func (s *Session) Reset(name string, local bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if strings.EqualFold(name, sessionAuthorization) {
 		return nil
 	}
@@ -107,7 +123,7 @@ func (s *Session) Reset(name string, local bool) error {
 	case p.scope == perTransaction:
 		return pgerr.New(pgerr.FeatureNotSupported, "parameter %q cannot be reset", p.name)
 	case local:
-		return s.Set(name, s.system.Values().with(s.startup).text[key], true)
+		return s.set(name, s.system.Values().with(s.startup).text[key], true)
 	}
 	s.holdMode(key)
 	s.change(s.state.session.without(key), s.state.local.without(key))
@@ -116,28 +132,40 @@ func (s *Session) Reset(name string, local bool) error {
 
 // ResetAll is RESET ALL. It leaves the current transaction's modes alone.
 func (s *Session) ResetAll() {
-	s.change(nil, s.Values().modes(""))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.change(nil, s.values().modes(""))
 }
 
 // KeepModes gives a transaction that has just begun the modes of an earlier one.
-func (s *Session) KeepModes(earlier *Values) { s.change(s.state.session, earlier.modes("")) }
+func (s *Session) KeepModes(earlier *Values) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.change(s.state.session, earlier.modes(""))
+}
 
 // holdMode is called before key changes. If key is the default of a transaction mode, it pins
 // the current transaction to the mode that it started with.
 func (s *Session) holdMode(key string) {
 	mode, isDefault := strings.CutPrefix(key, defaultPrefix)
 	if _, held := s.state.local[mode]; isDefault && !held && definitions()[mode].scope == perTransaction {
-		s.change(s.state.session, s.state.local.with(mode, s.Values().modes(defaultPrefix)[mode]))
+		s.change(s.state.session, s.state.local.with(mode, s.values().modes(defaultPrefix)[mode]))
 	}
 }
 
 func (s *Session) change(session, local layer) { s.state = State{session: session, local: local} }
 
 // Mark returns the state to give [Session.Restore]. Take one where a transaction or savepoint starts.
-func (s *Session) Mark() State { return s.state }
+func (s *Session) Mark() State {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state
+}
 
 // Restore undoes every change since the mark.
 func (s *Session) Restore(mark State) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.state.values == nil || s.state.values != mark.values {
 		s.change(mark.session, mark.local)
 	}
@@ -145,6 +173,8 @@ func (s *Session) Restore(mark State) {
 
 // EndTransaction drops what SET LOCAL and SET TRANSACTION did.
 func (s *Session) EndTransaction() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if len(s.state.local) > 0 {
 		s.change(s.state.session, nil)
 	}

@@ -58,6 +58,12 @@ func (s *Session) Database() types.OID { return s.database }
 // Begin starts a transaction. The session must have no other.
 func (s *Session) Begin() *Txn { return &Txn{db: s.db, session: s, locks: s.db.locks.NewOwner()} }
 
+// ForgetSequences clears what currval and lastval return. No statement may be running.
+func (s *Session) ForgetSequences() {
+	clear(s.currentValues)
+	s.lastSequence = 0
+}
+
 // DropTemporary drops the session's temporary relations. It must have no transaction.
 func (s *Session) DropTemporary() error {
 	namespace := s.db.catalog().Namespace(s.database, s.tempSchema)

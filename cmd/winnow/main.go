@@ -1,0 +1,39 @@
+// Winnow is an analytic database that speaks PostgreSQL's protocol and stores plain Parquet.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Serve serveCommand `cmd:"" help:"Run a server."`
+
+	Version kong.VersionFlag `help:"Print the version." env:"-"`
+}
+
+func main() {
+	// A first signal stops the command cleanly, and a second at once.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	command := kong.Parse(&commands{},
+		kong.Name("winnow"),
+		kong.Description("An analytic database that speaks PostgreSQL's protocol and stores plain Parquet."),
+		kong.DefaultEnvars("WINNOW"),
+		kong.ShortUsageOnError(),
+		kong.Vars{"version": "winnow " + version()},
+		kong.BindTo(ctx, (*context.Context)(nil)))
+	command.FatalIfErrorf(command.Run())
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "(unknown)"
+}

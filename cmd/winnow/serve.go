@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime/debug"
+
+	"github.com/mattn/go-isatty"
+	"github.com/rs/zerolog"
+
+	"github.com/winnowdb/winnow/internal/engine"
+	"github.com/winnowdb/winnow/pgwire"
+)
+
+type serveCommand struct {
+	Data        string   `default:"./winnow-data" placeholder:"DIR" help:"Data directory, made if it is missing (${default})."`
+	Listen      string   `default:"127.0.0.1:5433" placeholder:"HOST:PORT" help:"Loopback address to listen on (${default})."`
+	MemoryLimit byteSize `placeholder:"SIZE" help:"Memory for all queries and caches, such as 1GB (half of RAM)."`
+	AllowPath   []string `placeholder:"DIR" sep:":" help:"Folder in which COPY may read and write files. Repeatable."`
+	Metastore   string   `placeholder:"URL" help:"A postgres:// URL to keep the metastore in (SQLite in the data directory)."`
+	LogLevel    string   `default:"info" enum:"debug,info,warn,error" help:"Least severe messages to log: ${enum}."`
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	log, err := newLog(c.LogLevel)
+	if err != nil {
+		return err
+	}
+	limit, err := c.MemoryLimit.orHalfOfMemory()
+	if err != nil {
+		return err
+	}
+	tuneCollector(limit)
+
+	listener, err := pgwire.Listen(c.Listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	// A commit of unknown outcome stops the server, since only a restart can tell what it holds.
+	fatal := make(chan error, 1)
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	db, err := engine.Open(running, engine.Config{
+		Dir: c.Data, Metastore: c.Metastore, MemoryLimit: limit, AllowedPaths: c.AllowPath, Log: log,
+		Fatal: func(err error) {
+			fatal <- err
+			stop()
+		},
+	})
+	if err != nil {
+		return err
+	}
+	log.Info().Stringer("address", listener.Addr()).Str("data", c.Data).Int64("memory_limit", limit).Msg("ready to accept connections")
+	err = errors.Join(pgwire.Serve(running, listener, db, log), db.Close())
+	if len(fatal) > 0 {
+		return <-fatal
+	}
+	log.Info().Msg("stopped")
+	return err
+}
+
+// newLog logs lines for people to a terminal, and JSON to anything else.
+func newLog(level string) (zerolog.Logger, error) {
+	log := zerolog.New(os.Stderr)
+	if isatty.IsTerminal(os.Stderr.Fd()) {
+		log = log.Output(zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: "15:04:05"})
+	}
+	least, err := zerolog.ParseLevel(level)
+	return log.Level(least).With().Timestamp().Logger(), err
+}
+
+// collectorHeadroom is for what lies outside the budget: code, connections, snapshots and garbage.
+const collectorHeadroom = 64 << 20
+
+// tuneCollector makes Go's collector keep the process near the limit, and lets it rest while the heap is far below.
+// GOMEMLIMIT and GOGC, if they are set, stand.
+func tuneCollector(limit int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(limit + limit/4 + collectorHeadroom)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+	}
+}

@@ -1,0 +1,125 @@
+// Package engine runs sessions: it takes each statement from its text to its rows.
+//
+// A query is parsed, bound, optimized and run, afresh every time. Rows stream to the client, unless
+// the statement writes or locks: such a one may have to be run again (txn.ErrRetry), so it runs to
+// its end first and its rows are kept. Definitions are left to package ddl.
+//
+// An Engine is safe for concurrent use. A session belongs to its connection's goroutine.
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/backend"
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/function"
+	"github.com/winnowdb/winnow/internal/maintain"
+	"github.com/winnowdb/winnow/internal/memory"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/settings"
+	"github.com/winnowdb/winnow/internal/tableio"
+	"github.com/winnowdb/winnow/internal/txn"
+	"github.com/winnowdb/winnow/sqlfront"
+)
+
+// Config says what to serve.
+type Config struct {
+	Dir string
+	// Metastore is a postgres:// URL, or empty for SQLite in Dir.
+	Metastore string
+	// MemoryLimit is the budget of all queries and caches, in bytes.
+	MemoryLimit int64
+	// AllowedPaths are the folders in which COPY may read and write files.
+	AllowedPaths []string
+	// MaxIntradayAge is how long small writes wait to be merged. Zero means a minute.
+	MaxIntradayAge time.Duration
+	Log            zerolog.Logger
+	// Fatal, if set, is called when the server can no longer write, and should stop.
+	Fatal func(error)
+}
+
+// One table's intraday rows may take so small a share of the memory limit, and no more than so many bytes.
+const (
+	intradayShare    = 16
+	maxIntradayBytes = 64 << 20
+)
+
+// Engine is an open database server. It is a backend.Handler.
+type Engine struct {
+	db         *txn.DB
+	settings   *settings.System
+	memory     *memory.Budget
+	cache      *columnstore.Cache
+	maintainer *maintain.Maintainer
+	paths      allowedPaths
+	log        zerolog.Logger
+}
+
+// Open opens the data directory, or makes a new one.
+func Open(ctx context.Context, config Config) (_ *Engine, err error) {
+	e := &Engine{memory: memory.NewBudget(config.MemoryLimit), log: config.Log}
+	e.cache = columnstore.NewCache(e.memory)
+	if e.paths, err = allowPaths(config.AllowedPaths); err != nil {
+		return nil, err
+	}
+	e.db, err = txn.Open(ctx, txn.Config{
+		Dir: config.Dir, Metastore: config.Metastore, ReadRowIDs: tableio.RowIDReader(e.cache), Log: config.Log, Fatal: config.Fatal,
+	})
+	if err != nil {
+		return nil, err
+	}
+	stored, err := e.db.Metastore().Settings(ctx)
+	if err == nil {
+		e.settings, err = settings.NewSystem(stored)
+	}
+	if err != nil {
+		return nil, errors.Join(err, e.db.Close())
+	}
+	if config.MaxIntradayAge == 0 {
+		config.MaxIntradayAge = time.Minute
+	}
+	e.maintainer = maintain.Start(maintain.Config{
+		DB: e.db, Access: e.backgroundAccess, Log: config.Log,
+		MaxIntradayBytes: min(config.MemoryLimit/intradayShare, maxIntradayBytes), MaxIntradayAge: config.MaxIntradayAge,
+	})
+	return e, nil
+}
+
+// Close stops background work and closes the store. Every session must have been closed.
+func (e *Engine) Close() error {
+	e.maintainer.Close()
+	return e.db.Close()
+}
+
+// Open implements backend.Handler.
+func (e *Engine) Open(ctx context.Context, login backend.Login, client backend.Client) (_ backend.Session, err error) {
+	s := &session{engine: e, login: login, client: client, prepared: map[string]*prepared{}, portals: map[string]*portal{}}
+	if s.settings, err = e.settings.NewSession(login.User, login.Settings); err != nil {
+		return nil, err
+	}
+	if s.store, err = e.db.Connect(ctx, login.Database, login.User); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// backgroundAccess starts a statement of no session.
+func (e *Engine) backgroundAccess(ctx context.Context) (*tableio.Access, func()) {
+	values := *e.settings.Values()
+	values.Isolation = settings.ReadCommitted
+	store, end := e.db.Background(&values)
+	env := &function.Env{Context: ctx, Memory: e.memory.Child()}
+	access := &tableio.Access{
+		Statement: store, Env: &expr.Env{Env: env}, Compiler: &sqlfront.Binder{Catalog: store, Env: &env.Env}, Cache: e.cache,
+		Notify: func(_ pgerr.Severity, warning *pgerr.Error) { e.log.Warn().Msg(warning.Message) },
+	}
+	return access, func() {
+		end()
+		env.Memory.Close()
+	}
+}

@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/winnowdb/winnow/internal/pgerr"
+)
+
+// allowedPaths are the absolute folders in which statements may open files.
+type allowedPaths []string
+
+func allowPaths(dirs []string) (paths allowedPaths, _ error) {
+	for _, dir := range dirs {
+		absolute, err := filepath.Abs(dir)
+		if err == nil {
+			_, err = os.Stat(absolute)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot allow a path: %w", err)
+		}
+		paths = append(paths, absolute)
+	}
+	return paths, nil
+}
+
+// open opens a regular file that lies in one of the folders. Neither ".." nor a link can lead out of it.
+func (p allowedPaths) open(path string, flags int) (*os.File, error) {
+	if !filepath.IsAbs(path) {
+		return nil, pgerr.New(pgerr.InvalidName, `the path "%s" of a file on the server must be absolute`, path)
+	}
+	for _, dir := range p {
+		if within, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(within) {
+			return openWithin(dir, within, flags)
+		}
+	}
+	return nil, pgerr.New(pgerr.InsufficientPrivilege, `permission denied for file "%s"`, path).
+		WithHint(`Start the server with --allow-path for its folder, or use psql's \copy.`)
+}
+
+func openWithin(dir, name string, flags int) (*os.File, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	// Opening a pipe would block, beyond the reach of a cancel.
+	file, err := root.OpenFile(name, flags|syscall.O_NONBLOCK, 0o644)
+	if err != nil {
+		code := pgerr.InsufficientPrivilege
+		if errors.Is(err, fs.ErrNotExist) {
+			code = pgerr.UndefinedFile
+		}
+		return nil, pgerr.New(code, `could not open file "%s": %w`, filepath.Join(dir, name), errors.Unwrap(err))
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = pgerr.New(pgerr.WrongObjectType, `"%s" is not a regular file`, file.Name())
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/winnowdb/winnow/internal/exec"
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/function"
+	"github.com/winnowdb/winnow/internal/modify"
+	"github.com/winnowdb/winnow/internal/pgcatalog"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/tableio"
+	"github.com/winnowdb/winnow/internal/txn"
+	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/optimizer"
+	"github.com/winnowdb/winnow/sqlfront"
+)
+
+// statement is one run of a statement: its snapshot, its memory and its context.
+type statement struct {
+	tableio.Access
+	session *session
+	catalog pgcatalog.Catalog
+	env     function.Env
+
+	// The statement has a context of its own, since its rows may be read in later calls.
+	// It follows the context of the call that started it until unlink is called.
+	cancel context.CancelCauseFunc
+	unlink func() bool
+	// streaming says that a stream has taken over the duty to close it.
+	streaming bool
+	// explained says that its plan will be shown, and so needs every estimate.
+	explained bool
+}
+
+// newStatement starts a statement in the current transaction. It must be closed.
+func (s *session) newStatement(ctx context.Context) *statement {
+	values := s.Settings()
+	store := s.tx.Statement(values)
+	st := &statement{session: s, catalog: pgcatalog.Catalog{Statement: store, Session: s}}
+	st.env = function.Env{
+		Env: values.Format, Memory: s.engine.memory.Child(), StatementTime: time.Now(), Sequences: store.Sequences(), Random: &s.random,
+	}
+	st.env.Now, st.env.Names = s.tx.began, &st.catalog
+	st.env.Context, st.cancel = context.WithCancelCause(context.Background())
+	st.unlink = context.AfterFunc(ctx, func() { st.cancel(context.Cause(ctx)) })
+	st.Access = tableio.Access{Statement: store, Env: &expr.Env{Env: &st.env}, Compiler: st.binder(command{}), Cache: s.engine.cache, Notify: s.notify}
+	return st
+}
+
+func (st *statement) close() {
+	st.unlink()
+	st.cancel(errClosed)
+	st.Release()
+	st.env.Memory.Close()
+}
+
+// closeUnread closes a statement that has read no rows, and so need not fix the transaction's snapshot.
+func (st *statement) closeUnread() {
+	st.ForgetSnapshot()
+	st.close()
+}
+
+// attempt gives work a new statement until it does not ask to be run again.
+func (s *session) attempt(ctx context.Context, work func(*statement) (*result, error)) (*result, error) {
+	once := func() (*result, error) {
+		st := s.newStatement(ctx)
+		defer func() {
+			if !st.streaming {
+				st.close()
+			}
+		}()
+		return work(st)
+	}
+	s.sendNotices()
+	for mark := s.tx.Mark(); ; {
+		if r, err := once(); !errors.Is(err, txn.ErrRetry) {
+			return r, err
+		}
+		s.tx.Retry(mark)
+		s.takeNotices()
+		if err := context.Cause(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (st *statement) binder(c command) *sqlfront.Binder {
+	return &sqlfront.Binder{Catalog: &st.catalog, Env: &st.env.Env, ParameterTypes: c.parameterTypes, Arguments: c.arguments}
+}
+
+// evaluate returns the value of a command that is an expression.
+func (st *statement) evaluate(c command, as types.Type) (types.Value, error) {
+	e, err := st.binder(c).BindExpr(c.Node, as)
+	if err != nil {
+		return types.Null, err
+	}
+	return expr.Evaluate(st.Env, e)
+}
+
+// planned is a query that is ready to run.
+type planned struct {
+	*plan.Query
+	// writes says that it changes or locks rows.
+	writes  bool
+	workers int
+}
+
+// plan locks the tables that a query changes, and optimizes it.
+func (st *statement) plan(query *plan.Query) (p planned, err error) {
+	p.workers = st.Settings().Workers
+	plan.Walk(query.Root, func(n plan.Node) {
+		if change, ok := n.(*plan.Modify); ok && err == nil {
+			p.writes, err = true, modify.Lock(&st.Access, change)
+			if change.OnConflict != nil {
+				p.workers = 1
+			}
+		}
+	})
+	if err == nil {
+		p.Query, err = st.optimize(query)
+	}
+	return p, err
+}
+
+func (st *statement) optimize(query *plan.Query) (*plan.Query, error) {
+	return optimizer.Optimize(query, optimizer.Options{Env: st.Env, RuntimeFilters: st.Settings().RuntimeFilters, Explain: st.explained})
+}
+
+// run runs a query to its end, and returns how many rows it changed. profile may be nil.
+func (st *statement) run(p planned, profile *plan.Profile, emit emitter) (int64, error) {
+	outcome, err := exec.Run(&exec.Env{
+		Function: &st.env, Workers: p.workers, TempDir: st.DB().TempDir(), Source: st.source, Sink: st.sink, Profile: profile,
+	}, p.Root, emit)
+	return outcome.RowsChanged, err
+}
+
+func (st *statement) source(table *schema.Table) (plan.Source, error) {
+	if table.Kind != schema.Managed {
+		return st.catalog.Source(table), nil
+	}
+	rows, err := st.Rows(table)
+	if err != nil {
+		return nil, err
+	}
+	return st.Source(table, rows), nil
+}
+
+func (st *statement) sink(change *plan.Modify) (plan.Sink, error) {
+	if change.Kind == plan.Insert || change.Kind == plan.Update {
+		if err := st.session.engine.maintainer.Admit(st.env.Context, change.Table.OID); err != nil {
+			return nil, err
+		}
+	}
+	return modify.NewSink(&st.Access, change)
+}

@@ -1,0 +1,166 @@
+// Package maintain merges intraday rows into Parquet, and compacts small and much-deleted files.
+//
+// A merge reads a snapshot, writes new files that keep the row ids, and commits them in place of its
+// inputs. It takes no lock, so it never fails or blocks a writer, and changes no answer. A table has
+// one merge at a time. Merges run on VACUUM, in the background, and for a writer whose table has
+// too many intraday rows.
+package maintain
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/snapshot"
+	"github.com/winnowdb/winnow/internal/tableio"
+	"github.com/winnowdb/winnow/internal/txn"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// Config is what a Maintainer works with.
+type Config struct {
+	DB *txn.DB
+	// Access starts a statement of no session, which end ends.
+	Access func(ctx context.Context) (access *tableio.Access, end func())
+	// MaxIntradayBytes is how much memory a table's intraday rows may take before its writers wait.
+	MaxIntradayBytes int64
+	// MaxIntradayAge is how long intraday rows wait for more to come.
+	MaxIntradayAge time.Duration
+	Log            zerolog.Logger
+}
+
+// Maintainer runs the merges of one store. It is safe for concurrent use.
+type Maintainer struct {
+	config     Config
+	stop       context.CancelFunc
+	background sync.WaitGroup
+
+	mu sync.Mutex
+	// merging has, for each table being merged, a channel that is closed when that ends.
+	merging map[types.OID]chan struct{}
+}
+
+// Start starts the background work.
+func Start(config Config) *Maintainer {
+	ctx, stop := context.WithCancel(context.Background())
+	m := &Maintainer{config: config, stop: stop, merging: map[types.OID]chan struct{}{}}
+	m.background.Go(func() { m.patrol(ctx) })
+	return m
+}
+
+// Close stops the background work, and gives up a merge that it has begun.
+func (m *Maintainer) Close() {
+	m.stop()
+	m.background.Wait()
+}
+
+// Report adds up what a merge read and what it wrote.
+type Report struct {
+	Read, Written snapshot.Totals
+}
+
+// Vacuum merges all of a table's intraday rows, and compacts its files: with full, every one of them.
+func (m *Maintainer) Vacuum(ctx context.Context, table types.OID, full bool) (Report, error) {
+	choose := policy(vacuumPolicy)
+	if full {
+		choose = everything
+	}
+	return m.merge(ctx, table, true, func(rows *snapshot.Table) []*snapshot.Partition {
+		return choose.over(slices.Collect(rows.Partitions()))
+	})
+}
+
+// Admit makes a writer wait, if it must, until the table has room for more intraday rows.
+func (m *Maintainer) Admit(ctx context.Context, table types.OID) error {
+	state, release := m.config.DB.Pin()
+	release()
+	if state.Rows(table).Totals().IntradayBytes < m.config.MaxIntradayBytes {
+		return nil
+	}
+	_, err := m.merge(ctx, table, true, m.relieve)
+	return err
+}
+
+// relieve takes the intraday rows of every partition, if together they are near their limit.
+func (m *Maintainer) relieve(rows *snapshot.Table) []*snapshot.Partition {
+	if rows.Totals().IntradayBytes < m.config.MaxIntradayBytes/2 {
+		return nil
+	}
+	return policy(overduePolicy).over(fullest(rows, rows.PartitionCount()))
+}
+
+// merge rewrites what choose picks from the table's newest rows. Unless it is awaited it uses one thread.
+func (m *Maintainer) merge(ctx context.Context, oid types.OID, awaited bool, choose func(*snapshot.Table) []*snapshot.Partition) (_ Report, err error) {
+	defer pgerr.Recover(&err)
+	leave, err := m.enter(ctx, oid)
+	if err != nil {
+		return Report{}, err
+	}
+	defer leave()
+	for range maxAttempts {
+		// An input goes when it loses its last row. What is left may still need merging.
+		if report, err := m.attempt(ctx, oid, awaited, choose); !errors.Is(err, txn.ErrInputGone) {
+			return report, err
+		}
+	}
+	return Report{}, nil
+}
+
+// maxAttempts bounds the tries of a merge whose inputs are being deleted as fast as it reads them.
+const maxAttempts = 3
+
+func (m *Maintainer) attempt(ctx context.Context, oid types.OID, awaited bool, choose func(*snapshot.Table) []*snapshot.Partition) (Report, error) {
+	access, end := m.config.Access(ctx)
+	defer end()
+	table := access.Catalog().Relation(oid)
+	if table == nil {
+		return Report{}, nil
+	}
+	rows, err := access.Rows(table)
+	if err != nil {
+		return Report{}, err
+	}
+	inputs, workers := choose(rows), 1
+	if len(inputs) == 0 {
+		return Report{}, nil
+	}
+	if awaited {
+		workers = access.Settings().Workers
+	}
+	outputs, err := access.Rewrite(table, inputs, workers)
+	if err == nil {
+		err = access.CommitMerge(table, inputs, outputs)
+	}
+	return Report{tableio.RowsOf(inputs...).Totals(), tableio.RowsOf(outputs...).Totals()}, err
+}
+
+// enter waits until no other merge works on the table.
+func (m *Maintainer) enter(ctx context.Context, table types.OID) (leave func(), err error) {
+	for {
+		m.mu.Lock()
+		done, busy := m.merging[table]
+		if !busy {
+			done = make(chan struct{})
+			m.merging[table] = done
+		}
+		m.mu.Unlock()
+		if !busy {
+			return func() {
+				m.mu.Lock()
+				defer m.mu.Unlock()
+				delete(m.merging, table)
+				close(done)
+			}, nil
+		}
+		select {
+		case <-done:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}

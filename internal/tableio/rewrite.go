@@ -1,0 +1,60 @@
+package tableio
+
+import (
+	"context"
+	"sync"
+
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/snapshot"
+	"github.com/winnowdb/winnow/internal/write"
+)
+
+// Rewrite copies the live rows of some files and batches into new files, under the same ids.
+func (a *Access) Rewrite(table *schema.Table, inputs []*snapshot.Partition, workers int) ([]*snapshot.Partition, error) {
+	// A worker that fails must wake those that wait for its morsel.
+	ctx, stop := context.WithCancelCause(a.Env.Context)
+	defer stop(nil)
+	functions := *a.Env.Env
+	functions.Context = ctx
+	env := &expr.Env{Env: &functions}
+
+	options := a.writeOptions(table)
+	options.Env, options.KeepRowIDs = env, true
+	writer, err := write.New(options)
+	if err != nil {
+		return nil, err
+	}
+	defer writer.Close()
+	node := NewScan(table, append(table.Positions(table.Fields()), schema.RowID)...)
+	morsels, err := a.Source(table, RowsOf(inputs...)).Open(&plan.ScanRequest{Scan: node, Env: env})
+	if err != nil {
+		return nil, err
+	}
+	defer morsels.Close()
+
+	var running sync.WaitGroup
+	for range max(1, min(workers, morsels.Count())) {
+		running.Go(func() {
+			if err := copyMorsels(ctx, morsels, writer); err != nil {
+				stop(err)
+			}
+		})
+	}
+	running.Wait()
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	return writer.Finish()
+}
+
+func copyMorsels(ctx context.Context, morsels plan.Morsels, writer *write.Writer) (err error) {
+	defer pgerr.Recover(&err)
+	worker, err := writer.NewWorker()
+	if err != nil {
+		return err
+	}
+	return drain(ctx, morsels, worker.Add, worker.EndMorsel)
+}
