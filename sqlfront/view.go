@@ -68,6 +68,9 @@ func (b *binding) mention(n *pg.RangeVar, it *item) {
 			c.name = recorded.Columns[c.origin.field]
 			return c.name == ""
 		})
+		if len(it.columns) < len(recorded.Columns) {
+			b.fail(nowhere, pgerr.UndefinedColumn, "relation %q lacks a column that view %q reads", it.table.Name, b.currentView().Name)
+		}
 	} else if b.currentView() == nil {
 		b.mentions = append(b.mentions, mention{at: n.Location, table: it.table, columns: it.columns})
 	}
