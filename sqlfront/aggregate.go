@@ -14,8 +14,8 @@ import (
 
 type aggregateCall struct {
 	plan.AggregateCall
-	// direct counts the first Args, of an ordered-set aggregate, that have one value for a whole group.
-	direct int
+	// direct are the arguments before WITHIN GROUP, which must have one value for a whole group.
+	direct []*expr.Expr
 	at     int32
 }
 
@@ -79,7 +79,7 @@ func (s *scope) aggregateCall(n *pg.FuncCall, c call, since mark) value {
 			s.requireEquality(arg)
 		}
 	}
-	return s.addAggregate(n, c, a, since)
+	return s.placeAggregate(n, c, a, since)
 }
 
 func (s *scope) orderedSetCall(n *pg.FuncCall, match signature, args []value, since mark) value {
@@ -89,16 +89,11 @@ func (s *scope) orderedSetCall(n *pg.FuncCall, match signature, args []value, si
 		return s.fail(n.Location, pgerr.WrongObjectType, "WITHIN GROUP is required for ordered-set aggregate %s", name)
 	case n.Over != nil:
 		return s.fail(n.Location, pgerr.FeatureNotSupported, "OVER is not supported for ordered-set aggregate %s", name)
-	case match.Hypothetical && direct != len(n.AggOrder), !match.Hypothetical && direct != match.DirectArgs:
+	case direct != match.DirectArgs:
 		return s.noMatch(name, arguments{values: args}, false, n.Location)
-	case match.Hypothetical:
-		for i := range direct {
-			_, pair := s.unify([]value{args[direct+i], args[i]}, "WITHIN GROUP")
-			args[direct+i], args[i] = args[direct+i].with(pair[0]), args[i].with(pair[1])
-		}
 	}
 	c := s.apply(match, args)
-	a := &aggregateCall{direct: direct, at: n.Location}
+	a := &aggregateCall{direct: exprsOf(c.args[:direct]), at: n.Location}
 	a.Func, a.Args, a.Filter = c.Function, exprsOf(c.args), s.filter(n)
 	for i, node := range n.AggOrder {
 		key := c.args[direct+i]
@@ -107,23 +102,28 @@ func (s *scope) orderedSetCall(n *pg.FuncCall, match signature, args []value, si
 			a.Args = append(a.Args, expr.Const(types.Int4, function.OrderArgument(sorted.Descending, sorted.NullsFirst)))
 		}
 	}
-	return s.addAggregate(n, c, a, since)
+	return s.placeAggregate(n, c, a, since)
 }
 
-func (s *scope) addAggregate(n *pg.FuncCall, c call, a *aggregateCall, since mark) value {
+// placeAggregate adds an aggregate to the scope that it belongs to.
+func (s *scope) placeAggregate(n *pg.FuncCall, c call, a *aggregateCall, since mark) value {
 	if level := s.levelOf(since); level != s {
 		return s.hoist(level, since, func() value { return level.funcCall(n) })
 	}
+	return s.addAggregate(a, c)
+}
+
+func (s *scope) addAggregate(a *aggregateCall, c call) value {
 	inputs := slices.Concat(a.Args, plan.KeyExprs(a.OrderBy), []*expr.Expr{a.Filter})
-	s.checkAggregate(n.Location, "aggregate functions", inputs)
+	s.checkAggregate(a.at, "aggregate functions", inputs)
 	if !s.failed() && (s.clause != selectClause || !slices.ContainsFunc(a.Args, (*expr.Expr).IsVolatile)) {
 		if twin := find(s.aggregates, func(other *aggregateCall) bool { return s.sameCall(other.AggregateCall, a.AggregateCall) }); twin != nil {
 			return value{Expr: twin.Result.Ref(), shape: c.shape}
 		}
 	}
-	a.Result = expr.NewColumn(c.Name, c.result)
+	a.Result = expr.NewColumn(a.Func.Name, c.result)
 	s.aggregates = append(s.aggregates, a)
-	s.derive(a.Result, derivation{kind: aggregateKind, at: n.Location})
+	s.derive(a.Result, derivation{kind: aggregateKind, at: a.at})
 	return value{Expr: a.Result.Ref(), shape: c.shape}
 }
 

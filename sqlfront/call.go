@@ -134,6 +134,9 @@ func (s *scope) funcCall(n *pg.FuncCall) value {
 		return s.expr(nil)
 	}
 	name := builtinName(n.Funcname)
+	if n.AggWithinGroup && slices.Contains(hypotheticalNames, name) {
+		return s.hypotheticalCall(n, name, args.values, before)
+	}
 	best, exact := args.matches(name)
 	// The name of a type serves as a cast to it.
 	if to, isType := types.ByName(name); isType && !exact && len(n.Args) == 1 && len(args.names) == 0 &&

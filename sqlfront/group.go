@@ -154,7 +154,7 @@ func (g *grouping) aggregate(input plan.Node, having []*expr.Expr) []*expr.Expr 
 	}
 	having = expr.Map(having, g.grouped)
 	for _, a := range g.aggregates {
-		expr.Map(a.Args[:a.direct], g.grouped) // only to check them
+		expr.Map(a.direct, g.grouped) // only to check them
 		g.node.Calls = append(g.node.Calls, a.AggregateCall)
 	}
 	if len(g.keySets) > 1 {

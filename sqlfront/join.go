@@ -143,8 +143,8 @@ func (s *scope) using(n *pg.JoinExpr, left, right []*column) (merged, all []*col
 			s.fail(nowhere, pgerr.DuplicateColumn, "column name %q appears more than once in USING clause", name)
 		}
 		l, r := s.usingColumn(left, name, "left"), s.usingColumn(right, name, "right")
-		t, pair := s.unify([]value{l, r}, "JOIN/USING")
 		conditions = append(conditions, s.operator("=", nowhere, l, r).Expr)
+		t, pair := s.unify([]value{l, r}, "JOIN/USING")
 		result := l.with(pair[0])
 		switch {
 		case n.Jointype == pg.JoinType_JOIN_FULL:

@@ -50,8 +50,6 @@ type Function struct {
 	// Its accumulator gets both for every row, the rows of each group in order.
 	OrderedSet bool
 	DirectArgs int
-	// Hypothetical marks an OrderedSet aggregate that has as many direct arguments as ordered ones.
-	Hypothetical bool
 	// Associative promises that the aggregate's result does not depend on the order of its rows.
 	Associative bool
 

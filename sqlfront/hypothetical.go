@@ -1,0 +1,75 @@
+package sqlfront
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/function"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// hypotheticalNames are the window functions that, WITHIN GROUP, say how a row would rank if it were added.
+var hypotheticalNames = []string{"rank", "dense_rank", "percent_rank", "cume_dist"}
+
+// hypotheticalCall binds such a call as counts of the rows that sort ahead of the new one, so that nothing is sorted.
+func (s *scope) hypotheticalCall(n *pg.FuncCall, name string, args []value, since mark) value {
+	added, stored := args[:len(n.Args)], args[len(n.Args):]
+	switch level := s.levelOf(since); {
+	case len(added) != len(stored):
+		return s.noMatch(name, arguments{values: args}, false, n.Location)
+	case n.Over != nil:
+		return s.fail(n.Location, pgerr.FeatureNotSupported, "OVER is not supported for ordered-set aggregate %s", name)
+	case slices.ContainsFunc(args, func(v value) bool { return v.Has(expr.OpSubquery) || v.IsVolatile() }):
+		return s.refuse(n.Location, "a subquery or volatile function in the arguments of %s WITHIN GROUP", name)
+	case level != s:
+		return s.hoist(level, since, func() value { return level.funcCall(n) })
+	}
+	// A tie counts as ahead only for cume_dist.
+	ahead := expr.Const(types.Bool, types.BoolValue(name == "cume_dist"))
+	for i := len(added) - 1; i >= 0; i-- {
+		_, pair := s.unify([]value{stored[i], added[i]}, "WITHIN GROUP")
+		key := s.sortKey(n.AggOrder[i].GetSortBy(), stored[i].with(pair[0]))
+		ahead = expr.Case(types.Bool, expr.Predicate(expr.OpNotDistinct, pair...), ahead, sortsAhead(key, pair[1]))
+	}
+	count := func(filter *expr.Expr, distinct ...*expr.Expr) value {
+		a := &aggregateCall{direct: exprsOf(added), at: n.Location}
+		a.Func, a.Filter = function.Exact("count"), filter
+		if own := s.filter(n); own != nil {
+			a.Filter = expr.And(own, filter)
+		}
+		if len(distinct) > 0 {
+			a.Func, a.Args, a.Distinct = function.Exact("count", types.AnyOID), distinct, true
+		}
+		return s.addAggregate(a, call{result: types.Int8})
+	}
+	one := value{Expr: int8Const(1)}
+	plusOne := func(v value) value { return s.operator("+", nowhere, v, one) }
+	ratio := func(part, whole value) value {
+		return s.operator("/", nowhere, s.cast(part, types.Float8, nowhere), whole)
+	}
+	switch name {
+	case "rank":
+		return plusOne(count(ahead))
+	case "dense_rank":
+		return plusOne(count(ahead, s.row(stored).Expr))
+	case "cume_dist":
+		return ratio(plusOne(count(ahead)), plusOne(count(expr.True)))
+	}
+	return ratio(count(ahead), value{Expr: expr.Call(function.Greatest, types.Int8, count(expr.True).Expr, one.Expr)})
+}
+
+// sortsAhead returns whether a key comes before another value, from which it is distinct.
+func sortsAhead(key plan.SortKey, other *expr.Expr) *expr.Expr {
+	op, null := expr.OpLt, other
+	if key.Descending {
+		op = expr.OpGt
+	}
+	if key.NullsFirst {
+		null = key.Expr
+	}
+	return expr.Coalesce(types.Bool, expr.Predicate(op, key.Expr, other), expr.IsNull(null))
+}
