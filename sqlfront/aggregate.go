@@ -6,7 +6,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/expr"
-	"github.com/winnowdb/winnow/internal/function"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/types"
@@ -98,9 +97,6 @@ func (s *scope) orderedSetCall(n *pg.FuncCall, match signature, args []value, si
 	for i, node := range n.AggOrder {
 		key := c.args[direct+i]
 		a.OrderBy = append(a.OrderBy, s.sortKey(node.GetSortBy(), key.with(s.again(key))))
-		if sorted := a.OrderBy[i]; match.Hypothetical {
-			a.Args = append(a.Args, expr.Const(types.Int4, function.OrderArgument(sorted.Descending, sorted.NullsFirst)))
-		}
 	}
 	return s.placeAggregate(n, c, a, since)
 }

@@ -207,31 +207,24 @@ func padded(right plan.Node, results []*expr.Expr) (plan.Node, []*expr.Expr) {
 // joinTotal joins an aggregate without keys, which has a row even where its input has none.
 // It returns the value of each result.
 func (o *outer) joinTotal(c *call, total *plan.Aggregate) (expr.Substitution, bool) {
-	row, ok := emptyResults(total)
-	if !ok {
-		return nil, false
-	}
 	l, ok := c.liftWith(o.rows, total, func(l *lifter) (lifted, bool) { return l.grouping(total) })
 	if !ok {
 		return nil, false
 	}
 	args := expr.Substitute(c.params, c.args)
 	o.rows = l.finish(&plan.Join{Kind: plan.LeftJoin, Left: l.left, Right: l.right, Conditions: expr.Map(l.links, args.Apply)})
-	return row, true
+	return emptyResults(total), true
 }
 
 // emptyResults returns the results of an aggregate in terms of themselves, for where an outer join has made them NULL.
-func emptyResults(total *plan.Aggregate) (expr.Substitution, bool) {
+func emptyResults(total *plan.Aggregate) expr.Substitution {
 	row := expr.Substitution{}
 	for _, call := range total.Calls {
-		if call.Func.Hypothetical {
-			return nil, false
-		}
 		if result := call.Result; call.Func.Name == "count" || call.Func.Name == "regr_count" {
 			row[result.ID] = expr.Coalesce(result.Type, result.Ref(), expr.Const(result.Type, types.IntValue(0)))
 		}
 	}
-	return row, true
+	return row
 }
 
 // useOnlyRow does what a join of the given kind would, for a call that has one row if conditions hold and otherwise none.

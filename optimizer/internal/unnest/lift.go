@@ -227,8 +227,8 @@ func (l *lifter) grouping(n *plan.Aggregate) (lifted, bool) {
 }
 
 func (l *lifter) total(n *plan.Aggregate) (lifted, bool) {
-	row, ok := emptyResults(n)
-	if l.domain == nil || !ok {
+	row := emptyResults(n)
+	if l.domain == nil {
 		return lifted{}, false
 	}
 	grouped, ok := l.grouping(n)
