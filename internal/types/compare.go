@@ -12,7 +12,7 @@ type Text8 interface{ string | []byte }
 // Bytewise reports whether the type is of kind Bytes, and its order and equality are those of the bytes.
 func (t Type) Bytewise() bool {
 	switch t.OID {
-	case TextOID, VarcharOID, NameOID, ByteaOID, UUIDOID, UnknownOID, JSONOID, NodeTreeOID, ACLItemOID, VoidOID:
+	case TextOID, VarcharOID, NameOID, ByteaOID, UUIDOID, UnknownOID, JSONOID, NodeTreeOID, ACLItemOID, VoidOID, TSVectorOID, TSQueryOID:
 		return true
 	}
 	return false

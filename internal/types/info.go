@@ -87,6 +87,8 @@ var baseInfos = []Info{
 	{OID: AnyElementOID, Name: "anyelement", Length: 4, Category: PseudoCategory},
 	{OID: AnyNonArrayOID, Name: "anynonarray", Length: 4, Category: PseudoCategory},
 	{OID: UUIDOID, Name: "uuid", Length: 16, Category: UserCategory, Array: 2951, Storable: true},
+	{OID: TSVectorOID, Name: "tsvector", Length: -1, Category: UserCategory, Array: 3643},
+	{OID: TSQueryOID, Name: "tsquery", Length: -1, Category: UserCategory, Array: 3645},
 	{OID: RegNamespaceOID, Name: "regnamespace", Length: 4, Category: NumericCategory, Array: 4090},
 	{OID: RegRoleOID, Name: "regrole", Length: 4, Category: NumericCategory, Array: 4097},
 	{OID: AnyCompatibleOID, Name: "anycompatible", Length: 4, Category: PseudoCategory},

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/textsearch"
 )
 
 // ParseText reads the text form of a value, and applies t's modifier as an assignment does.
@@ -51,6 +52,12 @@ func parseText(env *Env, t Type, text string) (Value, error) {
 		text, err = parseBytea(text)
 	case UUIDOID:
 		text, err = parseUUID(text)
+	case TSVectorOID:
+		document, err := textsearch.ParseDocument(text)
+		return BytesValue(document.String()), err
+	case TSQueryOID:
+		query, err := textsearch.ParseQuery(text)
+		return BytesValue(query.String()), err
 	case IntervalOID:
 		period, err := parseInterval(env, t, text)
 		return period.Value(), err

@@ -63,6 +63,8 @@ const (
 	AnyElementOID         OID = 2283
 	AnyNonArrayOID        OID = 2776
 	UUIDOID               OID = 2950
+	TSVectorOID           OID = 3614
+	TSQueryOID            OID = 3615
 	RegNamespaceOID       OID = 4089
 	RegRoleOID            OID = 4096
 	AnyCompatibleOID      OID = 5077
