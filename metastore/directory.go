@@ -30,7 +30,7 @@ type identity struct {
 
 // lockDirectory takes a lock that ends with the process, however that ends.
 func lockDirectory(dir string) (*os.File, error) {
-	if err := durable.MakeDir(dir); err != nil {
+	if err := durable.Disk().MakeDir(dir); err != nil {
 		return nil, err
 	}
 	file, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_CREATE|os.O_RDWR, 0o600)

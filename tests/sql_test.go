@@ -54,7 +54,7 @@ func TestSQL(t *testing.T) {
 			}
 			for _, r := range runs {
 				// What fails in one run would mostly fail in the same way in the next.
-				if !t.Run(r.name, func(t *testing.T) { check(t, path, blocks, r) }) {
+				if !t.Run(r.name, func(t *testing.T) { newWinnowPlayer(t, servertest.Start(t), r).check(path, blocks) }) {
 					return
 				}
 			}
@@ -62,14 +62,13 @@ func TestSQL(t *testing.T) {
 	}
 }
 
-func check(t *testing.T, path string, blocks []*block, r run) {
-	p := newWinnowPlayer(t, r)
+func (p *player) check(path string, blocks []*block) {
 	for _, b := range blocks {
 		if b.sql == "" {
 			continue
 		}
-		if got := p.play(b); !slices.Equal(got, b.want) && (!b.plan || r.checksPlans) {
-			t.Errorf("\n%s:%d\n%s\n---- want\n%s\n---- got\n%s\n%s", path, b.line, b.sql,
+		if got := p.play(b); !slices.Equal(got, b.want) && (!b.plan || p.run.checksPlans) {
+			p.t.Errorf("\n%s:%d\n%s\n---- want\n%s\n---- got\n%s\n%s", path, b.line, b.sql,
 				strings.Join(b.want, "\n"), strings.Join(got, "\n"), p.lastError)
 		}
 	}
@@ -84,7 +83,7 @@ func record(t *testing.T, path string, blocks []*block) {
 
 	var winnow *player
 	if slices.ContainsFunc(blocks, func(b *block) bool { return b.winnowOnly }) {
-		winnow = newWinnowPlayer(t, layoutRun)
+		winnow = newWinnowPlayer(t, servertest.Start(t), layoutRun)
 	}
 	for _, b := range blocks {
 		if b.sql != "" && winnow != nil {
@@ -120,8 +119,7 @@ type player struct {
 	lastError string
 }
 
-func newWinnowPlayer(t *testing.T, r run) *player {
-	server := servertest.Start(t)
+func newWinnowPlayer(t *testing.T, server *servertest.Server, r run) *player {
 	options := " options='--" + strings.ReplaceAll(r.settings, " ", " --") + "'"
 	return &player{t: t, run: r, server: server, dsn: func() string { return server.DSN() + options }}
 }

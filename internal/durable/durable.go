@@ -17,27 +17,34 @@ const (
 	TempDir = "tmp"
 )
 
+// Syncer makes the contents of an open file, or the names in an open directory, last.
+// A test passes its own, to stage a failure or a loss of power.
+type Syncer func(*os.File) error
+
+// Disk is the real Syncer.
+func Disk() Syncer { return (*os.File).Sync }
+
 // SyncDir makes the names in a directory last.
-func SyncDir(dir string) error {
+func (sync Syncer) SyncDir(dir string) error {
 	file, err := os.Open(dir)
 	if err != nil {
 		return err
 	}
-	return errors.Join(file.Sync(), file.Close())
+	return errors.Join(sync(file), file.Close())
 }
 
 // MakeDir makes a directory, and any that it lies in, unless it exists.
-func MakeDir(dir string) error {
+func (sync Syncer) MakeDir(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := MakeDir(filepath.Dir(dir)); err != nil {
+	if err := sync.MakeDir(filepath.Dir(dir)); err != nil {
 		return err
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return SyncDir(filepath.Dir(dir))
+	return sync.SyncDir(filepath.Dir(dir))
 }
 
 // WriteFile gives a file new contents. After a crash it has the old ones or the new, whole.
@@ -53,5 +60,5 @@ func WriteFile(path string, data []byte) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	return SyncDir(filepath.Dir(path))
+	return Disk().SyncDir(filepath.Dir(path))
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/backend"
+	"github.com/winnowdb/winnow/internal/durable"
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/function"
 	"github.com/winnowdb/winnow/internal/maintain"
@@ -38,7 +39,9 @@ type Config struct {
 	AllowedPaths []string
 	// MaxIntradayAge is how long small writes wait to be merged. Zero means a minute.
 	MaxIntradayAge time.Duration
-	Log            zerolog.Logger
+	// Sync makes data files last. Nil means the real disk.
+	Sync durable.Syncer
+	Log  zerolog.Logger
 	// Fatal, if set, is called when the server can no longer write, and should stop.
 	Fatal func(error)
 }
@@ -68,7 +71,8 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 		return nil, err
 	}
 	e.db, err = txn.Open(ctx, txn.Config{
-		Dir: config.Dir, Metastore: config.Metastore, ReadRowIDs: tableio.RowIDReader(e.cache), Log: config.Log, Fatal: config.Fatal,
+		Dir: config.Dir, Metastore: config.Metastore, Sync: config.Sync,
+		ReadRowIDs: tableio.RowIDReader(e.cache), Log: config.Log, Fatal: config.Fatal,
 	})
 	if err != nil {
 		return nil, err

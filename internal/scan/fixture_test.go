@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,6 +62,8 @@ func (f *fixture) addColumn(t types.Type, missing *types.Value) {
 	f.Table.Columns = append(f.Table.Columns, schema.Column{Field: schema.FieldID(n + 1), Name: string(rune('a' + n)), Type: t, Missing: missing})
 	f.columns = append(f.Table.NewColumns(), expr.NewColumn("id", types.Int8))
 }
+
+func (*fixture) Sync(*os.File) error { return nil }
 
 func (f *fixture) NewFile() (int64, string, error) {
 	id := f.lastFile.Add(1)

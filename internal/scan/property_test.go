@@ -120,7 +120,9 @@ func (d *drawer) cast(e *expr.Expr, targets ...types.Type) *expr.Expr {
 
 func (d *drawer) operand() *expr.Expr {
 	e := d.columns[pick(d.random, 0, 0, 0, 1, 2, 2, 3, 4)].Ref()
-	small := func(t types.Type) *expr.Expr { return expr.Const(t, vectortest.Nth(t, pick[int64](d.random, -3, 2, 700))) }
+	small := func(t types.Type) *expr.Expr {
+		return expr.Const(t, vectortest.Nth(t, pick[int64](d.random, -3, 2, 700)))
+	}
 	switch t := types.Of(e.Type.OID); {
 	case d.random.IntN(3) > 0:
 		return e

@@ -2,6 +2,7 @@
 package servertest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,22 +26,32 @@ const (
 // Server is a running server. It stops when its test ends.
 type Server struct {
 	t       testing.TB
-	dir     string
+	config  engine.Config
 	address *net.TCPAddr
 	stop    func() error
 }
 
 // Start starts a server on an empty data directory.
-func Start(t testing.TB) *Server {
-	s := &Server{t: t, dir: t.TempDir()}
+func Start(t testing.TB) *Server { return StartWith(t, engine.Config{}) }
+
+// StartWith is Start, except for what config sets.
+func StartWith(t testing.TB, config engine.Config) *Server {
+	if config.Dir == "" {
+		config.Dir = t.TempDir()
+	}
+	config.MemoryLimit = cmp.Or(config.MemoryLimit, memoryLimit)
+	config.Log = zerolog.New(zerolog.NewTestWriter(t)).Level(zerolog.WarnLevel)
+	s := &Server{t: t, config: config}
 	t.Cleanup(s.Stop)
 	s.start()
 	return s
 }
 
+// Dir returns the data directory.
+func (s *Server) Dir() string { return s.config.Dir }
+
 func (s *Server) start() {
-	log := zerolog.New(zerolog.NewTestWriter(s.t)).Level(zerolog.WarnLevel)
-	db, err := engine.Open(context.Background(), engine.Config{Dir: s.dir, MemoryLimit: memoryLimit, Log: log})
+	db, err := engine.Open(context.Background(), s.config)
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -50,7 +61,7 @@ func (s *Server) start() {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error)
-	go func() { served <- pgwire.Serve(ctx, listener, db, log) }()
+	go func() { served <- pgwire.Serve(ctx, listener, db, s.config.Log) }()
 	s.address = listener.Addr().(*net.TCPAddr)
 	s.stop = func() error {
 		cancel()
@@ -103,11 +114,21 @@ func Connect(t testing.TB, dsn string) *pgconn.PgConn {
 // Exec runs statements that must succeed, and returns the rows of the last as text.
 func Exec(t testing.TB, conn *pgconn.PgConn, sql string) [][]string {
 	t.Helper()
-	results, err := conn.Exec(Context(t), sql).ReadAll()
+	rows, err := Query(conn, sql)
 	if err != nil {
 		t.Fatalf("%s: %v", sql, err)
 	}
-	var rows [][]string
+	return rows
+}
+
+// Query is Exec for statements that may fail. It may be called from any goroutine.
+func Query(conn *pgconn.PgConn, sql string) (rows [][]string, _ error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	results, err := conn.Exec(ctx, sql).ReadAll()
+	if err != nil {
+		return nil, err
+	}
 	for _, values := range results[len(results)-1].Rows {
 		row := make([]string, len(values))
 		for i, value := range values {
@@ -115,5 +136,31 @@ func Exec(t testing.TB, conn *pgconn.PgConn, sql string) [][]string {
 		}
 		rows = append(rows, row)
 	}
-	return rows
+	return rows, nil
+}
+
+// Expect runs statements, and compares the rows of the last with text such as "[[1 a] [2 b]]".
+func Expect(t testing.TB, conn *pgconn.PgConn, sql, want string) {
+	t.Helper()
+	if got := fmt.Sprint(Exec(t, conn, sql)); got != want {
+		t.Errorf("%s: got %s, want %s", sql, got, want)
+	}
+}
+
+// SQLState returns the code of an error that the server sent, and otherwise nothing.
+func SQLState(err error) string {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return failure.Code
+	}
+	return ""
+}
+
+// Await returns once a condition holds that work in the background brings about.
+func Await(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain until %s", what)
+		}
+	}
 }

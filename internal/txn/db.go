@@ -35,6 +35,8 @@ type Config struct {
 	Dir string
 	// Metastore is a postgres:// URL, or empty for SQLite in Dir.
 	Metastore string
+	// Sync makes data files and their folders last. Nil means the real disk.
+	Sync durable.Syncer
 	// ReadRowIDs returns the hidden column of a rewritten file: the id at each position, deleted or not.
 	ReadRowIDs func(*snapshot.File) ([]int64, error)
 	Log        zerolog.Logger
@@ -80,6 +82,9 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	if config.Sync == nil {
+		config.Sync = durable.Disk()
+	}
 	db := &DB{config: config, store: store, nextRowID: map[types.OID]int64{}, barriers: map[types.OID]int64{}}
 	if err := db.recover(ctx); err != nil {
 		return nil, errors.Join(err, store.Close())
@@ -113,7 +118,8 @@ func (db *DB) recover(ctx context.Context) error {
 	if err := os.RemoveAll(db.TempDir()); err != nil {
 		return err
 	}
-	return errors.Join(os.Mkdir(db.TempDir(), 0o700), db.sweep(state))
+	tables := filepath.Join(db.store.Dir(), durable.TablesDir)
+	return errors.Join(os.Mkdir(db.TempDir(), 0o700), db.config.Sync.MakeDir(tables), db.sweep(state))
 }
 
 func lastRowID(rows *snapshot.Table) (last int64) {

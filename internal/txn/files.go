@@ -28,7 +28,7 @@ func (s *Statement) Target(table *schema.Table) Target { return Target{s.txn, ta
 // NewFile returns the id and path of a file for the caller to create, write and sync.
 func (t Target) NewFile() (id int64, path string, err error) {
 	db := t.txn.db
-	if err := durable.MakeDir(db.tableDir(t.table)); err != nil {
+	if err := os.Mkdir(db.tableDir(t.table), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return 0, "", err
 	}
 	id = db.lastFileID.Add(1)
@@ -38,6 +38,9 @@ func (t Target) NewFile() (id int64, path string, err error) {
 	t.txn.created = append(t.txn.created, path)
 	return id, path, nil
 }
+
+// Sync makes the contents of a new file last. The commit does the same for its name.
+func (t Target) Sync(file *os.File) error { return t.txn.db.config.Sync(file) }
 
 // ReserveRows returns the first of n consecutive row ids.
 func (t Target) ReserveRows(n int64) int64 {
@@ -53,12 +56,15 @@ func (db *DB) tableDir(table types.OID) string {
 	return filepath.Join(db.store.Dir(), durable.TablesDir, strconv.FormatUint(uint64(table), 10))
 }
 
-// syncDirs makes the names of new files last.
-func syncDirs(paths []string) error {
+// syncDirs makes the names of new files last, and those of their tables' folders.
+func (db *DB) syncDirs(paths []string) error {
 	synced := map[string]bool{}
 	for _, path := range paths {
-		if dir := filepath.Dir(path); !synced[dir] {
-			if err := durable.SyncDir(dir); err != nil {
+		for _, dir := range []string{filepath.Dir(path), filepath.Dir(filepath.Dir(path))} {
+			if synced[dir] {
+				continue
+			}
+			if err := db.config.Sync.SyncDir(dir); err != nil {
 				return err
 			}
 			synced[dir] = true
@@ -112,7 +118,7 @@ func (db *DB) remove(paths []string) {
 func (db *DB) sweep(state *snapshot.Snapshot) error {
 	root := filepath.Join(db.store.Dir(), durable.TablesDir)
 	dirs, err := os.ReadDir(root)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil {
 		return err
 	}
 	var orphans []string

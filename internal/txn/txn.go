@@ -101,7 +101,7 @@ func (t *Txn) commitFiles(files []*snapshot.File, final changes, apply func(*sna
 	for _, f := range files {
 		kept[f.Path] = true
 	}
-	if err := syncDirs(slices.Collect(maps.Keys(kept))); err != nil {
+	if err := t.db.syncDirs(slices.Collect(maps.Keys(kept))); err != nil {
 		return err
 	}
 	err := t.db.commit(apply, t.barriers)

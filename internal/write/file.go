@@ -133,7 +133,7 @@ func (w *Writer) finishFile(f *dataFile) error {
 	w.mutex.Lock()
 	delete(w.open, f)
 	w.mutex.Unlock()
-	if err := errors.Join(f.handle.Sync(), f.handle.Close()); err != nil {
+	if err := errors.Join(w.options.Target.Sync(f.handle), f.handle.Close()); err != nil {
 		return err
 	}
 	f.entry.Rows, f.entry.Bytes = f.cutRows, size

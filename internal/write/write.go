@@ -11,6 +11,7 @@ package write
 
 import (
 	"cmp"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -31,6 +32,8 @@ import (
 // Target gives out the names of files and the ids of rows. It removes the files of a write that fails.
 type Target interface {
 	NewFile() (id int64, path string, err error)
+	// Sync makes the contents of a finished file last.
+	Sync(*os.File) error
 	// ReserveRows returns the first of n consecutive ids.
 	ReserveRows(n int64) int64
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -32,6 +33,8 @@ type store struct {
 	observed []int64
 	finished int
 }
+
+func (*store) Sync(*os.File) error { return nil }
 
 func (s *store) NewFile() (int64, string, error) {
 	id := s.lastFile.Add(1)
