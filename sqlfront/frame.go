@@ -45,8 +45,8 @@ func (s *scope) frame(w *window) plan.Frame {
 	case options&excludeTies != 0:
 		frame.Exclude = plan.ExcludeTies
 	}
-	frame.Start = s.frameBound(w, frame.Unit, boundKind(options), w.def.StartOffset)
-	frame.End = s.frameBound(w, frame.Unit, boundKind(options>>1), w.def.EndOffset)
+	frame.Start = s.frameBound(w, frame.Unit, boundKind(options), w.def.StartOffset, true)
+	frame.End = s.frameBound(w, frame.Unit, boundKind(options>>1), w.def.EndOffset, false)
 	return frame
 }
 
@@ -69,7 +69,7 @@ func (b *binding) sameFrame(x, y plan.Frame) bool {
 	return x.Unit == y.Unit && x.Exclude == y.Exclude && sameBound(x.Start, y.Start) && sameBound(x.End, y.End)
 }
 
-func (s *scope) frameBound(w *window, unit plan.FrameUnit, kind plan.BoundKind, offset *pg.Node) plan.FrameBound {
+func (s *scope) frameBound(w *window, unit plan.FrameUnit, kind plan.BoundKind, offset *pg.Node, isStart bool) plan.FrameBound {
 	switch {
 	case offset == nil:
 		return plan.FrameBound{Kind: kind}
@@ -81,7 +81,7 @@ func (s *scope) frameBound(w *window, unit plan.FrameUnit, kind plan.BoundKind, 
 		s.fail(w.def.Location, pgerr.WindowingError, "RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column")
 		return plan.FrameBound{}
 	}
-	return s.rangeBound(w, kind, s.exprIn(rangeClause, offset))
+	return s.rangeBound(w, kind, s.exprIn(rangeClause, offset), isStart)
 }
 
 // count binds a number of rows, which may depend on outer queries but not on this one.
@@ -126,7 +126,7 @@ func rangeTypes(key, offset types.Type) (offsetAs, movedAs types.Type, ok bool) 
 	return offset, key, false
 }
 
-func (s *scope) rangeBound(w *window, kind plan.BoundKind, offset value) plan.FrameBound {
+func (s *scope) rangeBound(w *window, kind plan.BoundKind, offset value, isStart bool) plan.FrameBound {
 	defer s.enter(windowClause)()
 	key := w.orderValues[0]
 	offsetAs, movedAs, ok := rangeTypes(key.Type, offset.Type)
@@ -146,7 +146,10 @@ func (s *scope) rangeBound(w *window, kind plan.BoundKind, offset value) plan.Fr
 
 	symbol, farthest := "+", "Infinity"
 	if (kind == plan.Preceding) != w.orderBy[0].Descending {
-		symbol, farthest = "-", "-Infinity"
+		symbol = "-"
+	}
+	if isStart != w.orderBy[0].Descending {
+		farthest = "-Infinity"
 	}
 	edge := share(widened(), func(key value) *expr.Expr {
 		moved := s.operator(symbol, nowhere, key, offset.with(s.again(offset)))

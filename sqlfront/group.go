@@ -154,13 +154,30 @@ func (g *grouping) aggregate(input plan.Node, having []*expr.Expr) []*expr.Expr 
 	}
 	having = expr.Map(having, g.grouped)
 	for _, a := range g.aggregates {
-		expr.Map(a.direct, g.grouped) // only to check them
+		g.checkDirect(a)
 		g.node.Calls = append(g.node.Calls, a.AggregateCall)
 	}
 	if len(g.keySets) > 1 {
 		g.node.Sets = g.keySets
 	}
+	if len(g.node.Keys)+len(g.node.Calls) == 0 {
+		g.node.Input = oneRow() // no row of the input can matter, nor raise an error
+	}
 	return having
+}
+
+// checkDirect makes sure that the arguments before WITHIN GROUP have one value in each group, which its rows hold.
+func (g *grouping) checkDirect(a *aggregateCall) {
+	used := expr.Used(expr.Map(a.direct, g.grouped)...)
+	for i, key := range g.node.Keys {
+		if used[key.ID] && !g.inEverySet(i) {
+			g.refuse(a.at, "an argument before WITHIN GROUP that some grouping sets leave out")
+		}
+	}
+}
+
+func (g *grouping) inEverySet(key int) bool {
+	return !slices.ContainsFunc(g.keySets, func(set []int) bool { return !slices.Contains(set, key) })
 }
 
 // mask returns the value of GROUPING, which has a bit for each argument that a row's set leaves out.
@@ -242,7 +259,6 @@ func (g *grouping) notGrouped(name string, at int32) *expr.Expr {
 func (g *grouping) hasPrimaryKey(it *item) bool {
 	i := slices.IndexFunc(it.table.Constraints, func(c schema.Constraint) bool { return c.Kind == schema.PrimaryKey })
 	return i >= 0 && !slices.ContainsFunc(it.table.Positions(it.table.Constraints[i].Fields), func(position int) bool {
-		key := expr.Index(g.node.KeyExprs, it.scan.Columns[position].Ref())
-		return slices.ContainsFunc(g.keySets, func(set []int) bool { return !slices.Contains(set, key) })
+		return !g.inEverySet(expr.Index(g.node.KeyExprs, it.scan.Columns[position].Ref()))
 	})
 }

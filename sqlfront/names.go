@@ -265,7 +265,9 @@ func (s *scope) wholeRow(found sighting, node *pg.Node) value {
 func (s *scope) expandStar(node *pg.Node) (columns []*column, isStar bool) {
 	add := func(found sighting) {
 		for _, c := range found.columns {
-			columns = append(columns, &column{name: c.name, value: s.useColumn(found, c, node)})
+			if !c.unlisted {
+				columns = append(columns, &column{name: c.name, value: s.useColumn(found, c, node)})
+			}
 		}
 	}
 	switch ref, indirection := node.GetColumnRef(), node.GetAIndirection(); {

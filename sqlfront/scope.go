@@ -31,7 +31,9 @@ type scope struct {
 	barrier string
 	// recurses is set when FROM holds a recursive reference.
 	recurses bool
-	locking  []*pg.LockingClause
+	// carried are the columns of that reference which follow the select list.
+	carried []*column
+	locking []*pg.LockingClause
 
 	// derived describes the columns that stand for the calls below.
 	derived    map[expr.ColumnID]derivation
@@ -50,7 +52,8 @@ type column struct {
 	value
 	// literal is set for a column of unknown literals or parameters. Its reader uses that in place of the column.
 	literal *value
-	used    bool
+	// unlisted keeps the column out of a star.
+	unlisted, used bool
 }
 
 func columnsOf(columns []expr.Column) []*column {

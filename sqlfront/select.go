@@ -99,14 +99,16 @@ func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, lock
 		return noRelation()
 	}
 	// Sets and volatile results that the order does not depend on are computed after the sort, and so in its order.
+	// If they can be, they are computed after the LIMIT too, so that nextval takes no more numbers than are shown.
 	var early, late []*column
-	setsFirst := list.distinct || slices.ContainsFunc(list.order, func(o ordering) bool { return s.hasSets(o.target) })
+	limitsFirst := limit != nil && limit.Offset == nil && len(s.sets) == 0
+	setsFirst := list.setsFirst || slices.ContainsFunc(list.order, func(o ordering) bool { return s.hasSets(o.target) })
 	for i, t := range list.targets {
 		switch {
 		case list.sortsBy(t):
 			early = append(early, t)
 		case i >= list.results:
-		case len(list.order) > 0 && !setsFirst && (s.hasSets(t) || t.IsVolatile()):
+		case (len(list.order) > 0 || limitsFirst) && !setsFirst && (s.hasSets(t) || t.IsVolatile()):
 			late = append(late, t)
 		default:
 			early = append(early, t)
@@ -129,15 +131,13 @@ func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, lock
 	if list.distinctOn != nil {
 		node = &plan.DistinctOn{Input: node, Keys: exprsOf(valuesOf(list.distinctOn))}
 	}
+	if limitsFirst {
+		node, limit = limiting(node, limit, keys), nil
+	}
 	if len(late) > 0 {
-		kept = node.Output()
-		node = project(s.expandSets(node, exprsOf(valuesOf(late))), kept, late)
+		node = project(s.expandSets(node, exprsOf(valuesOf(late))), node.Output(), late)
 	}
-	if limit != nil {
-		if limit.Input, node = node, limit; limit.Ties != nil {
-			limit.Ties = plan.KeyExprs(keys)
-		}
-	}
+	node = limiting(node, limit, keys)
 	if len(locked) > 0 {
 		node = sorting(lockRows(node, locked), keys)
 	}
@@ -148,6 +148,16 @@ func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, lock
 func (s *scope) hasSets(t *column) bool {
 	_, found := s.findCall(setKind, t.Expr)
 	return found
+}
+
+func limiting(input plan.Node, limit *plan.Limit, order []plan.SortKey) plan.Node {
+	if limit == nil {
+		return input
+	}
+	if limit.Input = input; limit.Ties != nil {
+		limit.Ties = plan.KeyExprs(order)
+	}
+	return limit
 }
 
 func sorting(input plan.Node, keys []plan.SortKey) plan.Node {

@@ -16,9 +16,7 @@ import (
 func setKeyword(stmt *pg.SelectStmt) string { return strings.TrimPrefix(stmt.Op.String(), "SETOP_") }
 
 func (s *scope) setOperation(stmt *pg.SelectStmt) relation {
-	if len(s.locking) > 0 {
-		s.fail(nowhere, pgerr.FeatureNotSupported, "%s is not allowed with UNION/INTERSECT/EXCEPT", lockName(s.locking[0]))
-	}
+	s.forbidLocks(s.locking)
 	isUnion := stmt.Op == pg.SetOperation_SETOP_UNION
 	if !isUnion && stmt.All {
 		s.barrier = setKeyword(stmt)
@@ -32,10 +30,14 @@ func (s *scope) setOperation(stmt *pg.SelectStmt) relation {
 	return s.combine(stmt, left, right)
 }
 
-func (s *scope) branch(stmt *pg.SelectStmt) relation {
-	if len(stmt.LockingClause) > 0 {
-		s.fail(nowhere, pgerr.FeatureNotSupported, "%s is not allowed with UNION/INTERSECT/EXCEPT", lockName(stmt.LockingClause[0].GetLockingClause()))
+func (s *scope) forbidLocks(locking []*pg.LockingClause) {
+	if len(locking) > 0 {
+		s.fail(nowhere, pgerr.FeatureNotSupported, "%s is not allowed with UNION/INTERSECT/EXCEPT", lockName(locking[0]))
 	}
+}
+
+func (s *scope) branch(stmt *pg.SelectStmt) relation {
+	s.forbidLocks(mapped(stmt.LockingClause, (*pg.Node).GetLockingClause))
 	return s.query(stmt, queryOptions{openLiterals: true})
 }
 

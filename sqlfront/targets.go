@@ -23,6 +23,8 @@ type targetList struct {
 	// distinct is set for DISTINCT, and distinctOn for DISTINCT ON.
 	distinct   bool
 	distinctOn []*column
+	// setsFirst is set if DISTINCT sees the rows that set-returning functions give.
+	setsFirst bool
 }
 
 // ordering is a sort key whose expression is that of a target.
@@ -49,6 +51,7 @@ func (s *scope) targetList(clause Clause, nodes []*pg.Node) *targetList {
 			break
 		}
 	}
+	list.targets = append(list.targets, s.carried...)
 	list.results = len(list.targets)
 	return list
 }
@@ -149,7 +152,7 @@ func (s *scope) distinct(list *targetList, nodes []*pg.Node) {
 	case nodes[0].GetNode() != nil:
 		s.distinctOn(list, nodes)
 	default:
-		list.distinct = true
+		list.distinct, list.setsFirst = true, true
 		for i, t := range list.targets {
 			if i < list.results {
 				t.value = s.resolved(t.value)
@@ -162,6 +165,7 @@ func (s *scope) distinct(list *targetList, nodes []*pg.Node) {
 }
 
 func (s *scope) distinctOn(list *targetList, nodes []*pg.Node) {
+	list.setsFirst = len(list.order) == 0
 	list.distinctOn = mapped(nodes, func(node *pg.Node) *column { return s.findTarget(list, node, distinctOnClause) })
 	leading := slices.IndexFunc(list.order, func(o ordering) bool { return !slices.Contains(list.distinctOn, o.target) })
 	for i, t := range list.distinctOn {

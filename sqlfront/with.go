@@ -31,7 +31,9 @@ type cte struct {
 	relation
 	// working is what the step reads. It is nil unless the query refers to itself.
 	working *plan.CTE
-	read    bool
+	// traversal is set if it has a SEARCH or CYCLE clause.
+	traversal *traversal
+	read      bool
 }
 
 func (c *cte) writes() bool { return c.syntax.Ctequery.GetSelectStmt() == nil }
@@ -87,12 +89,7 @@ func (list *cteList) wrap(r relation) relation {
 
 func (list *cteList) define(c *cte, recursive bool) {
 	s, n := list.owner, c.syntax
-	switch {
-	case n.SearchClause != nil:
-		s.refuse(n.SearchClause.Location, "the SEARCH clause")
-	case n.CycleClause != nil:
-		s.refuse(n.CycleClause.Location, "the CYCLE clause")
-	case c.writes() && s.depth > 1:
+	if c.writes() && s.depth > 1 {
 		s.fail(n.Location, pgerr.FeatureNotSupported, "WITH clause containing a data-modifying statement must be at the top level")
 	}
 	list.open, c.state = append(list.open, c), inBody
@@ -101,6 +98,9 @@ func (list *cteList) define(c *cte, recursive bool) {
 		r = s.child().recursiveUnion(c, stmt)
 	} else {
 		r = s.statement(n.Ctequery)
+	}
+	if hasTraversal(n) && c.working == nil {
+		s.fail(n.Location, pgerr.SyntaxError, "WITH query is not recursive")
 	}
 	c.setRelation(r)
 	c.Materialized = c.Materialized || c.writes()
@@ -118,18 +118,26 @@ func (c *cte) setRelation(r relation) {
 
 // recursiveUnion binds a UNION under WITH RECURSIVE, which is an ordinary one unless its right side reads c.
 func (s *scope) recursiveUnion(c *cte, stmt *pg.SelectStmt) relation {
-	s.locking = mapped(stmt.LockingClause, (*pg.Node).GetLockingClause)
+	s.forbidLocks(mapped(stmt.LockingClause, (*pg.Node).GetLockingClause))
 	s.barrier = "a subquery"
 	ctes := s.with(stmt.WithClause)
 	s.barrier, c.state = "", inSeed
 	seed := s.branch(stmt.Larg)
 	c.setRelation(seed)
+	if hasTraversal(c.syntax) {
+		c.traversal = s.traversal(c.syntax, c.columns)
+		seed = c.traversal.extendSeed(seed)
+		c.setRelation(seed)
+	}
 	c.state = inStep
 	step := s.branch(stmt.Rarg)
-	s.barrier = "a subquery"
-	if len(s.locking) > 0 {
-		s.fail(nowhere, pgerr.FeatureNotSupported, "%s is not allowed with UNION/INTERSECT/EXCEPT", lockName(s.locking[0]))
+	if c.traversal != nil && c.working == nil {
+		return noRelation()
 	}
+	if c.traversal != nil {
+		step = c.traversal.extendStep(step)
+	}
+	s.barrier = "a subquery"
 	if c.working == nil {
 		return ctes.wrap(s.finishSetOperation(stmt, s.combine(stmt, seed, step)))
 	}
@@ -181,6 +189,9 @@ func (s *scope) readCTE(c *cte, at int32) relation {
 		scan.Columns = append(scan.Columns, output)
 		return &column{name: defined.name, value: defined.heldIn(output)}
 	})
+	if c.state == inStep && c.traversal != nil {
+		return c.traversal.feed(s, relation{node: scan, columns: columns})
+	}
 	return relation{node: scan, columns: columns}
 }
 
