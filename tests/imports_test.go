@@ -17,7 +17,7 @@ const module = "github.com/winnowdb/winnow/"
 // floors lists the packages from the bottom up. A package, with those beneath its folder,
 // may import from its own floor and from lower ones. Test files are free to import anything.
 var floors = [][]string{
-	{"pgerr", "types", "vector", "simd", "memory", "settings", "blob", "cache", "persistent", "durable", "lock"},
+	{"pgerr", "textsearch", "types", "vector", "simd", "memory", "settings", "blob", "cache", "persistent", "durable", "lock"},
 	{"columnstore", "sketches", "histogram", "prune", "expr", "function", "schema", "extsort", "backend"},
 	{"metastore", "index", "location", "stats", "snapshot"},
 	{"plan", "txn", "scan", "write", "maintain", "modify", "tableio"},

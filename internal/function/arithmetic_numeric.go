@@ -3,7 +3,6 @@ package function
 import (
 	"math"
 	"math/bits"
-	"strconv"
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/types"
@@ -218,5 +217,3 @@ func numericSignChange(change func(int64) int64, exact func(string) string) Func
 		return nil
 	}).infallible()
 }
-
-func numericOfInt(i int64) string { return strconv.FormatInt(i, 10) }

@@ -114,19 +114,6 @@ func matchAroundNeedle(pattern *like.Pattern, needle, data []byte, spans []vecto
 	}
 }
 
-// appendLower folds only ASCII letters, as the collation C does.
-func appendLower(dst, text []byte) []byte { return appendFlippedCase(dst, text, 'A') }
-
-// appendFlippedCase changes the case of the letters in the alphabet that starts at first.
-func appendFlippedCase(dst, text []byte, first byte) []byte {
-	start := len(dst)
-	dst = append(dst, text...)
-	for i, c := range text {
-		dst[start+i] = c ^ byte(types.BoolInt(c-first < 26))<<5
-	}
-	return dst
-}
-
 var errEscapeString = pgerr.New(pgerr.InvalidEscapeSequence, "invalid escape string").
 	WithHint("Escape string must be empty or one character.")
 

@@ -30,7 +30,7 @@ func init() {
 	}))
 
 	define("lower(text) text", rewriting(appendLower))
-	define("upper(text) text", rewriting(func(dst, text []byte) []byte { return appendFlippedCase(dst, text, 'a') }))
+	define("upper(text) text", rewriting(appendUpper))
 	define("initcap(text) text", rewriting(appendInitialCapitals))
 	define("reverse(text) text", pure1(func(text string) string {
 		runes := []rune(text)
@@ -112,7 +112,7 @@ func joinArgs(c *call, first int, separator []byte) ([]byte, error) {
 	return c.built(joined)
 }
 
-// rewriting is the body of a function from text to text of the same length.
+// rewriting is the body of a function from text to text of about the same length.
 func rewriting(rewrite func(dst, text []byte) []byte) Function {
 	return batchwise(func(c *call, rows int) error {
 		for row := range rows {
@@ -126,16 +126,31 @@ func rewriting(rewrite func(dst, text []byte) []byte) Function {
 	}).infallible()
 }
 
-func isLetter(c byte) bool { return c|0x20-'a' < 26 }
-func isDigit(c byte) bool  { return c-'0' < 10 }
+func appendLower(dst, text []byte) []byte { return appendInCase(dst, text, 'A', unicode.ToLower) }
+func appendUpper(dst, text []byte) []byte { return appendInCase(dst, text, 'a', unicode.ToUpper) }
+
+// appendInCase maps each character. In ASCII that flips the case of the alphabet which starts at first.
+func appendInCase(dst, text []byte, first byte, mapping func(rune) rune) []byte {
+	start := len(dst)
+	dst = append(dst, text...)
+	for i, c := range text {
+		if c >= utf8.RuneSelf {
+			return append(dst[:start+i], bytes.Map(mapping, text[i:])...)
+		}
+		dst[start+i] = c ^ byte(types.BoolInt(c-first < 26))<<5
+	}
+	return dst
+}
 
 func appendInitialCapitals(dst, text []byte) []byte {
 	inWord := false
-	for _, c := range text {
-		if isLetter(c) {
-			c = c&^0x20 | byte(types.BoolInt(inWord))<<5
+	for _, r := range string(text) {
+		if inWord {
+			dst = utf8.AppendRune(dst, unicode.ToLower(r))
+		} else {
+			dst = utf8.AppendRune(dst, unicode.ToUpper(r))
 		}
-		dst, inWord = append(dst, c), isLetter(c) || isDigit(c)
+		inWord = unicode.IsLetter(r) || unicode.IsDigit(r)
 	}
 	return dst
 }

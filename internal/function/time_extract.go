@@ -13,13 +13,10 @@ func init() {
 	for name, result := range map[string]string{"extract": "numeric", "date_part": "float8"} {
 		for _, source := range []string{"date", "time", "timestamp", "timestamptz", "interval"} {
 			t := typeNamed(source)
-			if t.OID == types.DateOID && name == "date_part" {
-				define("date_part(text, date) float8", batchwise(extractAll))
-				continue
-			}
 			body := batchwise(extractAll).guarded(0, func(field types.Value) bool {
 				_, err := fieldOf(t, field.Bytes)
-				return err == nil
+				// date_part takes a date as a timestamp, whose range is smaller.
+				return err == nil && (source != "date" || name == "extract")
 			})
 			if t.OID == types.TimestampTZOID {
 				body = body.stable()
@@ -187,8 +184,26 @@ func extractFromFiniteDates(c *call, field *timeField) {
 	c.out.ResetScaled(c.out.Type, 0)
 	c.out.Resize(len(dates))
 	results := c.out.Ints[:len(dates)]
+	if field.unit == types.Year && magnitudes(dates) < nearDates {
+		yearsOfNearDates(results, dates)
+		return
+	}
 	for i, date := range dates {
 		results[i] = field.ofDate(date)
+	}
+}
+
+// nearDates is a number of days, some 1,400 years, either side of the epoch.
+const nearDates = 1 << 19
+
+// yearsOfNearDates counts from 1 March 400, in 32 bits. January and February are the days of a year from the 306th on.
+func yearsOfNearDates(years, dates []int64) {
+	const daysPer400Years, daysPer4Years = 146097, 1461
+	origin := types.DateOf(400, 3, 1)
+	for i, date := range dates[:len(years)] {
+		quarters := 4*uint32(date-origin) + 3
+		inCentury := quarters%daysPer400Years | 3
+		years[i] = int64(400 + 100*(quarters/daysPer400Years) + (inCentury+daysPer4Years-4*306)/daysPer4Years)
 	}
 }
 

@@ -30,10 +30,9 @@ func ConfigNamed(name string) (Config, error) {
 	return 0, pgerr.New(pgerr.UndefinedObject, `text search configuration "%s" does not exist`, name)
 }
 
-// As under the collation C, every character beyond ASCII is a letter, and keeps its case.
 const (
-	letter       = `[a-z\x{80}-\x{10ffff}]`
-	alphanumeric = `[0-9a-z\x{80}-\x{10ffff}]`
+	letter       = `[\pL\pM]`
+	alphanumeric = `[\d\pL\pM]`
 	wordPart     = `\d*` + letter + alphanumeric + `*`
 	host         = `[a-z0-9]+(?:[-_.][a-z0-9]+)*\.[a-z]{2,}\b`
 	pathPart     = `[a-z0-9_][-\w]*`
@@ -48,13 +47,7 @@ var token = regexp.MustCompile(`(</?[a-z][^<>]*>|[a-z]+://|&#?\w+;)|[a-z0-9][-\w
 
 // lexemes returns one lexeme for each position, which is empty for a stop word.
 func (c Config) lexemes(text string) (lexemes []string) {
-	folded := []byte(text)
-	for i, b := range folded {
-		if b-'A' < 26 {
-			folded[i] |= 0x20
-		}
-	}
-	for _, parts := range token.FindAllStringSubmatch(string(folded), -1) {
+	for _, parts := range token.FindAllStringSubmatch(strings.ToLower(text), -1) {
 		words := parts[:1]
 		switch {
 		case parts[1] != "" || len(parts[0]) > maxWordBytes:

@@ -1,7 +1,6 @@
 // Package regex runs PostgreSQL's regular expressions on package regexp, which takes time linear in the text.
 //
-// What cannot be done in linear time is refused: back-references and lookaround. As under the collation C,
-// classes and word boundaries know only ASCII.
+// What cannot be done in linear time is refused: back-references and lookaround. Word boundaries know only ASCII.
 package regex
 
 import (

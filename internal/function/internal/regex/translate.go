@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -47,6 +49,9 @@ func (t *translator) translate(pattern string) (string, error) {
 	if t.basic {
 		return "", pgerr.Unsupported("the basic or extended syntax of regular expressions")
 	}
+	if t.foldCase {
+		t.out = append(t.out, "(?i)"...)
+	}
 	if t.lineAnchors {
 		t.out = append(t.out, "(?m)"...)
 	}
@@ -86,7 +91,7 @@ func (t *translator) addConstraint(text string) { t.atom, t.out = -1, append(t.o
 func (t *translator) step() error {
 	switch c := t.next(); {
 	case t.literal:
-		t.addAtom("[" + t.span(c, c) + "]")
+		t.addAtom("[" + span(c, c) + "]")
 	case t.expanded && c < utf8.RuneSelf && unicode.IsSpace(c):
 	case t.expanded && c == '#':
 		_, t.rest, _ = strings.Cut(t.rest, "\n")
@@ -111,7 +116,7 @@ func (t *translator) step() error {
 	case c == '\\':
 		return t.escape()
 	default:
-		t.addAtom("[" + t.span(c, c) + "]")
+		t.addAtom("[" + span(c, c) + "]")
 	}
 	return nil
 }
@@ -151,7 +156,7 @@ func (t *translator) quantify(c rune) error {
 	lazy := t.skip("?")
 	if lazy && text == "{1,1}" {
 		// This is how a whole group is made to prefer short matches.
-		if group, err := syntax.Parse(string(t.out[t.atom:]), syntax.Perl); err == nil && !t.lineAnchors {
+		if group, err := syntax.Parse(string(t.out[t.atom:]), syntax.Perl); err == nil && !t.lineAnchors && !t.foldCase {
 			preferShort(group)
 			t.out = append(t.out[:t.atom], "(?:"+group.String()+")"...)
 		}
@@ -173,18 +178,25 @@ func preferShort(node *syntax.Regexp) {
 }
 
 // span returns a range of characters as members of a class.
-func (t *translator) span(from, to rune) string {
-	members := fmt.Sprintf(`\x{%x}-\x{%x}`, from, to)
-	for _, first := range "Aa" {
-		if low, high := max(from, first), min(to, first+25); t.foldCase && low <= high {
-			members += fmt.Sprintf("%c-%c", low^0x20, high^0x20)
-		}
+func span(from, to rune) string { return fmt.Sprintf(`\x{%x}-\x{%x}`, from, to) }
+
+const wordMembers = `\pL\p{Nd}_`
+
+// notWordMembers spells out the complement, which a class cannot hold in any shorter way.
+var notWordMembers = sync.OnceValue(func() string {
+	class, _ := syntax.Parse("[^"+wordMembers+"]", syntax.Perl)
+	var members []byte
+	for pair := range slices.Chunk(class.Rune, 2) {
+		members = append(members, span(pair[0], pair[1])...)
 	}
-	return members
-}
+	return string(members)
+})
 
 var (
-	classEscapes = map[rune]string{'d': `\d`, 'D': `\D`, 'w': `\w`, 'W': `\W`, 's': `[:space:]`, 'S': `[:^space:]`}
+	// unicodeClasses holds the named classes that reach beyond ASCII.
+	unicodeClasses = map[string]string{"alpha": `\pL`, "alnum": `\pL\p{Nd}`, "word": wordMembers, "upper": `\p{Lu}`, "lower": `\p{Ll}`,
+		"punct": `\pP\pS`, "print": `\PC`, "graph": `\pL\pM\pN\pP\pS`}
+	classEscapes = map[rune]string{'d': `\d`, 'D': `\D`, 'w': wordMembers, 's': `[:space:]`, 'S': `[:^space:]`}
 	// The start and the end of a word are both a boundary, which is exact beside the word's own characters.
 	constraintEscapes = map[rune]string{'A': `\A`, 'Z': `\z`, 'y': `\b`, 'Y': `\B`, 'm': `\b`, 'M': `\b`}
 	characterEscapes  = map[rune]rune{'a': 7, 'b': 8, 'B': '\\', 'e': 27, 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v'}
@@ -198,7 +210,7 @@ func (t *translator) escape() error {
 	}
 	c, class, err := t.escaped()
 	if class == "" {
-		class = t.span(c, c)
+		class = span(c, c)
 	}
 	t.addAtom("[" + class + "]")
 	return err
@@ -222,6 +234,8 @@ func (t *translator) escaped() (c rune, class string, err error) {
 	switch c = t.next(); {
 	case classEscapes[c] != "" || characterEscapes[c] != 0:
 		return characterEscapes[c], classEscapes[c], nil
+	case c == 'W':
+		return 0, notWordMembers(), nil
 	case c == 'c' && t.rest != "":
 		return t.next() & 0x1f, "", nil
 	case c >= '1' && c <= '9':
@@ -255,7 +269,7 @@ func (t *translator) bracket() error {
 			return err
 		}
 		if class == "" {
-			class = t.span(from, to)
+			class = span(from, to)
 		}
 		t.out = append(t.out, class...)
 	}
@@ -274,8 +288,8 @@ func (t *translator) member() (c rune, class string, err error) {
 		if t.rest = rest; !closed || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") != "" {
 			return 0, "", errBrackets
 		}
-		if t.foldCase && (name == "upper" || name == "lower") {
-			name = "alpha"
+		if class, ok := unicodeClasses[name]; ok {
+			return 0, class, nil
 		}
 		return 0, "[:" + name + ":]", nil
 	case t.skip("[.") || t.skip("[="):

@@ -93,9 +93,6 @@ func (n *Number) Format(numeric string, decimals int) string {
 	}
 	body, negative := strings.CutPrefix(numeric, "-")
 	whole, fraction, _ := strings.Cut(body, ".")
-	if whole == "0" && n.whole == 0 {
-		whole = ""
-	}
 	if len(whole) > n.whole {
 		whole, fraction = strings.Repeat("#", n.whole), strings.Repeat("#", n.decimals)
 	}
@@ -109,7 +106,7 @@ func (n *Number) Format(numeric string, decimals int) string {
 	if n.firstZero >= 0 {
 		whole = strings.Repeat("0", max(n.whole-n.firstZero-len(whole), 0)) + whole
 	}
-	return n.lay(strings.Repeat(" ", n.whole-len(whole))+whole+fraction[:shown], negative)
+	return n.lay(strings.Repeat(" ", n.whole-len(whole))+whole+fraction[:shown], negative, !strings.HasSuffix(whole, types.NumericNaN))
 }
 
 // signs returns what goes right before the digits, and right after them.
@@ -133,7 +130,7 @@ func (n *Number) signs(negative bool, blank string) (before, after string) {
 }
 
 // lay puts digits, with a space for each place that has none, into the template.
-func (n *Number) lay(digits string, negative bool) string {
+func (n *Number) lay(digits string, negative, hasPoint bool) string {
 	blank := " "[types.BoolInt(n.has["FM"]):]
 	before, after := n.signs(negative, blank)
 	var out []byte
@@ -144,7 +141,7 @@ func (n *Number) lay(digits string, negative bool) string {
 		case "":
 			text = item.written
 		case "9", "0", ".":
-			if text = "."; item.key != "." {
+			if text = "."[:types.BoolInt(hasPoint)]; item.key != "." {
 				text = digits[min(place, len(digits)):min(place+1, len(digits))]
 				place++
 			}
@@ -221,7 +218,7 @@ func (n *Number) Read(text string) (string, error) {
 				if decimals += int(types.BoolInt(point)); decimals <= n.decimals {
 					digits = append(digits, text[0])
 				}
-				negative = negative || len(text) > 1 && text[1] == '-'
+				negative = negative || strings.HasPrefix(text[1:], "-") && (n.has["S"] || n.has["MI"])
 			case n.has["."] && !point && strings.HasPrefix(text, "."):
 				digits, point = append(digits, '.'), true
 			}

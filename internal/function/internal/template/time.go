@@ -225,7 +225,9 @@ func fractionDigits(key string) int {
 func (m Moment) word(item timeItem) string {
 	year, month, _ := types.Civil(m.Date)
 	if m.Interval != nil {
-		month = (int(m.Interval.Months)%12+23)%12 + 1
+		if month = (int(m.Interval.Months)%12+23)%12 + 1; m.Interval.Months < 0 {
+			month = (int(m.Interval.Months)%12+12)%12 + 1
+		}
 	}
 	word, width, minutes := "", 0, max(m.Offset, -m.Offset)/60
 	sign := "+-"[types.BoolInt(m.Offset < 0)]
