@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sort"
 
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
@@ -219,15 +220,22 @@ func (c *ColumnReader) SelectCodes(dst []uint32, s Selection, wanted []uint8) []
 	return c.page.SelectCodes(dst, s, wanted)
 }
 
-// Each visits the values of a column in order, a few at a time. They are valid during the call.
+// Each visits the values of a column in order, a few at a time, with the position of the first. They are valid during the call.
 func (r *Reader) Each(f *File, column int, visit func(first int64, values *vector.Vector) error) error {
+	return r.EachIn(f, column, 0, f.rows, visit)
+}
+
+// EachIn is Each for the rows of the file from up to to.
+func (r *Reader) EachIn(f *File, column int, from, to int64, visit func(first int64, values *vector.Vector) error) error {
 	if err := f.Readable(column); err != nil {
 		return err
 	}
+	g := sort.Search(len(f.groups), func(g int) bool { return f.groups[g].first > from }) - 1
 	var values vector.Vector
-	for g := range f.groups {
+	for to = min(to, f.rows); from < to; g++ {
 		group, c := &f.groups[g], r.Column(f, g, column)
-		for row := uint32(0); row < group.rows; row += uint32(values.Len()) {
+		for last := min(to, group.first+int64(group.rows)); from < last; from += int64(values.Len()) {
+			row := uint32(from - group.first)
 			_, end, err := c.Seek(row)
 			if err == nil {
 				err = c.Load()
@@ -235,8 +243,8 @@ func (r *Reader) Each(f *File, column int, visit func(first int64, values *vecto
 			if err != nil {
 				return err
 			}
-			c.Read(&values, Selection{From: row, To: min(end, row+vector.BatchRows)})
-			if err := visit(group.first+int64(row), &values); err != nil {
+			c.Read(&values, Selection{From: row, To: min(end, row+vector.BatchRows, uint32(last-group.first))})
+			if err := visit(from, &values); err != nil {
 				return err
 			}
 		}

@@ -121,7 +121,7 @@ func (w *Writer) indexChunk(c *encodedChunk) (stored meta.Chunk, err error) {
 	}
 	encoded, err := meta.Encode(&own)
 	stored.Column.Statistics = meta.Statistics{Nulls: own.Statistics.Nulls}
-	stored.Column.KeyValues = []format.KeyValue{{Key: boundsKey, Value: base64.StdEncoding.EncodeToString(encoded)}}
+	stored.Column.KeyValues = []meta.KeyValue{{Key: boundsKey, Value: base64.StdEncoding.EncodeToString(encoded)}}
 	return stored, err
 }
 
@@ -135,6 +135,6 @@ func (w *Writer) describeColumns() error {
 		footer.ColumnOrders = append(footer.ColumnOrders, meta.ColumnOrder{OfType: thrift.New(struct{}{})})
 	}
 	text, err := json.Marshal(columnTypes)
-	footer.KeyValues = []format.KeyValue{{Key: versionKey, Value: formatVersion}, {Key: typesKey, Value: string(text)}}
+	footer.KeyValues = []meta.KeyValue{{Key: versionKey, Value: formatVersion}, {Key: typesKey, Value: string(text)}}
 	return err
 }

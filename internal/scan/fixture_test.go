@@ -14,6 +14,7 @@ import (
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/function"
+	"github.com/winnowdb/winnow/internal/index"
 	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/schema"
@@ -107,6 +108,12 @@ func (f *fixture) insert(intraday bool, columns ...*vector.Vector) {
 	for _, p := range added {
 		f.Rows = f.Rows.Append(p)
 	}
+}
+
+func (f *fixture) reindex() {
+	builders, err := index.Access{Table: f.Table, Compiler: f, Env: f.env, Cache: f.Cache}.NewBuilders(index.Definitions(f.Table), f.dir)
+	check(f.t, err)
+	check(f.t, builders.Rebuild(f.Rows, 2, false))
 }
 
 func (f *fixture) request(filters ...*expr.Expr) *plan.ScanRequest {

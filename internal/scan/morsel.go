@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/function"
@@ -36,7 +38,9 @@ type dataFile struct {
 	footer *columnstore.File
 	// stored has the place in the file of each column of the scan, or -1.
 	stored []int
-	seen   atomic.Bool
+	// candidates, unless nil, holds the positions of the only rows that can match.
+	candidates *roaring.Bitmap
+	seen       atomic.Bool
 }
 
 type rowGroup struct {
@@ -45,9 +49,9 @@ type rowGroup struct {
 	// first is the position in the file of the first row.
 	first  uint32
 	proved proofs
-	// candidates, unless nil, lists the only rows that can match.
-	candidates []uint32
-	seen       atomic.Bool
+	// narrowed says that only some of the rows are among the file's candidates.
+	narrowed bool
+	seen     atomic.Bool
 }
 
 func (s *scan) findMorsels() error {
@@ -55,6 +59,11 @@ func (s *scan) findMorsels() error {
 	if err != nil {
 		return err
 	}
+	lookup, err := s.newLookup()
+	if err != nil {
+		return err
+	}
+	defer s.closeLookup(lookup)
 	j := s.newJudge()
 	for p := range s.Rows.Partitions() {
 		if i := slices.IndexFunc(excluders, func(e excluder) bool { return e.Excludes(p.Values) }); i >= 0 {
@@ -66,9 +75,11 @@ func (s *scan) findMorsels() error {
 		}
 		start := len(s.morsels)
 		for _, f := range p.Files {
+			first := len(s.morsels)
 			if err := s.addFile(&j, f); err != nil {
 				return err
 			}
+			s.morsels = append(s.morsels[:first], s.narrow(lookup, s.morsels[first:])...)
 		}
 		if s.addBatches(p.Batches); start < len(s.morsels) {
 			seen := &atomic.Bool{}
@@ -78,6 +89,17 @@ func (s *scan) findMorsels() error {
 		}
 	}
 	return nil
+}
+
+// tableColumns returns the table's columns, for binding its expressions. Those that the scan reads have the scan's ids.
+func (s *scan) tableColumns() []expr.Column {
+	columns := s.Table.NewColumns()
+	for i, position := range s.request.Scan.Positions {
+		if position != schema.RowID {
+			columns[position].ID = s.request.Scan.Columns[i].ID
+		}
+	}
+	return columns
 }
 
 type excluder struct {
@@ -90,13 +112,7 @@ func (s *scan) partitionExcluders() (excluders []excluder, err error) {
 	if !s.Settings.PartitionPruning || len(s.conditions) == 0 || len(s.Table.PartitionBy) == 0 {
 		return nil, nil
 	}
-	columns := s.Table.NewColumns()
-	for i, position := range s.request.Scan.Positions {
-		if position != schema.RowID {
-			columns[position].ID = s.request.Scan.Columns[i].ID
-		}
-	}
-	exprs := make([]*expr.Expr, len(s.Table.PartitionBy))
+	columns, exprs := s.tableColumns(), make([]*expr.Expr, len(s.Table.PartitionBy))
 	for i, text := range s.Table.PartitionBy {
 		if exprs[i], err = s.Compiler.CompileExpr(text, columns, types.Type{}); err != nil {
 			return nil, err
@@ -228,7 +244,7 @@ func (s *scan) splitMorsels() {
 	}
 	var pieces []morsel
 	for _, m := range s.morsels {
-		for m.to-m.from > pieceRows && m.group.candidates == nil {
+		for m.to-m.from > pieceRows && !m.group.narrowed {
 			piece := m
 			piece.to, m.from = m.from+pieceRows, m.from+pieceRows
 			pieces = append(pieces, piece)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/function"
+	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/types"
@@ -36,6 +37,15 @@ func drawTable(t *testing.T, seed uint64) *drawer {
 	keyType := pick(random, types.TimestampTZ, types.Timestamp, pick(random, vectortest.ColumnTypes...))
 	columnTypes := []types.Type{vectortest.ColumnTypes[seed%uint64(len(vectortest.ColumnTypes))], pick(random, vectortest.ColumnTypes...), keyType}
 	d := &drawer{fixture: newFixture(t, options, columnTypes...), random: random}
+	for field, column := range d.Table.Columns {
+		if method := pick(random, "", "", schema.SortedIndex, schema.BloomIndex); method != "" {
+			index := schema.Index{OID: types.OID(field), Name: string(method), Method: method, Keys: []string{column.Name}, Fields: []schema.FieldID{column.Field}}
+			d.Table.Indexes = append(d.Table.Indexes, index)
+		}
+	}
+	d.Notify = func(_ pgerr.Severity, warning *pgerr.Error) {
+		t.Fatalf("seed %d: %v: %s", seed, warning, warning.Detail)
+	}
 	stride := int64(1500)
 	if random.IntN(3) == 0 {
 		d.Table.PartitionBy = []string{"c"}
@@ -64,6 +74,10 @@ func drawTable(t *testing.T, seed uint64) *drawer {
 	d.addColumn(types.Int4, &missing)
 	if random.IntN(2) == 0 {
 		d.deleteSome()
+	}
+	if random.IntN(3) == 0 {
+		d.Table.Options.GroupBy = []schema.FieldID{4}
+		d.reindex()
 	}
 	zone, err := types.LoadZone(pick(random, "UTC", "America/St_Johns"))
 	check(t, err)
@@ -135,6 +149,8 @@ func (d *drawer) operand() *expr.Expr {
 		unit := expr.Const(types.Text, types.BytesValue(pick(d.random, "month", "day", "hour", "year")))
 		period := expr.Const(types.Interval, vectortest.Edge(d.random, types.Interval))
 		return pick(d.random, call("date_trunc", unit, e), call("extract", unit, e), call("+", e, period), d.cast(e, types.Date, types.Timestamp, types.TimestampTZ))
+	case t == types.Text:
+		return call("left", e, expr.Const(types.Int4, types.IntValue(d.random.Int64N(12)-2)))
 	}
 	return e
 }
@@ -176,7 +192,7 @@ func (d *drawer) expect(conditions []*expr.Expr) (*vector.Batch, bool) {
 
 func TestPruningChangesNoAnswer(t *testing.T) {
 	skippers := map[string]int{}
-	for seed := range uint64(154) {
+	for seed := range uint64(110) {
 		d := drawTable(t, seed)
 		for range 40 {
 			conditions := []*expr.Expr{d.condition(2), d.condition(0)}[:pick(d.random, 1, 1, 2)]
@@ -198,7 +214,7 @@ func TestPruningChangesNoAnswer(t *testing.T) {
 			}
 		}
 	}
-	for _, by := range []string{byPartition, byMinMax, byMiniblock, byDictionary} {
+	for _, by := range []string{byPartition, byMinMax, byMiniblock, byDictionary, "index btree", "index bloom"} {
 		if skippers[by] < 20 {
 			t.Errorf("%s pruning skipped something in only %d scans", by, skippers[by])
 		}

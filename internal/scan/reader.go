@@ -1,8 +1,6 @@
 package scan
 
 import (
-	"slices"
-
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/winnowdb/winnow/columnstore"
@@ -32,8 +30,8 @@ type reader struct {
 	// next is the first row that no window has covered, and end the end of the row group's piece or the batch.
 	next, end uint32
 	// countedTo is the end of the last page that was counted as read.
-	countedTo uint32
-	deleted   roaring.IntIterator
+	countedTo           uint32
+	deleted, candidates roaring.IntIterator
 	// passed holds the rows of the window that are still to be given out.
 	passed columnstore.Selection
 	rows   []uint32
@@ -83,6 +81,9 @@ func (r *reader) enterGroup(g *rowGroup) {
 	r.judge.enterGroup(g.file, g.ordinal)
 	if g.file.Deleted != nil {
 		r.deleted.Initialize(g.file.Deleted)
+	}
+	if g.narrowed {
+		r.candidates.Initialize(g.file.candidates)
 	}
 }
 
@@ -180,14 +181,13 @@ func (r *reader) chooseWindow() (window columnstore.Selection, proved proofs, er
 		r.next = window.To
 		return window, 0, nil
 	}
-	var candidates []uint32
-	if g.candidates != nil {
-		i, _ := slices.BinarySearch(g.candidates, r.next)
-		if candidates = g.candidates[i:]; len(candidates) == 0 || candidates[0] >= r.end {
+	if g.narrowed {
+		r.candidates.AdvanceIfNeeded(g.first + r.next)
+		if !r.candidates.HasNext() || r.candidates.PeekNext() >= g.first+r.end {
 			r.next = r.end
 			return window, 0, nil
 		}
-		r.next = candidates[0]
+		r.next = r.candidates.PeekNext() - g.first
 	}
 	from, to := r.next, r.end
 	for i := range r.scan.conditions {
@@ -208,9 +208,12 @@ func (r *reader) chooseWindow() (window columnstore.Selection, proved proofs, er
 	}
 	r.next = min(to, from+windowRows)
 	window = columnstore.Selection{From: from, To: r.next}
-	if candidates != nil {
-		n, _ := slices.BinarySearch(candidates, window.To)
-		window = r.narrowed(window, append(r.rows[:0], candidates[:n]...))
+	if g.narrowed {
+		rows := r.rows[:0]
+		for r.candidates.HasNext() && r.candidates.PeekNext() < g.first+window.To {
+			rows = append(rows, r.candidates.Next()-g.first)
+		}
+		window = r.narrowed(window, rows)
 	}
 	return window, proved, nil
 }

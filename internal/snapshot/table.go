@@ -71,6 +71,9 @@ const DataSuffix = ".parquet"
 // SummaryPath returns where the statistics of a data file lie.
 func SummaryPath(dataPath string) string { return strings.TrimSuffix(dataPath, DataSuffix) + ".stats" }
 
+// IndexDir returns the folder that holds the indexes of a data file.
+func IndexDir(dataPath string) string { return strings.TrimSuffix(dataPath, DataSuffix) + ".indexes" }
+
 // Bounds is what is known of one column of a file, deleted rows included.
 type Bounds struct {
 	Field schema.FieldID

@@ -131,7 +131,7 @@ func (c *cutter) endPartition() error {
 	ids := consecutive(c.writer.options.Target.ReserveRows(int64(rows.Rows)), rows.Rows)
 	c.partition.Batches = []*snapshot.Batch{{Fields: c.writer.options.Table.Fields(), Data: rows, RowIDs: ids}}
 	c.next, c.written = nil, append(c.written, c.partition)
-	return nil
+	return c.writer.indexes.CheckIntraday(c.partition.Batches)
 }
 
 // take returns the oldest job, or nil.

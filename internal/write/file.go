@@ -10,14 +10,17 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/index"
 	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/vector"
 )
 
 // dataFile is a file being written. Its row groups are encoded in any order, and written in the right one.
 type dataFile struct {
-	entry     *snapshot.File
-	observers []Observer
+	entry   *snapshot.File
+	indexes *index.Builder
+	// observer may be nil.
+	observer Observer
 	// These belong to the cutter.
 	cutGroups         int
 	cutRows, cutBytes int64
@@ -46,12 +49,12 @@ func (w *Writer) newFile(ids int64) (*dataFile, error) {
 		f.entry.FirstRowID = w.options.Target.ReserveRows(ids)
 	}
 	if w.options.Observe != nil {
-		f.observers = append(f.observers, w.options.Observe(f.entry))
+		f.observer = w.options.Observe(f.entry)
 	}
 	if f.handle, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
 		return nil, err
 	}
-	f.out = columnstore.NewWriter(f.handle, w.columns)
+	f.out, f.indexes = columnstore.NewWriter(f.handle, w.columns), w.indexes.Start(f.entry)
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.open[f] = true
@@ -91,15 +94,13 @@ func (w *Writer) observe(j *job, chunks []columnstore.Chunk) error {
 	if w.options.KeepRowIDs {
 		ids = j.rows.Columns[visible].Ints
 		f.noteRowIDs(ids)
-	} else if len(f.observers) > 0 {
+	} else if f.observer != nil {
 		ids = consecutive(f.entry.FirstRowID+j.firstRow, j.rows.Rows)
 	}
-	for _, observer := range f.observers {
-		if err := observer.RowGroup(j.ordinal, ids, chunks[:visible]); err != nil {
-			return err
-		}
+	if err := f.indexes.Add(j.ordinal, j.firstRow, j.rows); err != nil || f.observer == nil {
+		return err
 	}
-	return nil
+	return f.observer.RowGroup(j.ordinal, ids, chunks[:visible])
 }
 
 func (f *dataFile) noteRowIDs(ids []int64) {
@@ -133,6 +134,7 @@ func (w *Writer) finishFile(f *dataFile) error {
 	w.mutex.Lock()
 	delete(w.open, f)
 	w.mutex.Unlock()
+	defer f.indexes.Close()
 	if err := errors.Join(w.options.Target.Sync(f.handle), f.handle.Close()); err != nil {
 		return err
 	}
@@ -147,12 +149,10 @@ func (w *Writer) finishFile(f *dataFile) error {
 		})
 	}
 	slices.SortFunc(f.entry.Bounds, func(a, b snapshot.Bounds) int { return cmp.Compare(a.Field, b.Field) })
-	for _, observer := range f.observers {
-		if err := observer.Finish(); err != nil {
-			return err
-		}
+	if err := f.indexes.Finish(); err != nil || f.observer == nil {
+		return err
 	}
-	return nil
+	return f.observer.Finish()
 }
 
 func pop[T any](mutex *sync.Mutex, idle *[]*T) (last *T) {

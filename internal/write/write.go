@@ -1,4 +1,4 @@
-// Package write turns the rows of a statement into Parquet files, or into intraday batches when they are few.
+// Package write turns the rows of a statement into Parquet files with their indexes, or into intraday batches when they are few.
 //
 // It knows nothing of transactions, and checks no constraint. Rows take one of two ways to the cutter,
 // which makes row groups and files of them:
@@ -21,6 +21,7 @@ import (
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/extsort"
+	"github.com/winnowdb/winnow/internal/index"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/settings"
@@ -74,6 +75,7 @@ type Writer struct {
 	options      Options
 	columns      []columnstore.Column
 	partitioning *partitioning
+	indexes      *index.Builders
 	cutter       cutter
 	// One of sorter and queue is nil.
 	sorter      *extsort.Sorter
@@ -95,6 +97,10 @@ func New(options Options) (*Writer, error) {
 		return nil, err
 	}
 	w := &Writer{options: options, partitioning: partitioning, columns: fileColumns(table, options.KeepRowIDs), open: map[*dataFile]bool{}}
+	access := index.Access{Table: table, Compiler: options.Compiler, Env: options.Env}
+	if w.indexes, err = access.NewBuilders(index.Definitions(table), options.TempDir); err != nil {
+		return nil, err
+	}
 	w.cutter = newCutter(w)
 
 	var keys []extsort.Key
@@ -282,6 +288,7 @@ func (w *Writer) Close() {
 	w.cutter.budget.Close()
 	for file := range w.open {
 		_ = file.handle.Close() // the target removes it
+		file.indexes.Close()
 	}
 	w.open, w.encoders, w.buffers = nil, nil, nil
 }

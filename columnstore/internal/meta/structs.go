@@ -18,9 +18,15 @@ type File struct {
 	Schema       []format.SchemaElement `thrift:"2,required"`
 	Rows         int64                  `thrift:"3,required"`
 	RowGroups    []RowGroup             `thrift:"4,required"`
-	KeyValues    []format.KeyValue      `thrift:"5,optional"`
+	KeyValues    []KeyValue             `thrift:"5,optional"`
 	CreatedBy    string                 `thrift:"6,optional"`
 	ColumnOrders []ColumnOrder          `thrift:"7,optional"`
+}
+
+// KeyValue is a note of the writer's.
+type KeyValue struct {
+	Key   string `thrift:"1,required"`
+	Value string `thrift:"2,optional"`
 }
 
 // RowGroup lists one chunk for each column.
@@ -52,7 +58,7 @@ type Column struct {
 	Values            int64                   `thrift:"5,required"`
 	UncompressedBytes int64                   `thrift:"6,required"`
 	CompressedBytes   int64                   `thrift:"7,required"`
-	KeyValues         []format.KeyValue       `thrift:"8,optional"`
+	KeyValues         []KeyValue              `thrift:"8,optional"`
 	DataOffset        int64                   `thrift:"9,required"`
 	DictionaryOffset  int64                   `thrift:"11,optional"`
 	Statistics        Statistics              `thrift:"12,optional"`
@@ -170,7 +176,7 @@ type DataPageHeader struct {
 }
 
 // Lookup returns the value of a key.
-func Lookup(pairs []format.KeyValue, key string) (string, bool) {
+func Lookup(pairs []KeyValue, key string) (string, bool) {
 	for _, pair := range pairs {
 		if pair.Key == key {
 			return pair.Value, true
