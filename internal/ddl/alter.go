@@ -77,6 +77,9 @@ func (r *Runner) change(table *schema.Table, edit func(*schema.Table) error) err
 	}
 	r.Define(changed)
 	r.Refresh()
+	if err := r.buildNewIndexes(table, changed); err != nil {
+		return err
+	}
 	return modify.Validate(r.Access, table, changed)
 }
 

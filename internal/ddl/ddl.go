@@ -54,6 +54,8 @@ func (r *Runner) dispatch() (tag string, run func() error) {
 		return "CREATE SEQUENCE", func() error { return r.createSequence(n.CreateSeqStmt) }
 	case *pg_query.Node_IndexStmt:
 		return "CREATE INDEX", func() error { return r.createIndex(n.IndexStmt) }
+	case *pg_query.Node_ReindexStmt:
+		return "REINDEX", func() error { return r.reindex(n.ReindexStmt) }
 	case *pg_query.Node_CreateSchemaStmt:
 		return "CREATE SCHEMA", func() error { return r.createSchema(n.CreateSchemaStmt) }
 	case *pg_query.Node_CreatedbStmt:

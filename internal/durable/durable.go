@@ -50,23 +50,23 @@ func (sync Syncer) MakeDir(dir string) error {
 
 // WriteFile gives a file new contents. After a crash it has the old ones or the new, whole.
 func WriteFile(path string, data []byte) error {
-	return Write(path, func(out io.Writer) error {
+	return Disk().Write(path, func(out io.Writer) error {
 		_, err := out.Write(data)
 		return err
 	})
 }
 
 // Write is WriteFile for the contents that fill writes.
-func Write(path string, fill func(io.Writer) error) error {
+func (sync Syncer) Write(path string, fill func(io.Writer) error) error {
 	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(fill(file), file.Sync(), file.Close()); err == nil {
+	if err = errors.Join(fill(file), sync(file), file.Close()); err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	return Disk().SyncDir(filepath.Dir(path))
+	return sync.SyncDir(filepath.Dir(path))
 }

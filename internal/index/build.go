@@ -25,13 +25,14 @@ const sortedPageRows = 1024
 type Builders struct {
 	Access
 	tempDir string
+	sync    durable.Syncer
 	columns []expr.Column
 	keys    []*key
 }
 
 // NewBuilders compiles the given definitions of the table. Sorts spill to tempDir.
-func (a Access) NewBuilders(definitions []Definition, tempDir string) (*Builders, error) {
-	b := &Builders{Access: a, tempDir: tempDir, columns: a.Table.NewColumns()}
+func (a Access) NewBuilders(definitions []Definition, tempDir string, sync durable.Syncer) (*Builders, error) {
+	b := &Builders{Access: a, tempDir: tempDir, sync: sync, columns: a.Table.NewColumns()}
 	for _, d := range definitions {
 		k, err := d.compile(a.Env, a.Table, a.Compiler, b.columns)
 		if err != nil {
@@ -123,7 +124,11 @@ func (f *feed) add(batch *vector.Batch, rows []uint32, first int64) error {
 	if err = cmp.Or(err, f.env.Context.Err()); err != nil {
 		return err
 	}
-	f.findKeys(result.Columns[0])
+	if f.method != schema.TextIndex {
+		f.findKeys(result.Columns[0])
+	} else if err := f.findLexemes(result.Columns[0]); err != nil {
+		return err
+	}
 	if f.run == nil {
 		for i := range f.present {
 			f.hashes = append(f.hashes, hashOf(&f.keys, i))
@@ -161,10 +166,10 @@ func (b *Builder) Finish() error {
 	for i := range b.parts {
 		p := &b.parts[i]
 		path := Path(b.file.Path, p.Tag)
-		if err := durable.MakeDir(filepath.Dir(path)); err != nil {
+		if err := b.sync.MakeDir(filepath.Dir(path)); err != nil {
 			return err
 		}
-		if err := durable.Write(path, func(out io.Writer) error { return p.write(out, p.fileColumns(b.file)) }); err != nil {
+		if err := b.sync.Write(path, func(out io.Writer) error { return p.write(out, p.fileColumns(b.file)) }); err != nil {
 			return err
 		}
 	}

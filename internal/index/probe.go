@@ -56,6 +56,8 @@ func conjunction(keys []*key, conditions []*expr.Expr) probe {
 			parts = append(parts, k.bloomProbes(conditions)...)
 		case schema.SortedIndex:
 			parts = append(parts, k.sortedProbes(conditions)...)
+		case schema.TextIndex:
+			parts = append(parts, k.textProbes(conditions)...)
 		}
 	}
 	for _, condition := range conditions {

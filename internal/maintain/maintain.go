@@ -15,6 +15,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/winnowdb/winnow/internal/index"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/tableio"
@@ -70,9 +71,23 @@ func (m *Maintainer) Vacuum(ctx context.Context, table types.OID, full bool) (Re
 	if full {
 		choose = everything
 	}
-	return m.merge(ctx, table, true, func(rows *snapshot.Table) []*snapshot.Partition {
+	report, err := m.merge(ctx, table, true, func(rows *snapshot.Table) []*snapshot.Partition {
 		return choose.over(slices.Collect(rows.Partitions()))
 	})
+	if err != nil {
+		return report, err
+	}
+	return report, m.restoreIndexes(ctx, table)
+}
+
+// restoreIndexes builds the index files that are missing, as after a merge that committed while CREATE INDEX ran.
+func (m *Maintainer) restoreIndexes(ctx context.Context, oid types.OID) error {
+	access, end := m.config.Access(ctx)
+	defer end()
+	if table := access.Catalog().Relation(oid); table != nil {
+		return access.BuildIndexes(table, func(index.Definition) bool { return true }, true)
+	}
+	return nil
 }
 
 // Admit makes a writer wait, if it must, until the table has room for more intraday rows.

@@ -111,7 +111,7 @@ func (f *fixture) insert(intraday bool, columns ...*vector.Vector) {
 }
 
 func (f *fixture) reindex() {
-	builders, err := index.Access{Table: f.Table, Compiler: f, Env: f.env, Cache: f.Cache}.NewBuilders(index.Definitions(f.Table), f.dir)
+	builders, err := index.Access{Table: f.Table, Compiler: f, Env: f.env, Cache: f.Cache}.NewBuilders(index.Definitions(f.Table), f.dir, f.Sync)
 	check(f.t, err)
 	check(f.t, builders.Rebuild(f.Rows, 2, false))
 }

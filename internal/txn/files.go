@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/durable"
+	"github.com/winnowdb/winnow/internal/index"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/types"
@@ -94,6 +95,7 @@ func (db *DB) obsolete(before, after *snapshot.Snapshot) (paths []string) {
 		}
 	}
 	for _, change := range before.Catalog.Diff(after.Catalog) {
+		paths = append(paths, droppedIndexes(before.Catalog.Relation(change.Key), after)...)
 		if table, ok := change.Old.(*schema.Table); ok && change.New == nil && table.Kind == schema.Managed {
 			paths = append(paths, db.tableDir(table.OID))
 		}
@@ -101,12 +103,29 @@ func (db *DB) obsolete(before, after *snapshot.Snapshot) (paths []string) {
 	return paths
 }
 
-// remove deletes data files, with their summaries, and table folders. What it cannot, the next startup does.
+// droppedIndexes returns the index files that a table, which may be nil, no longer has a use for.
+func droppedIndexes(old *schema.Table, after *snapshot.Snapshot) (paths []string) {
+	if old == nil || after.Catalog.Relation(old.OID) == nil {
+		return nil
+	}
+	kept := index.Tags(after.Catalog.Relation(old.OID))
+	for _, tag := range index.Tags(old) {
+		if slices.Contains(kept, tag) {
+			continue
+		}
+		for f := range after.Rows(old.OID).Files() {
+			paths = append(paths, index.Path(f.Path, tag))
+		}
+	}
+	return paths
+}
+
+// remove deletes data files, with their summaries and indexes, single indexes, and table folders. What it cannot, the next startup does.
 func (db *DB) remove(paths []string) {
 	for _, path := range paths {
 		err := os.RemoveAll(path)
 		if strings.HasSuffix(path, snapshot.DataSuffix) {
-			err = errors.Join(err, os.RemoveAll(snapshot.SummaryPath(path)))
+			err = errors.Join(err, os.RemoveAll(snapshot.SummaryPath(path)), os.RemoveAll(snapshot.IndexDir(path)))
 		}
 		if err != nil {
 			db.config.Log.Warn().Err(err).Msg("could not remove an unused file")
@@ -129,7 +148,7 @@ func (db *DB) sweep(state *snapshot.Snapshot) error {
 		case state.Catalog.Relation(types.OID(oid)) == nil:
 			orphans = append(orphans, filepath.Join(root, dir.Name()))
 		default:
-			found, err := orphansIn(filepath.Join(root, dir.Name()), state.Rows(types.OID(oid)))
+			found, err := orphansIn(filepath.Join(root, dir.Name()), state.Rows(types.OID(oid)), index.Tags(state.Catalog.Relation(types.OID(oid))))
 			if err != nil {
 				return err
 			}
@@ -143,10 +162,17 @@ func (db *DB) sweep(state *snapshot.Snapshot) error {
 	return nil
 }
 
-func orphansIn(dir string, rows *snapshot.Table) (orphans []string, err error) {
+func orphansIn(dir string, rows *snapshot.Table, indexTags []string) (orphans []string, err error) {
 	used := map[string]bool{}
 	for f := range rows.Files() {
 		used[f.Path], used[snapshot.SummaryPath(f.Path)] = true, true
+		used[snapshot.IndexDir(f.Path)] = true
+		indexes, _ := os.ReadDir(snapshot.IndexDir(f.Path)) // a file need have none
+		for _, entry := range indexes {
+			if !slices.Contains(indexTags, entry.Name()) {
+				orphans = append(orphans, index.Path(f.Path, entry.Name()))
+			}
+		}
 	}
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/winnowdb/winnow/internal/index"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/settings"
 	"github.com/winnowdb/winnow/internal/snapshot"
@@ -34,7 +35,8 @@ func (s *Statement) CommitMerge(table *schema.Table, inputs, outputs []*snapshot
 		files = append(files, p.Files...)
 	}
 	return s.txn.commitFiles(files, changes{}, func(state *snapshot.Snapshot) error {
-		if state.Catalog.Relation(table.OID) == nil {
+		// The new files lack any index that was created meanwhile.
+		if now := state.Catalog.Relation(table.OID); now == nil || !slices.Equal(index.Tags(now), index.Tags(table)) {
 			return ErrInputGone
 		}
 		rows, deleted := state.Rows(table.OID), roaring64.New()

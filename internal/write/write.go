@@ -98,7 +98,7 @@ func New(options Options) (*Writer, error) {
 	}
 	w := &Writer{options: options, partitioning: partitioning, columns: fileColumns(table, options.KeepRowIDs), open: map[*dataFile]bool{}}
 	access := index.Access{Table: table, Compiler: options.Compiler, Env: options.Env}
-	if w.indexes, err = access.NewBuilders(index.Definitions(table), options.TempDir); err != nil {
+	if w.indexes, err = access.NewBuilders(index.Definitions(table), options.TempDir, options.Target.Sync); err != nil {
 		return nil, err
 	}
 	w.cutter = newCutter(w)
