@@ -214,6 +214,10 @@ func (s *scope) findCall(kind callKind, exprs ...*expr.Expr) (at int32, found bo
 	found = slices.ContainsFunc(exprs, func(e *expr.Expr) bool {
 		return e != nil && e.Contains(func(e *expr.Expr) bool {
 			d, ok := s.derived[e.ID]
+			if d.set != nil && kind != setKind {
+				at, ok = s.findCall(kind, d.set.Call)
+				return ok
+			}
 			at = d.at
 			return ok && d.kind == kind
 		})
