@@ -23,6 +23,7 @@ const (
 
 type servers struct {
 	winnow, postgres *pgconn.PgConn
+	large            bool
 }
 
 func connect(ctx context.Context, winnow, postgres string) (s servers, err error) {
@@ -32,17 +33,20 @@ func connect(ctx context.Context, winnow, postgres string) (s servers, err error
 	if s.postgres, err = pgconn.Connect(ctx, postgres); err != nil {
 		return s, err
 	}
-	return s, s.postgres.Exec(ctx, "SET jit = off; SET statement_timeout = '3s'").Close()
+	return s, s.postgres.Exec(ctx, "SET jit = off; SET statement_timeout = '1s'").Close()
 }
 
 // load makes the tables anew. Every other dataset is moved to Parquet.
 func (s servers) load(ctx context.Context, dataset uint64) error {
-	statements := tableStatements(dataset)
+	statements := tableStatements(dataset, s.large)
 	if dataset%2 == 1 {
 		statements = append(statements, "VACUUM "+strings.Join(tableNames, ", "))
 	}
 	for _, statement := range statements {
 		for _, conn := range []*pgconn.PgConn{s.winnow, s.postgres} {
+			if conn == s.postgres {
+				statement, _, _ = strings.Cut(statement, winnowOnly)
+			}
 			if err := conn.Exec(ctx, statement).Close(); err != nil {
 				return fmt.Errorf("%.60s: %w", statement, err)
 			}
@@ -129,7 +133,7 @@ func (s servers) compare(ctx context.Context, q query) (got, want outcome, v ver
 
 // try runs the query of a seed, and prints it if the servers differ.
 func (s servers) try(ctx context.Context, seed uint64) (verdict, error) {
-	q := generate(seed)
+	q := generate(seed, s.large)
 	got, want, v, err := s.compare(ctx, q)
 	if v != different || err != nil {
 		return v, err

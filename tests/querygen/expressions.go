@@ -11,9 +11,11 @@ type generator struct {
 	// risky allows expressions that may fail, and mistyped those of the wrong kind.
 	risky, mistyped bool
 	// budget is how many more relations the query may read, which bounds its work.
-	budget  int
-	aliases int
-	ctes    []relation
+	budget int
+	// large is set when t1 is so big that a query may read it only once, and usedLarge once it has.
+	large, usedLarge bool
+	aliases          int
+	ctes             []relation
 }
 
 func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }

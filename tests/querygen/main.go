@@ -1,9 +1,9 @@
 // Querygen runs random queries on Winnow and on PostgreSQL 16, and reports each on which they differ
 // in values, column names, types or SQLSTATE. A query that differs is shrunk before it is shown.
 //
-//	go run ./tests/querygen -winnow DSN -postgres DSN [-seed N] [-count N]
+//	go run ./tests/querygen -winnow DSN -postgres DSN [-seed N] [-count N] [-large]
 //
-// It makes the schema "querygen" on both servers. A query depends only on its seed,
+// It makes the schema "querygen" on both servers. A query depends only on its seed and -large,
 // so -seed N -count 1 replays one.
 package main
 
@@ -23,6 +23,7 @@ func main() {
 	postgres := flag.String("postgres", "", "connection string of PostgreSQL 16")
 	first := flag.Uint64("seed", 0, "seed of the first query")
 	count := flag.Uint64("count", 1000, "how many queries to run")
+	large := flag.Bool("large", false, "give one table enough rows for several batches and pages")
 	limit := flag.Int("max-differences", 20, "stop after this many differences")
 	flag.Parse()
 	if *winnow == "" || *postgres == "" {
@@ -35,6 +36,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	servers.large = *large
 	tally := map[verdict]int{}
 	for seed := *first; seed < *first+*count && tally[different] < *limit; seed++ {
 		if seed == *first || seed%seedsPerDataset == 0 {

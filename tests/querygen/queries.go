@@ -15,9 +15,9 @@ type query struct {
 	ordered, exactErrors bool
 }
 
-func generate(seed uint64) query {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 1))}
-	if g.oneIn(3) {
+func generate(seed uint64, large bool) query {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), large: large}
+	if g.oneIn(3) && !large {
 		g.risky, g.mistyped = true, g.oneIn(3)
 		table := g.table("t1")
 		e := g.expr(scope{terms: table.terms}, pick(g, commonKinds), 1+g.IntN(3))
@@ -235,7 +235,14 @@ func (g *generator) fromItem(outer, lateral []term) relation {
 		rows := g.fill("(VALUES ({int}, {bool}), ({int}, {bool}), ({int}, {bool}))", "", func(k kind) *fragment { return g.leaf(s, k) })
 		return derived(rows, alias+"(c1, c2)", resultTerms(alias+".", []kind{integer, boolean}))
 	}
-	return g.table(pick(g, []string{"t1", "t1", "t2", "t2", "t3", "t3", "t4"}))
+	name := pick(g, []string{"t1", "t1", "t2", "t2", "t3", "t3", "t4"})
+	switch {
+	case g.large && !g.usedLarge && !g.oneIn(3):
+		name, g.usedLarge = "t1", true
+	case g.large && name == "t1":
+		name = "t2"
+	}
+	return g.table(name)
 }
 
 func (g *generator) from(outer []term) (*fragment, scope, []term) {

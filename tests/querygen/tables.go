@@ -60,8 +60,15 @@ var tableColumns = []struct {
 	{"p", "bool", boolean}, {"d", "date", date}, {"ts", "timestamp", timestamp}, {"tz", "timestamptz", timestamp}, {"iv", "interval", interval},
 }
 
+// winnowOnly comes before the end of a statement that PostgreSQL is not to see.
+const winnowOnly = " /* Winnow only */ "
+
+var layouts = []string{"", "WITH (sort_by='a,d', page_rows=128)", "PARTITION BY LIST (b)", "PARTITION BY LIST (p, date_trunc('year', ts)) WITH (sort_by='t')"}
+
+const largeRows = 5000
+
 // tableStatements makes small tables with many NULLs and repeats. The last may be empty.
-func tableStatements(dataset uint64) []string {
+func tableStatements(dataset uint64, large bool) []string {
 	g := &generator{Rand: rand.New(rand.NewPCG(dataset, 0))}
 	statements := []string{"DROP SCHEMA IF EXISTS querygen CASCADE", "CREATE SCHEMA querygen", "SET search_path = querygen"}
 	definitions := []string{"id int PRIMARY KEY"}
@@ -69,14 +76,20 @@ func tableStatements(dataset uint64) []string {
 		definitions = append(definitions, c.name+" "+c.sqlType)
 	}
 	for i, rowCount := range []int{12, 8, 5, g.IntN(3)} {
-		statements = append(statements, fmt.Sprintf("CREATE TABLE %s (%s)", tableNames[i], strings.Join(definitions, ", ")))
+		statements = append(statements, fmt.Sprintf("CREATE TABLE %s (%s)", tableNames[i], strings.Join(definitions, ", "))+winnowOnly+pick(g, layouts))
+		if large && i == 0 {
+			rowCount = largeRows
+		}
 		var rows []string
 		for id := range rowCount {
 			cells := []string{fmt.Sprint(id)}
 			for _, c := range tableColumns {
-				if g.oneIn(4) {
+				switch {
+				case g.oneIn(4):
 					cells = append(cells, "NULL")
-				} else {
+				case rowCount == largeRows && (c.name == "a" || c.name == "g" || c.name == "n" || c.name == "v"):
+					cells = append(cells, fmt.Sprint(g.IntN(300)))
+				default:
 					cells = append(cells, pick(g, kinds[c.kind].literals))
 				}
 			}
