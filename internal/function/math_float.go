@@ -21,8 +21,8 @@ func init() {
 	}
 	// These give NaN outside their domains.
 	for name, f := range map[string]func(float64) float64{
-		"sin": math.Sin, "cos": math.Cos, "tan": math.Tan, "asin": math.Asin, "acos": math.Acos, "acosh": math.Acosh, "atanh": math.Atanh,
-		"cot":   func(x float64) float64 { return 1 / math.Tan(x) },
+		"sin": sine, "cos": cosine, "tan": tangent, "asin": math.Asin, "acos": math.Acos, "acosh": math.Acosh, "atanh": math.Atanh,
+		"cot":   func(x float64) float64 { return 1 / tangent(x) },
 		"asind": func(x float64) float64 { return inDegrees(math.Asin(x)) },
 		"acosd": func(x float64) float64 { return inDegrees(math.Acos(x)) },
 		"sind":  sineOfDegrees, "cosd": cosineOfDegrees,

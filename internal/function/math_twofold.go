@@ -3,7 +3,7 @@ package function
 import "math"
 
 // Package math may be wrong in the last place, and for powers by much more, where PostgreSQL's C library nearly always
-// rounds correctly. Since every digit is printed, exp, ln and power are computed here with twice the bits.
+// rounds correctly. Since every digit is printed, the common functions are computed here with twice the bits.
 
 // twofold is the exact sum of two floats, of which the second is too small to change the first.
 type twofold struct {
@@ -87,4 +87,50 @@ func power(x, y float64) float64 {
 		return rough
 	}
 	return math.Copysign(preciseLn(math.Abs(x)).times(twofold{y, 0}).exp(), rough)
+}
+
+func (a twofold) over(b twofold) twofold {
+	quotient := a.high / b.high
+	return exactlyAdded(quotient, a.plus(b.times(twofold{-quotient, 0})).high/b.high)
+}
+
+// halfPi is in three parts, so that a multiple of it can be taken from an angle without loss.
+var halfPi = [...]float64{math.Pi / 2, 6.123233995736766e-17, -1.4973849048591698e-33}
+
+func sineAndCosine(x float64) (sine, cosine twofold) {
+	if !(math.Abs(x) < 1e15 && math.Abs(x) > 1e-100) {
+		return twofold{math.Sin(x), 0}, twofold{math.Cos(x), 0}
+	}
+	quarters, angle := math.Round(x/halfPi[0]), twofold{x, 0}
+	for _, part := range halfPi {
+		angle = angle.plus(twofold{part, 0}.times(twofold{-quarters, 0}))
+	}
+	square, one := angle.times(angle), twofold{1, 0}
+	sine, cosine = one, one
+	for n := 20.0; n > 0; n -= 2 {
+		sine, cosine = one.plus(sine.times(square).over(twofold{-n * (n + 1), 0})), one.plus(cosine.times(square).over(twofold{-n * (n - 1), 0}))
+	}
+	sine = sine.times(angle)
+	for range int64(quarters) & 3 {
+		sine, cosine = cosine, twofold{-sine.high, -sine.low}
+	}
+	return sine, cosine
+}
+
+func sine(x float64) float64 {
+	sine, _ := sineAndCosine(x)
+	return sine.high
+}
+
+func cosine(x float64) float64 {
+	_, cosine := sineAndCosine(x)
+	return cosine.high
+}
+
+func tangent(x float64) float64 {
+	if x == 0 {
+		return x
+	}
+	sine, cosine := sineAndCosine(x)
+	return sine.over(cosine).high
 }

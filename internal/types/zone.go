@@ -101,7 +101,7 @@ func ruleZone(rule string) *time.Location {
 
 // abbreviationsByOffset lists the abbreviations in common use, under their minutes east of UTC.
 var abbreviationsByOffset = map[int]string{
-	-660: "nut", -600: "hst ckt taht", -570: "mart", -540: "akst gamt", -480: "pst akdt", -420: "mst pdt", -360: "cst mdt galt",
+	-660: "nut", -600: "hst ckt", -570: "mart", -540: "akst gamt", -480: "pst akdt", -420: "mst pdt", -360: "cst mdt galt",
 	-300: "est cdt act cot pet", -240: "ast edt amt bot gyt vet", -210: "nst nft", -180: "adt art brt bra gft pmst uyt wgt", -150: "ndt",
 	-120: "brst fnt pmdt uyst wgst", -60: "azot egt fnst", 0: "utc ut uct gmt z zulu wet azost egst", 60: "cet met mez bst wat wetdst",
 	120: "eet cest mest mesz cetdst metdst ist sast bdst", 180: "eest eetdst eat idt fet", 210: "irt", 240: "msd azt get mut ret sct",
