@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 )
 
@@ -128,4 +129,35 @@ func radixSort(ctx context.Context, entries, spare []entry) error {
 		copy(entries, from)
 	}
 	return nil
+}
+
+// Order returns the rows of values that are not NULL, in rising order of type t.
+func Order(ctx context.Context, t types.Type, values *vector.Vector) ([]uint32, error) {
+	rows := values.SelectNotNull(nil, vector.All(values.Len()))
+	keys := vector.Canonical(t, values, &vector.Vector{})
+	if keys.Kind == types.Bytes {
+		var encoded vector.Vector
+		encoded.Reset(types.Bytea)
+		encoded.Data = make([]byte, 0, len(keys.Data)+3*len(rows))
+		for _, row := range rows {
+			encoded.AppendBuilt(appendKey(encoded.Data, Key{}, keys, int(row)))
+		}
+		order, err := sortedOrder(ctx, &encoded)
+		for i, position := range order {
+			order[i] = rows[position]
+		}
+		return order, err
+	}
+	if slices.IsSortedFunc(rows, func(a, b uint32) int { return cmp.Compare(keys.Ints[a], keys.Ints[b]) }) {
+		return rows, nil
+	}
+	entries := make([]entry, len(rows))
+	for i, row := range rows {
+		entries[i] = entry{uint64(keys.Ints[row]) ^ 1<<63, row}
+	}
+	err := radixSort(ctx, entries, make([]entry, len(entries)))
+	for i, e := range entries {
+		rows[i] = e.row
+	}
+	return rows, err
 }
