@@ -126,3 +126,15 @@ func (c *Column) EqualWidth(n int) []Bucket {
 	}
 	return buckets
 }
+
+// Leading returns about limit of the most frequent values, without the cost of merging summaries.
+func (c *Column) Leading(limit int) []Shown {
+	var values []Shown
+	for _, part := range c.parts {
+		digest := part.digest()
+		for _, item := range digest.items[:min(digest.frequent, int64(limit/len(c.parts)+1))] {
+			values = append(values, c.show(item.key))
+		}
+	}
+	return values
+}

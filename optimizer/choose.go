@@ -1,0 +1,91 @@
+package optimizer
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/stats"
+	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/optimizer/internal/estimate"
+	"github.com/winnowdb/winnow/optimizer/internal/joinorder"
+	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
+)
+
+// chooser makes the choices that depend on estimates.
+type chooser struct {
+	estimator *estimate.Estimator
+	joins     joinorder.Planner
+	explain   bool
+}
+
+func newChooser(estimator *estimate.Estimator, options Options) *chooser {
+	c := &chooser{estimator: estimator, explain: options.Explain}
+	c.joins = joinorder.Planner{
+		Estimator: estimator, RuntimeFilters: options.RuntimeFilters,
+		PlanInput: func(n plan.Node) plan.Node { return c.choose(n, true) },
+	}
+	return c
+}
+
+// choose returns a copy of the tree with its choices made and, if estimated is set, its estimates filled in.
+func (c *chooser) choose(node plan.Node, estimated bool) plan.Node {
+	node = plan.MapExprs(node, func(e *expr.Expr) *expr.Expr {
+		return rewrite.MapSubplans(e, func(subplan plan.Node) plan.Node { return c.choose(subplan, c.explain) })
+	})
+	switch n := node.(type) {
+	case *plan.Join:
+		return c.joins.Plan(n)
+	case *plan.Scan:
+		c.orderFilters(n)
+	case *plan.With:
+		n.Definition = c.choose(n.Definition, true)
+		c.estimator.Define(n.CTE, n.Definition)
+		n.Input = c.choose(n.Input, estimated)
+	case *plan.Recursive:
+		n.Seed = c.choose(n.Seed, true)
+		c.estimator.Define(n.Working, n.Seed)
+		n.Step = c.choose(n.Step, estimated)
+	default:
+		node = plan.MapInputs(node, func(input plan.Node) plan.Node { return c.choose(input, estimated) })
+	}
+	if estimated {
+		c.estimator.Fill(node)
+	} else if expand, ok := node.(*plan.Expand); ok {
+		// The executor spreads a large set over its workers.
+		expand.Estimate = estimate.ExpandRows(expand, stats.Exactly(1))
+	}
+	return node
+}
+
+// minOrderedRows is the size below which ordering a table's filters costs more than it saves.
+const minOrderedRows = 1 << 14
+
+// orderFilters puts first the filters that drop the most rows for their cost. Those that can fail come last,
+// in the order written, so that any other can guard them.
+func (c *chooser) orderFilters(scan *plan.Scan) {
+	safe, risky := rewrite.Partition(scan.Filters, func(filter *expr.Expr) bool { return !filter.MayFail() })
+	if len(expr.Used(safe...)) > 1 && c.estimator.TableRows(scan) >= minOrderedRows {
+		shares := c.estimator.FilterShares(scan)
+		rank := func(filter *expr.Expr) float64 { return (shares[filter] - 1) / evaluationCost(filter) }
+		slices.SortStableFunc(safe, func(a, b *expr.Expr) int { return cmp.Compare(rank(a), rank(b)) })
+	}
+	scan.Filters = append(safe, risky...)
+}
+
+// evaluationCost is in units of reading a column of numbers and comparing it with a constant.
+func evaluationCost(e *expr.Expr) (cost float64) {
+	const textColumnCost, callCost = 2, 3
+	e.Walk(func(e *expr.Expr) {
+		switch {
+		case e.Op == expr.OpColumn && e.Type.Kind() == types.Bytes && e.Type.OID != types.NumericOID:
+			cost += textColumnCost
+		case e.Op == expr.OpColumn:
+			cost++
+		case e.Func != nil:
+			cost += callCost
+		}
+	})
+	return max(1, cost)
+}

@@ -1,0 +1,355 @@
+package estimate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/snapshot"
+	"github.com/winnowdb/winnow/internal/stats"
+	"github.com/winnowdb/winnow/internal/vector"
+)
+
+// relation is one scan of a table, with what has been worked out about its filters.
+type relation struct {
+	*Estimator
+	scan *plan.Scan
+	// table is nil when there are only guesses.
+	table *stats.Table
+	rows  float64
+
+	// clauses are the filters, grouped by column, and with the most selective first.
+	clauses []*clause
+	// survivors, unless nil, are the few partitions that the filters leave.
+	survivors []*snapshot.Partition
+	columns   map[int]*stats.Column
+	sampled   *sampled
+}
+
+// clause is all the filters on one column, or one filter on several.
+type clause struct {
+	conditions []*expr.Expr
+	// position is that of the column in the table, or noColumn.
+	position int
+	input    expr.Column
+	columnEstimate
+}
+
+const noColumn = -2
+
+func (e *Estimator) relationOf(scan *plan.Scan) *relation {
+	e.init()
+	if r := e.scans[scan]; r != nil {
+		return r
+	}
+	r := &relation{Estimator: e, scan: scan, rows: guessedRows, columns: map[int]*stats.Column{}}
+	if scan.Source == nil && e.Table != nil {
+		r.table = e.Table(scan.Table)
+	}
+	if r.table != nil {
+		r.rows = float64(r.table.Rows())
+	}
+	if e.GuessOnly {
+		r.table = nil
+	}
+	for i, column := range scan.Columns {
+		e.origins[column.ID] = origin{r, scan.Positions[i]}
+	}
+	e.scans[scan] = r
+	return r
+}
+
+// column returns the statistics of a column over the partitions that matter, or nil.
+func (r *relation) column(position int) *stats.Column {
+	if r.table == nil || position < 0 {
+		return nil
+	}
+	column, loaded := r.columns[position]
+	if !loaded {
+		if r.survivors != nil {
+			column = r.table.ColumnIn(position, r.survivors)
+		} else {
+			column = r.table.Column(position)
+		}
+		if !column.Known() {
+			column = nil
+		}
+		r.columns[position] = column
+	}
+	return column
+}
+
+// considered returns the number of rows that column describes.
+func (r *relation) considered() float64 {
+	if r.survivors == nil {
+		return r.rows
+	}
+	var rows int64
+	for _, partition := range r.survivors {
+		rows += partition.Totals().Rows
+	}
+	return float64(rows)
+}
+
+func (r *relation) analyzed() []*clause {
+	if r.clauses != nil || len(r.scan.Filters) == 0 {
+		return r.clauses
+	}
+	byColumn := map[expr.ColumnID]*clause{}
+	for _, condition := range r.scan.Filters {
+		input, single := soleColumn(condition)
+		c := byColumn[input.ID]
+		if !single || !evaluable(condition) {
+			c = &clause{position: noColumn}
+			r.clauses = append(r.clauses, c)
+		} else if c == nil {
+			c = &clause{position: r.origins[input.ID].position, input: input}
+			r.clauses, byColumn[input.ID] = append(r.clauses, c), c
+		}
+		c.conditions = append(c.conditions, condition)
+	}
+	r.findSurvivors()
+	rows := r.considered()
+	for _, c := range r.clauses {
+		if column := r.column(c.position); column != nil {
+			c.columnEstimate = r.estimateColumn(column, c.input, c.conditions)
+		} else {
+			c.columnEstimate = columnEstimate{stats.Count{Rows: rows * r.Selectivity(expr.And(c.conditions...)), High: rows}, fromGuess}
+		}
+	}
+	slices.SortStableFunc(r.clauses, func(a, b *clause) int { return cmp.Compare(a.Rows, b.Rows) })
+	return r.clauses
+}
+
+// maxSurvivors is the most partitions whose own sketches are consulted in place of the table's.
+const maxSurvivors = 32
+
+func (r *relation) findSurvivors() {
+	if r.table == nil || r.table.Contents.PartitionCount() < 2 {
+		return
+	}
+	survivors := r.table.Partitions()
+	for _, c := range r.clauses {
+		if c.position < 0 {
+			continue
+		}
+		column := &r.scan.Table.Columns[c.position]
+		if limits := constraintOf(column.Type, c.conditions); !limits.null && len(limits.rest) == 0 && len(limits.oneOf) <= maxLookups {
+			survivors = slices.DeleteFunc(slices.Clone(survivors), func(p *snapshot.Partition) bool { return !mayHold(p, column, limits) })
+		}
+	}
+	if len(survivors) <= min(maxSurvivors, r.table.Contents.PartitionCount()/2) {
+		r.survivors = append([]*snapshot.Partition{}, survivors...)
+		clear(r.columns)
+	}
+}
+
+func mayHold(partition *snapshot.Partition, column *schema.Column, limits *constraint) bool {
+	return len(partition.Batches) > 0 || slices.ContainsFunc(partition.Files, func(file *snapshot.File) bool {
+		bounds, ok := file.ColumnBounds(column.Field)
+		return !ok || bounds.Min.Null || bounds.Max.Null || bounds.NaNs != 0 || limits.overlaps(bounds.Min, bounds.Max)
+	})
+}
+
+// FilterShares returns the share of rows that pass each filter of a scan, together with the others on its column.
+// It reads sketches, and no sample.
+func (e *Estimator) FilterShares(scan *plan.Scan) map[*expr.Expr]float64 {
+	r, shares := e.relationOf(scan), map[*expr.Expr]float64{}
+	for _, c := range r.analyzed() {
+		for _, condition := range c.conditions {
+			shares[condition] = c.Rows / max(1, r.considered())
+		}
+	}
+	return shares
+}
+
+// TableRows returns the size of a scan's table.
+func (e *Estimator) TableRows(scan *plan.Scan) float64 { return e.relationOf(scan).rows }
+
+// sampled is the outcome of the filters on the sample.
+type sampled struct {
+	*stats.Sample
+	// hits are the rows that pass every clause that could be evaluated, and firstHits how many pass the first.
+	hits      []uint32
+	firstHits int
+	// skipped holds the other clauses.
+	skipped []*clause
+}
+
+// sample returns nil if there is none.
+func (r *relation) sample() *sampled {
+	if r.sampled != nil || r.table == nil || r.table.Sample().Rows == 0 {
+		return r.sampled
+	}
+	s := &sampled{Sample: r.table.Sample()}
+	s.hits = vector.All(s.Rows)
+	for i, c := range r.analyzed() {
+		verdicts := r.evaluate(s.Sample, expr.And(c.conditions...), s.hits)
+		if verdicts == nil {
+			s.skipped = append(s.skipped, c)
+			continue
+		}
+		var passed []uint32
+		for j, row := range s.hits {
+			if verdicts.Ints[j] != 0 && !verdicts.IsNull(j) {
+				passed = append(passed, row)
+			}
+		}
+		if s.hits = passed; i == 0 {
+			s.firstHits = len(passed)
+		}
+	}
+	r.sampled = s
+	return s
+}
+
+// evaluate returns the value of an expression over the scan's columns for some rows of the sample, or nil.
+func (r *relation) evaluate(sample *stats.Sample, e *expr.Expr, rows []uint32) *vector.Vector {
+	if !evaluable(e) {
+		return nil
+	}
+	var columns []expr.Column
+	batch := &vector.Batch{Rows: sample.Rows}
+	unreadable := e.Contains(func(e *expr.Expr) bool {
+		if e.Op != expr.OpColumn || expr.Position(columns, e.ID) >= 0 {
+			return false
+		}
+		column := r.sampleColumn(sample, e)
+		if column != nil {
+			columns, batch.Columns = append(columns, e.Column()), append(batch.Columns, column.Values)
+		}
+		return column == nil
+	})
+	program, err := expr.Compile(r.Env, []*expr.Expr{e}, columns)
+	if unreadable || err != nil {
+		return nil
+	}
+	values, err := program.EvalSelected(batch, rows)
+	if err != nil {
+		return nil
+	}
+	return values.Columns[0]
+}
+
+func (r *relation) sampleColumn(sample *stats.Sample, value *expr.Expr) *stats.SampleColumn {
+	if o, ok := r.originOf(value); ok && o.relation == r && o.position >= 0 {
+		return sample.Column(o.position)
+	}
+	return nil
+}
+
+const (
+	// trustedHits is the number of sampled rows from which their share is taken as it is.
+	trustedHits = 3
+	// priorHits is the weight, in sampled rows, of the estimate that fewer are blended with.
+	priorHits = 0.4
+)
+
+// blend estimates a rate from events among trials, and from a prior rate that counts when they are few.
+func blend(events, trials, prior float64, rowsWithEvents int) float64 {
+	if rowsWithEvents >= trustedHits || prior == 0 && trials > 0 {
+		return events / trials
+	}
+	if prior == 0 {
+		return 0
+	}
+	return (events + priorHits) / (trials + priorHits/prior)
+}
+
+func (r *relation) estimate() plan.Estimate {
+	count, basis := r.filtered()
+	if r.table == nil && r.rows == guessedRows {
+		count.Low, count.High, basis = 0, Unbounded, fromGuess
+	}
+	if sample := r.scan.Sample; sample != nil && sample.Percent.Op == expr.OpConst {
+		count.Rows, count.Low = count.Rows*max(0, min(1, sample.Percent.Value.Float/100)), 0
+	}
+	if math.IsNaN(count.Rows) {
+		count.Rows = 0
+	}
+	return estimate(count, basis)
+}
+
+func (r *relation) filtered() (stats.Count, string) {
+	clauses := r.analyzed()
+	if len(clauses) == 0 {
+		return stats.Exactly(r.rows), fromCount
+	}
+	first, rows := clauses[0], max(1, r.considered())
+	count, independent := first.Count, 1.0
+	for _, c := range clauses[1:] {
+		count.Low, count.High, independent = max(0, count.Low+c.Low-rows), min(count.High, c.High), independent*c.Rows/rows
+	}
+	count.Rows *= independent
+	settled := len(clauses) == 1 && first.basis != fromGuess && (first.basis != fromHistogram || first.High-first.Low < first.Rows/8)
+	if count.Low == count.High || settled && r.rows > stats.SampleRows || r.sample() == nil {
+		return count, first.basis
+	}
+
+	s := r.sample()
+	hits, perHit, unevaluated := float64(len(s.hits)), r.rows/float64(s.Rows), 1.0
+	for _, c := range s.skipped {
+		unevaluated *= c.Rows / rows
+	}
+	if len(s.skipped) == len(clauses) {
+		return count, first.basis
+	}
+	if len(s.skipped) == 0 {
+		count.Low = max(count.Low, min(hits, count.High))
+	}
+	if s.Whole {
+		count.Rows, count.High = hits*unevaluated, hits
+		return count, fromWhole
+	}
+	if first.basis == fromGuess || slices.Contains(s.skipped, first) {
+		count.Rows = r.rows * unevaluated * blend(hits, float64(s.Rows), count.Rows/r.rows/unevaluated, len(s.hits))
+		return count, fromSample
+	}
+	// The first clause's own estimate scales the sample, which then only has to say how the others depend on it.
+	firstRows := first.Rows
+	if first.basis == fromHistogram {
+		firstRows = first.refined(float64(s.firstHits), perHit)
+	}
+	count.Rows = firstRows * unevaluated * blend(hits, float64(s.firstHits), independent/unevaluated, len(s.hits))
+	return count, first.basis + " and " + fromSample
+}
+
+// refined weighs the estimate of a histogram and that of the sample by their variances.
+func (c columnEstimate) refined(hits, perHit float64) float64 {
+	// Interpolation errs by about this share of the distance between the bounds.
+	const spread = 0.2
+	own, sample := math.Pow(spread*(c.High-c.Low), 2), (hits+1)*perHit*perHit
+	return max(c.Low, min((c.Rows*sample+hits*perHit*own)/(own+sample), c.High))
+}
+
+// domain returns how many values an expression can have, or 0 if that is not known. Filters on other columns do not
+// lower it, since they say nothing about which values those are.
+func (e *Estimator) domain(value *expr.Expr) float64 {
+	for value.Op == expr.OpCast {
+		value = value.Args[0]
+	}
+	o, ok := e.originOf(value)
+	if !ok {
+		return 0
+	}
+	clauses := o.relation.analyzed()
+	column := o.relation.column(o.position)
+	if column == nil {
+		return 0
+	}
+	distinct := column.Distinct()
+	for _, c := range clauses {
+		if c.position != o.position || c.basis == "" {
+			continue
+		}
+		if listed := constraintOf(column.Type, c.conditions).oneOf; listed != nil {
+			distinct = min(distinct, float64(len(listed)))
+		} else {
+			distinct *= min(1, c.Rows/max(1, column.NotNull().Rows))
+		}
+	}
+	return max(1, distinct)
+}
