@@ -23,6 +23,7 @@ import (
 	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/settings"
+	"github.com/winnowdb/winnow/internal/stats"
 	"github.com/winnowdb/winnow/internal/tableio"
 	"github.com/winnowdb/winnow/internal/txn"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -58,6 +59,7 @@ type Engine struct {
 	settings   *settings.System
 	memory     *memory.Budget
 	cache      *columnstore.Cache
+	stats      *stats.Store
 	maintainer *maintain.Maintainer
 	paths      allowedPaths
 	log        zerolog.Logger
@@ -80,6 +82,9 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	stored, err := e.db.Metastore().Settings(ctx)
 	if err == nil {
 		e.settings, err = settings.NewSystem(stored)
+	}
+	if err == nil {
+		e.stats, err = stats.Open(ctx, e.db.Metastore(), e.memory, config.Log)
 	}
 	if err != nil {
 		return nil, errors.Join(err, e.db.Close())
@@ -119,7 +124,7 @@ func (e *Engine) backgroundAccess(ctx context.Context) (*tableio.Access, func())
 	store, end := e.db.Background(&values)
 	env := &function.Env{Context: ctx, Memory: e.memory.Child()}
 	access := &tableio.Access{
-		Statement: store, Env: &expr.Env{Env: env}, Compiler: &sqlfront.Binder{Catalog: store, Env: &env.Env}, Cache: e.cache,
+		Statement: store, Env: &expr.Env{Env: env}, Compiler: &sqlfront.Binder{Catalog: store, Env: &env.Env}, Cache: e.cache, Stats: e.stats,
 		Notify: func(_ pgerr.Severity, warning *pgerr.Error) { e.log.Warn().Msg(warning.Message) },
 	}
 	return access, func() {

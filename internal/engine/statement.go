@@ -12,6 +12,7 @@ import (
 	"github.com/winnowdb/winnow/internal/pgcatalog"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/stats"
 	"github.com/winnowdb/winnow/internal/tableio"
 	"github.com/winnowdb/winnow/internal/txn"
 	"github.com/winnowdb/winnow/internal/types"
@@ -48,6 +49,7 @@ func (s *session) newStatement(ctx context.Context) *statement {
 	st.env.Context, st.cancel = context.WithCancelCause(context.Background())
 	st.unlink = context.AfterFunc(ctx, func() { st.cancel(context.Cause(ctx)) })
 	st.Access = tableio.Access{Statement: store, Env: &expr.Env{Env: &st.env}, Compiler: st.binder(command{}), Cache: s.engine.cache, Notify: s.notify}
+	st.Stats, st.catalog.Statistics = s.engine.stats, st.Statistics
 	return st
 }
 
@@ -127,7 +129,11 @@ func (st *statement) plan(query *plan.Query) (p planned, err error) {
 }
 
 func (st *statement) optimize(query *plan.Query) (*plan.Query, error) {
-	return optimizer.Optimize(query, optimizer.Options{Env: st.Env, RuntimeFilters: st.Settings().RuntimeFilters, Explain: st.explained})
+	values := st.Settings()
+	return optimizer.Optimize(query, optimizer.Options{
+		Env: st.Env, Stats: st.Statistics, GuessOnly: !values.UseStatistics, ErrorType: stats.ErrorType(values),
+		RuntimeFilters: values.RuntimeFilters, Explain: st.explained,
+	})
 }
 
 // run runs a query to its end, and returns how many rows it changed. profile may be nil.

@@ -6,12 +6,15 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/ddl"
+	"github.com/winnowdb/winnow/internal/maintain"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/schema"
 )
 
 type vacuumOptions struct {
 	full, verbose bool
+	// partition is the name of the one to analyze, or empty for all.
+	partition string
 }
 
 func readVacuumOptions(command string, stmt *pg_query.VacuumStmt) (o vacuumOptions, err error) {
@@ -22,7 +25,11 @@ func readVacuumOptions(command string, stmt *pg_query.VacuumStmt) (o vacuumOptio
 		case "verbose":
 			o.verbose, err = ddl.BoolOption(option)
 		case "partition":
-			err = pgerr.Unsupported("%s of one partition", command)
+			if o.partition = option.GetArg().GetString_().GetSval(); command == "VACUUM" {
+				err = pgerr.Unsupported("VACUUM of one partition")
+			} else if o.partition == "" {
+				err = pgerr.New(pgerr.SyntaxError, "PARTITION needs a name, such as 'venue=XNYS'").At(option.Location)
+			}
 		case "analyze", "freeze", "disable_page_skipping", "skip_locked", "index_cleanup", "process_main", "process_toast",
 			"truncate", "parallel", "skip_database_stats", "buffer_usage_limit":
 			// These tune work that Winnow does not have.
@@ -36,7 +43,7 @@ func readVacuumOptions(command string, stmt *pg_query.VacuumStmt) (o vacuumOptio
 	return o, err
 }
 
-// vacuum is VACUUM and ANALYZE. No statistics are kept, so ANALYZE only checks its names.
+// vacuum is VACUUM and ANALYZE. VACUUM always analyzes too.
 func (s *session) vacuum(ctx context.Context, stmt *pg_query.VacuumStmt) (tag string, err error) {
 	if tag = "ANALYZE"; stmt.IsVacuumcmd {
 		if tag, err = "VACUUM", s.requireAlone("VACUUM"); err != nil {
@@ -47,30 +54,49 @@ func (s *session) vacuum(ctx context.Context, stmt *pg_query.VacuumStmt) (tag st
 	if err != nil {
 		return "", err
 	}
-	tables, err := s.maintainedTables(ctx, stmt.Rels)
-	if err != nil || !stmt.IsVacuumcmd {
-		return tag, err
+	targets, err := s.maintainedTables(ctx, stmt.Rels)
+	if err == nil && options.partition != "" && len(stmt.Rels) == 0 {
+		err = pgerr.New(pgerr.SyntaxError, "PARTITION needs a table")
 	}
-	for _, table := range tables {
-		report, err := s.engine.maintainer.Vacuum(ctx, table.OID, options.full)
-		if err != nil {
-			return "", err
+	for i := 0; i < len(targets) && err == nil; i++ {
+		analysis := maintain.Analysis{Fields: targets[i].fields, Partition: options.partition, Full: options.full && !stmt.IsVacuumcmd, Settings: s.Settings()}
+		if options.verbose {
+			analysis.Report = func(message string) { s.notify(pgerr.Info, pgerr.New(pgerr.SuccessfulCompletion, "%s", message)) }
 		}
-		if read := report.Read; options.verbose {
-			s.notify(pgerr.Info, pgerr.New(pgerr.SuccessfulCompletion, `"%s.%s": merged %d intraday rows and %d files into %d files, and removed %d deleted rows`,
-				table.Schema, table.Name, read.IntradayRows, read.Files, report.Written.Files, read.DeletedRows))
+		if stmt.IsVacuumcmd {
+			err = s.merge(ctx, targets[i].table, options)
+		}
+		if err == nil {
+			err = s.engine.maintainer.Analyze(ctx, targets[i].table.OID, analysis)
 		}
 	}
-	return tag, nil
+	return tag, err
+}
+
+func (s *session) merge(ctx context.Context, table *schema.Table, options vacuumOptions) error {
+	report, err := s.engine.maintainer.Vacuum(ctx, table.OID, options.full)
+	if read := report.Read; options.verbose && err == nil {
+		s.notify(pgerr.Info, pgerr.New(pgerr.SuccessfulCompletion, `"%s.%s": merged %d intraday rows and %d files into %d files, and removed %d deleted rows`,
+			table.Schema, table.Name, read.IntradayRows, read.Files, report.Written.Files, read.DeletedRows))
+	}
+	return err
+}
+
+// maintained is a table and, unless nil, the columns that the statement names.
+type maintained struct {
+	table  *schema.Table
+	fields []schema.FieldID
 }
 
 // maintainedTables returns the named tables, or with no names all that the session can see.
 // It holds no snapshot afterwards, which would keep replaced files on disk.
-func (s *session) maintainedTables(ctx context.Context, names []*pg_query.Node) (tables []*schema.Table, _ error) {
+func (s *session) maintainedTables(ctx context.Context, names []*pg_query.Node) (targets []maintained, _ error) {
 	st := s.newStatement(ctx)
 	defer st.closeUnread()
 	if len(names) == 0 {
-		return st.catalog.Tables(), nil
+		for _, table := range st.catalog.Tables() {
+			targets = append(targets, maintained{table: table})
+		}
 	}
 	for _, node := range names {
 		named := node.GetVacuumRelation()
@@ -78,16 +104,19 @@ func (s *session) maintainedTables(ctx context.Context, names []*pg_query.Node) 
 		if err != nil {
 			return nil, err
 		}
+		target := maintained{table: table}
 		for _, column := range ddl.Names(named.VaCols) {
-			if _, err := ddl.ColumnPosition(table, column); err != nil {
+			position, err := ddl.ColumnPosition(table, column)
+			if err != nil {
 				return nil, err
 			}
+			target.fields = append(target.fields, table.Columns[position].Field)
 		}
 		if table.Kind == schema.Managed {
-			tables = append(tables, table)
+			targets = append(targets, target)
 		} else {
 			s.warn(pgerr.GeneralWarning, `skipping "%s", which is not a table`, table.Name)
 		}
 	}
-	return tables, nil
+	return targets, nil
 }

@@ -51,6 +51,7 @@ func Start(config Config) *Maintainer {
 	ctx, stop := context.WithCancel(context.Background())
 	m := &Maintainer{config: config, stop: stop, merging: map[types.OID]chan struct{}{}}
 	m.background.Go(func() { m.patrol(ctx) })
+	m.background.Go(func() { m.keepStatistics(ctx) })
 	return m
 }
 

@@ -8,10 +8,12 @@ package pgcatalog
 import (
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/settings"
+	"github.com/winnowdb/winnow/internal/stats"
 	"github.com/winnowdb/winnow/internal/txn"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
@@ -42,6 +44,11 @@ type Session interface {
 type Catalog struct {
 	*txn.Statement
 	Session Session
+	// Statistics returns nil for a relation that has none.
+	Statistics func(*schema.Table) *stats.Table
+
+	// scan is the one for which a virtual table is being filled.
+	scan *plan.Scan
 }
 
 // relation is a virtual table.
@@ -104,15 +111,33 @@ func (c *Catalog) ByOID(oid types.OID) *schema.Table {
 
 // Source returns the rows of a virtual table or a sequence.
 func (c *Catalog) Source(table *schema.Table) plan.Source {
-	return plan.NewMemorySource(func() (*vector.Batch, error) {
+	return plan.NewMemorySource(func(scan *plan.Scan) (*vector.Batch, error) {
 		rows := vector.NewBatch(table.Types())
 		if table.Kind == schema.Virtual {
-			return rows, relationsByOID[table.OID].fill(c, rows)
+			scanned := *c
+			scanned.scan = scan
+			return rows, relationsByOID[table.OID].fill(&scanned, rows)
 		}
 		position, err := c.Sequences().Position(table.OID)
 		rows.AppendRow(types.IntValue(position.Last), types.IntValue(0), types.BoolValue(position.Used))
 		return rows, err
 	})
+}
+
+// wants reports whether the scan being filled could keep a row with a text in any of the named columns.
+// It lets a fill skip costly rows. The filters are still applied to those that it makes.
+func (c *Catalog) wants(value string, columns ...string) bool {
+	for _, filter := range c.scan.Filters {
+		if filter.Op != expr.OpEq && filter.Op != expr.OpIn || filter.Args[0].Unwrap().Op != expr.OpColumn {
+			continue
+		}
+		position := c.scan.Positions[expr.Position(c.scan.Columns, filter.Args[0].Unwrap().ID)]
+		if position >= 0 && filter.Args[0].Type.Bytewise() && slices.Contains(columns, c.scan.Table.Columns[position].Name) &&
+			!slices.ContainsFunc(filter.Args[1:], func(arg *expr.Expr) bool { return arg.Op != expr.OpConst || arg.Value.Bytes == value }) {
+			return false
+		}
+	}
+	return true
 }
 
 // Tables returns the tables that the session can read.

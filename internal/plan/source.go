@@ -8,19 +8,20 @@ import (
 	"github.com/winnowdb/winnow/internal/vector"
 )
 
-// MemorySource is a Source whose rows are computed, whole, when a scan first opens it.
+// MemorySource is a Source whose rows are computed when a scan opens it.
 type MemorySource struct {
-	rows func() (*vector.Batch, error)
+	compute func(*Scan) (*vector.Batch, error)
 }
 
 // NewMemorySource returns a source of the batch that compute gives, which has every column of the table.
-func NewMemorySource(compute func() (*vector.Batch, error)) *MemorySource {
-	return &MemorySource{rows: sync.OnceValues(compute)}
+// compute may leave out rows that the scan's filters reject.
+func NewMemorySource(compute func(*Scan) (*vector.Batch, error)) *MemorySource {
+	return &MemorySource{compute: compute}
 }
 
 // Open implements Source.
 func (s *MemorySource) Open(request *ScanRequest) (Morsels, error) {
-	rows, err := s.rows()
+	rows, err := s.compute(request.Scan)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,9 @@ type Count struct {
 func Exactly(rows float64) Count { return Count{rows, rows, rows} }
 
 // Add returns the count of two sets of rows that share none.
-func (c Count) Add(other Count) Count { return Count{c.Rows + other.Rows, c.Low + other.Low, c.High + other.High} }
+func (c Count) Add(other Count) Count {
+	return Count{c.Rows + other.Rows, c.Low + other.Low, c.High + other.High}
+}
 
 // Sub returns the count of the rows that are not among other, which are all among these.
 func (c Count) Sub(other Count) Count {
@@ -130,7 +132,9 @@ func (c *Column) Equal(value types.Value, errorType sketches.ErrorType) Count {
 	return c.live(known.Add(rare))
 }
 
-func compareKeys(a, b types.Value) int { return cmp.Or(cmp.Compare(a.Int, b.Int), strings.Compare(a.Bytes, b.Bytes)) }
+func compareKeys(a, b types.Value) int {
+	return cmp.Or(cmp.Compare(a.Int, b.Int), strings.Compare(a.Bytes, b.Bytes))
+}
 
 // Bound is one end of a range. A NULL Value leaves that end open.
 type Bound struct {

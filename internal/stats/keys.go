@@ -98,7 +98,9 @@ func (sketchesOf[K]) mergeAll(all []keySketches, mapSize int) keySketches {
 func (s sketchesOf[K]) len() int        { return s.frequent.Len() + s.histogram.Len() }
 func (s sketchesOf[K]) maxError() int64 { return s.frequent.MaxError() }
 
-func (s sketchesOf[K]) lowerBound(key types.Value) int64 { return s.frequent.Lookup(unboxed[K](key)).Lower }
+func (s sketchesOf[K]) lowerBound(key types.Value) int64 {
+	return s.frequent.Lookup(unboxed[K](key)).Lower
+}
 
 func (s sketchesOf[K]) items(errorType sketches.ErrorType) []keyCount {
 	var items []keyCount

@@ -11,6 +11,7 @@ import (
 	"github.com/winnowdb/winnow/internal/settings"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/metastore"
+	"github.com/winnowdb/winnow/sketches"
 )
 
 // Store reaches the statistics of all tables. It is safe for concurrent use.
@@ -71,6 +72,14 @@ func (s *Store) mapSize(table *schema.Table, column *schema.Column, values *sett
 		return tuned
 	}
 	return values.MaxMapSize
+}
+
+// ErrorType returns the way in which the settings let a list of frequent items err.
+func ErrorType(values *settings.Values) sketches.ErrorType {
+	if values.NoFalseNegatives {
+		return sketches.NoFalseNegatives
+	}
+	return sketches.NoFalsePositives
 }
 
 type entryKind uint8

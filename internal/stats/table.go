@@ -31,7 +31,7 @@ type Table struct {
 	sample     *Sample
 }
 
-// Table returns the statistics of some rows. values gives the size of sketches, and should be the server's.
+// Table returns the statistics of some rows. values gives the size that sketches should have.
 func (s *Store) Table(ctx context.Context, table *schema.Table, rows *snapshot.Table, values *settings.Values) *Table {
 	return &Table{Definition: table, Contents: rows, ctx: ctx, store: s, settings: values, state: s.state(table.OID), columns: map[int]*Column{}}
 }

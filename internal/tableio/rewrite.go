@@ -21,7 +21,7 @@ func (a *Access) Rewrite(table *schema.Table, inputs []*snapshot.Partition, work
 	functions.Context = ctx
 	env := &expr.Env{Env: &functions}
 
-	options := a.writeOptions(table)
+	options := a.writeOptions(table, false)
 	options.Env, options.KeepRowIDs = env, true
 	writer, err := write.New(options)
 	if err != nil {

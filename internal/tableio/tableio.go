@@ -16,6 +16,7 @@ import (
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/settings"
 	"github.com/winnowdb/winnow/internal/snapshot"
+	"github.com/winnowdb/winnow/internal/stats"
 	"github.com/winnowdb/winnow/internal/txn"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
@@ -28,6 +29,7 @@ type Access struct {
 	Env      *expr.Env
 	Compiler schema.Compiler
 	Cache    *columnstore.Cache
+	Stats    *stats.Store
 	// Notify takes warnings.
 	Notify pgerr.Notifier
 }
@@ -98,14 +100,15 @@ func drain(ctx context.Context, morsels plan.Morsels, visit func(int, *vector.Ba
 
 // NewWriter returns a writer of new rows, which leaves them as intraday batches if they are few.
 func (a *Access) NewWriter(table *schema.Table) (*write.Writer, error) {
-	options := a.writeOptions(table)
+	options := a.writeOptions(table, true)
 	options.Intraday = true
 	return write.New(options)
 }
 
-func (a *Access) writeOptions(table *schema.Table) write.Options {
+func (a *Access) writeOptions(table *schema.Table, adds bool) write.Options {
 	return write.Options{
-		Table: table, Compiler: a.Compiler, Env: a.Env, Settings: a.Settings(), Target: a.Target(table), TempDir: a.DB().TempDir(),
+		Observe: a.summarizer(table, adds),
+		Table:   table, Compiler: a.Compiler, Env: a.Env, Settings: a.Settings(), Target: a.Target(table), TempDir: a.DB().TempDir(),
 	}
 }
 

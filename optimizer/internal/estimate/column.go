@@ -182,7 +182,9 @@ func (e *Estimator) valueTest(column expr.Column, conditions []*expr.Expr) func(
 
 // evaluable reports whether the planner may evaluate e on rows of its choosing.
 func evaluable(e *expr.Expr) bool {
-	return !e.IsVolatile() && !e.Contains(func(e *expr.Expr) bool { return e.Op == expr.OpSubquery || e.Op == expr.OpOuter || e.Op == expr.OpParam })
+	return !e.IsVolatile() && !e.Contains(func(e *expr.Expr) bool {
+		return e.Op == expr.OpSubquery || e.Op == expr.OpOuter || e.Op == expr.OpParam
+	})
 }
 
 // guess returns the share of rows that pass a condition about which nothing is known.

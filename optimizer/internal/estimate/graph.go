@@ -24,7 +24,9 @@ func Only(input int) Set { return 1 << input }
 func (s Set) Has(other Set) bool { return s&other == other }
 
 // Single returns the input of a set of one.
-func (s Set) Single() (input int, ok bool) { return bits.TrailingZeros64(uint64(s)), s != 0 && s&(s-1) == 0 }
+func (s Set) Single() (input int, ok bool) {
+	return bits.TrailingZeros64(uint64(s)), s != 0 && s&(s-1) == 0
+}
 
 // All yields the inputs in rising order.
 func (s Set) All() iter.Seq[int] {

@@ -33,7 +33,9 @@ func (p pusher) restate(conditions []*expr.Expr, computed expr.Substitution) []*
 	}))
 }
 
-func neverTrue(condition *expr.Expr) bool { return condition.Op == expr.OpConst && !condition.Value.IsTrue() }
+func neverTrue(condition *expr.Expr) bool {
+	return condition.Op == expr.OpConst && !condition.Value.IsTrue()
+}
 
 // movable reports whether a condition may be tested on other rows, or more or less often, than the query says.
 // One with a correlated subquery stays where the fewest rows reach it.

@@ -25,7 +25,9 @@ func callOf(e *expr.Expr, guard []*expr.Expr) *call {
 	return &call{params: e.Subquery.Params, args: e.Args, body: plan.Subplan(e.Subquery), test: e.Subquery.Test, guard: guard}
 }
 
-func (c *call) isParam(e *expr.Expr) bool { return e.Op == expr.OpOuter && expr.Position(c.params, e.ID) >= 0 }
+func (c *call) isParam(e *expr.Expr) bool {
+	return e.Op == expr.OpOuter && expr.Position(c.params, e.ID) >= 0
+}
 
 func (c *call) readsParam(e *expr.Expr) bool { return e.Contains(c.isParam) }
 

@@ -81,7 +81,9 @@ func renewed(columns []expr.Column) []expr.Column {
 func (l *lifter) seesOnlyEquality(n plan.Node) bool {
 	return !slices.ContainsFunc(plan.Exprs(n), func(e *expr.Expr) bool { return !rewrite.SeesOnlyEquality(e, l.isParam) }) &&
 		!slices.ContainsFunc(n.Inputs(), func(input plan.Node) bool { return !l.seesOnlyEquality(input) }) &&
-		!slices.ContainsFunc(l.used, func(param expr.Column) bool { return param.Type.OID == types.RecordOID || param.Type.OID == types.JSONOID })
+		!slices.ContainsFunc(l.used, func(param expr.Column) bool {
+			return param.Type.OID == types.RecordOID || param.Type.OID == types.JSONOID
+		})
 }
 
 func (l *lifter) links(op expr.Op, right lifted) []*expr.Expr {
