@@ -59,6 +59,15 @@ func (b *binding) record(columns []*column) value {
 	}
 }
 
+// fieldNames returns the names of a shape as function.NamedJSON takes them.
+func fieldNames(shape []field) types.Value {
+	var names []types.Field
+	for _, f := range shape {
+		names = append(names, types.Field{Type: types.Text, Value: types.BytesValue(f.name)}, types.Field{Type: types.Record, Value: fieldNames(f.shape)})
+	}
+	return types.PackRecord(names)
+}
+
 // fieldAt returns a field of a record whose shape is known.
 func fieldAt(record value, i int) value {
 	f := record.shape[i]

@@ -236,6 +236,9 @@ func (b *binding) apply(c signature, args []value) call {
 		case arg.Op != expr.OpParam && c.Name != "pg_typeof":
 			arg = b.resolved(arg)
 		}
+		if c.Result == types.JSONOID && arg.shape != nil {
+			arg = value{Expr: expr.Call(function.NamedJSON, applied.result, arg.Expr, expr.Const(types.Record, fieldNames(arg.shape))), node: arg.node}
+		}
 		if isPolymorphic(c.params[i]) && isPolymorphic(c.Result) && applied.shape == nil {
 			applied.shape = arg.shape
 		}

@@ -10,7 +10,9 @@ import (
 )
 
 func init() {
-	define("to_json(anyelement) json stable", lift(func(c *call) ([]byte, error) { return c.built(c.appendJSONArg(c.scratch[:0], 0)) }))
+	for _, signature := range []string{"to_json(anyelement)", "row_to_json(record)", "array_to_json(anyarray)"} {
+		define(signature+" json stable", lift(func(c *call) ([]byte, error) { return c.built(c.appendJSONArg(c.scratch[:0], 0)) }))
+	}
 	for _, args := range []string{"()", "(any...)"} {
 		define("json_build_object"+args+" json stable nulls", lift(buildJSONObject))
 		define("json_build_array"+args+" json stable nulls", lift(func(c *call) ([]byte, error) {
@@ -31,6 +33,16 @@ func init() {
 		result: builtValue,
 	}.body())
 }
+
+// NamedJSON is to_json for a record, or an array of them, whose fields have names. A value does not hold those,
+// so they are the second argument: a record that has, for each field, its name and then the names within it.
+var NamedJSON = func() *Function {
+	f := lift(func(c *call) ([]byte, error) {
+		return c.built(appendJSON(c.scratch[:0], &c.Env.Env, c.args[0].Type, c.arg(0), c.arg(1).Bytes))
+	})
+	f.Name, f.Volatility = "to_json", Stable
+	return &f
+}()
 
 func buildJSONObject(c *call) ([]byte, error) {
 	if len(c.args)%2 != 0 {
@@ -54,10 +66,10 @@ func buildJSONObject(c *call) ([]byte, error) {
 }
 
 func (c *call) appendJSONArg(dst []byte, i int) []byte {
-	return appendJSON(dst, &c.Env.Env, c.args[i].Type, c.arg(i))
+	return appendJSON(dst, &c.Env.Env, c.args[i].Type, c.arg(i), "")
 }
 
-func appendJSON(dst []byte, env *types.Env, t types.Type, v types.Value) []byte {
+func appendJSON(dst []byte, env *types.Env, t types.Type, v types.Value, names string) []byte {
 	switch {
 	case v.Null:
 		return append(dst, "null"...)
@@ -66,13 +78,19 @@ func appendJSON(dst []byte, env *types.Env, t types.Type, v types.Value) []byte 
 	case t.IsArray():
 		dst = append(dst, '[')
 		for i, element := range types.UnpackArray(t, v.Bytes).Elements {
-			dst = appendJSON(append(dst, ","[:min(i, 1)]...), env, t.Element(), element)
+			dst = appendJSON(append(dst, ","[:min(i, 1)]...), env, t.Element(), element, names)
 		}
 		return append(dst, ']')
 	case t.OID == types.RecordOID:
 		dst = append(dst, '{')
+		named := types.UnpackRecord(names)
 		for i, field := range types.UnpackRecord(v.Bytes) {
-			dst = appendJSON(fmt.Appendf(dst, `%s"f%d":`, ","[:min(i, 1)], i+1), env, field.Type, field.Value)
+			name, within := fmt.Sprint("f", i+1), ""
+			if 2*i < len(named) {
+				name, within = named[2*i].Value.Bytes, named[2*i+1].Value.Bytes
+			}
+			dst = append(appendJSONString(append(dst, ","[:min(i, 1)]...), []byte(name)), ':')
+			dst = appendJSON(dst, env, field.Type, field.Value, within)
 		}
 		return append(dst, '}')
 	}
