@@ -12,10 +12,13 @@ func init() {
 	for operator, flags := range map[string]string{"~": "", "!~": "", "~*": "i", "!~*": "i"} {
 		defineFor(matchedTypes, operator+"($, text) bool", lift2(func(c *call, text, pattern []byte) (bool, error) {
 			re, err := compiledFrom(c, pattern, func(pattern string) (*regex.Regex, error) { return regex.Compile(pattern, flags) })
+			if err == nil && re.Bounded {
+				err = re.Check(string(text))
+			}
 			return err == nil && re.Match(text) != (operator[0] == '!'), err
 		}).guarded(1, func(pattern types.Value) bool {
-			_, err := regex.Compile(pattern.Bytes, flags)
-			return err == nil
+			re, err := regex.Compile(pattern.Bytes, flags)
+			return err == nil && !re.Bounded
 		}))
 	}
 	define(`similar_to_escape(text, text = \) text`, checked2(fromSimilar))
@@ -149,6 +152,9 @@ func startSearch(c *call, name, roles string, args []types.Value) (s search, err
 		}
 	}
 	s.Regex, err = compiledFrom(c, flags+"\x00"+args[1].Bytes, func(string) (*regex.Regex, error) { return regex.Compile(args[1].Bytes, flags) })
+	if err == nil {
+		err = s.Check(s.text)
+	}
 	if err != nil {
 		return s, err
 	}

@@ -37,6 +37,8 @@ type dateReader struct {
 	// label is the word, t or j, that says how to read the next field.
 	label, special, meridiem          string
 	namedMonth, shortYear, julian, bc bool
+	// needsDate is set by the zone of a place, whose offset has changed over time.
+	needsDate bool
 }
 
 func parseDateTime(env *Env, t Type, text string) (int64, error) {
@@ -67,6 +69,8 @@ func (r *dateReader) parse(t Type, text string) (int64, error) {
 	clock, _ := r.clock.total()
 	switch {
 	case r.timeOnly && (r.has&hasClock == 0 || r.special != "" || r.has&hasDate != 0 && r.has&hasDate != hasDate):
+		return 0, errTimeSyntax
+	case r.timeOnly && r.needsDate && r.has&hasDate == 0:
 		return 0, errTimeSyntax
 	case r.timeOnly:
 		return clock, nil
@@ -141,6 +145,7 @@ func (r *dateReader) read(field timeField, following []timeField) (err error) {
 	case !isDigit(field.text[0]):
 		r.claim(hasZone)
 		r.zone, err = zoneByName(field.text)
+		r.needsDate = strings.Contains(field.text, "/") && !strings.HasPrefix(field.text, "etc/")
 		return err
 	}
 	at := strings.IndexByte(field.text, '-')

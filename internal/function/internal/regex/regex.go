@@ -1,6 +1,7 @@
 // Package regex runs PostgreSQL's regular expressions on package regexp, which takes time linear in the text.
 //
-// What cannot be done in linear time is refused: back-references and lookaround. Word boundaries know only ASCII.
+// What cannot be done in linear time is refused: back-references and lookaround.
+// So are word boundaries in a text with letters beyond ASCII, which package regexp does not count as part of a word.
 package regex
 
 import (
@@ -8,6 +9,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/winnowdb/winnow/internal/pgerr"
@@ -20,6 +22,8 @@ type Regex struct {
 	resumed *regexp.Regexp
 	// Global reports the flag g.
 	Global bool
+	// Bounded reports that the expression tests for word boundaries, so that Check may fail.
+	Bounded bool
 }
 
 func invalid(reason string) error {
@@ -50,7 +54,12 @@ func Compile(pattern, flags string) (*Regex, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Regex{Global: strings.Contains(flags, "g")}
+	// A lazy expression wants the shortest match as a whole, unless it must reach the end.
+	if tree, err := syntax.Parse(source, syntax.Perl); err == nil && t.lazy && !strings.HasSuffix(source, "$") {
+		preferShort(tree)
+		source = tree.String()
+	}
+	r := &Regex{Global: strings.Contains(flags, "g"), Bounded: t.bounded}
 	if r.plain, err = regexp.Compile(source); err == nil {
 		r.resumed, err = regexp.Compile(`(?s:.)(` + source + `)`)
 	}
@@ -66,6 +75,14 @@ func Compile(pattern, flags string) (*Regex, error) {
 
 // Groups returns the number of capturing groups.
 func (r *Regex) Groups() int { return r.plain.NumSubexp() }
+
+// Check refuses a text on which the expression could go wrong.
+func (r *Regex) Check(text string) error {
+	if r.Bounded && strings.ContainsFunc(text, func(c rune) bool { return c >= utf8.RuneSelf && (unicode.IsLetter(c) || unicode.IsDigit(c)) }) {
+		return pgerr.Unsupported("a word boundary in text with letters beyond ASCII").WithHint(`Write (^|\W) or (\W|$) instead.`)
+	}
+	return nil
+}
 
 // Match reports whether the expression matches anywhere in text.
 func (r *Regex) Match(text []byte) bool { return r.plain.Match(text) }

@@ -18,8 +18,10 @@ import (
 type translator struct {
 	foldCase, literal, expanded, dotStopsAtLine, lineAnchors, basic bool
 
-	rest string
-	out  []byte
+	pattern, rest string
+	// bounded is set once a word boundary is met.
+	bounded bool
+	out     []byte
 	// lazy is set if the first quantifier prefers short matches, which decides for the whole expression.
 	lazy, decided bool
 	// opened holds where each open group starts in out, and atom where the last atom does, or -1.
@@ -55,7 +57,7 @@ func (t *translator) translate(pattern string) (string, error) {
 	if t.lineAnchors {
 		t.out = append(t.out, "(?m)"...)
 	}
-	for t.rest, t.atom = pattern, -1; t.rest != ""; {
+	for t.pattern, t.rest, t.atom = pattern, pattern, -1; t.rest != ""; {
 		if err := t.step(); err != nil {
 			return "", err
 		}
@@ -196,15 +198,35 @@ var (
 	// unicodeClasses holds the named classes that reach beyond ASCII.
 	unicodeClasses = map[string]string{"alpha": `\pL`, "alnum": `\pL\p{Nd}`, "word": wordMembers, "upper": `\p{Lu}`, "lower": `\p{Ll}`,
 		"punct": `\pP\pS`, "print": `\PC`, "graph": `\pL\pM\pN\pP\pS`}
-	classEscapes = map[rune]string{'d': `\d`, 'D': `\D`, 'w': wordMembers, 's': `[:space:]`, 'S': `[:^space:]`}
-	// The start and the end of a word are both a boundary, which is exact beside the word's own characters.
-	constraintEscapes = map[rune]string{'A': `\A`, 'Z': `\z`, 'y': `\b`, 'Y': `\B`, 'm': `\b`, 'M': `\b`}
+	classEscapes      = map[rune]string{'d': `\d`, 'D': `\D`, 'w': wordMembers, 's': `[:space:]`, 'S': `[:^space:]`}
+	constraintEscapes = map[rune]string{'A': `\A`, 'Z': `\z`, 'y': `\b`, 'Y': `\B`}
 	characterEscapes  = map[rune]rune{'a': 7, 'b': 8, 'B': '\\', 'e': 27, 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v'}
 )
 
+// These match the text of an expression that starts, or ends, with a part of a word.
+var (
+	startsInWord = regexp.MustCompile(`^(?:\((?:\?:)?)*(?:[\pL\w]|\\[wd]|\[(?:\w|\w-\w|\[:(?:al|up|lo|di)\w+:\])+\])`)
+	endsInWord   = regexp.MustCompile(`(?:(?:^|[^\\])[\pL\w]|\\[wd]|\[(?:\w|\w-\w|\[:(?:al|up|lo|di)\w+:\])+\])[-+*?)]*(?:\{[\d,]+\}\)*)?$`)
+)
+
+// wordEdge adds the start or the end of a word, which was just read. Beside the word itself, either is a plain boundary.
+func (t *translator) wordEdge(start bool, spelling string) error {
+	const window = 256
+	before := t.pattern[:len(t.pattern)-len(t.rest)-len(spelling)]
+	if start && !startsInWord.MatchString(t.rest) || !start && !endsInWord.MatchString(before[max(len(before)-window, 0):]) {
+		return pgerr.Unsupported("%s away from the letters of a word in a regular expression", spelling)
+	}
+	t.bounded = true
+	t.addConstraint(`\b`)
+	return nil
+}
+
 func (t *translator) escape() error {
+	if start := t.skip("m"); start || t.skip("M") {
+		return t.wordEdge(start, t.pattern[len(t.pattern)-len(t.rest)-2:][:2])
+	}
 	if first, size := utf8.DecodeRuneInString(t.rest); constraintEscapes[first] != "" {
-		t.rest = t.rest[size:]
+		t.rest, t.bounded = t.rest[size:], t.bounded || first == 'y' || first == 'Y'
 		t.addConstraint(constraintEscapes[first])
 		return nil
 	}
@@ -247,9 +269,8 @@ func (t *translator) escaped() (c rune, class string, err error) {
 }
 
 func (t *translator) bracket() error {
-	if t.skip("[:<:]]") || t.skip("[:>:]]") {
-		t.addConstraint(`\b`)
-		return nil
+	if start := t.skip("[:<:]]"); start || t.skip("[:>:]]") {
+		return t.wordEdge(start, t.pattern[len(t.pattern)-len(t.rest)-7:][:7])
 	}
 	if t.addAtom("["); t.skip("^") {
 		if t.out = append(t.out, '^'); t.dotStopsAtLine {
