@@ -159,11 +159,14 @@ type Scanned struct {
 }
 
 // ScanFiltered appends first+i to dst for each value i, from up to to, that lies in wanted. It decodes only the
-// miniblocks whose range lies partly in wanted, and needs Skips to hold.
+// miniblocks whose range lies partly in wanted.
 func (d *Delta) ScanFiltered(dst []uint32, from, to int, wanted Range, first uint32, scratch *[]int64) ([]uint32, Scanned) {
-	const maxRun = 64 // miniblocks decoded at once, which stay in the first cache level
 	k, end := from/MiniblockValues, (to+MiniblockValues-1)/MiniblockValues
 	scanned, ranges := Scanned{Consumed: int64(end - k)}, d.ranges
+	if ranges == nil {
+		scanned.Emitted = scanned.Consumed
+		return d.filter(dst, from, to, wanted, first, scratch), scanned
+	}
 	if d.rising {
 		k += sort.Search(end-k, func(i int) bool { return ranges[k+i].High >= wanted.Low })
 		end = k + sort.Search(end-k, func(i int) bool { return ranges[k+i].Low > wanted.High })
@@ -174,7 +177,7 @@ func (d *Delta) ScanFiltered(dst []uint32, from, to int, wanted Range, first uin
 			continue
 		}
 		start, whole := k, wanted.holds(ranges[k])
-		for limit := min(end, k+maxRun); k < limit && wanted.meets(ranges[k]) && wanted.holds(ranges[k]) == whole; {
+		for k < end && wanted.meets(ranges[k]) && wanted.holds(ranges[k]) == whole {
 			k++
 		}
 		scanned.Emitted += int64(k - start)
@@ -182,10 +185,18 @@ func (d *Delta) ScanFiltered(dst []uint32, from, to int, wanted Range, first uin
 		if whole {
 			dst = simd.AppendRun(dst, first+uint32(low), high-low)
 		} else {
-			dst = simd.SelectRange(dst, d.Decode(low, high, scratch), wanted.Low, wanted.High, first+uint32(low))
+			dst = d.filter(dst, low, high, wanted, first, scratch)
 		}
 	}
 	return dst, scanned
+}
+
+func (d *Delta) filter(dst []uint32, from, to int, wanted Range, first uint32, scratch *[]int64) []uint32 {
+	for ; from < to; from += vector.BatchRows {
+		values := d.Decode(from, min(to, from+vector.BatchRows), scratch)
+		dst = simd.SelectRange(dst, values, wanted.Low, wanted.High, first+uint32(from))
+	}
+	return dst
 }
 
 func (r Range) meets(other Range) bool { return other.High >= r.Low && other.Low <= r.High }

@@ -31,6 +31,13 @@ func (f Form) narrowNaN() int64 {
 }
 
 func (f Form) storeDecimals(dst, src *vector.Vector) error {
+	if src.IsScaled() && src.Scale == f.scale && f.IsInteger() {
+		limit := types.Pow10[f.precision]
+		if !slices.ContainsFunc(src.Ints, func(unscaled int64) bool { return uint64(unscaled+limit-1) >= uint64(2*limit-1) }) {
+			dst.Ints = append(dst.Ints, src.Ints...)
+			return nil
+		}
+	}
 	if src.IsScaled() && src.Scale == f.scale {
 		for _, unscaled := range src.Ints {
 			if !f.appendUnscaled(dst, unscaled) {
