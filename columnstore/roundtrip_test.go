@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parquet-go/parquet-go"
+
 	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/types"
@@ -79,7 +81,7 @@ func checkBounds(t *testing.T, b *Bounds, values vector.Vector) {
 			}
 		}
 	}
-	if b.Rows == int64(values.Len()) && (b.Nulls != nulls || b.NaNs != nans || b.Kind == Exact && !b.Min.Null && !(hasMin && hasMax)) {
+	if b.Rows == int64(values.Len()) && (b.Nulls != nulls || b.NaNs != nans || b.Kind == Exact && !b.Min.Null && (!hasMin || !hasMax)) {
 		t.Fatalf("%s: %+v for %d NULLs and %d NaNs; ends found: %v, %v", values.Type, b, nulls, nans, hasMin, hasMax)
 	}
 }
@@ -164,6 +166,10 @@ func FuzzFile(f *testing.F) {
 	for _, compression := range []string{"none", "snappy"} {
 		data, _ := sampleFile(f, compression)
 		f.Add(bytes.ReplaceAll(data, []byte(createdBy), bytes.ToUpper([]byte(createdBy))))
+	}
+	for _, pageVersion := range []int{1, 2} {
+		data, _ := foreignFile(f, 20, pageVersion, &parquet.Uncompressed)
+		f.Add(data)
 	}
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {

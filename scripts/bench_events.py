@@ -30,7 +30,7 @@ def insert_statement(rows):
     """Both engines run this. Scrambled row numbers stand in for random ones, and their powers give the skew."""
     step = SPAN // rows // datetime.timedelta(microseconds=1)
     return f"""
-        INSERT INTO events SELECT timestamp '{START}' + (g * {step} + a % {step}) * interval '1 microsecond',
+        INSERT INTO events SELECT timestamp '{START}' + g * interval '{step} microseconds' + a % {step} * interval '1 microsecond',
             g * {ID_FACTOR} % {ID_MODULUS}, 'tenant-' || floor({TENANTS} * u * u * u)::int, 'service-' || floor({SERVICES} * v * v * v * v)::int,
             CASE WHEN c % 50000 = 0 THEN 'FATAL' WHEN c % 200 = 0 THEN 'ERROR' WHEN c % 20 = 0 THEN 'WARN' ELSE 'INFO' END,
             CASE WHEN b % 100000 = 0 THEN 60000 + a % 40000 ELSE c % 900 END, 'request ' || a % 100000 || ' served from shard ' || b % 64

@@ -175,13 +175,28 @@ func (v *Vector) takeFormOf(src *Vector) bool {
 }
 
 func (v *Vector) copyBytes(spans []Span, src *Vector, rows []uint32) {
-	data := v.Data
+	end, together := len(v.Data), true
 	for i, row := range rows {
-		value := src.Spans[row].In(src.Data)
-		spans[i] = NewSpan(len(data), len(value))
-		data = append(data, value...)
+		span := src.Spans[row]
+		together = together && span.Offset()-end == src.Spans[rows[0]].Offset()-len(v.Data)
+		spans[i] = NewSpan(end, span.Len())
+		end += span.Len()
 	}
-	v.Data = data
+	start := len(v.Data)
+	if v.Data = Resized(v.Data, end); together && end > start {
+		copy(v.Data[start:], src.Data[src.Spans[rows[0]].Offset():])
+		return
+	}
+	const short = 16
+	for i, row := range rows {
+		from, to := src.Data[src.Spans[row].Offset():], v.Data[spans[i].Offset():]
+		// A move of fixed size needs no call. What it copies too much, the next value overwrites.
+		if length := spans[i].Len(); length <= short && len(from) >= short && len(to) >= short {
+			*(*[short]byte)(to) = *(*[short]byte)(from)
+		} else {
+			copy(to, from[:length])
+		}
+	}
 }
 
 // Clone returns a copy that shares nothing with v.

@@ -140,7 +140,8 @@ func (v *Vector) Resize(n int) {
 // Resized returns s with length n, reallocated only if it must be. New elements may hold anything.
 func Resized[T any](s []T, n int) []T {
 	if n > cap(s) {
-		s = slices.Grow(s, n-len(s))
+		// append would grow a large slice by only a quarter, and so copy each element five times.
+		s = slices.Grow(s, max(n, 2*len(s))-len(s))
 	}
 	return s[:n]
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 	"sort"
 
 	"github.com/winnowdb/winnow/internal/simd"
@@ -23,10 +24,11 @@ type Delta struct {
 	data       []byte
 	count      int
 	miniblocks []simd.Miniblock
-	// ranges encloses each miniblock's values. It is nil when they are too wide to tell much.
-	ranges []Range
-	// rising says that both ends of the ranges never fall.
+	// rising says that no value is below the one before, so that miniblocks are found by a search of their starts.
 	rising bool
+	// ranges otherwise encloses each miniblock's values, unless they are too wide to tell much.
+	ranges []Range
+	narrow bool
 	// end is where the encoding ends in data.
 	end int
 	// wraps marks 32-bit values whose sums may leave 32 bits, and must be cut back before the shift.
@@ -37,14 +39,19 @@ type Delta struct {
 // Range is the integers from Low to High, both included.
 type Range struct{ Low, High int64 }
 
+var unknown = Range{math.MinInt64, math.MaxInt64}
+
 // OpenDelta reads the headers of count values that are width bytes wide. Shift is added to each value.
 func OpenDelta(data []byte, count, width int, shift int64) (*Delta, error) {
-	d := &Delta{data: data, count: count}
+	d := &Delta{data: data, count: count, narrow: width == 4, shift: shift}
 	if err := d.readHeaders(); err != nil {
 		return nil, err
 	}
 	simd.ChainMiniblocks(d.miniblocks, data)
-	d.deriveRanges(width == 4, shift)
+	if last := d.rangeOf(len(d.miniblocks) - 1); !d.rising || last == unknown || d.narrow && last.High > math.MaxInt32+shift {
+		d.rising = false
+		d.deriveRanges()
+	}
 	return d, nil
 }
 
@@ -76,7 +83,14 @@ func (d *Delta) readHeaders() error {
 	}
 	parts := int(blockSize / perBlock / MiniblockValues)
 	d.miniblocks = make([]simd.Miniblock, (d.count+MiniblockValues-1)/MiniblockValues)
-	d.miniblocks[0].Start, d.end = first, in.offset
+	d.miniblocks[0].Start, d.end = first+d.shift, in.offset
+	if d.narrow {
+		d.miniblocks[0].Start = int64(int32(first)) + d.shift
+	}
+	// Under these limits the sum of all deltas stays below 2^62, so rising values cannot wrap.
+	const startBits, sumBits = 62, 61
+	deltaBits := sumBits - bits.Len(uint(d.count))
+	d.rising = d.miniblocks[0].Start < 1<<startBits
 	pending := d.miniblocks[:(d.count-1+MiniblockValues-1)/MiniblockValues]
 	for len(pending) > 0 {
 		minDelta := in.signed()
@@ -88,6 +102,7 @@ func (d *Delta) readHeaders() error {
 		for _, width := range widths {
 			if len(pending) > 0 {
 				d.end = in.offset + parts*int(width)*MiniblockValues/8
+				d.rising = d.rising && uint64(minDelta)>>deltaBits == 0 && int(width) <= deltaBits
 			}
 			for part := 0; part < parts && len(pending) > 0; part++ {
 				pending[0].MinDelta, pending[0].Offset, pending[0].Width = minDelta, uint32(in.offset), uint32(width)
@@ -101,48 +116,46 @@ func (d *Delta) readHeaders() error {
 	return nil
 }
 
-// deriveRanges bounds each miniblock from its header and start, and applies the shift.
-func (d *Delta) deriveRanges(narrow bool, shift int64) {
+// deriveRanges bounds each miniblock from its header and start.
+func (d *Delta) deriveRanges() {
 	ranges := make([]Range, len(d.miniblocks))
 	starts, widest := Range{math.MaxInt64, math.MinInt64}, 0
 	for k := range d.miniblocks {
 		m := &d.miniblocks[k]
-		if narrow {
-			m.Start = int64(int32(m.Start))
+		if d.narrow {
+			m.Start = int64(int32(m.Start-d.shift)) + d.shift
 		}
-		m.Start += shift
 		starts = Range{min(starts.Low, m.Start), max(starts.High, m.Start)}
 	}
-	d.rising = true
 	for k := range ranges {
 		r := d.rangeOf(k)
-		if narrow && (r.Low < math.MinInt32+shift || r.High > math.MaxInt32+shift) {
-			r, d.wraps = Range{math.MinInt64, math.MaxInt64}, true
+		if d.narrow && (r.Low < math.MinInt32+d.shift || r.High > math.MaxInt32+d.shift) {
+			r, d.wraps = unknown, true
 		}
 		if ranges[k] = r; r.Low < starts.Low && starts.High < r.High {
 			widest++
 		}
-		d.rising = d.rising && (k == 0 || ranges[k-1].Low <= r.Low && ranges[k-1].High <= r.High)
 	}
-	if d.shift = shift; widest <= len(ranges)/2 {
+	if widest <= len(ranges)/2 {
 		d.ranges = ranges
 	}
 }
 
 func (d *Delta) rangeOf(k int) Range {
 	const safeBits = 56 // 32 deltas of this size, and as many minimums, cannot overflow
-	m, steps := d.miniblocks[k], int64(min(MiniblockValues, d.count-k*MiniblockValues)-1)
+	m, steps := &d.miniblocks[k], int64(min(MiniblockValues, d.count-k*MiniblockValues)-1)
 	if m.Width > safeBits || m.MinDelta > 1<<safeBits || m.MinDelta < -1<<safeBits {
-		return Range{math.MinInt64, math.MaxInt64}
+		return unknown
 	}
-	fall, rise := steps*min(m.MinDelta, 0), steps*max(m.MinDelta+1<<m.Width-1, 0)
-	r := Range{m.Start + fall, m.Start + rise}
+	greatestDelta := m.MinDelta + 1<<m.Width - 1
+	r := Range{m.Start + steps*min(m.MinDelta, 0), m.Start + steps*max(greatestDelta, 0)}
 	if r.Low > m.Start || r.High < m.Start {
-		return Range{math.MinInt64, math.MaxInt64}
+		return unknown
 	}
-	// Values that never fall end no higher than the next start, unless the last delta wrapped.
-	if m.MinDelta >= 0 && k+1 < len(d.miniblocks) {
-		if next := d.miniblocks[k+1].Start; next >= m.Start && m.Width+5 < 31 && m.MinDelta < 1<<25 {
+	// Values that never fall end no higher than the next start. If they wrapped on the way, that lies below this one,
+	// unless they can have gone all the way round.
+	if m.MinDelta >= 0 && k+1 < len(d.miniblocks) && (d.rising || !d.narrow || MiniblockValues*greatestDelta <= math.MaxUint32) {
+		if next := d.miniblocks[k+1].Start; next >= m.Start {
 			r.High = min(r.High, next)
 		}
 	}
@@ -150,7 +163,7 @@ func (d *Delta) rangeOf(k int) Range {
 }
 
 // Skips reports whether the miniblocks' ranges are narrow enough to be of use.
-func (d *Delta) Skips() bool { return d.ranges != nil }
+func (d *Delta) Skips() bool { return d.rising || d.ranges != nil }
 
 // Scanned reports the work of ScanFiltered.
 type Scanned struct {
@@ -163,13 +176,12 @@ type Scanned struct {
 func (d *Delta) ScanFiltered(dst []uint32, from, to int, wanted Range, first uint32, scratch *[]int64) ([]uint32, Scanned) {
 	k, end := from/MiniblockValues, (to+MiniblockValues-1)/MiniblockValues
 	scanned, ranges := Scanned{Consumed: int64(end - k)}, d.ranges
+	if d.rising {
+		return d.scanRising(dst, from, to, wanted, first, scratch)
+	}
 	if ranges == nil {
 		scanned.Emitted = scanned.Consumed
 		return d.filter(dst, from, to, wanted, first, scratch), scanned
-	}
-	if d.rising {
-		k += sort.Search(end-k, func(i int) bool { return ranges[k+i].High >= wanted.Low })
-		end = k + sort.Search(end-k, func(i int) bool { return ranges[k+i].Low > wanted.High })
 	}
 	for k < end {
 		if !wanted.meets(ranges[k]) {
@@ -189,6 +201,23 @@ func (d *Delta) ScanFiltered(dst []uint32, from, to int, wanted Range, first uin
 		}
 	}
 	return dst, scanned
+}
+
+// scanRising decodes only the two miniblocks in which the wanted values begin and end.
+func (d *Delta) scanRising(dst []uint32, from, to int, wanted Range, first uint32, scratch *[]int64) ([]uint32, Scanned) {
+	k, end := from/MiniblockValues, (to+MiniblockValues-1)/MiniblockValues
+	scanned := Scanned{Consumed: int64(end - k)}
+	k += sort.Search(end-k, func(i int) bool { return d.rangeOf(k+i).High >= wanted.Low })
+	end = k + sort.Search(end-k, func(i int) bool { return d.miniblocks[k+i].Start > wanted.High })
+	if scanned.Emitted = int64(end - k); k == end {
+		return dst, scanned
+	}
+	from, to = max(from, k*MiniblockValues), min(to, end*MiniblockValues)
+	innerFrom := min(to, (k+1)*MiniblockValues)
+	innerTo := max(innerFrom, (end-1)*MiniblockValues)
+	dst = d.filter(dst, from, innerFrom, wanted, first, scratch)
+	dst = simd.AppendRun(dst, first+uint32(innerFrom), innerTo-innerFrom)
+	return d.filter(dst, innerTo, to, wanted, first, scratch), scanned
 }
 
 func (d *Delta) filter(dst []uint32, from, to int, wanted Range, first uint32, scratch *[]int64) []uint32 {

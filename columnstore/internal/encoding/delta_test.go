@@ -20,7 +20,7 @@ func encodeDeltas(values []int64, width int) []byte {
 func walk(random *rand.Rand, width int) []int64 {
 	starts := []int64{0, math.MaxInt32 - 900, math.MinInt32 + 900, math.MaxInt64 - 900, math.MinInt64 + 900}
 	values, value := make([]int64, 1+random.IntN(700)), starts[random.IntN(len(starts))]
-	least, spread := random.Int64N(9)-4, int64(1)<<random.IntN(30)
+	least, spread := random.Int64N(9)-4, int64(1)<<random.IntN(1+random.IntN(62))
 	for i := range values {
 		if value += least + random.Int64N(spread); random.IntN(300) == 0 {
 			value = int64(random.Uint64())
