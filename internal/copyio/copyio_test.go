@@ -125,6 +125,28 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 	})
 }
 
+func TestBlocksAgreeWithSingleRows(t *testing.T) {
+	pieces := []string{"1", "-20", "3.5", "7.", "N", `\N`, `"`, `""`, `"4"`, "'", ",", ",", "|", "\t", "\t", "\n", "\n", "long enough"}
+	rapid.Check(t, func(t *rapid.T) {
+		columnTypes := rapid.SliceOfN(rapid.SampledFrom([]types.Type{types.Text, types.Int2, types.NumericOf(3, 1)}), 1, 2).Draw(t, "types")
+		source := newSource(t, From, rapid.SampledFrom(formats[:5]).Draw(t, "options"), columnTypes...)
+		input := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "input"), "")
+		var c chunk
+		source.morsels(context.Background(), nil, nil, strings.NewReader(input), chunkBytes>>8).chunker.next(&c)
+		outcome := func(p *parser) string {
+			if err := p.parse(&c, true); err != nil {
+				return fmt.Sprint(err, pgerr.From(err).Where)
+			}
+			return fmt.Sprint(vector.AppendBatch(nil, p.batch))
+		}
+		single := newParser(source, nil)
+		single.block = nil
+		if got, want := outcome(newParser(source, nil)), outcome(single); got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	})
+}
+
 func TestChunkSizeChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		source := newSource(t, From, rapid.SampledFrom(formats).Draw(t, "options"), types.Text)

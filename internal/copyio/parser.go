@@ -1,6 +1,8 @@
 package copyio
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,8 +18,10 @@ const quotedBytes = 100
 type parser struct {
 	*Source
 	splitter splitter
-	decoder  vector.Decoder
-	batch    *vector.Batch
+	// block holds the plain rows that are split and not yet decoded. It is nil if there can be none.
+	block   *block
+	decoder vector.Decoder
+	batch   *vector.Batch
 }
 
 func newParser(source *Source, env *types.Env) *parser {
@@ -27,6 +31,7 @@ func newParser(source *Source, env *types.Env) *parser {
 	}
 	return &parser{
 		Source:   source,
+		block:    newBlock(source.Format, len(columnTypes)),
 		splitter: splitter{format: source.Format},
 		decoder:  vector.Decoder{Env: env, Binary: source.Format.Binary},
 		batch:    vector.NewBatch(columnTypes),
@@ -45,6 +50,16 @@ func (p *parser) parse(c *chunk, isFirst bool) error {
 	last := c.rows[len(c.rows)-1]
 	isClean := p.Format.Binary || types.CheckUTF8(c.data[:last.Offset()+last.Len()]) == nil
 	for i, r := range c.rows {
+		isHeader := isFirst && i == 0 && p.Format.header
+		isPlain := isClean && !isHeader && p.block != nil && p.block.add(c.data, r)
+		if !isPlain || len(p.block.rows) == blockRows || i == len(c.rows)-1 {
+			if err := p.decodeBlock(c.data); err != nil {
+				return err
+			}
+		}
+		if isPlain {
+			continue
+		}
 		text := r.In(c.data)
 		if !isClean {
 			if err := types.CheckUTF8(text); err != nil {
@@ -52,7 +67,7 @@ func (p *parser) parse(c *chunk, isFirst bool) error {
 			}
 		}
 		var err error
-		if isFirst && i == 0 && p.Format.header {
+		if isHeader {
 			err = p.rowError(p.checkHeader(text), r.line, text)
 		} else {
 			err = p.parseRow(text, r.line)
@@ -62,6 +77,37 @@ func (p *parser) parse(c *chunk, isFirst bool) error {
 		}
 	}
 	return c.err
+}
+
+// decodeBlock adds the rows of the block to the batch, and empties it.
+func (p *parser) decodeBlock(data []byte) error {
+	if p.block == nil || len(p.block.rows) == 0 {
+		return nil
+	}
+	rows := p.block.rows
+	defer func() { p.block.rows = rows[:0] }()
+	for i, column := range p.batch.Columns {
+		fields := p.block.column(i)
+		err := p.decoder.AppendAll(column, data, fields)
+		if err == nil && column.HasNulls() && slices.Contains(fields, vector.NullSpan) {
+			err = p.Columns[i].NullError
+		}
+		if err != nil {
+			return cmp.Or(p.firstError(data, rows), err)
+		}
+	}
+	p.batch.Rows += len(rows)
+	return nil
+}
+
+// firstError parses rows one by one, to say where the first fault among them is. It spoils the batch.
+func (p *parser) firstError(data []byte, rows []row) error {
+	for _, r := range rows {
+		if err := p.parseRow(r.In(data), r.line); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *parser) checkHeader(text []byte) error {

@@ -79,6 +79,27 @@ func (d Decoder) Append(v *Vector, data []byte) error {
 	return err
 }
 
+// NullSpan, given to AppendAll, stands for a NULL.
+const NullSpan = ^Span(0)
+
+// AppendAll is Append for many texts within data, which has been checked to be UTF-8. It stops at the first that fails.
+func (d Decoder) AppendAll(v *Vector, data []byte, texts []Span) (err error) {
+	asItIs := v.Type == types.Text || v.Type == types.Varchar
+	for _, span := range texts {
+		switch {
+		case span == NullSpan:
+			v.AppendNull()
+		case asItIs:
+			v.AppendBytes(span.In(data))
+		case !d.appendCommon(v, span.In(data)):
+			if err = d.Append(v, span.In(data)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func appendString(v *Vector, text []byte) error {
 	if err := types.CheckUTF8(text); err != nil {
 		return err
@@ -95,8 +116,9 @@ func (d Decoder) appendCommon(v *Vector, text []byte) (ok bool) {
 	var i int64
 	switch v.Type.OID {
 	case types.Int2OID, types.Int4OID, types.Int8OID:
-		i, _, ok = types.ParseScaled(text)
-		ok = ok && isWhole(text) && (v.Type.OID == types.Int8OID || i == int64(int16(i)) || v.Type.OID == types.Int4OID && i == int64(int32(i)))
+		var scale int
+		i, scale, ok = types.ParseScaled(text)
+		ok = ok && scale == 0 && text[len(text)-1] != '.' && (v.Type.OID == types.Int8OID || i == int64(int16(i)) || v.Type.OID == types.Int4OID && i == int64(int32(i)))
 	case types.BoolOID:
 		i = types.BoolInt(string(text) == "t" || string(text) == "true")
 		ok = i == 1 || string(text) == "f" || string(text) == "false"
@@ -117,26 +139,21 @@ func (d Decoder) appendCommon(v *Vector, text []byte) (ok bool) {
 	return ok
 }
 
-func isWhole(text []byte) bool {
-	for _, c := range text {
-		if c == '.' {
-			return false
-		}
-	}
-	return true
-}
-
 func appendPlainNumeric(v *Vector, text []byte) bool {
 	unscaled, scale, ok := types.ParseScaled(text)
 	if precision, declared, limited := v.Type.PrecisionScale(); ok && limited {
 		if declared < 0 || declared > types.MaxScale {
 			return false
 		}
-		unscaled, ok = types.Rescale(unscaled, scale, declared)
+		if scale != declared {
+			unscaled, ok = types.Rescale(unscaled, scale, declared)
+		}
 		ok = ok && (precision > types.MaxScale || unscaled < types.Pow10[precision] && unscaled > -types.Pow10[precision])
 		scale = declared
 	}
-	if ok {
+	if ok && v.Kind == types.Int && v.Scale == scale {
+		v.AppendInt(unscaled)
+	} else if ok {
 		v.AppendScaled(unscaled, scale)
 	}
 	return ok
