@@ -197,6 +197,23 @@ func TestDefinitionsChangeUnderWriters(t *testing.T) {
 	servertest.Expect(t, conn, "SELECT count(*), min(n), max(n) FROM t", fmt.Sprintf("[[%d 2 2]]", clients*rounds))
 }
 
+// Some row of any snapshot is changed soon after, and never one that an earlier try has claimed.
+func TestLargeUpdateIsNotStarved(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	conn := servertest.Connect(t, server.DSN())
+	servertest.Exec(t, conn, "CREATE TABLE t AS SELECT id, 0 AS n FROM generate_series(1, 100000) id")
+	var last atomic.Int64
+	for range 4 {
+		defer meanwhile(t, server, func(conn *pgconn.PgConn) error {
+			_, err := servertest.Query(conn, fmt.Sprintf("INSERT INTO t VALUES (%d, 0); COMMIT; DELETE FROM t WHERE id = %[1]d", last.Add(-1)))
+			return err
+		})()
+	}
+	servertest.Exec(t, conn, "UPDATE t SET n = n + 1")
+	servertest.Expect(t, conn, "SELECT count(*), sum(n) FROM t WHERE id > 0", "[[100000 100000]]")
+}
+
 func TestDeadlockFailsOneOfTwo(t *testing.T) {
 	t.Parallel()
 	server := servertest.Start(t)

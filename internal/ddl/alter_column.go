@@ -191,7 +191,7 @@ func (r *Runner) alterIdentity(table *schema.Table, column *schema.Column, cmd *
 	options := cmd.Def.GetList().GetItems()
 	for _, node := range options {
 		if option := node.GetDefElem(); option.Defname == "generated" {
-			column.Identity = identityKinds[string(rune(option.Arg.GetInteger().GetIval()))]
+			column.Identity = identityKinds[string(option.Arg.GetInteger().GetIval())]
 		}
 	}
 	return r.changeSequence(sequence, options...)

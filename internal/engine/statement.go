@@ -33,6 +33,8 @@ type statement struct {
 	unlink func() bool
 	// streaming says that a stream has taken over the duty to close it.
 	streaming bool
+	// alone makes it lock other writers out of the tables that it changes.
+	alone bool
 	// explained says that its plan will be shown, and so needs every estimate.
 	explained bool
 }
@@ -66,28 +68,44 @@ func (st *statement) closeUnread() {
 	st.close()
 }
 
+// A statement that has lost maxLostRaces races for manyClaims rows or more might never win one
+// against a stream of small writers, and locks them out.
+const (
+	maxLostRaces = 3
+	manyClaims   = 1000
+)
+
 // attempt gives work a new statement until it does not ask to be run again.
 func (s *session) attempt(ctx context.Context, work func(*statement) (*result, error)) (*result, error) {
-	once := func() (*result, error) {
-		st := s.newStatement(ctx)
-		defer func() {
-			if !st.streaming {
-				st.close()
-			}
-		}()
-		return work(st)
-	}
 	s.sendNotices()
-	for mark := s.tx.Mark(); ; {
-		if r, err := once(); !errors.Is(err, txn.ErrRetry) {
+	for mark, lostRaces := s.tx.Mark(), 0; ; {
+		st := s.newStatement(ctx)
+		st.alone = lostRaces >= maxLostRaces
+		if r, err := st.carryOut(work); !errors.Is(err, txn.ErrRetry) {
 			return r, err
 		}
-		s.tx.Retry(mark)
+		if st.Claimed() >= manyClaims {
+			lostRaces++
+		}
+		if lostRaces >= maxLostRaces && !st.alone {
+			s.tx.RollbackTo(mark) // the writers that it will wait for may be waiting for its claims
+		} else {
+			s.tx.Retry(mark)
+		}
 		s.takeNotices()
 		if err := context.Cause(ctx); err != nil {
 			return nil, err
 		}
 	}
+}
+
+func (st *statement) carryOut(work func(*statement) (*result, error)) (*result, error) {
+	defer func() {
+		if !st.streaming {
+			st.close()
+		}
+	}()
+	return work(st)
 }
 
 func (st *statement) binder(c command) *sqlfront.Binder {
@@ -116,7 +134,7 @@ func (st *statement) plan(query *plan.Query) (p planned, err error) {
 	p.workers = st.Settings().Workers
 	plan.Walk(query.Root, func(n plan.Node) {
 		if change, ok := n.(*plan.Modify); ok && err == nil {
-			p.writes, err = true, modify.Lock(&st.Access, change)
+			p.writes, err = true, modify.Lock(&st.Access, change, st.alone)
 			if change.OnConflict != nil {
 				p.workers = 1
 			}

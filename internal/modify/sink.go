@@ -25,14 +25,17 @@ var commands = map[plan.ModifyKind]string{
 }
 
 // Lock takes the table lock that a change needs. It comes before any input is read, since it may ask for a retry.
-func Lock(access *tableio.Access, node *plan.Modify) error {
+// With alone it keeps out all other writers.
+func Lock(access *tableio.Access, node *plan.Modify, alone bool) error {
 	if !node.Table.Temporary {
 		if err := access.RequireWritable(commands[node.Kind]); err != nil {
 			return err
 		}
 	}
 	mode := lock.RowExclusive
-	if node.Kind == plan.Lock {
+	if alone {
+		mode = lock.Exclusive
+	} else if node.Kind == plan.Lock {
 		mode = lock.RowShare
 	}
 	return access.LockRows(access.Env.Context, node.Table, mode)

@@ -1,6 +1,8 @@
 package txn
 
 import (
+	"sync/atomic"
+
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/winnowdb/winnow/internal/persistent"
@@ -23,6 +25,26 @@ type delta struct {
 	deleted *roaring64.Bitmap
 	// added holds those of the transaction's own rows that are still live.
 	added *snapshot.Table
+	// laid remembers the delta laid over one base. Each change carries it forward, so that a
+	// statement costs what it changed and not what its transaction has. It is nil until there is a change.
+	laid *atomic.Pointer[overlay]
+}
+
+type overlay struct{ base, rows *snapshot.Table }
+
+// edited returns the delta with the same edit made to its own rows, and to what it remembers.
+func (d delta) edited(edit func(*snapshot.Table) (*snapshot.Table, error)) (_ *delta, err error) {
+	var known *overlay
+	if d.laid != nil {
+		known = d.laid.Load()
+	}
+	d.laid = new(atomic.Pointer[overlay])
+	if d.added, err = edit(d.added); err != nil || known == nil {
+		return &d, err
+	}
+	rows, err := edit(known.rows)
+	d.laid.Store(&overlay{known.base, rows})
+	return &d, err
 }
 
 var noDelta = delta{deleted: roaring64.New(), added: snapshot.Empty}
@@ -42,6 +64,12 @@ func (d delta) over(base *snapshot.Table, locate snapshot.Locator) (*snapshot.Ta
 	if d.truncated || base.PartitionCount() == 0 && d.added.PartitionCount() > 0 {
 		return d.added, nil
 	}
+	if d.laid == nil {
+		return base, nil
+	}
+	if known := d.laid.Load(); known != nil && known.base == base {
+		return known.rows, nil
+	}
 	rows, err := base.Delete(d.deleted, locate)
 	if err != nil {
 		return nil, err
@@ -49,6 +77,7 @@ func (d delta) over(base *snapshot.Table, locate snapshot.Locator) (*snapshot.Ta
 	for p := range d.added.Partitions() {
 		rows = rows.Append(p)
 	}
+	d.laid.Store(&overlay{base, rows})
 	return rows, nil
 }
 

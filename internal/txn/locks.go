@@ -85,6 +85,7 @@ func rowsOf(table *schema.Table) lock.Resource {
 // ClaimRows waits until the transaction alone may change the given rows, which the statement sees.
 // If another has changed one since, it fails with [ErrRetry], or under REPEATABLE READ with 40001.
 func (s *Statement) ClaimRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap) error {
+	s.claimed.Add(int64(ids.GetCardinality()))
 	s.txn.locking.Lock()
 	err := s.txn.locks.Claim(ctx, rowsOf(table), ids, s.Patience())
 	s.txn.locking.Unlock()
@@ -109,6 +110,9 @@ func (s *Statement) ClaimRows(ctx context.Context, table *schema.Table, ids *roa
 	}
 	return s.Conflict()
 }
+
+// Claimed returns how many rows the statement has asked to claim.
+func (s *Statement) Claimed() int64 { return s.claimed.Load() }
 
 // Conflict returns the error for having met a row that was changed after the statement's snapshot.
 func (s *Statement) Conflict() error {

@@ -34,7 +34,8 @@ func (s *Statement) CommitMerge(table *schema.Table, inputs, outputs []*snapshot
 	for _, p := range outputs {
 		files = append(files, p.Files...)
 	}
-	return s.txn.commitFiles(files, changes{}, func(state *snapshot.Snapshot) error {
+	var emptied []string
+	err := s.txn.commitFiles(files, changes{}, func(state *snapshot.Snapshot) error {
 		// The new files lack any index that was created meanwhile.
 		if now := state.Catalog.Relation(table.OID); now == nil || !slices.Equal(index.Tags(now), index.Tags(table)) {
 			return ErrInputGone
@@ -51,9 +52,28 @@ func (s *Statement) CommitMerge(table *schema.Table, inputs, outputs []*snapshot
 			rows = rows.Append(p)
 		}
 		rows, err := rows.Delete(deleted, s.txn.db.locate)
-		state.Tables = state.Tables.Set(table.OID, rows)
+		if err == nil {
+			state.Tables, emptied = state.Tables.Set(table.OID, rows), missingFrom(rows, outputs)
+		}
 		return err
 	})
+	if err == nil {
+		s.txn.db.remove(emptied)
+	}
+	return err
+}
+
+// missingFrom returns the paths of those new files that lost all their rows before any snapshot had them.
+func missingFrom(rows *snapshot.Table, outputs []*snapshot.Partition) (paths []string) {
+	for _, output := range outputs {
+		p := rows.Partition(output.Key)
+		for _, f := range output.Files {
+			if p == nil || !slices.ContainsFunc(p.Files, func(kept *snapshot.File) bool { return kept.ID == f.ID }) {
+				paths = append(paths, f.Path)
+			}
+		}
+	}
+	return paths
 }
 
 // withoutInput returns the current partition less what a merge read, and adds to deleted the ids of

@@ -3,6 +3,7 @@ package txn
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -25,6 +26,9 @@ type Statement struct {
 
 	// catalog is committed under the transaction's own definitions.
 	committed, catalog snapshot.Catalog
+
+	// claimed counts the rows that it has asked to claim.
+	claimed atomic.Int64
 
 	mu   sync.Mutex
 	rows map[types.OID]*snapshot.Table
@@ -197,6 +201,7 @@ func (s *Statement) OwnRows(table *schema.Table) *snapshot.Table {
 func (s *Statement) ReplaceOwnBatches(table *schema.Table, files []*snapshot.Partition) {
 	s.txn.mu.Lock()
 	d := s.txn.changes.delta(table.OID)
+	d.laid = nil
 	for p := range d.added.Partitions() {
 		rest := *p
 		rest.Batches = nil
@@ -235,29 +240,30 @@ func (s *Statement) setCatalog(catalog snapshot.Catalog) {
 
 // Append adds files and batches to a table that has been locked for writing.
 func (s *Statement) Append(table *schema.Table, added []*snapshot.Partition) {
-	if len(added) == 0 {
-		return
-	}
 	s.txn.mu.Lock()
 	defer s.txn.mu.Unlock()
-	d := s.txn.changes.delta(table.OID)
-	for _, p := range added {
-		d.added = d.added.Append(p)
-	}
-	s.txn.changes.tables = s.txn.changes.tables.Set(table.OID, &d)
+	d, _ := s.txn.changes.delta(table.OID).edited(func(rows *snapshot.Table) (*snapshot.Table, error) {
+		for _, p := range added {
+			rows = rows.Append(p)
+		}
+		return rows, nil
+	})
+	s.txn.changes.tables = s.txn.changes.tables.Set(table.OID, d)
 }
 
 // Delete deletes rows that have been claimed.
-func (s *Statement) Delete(table *schema.Table, ids *roaring64.Bitmap) (err error) {
+func (s *Statement) Delete(table *schema.Table, ids *roaring64.Bitmap) error {
 	if ids.IsEmpty() {
 		return nil
 	}
 	s.txn.mu.Lock()
 	defer s.txn.mu.Unlock()
-	d := s.txn.changes.delta(table.OID)
-	d.deleted = roaring64.Or(d.deleted, ids)
-	if d.added, err = d.added.Delete(ids, s.txn.db.locate); err == nil {
-		s.txn.changes.tables = s.txn.changes.tables.Set(table.OID, &d)
+	d, err := s.txn.changes.delta(table.OID).edited(func(rows *snapshot.Table) (*snapshot.Table, error) {
+		return rows.Delete(ids, s.txn.db.locate)
+	})
+	if err == nil {
+		d.deleted = roaring64.Or(d.deleted, ids)
+		s.txn.changes.tables = s.txn.changes.tables.Set(table.OID, d)
 	}
 	return err
 }
