@@ -99,16 +99,14 @@ func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, lock
 		return noRelation()
 	}
 	// Sets and volatile results that the order does not depend on are computed after the sort, and so in its order.
-	// If they can be, they are computed after the LIMIT too, so that nextval takes no more numbers than are shown.
 	var early, late []*column
-	limitsFirst := limit != nil && limit.Offset == nil && len(s.sets) == 0
 	setsFirst := list.setsFirst || slices.ContainsFunc(list.order, func(o ordering) bool { return s.hasSets(o.target) })
 	for i, t := range list.targets {
 		switch {
 		case list.sortsBy(t):
 			early = append(early, t)
 		case i >= list.results:
-		case (len(list.order) > 0 || limitsFirst) && !setsFirst && (s.hasSets(t) || t.IsVolatile()):
+		case len(list.order) > 0 && !setsFirst && (s.hasSets(t) || t.IsVolatile()):
 			late = append(late, t)
 		default:
 			early = append(early, t)
@@ -130,9 +128,6 @@ func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, lock
 	node = sorting(node, keys)
 	if list.distinctOn != nil {
 		node = &plan.DistinctOn{Input: node, Keys: exprsOf(valuesOf(list.distinctOn))}
-	}
-	if limitsFirst {
-		node, limit = limiting(node, limit, keys), nil
 	}
 	if len(late) > 0 {
 		node = project(s.expandSets(node, exprsOf(valuesOf(late))), node.Output(), late)

@@ -62,8 +62,24 @@ type outcome struct {
 	rows    []string
 }
 
-func run(ctx context.Context, conn *pgconn.PgConn, q query) (o outcome, err error) {
-	reader := conn.ExecParams(ctx, q.String(), nil, nil, nil, nil)
+func run(ctx context.Context, conn *pgconn.PgConn, q query) (outcome, error) {
+	if !q.changes {
+		return ask(ctx, conn, q.String(), q.ordered)
+	}
+	if err := conn.Exec(ctx, "BEGIN").Close(); err != nil {
+		return outcome{}, err
+	}
+	o, err := ask(ctx, conn, q.String(), false)
+	if err == nil && o.failure == nil {
+		var after outcome
+		after, err = ask(ctx, conn, "TABLE "+changedTable, false)
+		o.rows, o.failure = append(o.rows, after.rows...), after.failure
+	}
+	return o, errors.Join(err, conn.Exec(ctx, "ROLLBACK").Close())
+}
+
+func ask(ctx context.Context, conn *pgconn.PgConn, statement string, ordered bool) (o outcome, err error) {
+	reader := conn.ExecParams(ctx, statement, nil, nil, nil, nil)
 	for _, field := range reader.FieldDescriptions() {
 		o.columns += fmt.Sprintf("%s:%d(%d) ", field.Name, field.DataTypeOID, field.TypeModifier)
 	}
@@ -78,12 +94,14 @@ func run(ctx context.Context, conn *pgconn.PgConn, q query) (o outcome, err erro
 		}
 		o.rows = append(o.rows, strings.Join(row, " "))
 	}
-	if _, err = reader.Close(); errors.As(err, &o.failure) && !conn.IsClosed() {
+	tag, err := reader.Close()
+	if errors.As(err, &o.failure) && !conn.IsClosed() {
 		return o, nil
 	}
-	if !q.ordered {
+	if !ordered {
 		slices.Sort(o.rows)
 	}
+	o.rows = append(o.rows, tag.String())
 	return o, err
 }
 
@@ -103,7 +121,7 @@ func (o outcome) describe(other outcome) string {
 	for from < min(len(o.rows), len(other.rows)) && o.rows[from] == other.rows[from] {
 		from++
 	}
-	return fmt.Sprintf("%s%d rows; from row %d: %s", o.columns, len(o.rows), from+1, strings.Join(o.rows[from:min(from+3, len(o.rows))], " | "))
+	return fmt.Sprintf("%s%d rows; from row %d: %s", o.columns, len(o.rows)-1, from+1, strings.Join(o.rows[from:min(from+3, len(o.rows))], " | "))
 }
 
 func judge(q query, got, want outcome) verdict {

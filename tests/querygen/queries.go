@@ -13,6 +13,8 @@ type query struct {
 	*fragment
 	// ordered is set if the order of the rows is fixed, and exactErrors if no plan could avoid an error.
 	ordered, exactErrors bool
+	// changes is set if the statement changes changedTable, which is then compared too, and restored.
+	changes bool
 }
 
 func generate(seed uint64, large bool) query {
@@ -26,7 +28,10 @@ func generate(seed uint64, large bool) query {
 	g.budget = 1 + g.IntN(5)
 	with := sql("")
 	if g.oneIn(6) {
-		with = g.with()
+		with = g.with(nil)
+	}
+	if g.oneIn(12) {
+		return query{fragment: sql("%s%s", with, g.change()), changes: true}
 	}
 	results := g.kinds(1 + g.IntN(3))
 	if g.oneIn(3) {
@@ -43,18 +48,20 @@ func (g *generator) kinds(count int) []kind {
 	return picked
 }
 
-func (g *generator) with() *fragment {
-	shape := append([]kind{integer}, g.kinds(g.IntN(3))...)
-	defer func() { g.ctes = append(g.ctes, relation{sql: sql("w"), terms: resultTerms("", shape)}) }()
+// with returns a WITH clause, whose query is among g.ctes from then on.
+func (g *generator) with(outer []term) *fragment {
+	name, shape := g.alias(), append([]kind{integer}, g.kinds(g.IntN(3))...)
+	defer func() { g.ctes = append(g.ctes, relation{sql: sql(name), terms: resultTerms("", shape)}) }()
 	if g.oneIn(3) {
 		step := "SELECT c1 + 1"
 		for _, t := range resultTerms("", shape)[1:] {
 			step += ", " + t.sql
 		}
 		union := pick(g, []string{"UNION", "UNION ALL"})
-		return sql("WITH RECURSIVE w AS ((%s ORDER BY "+positions(len(shape))+" LIMIT 3) "+union+" "+step+" FROM w WHERE c1 BETWEEN 0 AND 3) ", g.setOrSelect(nil, shape))
+		return sql("WITH RECURSIVE "+name+" AS ((%s ORDER BY "+positions(len(shape))+" LIMIT 3) "+union+" "+step+" FROM "+name+" WHERE c1 BETWEEN 0 AND 3) ",
+			g.setOrSelect(outer, shape))
 	}
-	return sql("WITH w AS "+pick(g, []string{"", "MATERIALIZED "})+"(%s) ", g.query(nil, shape))
+	return sql("WITH "+name+" AS "+pick(g, []string{"", "MATERIALIZED "})+"(%s) ", g.query(outer, shape))
 }
 
 func positions(count int) string {
@@ -79,6 +86,10 @@ func (g *generator) limit() *fragment {
 
 // query returns a query whose columns, of the given kinds, are called c1, c2 and so on.
 func (g *generator) query(outer []term, results []kind) *fragment {
+	if g.budget > 1 && g.oneIn(10) {
+		defer func(known int) { g.ctes = g.ctes[:known] }(len(g.ctes))
+		return sql("%s%s", g.with(outer), g.setOrSelect(outer, results))
+	}
 	if g.oneIn(6) {
 		return sql("%s %s%s", g.setOrSelect(outer, results), g.orderByAll(results), g.limit())
 	}
@@ -101,6 +112,8 @@ func (g *generator) setOrSelect(outer []term, results []kind) *fragment {
 	for i, k := range results {
 		var target *fragment
 		switch {
+		case k == integer && g.oneIn(20):
+			target = sql("generate_series(1, least(%s, 2))", g.leaf(s, integer))
 		case !g.oneIn(8):
 			target = g.canonical(s, k, g.IntN(3))
 		case g.oneIn(2):
@@ -181,6 +194,8 @@ func (g *generator) groupBy(rows scope) (scope, *fragment) {
 type relation struct {
 	sql         *fragment
 	terms, keys []term
+	// stored is set for a table.
+	stored bool
 }
 
 func (g *generator) alias() string {
@@ -199,7 +214,7 @@ func resultTerms(qualifier string, results []kind) []term {
 func (g *generator) table(name string) relation {
 	alias := g.alias()
 	key := term{sql: alias + ".id", kind: integer}
-	r := relation{sql: text(name + " " + alias), terms: []term{key}, keys: []term{key}}
+	r := relation{sql: text(name + " AS " + alias), terms: []term{key}, keys: []term{key}, stored: true}
 	for _, c := range tableColumns {
 		r.terms = append(r.terms, term{sql: alias + "." + c.name, kind: c.kind})
 	}
@@ -272,7 +287,12 @@ func (g *generator) joins(outer, lateral []term) relation {
 		case g.oneIn(3):
 			condition = sql("%s%s", condition, optional(pick(g, []string{" AND %s", " AND %s", " OR %s"}), other))
 		}
-		left = relation{sql: sql("(%s "+join+" %s ON %s)", left.sql, right.sql, condition), terms: both, keys: slices.Concat(left.keys, right.keys)}
+		condition = sql("ON %s", condition)
+		if left.stored && right.stored && g.oneIn(3) {
+			alias, shared := g.alias(), pick(g, tableColumns[:len(tableColumns)-1])
+			condition, both = text("USING ("+shared.name+") AS "+alias), append(both, term{sql: alias + "." + shared.name, kind: shared.kind})
+		}
+		left = relation{sql: sql("(%s "+join+" %s %s)", left.sql, right.sql, condition), terms: both, keys: slices.Concat(left.keys, right.keys)}
 	}
 	return left
 }
