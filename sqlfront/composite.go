@@ -85,8 +85,20 @@ func fieldsOf(record value) []value {
 	return fields
 }
 
+// separateFields is fieldsOf for fields that go to different places in the plan. A subquery is bound anew for each.
+func (b *binding) separateFields(record value, again func() value) []value {
+	fields := fieldsOf(record)
+	for i := 1; i < len(fields) && record.Has(expr.OpSubquery); i++ {
+		b.countRepeat()
+		if twin := again(); !b.failed() {
+			fields[i] = fieldAt(twin, i)
+		}
+	}
+	return fields
+}
+
 // expandRecord binds (record).* in a list.
-func (s *scope) expandRecord(n *pg.A_Indirection) []*column {
+func (s *scope) expandRecord(n *pg.A_Indirection) (columns []*column) {
 	bind := func() value { return s.indirection(n.Arg, n.Indirection[:len(n.Indirection)-1]) }
 	record := bind()
 	switch {
@@ -96,15 +108,8 @@ func (s *scope) expandRecord(n *pg.A_Indirection) []*column {
 	case record.shape == nil:
 		s.fail(nowhere, pgerr.WrongObjectType, "record type has not been registered")
 	}
-	columns := make([]*column, 0, len(record.shape))
-	for i, f := range record.shape {
-		if i > 0 && record.Has(expr.OpSubquery) {
-			s.countRepeat()
-			record = bind()
-		}
-		if !s.failed() {
-			columns = append(columns, &column{name: f.name, value: fieldAt(record, i)})
-		}
+	for i, v := range s.separateFields(record, bind) {
+		columns = append(columns, &column{name: record.shape[i].name, value: v})
 	}
 	return columns
 }

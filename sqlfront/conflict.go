@@ -28,14 +28,11 @@ func (s *scope) onConflict(stmt *pg.InsertStmt, table *schema.Table) *plan.OnCon
 	s.access(table, plan.Updates)
 	s.access(table, plan.Reads)
 	s.items = append(s.items, s.add(nil, &item{name: "excluded", columns: tableColumns(table, conflict.Excluded)}, nil).items...)
-	set := s.setList(table, clause.TargetList, conflict.Existing)
+	set := assignments{row: expr.Refs(conflict.Existing), inline: true}
+	s.setList(table, clause.TargetList, &set)
 	conflict.Set = set.row
 	if clause.WhereClause != nil {
 		conflict.Where = expr.And(s.conditions(whereClause, "WHERE", clause.WhereClause)...)
-	}
-	hasSubquery := func(e *expr.Expr) bool { return e != nil && e.Has(expr.OpSubquery) }
-	if len(set.records) > 0 || slices.ContainsFunc(conflict.Set, hasSubquery) || hasSubquery(conflict.Where) {
-		s.refuse(clause.Location, "a subquery in ON CONFLICT DO UPDATE")
 	}
 	return conflict
 }

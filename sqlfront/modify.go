@@ -126,7 +126,8 @@ func (s *scope) update(stmt *pg.UpdateStmt) relation {
 	updated.rowID, s.items[0] = old.rowID, updated
 	results := s.returningList(stmt.ReturningList, updated)
 	s.items[0] = old
-	set := s.setList(table, stmt.TargetList, old.scan.Columns[:len(stored)])
+	set := assignments{row: expr.Refs(old.scan.Columns[:len(stored)])}
+	s.setList(table, stmt.TargetList, &set)
 	s.noteReads(old)
 	s.addMarkers()
 	if len(set.records) > 0 {
@@ -146,11 +147,12 @@ type assignments struct {
 	// records are columns that row reads, each to hold the result of a subquery that sets several columns.
 	records    []expr.Column
 	subqueries []*expr.Expr
+	// inline is set where no plan node could compute records. Such a subquery then runs once for each column.
+	inline bool
 }
 
-func (s *scope) setList(table *schema.Table, nodes []*pg.Node, old []expr.Column) assignments {
+func (s *scope) setList(table *schema.Table, nodes []*pg.Node, set *assignments) {
 	defer s.enter(updateClause)()
-	set := assignments{row: expr.Refs(old)}
 	var several []value
 	values := mapped(nodes, func(node *pg.Node) value {
 		target := node.GetResTarget()
@@ -159,7 +161,7 @@ func (s *scope) setList(table *schema.Table, nodes []*pg.Node, old []expr.Column
 			return s.assigned(target.Val)
 		}
 		if part.Colno == 1 {
-			several = s.severalValues(part, &set)
+			several = s.severalValues(part, set)
 		}
 		if s.failed() {
 			return s.expr(nil)
@@ -183,7 +185,6 @@ func (s *scope) setList(table *schema.Table, nodes []*pg.Node, old []expr.Column
 		}
 		set.positions = append(set.positions, position)
 	}
-	return set
 }
 
 // severalValues binds the right side of "SET (a, b) = ...".
@@ -191,6 +192,12 @@ func (s *scope) severalValues(n *pg.MultiAssignRef, set *assignments) (values []
 	switch link := n.Source.GetSubLink(); {
 	case n.Source.GetRowExpr() != nil:
 		values = s.assignedList(n.Source.GetRowExpr().Args)
+	case link.GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK && set.inline:
+		bind := func() value { return s.asRecord(s.subquery(link)) }
+		values = s.separateFields(bind(), bind)
+		if len(values) > 1 && values[0].IsVolatile() {
+			s.refuse(link.Location, "a volatile subquery that sets several columns in ON CONFLICT")
+		}
 	case link.GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK:
 		record, held := s.asRecord(s.subquery(link)), expr.NewColumn("row", types.Record)
 		set.records, set.subqueries = append(set.records, held), append(set.subqueries, record.Expr)

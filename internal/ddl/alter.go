@@ -112,7 +112,7 @@ func (r *Runner) rewrite(old *plan.Scan, changed *schema.Table, values []*expr.E
 	if err != nil {
 		return err
 	}
-	sink, err := modify.NewSink(r.Access, &plan.Modify{Kind: plan.Insert, Table: changed})
+	sink, err := modify.NewSink(r.Access, &plan.Modify{Kind: plan.Insert, Table: changed}, r.Access.Env)
 	if err != nil {
 		return err
 	}

@@ -173,11 +173,11 @@ func (st *statement) source(table *schema.Table) (plan.Source, error) {
 	return st.Source(table, rows), nil
 }
 
-func (st *statement) sink(change *plan.Modify) (plan.Sink, error) {
+func (st *statement) sink(change *plan.Modify, env *expr.Env) (plan.Sink, error) {
 	if change.Kind == plan.Insert || change.Kind == plan.Update {
 		if err := st.session.engine.maintainer.Admit(st.env.Context, change.Table.OID); err != nil {
 			return nil, err
 		}
 	}
-	return modify.NewSink(&st.Access, change)
+	return modify.NewSink(&st.Access, change, env)
 }

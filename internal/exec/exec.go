@@ -27,7 +27,8 @@ type Env struct {
 	// TempDir takes the spills.
 	TempDir string
 	Source  func(*schema.Table) (plan.Source, error)
-	Sink    func(*plan.Modify) (plan.Sink, error)
+	// Sink gets the environment in which to evaluate the expressions of ON CONFLICT.
+	Sink func(*plan.Modify, *expr.Env) (plan.Sink, error)
 	// Profile, unless nil, records what each node does.
 	Profile *plan.Profile
 }

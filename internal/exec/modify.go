@@ -8,7 +8,7 @@ import (
 
 // modify makes the whole change before it gives a row, so a reader that stops early leaves nothing undone.
 func (s *scope) modify(n *plan.Modify) (_ plan.Morsels, err error) {
-	sink, err := s.Sink(n)
+	sink, err := s.Sink(n, s.exprEnv)
 	if err != nil {
 		return nil, err
 	}

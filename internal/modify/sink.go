@@ -11,6 +11,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/lock"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/schema"
@@ -58,7 +59,7 @@ type sink struct {
 
 // NewSink returns the sink of a change for which [Lock] has been called. With ON CONFLICT, the first
 // of several rows with one key wins only if there is a single writer.
-func NewSink(access *tableio.Access, node *plan.Modify) (_ plan.Sink, err error) {
+func NewSink(access *tableio.Access, node *plan.Modify, env *expr.Env) (_ plan.Sink, err error) {
 	s := &sink{access: access, node: node, table: node.Table, replaced: roaring64.New()}
 	if node.Kind == plan.Delete || node.Kind == plan.Lock {
 		return s, nil
@@ -67,7 +68,7 @@ func NewSink(access *tableio.Access, node *plan.Modify) (_ plan.Sink, err error)
 		return nil, err
 	}
 	if node.OnConflict != nil {
-		if s.upsert, err = newUpsert(s); err != nil {
+		if s.upsert, err = newUpsert(s, env); err != nil {
 			return nil, err
 		}
 	}

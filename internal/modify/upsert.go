@@ -48,7 +48,7 @@ type arbiter struct {
 	places map[string]uint32
 }
 
-func newUpsert(s *sink) (_ *upsert, err error) {
+func newUpsert(s *sink, env *expr.Env) (_ *upsert, err error) {
 	u := &upsert{sink: s, clause: s.node.OnConflict, memory: s.access.Env.Memory.NewReservation()}
 	for _, key := range u.clause.Arbiters {
 		var others []int
@@ -67,10 +67,10 @@ func newUpsert(s *sink) (_ *upsert, err error) {
 	if u.clause.Where != nil {
 		conditions = append(conditions, u.clause.Where)
 	}
-	if u.where, err = expr.CompileFilter(s.access.Env, conditions, columns); err != nil {
+	if u.where, err = expr.CompileFilter(env, conditions, columns); err != nil {
 		return nil, err
 	}
-	u.set, err = expr.Compile(s.access.Env, u.clause.Set, columns)
+	u.set, err = expr.Compile(env, u.clause.Set, columns)
 	return u, err
 }
 

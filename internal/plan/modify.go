@@ -35,7 +35,7 @@ type Modify struct {
 	Counted bool
 }
 
-// OnConflict is the ON CONFLICT clause of an INSERT. The sink evaluates its expressions, which hold no subquery.
+// OnConflict is the ON CONFLICT clause of an INSERT. The sink evaluates its expressions.
 type OnConflict struct {
 	// Arbiters are the keys whose conflicts the clause handles.
 	Arbiters []schema.Constraint
@@ -53,8 +53,13 @@ func (n *Modify) Output() []expr.Column { return n.Input.Output() }
 func (n *Modify) Inputs() []Node { return []Node{n.Input} }
 
 // Map implements Node.
-func (n Modify) Map(input func(Node) Node, _ func(*expr.Expr) *expr.Expr) Node {
+func (n Modify) Map(input func(Node) Node, each func(*expr.Expr) *expr.Expr) Node {
 	n.Input = input(n.Input)
+	if n.OnConflict != nil {
+		clause := *n.OnConflict
+		clause.Set, clause.Where = expr.Map(clause.Set, each), mapOptional(clause.Where, each)
+		n.OnConflict = &clause
+	}
 	return &n
 }
 

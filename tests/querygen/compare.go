@@ -79,8 +79,15 @@ func run(ctx context.Context, conn *pgconn.PgConn, q query) (outcome, error) {
 }
 
 func ask(ctx context.Context, conn *pgconn.PgConn, statement string, ordered bool) (o outcome, err error) {
-	reader := conn.ExecParams(ctx, statement, nil, nil, nil, nil)
-	for _, field := range reader.FieldDescriptions() {
+	// The columns are those of the statement. PostgreSQL's planner may give those of the portal a modifier.
+	described, err := conn.Prepare(ctx, "", statement, nil)
+	if errors.As(err, &o.failure) && !conn.IsClosed() {
+		return o, nil
+	} else if err != nil {
+		return o, err
+	}
+	reader := conn.ExecPrepared(ctx, "", nil, nil, nil)
+	for _, field := range described.Fields {
 		o.columns += fmt.Sprintf("%s:%d(%d) ", field.Name, field.DataTypeOID, field.TypeModifier)
 	}
 	for reader.NextRow() {
