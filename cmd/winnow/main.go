@@ -13,6 +13,7 @@ import (
 
 type commands struct {
 	Serve serveCommand `cmd:"" help:"Run a server."`
+	Demo  demoCommand  `cmd:"" help:"Load generated data into a temporary server, and show estimates and pruning."`
 
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
 }

@@ -101,7 +101,6 @@ func (t *Table) reload() {
 func (t *Table) rebuildFiles(r *Refresh) (rebuilt map[int64]bool, err error) {
 	rebuilt = map[int64]bool{}
 	load := t.store.NewLoad(t.ctx, t.Definition, t.Rows(), false, t.settings)
-	defer t.reload()
 	for _, partition := range r.Partitions {
 		for _, file := range partition.Files {
 			if !r.Full && !t.outdated(file, r.Positions, load) {
@@ -111,6 +110,7 @@ func (t *Table) rebuildFiles(r *Refresh) (rebuilt map[int64]bool, err error) {
 				return nil, err
 			}
 			rebuilt[file.ID] = true
+			t.reload()
 		}
 	}
 	r.report("%q: %d rows; summaries rebuilt for %d of %d files", t.Definition.Name, t.Rows(), len(rebuilt), t.Contents.Totals().Files)
@@ -157,10 +157,11 @@ func (t *Table) rebuild(r *Refresh, load *Load, partition *snapshot.Partition, f
 		err = flush()
 	}
 	if err == nil {
+		t.store.changeState(t.Definition.OID, func(state *tableState) { state.rebuilding = file.ID })
 		err = builder.Finish()
 	}
 	t.store.changeState(t.Definition.OID, func(state *tableState) {
-		if state.rebuilds++; err == nil {
+		if state.rebuilds, state.rebuilding = state.rebuilds+1, 0; err == nil {
 			delete(t.store.damaged, file.ID)
 		}
 	})

@@ -34,6 +34,8 @@ type Store struct {
 type tableState struct {
 	// rebuilds counts changes to the summaries of files, and saves those to the merged ones.
 	rebuilds, saves uint64
+	// rebuilding is the file whose summary is being replaced, or 0.
+	rebuilding int64
 	// refreshed is the fingerprint that the table had when it was last found fresh.
 	refreshed uint64
 }

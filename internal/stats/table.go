@@ -82,10 +82,13 @@ func (t *Table) noteDamage(file *snapshot.File, err error) {
 	s := t.store
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	state := s.tables[t.Definition.OID]
+	if state.rebuilds != t.state.rebuilds || state.rebuilding == file.ID {
+		return // the summary was replaced between the reading of its header and of a section
+	}
 	if !s.damaged[file.ID] && !errors.Is(err, errOtherType) {
 		s.log.Warn().Err(err).Str("file", snapshot.SummaryPath(file.Path)).Msg("cannot read statistics, which will be rebuilt")
 	}
-	state := s.tables[t.Definition.OID]
 	state.refreshed = 0
 	s.damaged[file.ID], s.tables[t.Definition.OID] = true, state
 }
