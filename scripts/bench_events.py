@@ -4,7 +4,8 @@
 
 The events are sorted by time, and have a scattered id with a bloom index, and skewed strings. Every run of a query
 draws new constants, and the answers are compared. Each time is the median over the runs. The last columns show
-what Winnow takes on its first run after a restart, and without miniblock pruning.
+what Winnow takes on its first run after a restart, when it repeats the runs with their pages cached, and when it
+repeats them without miniblock pruning.
 """
 
 import argparse
@@ -75,12 +76,13 @@ def compare(server, native, rows, runs):
     with server.connect() as winnow:
         cold, _ = run_all(winnow, [first])
         ours, our_answers = run_all(winnow, draws)
+        cached, _ = run_all(winnow, draws)
         winnow.execute("SET winnow.miniblock_pruning = off")
         by_pages, _ = run_all(winnow, draws)
     theirs, their_answers = run_all(native, draws)
 
-    columns = [ours, theirs, [b / a for a, b in zip(ours, theirs)], cold, by_pages]
-    print(f"\n{'':<22}" + "".join(f"{title:>15}" for title in ("Winnow ms", "DuckDB ms", "speed-up", "first run ms", "no miniblocks")))
+    columns = [ours, theirs, [b / a for a, b in zip(ours, theirs)], cold, cached, by_pages]
+    print(f"\n{'':<22}" + "".join(f"{title:>15}" for title in ("Winnow ms", "DuckDB ms", "speed-up", "first run ms", "cached ms", "no miniblocks")))
     for name, *figures in [*zip(first, *columns), ("geometric mean", *map(statistics.geometric_mean, columns))]:
         print(f"{name:<22}" + "".join(f"{figure:>15.2f}" for figure in figures))
     wrong = list(filter(None, map(difference, our_answers, their_answers)))
