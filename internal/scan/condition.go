@@ -58,7 +58,9 @@ func (p proofs) has(condition int) bool { return p>>condition&1 != 0 }
 type judge struct {
 	scan       *scan
 	predicates []prune.Predicate
-	zone       prune.Zone
+	// columns lists those that the zone must describe.
+	columns []int
+	zone    prune.Zone
 	// points is room for the bounds that zone refers to, where no file holds them.
 	points []columnstore.Bounds
 }
@@ -69,7 +71,10 @@ func (s *scan) newJudge() judge {
 		j.predicates = make([]prune.Predicate, len(s.conditions))
 		for i, c := range s.conditions {
 			j.predicates[i] = prune.Compile(s.env(), c.expr, s.request.Scan.Columns)
+			j.columns = append(j.columns, c.columns...)
 		}
+		slices.Sort(j.columns)
+		j.columns = slices.Compact(j.columns)
 	}
 	return j
 }
@@ -100,6 +105,11 @@ type step struct {
 	isRange bool
 	keys    columnstore.Range
 	scale   int
+	// isPair marks an inequality of two integer columns.
+	isPair bool
+	// guarded marks a condition that must see only the rows that earlier ones pass.
+	guarded        bool
+	evaluationCost int
 }
 
 func (t *step) isProved(proved proofs) bool {
@@ -111,20 +121,19 @@ func (t *step) isProved(proved proofs) bool {
 	return len(t.parts) > 0
 }
 
-// planSteps puts ranges first, since they cannot fail and cost least. The other conditions keep their order.
+// planSteps keeps the order of the conditions, except that the bounds of a column are joined where the first one is.
 func (s *scan) planSteps() {
-	var others []step
 	for i, c := range s.conditions {
 		next := s.newStep(c)
 		next.parts = []int{i}
 		if !next.isRange {
-			others = append(others, next)
 			if enclosing, ok := s.enclosingStep(next); ok {
 				s.steps = append(s.steps, enclosing)
 			}
+			s.steps = append(s.steps, next)
 			continue
 		}
-		same := slices.IndexFunc(s.steps, func(t step) bool { return t.columns[0] == c.columns[0] })
+		same := slices.IndexFunc(s.steps, func(t step) bool { return t.isRange && t.columns[0] == c.columns[0] })
 		if same < 0 {
 			s.steps = append(s.steps, next)
 			continue
@@ -133,11 +142,13 @@ func (s *scan) planSteps() {
 		merged.expr, merged.parts, merged.optional = expr.And(merged.expr, c.expr), append(merged.parts, i), merged.optional && c.optional
 		merged.keys = columnstore.Range{Low: max(merged.keys.Low, next.keys.Low), High: min(merged.keys.High, next.keys.High)}
 	}
-	s.steps = append(s.steps, others...)
 }
 
 func (s *scan) newStep(c condition) step {
-	t, e := step{condition: c}, c.expr
+	e := c.expr
+	t := step{condition: c, guarded: e.MayFail() || e.IsVolatile(), evaluationCost: evaluationCost(e)}
+	t.isPair = e.Op >= expr.OpLt && e.Op <= expr.OpGe && len(c.columns) == 2 &&
+		e.Args[0].Op == expr.OpColumn && e.Args[1].Op == expr.OpColumn && e.Args[0].Type.Kind() == types.Int
 	if e.Op.IsComparison() && e.Op != expr.OpNe && e.Args[0].Op == expr.OpColumn && e.Args[1].Op == expr.OpConst {
 		t.keys, t.scale, t.isRange = keyRange(s.columns[c.columns[0]].t, e.Op, e.Args[1].Value)
 	}

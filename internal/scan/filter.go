@@ -9,13 +9,6 @@ import (
 	"github.com/winnowdb/winnow/internal/vector"
 )
 
-// An optional filter that passes more than 7 rows in 8 costs more than it saves. It then rests, and is tried again
-// later, since what it rejects may lie together.
-const (
-	trialRows   = 2 * windowRows
-	restWindows = 32
-)
-
 // filter runs a step in one goroutine.
 type filter struct {
 	*step
@@ -23,8 +16,7 @@ type filter struct {
 	general *expr.Filter
 	input   vector.Batch
 	codes   codeVerdicts
-
-	tested, passed, resting int
+	record
 }
 
 // codeVerdicts is what a filter on one column makes of each entry of a dictionary.
@@ -41,6 +33,14 @@ type codeVerdicts struct {
 	takesNull bool
 }
 
+func newFilter(t *step) *filter {
+	f := &filter{step: t, record: record{cost: t.evaluationCost}}
+	if t.isRange {
+		f.cost = rangeCost
+	}
+	return f
+}
+
 // apply narrows a window that is not empty.
 func (f *filter) apply(r *reader, window columnstore.Selection) (columnstore.Selection, error) {
 	if f.resting > 0 {
@@ -51,12 +51,7 @@ func (f *filter) apply(r *reader, window columnstore.Selection) (columnstore.Sel
 		r.notePage(&r.cursors[column], window.From)
 	}
 	rows, err := f.selectRows(r, window)
-	if f.tested, f.passed = f.tested+window.Len(), f.passed+len(rows); f.optional && f.tested >= trialRows {
-		if f.passed > f.tested-f.tested/8 {
-			f.resting = restWindows
-		}
-		f.tested, f.passed = 0, 0
-	}
+	f.note(window.Len(), len(rows))
 	return r.narrowed(window, rows), err
 }
 
@@ -69,12 +64,14 @@ func (f *filter) selectRows(r *reader, window columnstore.Selection) ([]uint32, 
 	if err := pages.Load(); err != nil {
 		return nil, err
 	}
+	f.cost = rangeCost
 	switch codes := &f.codes; {
 	case f.isRange && pages.HoldsKeys(f.scale):
 		return pages.ScanFiltered(r.rows[:0], window, f.keys), nil
 	case !f.judgeCodes(r, pages.Dictionary(), window.Len()) || codes.takesNull && pages.HasNulls():
 		return f.evaluate(r, window)
 	case !codes.isRun:
+		f.cost = codeSetCost
 		return pages.SelectCodes(r.rows[:0], window, codes.wanted), nil
 	case codes.run == noKeys && !codes.takesNull && pages.OnlyCodes():
 		r.next = r.end
@@ -105,6 +102,7 @@ func (f *filter) evaluate(r *reader, window columnstore.Selection) (_ []uint32, 
 		return nil, err
 	}
 	kept := r.rows[:0]
+	f.cost = f.evaluationCost
 	for window.Len() > 0 {
 		var head columnstore.Selection
 		head, window = cut(window, window.To)
@@ -112,6 +110,10 @@ func (f *filter) evaluate(r *reader, window columnstore.Selection) (_ []uint32, 
 			if f.input.Columns[i], err = r.cursors[column].read(head); err != nil {
 				return nil, err
 			}
+		}
+		if columns := f.input.Columns; f.isPair && !columns[0].HasNulls() && !columns[1].HasNulls() {
+			kept = selectPairs(kept, head, f.expr.Op, columns[0].Ints, columns[1].Ints)
+			continue
 		}
 		f.input.Rows = head.Len()
 		passed, err := f.general.Select(&f.input)
@@ -131,6 +133,24 @@ func (f *filter) evaluate(r *reader, window columnstore.Selection) (_ []uint32, 
 		}
 	}
 	return kept, nil
+}
+
+// selectPairs appends to dst each selected row for which "a op b" holds, where op is <, <=, > or >=.
+func selectPairs(dst []uint32, s columnstore.Selection, op expr.Op, a, b []int64) []uint32 {
+	rows, first := s.Rows, uint32(0)
+	if rows == nil {
+		rows, first = vector.All(s.Len()), s.From
+	}
+	if op == expr.OpGt || op == expr.OpLe {
+		a, b = b, a
+	}
+	n, flip := len(dst), types.BoolInt(op.Holds(0))
+	dst, a, b = slices.Grow(dst, len(rows))[:n+len(rows)], a[:len(rows)], b[:len(rows)]
+	for i, row := range rows {
+		dst[n] = first + row
+		n += int(types.BoolInt(a[i] < b[i]) ^ flip)
+	}
+	return dst[:n]
 }
 
 // judgeCodes reports whether f.codes holds the verdicts for a dictionary, which may be nil.

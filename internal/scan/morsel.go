@@ -197,7 +197,7 @@ func (s *scan) openFile(f *snapshot.File) (*dataFile, error) {
 
 // enterFile makes the zone that of a file.
 func (j *judge) enterFile(f *snapshot.File) {
-	for i := range j.scan.columns {
+	for _, i := range j.columns {
 		j.points[i] = fileBounds(f, &j.scan.columns[i])
 		j.zone[i] = &j.points[i]
 	}
@@ -205,8 +205,8 @@ func (j *judge) enterFile(f *snapshot.File) {
 
 // enterGroup narrows the zone from a file to one of its row groups.
 func (j *judge) enterGroup(file *dataFile, group int) {
-	for i, stored := range file.stored {
-		if stored >= 0 {
+	for _, i := range j.columns {
+		if stored := file.stored[i]; stored >= 0 {
 			j.zone[i] = file.footer.Bounds(group, stored)
 		}
 	}

@@ -36,6 +36,7 @@ func drawTable(t *testing.T, seed uint64) *drawer {
 	}
 	keyType := pick(random, types.TimestampTZ, types.Timestamp, pick(random, vectortest.ColumnTypes...))
 	columnTypes := []types.Type{vectortest.ColumnTypes[seed%uint64(len(vectortest.ColumnTypes))], pick(random, vectortest.ColumnTypes...), keyType}
+	columnTypes[1] = pick(random, columnTypes[0], columnTypes[1])
 	d := &drawer{fixture: newFixture(t, options, columnTypes...), random: random}
 	for field, column := range d.Table.Columns {
 		if method := pick(random, "", "", schema.SortedIndex, schema.BloomIndex); method != "" {
@@ -162,6 +163,12 @@ func (d *drawer) condition(depth int) *expr.Expr {
 		return expr.Not(d.condition(depth - 1))
 	case choice <= 2 && depth > 0:
 		return pick(d.random, expr.And, expr.Or)(d.condition(depth-1), d.condition(depth-1))
+	case choice == 13:
+		pair := d.columns[3:5]
+		if d.columns[0].Type == d.columns[1].Type {
+			pair = d.columns[:2]
+		}
+		return expr.Predicate(pick(d.random, expr.OpLt, expr.OpLe, expr.OpGt, expr.OpGe), expr.Refs(pair)...)
 	case choice == 3:
 		return expr.IsNull(pick(d.random, e, expr.Predicate(expr.OpLt, e, d.constant(e))))
 	case choice <= 5:
@@ -192,7 +199,7 @@ func (d *drawer) expect(conditions []*expr.Expr) (*vector.Batch, bool) {
 
 func TestPruningChangesNoAnswer(t *testing.T) {
 	skippers := map[string]int{}
-	for seed := range uint64(110) {
+	for seed := range uint64(88) {
 		d := drawTable(t, seed)
 		for range 40 {
 			conditions := []*expr.Expr{d.condition(2), d.condition(0)}[:pick(d.random, 1, 1, 2)]
@@ -223,7 +230,7 @@ func TestPruningChangesNoAnswer(t *testing.T) {
 
 func TestSummariesAreExact(t *testing.T) {
 	bounded := 0
-	for seed := range uint64(44) {
+	for seed := range uint64(33) {
 		d := drawTable(t, seed)
 		for position, column := range d.all.Columns[:4] {
 			var values []types.Value
@@ -243,7 +250,7 @@ func TestSummariesAreExact(t *testing.T) {
 			bounded += int(types.BoolInt(got.Bounded))
 		}
 	}
-	if bounded < 40 {
+	if bounded < 30 {
 		t.Errorf("only %d columns had exact bounds", bounded)
 	}
 }

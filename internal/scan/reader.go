@@ -21,7 +21,7 @@ type reader struct {
 	files   columnstore.Reader
 	cursors []cursor
 	judge   judge
-	filters []filter
+	filters []*filter
 	counts  counts
 
 	threshold *threshold
@@ -40,20 +40,20 @@ type reader struct {
 
 // threshold is the newest condition from a top-N.
 type threshold struct {
-	filter
+	*filter
 	given     *expr.Expr
 	predicate prune.Predicate
 }
 
 func newReader(s *scan) *reader {
-	r := &reader{scan: s, cursors: make([]cursor, len(s.columns)), judge: s.newJudge(), filters: make([]filter, len(s.steps))}
+	r := &reader{scan: s, cursors: make([]cursor, len(s.columns)), judge: s.newJudge(), filters: make([]*filter, len(s.steps))}
 	r.files.SkipMiniblocks(s.Settings.MiniblockPruning)
 	r.out.Columns = make([]*vector.Vector, len(s.request.Scan.Output()))
 	for i := range r.cursors {
 		r.cursors[i].scanColumn = &s.columns[i]
 	}
 	for i := range r.filters {
-		r.filters[i].step = &s.steps[i]
+		r.filters[i] = newFilter(&s.steps[i])
 	}
 	return r
 }
@@ -77,6 +77,7 @@ func (r *reader) enterGroup(g *rowGroup) {
 	for i := range r.cursors {
 		r.cursors[i].enterGroup(&r.files, g, g.file.stored[i])
 	}
+	clear(r.judge.zone) // the threshold's columns may still have the bounds of another file's page
 	r.judge.enterFile(g.file.File)
 	r.judge.enterGroup(g.file, g.ordinal)
 	if g.file.Deleted != nil {
@@ -164,11 +165,12 @@ func (r *reader) nextWindow() error {
 		window, err = r.threshold.apply(r, window)
 	}
 	for i := 0; i < len(r.filters) && err == nil && window.Len() > 0; i++ {
-		if f := &r.filters[i]; !f.isProved(proved) {
+		if f := r.filters[i]; !f.isProved(proved) {
 			window, err = f.apply(r, window)
 		}
 	}
 	r.passed = window
+	r.reorder()
 	return err
 }
 
@@ -279,7 +281,7 @@ func (r *reader) refreshThreshold() {
 	}
 	step := r.scan.newStep(r.scan.newCondition(given, byThreshold))
 	step.optional = true
-	r.threshold = &threshold{filter{step: &step}, given, prune.Compile(r.scan.env(), given, r.scan.request.Scan.Columns)}
+	r.threshold = &threshold{newFilter(&step), given, prune.Compile(r.scan.env(), given, r.scan.request.Scan.Columns)}
 }
 
 func (r *reader) belowThreshold(zone prune.Zone) bool {

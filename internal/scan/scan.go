@@ -3,7 +3,7 @@
 // Opening a scan rules out partitions, files and row groups, and cuts what is left into morsels. A reader
 // then takes a window of rows at a time, no larger than a page:
 //
-//	page bounds ─ deleted rows ─ ranges ─ other filters, one by one ─ the output columns
+//	page bounds ─ deleted rows ─ the filters, one by one ─ the output columns
 //
 // Each step sees only the rows that the one before left, and a column's page is read only when a row of it
 // is wanted. A filter that bounds prove true is not run, and one that could fail sees no deleted row.

@@ -64,7 +64,7 @@ func decodeWide(dst []int64, miniblocks []Miniblock, data []byte) int {
 
 // selectRangeWide handles the first done values, and writes found rows.
 func selectRangeWide[T Element](dst []uint32, values []T, low, high T, first uint32) (found, done int) {
-	done = len(values) &^ 7
+	done = len(values) &^ 31
 	if !hasAVX2 || done == 0 {
 		return 0, 0
 	}

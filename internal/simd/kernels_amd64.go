@@ -14,10 +14,10 @@ func selectUint8AVX2(dst []uint32, values []uint8, low uint32, high uint32, firs
 func selectUint16AVX2(dst []uint32, values []uint16, low uint32, high uint32, first uint32) int
 
 //go:noescape
-func findPairAVX2(heads []byte, tails []byte, head uint32, tail uint32) int
+func selectUint32AVX2(dst []uint32, values []uint32, low uint32, high uint32, first uint32) int
 
 //go:noescape
-func selectUint32AVX2(dst []uint32, values []uint32, low uint32, high uint32, first uint32) int
+func findPairAVX2(heads []byte, tails []byte, head uint32, tail uint32) int
 
 //go:noescape
 func widenUint8AVX2(dst []int64, offsets []uint8, base int64)

@@ -22,35 +22,112 @@ TEXT ·selectInt64AVX2(SB), NOSPLIT, $0-80
 	MOVL         $0x00000008, BX
 	VMOVD        BX, X3
 	VPBROADCASTD X3, Y3
+	MOVL         $0x00000020, BX
+	VMOVD        BX, X4
+	VPBROADCASTD X4, Y4
 	LEAQ         ·setBits+0(SB), BX
 	XORQ         SI, SI
 	XORQ         DI, DI
 
 loop:
-	VMOVDQU   (CX)(SI*8), Y4
-	VPCMPGTQ  Y4, Y0, Y5
-	VPCMPGTQ  Y1, Y4, Y4
-	VPOR      Y5, Y4, Y4
-	VMOVMSKPD Y4, R8
-	VMOVDQU   32(CX)(SI*8), Y4
-	VPCMPGTQ  Y4, Y0, Y5
-	VPCMPGTQ  Y1, Y4, Y4
-	VPOR      Y5, Y4, Y4
-	VMOVMSKPD Y4, R9
+	VMOVDQU   (CX)(SI*8), Y5
+	VPCMPGTQ  Y5, Y0, Y6
+	VPCMPGTQ  Y1, Y5, Y5
+	VPOR      Y6, Y5, Y5
+	VMOVMSKPD Y5, R8
+	VMOVDQU   32(CX)(SI*8), Y5
+	VPCMPGTQ  Y5, Y0, Y6
+	VPCMPGTQ  Y1, Y5, Y5
+	VPOR      Y6, Y5, Y5
+	VMOVMSKPD Y5, R9
 	SHLL      $0x04, R9
 	ORL       R9, R8
-	XORL      $0x000000ff, R8
-	VPMOVZXBD (BX)(R8*8), Y4
-	VPADDD    Y2, Y4, Y4
-	VMOVDQU   Y4, (AX)(DI*4)
-	POPCNTL   R8, R8
-	ADDQ      R8, DI
-	VPADDD    Y3, Y2, Y2
-	ADDQ      $0x08, SI
-	CMPQ      SI, DX
-	JB        loop
+	VMOVDQU   64(CX)(SI*8), Y5
+	VPCMPGTQ  Y5, Y0, Y6
+	VPCMPGTQ  Y1, Y5, Y5
+	VPOR      Y6, Y5, Y5
+	VMOVMSKPD Y5, R9
+	SHLL      $0x08, R9
+	ORL       R9, R8
+	VMOVDQU   96(CX)(SI*8), Y5
+	VPCMPGTQ  Y5, Y0, Y6
+	VPCMPGTQ  Y1, Y5, Y5
+	VPOR      Y6, Y5, Y5
+	VMOVMSKPD Y5, R9
+	SHLL      $0x0c, R9
+	ORL       R9, R8
+	VMOVDQU   128(CX)(SI*8), Y5
+	VPCMPGTQ  Y5, Y0, Y6
+	VPCMPGTQ  Y1, Y5, Y5
+	VPOR      Y6, Y5, Y5
+	VMOVMSKPD Y5, R9
+	SHLL      $0x10, R9
+	ORL       R9, R8
+	VMOVDQU   160(CX)(SI*8), Y5
+	VPCMPGTQ  Y5, Y0, Y6
+	VPCMPGTQ  Y1, Y5, Y5
+	VPOR      Y6, Y5, Y5
+	VMOVMSKPD Y5, R9
+	SHLL      $0x14, R9
+	ORL       R9, R8
+	VMOVDQU   192(CX)(SI*8), Y5
+	VPCMPGTQ  Y5, Y0, Y6
+	VPCMPGTQ  Y1, Y5, Y5
+	VPOR      Y6, Y5, Y5
+	VMOVMSKPD Y5, R9
+	SHLL      $0x18, R9
+	ORL       R9, R8
+	VMOVDQU   224(CX)(SI*8), Y5
+	VPCMPGTQ  Y5, Y0, Y6
+	VPCMPGTQ  Y1, Y5, Y5
+	VPOR      Y6, Y5, Y5
+	VMOVMSKPD Y5, R9
+	SHLL      $0x1c, R9
+	ORL       R9, R8
+	NOTL      R8
+	TESTL     R8, R8
+	JZ        next
+	VMOVDQU   Y2, Y5
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+
+next:
+	VPADDD Y4, Y2, Y2
+	ADDQ   $0x20, SI
+	CMPQ   SI, DX
+	JB     loop
 	VZEROUPPER
-	MOVQ      DI, ret+72(FP)
+	MOVQ   DI, ret+72(FP)
 	RET
 
 // func selectUint8AVX2(dst []uint32, values []uint8, low uint32, high uint32, first uint32) int
@@ -58,10 +135,10 @@ loop:
 TEXT ·selectUint8AVX2(SB), NOSPLIT, $0-72
 	MOVL         low+48(FP), AX
 	VMOVD        AX, X0
-	VPBROADCASTD X0, Y0
+	VPBROADCASTB X0, Y0
 	MOVL         high+52(FP), AX
 	VMOVD        AX, X1
-	VPBROADCASTD X1, Y1
+	VPBROADCASTB X1, Y1
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         values_base+24(FP), CX
 	MOVQ         values_len+32(FP), DX
@@ -71,32 +148,149 @@ TEXT ·selectUint8AVX2(SB), NOSPLIT, $0-72
 	MOVL         $0x00000008, BX
 	VMOVD        BX, X3
 	VPBROADCASTD X3, Y3
+	MOVL         $0x00000020, BX
+	VMOVD        BX, X4
+	VPBROADCASTD X4, Y4
 	LEAQ         ·setBits+0(SB), BX
 	XORQ         SI, SI
 	XORQ         DI, DI
 
 loop:
-	VPMOVZXBD (CX)(SI*1), Y4
-	VPMAXUD   Y0, Y4, Y5
-	VPMINUD   Y1, Y5, Y5
-	VPCMPEQD  Y5, Y4, Y4
-	VMOVMSKPS Y4, R8
-	VPMOVZXBD (BX)(R8*8), Y4
-	VPADDD    Y2, Y4, Y4
-	VMOVDQU   Y4, (AX)(DI*4)
-	POPCNTL   R8, R8
-	ADDQ      R8, DI
-	VPADDD    Y3, Y2, Y2
-	ADDQ      $0x08, SI
-	CMPQ      SI, DX
-	JB        loop
+	VMOVDQU   (CX)(SI*1), Y5
+	VPMAXUB   Y0, Y5, Y6
+	VPMINUB   Y1, Y6, Y6
+	VPCMPEQB  Y6, Y5, Y5
+	VPMOVMSKB Y5, R8
+	TESTL     R8, R8
+	JZ        next
+	VMOVDQU   Y2, Y5
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+
+next:
+	VPADDD Y4, Y2, Y2
+	ADDQ   $0x20, SI
+	CMPQ   SI, DX
+	JB     loop
 	VZEROUPPER
-	MOVQ      DI, ret+64(FP)
+	MOVQ   DI, ret+64(FP)
 	RET
 
 // func selectUint16AVX2(dst []uint32, values []uint16, low uint32, high uint32, first uint32) int
 // Requires: AVX, AVX2, POPCNT
 TEXT ·selectUint16AVX2(SB), NOSPLIT, $0-72
+	MOVL         low+48(FP), AX
+	VMOVD        AX, X0
+	VPBROADCASTW X0, Y0
+	MOVL         high+52(FP), AX
+	VMOVD        AX, X1
+	VPBROADCASTW X1, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         values_len+32(FP), DX
+	MOVL         first+56(FP), BX
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x00000008, BX
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         $0x00000020, BX
+	VMOVD        BX, X4
+	VPBROADCASTD X4, Y4
+	LEAQ         ·setBits+0(SB), BX
+	XORQ         SI, SI
+	XORQ         DI, DI
+
+loop:
+	VMOVDQU   (CX)(SI*2), Y5
+	VPMAXUW   Y0, Y5, Y6
+	VPMINUW   Y1, Y6, Y6
+	VPCMPEQW  Y6, Y5, Y5
+	VMOVDQU   32(CX)(SI*2), Y6
+	VPMAXUW   Y0, Y6, Y7
+	VPMINUW   Y1, Y7, Y7
+	VPCMPEQW  Y7, Y6, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMQ    $0xd8, Y5, Y5
+	VPMOVMSKB Y5, R8
+	TESTL     R8, R8
+	JZ        next
+	VMOVDQU   Y2, Y5
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+
+next:
+	VPADDD Y4, Y2, Y2
+	ADDQ   $0x20, SI
+	CMPQ   SI, DX
+	JB     loop
+	VZEROUPPER
+	MOVQ   DI, ret+64(FP)
+	RET
+
+// func selectUint32AVX2(dst []uint32, values []uint32, low uint32, high uint32, first uint32) int
+// Requires: AVX, AVX2, POPCNT
+TEXT ·selectUint32AVX2(SB), NOSPLIT, $0-72
 	MOVL         low+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Y0
@@ -112,27 +306,83 @@ TEXT ·selectUint16AVX2(SB), NOSPLIT, $0-72
 	MOVL         $0x00000008, BX
 	VMOVD        BX, X3
 	VPBROADCASTD X3, Y3
+	MOVL         $0x00000020, BX
+	VMOVD        BX, X4
+	VPBROADCASTD X4, Y4
 	LEAQ         ·setBits+0(SB), BX
 	XORQ         SI, SI
 	XORQ         DI, DI
 
 loop:
-	VPMOVZXWD (CX)(SI*2), Y4
-	VPMAXUD   Y0, Y4, Y5
-	VPMINUD   Y1, Y5, Y5
-	VPCMPEQD  Y5, Y4, Y4
-	VMOVMSKPS Y4, R8
-	VPMOVZXBD (BX)(R8*8), Y4
-	VPADDD    Y2, Y4, Y4
-	VMOVDQU   Y4, (AX)(DI*4)
-	POPCNTL   R8, R8
-	ADDQ      R8, DI
-	VPADDD    Y3, Y2, Y2
-	ADDQ      $0x08, SI
-	CMPQ      SI, DX
-	JB        loop
+	VMOVDQU   (CX)(SI*4), Y5
+	VPMAXUD   Y0, Y5, Y6
+	VPMINUD   Y1, Y6, Y6
+	VPCMPEQD  Y6, Y5, Y5
+	VMOVMSKPS Y5, R8
+	VMOVDQU   32(CX)(SI*4), Y5
+	VPMAXUD   Y0, Y5, Y6
+	VPMINUD   Y1, Y6, Y6
+	VPCMPEQD  Y6, Y5, Y5
+	VMOVMSKPS Y5, R9
+	SHLL      $0x08, R9
+	ORL       R9, R8
+	VMOVDQU   64(CX)(SI*4), Y5
+	VPMAXUD   Y0, Y5, Y6
+	VPMINUD   Y1, Y6, Y6
+	VPCMPEQD  Y6, Y5, Y5
+	VMOVMSKPS Y5, R9
+	SHLL      $0x10, R9
+	ORL       R9, R8
+	VMOVDQU   96(CX)(SI*4), Y5
+	VPMAXUD   Y0, Y5, Y6
+	VPMINUD   Y1, Y6, Y6
+	VPCMPEQD  Y6, Y5, Y5
+	VMOVMSKPS Y5, R9
+	SHLL      $0x18, R9
+	ORL       R9, R8
+	TESTL     R8, R8
+	JZ        next
+	VMOVDQU   Y2, Y5
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+	MOVBLZX   R8, R9
+	VPMOVZXBD (BX)(R9*8), Y6
+	VPADDD    Y5, Y6, Y6
+	VMOVDQU   Y6, (AX)(DI*4)
+	POPCNTL   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y3, Y5, Y5
+	SHRL      $0x08, R8
+
+next:
+	VPADDD Y4, Y2, Y2
+	ADDQ   $0x20, SI
+	CMPQ   SI, DX
+	JB     loop
 	VZEROUPPER
-	MOVQ      DI, ret+64(FP)
+	MOVQ   DI, ret+64(FP)
 	RET
 
 // func findPairAVX2(heads []byte, tails []byte, head uint32, tail uint32) int
@@ -170,47 +420,6 @@ found:
 done:
 	VZEROUPPER
 	MOVQ BX, ret+56(FP)
-	RET
-
-// func selectUint32AVX2(dst []uint32, values []uint32, low uint32, high uint32, first uint32) int
-// Requires: AVX, AVX2, POPCNT
-TEXT ·selectUint32AVX2(SB), NOSPLIT, $0-72
-	MOVL         low+48(FP), AX
-	VMOVD        AX, X0
-	VPBROADCASTD X0, Y0
-	MOVL         high+52(FP), AX
-	VMOVD        AX, X1
-	VPBROADCASTD X1, Y1
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         values_base+24(FP), CX
-	MOVQ         values_len+32(FP), DX
-	MOVL         first+56(FP), BX
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Y2
-	MOVL         $0x00000008, BX
-	VMOVD        BX, X3
-	VPBROADCASTD X3, Y3
-	LEAQ         ·setBits+0(SB), BX
-	XORQ         SI, SI
-	XORQ         DI, DI
-
-loop:
-	VMOVDQU   (CX)(SI*4), Y4
-	VPMAXUD   Y0, Y4, Y5
-	VPMINUD   Y1, Y5, Y5
-	VPCMPEQD  Y5, Y4, Y4
-	VMOVMSKPS Y4, R8
-	VPMOVZXBD (BX)(R8*8), Y4
-	VPADDD    Y2, Y4, Y4
-	VMOVDQU   Y4, (AX)(DI*4)
-	POPCNTL   R8, R8
-	ADDQ      R8, DI
-	VPADDD    Y3, Y2, Y2
-	ADDQ      $0x08, SI
-	CMPQ      SI, DX
-	JB        loop
-	VZEROUPPER
-	MOVQ      DI, ret+64(FP)
 	RET
 
 // func widenUint8AVX2(dst []int64, offsets []uint8, base int64)

@@ -12,10 +12,10 @@ import (
 func main() {
 	build.ConstraintExpr("!purego")
 	selectInt64()
-	selectCodes("selectUint8AVX2", "uint8", 1, build.VPMOVZXBD)
-	selectCodes("selectUint16AVX2", "uint16", 2, build.VPMOVZXWD)
+	selectUint8()
+	selectUint16()
+	selectUint32()
 	findPair()
-	selectCodes("selectUint32AVX2", "uint32", 4, func(ops ...operand.Op) { build.VMOVDQU(ops[0], ops[1]) })
 	widen("widenUint8AVX2", "uint8", 1, build.VPMOVZXBQ)
 	widen("widenUint16AVX2", "uint16", 2, build.VPMOVZXWQ)
 	widen("widenUint32AVX2", "uint32", 4, build.VPMOVZXDQ)
