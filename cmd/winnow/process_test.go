@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -109,14 +110,21 @@ func TestKillLosesNoCommit(t *testing.T) {
 				}
 			})
 		}
+		var commits atomic.Int64
 		for _, ledger := range ledgers {
-			untilKilled(servertest.Connect(t, server.dsn), ledger.Advance)
+			untilKilled(servertest.Connect(t, server.dsn), func(conn *pgconn.PgConn) error {
+				defer commits.Add(1)
+				return ledger.Advance(conn)
+			})
 		}
 		untilKilled(conn, func(conn *pgconn.PgConn) error {
 			_, err := servertest.Query(conn, []string{"VACUUM", "VACUUM FULL entries"}[rand.IntN(2)])
 			return err
 		})
-		time.Sleep(rand.N(400 * time.Millisecond))
+		// The moment follows the work done, so that a slow machine tests as much as a fast one.
+		began, wanted := time.Now(), 1+rand.Int64N(6)
+		servertest.Await(t, "some steps have ended", func() bool { return commits.Load() >= wanted || t.Failed() })
+		time.Sleep(rand.N(time.Since(began)))
 		server.kill()
 		clients.Wait()
 	}

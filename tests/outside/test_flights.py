@@ -1,5 +1,7 @@
 """Real data, loaded through psql and read back after a restart: nycflights13 from ../shared/data."""
 
+import csv
+import gzip
 import re
 import shlex
 import unittest
@@ -58,11 +60,16 @@ class Flights(unittest.TestCase):
         for want_row, got_row in zip(want, got):
             self.assertEqual(want_row, got_row)
 
-    def test_every_row_comes_back_in_order(self):
+    def test_every_row_comes_back(self):
         for table in TABLES:
             with self.subTest(table):
                 sql = f"COPY {table} TO STDOUT"
-                self.assertSameRows(ask(self.theirs, sql).rows, ask(self.ours, sql).rows)
+                self.assertSameRows(sorted(ask(self.theirs, sql).rows), sorted(ask(self.ours, sql).rows))
+
+    def test_rows_keep_the_order_of_the_file(self):
+        with gzip.open(DATA / "flights.csv.gz", "rt") as file:
+            want = [(int(row["day"]), int(row["flight"])) for row in csv.DictReader(file)]
+        self.assertSameRows(want, self.ours.execute("SELECT day, flight FROM flights").fetchall())
 
     def test_queries_match_postgresql(self):
         for sql in QUERIES:
