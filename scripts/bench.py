@@ -2,7 +2,7 @@
 
     (cd scripts/tpchgen && go run . /var/tmp/tpch1)
     scripts/with-tools python scripts/bench.py --schema ../shared/data/tpch/schema.sql \\
-        --queries ../shared/data/tpch/queries --data /var/tmp/tpch1 --only 'q0[16]'
+        --queries ../shared/data/tpch/queries --data /var/tmp/tpch1 --parameters scripts/workloads/tpch-parameters.tsv
 
 DuckDB runs twice: on Parquet files that it wrote itself, with footers cached, and on its native tables.
 Each time is the least of several runs after a warm-up, fetching every row. A ratio above 1 means that
@@ -29,11 +29,12 @@ from servers import Winnow, psql_literal
 RELATIVE_TOLERANCE = 1e-9
 
 
-def parse_arguments():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def parse_arguments(description=__doc__):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--schema", type=Path, required=True, help="file of CREATE TABLE statements")
     parser.add_argument("--queries", type=Path, required=True, help="folder of .sql files, one query in each")
     parser.add_argument("--data", type=Path, required=True, help="folder with TABLE.csv, with a header, for each table")
+    parser.add_argument("--parameters", type=Path, help="file of the other constants to use in each timed run")
     parser.add_argument("--only", default="", metavar="REGEX", help="run the queries whose names match")
     parser.add_argument("--threads", type=int, default=2, help="threads for each engine (default: 2)")
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each query (default: 3)")
@@ -87,10 +88,23 @@ def export_parquet(folder, native, arguments):
     return database
 
 
-def measure(connection, sql, runs):
-    """Returns the best time in milliseconds, and the rows."""
-    results = [timed(lambda: connection.execute(sql).fetchall()) for _ in range(1 + runs)]
-    return min(seconds for seconds, _ in results[1:]) * 1000, results[-1][1]
+def variants(path, arguments):
+    """Returns the text of a query for the warm-up and for each timed run."""
+    texts = [path.read_text()] * (1 + arguments.runs)
+    for line in arguments.parameters.read_text().splitlines() if arguments.parameters else []:
+        name, constant, *others = line.split("\t")
+        if name != path.stem:
+            continue
+        if constant not in texts[0]:
+            raise ValueError(f"{path} does not hold {constant}")
+        texts[1:] = [text.replace(constant, others[run % len(others)]) for run, text in enumerate(texts[1:])]
+    return texts
+
+
+def measure(connection, texts):
+    """Returns the best time after the first in milliseconds, and the rows of every run."""
+    results = [timed(lambda: connection.execute(sql).fetchall()) for sql in texts]
+    return min(seconds for seconds, _ in results[1:]) * 1000, [rows for _, rows in results]
 
 
 def same_value(ours, theirs):
@@ -111,26 +125,35 @@ def difference(ours, theirs):
     return None
 
 
+def first_difference(ours, theirs):
+    """Compares every run. Other constants may leave ties, so order counts only in the first."""
+    def unordered(rows):
+        return sorted(rows, key=lambda row: [str(value) for value in row if isinstance(value, (str, int))])
+
+    later = [(unordered(our_rows), unordered(their_rows)) for our_rows, their_rows in zip(ours[1:], theirs[1:])]
+    return next(filter(None, (difference(*pair) for pair in [(ours[0], theirs[0]), *later])), None)
+
+
 def print_row(name, winnow, parquet, native):
-    print(f"{name:<10}{winnow:>11.1f}{parquet:>12.1f}{native:>11.1f}{winnow / parquet:>12.2f}{winnow / native:>11.2f}",
+    print(f"{name:<12}{winnow:>11.1f}{parquet:>12.1f}{native:>11.1f}{winnow / parquet:>12.2f}{winnow / native:>11.2f}",
           flush=True)
 
 
 def compare(arguments, winnow, parquet, native):
     """Prints the table of times, and returns how many queries went wrong."""
-    print(f"\n{'query':<10}{'Winnow ms':>11}{'Parquet ms':>12}{'native ms':>11}{'/ Parquet':>12}{'/ native':>11}")
+    print(f"\n{'query':<12}{'Winnow ms':>11}{'Parquet ms':>12}{'native ms':>11}{'/ Parquet':>12}{'/ native':>11}")
     times = []
     for path in arguments.files:
-        sql = path.read_text()
+        texts = variants(path, arguments)
         try:
-            winnow_ms, ours = measure(winnow, sql, arguments.runs)
+            winnow_ms, ours = measure(winnow, texts)
         except psycopg.Error as error:
-            print(f"{path.stem:<10}FAILED: {error.sqlstate} {str(error).splitlines()[0]}")
+            print(f"{path.stem:<12}FAILED: {error.sqlstate} {str(error).splitlines()[0]}")
             continue
-        parquet_ms, _ = measure(parquet, sql, arguments.runs)
-        native_ms, theirs = measure(native, sql, arguments.runs)
-        if wrong := difference(ours, theirs):
-            print(f"{path.stem:<10}WRONG: {wrong}")
+        parquet_ms, _ = measure(parquet, texts)
+        native_ms, theirs = measure(native, texts)
+        if wrong := first_difference(ours, theirs):
+            print(f"{path.stem:<12}WRONG: {wrong}")
             continue
         times.append((winnow_ms, parquet_ms, native_ms))
         print_row(path.stem, *times[-1])

@@ -25,7 +25,7 @@ var floors = [][]string{
 	{"ddl", "auth", "pgcatalog", "copyio"},
 	{"engine"},
 	{"pgwire"},
-	{"cmd", "tests", "servertest"},
+	{"cmd", "scripts", "tests", "servertest"},
 }
 
 // On this floor, no package may import another: binding, planning and running meet only in plans.

@@ -1,0 +1,1 @@
+SELECT count(DISTINCT user_id) FROM events WHERE bytes <> 17;
