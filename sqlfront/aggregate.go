@@ -29,7 +29,7 @@ func (b *binding) mark() mark { return mark{references: len(b.references), captu
 func (s *scope) levelOf(since mark) *scope {
 	var level *scope
 	for _, r := range s.references[since.references:] {
-		if r.owner.depth <= s.depth && (level == nil || r.owner.depth > level.depth) {
+		if (level == nil || r.owner.depth > level.depth) && s.isWithin(r.owner) {
 			level = r.owner
 		}
 	}

@@ -149,13 +149,13 @@ func (b *binding) access(table *schema.Table, right plan.Right) {
 func (b *binding) storedExpr(text string, columns []expr.Column, as types.Type) *expr.Expr {
 	e := expr.Null(as)
 	b.elsewhere(func() {
-		statements, err := Parse("SELECT (" + text + "\n)")
+		tree, err := parseStored("SELECT (" + text + "\n)")
 		if err != nil {
 			b.report(nowhere, err)
 			return
 		}
-		targets := statements[0].Node.GetSelectStmt().GetTargetList()
-		if len(statements) != 1 || len(targets) != 1 {
+		targets := tree.GetSelectStmt().GetTargetList()
+		if len(targets) != 1 {
 			b.fail(nowhere, pgerr.SyntaxError, "%q is not one expression", text)
 			return
 		}

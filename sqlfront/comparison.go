@@ -18,7 +18,9 @@ type operand struct {
 
 func (s *scope) operand(node *pg.Node) operand {
 	if row := node.GetRowExpr(); row != nil {
-		return operand{fields: s.exprList(row.Args), isRow: true}
+		if fields := s.exprList(row.Args); s.checkRowWidth(len(fields)) {
+			return operand{fields: fields, isRow: true}
+		}
 	}
 	return operand{fields: []value{s.expr(node)}}
 }

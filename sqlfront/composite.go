@@ -49,10 +49,15 @@ func (b *binding) row(fields []value) value {
 	return b.record(columns)
 }
 
-func (b *binding) record(columns []*column) value {
-	if len(columns) > maxColumns {
-		return b.fail(nowhere, pgerr.TooManyColumns, "ROW expressions can have at most %d entries", maxColumns)
+func (b *binding) checkRowWidth(fields int) bool {
+	if fields > maxColumns {
+		b.fail(nowhere, pgerr.TooManyColumns, "ROW expressions can have at most %d entries", maxColumns)
 	}
+	return fields <= maxColumns
+}
+
+func (b *binding) record(columns []*column) value {
+	b.checkRowWidth(len(columns))
 	return value{
 		Expr:  expr.Call(function.MakeRecord, types.Record, exprsOf(valuesOf(columns))...),
 		shape: mapped(columns, func(c *column) field { return field{name: c.name, t: c.Type, shape: c.shape} }),

@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/schema"
 )
@@ -45,6 +46,14 @@ type scope struct {
 }
 
 func (s *scope) child() *scope { return &scope{binding: s.binding, parent: s, depth: s.depth + 1} }
+
+// isWithin reports whether outer is s or encloses it.
+func (s *scope) isWithin(outer *scope) bool {
+	for s != nil && s != outer {
+		s = s.parent
+	}
+	return s != nil
+}
 
 // column is a named value of a relation.
 type column struct {
@@ -199,7 +208,13 @@ type derivation struct {
 	set  *setCall
 }
 
+// maxCalls bounds the search for calls that are written twice, which is quadratic.
+const maxCalls = 10_000
+
 func (s *scope) derive(c expr.Column, d derivation) {
+	if len(s.derived) >= maxCalls {
+		s.fail(d.at, pgerr.StatementTooComplex, "a query can have at most %d calls of aggregate, window and set-returning functions", maxCalls)
+	}
 	if s.derived == nil {
 		s.derived = map[expr.ColumnID]derivation{}
 	}

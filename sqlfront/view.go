@@ -84,16 +84,14 @@ func (s *scope) expandView(view *schema.Table, locking *pg.LockingClause) relati
 	r := noRelation()
 	s.views = append(s.views, view)
 	s.elsewhere(func() {
-		statements, err := Parse(view.Query.Text)
+		query, err := parseStored(view.Query.Text)
 		if err != nil {
 			s.report(nowhere, err)
 			return
 		}
-		query := statements[0].Node
 		if create := query.GetViewStmt(); create != nil {
 			query = create.Query
 		}
-		// The depth goes on, so that the view's columns never pass for those of an outer query.
 		r = (&scope{binding: s.binding, depth: s.depth + 1}).query(query.GetSelectStmt(), queryOptions{locking: locking})
 	})
 	s.views = s.views[:len(s.views)-1]
