@@ -38,7 +38,7 @@ func (s *simplifier) simplify(e *Expr) *Expr {
 		}
 		return e.WithArgs(value, s.simplify(e.Args[1]))
 	}
-	e = s.fold(e.MapArgs(s.simplify))
+	e = s.fold(e.MapArgs(s.simplify), e)
 	switch {
 	case e.Op == OpNot:
 		return negate(e.Args[0])
@@ -68,7 +68,8 @@ func (e *Expr) IsStrict() bool {
 	return e.Op.IsComparison()
 }
 
-func (s *simplifier) fold(e *Expr) *Expr {
+// fold evaluates e if it can. written is e before its arguments were folded.
+func (s *simplifier) fold(e, written *Expr) *Expr {
 	if e.IsStrict() && slices.ContainsFunc(e.Args, (*Expr).IsNullConst) {
 		return Null(e.Type)
 	}
@@ -79,7 +80,7 @@ func (s *simplifier) fold(e *Expr) *Expr {
 	}
 	value, err := Evaluate(s.env, e)
 	if err != nil {
-		if s.err == nil && e.Volatility() == function.Immutable {
+		if s.err == nil && written.Volatility() == function.Immutable {
 			s.err = err
 		}
 		return e

@@ -138,6 +138,8 @@ func judge(q query, got, want outcome) verdict {
 		return sameError
 	case want.code() == "57014", want.code() == "0A000" && strings.HasPrefix(want.failure.Message, "FULL JOIN"):
 		return inconclusive
+	case want.code() == "21000" && strings.Contains(q.String(), "WITH TIES"):
+		return inconclusive // PostgreSQL carries WITH TIES into the subquery that it makes of min or max
 	case !q.exactErrors && (isDataError(want) && (got.failure == nil || isDataError(got))):
 		return inconclusive
 	case got.code() == want.code() && got.columns == want.columns && slices.Equal(got.rows, want.rows):
