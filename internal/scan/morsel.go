@@ -30,6 +30,8 @@ type morsel struct {
 	batches       []*snapshot.Batch
 	group         *rowGroup
 	from, to      uint32
+	// countsFrom is the first row at which a page may start for the morsel to count it, so that no page counts twice.
+	countsFrom uint32
 }
 
 // dataFile is a file that the scan could not rule out.
@@ -247,6 +249,7 @@ func (s *scan) splitMorsels() {
 		for m.to-m.from > pieceRows && !m.group.narrowed {
 			piece := m
 			piece.to, m.from = m.from+pieceRows, m.from+pieceRows
+			m.countsFrom = m.from
 			pieces = append(pieces, piece)
 		}
 		pieces = append(pieces, m)

@@ -228,6 +228,49 @@ func TestPruningChangesNoAnswer(t *testing.T) {
 	}
 }
 
+// TestTopNKeepsItsRows plays a top-N whose threshold follows the rows that it has seen.
+func TestTopNKeepsItsRows(t *testing.T) {
+	const top = 5
+	for seed := range uint64(44) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		columnType := vectortest.ColumnTypes[int(seed)%len(vectortest.ColumnTypes)]
+		f := newFixture(t, schema.Options{PageRows: pick(random, 100, 3000), RowGroupRows: 4000}, columnType)
+		f.insert(false, vectortest.Column(random, columnType, 7000))
+		f.insert(true, vectortest.Column(random, columnType, 10))
+		order, key := plan.ScanOrder{Column: f.columns[0].ID, Descending: random.IntN(2) == 0, NullsFirst: random.IntN(2) == 0}, f.columns[0].Ref()
+		compare := func(a, b types.Value) int {
+			if a.Null || b.Null {
+				return int((types.BoolInt(a.Null) - types.BoolInt(b.Null)) * (1 - 2*types.BoolInt(order.NullsFirst)))
+			}
+			return types.Compare(columnType, a, b) * int(1-2*types.BoolInt(order.Descending))
+		}
+		var results [2][]types.Value
+		for i, request := range []*plan.ScanRequest{f.request(), f.request()} {
+			var threshold *expr.Expr
+			if i == 1 {
+				request.Order, request.Threshold = &order, func() *expr.Expr { return threshold }
+			}
+			f.each(request, func(_ int, batch *vector.Batch) {
+				best := results[i]
+				for row := range batch.Rows {
+					value := batch.Columns[0].Value(row)
+					at, _ := slices.BinarySearchFunc(best, value, compare)
+					best = slices.Insert(best, at, value)[:min(len(best)+1, top)]
+				}
+				if results[i] = best; len(best) == top && !best[top-1].Null {
+					op := map[bool]expr.Op{false: expr.OpLe, true: expr.OpGe}[order.Descending]
+					if threshold = expr.Predicate(op, key, expr.Const(columnType, best[top-1])); order.NullsFirst {
+						threshold = expr.Or(threshold, expr.IsNull(key))
+					}
+				}
+			})
+		}
+		if slices.CompareFunc(results[0], results[1], compare) != 0 {
+			t.Fatalf("seed %d, %s, %+v: got %v, want %v", seed, columnType, order, results[1], results[0])
+		}
+	}
+}
+
 func TestSummariesAreExact(t *testing.T) {
 	bounded := 0
 	for seed := range uint64(33) {

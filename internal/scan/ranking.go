@@ -10,10 +10,26 @@ import (
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/prune"
 	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/vector"
 )
 
-// maxRankedPages is how many morsel numbers each row group has. The last takes all the pages that remain.
-const maxRankedPages = 1 << 10
+const (
+	// maxRankedPages is how many pages of a row group are ranked. The last takes all that remain.
+	maxRankedPages = 1 << 10
+	// pagePieces is how many pieces a page is read in until there is a threshold, which its first piece may well give.
+	pagePieces = 8
+	// numbersPerGroup is how many morsel numbers each row group has.
+	numbersPerGroup = maxRankedPages * pagePieces
+)
+
+// grain is the size of a ranked zone.
+type grain uint8
+
+const (
+	wholeGroup grain = iota
+	wholePage
+	pagePiece
+)
 
 // ranking hands out morsels for a top-N, best bound first, so that its threshold soon rules out the rest.
 // A row group that comes to the front is replaced by its pages.
@@ -31,7 +47,7 @@ type ranking struct {
 type rankedZone struct {
 	morsel
 	number int
-	isPage bool
+	grain  grain
 	// bounds is nil for intraday rows.
 	bounds *columnstore.Bounds
 	// best is the first in the order that a row can be. If unbeaten is set, it may be NULL, NaN or unknown.
@@ -42,7 +58,7 @@ type rankedZone struct {
 // newRanking returns nil if the morsels cannot be ranked.
 func (s *scan) newRanking() *ranking {
 	column := expr.Position(s.request.Scan.Columns, s.request.Order.Column)
-	if column < 0 || len(s.morsels) > math.MaxInt32/maxRankedPages {
+	if column < 0 || len(s.morsels) > math.MaxInt32/numbersPerGroup {
 		return nil
 	}
 	k := &ranking{order: *s.request.Order, column: column, t: s.columns[column].t, zone: make(prune.Zone, len(s.columns))}
@@ -52,7 +68,7 @@ func (s *scan) newRanking() *ranking {
 		if g := m.group; g != nil && g.file.stored[column] >= 0 {
 			bounds = g.file.footer.Bounds(g.ordinal, g.file.stored[column])
 		}
-		k.zones[i] = k.rank(m, i*maxRankedPages, bounds)
+		k.zones[i] = k.rank(m, i*numbersPerGroup, bounds)
 	}
 	heap.Init(k)
 	return k
@@ -80,7 +96,9 @@ func (k *ranking) next(r *reader) (m morsel, number int, ok bool, err error) {
 		heap.Pop(k)
 		switch k.zone[k.column] = z.bounds; {
 		case r.belowThreshold(k.zone):
-		case z.isPage || z.bounds == nil:
+		case z.grain == wholePage && r.threshold == nil && z.to-z.from > vector.BatchRows:
+			k.addPieces(z)
+		case z.grain != wholeGroup || z.bounds == nil:
 			return z.morsel, z.number, true, nil
 		default:
 			if err := k.addPages(r, z); err != nil {
@@ -105,15 +123,27 @@ func (k *ranking) addPages(r *reader, z rankedZone) error {
 				return err
 			}
 		}
-		ranked := k.rank(m, z.number+page, bounds)
-		ranked.isPage = true
-		k.zones = append(k.zones, ranked)
-		heap.Fix(k, len(k.zones)-1)
+		m.countsFrom = m.from
+		ranked := k.rank(m, z.number+page*pagePieces, bounds)
+		ranked.grain = wholePage
+		heap.Push(k, ranked)
 	}
 	return nil
 }
 
-// The methods of heap.Interface. Zones are added and taken through the slice, which spares an allocation for each.
+func (k *ranking) addPieces(page rankedZone) {
+	rows := (page.to - page.from + pagePieces - 1) / pagePieces
+	for piece := page; piece.from < page.to; piece.from, piece.number = piece.to, piece.number+1 {
+		piece.grain, piece.to = pagePiece, min(page.to, piece.from+rows)
+		// The page counts as read with the piece that goes out first.
+		if piece.countsFrom = page.to; k.order.Descending && piece.to == page.to || !k.order.Descending && piece.from == page.from {
+			piece.countsFrom = page.from
+		}
+		heap.Push(k, piece)
+	}
+}
+
+// The methods of heap.Interface. The best zone is read from the slice, so Pop need not allocate to return it.
 
 func (k *ranking) Len() int      { return len(k.zones) }
 func (k *ranking) Swap(i, j int) { k.zones[i], k.zones[j] = k.zones[j], k.zones[i] }
@@ -136,5 +166,6 @@ func (k *ranking) Less(i, j int) bool {
 			return order > 0 == k.order.Descending
 		}
 	}
-	return a.number < b.number
+	// Where bounds do not tell, values more often rise than fall.
+	return a.number > b.number == k.order.Descending
 }

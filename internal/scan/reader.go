@@ -138,7 +138,7 @@ func (r *reader) notePage(c *cursor, row uint32) {
 		return
 	}
 	first, end, _ := c.pages.Seek(row) // it is the current page
-	if r.countedTo = end; first >= r.morsel.from {
+	if r.countedTo = end; first >= r.morsel.countsFrom {
 		r.counts.pages.Read++
 	}
 }
