@@ -6,7 +6,6 @@
 package extsort
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -33,42 +32,42 @@ type Options struct {
 type Sorter struct {
 	ctx     context.Context
 	options Options
-	// stored is Types and then the encoded key, which travels with the row as one more column.
+	// stored is Types and then the morsel number. As the last of keys, that makes the sort stable.
 	stored []types.Type
+	keys   []Key
 
 	mutex sync.Mutex
 	runs  []*Run
+	// reading counts the goroutines that prepare blocks for the merge.
+	reading sync.WaitGroup
 }
 
 // New starts a sort. It must be closed.
 func New(ctx context.Context, options Options) *Sorter {
-	return &Sorter{ctx: ctx, options: options, stored: append(slices.Clone(options.Types), types.Bytea)}
+	return &Sorter{
+		ctx: ctx, options: options,
+		stored: append(slices.Clone(options.Types), types.Int8), keys: append(slices.Clone(options.Keys), Key{Column: len(options.Types)}),
+	}
 }
 
 // Run takes the rows of one goroutine.
 type Run struct {
 	sorter   *Sorter
-	encoder  keyEncoder
 	rows     *vector.Batch
 	reserved memory.Reservation
 	spill    spillFile
+	// shuffled is set once a morsel has come after a later one.
+	shuffled bool
 
-	// cutoff is the last row of the top, once that is full.
-	cutoff *vector.Batch
+	top cutoff
 
-	keys  vector.Vector
-	keyed vector.Batch
-	kept  []uint32
+	morsels  vector.Vector
+	numbered vector.Batch
 }
 
 // NewRun returns an empty run.
 func (s *Sorter) NewRun() *Run {
-	run := &Run{
-		sorter:   s,
-		encoder:  newKeyEncoder(s.options.Keys, s.options.Types),
-		rows:     vector.NewBatch(s.stored),
-		reserved: s.options.Memory.NewReservation(),
-	}
+	run := &Run{sorter: s, rows: vector.NewBatch(s.stored), reserved: s.options.Memory.NewReservation()}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.runs = append(s.runs, run)
@@ -84,64 +83,40 @@ const (
 
 // Add copies in some rows of a morsel. A morsel's rows must all go to one run.
 func (r *Run) Add(morsel int, batch *vector.Batch) error {
-	r.encoder.encode(batch, morsel, &r.keys)
-	r.keyed.Columns, r.keyed.Rows = append(append(r.keyed.Columns[:0], batch.Columns...), &r.keys), batch.Rows
-	r.rows.AppendSelected(&r.keyed, r.beforeCutoff())
+	if batch.Rows == 0 {
+		return nil
+	}
+	s := r.sorter
+	r.shuffled = r.shuffled || r.morsels.Len() > 0 && r.morsels.Ints[0] > int64(morsel)
+	r.morsels.Fill(types.Int8, types.IntValue(int64(morsel)), batch.Rows)
+	r.numbered.Columns, r.numbered.Rows = append(append(r.numbered.Columns[:0], batch.Columns...), &r.morsels), batch.Rows
+	r.rows.AppendSelected(&r.numbered, r.top.rowsBefore(s, &r.numbered))
 
-	options := &r.sorter.options
-	if options.Top > 0 && int64(r.rows.Rows)/2 >= max(options.Top, vector.BatchRows/4) {
+	if s.options.Top > 0 && int64(r.rows.Rows)/2 >= max(s.options.Top, vector.BatchRows/4) {
 		if err := r.keepTop(); err != nil {
 			return err
 		}
 	}
-	size := r.rows.Size() + int64(r.rows.Rows)*orderBytesPerRow
-	if size > min(options.Memory.Limit()/runShare, maxRunBytes) || r.reserved.Resize(size) != nil {
+	size := r.rows.Size() + int64(r.rows.Rows)*OrderBytesPerRow
+	if size > min(s.options.Memory.Limit()/runShare, maxRunBytes) || r.reserved.Resize(size) != nil {
 		return r.spillRows()
 	}
 	return nil
 }
 
-func keysOf(rows *vector.Batch) *vector.Vector { return rows.Columns[len(rows.Columns)-1] }
-
-func (r *Run) beforeCutoff() []uint32 {
-	if r.cutoff == nil {
-		return vector.All(r.keys.Len())
+func (r *Run) order() ([]uint32, error) {
+	keys := r.sorter.options.Keys
+	if r.shuffled {
+		keys = r.sorter.keys
 	}
-	cutoff := keysOf(r.cutoff).Bytes(0)
-	r.kept = r.kept[:0]
-	for row := range r.keys.Len() {
-		if bytes.Compare(r.keys.Bytes(row), cutoff) < 0 {
-			r.kept = append(r.kept, uint32(row))
-		}
-	}
-	return r.kept
-}
-
-func (r *Run) keepTop() error {
-	order, err := sortedOrder(r.sorter.ctx, keysOf(r.rows))
-	if err != nil {
-		return err
-	}
-	top := vector.NewBatch(r.sorter.stored)
-	top.AppendSelected(r.rows, order[:r.sorter.options.Top])
-	r.rows, r.cutoff = top, top.Slice(top.Rows-1, top.Rows).Clone()
-	return nil
-}
-
-// Cutoff returns the first key of the last row that may still be in the top, once the run has seen enough to know.
-func (r *Run) Cutoff() (value types.Value, known bool, err error) {
-	options := &r.sorter.options
-	if int64(r.rows.Rows) >= options.Top && (r.cutoff == nil || int64(r.rows.Rows) > options.Top+options.Top/2) {
-		err = r.keepTop()
-	}
-	if r.cutoff == nil {
-		return types.Null, false, err
-	}
-	return r.cutoff.Columns[options.Keys[0].Column].Value(0), true, err
+	return Arrange(r.sorter.ctx, r.rows, r.sorter.stored, keys)
 }
 
 func (r *Run) spillRows() error {
-	order, err := sortedOrder(r.sorter.ctx, keysOf(r.rows))
+	if r.rows.Rows == 0 {
+		return nil
+	}
+	order, err := r.order()
 	if err == nil {
 		err = r.spill.writeRun(r.sorter, r.rows, order)
 	}
@@ -155,7 +130,7 @@ func (s *Sorter) Sorted() (*Merge, error) {
 	orders, failures := make([][]uint32, len(s.runs)), make([]error, len(s.runs))
 	sortRun := func(i int) {
 		defer pgerr.Recover(&failures[i])
-		orders[i], failures[i] = sortedOrder(s.ctx, keysOf(s.runs[i].rows))
+		orders[i], failures[i] = s.runs[i].order()
 	}
 	var group sync.WaitGroup
 	for i := range s.runs {
@@ -173,15 +148,18 @@ func (s *Sorter) Sorted() (*Merge, error) {
 	var cursors []*cursor
 	for i, run := range s.runs {
 		for _, blocks := range run.spill.runs {
-			cursors = append(cursors, &cursor{file: run.spill.file, blocks: blocks})
+			cursors = append(cursors, &cursor{source: source{file: run.spill.file, blocks: blocks}})
 		}
-		cursors = append(cursors, &cursor{rows: run.rows, order: orders[i]})
+		if len(orders[i]) > 0 {
+			cursors = append(cursors, &cursor{source: source{rows: run.rows, order: orders[i]}})
+		}
 	}
 	return newMerge(s, cursors)
 }
 
 // Close frees the memory and the files.
 func (s *Sorter) Close() {
+	s.reading.Wait()
 	for _, run := range s.runs {
 		run.reserved.Release()
 		run.spill.close()

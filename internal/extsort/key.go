@@ -21,7 +21,7 @@ type Key struct {
 //	an integer    8 bytes, big-endian, with the sign bit flipped
 //	or bytes      with 00 written as 00 FF, and ended by 00 00
 //
-// with the value's bits inverted if the key descends. The morsel number ends it, which makes the sort stable.
+// with the value's bits inverted if the key descends. The merge compares rows by it.
 type keyEncoder struct {
 	keys      []Key
 	types     []types.Type
@@ -39,7 +39,7 @@ func newKeyEncoder(keys []Key, columnTypes []types.Type) keyEncoder {
 	return keyEncoder{keys: keys, types: columnTypes, canonical: make([]*vector.Vector, len(keys)), scratch: make([]vector.Vector, len(keys))}
 }
 
-func (e *keyEncoder) encode(batch *vector.Batch, morsel int, out *vector.Vector) {
+func (e *keyEncoder) encode(batch *vector.Batch, out *vector.Vector) {
 	for i, key := range e.keys {
 		e.canonical[i] = vector.Canonical(e.types[key.Column], batch.Columns[key.Column], &e.scratch[i])
 	}
@@ -49,7 +49,7 @@ func (e *keyEncoder) encode(batch *vector.Batch, morsel int, out *vector.Vector)
 		for i, key := range e.keys {
 			data = appendKey(data, key, e.canonical[i], row)
 		}
-		out.AppendBuilt(binary.BigEndian.AppendUint32(data, uint32(morsel)))
+		out.AppendBuilt(data)
 	}
 }
 

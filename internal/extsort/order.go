@@ -1,58 +1,60 @@
 package extsort
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
+	"math"
+	"math/bits"
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 )
 
-// entry is a row, with the eight bytes of its key that are being sorted on.
-type entry struct {
-	word uint64
-	row  uint32
+// Order returns the rows of values that are not NULL, in rising order of type t.
+func Order(ctx context.Context, t types.Type, values *vector.Vector) ([]uint32, error) {
+	order, err := Arrange(ctx, &vector.Batch{Columns: []*vector.Vector{values}, Rows: values.Len()}, []types.Type{t}, []Key{{}})
+	for len(order) > 0 && values.IsNull(int(order[len(order)-1])) {
+		order = order[:len(order)-1]
+	}
+	return order, err
 }
 
-// orderBytesPerRow is the memory that sortedOrder needs.
-const orderBytesPerRow = 2*16 + 4
+// OrderBytesPerRow is the memory that Arrange needs.
+const OrderBytesPerRow = 2*16 + 4
 
-// minRadixRows is the size from which counting passes beat comparisons.
-const minRadixRows = 256
-
-// sortedOrder returns the rows of keys in order, with equal keys in the order of their rows. No key may be a proper
-// prefix of another. It sorts on eight bytes at a time, and goes on to the next eight only within a run of ties.
-func sortedOrder(ctx context.Context, keys *vector.Vector) ([]uint32, error) {
-	entries, spare := make([]entry, keys.Len()), make([]entry, keys.Len())
+// Arrange returns the rows of a batch in the order of some keys, with equal keys in the order of their rows.
+//
+// It reads the keys as one string of 64-bit words, in which an integer takes only the bits that its range needs.
+// It sorts on one word at a time, and goes on to the next only within a run of ties.
+func Arrange(ctx context.Context, batch *vector.Batch, columnTypes []types.Type, keys []Key) ([]uint32, error) {
+	words := layOut(batch, columnTypes, keys)
+	entries := memory.Scattered[entry](batch.Rows)
 	for i := range entries {
 		entries[i].row = uint32(i)
 	}
-	type tie struct{ from, to, depth int }
-	pending := []tie{{0, len(entries), 0}}
-	for len(pending) > 0 && len(entries) > 1 {
+	s := wordSorter{ctx: ctx}
+	type tie struct{ from, to, word, depth int }
+	pending := []tie{{to: len(entries)}}
+	for len(pending) > 0 && len(entries) > 1 && len(words) > 0 {
 		next := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		group := entries[next.from:next.to]
-		depth := next.depth + sharedPrefix(keys, group, next.depth)
-		if depth >= keys.Spans[group[0].row].Len() {
-			continue
-		}
-		for i := range group {
-			group[i].word = wordAt(keys.Bytes(int(group[i].row)), depth)
-		}
-		if len(group) < minRadixRows {
-			slices.SortFunc(group, compareEntries)
-		} else if err := radixSort(ctx, group, spare[:len(group)]); err != nil {
-			return nil, err
+		group, word := entries[next.from:next.to], &words[next.word]
+		word.load(group, next.depth)
+		if s.sort(group); s.err != nil {
+			return nil, s.err
 		}
 		for start, end := 0, 1; start < len(group); start, end = end, end+1 {
 			for end < len(group) && group[end].word == group[start].word {
 				end++
 			}
-			if end-start > 1 {
-				pending = append(pending, tie{next.from + start, next.from + end, depth + 8})
+			switch {
+			case end-start == 1:
+			case word.continues(group[start].word):
+				pending = append(pending, tie{next.from + start, next.from + end, next.word, next.depth + textBytesPerWord})
+			case next.word+1 < len(words):
+				pending = append(pending, tie{next.from + start, next.from + end, next.word + 1, 0})
 			}
 		}
 	}
@@ -63,101 +65,116 @@ func sortedOrder(ctx context.Context, keys *vector.Vector) ([]uint32, error) {
 	return order, nil
 }
 
-func compareEntries(a, b entry) int {
-	if a.word != b.word {
-		return cmp.Compare(a.word, b.word)
-	}
-	return cmp.Compare(a.row, b.row)
+// entry is a row, with the word of its key that is being sorted on.
+type entry struct {
+	word uint64
+	row  uint32
 }
 
-// sharedPrefix returns how many bytes from depth are the same in all keys of the group.
-func sharedPrefix(keys *vector.Vector, group []entry, depth int) int {
-	prefix := keys.Bytes(int(group[0].row))
-	prefix = prefix[min(depth, len(prefix)):]
-	for _, e := range group[1:] {
-		if len(prefix) == 0 {
-			break
-		}
-		other, n := keys.Bytes(int(e.row))[depth:], 0
-		for n < len(prefix) && n < len(other) && prefix[n] == other[n] {
-			n++
-		}
-		prefix = prefix[:n]
-	}
-	return len(prefix)
+// word is either some fields of integers or, for a string, as many words as it takes.
+type word struct {
+	fields []field
+	text   *vector.Vector
+	// flip inverts the word of a string that descends.
+	flip uint64
 }
 
-func wordAt(key []byte, depth int) uint64 {
-	if len(key) >= depth+8 {
-		return binary.BigEndian.Uint64(key[depth:])
-	}
-	var padded [8]byte
-	copy(padded[:], key[depth:])
-	return binary.BigEndian.Uint64(padded[:])
+// field is some bits of an integer key's distance from its first value or, if isFlag, whether it is NULL.
+type field struct {
+	values       *vector.Vector
+	isFlag       bool
+	base, flip   uint64
+	shift, width int
 }
 
-// radixSort is a stable sort by word. It makes a pass only for the bytes that vary.
-func radixSort(ctx context.Context, entries, spare []entry) error {
-	var varying uint64
-	for _, e := range entries {
-		varying |= e.word ^ entries[0].word
-	}
-	from, to := entries, spare
-	for shift := 0; shift < 64; shift += 8 {
-		if byte(varying>>shift) == 0 {
-			continue
-		}
-		var starts [256]uint32
-		for _, e := range from {
-			starts[byte(e.word>>shift)]++
-		}
-		var total uint32
-		for digit, count := range starts {
-			starts[digit], total = total, total+count
-		}
-		for _, e := range from {
-			digit := byte(e.word >> shift)
-			to[starts[digit]] = e
-			starts[digit]++
-		}
-		from, to = to, from
-		if err := ctx.Err(); err != nil {
-			return err
+func layOut(batch *vector.Batch, columnTypes []types.Type, keys []Key) (words []word) {
+	free := 0
+	add := func(f field, width int) {
+		for width > 0 {
+			if free == 0 {
+				words, free = append(words, word{}), 64
+			}
+			f.width = min(width, free)
+			width, free = width-f.width, free-f.width
+			f.shift = width
+			words[len(words)-1].fields = append(words[len(words)-1].fields, f)
 		}
 	}
-	if &from[0] != &entries[0] {
-		copy(entries, from)
+	for _, key := range keys {
+		values := vector.Canonical(columnTypes[key.Column], batch.Columns[key.Column], &vector.Vector{})
+		if slices.Contains(values.Nulls, true) {
+			add(field{values: values, isFlag: true, flip: uint64(types.BoolInt(key.NullsFirst))}, 1)
+		}
+		var flip uint64
+		if key.Descending {
+			flip = math.MaxUint64
+		}
+		if values.Kind == types.Bytes {
+			words, free = append(words, word{text: values, flip: flip}), 0
+		} else if low, high, found := values.Extent(); found {
+			add(field{values: values, base: uint64(low), flip: flip}, bits.Len64(uint64(high-low)))
+		}
 	}
-	return nil
+	return words
 }
 
-// Order returns the rows of values that are not NULL, in rising order of type t.
-func Order(ctx context.Context, t types.Type, values *vector.Vector) ([]uint32, error) {
-	rows := values.SelectNotNull(nil, vector.All(values.Len()))
-	keys := vector.Canonical(t, values, &vector.Vector{})
-	if keys.Kind == types.Bytes {
-		var encoded vector.Vector
-		encoded.Reset(types.Bytea)
-		encoded.Data = make([]byte, 0, len(keys.Data)+3*len(rows))
-		for _, row := range rows {
-			encoded.AppendBuilt(appendKey(encoded.Data, Key{}, keys, int(row)))
+// A word of a string has this many of its bytes, and lastly their number, or one more if others follow.
+const textBytesPerWord = 7
+
+func (w *word) continues(value uint64) bool {
+	return w.text != nil && byte(value^w.flip) > textBytesPerWord
+}
+
+func (w *word) load(group []entry, depth int) {
+	if w.text != nil {
+		w.loadText(group, depth)
+		return
+	}
+	for i := range group {
+		group[i].word = 0
+	}
+	for _, f := range w.fields {
+		f.appendTo(group)
+	}
+}
+
+func (f field) appendTo(group []entry) {
+	values, nulls, mask := f.values.Ints, f.values.Nulls, uint64(math.MaxUint64)>>(64-f.width)
+	if f.isFlag {
+		for i, e := range group {
+			group[i].word = e.word<<1 | (uint64(types.BoolInt(nulls[e.row])) ^ f.flip)
 		}
-		order, err := sortedOrder(ctx, &encoded)
-		for i, position := range order {
-			order[i] = rows[position]
+		return
+	}
+	width, shift := f.width&63, f.shift&63
+	for i, e := range group {
+		bits := ((uint64(values[e.row]) - f.base) ^ f.flip) >> shift & mask
+		if len(nulls) > 0 && nulls[e.row] {
+			bits = 0
 		}
-		return order, err
+		group[i].word = e.word<<width | bits
 	}
-	if slices.IsSortedFunc(rows, func(a, b uint32) int { return cmp.Compare(keys.Ints[a], keys.Ints[b]) }) {
-		return rows, nil
+}
+
+func (w *word) loadText(group []entry, depth int) {
+	spans, data := w.text.Spans, w.text.Data
+	// Two passes, so that the cache misses of each overlap.
+	for i, e := range group {
+		if group[i].word = uint64(spans[e.row]); w.text.IsNull(int(e.row)) {
+			group[i].word = 0
+		}
 	}
-	entries := make([]entry, len(rows))
-	for i, row := range rows {
-		entries[i] = entry{uint64(keys.Ints[row]) ^ 1<<63, row}
+	for i, e := range group {
+		span := vector.Span(e.word)
+		start, length := span.Offset()+depth, min(span.Len()-depth, textBytesPerWord+1)
+		var value uint64
+		if start+8 <= len(data) {
+			value = binary.BigEndian.Uint64(data[start:])
+		} else {
+			var padded [8]byte
+			copy(padded[:], data[start:])
+			value = binary.BigEndian.Uint64(padded[:])
+		}
+		group[i].word = (value&^(math.MaxUint64>>(8*min(length, textBytesPerWord))) | uint64(length)) ^ w.flip
 	}
-	err := radixSort(ctx, entries, make([]entry, len(entries)))
-	for i, e := range entries {
-		rows[i] = e.row
-	}
-	return rows, err
 }

@@ -174,29 +174,26 @@ func (v *Vector) takeFormOf(src *Vector) bool {
 	return true
 }
 
+// copySlack is the size of the blocks in which short values are moved. That is faster than a call, but writes past their end.
+const copySlack = 32
+
 func (v *Vector) copyBytes(spans []Span, src *Vector, rows []uint32) {
-	end, together := len(v.Data), true
-	for i, row := range rows {
-		span := src.Spans[row]
-		together = together && span.Offset()-end == src.Spans[rows[0]].Offset()-len(v.Data)
+	gather(spans, src.Spans, rows)
+	end, total := len(v.Data), 0
+	for _, span := range spans {
+		total += span.Len()
+	}
+	data, from := Resized(v.Data, end+total+copySlack), src.Data
+	for i, span := range spans {
+		if offset := span.Offset(); span.Len() <= copySlack && offset+copySlack <= len(from) {
+			*(*[copySlack]byte)(data[end:]) = [copySlack]byte(from[offset:])
+		} else {
+			copy(data[end:], span.In(from))
+		}
 		spans[i] = NewSpan(end, span.Len())
 		end += span.Len()
 	}
-	start := len(v.Data)
-	if v.Data = Resized(v.Data, end); together && end > start {
-		copy(v.Data[start:], src.Data[src.Spans[rows[0]].Offset():])
-		return
-	}
-	const short = 16
-	for i, row := range rows {
-		from, to := src.Data[src.Spans[row].Offset():], v.Data[spans[i].Offset():]
-		// A move of fixed size needs no call. What it copies too much, the next value overwrites.
-		if length := spans[i].Len(); length <= short && len(from) >= short && len(to) >= short {
-			*(*[short]byte)(to) = *(*[short]byte)(from)
-		} else {
-			copy(to, from[:length])
-		}
-	}
+	v.Data = data[:end]
 }
 
 // Clone returns a copy that shares nothing with v.

@@ -111,7 +111,9 @@ func Concat(columnTypes []types.Type, pieces []*Batch) *Batch {
 		if len(pieces) > 0 {
 			column.Kind, column.Scale = pieces[0].Columns[i].Kind, pieces[0].Columns[i].Scale
 		}
-		column.Data = make([]byte, 0, bytes)
+		if bytes > 0 {
+			column.Data = Resized(column.Data, bytes+copySlack)[:0]
+		}
 		column.Resize(rows)
 		column.Resize(0)
 	}

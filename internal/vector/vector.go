@@ -16,8 +16,10 @@
 package vector
 
 import (
+	"math"
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/types"
 )
 
@@ -141,7 +143,7 @@ func (v *Vector) Resize(n int) {
 func Resized[T any](s []T, n int) []T {
 	if n > cap(s) {
 		// append would grow a large slice by only a quarter, and so copy each element five times.
-		s = slices.Grow(s, max(n, 2*len(s))-len(s))
+		s = append(memory.Scattered[T](max(n, 2*len(s)))[:0], s...)
 	}
 	return s[:n]
 }
@@ -196,6 +198,17 @@ func (v *Vector) Value(i int) types.Value {
 		return types.FloatValue(v.Floats[i])
 	}
 	return types.BytesValue(string(v.Bytes(i)))
+}
+
+// Extent returns the least and the greatest entry of a vector of kind Int, unless all are NULL.
+func (v *Vector) Extent() (low, high int64, found bool) {
+	low, high = math.MaxInt64, math.MinInt64
+	for i, value := range v.Ints {
+		if !v.IsNull(i) {
+			low, high = min(low, value), max(high, value)
+		}
+	}
+	return low, high, low <= high
 }
 
 // Size returns the bytes of memory that the vector owns.

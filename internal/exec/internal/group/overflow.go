@@ -2,6 +2,7 @@ package group
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/winnowdb/winnow/internal/exec/internal/flow"
 	"github.com/winnowdb/winnow/internal/exec/internal/hashtable"
@@ -25,6 +26,8 @@ const (
 type overflow struct {
 	depth int
 	split func() *spill.Split
+	// lastGroups is the size of the part last grouped. The next will be much the same.
+	lastGroups atomic.Int64
 }
 
 func (g *grouping) newOverflow(depth int) *overflow {
@@ -130,7 +133,7 @@ func (p *partial) results() (flow.Next, error) {
 // groupPart groups one part of an overflow, in a table that seed has been given first.
 func (g *grouping) groupPart(from *overflow, part int, seed func(*partial) error) flow.Next {
 	return flow.Lazily(func() (flow.Next, error) {
-		p := g.newPartial(g.newOverflow(from.depth+1), min(g.Expected/spill.Parts, cacheGroups))
+		p := g.newPartial(g.newOverflow(from.depth+1), int(from.lastGroups.Load()))
 		if err := seed(p); err != nil {
 			return nil, err
 		}
@@ -143,6 +146,7 @@ func (g *grouping) groupPart(from *overflow, part int, seed func(*partial) error
 		if err != nil {
 			return nil, err
 		}
+		from.lastGroups.Store(int64(p.len()))
 		return p.results()
 	})
 }

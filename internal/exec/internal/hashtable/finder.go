@@ -50,6 +50,7 @@ func (f *Finder) Find(columns []*vector.Vector, rows int) []uint32 {
 		}
 		return ids
 	}
+	t.warm(f.words)
 	slots, mask, wide := t.slots, uint64(len(t.slots)-1), t.layout.wide
 	for i, word := range f.words {
 		at := mix(word) & mask

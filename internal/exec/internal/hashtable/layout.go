@@ -42,7 +42,7 @@ func (l *layout) widen(columns []*vector.Vector) {
 	for i, column := range columns {
 		r := &l.ranges[i]
 		r.nullable = r.nullable || column.HasNulls()
-		low, high, found := Extent(column)
+		low, high, found := column.Extent()
 		if !found {
 			continue
 		}
@@ -71,17 +71,6 @@ func saturatingAdd(a, b int64) int64 {
 	default:
 		return sum
 	}
-}
-
-// Extent returns the least and the greatest entry of a vector of kind Int, unless all are NULL.
-func Extent(column *vector.Vector) (low, high int64, found bool) {
-	low, high = math.MaxInt64, math.MinInt64
-	for i, value := range column.Ints {
-		if !column.IsNull(i) {
-			low, high = min(low, value), max(high, value)
-		}
-	}
-	return low, high, low <= high
 }
 
 // outside marks a packed key with a value that lies beyond its column's range.

@@ -2,10 +2,10 @@ package hashtable
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 )
@@ -48,7 +48,7 @@ func (s *stringSet) number(value []byte, hash uint64, insert bool) int64 {
 		return unknownString
 	}
 	if data := s.values.Data; len(data)+len(value) > cap(data) {
-		s.values.Data = slices.Grow(data, len(data)+len(value))
+		s.values.Data = vector.Resized(data, len(data)+len(value))[:len(data)]
 	}
 	s.values.AppendBytes(value)
 	s.slots[at] = hash<<32 | uint64(s.values.Len())
@@ -58,10 +58,28 @@ func (s *stringSet) number(value []byte, hash uint64, insert bool) int64 {
 	return int64(s.values.Len() - 1)
 }
 
+// warm is Table.warm for the three reads of a lookup: the slot, the span and the bytes. It overwrites scratch.
+func (s *stringSet) warm(hashes []uint64, scratch []int64) {
+	if s.size() <= cacheBytes || len(s.values.Data) == 0 {
+		return
+	}
+	slots, mask, spans, data := s.slots, uint64(len(s.slots)-1), s.values.Spans, s.values.Data
+	for i, hash := range hashes {
+		scratch[i] = int64(slots[hash&mask])
+	}
+	for i, hash := range hashes {
+		slot := uint64(scratch[i])
+		scratch[i] = int64(spans[(max(1, uint32(slot))-1)*uint32(types.BoolInt(slot>>32 == hash))].Offset())
+	}
+	for i, offset := range scratch {
+		scratch[i] = int64(data[min(int(offset), len(data)-1)])
+	}
+}
+
 func (s *stringSet) grow() {
 	old := s.slots
-	s.slots = make([]uint64, 2*len(old))
-	s.values.Spans = slices.Grow(s.values.Spans, len(old)/2+1)
+	s.slots = memory.Scattered[uint64](2 * len(old))
+	s.values.Spans = vector.Resized(s.values.Spans, len(old)+1)[:s.values.Len()]
 	mask := uint64(len(s.slots) - 1)
 	for _, entry := range old {
 		if entry != 0 {
@@ -97,6 +115,7 @@ func (n *numberer) number(set *stringSet, column *vector.Vector, insert bool) *v
 		for i := range numbers {
 			n.hashes[i] = hashString(column.Bytes(i))
 		}
+		set.warm(n.hashes, numbers)
 		for i, hash := range n.hashes {
 			if numbers[i] = 0; !column.IsNull(i) {
 				numbers[i] = set.number(column.Bytes(i), hash, insert)

@@ -15,6 +15,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 )
@@ -93,18 +94,16 @@ func (t *Table) Insert(columns []*vector.Vector, rows int) (ids, fresh []uint32)
 		f.insertDirect()
 	case t.layout.wide:
 		f.hash()
+		t.warm(f.words)
 		f.insertWide()
 	default:
+		t.warm(f.words)
 		f.insertPacked()
 	}
 	if len(f.fresh) > 0 {
 		t.count += len(f.fresh)
 		for i := range t.keys {
-			keys := &t.keys[i]
-			if t.count > cap(keys.Ints) {
-				keys.Ints = slices.Grow(keys.Ints, max(t.count, 2*cap(keys.Ints))-len(keys.Ints))
-			}
-			keys.AppendSelected(f.columns[i], f.fresh)
+			t.keys[i].AppendSelected(f.columns[i], f.fresh)
 		}
 	}
 	return f.ids, f.fresh
@@ -124,9 +123,9 @@ func (t *Table) rebuild(more int) {
 	t.direct, t.slots = nil, nil
 	keys := max(t.count+more, min(t.expected, maxTrustedGuess))
 	if !t.layout.wide && t.layout.combinations <= uint64(max(minDirectSlots, directSlotsPerKey*keys)) {
-		t.direct = make([]uint32, t.layout.combinations)
+		t.direct = memory.Scattered[uint32](int(t.layout.combinations))
 	} else {
-		t.slots = make([]slot, 1<<bits.Len(uint(2*keys+1)))
+		t.slots = memory.Scattered[slot](1 << bits.Len(uint(2*keys+1)))
 	}
 	if t.count == 0 {
 		return
@@ -157,6 +156,7 @@ func (t *Table) place(words []uint64, first uint32) {
 		}
 		return
 	}
+	t.warm(words)
 	mask := uint64(len(t.slots) - 1)
 	for i, word := range words {
 		at := mix(word) & mask
@@ -165,6 +165,22 @@ func (t *Table) place(words []uint64, first uint32) {
 		}
 		t.slots[at] = slot{word, first + uint32(i) + 1}
 	}
+}
+
+// cacheBytes is the size up to which a table is taken to be in the cache already.
+const cacheBytes = 1 << 20
+
+// warm reads the slot of each word. Nothing here waits for a read, so many misses are served at once, which a probe's
+// branches prevent. It returns something of what it read, since otherwise the compiler would drop the reads.
+//
+//go:noinline
+func (t *Table) warm(words []uint64) (sum uint32) {
+	if slots, mask := t.slots, uint64(len(t.slots)-1); 16*len(slots) > cacheBytes {
+		for _, word := range words {
+			sum += slots[mix(word)&mask].id
+		}
+	}
+	return sum
 }
 
 // mix folds a 128-bit product, so that every bit of the key reaches the low bits.

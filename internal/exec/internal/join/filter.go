@@ -3,7 +3,6 @@ package join
 import (
 	"math/bits"
 
-	"github.com/winnowdb/winnow/internal/exec/internal/hashtable"
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/function"
 	"github.com/winnowdb/winnow/internal/types"
@@ -58,7 +57,7 @@ func listFilter(probe *expr.Expr, t types.Type, values *vector.Vector) *expr.Exp
 }
 
 func rangeFilters(probe *expr.Expr, t types.Type, values *vector.Vector) []*expr.Expr {
-	low, high, found := hashtable.Extent(values)
+	low, high, found := values.Extent()
 	if !found {
 		return []*expr.Expr{expr.False}
 	}

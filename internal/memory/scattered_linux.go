@@ -1,0 +1,7 @@
+package memory
+
+import "golang.org/x/sys/unix"
+
+func adviseHugePages(aligned []byte) {
+	_ = unix.Madvise(aligned[:len(aligned)/hugePageBytes*hugePageBytes], unix.MADV_HUGEPAGE) // it is only advice
+}
