@@ -23,8 +23,10 @@ type Range = encoding.Range
 // Reader is one goroutine's access to files. It keeps at most one open, and only once the cache has missed.
 // The zero Reader is ready for use, and must be closed.
 type Reader struct {
-	file    *File
-	handle  *os.File
+	file   *File
+	handle *os.File
+	// raw is where data pages are read to.
+	raw     []byte
 	scratch page.Scratch
 }
 
@@ -45,7 +47,10 @@ func (r *Reader) Miniblocks() (read, total int64) {
 }
 
 // read returns a stretch of a file in a new buffer, with the spare capacity that decoders need.
-func (r *Reader) read(f *File, e extent) (_ []byte, err error) {
+func (r *Reader) read(f *File, e extent) ([]byte, error) { return r.readInto(nil, f, e) }
+
+// readInto is read that reuses a buffer.
+func (r *Reader) readInto(buffer []byte, f *File, e extent) (_ []byte, err error) {
 	if e.offset < 0 || e.length <= 0 || e.length > f.location.Size || e.offset > f.location.Size-e.length {
 		return nil, errors.New("it refers to bytes that it does not have")
 	}
@@ -61,7 +66,7 @@ func (r *Reader) read(f *File, e extent) (_ []byte, err error) {
 	if err := reserved.Grow(e.length); err != nil {
 		return nil, err
 	}
-	data := make([]byte, e.length, e.length+encoding.Padding)
+	data := vector.Resized(buffer[:0], int(e.length)+encoding.Padding)[:e.length]
 	if _, err = r.handle.ReadAt(data, e.offset); errors.Is(err, io.EOF) {
 		err = errors.New("it has been cut short")
 	}
@@ -158,10 +163,11 @@ func (c *ColumnReader) Load() error {
 }
 
 func (c *ColumnReader) decode(slot *pageSlot) error {
-	raw, err := c.reader.read(c.file, slot.extent)
+	raw, err := c.reader.readInto(c.reader.raw, c.file, slot.extent)
 	if err != nil {
 		return err
 	}
+	c.reader.raw = raw
 	reserved := c.file.cache.Budget().NewReservation()
 	defer reserved.Release()
 	decoded, err := c.decoder(&reserved).Decode(raw, c.layout.starts[c.index], c.layout.starts[c.index+1], &c.reader.scratch)

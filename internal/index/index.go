@@ -30,8 +30,9 @@ import (
 const (
 	formatVersion = 1
 	// maxKeyBytes is where a key is cut short.
-	maxKeyBytes           = 128
-	defaultFalsePositives = 0.01
+	maxKeyBytes = 128
+	// defaultFalsePositives suits a table of some hundred row groups, of which a lookup should seldom read one in vain.
+	defaultFalsePositives = 0.001
 )
 
 // Definition is one indexed key of a table.

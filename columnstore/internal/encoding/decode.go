@@ -69,17 +69,21 @@ func decodeDeltas(data []byte, n, width int) (words []int64, rest []byte, err er
 }
 
 func decodeLengthsFirst(data []byte, n int) (*vector.Vector, error) {
-	lengths, data, err := decodeDeltas(data, n, lengthBytes)
+	const step = 16 * MiniblockValues
+	lengths, err := OpenDelta(data, n, lengthBytes, 0)
 	if err != nil {
 		return nil, err
 	}
-	spans, offset := make([]vector.Span, n), 0
-	for i, length := range lengths {
-		if length < 0 || length > vector.MaxValueBytes || int(length) > len(data)-offset {
-			return nil, errLength
+	spans, offset := make([]vector.Span, n), lengths.end
+	var buffer []int64
+	for from := 0; from < n; from += step {
+		for i, length := range lengths.Decode(from, min(n, from+step), &buffer) {
+			if length < 0 || length > vector.MaxValueBytes || int(length) > len(data)-offset {
+				return nil, errLength
+			}
+			spans[from+i] = vector.NewSpan(offset, int(length))
+			offset += int(length)
 		}
-		spans[i] = vector.NewSpan(offset, int(length))
-		offset += int(length)
 	}
 	return storedBytes(spans, data), nil
 }

@@ -232,6 +232,9 @@ func (r Range) meets(other Range) bool { return other.High >= r.Low && other.Low
 
 func (r Range) holds(other Range) bool { return other.Low >= r.Low && other.High <= r.High }
 
+// Detach makes the reader independent of the memory that it was opened on.
+func (d *Delta) Detach() { d.data = Clone(d.data) }
+
 // Size returns the bytes of memory held.
 func (d *Delta) Size() int64 {
 	return int64(cap(d.data) + 24*len(d.miniblocks) + 16*len(d.ranges))

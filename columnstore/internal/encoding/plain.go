@@ -19,6 +19,13 @@ import (
 // Padding is how far past the end of its input the unpacking of bits may read.
 const Padding = bitpack.PaddingInt64
 
+// Clone returns a copy of data with Padding.
+func Clone(data []byte) []byte {
+	padded := make([]byte, len(data)+Padding)
+	copy(padded, data)
+	return padded[:len(data)]
+}
+
 // lengthBytes precede each plain BYTE_ARRAY.
 const lengthBytes = 4
 

@@ -12,6 +12,7 @@ import (
 	"github.com/winnowdb/winnow/columnstore/internal/form"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/internal/memory"
+	"github.com/winnowdb/winnow/internal/simd"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 )
@@ -51,12 +52,25 @@ func (c *Chunk) open(raw []byte) (header meta.PageHeader, body []byte, err error
 	return header, body, c.Memory.Grow(int64(header.UncompressedBytes) + int64(values)*workingBytesPerRow)
 }
 
-func (c *Chunk) decompress(body []byte, size int) ([]byte, error) {
-	if c.Codec == format.Uncompressed {
+// decompress returns memory of its own if the values will refer to it, and otherwise scratch space or body itself.
+func (c *Chunk) decompress(body []byte, size int, how format.Encoding, compressed bool, scratch *Scratch) ([]byte, error) {
+	kept := c.Form.IsBytes() && !isCoded(how)
+	if !compressed || c.Codec == format.Uncompressed {
+		if kept {
+			body = encoding.Clone(body)
+		}
 		return body, nil
 	}
-	plain := make([]byte, size, size+encoding.Padding)
-	return plain, codec.Decompress(c.Codec, plain, body)
+	buffer := &scratch.plain
+	if kept {
+		buffer = new([]byte)
+	}
+	*buffer = vector.Resized((*buffer)[:0], size+encoding.Padding)
+	return (*buffer)[:size], codec.Decompress(c.Codec, (*buffer)[:size], body)
+}
+
+func isCoded(how format.Encoding) bool {
+	return how == format.RLEDictionary || how == format.PlainDictionary
 }
 
 func (c *Chunk) load(how format.Encoding, data []byte, n int) (*vector.Vector, error) {
@@ -67,7 +81,7 @@ func (c *Chunk) load(how format.Encoding, data []byte, n int) (*vector.Vector, e
 	return c.Form.Load(stored)
 }
 
-// DecodeDictionary reads a dictionary page, and may keep raw.
+// DecodeDictionary reads a dictionary page.
 func (c *Chunk) DecodeDictionary(raw []byte) (*vector.Vector, error) {
 	header, body, err := c.open(raw)
 	if err != nil {
@@ -76,7 +90,7 @@ func (c *Chunk) DecodeDictionary(raw []byte) (*vector.Vector, error) {
 	if header.Type != format.DictionaryPage || header.Dictionary.V.NumValues < 0 {
 		return nil, errHeader
 	}
-	if body, err = c.decompress(body, int(header.UncompressedBytes)); err != nil {
+	if body, err = c.decompress(body, int(header.UncompressedBytes), format.Plain, true, &Scratch{}); err != nil {
 		return nil, err
 	}
 	return c.load(format.Plain, body, int(header.Dictionary.V.NumValues))
@@ -90,7 +104,7 @@ type contents struct {
 	data     []byte
 }
 
-// Decode reads the data page that holds the rows from first up to end, and may keep raw.
+// Decode reads the data page that holds the rows from first up to end. It keeps no reference to raw.
 func (c *Chunk) Decode(raw []byte, first, end uint32, scratch *Scratch) (*Page, error) {
 	header, body, err := c.open(raw)
 	if err != nil {
@@ -104,13 +118,13 @@ func (c *Chunk) Decode(raw []byte, first, end uint32, scratch *Scratch) (*Page, 
 	if header.Type == format.DataPageV2 {
 		split = c.splitV2
 	}
-	in, err := split(&header, body, scratch.levels)
+	in, err := split(&header, body, scratch)
 	if err != nil {
 		return nil, err
 	}
 	p := &Page{First: first, End: end, nulls: in.nulls}
 	switch {
-	case in.values > 0 && (in.encoding == format.RLEDictionary || in.encoding == format.PlainDictionary):
+	case in.values > 0 && isCoded(in.encoding):
 		return p, c.decodeCodes(p, in, scratch)
 	case in.values > 0 && in.encoding == format.DeltaBinaryPacked && c.Linear.Valid:
 		return p, c.decodeDeltas(p, in, scratch)
@@ -122,9 +136,10 @@ func (c *Chunk) Decode(raw []byte, first, end uint32, scratch *Scratch) (*Page, 
 	return p, err
 }
 
-func (c *Chunk) splitV1(header *meta.PageHeader, body []byte, levels []int32) (in contents, err error) {
+func (c *Chunk) splitV1(header *meta.PageHeader, body []byte, scratch *Scratch) (in contents, err error) {
+	levels := scratch.levels
 	in.values, in.encoding = len(levels), header.Data.V.Encoding
-	if in.data, err = c.decompress(body, int(header.UncompressedBytes)); err != nil || !c.Optional {
+	if in.data, err = c.decompress(body, int(header.UncompressedBytes), in.encoding, true, scratch); err != nil || !c.Optional {
 		return in, err
 	}
 	if header.Data.V.DefinitionEncoding == format.BitPacked {
@@ -137,8 +152,8 @@ func (c *Chunk) splitV1(header *meta.PageHeader, body []byte, levels []int32) (i
 	return in, err
 }
 
-func (c *Chunk) splitV2(header *meta.PageHeader, body []byte, levels []int32) (in contents, err error) {
-	h := header.DataV2.V
+func (c *Chunk) splitV2(header *meta.PageHeader, body []byte, scratch *Scratch) (in contents, err error) {
+	h, levels := header.DataV2.V, scratch.levels
 	start, end := int(h.RepetitionBytes), int(h.RepetitionBytes)+int(h.DefinitionBytes)
 	if start < 0 || end < start || end > len(body) || end > int(header.UncompressedBytes) {
 		return in, errHeader
@@ -147,8 +162,8 @@ func (c *Chunk) splitV2(header *meta.PageHeader, body []byte, levels []int32) (i
 	if c.Optional {
 		in.nulls, in.values, err = encoding.DecodeLevels(body[start:end], levels)
 	}
-	if err == nil && (h.Compressed.V || !h.Compressed.Valid) {
-		in.data, err = c.decompress(in.data, int(header.UncompressedBytes)-end)
+	if err == nil {
+		in.data, err = c.decompress(in.data, int(header.UncompressedBytes)-end, in.encoding, h.Compressed.V || !h.Compressed.Valid, scratch)
 	}
 	return in, err
 }
@@ -162,33 +177,48 @@ func (c *Chunk) decodeCodes(p *Page, in contents, scratch *Scratch) error {
 	if err := encoding.DecodeCodes(codes, in.data); err != nil {
 		return err
 	}
-	var greatest uint32
-	for _, code := range codes {
-		greatest = max(greatest, uint32(code))
-	}
-	if int(greatest) >= dictionary.Len() {
-		return errors.New("a code lies outside the dictionary")
-	}
-	// Integers that lie close together are as small without the dictionary, and faster to read.
-	if dictionary.Kind == types.Int && dictionary.Len() <= 4*len(codes) {
-		if _, span := extent(dictionary.Ints); span <= math.MaxUint16 {
-			scratch.words = vector.Resized(scratch.words, len(codes))
-			for i, code := range codes {
-				scratch.words[i] = dictionary.Ints[code]
-			}
-			p.hold(&vector.Vector{Type: dictionary.Type, Scale: dictionary.Scale, Ints: scratch.words})
-			return nil
-		}
-	}
 	p.shape.ResetLike(dictionary)
-	switch p.Dictionary = dictionary; {
-	case greatest <= math.MaxUint8:
-		p.values = &coded[uint8]{offsets[uint8]{entries: narrowed[uint8](codes, 0, p.nulls)}, dictionary}
-	case greatest <= math.MaxUint16:
-		p.values = &coded[uint16]{offsets[uint16]{entries: narrowed[uint16](codes, 0, p.nulls)}, dictionary}
-	default:
-		p.values = &coded[uint32]{offsets[uint32]{entries: narrowed[uint32](codes, 0, p.nulls)}, dictionary}
+	// Integers that lie close together are as small without the dictionary, and faster to read.
+	base, span := int64(0), uint64(math.MaxUint64)
+	if dictionary.Kind == types.Int && dictionary.Len() > 0 && dictionary.Len() <= len(codes) {
+		base, span = extent(dictionary.Ints)
 	}
+	switch {
+	case span <= math.MaxUint8:
+		return holdOffsets[uint8](p, codes, dictionary.Ints, base)
+	case span <= math.MaxUint16:
+		return holdOffsets[uint16](p, codes, dictionary.Ints, base)
+	case dictionary.Len() <= 1<<8:
+		return holdCodes[uint8](p, codes, dictionary)
+	case dictionary.Len() <= 1<<16:
+		return holdCodes[uint16](p, codes, dictionary)
+	}
+	return holdCodes[uint32](p, codes, dictionary)
+}
+
+var errCode = errors.New("a code lies outside the dictionary")
+
+func holdOffsets[T simd.Narrow](p *Page, codes []int32, dictionary []int64, base int64) error {
+	entries := make([]T, len(codes))
+	for i, code := range codes {
+		if uint(uint32(code)) >= uint(len(dictionary)) {
+			return errCode
+		}
+		entries[i] = T(dictionary[uint32(code)] - base)
+	}
+	p.values = &offsets[T]{spread(entries, p.nulls), base}
+	return nil
+}
+
+func holdCodes[T simd.Narrow](p *Page, codes []int32, dictionary *vector.Vector) error {
+	entries, limit := make([]T, len(codes)), uint32(dictionary.Len())
+	for i, code := range codes {
+		if uint32(code) >= limit {
+			return errCode
+		}
+		entries[i] = T(code)
+	}
+	p.Dictionary, p.values = dictionary, &coded[T]{offsets[T]{entries: spread(entries, p.nulls)}, dictionary}
 	return nil
 }
 
@@ -200,6 +230,7 @@ func (c *Chunk) decodeDeltas(p *Page, in contents, scratch *Scratch) error {
 		return err
 	}
 	if stream.Skips() {
+		stream.Detach()
 		p.shape.ResetScaled(c.Form.Type, c.Linear.Scale)
 		p.values = newDeltas(stream, in.nulls, in.values)
 		return nil

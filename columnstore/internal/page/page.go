@@ -48,6 +48,7 @@ type Scratch struct {
 	SkipMiniblocks bool
 	Scanned        encoding.Scanned
 
+	plain         []byte
 	words, spread []int64
 	picked        vector.Vector
 	levels        []int32
@@ -155,7 +156,7 @@ func spread[T any](values []T, nulls []bool) []T {
 }
 
 // narrowed returns each value less base, with an entry for each row.
-func narrowed[T simd.Narrow, From int32 | int64](values []From, base From, nulls []bool) []T {
+func narrowed[T simd.Narrow](values []int64, base int64, nulls []bool) []T {
 	narrow := make([]T, len(values))
 	for i, value := range values {
 		narrow[i] = T(value - base)
