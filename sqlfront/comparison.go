@@ -108,7 +108,12 @@ func (s *scope) compareRows(symbol string, at int32, left, right []value) *expr.
 	}
 	return shareAll([]value{left[0], right[0]}, func(first []value) *expr.Expr {
 		test(symbol, first[0], first[1]) // so that an error names the operator as written
-		return expr.Or(test(symbol[:1], first[0], first[1]), expr.And(test("=", first[0], first[1]), s.compareRows(symbol, at, left[1:], right[1:])))
+		decides, ties := test(symbol[:1], first[0], first[1]), test("=", first[0], first[1])
+		rest := s.compareRows(symbol, at, left[1:], right[1:])
+		if rest.MayFail() {
+			return expr.Case(types.Bool, ties, rest, decides) // AND would go on to the rest after a NULL
+		}
+		return expr.Or(decides, expr.And(ties, rest))
 	})
 }
 
