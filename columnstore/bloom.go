@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go/bloom"
-	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
@@ -15,7 +14,7 @@ import (
 
 // trustsBloom leaves out the filters of parquet-go that lack the values written after a dictionary overflowed.
 func (f *File) trustsBloom(m *meta.Column) bool {
-	return !f.byParquetGo() || !slices.Contains(m.Encodings, format.RLEDictionary) && !slices.Contains(m.Encodings, format.PlainDictionary)
+	return !f.byParquetGo() || !slices.ContainsFunc(m.Encodings, encoding.IsCoded)
 }
 
 // MayContain asks the bloom filter that another writer left in the file. It is false only if no row of the

@@ -10,6 +10,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/winnowdb/winnow/columnstore/internal/encoding"
 	"github.com/winnowdb/winnow/columnstore/internal/form"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/internal/cache"
@@ -197,7 +198,7 @@ func (f *File) readChunk(c *chunk, column *leaf, stored *meta.Chunk, rows int64)
 	for _, count := range m.PageCounts {
 		if count.Type == format.DataPage || count.Type == format.DataPageV2 {
 			c.pageCount += max(int(count.Count), 0)
-			c.onlyCodes = c.onlyCodes && (count.Encoding == format.RLEDictionary || count.Encoding == format.PlainDictionary)
+			c.onlyCodes = c.onlyCodes && encoding.IsCoded(count.Encoding)
 		}
 	}
 	if f.trustsBloom(m) {

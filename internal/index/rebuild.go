@@ -88,11 +88,10 @@ func (b *Builders) rebuildFile(f *snapshot.File) error {
 	return builder.Finish()
 }
 
-// feedGroup reads the columns of a key. It leaves out deleted rows, for which the key might fail.
+// feedGroup reads the columns of a key.
 func (b *Builder) feedGroup(feed *feed, files *columnstore.Reader, data *columnstore.File) error {
 	batch := vector.NewBatch(b.Table.Types())
 	first, rows := data.RowGroup(feed.ordinal)
-	var live []uint32
 	for end := first + int64(rows); first < end; first += int64(batch.Rows) {
 		batch.Reset()
 		batch.Rows = int(min(vector.BatchRows, end-first))
@@ -111,12 +110,23 @@ func (b *Builder) feedGroup(feed *feed, files *columnstore.Reader, data *columns
 				return err
 			}
 		}
-		live = slices.DeleteFunc(append(live[:0], vector.All(batch.Rows)...), func(row uint32) bool {
-			return b.file.Deleted != nil && b.file.Deleted.Contains(uint32(first)+row)
-		})
-		if err := feed.add(batch, live, first); err != nil {
+		if err := feed.add(batch, b.indexable(feed, batch, uint32(first)), first); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// indexable returns the rows of a batch, less the deleted ones whose key fails. Other deleted rows are indexed,
+// since older snapshots still see them, and a rollback may bring them back.
+func (b *Builder) indexable(feed *feed, batch *vector.Batch, first uint32) []uint32 {
+	rows := vector.All(batch.Rows)
+	fails := func(rows ...uint32) bool {
+		_, err := feed.program.EvalSelected(batch, rows)
+		return err != nil
+	}
+	if b.file.Deleted == nil || !feed.expr.MayFail() || !fails(rows...) {
+		return rows
+	}
+	return slices.DeleteFunc(slices.Clone(rows), func(row uint32) bool { return b.file.Deleted.Contains(first+row) && fails(row) })
 }

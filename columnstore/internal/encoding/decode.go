@@ -32,6 +32,11 @@ func Decode(f form.Form, encoding format.Encoding, data []byte, n int, reserve f
 	return nil, fmt.Errorf("encoding %s does not apply to %s", encoding, f.Physical)
 }
 
+// IsCoded reports whether a data page in this encoding holds dictionary codes.
+func IsCoded(encoding format.Encoding) bool {
+	return encoding == format.RLEDictionary || encoding == format.PlainDictionary //nolint:staticcheck // older writers use it
+}
+
 // DecodeOne returns the stored value of a bound, which is plain but has no length before it.
 func DecodeOne(f form.Form, data []byte) (*vector.Vector, error) {
 	switch {

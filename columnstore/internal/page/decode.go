@@ -54,7 +54,7 @@ func (c *Chunk) open(raw []byte) (header meta.PageHeader, body []byte, err error
 
 // decompress returns memory of its own if the values will refer to it, and otherwise scratch space or body itself.
 func (c *Chunk) decompress(body []byte, size int, how format.Encoding, compressed bool, scratch *Scratch) ([]byte, error) {
-	kept := c.Form.IsBytes() && !isCoded(how)
+	kept := c.Form.IsBytes() && !encoding.IsCoded(how)
 	if !compressed || c.Codec == format.Uncompressed {
 		if kept {
 			body = encoding.Clone(body)
@@ -67,10 +67,6 @@ func (c *Chunk) decompress(body []byte, size int, how format.Encoding, compresse
 	}
 	*buffer = vector.Resized((*buffer)[:0], size+encoding.Padding)
 	return (*buffer)[:size], codec.Decompress(c.Codec, (*buffer)[:size], body)
-}
-
-func isCoded(how format.Encoding) bool {
-	return how == format.RLEDictionary || how == format.PlainDictionary
 }
 
 func (c *Chunk) load(how format.Encoding, data []byte, n int) (*vector.Vector, error) {
@@ -124,7 +120,7 @@ func (c *Chunk) Decode(raw []byte, first, end uint32, scratch *Scratch) (*Page, 
 	}
 	p := &Page{First: first, End: end, nulls: in.nulls}
 	switch {
-	case in.values > 0 && isCoded(in.encoding):
+	case in.values > 0 && encoding.IsCoded(in.encoding):
 		return p, c.decodeCodes(p, in, scratch)
 	case in.values > 0 && in.encoding == format.DeltaBinaryPacked && c.Linear.Valid:
 		return p, c.decodeDeltas(p, in, scratch)
