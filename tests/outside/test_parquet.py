@@ -36,7 +36,7 @@ class OthersReadOurFiles(unittest.TestCase):
         winnow, reader = self.enterContext(server.connect()), self.enterContext(duckdb.connect())
         reader.execute("SET TimeZone = 'UTC'")
         # Some pages have no NULL, some have a few, and some have nothing else.
-        values = ", ".join(f"CASE WHEN g < 1000 OR g > 2000 AND g % 13 > 0 THEN ({value})::{name} END AS c{i}"
+        values = ", ".join(f"(CASE WHEN g < 1000 OR g > 2000 AND g % 13 > 0 THEN {value} END)::{name} AS c{i}"
                            for i, (name, value) in enumerate(COLUMNS.items()))
         for codec in ["none", "snappy", "lz4", "zstd", "gzip"]:
             with self.subTest(codec):
