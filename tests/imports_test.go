@@ -22,7 +22,7 @@ var floors = [][]string{
 	{"metastore", "index", "location", "stats", "snapshot"},
 	{"plan", "txn", "scan", "write", "maintain", "modify", "tableio"},
 	{"sqlfront", "optimizer", "exec"},
-	{"ddl", "auth", "pgcatalog", "copyio"},
+	{"importer", "ddl", "auth", "pgcatalog", "copyio"},
 	{"engine"},
 	{"pgwire"},
 	{"cmd", "scripts", "tests", "servertest"},

@@ -12,8 +12,9 @@ import (
 )
 
 type commands struct {
-	Serve serveCommand `cmd:"" help:"Run a server."`
-	Demo  demoCommand  `cmd:"" help:"Load generated data into a temporary server, and show estimates and pruning."`
+	Serve  serveCommand  `cmd:"" help:"Run a server."`
+	Demo   demoCommand   `cmd:"" help:"Load generated data into a temporary server, and show estimates and pruning."`
+	Import importCommand `cmd:"" help:"Load CSV, TSV or Parquet files into a running server, making their tables if need be."`
 
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
 }

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/mattn/go-isatty"
+
+	"github.com/winnowdb/winnow/internal/importer"
+	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/sqlfront"
+)
+
+type importCommand struct {
+	Files []string `arg:"" optional:"" name:"file" help:"CSV, TSV or Parquet, gzipped or not. None, or -, is standard input."`
+	serverFlags
+
+	Table       string   `short:"t" placeholder:"NAME" help:"Table for all the files, made if it is missing (each file's own name)."`
+	PartitionBy []string `placeholder:"EXPR" sep:"none" help:"Columns or an expression to partition a new table by. Repeatable."`
+	SortBy      []string `placeholder:"COLUMN" help:"Columns to sort a new table by."`
+	Type        []string `placeholder:"COLUMN=TYPE" sep:"none" help:"Type of a column, in place of the one inferred. Repeatable."`
+	SkipColumn  []string `placeholder:"COLUMN" sep:"none" help:"Column to leave out. Repeatable."`
+	DryRun      bool     `help:"Check the files and print the definitions, without a server."`
+
+	Encoding   string   `group:"Text files" placeholder:"NAME" help:"Encoding of a file without a byte-order mark, such as windows-1252 (utf-8)."`
+	Delimiter  string   `group:"Text files" placeholder:"CHAR" help:"Character between fields, or tab."`
+	Header     uint     `group:"Text files" placeholder:"LINE" xor:"header" help:"Line that has the column names."`
+	NoHeader   bool     `group:"Text files" xor:"header" help:"The first line is a row. Columns are named column1, column2 and so on."`
+	NoQuotes   bool     `group:"Text files" help:"Quotes are ordinary characters."`
+	Decimal    *string  `group:"Text files" enum:"point,comma" help:"Decimal mark: point or comma."`
+	DateOrder  *string  `group:"Text files" enum:"dmy,mdy,ymd" help:"Order of dates such as 01/02/2024: dmy, mdy or ymd."`
+	Null       []string `group:"Text files" placeholder:"TEXT" sep:"none" help:"Value that means NULL in every column. Repeatable."`
+	SkipFooter *int     `group:"Text files" placeholder:"ROWS" help:"Rows to leave out at the end, such as a total."`
+	PadRows    bool     `group:"Text files" help:"Read the fields that a short row lacks as NULL."`
+	KeepSpaces bool     `group:"Text files" help:"Keep the spaces that follow a value, and those within its quotes."`
+}
+
+func (c *importCommand) Run(ctx context.Context) error {
+	job, err := c.job()
+	if err != nil {
+		return err
+	}
+	if c.DryRun {
+		return job.Run(ctx, nil)
+	}
+	conn, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	return job.Run(ctx, conn)
+}
+
+func (c *importCommand) job() (*importer.Job, error) {
+	job := &importer.Job{
+		Paths: c.Files, Table: c.Table, PartitionBy: c.PartitionBy, SortBy: c.SortBy, Types: map[string]types.Type{}, SkipColumns: c.SkipColumn,
+		Encoding: c.Encoding, HeaderLine: int(c.Header), NoHeader: c.NoHeader, NoQuotes: c.NoQuotes, Nulls: c.Null,
+		SkipFooter: c.SkipFooter, PadRows: c.PadRows, KeepSpaces: c.KeepSpaces,
+		In: os.Stdin, Out: os.Stdout, Notes: os.Stderr, ShowProgress: isatty.IsTerminal(os.Stderr.Fd()),
+	}
+	if len(c.Files) == 0 {
+		if job.Paths = []string{importer.StandardInput}; isatty.IsTerminal(os.Stdin.Fd()) {
+			return nil, errors.New("name a file to import, or pipe one in")
+		}
+	}
+	switch delimiter := []rune(c.Delimiter); {
+	case c.Delimiter == "tab" || c.Delimiter == `\t`:
+		job.Delimiter = '\t'
+	case len(delimiter) > 1 || strings.ContainsAny(c.Delimiter, "\"\r\n"):
+		return nil, fmt.Errorf("--delimiter %q is not one character that can separate fields", c.Delimiter)
+	case len(delimiter) == 1:
+		job.Delimiter = delimiter[0]
+	}
+	if c.Decimal != nil {
+		job.DecimalMark = map[string]byte{"point": '.', "comma": ','}[*c.Decimal]
+	}
+	if c.DateOrder != nil {
+		job.DateOrder = new(map[string]types.DateOrder{"dmy": types.DMY, "mdy": types.MDY, "ymd": types.YMD}[*c.DateOrder])
+	}
+	for _, given := range c.Type {
+		at := strings.LastIndexByte(given, '=')
+		t, err := parseType(given[at+1:])
+		if at < 1 || err != nil {
+			return nil, errors.Join(fmt.Errorf("--type %s is not COLUMN=TYPE", given), err)
+		}
+		job.Types[given[:at]] = t
+	}
+	return job, nil
+}
+
+// parseType keeps nothing of the text but the type that it names.
+func parseType(text string) (types.Type, error) {
+	statements, err := sqlfront.Parse("SELECT NULL::" + text)
+	if err != nil {
+		return types.Type{}, err
+	}
+	targets := statements[0].Node.GetSelectStmt().GetTargetList()
+	if len(statements) != 1 || len(targets) != 1 || targets[0].GetResTarget().GetName() != "" || targets[0].GetResTarget().GetVal().GetTypeCast() == nil {
+		return types.Type{}, fmt.Errorf("%q is not a type", text)
+	}
+	return sqlfront.ResolveType(targets[0].GetResTarget().GetVal().GetTypeCast().GetTypeName())
+}
