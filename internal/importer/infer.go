@@ -73,7 +73,7 @@ func (f *textFile) infer(field *textField) (err error) {
 		} else {
 			f.job.note(f.name, "column %q is text, since only some of its times have a date or a zone", field.name)
 		}
-	case field.lastFailure().line > field.notBool.line:
+	case 2*field.typedAtFirst > min(field.values, firstValues):
 		f.job.note(f.name, "column %q is text because of %s", field.name, field.lastFailure())
 	}
 	if field.marker.line > 0 && field.of != types.Text {

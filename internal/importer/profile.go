@@ -40,7 +40,11 @@ type profile struct {
 	// twoNumbers and twoDates are values on which the readings differ.
 	twoNumbers, twoDates example
 	hasComma             bool
+	// typedAtFirst counts the numbers and dates among the firstValues.
+	typedAtFirst int64
 }
+
+const firstValues = 100
 
 var (
 	decimalMarks = [...]byte{'.', ','}
@@ -52,6 +56,8 @@ type numberReading struct {
 	failure                   example
 	whole, scale, significant int
 	float, beyondBigint       bool
+	// fractional is set by any decimals but .0, which is how data frames write a column of integers that has gaps.
+	fractional bool
 }
 
 type momentReading struct {
@@ -76,6 +82,9 @@ func (p *profile) add(value string, line int) {
 	if p.notUUID.line == 0 && (len(value) != len(uuid.Nil.String()) || uuid.Validate(value) != nil) {
 		p.notUUID.note(value, line)
 	}
+	if p.values <= firstValues && cell.IsNumberOrMoment(value) {
+		p.typedAtFirst++
+	}
 	p.addNumber(value, line)
 	p.addMoment(value, line)
 }
@@ -97,8 +106,9 @@ func (p *profile) addNumber(value string, line int) {
 			continue
 		}
 		r.whole, r.scale, r.significant, r.float = max(r.whole, n.Whole), max(r.scale, n.Scale), max(r.significant, n.Significant), r.float || n.Float
+		r.fractional = r.fractional || n.Scale > 0 && !strings.HasSuffix(n.Text, ".0")
 		if n.Whole > types.MaxScale {
-			_, err := strconv.ParseInt(n.Text, 10, 64)
+			_, err := strconv.ParseInt(strings.TrimSuffix(n.Text, ".0"), 10, 64)
 			r.beyondBigint = r.beyondBigint || err != nil
 		}
 		p.hasComma = p.hasComma || strings.IndexByte(value, ',') >= 0
@@ -184,7 +194,7 @@ const (
 
 func (r numberReading) columnType() types.Type {
 	switch {
-	case !r.float && r.scale == 0 && !r.beyondBigint:
+	case !r.float && !r.fractional && !r.beyondBigint:
 		return types.Int8
 	case !r.float && r.scale > 0 && r.scale <= maxFixedScale && r.whole+r.scale <= types.MaxScale:
 		return types.NumericOf(types.MaxScale, r.scale)

@@ -138,6 +138,16 @@ type covering struct {
 	files map[int64]int64
 }
 
+// among counts those of some files that it covers.
+func (c *covering) among(files []*snapshot.File) (count int) {
+	for _, file := range files {
+		if _, covered := c.files[file.ID]; covered {
+			count++
+		}
+	}
+	return count
+}
+
 func (c *covering) size() int64 {
 	if c.summary == nil {
 		return 128
@@ -279,11 +289,15 @@ func (t *Table) addFiles(c *Column, column *schema.Column, key string, partition
 	version := fingerprint(t.state.rebuilds)
 	version.addType(column.Type)
 	version.add(int64(c.mapSize))
-	for _, file := range files {
-		version.add(file.ID)
-	}
 	slot := cacheKey{kind: uncoveredEntry, table: t.Definition.OID, field: column.Field, partition: key}
-	rest, _ := load(t.store, slot, uint64(version), func() (*covering, error) { return t.mergeFiles(column, c.mapSize, &covering{}, files), t.ctx.Err() })
+	rest, _ := lookup[*covering](t.store, slot, uint64(version))
+	if rest == nil || rest.among(files) < len(rest.files) {
+		rest = &covering{}
+	}
+	if len(rest.files) < len(files) {
+		rest = t.mergeFiles(column, c.mapSize, rest, files)
+		t.store.keep(slot, uint64(version), rest)
+	}
 	for _, file := range c.cover(rest, files) {
 		c.Rows, c.missing = c.Rows+file.LiveRows(), c.missing+file.LiveRows()
 	}

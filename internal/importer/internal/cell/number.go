@@ -7,6 +7,8 @@ package cell
 import (
 	"regexp"
 	"strings"
+
+	"golang.org/x/text/width"
 )
 
 // Number is a number with a decimal point and no grouping.
@@ -30,6 +32,9 @@ const minPhoneDigits = 7
 
 // ParseNumber reads text, whose decimal mark is '.' or ','. It declines a code, such as 007.
 func ParseNumber(text string, mark byte) (n Number, ok bool) {
+	if strings.HasPrefix(text, "\xef") {
+		text = width.Narrow.String(text) // the full-width forms of East Asian keyboards
+	}
 	body, sign := splitSign(text)
 	if body == "" {
 		return n, false

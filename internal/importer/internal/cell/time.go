@@ -114,3 +114,12 @@ func parseClock(text string) (Moment, bool) {
 	text = fmt.Sprintf("%02d:%02d:%02d%s%s", hour, minute, second, strings.Replace(parts[4], ",", ".", 1), zone)
 	return Moment{Text: text, HasTime: true, HasZone: zone != ""}, true
 }
+
+// IsNumberOrMoment reports whether text has digits, and is a number, a date or a time in some convention.
+func IsNumberOrMoment(text string) bool {
+	_, isPoint := ParseNumber(text, '.')
+	_, isComma := ParseNumber(text, ',')
+	_, isDayFirst := ParseMoment(text, types.DMY)
+	_, isMonthFirst := ParseMoment(text, types.MDY)
+	return (isPoint || isComma || isDayFirst || isMonthFirst) && strings.ContainsAny(text, "0123456789")
+}

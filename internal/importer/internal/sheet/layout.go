@@ -203,11 +203,7 @@ func dataIn(r record) string {
 			years = append(years, field)
 			continue
 		}
-		point, isPoint := cell.ParseNumber(field, '.')
-		_, isComma := cell.ParseNumber(field, ',')
-		_, isDayFirst := cell.ParseMoment(field, types.DMY)
-		_, isMonthFirst := cell.ParseMoment(field, types.MDY)
-		if (isPoint || isComma) && (!point.Float || point.Whole > 0) || isDayFirst || isMonthFirst {
+		if cell.IsNumberOrMoment(field) {
 			return field
 		}
 	}
