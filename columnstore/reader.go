@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
@@ -25,13 +26,35 @@ type Range = encoding.Range
 type Reader struct {
 	file   *File
 	handle *os.File
-	// raw is where data pages are read to.
-	raw     []byte
-	scratch page.Scratch
+	space  *workspace
 }
 
-// Close closes the open file. The reader may be used again.
+// workspace is a reader's working memory. It is pooled, since getting it anew would be much of the cost of a point query.
+type workspace struct {
+	page.Scratch
+	// raw is where data pages are read to.
+	raw []byte
+}
+
+var workspaces = sync.Pool{New: func() any { return &workspace{} }}
+
+func (r *Reader) scratch() *page.Scratch {
+	if r.space == nil {
+		r.space = workspaces.Get().(*workspace)
+		r.space.SkipMiniblocks, r.space.Scanned = false, encoding.Scanned{}
+	}
+	return &r.space.Scratch
+}
+
+// Close closes the open file, and makes r the zero Reader again.
 func (r *Reader) Close() {
+	if r.closeFile(); r.space != nil {
+		workspaces.Put(r.space)
+		r.space = nil
+	}
+}
+
+func (r *Reader) closeFile() {
 	if r.handle != nil {
 		_ = r.handle.Close() // it was only read
 	}
@@ -39,11 +62,11 @@ func (r *Reader) Close() {
 }
 
 // SkipMiniblocks says whether filters may skip the miniblocks of delta-encoded pages.
-func (r *Reader) SkipMiniblocks(on bool) { r.scratch.SkipMiniblocks = on }
+func (r *Reader) SkipMiniblocks(on bool) { r.scratch().SkipMiniblocks = on }
 
 // Miniblocks returns how many miniblocks filters have passed over, and how many of those they could not rule out.
 func (r *Reader) Miniblocks() (read, total int64) {
-	return r.scratch.Scanned.Emitted, r.scratch.Scanned.Consumed
+	return r.scratch().Scanned.Emitted, r.scratch().Scanned.Consumed
 }
 
 // read returns a stretch of a file in a new buffer, with the spare capacity that decoders need.
@@ -55,7 +78,7 @@ func (r *Reader) readInto(buffer []byte, f *File, e extent) (_ []byte, err error
 		return nil, errors.New("it refers to bytes that it does not have")
 	}
 	if r.file != f {
-		r.Close()
+		r.closeFile()
 		if r.handle, err = f.location.open(); err != nil {
 			return nil, err
 		}
@@ -163,14 +186,15 @@ func (c *ColumnReader) Load() error {
 }
 
 func (c *ColumnReader) decode(slot *pageSlot) error {
-	raw, err := c.reader.readInto(c.reader.raw, c.file, slot.extent)
+	scratch := c.reader.scratch()
+	raw, err := c.reader.readInto(c.reader.space.raw, c.file, slot.extent)
 	if err != nil {
 		return err
 	}
-	c.reader.raw = raw
+	c.reader.space.raw = raw
 	reserved := c.file.cache.Budget().NewReservation()
 	defer reserved.Release()
-	decoded, err := c.decoder(&reserved).Decode(raw, c.layout.starts[c.index], c.layout.starts[c.index+1], &c.reader.scratch)
+	decoded, err := c.decoder(&reserved).Decode(raw, c.layout.starts[c.index], c.layout.starts[c.index+1], scratch)
 	if err == nil {
 		reserved.Release()
 		c.page = slot.decoded.Put(c.file.cache, decoded, decoded.Size())
@@ -201,7 +225,7 @@ func (c *ColumnReader) decoder(reserved *memory.Reservation) *page.Chunk {
 }
 
 // Read makes dst the selected rows. dst may borrow bytes, which never change.
-func (c *ColumnReader) Read(dst *vector.Vector, s Selection) { c.page.Read(dst, s, &c.reader.scratch) }
+func (c *ColumnReader) Read(dst *vector.Vector, s Selection) { c.page.Read(dst, s, c.reader.scratch()) }
 
 // Dictionary returns the values that the page's codes stand for, or nil if it holds no codes.
 func (c *ColumnReader) Dictionary() *vector.Vector { return c.page.Dictionary }
@@ -218,7 +242,7 @@ func (c *ColumnReader) HoldsKeys(scale int) bool { return c.page.HoldsKeys(scale
 // ScanFiltered appends to dst the selected rows that are not NULL and lie in wanted. dst may be s.Rows[:0].
 // The page must hold keys or codes, and wanted is of those. The key of a float is its types.FloatKey.
 func (c *ColumnReader) ScanFiltered(dst []uint32, s Selection, wanted Range) []uint32 {
-	return c.page.ScanFiltered(dst, s, wanted, &c.reader.scratch)
+	return c.page.ScanFiltered(dst, s, wanted, c.reader.scratch())
 }
 
 // SelectCodes is ScanFiltered for the codes whose entry in wanted is 1.

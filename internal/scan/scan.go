@@ -112,8 +112,8 @@ func (s *scan) NewReader() (plan.Reader, error) {
 // Close implements plan.Morsels.
 func (s *scan) Close() plan.Funnel {
 	for _, r := range s.readers {
-		r.files.Close()
 		r.counts.miniblocks.Read, r.counts.miniblocks.Total = r.files.Miniblocks()
+		r.files.Close()
 		s.counts.add(&r.counts)
 	}
 	s.readers = nil
