@@ -21,6 +21,8 @@ const farewellTimeout = time.Second
 // errClientGone ends a connection that has nobody left to tell.
 var errClientGone = pgerr.New(pgerr.ConnectionFailure, "connection to client lost")
 
+var errTerminated = pgerr.New(pgerr.AdminShutdown, "terminating connection due to administrator command")
+
 // conn is one connection. It is the backend.Client of its session.
 type conn struct {
 	server *server
@@ -106,7 +108,10 @@ func (c *conn) converse() (err error) {
 		return err
 	}
 	defer c.server.unregister(c)
-	login.ProcessID = c.id
+	login.ProcessID, login.Cancel, login.Terminate = c.id, c.cancelWork, func() { c.end(errTerminated) }
+	if address, ok := c.socket.RemoteAddr().(*net.TCPAddr); ok {
+		login.Address = address.AddrPort()
+	}
 	if c.session, err = c.server.handler.Open(c.ctx, *login, c); err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func Serve(ctx context.Context, listener net.Listener, handler backend.Handler, 
 	defer connections.Wait()
 
 	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer stop(pgerr.New(pgerr.AdminShutdown, "terminating connection due to administrator command"))
+	defer stop(errTerminated)
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 
 	for {

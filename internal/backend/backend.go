@@ -8,6 +8,7 @@ package backend
 import (
 	"context"
 	"io"
+	"net/netip"
 
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/settings"
@@ -27,6 +28,9 @@ type Login struct {
 	Settings map[string]string
 	// ProcessID identifies the connection among those that are open.
 	ProcessID int32
+	Address   netip.AddrPort
+	// Cancel stops the running statement, and Terminate the connection. Any goroutine may call them.
+	Cancel, Terminate func()
 }
 
 // Session is the state of one connection. After any error, the caller must call Fail.

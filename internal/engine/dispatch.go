@@ -54,6 +54,7 @@ func (s *session) start(ctx context.Context, c command) (r *result, err error) {
 		return nil, err
 	}
 	s.tx.started++
+	s.showRunning(c.Source)
 	if c, err = s.resolve(ctx, c); err == nil {
 		r, err = s.dispatch(ctx, c)
 	}

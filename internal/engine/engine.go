@@ -62,12 +62,14 @@ type Engine struct {
 	stats      *stats.Store
 	maintainer *maintain.Maintainer
 	paths      allowedPaths
+	activities activities
 	log        zerolog.Logger
 }
 
 // Open opens the data directory, or makes a new one.
 func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e := &Engine{memory: memory.NewBudget(config.MemoryLimit), log: config.Log}
+	e.activities.all = map[*activity]bool{}
 	e.cache = columnstore.NewCache(e.memory)
 	if e.paths, err = allowPaths(config.AllowedPaths); err != nil {
 		return nil, err
@@ -114,6 +116,7 @@ func (e *Engine) Open(ctx context.Context, login backend.Login, client backend.C
 	if s.store, err = e.db.Connect(ctx, login.Database, login.User); err != nil {
 		return nil, err
 	}
+	s.enlist()
 	return s, nil
 }
 

@@ -20,6 +20,7 @@ type session struct {
 	store    *txn.Session
 	settings *settings.Session
 	random   function.Random
+	activity activity
 
 	// tx is nil between transactions.
 	tx       *transaction
@@ -100,6 +101,7 @@ func (s *session) timed(ctx context.Context, work func(context.Context) error) e
 }
 
 func (s *session) Sync(ctx context.Context) error {
+	defer s.showWaiting()
 	if s.tx == nil || s.tx.inBlock {
 		return nil
 	}
@@ -107,6 +109,7 @@ func (s *session) Sync(ctx context.Context) error {
 }
 
 func (s *session) Fail() {
+	defer s.showWaiting()
 	s.sendNotices()
 	switch {
 	case s.tx == nil:
@@ -134,6 +137,7 @@ func (s *session) Settings() *settings.Values { return s.settings.Values() }
 func (s *session) ProcessID() int32 { return s.login.ProcessID }
 
 func (s *session) Close() {
+	defer s.delist()
 	s.closePortals(func(*portal) bool { return true })
 	if s.tx != nil {
 		s.rollback()

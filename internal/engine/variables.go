@@ -49,8 +49,21 @@ func (s *session) setTransaction(stmt *pg_query.VariableSetStmt) error {
 		return s.setModes("", stmt.Args)
 	case "SESSION CHARACTERISTICS":
 		return s.setModes("default_", stmt.Args)
+	case "TRANSACTION SNAPSHOT":
+		return s.importSnapshot(ddl.OptionText(stmt.Args[0]))
 	}
 	return pgerr.Unsupported("SET %s", stmt.Name)
+}
+
+func (s *session) importSnapshot(name string) error {
+	switch isolation := s.Settings().Isolation; {
+	case s.tx.hasRead || len(s.tx.savepoints) > 1:
+		return pgerr.New(pgerr.ActiveSQLTransaction, "SET TRANSACTION SNAPSHOT must be called before any query")
+	case isolation != settings.RepeatableRead && isolation != settings.Serializable:
+		return pgerr.New(pgerr.FeatureNotSupported, "a snapshot-importing transaction must have isolation level SERIALIZABLE or REPEATABLE READ")
+	}
+	s.tx.hasRead = true
+	return s.tx.ImportSnapshot(name)
 }
 
 // setModes applies transaction modes, which the parser names after their parameters.

@@ -43,6 +43,9 @@ func define(signature string, body Function) {
 	}
 }
 
+// Define is define for other packages. It may be called only while they are initialized.
+func Define(signature string, body Function) { define(signature, body) }
+
 func (f *Function) addArg(arg string) {
 	arg, initial, hasDefault := strings.Cut(arg, " = ")
 	words := strings.Fields(arg)

@@ -3,74 +3,61 @@ package pgcatalog
 import (
 	"runtime"
 	"slices"
+	"strings"
+	"time"
 
-	"github.com/winnowdb/winnow/internal/function"
-	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/settings"
 	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
 )
 
+// utf8Encoding is PostgreSQL's number for the only encoding that Winnow has.
+const utf8Encoding = 6
+
 func init() {
-	user := func(c *Catalog) types.Value { return text(c.User()) }
-	function.Register(
-		fact("current_user", types.NameOID, user),
-		fact("session_user", types.NameOID, user),
-		fact("current_database", types.NameOID, func(c *Catalog) types.Value { return text(c.Catalog().Object(c.Database()).Path().Name) }),
-		fact("current_schema", types.NameOID, currentSchema),
-		fact("pg_backend_pid", types.Int4OID, func(c *Catalog) types.Value { return types.IntValue(int64(c.Session.ProcessID())) }),
-		fact("version", types.TextOID, func(*Catalog) types.Value {
-			return text("PostgreSQL " + settings.ServerVersion + " (Winnow) on " + runtime.GOARCH + "-" + runtime.GOOS + ", compiled by " + runtime.Version())
-		}),
-		scalar("current_schemas", types.NameArrayOID, currentSchemas, types.BoolOID),
-	)
+	provideFact(func(c call) types.Value { return text(c.User()) }, "current_user session_user() name")
+	provideFact(func(c call) types.Value { return text(c.databaseName()) }, "current_database() name")
+	provideFact(currentSchema, "current_schema() name")
+	provideFact(currentSchemas, "current_schemas(bool) name[]")
+	provideFact(func(c call) types.Value { return num(c.Session.ProcessID()) }, "pg_backend_pid() int4")
+	provideFact(func(c call) types.Value { return num(c.namespaceOID(c.TempSchema())) }, "pg_my_temp_schema() oid")
+	provideFact(func(c call) types.Value {
+		namespace := c.namespaceByOID(c.oid(0))
+		return flag(namespace != nil && namespace.Temporary && namespace.Name != c.TempSchema())
+	}, "pg_is_other_temp_schema(oid) bool")
+	provideFact(func(c call) types.Value { return text(c.ExportSnapshot()) }, "pg_export_snapshot() text volatile")
+
+	provideConstant(text("PostgreSQL "+settings.ServerVersion+" (Winnow) on "+runtime.GOARCH+"-"+runtime.GOOS+", compiled by "+runtime.Version()), "version() text")
+	provideConstant(timeOrNull(time.Now()), "pg_postmaster_start_time() timestamptz")
+	provideConstant(text("UTF8"), "pg_client_encoding getdatabaseencoding() name")
+	provideFact(func(c call) types.Value { return text(pick(c.args[0].Int == utf8Encoding, "UTF8", "")) }, "pg_encoding_to_char(int4) name")
+	provideFact(func(c call) types.Value {
+		return num(pick(strings.EqualFold(strings.ReplaceAll(c.text(0), "-", ""), "UTF8"), utf8Encoding, -1))
+	}, "pg_char_to_encoding(name) int4")
+
+	provideSet(func(call) [][]types.Value { return keywords() }, "pg_get_keywords() record", output("word", types.TextOID),
+		output("catcode", types.SingleCharOID), output("barelabel", types.BoolOID), output("catdesc", types.TextOID), output("baredesc", types.TextOID))
+	provideSet(func(c call) [][]types.Value {
+		return each(types.UnpackArray(c.types[0], c.text(0)).Elements, func(option types.Value) []types.Value {
+			name, value, hasValue := strings.Cut(option.Bytes, "=")
+			return []types.Value{text(name), pick(hasValue, text(value), null)}
+		})
+	}, "pg_options_to_table(text[]) record", output("option_name", types.TextOID), output("option_value", types.TextOID))
 }
 
-// scalar returns a strict, stable function that is computed one row at a time from the statement's catalog.
-func scalar(name string, result types.OID, compute func(*Catalog, []types.Value) (types.Value, error), args ...types.OID) *function.Function {
-	newKernel := func(env *function.Env) function.Kernel {
-		return func(args []*vector.Vector, rows int, out *vector.Vector) error {
-			c, ok := env.Names.(*Catalog)
-			if !ok {
-				return pgerr.Unsupported("calling %s outside a session", name)
-			}
-			batch := vector.Batch{Columns: args, Rows: rows}
-			for row := range rows {
-				value, err := compute(c, batch.Row(row))
-				if err != nil {
-					return err
-				}
-				out.AppendValue(value)
-			}
-			return nil
-		}
-	}
-	return &function.Function{Name: name, Args: args, Result: result, Volatility: function.Stable, NewKernel: newKernel}
-}
-
-// fact is scalar for a function that has no arguments and cannot fail.
-func fact(name string, result types.OID, compute func(*Catalog) types.Value) *function.Function {
-	return scalar(name, result, func(c *Catalog, _ []types.Value) (types.Value, error) { return compute(c), nil })
-}
-
-func currentSchema(c *Catalog) types.Value {
+func currentSchema(c call) types.Value {
 	if path := c.SearchPath(); len(path) > 0 {
 		return text(path[0])
 	}
-	return types.Null
+	return null
 }
 
-func currentSchemas(c *Catalog, args []types.Value) (types.Value, error) {
+func currentSchemas(c call) types.Value {
 	path := c.SearchPath()
-	if withImplicit := args[0].IsTrue(); withImplicit {
+	if withImplicit := c.option(0); withImplicit {
 		path = slices.Insert(path, 0, catalogSchema)
-		if temp := c.TempSchema(); c.Catalog().Namespace(c.Database(), temp) != nil && !slices.Contains(path, temp) {
+		if temp := c.TempSchema(); c.Catalog.Catalog().Namespace(c.Database(), temp) != nil && !slices.Contains(path, temp) {
 			path = slices.Insert(path, 0, temp)
 		}
 	}
-	names := make([]types.Value, len(path))
-	for i, name := range path {
-		names[i] = text(name)
-	}
-	return types.PackArray(types.Of(types.NameArrayOID), names...), nil
+	return types.PackArray(types.Of(types.NameArrayOID), each(path, text)...)
 }

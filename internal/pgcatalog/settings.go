@@ -1,30 +1,20 @@
 package pgcatalog
 
 import (
-	"github.com/winnowdb/winnow/internal/function"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
 )
 
 func init() {
-	texts := types.Of(types.TextArrayOID)
-	define(12100, catalogSchema, "pg_settings", []column{
-		{"name", types.Text}, {"setting", types.Text}, {"unit", types.Text}, {"category", types.Text}, {"short_desc", types.Text},
-		{"extra_desc", types.Text}, {"context", types.Text}, {"vartype", types.Text}, {"source", types.Text},
-		{"min_val", types.Text}, {"max_val", types.Text}, {"enumvals", texts}, {"boot_val", types.Text}, {"reset_val", types.Text},
-		{"sourcefile", types.Text}, {"sourceline", types.Int4}, {"pending_restart", types.Bool},
-	}, fillSettings)
-
-	setConfig := scalar("set_config", types.TextOID, setConfig, types.TextOID, types.TextOID, types.BoolOID)
-	setConfig.Volatility, setConfig.TakesNulls = function.Volatile, true
-	function.Register(setConfig,
-		scalar("current_setting", types.TextOID, currentSetting, types.TextOID),
-		scalar("current_setting", types.TextOID, currentSetting, types.TextOID, types.BoolOID))
+	define(12100, "pg_settings", `name text, setting text, unit text = null, category text = null, short_desc text, extra_desc text = null,
+		context text, vartype text, source text, min_val text = null, max_val text = null, enumvals text[] = null, boot_val text, reset_val text,
+		sourcefile text = null, sourceline int4 = null, pending_restart bool = f`, fillSettings)
+	provide(setConfig, "set_config(text, text, bool) text volatile nulls")
+	provide(currentSetting, "current_setting(text) text", "current_setting(text, bool) text")
 }
 
-func fillSettings(c *Catalog, out *vector.Batch) error {
-	for _, s := range c.Session.Settings().All() {
+func fillSettings(l *listing) {
+	for _, s := range l.Session.Settings().All() {
 		context, source := "user", "session"
 		if s.Fixed {
 			context = "internal"
@@ -32,31 +22,27 @@ func fillSettings(c *Catalog, out *vector.Batch) error {
 		if s.Value == s.Default {
 			source = "default"
 		}
-		out.AppendRow(text(s.Name), text(s.Value), types.Null, types.Null, text(s.Description),
-			types.Null, text(context), text(s.Type), text(source),
-			types.Null, types.Null, types.Null, text(s.Default), text(s.Default),
-			types.Null, types.Null, types.BoolValue(false))
+		l.add(text(s.Name), text(s.Value), text(s.Description), text(context), text(s.Type), text(source), text(s.Default), text(s.Default))
 	}
-	return nil
 }
 
-func currentSetting(c *Catalog, args []types.Value) (types.Value, error) {
-	value, err := c.Session.Settings().Get(args[0].Bytes)
-	if len(args) > 1 && args[1].IsTrue() && pgerr.Is(err, pgerr.UndefinedObject) {
+func currentSetting(c call) (types.Value, error) {
+	value, err := c.Session.Settings().Get(c.args[0].Bytes)
+	if c.option(1) && pgerr.Is(err, pgerr.UndefinedObject) {
 		return types.Null, nil
 	}
 	return text(value), err
 }
 
-func setConfig(c *Catalog, args []types.Value) (types.Value, error) {
-	if args[0].Null {
+func setConfig(c call) (types.Value, error) {
+	if c.args[0].Null {
 		return types.Null, pgerr.New(pgerr.NullValueNotAllowed, "SET requires parameter name")
 	}
-	if args[1].Null {
+	if c.args[1].Null {
 		return types.Null, pgerr.Unsupported("set_config with a NULL value").WithHint("Use RESET.")
 	}
-	if err := c.Session.SetConfig(args[0].Bytes, args[1].Bytes, args[2].IsTrue()); err != nil {
+	if err := c.Session.SetConfig(c.args[0].Bytes, c.args[1].Bytes, c.args[2].IsTrue()); err != nil {
 		return types.Null, err
 	}
-	return currentSetting(c, args[:1])
+	return currentSetting(c)
 }

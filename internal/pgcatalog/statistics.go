@@ -8,68 +8,52 @@ import (
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/stats"
 	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
 	"github.com/winnowdb/winnow/sketches"
 )
 
 func init() {
-	table := []column{{"schema_name", types.Text}, {"table_name", types.Text}}
-	name := []column{{"column_name", types.Text}}
-	summary := []column{
-		{"row_count", types.Int8}, {"null_count", types.Int8}, {"distinct_count", types.Int8}, {"min_value", types.Text}, {"max_value", types.Text},
-		{"max_map_size", types.Int4}, {"epsilon", types.Float8}, {"max_error", types.Int8}, {"stale", types.Bool},
-	}
-	define(15002, winnowSchema, "column_stats", slices.Concat(table, name, summary), forEachColumn(addColumnStats))
-	define(15003, winnowSchema, "partition_stats", slices.Concat(table, []column{{"partition", types.Text}}, name, summary), forEachColumn(addPartitionStats))
-	define(15004, winnowSchema, "frequent_items", slices.Concat(table, name, []column{
-		{"value", types.Text}, {"estimate", types.Int8}, {"lower_bound", types.Int8}, {"upper_bound", types.Int8},
-	}), forEachColumn(addFrequentItems))
-	define(15005, winnowSchema, "histogram", slices.Concat(table, name, []column{
-		{"bucket", types.Int4}, {"low", types.Text}, {"high", types.Text}, {"row_count", types.Int8}, {"bar", types.Text},
-	}), forEachColumn(addHistogram))
+	const (
+		table   = "schema_name text, table_name text, "
+		summary = `column_name text, row_count int8, null_count int8, distinct_count int8, min_value text, max_value text,
+			max_map_size int4, epsilon float8, max_error int8, stale bool`
+	)
+	define(15002, "winnow.column_stats", table+summary, forEachColumn(addColumnStats))
+	define(15003, "winnow.partition_stats", table+"partition text, "+summary, forEachColumn(addPartitionStats))
+	define(15004, "winnow.frequent_items", table+"column_name text, value text, estimate int8, lower_bound int8, upper_bound int8", forEachColumn(addFrequentItems))
+	define(15005, "winnow.histogram", table+"column_name text, bucket int4, low text, high text, row_count int8, bar text", forEachColumn(addHistogram))
 
 	// The lists of values are text[] where PostgreSQL has anyarray. They print alike.
-	define(15006, catalogSchema, "pg_stats", []column{
-		{"schemaname", types.Name}, {"tablename", types.Name}, {"attname", types.Name}, {"inherited", types.Bool},
-		{"null_frac", types.Float4}, {"avg_width", types.Int4}, {"n_distinct", types.Float4},
-		{"most_common_vals", statsTexts}, {"most_common_freqs", statsShares}, {"histogram_bounds", statsTexts}, {"correlation", types.Float4},
-		{"most_common_elems", statsTexts}, {"most_common_elem_freqs", statsShares}, {"elem_count_histogram", statsShares},
-	}, forEachColumn(addPostgresStats))
+	define(15006, "pg_stats", `schemaname, tablename, attname, inherited bool = f, null_frac float4, avg_width int4, n_distinct float4,
+		most_common_vals text[], most_common_freqs float4[], histogram_bounds text[], correlation float4 = null,
+		most_common_elems text[] = null, most_common_elem_freqs float4[] = null, elem_count_histogram float4[] = null`, forEachColumn(addPostgresStats))
 }
-
-var (
-	statsTexts, _  = types.ArrayOf(types.Text)
-	statsShares, _ = types.ArrayOf(types.Float4)
-)
 
 // describedColumn is a column whose statistics are being listed.
 type describedColumn struct {
-	*Catalog
+	*listing
 	table    *stats.Table
 	position int
 	*schema.Column
-	out *vector.Batch
 }
 
-func forEachColumn(add func(describedColumn)) func(*Catalog, *vector.Batch) error {
-	return func(c *Catalog, out *vector.Batch) error {
-		for _, table := range c.Tables() {
-			if !c.wants(table.Name, "table_name", "tablename") {
+func forEachColumn(add func(describedColumn)) func(*listing) {
+	return func(l *listing) {
+		for _, table := range l.Tables() {
+			if !l.wants(table.Name, "table_name", "tablename") {
 				continue
 			}
-			known := c.Statistics(table)
+			known := l.Statistics(table)
 			for position := 0; known != nil && position < len(table.Columns); position++ {
-				if column := &table.Columns[position]; c.wants(column.Name, "column_name", "attname") {
-					add(describedColumn{c, known, position, column, out})
+				if column := &table.Columns[position]; l.wants(column.Name, "column_name", "attname") {
+					add(describedColumn{l, known, position, column})
 				}
 			}
 		}
-		return nil
 	}
 }
 
 func (d describedColumn) addRow(values ...types.Value) {
-	d.out.AppendRow(append([]types.Value{text(d.table.Definition.Schema), text(d.table.Definition.Name)}, values...)...)
+	d.add(append([]types.Value{text(d.table.Definition.Schema), text(d.table.Definition.Name)}, values...)...)
 }
 
 func (d describedColumn) show(value stats.Shown) types.Value {
@@ -138,12 +122,6 @@ func addPostgresStats(d describedColumn) {
 		return
 	}
 	share := func(rows float64) types.Value { return types.FloatValue(float64(float32(rows / float64(column.Rows)))) }
-	list := func(t types.Type, elements []types.Value) types.Value {
-		if elements == nil {
-			return types.Null
-		}
-		return types.PackArray(t, elements...)
-	}
 	var common, shares, bounds []types.Value
 	for _, item := range column.Frequent(sketches.NoFalsePositives, postgresTarget) {
 		if item.Rows > 1 && !item.Shortened {
@@ -162,6 +140,6 @@ func addPostgresStats(d describedColumn) {
 	if column.Distinct() > float64(column.Rows)/10 {
 		distinct = share(-column.Distinct())
 	}
-	d.addRow(text(d.Name), types.BoolValue(false), share(column.Nulls().Rows), rounded(column.Width()), distinct,
-		list(statsTexts, common), list(statsShares, shares), list(statsTexts, bounds), types.Null, types.Null, types.Null, types.Null)
+	d.addRow(text(d.Name), share(column.Nulls().Rows), rounded(column.Width()), distinct,
+		list(types.TextOID, common), list(types.Float4OID, shares), list(types.TextOID, bounds))
 }

@@ -58,6 +58,9 @@ type DB struct {
 	sequences                        sequenceCounters
 	orders                           rowOrders
 
+	exportsMu sync.Mutex
+	exports   map[string]export
+
 	mu sync.Mutex
 	// newest ends a list of the versions that have readers.
 	newest    *version

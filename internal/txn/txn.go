@@ -27,6 +27,8 @@ type Txn struct {
 	// followsCatalog makes statements see the newest definitions in spite of fixed. A transaction
 	// that changes a table or a definition must know what they are now.
 	followsCatalog bool
+	// exported names the snapshots that it has exported.
+	exported []string
 
 	// locking admits one worker at a time to locks and barriers.
 	locking sync.Mutex
@@ -68,6 +70,7 @@ func (t *Txn) RollbackTo(mark Mark) {
 func (t *Txn) Rollback() {
 	t.RollbackTo(Mark{})
 	t.advanced = nil
+	t.withdrawExports()
 	if t.fixed != nil {
 		t.db.unpin(t.fixed)
 		t.fixed = nil

@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/winnowdb/winnow/internal/backend"
+	"github.com/winnowdb/winnow/internal/pgcatalog"
+)
+
+// maxShownQuery is how many bytes of a statement other sessions can see.
+const maxShownQuery = 1023
+
+// activity is what other sessions can see of one.
+type activity struct {
+	mu    sync.Mutex
+	shown pgcatalog.Activity
+	ended chan struct{}
+}
+
+// activities holds the activity of each open session.
+type activities struct {
+	mu  sync.Mutex
+	all map[*activity]bool
+}
+
+func (s *session) enlist() {
+	now := time.Now()
+	s.activity.ended = make(chan struct{})
+	s.activity.shown = pgcatalog.Activity{
+		ProcessID: s.login.ProcessID, DatabaseOID: s.store.Database(), Database: s.login.Database, User: s.login.User, Client: s.login.Address,
+		Connected: now, Cancel: s.login.Cancel, Terminate: s.login.Terminate, Ended: s.activity.ended,
+	}
+	s.showWaiting()
+	roster := &s.engine.activities
+	roster.mu.Lock()
+	defer roster.mu.Unlock()
+	roster.all[&s.activity] = true
+}
+
+func (s *session) delist() {
+	roster := &s.engine.activities
+	roster.mu.Lock()
+	defer roster.mu.Unlock()
+	delete(roster.all, &s.activity)
+	close(s.activity.ended)
+}
+
+// showRunning tells other sessions that a statement has started.
+func (s *session) showRunning(sql string) {
+	s.showState("active", func(a *pgcatalog.Activity) { a.Query, a.QueryBegan = sql, a.StateChanged })
+}
+
+var waitingStates = map[backend.Status]string{
+	backend.Idle: "idle", backend.InBlock: "idle in transaction", backend.Failed: "idle in transaction (aborted)",
+}
+
+// showWaiting tells other sessions that this one waits for its client.
+func (s *session) showWaiting() { s.showState(waitingStates[s.Status()], func(*pgcatalog.Activity) {}) }
+
+func (s *session) showState(state string, change func(*pgcatalog.Activity)) {
+	application, _ := s.Settings().Get("application_name") // it always exists
+	s.activity.mu.Lock()
+	defer s.activity.mu.Unlock()
+	a := &s.activity.shown
+	a.State, a.StateChanged, a.Application, a.TransactionBegan = state, time.Now(), application, time.Time{}
+	if s.tx != nil {
+		a.TransactionBegan = s.tx.began
+	}
+	change(a)
+}
+
+// Activities implements pgcatalog.Session.
+func (s *session) Activities() (all []pgcatalog.Activity) {
+	roster := &s.engine.activities
+	roster.mu.Lock()
+	defer roster.mu.Unlock()
+	for a := range roster.all {
+		a.mu.Lock()
+		shown := a.shown
+		a.mu.Unlock()
+		shown.Query = strings.ToValidUTF8(shown.Query[:min(len(shown.Query), maxShownQuery)], "")
+		all = append(all, shown)
+	}
+	slices.SortFunc(all, func(a, b pgcatalog.Activity) int { return cmp.Compare(a.ProcessID, b.ProcessID) })
+	return all
+}

@@ -1,0 +1,83 @@
+package pgcatalog
+
+import (
+	"math"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// Activity is what a session is doing.
+type Activity struct {
+	ProcessID         int32
+	DatabaseOID       types.OID
+	Database          string
+	User, Application string
+	Client            netip.AddrPort
+	// A time is zero if it has not come. Query is the running statement, or else the last one.
+	Connected, TransactionBegan, QueryBegan, StateChanged time.Time
+	State, Query                                          string
+	// Cancel stops the running statement, and Terminate the session. Ended is closed once the session has ended.
+	Cancel, Terminate func()
+	Ended             <-chan struct{}
+}
+
+func init() {
+	// client_addr is text, since there is no inet.
+	define(12222, "pg_stat_activity", `datid oid, datname, pid int4, leader_pid int4 = null, usesysid oid, usename, application_name text,
+		client_addr text, client_hostname text = null, client_port int4, backend_start timestamptz, xact_start timestamptz, query_start timestamptz,
+		state_change timestamptz, wait_event_type text = null, wait_event text = null, state text, backend_xid xid = null, backend_xmin xid = null,
+		query_id int8 = null, query text, backend_type text = client backend`, fillActivity)
+	provide(func(c call) (types.Value, error) { return c.signal(func(a Activity) bool { a.Cancel(); return true }) },
+		"pg_cancel_backend(int4) bool volatile")
+	provide(terminate, "pg_terminate_backend(pid int4, timeout int8 = 0) bool volatile")
+}
+
+func fillActivity(l *listing) {
+	for _, a := range l.Session.Activities() {
+		user, err := l.roleByName(a.User)
+		details := []types.Value{text(a.Client.Addr().String()), num(int(a.Client.Port())), timeOrNull(a.Connected), timeOrNull(a.TransactionBegan),
+			timeOrNull(a.QueryBegan), timeOrNull(a.StateChanged), text(a.State), text(a.Query)}
+		if !l.maySignal(a) {
+			details = append(slices.Repeat([]types.Value{null}, len(details)-1), text("<insufficient privilege>"))
+		}
+		l.add(append([]types.Value{num(a.DatabaseOID), text(a.Database), num(a.ProcessID), pick(err == nil, num(user), null), text(a.User),
+			text(a.Application)}, details...)...)
+	}
+}
+
+// signal acts on the session that the first argument names, and is false if there is none.
+func (c call) signal(act func(Activity) bool) (types.Value, error) {
+	for _, a := range c.Session.Activities() {
+		if int64(a.ProcessID) != c.args[0].Int {
+			continue
+		}
+		if !c.maySignal(a) {
+			return null, pgerr.New(pgerr.InsufficientPrivilege, "permission denied to signal process %d", a.ProcessID)
+		}
+		return flag(act(a)), nil
+	}
+	return no, nil
+}
+
+func terminate(c call) (types.Value, error) {
+	milliseconds := c.args[1].Int
+	if milliseconds < 0 {
+		return null, pgerr.New(pgerr.NumericValueOutOfRange, `"timeout" must not be negative`)
+	}
+	return c.signal(func(a Activity) bool {
+		if a.Terminate(); milliseconds == 0 {
+			return true
+		}
+		select {
+		case <-a.Ended:
+			return true
+		case <-time.After(time.Duration(min(milliseconds, math.MaxInt32)) * time.Millisecond):
+		case <-c.env.Context.Done():
+		}
+		return false
+	})
+}

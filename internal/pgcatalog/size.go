@@ -1,0 +1,81 @@
+package pgcatalog
+
+import (
+	"math/big"
+	"os"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/snapshot"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+func init() {
+	size := func(measure func(c call, table *schema.Table) int64, signatures ...string) {
+		provideFact(func(c call) types.Value {
+			if table := c.tableOf(c.oid(0)); table != nil {
+				return num(measure(c, table))
+			}
+			return null
+		}, signatures...)
+	}
+	own := func(c call, table *schema.Table) int64 {
+		if table.OID != c.oid(0) {
+			return c.indexBytes(table, c.oid(0))
+		}
+		return dataBytes(c.totals(table))
+	}
+	indexes := func(c call, table *schema.Table) int64 { return pick(table.OID == c.oid(0), c.indexBytes(table, 0), 0) }
+	size(own, "pg_relation_size pg_table_size(regclass) int8")
+	size(func(c call, table *schema.Table) int64 { return pick(c.text(1) == "main", own(c, table), 0) }, "pg_relation_size(regclass, text) int8")
+	size(indexes, "pg_indexes_size(regclass) int8")
+	size(func(c call, table *schema.Table) int64 { return own(c, table) + indexes(c, table) }, "pg_total_relation_size(regclass) int8")
+	provide(databaseSize, "pg_database_size(name) int8", "pg_database_size(oid) int8")
+	provide(prettySize, "pg_size_pretty(int8) text", "pg_size_pretty(numeric) text")
+}
+
+// indexBytes adds up the files of one index of a table, or with OID 0 of all its indexes. A file that is missing takes no room.
+func (c *Catalog) indexBytes(table *schema.Table, only types.OID) (total int64) {
+	rows, err := c.Rows(table)
+	if err != nil {
+		return 0
+	}
+	for file := range rows.Files() {
+		entries, _ := os.ReadDir(snapshot.IndexDir(file.Path))
+		for _, entry := range entries {
+			if info, err := entry.Info(); err == nil && (only == 0 || strings.HasPrefix(entry.Name(), types.Format(nil, types.ObjectID, num(only))+".")) {
+				total += info.Size()
+			}
+		}
+	}
+	return total
+}
+
+func databaseSize(c call) (_ types.Value, err error) {
+	database, total := c.oid(0), int64(0)
+	if c.types[0].OID == types.NameOID {
+		database, err = c.databaseByName(c.text(0))
+	}
+	for table := range c.Catalog.Catalog().Relations(database) {
+		total += dataBytes(c.totals(table)) + c.indexBytes(table, 0)
+	}
+	return num(total), err
+}
+
+// prettySize uses the smallest unit in which the number is under 10,240.
+func prettySize(c call) (types.Value, error) {
+	spelled := types.Format(nil, c.types[0], c.args[0])
+	size, ok := new(big.Rat).SetString(spelled)
+	if !ok {
+		return null, pgerr.New(pgerr.InvalidParameterValue, "%s is not a size", spelled)
+	}
+	unit := "bytes"
+	for _, larger := range []string{"kB", "MB", "GB", "TB", "PB"} {
+		if shown, _ := new(big.Rat).SetString(spelled); shown.Abs(shown).Cmp(big.NewRat(10240, 1)) < 0 {
+			break
+		}
+		unit, spelled = larger, size.Quo(size, big.NewRat(1024, 1)).FloatString(0)
+	}
+	return text(spelled + " " + unit), nil
+}
