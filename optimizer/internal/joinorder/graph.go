@@ -68,9 +68,9 @@ func (p *Planner) findKeys(join *plan.Join) {
 		return ok
 	})
 	dropsProbe := join.Kind != plan.FullJoin && (join.BuildLeft || join.Kind == plan.InnerJoin || join.Kind == plan.SemiJoin)
-	probe, build := join.Left, join.Right
+	build := join.Right
 	if join.BuildLeft {
-		probe, build = build, probe
+		build = join.Left
 	}
 	for i := range join.Keys {
 		key := &join.Keys[i]
