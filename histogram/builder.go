@@ -1,7 +1,6 @@
 package histogram
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -77,7 +76,7 @@ func (b *Builder[K]) Histogram() *Histogram[K] {
 }
 
 func (b *Builder[K]) flush() {
-	slices.SortFunc(b.pending, func(x, y point[K]) int { return cmp.Compare(x.value, y.value) })
+	sortByValue(b.pending)
 	values, weights := make([]K, 0, len(b.pending)), make([]int64, 0, len(b.pending))
 	for _, p := range b.pending {
 		if last := len(values) - 1; last >= 0 && values[last] == p.value {

@@ -3,6 +3,7 @@ package histogram
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -71,6 +72,48 @@ func TestBoundsHoldThroughMerges(t *testing.T) {
 		}
 		if total != h.Weight() || len(h.Buckets(10)) > 10 {
 			t.Fatalf("seed %d: buckets %v", seed, h.Buckets(10))
+		}
+	}
+}
+
+func TestAddCountsKeepsExactRanks(t *testing.T) {
+	for seed := range uint64(24) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		values := generate(seed, []int{3, 300, 20_000}[seed%3])
+		random.Shuffle(len(values), func(i, j int) { values[i], values[j] = values[j], values[i] })
+		checkAddCounts(t, append(values, math.MinInt64, math.MaxInt64))
+		// Most share a long prefix, many tie on the eight bytes after it, and a few lack it.
+		texts := []string{"", "a", "https://", "https://example.com/\x00", "\xff\xff\xff\xff\xff\xff\xff\xff\xff"}
+		for _, value := range values {
+			texts = append(texts, fmt.Sprintf("https://example.com/%0*d", value%5*4, value))
+		}
+		random.Shuffle(len(texts), func(i, j int) { texts[i], texts[j] = texts[j], texts[i] })
+		checkAddCounts(t, texts)
+	}
+}
+
+func checkAddCounts[K Key](t *testing.T, rows []K) {
+	t.Helper()
+	var values []K
+	var weights []int64
+	numbers := map[K]int{}
+	for _, row := range rows {
+		if _, seen := numbers[row]; !seen {
+			numbers[row], values, weights = len(values), append(values, row), append(weights, 0)
+		}
+		weights[numbers[row]]++
+	}
+	b := NewBuilder[K](64)
+	b.AddCounts(values, weights)
+	h, sorted := b.Histogram(), slices.Sorted(slices.Values(rows))
+	if least, greatest, _ := h.Range(); least != sorted[0] || greatest != sorted[len(sorted)-1] || h.RankError() > 0.04 {
+		t.Fatalf("from %v to %v, with error %f", least, greatest, h.RankError())
+	}
+	for _, p := range h.points {
+		below, _ := slices.BinarySearch(sorted, p.value)
+		weight := weights[numbers[p.value]]
+		if want := (point[K]{p.value, int64(below), weight, int64(below) + weight}); p != want {
+			t.Fatalf("got %v, want %v", p, want)
 		}
 	}
 }

@@ -16,6 +16,8 @@ const (
 	// log2Registers is fixed, because the library merges sketches of different sizes wrongly.
 	log2Registers = 12
 	registers     = 1 << log2Registers
+	// listedValues is over twice as many values as the library lists before it starts to keep registers.
+	listedValues = registers / 4
 	// boundDeviations is the distance of the bounds from the estimate, in standard errors.
 	boundDeviations = 3
 )
@@ -45,7 +47,7 @@ func (d *Distinct) AddInt(value int64) {
 	}
 	check(d.sketch().UpdateInt64(value))
 	// A small sketch lists hashes instead of keeping registers, and must see every value.
-	if d.added++; d.floors == nil && d.added%registers == 0 && d.Estimate() > registers {
+	if d.added++; d.floors == nil && d.added%listedValues == 0 && d.Estimate() > listedValues {
 		d.floors = new([registers]uint8)
 	}
 }

@@ -107,13 +107,19 @@ func (f *Frequent[K]) Add(value K, count int64) {
 // adding them one by one, and no less accurate.
 func (f *Frequent[K]) AddCounts(values []K, counts []int64) {
 	floor := largestExcluded(counts, f.capacity())
-	f.carriedError += floor
+	batch := Frequent[K]{carriedError: floor}
 	for i, count := range counts {
-		f.weight += count
+		batch.weight += count
 		if count > floor {
-			f.update(owned(values[i]), count-floor)
+			batch.sorted = append(batch.sorted, counter[K]{owned(values[i]), count - floor})
 		}
 	}
+	sortCounters(batch.sorted)
+	f.Merge(&batch)
+}
+
+func sortCounters[K Key](counters []counter[K]) {
+	slices.SortFunc(counters, func(a, b counter[K]) int { return cmp.Compare(a.value, b.value) })
 }
 
 // largestExcluded returns the least floor that at most keep counts exceed.
@@ -121,17 +127,25 @@ func largestExcluded(counts []int64, keep int) int64 {
 	if len(counts) <= keep {
 		return 0
 	}
-	var repeated []int64
+	// Most counts are small, and are ranked without sorting.
+	var small [64]int
+	var large []int64
 	for _, count := range counts {
-		if count > 1 {
-			repeated = append(repeated, count)
+		if count < int64(len(small)) {
+			small[count]++
+		} else {
+			large = append(large, count)
 		}
 	}
-	if len(repeated) <= keep {
-		return 1
+	if len(large) > keep {
+		slices.Sort(large)
+		return large[len(large)-1-keep]
 	}
-	slices.Sort(repeated)
-	return repeated[len(repeated)-1-keep]
+	floor, above := len(small)-1, len(large)
+	for ; above+small[floor] <= keep; floor-- {
+		above += small[floor]
+	}
+	return int64(floor)
 }
 
 // Merge adds everything that other has seen. The sizes may differ.
@@ -192,7 +206,7 @@ func (f *Frequent[K]) counters() []counter[K] {
 	for i, row := range rows {
 		counters[i] = counter[K]{row.GetItem(), row.GetLowerBound()}
 	}
-	slices.SortFunc(counters, func(a, b counter[K]) int { return cmp.Compare(a.value, b.value) })
+	sortCounters(counters)
 	return counters
 }
 

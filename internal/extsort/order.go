@@ -12,15 +12,6 @@ import (
 	"github.com/winnowdb/winnow/internal/vector"
 )
 
-// Order returns the rows of values that are not NULL, in rising order of type t.
-func Order(ctx context.Context, t types.Type, values *vector.Vector) ([]uint32, error) {
-	order, err := Arrange(ctx, &vector.Batch{Columns: []*vector.Vector{values}, Rows: values.Len()}, []types.Type{t}, []Key{{}})
-	for len(order) > 0 && values.IsNull(int(order[len(order)-1])) {
-		order = order[:len(order)-1]
-	}
-	return order, err
-}
-
 // OrderBytesPerRow is the memory that Arrange needs.
 const OrderBytesPerRow = 2*16 + 4
 

@@ -80,11 +80,10 @@ func (b *Builder) RowGroup(ordinal int, rowIDs []int64, chunks []columnstore.Chu
 		} else if chunks[i].Entries != nil {
 			values, counts = chunks[i].Entries, chunks[i].Counts
 		}
-		summary, err := summarize(b.ctx, column.Type, values, counts, int64(len(live)), b.mapSizes[i])
-		if err != nil {
+		if err := b.ctx.Err(); err != nil {
 			return err
 		}
-		group.summaries = append(group.summaries, summary)
+		group.summaries = append(group.summaries, summarize(column.Type, values, counts, int64(len(live)), b.mapSizes[i]))
 	}
 	b.mutex.Lock()
 	defer b.mutex.Unlock()

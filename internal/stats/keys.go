@@ -66,22 +66,11 @@ func newFrequent[K sketches.Key](mapSize int) *sketches.Frequent[K] {
 	return frequent
 }
 
-// sketchSorted sketches rows that are in the order of their keys, and passes each distinct key to count.
-func sketchSorted[K sketches.Key](order []uint32, weights []int64, mapSize int, keyAt func(uint32) K, count func(K)) keySketches {
-	keys, totals := make([]K, 0, len(order)), weights[:0]
-	for i, row := range order {
-		key, weight := keyAt(row), weights[i]
-		if last := len(keys) - 1; last >= 0 && keys[last] == key {
-			totals[last] += weight
-		} else if weight > 0 {
-			keys, totals = append(keys, key), append(totals, weight)
-			count(key)
-		}
-	}
+// sketchCounts sketches keys, all different, with their positive totals.
+func sketchCounts[K sketches.Key](keys []K, totals []int64, mapSize int) keySketches {
 	frequent, builder := newFrequent[K](mapSize), histogram.NewBuilder[K](histogram.DefaultSize)
 	frequent.AddCounts(keys, totals)
-	frequent.Compact()
-	builder.AddSorted(keys, totals)
+	builder.AddCounts(keys, totals)
 	return sketchesOf[K]{frequent, builder.Histogram()}
 }
 

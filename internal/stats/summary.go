@@ -1,14 +1,13 @@
 package stats
 
 import (
-	"context"
 	"encoding/binary"
+	"slices"
 	"sync"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/winnowdb/winnow/internal/blob"
-	"github.com/winnowdb/winnow/internal/extsort"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 	"github.com/winnowdb/winnow/sketches"
@@ -46,42 +45,28 @@ func newSummary(t types.Type, mapSize int) *Summary {
 }
 
 // summarize describes values. If counts is set, it says how many rows have each.
-func summarize(ctx context.Context, t types.Type, values *vector.Vector, counts []uint32, rows int64, mapSize int) (*Summary, error) {
-	s := newSummary(t, mapSize)
-	keys := vector.Canonical(t, values, &vector.Vector{})
-	if keys.Kind == types.Bytes {
-		keys = shortened(keys)
+func summarize(t types.Type, values *vector.Vector, counts []uint32, rows int64, mapSize int) *Summary {
+	s, tally := newSummary(t, mapSize), tallies.Get().(*tally)
+	defer tally.release()
+	if keys := vector.Canonical(t, values, &vector.Vector{}); keys.Kind == types.Int {
+		s.keys = tally.sketchInts(keys, counts, mapSize, s.distinct)
+	} else {
+		s.keys = tally.sketchStrings(shortened(keys), counts, mapSize, s.distinct)
 	}
-	keyType := map[types.Kind]types.Type{types.Int: types.Int8, types.Bytes: types.Bytea}[keys.Kind]
-	order, err := extsort.Order(ctx, keyType, keys)
-	if err != nil {
-		return nil, err
-	}
-	weights := make([]int64, len(order))
 	s.Rows, s.Nulls = rows, rows
-	for i, row := range order {
-		if weights[i] = 1; counts != nil {
-			weights[i] = int64(counts[row])
-		}
-		s.Nulls -= weights[i]
-		if values.Kind == types.Bytes {
-			s.Bytes += weights[i] * int64(values.Spans[row].Len())
-		}
+	for _, total := range tally.totals {
+		s.Nulls -= total
 	}
 	if values.Kind != types.Bytes {
 		s.Bytes = (rows - s.Nulls) * fixedWidth(t)
+		return s
 	}
-
-	if keys.Kind == types.Int {
-		s.keys = sketchSorted(order, weights, mapSize, func(row uint32) int64 { return keys.Ints[row] }, s.distinct.AddInt)
-		return s, nil
+	for row, span := range values.Spans {
+		if !values.IsNull(row) {
+			s.Bytes += int64(weightAt(counts, row)) * int64(span.Len())
+		}
 	}
-	text := string(keys.Data)
-	s.keys = sketchSorted(order, weights, mapSize, func(row uint32) string {
-		span := keys.Spans[row]
-		return text[span.Offset() : span.Offset()+span.Len()]
-	}, s.distinct.AddString)
-	return s, nil
+	return s
 }
 
 func fixedWidth(t types.Type) int64 {
@@ -92,6 +77,9 @@ func fixedWidth(t types.Type) int64 {
 }
 
 func shortened(keys *vector.Vector) *vector.Vector {
+	if !slices.ContainsFunc(keys.Spans, func(span vector.Span) bool { return span.Len() > maxKeyBytes }) {
+		return keys
+	}
 	short := vector.New(types.Bytea)
 	short.Data = make([]byte, 0, min(len(keys.Data), maxKeyBytes*keys.Len()))
 	for row := range keys.Len() {
@@ -108,19 +96,26 @@ func shortened(keys *vector.Vector) *vector.Vector {
 func constant(t types.Type, value types.Value, rows int64, mapSize int) *Summary {
 	s := newSummary(t, mapSize)
 	s.Rows = rows
-	order := []uint32{0}
+	totals := []int64{rows}
 	if value.Null || rows == 0 {
-		order, s.Nulls = nil, rows
+		totals, s.Nulls = nil, rows
 	}
 	key, _ := keyOf(t, value)
 	if vector.CanonicalKind(t) == types.Int {
-		s.keys = sketchSorted(order, []int64{rows}, mapSize, func(uint32) int64 { return key.Int }, s.distinct.AddInt)
+		s.keys = sketchConstant(key.Int, totals, mapSize, s.distinct.AddInt)
 		s.Bytes = (rows - s.Nulls) * fixedWidth(t)
 	} else {
-		s.keys = sketchSorted(order, []int64{rows}, mapSize, func(uint32) string { return key.Bytes }, s.distinct.AddString)
+		s.keys = sketchConstant(key.Bytes, totals, mapSize, s.distinct.AddString)
 		s.Bytes = (rows - s.Nulls) * int64(len(value.Bytes))
 	}
 	return s
+}
+
+func sketchConstant[K sketches.Key](key K, totals []int64, mapSize int, count func(K)) keySketches {
+	if len(totals) > 0 {
+		count(key)
+	}
+	return sketchCounts([]K{key}[:len(totals)], totals, mapSize)
 }
 
 // keyOf returns a value as the sketches know it. If exact is false, no value of the type equals it.

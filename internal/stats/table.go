@@ -358,7 +358,7 @@ func (t *Table) addIntraday(c *Column, column *schema.Column, key string, partit
 				values.Append(batchColumn(batch, column))
 			}
 		}
-		return summarize(t.ctx, column.Type, values, nil, rows, c.mapSize)
+		return summarize(column.Type, values, nil, rows, c.mapSize), nil
 	})
 	if err != nil {
 		c.missing += rows
