@@ -16,9 +16,11 @@ import (
 	"github.com/winnowdb/winnow/internal/schema"
 )
 
+// IdentityFile is the file that makes a folder a data directory.
+const IdentityFile = "winnow.json"
+
 const (
-	lockFile     = "winnow.lock"
-	identityFile = "winnow.json"
+	lockFile = "winnow.lock"
 	// directoryFormat is the version of the data directory's layout.
 	directoryFormat = 1
 )
@@ -49,7 +51,7 @@ func lockDirectory(dir string) (*os.File, error) {
 
 // readIdentity returns the directory's store id, or nothing if the directory is new.
 func readIdentity(dir string) (string, error) {
-	path := filepath.Join(dir, identityFile)
+	path := filepath.Join(dir, IdentityFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", requireNew(dir)
@@ -74,7 +76,7 @@ func readIdentity(dir string) (string, error) {
 func requireNew(dir string) error {
 	for _, name := range []string{durable.TablesDir, durable.TempDir} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return fmt.Errorf("%s is not a Winnow data directory: it holds %q but no %s", dir, name, identityFile)
+			return fmt.Errorf("%s is not a Winnow data directory: it holds %q but no %s, as does a backup that did not finish", dir, name, IdentityFile)
 		}
 	}
 	return nil
@@ -102,9 +104,13 @@ func (s *Store) pair(ctx context.Context, directoryID string) error {
 	if err != nil {
 		return err
 	}
+	return writeIdentity(filepath.Join(s.dir, IdentityFile), id)
+}
+
+func writeIdentity(path, id string) error {
 	data, err := json.Marshal(identity{Format: directoryFormat, StoreID: id})
 	if err != nil {
 		return err
 	}
-	return durable.WriteFile(filepath.Join(s.dir, identityFile), append(data, '\n'))
+	return durable.WriteFile(path, append(data, '\n'))
 }

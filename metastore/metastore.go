@@ -23,7 +23,6 @@ import (
 	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	_ "github.com/jackc/pgx/v5/stdlib" // the PostgreSQL driver
 	"github.com/mattn/go-sqlite3"
 	"github.com/pressly/goose/v3"
 
@@ -47,15 +46,17 @@ const (
 type Store struct {
 	dir  string
 	lock *os.File
-	db   *sql.DB
+	// Reads go through db, and writes through writer. In SQLite they are the same.
+	db, writer *sql.DB
 	// writing admits one write transaction at a time, as SQLite does, but without polling.
-	writing sync.Mutex
+	writing   sync.Mutex
+	exporting chan struct{}
 }
 
 // Open opens the store in dir, or makes one if there is none. location is a postgres:// URL, or
 // empty for SQLite in dir.
 func Open(ctx context.Context, dir, location string) (_ *Store, err error) {
-	s := &Store{}
+	s := &Store{exporting: make(chan struct{}, 1)}
 	if s.dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
@@ -83,25 +84,38 @@ func (s *Store) Dir() string { return s.dir }
 // Close closes the metastore and unlocks the directory.
 func (s *Store) Close() (err error) {
 	if s.db != nil {
-		err = s.db.Close()
+		err = errors.Join(s.db.Close(), s.writer.Close())
 	}
 	return errors.Join(err, s.lock.Close())
 }
 
+// Check reports why the metastore cannot be read, if it cannot.
+func (s *Store) Check(ctx context.Context) error {
+	return s.db.QueryRowContext(ctx, `SELECT id FROM store`).Scan(new(string))
+}
+
+func (s *Store) inPostgreSQL() bool { return s.writer != s.db }
+
 func (s *Store) connect(ctx context.Context, location string, mustExist bool) (err error) {
-	driver, dialect := "pgx", goose.DialectPostgres
+	dialect := goose.DialectPostgres
+	file := url.URL{Scheme: "file", Path: filepath.Join(s.dir, sqliteFile)}
+	_, missing := os.Stat(file.Path)
 	switch {
+	case location == "" && mustExist && missing != nil:
+		err = fmt.Errorf("%w; if it is kept in PostgreSQL, give its URL", missing)
 	case location == "":
-		file := url.URL{Scheme: "file", Path: filepath.Join(s.dir, sqliteFile)}
-		if _, err := os.Stat(file.Path); mustExist && err != nil {
-			return err
-		}
 		file.RawQuery = "_journal_mode=WAL&_synchronous=FULL&_foreign_keys=1&_txlock=immediate&_busy_timeout=10000&_stmt_cache_size=32"
-		driver, dialect, location = "sqlite3", goose.DialectSQLite3, file.String()
-	case !strings.HasPrefix(location, "postgres://") && !strings.HasPrefix(location, "postgresql://"):
-		return errors.New("its URL must begin with postgres://")
+		s.db, err = sql.Open("sqlite3", file.String())
+		s.writer, dialect = s.db, goose.DialectSQLite3
+	case strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://"):
+		s.db, s.writer, err = openPostgreSQL(location)
+	default:
+		err = errors.New("its URL must begin with postgres://")
 	}
-	if s.db, err = sql.Open(driver, location); err != nil {
+	if err == nil {
+		err = s.writer.PingContext(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	s.db.SetMaxOpenConns(connections)
@@ -133,7 +147,7 @@ func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
 func (s *Store) write(change func(*writer)) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	w := &writer{db: s.db}
+	w := &writer{db: s.writer}
 	defer w.abandon()
 	if change(w); w.err != nil || w.tx == nil {
 		return describe(w.err)

@@ -13,6 +13,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/servertest/testmeta"
 	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
@@ -53,9 +54,8 @@ func describeRows(rows *snapshot.Table) string {
 	return text.String()
 }
 
-// WINNOW_TEST_METASTORE runs this against an empty PostgreSQL database instead of SQLite.
 func TestLoadGivesWhatWasSaved(t *testing.T) {
-	dir, location := filepath.Join(t.TempDir(), "odd ?#% name"), os.Getenv("WINNOW_TEST_METASTORE")
+	dir, location := filepath.Join(t.TempDir(), "odd ?#% name"), testmeta.Location(t)
 	s := open(t, dir, location)
 	saved, err := s.Load(t.Context())
 	check(t, err)
@@ -122,7 +122,7 @@ func TestLoadGivesWhatWasSaved(t *testing.T) {
 
 func TestRefusesWhatItCannotOwn(t *testing.T) {
 	identity := func(text string) func(*Store) error {
-		return func(s *Store) error { return os.WriteFile(filepath.Join(s.dir, identityFile), []byte(text), 0o600) }
+		return func(s *Store) error { return os.WriteFile(filepath.Join(s.dir, IdentityFile), []byte(text), 0o600) }
 	}
 	for want, damage := range map[string]func(*Store) error{
 		"has format 2":          identity(`{"format": 2}`),
@@ -135,7 +135,7 @@ func TestRefusesWhatItCannotOwn(t *testing.T) {
 		},
 		"not a Winnow data directory": func(s *Store) error {
 			check(t, os.Mkdir(filepath.Join(s.dir, "tables"), 0o700))
-			return os.Remove(filepath.Join(s.dir, identityFile))
+			return os.Remove(filepath.Join(s.dir, IdentityFile))
 		},
 	} {
 		s := open(t, t.TempDir(), "")

@@ -147,7 +147,7 @@ func (c *conn) handle(kind byte, body []byte) error {
 		return err
 	}
 	if err != nil {
-		c.session.Fail()
+		c.session.Fail(err)
 		c.logError(zerolog.DebugLevel, err, "statement failed")
 		c.sendError("ERROR", err)
 		c.skipping = !endsExchange

@@ -17,10 +17,10 @@ const module = "github.com/winnowdb/winnow/"
 // floors lists the packages from the bottom up. A package, with those beneath its folder,
 // may import from its own floor and from lower ones. Test files are free to import anything.
 var floors = [][]string{
-	{"pgerr", "textsearch", "types", "vector", "simd", "memory", "settings", "blob", "cache", "persistent", "durable", "lock"},
+	{"pgerr", "textsearch", "types", "vector", "simd", "memory", "settings", "blob", "cache", "persistent", "durable", "lock", "progress"},
 	{"columnstore", "sketches", "histogram", "prune", "expr", "function", "schema", "extsort", "backend"},
 	{"metastore", "index", "location", "stats", "snapshot"},
-	{"plan", "txn", "scan", "write", "maintain", "modify", "tableio"},
+	{"plan", "txn", "scan", "write", "maintain", "modify", "tableio", "backup", "monitor"},
 	{"sqlfront", "optimizer", "exec"},
 	{"importer", "ddl", "auth", "pgcatalog", "copyio"},
 	{"engine"},

@@ -15,6 +15,7 @@ type commands struct {
 	Serve  serveCommand  `cmd:"" help:"Run a server."`
 	Demo   demoCommand   `cmd:"" help:"Load generated data into a temporary server, and show estimates and pruning."`
 	Import importCommand `cmd:"" help:"Load CSV, TSV or Parquet files into a running server, making their tables if need be."`
+	Backup backupCommand `cmd:"" help:"Copy a running server into a new data directory."`
 
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
 }

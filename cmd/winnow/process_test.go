@@ -21,12 +21,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/winnowdb/winnow/internal/servertest"
+	"github.com/winnowdb/winnow/internal/servertest/testmeta"
 )
 
-var (
-	kills     = flag.Int("kills", 5, "how often the crash test kills the server")
-	metastore = flag.String("metastore", "", "URL of an empty PostgreSQL database, for the crash test's metastore")
-)
+var kills = flag.Int("kills", 5, "how often the crash test kills the server")
 
 // asProgram makes the test binary run as the program itself.
 const asProgram = "RUN_AS_WINNOW"
@@ -49,6 +47,25 @@ func program(shell string, args ...string) *exec.Cmd {
 type process struct {
 	*exec.Cmd
 	dsn string
+	log *transcript
+}
+
+// transcript is text that is read while it grows.
+type transcript struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(p)
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
 }
 
 func serve(t *testing.T, shell string, args ...string) process {
@@ -62,13 +79,13 @@ func serve(t *testing.T, shell string, args ...string) process {
 		t.Fatal(err)
 	}
 	t.Cleanup(process{Cmd: cmd}.kill)
-	var said strings.Builder
+	var said transcript
 	for lines := bufio.NewScanner(io.TeeReader(log, &said)); lines.Scan(); {
 		var entry struct{ Address string }
 		if json.Unmarshal(lines.Bytes(), &entry) == nil && entry.Address != "" {
-			go io.Copy(io.Discard, log) //nolint:errcheck // it ends with the process
+			go io.Copy(&said, log) //nolint:errcheck // it ends with the process
 			host, port, _ := net.SplitHostPort(entry.Address)
-			return process{cmd, fmt.Sprintf("host=%s port=%s user=postgres dbname=postgres sslmode=disable", host, port)}
+			return process{cmd, fmt.Sprintf("host=%s port=%s user=postgres dbname=postgres sslmode=disable", host, port), &said}
 		}
 	}
 	t.Fatalf("the server did not start:\n%s", &said)
@@ -82,10 +99,10 @@ func (p process) kill() {
 }
 
 func TestKillLosesNoCommit(t *testing.T) {
-	dir := t.TempDir()
+	dir, metastore := t.TempDir(), testmeta.Location(t)
 	ledgers := []*servertest.Ledger{{Writer: 1}, {Writer: 2}, {Writer: 3}}
 	for round := 0; ; round++ {
-		server := serve(t, ":", "--data", dir, "--metastore", *metastore)
+		server := serve(t, ":", "--data", dir, "--metastore", metastore)
 		conn := servertest.Connect(t, server.dsn)
 		if round == 0 {
 			servertest.Exec(t, conn, servertest.LedgerSchema)

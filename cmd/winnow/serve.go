@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"net"
+	"net/http"
 	"os"
 	"runtime/debug"
 
@@ -19,6 +21,7 @@ type serveCommand struct {
 	MemoryLimit byteSize `placeholder:"SIZE" help:"Memory for all queries and caches, such as 1GB (half of RAM)."`
 	AllowPath   []string `placeholder:"DIR" sep:":" help:"Folder in which COPY may read and write files. Repeatable."`
 	Metastore   string   `placeholder:"URL" help:"A postgres:// URL to keep the metastore in (SQLite in the data directory)."`
+	HTTP        string   `placeholder:"HOST:PORT" help:"Address at which to serve /healthz and Prometheus /metrics, without login (off)."`
 	LogLevel    string   `default:"info" enum:"debug,info,warn,error" help:"Least severe messages to log: ${enum}."`
 }
 
@@ -38,12 +41,19 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer listener.Close()
+	var web net.Listener
+	if c.HTTP != "" {
+		if web, err = net.Listen("tcp", c.HTTP); err != nil {
+			return err
+		}
+		defer web.Close()
+	}
 	// A commit of unknown outcome stops the server, since only a restart can tell what it holds.
 	fatal := make(chan error, 1)
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	db, err := engine.Open(running, engine.Config{
-		Dir: c.Data, Metastore: c.Metastore, MemoryLimit: limit, AllowedPaths: c.AllowPath, Log: log,
+		Dir: c.Data, Metastore: c.Metastore, MemoryLimit: limit, AllowedPaths: c.AllowPath, Log: log, Metrics: web != nil,
 		Fatal: func(err error) {
 			fatal <- err
 			stop()
@@ -52,13 +62,25 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log.Info().Stringer("address", listener.Addr()).Str("data", c.Data).Int64("memory_limit", limit).Msg("ready to accept connections")
+	if web != nil {
+		log.Info().Stringer("http", web.Addr()).Msg("serving /healthz and /metrics")
+		go serveMonitor(running, db.Monitor(), web, log)
+	}
+	log.Info().Str("version", version()).Stringer("address", listener.Addr()).Str("data", c.Data).Int64("memory_limit", limit).Msg("ready to accept connections")
 	err = errors.Join(pgwire.Serve(running, listener, db, log), db.Close())
 	if len(fatal) > 0 {
 		return <-fatal
 	}
 	log.Info().Msg("stopped")
 	return err
+}
+
+// serveMonitor answers until the server begins to stop.
+func serveMonitor(ctx context.Context, server *http.Server, listener net.Listener, log zerolog.Logger) {
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	if err := server.Serve(listener); ctx.Err() == nil {
+		log.Error().Err(err).Msg("cannot serve HTTP")
+	}
 }
 
 // newLog logs lines for people to a terminal, and JSON to anything else.

@@ -56,7 +56,7 @@ type Session interface {
 	// Sync commits what ran since the last Sync, unless a transaction block is open.
 	Sync(ctx context.Context) error
 	// Fail rolls back an implicit transaction, or marks a transaction block as failed.
-	Fail()
+	Fail(cause error)
 
 	Status() Status
 	Settings() *settings.Values

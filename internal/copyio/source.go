@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/progress"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 )
@@ -30,6 +31,8 @@ type Source struct {
 	Columns []Column
 	// Input starts the stream.
 	Input func() (io.Reader, error)
+	// Progress, unless nil, counts the bytes and rows read.
+	Progress *progress.Task
 }
 
 // Open implements plan.Source.
@@ -37,6 +40,9 @@ func (s *Source) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 	input, err := s.Input()
 	if err != nil {
 		return nil, err
+	}
+	if s.Progress != nil {
+		input = s.Progress.CountReads(input)
 	}
 	env := request.Env
 	return plan.ApplyScan(request, s.morsels(env.Context, &env.Env.Env, env.Memory, input, chunkBytes)), nil
@@ -139,5 +145,8 @@ func (r *reader) NextBatch() (*vector.Batch, error) {
 		return nil, nil
 	}
 	r.given = min(from+vector.BatchRows, rows.Rows)
+	if task := r.morsels.source.Progress; task != nil {
+		task.RowsRead.Add(int64(r.given - from))
+	}
 	return rows.Slice(from, r.given), nil
 }

@@ -49,9 +49,11 @@ func (s *session) delist() {
 	close(s.activity.ended)
 }
 
+const activeState = "active"
+
 // showRunning tells other sessions that a statement has started.
 func (s *session) showRunning(sql string) {
-	s.showState("active", func(a *pgcatalog.Activity) { a.Query, a.QueryBegan = sql, a.StateChanged })
+	s.showState(activeState, func(a *pgcatalog.Activity) { a.Query, a.QueryBegan = sql, a.StateChanged })
 }
 
 var waitingStates = map[backend.Status]string{
@@ -74,8 +76,9 @@ func (s *session) showState(state string, change func(*pgcatalog.Activity)) {
 }
 
 // Activities implements pgcatalog.Session.
-func (s *session) Activities() (all []pgcatalog.Activity) {
-	roster := &s.engine.activities
+func (s *session) Activities() []pgcatalog.Activity { return s.engine.activities.list() }
+
+func (roster *activities) list() (all []pgcatalog.Activity) {
 	roster.mu.Lock()
 	defer roster.mu.Unlock()
 	for a := range roster.all {

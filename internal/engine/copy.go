@@ -16,6 +16,7 @@ import (
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/modify"
 	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/progress"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/types"
 )
@@ -23,6 +24,9 @@ import (
 func (s *session) copy(ctx context.Context, c command, stmt *pg_query.CopyStmt) (*result, error) {
 	if stmt.IsProgram {
 		return nil, pgerr.Unsupported("COPY with PROGRAM").WithHint(`psql's \copy runs the program on the client.`)
+	}
+	if namesBackup(stmt) {
+		return s.backup(ctx, stmt)
 	}
 	if stmt.IsFrom {
 		return s.attempt(ctx, func(st *statement) (*result, error) {
@@ -81,7 +85,9 @@ func (st *statement) copyFrom(stmt *pg_query.CopyStmt) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	source := &copyio.Source{Table: table.Name}
+	st.loading = &progress.Task{Command: progress.CopyFrom, Table: table.OID, File: stmt.Filename != "", Filtered: stmt.WhereClause != nil}
+	defer st.session.showProgress(st.loading)()
+	source := &copyio.Source{Table: table.Name, Progress: st.loading}
 	if source.Format, err = copyio.NewFormat(copyio.From, copyOptions(stmt), names); err != nil {
 		return 0, err
 	}
@@ -104,6 +110,9 @@ func (st *statement) copyFrom(stmt *pg_query.CopyStmt) (int64, error) {
 			return 0, err
 		}
 		defer file.Close()
+		if info, err := file.Stat(); err == nil {
+			st.loading.TotalBytes.Store(info.Size())
+		}
 		source.Input = func() (io.Reader, error) { return file, nil }
 	}
 
@@ -133,27 +142,32 @@ func (st *statement) defaultOf(column schema.Column) func() (types.Value, error)
 	}
 }
 
-// copiedQuery returns the query whose rows a COPY TO writes.
-func (s *session) copiedQuery(ctx context.Context, stmt *pg_query.CopyStmt) (*pg_query.Node, error) {
+// copiedQuery returns the query whose rows a COPY TO writes, and the table that it names, if any.
+func (s *session) copiedQuery(ctx context.Context, stmt *pg_query.CopyStmt) (*pg_query.Node, types.OID, error) {
 	if stmt.Query != nil {
-		return stmt.Query, nil
+		return stmt.Query, 0, nil
 	}
 	st := s.newStatement(ctx)
 	defer st.closeUnread()
-	_, names, _, err := st.copiedColumns(stmt)
+	table, names, _, err := st.copiedColumns(stmt)
+	if err != nil {
+		return nil, 0, err
+	}
 	query := &pg_query.SelectStmt{Op: pg_query.SetOperation_SETOP_NONE, FromClause: []*pg_query.Node{{Node: &pg_query.Node_RangeVar{RangeVar: stmt.Relation}}}}
 	for _, name := range names {
 		column := pg_query.MakeColumnRefNode([]*pg_query.Node{pg_query.MakeStrNode(name)}, -1)
 		query.TargetList = append(query.TargetList, pg_query.MakeResTargetNodeWithVal(column, -1))
 	}
-	return &pg_query.Node{Node: &pg_query.Node_SelectStmt{SelectStmt: query}}, err
+	return &pg_query.Node{Node: &pg_query.Node_SelectStmt{SelectStmt: query}}, table.OID, nil
 }
 
 func (s *session) copyTo(ctx context.Context, c command, stmt *pg_query.CopyStmt) (int64, error) {
-	query, err := s.copiedQuery(ctx, stmt)
+	query, table, err := s.copiedQuery(ctx, stmt)
 	if err != nil {
 		return 0, err
 	}
+	task := &progress.Task{Command: progress.CopyTo, Table: table, File: stmt.Filename != ""}
+	defer s.showProgress(task)()
 	r, err := s.startQuery(ctx, c.inner(query))
 	if err != nil {
 		return 0, err
@@ -171,11 +185,11 @@ func (s *session) copyTo(ctx context.Context, c command, stmt *pg_query.CopyStmt
 		return 0, err
 	}
 	write := func(out io.Writer) (int64, error) {
-		writer, err := copyio.NewWriter(out, format, s.formatOf(r), names)
+		writer, err := copyio.NewWriter(task.CountWrites(out), format, s.formatOf(r), names)
 		if err != nil {
 			return 0, err
 		}
-		rows, err := r.rows.read(ctx, allRows, writer.Write)
+		rows, err := r.rows.read(ctx, allRows, countRows(task, writer.Write))
 		if err != nil {
 			return 0, err
 		}

@@ -21,6 +21,7 @@ import (
 	"github.com/winnowdb/winnow/internal/function"
 	"github.com/winnowdb/winnow/internal/maintain"
 	"github.com/winnowdb/winnow/internal/memory"
+	"github.com/winnowdb/winnow/internal/monitor"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/settings"
 	"github.com/winnowdb/winnow/internal/stats"
@@ -43,6 +44,8 @@ type Config struct {
 	// Sync makes data files last. Nil means the real disk.
 	Sync durable.Syncer
 	Log  zerolog.Logger
+	// Metrics makes the engine count what it does, for [Engine.Monitor].
+	Metrics bool
 	// Fatal, if set, is called when the server can no longer write, and should stop.
 	Fatal func(error)
 }
@@ -63,6 +66,7 @@ type Engine struct {
 	maintainer *maintain.Maintainer
 	paths      allowedPaths
 	activities activities
+	metrics    *monitor.Metrics
 	log        zerolog.Logger
 }
 
@@ -98,6 +102,9 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 		DB: e.db, Access: e.backgroundAccess, Log: config.Log,
 		MaxIntradayBytes: min(config.MemoryLimit/intradayShare, maxIntradayBytes), MaxIntradayAge: config.MaxIntradayAge,
 	})
+	if config.Metrics {
+		e.metrics = monitor.New(e.observe)
+	}
 	return e, nil
 }
 

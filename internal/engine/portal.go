@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/winnowdb/winnow/internal/backend"
 	"github.com/winnowdb/winnow/internal/pgerr"
@@ -137,6 +138,7 @@ func (s *session) Execute(ctx context.Context, name string, maxRows int64) (susp
 	}
 
 	var sent int64
+	began, resumed := time.Now(), p.result != nil
 	err = s.timed(ctx, func(ctx context.Context) (err error) {
 		if err = s.open(ctx, name, p); err != nil || p.result.rows == nil {
 			return err
@@ -150,8 +152,13 @@ func (s *session) Execute(ctx context.Context, name string, maxRows int64) (susp
 		sent, err = p.read(ctx, maxRows, s.sender(p.result, p.columns))
 		return err
 	})
+	var tag string
+	if err == nil {
+		tag = p.result.tagFor(sent)
+	}
+	s.account(p.command, resumed, began, tag, err)
 	if suspended = sent == maxRows; err == nil && !suspended {
-		s.complete(p.result.tagFor(sent))
+		s.complete(tag)
 	}
 	return suspended, err
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/winnowdb/winnow/internal/backend"
 	"github.com/winnowdb/winnow/internal/function"
@@ -52,12 +53,13 @@ func (s *session) Query(ctx context.Context, sql string) error {
 	}
 	for i, parsed := range statements {
 		s.begin().severalStatements = len(statements) > 1
+		began := time.Now()
 		tag, err := s.runSimple(ctx, parsed)
 		if err == nil && i == len(statements)-1 {
 			// The client takes the last tag as the word that everything is committed.
 			err = s.Sync(ctx)
 		}
-		if err != nil {
+		if s.account(command{Statement: parsed}, false, began, tag, err); err != nil {
 			return err
 		}
 		s.complete(tag)
@@ -108,7 +110,8 @@ func (s *session) Sync(ctx context.Context) error {
 	return s.commit(ctx)
 }
 
-func (s *session) Fail() {
+func (s *session) Fail(cause error) {
+	s.engine.metrics.Error(cause)
 	defer s.showWaiting()
 	s.sendNotices()
 	switch {

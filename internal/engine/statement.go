@@ -11,6 +11,7 @@ import (
 	"github.com/winnowdb/winnow/internal/modify"
 	"github.com/winnowdb/winnow/internal/pgcatalog"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/progress"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/stats"
 	"github.com/winnowdb/winnow/internal/tableio"
@@ -37,6 +38,10 @@ type statement struct {
 	alone bool
 	// explained says that its plan will be shown, and so needs every estimate.
 	explained bool
+	// audited says that its estimates will be compared with the true counts.
+	audited bool
+	// loading, unless nil, counts the rows that it writes.
+	loading *progress.Task
 }
 
 // newStatement starts a statement in the current transaction. It must be closed.
@@ -141,6 +146,7 @@ func (st *statement) plan(query *plan.Query) (p planned, err error) {
 		}
 	})
 	if err == nil {
+		st.audited = st.session.engine.metrics.Audits(query)
 		p.Query, err = st.optimize(query)
 	}
 	return p, err
@@ -150,7 +156,7 @@ func (st *statement) optimize(query *plan.Query) (*plan.Query, error) {
 	values := st.Settings()
 	return optimizer.Optimize(query, optimizer.Options{
 		Env: st.Env, Stats: st.Statistics, GuessOnly: !values.UseStatistics, ErrorType: stats.ErrorType(values),
-		RuntimeFilters: values.RuntimeFilters, Explain: st.explained,
+		RuntimeFilters: values.RuntimeFilters, Explain: st.explained || st.audited,
 	})
 }
 
@@ -170,7 +176,7 @@ func (st *statement) source(table *schema.Table) (plan.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return st.Source(table, rows), nil
+	return st.session.engine.metrics.Watch(st.Source(table, rows), rows.Totals().FileBytes, st.audited), nil
 }
 
 func (st *statement) sink(change *plan.Modify, env *expr.Env) (plan.Sink, error) {
@@ -179,5 +185,9 @@ func (st *statement) sink(change *plan.Modify, env *expr.Env) (plan.Sink, error)
 			return nil, err
 		}
 	}
-	return modify.NewSink(&st.Access, change, env)
+	sink, err := modify.NewSink(&st.Access, change, env)
+	if err == nil && st.loading != nil {
+		sink = countedSink{sink, st.loading}
+	}
+	return sink, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/ddl"
 	"github.com/winnowdb/winnow/internal/maintain"
 	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/progress"
 	"github.com/winnowdb/winnow/internal/schema"
 )
 
@@ -67,14 +68,22 @@ func (s *session) vacuum(ctx context.Context, stmt *pg_query.VacuumStmt) (tag st
 			err = s.merge(ctx, targets[i].table, options)
 		}
 		if err == nil {
-			err = s.engine.maintainer.Analyze(ctx, targets[i].table.OID, analysis)
+			err = s.analyze(ctx, targets[i].table, analysis)
 		}
 	}
 	return tag, err
 }
 
+func (s *session) analyze(ctx context.Context, table *schema.Table, analysis maintain.Analysis) error {
+	analysis.Progress = &progress.Task{Command: progress.Analyze, Table: table.OID}
+	defer s.showProgress(analysis.Progress)()
+	return s.engine.maintainer.Analyze(ctx, table.OID, analysis)
+}
+
 func (s *session) merge(ctx context.Context, table *schema.Table, options vacuumOptions) error {
-	report, err := s.engine.maintainer.Vacuum(ctx, table.OID, options.full)
+	task := &progress.Task{Command: progress.Vacuum, Table: table.OID}
+	defer s.showProgress(task)()
+	report, err := s.engine.maintainer.Vacuum(ctx, table.OID, options.full, task)
 	if read := report.Read; options.verbose && err == nil {
 		s.notify(pgerr.Info, pgerr.New(pgerr.SuccessfulCompletion, `"%s.%s": merged %d intraday rows and %d files into %d files, and removed %d deleted rows`,
 			table.Schema, table.Name, read.IntradayRows, read.Files, report.Written.Files, read.DeletedRows))

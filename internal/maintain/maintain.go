@@ -11,12 +11,14 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/winnowdb/winnow/internal/index"
 	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/progress"
 	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/tableio"
 	"github.com/winnowdb/winnow/internal/txn"
@@ -40,6 +42,8 @@ type Maintainer struct {
 	config     Config
 	stop       context.CancelFunc
 	background sync.WaitGroup
+
+	committed, failed, stalls atomic.Int64
 
 	mu sync.Mutex
 	// merging has, for each table being merged, a channel that is closed when that ends.
@@ -67,17 +71,18 @@ type Report struct {
 }
 
 // Vacuum merges all of a table's intraday rows, and compacts its files: with full, every one of them.
-func (m *Maintainer) Vacuum(ctx context.Context, table types.OID, full bool) (Report, error) {
+func (m *Maintainer) Vacuum(ctx context.Context, table types.OID, full bool, task *progress.Task) (Report, error) {
 	choose := policy(vacuumPolicy)
 	if full {
 		choose = everything
 	}
-	report, err := m.merge(ctx, table, true, func(rows *snapshot.Table) []*snapshot.Partition {
+	report, err := m.merge(ctx, table, true, task, func(rows *snapshot.Table) []*snapshot.Partition {
 		return choose.over(slices.Collect(rows.Partitions()))
 	})
 	if err != nil {
 		return report, err
 	}
+	task.Enter("vacuuming indexes")
 	return report, m.restoreIndexes(ctx, table)
 }
 
@@ -98,7 +103,8 @@ func (m *Maintainer) Admit(ctx context.Context, table types.OID) error {
 	if state.Rows(table).Totals().IntradayBytes < m.config.MaxIntradayBytes {
 		return nil
 	}
-	_, err := m.merge(ctx, table, true, m.relieve)
+	m.stalls.Add(1)
+	_, err := m.merge(ctx, table, true, &progress.Task{}, m.relieve)
 	return err
 }
 
@@ -111,7 +117,8 @@ func (m *Maintainer) relieve(rows *snapshot.Table) []*snapshot.Partition {
 }
 
 // merge rewrites what choose picks from the table's newest rows. Unless it is awaited it uses one thread.
-func (m *Maintainer) merge(ctx context.Context, oid types.OID, awaited bool, choose func(*snapshot.Table) []*snapshot.Partition) (_ Report, err error) {
+func (m *Maintainer) merge(ctx context.Context, oid types.OID, awaited bool, task *progress.Task,
+	choose func(*snapshot.Table) []*snapshot.Partition) (_ Report, err error) {
 	defer pgerr.Recover(&err)
 	leave, err := m.enter(ctx, oid)
 	if err != nil {
@@ -120,7 +127,7 @@ func (m *Maintainer) merge(ctx context.Context, oid types.OID, awaited bool, cho
 	defer leave()
 	for range maxAttempts {
 		// An input goes when it loses its last row. What is left may still need merging.
-		if report, err := m.attempt(ctx, oid, awaited, choose); !errors.Is(err, txn.ErrInputGone) {
+		if report, err := m.attempt(ctx, oid, awaited, task, choose); !errors.Is(err, txn.ErrInputGone) {
 			return report, err
 		}
 	}
@@ -130,7 +137,8 @@ func (m *Maintainer) merge(ctx context.Context, oid types.OID, awaited bool, cho
 // maxAttempts bounds the tries of a merge whose inputs are being deleted as fast as it reads them.
 const maxAttempts = 3
 
-func (m *Maintainer) attempt(ctx context.Context, oid types.OID, awaited bool, choose func(*snapshot.Table) []*snapshot.Partition) (Report, error) {
+func (m *Maintainer) attempt(ctx context.Context, oid types.OID, awaited bool, task *progress.Task,
+	choose func(*snapshot.Table) []*snapshot.Partition) (Report, error) {
 	access, end := m.config.Access(ctx)
 	defer end()
 	table := access.Catalog().Relation(oid)
@@ -148,11 +156,18 @@ func (m *Maintainer) attempt(ctx context.Context, oid types.OID, awaited bool, c
 	if awaited {
 		workers = access.Settings().Workers
 	}
-	outputs, err := access.Rewrite(table, inputs, workers)
+	read := tableio.RowsOf(inputs...).Totals()
+	beginMerge(task, read)
+	outputs, err := access.Rewrite(table, inputs, workers, task)
 	if err == nil {
 		err = access.CommitMerge(table, inputs, outputs)
 	}
-	return Report{tableio.RowsOf(inputs...).Totals(), tableio.RowsOf(outputs...).Totals()}, err
+	if err == nil {
+		m.committed.Add(1)
+	} else if ctx.Err() == nil && !errors.Is(err, txn.ErrInputGone) {
+		m.failed.Add(1)
+	}
+	return Report{read, tableio.RowsOf(outputs...).Totals()}, err
 }
 
 // enter waits until no other merge works on the table.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/winnowdb/winnow/internal/progress"
 	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/types"
 )
@@ -58,7 +59,7 @@ func (m *Maintainer) visit(ctx context.Context, table types.OID, totals snapshot
 	if totals == w.settled && !overdue || now.Before(w.pausedUntil) || ctx.Err() != nil {
 		return w
 	}
-	report, err := m.merge(ctx, table, false, func(rows *snapshot.Table) []*snapshot.Partition {
+	report, err := m.merge(ctx, table, false, &progress.Task{}, func(rows *snapshot.Table) []*snapshot.Partition {
 		if inputs := m.relieve(rows); inputs != nil {
 			return inputs
 		}

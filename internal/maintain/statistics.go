@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/progress"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/settings"
 	"github.com/winnowdb/winnow/internal/snapshot"
@@ -23,6 +24,7 @@ type Analysis struct {
 	// Settings, unless nil, stand in for the server's.
 	Settings *settings.Values
 	Report   func(message string)
+	Progress *progress.Task
 }
 
 // Analyze brings the statistics of a table's committed rows up to date.
@@ -39,9 +41,6 @@ func (m *Maintainer) Analyze(ctx context.Context, oid types.OID, analysis Analys
 		return err
 	}
 	refresh := stats.Refresh{Full: analysis.Full, Report: analysis.Report}
-	refresh.Read = func(partition *snapshot.Partition, file *snapshot.File, visit func(*vector.Batch) error) error {
-		return access.ReadWhole(table, partition, file, visit)
-	}
 	if analysis.Fields != nil {
 		refresh.Positions = slices.DeleteFunc(table.Positions(analysis.Fields), func(position int) bool { return position < 0 })
 	}
@@ -53,6 +52,14 @@ func (m *Maintainer) Analyze(ctx context.Context, oid types.OID, analysis Analys
 	if analysis.Partition != "" && refresh.Partitions == nil {
 		return pgerr.New(pgerr.UndefinedObject, `partition "%s" of table "%s" does not exist`, analysis.Partition, table.Name).
 			WithHint("winnow.partition_stats lists the partitions.")
+	}
+	partitions := refresh.Partitions
+	if partitions == nil {
+		partitions = slices.Collect(rows.Partitions())
+	}
+	tracker := trackAnalysis(cmp.Or(analysis.Progress, &progress.Task{}), partitions)
+	refresh.Read = func(partition *snapshot.Partition, file *snapshot.File, visit func(*vector.Batch) error) error {
+		return tracker.reading(file, visit, func(visit func(*vector.Batch) error) error { return access.ReadWhole(table, partition, file, visit) })
 	}
 	return access.Stats.Table(ctx, table, rows, cmp.Or(analysis.Settings, access.Settings())).Refresh(refresh)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/lock"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/progress"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/tableio"
@@ -152,7 +153,7 @@ func (s *sink) flushOwnRows() error {
 		batches.Files = nil
 		inputs = append(inputs, &batches)
 	}
-	files, err := s.access.Rewrite(s.table, inputs, s.access.Settings().Workers)
+	files, err := s.access.Rewrite(s.table, inputs, s.access.Settings().Workers, &progress.Task{})
 	if err == nil {
 		s.access.ReplaceOwnBatches(s.table, files)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/progress"
 	"github.com/winnowdb/winnow/internal/types"
 )
 
@@ -20,6 +21,8 @@ type Activity struct {
 	// A time is zero if it has not come. Query is the running statement, or else the last one.
 	Connected, TransactionBegan, QueryBegan, StateChanged time.Time
 	State, Query                                          string
+	// Task is the long work that the statement is at, or nil.
+	Task *progress.Task
 	// Cancel stops the running statement, and Terminate the session. Ended is closed once the session has ended.
 	Cancel, Terminate func()
 	Ended             <-chan struct{}

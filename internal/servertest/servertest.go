@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/winnowdb/winnow/internal/engine"
+	"github.com/winnowdb/winnow/internal/servertest/testmeta"
 	"github.com/winnowdb/winnow/pgwire"
 )
 
@@ -34,10 +35,10 @@ type Server struct {
 // Start starts a server on an empty data directory.
 func Start(t testing.TB) *Server { return StartWith(t, engine.Config{}) }
 
-// StartWith is Start, except for what config sets.
+// StartWith is Start, except for what config sets. A directory that it names keeps its own metastore.
 func StartWith(t testing.TB, config engine.Config) *Server {
 	if config.Dir == "" {
-		config.Dir = t.TempDir()
+		config.Dir, config.Metastore = t.TempDir(), testmeta.Location(t)
 	}
 	config.MemoryLimit = cmp.Or(config.MemoryLimit, memoryLimit)
 	config.Log = zerolog.New(zerolog.NewTestWriter(t)).Level(zerolog.WarnLevel)

@@ -112,6 +112,8 @@ func effectiveParameters() []parameter {
 			kind: duration(func(v *Values, d time.Duration) { v.StatementTimeout = d })},
 		{name: "lock_timeout", initial: "0", description: "Longest time that a statement may wait for a lock.",
 			kind: duration(func(v *Values, d time.Duration) { v.LockTimeout = d })},
+		{name: "log_min_duration_statement", initial: "-1", description: "Logs statements that take at least this long; -1 logs none.",
+			kind: durationFrom(-1, func(v *Values, d time.Duration) { v.LogMinDuration = d })},
 		{name: "client_min_messages", initial: "notice", description: "Lowest level of message sent to the client.",
 			kind: enum(func(v *Values, s string) { v.minMessages = s },
 				"debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error")},

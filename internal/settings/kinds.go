@@ -114,7 +114,9 @@ var timeUnits = []struct {
 }{{"d", 24 * time.Hour}, {"h", time.Hour}, {"min", time.Minute}, {"s", time.Second}, {"ms", time.Millisecond}, {"us", time.Microsecond}}
 
 // duration is a whole number of milliseconds, written with or without a unit.
-func duration(store func(*Values, time.Duration)) kind {
+func duration(store func(*Values, time.Duration)) kind { return durationFrom(0, store) }
+
+func durationFrom(least int, store func(*Values, time.Duration)) kind {
 	return kind{"integer", func(parameter, input string) (value, error) {
 		trimmed := strings.TrimSpace(input)
 		digits := strings.TrimRight(trimmed, "dhimnsu")
@@ -125,7 +127,7 @@ func duration(store func(*Values, time.Duration)) kind {
 				break
 			}
 		}
-		n, err := parseNumber(parameter, input, trimmed, float64(unit)/float64(time.Millisecond), 0, math.MaxInt32)
+		n, err := parseNumber(parameter, input, trimmed, float64(unit)/float64(time.Millisecond), least, math.MaxInt32)
 		d := time.Duration(n) * time.Millisecond
 		return typed(formatDuration(d), d, store), err
 	}}
@@ -133,11 +135,11 @@ func duration(store func(*Values, time.Duration)) kind {
 
 func formatDuration(d time.Duration) string {
 	for _, u := range timeUnits {
-		if d != 0 && d%u.size == 0 {
+		if d > 0 && d%u.size == 0 {
 			return strconv.FormatInt(int64(d/u.size), 10) + u.suffix
 		}
 	}
-	return "0"
+	return strconv.FormatInt(d.Milliseconds(), 10)
 }
 
 // applicationName keeps the name short and printable, as it is shown to other sessions and logged.

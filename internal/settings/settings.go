@@ -65,6 +65,8 @@ type Values struct {
 	// A timeout of zero means none.
 	StatementTimeout time.Duration
 	LockTimeout      time.Duration
+	// LogMinDuration is how long a statement must take to be logged. If it is negative, none is.
+	LogMinDuration time.Duration
 
 	// Isolation and ReadOnly describe the current transaction.
 	Isolation Isolation

@@ -149,6 +149,12 @@ func (t *Table) Append(added *Partition) *Table {
 	return t.With(&p)
 }
 
+// Plus returns the sum of two totals.
+func (t Totals) Plus(other Totals) Totals {
+	t.add(other, 1)
+	return t
+}
+
 func (t *Totals) add(other Totals, sign int64) {
 	t.Rows += sign * other.Rows
 	t.DeletedRows += sign * other.DeletedRows

@@ -4,16 +4,19 @@ import (
 	"context"
 	"sync"
 
+	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/progress"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/snapshot"
+	"github.com/winnowdb/winnow/internal/vector"
 	"github.com/winnowdb/winnow/internal/write"
 )
 
 // Rewrite copies the live rows of some files and batches into new files, under the same ids.
-func (a *Access) Rewrite(table *schema.Table, inputs []*snapshot.Partition, workers int) ([]*snapshot.Partition, error) {
+func (a *Access) Rewrite(table *schema.Table, inputs []*snapshot.Partition, workers int, task *progress.Task) ([]*snapshot.Partition, error) {
 	// A worker that fails must wake those that wait for its morsel.
 	ctx, stop := context.WithCancelCause(a.Env.Context)
 	defer stop(nil)
@@ -23,6 +26,8 @@ func (a *Access) Rewrite(table *schema.Table, inputs []*snapshot.Partition, work
 
 	options := a.writeOptions(table, false)
 	options.Env, options.KeepRowIDs = env, true
+	observe := options.Observe
+	options.Observe = func(file *snapshot.File) write.Observer { return countingObserver{observe(file), task} }
 	writer, err := write.New(options)
 	if err != nil {
 		return nil, err
@@ -38,7 +43,7 @@ func (a *Access) Rewrite(table *schema.Table, inputs []*snapshot.Partition, work
 	var running sync.WaitGroup
 	for range max(1, min(workers, morsels.Count())) {
 		running.Go(func() {
-			if err := copyMorsels(ctx, morsels, writer); err != nil {
+			if err := copyMorsels(ctx, morsels, writer, task); err != nil {
 				stop(err)
 			}
 		})
@@ -47,14 +52,28 @@ func (a *Access) Rewrite(table *schema.Table, inputs []*snapshot.Partition, work
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
+	task.Enter("vacuuming heap")
 	return writer.Finish()
 }
 
-func copyMorsels(ctx context.Context, morsels plan.Morsels, writer *write.Writer) (err error) {
+func copyMorsels(ctx context.Context, morsels plan.Morsels, writer *write.Writer, task *progress.Task) (err error) {
 	defer pgerr.Recover(&err)
 	worker, err := writer.NewWorker()
 	if err != nil {
 		return err
 	}
-	return drain(ctx, morsels, worker.Add, worker.EndMorsel)
+	return drain(ctx, morsels, func(morsel int, batch *vector.Batch) error {
+		task.RowsRead.Add(int64(batch.Rows))
+		return worker.Add(morsel, batch)
+	}, worker.EndMorsel)
+}
+
+type countingObserver struct {
+	write.Observer
+	task *progress.Task
+}
+
+func (o countingObserver) RowGroup(ordinal int, rowIDs []int64, chunks []columnstore.Chunk) error {
+	o.task.RowsWritten.Add(int64(len(rowIDs)))
+	return o.Observer.RowGroup(ordinal, rowIDs, chunks)
 }

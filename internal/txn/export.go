@@ -1,9 +1,11 @@
 package txn
 
 import (
+	"context"
 	"crypto/rand"
 
 	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/types"
 )
 
@@ -52,4 +54,26 @@ func (t *Txn) withdrawExports() {
 		t.db.unpin(withdrawn.version)
 	}
 	t.exported = nil
+}
+
+// ExportStore copies the metastore into dir, as [metastore.Store.Export] does, and calls use with the snapshot that
+// the copy describes. The snapshot's files stay until use returns.
+func (db *DB) ExportStore(ctx context.Context, dir string, use func(state *snapshot.Snapshot, names []string) error) error {
+	var pinned *version
+	defer func() {
+		if pinned != nil {
+			db.unpin(pinned)
+		}
+	}()
+	names, err := db.store.Export(ctx, dir, func(fix func() error) error {
+		// Only while commits are being applied are the metastore and the newest version sure to agree.
+		return db.commit(func(*snapshot.Snapshot) error {
+			pinned = db.pin(nil)
+			return fix()
+		}, nil)
+	})
+	if err != nil {
+		return err
+	}
+	return use(pinned.Snapshot, names)
 }

@@ -1,5 +1,6 @@
-"""The crash test again, with the metastore in PostgreSQL."""
+"""The tests of the metastore, of crashes and of whole servers again, with the metastore in PostgreSQL."""
 
+import os
 import subprocess
 import unittest
 
@@ -7,7 +8,9 @@ from servers import ROOT, PostgreSQL
 
 
 class Metastore(unittest.TestCase):
-    def test_kill_loses_no_commit(self):
+    def test_in_postgresql(self):
         with PostgreSQL() as postgres:
-            url = f"postgres://postgres@127.0.0.1:{postgres.port}/postgres"
-            subprocess.run(["go", "test", "./cmd/winnow", "-count=1", "-run", "TestKill", "-metastore", url], cwd=ROOT, check=True)
+            environment = {**os.environ, "WINNOW_TEST_METASTORE": f"postgres://postgres@127.0.0.1:{postgres.port}/postgres"}
+            # Of the four runs of the SQL tests, the one with restarts is the one that reads the metastore back.
+            subprocess.run(["go", "test", "-count=1", "-parallel=4", "-skip", "^TestSQL$/./^(plain|layout|vacuum)$", "./metastore", "./cmd/winnow", "./tests"],
+                           cwd=ROOT, env=environment, check=True)

@@ -1,0 +1,49 @@
+package metastore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/winnowdb/winnow/internal/pgerr"
+)
+
+// connectTimeout, unless the URL has its own, keeps a database that does not answer from holding up writers for ever.
+const connectTimeout = 10 * time.Second
+
+// openPostgreSQL returns connections for reading, and the one through which all writes go.
+func openPostgreSQL(location string) (readers, writer *sql.DB, err error) {
+	config, err := pgx.ParseConfig(location)
+	if err != nil {
+		return nil, nil, err
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	writer = stdlib.OpenDB(*config, stdlib.OptionAfterConnect(becomeWriter))
+	writer.SetMaxOpenConns(1)
+	return stdlib.OpenDB(*config), writer, nil
+}
+
+// becomeWriter takes a lock on the metastore's schema that lasts as long as the connection. It keeps out a server on
+// a copy of the data directory. It also makes a restarted server wait until a commit that was sent just before a crash
+// has ended, which would otherwise land behind its back.
+func becomeWriter(ctx context.Context, conn *pgx.Conn) error {
+	_, err := conn.Exec(ctx, `
+		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+		SET idle_session_timeout = 0;
+		SET LOCAL lock_timeout = '3s';
+		SELECT pg_advisory_lock(hashtext('winnow'), hashtext(current_schema()))`)
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && pgerr.Code(failure.Code) == pgerr.LockNotAvailable {
+		err = errors.New("it is in use by another server")
+	}
+	if err != nil {
+		return errors.Join(err, conn.Close(ctx))
+	}
+	return nil
+}
