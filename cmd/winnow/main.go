@@ -3,12 +3,16 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/winnowdb/winnow/internal/settings"
 )
 
 type commands struct {
@@ -20,20 +24,32 @@ type commands struct {
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
 }
 
+const description = `An analytic database that speaks PostgreSQL's protocol and stores plain Parquet.
+
+To begin, start a server, load a file from another terminal, and connect:
+
+    winnow serve
+    winnow import trades.csv
+    psql -h 127.0.0.1 -p 5433 -U postgres`
+
 func main() {
 	// A first signal stops the command cleanly, and a second at once.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
+	if len(os.Args) == 1 {
+		os.Args = append(os.Args, "--help")
+	}
 	command := kong.Parse(&commands{},
 		kong.Name("winnow"),
-		kong.Description("An analytic database that speaks PostgreSQL's protocol and stores plain Parquet."),
+		kong.Description(description),
 		kong.DefaultEnvars("WINNOW"),
 		kong.ShortUsageOnError(),
-		kong.Vars{"version": "winnow " + version()},
+		kong.Vars{"version": fmt.Sprintf("winnow %s, for PostgreSQL %s clients (%s, %s/%s)", version(), settings.ServerVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)},
 		kong.BindTo(ctx, (*context.Context)(nil)))
 	command.FatalIfErrorf(command.Run())
 }
 
+// version is the tag or the commit that Go recorded in the build.
 func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		return info.Main.Version

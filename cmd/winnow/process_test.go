@@ -166,6 +166,14 @@ func TestTerminationIsClean(t *testing.T) {
 	servertest.Expect(t, servertest.Connect(t, serve(t, ":", "--data", dir).dsn), "TABLE t", "[[1]]")
 }
 
+func TestProgramDescribesItself(t *testing.T) {
+	for args, want := range map[string]string{"": "winnow serve", "--version": "for PostgreSQL 16", "serve --help": "$WINNOW_HTTP", "backup -h": "To restore"} {
+		if said, err := program(":", strings.Fields(args)...).Output(); err != nil || !strings.Contains(strings.Join(strings.Fields(string(said)), " "), want) {
+			t.Errorf("winnow %s: got %v and %q, want %q", args, err, said, want)
+		}
+	}
+}
+
 func TestRefusalsToStart(t *testing.T) {
 	busy, newer := t.TempDir(), t.TempDir()
 	serve(t, ":", "--data", busy)
@@ -175,6 +183,7 @@ func TestRefusalsToStart(t *testing.T) {
 	for reason, args := range map[string][]string{
 		"in use by another server": {"--data", busy},
 		"has format 999":           {"--data", newer},
+		"missing port":             {"--data", t.TempDir(), "--http", "9433"},
 		"is not a size":            {"--data", t.TempDir(), "--memory-limit", "lots"},
 	} {
 		said, err := program(":", append([]string{"serve"}, args...)...).CombinedOutput()

@@ -25,6 +25,12 @@ type serveCommand struct {
 	LogLevel    string   `default:"info" enum:"debug,info,warn,error" help:"Least severe messages to log: ${enum}."`
 }
 
+func (*serveCommand) Help() string {
+	return `It logs to standard error, and stops cleanly at SIGTERM or Ctrl-C. The first database and role are "postgres".
+
+    winnow serve --data /var/lib/winnow --memory-limit 8GB --http 127.0.0.1:9433`
+}
+
 func (c *serveCommand) Run(ctx context.Context) error {
 	log, err := newLog(c.LogLevel)
 	if err != nil {
