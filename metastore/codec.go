@@ -20,6 +20,7 @@ var (
 )
 
 const (
+	roleKind      = "role"
 	databaseKind  = "database"
 	namespaceKind = "schema"
 )
@@ -33,6 +34,8 @@ type storedTable struct {
 func encodeObject(object schema.Object) (kind string, definition []byte, err error) {
 	kind = databaseKind
 	switch object := object.(type) {
+	case *schema.Role:
+		kind = roleKind
 	case *schema.Namespace:
 		kind = namespaceKind
 	case *schema.Table:
@@ -51,6 +54,9 @@ func encodeObject(object schema.Object) (kind string, definition []byte, err err
 
 func decodeObject(kind string, definition []byte) (schema.Object, error) {
 	switch kind {
+	case roleKind:
+		role := new(schema.Role)
+		return role, json.Unmarshal(definition, role)
 	case databaseKind:
 		database := new(schema.Database)
 		return database, json.Unmarshal(definition, database)

@@ -92,11 +92,13 @@ func (s *Store) pair(ctx context.Context, directoryID string) error {
 	case err != nil && !errors.Is(err, sql.ErrNoRows):
 		return err
 	case directoryID != "" && id == directoryID:
+		s.id = id
 		return nil
 	case directoryID != "" || objects > 0:
 		return fmt.Errorf("data directory %s has store id %q, but its metastore has %q", s.dir, directoryID, id)
 	}
 	id = rand.Text()
+	s.id = id
 	err = s.write(func(w *writer) {
 		w.exec(`DELETE FROM store`)
 		w.exec(`INSERT INTO store VALUES ($1, $2, 0)`, id, int64(schema.FirstUserOID-1))
@@ -114,3 +116,6 @@ func writeIdentity(path, id string) error {
 	}
 	return durable.WriteFile(path, append(data, '\n'))
 }
+
+// ID returns the store id, which is random and never shown to clients.
+func (s *Store) ID() string { return s.id }

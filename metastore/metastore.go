@@ -44,6 +44,7 @@ const (
 
 // Store is an open metastore and its data directory.
 type Store struct {
+	id   string
 	dir  string
 	lock *os.File
 	// Reads go through db, and writes through writer. In SQLite they are the same.

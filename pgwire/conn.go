@@ -2,6 +2,7 @@ package pgwire
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/winnowdb/winnow/internal/backend"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/settings"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // farewellTimeout is how long a closing connection waits for a client that is not reading.
@@ -27,9 +29,11 @@ var errTerminated = pgerr.New(pgerr.AdminShutdown, "terminating connection due t
 type conn struct {
 	server *server
 	socket net.Conn
-	log    zerolog.Logger
-	in     *reader
-	out    writer
+	// encrypted is nil without TLS. It lies over socket, which keeps the deadlines.
+	encrypted *tls.Conn
+	log       zerolog.Logger
+	in        *reader
+	out       writer
 
 	// ctx ends when the connection must. Its cause is the error to close with.
 	ctx context.Context
@@ -55,14 +59,14 @@ type conn struct {
 
 func newConn(ctx context.Context, s *server, socket net.Conn) *conn {
 	c := &conn{server: s, socket: socket, in: newReader(socket), out: writer{to: socket}}
-	c.log = s.log.With().Stringer("client", socket.RemoteAddr()).Logger()
+	c.log = s.Log.With().Stringer("client", socket.RemoteAddr()).Logger()
 	c.ctx, c.end = context.WithCancelCause(ctx)
 	c.watcher.conn = c
 	return c
 }
 
 func (c *conn) serve() {
-	defer c.socket.Close()
+	defer c.hangUp()
 	defer c.end(nil)
 	defer context.AfterFunc(c.ctx, c.interrupt)()
 
@@ -80,6 +84,14 @@ func (c *conn) serve() {
 	if err := c.out.flush(); err != nil {
 		c.log.Debug().Msg("the client did not take the reason for closing")
 	}
+}
+
+func (c *conn) hangUp() {
+	// The client may be gone already, and there is nobody else to tell.
+	if c.encrypted != nil {
+		_ = c.encrypted.Close()
+	}
+	_ = c.socket.Close()
 }
 
 // interrupt wakes a blocked read at once, and a blocked write soon.
@@ -219,7 +231,11 @@ func (c *conn) logError(level zerolog.Level, err error, message string) {
 	if class := code[:2]; class == "XX" || class == "58" {
 		level = zerolog.ErrorLevel
 	}
-	event := c.log.WithLevel(level).Err(err).Str("sqlstate", string(code))
+	event := c.log.WithLevel(level).Str("sqlstate", string(code))
+	// A syntax error quotes the statement.
+	if event.Enabled() && sqlfront.Redact(c.sql) == c.sql {
+		event = event.Err(err)
+	}
 	if panicked, ok := errors.AsType[*pgerr.Panic](err); ok {
 		event = event.Bytes("trace", panicked.Stack)
 	}

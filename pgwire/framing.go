@@ -94,6 +94,17 @@ func (r *reader) message() (kind byte, body []byte, err error) {
 	return kind, body, err
 }
 
+// loginMessage reads the client's answer to a request for authentication.
+func (r *reader) loginMessage() ([]byte, error) {
+	switch kind, err := r.from.ReadByte(); {
+	case err != nil, kind == 'X':
+		return nil, errClientGone
+	case kind != 'p':
+		return nil, protocolViolation("expected SASL response, got message type %d", kind)
+	}
+	return r.packet(maxSmallMessage)
+}
+
 // awaitHeader waits until the kind and the length of the next message have arrived.
 func (r *reader) awaitHeader() error {
 	if _, err := r.from.Peek(1 + len(r.scratch)); err != nil {

@@ -4,18 +4,19 @@
 // Each connection has one goroutine. A connection's work is canceled by a cancel request that has its
 // key, by the client going away, and by the server stopping.
 //
-// There is no login and no encryption, so only the loopback interface is served.
+// A role that has a password must prove it by SCRAM-SHA-256. One that has none can log in only from a loopback address.
 package pgwire
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"math"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,33 +27,38 @@ import (
 )
 
 const (
-	// maxSessions bounds the memory that connections hold outside the budget.
-	maxSessions = 1000
+	// DefaultMaxConnections bounds the memory that connections hold outside the budget.
+	DefaultMaxConnections = 1000
+	defaultLoginTimeout   = 30 * time.Second
+	// maxArrivals bounds the connections that have not logged in yet.
+	maxArrivals = 1000
 	// acceptRetry is the pause after a failed accept, which usually means that descriptors ran out.
 	acceptRetry = 100 * time.Millisecond
 )
 
-// Listen opens a TCP listener on HOST:PORT. It refuses a host that is not a loopback address.
-func Listen(address string) (net.Listener, error) {
-	resolved, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	if !isLoopback(resolved) {
-		return nil, fmt.Errorf("cannot listen on %q: without login, only a loopback address such as 127.0.0.1 is safe", address)
-	}
-	return net.Listen("tcp", resolved.String())
+var errTooManyClients = pgerr.New(pgerr.TooManyConnections, "sorry, too many clients already")
+
+// Config says how to serve. The zero value serves this machine alone, and logs nothing.
+type Config struct {
+	Log zerolog.Logger
+	// TLS, if set, is offered to every client, and demanded of those on other machines unless AllowPlaintext is set.
+	TLS            *TLS
+	AllowPlaintext bool
+	// MaxConnections is the most sessions at a time. Zero means DefaultMaxConnections.
+	MaxConnections int
+	// LoginTimeout is how long a client may take to prove who it is. Zero means 30 seconds.
+	LoginTimeout time.Duration
 }
 
-func isLoopback(address net.Addr) bool {
-	tcp, ok := address.(*net.TCPAddr)
-	return ok && tcp.IP.IsLoopback()
-}
+// Listen opens a TCP listener on HOST:PORT.
+func Listen(address string) (net.Listener, error) { return net.Listen("tcp", address) }
 
 // Serve accepts connections until ctx ends. It then closes the listener, cancels what is running,
 // tells each client why, and returns nil once every session is closed.
-func Serve(ctx context.Context, listener net.Listener, handler backend.Handler, log zerolog.Logger) error {
-	s := &server{handler: handler, log: log, sessions: map[int32]*conn{}}
+func Serve(ctx context.Context, listener net.Listener, handler backend.Handler, config Config) error {
+	config.MaxConnections = cmp.Or(config.MaxConnections, DefaultMaxConnections)
+	config.LoginTimeout = cmp.Or(config.LoginTimeout, defaultLoginTimeout)
+	s := &server{Config: config, handler: handler, sessions: map[int32]*conn{}}
 	var connections sync.WaitGroup
 	defer connections.Wait()
 
@@ -70,27 +76,45 @@ func Serve(ctx context.Context, listener net.Listener, handler backend.Handler, 
 		case errors.Is(err, net.ErrClosed):
 			return err
 		default:
-			log.Error().Err(err).Msg("cannot accept a connection")
+			s.Log.Error().Err(err).Msg("cannot accept a connection")
 			time.Sleep(acceptRetry)
 		}
 	}
 }
 
 type server struct {
+	Config
 	handler backend.Handler
-	log     zerolog.Logger
 
 	mu       sync.Mutex
 	sessions map[int32]*conn
 	lastID   int32
+	// arrivals are the connections that are logging in, oldest first.
+	arrivals []*conn
+}
+
+// arrive notes a connection that is logging in, until done is called. With too many it ends the oldest,
+// so that clients that stall cannot keep out one that is prompt.
+func (s *server) arrive(c *conn) (done func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.arrivals = append(s.arrivals, c); len(s.arrivals) > maxArrivals {
+		s.arrivals[0].end(errTooManyClients)
+		s.arrivals = slices.Delete(s.arrivals, 0, 1)
+	}
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.arrivals = slices.DeleteFunc(s.arrivals, func(other *conn) bool { return other == c })
+	}
 }
 
 // register gives a connection the id and the secret by which it can be canceled.
 func (s *server) register(c *conn) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.sessions) >= maxSessions {
-		return pgerr.New(pgerr.TooManyConnections, "sorry, too many clients already")
+	if len(s.sessions) >= s.MaxConnections {
+		return errTooManyClients.WithDetail("The limit is %d connections.", s.MaxConnections)
 	}
 	for c.id == 0 || s.sessions[c.id] != nil {
 		s.lastID = s.lastID%math.MaxInt32 + 1

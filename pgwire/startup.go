@@ -26,16 +26,17 @@ const (
 	protocolMajor = 3
 	// extensionPrefix marks a startup parameter as a request for a protocol extension.
 	extensionPrefix = "_pq_."
-	// startupTimeout is how long a client may take to say who it is.
-	startupTimeout = time.Minute
 )
 
 // startup reads packets until it knows who is connecting. It returns nil if no session is wanted.
 func (c *conn) startup() (*backend.Login, error) {
-	timeout := time.AfterFunc(startupTimeout, func() { c.end(errClientGone) })
+	defer c.server.arrive(c)()
+	timeout := time.AfterFunc(c.server.LoginTimeout, func() {
+		c.end(pgerr.New(pgerr.QueryCanceled, "canceling authentication due to timeout").WithDetail("The limit is %s.", c.server.LoginTimeout))
+	})
 	defer timeout.Stop()
 
-	var declined []uint32
+	var requested []uint32
 	for {
 		packet, err := c.in.packet(maxSmallMessage)
 		if err != nil {
@@ -48,10 +49,9 @@ func (c *conn) startup() (*backend.Login, error) {
 		case code == cancelRequestCode:
 			c.server.cancel(packet[4:])
 			return nil, nil
-		case (code == sslRequestCode || code == gssRequestCode) && !slices.Contains(declined, code):
-			declined = append(declined, code)
-			c.out.buffer = append(c.out.buffer, 'N')
-			if err := c.out.flush(); err != nil {
+		case (code == sslRequestCode || code == gssRequestCode) && !slices.Contains(requested, code) && c.encrypted == nil:
+			requested = append(requested, code)
+			if err := c.answerEncryption(code); err != nil {
 				return nil, err
 			}
 		case code>>16 == protocolMajor:
@@ -80,7 +80,7 @@ func (c *conn) login(packet []byte) (*backend.Login, error) {
 	if isNewer || len(extensions) > 0 {
 		c.negotiate(extensions)
 	}
-	if err := c.authenticate(); err != nil {
+	if err := c.authenticate(login); err != nil {
 		return nil, err
 	}
 	return login, nil
@@ -146,15 +146,6 @@ func (c *conn) negotiate(extensions []string) {
 	}
 	endMessage(buffer, start)
 	c.out.buffer = buffer
-}
-
-// authenticate trusts whoever is on this machine.
-func (c *conn) authenticate() error {
-	if !isLoopback(c.socket.RemoteAddr()) {
-		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "connections are accepted only from a loopback address")
-	}
-	c.out.send(&pgproto3.AuthenticationOk{})
-	return nil
 }
 
 // greet ends the startup of a session that has opened.

@@ -22,11 +22,13 @@ func (s *scope) onConflict(stmt *pg.InsertStmt, table *schema.Table) *plan.OnCon
 	existing := s.targetItem(stmt.Relation, table, conflict.Existing)
 	s.items = []*item{existing}
 	conflict.Arbiters = s.arbiters(clause.Infer, table)
+	if clause.Infer != nil {
+		s.access(table, plan.Reads)
+	}
 	if !updates {
 		return conflict
 	}
 	s.access(table, plan.Updates)
-	s.access(table, plan.Reads)
 	s.items = append(s.items, s.add(nil, &item{name: "excluded", columns: tableColumns(table, conflict.Excluded)}, nil).items...)
 	set := assignments{row: expr.Refs(conflict.Existing), inline: true}
 	s.setList(table, clause.TargetList, &set)

@@ -143,7 +143,11 @@ func (s *scope) storedRelation(n *pg.RangeVar, table *schema.Table) source {
 	}
 	var node plan.Node
 	if table.Kind == schema.View {
-		r := s.expandView(table, s.lockOn(visibleName))
+		locking := s.lockOn(visibleName)
+		if locking != nil {
+			s.access(table, plan.Updates)
+		}
+		r := s.expandView(table, locking)
 		node, it.columns = r.node, r.columns
 	} else {
 		it.scan = plan.NewScan(table)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/types"
 )
@@ -133,6 +134,7 @@ func (s *scope) columnOf(it *item, name string, at int32) (match *column) {
 		oid := expr.Const(types.ObjectID, types.IntValue(int64(it.table.OID)))
 		return &column{name: name, value: value{Expr: it.unlessPadded(oid)}}
 	case "ctid":
+		s.access(it.table, plan.Reads)
 		return &column{name: name, value: value{Expr: expr.Cast(nil, types.Of(types.TidOID), s.rowID(it, at).Ref())}}
 	case "xmin", "xmax", "cmin", "cmax":
 		return &column{name: name, value: s.refuse(at, "the system column %q", name)}

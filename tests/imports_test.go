@@ -19,10 +19,10 @@ const module = "github.com/winnowdb/winnow/"
 var floors = [][]string{
 	{"pgerr", "textsearch", "types", "vector", "simd", "memory", "settings", "blob", "cache", "persistent", "durable", "lock", "progress"},
 	{"columnstore", "sketches", "histogram", "prune", "expr", "function", "schema", "extsort", "backend"},
-	{"metastore", "index", "location", "stats", "snapshot"},
+	{"metastore", "index", "location", "stats", "snapshot", "auth"},
 	{"plan", "txn", "scan", "write", "maintain", "modify", "tableio", "backup", "monitor"},
 	{"sqlfront", "optimizer", "exec"},
-	{"importer", "ddl", "auth", "pgcatalog", "copyio"},
+	{"importer", "ddl", "pgcatalog", "copyio"},
 	{"engine"},
 	{"pgwire"},
 	{"cmd", "scripts", "tests", "servertest"},

@@ -15,7 +15,7 @@ import (
 
 type demoCommand struct {
 	Serve  bool   `help:"Keep the server running afterwards, to explore the data." env:"-"`
-	Listen string `default:"127.0.0.1:5433" placeholder:"HOST:PORT" help:"Loopback address to serve on with --serve (${default})."`
+	Listen string `default:"127.0.0.1:5433" placeholder:"HOST:PORT" help:"Address to serve on with --serve (${default})."`
 	Rows   int    `default:"2000000" help:"Trades to generate (${default})." env:"-"`
 }
 
@@ -49,7 +49,7 @@ func (c *demoCommand) Run(ctx context.Context) (err error) {
 	}
 	running, stop := context.WithCancel(ctx)
 	served := make(chan error)
-	go func() { served <- pgwire.Serve(running, listener, db, zerolog.Nop()) }()
+	go func() { served <- pgwire.Serve(running, listener, db, pgwire.Config{Log: zerolog.Nop()}) }()
 	defer func() {
 		stop()
 		err = errors.Join(err, <-served, db.Close())

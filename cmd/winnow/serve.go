@@ -16,13 +16,17 @@ import (
 )
 
 type serveCommand struct {
-	Data        string   `default:"./winnow-data" placeholder:"DIR" help:"Data directory, made if it is missing (${default})."`
-	Listen      string   `default:"127.0.0.1:5433" placeholder:"HOST:PORT" help:"Loopback address to listen on (${default})."`
-	MemoryLimit byteSize `placeholder:"SIZE" help:"Memory for all queries and caches, such as 1GB (half of RAM)."`
-	AllowPath   []string `placeholder:"DIR" sep:":" help:"Folder in which COPY may read and write files. Repeatable."`
-	Metastore   string   `placeholder:"URL" help:"A postgres:// URL to keep the metastore in (SQLite in the data directory)."`
-	HTTP        string   `placeholder:"HOST:PORT" help:"Address at which to serve /healthz and Prometheus /metrics, without login (off)."`
-	LogLevel    string   `default:"info" enum:"debug,info,warn,error" help:"Least severe messages to log: ${enum}."`
+	Data           string   `default:"./winnow-data" placeholder:"DIR" help:"Data directory, made if it is missing (${default})."`
+	Listen         string   `default:"127.0.0.1:5433" placeholder:"HOST:PORT" help:"Address to listen on (${default})."`
+	MemoryLimit    byteSize `placeholder:"SIZE" help:"Memory for all queries and caches, such as 1GB (half of RAM)."`
+	AllowPath      []string `placeholder:"DIR" sep:":" help:"Folder in which COPY may read and write files. Repeatable."`
+	Metastore      string   `placeholder:"URL" help:"A postgres:// URL to keep the metastore in (SQLite in the data directory)."`
+	TLSCert        string   `name:"tls-cert" and:"tls" placeholder:"FILE" help:"Certificate chain, in PEM. Clients on other machines must use TLS."`
+	TLSKey         string   `name:"tls-key" and:"tls" placeholder:"FILE" help:"Its private key, in PEM."`
+	AllowPlaintext bool     `help:"Let clients on other machines connect without TLS."`
+	MaxConnections int      `default:"1000" placeholder:"N" help:"Most sessions at a time (${default})."`
+	HTTP           string   `placeholder:"HOST:PORT" help:"Address at which to serve /healthz and Prometheus /metrics, without login (off)."`
+	LogLevel       string   `default:"info" enum:"debug,info,warn,error" help:"Least severe messages to log: ${enum}."`
 }
 
 func (*serveCommand) Help() string {
@@ -42,6 +46,10 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	tuneCollector(limit)
 
+	wire, err := c.wireConfig(log)
+	if err != nil {
+		return err
+	}
 	listener, err := pgwire.Listen(c.Listen)
 	if err != nil {
 		return err
@@ -60,6 +68,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	defer stop()
 	db, err := engine.Open(running, engine.Config{
 		Dir: c.Data, Metastore: c.Metastore, MemoryLimit: limit, AllowedPaths: c.AllowPath, Log: log, Metrics: web != nil,
+		Password: os.Getenv("WINNOW_PASSWORD"),
 		Fatal: func(err error) {
 			fatal <- err
 			stop()
@@ -68,12 +77,15 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() && wire.TLS == nil && !wire.AllowPlaintext {
+		log.Warn().Msg("clients on other machines will be refused: give --tls-cert and --tls-key, or --allow-plaintext")
+	}
 	if web != nil {
 		log.Info().Stringer("http", web.Addr()).Msg("serving /healthz and /metrics")
 		go serveMonitor(running, db.Monitor(), web, log)
 	}
 	log.Info().Str("version", version()).Stringer("address", listener.Addr()).Str("data", c.Data).Int64("memory_limit", limit).Msg("ready to accept connections")
-	err = errors.Join(pgwire.Serve(running, listener, db, log), db.Close())
+	err = errors.Join(pgwire.Serve(running, listener, db, wire), db.Close())
 	if len(fatal) > 0 {
 		return <-fatal
 	}
@@ -87,6 +99,22 @@ func serveMonitor(ctx context.Context, server *http.Server, listener net.Listene
 	if err := server.Serve(listener); ctx.Err() == nil {
 		log.Error().Err(err).Msg("cannot serve HTTP")
 	}
+}
+
+// Help implements kong.HelpProvider.
+func (c *serveCommand) Help() string {
+	return "WINNOW_PASSWORD sets the password of the role postgres. A role without a password can log in only from this machine."
+}
+
+func (c *serveCommand) wireConfig(log zerolog.Logger) (config pgwire.Config, err error) {
+	config = pgwire.Config{Log: log, AllowPlaintext: c.AllowPlaintext, MaxConnections: c.MaxConnections}
+	switch {
+	case c.MaxConnections < 1:
+		err = errors.New("--max-connections must be at least 1")
+	case c.TLSCert != "" || c.TLSKey != "":
+		config.TLS, err = pgwire.LoadTLS(c.TLSCert, c.TLSKey)
+	}
+	return config, err
 }
 
 // newLog logs lines for people to a terminal, and JSON to anything else.

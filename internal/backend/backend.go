@@ -18,12 +18,26 @@ import (
 
 // Handler opens sessions. It is safe for concurrent use.
 type Handler interface {
+	// Account returns what a client must prove to log in under a name. It has an answer for any name.
+	Account(user string) Account
+	// Open is for a client that has proved it.
 	Open(ctx context.Context, login Login, client Client) (Session, error)
+}
+
+// Account is how a name logs in.
+type Account struct {
+	// Role is zero if there is none of that name.
+	Role types.OID
+	// Verifier checks a SCRAM-SHA-256 proof. Where there is no password, it is a decoy that none fits.
+	Verifier string
+	// Passwordless marks a role that has no password, and Expired one whose password is no longer valid.
+	Passwordless, Expired bool
 }
 
 // Login is who connected, and what the startup packet asked for.
 type Login struct {
 	User, Database string
+	Role           types.OID
 	// Settings are the run-time parameters to start with.
 	Settings map[string]string
 	// ProcessID identifies the connection among those that are open.

@@ -24,7 +24,7 @@ func (r *Runner) alterTable(stmt *pg_query.AlterTableStmt) error {
 	for _, node := range stmt.Cmds {
 		cmd := node.GetAlterTableCmd()
 		if cmd.Subtype == pg_query.AlterTableType_AT_ChangeOwner {
-			err = r.checkOwner(cmd.Newowner)
+			err = r.setOwner(r.Catalog().Relation(table.OID), cmd.Newowner)
 		} else if err = requireKind(table, schema.Managed); err == nil {
 			err = r.alter(r.Catalog().Relation(table.OID), cmd)
 		}

@@ -9,6 +9,9 @@ import (
 )
 
 func (r *Runner) comment(stmt *pg_query.CommentStmt) error {
+	if stmt.Objtype == pg_query.ObjectType_OBJECT_ROLE {
+		return r.commentOnRole(stmt.Object.GetString_().GetSval(), stmt.Comment)
+	}
 	object, comment, err := r.commentOf(stmt)
 	if err != nil {
 		return err
@@ -27,14 +30,14 @@ func (r *Runner) commentOf(stmt *pg_query.CommentStmt) (schema.Object, *string, 
 	parts := stmt.Object.GetList().GetItems()
 	switch stmt.Objtype {
 	case pg_query.ObjectType_OBJECT_DATABASE:
-		found, err := r.lookupDatabase(stmt.Object.GetString_().GetSval())
+		found, err := r.lookupOwnDatabase(stmt.Object.GetString_().GetSval())
 		if err != nil {
 			return nil, nil, err
 		}
 		database := *found
 		return &database, &database.Comment, nil
 	case pg_query.ObjectType_OBJECT_SCHEMA:
-		found, err := r.lookupSchema(stmt.Object.GetString_().GetSval(), lock.AccessShare)
+		found, err := r.lookupOwnSchema(stmt.Object.GetString_().GetSval(), lock.AccessShare)
 		if err != nil {
 			return nil, nil, err
 		}

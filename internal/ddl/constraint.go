@@ -64,7 +64,10 @@ func (r *Runner) readForeignKey(table *schema.Table, c *pg_query.Constraint) (ma
 	if made.Fields, err = fieldsOf(table, Names(c.FkAttrs), "foreign key"); err != nil {
 		return made, err
 	}
-	other, err := r.lookupOwn(RelationName(c.Pktable))
+	other, err := r.lookupStored(RelationName(c.Pktable))
+	if err == nil {
+		err = r.Rights().Require(other, schema.References)
+	}
 	if err != nil {
 		return made, err
 	}

@@ -2,6 +2,7 @@
 //
 // Every change is part of its transaction. An object is locked before it is changed, and a name
 // before it is taken; either lock may fail with txn.ErrRetry, so a statement may be run several times.
+// Rights are checked before the lock that would stop others is taken.
 // Expressions are stored as the user wrote them, except that a sequence is named by its OID.
 package ddl
 
@@ -79,6 +80,29 @@ func (r *Runner) dispatch() (tag string, run func() error) {
 	case *pg_query.Node_AlterOwnerStmt:
 		return "ALTER " + objectWord(n.AlterOwnerStmt.ObjectType), func() error { return r.alterOwner(n.AlterOwnerStmt) }
 	}
+	return r.dispatchAccess()
+}
+
+func (r *Runner) dispatchAccess() (tag string, run func() error) {
+	verbs := map[bool]string{true: "GRANT", false: "REVOKE"}
+	switch n := r.SQL.Node.Node.(type) {
+	case *pg_query.Node_CreateRoleStmt:
+		return "CREATE ROLE", func() error { return r.createRole(n.CreateRoleStmt) }
+	case *pg_query.Node_AlterRoleStmt:
+		return "ALTER ROLE", func() error { return r.alterRole(n.AlterRoleStmt) }
+	case *pg_query.Node_DropRoleStmt:
+		return "DROP ROLE", func() error { return r.dropRoles(n.DropRoleStmt) }
+	case *pg_query.Node_GrantRoleStmt:
+		return verbs[n.GrantRoleStmt.IsGrant] + " ROLE", func() error { return r.grantRoles(n.GrantRoleStmt) }
+	case *pg_query.Node_GrantStmt:
+		return verbs[n.GrantStmt.IsGrant], func() error { return r.grant(n.GrantStmt) }
+	case *pg_query.Node_AlterDefaultPrivilegesStmt:
+		return "ALTER DEFAULT PRIVILEGES", func() error { return r.alterDefaultPrivileges(n.AlterDefaultPrivilegesStmt) }
+	case *pg_query.Node_ReassignOwnedStmt:
+		return "REASSIGN OWNED", func() error { return r.reassignOwned(n.ReassignOwnedStmt) }
+	case *pg_query.Node_DropOwnedStmt:
+		return "DROP OWNED", func() error { return r.dropOwned(n.DropOwnedStmt) }
+	}
 	return "", nil
 }
 
@@ -109,6 +133,10 @@ func (r *Runner) ctx() context.Context { return r.Env.Context }
 
 func (r *Runner) lock(oid types.OID, mode lock.Mode) error {
 	return r.LockObject(r.ctx(), oid, mode, r.Patience())
+}
+
+func (r *Runner) notice(format string, args ...any) {
+	r.Notify(pgerr.Notice, pgerr.New(pgerr.SuccessfulCompletion, format, args...))
 }
 
 // skipIf turns an error with one of the codes into a notice, if the statement said IF EXISTS or IF NOT EXISTS.

@@ -49,7 +49,7 @@ func (r *Runner) drop(stmt *pg_query.DropStmt) error {
 }
 
 func (r *Runner) lookupDropped(name schema.Name, kind schema.Kind) (*schema.Table, error) {
-	relation, err := r.lookupLocked(name)
+	relation, err := r.lookupStored(name)
 	if pgerr.Is(err, pgerr.UndefinedTable) {
 		if name.Schema != "" && name.Schema != "pg_temp" && r.Catalog().Namespace(r.Database(), name.Schema) == nil {
 			return nil, pgerr.New(pgerr.InvalidSchemaName, `schema "%s" does not exist`, name.Schema)
@@ -57,6 +57,13 @@ func (r *Runner) lookupDropped(name schema.Name, kind schema.Kind) (*schema.Tabl
 		return nil, pgerr.New(pgerr.UndefinedTable, `%s "%s" does not exist`, kind, name.Name)
 	}
 	if err != nil {
+		return nil, err
+	}
+	// The owner of a schema may drop whatever is in it.
+	if rights := r.Rights(); !rights.Owns(relation) && !rights.Owns(r.Catalog().Namespace(r.Database(), relation.Schema)) {
+		return nil, rights.RequireOwner(relation)
+	}
+	if err := r.lock(relation.OID, lock.AccessExclusive); err != nil {
 		return nil, err
 	}
 	if column := r.identityColumnOf(relation); column != nil && kind == schema.Sequence {

@@ -95,6 +95,9 @@ func (r *Runner) lookupIndex(name schema.Name) (*schema.Table, error) {
 	}
 	for _, namespace := range path {
 		if table := r.tableWithIndex(namespace, name.Name); table != nil {
+			if err := r.Rights().RequireOwner(table); err != nil {
+				return nil, err
+			}
 			return table.Clone(), r.lock(table.OID, lock.AccessExclusive)
 		}
 		if r.nameInUse(namespace, name.Name) {

@@ -30,6 +30,9 @@ func (r *Runner) addLike(table *schema.Table, like *pg_query.TableLikeClause) er
 	if model.Kind == schema.Sequence {
 		return pgerr.New(pgerr.WrongObjectType, `relation "%s" is invalid in LIKE clause`, model.Name)
 	}
+	if err := r.Rights().Require(model, schema.Select); err != nil {
+		return err
+	}
 	if err := r.lock(model.OID, lock.AccessShare); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/winnowdb/winnow/internal/auth"
 	"github.com/winnowdb/winnow/internal/lock"
 	"github.com/winnowdb/winnow/internal/pgcatalog"
 	"github.com/winnowdb/winnow/internal/pgerr"
@@ -51,8 +52,17 @@ func (r *Runner) lookupMember(nodes []*pg_query.Node) (*schema.Table, string, er
 	return table, parts[len(parts)-1], err
 }
 
-// lookupOwn finds a relation that users may change.
+// lookupOwn finds a relation that the current role may change.
 func (r *Runner) lookupOwn(name schema.Name) (*schema.Table, error) {
+	table, err := r.lookupStored(name)
+	if err != nil {
+		return nil, err
+	}
+	return table, r.Rights().RequireOwner(table)
+}
+
+// lookupStored finds a relation that is not the system's.
+func (r *Runner) lookupStored(name schema.Name) (*schema.Table, error) {
 	table, err := r.Binder.Catalog.Lookup(name)
 	if err == nil && table.OID < schema.FirstUserOID {
 		return nil, pgerr.New(pgerr.InsufficientPrivilege, `permission denied: "%s" is a system catalog`, table.Name)
@@ -104,9 +114,13 @@ func (r *Runner) newRelation(name schema.Name, temporary bool, kind schema.Kind)
 	if err := r.takeName(namespace.Name, name.Name); err != nil {
 		return nil, err
 	}
-	return &schema.Table{
-		OID: r.NewOID(), Database: r.Database(), Schema: namespace.Name, Name: name.Name, Kind: kind, Temporary: namespace.Temporary,
-	}, nil
+	owner, err := r.currentRole()
+	if err != nil {
+		return nil, err
+	}
+	relation := &schema.Table{OID: r.NewOID(), Database: r.Database(), Schema: namespace.Name, Name: name.Name, Kind: kind, Temporary: namespace.Temporary}
+	relation.Ownership = auth.NewOwnership(relation.Class(), owner.OID, r.currentDatabase().Defaults, namespace.Defaults)
+	return relation, nil
 }
 
 func isTemporary(relation *pg_query.RangeVar) bool { return relation.Relpersistence == "t" }
@@ -128,9 +142,9 @@ func (r *Runner) creationSchema(name schema.Name, temporary bool) (*schema.Names
 		return nil, err
 	}
 	if chosen == r.TempSchema() {
-		return r.tempNamespace(), nil
+		return r.tempNamespace(), r.Rights().Require(r.currentDatabase(), schema.Temporary)
 	}
-	namespace, err := r.lookupSchema(chosen, lock.AccessShare)
+	namespace, err := r.lookupSchemaToFill(chosen)
 	if err == nil && temporary {
 		return nil, pgerr.New(pgerr.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema")
 	}
@@ -144,6 +158,25 @@ func (r *Runner) tempNamespace() *schema.Namespace {
 		r.Define(namespace)
 	}
 	return namespace
+}
+
+// lookupOwnSchema finds and locks a schema that the current role may change.
+func (r *Runner) lookupOwnSchema(name string, mode lock.Mode) (*schema.Namespace, error) {
+	if namespace := r.Catalog().Namespace(r.Database(), name); namespace != nil {
+		if err := r.Rights().RequireOwner(namespace); err != nil {
+			return nil, err
+		}
+	}
+	return r.lookupSchema(name, mode)
+}
+
+// lookupSchemaToFill finds a schema that the current role may create in, locked against being dropped.
+func (r *Runner) lookupSchemaToFill(name string) (*schema.Namespace, error) {
+	namespace, err := r.lookupSchema(name, lock.AccessShare)
+	if err != nil {
+		return nil, err
+	}
+	return namespace, r.Rights().Require(namespace, schema.Create)
 }
 
 func (r *Runner) lookupSchema(name string, mode lock.Mode) (*schema.Namespace, error) {
@@ -221,12 +254,4 @@ func fitName(first, second string, room int) string {
 		}
 	}
 	return strings.ToValidUTF8(first+"_"+second, "")
-}
-
-// checkOwner accepts the session's own role as an owner, since every object has that one.
-func (r *Runner) checkOwner(role *pg_query.RoleSpec) error {
-	if name := role.GetRolename(); name != "" && name != r.User() {
-		return pgerr.New(pgerr.UndefinedObject, `role "%s" does not exist`, name)
-	}
-	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/winnowdb/winnow/internal/auth"
 	"github.com/winnowdb/winnow/internal/lock"
 	"github.com/winnowdb/winnow/internal/pgcatalog"
 	"github.com/winnowdb/winnow/internal/pgerr"
@@ -19,18 +20,23 @@ func (r *Runner) createSchema(stmt *pg_query.CreateSchemaStmt) error {
 	if len(stmt.SchemaElts) > 0 {
 		return pgerr.Unsupported("CREATE SCHEMA with statements inside it")
 	}
-	if err := r.checkOwner(stmt.Authrole); err != nil {
+	owner, err := r.lookupNewOwner(stmt.Authrole)
+	if err != nil {
 		return err
 	}
-	name := cmp.Or(stmt.Schemaname, r.User())
+	name := cmp.Or(stmt.Schemaname, owner.Name)
 	if err := r.takeSchemaName(name); err != nil {
 		return r.skipIf(stmt.IfNotExists, err, pgerr.DuplicateSchema)
 	}
-	r.Define(&schema.Namespace{OID: r.NewOID(), Database: r.Database(), Name: name})
+	ownership := auth.NewOwnership(schema.SchemaClass, owner.OID, r.currentDatabase().Defaults, nil)
+	r.Define(&schema.Namespace{OID: r.NewOID(), Database: r.Database(), Name: name, Ownership: ownership})
 	return nil
 }
 
 func (r *Runner) takeSchemaName(name string) error {
+	if err := r.Rights().Require(r.currentDatabase(), schema.Create); err != nil {
+		return err
+	}
 	if strings.HasPrefix(name, "pg_") {
 		return pgerr.New(pgerr.ReservedName, `unacceptable schema name "%s"`, name).WithDetail(`The prefix "pg_" is reserved for system schemas.`)
 	}
@@ -49,7 +55,7 @@ func (r *Runner) relationsIn(namespace string) []*schema.Table {
 }
 
 func (r *Runner) dropSchema(name string, cascade bool) error {
-	namespace, err := r.lookupSchema(name, lock.AccessExclusive)
+	namespace, err := r.lookupOwnSchema(name, lock.AccessExclusive)
 	if err != nil {
 		return err
 	}
@@ -62,7 +68,7 @@ func (r *Runner) dropSchema(name string, cascade bool) error {
 }
 
 func (r *Runner) renameSchema(from, to string) error {
-	namespace, err := r.lookupSchema(from, lock.AccessExclusive)
+	namespace, err := r.lookupOwnSchema(from, lock.AccessExclusive)
 	if err != nil {
 		return err
 	}
@@ -81,22 +87,32 @@ func (r *Runner) renameSchema(from, to string) error {
 }
 
 func (r *Runner) createDatabase(stmt *pg_query.CreatedbStmt) error {
+	var ownerSpec *pg_query.RoleSpec
 	for _, node := range stmt.Options {
-		if err := r.checkDatabaseOption(node.GetDefElem()); err != nil {
+		if option := node.GetDefElem(); option.Defname == "owner" && option.Arg != nil {
+			ownerSpec = namedRole(OptionText(option.Arg))
+		} else if err := checkDatabaseOption(option); err != nil {
 			return err
 		}
+	}
+	if err := r.requireCreateDB("create"); err != nil {
+		return err
+	}
+	owner, err := r.lookupNewOwner(ownerSpec)
+	if err != nil {
+		return err
 	}
 	if err := r.takeDatabaseName(stmt.Dbname); err != nil {
 		return err
 	}
-	database := &schema.Database{OID: r.NewOID(), Name: stmt.Dbname}
+	database := &schema.Database{OID: r.NewOID(), Name: stmt.Dbname, Ownership: schema.Ownership{OwnedBy: owner.OID}}
 	r.Define(database)
-	r.Define(&schema.Namespace{OID: r.NewOID(), Database: database.OID, Name: "public"})
+	r.Define(auth.PublicSchema(r.NewOID(), database.OID))
 	return nil
 }
 
 // checkDatabaseOption accepts the options that ask for what every database has.
-func (r *Runner) checkDatabaseOption(option *pg_query.DefElem) error {
+func checkDatabaseOption(option *pg_query.DefElem) error {
 	value := OptionText(option.Arg)
 	isPlainLocale := slices.Contains([]string{"C", "POSIX", "C.UTF-8", "C.utf8"}, value)
 	accepted := map[string]bool{
@@ -104,10 +120,7 @@ func (r *Runner) checkDatabaseOption(option *pg_query.DefElem) error {
 		"locale": isPlainLocale, "lc_collate": isPlainLocale, "lc_ctype": isPlainLocale, "locale_provider": value == "libc",
 		"tablespace": value == "pg_default", "connection_limit": value == "-1", "strategy": true,
 	}
-	switch {
-	case option.Defname == "owner":
-		return r.checkOwner(&pg_query.RoleSpec{Rolename: value})
-	case accepted[option.Defname], option.Arg == nil:
+	if accepted[option.Defname] || option.Arg == nil {
 		return nil
 	}
 	return pgerr.Unsupported("a database with %s %s", strings.ToUpper(option.Defname), value).At(option.Location)
@@ -123,7 +136,16 @@ func (r *Runner) takeDatabaseName(name string) error {
 	return nil
 }
 
-func (r *Runner) lookupDatabase(name string) (*schema.Database, error) {
+// lookupOwnDatabase finds a database that the current role may change.
+func (r *Runner) lookupOwnDatabase(name string) (*schema.Database, error) {
+	database, err := r.findDatabase(name)
+	if err != nil {
+		return nil, err
+	}
+	return database, r.Rights().RequireOwner(database)
+}
+
+func (r *Runner) findDatabase(name string) (*schema.Database, error) {
 	if database := r.Catalog().Database(name); database != nil {
 		return database, nil
 	}
@@ -135,7 +157,7 @@ const departure = lock.Patience(5 * time.Second)
 
 // lookupIdleDatabase finds a database that has no sessions, and keeps new ones out.
 func (r *Runner) lookupIdleDatabase(name string) (*schema.Database, error) {
-	database, err := r.lookupDatabase(name)
+	database, err := r.lookupOwnDatabase(name)
 	if err != nil {
 		return nil, err
 	}
@@ -168,6 +190,9 @@ func (r *Runner) dropDatabase(stmt *pg_query.DropdbStmt) error {
 
 func (r *Runner) renameDatabase(from, to string) error {
 	database, err := r.lookupIdleDatabase(from)
+	if err == nil {
+		err = r.requireCreateDB("rename")
+	}
 	if err != nil {
 		return err
 	}
@@ -178,19 +203,4 @@ func (r *Runner) renameDatabase(from, to string) error {
 	renamed.Name = to
 	r.Define(&renamed)
 	return nil
-}
-
-func (r *Runner) alterOwner(stmt *pg_query.AlterOwnerStmt) (err error) {
-	switch name := stmt.Object.GetString_().GetSval(); stmt.ObjectType {
-	case pg_query.ObjectType_OBJECT_SCHEMA:
-		_, err = r.lookupSchema(name, lock.AccessShare)
-	case pg_query.ObjectType_OBJECT_DATABASE:
-		_, err = r.lookupDatabase(name)
-	default:
-		err = pgerr.Unsupported("ALTER %s", objectWord(stmt.ObjectType))
-	}
-	if err != nil {
-		return err
-	}
-	return r.checkOwner(stmt.Newowner)
 }

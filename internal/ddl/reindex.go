@@ -64,16 +64,19 @@ func (r *Runner) reindexedTables(stmt *pg_query.ReindexStmt) (tables []*schema.T
 		if only, err = r.SchemaOf(schema.Name{Schema: stmt.Name}); err != nil {
 			return nil, err
 		}
+		if namespace := r.Catalog().Namespace(r.Database(), only); namespace != nil && !r.Rights().Owns(namespace) {
+			return nil, r.Rights().RequireOwner(namespace)
+		}
 	default:
 		if database := r.Catalog().Database(stmt.Name); stmt.Name != "" && (database == nil || database.OID != r.Database()) {
 			return nil, pgerr.New(pgerr.FeatureNotSupported, "can only reindex the currently open database")
 		}
-		if stmt.Kind == pg_query.ReindexObjectType_REINDEX_OBJECT_SYSTEM {
-			return nil, nil
+		if err := r.Rights().RequireOwner(r.currentDatabase()); err != nil || stmt.Kind == pg_query.ReindexObjectType_REINDEX_OBJECT_SYSTEM {
+			return nil, err
 		}
 	}
 	for table := range r.Catalog().Relations(r.Database()) {
-		if (only == "" || table.Schema == only) && len(index.Tags(table)) > 0 {
+		if (only == "" || table.Schema == only) && len(index.Tags(table)) > 0 && r.Rights().MayMaintain(table) {
 			if err := r.lock(table.OID, lock.AccessExclusive); err != nil {
 				return nil, err
 			}

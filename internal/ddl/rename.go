@@ -27,6 +27,8 @@ func (r *Runner) rename(stmt *pg_query.RenameStmt) error {
 	switch stmt.RenameType {
 	case pg_query.ObjectType_OBJECT_SCHEMA:
 		return r.renameSchema(stmt.Subname, stmt.Newname)
+	case pg_query.ObjectType_OBJECT_ROLE:
+		return r.renameRole(stmt.Subname, stmt.Newname)
 	case pg_query.ObjectType_OBJECT_DATABASE:
 		return r.renameDatabase(stmt.Subname, stmt.Newname)
 	case pg_query.ObjectType_OBJECT_INDEX:
@@ -41,6 +43,9 @@ func (r *Runner) rename(stmt *pg_query.RenameStmt) error {
 		return r.renameColumn(table, stmt.Subname, stmt.Newname)
 	case pg_query.ObjectType_OBJECT_TABCONSTRAINT:
 		return r.renameConstraint(table.Clone(), stmt.Subname, stmt.Newname)
+	}
+	if _, err := r.creationSchema(schema.Name{Schema: table.Schema}, false); err != nil {
+		return err
 	}
 	return r.move(table, table.Schema, stmt.Newname)
 }
@@ -76,7 +81,7 @@ func (r *Runner) setSchema(stmt *pg_query.AlterObjectSchemaStmt) error {
 	case table.Sequence != nil && table.Sequence.OwnerTable != 0:
 		return pgerr.New(pgerr.FeatureNotSupported, "cannot move an owned sequence into another schema")
 	}
-	if _, err := r.lookupSchema(stmt.Newschema, lock.AccessShare); err != nil || stmt.Newschema == table.Schema {
+	if _, err := r.lookupSchemaToFill(stmt.Newschema); err != nil || stmt.Newschema == table.Schema {
 		return err
 	}
 	for _, relation := range append(r.ownedSequences(table.OID), table) {

@@ -7,6 +7,7 @@ import (
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/winnowdb/winnow/internal/auth"
 	"github.com/winnowdb/winnow/internal/lock"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/schema"
@@ -47,6 +48,7 @@ func (r *Runner) addSequence(table *schema.Table, column *schema.Column, options
 	if err != nil {
 		return nil, err
 	}
+	sequence.Ownership = auth.Transfer(sequence, table.Owner())
 	column.Default, column.Sequences, column.NotNull = fmt.Sprintf("nextval(%d::regclass)", sequence.OID), []types.OID{sequence.OID}, true
 	return sequence, nil
 }
@@ -205,6 +207,9 @@ func (r *Runner) setSequenceOwner(sequence *schema.Table, s *schema.SequenceOpti
 	}
 	if err := requireKind(table, schema.Managed); err != nil {
 		return err
+	}
+	if table.Owner() != sequence.Owner() {
+		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "sequence must have same owner as table it is linked to")
 	}
 	if table.Schema != sequence.Schema {
 		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "sequence must be in same schema as table it is linked to")

@@ -14,7 +14,7 @@ import (
 func (r *Runner) truncate(stmt *pg_query.TruncateStmt) error {
 	var tables []types.OID
 	for _, node := range stmt.Relations {
-		table, err := r.lookupOwn(RelationName(node.GetRangeVar()))
+		table, err := r.lookupStored(RelationName(node.GetRangeVar()))
 		if err == nil {
 			err = requireKind(table, schema.Managed)
 		}
@@ -44,13 +44,20 @@ func (r *Runner) truncate(stmt *pg_query.TruncateStmt) error {
 }
 
 func (r *Runner) truncateOne(oid types.OID, restart bool) error {
+	table := r.Catalog().Relation(oid)
+	if err := r.Rights().Require(table, schema.Truncate); err != nil {
+		return err
+	}
 	if err := r.lock(oid, lock.AccessExclusive); err != nil {
 		return err
 	}
-	if r.Truncate(r.Catalog().Relation(oid)); !restart {
+	if r.Truncate(table); !restart {
 		return nil
 	}
 	for _, sequence := range r.ownedSequences(oid) {
+		if err := r.Rights().RequireOwner(sequence); err != nil {
+			return err
+		}
 		if err := r.changeSequence(sequence.OID, pg_query.MakeSimpleDefElemNode("restart", nil, -1)); err != nil {
 			return err
 		}
@@ -65,6 +72,7 @@ func (r *Runner) lockTables(stmt *pg_query.LockStmt) error {
 	if stmt.Nowait {
 		patience = lock.NoWait
 	}
+	mode := lock.Mode(stmt.Mode)
 	var pending []*schema.Table
 	for _, node := range stmt.Relations {
 		table, err := r.Binder.Catalog.Lookup(RelationName(node.GetRangeVar()))
@@ -74,17 +82,36 @@ func (r *Runner) lockTables(stmt *pg_query.LockStmt) error {
 		if table.Kind == schema.Sequence {
 			return pgerr.New(pgerr.WrongObjectType, `cannot lock relation "%s"`, table.Name)
 		}
+		if err := r.Rights().Require(table, toLock(mode)); err != nil {
+			return err
+		}
 		pending = append(pending, table)
 	}
 	for i := 0; i < len(pending); i++ {
-		if err := r.LockObject(r.ctx(), pending[i].OID, lock.Mode(stmt.Mode), patience); err != nil {
+		if err := r.LockObject(r.ctx(), pending[i].OID, mode, patience); err != nil {
 			return err
 		}
 		for _, oid := range pending[i].Dependencies() {
-			if read := r.Binder.Catalog.ByOID(oid); !slices.Contains(pending, read) {
+			read := r.Binder.Catalog.ByOID(oid)
+			if err := r.Rights().OfOwner(pending[i]).Require(read, toLock(mode)); err != nil {
+				return err
+			}
+			if !slices.Contains(pending, read) {
 				pending = append(pending, read)
 			}
 		}
 	}
 	return nil
+}
+
+// toLock returns the privileges of which any allows LOCK in a mode.
+func toLock(mode lock.Mode) schema.Privileges {
+	allowed := schema.Update | schema.Delete | schema.Truncate
+	if mode <= lock.RowExclusive {
+		allowed |= schema.Insert
+	}
+	if mode == lock.AccessShare {
+		allowed |= schema.Select
+	}
+	return allowed
 }

@@ -9,6 +9,10 @@ import (
 
 	"github.com/winnowdb/winnow/internal/backend"
 	"github.com/winnowdb/winnow/internal/pgcatalog"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // maxShownQuery is how many bytes of a statement other sessions can see.
@@ -27,18 +31,33 @@ type activities struct {
 	all map[*activity]bool
 }
 
-func (s *session) enlist() {
+// enlist shows the session to others, unless its role has as many as it may.
+func (s *session) enlist(role *schema.Role) error {
 	now := time.Now()
 	s.activity.ended = make(chan struct{})
 	s.activity.shown = pgcatalog.Activity{
-		ProcessID: s.login.ProcessID, DatabaseOID: s.store.Database(), Database: s.login.Database, User: s.login.User, Client: s.login.Address,
+		ProcessID: s.login.ProcessID, Role: role.OID, DatabaseOID: s.store.Database(), Database: s.login.Database, User: s.login.User, Client: s.login.Address,
 		Connected: now, Cancel: s.login.Cancel, Terminate: s.login.Terminate, Ended: s.activity.ended,
 	}
 	s.showWaiting()
 	roster := &s.engine.activities
 	roster.mu.Lock()
 	defer roster.mu.Unlock()
+	if limit := int(role.ConnectionLimit); limit >= 0 && !role.Superuser && roster.count(role.OID) >= limit {
+		return pgerr.New(pgerr.TooManyConnections, `too many connections for role "%s"`, role.Name)
+	}
 	roster.all[&s.activity] = true
+	return nil
+}
+
+// count returns how many sessions a role has. The caller holds mu.
+func (roster *activities) count(role types.OID) (n int) {
+	for a := range roster.all {
+		if a.shown.Role == role { // it never changes
+			n++
+		}
+	}
+	return n
 }
 
 func (s *session) delist() {
@@ -85,7 +104,7 @@ func (roster *activities) list() (all []pgcatalog.Activity) {
 		a.mu.Lock()
 		shown := a.shown
 		a.mu.Unlock()
-		shown.Query = strings.ToValidUTF8(shown.Query[:min(len(shown.Query), maxShownQuery)], "")
+		shown.Query = sqlfront.Redact(strings.ToValidUTF8(shown.Query[:min(len(shown.Query), maxShownQuery)], ""))
 		all = append(all, shown)
 	}
 	slices.SortFunc(all, func(a, b pgcatalog.Activity) int { return cmp.Compare(a.ProcessID, b.ProcessID) })

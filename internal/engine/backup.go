@@ -16,6 +16,9 @@ func namesBackup(stmt *pg_query.CopyStmt) bool {
 
 // backup sends an archive of the whole store, which no transaction's snapshot or changes have a say in.
 func (s *session) backup(ctx context.Context, stmt *pg_query.CopyStmt) (*result, error) {
+	if err := s.rights().RequireSuperuser("back up the server"); err != nil {
+		return nil, err
+	}
 	if stmt.IsFrom || stmt.Filename != "" || len(stmt.Attlist)+len(stmt.Options) > 0 {
 		return nil, pgerr.Unsupported("this form of COPY for a backup").WithHint("Write %s.", backup.Statement)
 	}

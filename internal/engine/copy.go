@@ -105,7 +105,7 @@ func (st *statement) copyFrom(stmt *pg_query.CopyStmt) (int64, error) {
 		return st.session.client.CopyIn(st.env.Context, source.Format.Binary, len(names))
 	}
 	if stmt.Filename != "" {
-		file, err := st.session.engine.paths.open(stmt.Filename, os.O_RDONLY)
+		file, err := st.session.openFile(stmt.Filename, os.O_RDONLY)
 		if err != nil {
 			return 0, err
 		}
@@ -207,7 +207,7 @@ func (s *session) copyTo(ctx context.Context, c command, stmt *pg_query.CopyStmt
 }
 
 func (s *session) copyToFile(path string, write func(io.Writer) (int64, error)) (int64, error) {
-	file, err := s.engine.paths.open(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	file, err := s.openFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return 0, err
 	}

@@ -111,6 +111,8 @@ func (s *session) dispatchToStore(ctx context.Context, c command) (*result, erro
 		return s.copy(ctx, c, n.CopyStmt)
 	case *pg_query.Node_VacuumStmt:
 		return tagged(s.vacuum(ctx, n.VacuumStmt))
+	case *pg_query.Node_AlterRoleSetStmt:
+		return s.alterRoleSettings(ctx, c, n.AlterRoleSetStmt)
 	case *pg_query.Node_CreatedbStmt:
 		err = s.requireAlone("CREATE DATABASE")
 	case *pg_query.Node_DropdbStmt:

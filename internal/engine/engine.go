@@ -15,7 +15,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/winnowdb/winnow/columnstore"
-	"github.com/winnowdb/winnow/internal/backend"
 	"github.com/winnowdb/winnow/internal/durable"
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/function"
@@ -39,6 +38,8 @@ type Config struct {
 	MemoryLimit int64
 	// AllowedPaths are the folders in which COPY may read and write files.
 	AllowedPaths []string
+	// Password, unless empty, becomes that of the first role.
+	Password string
 	// MaxIntradayAge is how long small writes wait to be merged. Zero means a minute.
 	MaxIntradayAge time.Duration
 	// Sync makes data files last. Nil means the real disk.
@@ -92,6 +93,9 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	if err == nil {
 		e.stats, err = stats.Open(ctx, e.db.Metastore(), e.memory, config.Log)
 	}
+	if err == nil && config.Password != "" {
+		err = e.setFirstPassword(config.Password)
+	}
 	if err != nil {
 		return nil, errors.Join(err, e.db.Close())
 	}
@@ -112,19 +116,6 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 func (e *Engine) Close() error {
 	e.maintainer.Close()
 	return e.db.Close()
-}
-
-// Open implements backend.Handler.
-func (e *Engine) Open(ctx context.Context, login backend.Login, client backend.Client) (_ backend.Session, err error) {
-	s := &session{engine: e, login: login, client: client, prepared: map[string]*prepared{}, portals: map[string]*portal{}}
-	if s.settings, err = e.settings.NewSession(login.User, login.Settings); err != nil {
-		return nil, err
-	}
-	if s.store, err = e.db.Connect(ctx, login.Database, login.User); err != nil {
-		return nil, err
-	}
-	s.enlist()
-	return s, nil
 }
 
 // backgroundAccess starts a statement of no session.

@@ -107,7 +107,9 @@ func (st *statement) explain(c, source command, o explainOptions) (_ []string, e
 	case o.analyze:
 		p, err = st.plan(p.Query)
 	default:
-		p.Query, err = st.optimize(p.Query)
+		if err = st.authorize(p.Query); err == nil {
+			p.Query, err = st.optimize(p.Query)
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/monitor"
 	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // Monitor returns the server of metrics and health. The engine must have been opened with Config.Metrics.
@@ -76,7 +77,7 @@ func (s *session) account(c command, resumed bool, began time.Time, tag string, 
 	text := strings.TrimSpace(c.Text())
 	line := s.engine.log.Warn().Float64("duration_ms", float64(took.Microseconds())/1000).Int32("pid", s.login.ProcessID).
 		Str("user", s.login.User).Str("database", s.login.Database).Str("application", application).
-		Str("statement", strings.ToValidUTF8(text[:min(len(text), maxLoggedStatement)], ""))
+		Str("statement", sqlfront.Redact(strings.ToValidUTF8(text[:min(len(text), maxLoggedStatement)], "")))
 	if err != nil {
 		line.Str("sqlstate", string(pgerr.From(err).Code))
 	} else {

@@ -22,6 +22,8 @@ type session struct {
 	settings *settings.Session
 	random   function.Random
 	activity activity
+	// firstRole is what RESET ROLE returns to.
+	firstRole string
 
 	// tx is nil between transactions.
 	tx       *transaction

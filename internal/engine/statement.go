@@ -134,9 +134,9 @@ type planned struct {
 	workers int
 }
 
-// plan locks the tables that a query changes, and optimizes it.
+// plan authorizes a query, locks the tables that it changes, and optimizes it.
 func (st *statement) plan(query *plan.Query) (p planned, err error) {
-	p.workers = st.Settings().Workers
+	p.workers, err = st.Settings().Workers, st.authorize(query)
 	plan.Walk(query.Root, func(n plan.Node) {
 		if change, ok := n.(*plan.Modify); ok && err == nil {
 			p.writes, err = true, modify.Lock(&st.Access, change, st.alone)
@@ -165,7 +165,7 @@ func (st *statement) run(p planned, profile *plan.Profile, emit emitter) (int64,
 	outcome, err := exec.Run(&exec.Env{
 		Function: &st.env, Workers: p.workers, TempDir: st.DB().TempDir(), Source: st.source, Sink: st.sink, Profile: profile,
 	}, p.Root, emit)
-	return outcome.RowsChanged, err
+	return outcome.RowsChanged, st.conceal(p.Query, err)
 }
 
 func (st *statement) source(table *schema.Table) (plan.Source, error) {

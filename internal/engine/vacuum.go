@@ -97,13 +97,13 @@ type maintained struct {
 	fields []schema.FieldID
 }
 
-// maintainedTables returns the named tables, or with no names all that the session can see.
+// maintainedTables returns the named tables, or with no names all that the session may maintain.
 // It holds no snapshot afterwards, which would keep replaced files on disk.
 func (s *session) maintainedTables(ctx context.Context, names []*pg_query.Node) (targets []maintained, _ error) {
 	st := s.newStatement(ctx)
 	defer st.closeUnread()
 	if len(names) == 0 {
-		for _, table := range st.catalog.Tables() {
+		for _, table := range st.catalog.TablesWhere(st.Rights().MayMaintain) {
 			targets = append(targets, maintained{table: table})
 		}
 	}
@@ -121,7 +121,9 @@ func (s *session) maintainedTables(ctx context.Context, names []*pg_query.Node) 
 			}
 			target.fields = append(target.fields, table.Columns[position].Field)
 		}
-		if table.Kind == schema.Managed {
+		if !st.Rights().MayMaintain(table) {
+			s.warn(pgerr.GeneralWarning, `permission denied to vacuum or analyze "%s", skipping it`, table.Name)
+		} else if table.Kind == schema.Managed {
 			targets = append(targets, target)
 		} else {
 			s.warn(pgerr.GeneralWarning, `skipping "%s", which is not a table`, table.Name)

@@ -20,12 +20,12 @@ func (s *session) setVariable(stmt *pg_query.VariableSetStmt) (tag string, err e
 	}
 	switch stmt.Kind {
 	case pg_query.VariableSetKind_VAR_RESET:
-		return "RESET", s.settings.Reset(stmt.Name, false)
+		return "RESET", s.reset(stmt.Name, false)
 	case pg_query.VariableSetKind_VAR_RESET_ALL:
 		s.settings.ResetAll()
 		return "RESET", nil
 	case pg_query.VariableSetKind_VAR_SET_DEFAULT:
-		return "SET", s.settings.Reset(stmt.Name, stmt.IsLocal)
+		return "SET", s.reset(stmt.Name, stmt.IsLocal)
 	case pg_query.VariableSetKind_VAR_SET_MULTI:
 		return "SET", s.setTransaction(stmt)
 	}
@@ -80,7 +80,7 @@ func (s *session) setModes(prefix string, modes []*pg_query.Node) error {
 // set changes a parameter, unless it is a mode of the transaction and it is too late for that.
 func (s *session) set(name, value string, local bool) error {
 	before, mark := s.Settings(), s.settings.Mark()
-	if err := s.settings.Set(name, value, local); err != nil {
+	if err := s.assign(name, value, local); err != nil {
 		return err
 	}
 	var problem string
@@ -103,7 +103,7 @@ func (s *session) SetConfig(name, value string, local bool) error {
 	if strings.HasPrefix(strings.ToLower(name), "transaction_") {
 		return pgerr.New(pgerr.ActiveSQLTransaction, "%s must be set before any query", name)
 	}
-	return s.settings.Set(name, value, local)
+	return s.assign(name, value, local)
 }
 
 // valueOf returns the text that a SET gives its parameter.
@@ -163,6 +163,9 @@ func (s *session) alterSystem(stmt *pg_query.VariableSetStmt) error {
 	if err := s.requireAlone("ALTER SYSTEM"); err != nil {
 		return err
 	}
+	if err := s.rights().RequireSuperuser("perform ALTER SYSTEM"); err != nil {
+		return err
+	}
 	system, save := s.engine.settings, s.engine.db.Metastore().SaveSettings
 	switch stmt.Kind {
 	case pg_query.VariableSetKind_VAR_RESET_ALL:
@@ -196,6 +199,9 @@ func (s *session) discard(stmt *pg_query.DiscardStmt) (tag string, err error) {
 	s.closePortals(func(*portal) bool { return true })
 	s.deallocateAll()
 	s.settings.ResetAll()
+	if err := s.reset(settings.SessionAuthorization, false); err != nil {
+		return "", err
+	}
 	s.store.ForgetSequences()
 	return "DISCARD ALL", s.store.DropTemporary()
 }

@@ -18,8 +18,6 @@ func init() {
 	define(2605, "pg_cast", "oid oid, castsource oid, casttarget oid, castfunc oid, castcontext char, castmethod char", nil)
 	define(2607, "pg_conversion", `oid oid, conname, connamespace oid, conowner oid, conforencoding int4, contoencoding int4, conproc regproc,
 		condefault bool`, nil)
-	define(2964, "pg_db_role_setting", "setdatabase oid, setrole oid, setconfig text[]", nil)
-	define(826, "pg_default_acl", "oid oid, defaclrole oid, defaclnamespace oid, defaclobjtype char, defaclacl aclitem[]", nil)
 	define(3501, "pg_enum", "oid oid, enumtypid oid, enumsortorder float4, enumlabel", nil)
 	define(3466, "pg_event_trigger", "oid oid, evtname, evtevent, evtowner oid, evtfoid oid, evtenabled char, evttags text[]", nil)
 	define(3079, "pg_extension", `oid oid, extname, extowner oid, extnamespace oid, extrelocatable bool, extversion text, extconfig oid[],

@@ -14,7 +14,7 @@ import (
 // Activity is what a session is doing.
 type Activity struct {
 	ProcessID         int32
-	DatabaseOID       types.OID
+	DatabaseOID, Role types.OID
 	Database          string
 	User, Application string
 	Client            netip.AddrPort
@@ -41,13 +41,12 @@ func init() {
 
 func fillActivity(l *listing) {
 	for _, a := range l.Session.Activities() {
-		user, err := l.roleByName(a.User)
 		details := []types.Value{text(a.Client.Addr().String()), num(int(a.Client.Port())), timeOrNull(a.Connected), timeOrNull(a.TransactionBegan),
 			timeOrNull(a.QueryBegan), timeOrNull(a.StateChanged), text(a.State), text(a.Query)}
-		if !l.maySignal(a) {
+		if !l.Rights().MayWatch(a.Role) {
 			details = append(slices.Repeat([]types.Value{null}, len(details)-1), text("<insufficient privilege>"))
 		}
-		l.add(append([]types.Value{num(a.DatabaseOID), text(a.Database), num(a.ProcessID), pick(err == nil, num(user), null), text(a.User),
+		l.add(append([]types.Value{num(a.DatabaseOID), text(a.Database), num(a.ProcessID), num(a.Role), text(a.User),
 			text(a.Application)}, details...)...)
 	}
 }
@@ -58,7 +57,7 @@ func (c call) signal(act func(Activity) bool) (types.Value, error) {
 		if int64(a.ProcessID) != c.args[0].Int {
 			continue
 		}
-		if !c.maySignal(a) {
+		if !c.Rights().MaySignal(a.Role) {
 			return null, pgerr.New(pgerr.InsufficientPrivilege, "permission denied to signal process %d", a.ProcessID)
 		}
 		return flag(act(a)), nil

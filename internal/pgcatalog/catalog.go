@@ -100,9 +100,12 @@ func (c *Catalog) ByOID(oid types.OID) *schema.Table {
 }
 
 // Tables returns the tables that the session can read.
-func (c *Catalog) Tables() (tables []*schema.Table) {
+func (c *Catalog) Tables() []*schema.Table { return c.TablesWhere(c.Rights().MayRead) }
+
+// TablesWhere returns the tables that pass a test, apart from the temporary ones of other sessions.
+func (c *Catalog) TablesWhere(test func(*schema.Table) bool) (tables []*schema.Table) {
 	for _, table := range c.contents().relations {
-		if table.Kind == schema.Managed && !c.isOthersTemporary(table) {
+		if table.Kind == schema.Managed && !c.isOthersTemporary(table) && test(table) {
 			tables = append(tables, table)
 		}
 	}

@@ -9,10 +9,15 @@ func init() {
 	define(2609, "pg_description", "objoid oid, classoid oid, objsubid int4, description text", func(l *listing) {
 		l.eachComment(l.relations("objoid"), func(on address, comment string) { l.add(num(on.oid), num(on.catalog), num(on.field), text(comment)) })
 	})
-	define(2396, "pg_shdescription", "objoid oid, classoid oid = 1262, description text", func(l *listing) {
+	define(2396, "pg_shdescription", "objoid oid, classoid oid, description text", func(l *listing) {
 		for database := range l.Catalog.Catalog().Databases() {
 			if database.Comment != "" {
-				l.add(num(database.OID), text(database.Comment))
+				l.add(num(database.OID), num(1262), text(database.Comment))
+			}
+		}
+		for role := range l.Catalog.Catalog().Roles() {
+			if role.Comment != "" {
+				l.add(num(role.OID), num(authidCatalog), text(role.Comment))
 			}
 		}
 	})
@@ -27,6 +32,9 @@ func init() {
 	provideFact(func(c call) types.Value {
 		if database, ok := c.Catalog.Catalog().Object(c.oid(0)).(*schema.Database); ok && c.text(1) == "pg_database" {
 			return textOrNull(database.Comment)
+		}
+		if role := c.Catalog.Catalog().Role(c.oid(0)); role != nil && c.text(1) == "pg_authid" {
+			return textOrNull(role.Comment)
 		}
 		return null
 	}, "shobj_description(oid, name) text")

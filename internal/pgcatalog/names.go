@@ -87,8 +87,9 @@ func (c *Catalog) ObjectName(class, object types.OID) (string, bool) {
 			return types.QuoteIdentifier(namespace.Name), true
 		}
 	case types.RegRoleOID:
-		r, ok := c.findRole(func(r role) bool { return r.oid == object })
-		return types.QuoteIdentifier(r.name), ok
+		if role := c.Catalog().Role(object); role != nil {
+			return types.QuoteIdentifier(role.Name), true
+		}
 	case types.RegProcOID:
 		if p := procedureByOID(object); p != nil {
 			unique := p.namespace == catalogSchema && len(function.Lookup(p.Name)) <= 1

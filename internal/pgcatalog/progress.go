@@ -34,7 +34,7 @@ func listTasks(describe func(*progress.Task) []types.Value, commands ...progress
 			if a.Task.Command != progress.Backup {
 				who, details = append(who, num(a.DatabaseOID), text(a.Database)), slices.Insert(details, 0, num(a.Task.Table))
 			}
-			if !l.maySignal(a) {
+			if !l.Rights().MayWatch(a.Role) {
 				details = slices.Repeat([]types.Value{null}, len(details))
 			}
 			l.add(append(who, details...)...)

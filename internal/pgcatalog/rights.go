@@ -1,100 +1,36 @@
 package pgcatalog
 
 import (
-	"slices"
 	"strings"
 
+	"github.com/winnowdb/winnow/internal/auth"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/types"
 )
 
-// All that the catalogs say of roles, owners and privileges comes from this file.
-
-// The roles that every store has.
-const (
-	bootstrapRole     types.OID = 10
-	databaseOwnerRole types.OID = 6171
-	// publicRole stands for everyone.
-	publicRole types.OID = 0
-)
-
-type role struct {
-	oid                                          types.OID
-	name                                         string
-	superuser, createsRoles, createsDB, canLogin bool
-}
-
-func (c *Catalog) roles() []role {
-	return []role{
-		{oid: bootstrapRole, name: "postgres", superuser: true, createsRoles: true, createsDB: true, canLogin: true},
-		{oid: databaseOwnerRole, name: "pg_database_owner"},
-	}
-}
-
-// currentRole returns the role whose rights the statement has.
-func (c *Catalog) currentRole() types.OID { return bootstrapRole }
-
-// owner returns the role that owns a database, a schema or a relation.
-func (c *Catalog) owner(object schema.Object) types.OID {
-	if namespace, ok := object.(*schema.Namespace); ok && namespace.Name == "public" {
-		return databaseOwnerRole
-	}
-	return bootstrapRole
-}
-
-// acl returns an object's aclitem[], or NULL while it has the default privileges.
-func (c *Catalog) acl(schema.Object) types.Value { return null }
-
-// holds reports whether a role has a privilege, such as SELECT or SELECT WITH GRANT OPTION, on an object.
-func (c *Catalog) holds(who types.OID, _ schema.Object, _ string) bool { return who == bootstrapRole }
-
 // maySee reports whether information_schema lists a relation.
 func (c *Catalog) maySee(table *schema.Table) bool {
-	return slices.ContainsFunc(tablePrivileges, func(p string) bool { return c.holds(c.currentRole(), table, p) })
+	return c.Rights().Owns(table) || c.Rights().Has(table, auth.All(table.Class()))
 }
-
-// maySignal reports whether the session may stop another, and see its query.
-func (c *Catalog) maySignal(Activity) bool { return true }
-
-var tablePrivileges = []string{"INSERT", "SELECT", "UPDATE", "DELETE", "TRUNCATE", "REFERENCES", "TRIGGER"}
 
 // securable is a kind of object that has a has_KIND_privilege function.
 type securable struct {
 	kind string
 	// class is the reg* type that reads its name, if there is one.
 	class      types.OID
-	privileges []string
+	privileges schema.Privileges
 }
 
 func init() {
-	define(12000, "pg_roles", `rolname, rolsuper bool, rolinherit bool = t, rolcreaterole bool, rolcreatedb bool, rolcanlogin bool,
-		rolreplication bool, rolconnlimit int4 = -1, rolpassword text = ********, rolvaliduntil timestamptz = null, rolbypassrls bool,
-		rolconfig text[] = null, oid oid`, func(l *listing) {
-		for _, r := range l.roles() {
-			l.add(text(r.name), flag(r.superuser), flag(r.createsRoles), flag(r.createsDB), flag(r.canLogin), flag(r.superuser), flag(r.superuser), num(r.oid))
-		}
-	})
-	define(12014, "pg_user", `usename, usesysid oid, usecreatedb bool, usesuper bool, userepl bool, usebypassrls bool, passwd text = ********,
-		valuntil timestamptz = null, useconfig text[] = null`, func(l *listing) {
-		for _, r := range l.roles() {
-			if r.canLogin {
-				l.add(text(r.name), num(r.oid), flag(r.createsDB), flag(r.superuser), flag(r.superuser), flag(r.superuser))
-			}
-		}
-	})
-	define(1261, "pg_auth_members", "oid oid, roleid oid, member oid, grantor oid, admin_option bool, inherit_option bool, set_option bool", nil)
-
-	provideFact(func(c call) types.Value { return text(c.roleName(c.oid(0))) }, "pg_get_userbyid(oid) name")
-	provide(defaultACL, "acldefault(char, oid) aclitem[]")
 	provide(hasRole, withAndWithoutRole("pg_has_role", "name, text", "oid, text")...)
-	columnPrivileges := []string{"SELECT", "INSERT", "UPDATE", "REFERENCES"}
+	columnPrivileges := schema.Select | schema.Insert | schema.Update | schema.References
 	for _, s := range []securable{
-		{"table", types.RegClassOID, tablePrivileges},
+		{"table", types.RegClassOID, auth.All(schema.RelationClass)},
 		{"any_column", types.RegClassOID, columnPrivileges},
-		{"sequence", types.RegClassOID, []string{"USAGE", "SELECT", "UPDATE"}},
-		{"schema", types.RegNamespaceOID, []string{"CREATE", "USAGE"}},
-		{"database", 0, []string{"CREATE", "CONNECT", "TEMPORARY", "TEMP"}},
+		{"sequence", types.RegClassOID, auth.All(schema.SequenceClass)},
+		{"schema", types.RegNamespaceOID, auth.All(schema.SchemaClass)},
+		{"database", 0, auth.All(schema.DatabaseClass)},
 	} {
 		provide(func(c call) (types.Value, error) { return s.check(c, len(c.args)-2) },
 			withAndWithoutRole("has_"+s.kind+"_privilege", "text, text", "oid, text")...)
@@ -114,42 +50,15 @@ func withAndWithoutRole(name string, argLists ...string) (signatures []string) {
 	return signatures
 }
 
-func (c *Catalog) findRole(matches func(role) bool) (role, bool) {
-	roles := c.roles()
-	if i := slices.IndexFunc(roles, matches); i >= 0 {
-		return roles[i], true
-	}
-	return role{}, false
-}
-
-func (c *Catalog) roleName(oid types.OID) string {
-	if r, ok := c.findRole(func(r role) bool { return r.oid == oid }); ok {
-		return r.name
-	}
-	return "unknown (OID=" + types.Format(nil, types.ObjectID, num(oid)) + ")"
-}
-
-func (c *Catalog) roleByName(name string) (types.OID, error) {
-	r, ok := c.findRole(func(r role) bool { return r.name == name })
-	if !ok {
-		return 0, pgerr.New(pgerr.UndefinedObject, `role "%s" does not exist`, name)
-	}
-	return r.oid, nil
-}
-
-func (c *Catalog) ownerName(object schema.Object) types.Value {
-	return text(c.roleName(c.owner(object)))
-}
-
 // role returns the role that an argument names. Argument -1 stands for the current one.
 func (c call) role(arg int) (types.OID, error) {
 	switch {
 	case arg < 0:
-		return c.currentRole(), nil
+		return c.Rights().OID, nil
 	case c.types[arg].OID == types.ObjectIDOID:
 		return c.oid(arg), nil
 	case c.text(arg) == "public":
-		return publicRole, nil
+		return schema.PublicRole, nil
 	}
 	return c.roleByName(c.text(arg))
 }
@@ -160,12 +69,38 @@ func hasRole(c call) (types.Value, error) {
 		return null, err
 	}
 	group, err := c.role(len(c.args) - 2)
-	r, _ := c.findRole(func(r role) bool { return r.oid == member })
-	return flag(r.superuser || member == group), err
+	if err != nil {
+		return null, err
+	}
+	rights := c.Rights().As(member)
+	return c.anyListed(func(privilege string) (held, known bool) {
+		kind, option, hasOption := strings.Cut(privilege, " WITH ")
+		held, known = map[string]bool{
+			"MEMBER": rights.Superuser || rights.IsMember(group), "USAGE": rights.Inherits(group), "SET": rights.MayBecome(group),
+		}[kind]
+		if hasOption {
+			return rights.Administers(group), known && (option == "ADMIN OPTION" || option == "GRANT OPTION")
+		}
+		return held, known
+	})
+}
+
+// anyListed reports whether any of the privileges that the last argument lists is held.
+func (c call) anyListed(test func(privilege string) (held, known bool)) (types.Value, error) {
+	found := false
+	for spelled := range strings.SplitSeq(c.text(len(c.args)-1), ",") {
+		spelled = strings.TrimSpace(spelled)
+		held, known := test(strings.ToUpper(spelled))
+		if !known {
+			return null, pgerr.New(pgerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, spelled)
+		}
+		found = found || held
+	}
+	return flag(found), nil
 }
 
 // object returns what an argument names. It is nil for an OID that nothing has.
-func (s securable) object(c call, arg int) (_ schema.Object, err error) {
+func (s securable) object(c call, arg int) (_ schema.Owned, err error) {
 	oid := c.oid(arg)
 	if name := c.text(arg); c.types[arg].OID == types.TextOID {
 		switch s.class {
@@ -199,15 +134,16 @@ func (s securable) check(c call, arg int) (types.Value, error) {
 	if object == nil || err != nil {
 		return null, err
 	}
-	held := false
-	for spelled := range strings.SplitSeq(c.text(len(c.args)-1), ",") {
-		privilege := strings.ToUpper(strings.TrimSpace(spelled))
-		if !slices.Contains(s.privileges, strings.TrimSuffix(privilege, " WITH GRANT OPTION")) {
-			return null, pgerr.New(pgerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, strings.TrimSpace(spelled))
-		}
-		held = held || c.holds(who, object, privilege)
+	if s.kind == "sequence" && object.Class() != schema.SequenceClass {
+		return null, pgerr.New(pgerr.WrongObjectType, `"%s" is not a sequence`, object.Path().Name)
 	}
-	return flag(held), nil
+	rights := c.Rights().As(who)
+	return c.anyListed(func(spelled string) (held, known bool) {
+		name, withOption := strings.CutSuffix(spelled, " WITH GRANT OPTION")
+		privilege := auth.ParsePrivilege(name) & s.privileges
+		_, grantable := rights.Grantor(object, privilege)
+		return pick(withOption, grantable != 0, rights.Has(object, privilege)), privilege != 0
+	})
 }
 
 // hasColumnPrivilege answers for the whole table, since columns have no privileges of their own.
@@ -226,25 +162,4 @@ func hasColumnPrivilege(c call, s securable) (types.Value, error) {
 		return null, nil
 	}
 	return s.check(c, column-1)
-}
-
-// defaultPrivileges holds what everyone has and what the owner has, for each of acldefault's kinds of object.
-var defaultPrivileges = map[byte][2]string{
-	'c': {}, 'r': {"", "arwdDxt"}, 's': {"", "rwU"}, 'd': {"Tc", "CTc"}, 'f': {"X", "X"}, 'l': {"U", "U"}, 'L': {"", "rw"},
-	'n': {"", "UC"}, 'p': {"", "sA"}, 't': {"", "C"}, 'F': {"", "U"}, 'S': {"", "U"}, 'T': {"U", "U"},
-}
-
-func defaultACL(c call) (types.Value, error) {
-	letters, ok := defaultPrivileges[byte(c.args[0].Int)]
-	if !ok {
-		return null, pgerr.New(pgerr.InvalidParameterValue, "unrecognized object type abbreviation: %c", c.args[0].Int)
-	}
-	var items []types.Value
-	owner := types.QuoteIdentifier(c.roleName(c.oid(1)))
-	for i, grantee := range []string{"", owner} {
-		if letters[i] != "" {
-			items = append(items, text(grantee+"="+letters[i]+"/"+owner))
-		}
-	}
-	return types.PackArray(typeNamed("aclitem[]"), items...), nil
 }

@@ -14,7 +14,6 @@ import (
 const utf8Encoding = 6
 
 func init() {
-	provideFact(func(c call) types.Value { return text(c.User()) }, "current_user session_user() name")
 	provideFact(func(c call) types.Value { return text(c.databaseName()) }, "current_database() name")
 	provideFact(currentSchema, "current_schema() name")
 	provideFact(currentSchemas, "current_schemas(bool) name[]")

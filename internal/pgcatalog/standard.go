@@ -14,7 +14,7 @@ func init() {
 	define(13010, "information_schema.schemata", `catalog_name, schema_name, schema_owner, default_character_set_catalog = null,
 		default_character_set_schema = null, default_character_set_name = null, sql_path varchar = null`, func(l *listing) {
 		for _, namespace := range l.contents().namespaces {
-			if l.holds(l.currentRole(), namespace, "USAGE") || l.holds(l.currentRole(), namespace, "CREATE") {
+			if l.Rights().Owns(namespace) || l.Rights().Has(namespace, schema.Usage|schema.Create) {
 				l.add(text(l.databaseName()), text(namespace.Name), l.ownerName(namespace))
 			}
 		}
@@ -63,8 +63,6 @@ func init() {
 			}
 		}
 	})
-	define(13017, "information_schema.table_privileges", `grantor, grantee, table_catalog, table_schema, table_name, privilege_type varchar,
-		is_grantable varchar, with_hierarchy varchar`, forEachTable(addTablePrivileges))
 
 	provideSet(func(c call) (rows [][]types.Value) {
 		for i, element := range types.UnpackArray(c.types[0], c.text(0)).Elements {
@@ -167,16 +165,4 @@ func (c *Catalog) identityFacts(table *schema.Table, column *schema.Column) []ty
 	}
 	s := c.ownedSequence(table, column).Sequence
 	return []types.Value{yesOrNo(true), text(strings.ToUpper(string(column.Identity))), digits(s.Start), digits(s.Increment), digits(s.Max), digits(s.Min), yesOrNo(s.Cycle)}
-}
-
-func addTablePrivileges(l *listing, table *schema.Table) {
-	for _, r := range l.roles() {
-		// A superuser needs no grant, and so is listed only as an owner.
-		for _, privilege := range tablePrivileges {
-			if (!r.superuser || r.oid == l.owner(table)) && l.holds(r.oid, table, privilege) {
-				l.add(slices.Concat([]types.Value{l.ownerName(table), text(r.name)}, l.fullName(table, table.Name),
-					[]types.Value{text(privilege), yesOrNo(l.holds(r.oid, table, privilege+" WITH GRANT OPTION")), yesOrNo(privilege == "SELECT")})...)
-			}
-		}
-	}
 }

@@ -10,7 +10,7 @@ const (
 	FirstUserOID types.OID = 16384
 )
 
-// Object is a *Database, a *Namespace or a *Table.
+// Object is a *Role, a *Database, a *Namespace or a *Table.
 type Object interface {
 	ID() types.OID
 	Path() Path
@@ -30,6 +30,8 @@ type Database struct {
 	OID     types.OID `json:"oid"`
 	Name    string    `json:"name"`
 	Comment string    `json:"comment,omitempty"`
+	Ownership
+	Defaults []DefaultACL `json:"default_acls,omitempty"`
 }
 
 // Namespace is the definition of a schema.
@@ -38,6 +40,8 @@ type Namespace struct {
 	Database types.OID `json:"database"`
 	Name     string    `json:"name"`
 	Comment  string    `json:"comment,omitempty"`
+	Ownership
+	Defaults []DefaultACL `json:"default_acls,omitempty"`
 	// Temporary marks the schema that holds one session's temporary relations.
 	Temporary bool `json:"-"`
 }

@@ -29,6 +29,7 @@ type Table struct {
 	Temporary bool      `json:"-"`
 	OnCommit  OnCommit  `json:"-"`
 	Comment   string    `json:"comment,omitempty"`
+	Ownership
 	// Columns holds the live columns, in order.
 	Columns []Column `json:"columns"`
 	// LastField is the highest field id ever given to a column.

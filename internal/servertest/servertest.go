@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"testing"
 	"time"
@@ -28,6 +29,7 @@ const (
 type Server struct {
 	t       testing.TB
 	config  engine.Config
+	network Network
 	address *net.TCPAddr
 	stop    func() error
 }
@@ -36,13 +38,41 @@ type Server struct {
 func Start(t testing.TB) *Server { return StartWith(t, engine.Config{}) }
 
 // StartWith is Start, except for what config sets. A directory that it names keeps its own metastore.
-func StartWith(t testing.TB, config engine.Config) *Server {
+func StartWith(t testing.TB, config engine.Config) *Server { return StartOn(t, config, Network{}) }
+
+// Network is how a server meets its clients.
+type Network struct {
+	pgwire.Config
+	// Remote makes every client seem to be on another machine.
+	Remote bool
+	// LogTo, if set, takes the whole log.
+	LogTo io.Writer
+}
+
+type remoteListener struct{ net.Listener }
+
+func (l remoteListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return remoteConn{conn}, err
+}
+
+type remoteConn struct{ net.Conn }
+
+// RemoteAddr returns an address that is reserved for documentation.
+func (remoteConn) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1), Port: 1} }
+
+// StartOn is StartWith, except for what network sets.
+func StartOn(t testing.TB, config engine.Config, network Network) *Server {
 	if config.Dir == "" {
 		config.Dir, config.Metastore = t.TempDir(), testmeta.Location(t)
 	}
 	config.MemoryLimit = cmp.Or(config.MemoryLimit, memoryLimit)
 	config.Log = zerolog.New(zerolog.NewTestWriter(t)).Level(zerolog.WarnLevel)
-	s := &Server{t: t, config: config}
+	if network.LogTo != nil {
+		config.Log = zerolog.New(zerolog.SyncWriter(network.LogTo))
+	}
+	network.Log = config.Log
+	s := &Server{t: t, config: config, network: network}
 	t.Cleanup(s.Stop)
 	s.start()
 	return s
@@ -60,9 +90,12 @@ func (s *Server) start() {
 	if err != nil {
 		s.t.Fatal(errors.Join(err, db.Close()))
 	}
+	if s.network.Remote {
+		listener = remoteListener{listener}
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error)
-	go func() { served <- pgwire.Serve(ctx, listener, db, s.config.Log) }()
+	go func() { served <- pgwire.Serve(ctx, listener, db, s.network.Config) }()
 	s.address = listener.Addr().(*net.TCPAddr)
 	s.stop = func() error {
 		cancel()

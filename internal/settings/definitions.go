@@ -147,7 +147,6 @@ func singleValuedParameters() []parameter {
 		{name: "default_table_access_method", initial: "heap", kind: text.only("heap"),
 			description: "Access method that tables report."},
 		{name: "default_tablespace", kind: text.only("", "pg_default"), description: "Tablespace of new tables."},
-		{name: "role", initial: "none", kind: text.only("none"), description: "Role that statements run as."},
 		flag("array_nulls", "on", "NULL in array input is a null element."),
 		flag("default_with_oids", "off", "Tables have no oid column."),
 		flag("quote_all_identifiers", "off", "Generated SQL quotes only the names that need it."),
@@ -185,9 +184,10 @@ func fixedParameters() []parameter {
 		{name: "server_encoding", initial: "UTF8", reported: true, kind: text, description: "Character set of stored text."},
 		{name: "integer_datetimes", initial: "on", reported: true, kind: boolean(nil), description: "Times are integers."},
 		{name: "in_hot_standby", initial: "off", reported: true, kind: boolean(nil), description: "The server is no standby."},
-		{name: "is_superuser", initial: "on", reported: true, kind: boolean(nil),
+		{name: isSuperuser, initial: "on", reported: true, kind: boolean(nil),
 			description: "Whether the session's role is a superuser."},
-		{name: sessionAuthorization, reported: true, kind: text, description: "Role that logged in."},
+		{name: SessionAuthorization, reported: true, kind: text, description: "The session's own role."},
+		{name: Role, initial: NoRole, kind: text, description: "Role that statements run as."},
 		{name: "max_identifier_length", initial: strconv.Itoa(maxNameBytes), kind: number,
 			description: "Longest name, in bytes."},
 		{name: "max_index_keys", initial: "32", kind: number, description: "Most columns in an index."},
@@ -207,11 +207,10 @@ const (
 )
 
 const (
-	defaultPrefix        = "default_"
-	defaultIsolation     = defaultPrefix + TransactionIsolation
-	defaultReadOnly      = defaultPrefix + TransactionReadOnly
-	defaultDeferrable    = defaultPrefix + TransactionDeferrable
-	sessionAuthorization = "session_authorization"
+	defaultPrefix     = "default_"
+	defaultIsolation  = defaultPrefix + TransactionIsolation
+	defaultReadOnly   = defaultPrefix + TransactionReadOnly
+	defaultDeferrable = defaultPrefix + TransactionDeferrable
 )
 
 // definitions maps lower-case names to parameters.

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"maps"
 	"strings"
 	"sync"
 
@@ -26,7 +27,7 @@ type State struct {
 
 // NewSession returns the parameters of a new connection, given those of its startup packet.
 func (s *System) NewSession(user string, startup map[string]string) (*Session, error) {
-	initial := layer{sessionAuthorization: {text: user}}
+	initial := layer{SessionAuthorization: {text: user}}
 	for name, input := range startup {
 		key, p, err := settable(name)
 		if err != nil {
@@ -80,12 +81,6 @@ func (s *Session) Set(name, input string, local bool) error {
 }
 
 func (s *Session) set(name, input string, local bool) error {
-	if strings.EqualFold(name, sessionAuthorization) {
-		if input != s.startup[sessionAuthorization].text {
-			return pgerr.Unsupported("SET SESSION AUTHORIZATION to another role")
-		}
-		return nil
-	}
 	key, p, err := settable(name)
 	if err != nil {
 		return err
@@ -101,21 +96,22 @@ func (s *Session) set(name, input string, local bool) error {
 		s.startup = s.startup.with(key, value{})
 	}
 	s.holdMode(key)
-	if local || p.scope == perTransaction {
+	s.put(key, v, local || p.scope == perTransaction)
+	return nil
+}
+
+func (s *Session) put(key string, v value, local bool) {
+	if local {
 		s.change(s.state.session, s.state.local.with(key, v))
 	} else {
 		s.change(s.state.session.with(key, v), s.state.local.without(key))
 	}
-	return nil
 }
 
 // Reset is RESET, or with local SET LOCAL ... TO DEFAULT.
 func (s *Session) Reset(name string, local bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if strings.EqualFold(name, sessionAuthorization) {
-		return nil
-	}
 	key, p, err := settable(name)
 	switch {
 	case err != nil:
@@ -130,11 +126,13 @@ func (s *Session) Reset(name string, local bool) error {
 	return nil
 }
 
-// ResetAll is RESET ALL. It leaves the current transaction's modes alone.
+// ResetAll is RESET ALL. It leaves the current transaction's modes alone, and who the session is.
 func (s *Session) ResetAll() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.change(nil, s.values().modes(""))
+	local := s.values().modes("")
+	maps.Copy(local, s.state.local.identity())
+	s.change(s.state.session.identity(), local)
 }
 
 // KeepModes gives a transaction that has just begun the modes of an earlier one.

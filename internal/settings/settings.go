@@ -72,6 +72,9 @@ type Values struct {
 	Isolation Isolation
 	ReadOnly  bool
 
+	// SessionRole is session_user, or zero for the role that logged in. Role is what SET ROLE chose, or zero.
+	SessionRole, Role types.OID
+
 	minMessages string
 	// text has every parameter's value as SHOW prints it, by lower-case name.
 	text map[string]string
@@ -137,6 +140,9 @@ func (v *Values) ReportedSince(earlier *Values) iter.Seq2[string, string] {
 		}
 	}
 }
+
+// Key returns a parameter's name in the one case by which it is known.
+func Key(name string) string { return strings.ToLower(name) }
 
 // Name returns a parameter's name in its customary case, which heads the output of SHOW.
 func Name(name string) string {

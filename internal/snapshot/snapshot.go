@@ -74,6 +74,12 @@ func (c Catalog) Relation(oid types.OID) *schema.Table {
 	return table
 }
 
+// Role returns the role with the given OID, or nil.
+func (c Catalog) Role(oid types.OID) *schema.Role {
+	role, _ := c.Object(oid).(*schema.Role)
+	return role
+}
+
 // Database returns the named database, or nil.
 func (c Catalog) Database(name string) *schema.Database {
 	database, _ := c.Find(schema.Path{Name: name}).(*schema.Database)
@@ -88,6 +94,9 @@ func (c Catalog) Namespace(database types.OID, name string) *schema.Namespace {
 
 // Objects yields everything, in order of OID.
 func (c Catalog) Objects() iter.Seq[schema.Object] { return c.objects.Values() }
+
+// Roles yields the roles, in order of OID.
+func (c Catalog) Roles() iter.Seq[*schema.Role] { return within[*schema.Role](c, 0) }
 
 // Databases yields the databases, in order of OID.
 func (c Catalog) Databases() iter.Seq[*schema.Database] { return within[*schema.Database](c, 0) }

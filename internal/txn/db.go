@@ -22,6 +22,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/winnowdb/winnow/internal/auth"
 	"github.com/winnowdb/winnow/internal/durable"
 	"github.com/winnowdb/winnow/internal/lock"
 	"github.com/winnowdb/winnow/internal/schema"
@@ -102,11 +103,9 @@ func (db *DB) recover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if state.Catalog == (snapshot.Catalog{}) {
+	if catalog := withBuiltIns(state.Catalog); catalog != state.Catalog {
 		first := *state
-		first.Catalog = first.Catalog.
-			Put(&schema.Database{OID: schema.FirstDatabaseOID, Name: "postgres"}).
-			Put(&schema.Namespace{OID: schema.PublicSchemaOID, Database: schema.FirstDatabaseOID, Name: "public"})
+		first.Catalog = catalog
 		if err := db.store.Save(state, &first); err != nil {
 			return err
 		}
@@ -123,6 +122,20 @@ func (db *DB) recover(ctx context.Context) error {
 	}
 	tables := filepath.Join(db.store.Dir(), durable.TablesDir)
 	return errors.Join(os.Mkdir(db.TempDir(), 0o700), db.config.Sync.MakeDir(tables), db.sweep(state))
+}
+
+// withBuiltIns gives a new store its first database, and any store the built-in roles that it lacks.
+func withBuiltIns(catalog snapshot.Catalog) snapshot.Catalog {
+	if catalog == (snapshot.Catalog{}) {
+		catalog = catalog.Put(&schema.Database{OID: schema.FirstDatabaseOID, Name: "postgres"}).
+			Put(auth.PublicSchema(schema.PublicSchemaOID, schema.FirstDatabaseOID))
+	}
+	for _, role := range auth.BuiltInRoles() {
+		if catalog.Role(role.OID) == nil {
+			catalog = catalog.Put(role)
+		}
+	}
+	return catalog
 }
 
 func lastRowID(rows *snapshot.Table) (last int64) {

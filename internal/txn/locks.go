@@ -72,7 +72,7 @@ func (s *Statement) lockDefinition(ctx context.Context, resource lock.Resource, 
 	}
 	stale := fresh || s.txn.fixed != nil && !s.txn.followsCatalog
 	s.txn.followsCatalog = true
-	if stale && s.txn.db.catalog() != s.committed {
+	if stale && s.txn.db.Catalog() != s.committed {
 		return s.retry()
 	}
 	return nil

@@ -18,13 +18,16 @@ var ErrInputGone = errors.New("an input of the merge is gone")
 // Background starts a statement that belongs to no session, for maintenance. It sees committed rows
 // only, and finds tables through [Statement.Catalog]. end releases it, and removes uncommitted files.
 func (db *DB) Background(values *settings.Values) (s *Statement, end func()) {
-	t := &Txn{db: db, session: &Session{db: db}, locks: db.locks.NewOwner()}
+	t := &Txn{db: db, session: &Session{db: db, role: schema.BootstrapRole}, locks: db.locks.NewOwner()}
 	s = t.Statement(values)
 	return s, func() {
 		s.Release()
 		t.Rollback()
 	}
 }
+
+// CommitBackground commits the definitions that a background statement has made.
+func (s *Statement) CommitBackground() error { return s.txn.Commit() }
 
 // CommitMerge replaces some files and batches of a table with new files that hold their live rows
 // under the same ids. It takes no lock: rows deleted since the statement began are deleted again

@@ -77,7 +77,7 @@ func (q Sequences) find(oid types.OID) (*schema.Table, error) {
 	t := q.s.txn
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	sequence := t.changes.catalogOver(t.db.catalog()).Relation(oid)
+	sequence := t.changes.catalogOver(t.db.Catalog()).Relation(oid)
 	switch {
 	case sequence == nil || sequence.Database != q.s.Database():
 		return nil, pgerr.New(pgerr.UndefinedTable, "relation with OID %d does not exist", oid)
@@ -88,8 +88,8 @@ func (q Sequences) find(oid types.OID) (*schema.Table, error) {
 }
 
 // change moves a sequence on behalf of a function, and notes the value for currval.
-func (q Sequences) change(function string, oid types.OID, step func(*schema.Table, *snapshot.SequencePosition) error) error {
-	sequence, err := q.find(oid)
+func (q Sequences) change(function string, oid types.OID, needed schema.Privileges, step func(*schema.Table, *snapshot.SequencePosition) error) error {
+	sequence, err := q.findFor(oid, needed)
 	if err == nil && !sequence.Temporary {
 		err = q.s.RequireWritable(function)
 	}
@@ -114,7 +114,7 @@ func (q Sequences) change(function string, oid types.OID, step func(*schema.Tabl
 
 // Next fills out with the next values of a sequence.
 func (q Sequences) Next(oid types.OID, out []int64) error {
-	return q.change("nextval()", oid, func(sequence *schema.Table, p *snapshot.SequencePosition) error {
+	return q.change("nextval()", oid, toAdvance, func(sequence *schema.Table, p *snapshot.SequencePosition) error {
 		for i := range out {
 			if err := advance(sequence, p); err != nil {
 				return err
@@ -148,7 +148,7 @@ func advance(sequence *schema.Table, p *snapshot.SequencePosition) error {
 
 // Set puts a sequence at a value, which with used has been given out and otherwise comes next.
 func (q Sequences) Set(oid types.OID, value int64, used bool) error {
-	return q.change("setval()", oid, func(sequence *schema.Table, p *snapshot.SequencePosition) error {
+	return q.change("setval()", oid, toSet, func(sequence *schema.Table, p *snapshot.SequencePosition) error {
 		if o := sequence.Sequence; value < o.Min || value > o.Max {
 			return pgerr.New(pgerr.NumericValueOutOfRange, "setval: value %d is out of bounds for sequence %q (%d..%d)", value, sequence.Name, o.Min, o.Max)
 		}
@@ -172,7 +172,7 @@ func (q Sequences) Position(oid types.OID) (position snapshot.SequencePosition, 
 
 // Current returns the value that the session last got from a sequence.
 func (q Sequences) Current(oid types.OID) (int64, error) {
-	sequence, err := q.find(oid)
+	sequence, err := q.findFor(oid, toRecall)
 	if err != nil {
 		return 0, err
 	}
@@ -192,8 +192,8 @@ func (q Sequences) Last() (int64, error) {
 	t.mu.Lock()
 	oid := t.session.lastSequence
 	t.mu.Unlock()
-	if value, err := q.Current(oid); err == nil {
-		return value, nil
+	if value, err := q.Current(oid); err == nil || pgerr.Is(err, pgerr.InsufficientPrivilege) {
+		return value, err
 	}
 	return 0, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "lastval is not yet defined in this session")
 }

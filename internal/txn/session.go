@@ -4,8 +4,10 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/winnowdb/winnow/internal/auth"
 	"github.com/winnowdb/winnow/internal/lock"
 	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/types"
 )
@@ -14,7 +16,7 @@ import (
 type Session struct {
 	db         *DB
 	database   types.OID
-	user       string
+	role       types.OID
 	tempSchema string
 	// presence is the lock that keeps the database from being dropped.
 	presence *lock.Owner
@@ -24,29 +26,32 @@ type Session struct {
 	lastSequence  types.OID
 }
 
-// Connect starts a session, or fails with 3D000.
-func (db *DB) Connect(ctx context.Context, database, user string) (*Session, error) {
+// Connect starts a session, or fails with 3D000 or 42501.
+func (db *DB) Connect(ctx context.Context, database string, role types.OID) (*Session, error) {
 	missing := pgerr.New(pgerr.InvalidCatalogName, "database %q does not exist", database)
-	found := db.catalog().Database(database)
+	found := db.Catalog().Database(database)
 	if found == nil {
 		return nil, missing
 	}
+	if err := auth.Of(db.Catalog(), found.OID, role).Require(found, schema.Connect); err != nil {
+		return nil, err
+	}
 	s := &Session{
-		db: db, database: found.OID, user: user, presence: db.locks.NewOwner(), currentValues: map[types.OID]int64{},
+		db: db, database: found.OID, role: role, presence: db.locks.NewOwner(), currentValues: map[types.OID]int64{},
 		tempSchema: "pg_temp_" + strconv.FormatInt(db.lastSession.Add(1), 10),
 	}
 	if err := s.presence.Lock(ctx, lock.Resource{Object: uint32(found.OID)}, lock.AccessShare, 0); err != nil {
 		return nil, err
 	}
-	if db.catalog().Object(found.OID) == nil {
+	if db.Catalog().Object(found.OID) == nil {
 		s.presence.ReleaseTo(0)
 		return nil, missing
 	}
 	return s, nil
 }
 
-// catalog returns the newest committed definitions.
-func (db *DB) catalog() snapshot.Catalog {
+// Catalog returns the newest committed definitions.
+func (db *DB) Catalog() snapshot.Catalog {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	return db.newest.Catalog
@@ -66,7 +71,7 @@ func (s *Session) ForgetSequences() {
 
 // DropTemporary drops the session's temporary relations. It must have no transaction.
 func (s *Session) DropTemporary() error {
-	namespace := s.db.catalog().Namespace(s.database, s.tempSchema)
+	namespace := s.db.Catalog().Namespace(s.database, s.tempSchema)
 	if namespace == nil {
 		return nil
 	}

@@ -26,6 +26,8 @@ type Statement struct {
 
 	// catalog is committed under the transaction's own definitions.
 	committed, catalog snapshot.Catalog
+	// newer is set if catalog may be out of date, and decides rights in its place.
+	newer snapshot.Catalog
 
 	// claimed counts the rows that it has asked to claim.
 	claimed atomic.Int64
@@ -43,7 +45,9 @@ func (t *Txn) Statement(values *settings.Values) *Statement {
 	}
 	s.committed = s.base.Catalog
 	if t.fixed != nil && t.followsCatalog {
-		s.committed = t.db.catalog()
+		s.committed = t.db.Catalog()
+	} else if t.fixed != nil && !s.fixes {
+		s.newer = t.NewestCatalog()
 	}
 	s.catalog = t.changes.catalogOver(s.committed)
 	return s
@@ -74,9 +78,6 @@ func (s *Statement) Refresh() {
 	s.txn.db.unpin(older)
 }
 
-// User returns the name of the session's role.
-func (s *Statement) User() string { return s.txn.session.user }
-
 // DB returns the store.
 func (s *Statement) DB() *DB { return s.txn.db }
 
@@ -92,17 +93,17 @@ func (s *Statement) TempSchema() string { return s.txn.session.tempSchema }
 // Catalog returns the definitions of all databases.
 func (s *Statement) Catalog() snapshot.Catalog { return s.catalog }
 
-// SearchPath returns those schemas of search_path that exist, in order.
+// SearchPath returns those schemas of search_path that exist and that the role may use, in order.
 func (s *Statement) SearchPath() []string {
 	var path []string
 	for _, name := range s.settings.SearchPath {
 		switch name {
 		case "$user":
-			name = s.txn.session.user
+			name = s.Rights().Name
 		case "pg_temp":
 			name = s.TempSchema()
 		}
-		if s.catalog.Namespace(s.Database(), name) != nil && !slices.Contains(path, name) {
+		if namespace := s.catalog.Namespace(s.Database(), name); namespace != nil && s.mayUse(namespace) && !slices.Contains(path, name) {
 			path = append(path, name)
 		}
 	}
@@ -131,6 +132,9 @@ func (s *Statement) Lookup(name schema.Name) (*schema.Table, error) {
 		only, err := s.SchemaOf(name)
 		if err != nil {
 			return nil, err
+		}
+		if namespace := s.catalog.Namespace(s.Database(), only); namespace != nil && !s.mayUse(namespace) {
+			return nil, s.Rights().Require(namespace, schema.Usage)
 		}
 		shown, path = name.Schema+"."+name.Name, []string{only}
 	} else if !slices.Contains(path, s.TempSchema()) {

@@ -84,7 +84,7 @@ func (t *Txn) Commit() error {
 	if t.changes == (changes{}) && len(t.advanced) == 0 {
 		return nil
 	}
-	final := t.changes.atCommit(t.db.catalog())
+	final := t.changes.atCommit(t.db.Catalog())
 	var files []*snapshot.File
 	for d := range final.tables.Values() {
 		files = slices.AppendSeq(files, d.added.Files())

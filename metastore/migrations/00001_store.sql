@@ -7,7 +7,7 @@ CREATE TABLE store (
     last_file_id BIGINT NOT NULL
 );
 
--- Databases, schemas, tables, views and sequences. The definition is JSON.
+-- Roles, databases, schemas, tables, views and sequences. The definition is JSON.
 CREATE TABLE objects (
     oid          BIGINT NOT NULL PRIMARY KEY,
     kind         TEXT   NOT NULL,
