@@ -31,6 +31,7 @@ type serveCommand struct {
 
 func (*serveCommand) Help() string {
 	return `It logs to standard error, and stops cleanly at SIGTERM or Ctrl-C. The first database and role are "postgres".
+WINNOW_PASSWORD sets the password of that role. A role without a password can log in only from this machine.
 
     winnow serve --data /var/lib/winnow --memory-limit 8GB --http 127.0.0.1:9433`
 }
@@ -99,11 +100,6 @@ func serveMonitor(ctx context.Context, server *http.Server, listener net.Listene
 	if err := server.Serve(listener); ctx.Err() == nil {
 		log.Error().Err(err).Msg("cannot serve HTTP")
 	}
-}
-
-// Help implements kong.HelpProvider.
-func (c *serveCommand) Help() string {
-	return "WINNOW_PASSWORD sets the password of the role postgres. A role without a password can log in only from this machine."
 }
 
 func (c *serveCommand) wireConfig(log zerolog.Logger) (config pgwire.Config, err error) {
