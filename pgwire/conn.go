@@ -133,7 +133,7 @@ func (c *conn) converse() (err error) {
 	}
 
 	for c.ctx.Err() == nil {
-		kind, body, err := c.in.message()
+		kind, body, err := c.nextMessage()
 		if err != nil || kind == 'X' {
 			return err
 		}
@@ -142,6 +142,16 @@ func (c *conn) converse() (err error) {
 		}
 	}
 	return nil
+}
+
+var errIdle = pgerr.New(pgerr.IdleInTransactionSessionTimeout, "terminating connection due to idle-in-transaction timeout")
+
+// nextMessage waits for the client, but within a transaction block only for as long as the session allows.
+func (c *conn) nextMessage() (kind byte, body []byte, err error) {
+	if timeout := c.session.Settings().IdleInTransactionTimeout; timeout > 0 && c.session.Status() != backend.Idle {
+		defer time.AfterFunc(timeout, func() { c.end(errIdle) }).Stop()
+	}
+	return c.in.message()
 }
 
 // handle answers one message. It reports an error of the message to the client, and returns only fatal ones.

@@ -6,9 +6,11 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/function"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/types"
 )
 
 func lockName(clause *pg.LockingClause) string {
@@ -23,11 +25,15 @@ func lockName(clause *pg.LockingClause) string {
 	return "FOR UPDATE"
 }
 
-// lockOn returns the clause that locks the item of that name, or nil.
-func (s *scope) lockOn(name string) *pg.LockingClause {
-	return find(s.locking, func(clause *pg.LockingClause) bool {
-		return len(clause.LockedRels) == 0 || slices.ContainsFunc(clause.LockedRels, func(n *pg.Node) bool { return n.GetRangeVar().Relname == name })
-	})
+// lockOn returns the clause that locks the item of that name, or nil. Of several, it is the least willing to wait.
+func (s *scope) lockOn(name string) (found *pg.LockingClause) {
+	for _, clause := range s.locking {
+		covers := len(clause.LockedRels) == 0 || slices.ContainsFunc(clause.LockedRels, func(n *pg.Node) bool { return n.GetRangeVar().Relname == name })
+		if covers && (found == nil || waitPolicies[clause.WaitPolicy] > waitPolicies[found.WaitPolicy]) {
+			found = clause
+		}
+	}
+	return found
 }
 
 // lockedItems returns the tables whose rows the query locks. Subqueries and views have locked their own.
@@ -80,18 +86,31 @@ func (s *scope) checkLock(stmt *pg.SelectStmt, clause *pg.LockingClause) {
 			s.fail(named.Location, pgerr.FeatureNotSupported, "%s cannot be applied to %s", name, it.kind)
 		}
 	}
-	switch clause.WaitPolicy {
-	case pg.LockWaitPolicy_LockWaitSkip:
-		s.refuse(nowhere, "SKIP LOCKED")
-	case pg.LockWaitPolicy_LockWaitError:
-		s.refuse(nowhere, "%s NOWAIT", name)
-	}
 }
 
-func lockRows(node plan.Node, locked []*item) plan.Node {
+var waitPolicies = map[pg.LockWaitPolicy]plan.WaitPolicy{
+	pg.LockWaitPolicy_LockWaitSkip: plan.SkipLocked, pg.LockWaitPolicy_LockWaitError: plan.NoWait,
+}
+
+func (s *scope) waitPolicy(it *item) plan.WaitPolicy {
+	return waitPolicies[s.lockOn(it.name).WaitPolicy]
+}
+
+// skipLocked leaves out the rows that SKIP LOCKED passes over, before any are counted towards a limit.
+func (s *scope) skipLocked(node plan.Node, locked []*item) plan.Node {
+	var tests []*expr.Expr
+	for _, it := range locked {
+		if s.waitPolicy(it) == plan.SkipLocked {
+			tests = append(tests, expr.Call(function.Unlocked, types.Bool, expr.Const(types.Int8, types.IntValue(int64(it.table.OID))), it.rowID.Ref()))
+		}
+	}
+	return filtering(node, tests)
+}
+
+func (s *scope) lockRows(node plan.Node, locked []*item) plan.Node {
 	for _, it := range locked {
 		others := slices.DeleteFunc(slices.Clone(node.Output()), func(c expr.Column) bool { return c.ID == it.rowID.ID })
-		node = &plan.Modify{Kind: plan.Lock, Table: it.table, Input: narrow(node, slices.Insert(others, 0, *it.rowID)), Returning: true}
+		node = &plan.Modify{Kind: plan.Lock, Table: it.table, Input: narrow(node, slices.Insert(others, 0, *it.rowID)), Returning: true, Policy: s.waitPolicy(it)}
 	}
 	return node
 }

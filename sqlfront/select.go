@@ -76,7 +76,7 @@ func (s *scope) selectBlock(stmt *pg.SelectStmt, options queryOptions) relation 
 	if len(stmt.GroupClause)+len(s.aggregates)+len(s.groupings) > 0 || stmt.HavingClause != nil {
 		node = filtering(groups.node, groups.aggregate(node, having))
 	}
-	return s.output(s.addWindows(node), list, limit, locked)
+	return s.output(s.addWindows(s.skipLocked(node, locked)), list, limit, locked)
 }
 
 // limit returns the node for OFFSET and LIMIT without its input, or nil. Its Ties are empty but not nil for WITH TIES.
@@ -134,7 +134,7 @@ func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, lock
 	}
 	node = limiting(node, limit, keys)
 	if len(locked) > 0 {
-		node = sorting(lockRows(node, locked), keys)
+		node = sorting(s.lockRows(node, locked), keys)
 	}
 	results := list.targets[:list.results]
 	return relation{node: narrow(node, heldColumns(results)), columns: results}

@@ -76,6 +76,19 @@ func TestTimeoutEndsAStalledCopy(t *testing.T) {
 	servertest.Expect(t, conn, "RESET ALL; SELECT count(*) FROM t", "[[0]]")
 }
 
+func TestTimeoutEndsAnIdleTransaction(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	idler, conn := servertest.Connect(t, server.DSN()), servertest.Connect(t, server.DSN())
+	// Neither work nor waiting outside a transaction counts as idling in one.
+	servertest.Exec(t, conn, "CREATE TABLE t AS SELECT 1 AS a; SET idle_in_transaction_session_timeout = 1; BEGIN; SELECT pg_sleep(0.02); COMMIT")
+	servertest.Exec(t, idler, "BEGIN; SET idle_in_transaction_session_timeout = 20; UPDATE t SET a = 2")
+	if _, err := idler.ReceiveMessage(servertest.Context(t)); servertest.SQLState(err) != "25P03" {
+		t.Errorf("the client was told %v", err)
+	}
+	servertest.Expect(t, conn, "UPDATE t SET a = a + 10 RETURNING a", "[[11]]")
+}
+
 func TestVanishedClientLeavesNothing(t *testing.T) {
 	t.Parallel()
 	server := servertest.Start(t)

@@ -234,3 +234,43 @@ func TestDeadlockFailsOneOfTwo(t *testing.T) {
 	})
 	servertest.Expect(t, conn, "SELECT n FROM t", "[[1] [1]]")
 }
+
+func TestSkipLockedGivesEachJobToOneWorker(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	conn := servertest.Connect(t, server.DSN())
+	servertest.Exec(t, conn, "CREATE TABLE jobs AS SELECT id, 0 AS runs FROM generate_series(0, 200) id")
+	// Whoever waited for a lock would wait for this one, for ever.
+	servertest.Exec(t, conn, "BEGIN; SELECT FROM jobs WHERE id = 0 FOR UPDATE")
+	together(t, server, 6, func(_ int, conn *pgconn.PgConn) error {
+		for {
+			taken, err := servertest.Query(conn, `UPDATE jobs SET runs = runs + 1
+				WHERE id IN (SELECT id FROM jobs WHERE runs = 0 ORDER BY id LIMIT 3 FOR UPDATE SKIP LOCKED) RETURNING id`)
+			if len(taken) == 0 {
+				return err
+			}
+		}
+	})
+	servertest.Expect(t, conn, "COMMIT; SELECT runs, count(*) FROM jobs GROUP BY runs ORDER BY runs", "[[0 1] [1 200]]")
+}
+
+func TestWaiterShowsWhoBlocksIt(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	holder, waiter, watcher := servertest.Connect(t, server.DSN()), servertest.Connect(t, server.DSN()), servertest.Connect(t, server.DSN())
+	servertest.Exec(t, holder, "CREATE TABLE t AS SELECT 1 AS a")
+	for _, sql := range []string{"UPDATE t SET a = 2", "DROP TABLE t"} {
+		servertest.Exec(t, holder, "BEGIN; DELETE FROM t")
+		var waiting sync.WaitGroup
+		waiting.Go(func() {
+			if _, err := servertest.Query(waiter, sql); err != nil {
+				t.Error(err)
+			}
+		})
+		const waits = "SELECT pid, pg_blocking_pids(pid) FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+		awaitRows(t, watcher, waits, fmt.Sprintf("[[%d {%d}]]", waiter.PID(), holder.PID()))
+		servertest.Exec(t, holder, "ROLLBACK")
+		waiting.Wait()
+		servertest.Expect(t, watcher, waits, "[]")
+	}
+}

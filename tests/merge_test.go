@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -75,4 +76,21 @@ func TestSnapshotKeepsItsFiles(t *testing.T) {
 	servertest.Exec(t, conn, "DROP TABLE t")
 	servertest.Expect(t, reader, "FETCH ALL FROM c", "[[12502500]]")
 	servertest.AwaitNoStrayFiles(t, conn, server.Dir())
+}
+
+func TestSnapshotKeepsNoLaterFiles(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	conn, reader := servertest.Connect(t, server.DSN()), servertest.Connect(t, server.DSN())
+	servertest.Exec(t, conn, "CREATE TABLE t AS SELECT generate_series(1, 5000) AS a")
+	servertest.Exec(t, reader, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM t")
+	for range 5 {
+		servertest.Exec(t, conn, "UPDATE t SET a = a + 1")
+		servertest.Exec(t, conn, "VACUUM FULL t")
+	}
+	servertest.Await(t, "only the reader's file and the newest are left", func() bool {
+		files, err := filepath.Glob(filepath.Join(server.Dir(), "tables/*/*.parquet"))
+		return err == nil && len(files) == 2
+	})
+	servertest.Expect(t, reader, "SELECT sum(a) FROM t", "[[12502500]]")
 }

@@ -34,6 +34,7 @@ type activities struct {
 // enlist shows the session to others, unless its role has as many as it may.
 func (s *session) enlist(role *schema.Role) error {
 	now := time.Now()
+	s.store.ProcessID = s.login.ProcessID
 	s.activity.ended = make(chan struct{})
 	s.activity.shown = pgcatalog.Activity{
 		ProcessID: s.login.ProcessID, Role: role.OID, DatabaseOID: s.store.Database(), Database: s.login.Database, User: s.login.User, Client: s.login.Address,

@@ -51,6 +51,7 @@ func (s *session) newStatement(ctx context.Context) *statement {
 	st := &statement{session: s, catalog: pgcatalog.Catalog{Statement: store, Session: s}}
 	st.env = function.Env{
 		Env: values.Format, Memory: s.engine.memory.Child(), StatementTime: time.Now(), Sequences: store.Sequences(), Random: &s.random,
+		RowLocks: store,
 	}
 	st.env.Now, st.env.Names = s.tx.began, &st.catalog
 	st.env.Context, st.cancel = context.WithCancelCause(context.Background())

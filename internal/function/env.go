@@ -18,6 +18,8 @@ type Env struct {
 	StatementTime time.Time
 	// Sequences is nil where no sequence may be used.
 	Sequences Sequences
+	// RowLocks is set for a statement of a session.
+	RowLocks RowLocks
 	// Random is the session's. Without one, setseed has no effect.
 	Random *Random
 }

@@ -37,6 +37,17 @@ func (o *Owner) Contested(resource Resource, numbers *roaring64.Bitmap) bool {
 	return len(o.claimants(resource, numbers)) > 0
 }
 
+// ClaimedByOthers returns those of the numbers that other owners claim.
+func (o *Owner) ClaimedByOthers(resource Resource, numbers *roaring64.Bitmap) *roaring64.Bitmap {
+	o.manager.mu.Lock()
+	defer o.manager.mu.Unlock()
+	held := roaring64.New()
+	for _, other := range o.claimants(resource, numbers) {
+		held.Or(roaring64.And(numbers, other.holding(resource).claimed))
+	}
+	return held
+}
+
 // Await waits until no other owner claims any of the numbers, and takes nothing.
 func (o *Owner) Await(ctx context.Context, resource Resource, numbers *roaring64.Bitmap, patience Patience) error {
 	o.manager.mu.Lock()

@@ -67,6 +67,8 @@ const courtesy = time.Second
 type Manager struct {
 	mu        sync.Mutex
 	resources map[Resource]*entry
+	// waiting has the owners that are asleep, by name.
+	waiting map[int32]*Owner
 }
 
 type entry struct {
@@ -87,6 +89,9 @@ type request struct {
 
 // Owner holds locks for one transaction. It makes one request at a time.
 type Owner struct {
+	// Name stands for the owner in [Manager.Blockers]. It is set before the first request.
+	Name int32
+
 	manager *Manager
 	grants  []grant
 	// blockers is set while the owner waits.
@@ -214,8 +219,26 @@ func (o *Owner) wait(ctx context.Context, patience Patience, attempt func(), blo
 		if blocking[0].released == nil {
 			blocking[0].released = make(chan struct{})
 		}
+		if o.manager.waiting == nil {
+			o.manager.waiting = map[int32]*Owner{}
+		}
+		o.manager.waiting[o.Name] = o
 		o.manager.sleep(ctx, blocking[0].released, timeout)
+		delete(o.manager.waiting, o.Name)
 	}
+}
+
+// Blockers returns, in order, the names of the owners that the named one is waiting for.
+func (m *Manager) Blockers(name int32) (names []int32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if o := m.waiting[name]; o != nil {
+		for _, other := range o.blockers() {
+			names = append(names, other.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // sleep lets go of the mutex until one of the three happens.

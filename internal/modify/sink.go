@@ -13,11 +13,13 @@ import (
 
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/lock"
+	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/progress"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/tableio"
+	"github.com/winnowdb/winnow/internal/txn"
 	"github.com/winnowdb/winnow/internal/vector"
 	"github.com/winnowdb/winnow/internal/write"
 )
@@ -35,7 +37,7 @@ func Lock(access *tableio.Access, node *plan.Modify, alone bool) error {
 		}
 	}
 	mode := lock.RowExclusive
-	if alone {
+	if alone && node.Policy == plan.Wait {
 		mode = lock.Exclusive
 	} else if node.Kind == plan.Lock {
 		mode = lock.RowShare
@@ -201,7 +203,7 @@ func (w *writer) claim(rows *vector.Batch) (*vector.Batch, error) {
 			ids.Add(uint64(id))
 		}
 	}
-	if err := w.access.ClaimRows(w.access.Env.Context, w.table, ids); err != nil || w.node.Kind == plan.Lock {
+	if err := w.claimByPolicy(ids); err != nil || w.node.Kind == plan.Lock {
 		return rows, err
 	}
 
@@ -219,6 +221,20 @@ func (w *writer) claim(rows *vector.Batch) (*vector.Batch, error) {
 	}
 	w.kept.Gather(rows, w.firsts)
 	return &w.kept, nil
+}
+
+func (s *sink) claimByPolicy(ids *roaring64.Bitmap) error {
+	if s.node.Policy == plan.Wait {
+		return s.access.ClaimRows(s.access.Env.Context, s.table, ids, s.access.Patience())
+	}
+	err := s.access.ClaimRows(s.access.Env.Context, s.table, ids, lock.NoWait)
+	switch {
+	case !pgerr.Is(err, pgerr.LockNotAvailable):
+		return err
+	case s.node.Policy == plan.SkipLocked:
+		return txn.ErrRetry
+	}
+	return pgerr.New(pgerr.LockNotAvailable, `could not obtain lock on row in relation "%s"`, s.table.Name)
 }
 
 // add stores new rows, and returns those that took effect.

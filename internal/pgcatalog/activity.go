@@ -32,17 +32,20 @@ func init() {
 	// client_addr is text, since there is no inet.
 	define(12222, "pg_stat_activity", `datid oid, datname, pid int4, leader_pid int4 = null, usesysid oid, usename, application_name text,
 		client_addr text, client_hostname text = null, client_port int4, backend_start timestamptz, xact_start timestamptz, query_start timestamptz,
-		state_change timestamptz, wait_event_type text = null, wait_event text = null, state text, backend_xid xid = null, backend_xmin xid = null,
+		state_change timestamptz, wait_event_type text, wait_event text = null, state text, backend_xid xid = null, backend_xmin xid = null,
 		query_id int8 = null, query text, backend_type text = client backend`, fillActivity)
 	provide(func(c call) (types.Value, error) { return c.signal(func(a Activity) bool { a.Cancel(); return true }) },
 		"pg_cancel_backend(int4) bool volatile")
+	provideFact(func(c call) types.Value {
+		return types.PackArray(typeNamed("int4[]"), each(c.DB().Blockers(int32(c.args[0].Int)), num)...)
+	}, "pg_blocking_pids(int4) int4[] volatile")
 	provide(terminate, "pg_terminate_backend(pid int4, timeout int8 = 0) bool volatile")
 }
 
 func fillActivity(l *listing) {
 	for _, a := range l.Session.Activities() {
 		details := []types.Value{text(a.Client.Addr().String()), num(int(a.Client.Port())), timeOrNull(a.Connected), timeOrNull(a.TransactionBegan),
-			timeOrNull(a.QueryBegan), timeOrNull(a.StateChanged), text(a.State), text(a.Query)}
+			timeOrNull(a.QueryBegan), timeOrNull(a.StateChanged), pick(l.DB().Blockers(a.ProcessID) != nil, text("Lock"), null), text(a.State), text(a.Query)}
 		if !l.Rights().MayWatch(a.Role) {
 			details = append(slices.Repeat([]types.Value{null}, len(details)-1), text("<insufficient privilege>"))
 		}

@@ -55,6 +55,7 @@ const (
 	ReadOnlySQLTransaction              Code = "25006"
 	NoActiveSQLTransaction              Code = "25P01"
 	InFailedSQLTransaction              Code = "25P02"
+	IdleInTransactionSessionTimeout     Code = "25P03"
 	InvalidSQLStatementName             Code = "26000"
 	InvalidAuthorizationSpecification   Code = "28000"
 	InvalidPassword                     Code = "28P01"

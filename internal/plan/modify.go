@@ -18,6 +18,17 @@ const (
 	Lock
 )
 
+// WaitPolicy says what a Lock does about a row that another transaction holds. Of two, the later one wins.
+type WaitPolicy uint8
+
+// The policies.
+const (
+	Wait WaitPolicy = iota
+	// SkipLocked comes with a filter that leaves such rows out. If one is taken after that, the statement runs again.
+	SkipLocked
+	NoWait
+)
+
 // Modify changes a table. Each input row starts with the row id, except for Insert, and then, for Insert and Update,
 // has a value for each column of the table, already of its type. Any further columns pass through.
 //
@@ -29,6 +40,7 @@ type Modify struct {
 	Input      Node
 	OnConflict *OnConflict
 	Returning  bool
+	Policy     WaitPolicy
 	// Assigned lists the positions of the columns that an Update sets. Nil stands for all.
 	Assigned []int
 	// Counted marks the statement's own change, whose rows the command tag counts.

@@ -112,6 +112,8 @@ func effectiveParameters() []parameter {
 			kind: duration(func(v *Values, d time.Duration) { v.StatementTimeout = d })},
 		{name: "lock_timeout", initial: "0", description: "Longest time that a statement may wait for a lock.",
 			kind: duration(func(v *Values, d time.Duration) { v.LockTimeout = d })},
+		{name: "idle_in_transaction_session_timeout", initial: "0", description: "Longest time that a session may idle in a transaction.",
+			kind: duration(func(v *Values, d time.Duration) { v.IdleInTransactionTimeout = d })},
 		{name: "log_min_duration_statement", initial: "-1", description: "Logs statements that take at least this long; -1 logs none.",
 			kind: durationFrom(-1, func(v *Values, d time.Duration) { v.LogMinDuration = d })},
 		{name: "client_min_messages", initial: "notice", description: "Lowest level of message sent to the client.",
@@ -163,7 +165,6 @@ func inertParameters() []parameter {
 	return []parameter{
 		inert("check_function_bodies", "on", boolean(nil)),
 		inert("escape_string_warning", "on", boolean(nil)),
-		inert("idle_in_transaction_session_timeout", "0", duration(nil)),
 		inert("jit", "off", boolean(nil)),
 		inert("max_parallel_workers_per_gather", "2", integer(0, maxWorkers, nil)),
 		inert("plan_cache_mode", "auto", enum(nil, "auto", "force_generic_plan", "force_custom_plan")),

@@ -63,8 +63,9 @@ type Values struct {
 	SearchPath []string
 
 	// A timeout of zero means none.
-	StatementTimeout time.Duration
-	LockTimeout      time.Duration
+	StatementTimeout         time.Duration
+	LockTimeout              time.Duration
+	IdleInTransactionTimeout time.Duration
 	// LogMinDuration is how long a statement must take to be logged. If it is negative, none is.
 	LogMinDuration time.Duration
 

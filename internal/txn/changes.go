@@ -42,9 +42,11 @@ func (d delta) edited(edit func(*snapshot.Table) (*snapshot.Table, error)) (_ *d
 	if d.added, err = edit(d.added); err != nil || known == nil {
 		return &d, err
 	}
-	rows, err := edit(known.rows)
-	d.laid.Store(&overlay{known.base, rows})
-	return &d, err
+	// The base may have lost its readers, and so its files. Then the next statement lays the delta afresh.
+	if rows, err := edit(known.rows); err == nil {
+		d.laid.Store(&overlay{known.base, rows})
+	}
+	return &d, nil
 }
 
 var noDelta = delta{deleted: roaring64.New(), added: snapshot.Empty}

@@ -62,7 +62,7 @@ func (db *DB) runCommits() {
 func (db *DB) commitGroup(before *snapshot.Snapshot, group []*commit, failures []error) (err error) {
 	defer pgerr.Recover(&err)
 	state := before
-	var garbage []string
+	var garbage []leftover
 	var barriers []types.OID
 	for i, c := range group {
 		next := *state

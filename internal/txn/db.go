@@ -77,7 +77,13 @@ type version struct {
 	readers      int
 	older, newer *version
 	// garbage is what only this version and older ones need.
-	garbage []string
+	garbage []leftover
+}
+
+// leftover is a path that has gone out of use. It belongs to a data file, unless the id is zero.
+type leftover struct {
+	path string
+	file int64
 }
 
 // Open opens the store, or makes a new one, and removes the files of writes that never committed.
@@ -189,10 +195,16 @@ func (db *DB) unpin(v *version) {
 	var garbage []string
 	db.mu.Lock()
 	if v.readers--; v.readers == 0 && v != db.newest {
-		if v.newer.older = v.older; v.older == nil {
-			garbage = v.garbage
-		} else {
-			v.older.newer, v.older.garbage = v.newer, append(v.older.garbage, v.garbage...)
+		if v.newer.older = v.older; v.older != nil {
+			v.older.newer = v.newer
+		}
+		for _, left := range v.garbage {
+			// A long reader keeps the files of its own time, and not all that merges have made and replaced since.
+			if v.older != nil && left.file <= v.older.LastFileID {
+				v.older.garbage = append(v.older.garbage, left)
+			} else {
+				garbage = append(garbage, left.path)
+			}
 		}
 		v.older, v.newer = nil, nil
 	}
@@ -201,7 +213,7 @@ func (db *DB) unpin(v *version) {
 }
 
 // publish makes state the newest version. The caller has the previous one pinned.
-func (db *DB) publish(state *snapshot.Snapshot, garbage []string, barriers []types.OID) {
+func (db *DB) publish(state *snapshot.Snapshot, garbage []leftover, barriers []types.OID) {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	previous := db.newest

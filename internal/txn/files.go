@@ -75,7 +75,7 @@ func (db *DB) syncDirs(paths []string) error {
 }
 
 // obsolete returns the data files, and then the table folders, that before has and after has not.
-func (db *DB) obsolete(before, after *snapshot.Snapshot) (paths []string) {
+func (db *DB) obsolete(before, after *snapshot.Snapshot) (paths []leftover) {
 	for _, table := range before.Tables.Diff(after.Tables) {
 		for _, p := range before.Rows(table.Key).Diff(after.Rows(table.Key)) {
 			if p.Old == nil || p.New != nil && slices.Equal(p.Old.Files, p.New.Files) {
@@ -89,7 +89,7 @@ func (db *DB) obsolete(before, after *snapshot.Snapshot) (paths []string) {
 			}
 			for _, f := range p.Old.Files {
 				if !kept[f.ID] {
-					paths = append(paths, f.Path)
+					paths = append(paths, leftover{f.Path, f.ID})
 				}
 			}
 		}
@@ -97,14 +97,14 @@ func (db *DB) obsolete(before, after *snapshot.Snapshot) (paths []string) {
 	for _, change := range before.Catalog.Diff(after.Catalog) {
 		paths = append(paths, droppedIndexes(before.Catalog.Relation(change.Key), after)...)
 		if table, ok := change.Old.(*schema.Table); ok && change.New == nil && table.Kind == schema.Managed {
-			paths = append(paths, db.tableDir(table.OID))
+			paths = append(paths, leftover{path: db.tableDir(table.OID)})
 		}
 	}
 	return paths
 }
 
 // droppedIndexes returns the index files that a table, which may be nil, no longer has a use for.
-func droppedIndexes(old *schema.Table, after *snapshot.Snapshot) (paths []string) {
+func droppedIndexes(old *schema.Table, after *snapshot.Snapshot) (paths []leftover) {
 	if old == nil || after.Catalog.Relation(old.OID) == nil {
 		return nil
 	}
@@ -114,7 +114,7 @@ func droppedIndexes(old *schema.Table, after *snapshot.Snapshot) (paths []string
 			continue
 		}
 		for f := range after.Rows(old.OID).Files() {
-			paths = append(paths, index.Path(f.Path, tag))
+			paths = append(paths, leftover{index.Path(f.Path, tag), f.ID})
 		}
 	}
 	return paths

@@ -78,16 +78,16 @@ func (s *Statement) lockDefinition(ctx context.Context, resource lock.Resource, 
 	return nil
 }
 
-func rowsOf(table *schema.Table) lock.Resource {
-	return lock.Resource{Object: uint32(table.OID), Part: "rows"}
+func rowsOf(table types.OID) lock.Resource {
+	return lock.Resource{Object: uint32(table), Part: "rows"}
 }
 
 // ClaimRows waits until the transaction alone may change the given rows, which the statement sees.
 // If another has changed one since, it fails with [ErrRetry], or under REPEATABLE READ with 40001.
-func (s *Statement) ClaimRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap) error {
+func (s *Statement) ClaimRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap, patience lock.Patience) error {
 	s.claimed.Add(int64(ids.GetCardinality()))
 	s.txn.locking.Lock()
-	err := s.txn.locks.Claim(ctx, rowsOf(table), ids, s.Patience())
+	err := s.txn.locks.Claim(ctx, rowsOf(table.OID), ids, patience)
 	s.txn.locking.Unlock()
 	if err != nil {
 		return err
@@ -110,6 +110,23 @@ func (s *Statement) ClaimRows(ctx context.Context, table *schema.Table, ids *roa
 	}
 	return s.Conflict()
 }
+
+// Unlocked implements function.RowLocks.
+func (s *Statement) Unlocked(table types.OID, rows, free []int64) {
+	ids := roaring64.New()
+	for _, id := range rows {
+		ids.Add(uint64(id))
+	}
+	held := s.txn.locks.ClaimedByOthers(rowsOf(table), ids)
+	for i, id := range rows {
+		if free[i] = 1; held.Contains(uint64(id)) {
+			free[i] = 0
+		}
+	}
+}
+
+// Blockers returns the process ids of the sessions that a session is waiting for.
+func (db *DB) Blockers(processID int32) []int32 { return db.locks.Blockers(processID) }
 
 // Claimed returns how many rows the statement has asked to claim.
 func (s *Statement) Claimed() int64 { return s.claimed.Load() }
@@ -162,7 +179,7 @@ func (s *Statement) HoldKeys(ctx context.Context, table *schema.Table, key schem
 			return ids, err
 		}
 		t.locks.ReleaseTo(mark)
-		if err := t.locks.Await(ctx, rowsOf(table), ids, s.Patience()); err != nil {
+		if err := t.locks.Await(ctx, rowsOf(table.OID), ids, s.Patience()); err != nil {
 			return nil, err
 		}
 	}
@@ -182,9 +199,9 @@ func (s *Statement) claimKeys(ctx context.Context, key schema.Constraint, hashes
 // settle reports whether no other transaction is changing the rows, or has since they were found.
 func (s *Statement) settle(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap, claim bool) (settled bool, err error) {
 	if claim {
-		err = s.txn.locks.Claim(ctx, rowsOf(table), ids, lock.NoWait)
+		err = s.txn.locks.Claim(ctx, rowsOf(table.OID), ids, lock.NoWait)
 	}
-	if pgerr.Is(err, pgerr.LockNotAvailable) || s.txn.locks.Contested(rowsOf(table), ids) {
+	if pgerr.Is(err, pgerr.LockNotAvailable) || s.txn.locks.Contested(rowsOf(table.OID), ids) {
 		return false, nil
 	}
 	if err != nil {

@@ -14,6 +14,9 @@ import (
 
 // Session is one client's use of one database.
 type Session struct {
+	// ProcessID names the session to those that it blocks. It is set before the first transaction.
+	ProcessID int32
+
 	db         *DB
 	database   types.OID
 	role       types.OID
@@ -61,7 +64,11 @@ func (db *DB) Catalog() snapshot.Catalog {
 func (s *Session) Database() types.OID { return s.database }
 
 // Begin starts a transaction. The session must have no other.
-func (s *Session) Begin() *Txn { return &Txn{db: s.db, session: s, locks: s.db.locks.NewOwner()} }
+func (s *Session) Begin() *Txn {
+	t := &Txn{db: s.db, session: s, locks: s.db.locks.NewOwner()}
+	t.locks.Name = s.ProcessID
+	return t
+}
 
 // ForgetSequences clears what currval and lastval return. No statement may be running.
 func (s *Session) ForgetSequences() {
