@@ -77,6 +77,8 @@ type binding struct {
 	views    []*schema.Table
 	mentions []mention
 	repeats  int
+	// literals, if it is set, gathers the settled spelling of each date and time, by location.
+	literals map[int32]string
 }
 
 func (b *Binder) newScope() *scope { return &scope{binding: &binding{Binder: b}} }
@@ -145,11 +147,13 @@ func (b *binding) access(table *schema.Table, right plan.Right) {
 	b.accesses = append(b.accesses, plan.Access{Table: table, Right: right, View: b.currentView()})
 }
 
+const storedPrefix = "SELECT ("
+
 // storedExpr binds the text of a default, a check or a partition key.
 func (b *binding) storedExpr(text string, columns []expr.Column, as types.Type) *expr.Expr {
 	e := expr.Null(as)
 	b.elsewhere(func() {
-		tree, err := parseStored("SELECT (" + text + "\n)")
+		tree, err := parseStored(storedPrefix + text + "\n)")
 		if err != nil {
 			b.report(nowhere, err)
 			return

@@ -71,6 +71,7 @@ func (b *binding) readLiteral(v value, to types.Type) *expr.Expr {
 		b.report(v.at(), err)
 		return expr.Null(to)
 	}
+	b.noteLiteral(v, to, parsed)
 	return expr.Const(to, parsed)
 }
 

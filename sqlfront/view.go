@@ -14,6 +14,7 @@ import (
 // That lists, of each relation, only the columns that the view depends on.
 func (b *Binder) BindView(stmt Statement, query *pg.Node) ([]plan.Result, *schema.ViewQuery, error) {
 	s := (&Binder{Catalog: b.Catalog, Env: b.Env}).newScope()
+	s.literals = map[int32]string{}
 	if query.GetSelectStmt().GetIntoClause() != nil {
 		s.fail(nowhere, pgerr.FeatureNotSupported, "views must not contain SELECT INTO")
 	}
@@ -26,7 +27,8 @@ func (b *Binder) BindView(stmt Statement, query *pg.Node) ([]plan.Result, *schem
 			return nil, nil, pgerr.New(pgerr.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
 		}
 	}
-	definition := &schema.ViewQuery{Text: stmt.Text(), Relations: map[int32]schema.ViewRelation{}}
+	text, offsets := s.settled(stmt.Text(), int32(stmt.Start))
+	definition := &schema.ViewQuery{Text: text, Relations: map[int32]schema.ViewRelation{}}
 	for _, m := range s.mentions {
 		read := schema.ViewRelation{OID: m.table.OID, Columns: map[schema.FieldID]string{}}
 		for _, c := range m.columns {
@@ -34,7 +36,7 @@ func (b *Binder) BindView(stmt Statement, query *pg.Node) ([]plan.Result, *schem
 				read.Columns[c.origin.field] = c.name
 			}
 		}
-		definition.Relations[m.at-int32(stmt.Start)] = read
+		definition.Relations[offsets[m.at]] = read
 	}
 	return bound.Results, definition, nil
 }

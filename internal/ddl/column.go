@@ -7,7 +7,6 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/lock"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/schema"
@@ -144,12 +143,7 @@ func (r *Runner) setDefault(column *schema.Column, node *pg_query.Node) error {
 	if err != nil || value.IsNullConst() {
 		return err
 	}
-	if value.Op == expr.OpConst && value.Type.Info().Category == types.DateTimeCategory {
-		// What such a literal means can depend on the clock and the session, and is settled now.
-		column.Default = "'" + string(types.AppendText(nil, nil, value.Type, value.Value)) + "'::" + value.Type.String()
-		return nil
-	}
-	text, err := r.textOf(node)
+	text, err := r.storedText(node, nil, column.Type)
 	if err != nil {
 		return err
 	}

@@ -49,7 +49,7 @@ func (r *Runner) readConstraint(table *schema.Table, c *pg_query.Constraint) (ma
 		if err != nil {
 			return made, err
 		}
-		text, err := r.textOf(c.RawExpr)
+		text, err := r.storedText(c.RawExpr, columns, types.Bool)
 		return schema.Constraint{Kind: schema.Check, Fields: fieldsRead(table, columns, condition), Expr: text}, err
 	}
 	made = schema.Constraint{Kind: schema.Unique, NullsNotDistinct: c.NullsNotDistinct}

@@ -37,12 +37,15 @@ func (r *Runner) createIndex(stmt *pg_query.IndexStmt) error {
 
 func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index schema.Index, err error) {
 	index = schema.Index{Name: stmt.Idxname, Method: schema.IndexMethod(stmt.AccessMethod)}
+	if stmt.AccessMethod == "hash" {
+		index.Method = schema.SortedIndex // which serves equality too
+	}
 	hasExpression := slices.ContainsFunc(stmt.IndexParams, func(key *pg_query.Node) bool { return key.GetIndexElem().Expr != nil })
 	err = firstUnsupported(
 		feature{"index method " + stmt.AccessMethod, !slices.Contains([]schema.IndexMethod{schema.SortedIndex, schema.BloomIndex, schema.TextIndex}, index.Method)},
 		feature{"a partial index", stmt.WhereClause != nil},
 		feature{"a unique index on an expression", stmt.Unique && hasExpression},
-		feature{"a unique index of method " + stmt.AccessMethod, stmt.Unique && index.Method != schema.SortedIndex})
+		feature{"a unique index of method " + stmt.AccessMethod, stmt.Unique && stmt.AccessMethod != string(schema.SortedIndex)})
 	if err != nil {
 		return index, err
 	}

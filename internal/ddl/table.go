@@ -153,7 +153,7 @@ func (r *Runner) keyText(table *schema.Table, column string, node *pg_query.Node
 	if compiled.IsVolatile() {
 		return "", nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in a key expression must be marked IMMUTABLE")
 	}
-	text, err := r.textOf(node)
+	text, err := r.storedText(node, columns, types.Type{})
 	return text, fieldsRead(table, columns, compiled), err
 }
 

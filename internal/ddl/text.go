@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -89,6 +90,15 @@ func parseExpr(text string) *pg_query.Node {
 		return nil
 	}
 	return statements[0].Node.GetSelectStmt().TargetList[0].GetResTarget().Val
+}
+
+// storedText returns the text to store for an expression of the statement, which has been compiled in the same way.
+func (r *Runner) storedText(node *pg_query.Node, columns []expr.Column, as types.Type) (string, error) {
+	text, err := r.textOf(node)
+	if err != nil {
+		return "", err
+	}
+	return r.Binder.SettleExpr(text, columns, as)
 }
 
 // textOf returns an expression of the statement as the user wrote it. The parser says only where

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
@@ -21,10 +20,7 @@ const (
 
 func (s *session) declare(ctx context.Context, c command, stmt *pg_query.DeclareCursorStmt) error {
 	hold := stmt.Options&cursorHold != 0
-	switch {
-	case stmt.Options&cursorScroll != 0:
-		return pgerr.Unsupported("DECLARE SCROLL CURSOR")
-	case !hold && !s.tx.outlastsStatement():
+	if !hold && !s.tx.outlastsStatement() {
 		return s.requireBlock("DECLARE CURSOR")
 	}
 	query := c.inner(stmt.Query)
@@ -36,9 +32,17 @@ func (s *session) declare(ctx context.Context, c command, stmt *pg_query.Declare
 	for i := range columns {
 		columns[i].Binary = stmt.Options&cursorBinary != 0
 	}
-	return s.addPortal(stmt.Portalname, &portal{
-		command: query, columns: columns, result: r, hold: hold, noScroll: stmt.Options&cursorNoScroll != 0,
-	})
+	p := &portal{
+		command: query, columns: columns, result: r, hold: hold,
+		scroll: stmt.Options&cursorScroll != 0, noScroll: stmt.Options&cursorNoScroll != 0,
+	}
+	if p.scroll && p.noScroll {
+		r.close()
+		return pgerr.New(pgerr.InvalidCursorDefinition, "cannot specify both SCROLL and NO SCROLL")
+	} else if !p.noScroll {
+		p.history = s.newSpool(columnTypes(columns))
+	}
+	return s.addPortal(stmt.Portalname, p)
 }
 
 // detachCursors reads the rest of each cursor that is to outlive the transaction.
@@ -77,48 +81,47 @@ func (s *session) fetch(ctx context.Context, c command, stmt *pg_query.FetchStmt
 	if err := s.open(ctx, stmt.Portalname, p); err != nil {
 		return nil, err
 	}
-	skip, take, err := p.movement(stmt)
+	count, err := p.prepareFetch(ctx, stmt)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := p.read(ctx, skip, discardRows); err != nil {
-		return nil, err
+	// The rows are read before the call that ctx belongs to returns.
+	read := func(emit emitter) (int64, error) {
+		if count < 0 {
+			return p.readBackward(ctx, -count, emit)
+		}
+		return p.read(ctx, count, emit)
 	}
 	if stmt.Ismove {
-		moved, err := p.read(ctx, take, discardRows)
+		moved, err := read(discardRows)
 		return &result{tag: countedTag("MOVE", moved)}, err
 	}
-	// The rows are read before the call that ctx belongs to returns.
 	produce := func(emit emitter) error {
-		_, err := p.read(ctx, take, emit)
+		_, err := read(emit)
 		return err
 	}
 	return &result{tag: "FETCH", counted: true, columns: p.columns, rows: &stream{produce: produce}, names: p.result.names}, nil
 }
 
-// movement returns how many rows a FETCH passes over, and how many it then takes.
-func (p *portal) movement(stmt *pg_query.FetchStmt) (skip, take int64, err error) {
-	count, single := stmt.HowMany, true
-	switch stmt.Direction {
-	case pg_query.FetchDirection_FETCH_BACKWARD:
-		count, single = -count, false
-	case pg_query.FetchDirection_FETCH_FORWARD:
-		single = false
-	case pg_query.FetchDirection_FETCH_ABSOLUTE:
-		if count -= p.position; stmt.HowMany < 0 || stmt.HowMany == 0 && (p.position > 0 || p.pastEnd) || count <= 0 && p.pastEnd {
-			count = math.MinInt64
-		}
-	}
-	onRow := p.position > 0 && !p.pastEnd
+// prepareFetch moves past the rows that a FETCH skips. It returns how many to read, which is negative for backward.
+func (p *portal) prepareFetch(ctx context.Context, stmt *pg_query.FetchStmt) (int64, error) {
+	count := stmt.HowMany
 	switch {
-	case count > 0 && single:
-		return count - 1, 1, nil
-	case count > 0, count == 0 && !onRow:
-		return 0, count, nil
-	case p.noScroll:
-		return 0, 0, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "cursor can only scan forward")
+	case stmt.Direction == pg_query.FetchDirection_FETCH_ABSOLUTE && count >= 0:
+		return p.seek(ctx, count)
+	case stmt.Direction == pg_query.FetchDirection_FETCH_ABSOLUTE:
+		if _, err := p.read(ctx, allRows, discardRows); err != nil {
+			return 0, err
+		}
+		return p.seek(ctx, p.row()+count)
+	case count == 0 && (p.pastEnd || p.position == 0):
+		return 0, nil
+	case count == 0 || stmt.Direction == pg_query.FetchDirection_FETCH_RELATIVE:
+		return p.seek(ctx, p.row()+count)
+	case stmt.Direction == pg_query.FetchDirection_FETCH_BACKWARD:
+		return -count, nil
 	}
-	return 0, 0, pgerr.Unsupported("moving a cursor backward, or reading a row again")
+	return count, nil
 }
 
 func (s *session) closeCursor(stmt *pg_query.ClosePortalStmt) (tag string, err error) {

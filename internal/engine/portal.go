@@ -25,7 +25,9 @@ type portal struct {
 
 	// hold makes a cursor outlive its transaction, and detached says that it has.
 	hold, detached bool
-	noScroll       bool
+	// history is nil for a portal that cannot move backward.
+	history          *spool
+	scroll, noScroll bool
 }
 
 func (s *session) Bind(ctx context.Context, name, statement string, arguments []backend.Argument, results backend.Formats) error {
@@ -177,7 +179,12 @@ func (s *session) open(ctx context.Context, name string, p *portal) (err error) 
 }
 
 func (p *portal) read(ctx context.Context, limit int64, emit emitter) (int64, error) {
-	sent, err := p.result.rows.read(ctx, limit, emit)
+	sent, err := p.reread(ctx, limit, emit)
+	if err == nil && sent < limit {
+		var fresh int64
+		fresh, err = p.result.rows.read(ctx, limit-sent, p.remember(emit))
+		sent += fresh
+	}
 	p.position, p.pastEnd, p.failed = p.position+sent, p.pastEnd || sent < limit, err != nil
 	if p.pastEnd || p.failed {
 		p.result.close()
@@ -188,6 +195,7 @@ func (p *portal) read(ctx context.Context, limit int64, emit emitter) (int64, er
 func (s *session) ClosePortal(name string) {
 	if p := s.portals[name]; p != nil {
 		delete(s.portals, name)
+		p.history.close()
 		p.result.close()
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"hash"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/charmap"
@@ -33,6 +34,15 @@ func init() {
 	define("decode(text, text) bytea", checked2(decode))
 	define("convert_from(bytea, name) text stable", checked2(convertFrom))
 	define("convert_to(text, name) bytea stable", checked2(convertTo))
+	for _, name := range strings.Fields("bool int2 int4 int8 float4 float8 text bytea numeric date time timestamp timestamptz interval uuid") {
+		separator := "_"
+		if slices.Contains([]string{"bool", "text", "bytea"}, name) || strings.ContainsAny(name, "248") {
+			separator = ""
+		}
+		define(name+separator+"send("+name+") bytea", lift(func(c *call) ([]byte, error) {
+			return types.AppendBinary(nil, c.args[0].Type, c.arg(0)), nil
+		}))
+	}
 
 	define("bit_count(bytea) int8", pure1(func(value []byte) (count int64) {
 		for _, c := range value {

@@ -12,13 +12,17 @@ func init() {
 	for operator, flags := range map[string]string{"~": "", "!~": "", "~*": "i", "!~*": "i"} {
 		defineFor(matchedTypes, operator+"($, text) bool", lift2(func(c *call, text, pattern []byte) (bool, error) {
 			re, err := compiledFrom(c, pattern, func(pattern string) (*regex.Regex, error) { return regex.Compile(pattern, flags) })
-			if err == nil && re.Bounded {
-				err = re.Check(string(text))
+			if err == nil && re.Backtracks() {
+				err = c.canceled()
 			}
-			return err == nil && re.Match(text) != (operator[0] == '!'), err
+			if err != nil {
+				return false, err
+			}
+			matched, err := re.Match(text)
+			return matched != (operator[0] == '!'), err
 		}).guarded(1, func(pattern types.Value) bool {
 			re, err := regex.Compile(pattern.Bytes, flags)
-			return err == nil && !re.Bounded
+			return err == nil && !re.Backtracks()
 		}))
 	}
 	define(`similar_to_escape(text, text = \) text`, checked2(fromSimilar))
@@ -152,8 +156,8 @@ func startSearch(c *call, name, roles string, args []types.Value) (s search, err
 		}
 	}
 	s.Regex, err = compiledFrom(c, flags+"\x00"+args[1].Bytes, func(string) (*regex.Regex, error) { return regex.Compile(args[1].Bytes, flags) })
-	if err == nil {
-		err = s.Check(s.text)
+	if err == nil && s.Backtracks() {
+		err = c.canceled()
 	}
 	if err != nil {
 		return s, err
@@ -164,14 +168,16 @@ func startSearch(c *call, name, roles string, args []types.Value) (s search, err
 	if s.all = nth == 0 || s.Global && !strings.Contains(roles, "N"); s.Groups() == 0 && s.wanted == 1 {
 		s.wanted = 0
 	}
-	for s.match = s.Find(s.text, start); nth > 1 && s.match != nil && err == nil; nth-- {
+	for s.match, err = s.Find(s.text, start); nth > 1 && s.match != nil && err == nil; nth-- {
 		err = s.advance(c)
 	}
 	return s, err
 }
 
-func (s *search) advance(c *call) error {
-	s.match = s.Next(s.text, s.match)
+func (s *search) advance(c *call) (err error) {
+	if s.match, err = s.Next(s.text, s.match); err != nil {
+		return err
+	}
 	return c.canceled()
 }
 

@@ -96,6 +96,7 @@ const (
 	AmbiguousParameter                  Code = "42P08"
 	AmbiguousAlias                      Code = "42P09"
 	InvalidColumnReference              Code = "42P10"
+	InvalidCursorDefinition             Code = "42P11"
 	InvalidTableDefinition              Code = "42P16"
 	InvalidObjectDefinition             Code = "42P17"
 	IndeterminateDatatype               Code = "42P18"

@@ -149,6 +149,9 @@ func singleValuedParameters() []parameter {
 		{name: "default_table_access_method", initial: "heap", kind: text.only("heap"),
 			description: "Access method that tables report."},
 		{name: "default_tablespace", kind: text.only("", "pg_default"), description: "Tablespace of new tables."},
+		{name: "lc_monetary", initial: "C", kind: text.only("C", "POSIX"), description: "Locale of the currency symbol."},
+		{name: "lc_numeric", initial: "C", kind: text.only("C", "POSIX"), description: "Locale of the separators in numbers."},
+		{name: "lc_time", initial: "C", kind: text.only("C", "POSIX"), description: "Locale of the names of days and months."},
 		flag("array_nulls", "on", "NULL in array input is a null element."),
 		flag("default_with_oids", "off", "Tables have no oid column."),
 		flag("quote_all_identifiers", "off", "Generated SQL quotes only the names that need it."),
@@ -156,13 +159,13 @@ func singleValuedParameters() []parameter {
 	}
 }
 
-// inertParameters are set by common clients, and govern machinery that Winnow does not have.
+// inertParameters are set by common clients and scripts, and govern machinery that Winnow does not have.
 func inertParameters() []parameter {
 	const description = "Accepted for compatibility; has no effect."
 	inert := func(name, initial string, k kind) parameter {
 		return parameter{name: name, initial: initial, kind: k, description: description}
 	}
-	return []parameter{
+	all := []parameter{
 		inert("check_function_bodies", "on", boolean(nil)),
 		inert("escape_string_warning", "on", boolean(nil)),
 		inert("jit", "off", boolean(nil)),
@@ -173,7 +176,28 @@ func inertParameters() []parameter {
 		inert("synchronize_seqscans", "on", boolean(nil)),
 		inert("synchronous_commit", "on", enum(nil, "local", "remote_write", "remote_apply", "on", "off")),
 		inert("xmloption", "content", enum(nil, "content", "document")),
+		inert("debug_parallel_query", "off", enum(nil, "off", "on", "regress")),
+		inert("geqo", "on", boolean(nil)),
+		inert("parallel_leader_participation", "on", boolean(nil)),
 	}
+	for _, method := range strings.Fields(`async_append bitmapscan gathermerge hashagg hashjoin incremental_sort indexonlyscan indexscan
+		material memoize mergejoin nestloop parallel_append parallel_hash partition_pruning presorted_aggregate seqscan sort tidscan`) {
+		all = append(all, inert("enable_"+method, "on", boolean(nil)))
+	}
+	for _, method := range []string{"partitionwise_aggregate", "partitionwise_join"} {
+		all = append(all, inert("enable_"+method, "off", boolean(nil)))
+	}
+	for name, initial := range map[string]string{
+		"cpu_index_tuple_cost": "0.005", "cpu_operator_cost": "0.0025", "cpu_tuple_cost": "0.01", "cursor_tuple_fraction": "0.1",
+		"default_statistics_target": "100", "effective_cache_size": "4GB", "effective_io_concurrency": "1", "from_collapse_limit": "8",
+		"geqo_threshold": "12", "hash_mem_multiplier": "2", "jit_above_cost": "100000", "join_collapse_limit": "8",
+		"maintenance_work_mem": "64MB", "max_parallel_maintenance_workers": "2", "max_parallel_workers": "8",
+		"min_parallel_index_scan_size": "512kB", "min_parallel_table_scan_size": "8MB", "parallel_setup_cost": "1000",
+		"parallel_tuple_cost": "0.1", "random_page_cost": "4", "seq_page_cost": "1", "temp_buffers": "8MB", "work_mem": "4MB",
+	} {
+		all = append(all, inert(name, initial, amount))
+	}
+	return all
 }
 
 func fixedParameters() []parameter {

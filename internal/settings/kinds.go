@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"math/bits"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -202,6 +203,16 @@ var intervalStyles = map[string]types.IntervalStyle{
 
 var intervalStyle = enum(func(v *Values, s string) { v.Format.IntervalStyle = intervalStyles[s] },
 	slices.Sorted(maps.Keys(intervalStyles))...)
+
+var amountSyntax = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)? *([kMGT]?B)?$`)
+
+// amount is a cost or a size that nothing reads.
+var amount = kind{"real", func(parameter, input string) (value, error) {
+	if !amountSyntax.MatchString(input) {
+		return value{}, invalid(parameter, input)
+	}
+	return text.parse(parameter, input)
+}}
 
 var timeZone = kind{"string", func(parameter, input string) (value, error) {
 	zone, err := types.LoadZone(input)

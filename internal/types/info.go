@@ -53,7 +53,7 @@ var baseInfos = []Info{
 	{OID: BoolOID, Name: "bool", SQLName: "boolean", Length: 1, Category: BoolCategory, Preferred: true, Array: 1000, Storable: true},
 	{OID: ByteaOID, Name: "bytea", Length: -1, Category: UserCategory, Array: 1001, Storable: true},
 	{OID: SingleCharOID, Name: "char", SQLName: `"char"`, Length: 1, Category: InternalCategory, Array: 1002},
-	{OID: NameOID, Name: "name", Length: 64, Category: StringCategory, Array: NameArrayOID},
+	{OID: NameOID, Name: "name", Length: 64, Category: StringCategory, Array: NameArrayOID, Storable: true},
 	{OID: Int8OID, Name: "int8", SQLName: "bigint", Length: 8, Category: NumericCategory, Array: 1016, Storable: true},
 	{OID: Int2OID, Name: "int2", SQLName: "smallint", Length: 2, Category: NumericCategory, Array: Int2ArrayOID, Storable: true},
 	{OID: Int2VectorOID, Name: "int2vector", Length: -1, Category: ArrayCategory, Element: Int2OID, Array: 1006},

@@ -1,7 +1,7 @@
 // Package regex runs PostgreSQL's regular expressions on package regexp, which takes time linear in the text.
 //
-// What cannot be done in linear time is refused: back-references and lookaround.
-// So are word boundaries in a text with letters beyond ASCII, which package regexp does not count as part of a word.
+// What that package lacks is matched by backtracking, in a limited number of steps: back-references, lookaround,
+// and word boundaries, which it knows only for ASCII.
 package regex
 
 import (
@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/winnowdb/winnow/internal/pgerr"
@@ -22,8 +21,12 @@ type Regex struct {
 	resumed *regexp.Regexp
 	// Global reports the flag g.
 	Global bool
-	// Bounded reports that the expression tests for word boundaries, so that Check may fail.
-	Bounded bool
+
+	// program is set in place of plain and resumed if the expression has extensions.
+	program        *program
+	extensions     []extension
+	referredGroups []int
+	lazy, foldCase bool
 }
 
 func invalid(reason string) error {
@@ -59,57 +62,74 @@ func Compile(pattern, flags string) (*Regex, error) {
 		preferShort(tree)
 		source = tree.String()
 	}
-	r := &Regex{Global: strings.Contains(flags, "g"), Bounded: t.bounded}
+	r := &Regex{Global: strings.Contains(flags, "g"), extensions: t.extensions, lazy: t.lazy, foldCase: t.foldCase, referredGroups: t.referredGroups}
+	if r.Backtracks() {
+		r.program, err = compileProgram(source, false)
+		return r, rejected(err)
+	}
 	if r.plain, err = regexp.Compile(source); err == nil {
 		r.resumed, err = regexp.Compile(`(?s:.)(` + source + `)`)
 	}
-	if fault, ok := errors.AsType[*syntax.Error](err); ok {
-		return nil, invalid(fault.Code.String())
-	}
-	if !t.lazy {
+	if err == nil && !t.lazy {
 		r.plain.Longest()
 		r.resumed.Longest()
 	}
-	return r, nil
+	return r, rejected(err)
 }
 
-// Groups returns the number of capturing groups.
-func (r *Regex) Groups() int { return r.plain.NumSubexp() }
-
-// Check refuses a text on which the expression could go wrong.
-func (r *Regex) Check(text string) error {
-	if r.Bounded && strings.ContainsFunc(text, func(c rune) bool { return c >= utf8.RuneSelf && (unicode.IsLetter(c) || unicode.IsDigit(c)) }) {
-		return pgerr.Unsupported("a word boundary in text with letters beyond ASCII").WithHint(`Write (^|\W) or (\W|$) instead.`)
+// rejected puts an error of package regexp in PostgreSQL's terms.
+func rejected(err error) error {
+	if fault, ok := errors.AsType[*syntax.Error](err); ok {
+		return invalid(fault.Code.String())
 	}
-	return nil
+	return err
+}
+
+// Backtracks reports whether a search can be slow, and fail for it.
+func (r *Regex) Backtracks() bool { return len(r.extensions) > 0 }
+
+// Groups returns the number of capturing groups.
+func (r *Regex) Groups() int {
+	if r.Backtracks() {
+		return r.program.groups
+	}
+	return r.plain.NumSubexp()
 }
 
 // Match reports whether the expression matches anywhere in text.
-func (r *Regex) Match(text []byte) bool { return r.plain.Match(text) }
+func (r *Regex) Match(text []byte) (bool, error) {
+	if r.Backtracks() {
+		match, err := r.backtrack(string(text), 0, false)
+		return match != nil, err
+	}
+	return r.plain.Match(text), nil
+}
 
 // Find returns the offsets of the first match that starts at from or later, then of its groups, or nil.
-func (r *Regex) Find(text string, from int) []int {
+func (r *Regex) Find(text string, from int) ([]int, error) {
 	switch {
 	case from > len(text):
-		return nil
+		return nil, nil
+	case r.Backtracks():
+		return r.backtrack(text, from, !r.lazy)
 	case from == 0:
-		return r.plain.FindStringSubmatchIndex(text)
+		return r.plain.FindStringSubmatchIndex(text), nil
 	}
 	_, context := utf8.DecodeLastRuneInString(text[:from])
 	match := r.resumed.FindStringSubmatchIndex(text[from-context:])
 	if match == nil {
-		return nil
+		return nil, nil
 	}
 	for i, offset := range match {
 		if offset >= 0 {
 			match[i] += from - context
 		}
 	}
-	return match[2:]
+	return match[2:], nil
 }
 
 // Next returns the match after another. It may be empty, and touch one that is not.
-func (r *Regex) Next(text string, match []int) []int {
+func (r *Regex) Next(text string, match []int) ([]int, error) {
 	from := match[1]
 	if match[0] == from {
 		_, size := utf8.DecodeRuneInString(text[from:])

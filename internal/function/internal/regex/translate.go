@@ -18,15 +18,33 @@ import (
 type translator struct {
 	foldCase, literal, expanded, dotStopsAtLine, lineAnchors, basic bool
 
-	pattern, rest string
-	// bounded is set once a word boundary is met.
-	bounded bool
-	out     []byte
-	// lazy is set if the first quantifier prefers short matches, which decides for the whole expression.
-	lazy, decided bool
-	// opened holds where each open group starts in out, and atom where the last atom does, or -1.
-	opened []int
-	atom   int
+	pattern, rest  string
+	out            []byte
+	extensions     []extension
+	referredGroups []int
+	preference
+	groups []capture
+	opened []openGroup
+	// atom is where the last atom starts in out, or -1.
+	atom int
+}
+
+// preference is lazy if the first quantifier prefers short matches, which decides for the whole expression.
+type preference struct{ lazy, decided bool }
+
+// capture is a capturing group.
+type capture struct {
+	start            int
+	closed, repeated bool
+}
+
+type openGroup struct {
+	start int
+	// number is 0 unless it captures.
+	number int
+	// look is the operator of a lookaround, which has no say in the preference of the whole.
+	look  string
+	outer preference
 }
 
 func (t *translator) setOption(flag rune) bool {
@@ -51,12 +69,7 @@ func (t *translator) translate(pattern string) (string, error) {
 	if t.basic {
 		return "", pgerr.Unsupported("the basic or extended syntax of regular expressions")
 	}
-	if t.foldCase {
-		t.out = append(t.out, "(?i)"...)
-	}
-	if t.lineAnchors {
-		t.out = append(t.out, "(?m)"...)
-	}
+	t.out = []byte(t.modes())
 	for t.pattern, t.rest, t.atom = pattern, pattern, -1; t.rest != ""; {
 		if err := t.step(); err != nil {
 			return "", err
@@ -65,7 +78,21 @@ func (t *translator) translate(pattern string) (string, error) {
 	if len(t.opened) > 0 {
 		return "", errParentheses
 	}
+	// PostgreSQL tries only some of the ways to divide a text among the repetitions.
+	if slices.ContainsFunc(t.referredGroups, func(group int) bool { return t.groups[group-1].repeated }) {
+		return "", pgerr.Unsupported("a back-reference to a repeated group")
+	}
 	return string(t.out), nil
+}
+
+func (t *translator) modes() (flags string) {
+	if t.foldCase {
+		flags += "(?i)"
+	}
+	if t.lineAnchors {
+		flags += "(?m)"
+	}
+	return flags
 }
 
 var (
@@ -73,7 +100,7 @@ var (
 	errBrackets    = invalid("brackets [] not balanced")
 	errEscape      = invalid(`invalid escape \ sequence`)
 	bound          = regexp.MustCompile(`^(\d+)(,(\d*))?\}`)
-	codePoint      = regexp.MustCompile(`^(?:x([[:xdigit:]]+)|u([[:xdigit:]]{4})|U([[:xdigit:]]{8})|(0[0-7]{0,2}|[1-3][0-7]{2}))`)
+	codePoint      = regexp.MustCompile(`^(?:x([[:xdigit:]]+)|u([[:xdigit:]]{4})|U([[:xdigit:]]{8})|(0[0-7]{0,2}|[1-3][0-7]{2}|[1-7][0-7]))`)
 )
 
 func (t *translator) next() rune {
@@ -100,10 +127,7 @@ func (t *translator) step() error {
 	case c == '(':
 		return t.open()
 	case c == ')':
-		if len(t.opened) == 0 {
-			return errParentheses
-		}
-		t.out, t.atom, t.opened = append(t.out, ')'), t.opened[len(t.opened)-1], t.opened[:len(t.opened)-1]
+		return t.close()
 	case c == '*' || c == '+' || c == '?' || c == '{' && t.rest != "" && t.rest[0]-'0' < 10:
 		return t.quantify(c)
 	case c == '^' || c == '$' || c == '|':
@@ -123,19 +147,56 @@ func (t *translator) step() error {
 	return nil
 }
 
+func (t *translator) inLookaround() bool {
+	return slices.ContainsFunc(t.opened, func(g openGroup) bool { return g.look != "" })
+}
+
 func (t *translator) open() error {
-	switch {
-	case t.skip("?#"):
+	// Go's parser refuses deeper nesting anyway.
+	const maxDepth = 1000
+	if t.skip("?#") {
 		_, t.rest, _ = strings.Cut(t.rest, ")")
 		return nil
+	} else if len(t.opened) == maxDepth {
+		return invalid("regular expression is too complex")
+	}
+	group, before := openGroup{start: len(t.out), outer: t.preference}, t.rest
+	switch {
 	case t.skip("?=") || t.skip("?!") || t.skip("?<=") || t.skip("?<!"):
-		return pgerr.Unsupported("lookahead or lookbehind in a regular expression")
+		group.look = strings.TrimSuffix(before, t.rest)
+		t.addConstraint("(?:")
+	case t.skip("?:") || t.inLookaround():
+		t.addConstraint("(?:")
+	default:
+		t.groups = append(t.groups, capture{start: group.start})
+		group.number = len(t.groups)
+		t.addConstraint("(")
 	}
-	t.opened = append(t.opened, len(t.out))
-	if t.addConstraint("("); t.skip("?:") {
-		t.addConstraint("?:")
-	}
+	t.opened = append(t.opened, group)
 	return nil
+}
+
+func (t *translator) close() error {
+	if len(t.opened) == 0 {
+		return errParentheses
+	}
+	group := t.opened[len(t.opened)-1]
+	t.out, t.atom, t.opened = append(t.out, ')'), group.start, t.opened[:len(t.opened)-1]
+	if group.number > 0 {
+		t.groups[group.number-1].closed = true
+	}
+	if group.look == "" {
+		return nil
+	}
+	look, err := compileProgram(t.modes()+string(t.out[group.start:]), strings.Contains(group.look, "<"))
+	t.out, t.preference = t.out[:group.start], group.outer
+	t.addConstraint(t.placeholder(extension{look: look, negated: strings.Contains(group.look, "!")}))
+	return rejected(err)
+}
+
+func (t *translator) placeholder(e extension) string {
+	t.extensions = append(t.extensions, e)
+	return fmt.Sprintf("(?P<%d>)", len(t.extensions)-1)
 }
 
 func (t *translator) quantify(c rune) error {
@@ -154,6 +215,9 @@ func (t *translator) quantify(c rune) error {
 			return invalid("invalid repetition count(s)")
 		}
 		text, exact, t.rest = "{"+strconv.Itoa(least)+parts[2]+"}", parts[2] == "", t.rest[len(parts[0]):]
+	}
+	for i := len(t.groups) - 1; i >= 0 && t.groups[i].start >= t.atom && c != '?'; i-- {
+		t.groups[i].repeated = true
 	}
 	lazy := t.skip("?")
 	if lazy && text == "{1,1}" {
@@ -199,36 +263,26 @@ var (
 	unicodeClasses = map[string]string{"alpha": `\pL`, "alnum": `\pL\p{Nd}`, "word": wordMembers, "upper": `\p{Lu}`, "lower": `\p{Ll}`,
 		"punct": `\pP\pS`, "print": `\PC`, "graph": `\pL\pM\pN\pP\pS`}
 	classEscapes      = map[rune]string{'d': `\d`, 'D': `\D`, 'w': wordMembers, 's': `[:space:]`, 'S': `[:^space:]`}
-	constraintEscapes = map[rune]string{'A': `\A`, 'Z': `\z`, 'y': `\b`, 'Y': `\B`}
+	constraintEscapes = map[rune]string{'A': `\A`, 'Z': `\z`}
 	characterEscapes  = map[rune]rune{'a': 7, 'b': 8, 'B': '\\', 'e': 27, 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v'}
 )
 
-// These match the text of an expression that starts, or ends, with a part of a word.
-var (
-	startsInWord = regexp.MustCompile(`^(?:\((?:\?:)?)*(?:[\pL\w]|\\[wd]|\[(?:\w|\w-\w|\[:(?:al|up|lo|di)\w+:\])+\])`)
-	endsInWord   = regexp.MustCompile(`(?:(?:^|[^\\])[\pL\w]|\\[wd]|\[(?:\w|\w-\w|\[:(?:al|up|lo|di)\w+:\])+\])[-+*?)]*(?:\{[\d,]+\}\)*)?$`)
-)
-
-// wordEdge adds the start or the end of a word, which was just read. Beside the word itself, either is a plain boundary.
-func (t *translator) wordEdge(start bool, spelling string) error {
-	const window = 256
-	before := t.pattern[:len(t.pattern)-len(t.rest)-len(spelling)]
-	if start && !startsInWord.MatchString(t.rest) || !start && !endsInWord.MatchString(before[max(len(before)-window, 0):]) {
-		return pgerr.Unsupported("%s away from the letters of a word in a regular expression", spelling)
-	}
-	t.bounded = true
-	t.addConstraint(`\b`)
-	return nil
-}
-
 func (t *translator) escape() error {
-	if start := t.skip("m"); start || t.skip("M") {
-		return t.wordEdge(start, t.pattern[len(t.pattern)-len(t.rest)-2:][:2])
-	}
-	if first, size := utf8.DecodeRuneInString(t.rest); constraintEscapes[first] != "" {
-		t.rest, t.bounded = t.rest[size:], t.bounded || first == 'y' || first == 'Y'
+	switch first, size := utf8.DecodeRuneInString(t.rest); {
+	case strings.ContainsRune("mMyY", first):
+		t.addConstraint(t.placeholder(extension{edge: t.next()}))
+		return nil
+	case constraintEscapes[first] != "":
+		t.rest = t.rest[size:]
 		t.addConstraint(constraintEscapes[first])
 		return nil
+	case first >= '1' && first <= '9':
+		// Several digits are an octal code, unless there is such a group.
+		digits := t.rest[:len(t.rest)-len(strings.TrimLeft(t.rest, "0123456789"))]
+		if group, err := strconv.Atoi(digits); err == nil && (len(digits) == 1 || group <= len(t.groups)) {
+			t.rest = t.rest[len(digits):]
+			return t.referBack(group)
+		}
 	}
 	c, class, err := t.escaped()
 	if class == "" {
@@ -236,6 +290,19 @@ func (t *translator) escape() error {
 	}
 	t.addAtom("[" + class + "]")
 	return err
+}
+
+func (t *translator) referBack(group int) error {
+	if group > len(t.groups) || !t.groups[group-1].closed || t.inLookaround() {
+		return invalid("invalid backreference number")
+	}
+	if !slices.Contains(t.referredGroups, group) {
+		t.referredGroups = append(t.referredGroups, group)
+	}
+	// Even a reference that may be repeated no times needs its group to have matched.
+	t.addConstraint(t.placeholder(extension{group: group, onlyTests: true}))
+	t.addAtom(t.placeholder(extension{group: group}))
+	return nil
 }
 
 // escaped reads what follows a backslash: a character, or else a class.
@@ -260,17 +327,18 @@ func (t *translator) escaped() (c rune, class string, err error) {
 		return 0, notWordMembers(), nil
 	case c == 'c' && t.rest != "":
 		return t.next() & 0x1f, "", nil
-	case c >= '1' && c <= '9':
-		return 0, "", pgerr.Unsupported("a back-reference in a regular expression")
-	case c < utf8.RuneSelf && unicode.IsLetter(c):
+	case c < utf8.RuneSelf && (unicode.IsLetter(c) || unicode.IsDigit(c)):
 		return 0, "", errEscape
 	}
 	return c, "", nil
 }
 
 func (t *translator) bracket() error {
-	if start := t.skip("[:<:]]"); start || t.skip("[:>:]]") {
-		return t.wordEdge(start, t.pattern[len(t.pattern)-len(t.rest)-7:][:7])
+	for spelling, edge := range map[string]rune{"[:<:]]": 'm', "[:>:]]": 'M'} {
+		if t.skip(spelling) {
+			t.addConstraint(t.placeholder(extension{edge: edge}))
+			return nil
+		}
 	}
 	if t.addAtom("["); t.skip("^") {
 		if t.out = append(t.out, '^'); t.dotStopsAtLine {
