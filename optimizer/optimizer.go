@@ -5,6 +5,8 @@
 package optimizer
 
 import (
+	"slices"
+
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/schema"
@@ -34,6 +36,9 @@ type Options struct {
 
 // Optimize returns a query with the same results. It holds for one statement, since stable functions are folded.
 func Optimize(query *plan.Query, options Options) (*plan.Query, error) {
+	if isBareSelect(query) && !options.Explain {
+		return query, nil
+	}
 	root, has := query.Root, survey(query.Root)
 	wanted := root.Output()[:len(query.Results)]
 	if has.ctes {
@@ -64,6 +69,16 @@ func Optimize(query *plan.Query, options Options) (*plan.Query, error) {
 	optimized := *query
 	optimized.Root = root
 	return &optimized, nil
+}
+
+// isBareSelect reports whether a query only gives one row of constants, as the health check of a pool does.
+func isBareSelect(query *plan.Query) bool {
+	project, ok := query.Root.(*plan.Project)
+	if !ok || len(project.Exprs) != len(query.Results) {
+		return false
+	}
+	values, ok := project.Input.(*plan.Values)
+	return ok && len(values.Columns) == 0 && !slices.ContainsFunc(project.Exprs, func(e *expr.Expr) bool { return e.Op != expr.OpConst })
 }
 
 // features says which rewrites have anything to do.

@@ -90,7 +90,7 @@ func (r *Runner) dropConstraint(table *schema.Table, name string, cascade bool) 
 	changed := table.Clone()
 	changed.Constraints = slices.DeleteFunc(changed.Constraints, func(c schema.Constraint) bool { return c.Name == name })
 	r.Define(changed)
-	return r.dropWithDependents("constraint "+name+" on "+describe(table), nil, cascade)
+	return r.dropWithDependents("constraint "+name+" on "+r.describe(table), nil, cascade)
 }
 
 // rewrite defines changed in place of a locked table, and writes all rows anew under its rules.

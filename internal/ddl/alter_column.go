@@ -70,7 +70,7 @@ func (r *Runner) dropColumn(table *schema.Table, name string, cascade bool) erro
 	if err != nil {
 		return err
 	}
-	return r.dropWithDependents("column "+name+" of "+describe(table), views, cascade)
+	return r.dropWithDependents("column "+name+" of "+r.describe(table), views, cascade)
 }
 
 func (r *Runner) alterColumnType(table *schema.Table, name string, def *pg_query.ColumnDef) error {
@@ -100,7 +100,7 @@ func (r *Runner) alterColumnType(table *schema.Table, name string, def *pg_query
 	}
 	if views := r.viewsUsingColumn(table, position); len(views) > 0 {
 		return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
-			WithDetail(`The %s depends on column "%s".`, describe(views[0]), name)
+			WithDetail(`The %s depends on column "%s".`, r.describe(views[0]), name)
 	}
 	if err := r.retypeDefault(column); err != nil {
 		return err

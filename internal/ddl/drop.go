@@ -45,7 +45,7 @@ func (r *Runner) drop(stmt *pg_query.DropStmt) error {
 	for _, relation := range relations {
 		r.Drop(relation.OID)
 	}
-	return r.dropWithDependents(describe(relations[0]), nil, cascades(stmt.Behavior))
+	return r.dropWithDependents(r.describe(relations[0]), nil, cascades(stmt.Behavior))
 }
 
 func (r *Runner) lookupDropped(name schema.Name, kind schema.Kind) (*schema.Table, error) {
@@ -67,13 +67,18 @@ func (r *Runner) lookupDropped(name schema.Name, kind schema.Kind) (*schema.Tabl
 		return nil, err
 	}
 	if column := r.identityColumnOf(relation); column != nil && kind == schema.Sequence {
-		return nil, pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop %s because identity column %s requires it", describe(relation), column.Name)
+		return nil, pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop %s because identity column %s requires it", r.describe(relation), column.Name)
 	}
 	return relation, requireKind(relation, kind)
 }
 
-func describe(relation *schema.Table) string {
-	return string(relation.Kind) + " " + types.QuoteIdentifier(relation.Name)
+// describe names a relation for a message, with its schema unless that is on the search path.
+func (r *Runner) describe(relation *schema.Table) string {
+	name := types.QuoteIdentifier(relation.Name)
+	if !relation.Temporary && !slices.Contains(r.SearchPath(), relation.Schema) {
+		name = types.QuoteIdentifier(relation.Schema) + "." + name
+	}
+	return string(relation.Kind) + " " + name
 }
 
 // dropWithDependents follows the removal of what, by dropping the given relations and then whatever
@@ -86,7 +91,7 @@ func (r *Runner) dropWithDependents(what string, doomed []*schema.Table, cascade
 				return err
 			}
 			if relation.Kind != schema.Sequence {
-				lost = append(lost, describe(relation))
+				lost = append(lost, r.describe(relation))
 			}
 			r.Drop(relation.OID)
 		}
@@ -127,7 +132,7 @@ func (r *Runner) withoutDangling(table *schema.Table) (mended *schema.Table, rem
 	for i, column := range table.Columns {
 		if slices.ContainsFunc(column.Sequences, r.isGone) {
 			mended.Columns[i].Default, mended.Columns[i].Sequences = "", nil
-			removed = append(removed, "default value for column "+column.Name+" of "+describe(table))
+			removed = append(removed, "default value for column "+column.Name+" of "+r.describe(table))
 		}
 	}
 	mended.Constraints = slices.DeleteFunc(mended.Constraints, func(c schema.Constraint) bool {
@@ -135,7 +140,7 @@ func (r *Runner) withoutDangling(table *schema.Table) (mended *schema.Table, rem
 		other := r.Catalog().Relation(c.References)
 		dangles := c.Kind == schema.ForeignKey && (other == nil || !slices.ContainsFunc(other.Constraints, isKey))
 		if dangles {
-			removed = append(removed, "constraint "+c.Name+" on "+describe(table))
+			removed = append(removed, "constraint "+c.Name+" on "+r.describe(table))
 		}
 		return dangles
 	})

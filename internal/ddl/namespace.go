@@ -61,7 +61,7 @@ func (r *Runner) dropSchema(name string, cascade bool) error {
 	}
 	contents := r.relationsIn(name)
 	if len(contents) > 0 && !cascade {
-		return r.reportLost("schema "+name, []string{describe(contents[0])}, false)
+		return r.reportLost("schema "+name, []string{r.describe(contents[0])}, false)
 	}
 	r.Drop(namespace.OID)
 	return r.dropWithDependents("schema "+name, contents, cascade)

@@ -28,12 +28,12 @@ func (s *session) declare(ctx context.Context, c command, stmt *pg_query.Declare
 	if err != nil {
 		return err
 	}
-	columns := slices.Clone(r.columns)
+	columns, binary := slices.Clone(r.columns), stmt.Options&cursorBinary != 0
 	for i := range columns {
-		columns[i].Binary = stmt.Options&cursorBinary != 0
+		columns[i].Binary = binary
 	}
 	p := &portal{
-		command: query, columns: columns, result: r, hold: hold,
+		command: query, columns: columns, result: r, hold: hold, binary: binary,
 		scroll: stmt.Options&cursorScroll != 0, noScroll: stmt.Options&cursorNoScroll != 0,
 	}
 	if p.scroll && p.noScroll {

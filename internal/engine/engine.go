@@ -21,6 +21,7 @@ import (
 	"github.com/winnowdb/winnow/internal/maintain"
 	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/monitor"
+	"github.com/winnowdb/winnow/internal/pgcatalog"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/settings"
 	"github.com/winnowdb/winnow/internal/stats"
@@ -59,16 +60,17 @@ const (
 
 // Engine is an open database server. It is a backend.Handler.
 type Engine struct {
-	db         *txn.DB
-	settings   *settings.System
-	memory     *memory.Budget
-	cache      *columnstore.Cache
-	stats      *stats.Store
-	maintainer *maintain.Maintainer
-	paths      allowedPaths
-	activities activities
-	metrics    *monitor.Metrics
-	log        zerolog.Logger
+	db          *txn.DB
+	settings    *settings.System
+	memory      *memory.Budget
+	cache       *columnstore.Cache
+	stats       *stats.Store
+	maintainer  *maintain.Maintainer
+	paths       allowedPaths
+	directories pgcatalog.Directories
+	activities  activities
+	metrics     *monitor.Metrics
+	log         zerolog.Logger
 }
 
 // Open opens the data directory, or makes a new one.

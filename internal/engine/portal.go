@@ -13,6 +13,7 @@ import (
 // portal is a statement with its arguments, and its place in the rows. Bind and DECLARE both make one.
 type portal struct {
 	number  int64
+	made    time.Time
 	command command
 	// columns carries the formats that the client asked for.
 	columns []backend.Column
@@ -26,8 +27,9 @@ type portal struct {
 	// hold makes a cursor outlive its transaction, and detached says that it has.
 	hold, detached bool
 	// history is nil for a portal that cannot move backward.
-	history          *spool
-	scroll, noScroll bool
+	history *spool
+	// These are options of DECLARE.
+	binary, scroll, noScroll bool
 }
 
 func (s *session) Bind(ctx context.Context, name, statement string, arguments []backend.Argument, results backend.Formats) error {
@@ -97,7 +99,9 @@ func (s *session) addPortal(name string, p *portal) error {
 		return pgerr.New(pgerr.DuplicateCursor, "cursor %q already exists", name)
 	}
 	s.portalsMade++
-	p.number, s.portals[name] = s.portalsMade, p
+	s.namesMu.Lock()
+	defer s.namesMu.Unlock()
+	p.number, p.made, s.portals[name] = s.portalsMade, time.Now(), p
 	return nil
 }
 
@@ -194,7 +198,9 @@ func (p *portal) read(ctx context.Context, limit int64, emit emitter) (int64, er
 
 func (s *session) ClosePortal(name string) {
 	if p := s.portals[name]; p != nil {
+		s.namesMu.Lock()
 		delete(s.portals, name)
+		s.namesMu.Unlock()
 		p.history.close()
 		p.result.close()
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
@@ -18,11 +19,13 @@ type prepared struct {
 	// command has the parameter types and no values. Its Node is nil for an empty statement.
 	command
 	columns []backend.Column
+	made    time.Time
+	fromSQL bool
 }
 
 func (s *session) Prepare(ctx context.Context, name, sql string, parameterTypes []types.OID) error {
 	s.CloseStatement("")
-	statements, err := sqlfront.Parse(sql)
+	statements, err := s.recent.parse(sql)
 	if err != nil {
 		return err
 	}
@@ -42,12 +45,11 @@ func (s *session) Prepare(ctx context.Context, name, sql string, parameterTypes 
 		}
 		c.parameterTypes = append(c.parameterTypes, declared)
 	}
-	return s.timed(ctx, func(ctx context.Context) error { return s.prepare(ctx, name, c) })
+	return s.timed(ctx, func(ctx context.Context) error { return s.prepare(ctx, name, &prepared{command: c}) })
 }
 
-func (s *session) prepare(ctx context.Context, name string, c command) (err error) {
-	p := &prepared{command: c}
-	if c.Node != nil {
+func (s *session) prepare(ctx context.Context, name string, p *prepared) (err error) {
+	if c := p.command; c.Node != nil {
 		if err := s.admit(c.Node); err != nil {
 			return err
 		}
@@ -61,7 +63,9 @@ func (s *session) prepare(ctx context.Context, name string, c command) (err erro
 	if s.prepared[name] != nil {
 		return pgerr.New(pgerr.DuplicatePreparedStatement, "prepared statement %q already exists", name)
 	}
-	s.prepared[name] = p
+	s.namesMu.Lock()
+	defer s.namesMu.Unlock()
+	s.prepared[name], p.made = p, time.Now()
 	return nil
 }
 
@@ -86,7 +90,11 @@ func (s *session) DescribeStatement(name string) ([]types.Type, []backend.Column
 	return p.parameterTypes, p.columns, nil
 }
 
-func (s *session) CloseStatement(name string) { delete(s.prepared, name) }
+func (s *session) CloseStatement(name string) {
+	s.namesMu.Lock()
+	defer s.namesMu.Unlock()
+	delete(s.prepared, name)
+}
 
 // with returns the statement with values for its parameters.
 func (p *prepared) with(arguments []types.Value) command {
@@ -119,7 +127,7 @@ func (s *session) prepareInSQL(ctx context.Context, c command, stmt *pg_query.Pr
 		}
 		inner.parameterTypes = append(inner.parameterTypes, declared)
 	}
-	return s.prepare(ctx, stmt.Name, inner)
+	return s.prepare(ctx, stmt.Name, &prepared{command: inner, fromSQL: true})
 }
 
 // resolve returns the prepared statement that an EXECUTE stands for, with its arguments, and any other command as it is.

@@ -24,9 +24,12 @@ type session struct {
 	activity activity
 	// firstRole is what RESET ROLE returns to.
 	firstRole string
+	recent    recentTexts
 
 	// tx is nil between transactions.
-	tx       *transaction
+	tx *transaction
+	// namesMu is held to change prepared and portals, and by a worker that lists them.
+	namesMu  sync.Mutex
 	prepared map[string]*prepared
 	portals  map[string]*portal
 	// portalsMade numbers the portals, so that a rollback can tell which are newer than a savepoint.
@@ -45,7 +48,7 @@ type notice struct {
 func (s *session) Query(ctx context.Context, sql string) error {
 	s.CloseStatement("")
 	s.ClosePortal("")
-	statements, err := sqlfront.Parse(sql)
+	statements, err := s.recent.parse(sql)
 	if err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ type statement struct {
 func (s *session) newStatement(ctx context.Context) *statement {
 	values := s.Settings()
 	store := s.tx.Statement(values)
-	st := &statement{session: s, catalog: pgcatalog.Catalog{Statement: store, Session: s}}
+	st := &statement{session: s, catalog: pgcatalog.Catalog{Statement: store, Session: s, Directories: &s.engine.directories}}
 	st.env = function.Env{
 		Env: values.Format, Memory: s.engine.memory.Child(), StatementTime: time.Now(), Sequences: store.Sequences(), Random: &s.random,
 		RowLocks: store,

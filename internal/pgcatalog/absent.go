@@ -12,23 +12,17 @@ func init() {
 	define(2602, "pg_amop", `oid oid, amopfamily oid, amoplefttype oid, amoprighttype oid, amopstrategy int2, amoppurpose char, amopopr oid,
 		amopmethod oid, amopsortfamily oid`, nil)
 	define(2603, "pg_amproc", "oid oid, amprocfamily oid, amproclefttype oid, amprocrighttype oid, amprocnum int2, amproc regproc", nil)
-	define(12081, "pg_available_extensions", "name, default_version text, installed_version text, comment text", nil)
-	define(12085, "pg_available_extension_versions", `name, version text, installed bool, superuser bool, trusted bool, relocatable bool, schema,
-		requires name[], comment text`, nil)
 	define(2605, "pg_cast", "oid oid, castsource oid, casttarget oid, castfunc oid, castcontext char, castmethod char", nil)
 	define(2607, "pg_conversion", `oid oid, conname, connamespace oid, conowner oid, conforencoding int4, contoencoding int4, conproc regproc,
 		condefault bool`, nil)
 	define(3501, "pg_enum", "oid oid, enumtypid oid, enumsortorder float4, enumlabel", nil)
 	define(3466, "pg_event_trigger", "oid oid, evtname, evtevent, evtowner oid, evtfoid oid, evtenabled char, evttags text[]", nil)
-	define(3079, "pg_extension", `oid oid, extname, extowner oid, extnamespace oid, extrelocatable bool, extversion text, extconfig oid[],
-		extcondition text[]`, nil)
 	define(2328, "pg_foreign_data_wrapper", `oid oid, fdwname, fdwowner oid, fdwhandler oid, fdwvalidator oid, fdwacl aclitem[],
 		fdwoptions text[]`, nil)
 	define(1417, "pg_foreign_server", `oid oid, srvname, srvowner oid, srvfdw oid, srvtype text, srvversion text, srvacl aclitem[],
 		srvoptions text[]`, nil)
 	define(3118, "pg_foreign_table", "ftrelid oid, ftserver oid, ftoptions text[]", nil)
 	define(2611, "pg_inherits", "inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool", nil)
-	define(3394, "pg_init_privs", "objoid oid, classoid oid, objsubid int4, privtype char, initprivs aclitem[]", nil)
 	define(2995, "pg_largeobject_metadata", "oid oid, lomowner oid, lomacl aclitem[]", nil)
 	define(12038, "pg_matviews", "schemaname, matviewname, matviewowner, tablespace, hasindexes bool, ispopulated bool, definition text", nil)
 	define(2753, "pg_opfamily", "oid oid, opfmethod oid, opfname, opfnamespace oid, opfowner oid", nil)
@@ -46,6 +40,11 @@ func init() {
 	define(3541, "pg_range", `rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid, rngsubopc oid, rngcanonical regproc,
 		rngsubdiff regproc`, nil)
 	define(6000, "pg_replication_origin", "roident oid, roname text", nil)
+	define(12262, "pg_replication_slots", `slot_name, plugin, slot_type text, datoid oid, database, temporary bool, active bool, active_pid int4,
+		xmin xid, catalog_xmin xid, restart_lsn text, confirmed_flush_lsn text, wal_status text, safe_wal_size int8, two_phase bool, conflicting bool`, nil)
+	define(12023, "pg_rules", "schemaname, tablename, rulename, definition text", nil)
+	define(12068, "pg_publication_tables", "pubname, schemaname, tablename, attnames name[], rowfilter text", nil)
+	define(2613, "pg_largeobject", "loid oid, pageno int4, data bytea", nil)
 	define(3596, "pg_seclabel", "objoid oid, classoid oid, objsubid int4, provider text, label text", nil)
 	define(12099, "pg_seclabels", `objoid oid, classoid oid, objsubid int4, objtype text, objnamespace oid, objname text, provider text,
 		label text`, nil)
@@ -72,12 +71,25 @@ func init() {
 		event_object_schema, event_object_table, action_order int4, action_condition varchar, action_statement varchar, action_orientation varchar,
 		action_timing varchar, action_reference_old_table, action_reference_new_table, action_reference_old_row, action_reference_new_row,
 		created timestamptz`, nil)
+	define(13031, "information_schema.domains", `domain_catalog, domain_schema, domain_name, data_type varchar, character_maximum_length int4,
+		character_octet_length int4, character_set_catalog, character_set_schema, character_set_name, collation_catalog, collation_schema,
+		collation_name, numeric_precision int4, numeric_precision_radix int4, numeric_scale int4, datetime_precision int4, interval_type varchar,
+		interval_precision int4, domain_default varchar, udt_catalog, udt_schema, udt_name, scope_catalog, scope_schema, scope_name,
+		maximum_cardinality int4, dtd_identifier`, nil)
+	// No column is an array.
+	define(13032, "information_schema.element_types", `object_catalog, object_schema, object_name, object_type varchar, collection_type_identifier,
+		data_type varchar, character_maximum_length int4, character_octet_length int4, character_set_catalog, character_set_schema, character_set_name,
+		collation_catalog, collation_schema, collation_name, numeric_precision int4, numeric_precision_radix int4, numeric_scale int4,
+		datetime_precision int4, interval_type varchar, interval_precision int4, domain_default varchar, udt_catalog, udt_schema, udt_name,
+		scope_catalog, scope_schema, scope_name, maximum_cardinality int4, dtd_identifier`, nil)
 
 	provideConstant(null, "pg_get_triggerdef pg_get_ruledef(oid, bool) text",
 		"pg_get_triggerdef pg_get_ruledef pg_get_partkeydef pg_get_partition_constraintdef(oid) text",
 		"pg_get_statisticsobjdef pg_get_statisticsobjdef_columns pg_get_function_sqlbody(oid) text",
-		"pg_statistics_obj_is_visible pg_conversion_is_visible pg_ts_config_is_visible pg_ts_dict_is_visible(oid) bool")
-	provideConstant(no, "pg_is_in_recovery() bool", "pg_relation_is_publishable(regclass) bool")
+		"pg_statistics_obj_is_visible pg_conversion_is_visible pg_ts_config_is_visible pg_ts_dict_is_visible(oid) bool",
+		"pg_ts_parser_is_visible pg_ts_template_is_visible pg_opfamily_is_visible(oid) bool",
+		"pg_get_statisticsobjdef_expressions(oid) text[]", "pg_partition_root pg_get_replica_identity_index(regclass) regclass")
+	provideConstant(no, "pg_is_in_recovery() bool", "pg_relation_is_publishable row_security_active(regclass) bool")
 	provideConstant(text(""), "pg_advisory_unlock_all() void volatile", "pg_tablespace_location(oid) text")
 	provideSet(func(call) [][]types.Value { return nil }, "pg_partition_ancestors(regclass) regclass", output("relid", types.RegClassOID))
 }

@@ -10,6 +10,7 @@ package pgcatalog
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/schema"
@@ -53,19 +54,24 @@ type Session interface {
 	SetConfig(name, value string, local bool) error
 	// Activities describes every session of the server, in order of process id.
 	Activities() []Activity
+	// PreparedStatements and Cursors list the session's own, in order of name.
+	PreparedStatements() []PreparedStatement
+	Cursors() []Cursor
 }
 
 // Catalog is all the relations of one statement. It is a schema.Catalog, and the types.Names of the statement's Env.
 type Catalog struct {
 	*txn.Statement
 	Session Session
+	// Directories is shared by all the statements of a server.
+	Directories *Directories
 	// Statistics returns nil for a relation that has none.
 	Statistics func(*schema.Table) *stats.Table
 
 	mu sync.Mutex
 	// listed keeps the rows of the relations that have been read whole, since a subquery may read them for each row.
 	listed    map[*relation]*vector.Batch
-	directory *directory
+	directory atomic.Pointer[directory]
 }
 
 // Lookup implements schema.Catalog. Only a temporary table hides a relation of pg_catalog.

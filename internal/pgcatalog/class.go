@@ -91,7 +91,7 @@ func relkind(table *schema.Table) byte {
 
 func fillClasses(l *listing) {
 	contents, referenced := l.contents(), l.referencedTables()
-	for _, table := range l.relations("oid") {
+	for _, table := range l.classes() {
 		namespace, owner := num(contents.namespaceOIDs[table.Schema]), num(l.owner(table))
 		persistence := num(pick(table.Temporary, 't', 'p'))
 		kind, totals, indexes := relkind(table), l.totals(table), indexesOf(table)
@@ -113,17 +113,7 @@ func fillClasses(l *listing) {
 }
 
 // referencedTables returns those that a foreign key points to.
-func (c *Catalog) referencedTables() map[types.OID]bool {
-	referenced := map[types.OID]bool{}
-	for _, table := range c.contents().relations {
-		for i := range table.Constraints {
-			if other := table.Constraints[i].References; other != 0 {
-				referenced[other] = true
-			}
-		}
-	}
-	return referenced
-}
+func (c *Catalog) referencedTables() map[types.OID]bool { return c.contents().parts().referenced }
 
 // totals is zero for a relation that stores no rows, or whose rows the snapshot cannot read.
 func (c *Catalog) totals(table *schema.Table) snapshot.Totals {

@@ -61,6 +61,7 @@ func (c *Catalog) eachComment(tables []*schema.Table, visit func(on address, com
 			visit(on, comment)
 		}
 	}
+	note(address{catalog: extensionCatalog, oid: winnowExtension}, extensionComment)
 	for _, namespace := range c.contents().namespaces {
 		// pg_dump takes any other comment on public, or none, for a change that it must restore.
 		comment := pick(namespace.Name == "public" && namespace.Comment == "", "standard public schema", namespace.Comment)

@@ -19,6 +19,7 @@ const (
 	normal    byte = 'n'
 	automatic byte = 'a'
 	internal  byte = 'i'
+	member    byte = 'e'
 )
 
 // address is a row of a catalog, or a column of a relation.
@@ -44,6 +45,7 @@ func (l *listing) dependOnColumns(from address, table types.OID, fields []schema
 }
 
 func fillDependencies(l *listing) {
+	l.addExtensionMembers()
 	for _, table := range l.contents().relations {
 		if table.OID < schema.FirstUserOID {
 			continue

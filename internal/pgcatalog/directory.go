@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/vector"
 )
 
 // directory lists what one version of a database holds, the system's own objects first.
@@ -27,6 +28,10 @@ type tableParts struct {
 	byOID map[types.OID]*schema.Table
 	// indexOIDs has the schema and name of each index.
 	indexOIDs map[schema.Name]types.OID
+	// referenced has the tables that a foreign key points to.
+	referenced map[types.OID]bool
+	// classes has the oid and relname of each row of pg_class.
+	classes *vector.Batch
 }
 
 var systemRelations = sync.OnceValue(func() []*schema.Table {
@@ -42,12 +47,34 @@ func byOID(a, b *schema.Table) int { return cmp.Compare(a.OID, b.OID) }
 
 // contents returns the directory of the session's database.
 func (c *Catalog) contents() *directory {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.directory == nil || c.directory.of != c.Catalog() {
-		c.directory = newDirectory(c.Catalog(), c.Database())
+	d := c.directory.Load()
+	if d == nil || d.of != c.Catalog() {
+		d = c.Directories.get(c.Catalog(), c.Database())
+		c.directory.Store(d)
 	}
-	return c.directory
+	return d
+}
+
+// Directories keeps the last directory made of each database, which serves until a definition changes.
+// The zero value is ready for use.
+type Directories struct {
+	mu   sync.Mutex
+	last map[types.OID]*directory
+}
+
+func (all *Directories) get(catalog snapshot.Catalog, database types.OID) *directory {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if d := all.last[database]; d != nil && d.of == catalog {
+		return d
+	}
+	// Those of other versions would keep dropped databases in memory.
+	maps.DeleteFunc(all.last, func(_ types.OID, d *directory) bool { return d.of != catalog })
+	if all.last == nil {
+		all.last = map[types.OID]*directory{}
+	}
+	all.last[database] = newDirectory(catalog, database)
+	return all.last[database]
 }
 
 func newDirectory(catalog snapshot.Catalog, database types.OID) *directory {
@@ -74,14 +101,19 @@ func newDirectory(catalog snapshot.Catalog, database types.OID) *directory {
 }
 
 func (d *directory) findParts() tableParts {
-	parts := tableParts{make(map[types.OID]*schema.Table, len(d.relations)), make(map[schema.Name]types.OID, len(d.relations))}
+	parts := tableParts{
+		byOID: map[types.OID]*schema.Table{}, indexOIDs: map[schema.Name]types.OID{}, referenced: map[types.OID]bool{},
+		classes: vector.NewBatch([]types.Type{types.ObjectID, types.Of(types.NameOID)}),
+	}
 	for _, table := range d.relations {
-		for _, index := range table.Indexes {
+		parts.classes.AppendRow(num(table.OID), text(table.Name))
+		for _, index := range indexesOf(table) {
+			parts.classes.AppendRow(num(index.OID), text(index.Name))
 			parts.byOID[index.OID], parts.indexOIDs[schema.Name{Schema: table.Schema, Name: index.Name}] = table, index.OID
 		}
 		for _, constraint := range table.Constraints {
-			if parts.byOID[constraint.OID] = table; constraint.IsKey() {
-				parts.indexOIDs[schema.Name{Schema: table.Schema, Name: constraint.Name}] = constraint.OID
+			if parts.byOID[constraint.OID] = table; constraint.Kind == schema.ForeignKey {
+				parts.referenced[constraint.References] = true
 			}
 		}
 	}

@@ -42,6 +42,7 @@ func init() {
 			}
 		}
 	})
+	provideFact(func(c call) types.Value { return pick(types.Of(c.oid(0)-operatorClass(0)).Info().OID != 0, yes, null) }, "pg_opclass_is_visible(oid) bool")
 	provideFact(getIndexDefinition, "pg_get_indexdef(oid) text", "pg_get_indexdef(oid, int4, bool) text")
 }
 

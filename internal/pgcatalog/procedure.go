@@ -102,6 +102,11 @@ func init() {
 	}, "pg_get_function_result(oid) text")
 	describe(func(_ call, p *procedure) types.Value { return text(p.arguments(true)) }, "pg_get_function_arguments(oid) text")
 	describe(func(_ call, p *procedure) types.Value { return text(p.arguments(false)) }, "pg_get_function_identity_arguments(oid) text")
+
+	// Everyone may use what is built in.
+	describe(func(call, *procedure) types.Value { return yes }, "has_function_privilege(oid, text) bool")
+	provideConstant(yes, "has_function_privilege(name, oid, text) bool", "has_function_privilege(oid, oid, text) bool")
+	provideConstant(yes, withAndWithoutRole("has_type_privilege", "regtype, text")...)
 }
 
 // assumedSetRows is what PostgreSQL assumes of a function that returns a set.

@@ -1,10 +1,10 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/types"
@@ -26,6 +26,15 @@ var (
 	relationsByOID  = map[types.OID]*relation{}
 )
 
+// assumedRows ranks the catalogs that are far from typicalRows, so that a join lists a long one last, and only for the keys found.
+// A join also keeps the order of its longest input, and ADBC expects a table's columns in order without asking for that.
+var assumedRows = map[string]float64{
+	"pg_attribute": 1_000_000, "pg_class": 2000, "pg_type": 100, "pg_opclass": 50, "pg_namespace": 10, "pg_roles": 10, "pg_database": 5,
+	"pg_am": 4, "pg_collation": 3, "pg_tablespace": 1, "pg_language": 1,
+}
+
+const typicalRows = 1000
+
 // define adds a virtual table, to pg_catalog unless its name has a schema. Its OID is below schema.FirstUserOID and
 // never changes, since views store it. Without fill it has no rows. The columns read like
 //
@@ -36,6 +45,9 @@ func define(oid types.OID, name, columns string, fill func(*listing)) {
 	r := &relation{Table: &schema.Table{OID: oid, Schema: catalogSchema, Name: name, Kind: schema.Virtual}, fixed: map[int]types.Value{}, fill: fill}
 	if namespace, bare, qualified := strings.Cut(name, "."); qualified {
 		r.Schema, r.Name = namespace, bare
+	}
+	if r.AssumedRows = cmp.Or(assumedRows[name], typicalRows); fill == nil {
+		r.AssumedRows = 1
 	}
 	for position, column := range strings.Split(columns, ",") {
 		column, value, isFixed := strings.Cut(column, "=")
@@ -140,69 +152,4 @@ func (s virtualSource) rows(request *plan.ScanRequest) (*vector.Batch, error) {
 		c.listed[s.relation] = l.rows
 	}
 	return l.rows, l.err
-}
-
-// listing is a virtual table being filled for one scan. A fill may skip the rows that the scan's
-// filters reject. They are still applied to those that it makes.
-type listing struct {
-	*Catalog
-	request *plan.ScanRequest
-	rows    *vector.Batch
-	// narrowed says that rows may have been skipped.
-	narrowed bool
-	// err, once set, fails the scan.
-	err error
-}
-
-// add appends a row, as the values of its varying columns.
-func (l *listing) add(values ...types.Value) {
-	if len(values) != len(l.rows.Columns) {
-		panic("wrong number of values for " + l.request.Scan.Table.Name)
-	}
-	l.rows.AppendRow(values...)
-}
-
-// only returns the values to which the scan confines one of the named columns, if it does.
-func (l *listing) only(columns ...string) (values []types.Value, confined bool) {
-	scan := l.request.Scan
-	for _, filter := range slices.Concat(scan.Filters, l.request.RuntimeFilters) {
-		if filter.Op != expr.OpEq && filter.Op != expr.OpIn {
-			continue
-		}
-		column, constants := filter.Args[0].Unwrap(), filter.Args[1:]
-		if column.Op != expr.OpColumn || filter.Args[0].Type.Kind() != types.Int && !filter.Args[0].Type.Bytewise() ||
-			!slices.Contains(columns, scan.Table.Columns[scan.Positions[expr.Position(scan.Columns, column.ID)]].Name) ||
-			slices.ContainsFunc(constants, func(e *expr.Expr) bool { return e.Op != expr.OpConst }) {
-			continue
-		}
-		for _, constant := range constants {
-			values = append(values, constant.Value)
-		}
-		l.narrowed = true
-		return values, true
-	}
-	return nil, false
-}
-
-// wants reports whether the scan could keep a row with a text in any of the named columns.
-func (l *listing) wants(value string, columns ...string) bool {
-	values, confined := l.only(columns...)
-	return !confined || slices.Contains(values, text(value))
-}
-
-// relations returns those whose rows the scan could keep, in order of OID. The named columns hold
-// the OID of the relation, or of one of its indexes or constraints.
-func (l *listing) relations(columns ...string) []*schema.Table {
-	oids, confined := l.only(columns...)
-	if !confined {
-		return l.contents().relations
-	}
-	var tables []*schema.Table
-	for _, value := range oids {
-		if table := l.tableOf(oidOf(value)); table != nil {
-			tables = append(tables, table)
-		}
-	}
-	slices.SortFunc(tables, byOID)
-	return slices.Compact(tables)
 }

@@ -6,8 +6,8 @@ import (
 )
 
 func init() {
-	define(12100, "pg_settings", `name text, setting text, unit text = null, category text = null, short_desc text, extra_desc text = null,
-		context text, vartype text, source text, min_val text = null, max_val text = null, enumvals text[] = null, boot_val text, reset_val text,
+	define(12100, "pg_settings", `name text, setting text, unit text, category text = null, short_desc text, extra_desc text = null,
+		context text, vartype text, source text, min_val text, max_val text, enumvals text[], boot_val text, reset_val text,
 		sourcefile text = null, sourceline int4 = null, pending_restart bool = f`, fillSettings)
 	provide(setConfig, "set_config(text, text, bool) text volatile nulls")
 	provide(currentSetting, "current_setting(text) text", "current_setting(text, bool) text")
@@ -22,7 +22,12 @@ func fillSettings(l *listing) {
 		if s.Value == s.Default {
 			source = "default"
 		}
-		l.add(text(s.Name), text(s.Value), text(s.Description), text(context), text(s.Type), text(source), text(s.Default), text(s.Default))
+		low, high := null, null
+		if s.Type == "integer" {
+			low, high = pick(s.Fixed, text(s.Value), digits(int64(s.Low))), pick(s.Fixed, text(s.Value), digits(int64(s.High)))
+		}
+		l.add(text(s.Name), text(s.InUnits), textOrNull(s.Unit), text(s.Description), text(context), text(s.Type), text(source), low, high,
+			list(types.TextOID, each(s.Choices, text)), text(s.Default), text(s.Default))
 	}
 }
 

@@ -47,6 +47,27 @@ func init() {
 	}
 	define(12146, "pg_stat_all_tables", tableCounts, fillTableCounts)
 	define(12161, "pg_stat_user_tables", tableCounts, fillTableCounts)
+	const indexCounts = `relid oid, indexrelid oid, schemaname, relname, indexrelname, idx_scan int8 = null, last_idx_scan timestamptz = null,
+		idx_tup_read int8 = null, idx_tup_fetch int8 = null`
+	fillIndexCounts := func(l *listing) {
+		for _, table := range l.relations("relid", "indexrelid") {
+			for _, index := range indexesOf(table) {
+				l.add(num(table.OID), num(index.OID), text(table.Schema), text(table.Name), text(index.Name))
+			}
+		}
+	}
+	define(12187, "pg_stat_all_indexes", indexCounts, fillIndexCounts)
+	define(12196, "pg_stat_user_indexes", indexCounts, fillIndexCounts)
+	define(12183, "pg_statio_user_tables", `relid oid, schemaname, relname, heap_blks_read int8 = null, heap_blks_hit int8 = null, idx_blks_read int8 = null,
+		idx_blks_hit int8 = null, toast_blks_read int8 = null, toast_blks_hit int8 = null, tidx_blks_read int8 = null, tidx_blks_hit int8 = null`,
+		func(l *listing) {
+			for _, table := range l.relations("relid") {
+				if table.Kind == schema.Managed {
+					l.add(num(table.OID), text(table.Schema), text(table.Name))
+				}
+			}
+		})
+	provideConstant(null, "pg_stat_get_numscans(oid) int8")
 }
 
 // relationsOfKind returns the relations with a relkind, whose names the scan wants in a column.

@@ -43,6 +43,8 @@ type Table struct {
 	Options     Options  `json:"options,omitzero"`
 	// Salt is hashed with row ids to choose the sample.
 	Salt uint64 `json:"salt,omitempty"`
+	// AssumedRows is the size that the planner takes a virtual table to have.
+	AssumedRows float64 `json:"-"`
 	// Query is set for a view.
 	Query *ViewQuery `json:"query,omitempty"`
 	// Sequence is set for a sequence.

@@ -152,9 +152,9 @@ func singleValuedParameters() []parameter {
 		{name: "lc_monetary", initial: "C", kind: text.only("C", "POSIX"), description: "Locale of the currency symbol."},
 		{name: "lc_numeric", initial: "C", kind: text.only("C", "POSIX"), description: "Locale of the separators in numbers."},
 		{name: "lc_time", initial: "C", kind: text.only("C", "POSIX"), description: "Locale of the names of days and months."},
+		{name: "transaction_timeout", initial: "0", kind: duration(nil).only("0"), description: "No limit. Dumps made by pg_dump 17 and later set it."},
 		flag("array_nulls", "on", "NULL in array input is a null element."),
 		flag("default_with_oids", "off", "Tables have no oid column."),
-		flag("quote_all_identifiers", "off", "Generated SQL quotes only the names that need it."),
 		flag("transform_null_equals", "off", "x = NULL is not read as x IS NULL."),
 	}
 }
@@ -171,6 +171,7 @@ func inertParameters() []parameter {
 		inert("jit", "off", boolean(nil)),
 		inert("max_parallel_workers_per_gather", "2", integer(0, maxWorkers, nil)),
 		inert("plan_cache_mode", "auto", enum(nil, "auto", "force_generic_plan", "force_custom_plan")),
+		inert("quote_all_identifiers", "off", boolean(nil)),
 		inert("restrict_nonsystem_relation_kind", "", text),
 		inert("row_security", "on", boolean(nil)),
 		inert("synchronize_seqscans", "on", boolean(nil)),

@@ -21,6 +21,10 @@ const maxNameBytes = 63
 type kind struct {
 	name  string
 	parse func(parameter, input string) (value, error)
+	// choices are those of an enum. low and high bound an integer, which counts milliseconds if isDuration.
+	choices    []string
+	low, high  int
+	isDuration bool
 }
 
 // typed pairs canonical text with the store of its typed form. store may be nil.
@@ -37,7 +41,7 @@ func invalid(parameter, input string) *pgerr.Error {
 
 // only refuses the values of k that PostgreSQL accepts and Winnow cannot honour.
 func (k kind) only(honoured ...string) kind {
-	return kind{k.name, func(parameter, input string) (value, error) {
+	return kind{name: k.name, parse: func(parameter, input string) (value, error) {
 		v, err := k.parse(parameter, input)
 		if err == nil && !slices.Contains(honoured, v.text) {
 			return v, unhonoured(parameter, v.text, honoured...)
@@ -51,10 +55,10 @@ func unhonoured(parameter, input string, honoured ...string) error {
 		WithHint("Supported values: %s.", strings.Join(honoured, ", "))
 }
 
-var text = kind{"string", func(_, input string) (value, error) { return value{text: input}, nil }}
+var text = kind{name: "string", parse: func(_, input string) (value, error) { return value{text: input}, nil }}
 
 func boolean(store func(*Values, bool)) kind {
-	return kind{"bool", func(parameter, input string) (value, error) {
+	return kind{name: "bool", parse: func(parameter, input string) (value, error) {
 		on, ok := types.ParseBool(input)
 		switch {
 		case !ok:
@@ -67,7 +71,7 @@ func boolean(store func(*Values, bool)) kind {
 }
 
 func enum(store func(*Values, string), choices ...string) kind {
-	return kind{"enum", func(parameter, input string) (value, error) {
+	return kind{name: "enum", choices: choices, parse: func(parameter, input string) (value, error) {
 		choice := strings.ToLower(input)
 		if !slices.Contains(choices, choice) {
 			return value{}, invalid(parameter, input).WithHint("Available values: %s.", strings.Join(choices, ", "))
@@ -92,14 +96,14 @@ func parseNumber(parameter, input, digits string, unit float64, low, high int) (
 }
 
 func integer(low, high int, store func(*Values, int)) kind {
-	return kind{"integer", func(parameter, input string) (value, error) {
+	return kind{name: "integer", low: low, high: high, parse: func(parameter, input string) (value, error) {
 		n, err := parseNumber(parameter, input, input, 1, low, high)
 		return typed(strconv.Itoa(n), n, store), err
 	}}
 }
 
 func powerOfTwo(low, high int, store func(*Values, int)) kind {
-	return kind{"integer", func(parameter, input string) (value, error) {
+	return kind{name: "integer", low: low, high: high, parse: func(parameter, input string) (value, error) {
 		n, err := parseNumber(parameter, input, input, 1, low, high)
 		if err == nil && bits.OnesCount(uint(n)) != 1 {
 			err = invalid(parameter, input).WithDetail("The size must be a power of two.")
@@ -118,7 +122,7 @@ var timeUnits = []struct {
 func duration(store func(*Values, time.Duration)) kind { return durationFrom(0, store) }
 
 func durationFrom(least int, store func(*Values, time.Duration)) kind {
-	return kind{"integer", func(parameter, input string) (value, error) {
+	return kind{name: "integer", high: math.MaxInt32, isDuration: true, parse: func(parameter, input string) (value, error) {
 		trimmed := strings.TrimSpace(input)
 		digits := strings.TrimRight(trimmed, "dhimnsu")
 		unit := time.Millisecond
@@ -134,6 +138,16 @@ func durationFrom(least int, store func(*Values, time.Duration)) kind {
 	}}
 }
 
+// inUnits returns a value that the kind has accepted as a number of its unit, if it has one.
+func (k kind) inUnits(shown string) string {
+	for _, u := range timeUnits {
+		if n, err := strconv.Atoi(strings.TrimSuffix(shown, u.suffix)); k.isDuration && err == nil && n > 0 {
+			return strconv.FormatInt((time.Duration(n) * u.size).Milliseconds(), 10)
+		}
+	}
+	return shown
+}
+
 func formatDuration(d time.Duration) string {
 	for _, u := range timeUnits {
 		if d > 0 && d%u.size == 0 {
@@ -144,7 +158,7 @@ func formatDuration(d time.Duration) string {
 }
 
 // applicationName keeps the name short and printable, as it is shown to other sessions and logged.
-var applicationName = kind{"string", func(_, input string) (value, error) {
+var applicationName = kind{name: "string", parse: func(_, input string) (value, error) {
 	var clean strings.Builder
 	for _, c := range []byte(input[:min(len(input), maxNameBytes)]) {
 		if c < ' ' || c > '~' {
@@ -157,7 +171,7 @@ var applicationName = kind{"string", func(_, input string) (value, error) {
 }}
 
 // clientEncoding accepts SQL_ASCII too, which asks for no conversion. psql sends it under the C locale.
-var clientEncoding = kind{"string", func(parameter, input string) (value, error) {
+var clientEncoding = kind{name: "string", parse: func(parameter, input string) (value, error) {
 	switch {
 	case IsUTF8(input):
 		return value{text: "UTF8"}, nil
@@ -175,7 +189,7 @@ func IsUTF8(encoding string) bool {
 }
 
 // dateStyle is a list of words, of which a later one overrides an earlier.
-var dateStyle = kind{"string", func(parameter, input string) (value, error) {
+var dateStyle = kind{name: "string", parse: func(parameter, input string) (value, error) {
 	order := types.MDY
 	for word := range strings.SplitSeq(strings.ToLower(input), ",") {
 		switch word = strings.TrimSpace(word); word {
@@ -207,14 +221,14 @@ var intervalStyle = enum(func(v *Values, s string) { v.Format.IntervalStyle = in
 var amountSyntax = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)? *([kMGT]?B)?$`)
 
 // amount is a cost or a size that nothing reads.
-var amount = kind{"real", func(parameter, input string) (value, error) {
+var amount = kind{name: "real", parse: func(parameter, input string) (value, error) {
 	if !amountSyntax.MatchString(input) {
 		return value{}, invalid(parameter, input)
 	}
 	return text.parse(parameter, input)
 }}
 
-var timeZone = kind{"string", func(parameter, input string) (value, error) {
+var timeZone = kind{name: "string", parse: func(parameter, input string) (value, error) {
 	zone, err := types.LoadZone(input)
 	if err != nil {
 		return value{}, invalid(parameter, input)
@@ -222,7 +236,7 @@ var timeZone = kind{"string", func(parameter, input string) (value, error) {
 	return typed(zone.String(), zone, func(v *Values, z *time.Location) { v.Format.Location = z }), nil
 }}
 
-var searchPath = kind{"string", func(parameter, input string) (value, error) {
+var searchPath = kind{name: "string", parse: func(parameter, input string) (value, error) {
 	schemas, ok := types.SplitIdentifiers(input, ',')
 	if !ok {
 		return value{}, invalid(parameter, input).WithDetail("List syntax is invalid.")

@@ -112,6 +112,11 @@ type Setting struct {
 	Type string
 	// Default is the built-in value.
 	Default string
+	// Unit is that of InUnits, which is otherwise Value.
+	Unit, InUnits string
+	// Choices are the values of an enum. Low and High bound an integer.
+	Choices   []string
+	Low, High int
 	// Fixed parameters cannot be set.
 	Fixed bool
 }
@@ -121,9 +126,14 @@ func (v *Values) All() []Setting {
 	all := make([]Setting, 0, len(definitions()))
 	for _, key := range sortedKeys() {
 		p := definitions()[key]
+		var unit string
+		if p.kind.isDuration {
+			unit = "ms"
+		}
 		all = append(all, Setting{
 			Name: p.name, Value: v.text[key], Description: p.description, Type: p.kind.name,
-			Default: p.initial, Fixed: p.scope == fixed,
+			Default: p.initial, Unit: unit, InUnits: p.kind.inUnits(v.text[key]), Choices: p.kind.choices, Low: p.kind.low, High: p.kind.high,
+			Fixed: p.scope == fixed,
 		})
 	}
 	return all

@@ -6,6 +6,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/stats"
 	"github.com/winnowdb/winnow/sketches"
 )
@@ -165,12 +166,12 @@ func (e *Estimator) skewedShare(a, b *stats.Column, domain float64) float64 {
 	return pairs / max(1, float64(a.Rows)*float64(b.Rows))
 }
 
-// minFilteredRows is the size below which a table is not worth a runtime filter.
+// minFilteredRows is the size below which a stored table is not worth a runtime filter. A virtual one computes each row.
 const minFilteredRows = 4096
 
 // WorthFiltering reports whether the keys of a built side are likely to rule out many rows of the table behind probeKey.
 func (e *Estimator) WorthFiltering(probeKey *expr.Expr, build plan.Node, buildKey *expr.Expr) bool {
-	if o, ok := e.originOf(probeKey); ok && o.relation.rows < minFilteredRows {
+	if o, ok := e.originOf(probeKey); ok && o.relation.rows < minFilteredRows && o.relation.scan.Table.Kind != schema.Virtual {
 		return false
 	}
 	scan, whole := build.(*plan.Scan)

@@ -45,7 +45,7 @@ func (e *Estimator) relationOf(scan *plan.Scan) *relation {
 	if r := e.scans[scan]; r != nil {
 		return r
 	}
-	r := &relation{Estimator: e, scan: scan, rows: guessedRows, columns: map[int]*stats.Column{}}
+	r := &relation{Estimator: e, scan: scan, rows: cmp.Or(scan.Table.AssumedRows, guessedRows), columns: map[int]*stats.Column{}}
 	if scan.Source == nil && e.Table != nil {
 		r.table = e.Table(scan.Table)
 	}
