@@ -84,13 +84,16 @@ func (r *copyReader) nextMessage() error {
 }
 
 // CopyOut implements backend.Client.
-func (c *conn) CopyOut(binary bool, columns int) io.WriteCloser {
+func (c *conn) CopyOut(ctx context.Context, binary bool, columns int) io.WriteCloser {
 	overall, codes := copyFormats(binary, columns)
 	c.out.send(&pgproto3.CopyOutResponse{OverallFormat: overall, ColumnFormatCodes: codes})
-	return copyWriter{&c.out}
+	return copyWriter{ctx, &c.out}
 }
 
-type copyWriter struct{ out *writer }
+type copyWriter struct {
+	ctx context.Context
+	out *writer
+}
 
 func (w copyWriter) Write(p []byte) (int, error) {
 	if len(p) > maxRowBytes {
@@ -99,7 +102,7 @@ func (w copyWriter) Write(p []byte) (int, error) {
 	start := len(w.out.buffer)
 	w.out.buffer = append(beginMessage(w.out.buffer, 'd'), p...)
 	endMessage(w.out.buffer, start)
-	return len(p), w.out.flushIfFull()
+	return len(p), w.out.flushRowsIfFull(w.ctx)
 }
 
 func (w copyWriter) Close() error {

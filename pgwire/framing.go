@@ -144,6 +144,8 @@ type writer struct {
 	to     io.Writer
 	buffer []byte
 	err    error
+	// abandoned, unless nil, gives the outcome of a write that a stopped statement left under way.
+	abandoned chan error
 }
 
 func (w *writer) send(message pgproto3.BackendMessage) {
@@ -161,23 +163,4 @@ func beginMessage(buffer []byte, kind byte) []byte { return append(buffer, kind,
 // endMessage completes the message that began at start.
 func endMessage(buffer []byte, start int) {
 	binary.BigEndian.PutUint32(buffer[start+1:], uint32(len(buffer)-start-1))
-}
-
-func (w *writer) flushIfFull() error {
-	if len(w.buffer) < flushBytes {
-		return w.err
-	}
-	return w.flush()
-}
-
-func (w *writer) flush() error {
-	if w.err == nil && len(w.buffer) > 0 {
-		if _, err := w.to.Write(w.buffer); err != nil {
-			w.err = errClientGone
-		}
-	}
-	if w.buffer = w.buffer[:0]; cap(w.buffer) > keptBytes {
-		w.buffer = nil
-	}
-	return w.err
 }

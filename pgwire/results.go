@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"context"
 	"encoding/binary"
 	"strings"
 	"unicode/utf8"
@@ -43,7 +44,7 @@ func (c *conn) Describe(columns []backend.Column) {
 }
 
 // Rows implements backend.Client. Values are encoded straight into the output buffer.
-func (c *conn) Rows(columns []backend.Column, env *types.Env) func(*vector.Batch) error {
+func (c *conn) Rows(ctx context.Context, columns []backend.Column, env *types.Env) func(*vector.Batch) error {
 	encoders := make([]vector.Encoder, len(columns))
 	for i, column := range columns {
 		encoders[i] = vector.Encoder{Env: env, Binary: column.Binary}
@@ -59,7 +60,7 @@ func (c *conn) Rows(columns []backend.Column, env *types.Env) func(*vector.Batch
 			}
 			endMessage(buffer, start)
 			c.out.buffer = buffer
-			if err := c.out.flushIfFull(); err != nil {
+			if err := c.out.flushRowsIfFull(ctx); err != nil {
 				return err
 			}
 		}

@@ -62,6 +62,26 @@ func TestStalledClientsBlockNoOne(t *testing.T) {
 	servertest.Expect(t, conn, "SELECT count(*) FROM t", "[[11]]")
 }
 
+func TestCancelStopsAStatementWhoseClientDoesNotRead(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	stalled, conn := servertest.Connect(t, server.DSN()), servertest.Connect(t, server.DSN())
+	servertest.Exec(t, conn, "CREATE TABLE t AS SELECT 1 AS a")
+	const flood = "SELECT repeat('x', 100), i FROM generate_series(1, 1e12::int8) i"
+	for _, sql := range []string{flood, "COPY (" + flood + ") TO STDOUT"} {
+		servertest.Exec(t, stalled, "BEGIN; DELETE FROM t")
+		reply := stalled.Exec(servertest.Context(t), sql)
+		awaitRows(t, conn, "SELECT count(*) FROM pg_stat_activity WHERE state = 'active'", "[[2]]")
+		// By the end of this the sockets are full. If they are not, the test only proves less.
+		servertest.Exec(t, conn, fmt.Sprintf("SELECT pg_sleep(0.2); SELECT pg_cancel_backend(%d)", stalled.PID()))
+		servertest.Expect(t, conn, "UPDATE t SET a = 1 RETURNING a", "[[1]]")
+		if err := reply.Close(); servertest.SQLState(err) != "57014" {
+			t.Errorf("%s: got %v", sql, err)
+		}
+		servertest.Expect(t, stalled, "ROLLBACK; TABLE t", "[[1]]")
+	}
+}
+
 func TestTimeoutEndsAStalledCopy(t *testing.T) {
 	t.Parallel()
 	conn := servertest.Connect(t, servertest.Start(t).DSN())

@@ -83,8 +83,8 @@ type Client interface {
 	Notice(severity pgerr.Severity, notice *pgerr.Error)
 	// Describe announces the rows of a statement within Query.
 	Describe(columns []Column)
-	// Rows returns a function that sends rows. It does not keep the batch.
-	Rows(columns []Column, env *types.Env) func(*vector.Batch) error
+	// Rows returns a function that sends rows. It does not keep the batch, and stops waiting for the client when ctx ends.
+	Rows(ctx context.Context, columns []Column, env *types.Env) func(*vector.Batch) error
 	// Complete ends a statement with its command tag.
 	Complete(tag string)
 	// Empty stands in for Complete when there was no statement.
@@ -95,7 +95,7 @@ type Client interface {
 	CopyIn(ctx context.Context, binary bool, columns int) (io.Reader, error)
 	// CopyOut starts sending COPY data. Each Write is one message, and clients expect one row in each.
 	// Close marks the end, and is not called after an error.
-	CopyOut(binary bool, columns int) io.WriteCloser
+	CopyOut(ctx context.Context, binary bool, columns int) io.WriteCloser
 }
 
 // Column describes one column of a result.

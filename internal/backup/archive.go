@@ -64,7 +64,7 @@ func Write(ctx context.Context, db *txn.DB, out io.Writer, task *progress.Task) 
 			}
 		}
 		task.Enter("streaming database files")
-		files, err = archive(members, task.CountWrites(interruptible{ctx, out}))
+		files, err = archive(members, task.CountWrites(out))
 		return err
 	})
 	if err != nil && ctx.Err() != nil {
@@ -133,17 +133,4 @@ func (m member) addTo(w *tar.Writer) error {
 	}
 	_, err = io.Copy(w, file)
 	return err
-}
-
-// interruptible is a writer that fails once its context has ended.
-type interruptible struct {
-	ctx context.Context
-	out io.Writer
-}
-
-func (w interruptible) Write(p []byte) (int, error) {
-	if err := context.Cause(w.ctx); err != nil {
-		return 0, err
-	}
-	return w.out.Write(p)
 }

@@ -27,7 +27,7 @@ func (s *session) backup(ctx context.Context, stmt *pg_query.CopyStmt) (*result,
 	}
 	task := &progress.Task{Command: progress.Backup}
 	defer s.showProgress(task)()
-	out := s.client.CopyOut(true, 0)
+	out := s.client.CopyOut(ctx, true, 0)
 	files, err := backup.Write(ctx, s.engine.db, out, task)
 	if err != nil {
 		return nil, err

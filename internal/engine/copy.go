@@ -198,7 +198,7 @@ func (s *session) copyTo(ctx context.Context, c command, stmt *pg_query.CopyStmt
 	if stmt.Filename != "" {
 		return s.copyToFile(stmt.Filename, write)
 	}
-	out := s.client.CopyOut(format.Binary, len(names))
+	out := s.client.CopyOut(ctx, format.Binary, len(names))
 	rows, err := write(out)
 	if err != nil {
 		return 0, err

@@ -155,7 +155,7 @@ func (s *session) Execute(ctx context.Context, name string, maxRows int64) (susp
 				return err
 			}
 		}
-		sent, err = p.read(ctx, maxRows, s.sender(p.result, p.columns))
+		sent, err = p.read(ctx, maxRows, s.sender(ctx, p.result, p.columns))
 		return err
 	})
 	var tag string

@@ -48,8 +48,8 @@ func (r *result) close() {
 }
 
 // sender returns the function that sends a result's rows, in the session's present formats.
-func (s *session) sender(r *result, columns []backend.Column) emitter {
-	return s.client.Rows(columns, s.formatOf(r))
+func (s *session) sender(ctx context.Context, r *result, columns []backend.Column) emitter {
+	return s.client.Rows(ctx, columns, s.formatOf(r))
 }
 
 func (s *session) formatOf(r *result) *types.Env {

@@ -82,7 +82,7 @@ func (s *session) runSimple(ctx context.Context, parsed sqlfront.Statement) (tag
 		var sent int64
 		if r.rows != nil {
 			s.client.Describe(r.columns)
-			sent, err = r.rows.read(ctx, allRows, s.sender(r, r.columns))
+			sent, err = r.rows.read(ctx, allRows, s.sender(ctx, r, r.columns))
 		}
 		tag = r.tagFor(sent)
 		return err
