@@ -49,7 +49,7 @@ func (r *Reader) readBloom(f *File, offset int64) ([]byte, error) {
 		return nil, err
 	}
 	var header meta.BloomHeader
-	n, err := meta.Decode(data, &header)
+	n, err := meta.Decode(data, &header, nil)
 	if err != nil || header.Bytes <= 0 || header.Bytes%bloom.BlockSize != 0 {
 		return nil, errors.New("a bloom filter has an invalid header")
 	}

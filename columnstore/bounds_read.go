@@ -18,7 +18,7 @@ func (f *File) readChunkBounds(c *chunk, column *leaf, m *meta.Column, rows int6
 		var own meta.OwnBounds
 		encoded, err := base64.StdEncoding.DecodeString(text)
 		if err == nil {
-			_, err = meta.Decode(encoded, &own)
+			_, err = meta.Decode(encoded, &own, nil)
 		}
 		if err != nil {
 			return err
@@ -48,7 +48,9 @@ func (f *File) readChunkBounds(c *chunk, column *leaf, m *meta.Column, rows int6
 }
 
 func (f *File) trustsBounds(column *leaf) bool {
-	return f.own || column.ordered && column.form.HasOrder()
+	// Before it was renamed, parquet-cpp compared the bytes of decimals without regard to their sign.
+	misordered := column.form.IsBytesDecimal() && strings.HasPrefix(f.createdBy, "parquet-cpp version")
+	return column.form.HasOrder() && (f.own || column.ordered && !misordered)
 }
 
 // byParquetGo reports a writer whose blooms and page bounds can leave values out.

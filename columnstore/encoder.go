@@ -129,7 +129,7 @@ func (e *Encoder) cutPages(batch *vector.Batch) {
 }
 
 func (e *Encoder) encodeChunk(column Column, chunk *Chunk, out *encodedChunk) error {
-	f, present := form.Of(column.Type), e.withoutNulls(chunk.Values)
+	f, present := column.form(), e.withoutNulls(chunk.Values)
 	if err := f.Store(&e.stored, present); err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"math"
-	"os"
 	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -32,23 +31,6 @@ type Cache = cache.Cache
 // NewCache returns a cache that takes up to half of the budget, and shrinks when queries need the memory.
 func NewCache(budget *memory.Budget) *Cache { return cache.New(budget) }
 
-// Location says where a file is. What is cached is found again by Path, Size and Version.
-type Location struct {
-	// Root, unless nil, is the directory that Path lies under and may not leave.
-	Root *os.Root
-	Path string
-	Size int64
-	// Version tells apart files that had the same path, such as by their times of modification.
-	Version int64
-}
-
-func (l Location) open() (*os.File, error) {
-	if l.Root != nil {
-		return l.Root.Open(l.Path)
-	}
-	return os.Open(l.Path)
-}
-
 // File is the footer of a Parquet file. It holds no descriptor, and is safe for concurrent use.
 type File struct {
 	location Location
@@ -60,6 +42,8 @@ type File struct {
 	columns   []Column
 	leaves    []leaf
 	groups    []rowGroup
+	// chunks is how many each row group has, those of nested columns included.
+	chunks int
 }
 
 type rowGroup struct {
@@ -91,11 +75,7 @@ type chunk struct {
 
 // Open reads a file's footer, or finds it in the cache.
 func Open(c *Cache, location Location) (*File, error) {
-	key := cache.Key{Path: location.Path, Size: location.Size, Version: location.Version}
-	if location.Root != nil {
-		key.Path = location.Root.Name() + string(os.PathSeparator) + key.Path
-	}
-	return cache.Load(c, key, func() (*File, int64, error) {
+	return cache.Load(c, location.key(), func() (*File, int64, error) {
 		f, reader := &File{location: location, cache: c}, &Reader{}
 		defer reader.Close()
 		size, err := f.readFooter(reader)
@@ -109,9 +89,9 @@ func (f *File) describe(err error) error {
 		return err
 	}
 	if known, ok := errors.AsType[*pgerr.Error](err); ok {
-		return known.WithWhere("reading %q", f.location.Path)
+		return known.WithWhere("reading %q", f.location.Name())
 	}
-	return pgerr.New(pgerr.DataCorrupted, "invalid Parquet file %q: %w", f.location.Path, err)
+	return pgerr.New(pgerr.DataCorrupted, "invalid Parquet file %q: %w", f.location.Name(), err)
 }
 
 func (f *File) readFooter(reader *Reader) (size int64, err error) {
@@ -134,8 +114,10 @@ func (f *File) readFooter(reader *Reader) (size int64, err error) {
 	if err != nil {
 		return 0, err
 	}
+	reserved := f.cache.Budget().NewReservation()
+	defer reserved.Release()
 	var footer meta.File
-	if _, err := meta.Decode(sealed[meta.ChecksumBytes:], &footer); err != nil {
+	if _, err := meta.Decode(sealed[meta.ChecksumBytes:], &footer, reserved.Grow); err != nil {
 		return 0, err
 	}
 	f.createdBy, f.own = strings.Clone(footer.CreatedBy), footer.CreatedBy == createdBy
@@ -144,6 +126,9 @@ func (f *File) readFooter(reader *Reader) (size int64, err error) {
 	}
 	if err == nil {
 		err = f.readSchema(&footer)
+	}
+	if err == nil && f.location.As != nil {
+		f.location.As.apply(f)
 	}
 	if err == nil {
 		err = f.readRowGroups(&footer)
@@ -159,7 +144,7 @@ func (f *File) readRowGroups(footer *meta.File) error {
 		if stored.Rows == 0 {
 			continue
 		}
-		if len(stored.Chunks) < len(f.leaves) {
+		if len(stored.Chunks) < f.chunks {
 			return errors.New("a row group lacks a column")
 		}
 		group := rowGroup{first: f.rows, rows: uint32(stored.Rows), chunks: make([]chunk, len(f.leaves))}
@@ -167,9 +152,6 @@ func (f *File) readRowGroups(footer *meta.File) error {
 			column := &f.leaves[i]
 			if column.refusal != nil {
 				continue
-			}
-			if column.chunk >= len(stored.Chunks) {
-				return errors.New("a row group lacks a column")
 			}
 			if err := f.readChunk(&group.chunks[i], column, &stored.Chunks[column.chunk], stored.Rows); err != nil {
 				return err
@@ -182,11 +164,17 @@ func (f *File) readRowGroups(footer *meta.File) error {
 
 func (f *File) readChunk(c *chunk, column *leaf, stored *meta.Chunk, rows int64) error {
 	m := &stored.Column
+	if stored.Encryption.Valid {
+		return pgerr.Unsupported("a column that is encrypted in only some row groups")
+	}
 	if stored.Path != "" {
 		return pgerr.Unsupported("a column whose pages lie in another file")
 	}
 	if m.Type != column.form.Physical {
 		return errors.New("a column chunk has another type than its column")
+	}
+	if m.Values != rows {
+		return errors.New("the columns of a row group differ in length")
 	}
 	c.pages, c.codec = extent{m.DataOffset, m.CompressedBytes}, m.Codec
 	if m.DictionaryOffset >= int64(len(magic)) && m.DictionaryOffset < m.DataOffset {

@@ -82,7 +82,7 @@ func (r *Reader) readPageHeader(f *File, offset int64) (header meta.PageHeader, 
 			return header, 0, err
 		}
 		header = meta.PageHeader{}
-		if length, err = meta.Decode(data, &header); err == nil || try >= min(lastTry, f.location.Size-offset) {
+		if length, err = meta.Decode(data, &header, nil); err == nil || try >= min(lastTry, f.location.Size-offset) {
 			return header, length, err
 		}
 	}

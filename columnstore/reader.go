@@ -107,7 +107,9 @@ func readStruct[T meta.Struct](r *Reader, f *File, e extent, value *T) error {
 		err = meta.CheckSeal(data)
 	}
 	if err == nil {
-		_, err = meta.Decode(data[sealBytes:], value)
+		reserved := f.cache.Budget().NewReservation()
+		defer reserved.Release()
+		_, err = meta.Decode(data[sealBytes:], value, reserved.Grow)
 	}
 	return err
 }

@@ -154,7 +154,7 @@ func TestDamageNeverChangesAValue(t *testing.T) {
 				t.Fatalf("a flipped bit at %d changed column %d", at, column)
 			}
 		}
-		if err != nil && !pgerr.Is(err, pgerr.DataCorrupted) && !pgerr.Is(err, pgerr.OutOfMemory) {
+		if err != nil && !pgerr.Is(err, pgerr.DataCorrupted) && !pgerr.Is(err, pgerr.OutOfMemory) && !pgerr.Is(err, pgerr.FeatureNotSupported) {
 			t.Fatalf("a flipped bit at %d gave %s: %v", at, pgerr.From(err).Code, err)
 		}
 		data[at] ^= 0x10

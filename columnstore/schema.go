@@ -3,6 +3,7 @@ package columnstore
 import (
 	"encoding/json"
 	"errors"
+	"math"
 	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -32,6 +33,21 @@ type Column struct {
 	// Field is the field id, or 0 if there is none.
 	Field int32
 	Type  types.Type
+	// Standard asks a writer to store an interval as Parquet's INTERVAL, which other readers know. Every value must
+	// be one that [FitsStandardInterval].
+	Standard bool
+}
+
+// FitsStandardInterval reports whether no part of an interval is negative, and its time is in whole milliseconds that fit 32 bits.
+func FitsStandardInterval(p types.Period) bool {
+	return p.Months >= 0 && p.Days >= 0 && p.Micros >= 0 && p.Micros%1000 == 0 && p.Micros/1000 <= math.MaxUint32
+}
+
+func (c Column) form() form.Form {
+	if c.Standard && c.Type.OID == types.IntervalOID {
+		return form.StandardInterval()
+	}
+	return form.Of(c.Type)
 }
 
 // leaf is how a top-level column is stored.
@@ -47,6 +63,9 @@ type leaf struct {
 
 // Readable returns nil, or the error that says why a column cannot be read. Such a column has no Type.
 func (f *File) Readable(column int) error { return f.leaves[column].refusal }
+
+// Untyped reports a column that holds only NULL, and whose writer knew no type for it.
+func (f *File) Untyped(column int) bool { return f.leaves[column].form.Untyped }
 
 // Find returns the position of the column with a field id, or -1.
 func (f *File) Find(field int32) int {
@@ -71,7 +90,7 @@ func (f *File) readSchema(footer *meta.File) error {
 	if err != nil {
 		return err
 	}
-	elements, chunks := footer.Schema[1:], 0
+	elements := footer.Schema[1:]
 	for range footer.Schema[0].NumChildren.V {
 		size, leaves := subtree(elements)
 		if size == 0 {
@@ -79,14 +98,18 @@ func (f *File) readSchema(footer *meta.File) error {
 		}
 		e := elements[0]
 		column := Column{Name: strings.Clone(e.Name), Field: e.FieldID}
-		l := leaf{optional: e.RepetitionType.V == format.Optional, chunk: chunks}
-		l.ordered = chunks < len(footer.ColumnOrders) && footer.ColumnOrders[chunks].OfType.Valid
+		l := leaf{optional: e.RepetitionType.V == format.Optional, chunk: f.chunks}
+		l.ordered = l.chunk < len(footer.ColumnOrders) && footer.ColumnOrders[l.chunk].OfType.Valid
 		known := true
 		switch {
 		case size > 1 || leaves == 0 || e.RepetitionType.V == format.Repeated:
 			l.refusal = pgerr.Unsupported("the nested column %q", column.Name)
+		case e.Type.V < format.Boolean || e.Type.V > format.FixedLenByteArray:
+			return errSchema
+		case isEncrypted(footer, l.chunk):
+			l.refusal = pgerr.Unsupported("the encrypted column %q", column.Name)
 		case f.own && len(f.columns) < len(ownTypes):
-			l.form = form.Of(ownTypes[len(f.columns)])
+			l.form = Column{Type: ownTypes[len(f.columns)], Standard: e.ConvertedType.Valid}.form()
 		default:
 			l.form, known = form.OfElement(e)
 		}
@@ -97,13 +120,17 @@ func (f *File) readSchema(footer *meta.File) error {
 			column.Type = l.form.Type
 		}
 		f.columns, f.leaves = append(f.columns, column), append(f.leaves, l)
-		elements, chunks = elements[size:], chunks+leaves
+		elements, f.chunks = elements[size:], f.chunks+leaves
 	}
 	return nil
 }
 
+func isEncrypted(footer *meta.File, chunk int) bool {
+	return len(footer.RowGroups) > 0 && chunk < len(footer.RowGroups[0].Chunks) && footer.RowGroups[0].Chunks[chunk].Encryption.Valid
+}
+
 // subtree measures the tree that elements start with. Its size is 0 if it is cut short.
-func subtree(elements []format.SchemaElement) (size, leaves int) {
+func subtree(elements []meta.Element) (size, leaves int) {
 	for open := 1; open > 0; size++ {
 		if size == len(elements) || elements[size].NumChildren.V < 0 {
 			return 0, 0

@@ -7,9 +7,7 @@ import (
 	"io"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/winnowdb/winnow/columnstore/internal/form"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/internal/types"
 )
@@ -128,10 +126,10 @@ func (w *Writer) indexChunk(c *encodedChunk) (stored meta.Chunk, err error) {
 func (w *Writer) describeColumns() error {
 	footer, columnTypes := &w.footer, make([]types.Type, len(w.columns))
 	footer.Version, footer.CreatedBy = 2, createdBy
-	footer.Schema = []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(w.columns)))}}
+	footer.Schema = []meta.Element{{Name: "schema", NumChildren: thrift.New(int32(len(w.columns)))}}
 	for i, column := range w.columns {
 		columnTypes[i] = column.Type
-		footer.Schema = append(footer.Schema, form.Of(column.Type).Element(column.Name, column.Field))
+		footer.Schema = append(footer.Schema, column.form().Element(column.Name, column.Field))
 		footer.ColumnOrders = append(footer.ColumnOrders, meta.ColumnOrder{OfType: thrift.New(struct{}{})})
 	}
 	text, err := json.Marshal(columnTypes)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/types"
 )
 
@@ -68,10 +69,24 @@ func (s *Store) SaveSummaries(summaries []ColumnStats) error {
 }
 
 // PruneSummaries removes a table's summaries of partitions and columns that it no longer has.
-func (s *Store) PruneSummaries(table *schema.Table) error {
+func (s *Store) PruneSummaries(ctx context.Context, table *schema.Table, rows *snapshot.Table) error {
+	var key string
+	var gone []string
+	err := s.each(ctx, `SELECT DISTINCT partition_key FROM column_stats WHERE table_oid = $1`, []any{int64(table.OID)}, []any{&key}, func() error {
+		if (key != "" || rows.PartitionCount() == 0) && rows.Partition(key) == nil {
+			gone = append(gone, key)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	return s.write(func(w *writer) {
-		w.exec(`DELETE FROM column_stats WHERE table_oid = $1 AND length(partition_key) > 0
-			AND partition_key NOT IN (SELECT partition_key FROM partitions WHERE table_oid = $1)`, int64(table.OID))
+		for _, key := range gone {
+			for _, field := range table.Fields() {
+				w.exec(`DELETE FROM column_stats WHERE table_oid = $1 AND field = $2 AND partition_key = $3`, int64(table.OID), int64(field), []byte(key))
+			}
+		}
 		for field := schema.FieldID(1); field <= table.LastField; field++ {
 			if table.FieldPosition(field) < 0 {
 				w.exec(`DELETE FROM column_stats WHERE table_oid = $1 AND field = $2`, int64(table.OID), int64(field))

@@ -21,6 +21,8 @@ type commands struct {
 	Import importCommand `cmd:"" help:"Load CSV, TSV or Parquet files into a running server, making their tables if need be."`
 	Backup backupCommand `cmd:"" help:"Copy a running server into a new data directory."`
 
+	Metadata metadataCommand `cmd:"" help:"Update, validate or list the locations of tables' files in a running server."`
+
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
 }
 

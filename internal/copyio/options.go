@@ -1,4 +1,4 @@
-// Package copyio reads and writes the text, CSV and binary formats of COPY, by PostgreSQL's rules.
+// Package copyio reads and writes the text, CSV and binary formats of COPY, by PostgreSQL's rules, and Parquet.
 //
 // Input is cut into chunks of whole rows under a lock, and the chunks are parsed in parallel as the
 // morsels of a scan. Whatever the number of workers, the error reported is that of the first bad row.
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/settings"
 	"github.com/winnowdb/winnow/internal/types"
@@ -36,7 +37,10 @@ type Option struct {
 
 // Format is a checked set of options.
 type Format struct {
-	Binary bool
+	// Binary is set for Parquet too.
+	Binary, Parquet bool
+
+	compression string
 
 	csv                      bool
 	delimiter, quote, escape byte
@@ -53,7 +57,7 @@ func (f *Format) UsesDefaults() bool { return f.useDefault != nil }
 
 var optionNames = []string{
 	"format", "freeze", "delimiter", "null", "default", "header", "quote", "escape",
-	"force_quote", "force_not_null", "force_null", "encoding",
+	"force_quote", "force_not_null", "force_null", "encoding", "compression",
 }
 
 type optionSet map[string]Option
@@ -110,7 +114,7 @@ func (given optionSet) has(name string) bool {
 
 // checkValues checks the options that need a value, and those that change nothing.
 func (given optionSet) checkValues() error {
-	for _, name := range []string{"format", "delimiter", "null", "default", "quote", "escape", "encoding"} {
+	for _, name := range []string{"format", "delimiter", "null", "default", "quote", "escape", "encoding", "compression"} {
 		if given.has(name) && given[name].Value == nil {
 			return pgerr.New(pgerr.SyntaxError, "%s requires a parameter", name)
 		}
@@ -133,7 +137,7 @@ func (f *Format) readKind(given optionSet) error {
 	case "binary":
 		f.Binary = true
 	case "parquet":
-		return pgerr.Unsupported("COPY in format parquet")
+		f.Binary, f.Parquet = true, true
 	default:
 		return pgerr.New(pgerr.InvalidParameterValue, "COPY format %q not recognized", name).At(given["format"].Offset)
 	}
@@ -167,6 +171,15 @@ func notAvailable(format string, args ...any) error {
 
 // checkApplies refuses the options that belong to another format or direction.
 func (f *Format) checkApplies(given optionSet, direction Direction) error {
+	if given.has("compression") {
+		if !f.Parquet || direction == From {
+			return pgerr.New(pgerr.SyntaxError, `option "compression" is only for COPY TO in format parquet`).At(given["compression"].Offset)
+		}
+		f.compression = strings.ToLower(given.text("compression", ""))
+		if _, err := columnstore.NewEncoder(nil, columnstore.Options{Compression: f.compression}); err != nil {
+			return err
+		}
+	}
 	for _, name := range []string{"delimiter", "null", "default"} {
 		if f.Binary && given.has(name) {
 			return pgerr.New(pgerr.SyntaxError, "cannot specify %s in BINARY mode", strings.ToUpper(name))

@@ -25,6 +25,8 @@ func (r *Runner) alterTable(stmt *pg_query.AlterTableStmt) error {
 		cmd := node.GetAlterTableCmd()
 		if cmd.Subtype == pg_query.AlterTableType_AT_ChangeOwner {
 			err = r.setOwner(r.Catalog().Relation(table.OID), cmd.Newowner)
+		} else if table.Kind == schema.Foreign {
+			err = r.alterForeign(r.Catalog().Relation(table.OID), cmd)
 		} else if err = requireKind(table, schema.Managed); err == nil {
 			err = r.alter(r.Catalog().Relation(table.OID), cmd)
 		}
@@ -36,6 +38,10 @@ func (r *Runner) alterTable(stmt *pg_query.AlterTableStmt) error {
 }
 
 var wordStart = regexp.MustCompile(`\B[A-Z]`)
+
+func actionName(cmd *pg_query.AlterTableCmd) string {
+	return "ALTER TABLE ... " + strings.ToUpper(wordStart.ReplaceAllString(strings.TrimPrefix(cmd.Subtype.String(), "AT_"), " $0"))
+}
 
 func (r *Runner) alter(table *schema.Table, cmd *pg_query.AlterTableCmd) error {
 	switch cmd.Subtype {
@@ -59,8 +65,7 @@ func (r *Runner) alter(table *schema.Table, cmd *pg_query.AlterTableCmd) error {
 	}
 	action := columnActions[cmd.Subtype]
 	if action == nil {
-		words := wordStart.ReplaceAllString(strings.TrimPrefix(cmd.Subtype.String(), "AT_"), " $0")
-		return pgerr.Unsupported("ALTER TABLE ... %s", strings.ToUpper(words))
+		return pgerr.Unsupported("%s", actionName(cmd))
 	}
 	position, err := ColumnPosition(table, cmd.Name)
 	if err != nil {

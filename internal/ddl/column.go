@@ -51,7 +51,7 @@ func checkColumnType(table *schema.Table, name string, t types.Type) error {
 	switch info := t.Info(); {
 	case info.Category == types.PseudoCategory, info.Category == types.UnknownCategory:
 		return pgerr.New(pgerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, name, t)
-	case !info.Storable && table.Kind == schema.Managed:
+	case !info.Storable && table.HasFiles():
 		return pgerr.Unsupported(`column "%s" of type %s`, name, t).WithHint("Store it as text.")
 	}
 	return nil

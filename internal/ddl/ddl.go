@@ -49,6 +49,8 @@ func (r *Runner) dispatch() (tag string, run func() error) {
 	switch n := r.SQL.Node.Node.(type) {
 	case *pg_query.Node_CreateStmt:
 		return "CREATE TABLE", func() error { return r.createTable(n.CreateStmt) }
+	case *pg_query.Node_CreateForeignTableStmt:
+		return "CREATE FOREIGN TABLE", func() error { return r.createForeignTable(n.CreateForeignTableStmt) }
 	case *pg_query.Node_ViewStmt:
 		return "CREATE VIEW", func() error { return r.createView(n.ViewStmt) }
 	case *pg_query.Node_CreateSeqStmt:

@@ -80,9 +80,10 @@ func (r *Runner) lookupLocked(name schema.Name) (*schema.Table, error) {
 }
 
 var relationKinds = map[pg_query.ObjectType]schema.Kind{
-	pg_query.ObjectType_OBJECT_TABLE:    schema.Managed,
-	pg_query.ObjectType_OBJECT_VIEW:     schema.View,
-	pg_query.ObjectType_OBJECT_SEQUENCE: schema.Sequence,
+	pg_query.ObjectType_OBJECT_TABLE:         schema.Managed,
+	pg_query.ObjectType_OBJECT_FOREIGN_TABLE: schema.Foreign,
+	pg_query.ObjectType_OBJECT_VIEW:          schema.View,
+	pg_query.ObjectType_OBJECT_SEQUENCE:      schema.Sequence,
 }
 
 func requireKind(table *schema.Table, kind schema.Kind) error {

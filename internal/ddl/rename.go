@@ -120,7 +120,7 @@ func (r *Runner) renameColumn(table *schema.Table, from, to string) error {
 	for i, index := range changed.Indexes {
 		changed.Indexes[i].Keys = renameAll(index.Keys)
 	}
-	if slices.Equal(changed.PartitionBy, table.PartitionBy) {
+	if slices.Equal(changed.PartitionBy, table.PartitionBy) || table.Kind == schema.Foreign {
 		r.Define(changed)
 		return nil
 	}

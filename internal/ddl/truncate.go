@@ -15,7 +15,9 @@ func (r *Runner) truncate(stmt *pg_query.TruncateStmt) error {
 	var tables []types.OID
 	for _, node := range stmt.Relations {
 		table, err := r.lookupStored(RelationName(node.GetRangeVar()))
-		if err == nil {
+		if err == nil && table.Kind == schema.Foreign {
+			err = pgerr.Unsupported("changing the rows of foreign table %q", table.Name)
+		} else if err == nil {
 			err = requireKind(table, schema.Managed)
 		}
 		if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/modify"
 	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/progress"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/types"
@@ -57,7 +58,10 @@ func (st *statement) copiedColumns(stmt *pg_query.CopyStmt) (table *schema.Table
 	if table, err = st.catalog.Lookup(ddl.RelationName(stmt.Relation)); err != nil {
 		return nil, nil, nil, err
 	}
-	if table.Kind != schema.Managed {
+	if table.Kind == schema.Foreign && stmt.IsFrom {
+		return nil, nil, nil, pgerr.Unsupported("changing the rows of foreign table %q", table.Name)
+	}
+	if !table.HasFiles() {
 		return nil, nil, nil, pgerr.New(pgerr.WrongObjectType, `cannot copy to or from "%s", which is not a table`, table.Name).
 			WithHint("Try the COPY (SELECT ...) TO variant.")
 	}
@@ -104,7 +108,12 @@ func (st *statement) copyFrom(stmt *pg_query.CopyStmt) (int64, error) {
 	source.Input = func() (io.Reader, error) {
 		return st.session.client.CopyIn(st.env.Context, source.Format.Binary, len(names))
 	}
-	if stmt.Filename != "" {
+	var input plan.Source = source
+	if source.Format.Parquet {
+		var done func()
+		input, done = st.parquetSource(stmt, source.Columns)
+		defer done()
+	} else if stmt.Filename != "" {
 		file, err := st.session.openFile(stmt.Filename, os.O_RDONLY)
 		if err != nil {
 			return 0, err
@@ -116,7 +125,7 @@ func (st *statement) copyFrom(stmt *pg_query.CopyStmt) (int64, error) {
 		source.Input = func() (io.Reader, error) { return file, nil }
 	}
 
-	query, err := st.binder(command{}).BindCopyFrom(table, positions, source, stmt.WhereClause)
+	query, err := st.binder(command{}).BindCopyFrom(table, positions, input, stmt.WhereClause)
 	if err != nil {
 		return 0, err
 	}
@@ -194,6 +203,11 @@ func (s *session) copyTo(ctx context.Context, c command, stmt *pg_query.CopyStmt
 			return 0, err
 		}
 		return rows, writer.Finish()
+	}
+	if format.Parquet {
+		if write, err = s.parquetWriter(ctx, r, format, names, task); err != nil {
+			return 0, err
+		}
 	}
 	if stmt.Filename != "" {
 		return s.copyToFile(stmt.Filename, write)

@@ -18,6 +18,7 @@ import (
 	"github.com/winnowdb/winnow/internal/durable"
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/function"
+	"github.com/winnowdb/winnow/internal/location"
 	"github.com/winnowdb/winnow/internal/maintain"
 	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/monitor"
@@ -37,7 +38,7 @@ type Config struct {
 	Metastore string
 	// MemoryLimit is the budget of all queries and caches, in bytes.
 	MemoryLimit int64
-	// AllowedPaths are the folders in which COPY may read and write files.
+	// AllowedPaths are the folders in which COPY and foreign tables may open files.
 	AllowedPaths []string
 	// Password, unless empty, becomes that of the first role.
 	Password string
@@ -71,6 +72,7 @@ type Engine struct {
 	activities  activities
 	metrics     *monitor.Metrics
 	log         zerolog.Logger
+	locations   *location.Store
 }
 
 // Open opens the data directory, or makes a new one.
@@ -88,6 +90,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	if err != nil {
 		return nil, err
 	}
+	e.locations = location.NewStore(e.db.Metastore().Dir(), e.paths.resolve, e.cache)
 	stored, err := e.db.Metastore().Settings(ctx)
 	if err == nil {
 		e.settings, err = settings.NewSystem(stored)
@@ -127,7 +130,7 @@ func (e *Engine) backgroundAccess(ctx context.Context) (*tableio.Access, func())
 	store, end := e.db.Background(&values)
 	env := &function.Env{Context: ctx, Memory: e.memory.Child()}
 	access := &tableio.Access{
-		Statement: store, Env: &expr.Env{Env: env}, Compiler: &sqlfront.Binder{Catalog: store, Env: &env.Env}, Cache: e.cache, Stats: e.stats,
+		Statement: store, Env: &expr.Env{Env: env}, Compiler: &sqlfront.Binder{Catalog: store, Env: &env.Env}, Cache: e.cache, Stats: e.stats, Locations: e.locations,
 		Notify: func(_ pgerr.Severity, warning *pgerr.Error) { e.log.Warn().Msg(warning.Message) },
 	}
 	return access, func() {

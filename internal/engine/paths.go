@@ -28,21 +28,26 @@ func allowPaths(dirs []string) (paths allowedPaths, _ error) {
 	return paths, nil
 }
 
-// open opens a regular file that lies in one of the folders. Neither ".." nor a link can lead out of it.
-func (p allowedPaths) open(path string, flags int) (*os.File, error) {
+// resolve returns the folder that a path lies in, and the rest of the path.
+func (p allowedPaths) resolve(path string) (root, within string, _ error) {
 	if !filepath.IsAbs(path) {
-		return nil, pgerr.New(pgerr.InvalidName, `the path "%s" of a file on the server must be absolute`, path)
+		return "", "", pgerr.New(pgerr.InvalidName, `the path "%s" of a file on the server must be absolute`, path)
 	}
 	for _, dir := range p {
 		if within, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(within) {
-			return openWithin(dir, within, flags)
+			return dir, within, nil
 		}
 	}
-	return nil, pgerr.New(pgerr.InsufficientPrivilege, `permission denied for file "%s"`, path).
+	return "", "", pgerr.New(pgerr.InsufficientPrivilege, `permission denied for file "%s"`, path).
 		WithHint(`Start the server with --allow-path for its folder, or use psql's \copy.`)
 }
 
-func openWithin(dir, name string, flags int) (*os.File, error) {
+// open opens a regular file that lies in one of the folders. Neither ".." nor a link can lead out of it.
+func (p allowedPaths) open(path string, flags int) (*os.File, error) {
+	dir, name, err := p.resolve(path)
+	if err != nil {
+		return nil, err
+	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err

@@ -44,8 +44,16 @@ func (s *session) spooled(columnTypes []types.Type, produce func(emitter) error)
 
 // detach reads the rest of a result's rows now, so that they no longer depend on what produces them.
 func (s *session) detach(ctx context.Context, r *result) error {
+	return s.detachSeeing(ctx, r, func(*vector.Batch) {})
+}
+
+// detachSeeing is detach that shows the rows to see as they pass.
+func (s *session) detachSeeing(ctx context.Context, r *result, see func(*vector.Batch)) error {
 	rest, err := s.spooled(columnTypes(r.columns), func(emit emitter) error {
-		_, err := r.rows.read(ctx, allRows, emit)
+		_, err := r.rows.read(ctx, allRows, func(batch *vector.Batch) error {
+			see(batch)
+			return emit(batch)
+		})
 		return err
 	})
 	if err == nil {

@@ -57,7 +57,8 @@ func (s *session) newStatement(ctx context.Context) *statement {
 	st.env.Context, st.cancel = context.WithCancelCause(context.Background())
 	st.unlink = context.AfterFunc(ctx, func() { st.cancel(context.Cause(ctx)) })
 	st.Access = tableio.Access{Statement: store, Env: &expr.Env{Env: &st.env}, Compiler: st.binder(command{}), Cache: s.engine.cache, Notify: s.notify}
-	st.Stats, st.catalog.Statistics = s.engine.stats, st.Statistics
+	st.Stats, st.Locations = s.engine.stats, s.engine.locations
+	st.catalog.Statistics, st.catalog.Storage = st.Statistics, &st.Access
 	return st
 }
 
@@ -170,7 +171,7 @@ func (st *statement) run(p planned, profile *plan.Profile, emit emitter) (int64,
 }
 
 func (st *statement) source(table *schema.Table) (plan.Source, error) {
-	if table.Kind != schema.Managed {
+	if !table.HasFiles() {
 		return st.catalog.Source(table), nil
 	}
 	rows, err := st.Rows(table)

@@ -64,7 +64,9 @@ func (s *session) vacuum(ctx context.Context, stmt *pg_query.VacuumStmt) (tag st
 		if options.verbose {
 			analysis.Report = func(message string) { s.notify(pgerr.Info, pgerr.New(pgerr.SuccessfulCompletion, "%s", message)) }
 		}
-		if stmt.IsVacuumcmd {
+		if targets[i].table.Kind == schema.Foreign {
+			analysis.Foreign = targets[i].table
+		} else if stmt.IsVacuumcmd {
 			err = s.merge(ctx, targets[i].table, options)
 		}
 		if err == nil {
@@ -104,7 +106,9 @@ func (s *session) maintainedTables(ctx context.Context, names []*pg_query.Node) 
 	defer st.closeUnread()
 	if len(names) == 0 {
 		for _, table := range st.catalog.TablesWhere(st.Rights().MayMaintain) {
-			targets = append(targets, maintained{table: table})
+			if table.Kind == schema.Managed { // as in PostgreSQL, a foreign table is read only when it is named
+				targets = append(targets, maintained{table: table})
+			}
 		}
 	}
 	for _, node := range names {
@@ -123,7 +127,7 @@ func (s *session) maintainedTables(ctx context.Context, names []*pg_query.Node) 
 		}
 		if !st.Rights().MayMaintain(table) {
 			s.warn(pgerr.GeneralWarning, `permission denied to vacuum or analyze "%s", skipping it`, table.Name)
-		} else if table.Kind == schema.Managed {
+		} else if table.HasFiles() {
 			targets = append(targets, target)
 		} else {
 			s.warn(pgerr.GeneralWarning, `skipping "%s", which is not a table`, table.Name)

@@ -21,22 +21,24 @@ type Analysis struct {
 	Fields    []schema.FieldID
 	Partition string
 	Full      bool
+	// Foreign is the definition of a foreign table, which need not be committed.
+	Foreign *schema.Table
 	// Settings, unless nil, stand in for the server's.
 	Settings *settings.Values
 	Report   func(message string)
 	Progress *progress.Task
 }
 
-// Analyze brings the statistics of a table's committed rows up to date.
+// Analyze brings the statistics of a table's committed rows up to date. It first lists the files of a foreign one.
 func (m *Maintainer) Analyze(ctx context.Context, oid types.OID, analysis Analysis) (err error) {
 	defer pgerr.Recover(&err)
 	access, end := m.config.Access(ctx)
 	defer end()
-	table := access.Catalog().Relation(oid)
+	table := cmp.Or(analysis.Foreign, access.Catalog().Relation(oid))
 	if table == nil {
 		return nil // it is temporary or uncommitted, and its files' own summaries serve
 	}
-	rows, err := access.Rows(table)
+	rows, err := access.UpdateLocations(table, analysis.Full)
 	if err != nil {
 		return err
 	}
@@ -98,7 +100,7 @@ func (m *Maintainer) tablesDue(ctx context.Context) map[types.OID]snapshot.Total
 	defer end()
 	due := map[types.OID]snapshot.Totals{}
 	for object := range access.Catalog().Objects() {
-		if table, ok := object.(*schema.Table); ok {
+		if table, ok := object.(*schema.Table); ok && table.Kind == schema.Managed {
 			if known := access.Statistics(table); known != nil && known.NeedsRefresh() {
 				totals := known.Contents.Totals()
 				due[table.OID] = snapshot.Totals{Files: totals.Files, FileBytes: totals.FileBytes, DeletedRows: totals.DeletedRows}

@@ -26,6 +26,29 @@ type node[K cmp.Ordered, V comparable] struct {
 	left, right *node[K, V]
 }
 
+// FromSorted returns the map of some values whose keys rise, in time that is linear in their number.
+func FromSorted[K cmp.Ordered, V comparable](values []V, keyOf func(V) K) Map[K, V] {
+	nodes := make([]node[K, V], len(values))
+	// spine is the path from the root to the last node. A node is complete once it leaves the spine.
+	var spine []*node[K, V]
+	popBelow := func(n *node[K, V]) (last *node[K, V]) {
+		for len(spine) > 0 && (n == nil || n.outranks(spine[len(spine)-1])) {
+			top := spine[len(spine)-1]
+			top.right, top.size = last, top.left.len()+1+last.len()
+			last, spine = top, spine[:len(spine)-1]
+		}
+		return last
+	}
+	for i, value := range values {
+		n := &nodes[i]
+		n.key, n.value = keyOf(value), value
+		n.priority = maphash.Comparable(seed, n.key)
+		n.left = popBelow(n)
+		spine = append(spine, n)
+	}
+	return Map[K, V]{popBelow(nil)}
+}
+
 // Len returns the number of keys.
 func (m Map[K, V]) Len() int { return m.root.len() }
 

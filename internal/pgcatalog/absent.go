@@ -17,11 +17,6 @@ func init() {
 		condefault bool`, nil)
 	define(3501, "pg_enum", "oid oid, enumtypid oid, enumsortorder float4, enumlabel", nil)
 	define(3466, "pg_event_trigger", "oid oid, evtname, evtevent, evtowner oid, evtfoid oid, evtenabled char, evttags text[]", nil)
-	define(2328, "pg_foreign_data_wrapper", `oid oid, fdwname, fdwowner oid, fdwhandler oid, fdwvalidator oid, fdwacl aclitem[],
-		fdwoptions text[]`, nil)
-	define(1417, "pg_foreign_server", `oid oid, srvname, srvowner oid, srvfdw oid, srvtype text, srvversion text, srvacl aclitem[],
-		srvoptions text[]`, nil)
-	define(3118, "pg_foreign_table", "ftrelid oid, ftserver oid, ftoptions text[]", nil)
 	define(2611, "pg_inherits", "inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool", nil)
 	define(2995, "pg_largeobject_metadata", "oid oid, lomowner oid, lomacl aclitem[]", nil)
 	define(12038, "pg_matviews", "schemaname, matviewname, matviewowner, tablespace, hasindexes bool, ispopulated bool, definition text", nil)

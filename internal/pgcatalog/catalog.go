@@ -16,6 +16,7 @@ import (
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/settings"
 	"github.com/winnowdb/winnow/internal/stats"
+	"github.com/winnowdb/winnow/internal/tableio"
 	"github.com/winnowdb/winnow/internal/txn"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
@@ -67,6 +68,7 @@ type Catalog struct {
 	Directories *Directories
 	// Statistics returns nil for a relation that has none.
 	Statistics func(*schema.Table) *stats.Table
+	Storage    *tableio.Access
 
 	mu sync.Mutex
 	// listed keeps the rows of the relations that have been read whole, since a subquery may read them for each row.
@@ -111,7 +113,7 @@ func (c *Catalog) Tables() []*schema.Table { return c.TablesWhere(c.Rights().May
 // TablesWhere returns the tables that pass a test, apart from the temporary ones of other sessions.
 func (c *Catalog) TablesWhere(test func(*schema.Table) bool) (tables []*schema.Table) {
 	for _, table := range c.contents().relations {
-		if table.Kind == schema.Managed && !c.isOthersTemporary(table) && test(table) {
+		if table.HasFiles() && !c.isOthersTemporary(table) && test(table) {
 			tables = append(tables, table)
 		}
 	}

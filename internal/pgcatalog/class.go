@@ -49,7 +49,7 @@ func init() {
 	define(1249, "pg_attribute", `attrelid oid, attname, atttypid oid, attlen int2, attnum int2, attcacheoff int4 = -1, atttypmod int4,
 		attndims int2 = 0, attbyval bool, attalign char, attstorage char, attcompression char = '', attnotnull bool, atthasdef bool,
 		atthasmissing bool = f, attidentity char, attgenerated char = '', attisdropped bool, attislocal bool = t, attinhcount int2 = 0,
-		attstattarget int2 = -1, attcollation oid, attacl aclitem[] = null, attoptions text[] = null, attfdwoptions text[] = null,
+		attstattarget int2 = -1, attcollation oid, attacl aclitem[] = null, attoptions text[] = null, attfdwoptions text[],
 		attmissingval text[] = null`, fillAttributes)
 	define(attrdefCatalog, "pg_attrdef", "oid oid, adrelid oid, adnum int2, adbin pg_node_tree", func(l *listing) {
 		for _, table := range l.relations("adrelid") {
@@ -81,6 +81,8 @@ func init() {
 // relkind returns pg_class's letter for a relation.
 func relkind(table *schema.Table) byte {
 	switch {
+	case table.Kind == schema.Foreign:
+		return 'f'
 	case table.Kind == schema.Sequence:
 		return 'S'
 	case table.Kind == schema.View, table.Kind == schema.Virtual && table.OID >= firstSystemView:
@@ -95,7 +97,7 @@ func fillClasses(l *listing) {
 		namespace, owner := num(contents.namespaceOIDs[table.Schema]), num(l.owner(table))
 		persistence := num(pick(table.Temporary, 't', 'p'))
 		kind, totals, indexes := relkind(table), l.totals(table), indexesOf(table)
-		rows := types.FloatValue(pick(table.Kind == schema.Managed, float64(float32(totals.Rows)), -1))
+		rows := types.FloatValue(pick(table.HasFiles(), float64(float32(totals.Rows)), -1))
 		// In PostgreSQL both ends of a foreign key have triggers, and psql looks for none without.
 		checks, triggers := 0, referenced[table.OID]
 		for _, constraint := range table.Constraints {
@@ -117,6 +119,9 @@ func (c *Catalog) referencedTables() map[types.OID]bool { return c.contents().pa
 
 // totals is zero for a relation that stores no rows, or whose rows the snapshot cannot read.
 func (c *Catalog) totals(table *schema.Table) snapshot.Totals {
+	if table.Kind == schema.Foreign {
+		return c.indexedTotals(table)
+	}
 	if table.Kind == schema.Managed {
 		if rows, err := c.Rows(table); err == nil {
 			return rows.Totals()
@@ -156,7 +161,7 @@ func (l *listing) addAttribute(class types.OID, column *schema.Column) {
 	info := column.Type.Info()
 	l.add(num(class), text(column.Name), num(info.OID), num(info.Length), num(column.Field), num(column.Type.Mod), flag(byValue(info)),
 		num(alignment(info)), num(storage(info)), flag(column.NotNull), flag(hasDefault(column)), num(identityLetters[column.Identity]),
-		flag(info.OID == 0), num(collation(info)))
+		flag(info.OID == 0), num(collation(info)), pick(info.OID == 0, null, columnOptions(l.ByOID(class), column)))
 }
 
 func hasDefault(column *schema.Column) bool { return column.Default != "" && column.Identity == "" }

@@ -69,13 +69,21 @@ func provideConstant(value types.Value, signatures ...string) {
 
 // provideSet adds a function that returns a few rows.
 func provideSet(compute func(call) [][]types.Value, signature string, columns ...function.Column) {
+	provideRows(func(c call) ([][]types.Value, error) { return compute(c), nil }, signature, columns...)
+}
+
+// provideRows is provideSet for a function that can fail.
+func provideRows(compute func(call) ([][]types.Value, error), signature string, columns ...function.Column) {
 	expand := func(env *function.Env, argTypes []types.Type, args []types.Value) (function.RowSet, error) {
 		c, err := newCall(env, argTypes)
 		if err != nil {
 			return nil, err
 		}
 		c.args = args
-		rows := compute(c)
+		rows, err := compute(c)
+		if err != nil {
+			return nil, err
+		}
 		return func(out []*vector.Vector, limit int) (int, error) {
 			limit = min(limit, len(rows))
 			for _, row := range rows[:limit] {

@@ -24,7 +24,7 @@ func init() {
 		if table.OID != c.oid(0) {
 			return c.indexBytes(table, c.oid(0))
 		}
-		return dataBytes(c.totals(table))
+		return c.storedBytes(table)
 	}
 	indexes := func(c call, table *schema.Table) int64 { return pick(table.OID == c.oid(0), c.indexBytes(table, 0), 0) }
 	size(own, "pg_relation_size pg_table_size(regclass) int8")
@@ -33,6 +33,14 @@ func init() {
 	size(func(c call, table *schema.Table) int64 { return own(c, table) + indexes(c, table) }, "pg_total_relation_size(regclass) int8")
 	provide(databaseSize, "pg_database_size(name) int8", "pg_database_size(oid) int8")
 	provide(prettySize, "pg_size_pretty(int8) text", "pg_size_pretty(numeric) text")
+}
+
+// storedBytes leaves out the files of a foreign table, which are not the database's.
+func (c *Catalog) storedBytes(table *schema.Table) int64 {
+	if table.Kind == schema.Foreign {
+		return 0
+	}
+	return dataBytes(c.totals(table))
 }
 
 // indexBytes adds up the files of one index of a table, or with OID 0 of all its indexes. A file that is missing takes no room.
@@ -58,7 +66,7 @@ func databaseSize(c call) (_ types.Value, err error) {
 		database, err = c.databaseByName(c.text(0))
 	}
 	for table := range c.Catalog.Catalog().Relations(database) {
-		total += dataBytes(c.totals(table)) + c.indexBytes(table, 0)
+		total += c.storedBytes(table) + c.indexBytes(table, 0)
 	}
 	return num(total), err
 }

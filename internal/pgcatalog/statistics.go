@@ -44,7 +44,7 @@ func forEachColumn(add func(describedColumn)) func(*listing) {
 			}
 			known := l.Statistics(table)
 			for position := 0; known != nil && position < len(table.Columns); position++ {
-				if column := &table.Columns[position]; l.wants(column.Name, "column_name", "attname") {
+				if column := &table.Columns[position]; l.wants(column.Name, "column_name", "attname") && known.Describes(position) {
 					add(describedColumn{l, known, position, column})
 				}
 			}

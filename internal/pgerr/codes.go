@@ -115,6 +115,8 @@ const (
 	LockNotAvailable                    Code = "55P03"
 	QueryCanceled                       Code = "57014"
 	AdminShutdown                       Code = "57P01"
+	FDWInvalidOptionName                Code = "HV00D"
+	FDWOptionNameNotFound               Code = "HV00J"
 	IOError                             Code = "58030"
 	UndefinedFile                       Code = "58P01"
 	InternalError                       Code = "XX000"

@@ -14,7 +14,7 @@ type origin uint8
 
 const (
 	fromPages origin = iota
-	fromMissingValue
+	fromConstant
 	fromPositions // ids that count up from firstID
 	fromVector
 	fromIDs
@@ -23,22 +23,23 @@ const (
 // cursor reads one column of the scan.
 type cursor struct {
 	*scanColumn
-	origin  origin
-	pages   columnstore.ColumnReader
-	firstID int64
-	ids     []int64
-	vector  *vector.Vector
-	out     vector.Vector
+	origin   origin
+	pages    columnstore.ColumnReader
+	firstID  int64
+	ids      []int64
+	constant types.Value
+	vector   *vector.Vector
+	out      vector.Vector
 }
 
-func (c *cursor) enterGroup(files *columnstore.Reader, g *rowGroup, stored int) {
-	switch {
+func (c *cursor) enterGroup(files *columnstore.Reader, g *rowGroup, column int) {
+	switch stored := g.file.stored[column]; {
 	case stored >= 0:
 		c.origin, c.pages = fromPages, files.Column(g.file.footer, g.ordinal, stored)
 	case c.isRowID():
 		c.origin, c.firstID = fromPositions, g.file.FirstRowID+int64(g.first)
 	default:
-		c.origin = fromMissingValue
+		c.origin, c.constant = fromConstant, g.file.absent[column]
 	}
 }
 
@@ -49,7 +50,7 @@ func (c *cursor) enterBatch(b *snapshot.Batch) {
 	case c.isRowID():
 		c.origin, c.ids = fromIDs, b.RowIDs
 	default:
-		c.origin = fromMissingValue
+		c.origin, c.constant = fromConstant, c.missing
 	}
 }
 
@@ -70,8 +71,8 @@ func (c *cursor) read(s columnstore.Selection) (*vector.Vector, error) {
 			return nil, err
 		}
 		c.pages.Read(&c.out, s)
-	case fromMissingValue:
-		c.out.Fill(c.t, c.missing, s.Len())
+	case fromConstant:
+		c.out.Fill(c.t, c.constant, s.Len())
 	case fromVector:
 		c.out.Gather(c.vector, rowsOf(s))
 	default:

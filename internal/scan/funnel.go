@@ -15,6 +15,7 @@ const (
 	byPartition     = "partition"
 	byMinMax        = "min-max"
 	byDictionary    = "dictionary"
+	byBloom         = "bloom filter"
 	byMiniblock     = "miniblock"
 	byRuntimeFilter = "runtime filter"
 	byThreshold     = "top-N"

@@ -40,6 +40,8 @@ type dataFile struct {
 	footer *columnstore.File
 	// stored has the place in the file of each column of the scan, or -1.
 	stored []int
+	// absent has the value of each column that is not read from the file.
+	absent []types.Value
 	// candidates, unless nil, holds the positions of the only rows that can match.
 	candidates *roaring.Bitmap
 	seen       atomic.Bool
@@ -158,6 +160,8 @@ func (s *scan) addFile(j *judge, f *snapshot.File) error {
 	if err != nil {
 		return err
 	}
+	var blooms columnstore.Reader
+	defer blooms.Close()
 	for g := range file.footer.RowGroups() {
 		first, rows := file.footer.RowGroup(g)
 		s.counts.rowGroups.Total++
@@ -165,7 +169,13 @@ func (s *scan) addFile(j *judge, f *snapshot.File) error {
 			s.counts.pages.Total += int64(file.footer.Pages(g, 0))
 		}
 		j.enterGroup(file, g)
-		if proved, mayMatch := j.check(proved, &s.counts); mayMatch {
+		proved, mayMatch := j.check(proved, &s.counts)
+		if mayMatch {
+			if mayMatch, err = s.passesBlooms(&blooms, file, g); err != nil {
+				return err
+			}
+		}
+		if mayMatch {
 			s.morsels = append(s.morsels, morsel{group: &rowGroup{file: file, ordinal: g, first: uint32(first), proved: proved}, to: rows})
 		}
 	}
@@ -176,11 +186,24 @@ func (s *scan) openFile(f *snapshot.File) (*dataFile, error) {
 	if err := s.env().Context.Err(); err != nil {
 		return nil, err
 	}
-	footer, err := columnstore.Open(s.Cache, columnstore.Location{Path: f.Path, Size: f.Bytes})
+	location := f.Location()
+	if f.Foreign != nil {
+		// The cache may hold all that the scan needs of a file that is no longer there.
+		if err := location.Check(); err != nil {
+			return nil, err
+		}
+	}
+	footer, err := columnstore.Open(s.Cache, location)
 	if err != nil {
 		return nil, err
 	}
-	file := &dataFile{File: f, footer: footer, stored: make([]int, len(s.columns))}
+	file := &dataFile{File: f, footer: footer, stored: make([]int, len(s.columns)), absent: make([]types.Value, len(s.columns))}
+	for i, column := range s.columns {
+		file.absent[i] = column.missing
+	}
+	if f.Foreign != nil {
+		return file, s.openForeign(file)
+	}
 	matches := footer.Rows() == f.Rows
 	for i, column := range s.columns {
 		stored := footer.Find(int32(column.field))

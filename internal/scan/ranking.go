@@ -67,6 +67,8 @@ func (s *scan) newRanking() *ranking {
 		var bounds *columnstore.Bounds
 		if g := m.group; g != nil && g.file.stored[column] >= 0 {
 			bounds = g.file.footer.Bounds(g.ordinal, g.file.stored[column])
+		} else if g != nil && !s.columns[column].isRowID() {
+			bounds = new(prune.Point(k.t, g.file.absent[column]))
 		}
 		k.zones[i] = k.rank(m, i*numbersPerGroup, bounds)
 	}
@@ -98,7 +100,7 @@ func (k *ranking) next(r *reader) (m morsel, number int, ok bool, err error) {
 		case r.belowThreshold(k.zone):
 		case z.grain == wholePage && r.threshold == nil && z.to-z.from > vector.BatchRows:
 			k.addPieces(z)
-		case z.grain != wholeGroup || z.bounds == nil:
+		case z.grain != wholeGroup || z.bounds == nil || z.group.file.stored[k.column] < 0:
 			return z.morsel, z.number, true, nil
 		default:
 			if err := k.addPages(r, z); err != nil {

@@ -75,7 +75,7 @@ func (r *reader) NextMorsel() (number int, ok bool, err error) {
 
 func (r *reader) enterGroup(g *rowGroup) {
 	for i := range r.cursors {
-		r.cursors[i].enterGroup(&r.files, g, g.file.stored[i])
+		r.cursors[i].enterGroup(&r.files, g, i)
 	}
 	clear(r.judge.zone) // the threshold's columns may still have the bounds of another file's page
 	r.judge.enterFile(g.file.File)

@@ -34,8 +34,13 @@ type Options struct {
 	Notify pgerr.Notifier
 }
 
-// NewSource returns the rows of a table as a source, which is also a plan.Summarizer.
-func NewSource(options Options) plan.Source { return &source{options} }
+// NewSource returns the rows of a table as a source. That of a managed table is also a plan.Summarizer.
+func NewSource(options Options) plan.Source {
+	if options.Table.Kind == schema.Foreign {
+		return foreignSource{&source{options}}
+	}
+	return &source{options}
+}
 
 type source struct{ Options }
 
@@ -47,6 +52,7 @@ type scan struct {
 	// conditions are the conjuncts of the filters, and then those of the runtime filters.
 	conditions []condition
 	steps      []step
+	probes     []bloomProbe
 	morsels    []morsel
 	taken      atomic.Int64
 	// ranking is set in place of taken when morsels go out best first.
@@ -81,6 +87,7 @@ func (source *source) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 		s.addConditions(request.RuntimeFilters, true)
 	}
 	s.planSteps()
+	s.probes = s.bloomProbes()
 	if err := s.findMorsels(); err != nil {
 		return nil, err
 	}

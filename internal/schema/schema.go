@@ -26,6 +26,18 @@ func NameOf(parts []string) (Name, error) {
 	return Name{parts[0], parts[1], parts[2]}, nil
 }
 
+// ParsePattern reads *, schema or schema.table, whose names are spelled as in SQL. An empty result stands for any name.
+func ParsePattern(pattern string) (namespace, table string, _ error) {
+	if pattern == "*" || pattern == "*.*" {
+		return "", "", nil
+	}
+	parts, ok := types.SplitIdentifiers(strings.TrimSuffix(pattern, ".*"), '.')
+	if !ok || len(parts) == 0 || len(parts) > 2 {
+		return "", "", pgerr.New(pgerr.InvalidName, "invalid pattern %q", pattern).WithHint("A pattern is *, a schema, or schema.table.")
+	}
+	return parts[0], append(parts, "")[1], nil
+}
+
 // Catalog finds objects as one statement sees them.
 type Catalog interface {
 	// Lookup returns the relation of that name, or an error with 42P01.

@@ -15,9 +15,14 @@ const (
 	Managed  Kind = "table"
 	View     Kind = "view"
 	Sequence Kind = "sequence"
+	// Foreign is a table of Parquet files that lie outside the store, and that other programs write.
+	Foreign Kind = "foreign table"
 	// Virtual is a catalog table, whose rows are computed when it is read.
 	Virtual Kind = "virtual"
 )
+
+// ParquetServer names the server of every foreign table.
+const ParquetServer = "parquet"
 
 // Table is the definition of a relation.
 type Table struct {
@@ -45,6 +50,13 @@ type Table struct {
 	Salt uint64 `json:"salt,omitempty"`
 	// AssumedRows is the size that the planner takes a virtual table to have.
 	AssumedRows float64 `json:"-"`
+	// Location is the absolute path of a foreign table's file or directory.
+	Location string `json:"location,omitempty"`
+	// PartitionFields lists the columns of a foreign table that PartitionBy names.
+	PartitionFields []FieldID `json:"partition_fields,omitempty"`
+	// LeftOut says, by name, why columns of a foreign table's files are not among its own.
+	LeftOut map[string]string `json:"left_out,omitempty"`
+
 	// Query is set for a view.
 	Query *ViewQuery `json:"query,omitempty"`
 	// Sequence is set for a sequence.
@@ -116,6 +128,8 @@ type Column struct {
 	Identity  Identity    `json:"identity,omitempty"`
 	// Missing is the value in rows written before the column was added. Nil means NULL.
 	Missing *types.Value `json:"-"`
+	// StoredName is what the files and folders of a foreign table call it.
+	StoredName string `json:"stored_name,omitempty"`
 	// MaxMapSize and TargetError size the frequent-items sketch. Zero means not set.
 	MaxMapSize  int     `json:"max_map_size,omitempty"`
 	TargetError float64 `json:"target_error,omitempty"`
@@ -201,6 +215,9 @@ type ViewRelation struct {
 	// Columns names its columns as they were, so that later renames and additions do not change the view.
 	Columns map[FieldID]string `json:"columns"`
 }
+
+// HasFiles reports whether the relation's rows lie in Parquet files, its own or foreign ones.
+func (t *Table) HasFiles() bool { return t.Kind == Managed || t.Kind == Foreign }
 
 // RowID is the position that stands for a row's id, an int8, where a position in Table.Columns is expected.
 const RowID = -1

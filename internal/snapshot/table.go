@@ -50,7 +50,7 @@ type Partition struct {
 type File struct {
 	// ID is unique in the store, and never used again.
 	ID int64
-	// Path is where to open the file.
+	// Path is where to open the file. That of a foreign one counts from its table's path.
 	Path string
 	// Rows includes the deleted ones.
 	Rows  int64
@@ -63,13 +63,21 @@ type File struct {
 	Bounds []Bounds
 	// Deleted holds positions, counted from 0. It is nil if there are none.
 	Deleted *roaring.Bitmap
+	// Foreign is nil for a file of the store. Modified is the time of a foreign one, in Unix nanoseconds.
+	Foreign  *Foreign
+	Modified int64
 }
 
-// DataSuffix ends the name of every data file.
-const DataSuffix = ".parquet"
+// The endings of the names of a data file and of its statistics.
+const (
+	DataSuffix    = ".parquet"
+	SummarySuffix = ".stats"
+)
 
 // SummaryPath returns where the statistics of a data file lie.
-func SummaryPath(dataPath string) string { return strings.TrimSuffix(dataPath, DataSuffix) + ".stats" }
+func SummaryPath(dataPath string) string {
+	return strings.TrimSuffix(dataPath, DataSuffix) + SummarySuffix
+}
 
 // IndexDir returns the folder that holds the indexes of a data file.
 func IndexDir(dataPath string) string { return strings.TrimSuffix(dataPath, DataSuffix) + ".indexes" }
@@ -81,6 +89,8 @@ type Bounds struct {
 	Min, Max types.Value
 	// Shortened says that Min or Max may not be a value of the column.
 	Shortened bool
+	// Constant says that the file's path gives every row its value, whatever the file holds.
+	Constant bool
 	// Nulls and NaNs are counts, or negative when unknown.
 	Nulls, NaNs int64
 }
@@ -91,6 +101,15 @@ type Batch struct {
 	Fields []schema.FieldID
 	Data   *vector.Batch
 	RowIDs []int64
+}
+
+// TableOf returns the table of some partitions, which are in order of key and not empty.
+func TableOf(partitions []*Partition) *Table {
+	t := &Table{partitions: persistent.FromSorted(partitions, func(p *Partition) string { return p.Key })}
+	for _, p := range partitions {
+		t.totals.add(p.Totals(), 1)
+	}
+	return t
 }
 
 // Totals returns the table's totals.

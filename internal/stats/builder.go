@@ -62,7 +62,7 @@ type groupSummary struct {
 // Observe returns the builder for a file that is being written.
 func (l *Load) Observe(file *snapshot.File) *Builder {
 	// It is not synced, since one that a crash damages is rebuilt.
-	return &Builder{Load: l, path: snapshot.SummaryPath(file.Path), write: func(path string, data []byte) error { return os.WriteFile(path, data, 0o600) }}
+	return &Builder{Load: l, path: file.SummaryPath(), write: func(path string, data []byte) error { return os.WriteFile(path, data, 0o600) }}
 }
 
 // RowGroup adds a row group, which has a chunk for each column of the table.

@@ -3,9 +3,11 @@ package stats
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"math/bits"
+	"os"
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore"
@@ -65,6 +67,12 @@ func (t *Table) Refresh(r Refresh) error {
 		defer func() { <-t.store.refreshing }()
 	case <-t.ctx.Done():
 		return t.ctx.Err()
+	}
+	if folder := t.foreignSummaries(); folder != "" {
+		if err := durable.Disk().MakeDir(folder); err != nil {
+			return err
+		}
+		t.unanalyzed = false
 	}
 	whole := r.Partitions == nil && r.Positions == nil
 	if r.Partitions == nil {
@@ -135,9 +143,17 @@ func (t *Table) outdated(file *snapshot.File, positions []int, load *Load) bool 
 // rebuildRows is how many rows are summarised at a time.
 const rebuildRows = 1 << 17
 
+// replaceUnsynced lets readers see the old summary or the new. One that a crash damages is rebuilt.
+func replaceUnsynced(path string, data []byte) error {
+	return durable.Syncer(func(*os.File) error { return nil }).Write(path, func(out io.Writer) error {
+		_, err := out.Write(data)
+		return err
+	})
+}
+
 func (t *Table) rebuild(r *Refresh, load *Load, partition *snapshot.Partition, file *snapshot.File) error {
 	builder := load.Observe(file)
-	builder.write, builder.deleted = durable.WriteFile, file.Deleted
+	builder.write, builder.deleted = replaceUnsynced, file.Deleted
 	pending := vector.NewBatch(append(t.Definition.Types(), types.Int8))
 	flush := func() error {
 		defer pending.Reset()
@@ -186,7 +202,7 @@ func (t *Table) saveMerged(r *Refresh, rebuilt map[int64]bool) error {
 			}
 		}
 	}
-	return t.store.metastore.PruneSummaries(t.Definition)
+	return t.store.metastore.PruneSummaries(t.ctx, t.Definition, t.Contents)
 }
 
 // extensible reports whether a stored summary is of nothing but some of the given files, as they are now.

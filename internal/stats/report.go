@@ -3,6 +3,7 @@ package stats
 import (
 	"strings"
 
+	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 	"github.com/winnowdb/winnow/sketches"
@@ -137,4 +138,9 @@ func (c *Column) Leading(limit int) []Shown {
 		}
 	}
 	return values
+}
+
+// Describes reports whether there is anything to show of a column. A foreign table's has no statistics before ANALYZE.
+func (t *Table) Describes(position int) bool {
+	return t.Definition.Kind != schema.Foreign || t.Column(position).summarized() > 0
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"io/fs"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/blob"
@@ -29,11 +31,28 @@ type Table struct {
 	partitions []*snapshot.Partition
 	columns    map[int]*Column
 	sample     *Sample
+	// unanalyzed marks a foreign table none of whose files has a summary, so that none is looked for.
+	unanalyzed bool
 }
 
 // Table returns the statistics of some rows. values gives the size that sketches should have.
 func (s *Store) Table(ctx context.Context, table *schema.Table, rows *snapshot.Table, values *settings.Values) *Table {
-	return &Table{Definition: table, Contents: rows, ctx: ctx, store: s, settings: values, state: s.state(table.OID), columns: map[int]*Column{}}
+	t := &Table{Definition: table, Contents: rows, ctx: ctx, store: s, settings: values, state: s.state(table.OID), columns: map[int]*Column{}}
+	if folder := t.foreignSummaries(); folder != "" {
+		_, err := os.Stat(folder)
+		t.unanalyzed = err != nil
+	}
+	return t
+}
+
+// foreignSummaries returns the folder for the summaries of a foreign table's files, or nothing if it has no such file.
+func (t *Table) foreignSummaries() string {
+	if t.Definition.Kind == schema.Foreign {
+		for file := range t.Contents.Files() {
+			return file.Foreign.Summaries
+		}
+	}
+	return ""
 }
 
 // Rows returns the number of live rows.
@@ -87,19 +106,31 @@ func (t *Table) noteDamage(file *snapshot.File, err error) {
 		return // the summary was replaced between the reading of its header and of a section
 	}
 	if !s.damaged[file.ID] && !errors.Is(err, errOtherType) {
-		s.log.Warn().Err(err).Str("file", snapshot.SummaryPath(file.Path)).Msg("cannot read statistics, which will be rebuilt")
+		s.log.Warn().Err(err).Str("file", file.SummaryPath()).Msg("cannot read statistics, which will be rebuilt")
 	}
 	state.refreshed = 0
 	s.damaged[file.ID], s.tables[t.Definition.OID] = true, state
 }
 
+// notAnalyzed is cached for a foreign file that has been listed since the last ANALYZE.
+var notAnalyzed = &sidecar{}
+
 // sidecar returns nil if the file's summary cannot be read.
 func (t *Table) sidecar(file *snapshot.File) *sidecar {
+	if t.unanalyzed {
+		return nil
+	}
 	header, err := load(t.store, t.fileKey(sidecarEntry, 0, file), t.state.rebuilds, func() (*sidecar, error) {
-		return readSidecar(snapshot.SummaryPath(file.Path))
+		header, err := readSidecar(file.SummaryPath())
+		if file.Foreign != nil && errors.Is(err, fs.ErrNotExist) {
+			return notAnalyzed, nil
+		}
+		return header, err
 	})
 	if err != nil {
 		t.noteDamage(file, err)
+	}
+	if err != nil || header == notAnalyzed {
 		return nil
 	}
 	return header

@@ -12,7 +12,7 @@ import (
 
 // Statistics returns those of a table as the statement sees it, or nil if it has none.
 func (a *Access) Statistics(table *schema.Table) *stats.Table {
-	if table.Kind != schema.Managed {
+	if !table.HasFiles() {
 		return nil
 	}
 	rows, err := a.Rows(table)

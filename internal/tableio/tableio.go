@@ -6,10 +6,12 @@ package tableio
 
 import (
 	"context"
+	"sync"
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/function"
+	"github.com/winnowdb/winnow/internal/location"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/scan"
@@ -26,12 +28,16 @@ import (
 // Access is a statement with the means to read and write rows. It is safe for concurrent use.
 type Access struct {
 	*txn.Statement
-	Env      *expr.Env
-	Compiler schema.Compiler
-	Cache    *columnstore.Cache
-	Stats    *stats.Store
+	Env       *expr.Env
+	Compiler  schema.Compiler
+	Cache     *columnstore.Cache
+	Stats     *stats.Store
+	Locations *location.Store
 	// Notify takes warnings.
 	Notify pgerr.Notifier
+
+	// foreignRows maps the definition of a foreign table to the function that returns its files.
+	foreignRows sync.Map
 }
 
 // Source returns some rows of a table, for a plan to scan.

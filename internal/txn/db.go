@@ -59,6 +59,9 @@ type DB struct {
 	sequences                        sequenceCounters
 	orders                           rowOrders
 
+	// inUse holds the paths that InUse reports.
+	inUse sync.Map
+
 	exportsMu sync.Mutex
 	exports   map[string]export
 
@@ -216,6 +219,9 @@ func (db *DB) unpin(v *version) {
 func (db *DB) publish(state *snapshot.Snapshot, garbage []leftover, barriers []types.OID) {
 	db.mu.Lock()
 	defer db.mu.Unlock()
+	for _, left := range garbage {
+		db.inUse.Store(left.path, true)
+	}
 	previous := db.newest
 	db.newest = &version{Snapshot: state, number: previous.number + 1, older: previous}
 	previous.newer, previous.garbage = db.newest, garbage

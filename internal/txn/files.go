@@ -29,11 +29,12 @@ func (s *Statement) Target(table *schema.Table) Target { return Target{s.txn, ta
 // NewFile returns the id and path of a file for the caller to create, write and sync.
 func (t Target) NewFile() (id int64, path string, err error) {
 	db := t.txn.db
-	if err := os.Mkdir(db.tableDir(t.table), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Mkdir(db.TableDir(t.table), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return 0, "", err
 	}
 	id = db.lastFileID.Add(1)
-	path = filepath.Join(db.tableDir(t.table), strconv.FormatInt(id, 10)+snapshot.DataSuffix)
+	path = filepath.Join(db.TableDir(t.table), strconv.FormatInt(id, 10)+snapshot.DataSuffix)
+	db.inUse.Store(path, true)
 	t.txn.mu.Lock()
 	defer t.txn.mu.Unlock()
 	t.txn.created = append(t.txn.created, path)
@@ -53,7 +54,14 @@ func (t Target) ReserveRows(n int64) int64 {
 	return first
 }
 
-func (db *DB) tableDir(table types.OID) string {
+// InUse reports whether a data file is one that this run of the server has made, or has replaced and not yet removed.
+func (db *DB) InUse(path string) bool {
+	_, ok := db.inUse.Load(path)
+	return ok
+}
+
+// TableDir returns the folder of a table's files, which need not exist.
+func (db *DB) TableDir(table types.OID) string {
 	return filepath.Join(db.store.Dir(), durable.TablesDir, strconv.FormatUint(uint64(table), 10))
 }
 
@@ -96,8 +104,8 @@ func (db *DB) obsolete(before, after *snapshot.Snapshot) (paths []leftover) {
 	}
 	for _, change := range before.Catalog.Diff(after.Catalog) {
 		paths = append(paths, droppedIndexes(before.Catalog.Relation(change.Key), after)...)
-		if table, ok := change.Old.(*schema.Table); ok && change.New == nil && table.Kind == schema.Managed {
-			paths = append(paths, leftover{path: db.tableDir(table.OID)})
+		if table, ok := change.Old.(*schema.Table); ok && change.New == nil && table.HasFiles() {
+			paths = append(paths, leftover{path: db.TableDir(table.OID)})
 		}
 	}
 	return paths
@@ -124,6 +132,7 @@ func droppedIndexes(old *schema.Table, after *snapshot.Snapshot) (paths []leftov
 func (db *DB) remove(paths []string) {
 	for _, path := range paths {
 		err := os.RemoveAll(path)
+		db.inUse.Delete(path)
 		if strings.HasSuffix(path, snapshot.DataSuffix) {
 			err = errors.Join(err, os.RemoveAll(snapshot.SummaryPath(path)), os.RemoveAll(snapshot.IndexDir(path)))
 		}

@@ -122,7 +122,7 @@ func (db *DB) foldersOfNewTables(kept, undone changes) (folders []string) {
 	}
 	for _, change := range undone.catalogBefore.Diff(undone.catalogAfter) {
 		if table, ok := change.New.(*schema.Table); ok && change.Old == nil && kept.catalogAfter.Object(table.OID) == nil {
-			folders = append(folders, db.tableDir(table.OID))
+			folders = append(folders, db.TableDir(table.OID))
 		}
 	}
 	return folders

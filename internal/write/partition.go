@@ -3,7 +3,6 @@ package write
 import (
 	"slices"
 	"sort"
-	"strings"
 
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/pgerr"
@@ -18,6 +17,7 @@ type partitioning struct {
 	labels  []string
 	columns []expr.Column
 	exprs   []*expr.Expr
+	types   []types.Type
 }
 
 // CheckPartitionBy returns the error, if any, that makes a table's partition expressions unusable.
@@ -40,7 +40,7 @@ func newPartitioning(table *schema.Table, compiler schema.Compiler) (*partitioni
 		case e.Op == expr.OpColumn:
 			p.labels[i] = p.columns[expr.Position(p.columns, e.ID)].Name
 		}
-		p.exprs = append(p.exprs, e)
+		p.exprs, p.types = append(p.exprs, e), append(p.types, e.Type)
 	}
 	return p, nil
 }
@@ -60,30 +60,10 @@ func (p *partitioning) run(values *vector.Batch, from int) (key string, to int) 
 	return key, from + sort.Search(values.Rows-from, func(i int) bool { return p.key(values, from+i) != key })
 }
 
-// key joins the keys of the values, each with 00 written as 00 FF and ended by 00 00. NULL comes last.
 func (p *partitioning) key(values *vector.Batch, row int) string {
-	var key strings.Builder
-	for i, e := range p.exprs {
-		if value := values.Columns[i].Value(row); value.Null {
-			key.WriteString("\x02")
-		} else {
-			key.WriteString("\x01" + strings.ReplaceAll(string(types.AppendKey(nil, e.Type, value)), "\x00", "\x00\xff") + "\x00\x00")
-		}
-	}
-	return key.String()
+	return snapshot.PartitionKey(p.types, (&vector.Batch{Columns: values.Columns[:len(p.types)]}).Row(row))
 }
 
-// describe names a partition as in venue=XNYS/day=2024-05-01. Text that could be misread there is quoted.
 func (p *partitioning) describe(key string, values []types.Value) *snapshot.Partition {
-	parts := make([]string, len(values))
-	for i, value := range values {
-		text := "NULL"
-		if !value.Null {
-			if text = types.Format(nil, p.exprs[i].Type, value); text == "NULL" || strings.ContainsAny(text, "/'") {
-				text = "'" + strings.ReplaceAll(text, "'", "''") + "'"
-			}
-		}
-		parts[i] = p.labels[i] + "=" + text
-	}
-	return &snapshot.Partition{Key: key, Name: strings.Join(parts, "/"), Values: values}
+	return &snapshot.Partition{Key: key, Name: snapshot.PartitionName(p.labels, p.types, values), Values: values}
 }

@@ -71,6 +71,15 @@ func Compress(codec format.CompressionCodec, buffer, src []byte) ([]byte, error)
 	return out.Bytes(), err
 }
 
+// maxRatios holds the most bytes that one can stand for in each format. Brotli has no useful limit.
+var maxRatios = map[format.CompressionCodec]int{format.Snappy: 22, format.Lz4: 255, format.Lz4Raw: 255, format.Gzip: 1032, format.Zstd: 1 << 15}
+
+// MayExpand reports whether so many compressed bytes could give so many plain ones.
+func MayExpand(codec format.CompressionCodec, compressed, plain int) bool {
+	ratio, limited := maxRatios[codec]
+	return !limited || plain <= compressed*ratio
+}
+
 // Decompress fills dst exactly.
 func Decompress(codec format.CompressionCodec, dst, src []byte) error {
 	if len(dst) == 0 {
@@ -125,16 +134,31 @@ func decodeLZ4(dst, src []byte) error {
 	return err
 }
 
-// decodeHadoopLZ4 reads blocks that each follow their two sizes, plain and compressed.
+// decodeHadoopLZ4 reads blocks. Each is its plain size and then some pieces, each after its compressed size.
 func decodeHadoopLZ4(dst, src []byte) bool {
-	for len(src) >= 8 {
-		plain, compressed := int(binary.BigEndian.Uint32(src)), int(binary.BigEndian.Uint32(src[4:]))
-		if src = src[8:]; plain > len(dst) || compressed > len(src) || decodeLZ4(dst[:plain], src[:compressed]) != nil {
+	cutSize := func(limit int) (size int, ok bool) {
+		if len(src) < 4 {
+			return 0, false
+		}
+		size, src = int(binary.BigEndian.Uint32(src)), src[4:]
+		return size, size <= limit
+	}
+	for len(src) > 0 {
+		plain, ok := cutSize(len(dst))
+		for ok && plain > 0 {
+			var compressed int
+			if compressed, ok = cutSize(len(src) - 4); ok {
+				n, err := lz4.UncompressBlock(src[:compressed], dst[:plain])
+				if ok = err == nil; ok {
+					dst, src, plain = dst[n:], src[compressed:], plain-n
+				}
+			}
+		}
+		if !ok {
 			return false
 		}
-		dst, src = dst[plain:], src[compressed:]
 	}
-	return len(dst)+len(src) == 0
+	return len(dst) == 0
 }
 
 // readExactly also reads the end of the stream, where its checksum is.

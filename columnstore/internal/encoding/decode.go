@@ -7,6 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/winnowdb/winnow/columnstore/internal/form"
+	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 )
@@ -28,6 +29,8 @@ func Decode(f form.Form, encoding format.Encoding, data []byte, n int, reserve f
 		return decodeSharedPrefixes(data, n, f.Width, reserve)
 	case encoding == format.ByteStreamSplit && f.Width > 0:
 		return decodeStreams(f, data, n)
+	case encoding > format.ByteStreamSplit:
+		return nil, pgerr.Unsupported("Parquet encoding number %d", int(encoding))
 	}
 	return nil, fmt.Errorf("encoding %s does not apply to %s", encoding, f.Physical)
 }

@@ -30,6 +30,8 @@ func (f Form) Store(dst, src *vector.Vector) error {
 	switch {
 	case f.precision > 0:
 		return f.storeDecimals(dst, src)
+	case f.conversion == fromInterval:
+		storeIntervals(dst, src)
 	case src.IsScaled():
 		for _, unscaled := range src.Ints {
 			dst.AppendBuilt(types.AppendScaled(dst.Data, unscaled, src.Scale))
@@ -53,6 +55,9 @@ func (f Form) Store(dst, src *vector.Vector) error {
 
 // Load returns the values that stored stands for, and takes over its memory.
 func (f Form) Load(stored *vector.Vector) (*vector.Vector, error) {
+	if f.source != nil {
+		return f.loadRecast(stored)
+	}
 	v, loaded := f.convert(stored)
 	v.Type = f.Type
 	switch {
@@ -97,7 +102,7 @@ type Linear struct {
 // Linear returns the rule that loads every value from least to greatest, if there is one.
 func (f Form) Linear(least, greatest types.Value) Linear {
 	switch {
-	case !f.IsInteger() || least.Null || greatest.Null || f.conversion != asStored:
+	case !f.IsInteger() || least.Null || greatest.Null || f.conversion != asStored || f.source != nil:
 		return Linear{}
 	case f.precision > 0:
 		return Linear{Scale: f.scale, Valid: greatest.Bytes != numericNaN}

@@ -8,6 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
@@ -36,7 +37,7 @@ const (
 
 // OfElement returns the form of a column that another program wrote. An annotation that is unknown, or
 // that does not fit the physical type, leaves the values as that type holds them.
-func OfElement(e format.SchemaElement) (Form, bool) {
+func OfElement(e meta.Element) (Form, bool) {
 	f := Form{Physical: e.Type.V, foreign: true}
 	switch f.Physical {
 	case format.Boolean:
@@ -46,7 +47,7 @@ func OfElement(e format.SchemaElement) (Form, bool) {
 	case format.Int64:
 		f.Type, f.Width = types.Int8, 8
 	case format.Int96:
-		f.Type, f.Width, f.conversion = types.Timestamp, int96Bytes, fromInt96
+		f.Type, f.Width, f.conversion, f.unordered = types.Timestamp, int96Bytes, fromInt96, true
 	case format.Float:
 		f.Type, f.Width = types.Float4, 4
 	case format.Double:
@@ -62,10 +63,14 @@ func OfElement(e format.SchemaElement) (Form, bool) {
 		return f, false
 	}
 	if converted, ok := e.ConvertedType.Get(); ok && converted == deprecated.Interval && f.isFixed(intervalBytes) {
-		f.Type, f.conversion = types.Interval, fromInterval
-		return f, true
+		return StandardInterval(), true
 	}
-	ok := f.annotate(logicalType(e))
+	// An annotation may change the order, so the bounds count only once it has been understood.
+	logical, plain := logicalType(e), f
+	ok := f.annotate(logical)
+	if _, isInteger := logical.(*format.IntType); f == plain && (logical != nil || e.LogicalType.Valid) && !(isInteger && f.IsInteger()) {
+		f.unordered = true
+	}
 	return f, ok && e.Type.Valid
 }
 
@@ -74,10 +79,10 @@ func (f Form) isFixed(width int) bool {
 }
 
 // logicalType returns the annotation, which older writers give only as a converted type.
-func logicalType(e format.SchemaElement) format.LogicalTypeValue {
+func logicalType(e meta.Element) format.LogicalTypeValue {
 	converted, ok := e.ConvertedType.Get()
-	if e.LogicalType.Value != nil || !ok {
-		return e.LogicalType.Value
+	if e.LogicalType.V.Value != nil || !ok {
+		return e.LogicalType.V.Value
 	}
 	millis, micros := format.TimeUnit{Value: &format.MilliSeconds{}}, format.TimeUnit{Value: &format.MicroSeconds{}}
 	switch converted {
@@ -112,6 +117,8 @@ func (f *Form) annotate(logical format.LogicalTypeValue) bool {
 	switch logical := logical.(type) {
 	case *format.StringType, *format.EnumType, *format.JsonType:
 		become(f.Type == types.Bytea, types.Text, asStored)
+	case *format.NullType:
+		f.Untyped = true
 	case *format.UUIDType:
 		become(f.isFixed(16), types.UUID, asStored)
 	case *format.Float16Type:
@@ -153,16 +160,19 @@ func unitConversion(unit format.TimeUnit) conversion {
 }
 
 // HasOrder reports whether Parquet defines an order for the column, without which its bounds mean nothing.
-func (f Form) HasOrder() bool { return f.conversion != fromInt96 && f.conversion != fromInterval }
+func (f Form) HasOrder() bool { return !f.unordered }
+
+// IsBytesDecimal reports a DECIMAL that is stored as bytes.
+func (f Form) IsBytesDecimal() bool { return f.precision > 0 && f.IsBytes() }
 
 // HasSignedOrder reports whether that order is the one that the deprecated statistics follow.
 func (f Form) HasSignedOrder() bool {
-	return !f.IsBytes() && f.conversion != fromUnsigned32 && f.conversion != fromUnsigned64
+	return f.HasOrder() && !f.IsBytes() && f.conversion != fromUnsigned32 && f.conversion != fromUnsigned64
 }
 
 // HasOneSpelling reports whether equal values are stored as the same bytes, which Store gives.
 func (f Form) HasOneSpelling() bool {
-	return f.conversion == asStored && (f.IsInteger() || f.Type.Bytewise())
+	return f.conversion == asStored && f.source == nil && (f.IsInteger() || f.Type.Bytewise())
 }
 
 // convert returns the values in Winnow's stored form, or else as loaded values.
@@ -241,6 +251,16 @@ func (f Form) loadUnsigned(stored *vector.Vector) *vector.Vector {
 	return v
 }
 
+func storeIntervals(dst, src *vector.Vector) {
+	for i := range src.Spans {
+		period, data := types.UnpackInterval(src.Bytes(i)), dst.Data
+		for _, part := range []int64{int64(period.Months), int64(period.Days), period.Micros / 1000} {
+			data = binary.LittleEndian.AppendUint32(data, uint32(part))
+		}
+		dst.AppendBuilt(data)
+	}
+}
+
 func loadIntervals(stored *vector.Vector) (*vector.Vector, error) {
 	v := vector.New(types.Interval)
 	for i := range stored.Spans {
@@ -277,6 +297,8 @@ func (f Form) holds(word int64) bool {
 	switch f.Type.OID {
 	case types.Int2OID:
 		return word == int64(int16(word))
+	case types.Int4OID:
+		return word == int64(int32(word))
 	case types.TimeOID:
 		return word >= 0 && word <= microsPerDay
 	case types.DateOID:

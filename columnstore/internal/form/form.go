@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/internal/types"
 )
 
@@ -24,6 +25,12 @@ type Form struct {
 	// foreign marks values that another program wrote, which are checked as they are loaded.
 	foreign    bool
 	conversion conversion
+	// Untyped marks a column of only NULL, whose writer knew no type for it.
+	Untyped bool
+	// unordered says that the stored bounds do not follow the order of Type.
+	unordered bool
+	// source, unless nil, loads the values that are then made values of Type.
+	source *Form
 }
 
 // The most digits that each physical type holds as a DECIMAL.
@@ -55,6 +62,11 @@ func Of(t types.Type) Form {
 		return Form{Type: t, Physical: format.Int64, Width: 8}
 	}
 	return Form{Type: t, Physical: format.ByteArray}
+}
+
+// StandardInterval returns Parquet's own form of an interval: months, days and milliseconds, each unsigned.
+func StandardInterval() Form {
+	return Form{Type: types.Interval, Physical: format.FixedLenByteArray, Width: intervalBytes, conversion: fromInterval, unordered: true}
 }
 
 func numericForm(t types.Type) Form {
@@ -103,13 +115,13 @@ func (f Form) KeepsOrder(greatest types.Value) bool {
 }
 
 // Element returns the schema entry of a column. Every column is optional.
-func (f Form) Element(name string, id int32) format.SchemaElement {
-	e := format.SchemaElement{Name: name, FieldID: id, Type: thrift.New(f.Physical), RepetitionType: thrift.New(format.Optional)}
+func (f Form) Element(name string, id int32) meta.Element {
+	e := meta.Element{Name: name, FieldID: id, Type: thrift.New(f.Physical), RepetitionType: thrift.New(format.Optional)}
 	if f.Physical == format.FixedLenByteArray {
 		e.TypeLength.Set(int32(f.Width))
 	}
 	annotate := func(logical format.LogicalTypeValue, converted deprecated.ConvertedType) {
-		e.LogicalType.Value, e.ConvertedType = logical, thrift.New(converted)
+		e.LogicalType, e.ConvertedType = thrift.New(format.LogicalType{Value: logical}), thrift.New(converted)
 	}
 	micros := format.TimeUnit{Value: &format.MicroSeconds{}}
 	switch f.Type.OID {
@@ -122,7 +134,11 @@ func (f Form) Element(name string, id int32) format.SchemaElement {
 	case types.TimestampOID, types.TimestampTZOID:
 		annotate(&format.TimestampType{IsAdjustedToUTC: f.Type.OID == types.TimestampTZOID, Unit: micros}, deprecated.TimestampMicros)
 	case types.UUIDOID:
-		e.LogicalType.Value = &format.UUIDType{}
+		e.LogicalType.Set(format.LogicalType{Value: &format.UUIDType{}})
+	case types.IntervalOID:
+		if f.conversion == fromInterval {
+			e.ConvertedType.Set(deprecated.Interval)
+		}
 	case types.TextOID, types.VarcharOID, types.CharOID, types.NameOID, types.NumericOID:
 		annotate(&format.StringType{}, deprecated.UTF8)
 	}

@@ -8,19 +8,34 @@ package meta
 import (
 	"slices"
 
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 )
 
 // File is the footer, FileMetaData.
 type File struct {
-	Version      int32                  `thrift:"1,required"`
-	Schema       []format.SchemaElement `thrift:"2,required"`
-	Rows         int64                  `thrift:"3,required"`
-	RowGroups    []RowGroup             `thrift:"4,required"`
-	KeyValues    []KeyValue             `thrift:"5,optional"`
-	CreatedBy    string                 `thrift:"6,optional"`
-	ColumnOrders []ColumnOrder          `thrift:"7,optional"`
+	Version      int32         `thrift:"1,required"`
+	Schema       []Element     `thrift:"2,required"`
+	Rows         int64         `thrift:"3,required"`
+	RowGroups    []RowGroup    `thrift:"4,required"`
+	KeyValues    []KeyValue    `thrift:"5,optional"`
+	CreatedBy    string        `thrift:"6,optional"`
+	ColumnOrders []ColumnOrder `thrift:"7,optional"`
+}
+
+// Element is SchemaElement. An annotation that is newer than this code is Valid, and has no Value.
+type Element struct {
+	Type           thrift.Null[format.Type]                `thrift:"1,optional"`
+	TypeLength     thrift.Null[int32]                      `thrift:"2,optional"`
+	RepetitionType thrift.Null[format.FieldRepetitionType] `thrift:"3,optional"`
+	Name           string                                  `thrift:"4,required"`
+	NumChildren    thrift.Null[int32]                      `thrift:"5,optional"`
+	ConvertedType  thrift.Null[deprecated.ConvertedType]   `thrift:"6,optional"`
+	Scale          thrift.Null[int32]                      `thrift:"7,optional"`
+	Precision      thrift.Null[int32]                      `thrift:"8,optional"`
+	FieldID        int32                                   `thrift:"9,optional"`
+	LogicalType    thrift.Null[format.LogicalType]         `thrift:"10,optional"`
 }
 
 // KeyValue is a note of the writer's.
@@ -40,13 +55,14 @@ type RowGroup struct {
 
 // Chunk is ColumnChunk. An index of length zero is absent.
 type Chunk struct {
-	Path              string `thrift:"1,optional"`
-	DeprecatedOffset  int64  `thrift:"2,optional,writezero"`
-	Column            Column `thrift:"3,optional"`
-	OffsetIndexOffset int64  `thrift:"4,optional"`
-	OffsetIndexLength int32  `thrift:"5,optional"`
-	ColumnIndexOffset int64  `thrift:"6,optional"`
-	ColumnIndexLength int32  `thrift:"7,optional"`
+	Path              string                `thrift:"1,optional"`
+	DeprecatedOffset  int64                 `thrift:"2,optional,writezero"`
+	Column            Column                `thrift:"3,optional"`
+	OffsetIndexOffset int64                 `thrift:"4,optional"`
+	OffsetIndexLength int32                 `thrift:"5,optional"`
+	ColumnIndexOffset int64                 `thrift:"6,optional"`
+	ColumnIndexLength int32                 `thrift:"7,optional"`
+	Encryption        thrift.Null[struct{}] `thrift:"8,optional"`
 }
 
 // Column is ColumnMetaData.

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
-	"io"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -20,11 +19,17 @@ var protocol thrift.CompactProtocol
 // Encode returns the Thrift form of value.
 func Encode[T Struct](value *T) ([]byte, error) { return thrift.Marshal(&protocol, value) }
 
-// Decode reads a value from the start of data, and returns its length.
-func Decode[T Struct](data []byte, value *T) (int, error) {
-	reader := &boundedReader{BytesReader: protocol.NewReaderFromBytes(data), size: len(data)}
-	err := thrift.NewDecoder(reader).Decode(value)
-	return reader.BytesRead(), err
+// Decode reads a value from the start of data, and returns its length. reserve is asked for the memory that its lists
+// take, and may be nil for a struct that has none.
+func Decode[T Struct](data []byte, value *T, reserve func(bytes int64) error) (int, error) {
+	length, size, err := measure(data)
+	if err == nil && reserve != nil {
+		err = reserve(size)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return length, thrift.NewDecoder(protocol.NewReaderFromBytes(data[:length])).Decode(value)
 }
 
 // ChecksumBytes is the length of what Seal puts first.
@@ -43,28 +48,4 @@ func CheckSeal(data []byte) error {
 		return errors.New("metadata does not match its checksum")
 	}
 	return nil
-}
-
-// boundedReader refuses a list longer than its input, for which the decoder would allocate.
-type boundedReader struct {
-	thrift.BytesReader
-	size int
-}
-
-func (r *boundedReader) ReadList() (thrift.List, error) {
-	list, err := r.BytesReader.ReadList()
-	if err == nil && int(list.Size) > r.size-r.BytesRead() {
-		return thrift.List{}, io.ErrUnexpectedEOF
-	}
-	return list, err
-}
-
-// Discard is how the decoder skips an unknown string. Without it the position would not advance.
-func (r *boundedReader) Discard(n int) (int, error) {
-	for i := range n {
-		if _, err := r.ReadInt8(); err != nil {
-			return i, err
-		}
-	}
-	return n, nil
 }

@@ -37,7 +37,7 @@ var errHeader = errors.New("a page header is invalid")
 
 // open returns a page's header and what follows it. raw must have encoding.Padding bytes of spare capacity.
 func (c *Chunk) open(raw []byte) (header meta.PageHeader, body []byte, err error) {
-	n, err := meta.Decode(raw, &header)
+	n, err := meta.Decode(raw, &header, nil)
 	if err != nil {
 		return header, nil, err
 	}
@@ -60,6 +60,9 @@ func (c *Chunk) decompress(body []byte, size int, how format.Encoding, compresse
 			body = encoding.Clone(body)
 		}
 		return body, nil
+	}
+	if !codec.MayExpand(c.Codec, len(body), size) {
+		return nil, errHeader
 	}
 	buffer := &scratch.plain
 	if kept {

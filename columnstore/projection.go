@@ -1,0 +1,86 @@
+package columnstore
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/winnowdb/winnow/columnstore/internal/form"
+	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/types"
+)
+
+// Projection gives files of any writer one shape. A file opened with it has just those of its columns that the file
+// holds, in their order, and with their field ids and types.
+//
+// A column is found by its name or, failing that, by the only name that differs in case alone.
+type Projection struct {
+	columns []Column
+	names   map[string]bool
+	digest  string
+}
+
+// NewProjection returns the projection onto some columns, which must not be changed afterwards.
+func NewProjection(columns []Column) *Projection {
+	p, hash := &Projection{columns: columns, names: map[string]bool{}}, xxh3.New()
+	for _, c := range columns {
+		p.names[c.Name] = true
+		_, _ = fmt.Fprintf(hash, "%q %d %d %d,", c.Name, c.Field, c.Type.OID, c.Type.Mod) // hashing cannot fail
+	}
+	sum := hash.Sum128().Bytes()
+	p.digest = string(sum[:])
+	return p
+}
+
+// Digest returns a short string that other projections do not have.
+func (p *Projection) Digest() string { return p.digest }
+
+// apply replaces the columns that a file's schema gave, before its row groups are read.
+func (p *Projection) apply(f *File) {
+	const ambiguous = -1
+	exact, folded := make(map[string]int, len(f.columns)), map[string]int{}
+	for i, c := range slices.Backward(f.columns) {
+		if exact[c.Name] = i; p.names[c.Name] {
+			continue
+		}
+		lower := strings.ToLower(c.Name)
+		if _, taken := folded[lower]; taken {
+			i = ambiguous
+		}
+		folded[lower] = i
+	}
+	stored, leaves := f.columns, f.leaves
+	f.columns, f.leaves = nil, nil
+	for _, wanted := range p.columns {
+		i, found := exact[wanted.Name]
+		if !found {
+			i, found = folded[strings.ToLower(wanted.Name)]
+		}
+		var l leaf
+		switch {
+		case !found || i != ambiguous && leaves[i].form.Untyped:
+			continue
+		case i == ambiguous:
+			l.refusal = pgerr.New(pgerr.AmbiguousColumn, "file %q has several columns that are named %q but for their case", f.location.Name(), wanted.Name)
+		default:
+			l = leaves[i].as(wanted.Type, stored[i].Name, f.location.Name())
+		}
+		f.columns, f.leaves = append(f.columns, wanted), append(f.leaves, l)
+	}
+}
+
+func (l leaf) as(t types.Type, name, file string) leaf {
+	if l.refusal != nil {
+		l.refusal = pgerr.From(l.refusal).WithWhere("reading %q", file)
+	} else if recast, ok := l.form.As(t); ok {
+		l.form = recast
+	} else {
+		l.refusal = pgerr.New(pgerr.DatatypeMismatch, "column %q of file %q has type %s, and cannot be read as %s", name, file, l.form.Type, t)
+	}
+	return l
+}
+
+// CommonType returns the type in which columns of two types can both be read, if they are of one family.
+func CommonType(a, b types.Type) (types.Type, bool) { return form.Common(a, b) }
