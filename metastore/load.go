@@ -1,6 +1,7 @@
 package metastore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ const loadedBatchBytes = 256 << 10
 // Load reads the stored state. Nothing may be saved meanwhile.
 func (s *Store) Load(ctx context.Context) (*snapshot.Snapshot, error) {
 	l := loader{Store: s, partitions: map[partitionID]*snapshot.Partition{}}
-	for _, step := range []func(context.Context) error{l.counters, l.objects, l.sequences, l.partitionValues, l.files, l.intraday} {
+	for _, step := range []func(context.Context) error{l.integrity, l.counters, l.objects, l.sequences, l.partitionValues, l.files, l.intraday} {
 		if err := step(ctx); err != nil {
 			return nil, fmt.Errorf("could not read the metastore: %w", err)
 		}
@@ -41,6 +42,24 @@ type loader struct {
 	*Store
 	state      snapshot.Snapshot
 	partitions map[partitionID]*snapshot.Partition
+}
+
+// integrity has SQLite compare the tables about to be read with their indexes. It keeps no checksums, and
+// damage to an index would make rows go missing or come twice.
+func (l *loader) integrity(ctx context.Context) error {
+	if l.inPostgreSQL() {
+		return nil
+	}
+	for _, table := range []string{"objects", "sequences", "partitions", "files", "intraday_rows"} {
+		var verdict string
+		if err := l.db.QueryRowContext(ctx, `PRAGMA integrity_check(`+table+`)`).Scan(&verdict); err != nil {
+			verdict = err.Error()
+		}
+		if verdict != "ok" {
+			return cmp.Or(ctx.Err(), fmt.Errorf("%s is damaged: %s", filepath.Join(l.dir, sqliteFile), verdict))
+		}
+	}
+	return nil
 }
 
 func (l *loader) counters(ctx context.Context) error {

@@ -149,3 +149,26 @@ func TestRefusesWhatItCannotOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestDamagedIndexIsNamed(t *testing.T) {
+	s := open(t, t.TempDir(), "")
+	before, err := s.Load(t.Context())
+	check(t, err)
+	after := *before
+	after.Catalog = after.Catalog.Put(testTable)
+	check(t, s.Save(before, &after))
+	var page, pageSize int
+	check(t, s.db.QueryRow(`SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE type = 'index' AND tbl_name = 'objects'`).Scan(&page, &pageSize))
+	check(t, s.Close())
+	path := filepath.Join(s.dir, sqliteFile)
+	data, err := os.ReadFile(path)
+	check(t, err)
+	data[page*pageSize-1] ^= 1 // entries fill a page from its end
+	check(t, os.WriteFile(path, data, 0o600))
+
+	s = open(t, s.dir, "")
+	defer s.Close()
+	if _, err := s.Load(t.Context()); err == nil || !strings.Contains(err.Error(), path+" is damaged") {
+		t.Errorf("got %v", err)
+	}
+}
