@@ -91,6 +91,18 @@ func TestTrueCountsLieWithinStatedBounds(t *testing.T) {
 	}
 }
 
+func TestJoinOfLargeTablesSeesCorrelatedFilters(t *testing.T) {
+	t.Parallel()
+	conn := servertest.Connect(t, servertest.Start(t).DSN())
+	servertest.Exec(t, conn, `CREATE TABLE parents AS SELECT i AS id, i % 10 AS kind FROM generate_series(1, 80000) i;
+		CREATE TABLE children AS SELECT i % 80000 + 1 AS parent, (i + 1) % 10 AS kind FROM generate_series(1, 160000) i`)
+	const query = "SELECT c.* FROM children c JOIN parents p ON p.id = c.parent WHERE p.kind = 3 AND c.kind = 3"
+	// Taken as independent, the filters would leave a tenth of the true count.
+	if got, want := estimateOf(t, conn, query).Rows, countOf(t, conn, query); got < want*0.8 || got > want*1.25 {
+		t.Errorf("estimated %v rows of %v", got, want)
+	}
+}
+
 func TestStaleStatisticsAreRebuiltInTheBackground(t *testing.T) {
 	t.Parallel()
 	server := servertest.Start(t)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -21,10 +22,14 @@ type ExplainOptions struct {
 	Timing  bool
 	// Planning and Execution are reported unless they are zero.
 	Planning, Execution time.Duration
+
+	// qualified has the full names of the tables' columns, if there are several tables.
+	qualified expr.Substitution
 }
 
 // Explain returns the rows that EXPLAIN gives: the lines of text, or one JSON document.
 func Explain(query *Query, options ExplainOptions) []string {
+	options.qualified = qualifiedColumns(query.Root)
 	root := options.explain(query.Root)
 	var summary []property
 	if options.Planning > 0 {
@@ -43,6 +48,25 @@ func Explain(query *Query, options ExplainOptions) []string {
 	return lines
 }
 
+func qualifiedColumns(root Node) expr.Substitution {
+	var columns []expr.Column
+	var references []*expr.Expr
+	scans := 0
+	Walk(root, func(n Node) {
+		if scan, ok := n.(*Scan); ok {
+			scans++
+			for _, column := range scan.Columns {
+				column.Name = cmp.Or(scan.Alias, scan.Table.Name) + "." + column.Name
+				columns, references = append(columns, column), append(references, column.Ref())
+			}
+		}
+	})
+	if scans < 2 {
+		return nil
+	}
+	return expr.Substitute(columns, references)
+}
+
 // explained is a node with all that the options ask for.
 type explained struct {
 	description
@@ -56,7 +80,11 @@ func (o *ExplainOptions) explain(n Node) *explained {
 		// As in PostgreSQL, computing columns is no step of its own.
 		return o.explain(project.Input)
 	}
-	e := &explained{description: describe(n)}
+	named := n
+	if _, isScan := n.(*Scan); !isScan {
+		named = MapExprs(n, o.qualified.Apply)
+	}
+	e := &explained{description: describe(named)}
 	if o.Costs {
 		e.addEstimate(n.Estimated(), o.Verbose)
 	}
@@ -65,7 +93,7 @@ func (o *ExplainOptions) explain(n Node) *explained {
 		if project, ok := n.(*Project); ok {
 			output = project.Exprs
 		}
-		e.addList("Output", output)
+		e.addList("Output", expr.Map(output, o.qualified.Apply))
 	}
 	if o.Profile != nil {
 		e.addActual(n, o.Profile.Of(n), o.Timing)

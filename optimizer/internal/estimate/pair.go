@@ -30,7 +30,11 @@ const (
 func (e *Estimator) pair(from, to plan.Node, fromKeys, toKeys []*expr.Expr) pairing {
 	p := e.pairByDistinct(from, to, fromKeys, toKeys)
 	source, target := e.baseOf(from), e.baseOf(to)
-	if source == nil || target == nil || source.table == nil || target.rows > stats.SampleRows {
+	if source == nil || target == nil || source.table == nil {
+		return p
+	}
+	if target.rows > stats.SampleRows {
+		p.scale(dependence(source, target, fromKeys, toKeys, p.fanout))
 		return p
 	}
 	whole := target.sample()
@@ -66,6 +70,56 @@ func (e *Estimator) pair(from, to plan.Node, fromKeys, toKeys []*expr.Expr) pair
 		p.fanout, p.matched, p.basis = blend(total, trials, p.fanout, matched), blend(float64(matched), trials, p.matched, matched), fromSample
 	}
 	return p
+}
+
+func (p *pairing) scale(factor float64) {
+	if factor != 1 {
+		p.fanout, p.matched, p.basis = p.fanout*factor, min(1, p.matched*factor), fromSample
+	}
+}
+
+// priorKeys is the weight, in keys that both samples have, of an estimate that ignores how filters and keys are related.
+const priorKeys = 4
+
+// dependence joins the filtered samples of two tables, and returns the factor by which that corrects a fanout.
+func dependence(source, target *relation, sourceKeys, targetKeys []*expr.Expr, fanout float64) float64 {
+	// The samples of one table are the same rows, and would match far too often.
+	if len(source.scan.Filters)+len(target.scan.Filters) == 0 || source.scan.Table.Salt == target.scan.Table.Salt || fanout == 0 {
+		return 1
+	}
+	// Reading the samples is wasted if hardly any of their rows could meet.
+	if fanout*source.scan.Estimated().Rows*min(1, stats.SampleRows/source.rows)*stats.SampleRows/target.rows < 1 {
+		return 1
+	}
+	from, to := source.sample(), target.sample()
+	if from == nil || to == nil || len(from.skipped)+len(to.skipped) > 0 {
+		return 1
+	}
+	sources, sourcesOK := source.keyHashes(from, sourceKeys, false)
+	targets, targetsOK := target.keyHashes(to, targetKeys, false)
+	if !sourcesOK || !targetsOK || len(sources) == 0 || len(targets) == 0 {
+		return 1
+	}
+	expected := fanout * float64(len(sources)) * float64(len(targets)) / max(1, target.scan.Estimated().Rows)
+	if len(sources) < len(targets) {
+		sources, targets = targets, sources
+	}
+	counts := newTally(targets)
+	pairsOf := make([]float64, len(counts.counts))
+	var pairs, squares float64
+	for _, hash := range sources {
+		if slot := counts.slot(hash); counts.counts[slot] > 0 {
+			more := float64(counts.counts[slot])
+			pairs, squares = pairs+more, squares+more*(2*pairsOf[slot]+more)
+			pairsOf[slot] += more
+		}
+	}
+	// A few frequent keys can give most of the pairs, so the evidence is counted in keys of equal weight.
+	if pairs == 0 {
+		return priorKeys / (priorKeys + min(expected, float64(len(targets))))
+	}
+	keys := pairs * pairs / squares
+	return math.Pow(pairs/expected, keys/(keys+priorKeys))
 }
 
 // pairBySketch looks up the key of each row of a small table in the other's sketch, and reports whether that is exact.
