@@ -25,7 +25,9 @@ type Access struct {
 
 // Lookup narrows the files of one scan. It belongs to one goroutine, and must be closed.
 type Lookup struct {
-	probe probe
+	// Indexes names those that it may ask.
+	Indexes []string
+	probe   probe
 	search
 }
 
@@ -57,8 +59,8 @@ func (a Access) NewLookup(conditions []*expr.Expr, columns []expr.Column) (*Look
 		}
 		keys = append(keys, k)
 	}
-	if p := conjunction(keys, conditions); p != nil {
-		return &Lookup{p, search{env: a.Env, cache: a.Cache}}, nil
+	if p, names := conjunction(keys, conditions); p != nil {
+		return &Lookup{names, p, search{env: a.Env, cache: a.Cache}}, nil
 	}
 	return nil, nil
 }

@@ -47,10 +47,11 @@ func (p anyOf) rows(s *search) *roaring.Bitmap {
 	return found
 }
 
-// conjunction returns the probe for the AND of some conditions, or nil if no key serves any of them.
-func conjunction(keys []*key, conditions []*expr.Expr) probe {
+// conjunction returns the probe for the AND of some conditions, or nil if no key serves any of them, and the indexes that it asks.
+func conjunction(keys []*key, conditions []*expr.Expr) (_ probe, names []string) {
 	var parts allOf
 	for _, k := range keys {
+		before := len(parts)
 		switch k.method {
 		case schema.BloomIndex:
 			parts = append(parts, k.bloomProbes(conditions)...)
@@ -59,23 +60,29 @@ func conjunction(keys []*key, conditions []*expr.Expr) probe {
 		case schema.TextIndex:
 			parts = append(parts, k.textProbes(conditions)...)
 		}
+		if len(parts) > before {
+			names = append(names, k.Name)
+		}
 	}
 	for _, condition := range conditions {
 		if condition.Op != expr.OpOr {
 			continue
 		}
 		var choices anyOf
+		var asked []string
 		for _, choice := range condition.Args {
-			choices = append(choices, conjunction(keys, choice.Conjuncts()))
+			p, its := conjunction(keys, choice.Conjuncts())
+			choices, asked = append(choices, p), append(asked, its...)
 		}
 		if !slices.Contains(choices, nil) {
-			parts = append(parts, choices)
+			parts, names = append(parts, choices), append(names, asked...)
 		}
 	}
 	if len(parts) == 0 {
-		return nil
+		return nil, nil
 	}
-	return parts
+	slices.Sort(names)
+	return parts, slices.Compact(names)
 }
 
 // constants returns the other operands of a condition, if its first is the key and they are all constants.

@@ -20,6 +20,8 @@ type ExplainOptions struct {
 	// Profile is set for ANALYZE, and Timing then adds each node's times.
 	Profile *Profile
 	Timing  bool
+	// Indexes, unless it is nil, names those that a scan can use.
+	Indexes func(*Scan) []string
 	// Planning and Execution are reported unless they are zero.
 	Planning, Execution time.Duration
 
@@ -85,6 +87,9 @@ func (o *ExplainOptions) explain(n Node) *explained {
 		named = MapExprs(n, o.qualified.Apply)
 	}
 	e := &explained{description: describe(named)}
+	if scan, ok := n.(*Scan); ok && o.Indexes != nil {
+		e.add("Usable Indexes", strings.Join(o.Indexes(scan), ", "))
+	}
 	if o.Costs {
 		e.addEstimate(n.Estimated(), o.Verbose)
 	}

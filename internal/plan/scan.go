@@ -126,3 +126,14 @@ type Funnel struct {
 type FunnelLevel struct {
 	Read, Total int64
 }
+
+// TableColumns returns all the columns of the table. Those that the scan reads have its ids.
+func (n *Scan) TableColumns() []expr.Column {
+	columns := n.Table.NewColumns()
+	for i, position := range n.Positions {
+		if position != schema.RowID {
+			columns[position].ID = n.Columns[i].ID
+		}
+	}
+	return columns
+}

@@ -16,7 +16,7 @@ func (s *scan) newLookup() (*index.Lookup, error) {
 		conditions[i] = c.expr
 	}
 	access := index.Access{Table: s.Table, Compiler: s.Compiler, Env: s.env(), Cache: s.Cache}
-	return access.NewLookup(conditions, s.tableColumns())
+	return access.NewLookup(conditions, s.request.Scan.TableColumns())
 }
 
 func (s *scan) closeLookup(lookup *index.Lookup) {

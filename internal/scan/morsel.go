@@ -11,7 +11,6 @@ import (
 	"github.com/winnowdb/winnow/internal/function"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/prune"
-	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
@@ -95,17 +94,6 @@ func (s *scan) findMorsels() error {
 	return nil
 }
 
-// tableColumns returns the table's columns, for binding its expressions. Those that the scan reads have the scan's ids.
-func (s *scan) tableColumns() []expr.Column {
-	columns := s.Table.NewColumns()
-	for i, position := range s.request.Scan.Positions {
-		if position != schema.RowID {
-			columns[position].ID = s.request.Scan.Columns[i].ID
-		}
-	}
-	return columns
-}
-
 type excluder struct {
 	*prune.Partitions
 	skipper string
@@ -116,7 +104,7 @@ func (s *scan) partitionExcluders() (excluders []excluder, err error) {
 	if !s.Settings.PartitionPruning || len(s.conditions) == 0 || len(s.Table.PartitionBy) == 0 {
 		return nil, nil
 	}
-	columns, exprs := s.tableColumns(), make([]*expr.Expr, len(s.Table.PartitionBy))
+	columns, exprs := s.request.Scan.TableColumns(), make([]*expr.Expr, len(s.Table.PartitionBy))
 	for i, text := range s.Table.PartitionBy {
 		if exprs[i], err = s.Compiler.CompileExpr(text, columns, types.Type{}); err != nil {
 			return nil, err

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/index"
+	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/schema"
 )
 
@@ -27,4 +28,18 @@ func (a *Access) BuildIndexes(table *schema.Table, wanted func(index.Definition)
 		}
 	}
 	return builders.Rebuild(rows, a.Settings().Workers, onlyMissing)
+}
+
+// UsableIndexes names the indexes that a scan may ask. Whether it pays to is decided for each file as it runs.
+func (a *Access) UsableIndexes(scan *plan.Scan) []string {
+	if scan.Table.Kind != schema.Managed || !a.Settings().IndexPruning {
+		return nil
+	}
+	// A key that does not compile fails the scan itself.
+	lookup, _ := index.Access{Table: scan.Table, Compiler: a.Compiler, Env: a.Env}.NewLookup(scan.Filters, scan.TableColumns())
+	if lookup == nil {
+		return nil
+	}
+	defer lookup.Close()
+	return lookup.Indexes
 }
