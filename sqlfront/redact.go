@@ -1,21 +1,22 @@
 package sqlfront
 
-import (
-	"regexp"
-)
+import "regexp"
 
-// passwordClause matches the word PASSWORD if a string or a comment may come next. It reads text and not tokens,
-// so that it also serves for a statement that does not parse, or that has been cut short.
-var passwordClause = regexp.MustCompile(`(?i)(?:^|[^a-z0-9_])(password)(?:\s*(?:[en]?'|u&'|\$\D|--|/\*))`)
+// secretStarts match the text before what may be a password. They read text and not tokens, so that they also
+// serve for a statement that does not parse, or that has been cut short.
+var secretStarts = []*regexp.Regexp{
+	// The keyword, before a string or a comment.
+	regexp.MustCompile(`(?i)(\bpassword)\s*(?:[en]?'|u&'|\$\D|--|/\*)`),
+	// In a statement about a role, either the keyword or the quotes may be mistyped.
+	regexp.MustCompile(`(?i)(\b(?:create|alter)\s+(?:role|user|group)\b[^;]*?\bpassword)\b\s*[^\s;]`),
+	regexp.MustCompile(`(?i)(\b(?:create|alter)\s+(?:role|user|group)\b[^;]*?)\s*'`),
+}
 
-// roleStatement matches text that may hold a statement about a role, in which a mistyped password can take any form.
-var roleStatement = regexp.MustCompile(`(?is)\b(?:create|alter)\s+(?:role|user|group)\b.*?\b(password)\b\s*[^\s;]`)
-
-// Redact returns SQL that is safe to log or to show to others: all that follows the keyword of a password is cut off.
-// What it leaves as it is has no password in it, and nor has an error that quotes it.
+// Redact returns SQL that is safe to log or to show to others: it is cut off where a password may begin.
+// An error that quotes SQL is safe if Redact leaves that SQL as it is.
 func Redact(sql string) string {
 	end := len(sql)
-	for _, pattern := range []*regexp.Regexp{passwordClause, roleStatement} {
+	for _, pattern := range secretStarts {
 		if found := pattern.FindStringSubmatchIndex(sql[:end]); found != nil {
 			end = found[3]
 		}

@@ -34,6 +34,21 @@ func Verifier(password string) (string, error) {
 	if md5Form.MatchString(password) {
 		return "", pgerr.Unsupported("an MD5 password").WithHint("Give the password itself, or a SCRAM-SHA-256 verifier.")
 	}
+	salt := make([]byte, saltBytes)
+	if _, err := rand.Read(salt); err != nil {
+		return "", err
+	}
+	return derive(password, scram.KeyFactors{Salt: string(salt), Iters: iterations})
+}
+
+// Fits reports whether [Verifier] could have made a verifier from a password. It is not for logins: its time varies.
+func Fits(verifier, password string) bool {
+	credentials, ok := ParseVerifier(verifier)
+	derived, err := derive(password, scram.KeyFactors{Salt: credentials.Salt, Iters: iterations})
+	return ok && err == nil && derived == verifier
+}
+
+func derive(password string, factors scram.KeyFactors) (string, error) {
 	client, err := scram.SHA256.NewClient("", password, "")
 	if err != nil {
 		// Clients take a password that SASLprep refuses as the bytes that it is.
@@ -41,11 +56,7 @@ func Verifier(password string) (string, error) {
 			return "", err
 		}
 	}
-	salt := make([]byte, saltBytes)
-	if _, err := rand.Read(salt); err != nil {
-		return "", err
-	}
-	credentials, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: string(salt), Iters: iterations})
+	credentials, err := client.GetStoredCredentialsWithError(factors)
 	return formatVerifier(credentials), err
 }
 

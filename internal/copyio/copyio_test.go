@@ -200,3 +200,27 @@ func BenchmarkParseCSV(b *testing.B) {
 		}
 	}
 }
+
+// FuzzLoad checks that any input is either refused with a SQLSTATE or gives rows, however it is cut into chunks.
+func FuzzLoad(f *testing.F) {
+	for format, seed := range []string{
+		"a\\tb\\x41\t1\t2.5\n\\N\t\\N\t\\N\n\\.\n", "a|b|c\r\nx||1\r\n", "\"a\"\"\n\",1,\n", "a,b,c\nN,N,1e3", "'\\''.1.2\n",
+		"PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x03\x00\x00\x00\x01a\x00\x00\x00\x04\x00\x00\x00\x01\xff\xff\xff\xff\xff\xff",
+	} {
+		f.Add(uint8(format), uint8(5), []byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, format, chunk uint8, data []byte) {
+		read := func(chunkSize int) ([][]types.Value, error) {
+			source := newSource(t, From, formats[int(format)%len(formats)], types.Text, types.Int4, types.Numeric)
+			rows, err := load(source, bytes.NewReader(data), chunkSize, memory.NewBudget(16<<20))
+			if pgerr.Is(err, pgerr.InternalError) {
+				t.Fatal(err)
+			}
+			return rows, err
+		}
+		want, wantErr := read(len(data) + 1)
+		if got, err := read(int(chunk) + 1); (err == nil) != (wantErr == nil) || err == nil && !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %v (%v) in small chunks, and %v (%v) in one", got, err, want, wantErr)
+		}
+	})
+}

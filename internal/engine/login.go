@@ -74,16 +74,16 @@ func (s *session) startAs(role *schema.Role) (err error) {
 	return s.setRole(s.firstRole, false)
 }
 
-// setFirstPassword gives the first role a password.
-func (e *Engine) setFirstPassword(password string) error {
-	verifier, err := auth.Verifier(password)
-	if err != nil {
-		return err
-	}
+// setFirstPassword lets the first role log in with a password. If it has that one already, it keeps its salt, as a decoy does.
+func (e *Engine) setFirstPassword(password string) (err error) {
 	access, end := e.backgroundAccess(context.Background())
 	defer end()
 	role := *access.Catalog().Role(schema.BootstrapRole)
-	role.Password, role.ValidUntil, role.Login = verifier, nil, true
+	if role.ValidUntil, role.Login = nil, true; !auth.Fits(role.Password, password) {
+		if role.Password, err = auth.Verifier(password); err != nil {
+			return err
+		}
+	}
 	access.Define(&role)
 	return access.CommitBackground()
 }

@@ -113,3 +113,32 @@ func FuzzParseText(f *testing.F) {
 		}
 	})
 }
+
+// FuzzParseBinary checks that any bytes are either refused with a SQLSTATE, or give a value that reads back in both forms.
+func FuzzParseBinary(f *testing.F) {
+	for typ, text := range map[Type]string{
+		Numeric: "-12345.678", Interval: "1 mon 2 days 3:04", Date: "2020-01-02", Float8: "1.5", Text: "é", Of(Int4ArrayOID): "{1,NULL}", Of(TextArrayOID): "{a}",
+	} {
+		value, err := ParseText(nil, typ, text)
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(AppendBinary(nil, typ, value))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, typ := range testedTypes {
+			value, err := ParseBinary(typ, data)
+			if pgerr.Is(err, pgerr.InternalError) {
+				t.Fatalf("%s %q: %v", typ, data, err)
+			} else if err != nil {
+				continue
+			}
+			if back, err := ParseBinary(typ, AppendBinary(nil, typ, value)); err != nil || Compare(typ, value, back) != 0 {
+				t.Fatalf("%s %q does not read back (%v)", typ, data, err)
+			}
+			if back, err := ParseText(nil, typ, Format(nil, typ, value)); err != nil || Compare(typ, value, back) != 0 {
+				t.Fatalf("%s %q does not read back from %s (%v)", typ, data, Format(nil, typ, value), err)
+			}
+		}
+	})
+}
