@@ -58,7 +58,7 @@ type conn struct {
 }
 
 func newConn(ctx context.Context, s *server, socket net.Conn) *conn {
-	c := &conn{server: s, socket: socket, in: newReader(socket), out: writer{to: socket}}
+	c := &conn{server: s, socket: socket, in: newReader(socket, s.handler.Memory()), out: writer{to: socket}}
 	c.log = s.Log.With().Stringer("client", socket.RemoteAddr()).Logger()
 	c.ctx, c.end = context.WithCancelCause(ctx)
 	c.watcher.conn = c
@@ -67,6 +67,7 @@ func newConn(ctx context.Context, s *server, socket net.Conn) *conn {
 
 func (c *conn) serve() {
 	defer c.hangUp()
+	defer c.in.release()
 	defer c.end(nil)
 	defer context.AfterFunc(c.ctx, c.interrupt)()
 
@@ -134,10 +135,10 @@ func (c *conn) converse() (err error) {
 
 	for c.ctx.Err() == nil {
 		kind, body, err := c.nextMessage()
-		if err != nil || kind == 'X' {
+		if err != nil && !pgerr.Is(err, pgerr.OutOfMemory) || kind == 'X' {
 			return err
 		}
-		if err := c.handle(kind, body); err != nil {
+		if err := c.handle(kind, body, err); err != nil {
 			return err
 		}
 	}
@@ -154,8 +155,9 @@ func (c *conn) nextMessage() (kind byte, body []byte, err error) {
 	return c.in.message()
 }
 
-// handle answers one message. It reports an error of the message to the client, and returns only fatal ones.
-func (c *conn) handle(kind byte, body []byte) error {
+// handle answers one message, or with an error one that could not be kept.
+// It reports an error of the message to the client, and returns only fatal ones.
+func (c *conn) handle(kind byte, body []byte, err error) error {
 	if kind == 'S' {
 		c.skipping = false
 	}
@@ -164,7 +166,9 @@ func (c *conn) handle(kind byte, body []byte) error {
 		return nil
 	}
 	endsExchange := kind == 'Q' || kind == 'S' || kind == 'F'
-	err := c.work(kind, body)
+	if err == nil {
+		err = c.work(kind, body)
+	}
 	if c.ctx.Err() != nil && err != nil {
 		return err
 	}

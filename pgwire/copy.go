@@ -48,7 +48,7 @@ type copyReader struct {
 }
 
 func (r *copyReader) Read(p []byte) (n int, err error) {
-	for r.err == nil && r.conn.in.copyLeft == 0 {
+	for r.err == nil && r.conn.in.unread == 0 {
 		r.err = r.nextMessage()
 	}
 	if r.err == nil {

@@ -2,12 +2,13 @@ package pgwire
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"io"
+	"slices"
 
 	"github.com/jackc/pgproto3/v2"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/pgerr"
 )
 
@@ -21,7 +22,9 @@ const (
 	// flushBytes is how much output is gathered for one write.
 	flushBytes = 64 << 10
 	// keptBytes is the largest buffer that is kept for the next message.
-	keptBytes = 1 << 20
+	keptBytes = 256 << 10
+	// bodyCopies counts a body and what is decoded from it.
+	bodyCopies = 2
 )
 
 func protocolViolation(format string, args ...any) *pgerr.Error {
@@ -31,17 +34,20 @@ func protocolViolation(format string, args ...any) *pgerr.Error {
 // reader splits the client's bytes into messages. A body is valid until the next one is read.
 type reader struct {
 	from *bufio.Reader
-	body bytes.Buffer
-	// copyLeft is how much of the current CopyData message has not been read.
-	copyLeft int
-	scratch  [4]byte
+	body []byte
+	// held counts a body that is longer than keptBytes.
+	held memory.Reservation
+	// unread is how much is left of a CopyData message, or of one that was too long to keep.
+	unread  int
+	scratch [4]byte
 }
 
-func newReader(from io.Reader) *reader {
-	return &reader{from: bufio.NewReaderSize(from, readBufferBytes)}
+func newReader(from io.Reader, budget *memory.Budget) *reader {
+	return &reader{from: bufio.NewReaderSize(from, readBufferBytes), held: budget.NewReservation()}
 }
 
 // packet reads a length and then that many bytes, which is all that a startup packet is.
+// If they do not fit in memory, it fails with 53200, and the next message can still be read.
 func (r *reader) packet(limit int) ([]byte, error) {
 	length, err := r.length()
 	if err != nil {
@@ -50,15 +56,29 @@ func (r *reader) packet(limit int) ([]byte, error) {
 	if length > limit {
 		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "message of %d bytes exceeds the limit of %d", length, limit)
 	}
-	if r.body.Cap() > keptBytes {
-		r.body = bytes.Buffer{}
+	// The buffer grows as bytes arrive, so a length that is only claimed costs little.
+	for r.body = r.body[:0]; len(r.body) < length; {
+		arrived := len(r.body)
+		size := min(length, max(4*arrived, readBufferBytes))
+		if size > keptBytes {
+			if err := r.held.Resize(bodyCopies * int64(size)); err != nil {
+				r.unread = length - arrived
+				return nil, err
+			}
+		}
+		r.body = slices.Grow(r.body, size-arrived)[:size]
+		if _, err := io.ReadFull(r.from, r.body[arrived:]); err != nil {
+			return nil, errClientGone
+		}
 	}
-	// The buffer grows as bytes arrive, so a length that is only claimed costs nothing.
-	r.body.Reset()
-	if _, err := io.CopyN(&r.body, r.from, int64(length)); err != nil {
-		return nil, errClientGone
+	return r.body, nil
+}
+
+// release ends the use of the last body.
+func (r *reader) release() {
+	if r.held.Release(); cap(r.body) > keptBytes {
+		r.body = nil
 	}
-	return r.body.Bytes(), nil
 }
 
 func (r *reader) length() (int, error) {
@@ -74,16 +94,17 @@ func (r *reader) length() (int, error) {
 
 // message reads the next message. It leaves the body of a CopyData for copyData, and skips what that left.
 func (r *reader) message() (kind byte, body []byte, err error) {
-	if _, err := r.from.Discard(r.copyLeft); err != nil {
+	r.release()
+	if _, err := r.from.Discard(r.unread); err != nil {
 		return 0, nil, errClientGone
 	}
-	r.copyLeft = 0
+	r.unread = 0
 	if kind, err = r.from.ReadByte(); err != nil {
 		return 0, nil, errClientGone
 	}
 	switch kind {
 	case 'd':
-		r.copyLeft, err = r.length()
+		r.unread, err = r.length()
 	case 'Q', 'P', 'B', 'F':
 		body, err = r.packet(maxLargeMessage)
 	case 'C', 'D', 'E', 'H', 'S', 'X', 'c', 'f':
@@ -115,8 +136,8 @@ func (r *reader) awaitHeader() error {
 
 // copyData reads from the current CopyData message.
 func (r *reader) copyData(p []byte) (int, error) {
-	n, err := r.from.Read(p[:min(len(p), r.copyLeft)])
-	r.copyLeft -= n
+	n, err := r.from.Read(p[:min(len(p), r.unread)])
+	r.unread -= n
 	if err != nil {
 		return n, errClientGone
 	}

@@ -79,6 +79,8 @@ type binding struct {
 	repeats  int
 	// literals, if it is set, gathers the settled spelling of each date and time, by location.
 	literals map[int32]string
+	// openSubqueries counts those that are being bound, one within another.
+	openSubqueries int
 }
 
 func (b *Binder) newScope() *scope { return &scope{binding: &binding{Binder: b}} }

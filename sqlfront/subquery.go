@@ -18,10 +18,17 @@ type subquery struct {
 	closure *capture
 }
 
+// maxSubqueryDepth bounds the nesting of subqueries in expressions. Making joins of them takes its cube in time.
+const maxSubqueryDepth = 50
+
 func (s *scope) subquery(link *pg.SubLink) subquery {
 	if !s.clause.allowsSubqueries() {
 		s.fail(link.Location, pgerr.FeatureNotSupported, "cannot use subquery in %s", strings.TrimSuffix(s.clause.name(), "s"))
 	}
+	if s.openSubqueries++; s.openSubqueries > maxSubqueryDepth {
+		s.fail(link.Location, pgerr.StatementTooComplex, "subqueries are nested more than %d levels deep", maxSubqueryDepth)
+	}
+	defer func() { s.openSubqueries-- }()
 	edge := s.child()
 	edge.closure, edge.barrier = &capture{}, "a subquery"
 	return subquery{relation: edge.query(link.Subselect.GetSelectStmt(), queryOptions{}), link: link, closure: edge.closure}

@@ -65,6 +65,9 @@ func (s *scope) checkTargetCount(list *targetList) bool {
 
 // findTarget returns the target that an item of ORDER BY, GROUP BY or DISTINCT ON names, and adds it if there is none.
 func (s *scope) findTarget(list *targetList, node *pg.Node, clause Clause) *column {
+	if s.failed() && len(list.targets) > 0 {
+		return list.targets[0]
+	}
 	target := s.resultNamed(list, node, clause)
 	if target == nil {
 		v := s.exprIn(clause, node)

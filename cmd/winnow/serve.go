@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/winnowdb/winnow/internal/engine"
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/pgwire"
 )
 
@@ -126,9 +127,13 @@ func newLog(level string) (zerolog.Logger, error) {
 // collectorHeadroom is for what lies outside the budget: code, connections, snapshots and garbage.
 const collectorHeadroom = 64 << 20
 
+// minCeiling keeps a tiny limit from refusing what the server needs whatever it runs.
+const minCeiling = 192 << 20
+
 // tuneCollector makes Go's collector keep the process near the limit, and lets it rest while the heap is far below.
 // GOMEMLIMIT and GOGC, if they are set, stand.
 func tuneCollector(limit int64) {
+	memory.SetCeiling(max(limit+limit/2+collectorHeadroom/2, minCeiling))
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit + limit/4 + collectorHeadroom)
 	}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/netip"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/settings"
 	"github.com/winnowdb/winnow/internal/types"
@@ -18,6 +19,8 @@ import (
 
 // Handler opens sessions. It is safe for concurrent use.
 type Handler interface {
+	// Memory returns the budget that long messages draw on.
+	Memory() *memory.Budget
 	// Account returns what a client must prove to log in under a name. It has an answer for any name.
 	Account(user string) Account
 	// Open is for a client that has proved it.

@@ -107,7 +107,7 @@ func (st *statement) explain(c, source command, o explainOptions) (_ []string, e
 	case o.analyze:
 		p, err = st.plan(p.Query)
 	default:
-		if err = st.authorize(p.Query); err == nil {
+		if _, err = st.admit(p.Query); err == nil {
 			p.Query, err = st.optimize(p.Query)
 		}
 	}

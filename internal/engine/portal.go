@@ -93,10 +93,22 @@ func (s *session) decodeArguments(ctx context.Context, parameterTypes []types.Ty
 	return values, nil
 }
 
+// maxPortals bounds the goroutines and batches that paused queries hold outside the budget.
+const maxPortals = 1000
+
 func (s *session) addPortal(name string, p *portal) error {
 	if s.portals[name] != nil {
 		p.result.close()
 		return pgerr.New(pgerr.DuplicateCursor, "cursor %q already exists", name)
+	}
+	err := s.footprints.take(p.footprint())
+	if err == nil && len(s.portals) >= maxPortals {
+		s.footprints.giveBack(p.footprint())
+		err = pgerr.New(pgerr.ProgramLimitExceeded, "a session can have at most %d open cursors and portals", maxPortals)
+	}
+	if err != nil {
+		p.result.close()
+		return err
 	}
 	s.portalsMade++
 	s.namesMu.Lock()
@@ -202,6 +214,7 @@ func (s *session) ClosePortal(name string) {
 		delete(s.portals, name)
 		s.namesMu.Unlock()
 		p.history.close()
+		s.footprints.giveBack(p.footprint())
 		p.result.close()
 	}
 }

@@ -21,11 +21,13 @@ type prepared struct {
 	columns []backend.Column
 	made    time.Time
 	fromSQL bool
+	size    int64
 }
 
 func (s *session) Prepare(ctx context.Context, name, sql string, parameterTypes []types.OID) error {
 	s.CloseStatement("")
-	statements, err := s.recent.parse(sql)
+	statements, footprint, err := s.parse(sql)
+	s.footprints.giveBack(footprint) // what is kept is counted as a prepared statement
 	if err != nil {
 		return err
 	}
@@ -49,6 +51,15 @@ func (s *session) Prepare(ctx context.Context, name, sql string, parameterTypes 
 }
 
 func (s *session) prepare(ctx context.Context, name string, p *prepared) (err error) {
+	p.size = p.command.footprint() + handleBytes
+	if err := s.footprints.take(p.size); err != nil {
+		return err
+	}
+	defer func() {
+		if s.prepared[name] != p {
+			s.footprints.giveBack(p.size)
+		}
+	}()
 	if c := p.command; c.Node != nil {
 		if err := s.admit(c.Node); err != nil {
 			return err
@@ -93,7 +104,10 @@ func (s *session) DescribeStatement(name string) ([]types.Type, []backend.Column
 func (s *session) CloseStatement(name string) {
 	s.namesMu.Lock()
 	defer s.namesMu.Unlock()
-	delete(s.prepared, name)
+	if p := s.prepared[name]; p != nil {
+		delete(s.prepared, name)
+		s.footprints.giveBack(p.size)
+	}
 }
 
 // with returns the statement with values for its parameters.

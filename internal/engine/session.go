@@ -34,6 +34,7 @@ type session struct {
 	portals  map[string]*portal
 	// portalsMade numbers the portals, so that a rollback can tell which are newer than a savepoint.
 	portalsMade int64
+	footprints  footprints
 
 	// Workers raise notices, and only the session's goroutine may talk to the client.
 	noticeMu sync.Mutex
@@ -48,7 +49,8 @@ type notice struct {
 func (s *session) Query(ctx context.Context, sql string) error {
 	s.CloseStatement("")
 	s.ClosePortal("")
-	statements, err := s.recent.parse(sql)
+	statements, footprint, err := s.parse(sql)
+	defer s.footprints.giveBack(footprint)
 	if err != nil {
 		return err
 	}
@@ -146,6 +148,7 @@ func (s *session) ProcessID() int32 { return s.login.ProcessID }
 
 func (s *session) Close() {
 	defer s.delist()
+	defer s.footprints.held.Release()
 	s.closePortals(func(*portal) bool { return true })
 	if s.tx != nil {
 		s.rollback()

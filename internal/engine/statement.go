@@ -136,9 +136,17 @@ type planned struct {
 	workers int
 }
 
-// plan authorizes a query, locks the tables that it changes, and optimizes it.
+// admit refuses a query that the role may not run, or that is too large to. It returns how many workers it may have.
+func (st *statement) admit(query *plan.Query) (workers int, _ error) {
+	if err := st.authorize(query); err != nil {
+		return 0, err
+	}
+	return st.reserveOperators(query)
+}
+
+// plan admits a query, locks the tables that it changes, and optimizes it.
 func (st *statement) plan(query *plan.Query) (p planned, err error) {
-	p.workers, err = st.Settings().Workers, st.authorize(query)
+	p.workers, err = st.admit(query)
 	plan.Walk(query.Root, func(n plan.Node) {
 		if change, ok := n.(*plan.Modify); ok && err == nil {
 			p.writes, err = true, modify.Lock(&st.Access, change, st.alone)

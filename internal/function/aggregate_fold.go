@@ -3,6 +3,7 @@ package function
 import (
 	"reflect"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 )
@@ -142,6 +143,7 @@ func builtValue(state *[]byte, _ *call) (types.Value, error) {
 	if *state == nil {
 		return types.Null, nil
 	}
+	memory.Expect(len(*state))
 	return types.BytesValue(string(*state)), nil
 }
 
@@ -153,10 +155,12 @@ func addToString(state *[]byte, c *call) (int, error) {
 	case joined == nil:
 		joined = []byte{}
 	case !c.args[1].IsNull(c.row):
-		joined = append(joined, c.args[1].Bytes(c.row)...)
+		joined = appendLong(joined, c.args[1].Bytes(c.row))
 	}
-	return extend(state, append(joined, c.args[0].Bytes(c.row)...))
+	return extend(state, appendLong(joined, c.args[0].Bytes(c.row)))
 }
+
+func appendLong(dst, more []byte) []byte { return append(memory.Grow(dst, len(more)), more...) }
 
 func addToArray(state *[]byte, c *call) (int, error) {
 	array := *state

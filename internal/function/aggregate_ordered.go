@@ -3,6 +3,7 @@ package function
 import (
 	"math"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/types"
 )
@@ -34,11 +35,11 @@ func (s *sortedValues) add(c *call) (grown int, _ error) {
 	}
 	switch value := c.arg(1); s.t.Kind() {
 	case types.Int:
-		s.numbers = append(s.numbers, value.Int)
+		s.numbers = append(memory.Grow(s.numbers, 1), value.Int)
 	case types.Float:
-		s.numbers = append(s.numbers, bitsOfFloat(value.Float))
+		s.numbers = append(memory.Grow(s.numbers, 1), bitsOfFloat(value.Float))
 	default:
-		s.values, grown = append(s.values, value.Bytes), len(value.Bytes)
+		s.values, grown = append(memory.Grow(s.values, 1), value.Bytes), len(value.Bytes)
 	}
 	return grown + 8*cap(s.numbers) + 16*cap(s.values) - before, nil
 }

@@ -12,14 +12,14 @@ func init() {
 	defineFor("timestamp timestamptz interval", "to_char($, text) text stable", lift2(formatTime))
 	defineFor("int4 int8 float4 float8 numeric", "to_char($, text) text stable", lift2(formatNumber))
 	define("to_date(text, text) date stable", lift2(func(c *call, text string, source []byte) (int64, error) {
-		m, err := timeTemplate(c, source).Read(text)
+		m, err := readTime(c, text, source)
 		if err == nil && (m.Date < types.MinDate || m.Date > types.MaxDate) {
 			err = errFieldOverflow(`date out of range: "%s"`, text)
 		}
 		return m.Date, err
 	}))
 	define("to_timestamp(text, text) timestamptz stable", lift2(func(c *call, text string, source []byte) (int64, error) {
-		m, err := timeTemplate(c, source).Read(text)
+		m, err := readTime(c, text, source)
 		switch {
 		case err != nil:
 			return 0, err
@@ -38,9 +38,16 @@ func init() {
 	}))
 }
 
-func timeTemplate(c *call, source []byte) template.Time {
-	t, _ := compiledFrom(c, source, func(source string) (template.Time, error) { return template.CompileTime(source), nil })
-	return t
+func timeTemplate(c *call, source []byte) (template.Time, error) {
+	return compiledFrom(c, source, func(source string) (template.Time, error) { return template.CompileTime(source), nil })
+}
+
+func readTime(c *call, text string, source []byte) (template.Moment, error) {
+	t, err := timeTemplate(c, source)
+	if err != nil {
+		return template.Moment{}, err
+	}
+	return t.Read(text)
 }
 
 func formatTime(c *call, value types.Value, source []byte) (types.Value, error) {
@@ -58,7 +65,11 @@ func formatTime(c *call, value types.Value, source []byte) (types.Value, error) 
 	default:
 		m.Date, m.Clock = types.SplitTimestamp(value.Int + m.Offset*types.MicrosPerSecond)
 	}
-	text, err := timeTemplate(c, source).Append(c.scratch[:0], m)
+	t, err := timeTemplate(c, source)
+	if err != nil {
+		return types.Null, err
+	}
+	text, err := t.Append(c.scratch[:0], m)
 	c.scratch = text
 	return types.BytesValue(string(text)), err
 }

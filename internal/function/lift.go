@@ -25,15 +25,25 @@ func readerOf[T datum]() (read func(v *vector.Vector, row int) T) {
 	case *func(*vector.Vector, int) bool:
 		*read = func(v *vector.Vector, row int) bool { return v.Ints[row] != 0 }
 	case *func(*vector.Vector, int) string:
-		*read = func(v *vector.Vector, row int) string { return v.Value(row).Bytes }
+		*read = func(v *vector.Vector, row int) string { return copied(v, row).Bytes }
 	case *func(*vector.Vector, int) []byte:
 		*read = (*vector.Vector).Bytes
 	case *func(*vector.Vector, int) types.Period:
 		*read = func(v *vector.Vector, row int) types.Period { return types.UnpackInterval(v.Bytes(row)) }
 	case *func(*vector.Vector, int) types.Value:
-		*read = (*vector.Vector).Value
+		*read = copied
 	}
 	return read
+}
+
+// workingCopies is how many times its size a function may take to work on a value, as in quoting it.
+const workingCopies = 5
+
+func copied(v *vector.Vector, row int) types.Value {
+	if v.Kind == types.Bytes {
+		memory.Expect(workingCopies * v.Spans[row].Len())
+	}
+	return v.Value(row)
 }
 
 func writerOf[T datum]() (write func(v *vector.Vector, value T)) {
@@ -47,7 +57,10 @@ func writerOf[T datum]() (write func(v *vector.Vector, value T)) {
 	case *func(*vector.Vector, string):
 		*write = func(v *vector.Vector, s string) { v.AppendValue(types.BytesValue(s)) }
 	case *func(*vector.Vector, []byte):
-		*write = (*vector.Vector).AppendBytes
+		*write = func(v *vector.Vector, b []byte) {
+			v.Expect(len(b))
+			v.AppendBytes(b)
+		}
 	case *func(*vector.Vector, types.Period):
 		*write = func(v *vector.Vector, p types.Period) { v.AppendBuilt(p.Append(v.Data)) }
 	case *func(*vector.Vector, types.Value):
@@ -108,12 +121,18 @@ func (c *call) built(result []byte) ([]byte, error) {
 }
 
 // arg returns an argument of the current row.
-func (c *call) arg(i int) types.Value { return c.args[i].Value(c.row) }
+func (c *call) arg(i int) types.Value { return copied(c.args[i], c.row) }
+
+// maxPatternBytes bounds a pattern or a template, whose compiled form is many times its size.
+const maxPatternBytes = 1 << 20
 
 // compiledFrom returns compile(source), and remembers it for as long as the source stays the same.
 func compiledFrom[T any, S types.Text8](c *call, source S, compile func(string) (T, error)) (T, error) {
 	if known, ok := c.compiled.(T); ok && c.source == string(source) {
 		return known, nil
+	}
+	if len(source) > maxPatternBytes {
+		return *new(T), pgerr.New(pgerr.ProgramLimitExceeded, "pattern is longer than %d bytes", maxPatternBytes)
 	}
 	fresh, err := compile(string(source))
 	if err == nil {

@@ -27,6 +27,9 @@ func init() {
 
 // LikePrefix returns what every match of a LIKE pattern starts with, and whether that is its only match.
 func LikePrefix(pattern string) (prefix string, exact bool) {
+	if len(pattern) > maxPatternBytes {
+		return "", false
+	}
 	literal, exact := like.Compile(pattern, false).Prefix()
 	return string(literal), exact
 }
@@ -36,7 +39,9 @@ type likeOperator struct {
 }
 
 func (op likeOperator) body() Function {
-	return batchwise(op.apply).guarded(1, func(pattern types.Value) bool { return !like.Compile(pattern.Bytes, true).Dangling })
+	return batchwise(op.apply).guarded(1, func(pattern types.Value) bool {
+		return len(pattern.Bytes) <= maxPatternBytes && !like.Compile(pattern.Bytes, true).Dangling
+	})
 }
 
 func (op likeOperator) apply(c *call, rows int) error {
@@ -47,12 +52,17 @@ func (op likeOperator) apply(c *call, rows int) error {
 		run = rows
 	}
 	for from := 0; from < rows; from += run {
-		pattern, _ := compiledFrom(c, patterns.Bytes(from), func(source string) (*like.Pattern, error) {
+		pattern, err := compiledFrom(c, patterns.Bytes(from), func(source string) (*like.Pattern, error) {
 			if op.folded {
 				source = string(appendLower(nil, []byte(source)))
 			}
-			return like.Compile(source, texts.Type.OID == types.ByteaOID), nil
+			pattern := like.Compile(source, texts.Type.OID == types.ByteaOID)
+			pattern.Canceled = c.canceled
+			return pattern, nil
 		})
+		if err != nil {
+			return err
+		}
 		results := c.out.Ints[from : from+run]
 		op.match(c, pattern, texts.Spans[from:from+run], results)
 		if pattern.Dangling && magnitudes(results) != 0 {
@@ -64,7 +74,7 @@ func (op likeOperator) apply(c *call, rows int) error {
 			c.out.Ints[i] ^= 1
 		}
 	}
-	return nil
+	return c.canceled()
 }
 
 func (op likeOperator) match(c *call, pattern *like.Pattern, spans []vector.Span, results []int64) {

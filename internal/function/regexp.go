@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/winnowdb/winnow/internal/function/internal/regex"
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/types"
 )
 
@@ -18,8 +19,8 @@ func init() {
 			if err != nil {
 				return false, err
 			}
-			matched, err := re.Match(text)
-			return matched != (operator[0] == '!'), err
+			matches, err := re.Match(c.Context, text)
+			return matches != (operator[0] == '!'), err
 		}).guarded(1, func(pattern types.Value) bool {
 			re, err := regex.Compile(pattern.Bytes, flags)
 			return err == nil && !re.Backtracks()
@@ -168,14 +169,14 @@ func startSearch(c *call, name, roles string, args []types.Value) (s search, err
 	if s.all = nth == 0 || s.Global && !strings.Contains(roles, "N"); s.Groups() == 0 && s.wanted == 1 {
 		s.wanted = 0
 	}
-	for s.match, err = s.Find(s.text, start); nth > 1 && s.match != nil && err == nil; nth-- {
+	for s.match, err = s.Find(c.Context, s.text, start); nth > 1 && s.match != nil && err == nil; nth-- {
 		err = s.advance(c)
 	}
 	return s, err
 }
 
 func (s *search) advance(c *call) (err error) {
-	if s.match, err = s.Next(s.text, s.match); err != nil {
+	if s.match, err = s.Next(c.Context, s.text, s.match); err != nil {
 		return err
 	}
 	return c.canceled()
@@ -205,7 +206,7 @@ func (s *search) split(c *call) (parts []types.Value, err error) {
 	from := 0
 	for ; s.match != nil && err == nil; err = s.advance(c) {
 		if s.match[0] < len(s.text) && s.match[1] > from {
-			parts, from = append(parts, types.BytesValue(s.text[from:s.match[0]])), s.match[1]
+			parts, from = append(memory.Grow(parts, 1), types.BytesValue(s.text[from:s.match[0]])), s.match[1]
 		}
 	}
 	return append(parts, types.BytesValue(s.text[from:])), err

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/types"
 )
@@ -166,6 +167,9 @@ func replace(c *call, text, old, replacement []byte) ([]byte, error) {
 	return bytes.Replace(text, old, replacement, count), nil
 }
 
+// longSet is the length of a set of characters from which searching it for each of a text can take long.
+const longSet = 1 << 10
+
 func translate(c *call, text, from, to []byte) ([]byte, error) {
 	result := c.scratch[:0]
 	for len(text) > 0 {
@@ -175,7 +179,11 @@ func translate(c *call, text, from, to []byte) ([]byte, error) {
 			character = to[types.RuneOffset(to, utf8.RuneCount(from[:at])):]
 			character = character[:types.RuneOffset(character, 1)]
 		}
-		result, text = append(result, character...), text[size:]
+		if result, text = append(result, character...), text[size:]; len(from) > longSet {
+			if err := c.canceled(); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return c.built(result)
 }
@@ -259,7 +267,7 @@ func splitString(args []types.Value) (parts []types.Value) {
 		if len(args) > 2 && part == args[2] {
 			part = types.Null
 		}
-		parts = append(parts, part)
+		parts = append(memory.Grow(parts, 1), part)
 	}
 	return parts
 }

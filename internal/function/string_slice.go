@@ -111,9 +111,13 @@ func (sides trimSides) trim(value []byte, args []*vector.Vector, row int) (from,
 	if len(args) > 1 {
 		set = args[1].Bytes(row)
 	}
+	inSet := func(character []byte) bool { return bytes.Contains(set, character) }
+	if len(set) > longSet {
+		inSet = remembering(inSet)
+	}
 	for to = len(value); sides.left && from < to; {
 		size := offsetOf(args[0].Type, value[from:], 1)
-		if !bytes.Contains(set, value[from:from+size]) {
+		if !inSet(value[from : from+size]) {
 			break
 		}
 		from += size
@@ -123,12 +127,22 @@ func (sides trimSides) trim(value []byte, args []*vector.Vector, row int) (from,
 		for !bytewise && last > from && !utf8.RuneStart(value[last]) {
 			last--
 		}
-		if !bytes.Contains(set, value[last:to]) {
+		if !inSet(value[last:to]) {
 			break
 		}
 		to = last
 	}
 	return from, to, nil
+}
+
+func remembering(test func([]byte) bool) func([]byte) bool {
+	passed := map[string]bool{}
+	return func(character []byte) bool {
+		if !passed[string(character)] && test(character) {
+			passed[string(character)] = true
+		}
+		return passed[string(character)]
+	}
 }
 
 func splitPart(_ *call, text, separator []byte, n int64) ([]byte, error) {

@@ -77,6 +77,19 @@ func (b *Budget) TryReserve(bytes int64) bool {
 
 // Reserve takes bytes from the budget, or fails with 53200 and takes nothing.
 func (b *Budget) Reserve(bytes int64) error {
+	if err := b.reserve(bytes); err != nil {
+		return err
+	}
+	err := noteReserved(bytes)
+	if err != nil {
+		b.Release(bytes)
+	}
+	return err
+}
+
+var errOutOfMemory = pgerr.New(pgerr.OutOfMemory, "out of memory").WithHint("Raise --memory-limit, or make the query keep less.")
+
+func (b *Budget) reserve(bytes int64) error {
 	if b.TryReserve(bytes) {
 		return nil
 	}
@@ -88,9 +101,7 @@ func (b *Budget) Reserve(bytes int64) error {
 	if b.TryReserve(bytes) {
 		return nil
 	}
-	return pgerr.New(pgerr.OutOfMemory, "out of memory").
-		WithDetail("A request for %d bytes would pass the limit of %d.", bytes, b.limit).
-		WithHint("Raise --memory-limit, or make the query keep fewer rows.")
+	return errOutOfMemory.WithDetail("A request for %d bytes would pass the limit of %d.", bytes, b.limit)
 }
 
 // Release gives bytes back.

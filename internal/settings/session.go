@@ -92,11 +92,33 @@ func (s *Session) set(name, input string, local bool) error {
 	if err != nil {
 		return err
 	}
+	if err := s.values().checkRoom(key, v.text); err != nil {
+		return err
+	}
 	if _, known := s.values().text[key]; !known {
 		s.startup = s.startup.with(key, value{})
 	}
 	s.holdMode(key)
 	s.put(key, v, local || p.scope == perTransaction)
+	return nil
+}
+
+// These bound a session's parameters, which lie outside the memory budget and are copied at each change.
+const (
+	maxParameters = 1000
+	maxTotalBytes = 1 << 20
+)
+
+func (v *Values) checkRoom(key, text string) error {
+	count, bytes := 1, len(key)+len(text)
+	for other, text := range v.text {
+		if other != key {
+			count, bytes = count+1, bytes+len(other)+len(text)
+		}
+	}
+	if count > maxParameters || bytes > maxTotalBytes {
+		return pgerr.New(pgerr.ProgramLimitExceeded, "a session can have at most %d parameters, of %d bytes in all", maxParameters, maxTotalBytes)
+	}
 	return nil
 }
 

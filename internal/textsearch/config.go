@@ -7,6 +7,7 @@ import (
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/pgerr"
 )
 
@@ -37,6 +38,8 @@ const (
 	host         = `[a-z0-9]+(?:[-_.][a-z0-9]+)*\.[a-z]{2,}\b`
 	pathPart     = `[a-z0-9_][-\w]*`
 	maxWordBytes = 2046
+	// workPerByte is about the memory that a text of short words takes while it is split.
+	workPerByte = 60
 )
 
 // token captures an address's host and path, and a hyphenated word. Markup, protocols and entities are captured to be dropped.
@@ -47,6 +50,7 @@ var token = regexp.MustCompile(`(</?[a-z][^<>]*>|[a-z]+://|&#?\w+;)|[a-z0-9][-\w
 
 // lexemes returns one lexeme for each position, which is empty for a stop word.
 func (c Config) lexemes(text string) (lexemes []string) {
+	memory.Expect(workPerByte * len(text))
 	for _, parts := range token.FindAllStringSubmatch(strings.ToLower(text), -1) {
 		words := parts[:1]
 		switch {

@@ -3,6 +3,8 @@ package types
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/winnowdb/winnow/internal/memory"
 )
 
 // Arrays and records are held as a run of members, all numbers big-endian:
@@ -41,7 +43,7 @@ func AppendArrayHeader(dst []byte, lower int32) []byte {
 
 // AppendMember appends an element of an array.
 func AppendMember(dst []byte, kind Kind, v Value) []byte {
-	switch {
+	switch dst = memory.Grow(dst, 4+max(len(v.Bytes), 8)); {
 	case v.Null:
 		return binary.BigEndian.AppendUint32(dst, nullLength)
 	case kind == Int:
@@ -74,7 +76,7 @@ func UnpackArray[S Text8](t Type, packed S) Array {
 	for rest := string(packed[4:]); rest != ""; {
 		var element Value
 		element, rest = nextMember(rest, kind)
-		array.Elements = append(array.Elements, element)
+		array.Elements = append(memory.Grow(array.Elements, 1), element)
 	}
 	return array
 }

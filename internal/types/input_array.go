@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/pgerr"
 )
 
@@ -27,7 +28,7 @@ func parseArray(env *Env, t Type, input string) (Value, error) {
 	if t.isCatalogVector() {
 		array.Lower = 0
 		for field := range strings.FieldsSeq(input) {
-			texts = append(texts, BytesValue(field))
+			texts = append(memory.Grow(texts, 1), BytesValue(field))
 		}
 	} else if array.Lower, texts, err = splitArray(input); err != nil {
 		return Null, err
@@ -73,7 +74,7 @@ func splitArray(input string) (lower int32, elements []Value, err error) {
 		if !ok || rest[0] != ',' && rest != "}" {
 			return 0, nil, malformed("Elements must be separated by commas, and end with a closing brace.")
 		}
-		elements, text, more = append(elements, element), rest[1:], rest != "}"
+		elements, text, more = append(memory.Grow(elements, 1), element), rest[1:], rest != "}"
 	}
 	if bounds != nil && int64(len(elements)) != last-first+1 {
 		return 0, nil, malformed("Specified array dimensions do not match array contents.")

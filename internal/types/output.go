@@ -8,6 +8,8 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+
+	"github.com/winnowdb/winnow/internal/memory"
 )
 
 // AppendText appends the text form of a value that is not NULL.
@@ -207,7 +209,8 @@ func appendRecordText(dst []byte, env *Env, fields []Field) []byte {
 }
 
 func appendMemberText(dst, text []byte, quoted bool, beforeQuote byte) []byte {
-	if !quoted {
+	// Each level of nesting can double the text.
+	if dst = memory.Grow(dst, 2*len(text)+2); !quoted {
 		return append(dst, text...)
 	}
 	dst = append(dst, '"')

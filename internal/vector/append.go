@@ -1,6 +1,9 @@
 package vector
 
-import "github.com/winnowdb/winnow/internal/types"
+import (
+	"github.com/winnowdb/winnow/internal/memory"
+	"github.com/winnowdb/winnow/internal/types"
+)
 
 // AppendInt adds an entry to a vector of kind Int.
 func (v *Vector) AppendInt(i int64) {
@@ -19,6 +22,13 @@ func (v *Vector) AppendBytes(value []byte) { v.AppendBuilt(append(v.Data, value.
 
 // AppendString adds an entry to a vector of kind Bytes.
 func (v *Vector) AppendString(value string) { v.AppendBuilt(append(v.Data, value...)) }
+
+// Expect comes before appending a value that may be one of many copies of a long one. See [memory.Expect].
+func (v *Vector) Expect(length int) {
+	if needed := len(v.Data) + length; needed > cap(v.Data) {
+		memory.Expect(needed + needed/4)
+	}
+}
 
 // AppendBuilt adds an entry that was built in place, as in v.AppendBuilt(strconv.AppendInt(v.Data, i, 10)).
 func (v *Vector) AppendBuilt(extended []byte) {
@@ -63,6 +73,7 @@ func (v *Vector) AppendValue(value types.Value) {
 	case v.Kind == types.Float:
 		v.AppendFloat(value.Float)
 	default:
+		v.Expect(len(value.Bytes))
 		v.AppendString(value.Bytes)
 	}
 }
@@ -128,6 +139,7 @@ func (v *Vector) AppendFrom(src *Vector, i int) {
 		v.AppendFloat(src.Floats[i])
 	default:
 		v.Widen()
+		v.Expect(src.Spans[i].Len())
 		v.AppendBytes(src.Bytes(i))
 	}
 }

@@ -107,7 +107,7 @@ func (g *graph) flatten(node plan.Node, room int) {
 			return
 		}
 	case *plan.Project:
-		if overJoin(n) {
+		if overJoin(n) && !rewrite.Multiplies(n) {
 			g.flatten(n.Input, room)
 			for i, e := range expr.Map(n.Exprs, g.computed.Apply) {
 				g.computed[n.Columns[i].ID] = e

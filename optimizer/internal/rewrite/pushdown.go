@@ -131,12 +131,13 @@ func (p pusher) throughComputed(input plan.Node, conditions []*expr.Expr, column
 	if len(conditions) == 0 {
 		return p.alone(input), nil
 	}
-	repeatable := expr.ColumnSet{}
+	repeatable, uses := expr.ColumnSet{}, map[expr.ColumnID]int{}
 	for i, e := range exprs {
 		repeatable[columns[i].ID] = !e.IsVolatile() && !e.Has(expr.OpSubquery) && isSmall(e)
+		uses[columns[i].ID] = columnUses(e)
 	}
 	pushed, rest := splitMovable(conditions, func(condition *expr.Expr) bool {
-		return repeatable.Covers(condition) && (!grouped || SeesOnlyEquality(condition, isColumn))
+		return repeatable.Covers(condition) && !multiplies(condition, uses) && (!grouped || SeesOnlyEquality(condition, isColumn))
 	})
 	return p.push(input, p.restate(pushed, expr.Substitute(columns, exprs))), rest
 }

@@ -62,6 +62,9 @@ func (c *call) hoist(node plan.Node, existenceOnly bool) hoisted {
 		h.conditions = append(h.conditions, expr.Map(rewrite.Conjuncts(n.Conditions...), h.computed.Apply)...)
 		return h
 	case *plan.Project:
+		if rewrite.Multiplies(n) {
+			break
+		}
 		h := c.hoist(n.Input, existenceOnly)
 		h.computed = expr.Substitute(n.Columns, expr.Map(n.Exprs, h.computed.Apply))
 		return h

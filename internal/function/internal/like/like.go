@@ -16,6 +16,8 @@ type Pattern struct {
 	bytewise bool
 	// Dangling reports that the pattern ends in a backslash. It then matches the texts that reach that fault.
 	Dangling bool
+	// Canceled, if set, is asked during a search that may run long. Once it fails, nothing matches.
+	Canceled func() error
 }
 
 // segment is a run of pieces that matches a fixed number of characters.
@@ -29,6 +31,9 @@ type piece struct {
 	literal []byte
 	skip    int
 }
+
+// longSegment is the length from which trying a segment at each place of a text can take long.
+const longSegment = 64
 
 // Compile reads a pattern for text or, if bytewise, for bytea.
 func Compile(pattern string, bytewise bool) *Pattern {
@@ -159,7 +164,7 @@ func (p *Pattern) cutEnd(s *segment, text []byte) (rest []byte, ok bool) {
 func (p *Pattern) cutFirst(s *segment, text []byte) (rest []byte, ok bool) {
 	for len(text) > 0 {
 		at := bytes.Index(text, s.pieces[0].literal)
-		if at < 0 {
+		if at < 0 || s.length > longSegment && p.Canceled != nil && p.Canceled() != nil {
 			break
 		}
 		if rest, ok = p.cutStart(s, text[at:]); ok {

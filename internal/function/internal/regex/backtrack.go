@@ -1,6 +1,8 @@
 package regex
 
 import (
+	"cmp"
+	"context"
 	"encoding/binary"
 	"regexp/syntax"
 	"slices"
@@ -8,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/pgerr"
 )
 
@@ -77,6 +80,8 @@ func reverse(node *syntax.Regexp) {
 // backtracker searches one text.
 type backtracker struct {
 	*Regex
+	// ctx may be nil.
+	ctx   context.Context
 	text  string
 	steps int
 }
@@ -94,13 +99,13 @@ type task struct {
 	pc, at   int32
 }
 
-func (r *Regex) backtrack(text string, from int, longest bool) ([]int, error) {
-	b := backtracker{Regex: r, text: text, steps: baseSteps + stepsPerByte*len(text)}
+func (r *Regex) backtrack(ctx context.Context, text string, from int, longest bool) ([]int, error) {
+	b := backtracker{Regex: r, ctx: ctx, text: text, steps: baseSteps + stepsPerByte*len(text)}
 	slots, seen := slices.Repeat([]int{-1}, 2*r.program.groups+2), map[fork]bool{}
 	for start := from; start <= len(text); {
 		match := b.run(r.program, start, slots, seen, longest)
 		if b.steps < 0 {
-			return nil, errTooComplex
+			return nil, cmp.Or[error](b.canceled(), errTooComplex)
 		} else if match != nil {
 			return match, nil
 		}
@@ -137,6 +142,9 @@ func (b *backtracker) run(p *program, start int, slots []int, seen map[fork]bool
 				here := fork{pc, int32(at), b.referred(slots)}
 				if alive = !seen[here]; alive {
 					seen[here], pending = true, append(pending, task{pc: int32(inst.Arg), at: int32(at)})
+					if len(seen)%forksPerPause == 0 {
+						b.pause(len(seen))
+					}
 				}
 			case syntax.InstEmptyWidth:
 				alive = inst.MatchEmptyWidth(b.around(at))
@@ -154,6 +162,26 @@ func (b *backtracker) run(p *program, start int, slots []int, seen map[fork]bool
 		}
 	}
 	return match
+}
+
+const (
+	forksPerPause = 1 << 15
+	// forkBytes is about what a fork takes in the set and among the tasks, when those grow.
+	forkBytes = 64
+)
+
+// pause ends a long search that has been canceled, or that has no room to remember as many forks again.
+func (b *backtracker) pause(forks int) {
+	if memory.Expect(forks * forkBytes); b.canceled() != nil {
+		b.steps = -1
+	}
+}
+
+func (b *backtracker) canceled() error {
+	if b.ctx == nil {
+		return nil
+	}
+	return b.ctx.Err()
 }
 
 func (b *backtracker) referred(slots []int) string {

@@ -5,6 +5,8 @@
 package regex
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"regexp"
 	"regexp/syntax"
@@ -19,6 +21,8 @@ type Regex struct {
 	plain *regexp.Regexp
 	// resumed is the expression after one character of context, as a group.
 	resumed *regexp.Regexp
+	// size is about how many steps a character of text can take.
+	size int
 	// Global reports the flag g.
 	Global bool
 
@@ -37,6 +41,9 @@ var embeddedOptions = regexp.MustCompile(`^(?:\*\*\*:)?(?:\(\?([a-z]+)\))?`)
 
 // Compile reads an expression under the flags that the regexp functions take.
 func Compile(pattern, flags string) (*Regex, error) {
+	if len(pattern) > maxSize {
+		return nil, errTooLarge
+	}
 	t := translator{}
 	for _, flag := range flags {
 		if flag != 'g' && !t.setOption(flag) {
@@ -57,12 +64,17 @@ func Compile(pattern, flags string) (*Regex, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A lazy expression wants the shortest match as a whole, unless it must reach the end.
-	if tree, err := syntax.Parse(source, syntax.Perl); err == nil && t.lazy && !strings.HasSuffix(source, "$") {
-		preferShort(tree)
-		source = tree.String()
-	}
 	r := &Regex{Global: strings.Contains(flags, "g"), extensions: t.extensions, lazy: t.lazy, foldCase: t.foldCase, referredGroups: t.referredGroups}
+	if tree, err := syntax.Parse(source, syntax.Perl); err == nil {
+		if r.size = sizeOf(tree); r.size > maxSize || r.size*tree.MaxCap() > maxPositions {
+			return nil, errTooLarge
+		}
+		// A lazy expression wants the shortest match as a whole, unless it must reach the end.
+		if t.lazy && !strings.HasSuffix(source, "$") {
+			preferShort(tree)
+			source = tree.String()
+		}
+	}
 	if r.Backtracks() {
 		r.program, err = compileProgram(source, false)
 		return r, rejected(err)
@@ -96,46 +108,56 @@ func (r *Regex) Groups() int {
 	return r.plain.NumSubexp()
 }
 
-// Match reports whether the expression matches anywhere in text.
-func (r *Regex) Match(text []byte) (bool, error) {
+// Match reports whether the expression matches anywhere in text. ctx may be nil.
+func (r *Regex) Match(ctx context.Context, text []byte) (bool, error) {
 	if r.Backtracks() {
-		match, err := r.backtrack(string(text), 0, false)
+		match, err := r.backtrack(ctx, string(text), 0, false)
 		return match != nil, err
 	}
-	return r.plain.Match(text), nil
+	if !r.mayRunLong(ctx, len(text)) {
+		return r.plain.Match(text), nil
+	}
+	return r.plain.MatchReader(cancelable{ctx, bytes.NewReader(text)}), ctx.Err()
 }
 
 // Find returns the offsets of the first match that starts at from or later, then of its groups, or nil.
-func (r *Regex) Find(text string, from int) ([]int, error) {
+func (r *Regex) Find(ctx context.Context, text string, from int) ([]int, error) {
 	switch {
 	case from > len(text):
 		return nil, nil
 	case r.Backtracks():
-		return r.backtrack(text, from, !r.lazy)
+		return r.backtrack(ctx, text, from, !r.lazy)
 	case from == 0:
-		return r.plain.FindStringSubmatchIndex(text), nil
+		return r.find(ctx, r.plain, text)
 	}
-	_, context := utf8.DecodeLastRuneInString(text[:from])
-	match := r.resumed.FindStringSubmatchIndex(text[from-context:])
+	_, before := utf8.DecodeLastRuneInString(text[:from])
+	match, err := r.find(ctx, r.resumed, text[from-before:])
 	if match == nil {
-		return nil, nil
+		return nil, err
 	}
 	for i, offset := range match {
 		if offset >= 0 {
-			match[i] += from - context
+			match[i] += from - before
 		}
 	}
-	return match[2:], nil
+	return match[2:], err
+}
+
+func (r *Regex) find(ctx context.Context, re *regexp.Regexp, text string) ([]int, error) {
+	if !r.mayRunLong(ctx, len(text)) {
+		return re.FindStringSubmatchIndex(text), nil
+	}
+	return re.FindReaderSubmatchIndex(cancelable{ctx, strings.NewReader(text)}), ctx.Err()
 }
 
 // Next returns the match after another. It may be empty, and touch one that is not.
-func (r *Regex) Next(text string, match []int) ([]int, error) {
+func (r *Regex) Next(ctx context.Context, text string, match []int) ([]int, error) {
 	from := match[1]
 	if match[0] == from {
 		_, size := utf8.DecodeRuneInString(text[from:])
 		from += max(size, 1)
 	}
-	return r.Find(text, from)
+	return r.Find(ctx, text, from)
 }
 
 // FromSimilar returns the expression for a pattern of SIMILAR TO. An escape of -1 means none.
