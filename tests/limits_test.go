@@ -49,7 +49,7 @@ func TestLimitsAreRefusedAndForgotten(t *testing.T) {
 		"SELECT 'a' ~ repeat('(a?)', 2000)":                                          "2201B",
 		"SELECT 'a' LIKE repeat('%_a', 400000)":                                      "54000",
 		"SELECT to_char(now(), repeat('Month', 400000))":                             "54000",
-		`SELECT repeat('a', 300) ~ '^(a*)*(a*)*\1\2b'`:                               "2201B",
+		`SELECT repeat('a', 300) ~ '^(a*)(a*)(a*)(a*)\1\2\3\4b'`:                     "2201B",
 		"SELECT set_config('my.n' || a, repeat('x', 100000), true) FROM t":           "54000",
 		"BEGIN; " + chain("DECLARE c# CURSOR FOR SELECT", ";", 1001):                 "54000",
 	} {

@@ -108,8 +108,9 @@ type stream struct {
 
 // read gives emit up to limit rows, and returns how many. After an error the stream can only be closed.
 func (s *stream) read(ctx context.Context, limit int64, emit emitter) (sent int64, err error) {
-	if s.cancel != nil {
-		detach := context.AfterFunc(ctx, func() { s.cancel(context.Cause(ctx)) })
+	// The callback may run after the stream has been closed, and so must not read it.
+	if cancel := s.cancel; cancel != nil {
+		detach := context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
 		defer func() {
 			if !detach() && err == nil && !s.ended {
 				err = context.Cause(ctx) // the producer was interrupted, and a later read must not take the blame
