@@ -30,21 +30,16 @@ func BuiltInRoles() []*schema.Role {
 func (r Rights) reach(follow func(schema.Membership) bool) []types.OID {
 	database, _ := r.catalog.Object(r.database).(*schema.Database)
 	roles := []types.OID{r.OID}
-	add := func(role types.OID) {
-		if !slices.Contains(roles, role) {
-			roles = append(roles, role)
-		}
-	}
 	for i := 0; i < len(roles); i++ {
 		if member := r.catalog.Role(roles[i]); member != nil {
 			for _, m := range member.MemberOf {
-				if follow(m) {
-					add(m.Role)
+				if follow(m) && !slices.Contains(roles, m.Role) {
+					roles = append(roles, m.Role)
 				}
 			}
 		}
-		if database != nil && database.Owner() == roles[i] {
-			add(schema.DatabaseOwnerRole)
+		if database != nil && database.Owner() == roles[i] && roles[i] != schema.DatabaseOwnerRole {
+			roles = append(roles, schema.DatabaseOwnerRole)
 		}
 	}
 	return roles
