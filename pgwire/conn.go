@@ -125,6 +125,9 @@ func (c *conn) converse() (err error) {
 	if address, ok := c.socket.RemoteAddr().(*net.TCPAddr); ok {
 		login.Address = address.AddrPort()
 	}
+	if address, ok := c.socket.LocalAddr().(*net.TCPAddr); ok {
+		login.ServerAddress = address.AddrPort()
+	}
 	if c.session, err = c.server.handler.Open(c.ctx, *login, c); err != nil {
 		return err
 	}

@@ -15,10 +15,11 @@ import (
 var missingTypes = strings.Fields(`bit varbit money timetz jsonb jsonpath xml inet cidr macaddr macaddr8 point line lseg box path
 	polygon circle int4range int8range numrange tsrange tstzrange daterange int4multirange int8multirange
 	nummultirange tsmultirange tstzmultirange datemultirange pg_lsn pg_snapshot txid_snapshot xid8 cid refcursor cstring
-	regprocedure regoper regoperator regconfig regdictionary regcollation`)
+	regprocedure regoper regoperator regdictionary regcollation`)
 
-// standardDomains are the types of information_schema, by the type that stands in for each.
-var standardDomains = map[string]string{
+// standIns has the type that stands in for regconfig, and for each type of information_schema.
+var standIns = map[string]string{
+	"regconfig":                          "text",
 	"information_schema.cardinal_number": "int4",
 	"information_schema.character_data":  "varchar",
 	"information_schema.sql_identifier":  "name",
@@ -37,7 +38,7 @@ func ResolveType(name *pg.TypeName) (types.Type, error) {
 
 func resolveType(name *pg.TypeName) (types.Type, error) {
 	word := builtinName(name.Names)
-	if base, ok := standardDomains[word]; ok {
+	if base, ok := standIns[word]; ok {
 		word = base
 	}
 	t, ok := types.ByName(word)

@@ -45,7 +45,8 @@ type Login struct {
 	Settings map[string]string
 	// ProcessID identifies the connection among those that are open.
 	ProcessID int32
-	Address   netip.AddrPort
+	// Address is the client's end of the connection.
+	Address, ServerAddress netip.AddrPort
 	// Cancel stops the running statement, and Terminate the connection. Any goroutine may call them.
 	Cancel, Terminate func()
 }

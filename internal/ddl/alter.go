@@ -62,6 +62,13 @@ func (r *Runner) alter(table *schema.Table, cmd *pg_query.AlterTableCmd) error {
 		return r.change(table, func(t *schema.Table) error { return setTableOptions(t, cmd.Def.GetList().GetItems(), reset) })
 	case pg_query.AlterTableType_AT_SetLogged, pg_query.AlterTableType_AT_SetUnLogged:
 		return nil // every table is durable
+	case pg_query.AlterTableType_AT_ClusterOn, pg_query.AlterTableType_AT_DropCluster, pg_query.AlterTableType_AT_ReplicaIdentity,
+		pg_query.AlterTableType_AT_EnableTrigAll, pg_query.AlterTableType_AT_DisableTrigAll,
+		pg_query.AlterTableType_AT_EnableTrigUser, pg_query.AlterTableType_AT_DisableTrigUser:
+		return nil // dumps have these, which govern CLUSTER, replication and triggers
+	case pg_query.AlterTableType_AT_SetStatistics, pg_query.AlterTableType_AT_SetStorage, pg_query.AlterTableType_AT_SetCompression:
+		_, err := ColumnPosition(table, cmd.Name)
+		return err // these tune PostgreSQL's own storage and planner
 	}
 	action := columnActions[cmd.Subtype]
 	if action == nil {

@@ -97,7 +97,8 @@ func (r *Runner) addColumn(table *schema.Table, def *pg_query.ColumnDef) (constr
 			if len(constraints) == 0 {
 				return nil, pgerr.New(pgerr.SyntaxError, "misplaced DEFERRABLE clause").At(c.Location)
 			}
-			constraints[len(constraints)-1].Deferrable = true
+			last := constraints[len(constraints)-1]
+			last.Deferrable, last.Initdeferred = true, last.Initdeferred || c.Contype == pg_query.ConstrType_CONSTR_ATTR_DEFERRED
 		case pg_query.ConstrType_CONSTR_ATTR_NOT_DEFERRABLE, pg_query.ConstrType_CONSTR_ATTR_IMMEDIATE:
 		default:
 			// The statement may be run again, so its tree stays as it is.

@@ -83,7 +83,13 @@ func (r *Runner) readForeignKey(table *schema.Table, c *pg_query.Constraint) (ma
 	if err := r.lock(other.OID, lock.AccessShare); err != nil {
 		return made, err
 	}
-	made.Kind, made.References = schema.ForeignKey, other.OID
+	if len(c.FkDelSetCols) > 0 {
+		return made, pgerr.Unsupported("a list of columns in ON DELETE")
+	}
+	made.Kind, made.References, made.Rules = schema.ForeignKey, other.OID, schema.ForeignRules{
+		OnUpdate: schema.ForeignActions[c.FkUpdAction], OnDelete: schema.ForeignActions[c.FkDelAction], MatchFull: c.FkMatchtype == "f",
+		Deferrable: c.Deferrable, Deferred: c.Initdeferred, NotValid: c.SkipValidation,
+	}
 	if made.ReferencedFields, err = referencedKey(other, Names(c.PkAttrs)); err != nil {
 		return made, err
 	}

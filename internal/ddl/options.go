@@ -107,6 +107,8 @@ func setTableOptions(table *schema.Table, nodes []*pg_query.Node, reset bool) er
 			to.SortBy, err = o.fields(table)
 		case "group_by":
 			to.GroupBy, err = o.fields(table)
+		case partitionOption:
+			err = pgerr.Unsupported("changing the partitioning of a table").WithHint("Copy it with CREATE TABLE AS.")
 		case "page_rows":
 			to.PageRows, err = o.integer(1, maxGroupRows)
 		case "row_group_rows":
@@ -119,7 +121,7 @@ func setTableOptions(table *schema.Table, nodes []*pg_query.Node, reset bool) er
 			to.Compression, err = o.choice("none", "lz4", "snappy", "zstd", "gzip")
 		default:
 			if !tunesHeap(o.name) {
-				err = o.unknown().WithHint("A table takes sort_by, group_by, page_rows, row_group_rows, " +
+				err = o.unknown().WithHint("A table takes partition_by, sort_by, group_by, page_rows, row_group_rows, " +
 					"minmax_max_length, minmax_long_values and compression.")
 			}
 		}
@@ -141,6 +143,7 @@ func setColumnOptions(column *schema.Column, nodes []*pg_query.Node, reset bool)
 			}
 		case "target_error":
 			column.TargetError, err = o.fraction()
+		case "n_distinct", "n_distinct_inherited": // hints for PostgreSQL's planner
 		default:
 			err = o.unknown().WithHint("A column takes max_map_size and target_error.")
 		}

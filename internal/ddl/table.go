@@ -73,7 +73,7 @@ func (r *Runner) createTable(stmt *pg_query.CreateStmt) error {
 	if err := r.setPartitionBy(table, stmt.Partspec); err != nil {
 		return err
 	}
-	if err := setTableOptions(table, stmt.Options, false); err != nil {
+	if err := r.setLayout(table, stmt.Options); err != nil {
 		return err
 	}
 	r.Define(table)
@@ -92,7 +92,7 @@ func (r *Runner) CreateTableAs(into *pg_query.IntoClause, ifNotExists bool, resu
 	if err := addResults(table, results, into.ColNames); err != nil {
 		return nil, err
 	}
-	if err := setTableOptions(table, into.Options, false); err != nil {
+	if err := r.setLayout(table, into.Options); err != nil {
 		return nil, err
 	}
 	r.Define(table)
@@ -114,6 +114,32 @@ func addResults(table *schema.Table, results []plan.Result, aliases []*pg_query.
 		}
 	}
 	return nil
+}
+
+// partitionOption says what PARTITION BY LIST does, in a place where pg_dump and CREATE TABLE AS can say it.
+const partitionOption = "partition_by"
+
+// setLayout applies the WITH clause of a new table.
+func (r *Runner) setLayout(table *schema.Table, options []*pg_query.Node) error {
+	at := slices.IndexFunc(options, func(node *pg_query.Node) bool { return node.GetDefElem().Defname == partitionOption })
+	if at < 0 {
+		return setTableOptions(table, options, false)
+	}
+	o := option{name: partitionOption, text: OptionText(options[at].GetDefElem().Arg)}
+	statements, err := sqlfront.Parse("CREATE TABLE t () PARTITION BY LIST (" + o.text + "\n)")
+	switch {
+	case table.PartitionBy != nil:
+		return pgerr.New(pgerr.SyntaxError, "a table cannot have both PARTITION BY and %s", partitionOption)
+	case err != nil || len(statements) != 1 || statements[0].Node.GetCreateStmt().Options != nil:
+		return o.invalid().WithDetail("It must be columns or expressions, with commas between them.")
+	}
+	inner := &Runner{Access: r.Access, Binder: r.Binder, SQL: statements[0]}
+	if err := inner.setPartitionBy(table, statements[0].Node.GetCreateStmt().Partspec); err != nil {
+		unplaced := *pgerr.From(err)
+		unplaced.Position = 0
+		return &unplaced
+	}
+	return setTableOptions(table, slices.Concat(options[:at], options[at+1:]), false)
 }
 
 func (r *Runner) setPartitionBy(table *schema.Table, spec *pg_query.PartitionSpec) error {

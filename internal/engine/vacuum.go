@@ -14,6 +14,8 @@ import (
 
 type vacuumOptions struct {
 	full, verbose bool
+	// nothing asks only for bookkeeping that Winnow does not have. vacuumdb ends with it.
+	nothing bool
 	// partition is the name of the one to analyze, or empty for all.
 	partition string
 }
@@ -25,6 +27,8 @@ func readVacuumOptions(command string, stmt *pg_query.VacuumStmt) (o vacuumOptio
 			o.full, err = ddl.BoolOption(option)
 		case "verbose":
 			o.verbose, err = ddl.BoolOption(option)
+		case "only_database_stats":
+			o.nothing, err = ddl.BoolOption(option)
 		case "partition":
 			if o.partition = option.GetArg().GetString_().GetSval(); command == "VACUUM" {
 				err = pgerr.Unsupported("VACUUM of one partition")
@@ -52,8 +56,8 @@ func (s *session) vacuum(ctx context.Context, stmt *pg_query.VacuumStmt) (tag st
 		}
 	}
 	options, err := readVacuumOptions(tag, stmt)
-	if err != nil {
-		return "", err
+	if err != nil || options.nothing {
+		return tag, err
 	}
 	targets, err := s.maintainedTables(ctx, stmt.Rels)
 	if err == nil && options.partition != "" && len(stmt.Rels) == 0 {
@@ -124,6 +128,9 @@ func (s *session) maintainedTables(ctx context.Context, names []*pg_query.Node) 
 				return nil, err
 			}
 			target.fields = append(target.fields, table.Columns[position].Field)
+		}
+		if table.Kind == schema.Virtual {
+			continue // vacuumdb names every catalog
 		}
 		if !st.Rights().MayMaintain(table) {
 			s.warn(pgerr.GeneralWarning, `permission denied to vacuum or analyze "%s", skipping it`, table.Name)

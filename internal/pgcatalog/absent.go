@@ -37,6 +37,10 @@ func init() {
 	define(6000, "pg_replication_origin", "roident oid, roname text", nil)
 	define(12262, "pg_replication_slots", `slot_name, plugin, slot_type text, datoid oid, database, temporary bool, active bool, active_pid int4,
 		xmin xid, catalog_xmin xid, restart_lsn text, confirmed_flush_lsn text, wal_status text, safe_wal_size int8, two_phase bool, conflicting bool`, nil)
+	define(12231, "pg_stat_replication", `pid int4, usesysid oid, usename, application_name text, client_addr text,
+		client_hostname text, client_port int4, backend_start timestamptz, backend_xmin xid, state text, sent_lsn text, write_lsn text,
+		flush_lsn text, replay_lsn text, write_lag interval, flush_lag interval, replay_lag interval, sync_priority int4, sync_state text,
+		reply_time timestamptz`, nil)
 	define(12023, "pg_rules", "schemaname, tablename, rulename, definition text", nil)
 	define(12068, "pg_publication_tables", "pubname, schemaname, tablename, attnames name[], rowfilter text", nil)
 	define(2613, "pg_largeobject", "loid oid, pageno int4, data bytea", nil)
@@ -84,7 +88,8 @@ func init() {
 		"pg_statistics_obj_is_visible pg_conversion_is_visible pg_ts_config_is_visible pg_ts_dict_is_visible(oid) bool",
 		"pg_ts_parser_is_visible pg_ts_template_is_visible pg_opfamily_is_visible(oid) bool",
 		"pg_get_statisticsobjdef_expressions(oid) text[]", "pg_partition_root pg_get_replica_identity_index(regclass) regclass")
-	provideConstant(no, "pg_is_in_recovery() bool", "pg_relation_is_publishable row_security_active(regclass) bool")
+	provideConstant(no, "pg_is_in_recovery pg_jit_available() bool", "pg_relation_is_publishable row_security_active(regclass) bool")
+	provideConstant(num(0), "pg_trigger_depth() int4")
 	provideConstant(text(""), "pg_advisory_unlock_all() void volatile", "pg_tablespace_location(oid) text")
 	provideSet(func(call) [][]types.Value { return nil }, "pg_partition_ancestors(regclass) regclass", output("relid", types.RegClassOID))
 }

@@ -17,7 +17,7 @@ type Activity struct {
 	DatabaseOID, Role types.OID
 	Database          string
 	User, Application string
-	Client            netip.AddrPort
+	Client, Server    netip.AddrPort
 	// A time is zero if it has not come. Query is the running statement, or else the last one.
 	Connected, TransactionBegan, QueryBegan, StateChanged time.Time
 	State, Query                                          string
@@ -34,6 +34,18 @@ func init() {
 		client_addr text, client_hostname text = null, client_port int4, backend_start timestamptz, xact_start timestamptz, query_start timestamptz,
 		state_change timestamptz, wait_event_type text, wait_event text = null, state text, backend_xid xid = null, backend_xmin xid = null,
 		query_id int8 = null, query text, backend_type text = client backend`, fillActivity)
+	// Of the counts, only the sessions are kept.
+	define(12270, "pg_stat_database", `datid oid, datname, numbackends int4, xact_commit int8 = null,
+		xact_rollback int8 = null, blks_read int8 = null, blks_hit int8 = null, tup_returned int8 = null, tup_fetched int8 = null,
+		tup_inserted int8 = null, tup_updated int8 = null, tup_deleted int8 = null, conflicts int8 = null, temp_files int8 = null,
+		temp_bytes int8 = null, deadlocks int8 = null, checksum_failures int8 = null, checksum_last_failure timestamptz = null,
+		blk_read_time float8 = null, blk_write_time float8 = null, session_time float8 = null, active_time float8 = null,
+		idle_in_transaction_time float8 = null, sessions int8 = null, sessions_abandoned int8 = null, sessions_fatal int8 = null,
+		sessions_killed int8 = null, stats_reset timestamptz = null`, fillDatabaseActivity)
+	provideFact(func(c call) types.Value { return text(c.ownActivity().Client.Addr().String()) }, "inet_client_addr() text")
+	provideFact(func(c call) types.Value { return num(int(c.ownActivity().Client.Port())) }, "inet_client_port() int4")
+	provideFact(func(c call) types.Value { return text(c.ownActivity().Server.Addr().String()) }, "inet_server_addr() text")
+	provideFact(func(c call) types.Value { return num(int(c.ownActivity().Server.Port())) }, "inet_server_port() int4")
 	provide(func(c call) (types.Value, error) { return c.signal(func(a Activity) bool { a.Cancel(); return true }) },
 		"pg_cancel_backend(int4) bool volatile")
 	provideFact(func(c call) types.Value {
@@ -52,6 +64,21 @@ func fillActivity(l *listing) {
 		l.add(append([]types.Value{num(a.DatabaseOID), text(a.Database), num(a.ProcessID), num(a.Role), text(a.User),
 			text(a.Application)}, details...)...)
 	}
+}
+
+func fillDatabaseActivity(l *listing) {
+	sessions := map[types.OID]int{}
+	for _, a := range l.Session.Activities() {
+		sessions[a.DatabaseOID]++
+	}
+	for database := range l.Catalog.Catalog().Databases() {
+		l.add(num(database.OID), text(database.Name), num(sessions[database.OID]))
+	}
+}
+
+func (c *Catalog) ownActivity() Activity {
+	all := c.Session.Activities()
+	return all[slices.IndexFunc(all, func(a Activity) bool { return a.ProcessID == c.Session.ProcessID() })]
 }
 
 // signal acts on the session that the first argument names, and is false if there is none.

@@ -49,7 +49,7 @@ func init() {
 	define(1249, "pg_attribute", `attrelid oid, attname, atttypid oid, attlen int2, attnum int2, attcacheoff int4 = -1, atttypmod int4,
 		attndims int2 = 0, attbyval bool, attalign char, attstorage char, attcompression char = '', attnotnull bool, atthasdef bool,
 		atthasmissing bool = f, attidentity char, attgenerated char = '', attisdropped bool, attislocal bool = t, attinhcount int2 = 0,
-		attstattarget int2 = -1, attcollation oid, attacl aclitem[] = null, attoptions text[] = null, attfdwoptions text[],
+		attstattarget int2 = -1, attcollation oid, attacl aclitem[] = null, attoptions text[], attfdwoptions text[],
 		attmissingval text[] = null`, fillAttributes)
 	define(attrdefCatalog, "pg_attrdef", "oid oid, adrelid oid, adnum int2, adbin pg_node_tree", func(l *listing) {
 		for _, table := range l.relations("adrelid") {
@@ -106,7 +106,7 @@ func fillClasses(l *listing) {
 		}
 		l.add(num(table.OID), text(table.Name), namespace, owner, num(pick(kind == 'r', heapMethod, 0)), num(dataBytes(totals)/pageBytes), rows,
 			flag(len(indexes) > 0), persistence, num(kind), num(table.LastField), num(checks), flag(kind == 'v'), flag(triggers),
-			num(pick(kind == 'r', 'd', 'n')), l.acl(table), null)
+			num(pick(kind == 'r', 'd', 'n')), l.acl(table), l.tableLayout(table))
 		for _, index := range indexes {
 			l.add(num(index.OID), text(index.Name), namespace, owner, num(methodOIDs[index.Method]), num(0), rows,
 				no, persistence, num('i'), num(index.keyCount()), num(0), no, no, num('n'), null, list(types.TextOID, each(index.options(), text)))
@@ -149,7 +149,8 @@ func fillAttributes(l *listing) {
 		}
 		for _, index := range indexesOf(table) {
 			for i, key := range l.indexKeys(index) {
-				l.addAttribute(index.OID, &schema.Column{Field: schema.FieldID(i + 1), Name: key.Name, Type: key.Type})
+				stored := pick(index.Method == schema.TextIndex, types.Text, key.Type) // a text index holds words
+				l.addAttribute(index.OID, &schema.Column{Field: schema.FieldID(i + 1), Name: key.Name, Type: stored})
 			}
 		}
 	}
@@ -161,7 +162,7 @@ func (l *listing) addAttribute(class types.OID, column *schema.Column) {
 	info := column.Type.Info()
 	l.add(num(class), text(column.Name), num(info.OID), num(info.Length), num(column.Field), num(column.Type.Mod), flag(byValue(info)),
 		num(alignment(info)), num(storage(info)), flag(column.NotNull), flag(hasDefault(column)), num(identityLetters[column.Identity]),
-		flag(info.OID == 0), num(collation(info)), pick(info.OID == 0, null, columnOptions(l.ByOID(class), column)))
+		flag(info.OID == 0), num(collation(info)), l.columnLayout(column), pick(info.OID == 0, null, columnOptions(l.ByOID(class), column)))
 }
 
 func hasDefault(column *schema.Column) bool { return column.Default != "" && column.Identity == "" }

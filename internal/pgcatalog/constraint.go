@@ -9,8 +9,8 @@ import (
 )
 
 func init() {
-	define(constraintCatalog, "pg_constraint", `oid oid, conname, connamespace oid, contype char, condeferrable bool = f, condeferred bool = f,
-		convalidated bool = t, conrelid oid, contypid oid = 0, conindid oid, conparentid oid = 0, confrelid oid, confupdtype char, confdeltype char,
+	define(constraintCatalog, "pg_constraint", `oid oid, conname, connamespace oid, contype char, condeferrable bool, condeferred bool,
+		convalidated bool, conrelid oid, contypid oid = 0, conindid oid, conparentid oid = 0, confrelid oid, confupdtype char, confdeltype char,
 		confmatchtype char, conislocal bool = t, coninhcount int2 = 0, connoinherit bool, conkey int2[], confkey int2[], conpfeqop oid[] = null,
 		conppeqop oid[] = null, conffeqop oid[] = null, confdelsetcols int2[] = null, conexclop oid[] = null, conbin pg_node_tree`, fillConstraints)
 	provideFact(getConstraintDefinition, "pg_get_constraintdef(oid) text", "pg_get_constraintdef(oid, bool) text")
@@ -58,10 +58,13 @@ func fillConstraints(l *listing) {
 			if constraint.Kind == schema.Check {
 				condition = nodeTree(types.BoolOID, constraint.Expr)
 			}
-			foreign := constraint.Kind == schema.ForeignKey
-			action := num(pick(foreign, 'a', ' '))
-			l.add(num(constraint.OID), text(constraint.Name), num(l.namespaceOID(table.Schema)), num(constraint.Kind[0]), num(table.OID), num(index),
-				num(constraint.References), action, action, num(pick(foreign, 's', ' ')), flag(constraint.Kind != schema.Check),
+			rules, update, remove, match := constraint.Rules, num(' '), num(' '), num(' ')
+			if constraint.Kind == schema.ForeignKey {
+				update, remove, match = actionLetter(rules.OnUpdate), actionLetter(rules.OnDelete), num(pick(rules.MatchFull, 'f', 's'))
+			}
+			l.add(num(constraint.OID), text(constraint.Name), num(l.namespaceOID(table.Schema)), num(constraint.Kind[0]),
+				flag(rules.Deferrable), flag(rules.Deferred), flag(!rules.NotValid), num(table.OID), num(index),
+				num(constraint.References), update, remove, match, flag(constraint.Kind != schema.Check),
 				fieldList(constraint.Fields), fieldList(constraint.ReferencedFields), condition)
 		}
 	}
@@ -79,10 +82,25 @@ func getConstraintDefinition(c call) types.Value {
 		return text(definition + "(" + condition + ")")
 	case schema.ForeignKey:
 		other := c.ByOID(constraint.References)
-		return text(definition + columnList(table, constraint.Fields) + " REFERENCES " + c.relationName(other) + columnList(other, constraint.ReferencedFields))
+		return text(definition + columnList(table, constraint.Fields) + " REFERENCES " + c.relationName(other) +
+			columnList(other, constraint.ReferencedFields) + spellRules(constraint.Rules))
 	default:
 		return text(definition + columnList(table, constraint.Fields))
 	}
+}
+
+func actionLetter(action string) types.Value {
+	for letter, spelled := range schema.ForeignActions {
+		if spelled == action {
+			return num(letter[0])
+		}
+	}
+	return null
+}
+
+func spellRules(r schema.ForeignRules) string {
+	return pick(r.MatchFull, " MATCH FULL", "") + pick(r.OnUpdate != "", " ON UPDATE "+r.OnUpdate, "") + pick(r.OnDelete != "", " ON DELETE "+r.OnDelete, "") +
+		pick(r.Deferrable, " DEFERRABLE", "") + pick(r.Deferred, " INITIALLY DEFERRED", "") + pick(r.NotValid, " NOT VALID", "")
 }
 
 func columnNames(table *schema.Table, fields []schema.FieldID) []string {

@@ -74,17 +74,21 @@ func (l *listing) addViewDependencies(view *schema.Table) {
 	rule := address{catalog: rewriteCatalog, oid: view.OID}
 	l.depend(rule, class(view.OID), internal)
 	for _, oid := range view.Dependencies() {
-		var fields []schema.FieldID
-		for _, read := range view.Query.Relations {
-			if read.OID == oid {
-				fields = slices.AppendSeq(fields, maps.Keys(read.Columns))
-			}
-		}
-		slices.SortFunc(fields, cmp.Compare)
 		if oid >= schema.FirstUserOID {
-			l.dependOnColumns(rule, oid, slices.Compact(fields), normal)
+			l.dependOnColumns(rule, oid, fieldsRead(view, oid), normal)
 		}
 	}
+}
+
+// fieldsRead returns the fields that a view reads of a relation, in order.
+func fieldsRead(view *schema.Table, relation types.OID) (fields []schema.FieldID) {
+	for _, read := range view.Query.Relations {
+		if read.OID == relation {
+			fields = slices.AppendSeq(fields, maps.Keys(read.Columns))
+		}
+	}
+	slices.SortFunc(fields, cmp.Compare)
+	return slices.Compact(fields)
 }
 
 func (l *listing) addKeyDependencies(table *schema.Table) {
@@ -116,12 +120,7 @@ func (c *Catalog) sequenceOwner(sequence *schema.Table) (*schema.Table, *schema.
 
 // ownedSequence returns the sequence that a column owns, or nil.
 func (c *Catalog) ownedSequence(table *schema.Table, column *schema.Column) *schema.Table {
-	for _, sequence := range c.contents().relations {
-		if s := sequence.Sequence; s != nil && s.OwnerTable == table.OID && s.OwnerField == column.Field {
-			return sequence
-		}
-	}
-	return nil
+	return c.contents().parts().sequences[address{classCatalog, table.OID, column.Field}]
 }
 
 func getSerialSequence(c call) (types.Value, error) {

@@ -23,13 +23,16 @@ type directory struct {
 	parts func() tableParts
 }
 
-// tableParts finds the table that has an index or a constraint.
+// tableParts answers the questions that would otherwise take a pass over all relations.
 type tableParts struct {
+	// byOID has the table of each index and constraint.
 	byOID map[types.OID]*schema.Table
 	// indexOIDs has the schema and name of each index.
 	indexOIDs map[schema.Name]types.OID
 	// referenced has the tables that a foreign key points to.
 	referenced map[types.OID]bool
+	// sequences has each sequence by the column that owns it.
+	sequences map[address]*schema.Table
 	// classes has the oid and relname of each row of pg_class.
 	classes *vector.Batch
 }
@@ -103,10 +106,13 @@ func newDirectory(catalog snapshot.Catalog, database types.OID) *directory {
 func (d *directory) findParts() tableParts {
 	parts := tableParts{
 		byOID: map[types.OID]*schema.Table{}, indexOIDs: map[schema.Name]types.OID{}, referenced: map[types.OID]bool{},
-		classes: vector.NewBatch([]types.Type{types.ObjectID, types.Of(types.NameOID)}),
+		sequences: map[address]*schema.Table{}, classes: vector.NewBatch([]types.Type{types.ObjectID, types.Of(types.NameOID)}),
 	}
 	for _, table := range d.relations {
 		parts.classes.AppendRow(num(table.OID), text(table.Name))
+		if s := table.Sequence; s != nil {
+			parts.sequences[address{classCatalog, s.OwnerTable, s.OwnerField}] = table
+		}
 		for _, index := range indexesOf(table) {
 			parts.classes.AppendRow(num(index.OID), text(index.Name))
 			parts.byOID[index.OID], parts.indexOIDs[schema.Name{Schema: table.Schema, Name: index.Name}] = table, index.OID

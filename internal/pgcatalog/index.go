@@ -43,6 +43,7 @@ func init() {
 		}
 	})
 	provideFact(func(c call) types.Value { return pick(types.Of(c.oid(0)-operatorClass(0)).Info().OID != 0, yes, null) }, "pg_opclass_is_visible(oid) bool")
+	provideFact(getColumnProperty, "pg_index_column_has_property(regclass, int4, text) bool")
 	provideFact(getIndexDefinition, "pg_get_indexdef(oid) text", "pg_get_indexdef(oid, int4, bool) text")
 }
 
@@ -90,10 +91,8 @@ func (c *Catalog) indexKeys(i index) []indexKey {
 		return each(i.table.Positions(i.Fields), func(position int) indexKey { return indexKey{Column: i.table.Columns[position]} })
 	}
 	return each(i.Keys, func(key string) indexKey {
-		if names, ok := types.SplitIdentifiers(key, '.'); ok && len(names) == 1 {
-			if position, ok := i.table.Position(names[0]); ok {
-				return indexKey{Column: i.table.Columns[position]}
-			}
+		if column := columnNamed(i.table, key); column != nil {
+			return indexKey{Column: *column}
 		}
 		column := schema.Column{Name: "expr", Type: types.Unknown}
 		if compiled, err := c.binder().CompileExpr(key, i.table.NewColumns(), types.Type{}); err == nil {
@@ -103,6 +102,16 @@ func (c *Catalog) indexKeys(i index) []indexKey {
 		}
 		return indexKey{column, key}
 	})
+}
+
+// columnNamed returns nil unless the text of a key is just the name of a column.
+func columnNamed(table *schema.Table, key string) *schema.Column {
+	if names, ok := types.SplitIdentifiers(key, '.'); ok && len(names) == 1 {
+		if position, ok := table.Position(names[0]); ok {
+			return &table.Columns[position]
+		}
+	}
+	return nil
 }
 
 func fillIndexes(l *listing) {
@@ -137,6 +146,20 @@ func getIndexDefinition(c call) types.Value {
 		return text(keys[n-1])
 	}
 	return text("")
+}
+
+func getColumnProperty(c call) types.Value {
+	found := c.indexByOID(c.oid(0))
+	if n := c.args[1].Int; found == nil || n < 1 || n > int64(found.keyCount()) {
+		return null
+	}
+	switch sorted := found.Method == schema.SortedIndex; strings.ToLower(c.text(2)) {
+	case "asc", "nulls_last", "orderable":
+		return flag(sorted)
+	case "desc", "nulls_first", "distance_orderable":
+		return no
+	}
+	return null
 }
 
 func (c *Catalog) keyTexts(i index, pretty bool) []string {

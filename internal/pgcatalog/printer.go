@@ -36,7 +36,11 @@ func (p *printer) print(e *expr.Expr) string {
 		return "COALESCE(" + p.list(e.Args) + ")"
 	case isFunctionCall(e):
 		p.failed = p.failed || !slices.Contains(function.Lookup(e.Func.Name), e.Func) || types.QuoteIdentifier(e.Func.Name) != e.Func.Name
-		return e.Func.Name + "(" + p.list(e.Args) + ")"
+		args := each(e.Args, p.print)
+		if isSearch := e.Type.OID == types.TSVectorOID || e.Type.OID == types.TSQueryOID; isSearch && len(args) == 2 && e.Args[0].Type == types.Text {
+			args[0] = strings.TrimSuffix(args[0], "::text") + "::regconfig" // PostgreSQL takes no text for a configuration
+		}
+		return e.Func.Name + "(" + strings.Join(args, ", ") + ")"
 	}
 	operation := p.operation(e)
 	return pick(p.pretty, operation, "("+operation+")")

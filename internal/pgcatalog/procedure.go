@@ -103,6 +103,10 @@ func init() {
 	describe(func(_ call, p *procedure) types.Value { return text(p.arguments(true)) }, "pg_get_function_arguments(oid) text")
 	describe(func(_ call, p *procedure) types.Value { return text(p.arguments(false)) }, "pg_get_function_identity_arguments(oid) text")
 
+	provideFact(func(c call) types.Value {
+		return text(strings.Join(each(types.UnpackArray(c.types[0], c.text(0)).Elements, func(v types.Value) string { return types.Of(oidOf(v)).String() }), ", "))
+	}, "oidvectortypes(oidvector) text")
+
 	// Everyone may use what is built in.
 	describe(func(call, *procedure) types.Value { return yes }, "has_function_privilege(oid, text) bool")
 	provideConstant(yes, "has_function_privilege(name, oid, text) bool", "has_function_privilege(oid, oid, text) bool")

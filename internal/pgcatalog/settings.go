@@ -10,6 +10,8 @@ func init() {
 		context text, vartype text, source text, min_val text, max_val text, enumvals text[], boot_val text, reset_val text,
 		sourcefile text = null, sourceline int4 = null, pending_restart bool = f`, fillSettings)
 	provide(setConfig, "set_config(text, text, bool) text volatile nulls")
+	// ALTER SYSTEM has taken effect already.
+	provide(func(c call) (types.Value, error) { return yes, c.Rights().RequireSuperuser("reload the configuration") }, "pg_reload_conf() bool volatile")
 	provide(currentSetting, "current_setting(text) text", "current_setting(text, bool) text")
 }
 

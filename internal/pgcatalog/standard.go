@@ -52,6 +52,23 @@ func init() {
 			}
 		}
 	})
+	define(13018, "information_schema.view_column_usage", "view_catalog, view_schema, view_name, table_catalog, table_schema, table_name, column_name",
+		func(l *listing) {
+			for _, view := range l.relationsOfKind('v', "view_name") {
+				for _, table := range each(view.Dependencies(), l.ByOID) {
+					for _, column := range pick(l.maySee(table), columnNames(table, fieldsRead(view, table.OID)), nil) {
+						l.addNamed(view, view.Name, append(l.fullName(table, table.Name), text(column))...)
+					}
+				}
+			}
+		})
+	define(13019, "information_schema.information_schema_catalog_name", "catalog_name", func(l *listing) { l.add(text(l.databaseName())) })
+	define(13009, "information_schema.collations", "collation_catalog, collation_schema = pg_catalog, collation_name, pad_attribute varchar = NO PAD",
+		func(l *listing) {
+			for _, name := range []string{"default", "C", "POSIX"} {
+				l.add(text(l.databaseName()), text(name))
+			}
+		})
 	define(13016, "information_schema.sequences", `sequence_catalog, sequence_schema, sequence_name, data_type varchar, numeric_precision int4,
 		numeric_precision_radix int4, numeric_scale int4, start_value varchar, minimum_value varchar, maximum_value varchar, increment varchar,
 		cycle_option varchar`, func(l *listing) {
@@ -64,6 +81,16 @@ func init() {
 		}
 	})
 
+	ofType := func(name string, facts func(types.Type) []types.Value, which int) {
+		provideFact(func(c call) types.Value { return facts(types.Type{OID: c.oid(0), Mod: int32(c.args[1].Int)})[which] },
+			"information_schema._pg_"+name+"(oid, int4) int4")
+	}
+	ofType("char_max_length", lengthFacts, 0)
+	ofType("char_octet_length", lengthFacts, 1)
+	ofType("numeric_precision", numericFacts, 0)
+	ofType("numeric_precision_radix", numericFacts, 1)
+	ofType("numeric_scale", numericFacts, 2)
+	ofType("datetime_precision", timeFacts, 0)
 	provideSet(func(c call) (rows [][]types.Value) {
 		for i, element := range types.UnpackArray(c.types[0], c.text(0)).Elements {
 			rows = append(rows, []types.Value{element, num(i + 1)})
@@ -108,11 +135,15 @@ func addColumns(l *listing, table *schema.Table) {
 			initial = text(shown)
 		}
 		l.addNamed(table, table.Name, slices.Concat(
-			[]types.Value{text(column.Name), num(column.Field), initial, yesOrNo(!column.NotNull), text(pick(t.IsArray(), "ARRAY", types.Of(t.OID).String()))},
+			[]types.Value{text(column.Name), num(column.Field), initial, yesOrNo(!column.NotNull), standardType(t)},
 			lengthFacts(t), numericFacts(t), timeFacts(t),
 			[]types.Value{text(l.databaseName()), text(t.Info().Name), digits(int64(column.Field))},
 			l.identityFacts(table, column), []types.Value{yesOrNo(table.Kind == schema.Managed)})...)
 	}
+}
+
+func standardType(t types.Type) types.Value {
+	return text(pick(t.IsArray(), "ARRAY", types.Of(t.OID).String()))
 }
 
 const (

@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,18 +12,19 @@ import (
 
 func init() {
 	const constraintName, tableName = "constraint_catalog, constraint_schema, constraint_name, ", "table_catalog, table_schema, table_name, "
-	define(13020, "information_schema.table_constraints", constraintName+tableName+`constraint_type varchar, is_deferrable varchar = NO,
-		initially_deferred varchar = NO, enforced varchar, nulls_distinct varchar`, forEachConstraint(func(l *listing, table *schema.Table, c *schema.Constraint) {
+	define(13020, "information_schema.table_constraints", constraintName+tableName+`constraint_type varchar, is_deferrable varchar,
+		initially_deferred varchar, enforced varchar, nulls_distinct varchar`, forEachConstraint(func(l *listing, table *schema.Table, c *schema.Constraint) {
 		l.addNamed(table, c.Name, append(l.fullName(table, table.Name), text(strings.ToUpper(string(c.Kind))),
-			yesOrNo(c.Kind != schema.ForeignKey), pick(c.Kind == schema.Unique, yesOrNo(!c.NullsNotDistinct), null))...)
+			yesOrNo(c.Rules.Deferrable), yesOrNo(c.Rules.Deferred), yesOrNo(c.Kind != schema.ForeignKey), pick(c.Kind == schema.Unique, yesOrNo(!c.NullsNotDistinct), null))...)
 	}))
 	define(13021, "information_schema.key_column_usage", constraintName+tableName+"column_name, ordinal_position int4, position_in_unique_constraint int4",
 		forEachConstraint(addKeyColumns))
 	define(13022, "information_schema.referential_constraints", constraintName+`unique_constraint_catalog, unique_constraint_schema,
-		unique_constraint_name, match_option varchar = NONE, update_rule varchar = NO ACTION, delete_rule varchar = NO ACTION`,
+		unique_constraint_name, match_option varchar, update_rule varchar, delete_rule varchar`,
 		forEachConstraint(func(l *listing, table *schema.Table, c *schema.Constraint) {
 			if key := l.keyBehind(c); key != nil && key != c {
-				l.addNamed(table, c.Name, pick(key.FromIndex, []types.Value{null, null, null}, l.fullName(l.ByOID(c.References), key.Name))...)
+				l.addNamed(table, c.Name, append(pick(key.FromIndex, []types.Value{null, null, null}, l.fullName(l.ByOID(c.References), key.Name)),
+					text(pick(c.Rules.MatchFull, "FULL", "NONE")), text(cmp.Or(c.Rules.OnUpdate, "NO ACTION")), text(cmp.Or(c.Rules.OnDelete, "NO ACTION")))...)
 			}
 		}))
 	define(13023, "information_schema.check_constraints", constraintName+"check_clause varchar", forEachConstraint(func(l *listing, table *schema.Table, c *schema.Constraint) {
@@ -33,6 +35,15 @@ func init() {
 			l.addNamed(table, c.Name, text("("+condition+")"))
 		}
 	}))
+	define(13025, "information_schema.constraint_table_usage", tableName+"constraint_catalog, constraint_schema, constraint_name", func(l *listing) {
+		for _, table := range l.contents().relations {
+			for _, c := range constraintsOf(table) {
+				if used := l.ByOID(cmp.Or(c.References, table.OID)); c.Kind != schema.Check && l.maySee(used) {
+					l.addNamed(used, used.Name, l.fullName(table, c.Name)...)
+				}
+			}
+		}
+	})
 	// Here table_name is that of the referenced table, so forEachTable must not narrow by it.
 	define(13024, "information_schema.constraint_column_usage", tableName+"column_name, constraint_catalog, constraint_schema, constraint_name", func(l *listing) {
 		for _, table := range l.contents().relations {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/types"
 )
 
 // These relations each sum up several catalogs.
@@ -68,6 +69,12 @@ func init() {
 			}
 		})
 	provideConstant(null, "pg_stat_get_numscans(oid) int8")
+	provideFact(func(c call) types.Value {
+		if table := c.ByOID(c.oid(0)); table != nil {
+			return num(c.totals(table).Rows)
+		}
+		return num(0)
+	}, "pg_stat_get_live_tuples(oid) int8")
 }
 
 // relationsOfKind returns the relations with a relkind, whose names the scan wants in a column.

@@ -171,8 +171,24 @@ type Constraint struct {
 	// References and ReferencedFields are the other end of a foreign key.
 	References       types.OID `json:"references,omitempty"`
 	ReferencedFields []FieldID `json:"referenced_fields,omitempty"`
-	Comment          string    `json:"comment,omitempty"`
+	// Rules is the rest of what a foreign key declares.
+	Rules   ForeignRules `json:"rules,omitzero"`
+	Comment string       `json:"comment,omitempty"`
 }
+
+// ForeignRules is kept so that tools and dumps show a foreign key as it was declared.
+type ForeignRules struct {
+	// An action is CASCADE, RESTRICT, SET NULL or SET DEFAULT, or empty for NO ACTION.
+	OnUpdate   string `json:"on_update,omitempty"`
+	OnDelete   string `json:"on_delete,omitempty"`
+	MatchFull  bool   `json:"match_full,omitempty"`
+	Deferrable bool   `json:"deferrable,omitempty"`
+	Deferred   bool   `json:"deferred,omitempty"`
+	NotValid   bool   `json:"not_valid,omitempty"`
+}
+
+// ForeignActions has each action by its letter in the parser and in pg_constraint.
+var ForeignActions = map[string]string{"a": "", "r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d": "SET DEFAULT"}
 
 // IsKey reports whether the constraint is a primary or a unique key.
 func (c Constraint) IsKey() bool { return c.Kind == PrimaryKey || c.Kind == Unique }

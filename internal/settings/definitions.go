@@ -68,6 +68,8 @@ func winnowParameters() []parameter {
 			func(v *Values) *bool { return &v.UseStatistics }),
 		toggle("location_index", "Finds a foreign table's files in its index, not by listing its directory.",
 			func(v *Values) *bool { return &v.LocationIndex }),
+		{name: "winnow.show_layout", initial: "off", description: "Shows partitioning and storage options in the catalogs, and so in dumps.",
+			kind: boolean(func(v *Values, on bool) { v.ShowLayout = on })},
 		{name: "winnow.auto_tune", initial: "off", description: "Sizes the sketches of columns without a target_error from the data.",
 			kind: boolean(func(v *Values, on bool) { v.AutoTune = on })},
 		{name: "winnow.workers", initial: strconv.Itoa(min(runtime.GOMAXPROCS(0), maxWorkers)),

@@ -57,6 +57,9 @@ type Values struct {
 	MinMaxMaxLength  int
 	MinMaxLongValues string
 
+	// ShowLayout makes the catalogs list the options that PostgreSQL would refuse.
+	ShowLayout bool
+
 	// Format holds the time zone and the styles in which values are read and printed. Its Now and Names are unset.
 	Format types.Env
 	// SearchPath lists schema names, unquoted, in order. "$user" is left for the reader to replace.

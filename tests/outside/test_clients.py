@@ -54,9 +54,10 @@ class Clients(unittest.TestCase):
         cls.winnow = cls.enterClassContext(Winnow())
 
     def setUp(self):
-        for server in self.postgres, self.winnow:
+        schema = (STEPS / "schema.sql").read_text()
+        for server, script in (self.postgres, schema), (self.winnow, re.sub(r"/\*winnow(.*?)\*/", r"\1", schema)):
             recreate(server, "clients")
-            run_script(server, (STEPS / "schema.sql").read_text())
+            run_script(server, script)
 
     def assert_same(self, want, got):
         self.assertTrue(want, "the program printed nothing")
@@ -169,6 +170,34 @@ class Clients(unittest.TestCase):
                                          (self.winnow, self.winnow, "--clean", "--if-exists", "--column-inserts", "--quote-all-identifiers")]:
             with self.subTest(f"{type(source).__name__} to {type(target).__name__} {options}"):
                 self.assert_same(want, self.restored(source, target, *options))
+
+    def test_dump_of_tuned_tables_restores(self):
+        run_script(self.postgres, (STEPS / "tuned.sql").read_text())
+        recreate(self.winnow, "restored")
+        for part in ["--schema-only"], ["--data-only", "--disable-triggers"]:
+            run_script(self.winnow, run(self.postgres, "pg_dump", *part), database="restored")
+        query = "SELECT *, (SELECT count(*) FROM no_columns) FROM tuned ORDER BY id"
+        self.assert_same(run_script(self.postgres, query), run_script(self.winnow, query, database="restored"))
+
+    def test_dump_keeps_the_layout_when_asked(self):
+        run_script(self.winnow, """
+            CREATE TABLE laid ("a b" text, at timestamp, n int) PARTITION BY LIST ("a b", date_trunc('month', at), (n % 2))
+                WITH (group_by='"a b"', sort_by='at,n', page_rows=64, compression='zstd');
+            ALTER TABLE laid ALTER n SET (max_map_size=64);
+            CREATE INDEX ON laid USING bloom (n) WITH (fpp=0.001);
+            INSERT INTO laid VALUES ('x', '2024-05-06', 1), ('y', '2024-06-07', 2);""")
+        shown = {"PGOPTIONS": "-c winnow.show_layout=on"}
+        recreate(self.winnow, "restored")
+        run_script(self.winnow, run(self.winnow, "pg_dump", **shown), database="restored")
+        look = "\\d+ laid\nVACUUM laid; SELECT partition FROM winnow.locations WHERE table_name = 'laid' ORDER BY 1; SELECT attoptions FROM pg_attribute WHERE attname = 'n';"
+        restored = run_script(self.winnow, look, database="restored", **shown)
+        self.assert_same(run_script(self.winnow, look, **shown), restored)
+        for kept in "sort_by=at,n", "max_map_size=64", "fpp=0.001", "a b=y/":
+            self.assertIn(kept, restored)
+
+    def test_maintenance_programs(self):
+        self.compare("vacuumdb", "--analyze")
+        self.compare("sh", "-c", "pg_dumpall --roles-only | grep ROLE")
 
     def test_parallel_dump_and_restore(self):
         want = self.restored(self.postgres, self.postgres)
