@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -208,24 +207,7 @@ func (r *Runner) nameInUse(namespace, name string) bool {
 
 // tableWithIndex returns the table in a schema that has an index or a key of the given name, or nil.
 func (r *Runner) tableWithIndex(namespace, name string) *schema.Table {
-	for table := range r.Catalog().Relations(r.Database()) {
-		if table.Schema == namespace && slices.Contains(indexNames(table), name) {
-			return table
-		}
-	}
-	return nil
-}
-
-func indexNames(table *schema.Table) (names []string) {
-	for _, index := range table.Indexes {
-		names = append(names, index.Name)
-	}
-	for _, c := range table.Constraints {
-		if c.IsKey() {
-			names = append(names, c.Name)
-		}
-	}
-	return names
+	return r.Catalog().TableWithIndex(schema.Path{Database: r.Database(), Schema: namespace, Name: name})
 }
 
 // chooseName makes up a name such as table_column_key that nothing in the table's schema has.

@@ -57,7 +57,7 @@ func (r *Runner) move(relation *schema.Table, namespace, name string) error {
 	}
 	names := []string{name}
 	if namespace != relation.Schema {
-		names = append(names, indexNames(relation)...)
+		names = append(names, relation.IndexNames()...)
 	}
 	for _, name := range names {
 		if err := r.takeName(namespace, name); err != nil {

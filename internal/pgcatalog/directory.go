@@ -27,8 +27,6 @@ type directory struct {
 type tableParts struct {
 	// byOID has the table of each index and constraint.
 	byOID map[types.OID]*schema.Table
-	// indexOIDs has the schema and name of each index.
-	indexOIDs map[schema.Name]types.OID
 	// referenced has the tables that a foreign key points to.
 	referenced map[types.OID]bool
 	// sequences has each sequence by the column that owns it.
@@ -105,7 +103,7 @@ func newDirectory(catalog snapshot.Catalog, database types.OID) *directory {
 
 func (d *directory) findParts() tableParts {
 	parts := tableParts{
-		byOID: map[types.OID]*schema.Table{}, indexOIDs: map[schema.Name]types.OID{}, referenced: map[types.OID]bool{},
+		byOID: map[types.OID]*schema.Table{}, referenced: map[types.OID]bool{},
 		sequences: map[address]*schema.Table{}, classes: vector.NewBatch([]types.Type{types.ObjectID, types.Of(types.NameOID)}),
 	}
 	for _, table := range d.relations {
@@ -115,7 +113,7 @@ func (d *directory) findParts() tableParts {
 		}
 		for _, index := range indexesOf(table) {
 			parts.classes.AppendRow(num(index.OID), text(index.Name))
-			parts.byOID[index.OID], parts.indexOIDs[schema.Name{Schema: table.Schema, Name: index.Name}] = table, index.OID
+			parts.byOID[index.OID] = table
 		}
 		for _, constraint := range table.Constraints {
 			if parts.byOID[constraint.OID] = table; constraint.Kind == schema.ForeignKey {

@@ -57,8 +57,9 @@ func (c *Catalog) classByName(name schema.Name) (types.OID, error) {
 		path = []string{only}
 	}
 	for _, namespace := range path {
-		if oid, ok := c.contents().parts().indexOIDs[schema.Name{Schema: namespace, Name: name.Name}]; ok {
-			return oid, nil
+		if table := c.Catalog().TableWithIndex(schema.Path{Database: c.Database(), Schema: namespace, Name: name.Name}); table != nil {
+			indexes := indexesOf(table)
+			return indexes[slices.IndexFunc(indexes, func(i index) bool { return i.Name == name.Name })].OID, nil
 		}
 	}
 	return 0, err

@@ -267,6 +267,19 @@ func (t *Table) Fields() []FieldID {
 	return fields
 }
 
+// IndexNames returns the names of the indexes and keys.
+func (t *Table) IndexNames() (names []string) {
+	for _, index := range t.Indexes {
+		names = append(names, index.Name)
+	}
+	for _, c := range t.Constraints {
+		if c.IsKey() {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
 // Dependencies returns the relations that this one cannot exist without: those that a view reads,
 // and the owner of a sequence.
 func (t *Table) Dependencies() (oids []types.OID) {

@@ -55,6 +55,8 @@ func (s *Snapshot) SetCatalog(catalog Catalog) {
 type Catalog struct {
 	objects persistent.Map[types.OID, schema.Object]
 	names   persistent.Map[string, schema.Object]
+	// indexed has the table of each index and key, by the latter's path.
+	indexed persistent.Map[string, types.OID]
 }
 
 // PathKey returns a string that no other path has.
@@ -72,6 +74,20 @@ func (c Catalog) Find(path schema.Path) schema.Object { return c.names.Get(PathK
 func (c Catalog) Relation(oid types.OID) *schema.Table {
 	table, _ := c.Object(oid).(*schema.Table)
 	return table
+}
+
+// TableWithIndex returns the table that has the index or the key of the given name, or nil.
+func (c Catalog) TableWithIndex(path schema.Path) *schema.Table {
+	return c.Relation(c.indexed.Get(PathKey(path)))
+}
+
+func indexKeys(object schema.Object) (keys []string) {
+	if table, ok := object.(*schema.Table); ok {
+		for _, name := range table.IndexNames() {
+			keys = append(keys, PathKey(schema.Path{Database: table.Database, Schema: table.Schema, Name: name}))
+		}
+	}
+	return keys
 }
 
 // Role returns the role with the given OID, or nil.
@@ -124,7 +140,10 @@ func within[T schema.Object](c Catalog, database types.OID) iter.Seq[T] {
 // Put returns the catalog with object in place of any that has its OID.
 func (c Catalog) Put(object schema.Object) Catalog {
 	c = c.Remove(object.ID())
-	return Catalog{c.objects.Set(object.ID(), object), c.names.Set(PathKey(object.Path()), object)}
+	for _, key := range indexKeys(object) {
+		c.indexed = c.indexed.Set(key, object.ID())
+	}
+	return Catalog{c.objects.Set(object.ID(), object), c.names.Set(PathKey(object.Path()), object), c.indexed}
 }
 
 // Remove returns the catalog without an object.
@@ -133,7 +152,10 @@ func (c Catalog) Remove(oid types.OID) Catalog {
 	if old == nil {
 		return c
 	}
-	return Catalog{c.objects.Delete(oid), c.names.Delete(PathKey(old.Path()))}
+	for _, key := range indexKeys(old) {
+		c.indexed = c.indexed.Delete(key)
+	}
+	return Catalog{c.objects.Delete(oid), c.names.Delete(PathKey(old.Path())), c.indexed}
 }
 
 // Diff returns the objects that differ in next.
