@@ -161,8 +161,10 @@ func nullTest(v value, wantsNull bool) *expr.Expr {
 	if !wantsNull {
 		test, ofFields = func(e *expr.Expr) *expr.Expr { return expr.Not(expr.IsNull(e)) }, function.NoFieldNull
 	}
+	// A constant field that fails must do so even where another field settles the test.
+	mayFailAlone := func(field *expr.Expr) bool { return field.MayFail() && len(expr.Used(field)) == 0 }
 	switch {
-	case v.Func == function.MakeRecord:
+	case v.Func == function.MakeRecord && !slices.ContainsFunc(v.Args, mayFailAlone):
 		return expr.And(expr.Map(v.Args, test)...)
 	case v.Type.OID == types.RecordOID:
 		return expr.Coalesce(types.Bool, expr.Call(ofFields, types.Bool, v.Expr), expr.Const(types.Bool, types.BoolValue(wantsNull)))

@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 
@@ -69,6 +70,9 @@ func (v *Vector) read(data []byte, rows int) (rest []byte, ok bool) {
 		return nil, false
 	}
 	nulls, data := data[:nullBytes], data[nullBytes:]
+	if kind == types.Bytes {
+		v.Spans, v.Data = make([]Span, 0, rows), make([]byte, 0, valueBytes(data, rows-bytes.Count(nulls, []byte{1})))
+	}
 	for i := range rows {
 		used := 0
 		switch {
@@ -94,4 +98,16 @@ func (v *Vector) read(data []byte, rows int) (rest []byte, ok bool) {
 		data = data[used:]
 	}
 	return data, true
+}
+
+// valueBytes returns the total length of some values that follow their lengths, as far as they are whole.
+func valueBytes(data []byte, values int) (total int) {
+	for ; values > 0; values-- {
+		length, n := binary.Uvarint(data)
+		if n <= 0 || length > uint64(len(data)-n) {
+			break
+		}
+		total, data = total+int(length), data[n+int(length):]
+	}
+	return total
 }
