@@ -27,7 +27,7 @@ func (p pusher) join(n *plan.Join, above []*expr.Expr) plan.Node {
 	default:
 		toLeft, above = splitSide(above, left)
 		// What holds of every left row holds of the right rows that can match.
-		derived, _ := Partition(inferred(slices.Concat(on, toLeft), on), right.Covers)
+		derived, _ := Partition(inferred(slices.Concat(on, toLeft, filtersWithin(n.Left)), on), right.Covers)
 		toRight, on = splitSide(append(on, derived...), right)
 		if n.Kind == plan.SemiJoin {
 			var own []*expr.Expr
@@ -37,6 +37,19 @@ func (p pusher) join(n *plan.Join, above []*expr.Expr) plan.Node {
 	}
 	n.Left, n.Right, n.Conditions = p.push(n.Left, toLeft), p.push(n.Right, toRight), withoutRepeats(on)
 	return Projected(Filtered(n, above...), output, nil)
+}
+
+// filtersWithin returns the conditions that lie at the top of a node, or under the joins that were subqueries of a select list.
+func filtersWithin(node plan.Node) []*expr.Expr {
+	switch n := node.(type) {
+	case *plan.Filter:
+		return normalize(n.Conditions)
+	case *plan.Join:
+		if n.Kind == plan.SingleJoin || n.Kind == plan.MarkJoin {
+			return filtersWithin(n.Left)
+		}
+	}
+	return nil
 }
 
 // narrowOuterJoin stops a join from padding rows that the conditions above it would reject.
