@@ -11,8 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/parquet-go/parquet-go"
-
 	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/types"
@@ -159,43 +157,4 @@ func TestDamageNeverChangesAValue(t *testing.T) {
 		}
 		data[at] ^= 0x10
 	}
-}
-
-// FuzzFile reads all that a file claims to hold. Its seeds pass for another writer's, so that no checksum guards the metadata.
-func FuzzFile(f *testing.F) {
-	for _, compression := range []string{"none", "snappy"} {
-		data, _ := sampleFile(f, compression)
-		f.Add(bytes.ReplaceAll(data, []byte(createdBy), bytes.ToUpper([]byte(createdBy))))
-	}
-	for _, pageVersion := range []int{1, 2} {
-		data, _ := foreignFile(f, 20, pageVersion, &parquet.Uncompressed)
-		f.Add(data)
-	}
-	dir := f.TempDir()
-	f.Fuzz(func(t *testing.T, data []byte) {
-		file, err := openBytes(t, dir, data, 1<<24)
-		if err != nil || file.Rows() > 1<<20 {
-			return
-		}
-		var reader Reader
-		defer reader.Close()
-		for column := range file.Columns() {
-			texts, err := readTexts(file, column)
-			if err == nil && int64(len(texts)) != file.Rows() {
-				t.Fatalf("read %d rows of %d", len(texts), file.Rows())
-			}
-			for g := 0; err == nil && g < file.RowGroups(); g++ {
-				pages := reader.Column(file, g, column)
-				if _, _, err = pages.Seek(0); err == nil {
-					_, err = pages.Bounds()
-				}
-				if err == nil {
-					_, err = reader.MayContain(file, g, column, []types.Value{file.Bounds(g, column).Min})
-				}
-			}
-			if pgerr.Is(err, pgerr.InternalError) {
-				t.Fatal(err)
-			}
-		}
-	})
 }

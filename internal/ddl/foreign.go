@@ -31,10 +31,8 @@ func (r *Runner) createForeignTable(stmt *pg_query.CreateForeignTableStmt) error
 		return pgerr.New(pgerr.UndefinedObject, `server "%s" does not exist`, stmt.Servername).WithHint("The only server is %s.", schema.ParquetServer)
 	}
 	table.Salt = xxh3.HashString(table.Name)
-	if table.Location, err = onlyOption(stmt.Options, "path", ""); err != nil {
+	if table.Location, err = pathOption(stmt.Options); err != nil {
 		return err
-	} else if table.Location == "" {
-		return pgerr.New(pgerr.FDWOptionNameNotFound, "a foreign table needs the option path").WithHint("Add OPTIONS (path '/a/file/or/directory').")
 	}
 	for _, element := range base.TableElts {
 		if element.GetColumnDef() == nil {
@@ -53,6 +51,12 @@ func (r *Runner) createForeignTable(stmt *pg_query.CreateForeignTableStmt) error
 	} else if err := r.inferColumns(table, survey); err != nil {
 		return err
 	}
+	return r.defineForeign(table, survey)
+}
+
+// defineForeign partitions a table by those keys of its folders that are among its columns, and indexes its files.
+func (r *Runner) defineForeign(table *schema.Table, survey *location.Survey) error {
+	table.PartitionFields, table.PartitionBy = nil, nil
 	for _, key := range survey.Keys {
 		if i := slices.IndexFunc(table.Columns, func(c schema.Column) bool { return survey.Find(c.StoredName) == survey.Find(key) }); i >= 0 {
 			table.PartitionFields = append(table.PartitionFields, table.Columns[i].Field)
@@ -60,8 +64,16 @@ func (r *Runner) createForeignTable(stmt *pg_query.CreateForeignTableStmt) error
 		}
 	}
 	r.Define(table)
-	_, err = r.UpdateLocations(table, true)
+	_, err := r.UpdateLocations(table, false)
 	return err
+}
+
+func pathOption(nodes []*pg_query.Node) (string, error) {
+	path, err := onlyOption(nodes, "path", "")
+	if err == nil && path == "" {
+		err = pgerr.New(pgerr.FDWOptionNameNotFound, "a foreign table needs the option path").WithHint("Add OPTIONS (path '/a/file/or/directory').")
+	}
+	return path, err
 }
 
 // onlyOption returns the value of the one option that an OPTIONS clause may have.
@@ -74,7 +86,9 @@ func onlyOption(nodes []*pg_query.Node, name, fallback string) (string, error) {
 		if i > 0 {
 			return "", pgerr.New(pgerr.DuplicateObject, `option "%s" provided more than once`, name)
 		}
-		fallback = OptionText(option.Arg)
+		if option.Defaction != pg_query.DefElemAction_DEFELEM_DROP {
+			fallback = OptionText(option.Arg)
+		}
 	}
 	return fallback, nil
 }
@@ -159,26 +173,27 @@ func (r *Runner) alterForeign(table *schema.Table, cmd *pg_query.AlterTableCmd) 
 		return r.alter(table, cmd)
 	case pg_query.AlterTableType_AT_DropColumn:
 		err = r.alter(table, cmd)
+		changed = r.Catalog().Relation(table.OID).Clone()
 	case pg_query.AlterTableType_AT_AddColumn:
-		if err = r.skipIf(cmd.MissingOk, r.addForeignColumn(changed, cmd.Def.GetColumnDef()), pgerr.DuplicateColumn); err == nil {
-			r.Define(changed)
-		}
+		err = r.skipIf(cmd.MissingOk, r.addForeignColumn(changed, cmd.Def.GetColumnDef()), pgerr.DuplicateColumn)
 	case pg_query.AlterTableType_AT_GenericOptions:
-		if err := r.Rights().RequireSuperuser("change the path of a foreign table"); err != nil {
-			return err
+		if err = r.Rights().RequireSuperuser("change the path of a foreign table"); err == nil {
+			changed.Location, err = pathOption(cmd.Def.GetList().GetItems())
 		}
-		options := cmd.Def.GetList().GetItems()
-		if changed.Location, err = onlyOption(options, "path", ""); err == nil && options[0].GetDefElem().Defaction != pg_query.DefElemAction_DEFELEM_SET {
-			err = pgerr.Unsupported("adding or dropping the path of a foreign table").WithHint("Use OPTIONS (SET path '...').")
-		}
-		if err == nil {
-			r.Define(changed)
+	case pg_query.AlterTableType_AT_AlterColumnGenericOptions:
+		var position int
+		if position, err = ColumnPosition(table, cmd.Name); err == nil {
+			changed.Columns[position].StoredName, err = onlyOption(cmd.Def.GetList().GetItems(), "column_name", cmd.Name)
 		}
 	default:
 		return pgerr.Unsupported("%s on a foreign table", actionName(cmd)).WithHint("Drop the table and create it again, which changes no file.")
 	}
-	if err == nil {
-		_, err = r.UpdateLocations(r.Catalog().Relation(table.OID), false)
+	if err != nil {
+		return err
 	}
-	return err
+	survey, err := r.Locations.Survey(r.ctx(), changed.Location, r.Settings().Workers)
+	if err != nil {
+		return err
+	}
+	return r.defineForeign(changed, survey)
 }

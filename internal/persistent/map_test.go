@@ -3,6 +3,7 @@ package persistent
 import (
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 )
@@ -32,6 +33,13 @@ func TestAgreesWithBuiltInMap(t *testing.T) {
 		}
 		if got := before.Diff(m); !slices.Equal(got, want) {
 			t.Fatalf("diff is %v, want %v", got, want)
+		}
+		keys, built := slices.Sorted(maps.Keys(model)), Map[int, int]{}
+		for _, key := range keys {
+			built = built.Set(key, key)
+		}
+		if got := FromSorted(keys, func(key int) int { return key }); !reflect.DeepEqual(got, built) {
+			t.Fatalf("the map from sorted keys has another shape: %v", keys)
 		}
 		if m.Len() != len(model) || !maps.Equal(maps.Collect(m.All()), model) {
 			t.Fatalf("contents are %v, want %v", maps.Collect(m.All()), model)

@@ -6,17 +6,23 @@ import (
 	"github.com/winnowdb/winnow/internal/types"
 )
 
-// The one foreign server and its wrapper are built in, so pg_dump leaves them out. Both have the same name.
+// The one foreign server and its wrapper are built in, and have the same name.
+const (
+	wrapperCatalog types.OID = 2328
+	serverCatalog  types.OID = 1417
+	parquetWrapper types.OID = 15101
+	parquetServer  types.OID = 15102
+)
+
 func init() {
-	const wrapper, server = "15100", "15101"
-	define(2328, "pg_foreign_data_wrapper", "oid oid = "+wrapper+", fdwname = "+schema.ParquetServer+`, fdwowner oid = 10, fdwhandler oid = 0, fdwvalidator oid = 0,
-		fdwacl aclitem[] = null, fdwoptions text[] = null`, func(l *listing) { l.add() })
-	define(1417, "pg_foreign_server", "oid oid = "+server+", srvname = "+schema.ParquetServer+`, srvowner oid = 10, srvfdw oid = `+wrapper+`, srvtype text = null,
-		srvversion text = null, srvacl aclitem[] = null, srvoptions text[] = null`, func(l *listing) { l.add() })
-	define(3118, "pg_foreign_table", "ftrelid oid, ftserver oid = "+server+", ftoptions text[]", func(l *listing) {
+	define(wrapperCatalog, "pg_foreign_data_wrapper", `oid oid, fdwname, fdwowner oid = 10, fdwhandler oid = 0, fdwvalidator oid = 0,
+		fdwacl aclitem[] = null, fdwoptions text[] = null`, func(l *listing) { l.add(num(parquetWrapper), text(schema.ParquetServer)) })
+	define(serverCatalog, "pg_foreign_server", `oid oid, srvname, srvowner oid = 10, srvfdw oid, srvtype text = null, srvversion text = null,
+		srvacl aclitem[] = null, srvoptions text[] = null`, func(l *listing) { l.add(num(parquetServer), text(schema.ParquetServer), num(parquetWrapper)) })
+	define(3118, "pg_foreign_table", "ftrelid oid, ftserver oid, ftoptions text[]", func(l *listing) {
 		for _, table := range l.relations("ftrelid") {
 			if table.Kind == schema.Foreign {
-				l.add(num(table.OID), list(types.TextOID, []types.Value{text("path=" + table.Location)}))
+				l.add(num(table.OID), num(parquetServer), list(types.TextOID, []types.Value{text("path=" + table.Location)}))
 			}
 		}
 	})
