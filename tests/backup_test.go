@@ -86,6 +86,25 @@ func TestBackupHoldsEverythingCommitted(t *testing.T) {
 	}
 }
 
+func TestBackupHoldsWhatIsKnownOfForeignTables(t *testing.T) {
+	t.Parallel()
+	outside := t.TempDir()
+	server := servertest.StartWith(t, engine.Config{AllowedPaths: []string{outside}})
+	conn := servertest.Connect(t, server.DSN())
+	servertest.Exec(t, conn, fmt.Sprintf(`COPY (SELECT generate_series(1, 100) a) TO '%s/f.parquet' (FORMAT parquet);
+		CREATE FOREIGN TABLE f () SERVER parquet OPTIONS (path '%[1]s'); CREATE ROLE reader`, outside))
+	servertest.Exec(t, conn, "ANALYZE f")
+	dir := t.TempDir()
+	if _, err := backup.Save(servertest.Context(t), conn, dir, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := filesOfTables(t, dir), filesOfTables(t, server.Dir()); !slices.Equal(got, want) || len(want) != 2 {
+		t.Errorf("the copy has %v, and the original %v", got, want)
+	}
+	copied := servertest.StartWith(t, engine.Config{Dir: dir, AllowedPaths: []string{outside}})
+	servertest.Expect(t, servertest.Connect(t, copied.DSN()), "SELECT sum(a), 'reader' IN (SELECT rolname FROM pg_roles) FROM f", "[[5050 t]]")
+}
+
 func TestBackupUnderWrites(t *testing.T) {
 	t.Parallel()
 	server := servertest.Start(t)

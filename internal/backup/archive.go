@@ -23,6 +23,7 @@ import (
 	"github.com/winnowdb/winnow/internal/index"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/progress"
+	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/snapshot"
 	"github.com/winnowdb/winnow/internal/txn"
 )
@@ -51,6 +52,7 @@ func Write(ctx context.Context, db *txn.DB, out io.Writer, task *progress.Task) 
 	defer os.RemoveAll(staging)
 	err = db.ExportStore(ctx, staging, func(state *snapshot.Snapshot, names []string) (err error) {
 		members := tableFiles(db.Metastore().Dir(), state)
+		members = append(members, foreignFiles(db, state)...)
 		for _, name := range names {
 			info, err := os.Stat(filepath.Join(staging, name))
 			if err != nil {
@@ -85,6 +87,22 @@ func tableFiles(root string, state *snapshot.Snapshot) (members []member) {
 			for _, tag := range tags {
 				members = append(members, member{root, index.Path(f.Path, tag), anySize})
 			}
+		}
+	}
+	return members
+}
+
+// foreignFiles lists the location indexes and statistics of foreign tables, whose data lies elsewhere.
+func foreignFiles(db *txn.DB, state *snapshot.Snapshot) (members []member) {
+	for object := range state.Catalog.Objects() {
+		if table, ok := object.(*schema.Table); ok && table.Kind == schema.Foreign {
+			// All of them can be rebuilt, and they come and go meanwhile, so what cannot be listed is left out.
+			_ = filepath.WalkDir(db.TableDir(table.OID), func(path string, entry fs.DirEntry, err error) error {
+				if err == nil && entry.Type().IsRegular() {
+					members = append(members, member{db.Metastore().Dir(), path, anySize})
+				}
+				return nil
+			})
 		}
 	}
 	return members
