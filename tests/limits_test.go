@@ -107,3 +107,9 @@ func TestRunawaysCanBeStopped(t *testing.T) {
 		expectFailure(t, conn, sql, "57014")
 	}
 }
+
+func TestOperatorsAreLimitedWhateverTheMemory(t *testing.T) {
+	t.Parallel()
+	conn := servertest.Connect(t, servertest.Start(t).DSN())
+	expectFailure(t, conn, "SELECT FROM generate_series(1, 9) a WHERE "+chain(strings.Repeat("- ", 100)+"a > #", " AND ", 500), "54001")
+}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/plan"
@@ -67,6 +68,8 @@ const (
 	bytesPerOperator = 10 * vector.BatchRows
 	// freeOperators is how many of a query go uncounted.
 	freeOperators = 500
+	// maxOperators keeps planning, which cannot be canceled, to seconds.
+	maxOperators = 50_000
 )
 
 // reserveOperators reserves the vectors of a query with very many operators, and returns how many workers can have them.
@@ -80,8 +83,12 @@ func (st *statement) reserveOperators(query *plan.Query) (workers int, _ error) 
 		}
 	})
 	workers, each := st.Settings().Workers, int64(operators)*bytesPerOperator
-	if operators <= freeOperators {
+	switch {
+	case operators <= freeOperators:
 		return workers, nil
+	case operators > maxOperators:
+		return 0, pgerr.New(pgerr.StatementTooComplex, "a query can have at most %d operators that run for each row", maxOperators).
+			WithHint("Use IN, or join a table or a VALUES list.")
 	}
 	workers = max(min(workers, int(st.env.Memory.Limit()/4/each)), 1)
 	return workers, st.env.Memory.Reserve(int64(workers) * each)
