@@ -391,6 +391,13 @@ func TestCopyInParquet(t *testing.T) {
 		t.Errorf("left behind: %v", left)
 	}
 
+	// A file is replaced only by a whole one, so it can be the source of its successor.
+	l.refuse("COPY (SELECT 1 / (id - 2) FROM f) TO '@/f' (FORMAT parquet)", "22012", "zero")
+	l.expect("COPY (SELECT id * 10 AS id FROM f) TO '@/f' (FORMAT parquet); ANALYZE f; SELECT sum(id) FROM f", "[[30]]")
+	if files, _ := os.ReadDir(l.dir); len(files) != 1 {
+		t.Errorf("the folder holds %v", files)
+	}
+
 	l.export("empty", "SELECT 1 AS id WHERE false")
 	l.export("null", "SELECT NULL::int AS id")
 	l.expect("COPY t (id) FROM '@/empty' (FORMAT parquet); SELECT count(*) FROM t", "[[2]]")

@@ -208,6 +208,9 @@ func (s *session) copyTo(ctx context.Context, c command, stmt *pg_query.CopyStmt
 		if write, err = s.parquetWriter(ctx, r, format, names, task); err != nil {
 			return 0, err
 		}
+		if stmt.Filename != "" {
+			return s.copyToParquetFile(stmt.Filename, write)
+		}
 	}
 	if stmt.Filename != "" {
 		return s.copyToFile(stmt.Filename, write)

@@ -69,3 +69,15 @@ func (s *session) parquetWriter(ctx context.Context, r *result, format *copyio.F
 		return rows, writer.Finish()
 	}, nil
 }
+
+// copyToParquetFile never leaves half a file, which no program could read. The query may be reading the old one.
+func (s *session) copyToParquetFile(path string, write func(io.Writer) (int64, error)) (rows int64, err error) {
+	if err := s.rights().RequireSuperuser("use a file on the server"); err != nil {
+		return 0, err
+	}
+	err = s.engine.paths.replace(path, func(out io.Writer) (err error) {
+		rows, err = write(out)
+		return err
+	})
+	return rows, err
+}

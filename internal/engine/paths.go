@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -70,4 +72,32 @@ func (p allowedPaths) open(path string, flags int) (*os.File, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
+}
+
+// replace gives a file the contents that write makes, once they are whole. Until then they have a hidden name.
+func (p allowedPaths) replace(path string, write func(io.Writer) error) error {
+	dir, name, err := p.resolve(path)
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if info, err := root.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return pgerr.New(pgerr.WrongObjectType, `"%s" is not a regular file`, path)
+	}
+	hidden := filepath.Join(filepath.Dir(name), ".winnow-"+rand.Text())
+	file, err := p.open(filepath.Join(dir, hidden), os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	if err != nil {
+		return pgerr.From(err).WithWhere("writing %q", path)
+	}
+	if err = errors.Join(write(file), file.Sync(), file.Close()); err == nil {
+		err = root.Rename(hidden, name)
+	}
+	if err != nil {
+		return errors.Join(err, root.Remove(hidden))
+	}
+	return nil
 }
