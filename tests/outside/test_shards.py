@@ -46,6 +46,8 @@ class Shards(unittest.TestCase):
 
     def setUp(self):
         self.connection = self.enterContext(self.cluster.coordinator.connect())
+        # To try every order of a long join, the coordinator would ask the shards for thousands of estimates.
+        self.connection.execute(f"SET join_collapse_limit = 1; SET statement_timeout = '{2 * PATIENCE_SECONDS}s'")
 
     def rows(self, sql):
         return sorted(self.connection.execute(sql).fetchall(), key=repr)
