@@ -1,7 +1,8 @@
 """Times the first query of one partition after a restart, on a tree of many Parquet files.
 
 Winnow runs it with the location index and without, and DuckDB in a process of its own each time. Neither the start of
-a process nor its connection is timed. All read the files from the operating system's cache.
+a process nor its connection is timed, and Winnow loads the index as it starts.
+All read the files from the operating system's cache.
 """
 
 import argparse

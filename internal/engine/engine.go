@@ -91,6 +91,9 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 		return nil, err
 	}
 	e.locations = location.NewStore(e.db.Metastore().Dir(), e.paths.resolve, e.cache)
+	opened, release := e.db.Pin()
+	e.locations.Preload(ctx, opened.Catalog)
+	release()
 	stored, err := e.db.Metastore().Settings(ctx)
 	if err == nil {
 		e.settings, err = settings.NewSystem(stored)

@@ -85,6 +85,18 @@ func (s *Store) Open(ctx context.Context, table *schema.Table, workers int) (*Di
 	return d, nil
 }
 
+// Preload reads the indexes into the cache at startup, when the files of managed tables are read too.
+// One that cannot be read is left to the first query, which rebuilds it or says why not.
+func (s *Store) Preload(ctx context.Context, catalog snapshot.Catalog) {
+	for object := range catalog.Objects() {
+		if table, ok := object.(*schema.Table); ok && table.Kind == schema.Foreign {
+			if d, err := s.Open(ctx, table, 1); err == nil {
+				_, _ = d.Indexed()
+			}
+		}
+	}
+}
+
 func projectionOf(table *schema.Table) *columnstore.Projection {
 	columns := make([]columnstore.Column, len(table.Columns))
 	for i, c := range table.Columns {
