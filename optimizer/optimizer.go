@@ -36,7 +36,7 @@ type Options struct {
 
 // Optimize returns a query with the same results. It holds for one statement, since stable functions are folded.
 func Optimize(query *plan.Query, options Options) (*plan.Query, error) {
-	if isBareSelect(query) && !options.Explain {
+	if (isBareSelect(query) || isBareInsert(query.Root)) && !options.Explain {
 		return query, nil
 	}
 	root, has := query.Root, survey(query.Root)
@@ -79,6 +79,24 @@ func isBareSelect(query *plan.Query) bool {
 	}
 	values, ok := project.Input.(*plan.Values)
 	return ok && len(values.Columns) == 0 && !slices.ContainsFunc(project.Exprs, func(e *expr.Expr) bool { return e.Op != expr.OpConst })
+}
+
+// isBareInsert reports whether a statement only adds one row that reads no table. Folding would cost more than computing it.
+func isBareInsert(root plan.Node) bool {
+	changes := 0
+	for node := root; ; node = node.Inputs()[0] {
+		switch n := node.(type) {
+		case *plan.Project:
+		case *plan.Modify:
+			if changes++; n.Kind != plan.Insert || n.OnConflict != nil || n.Returning {
+				return false
+			}
+		case *plan.Values:
+			return changes == 1 && len(n.Rows) == 1 && !plan.ContainsExpr(root, func(e *expr.Expr) bool { return e.Op == expr.OpSubquery })
+		default:
+			return false
+		}
+	}
 }
 
 // features says which rewrites have anything to do.

@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"flag"
 	"fmt"
 	"strconv"
 	"sync"
@@ -10,16 +9,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/servertest"
 )
-
-var postgresDSN = flag.String("postgres", "", "a PostgreSQL for the benchmarks to compare with; they make and drop a table in it")
-
-// eachServer runs a benchmark on Winnow, and on PostgreSQL if there is one.
-func eachServer(b *testing.B, run func(b *testing.B, dsn string)) {
-	b.Run("winnow", func(b *testing.B) { run(b, servertest.Start(b).DSN()) })
-	if *postgresDSN != "" {
-		b.Run("postgres", func(b *testing.B) { run(b, *postgresDSN) })
-	}
-}
 
 // insertSingly has 16 clients insert rows with a prepared statement, each row in a transaction of its own.
 func insertSingly(b *testing.B, dsn string, rows int) {
@@ -40,24 +29,6 @@ func insertSingly(b *testing.B, dsn string, rows int) {
 	running.Wait()
 }
 
-const benchTable = "CREATE TABLE winnow_bench (id int8 %s, ts timestamptz, note text, amount numeric(12,2))"
-
-func BenchmarkDurableInserts(b *testing.B) {
-	for _, table := range []struct{ name, constraint string }{{"plain", ""}, {"keyed", "PRIMARY KEY"}} {
-		b.Run(table.name, func(b *testing.B) {
-			eachServer(b, func(b *testing.B, dsn string) {
-				conn := servertest.Connect(b, dsn)
-				servertest.Exec(b, conn, fmt.Sprintf(benchTable, table.constraint))
-				defer servertest.Exec(b, conn, "DROP TABLE winnow_bench")
-				b.ResetTimer()
-				insertSingly(b, dsn, b.N)
-				b.StopTimer()
-				b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "rows/s")
-			})
-		})
-	}
-}
-
 func BenchmarkSmallCommit(b *testing.B) {
 	for _, partitions := range []int{5, 5000} {
 		b.Run(fmt.Sprint(partitions, "partitions"), func(b *testing.B) {
@@ -74,7 +45,7 @@ func BenchmarkSmallCommit(b *testing.B) {
 func BenchmarkQueryAfterSingleInserts(b *testing.B) {
 	server := servertest.Start(b)
 	conn := servertest.Connect(b, server.DSN())
-	servertest.Exec(b, conn, fmt.Sprintf(benchTable, ""))
+	servertest.Exec(b, conn, "CREATE TABLE winnow_bench (id int8, ts timestamptz, note text, amount numeric(12,2))")
 	insertSingly(b, server.DSN(), 100_000)
 	query := func(b *testing.B) {
 		for b.Loop() {
@@ -84,15 +55,4 @@ func BenchmarkQueryAfterSingleInserts(b *testing.B) {
 	b.Run("fresh", query)
 	servertest.Exec(b, conn, "VACUUM")
 	b.Run("vacuumed", query)
-}
-
-func BenchmarkTinyQuery(b *testing.B) {
-	eachServer(b, func(b *testing.B, dsn string) {
-		conn := servertest.Connect(b, dsn)
-		for b.Loop() {
-			if _, err := conn.Exec(b.Context(), "SELECT 1").ReadAll(); err != nil {
-				b.Fatal(err)
-			}
-		}
-	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/simd"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 )
@@ -57,6 +58,12 @@ func (f *filter) apply(r *reader, window columnstore.Selection) (columnstore.Sel
 
 // selectRows writes over r.rows, which window may be using: no row is written ahead of where it is read.
 func (f *filter) selectRows(r *reader, window columnstore.Selection) ([]uint32, error) {
+	if f.isRange && window.Rows == nil {
+		// Each small write to a table with a key looks through all its intraday rows.
+		if c := &r.cursors[f.columns[0]]; c.origin == fromVector && c.vector.Kind == types.Int && c.vector.Scale == f.scale && !c.vector.HasNulls() {
+			return simd.SelectRange(r.rows[:0], c.vector.Ints[window.From:window.To], f.keys.Low, f.keys.High, window.From), nil
+		}
+	}
 	if len(f.columns) != 1 || r.cursors[f.columns[0]].origin != fromPages {
 		return f.evaluate(r, window)
 	}

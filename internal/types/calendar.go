@@ -126,9 +126,6 @@ func TimeFromTimestamp(ts int64) time.Time {
 	return time.Unix(seconds+UnixEpochSeconds, micros*1000).UTC()
 }
 
-// DateFromTime returns the date that t shows in its own zone.
-func DateFromTime(t time.Time) int64 { return DateOf(t.Year(), int(t.Month()), t.Day()) }
-
 // TimeFromDate returns the start of a finite date in UTC.
 func TimeFromDate(date int64) time.Time {
 	return time.Unix(date*SecondsPerDay+UnixEpochSeconds, 0).UTC()
