@@ -233,3 +233,31 @@ func TestRoleChangesWaitForEachOther(t *testing.T) {
 		expectFailure(t, second, race.second, race.then)
 	}
 }
+
+func TestBrokenConstraintsQuoteRowsOnlyToReaders(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	admin := servertest.Connect(t, server.DSN())
+	servertest.Exec(t, admin, `CREATE TABLE t (part text, parent text, child text, n int NOT NULL CHECK (n > 0), UNIQUE (part, n))
+			PARTITION BY LIST (part) WITH (group_by='parent,child');
+		INSERT INTO t VALUES ('hidden', 'hidden1', 'a', 1), ('hidden', 'hidden2', 'b', 2), ('open', 'hidden3', 'c', 3);
+		CREATE USER ann; GRANT INSERT, UPDATE ON t TO ann`)
+	ann := servertest.Connect(t, server.DSN()+" user=ann")
+	for _, sql := range []string{
+		"UPDATE t SET n = NULL", "UPDATE t SET n = 0", "UPDATE t SET n = 1", "UPDATE t SET child = 'a'", "EXPLAIN ANALYZE UPDATE t SET child = 'a'",
+		"INSERT INTO t VALUES ('open', 'mine', 'c', 4)", "WITH u AS (UPDATE t SET child = 'a') SELECT 1", "COPY t FROM STDIN",
+	} {
+		for conn, reads := range map[*pgconn.PgConn]bool{admin: true, ann: false} {
+			var err error
+			if strings.HasPrefix(sql, "COPY") {
+				_, err = conn.CopyFrom(t.Context(), strings.NewReader("open\tmine\tc\t4\n"), sql)
+			} else {
+				_, err = servertest.Query(conn, sql)
+			}
+			failure, ok := errors.AsType[*pgconn.PgError](err)
+			if !ok || !strings.HasPrefix(failure.Code, "23") || strings.Contains(fmt.Sprintf("%#v", failure), "hidden") != reads {
+				t.Errorf("%s, by a reader %t: got %#v", sql, reads, err)
+			}
+		}
+	}
+}

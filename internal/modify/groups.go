@@ -131,10 +131,12 @@ func (l *level) secondParent(g group, other types.Value) error {
 	show := func(column expr.Column, value types.Value) string {
 		return column.Name + "=" + showValue(l.access.Env, column.Type, value)
 	}
-	failure := violation(table, "", pgerr.CheckViolation, `group %s of relation "%s" cannot be under both %s and %s`,
-		show(child, g.child), table.Name, show(parent, other), show(parent, g.parent))
+	where := ""
 	if l.added.Name != "" {
-		failure = failure.WithDetail("Both are in partition %s.", l.added.Name)
+		where = " in partition " + l.added.Name
 	}
+	// Values go in the detail, which a role that may not read the table is not shown.
+	failure := violation(table, "", pgerr.CheckViolation, `a value of column "%s" of relation "%s" cannot be under two values of "%s"`, child.Name, table.Name, parent.Name).
+		WithDetail("Group %s would be under both %s and %s%s.", show(child, g.child), show(parent, other), show(parent, g.parent), where)
 	return failure.WithHint("Each value of a group_by column must have one value of the column before it. Move all its rows in one statement.")
 }
