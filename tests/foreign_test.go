@@ -409,3 +409,11 @@ func TestCopyInParquet(t *testing.T) {
 	l.refuse("COPY t TO '@/x' (FORMAT csv, COMPRESSION zstd)", "42601", "compression")
 	l.refuse("COPY t TO '@/../x' (FORMAT parquet)", "42501", "permission denied")
 }
+
+// pg_dump would put reloptions in a WITH clause, which CREATE FOREIGN TABLE does not have.
+func TestForeignTablesShowNoLayout(t *testing.T) {
+	l := newLake(t)
+	l.export("f/k=1/a.parquet", "SELECT 1 AS id")
+	l.create("f", "")
+	l.expect("SET winnow.show_layout = on; SELECT reloptions IS NULL FROM pg_class WHERE relname = 'f'", "[[t]]")
+}

@@ -10,9 +10,9 @@ import (
 
 // Winnow's own options are listed only under winnow.show_layout, because a dump that has them cannot go into PostgreSQL.
 
-// tableLayout returns a table's reloptions.
+// tableLayout returns a table's reloptions. A foreign table can have none: its folders give its partitions.
 func (c *Catalog) tableLayout(table *schema.Table) types.Value {
-	if !c.Settings().ShowLayout {
+	if !c.Settings().ShowLayout || table.Kind == schema.Foreign {
 		return null
 	}
 	o := table.Options
