@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -32,4 +33,18 @@ func (f *serverFlags) connect(ctx context.Context) (*pgconn.PgConn, error) {
 		return nil, fmt.Errorf("%w\nStart a server with \"winnow serve\", or name one with --dsn", err)
 	}
 	return conn, nil
+}
+
+// inFull adds what else the server said of a failure, such as the file that it was reading.
+func inFull(err error) error {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return err
+	}
+	for _, more := range []string{failure.Detail, failure.Where, failure.Hint} {
+		if more != "" && !strings.Contains(err.Error(), more) {
+			err = fmt.Errorf("%w\n%s", err, printable(more))
+		}
+	}
+	return err
 }

@@ -48,7 +48,7 @@ func main() {
 		kong.ShortUsageOnError(),
 		kong.Vars{"version": fmt.Sprintf("winnow %s, for PostgreSQL %s clients (%s, %s/%s)", version(), settings.ServerVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)},
 		kong.BindTo(ctx, (*context.Context)(nil)))
-	command.FatalIfErrorf(command.Run())
+	command.FatalIfErrorf(inFull(command.Run()))
 }
 
 // version is the tag or the commit that Go recorded in the build.

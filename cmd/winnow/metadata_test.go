@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -24,7 +25,7 @@ func TestMetadataCommands(t *testing.T) {
 		parser := kong.Must(&commands{}, kong.Writers(&out, &out), kong.BindTo(t.Context(), (*context.Context)(nil)))
 		command, err := parser.Parse([]string{"metadata", verb, "-t", pattern, "--dsn", server.DSN()})
 		if err == nil {
-			err = command.Run()
+			err = inFull(command.Run())
 		}
 		if got := fmt.Sprint(out.String(), err); !regexp.MustCompile(`(?s)^` + want + `$`).MatchString(got) {
 			t.Errorf("%s %s printed:\n%s", verb, pattern, got)
@@ -44,4 +45,11 @@ func TestMetadataCommands(t *testing.T) {
 		expect(verb, "absent", ".*3F000.*")
 		expect(verb, "public.absent", ".*42P01.*")
 	}
+
+	if err := os.Mkdir(dir+"/k=x", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	servertest.Exec(t, conn, `ALTER FOREIGN TABLE "It's".f ADD k int`)
+	export("k=x/c.parquet")
+	expect("update", "*", `.*22P02.*k=x/c.parquet.*`)
 }
