@@ -59,3 +59,12 @@ func TestCatalogFunctionsTakeAnyOID(t *testing.T) {
 		}
 	}
 }
+
+func TestIndexSizesAddUp(t *testing.T) {
+	t.Parallel()
+	conn := servertest.Connect(t, servertest.Start(t).DSN())
+	servertest.Exec(t, conn, `CREATE TABLE t (a int PRIMARY KEY, b int); CREATE INDEX ON t (b); CREATE INDEX ON t USING bloom (a, b);
+		INSERT INTO t SELECT g, -g FROM generate_series(1, 5000) g`)
+	servertest.Expect(t, conn, `SELECT count(*), min(size) > 0, sum(size) = pg_indexes_size('t')
+		FROM pg_index, pg_relation_size(indexrelid) size WHERE indrelid = 't'::regclass`, "[[3 t t]]")
+}

@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/expr"
@@ -86,6 +87,12 @@ func Tags(table *schema.Table) (tags []string) {
 		tags = append(tags, d.Tag)
 	}
 	return tags
+}
+
+// IsTagOf reports whether a tag is that of a key of the index or the constraint with an OID.
+func IsTagOf(tag string, oid types.OID) bool {
+	owner, _, _ := strings.Cut(tag, "-")
+	return owner == fmt.Sprint(oid)
 }
 
 // Path returns where a data file's index for a tag lies.

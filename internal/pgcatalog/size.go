@@ -3,8 +3,8 @@ package pgcatalog
 import (
 	"math/big"
 	"os"
-	"strings"
 
+	keys "github.com/winnowdb/winnow/internal/index"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/snapshot"
@@ -52,7 +52,7 @@ func (c *Catalog) indexBytes(table *schema.Table, only types.OID) (total int64) 
 	for file := range rows.Files() {
 		entries, _ := os.ReadDir(snapshot.IndexDir(file.Path))
 		for _, entry := range entries {
-			if info, err := entry.Info(); err == nil && (only == 0 || strings.HasPrefix(entry.Name(), types.Format(nil, types.ObjectID, num(only))+".")) {
+			if info, err := entry.Info(); err == nil && (only == 0 || keys.IsTagOf(entry.Name(), only)) {
 				total += info.Size()
 			}
 		}
