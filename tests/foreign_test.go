@@ -417,3 +417,10 @@ func TestForeignTablesShowNoLayout(t *testing.T) {
 	l.create("f", "")
 	l.expect("SET winnow.show_layout = on; SELECT reloptions IS NULL FROM pg_class WHERE relname = 'f'", "[[t]]")
 }
+
+func TestColumnOptionsAreListed(t *testing.T) {
+	l := newLake(t)
+	l.export("f/a.parquet", "SELECT 1 AS id, 2 AS n")
+	l.create("f", "id int, m int OPTIONS (column_name 'n')")
+	l.expect("TABLE information_schema.column_options", "[[postgres public f m column_name n]]")
+}

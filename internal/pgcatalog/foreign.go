@@ -39,6 +39,14 @@ func init() {
 		forEachForeign(func(l *listing, _ *schema.Table) []types.Value { return []types.Value{text(l.databaseName())} }))
 	define(13101, "information_schema.foreign_table_options", named+"option_name = path, option_value varchar",
 		forEachForeign(func(_ *listing, table *schema.Table) []types.Value { return []types.Value{text(table.Location)} }))
+	define(13102, "information_schema.column_options", "table_catalog, table_schema, table_name, column_name, option_name = column_name, option_value varchar",
+		forEachTable(func(l *listing, table *schema.Table) {
+			for i := range table.Columns {
+				if column := &table.Columns[i]; !columnOptions(table, column).Null {
+					l.addNamed(table, table.Name, text(column.Name), text(column.StoredName))
+				}
+			}
+		}))
 }
 
 // columnOptions returns the OPTIONS of a column, which has some only if the files know it by another name.
