@@ -261,3 +261,51 @@ func TestBrokenConstraintsQuoteRowsOnlyToReaders(t *testing.T) {
 		}
 	}
 }
+
+func TestSettingsOfADatabase(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	admin := servertest.Connect(t, server.DSN())
+	servertest.Exec(t, admin, "CREATE USER ann; CREATE USER bob; ALTER ROLE bob SET lock_timeout = '2s'")
+	servertest.Exec(t, admin, "CREATE DATABASE d OWNER ann")
+	ann := servertest.Connect(t, server.DSN()+" user=ann")
+	servertest.Exec(t, ann, "ALTER DATABASE d SET lock_timeout = '9s'; ALTER DATABASE d SET lock_timeout = '1s'; ALTER DATABASE d SET role = postgres")
+	servertest.Exec(t, ann, "BEGIN; ALTER DATABASE d RESET ALL; ROLLBACK")
+	expectFailure(t, ann, "ALTER DATABASE postgres SET lock_timeout = '1s'", "42501")
+	expectFailure(t, ann, "ALTER DATABASE d SET log_min_duration_statement = -1", "42501")
+	expectFailure(t, ann, "ALTER DATABASE d SET lock_timeout = 'soon'", "22023")
+
+	server.Restart()
+	for dsn, want := range map[string]string{
+		"user=ann": "[[ann 0]]", "user=ann dbname=d": "[[ann 1s]]", "user=bob dbname=d": "[[bob 2s]]", "user=bob dbname=d lock_timeout=3s": "[[bob 3s]]",
+	} {
+		servertest.Expect(t, servertest.Connect(t, server.DSN()+" "+dsn), "SELECT current_user, current_setting('lock_timeout')", want)
+	}
+	admin = servertest.Connect(t, server.DSN())
+	const stored = "SELECT setconfig FROM pg_db_role_setting WHERE setrole = 0"
+	servertest.Expect(t, admin, "ALTER DATABASE d RESET role; "+stored, "[[{lock_timeout=1s}]]")
+	servertest.Expect(t, admin, "ALTER DATABASE d RESET ALL; "+stored, "[]")
+}
+
+func TestDroppingADatabaseByForce(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	admin := servertest.Connect(t, server.DSN())
+	servertest.Exec(t, admin, "CREATE USER ann; CREATE USER bob")
+	servertest.Exec(t, admin, "CREATE DATABASE d OWNER ann")
+	hers, his := servertest.Connect(t, server.DSN()+" user=ann dbname=d"), servertest.Connect(t, server.DSN()+" user=bob dbname=d")
+	servertest.Exec(t, hers, "BEGIN; CREATE TABLE t AS SELECT generate_series(1, 5000) AS n")
+	const drop = "DROP DATABASE d WITH (FORCE)"
+	expectFailure(t, servertest.Connect(t, server.DSN()+" user=ann"), drop, "42501")
+	servertest.Expect(t, hers, "SELECT count(*) FROM t", "[[5000]]")
+	servertest.Exec(t, his, "CREATE TEMP TABLE scratch (n int)")
+
+	servertest.Exec(t, admin, drop)
+	for _, conn := range []*pgconn.PgConn{hers, his} {
+		if _, err := servertest.Query(conn, "SELECT 1"); err == nil {
+			t.Error("a session outlived its database")
+		}
+	}
+	expectLogins(t, server, map[string]string{"dbname=d": "3D000"})
+	servertest.Exec(t, admin, "DROP ROLE ann, bob")
+}

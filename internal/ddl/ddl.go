@@ -25,6 +25,8 @@ type Runner struct {
 	// Binder's catalog includes the system's relations.
 	Binder *sqlfront.Binder
 	SQL    sqlfront.Statement
+	// Evict ends all the sessions of a database, or none if the current role may not end them all.
+	Evict func(database types.OID) error
 
 	// tokens are those of SQL, once an expression's text has been needed.
 	tokens []token

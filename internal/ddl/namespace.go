@@ -155,14 +155,19 @@ func (r *Runner) findDatabase(name string) (*schema.Database, error) {
 // departure is how long to wait for the sessions of a database that may be just closing.
 const departure = lock.Patience(5 * time.Second)
 
-// lookupIdleDatabase finds a database that has no sessions, and keeps new ones out.
-func (r *Runner) lookupIdleDatabase(name string) (*schema.Database, error) {
+// lookupIdleDatabase finds a database that has no sessions, and keeps new ones out. With force it ends those that there are.
+func (r *Runner) lookupIdleDatabase(name string, force bool) (*schema.Database, error) {
 	database, err := r.lookupOwnDatabase(name)
 	if err != nil {
 		return nil, err
 	}
 	if database.OID == r.Database() {
 		return nil, pgerr.New(pgerr.ObjectInUse, "cannot drop or rename the currently open database")
+	}
+	if force {
+		if err := r.Evict(database.OID); err != nil {
+			return nil, err
+		}
 	}
 	err = r.LockObject(r.ctx(), database.OID, lock.AccessExclusive, departure)
 	if pgerr.Is(err, pgerr.LockNotAvailable) {
@@ -172,10 +177,7 @@ func (r *Runner) lookupIdleDatabase(name string) (*schema.Database, error) {
 }
 
 func (r *Runner) dropDatabase(stmt *pg_query.DropdbStmt) error {
-	database, err := r.lookupIdleDatabase(stmt.Dbname)
-	if pgerr.Is(err, pgerr.ObjectInUse) && len(stmt.Options) > 0 {
-		return pgerr.Unsupported("DROP DATABASE WITH (FORCE) of a database in use")
-	}
+	database, err := r.lookupIdleDatabase(stmt.Dbname, len(stmt.Options) > 0) // FORCE is the only option
 	if err != nil {
 		return r.skipIf(stmt.MissingOk, err, pgerr.InvalidCatalogName)
 	}
@@ -189,7 +191,7 @@ func (r *Runner) dropDatabase(stmt *pg_query.DropdbStmt) error {
 }
 
 func (r *Runner) renameDatabase(from, to string) error {
-	database, err := r.lookupIdleDatabase(from)
+	database, err := r.lookupIdleDatabase(from, false)
 	if err == nil {
 		err = r.requireCreateDB("rename")
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/winnowdb/winnow/internal/lock"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/schema"
-	"github.com/winnowdb/winnow/internal/settings"
 	"github.com/winnowdb/winnow/internal/types"
 )
 
@@ -202,59 +201,6 @@ func (r *Runner) commentOnRole(name, comment string) error {
 	}
 	return r.changeRole(role.OID, func(role *schema.Role) error {
 		role.Comment = comment
-		return nil
-	})
-}
-
-// AlterRoleSettings is ALTER ROLE ... SET and RESET. value is the text of a SET.
-func (r *Runner) AlterRoleSettings(stmt *pg_query.AlterRoleSetStmt, value string) error {
-	if stmt.Role == nil {
-		return pgerr.Unsupported("ALTER ROLE ALL").WithHint("Use ALTER SYSTEM.")
-	}
-	if err := r.RequireWritable("ALTER ROLE"); err != nil {
-		return err
-	}
-	role, err := r.lookupUnreservedRole(stmt.Role)
-	if err == nil && role.OID != r.Rights().OID {
-		err = r.requireManager("alter", role)
-	}
-	if err == nil {
-		err = r.Rights().RequireSetting(stmt.Setstmt.Name)
-	}
-	if err != nil {
-		return err
-	}
-	setting := schema.RoleSetting{Name: settings.Name(stmt.Setstmt.Name), Value: value}
-	if stmt.Database != "" {
-		database, err := r.findDatabase(stmt.Database)
-		if err != nil {
-			return err
-		}
-		setting.Database = database.OID
-	}
-	kind := stmt.Setstmt.Kind
-	sets := kind == pg_query.VariableSetKind_VAR_SET_VALUE || kind == pg_query.VariableSetKind_VAR_SET_CURRENT
-	switch {
-	case kind == pg_query.VariableSetKind_VAR_SET_MULTI:
-		return pgerr.Unsupported("ALTER ROLE ... SET %s", stmt.Setstmt.Name)
-	case sets && setting.Name != settings.Role: // a role is checked at login
-		if err := settings.Check(setting.Name, value); err != nil {
-			return err
-		}
-	}
-	return r.changeRole(role.OID, func(role *schema.Role) error {
-		replaced := func(old schema.RoleSetting) bool {
-			resetWithAll := kind == pg_query.VariableSetKind_VAR_RESET_ALL && r.Rights().RequireSetting(old.Name) == nil
-			return old.Database == setting.Database && (old.Name == setting.Name || resetWithAll)
-		}
-		switch i := slices.IndexFunc(role.Settings, replaced); {
-		case !sets:
-			role.Settings = slices.DeleteFunc(role.Settings, replaced)
-		case i >= 0:
-			role.Settings[i] = setting
-		default:
-			role.Settings = append(role.Settings, setting)
-		}
 		return nil
 	})
 }

@@ -69,6 +69,20 @@ func (s *session) delist() {
 	close(s.activity.ended)
 }
 
+// evict ends all the sessions of a database, or none if the current role may not end them all.
+func (st *statement) evict(database types.OID) error {
+	present := slices.DeleteFunc(st.session.Activities(), func(a pgcatalog.Activity) bool { return a.DatabaseOID != database })
+	for _, a := range present {
+		if !st.Rights().MaySignal(a.Role) {
+			return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to terminate process %d", a.ProcessID)
+		}
+	}
+	for _, a := range present {
+		a.Terminate()
+	}
+	return nil
+}
+
 const activeState = "active"
 
 // showRunning tells other sessions that a statement has started.

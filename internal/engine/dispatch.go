@@ -113,6 +113,8 @@ func (s *session) dispatchToStore(ctx context.Context, c command) (*result, erro
 		return tagged(s.vacuum(ctx, n.VacuumStmt))
 	case *pg_query.Node_AlterRoleSetStmt:
 		return s.alterRoleSettings(ctx, c, n.AlterRoleSetStmt)
+	case *pg_query.Node_AlterDatabaseSetStmt:
+		return s.alterDatabaseSettings(ctx, c, n.AlterDatabaseSetStmt)
 	case *pg_query.Node_CreatedbStmt:
 		err = s.requireAlone("CREATE DATABASE")
 	case *pg_query.Node_DropdbStmt:
@@ -134,7 +136,7 @@ func (s *session) define(ctx context.Context, c command) (*result, error) {
 }
 
 func (st *statement) ddl(c command) *ddl.Runner {
-	return &ddl.Runner{Access: &st.Access, Binder: st.binder(command{}), SQL: c.Statement}
+	return &ddl.Runner{Access: &st.Access, Binder: st.binder(command{}), SQL: c.Statement, Evict: st.evict}
 }
 
 // describe infers the types of a command's parameters, and returns the columns of its rows, or nil if it has none.

@@ -46,9 +46,12 @@ func (e *Engine) Open(ctx context.Context, login backend.Login, client backend.C
 	return s, nil
 }
 
-// startAs gives a new session the settings of its role, under those of its startup packet.
+// startAs gives a new session the settings of its database, then of its role, then of its startup packet.
 func (s *session) startAs(role *schema.Role) (err error) {
 	startup := map[string]string{settings.Role: settings.NoRole}
+	for _, setting := range s.newestCatalog().Object(s.store.Database()).(*schema.Database).Settings {
+		startup[settings.Key(setting.Name)] = setting.Value
+	}
 	for _, database := range []types.OID{0, s.store.Database()} {
 		for _, setting := range role.Settings {
 			if setting.Database == database {

@@ -160,3 +160,13 @@ func (s *session) alterRoleSettings(ctx context.Context, c command, stmt *pg_que
 		return tagged("ALTER ROLE", st.ddl(c).AlterRoleSettings(stmt, value))
 	})
 }
+
+func (s *session) alterDatabaseSettings(ctx context.Context, c command, stmt *pg_query.AlterDatabaseSetStmt) (*result, error) {
+	value, err := s.valueOf(stmt.Setstmt)
+	if err != nil {
+		return nil, err
+	}
+	return s.attempt(ctx, func(st *statement) (*result, error) {
+		return tagged("ALTER DATABASE", st.ddl(c).AlterDatabaseSettings(stmt, value))
+	})
+}

@@ -24,7 +24,7 @@ func init() {
 		}))
 	define(12000, "pg_roles", attributes+"rolconnlimit int4, rolpassword text = ********, rolvaliduntil timestamptz, rolbypassrls bool, rolconfig text[], oid oid",
 		forEachRole(func(l *listing, r *schema.Role) {
-			l.add(append(attributesOf(r), num(r.ConnectionLimit), expiry(r), flag(r.BypassRLS), roleSettings(r, 0), num(r.OID))...)
+			l.add(append(attributesOf(r), num(r.ConnectionLimit), expiry(r), flag(r.BypassRLS), settingPairs(r.Settings, 0), num(r.OID))...)
 		}))
 
 	const userColumns = "usename, usesysid oid, usecreatedb bool, usesuper bool, userepl bool, usebypassrls bool, passwd text, valuntil timestamptz, useconfig text[]"
@@ -32,7 +32,7 @@ func init() {
 		return forEachRole(func(l *listing, r *schema.Role) {
 			if r.Login {
 				l.add(text(r.Name), num(r.OID), flag(r.CreateDB), flag(r.Superuser), flag(r.Replication), flag(r.BypassRLS),
-					pick(showsPassword, textOrNull(r.Password), text("********")), expiry(r), roleSettings(r, 0))
+					pick(showsPassword, textOrNull(r.Password), text("********")), expiry(r), settingPairs(r.Settings, 0))
 			}
 		})
 	}
@@ -49,7 +49,7 @@ func init() {
 				l.add(num(m.OID), num(m.Role), num(r.OID), num(m.Grantor), flag(m.Admin), flag(m.Inherit), flag(m.Set))
 			}
 		}))
-	define(2964, "pg_db_role_setting", "setdatabase oid, setrole oid, setconfig text[]", forEachRole(addRoleSettings))
+	define(2964, "pg_db_role_setting", "setdatabase oid, setrole oid, setconfig text[]", fillStoredSettings)
 	define(13060, "information_schema.enabled_roles", "role_name", forEachRole(func(l *listing, r *schema.Role) {
 		if l.Rights().Inherits(r.OID) {
 			l.add(text(r.Name))
@@ -94,14 +94,23 @@ func addGroup(l *listing, group *schema.Role) {
 	l.add(text(group.Name), num(group.OID), types.PackArray(typeNamed("oid[]"), members...))
 }
 
-func roleSettings(r *schema.Role, database types.OID) types.Value {
+func settingPairs(stored []schema.Setting, database types.OID) types.Value {
 	var pairs []types.Value
-	for _, setting := range r.Settings {
+	for _, setting := range stored {
 		if setting.Database == database {
 			pairs = append(pairs, text(setting.Name+"="+setting.Value))
 		}
 	}
 	return list(types.TextOID, pairs)
+}
+
+func fillStoredSettings(l *listing) {
+	for database := range l.Catalog.Catalog().Databases() {
+		if pairs := settingPairs(database.Settings, 0); !pairs.Null {
+			l.add(num(database.OID), num(0), pairs)
+		}
+	}
+	forEachRole(addRoleSettings)(l)
 }
 
 func addRoleSettings(l *listing, r *schema.Role) {
@@ -110,7 +119,7 @@ func addRoleSettings(l *listing, r *schema.Role) {
 		databases = append(databases, database.OID)
 	}
 	for _, database := range databases {
-		if pairs := roleSettings(r, database); !pairs.Null {
+		if pairs := settingPairs(r.Settings, database); !pairs.Null {
 			l.add(num(database), num(r.OID), pairs)
 		}
 	}

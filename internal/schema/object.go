@@ -32,6 +32,7 @@ type Database struct {
 	Comment string    `json:"comment,omitempty"`
 	Ownership
 	Defaults []DefaultACL `json:"default_acls,omitempty"`
+	Settings []Setting    `json:"settings,omitempty"`
 }
 
 // Namespace is the definition of a schema.

@@ -37,8 +37,8 @@ type Role struct {
 	Password   string `json:"password,omitempty"`
 	ValidUntil *int64 `json:"valid_until,omitempty"`
 
-	MemberOf []Membership  `json:"member_of,omitempty"`
-	Settings []RoleSetting `json:"settings,omitempty"`
+	MemberOf []Membership `json:"member_of,omitempty"`
+	Settings []Setting    `json:"settings,omitempty"`
 }
 
 // Membership is one grant of a role to another.
@@ -52,8 +52,8 @@ type Membership struct {
 	Set     bool `json:"set,omitempty"`
 }
 
-// RoleSetting is a parameter that a role's sessions start with, in one database or with zero in all.
-type RoleSetting struct {
+// Setting is a parameter that the sessions of a role or a database start with. A role's may hold in one Database only.
+type Setting struct {
 	Database types.OID `json:"database,omitempty"`
 	Name     string    `json:"name"`
 	Value    string    `json:"value"`
