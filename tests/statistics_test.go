@@ -91,6 +91,25 @@ func TestTrueCountsLieWithinStatedBounds(t *testing.T) {
 	}
 }
 
+// The sketches keep one spelling of equal values, and the sample only the start of a long one.
+func TestBoundsHoldWhereSummariesLoseDetail(t *testing.T) {
+	t.Parallel()
+	conn := servertest.Connect(t, servertest.Start(t).DSN())
+	servertest.Exec(t, conn, `CREATE TABLE t AS SELECT nullif(i % 50, 7) AS k, (ARRAY[1.0, 1.00, 2])[i % 3 + 1] AS n,
+		(ARRAY['0', '-0']::float8[])[i % 2 + 1] AS f, (ARRAY['1 year', '360 days']::interval[])[i % 2 + 1] AS v,
+		repeat('é', 200) || i % 5 AS s, i FROM generate_series(1, 9000) i`)
+	for _, query := range []string{
+		"SELECT * FROM t WHERE scale(n) = 2", "SELECT * FROM t WHERE scale(n) = 0", "SELECT * FROM t WHERE f::text = '-0'",
+		"SELECT * FROM t WHERE extract(year FROM v) = 1", "SELECT * FROM t WHERE extract(year FROM v) = 0",
+		"SELECT * FROM t WHERE length(s) > 150", "SELECT * FROM t WHERE s NOT LIKE '%3'", "SELECT * FROM t WHERE s = repeat('é', 200) || 1 AND k < 20",
+		"SELECT DISTINCT s, k % 2 FROM t", "SELECT DISTINCT k FROM t WHERE s LIKE '%3'", "SELECT * FROM t WHERE i NOT IN (1, 2, NULL)",
+	} {
+		if e, truth := estimateOf(t, conn, query), countOf(t, conn, query); truth < e.Low || truth > e.High {
+			t.Errorf("%s has %v rows, and was estimated as %+v", query, truth, e)
+		}
+	}
+}
+
 func TestJoinOfLargeTablesSeesCorrelatedFilters(t *testing.T) {
 	t.Parallel()
 	conn := servertest.Connect(t, servertest.Start(t).DSN())

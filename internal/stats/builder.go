@@ -161,6 +161,15 @@ func appendSampled(sample, values *vector.Vector, rows []uint32) {
 	}
 }
 
+func mayBeCut(sample *vector.Vector) bool {
+	for row := 0; row < sample.Len() && sample.Type.Bytewise(); row++ {
+		if !sample.IsNull(row) && len(sample.Bytes(row)) > maxSampledBytes-utf8.UTFMax {
+			return true
+		}
+	}
+	return false
+}
+
 // Finish writes the summary beside the file.
 func (b *Builder) Finish() error {
 	slices.SortFunc(b.groups, func(x, y groupSummary) int { return cmp.Compare(x.ordinal, y.ordinal) })

@@ -126,6 +126,8 @@ type SampleColumn struct {
 	Values *vector.Vector
 	// Hashes agree for equal values of comparable types. That of NULL is NullHash.
 	Hashes []uint64
+	// Cut says that some value may be only the start of a longer one.
+	Cut bool
 }
 
 // NullHash is the hash of NULL, and of no value.
@@ -145,7 +147,7 @@ func (s *Sample) Column(position int) *SampleColumn {
 				return nil, errOtherType
 			}
 		}
-		return &SampleColumn{values, HashValues(values)}, nil
+		return &SampleColumn{values, HashValues(values), mayBeCut(values)}, nil
 	})
 	return loaded
 }

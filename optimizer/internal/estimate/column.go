@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/stats"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
 )
 
 // constraint is what some conditions say about one column, in the terms that its sketches answer.
@@ -63,6 +64,9 @@ func (c *constraint) add(condition *expr.Expr) bool {
 		return false
 	case op == expr.OpIsNull:
 		c.null = c.null || !negated
+	case (op == expr.OpNe || op == expr.OpIn && negated) && len(values) < len(condition.Args)-1:
+		// No value is known to differ from NULL.
+		c.oneOf = []types.Value{}
 	case op == expr.OpNe || op == expr.OpIn && negated:
 		c.noneOf = append(c.noneOf, values...)
 	case negated || len(values) == 0:
@@ -140,6 +144,10 @@ func (e *Estimator) estimateColumn(column *stats.Column, input expr.Column, cond
 	lookup := len(c.rest) == 0 && (c.null || len(conditions) == 1 && c.oneOf != nil)
 	if !lookup {
 		if count, ok := column.Matching(e.valueTest(input, conditions)); ok {
+			// The sketch keeps one spelling of equal values, such as 1.0 and 1.00, which a function may tell apart.
+			if !rewrite.SeesOnlyEquality(expr.And(conditions...), func(e *expr.Expr) bool { return e.Op == expr.OpColumn }) {
+				count.Low, count.High = 0, float64(column.Rows)
+			}
 			return columnEstimate{count, fromSketch}
 		}
 	}

@@ -179,7 +179,7 @@ func (r *relation) groups(keys []*expr.Expr) (float64, string) {
 			seen[count]++
 		}
 	}
-	if s.Whole && len(s.skipped) == 0 {
+	if s.Whole && len(s.skipped) == 0 && !r.readsCutValues(s.Sample, slices.Concat(keys, r.scan.Filters)...) {
 		return seen[0], fromWhole
 	}
 	return min(rows, max(least, min(seen[0]+unseen(seen, float64(s.Rows)/r.rows), most))), fromSample

@@ -241,6 +241,19 @@ func (r *relation) sampleColumn(sample *stats.Sample, value *expr.Expr) *stats.S
 	return nil
 }
 
+// readsCutValues reports whether the sample may have shortened a value that some expressions read, and so proves nothing.
+func (r *relation) readsCutValues(sample *stats.Sample, exprs ...*expr.Expr) bool {
+	return slices.ContainsFunc(exprs, func(e *expr.Expr) bool {
+		return e.Contains(func(e *expr.Expr) bool {
+			if e.Op != expr.OpColumn || !e.Type.Bytewise() {
+				return false
+			}
+			column := r.sampleColumn(sample, e)
+			return column != nil && column.Cut
+		})
+	})
+}
+
 const (
 	// trustedHits is the number of sampled rows from which their share is taken as it is.
 	trustedHits = 3
@@ -297,10 +310,11 @@ func (r *relation) filtered() (stats.Count, string) {
 	if len(s.skipped) == len(clauses) {
 		return count, first.basis
 	}
-	if len(s.skipped) == 0 {
+	cut := r.readsCutValues(s.Sample, r.scan.Filters...)
+	if len(s.skipped) == 0 && !cut {
 		count.Low = max(count.Low, min(hits, count.High))
 	}
-	if s.Whole {
+	if s.Whole && !cut {
 		count.Rows, count.High = hits*unevaluated, hits
 		return count, fromWhole
 	}
