@@ -1,7 +1,8 @@
 // Package join joins two streams of rows by hashing one of them.
 //
-// A join without keys is the same loop with one key that every row has. When the built side outgrows its share of
-// memory, both sides are split by hash and joined a part at a time.
+// A join without keys is the same loop with one key that every row has. Inequalities between the sides narrow the
+// rows of a key by binary search. When the built side outgrows its share of memory, both sides are split by hash and
+// joined a part at a time.
 package join
 
 import (
@@ -79,6 +80,10 @@ func (s *Spec) joinInMemory(pieces []*vector.Batch, budget *memory.Budget, openP
 	if err != nil {
 		return nil, err
 	}
+	if err := s.addBand(t); err != nil {
+		return nil, err
+	}
+	t.addDictionaries()
 	budget.Release(piecesSize)
 	if err := budget.Reserve(t.size()); err != nil {
 		return nil, err

@@ -26,6 +26,7 @@ type prober struct {
 	// filter is nil when there are no conditions.
 	filter         *expr.Filter
 	tested, output *assembler
+	ceiling, floor limitProbe
 
 	batch *vector.Batch
 	keys  []*vector.Vector
@@ -45,6 +46,14 @@ func (s *Spec) newProber(t *table, builtMatched marks) (p *prober, err error) {
 	if t.keys != nil {
 		p.finder = t.keys.NewFinder()
 	}
+	if t.band != nil {
+		if p.ceiling, err = s.newLimitProbe(t.band.ceiling); err != nil {
+			return nil, err
+		}
+		if p.floor, err = s.newLimitProbe(t.band.floor); err != nil {
+			return nil, err
+		}
+	}
 	if len(s.Conditions) > 0 {
 		columns := expr.Used(s.Conditions...).Keep(slices.Concat(s.Probe.Columns, s.Build.Columns))
 		p.tested = s.newAssembler(columns)
@@ -55,6 +64,8 @@ func (s *Spec) newProber(t *table, builtMatched marks) (p *prober, err error) {
 
 func (p *prober) Push(_ int, batch *vector.Batch) error {
 	p.batch, p.row, p.offset = batch, 0, 0
+	p.ceiling.push(batch)
+	p.floor.push(batch)
 	if p.finder == nil {
 		p.ids = vector.Resized(p.ids, batch.Rows)
 		clear(p.ids)
@@ -126,6 +137,9 @@ func (p *prober) listUniquePairs() {
 	p.probeRows, p.buildRows, p.row = probe[:n], build[:n], len(p.ids)
 }
 
+// firstTried is how many built rows are tested at first, where one match is enough.
+const firstTried = 64
+
 func (p *prober) listPairs() {
 	probe, build, n := vector.Resized(p.probeRows, vector.BatchRows), vector.Resized(p.buildRows, vector.BatchRows), 0
 	starts, byKey := p.table.starts, p.table.byKey
@@ -135,7 +149,11 @@ func (p *prober) listPairs() {
 		if id == hashtable.Missing || oneWillDo && p.matched.Ints[p.row] != 0 {
 			continue
 		}
-		rows := byKey[starts[id]+p.offset : starts[id+1]]
+		from, to := starts[id], starts[id+1]
+		if p.table.band != nil {
+			from, to = p.narrow(from, to)
+		}
+		rows := byKey[from+p.offset : to]
 		switch {
 		case p.filter != nil || len(rows) == 0:
 		case oneWillDo:
@@ -145,6 +163,10 @@ func (p *prober) listPairs() {
 			continue
 		}
 		taken := min(len(rows), vector.BatchRows-n)
+		if oneWillDo {
+			// The first few often settle it, so the rows are tried in growing numbers.
+			taken = min(taken, firstTried+int(p.offset))
+		}
 		for _, row := range rows[:taken] {
 			probe[n], build[n] = uint32(p.row), row
 			n++

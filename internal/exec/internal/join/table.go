@@ -17,6 +17,8 @@ type table struct {
 	keys *hashtable.Table
 	// The rows of key k are byKey[starts[k]:starts[k+1]]. Both are nil when key k has just row k.
 	starts, byKey []uint32
+	// band is nil unless the rows of each key are sorted for the join's inequalities.
+	band *band
 }
 
 func (s *Spec) newTable(pieces []*vector.Batch) (*table, error) {
@@ -24,7 +26,6 @@ func (s *Spec) newTable(pieces []*vector.Batch) (*table, error) {
 	rows := t.rows.Rows
 	if len(s.KeyTypes) == 0 {
 		t.starts, t.byKey = []uint32{0, uint32(rows)}, vector.All(rows)
-		t.addDictionaries()
 		return t, nil
 	}
 
@@ -48,7 +49,6 @@ func (s *Spec) newTable(pieces []*vector.Batch) (*table, error) {
 	if ids != nil {
 		t.listByKey(ids)
 	}
-	t.addDictionaries()
 	return t, nil
 }
 
@@ -84,6 +84,9 @@ func (t *table) size() int64 {
 	size := t.rows.Size() + 4*int64(len(t.starts)+len(t.byKey))
 	if t.keys != nil {
 		size += t.keys.Size()
+	}
+	if t.band != nil {
+		size += t.band.size()
 	}
 	return size
 }
