@@ -47,6 +47,7 @@ type subquery struct {
 	set     *expr.Set
 	rows    []*vector.Batch
 	failure error
+	rowSet  rowSet
 
 	mutex sync.Mutex
 	// memo holds the results for the arguments seen so far.
@@ -69,8 +70,10 @@ func (s *scope) subqueryKernel(e *expr.Expr) function.Kernel {
 	if q.readsCTE {
 		q = s.local.get(e)
 	}
-	if operand, member, ok := q.hashable(); ok {
-		return q.hashedKernel(s, operand, member)
+	if operands, members := q.hashable(); len(operands) == 1 {
+		return q.hashedKernel(s, operands[0], members[0])
+	} else if len(operands) > 1 {
+		return q.hashedRowsKernel(s, operands, members)
 	}
 	return func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		if len(args) == 0 || !q.correlated && q.Kind != expr.SubqueryAny {
@@ -89,16 +92,25 @@ func (s *scope) subqueryKernel(e *expr.Expr) function.Kernel {
 	}
 }
 
-// hashable reports whether the subquery is "operand IN (members)", with the same members for every row.
-func (q *subquery) hashable() (operand, member *expr.Expr, ok bool) {
-	if q.Kind != expr.SubqueryAny || q.correlated || len(q.Params) == 0 || q.Test.Op != expr.OpEq || q.Test.IsVolatile() {
-		return nil, nil, false
+// hashable returns nothing unless the subquery is "(operands) IN (members)", with the same members for every row.
+func (q *subquery) hashable() (operands, members []*expr.Expr) {
+	if q.Kind != expr.SubqueryAny || q.correlated || len(q.Params) == 0 || q.Test.IsVolatile() {
+		return nil, nil
 	}
-	operand, member = q.Test.Args[0], q.Test.Args[1]
-	if operand.Has(expr.OpColumn) {
-		operand, member = member, operand
+	for _, test := range q.Test.Conjuncts() {
+		if test.Op != expr.OpEq {
+			return nil, nil
+		}
+		operand, member := test.Args[0], test.Args[1]
+		if operand.Has(expr.OpColumn) {
+			operand, member = member, operand
+		}
+		if operand.Has(expr.OpColumn) || member.Has(expr.OpOuter) || operand.Type.OID == types.RecordOID {
+			return nil, nil
+		}
+		operands, members = append(operands, operand), append(members, member)
 	}
-	return operand, member, !operand.Has(expr.OpColumn) && !member.Has(expr.OpOuter) && operand.Type.OID != types.RecordOID
+	return operands, members
 }
 
 func (q *subquery) hashedKernel(s *scope, operand, member *expr.Expr) function.Kernel {

@@ -83,7 +83,7 @@ func (o *outer) keepWhere(condition *expr.Expr) bool {
 	}
 	call := callOf(e, nil)
 	if kind == plan.AntiJoin && call.test != nil && !o.hasNoNulls(call) {
-		if !call.correlated(call.body) && call.test.Op == expr.OpEq {
+		if !call.correlated(call.body) && !slices.ContainsFunc(call.test.Conjuncts(), func(test *expr.Expr) bool { return test.Op != expr.OpEq }) {
 			// The executor hashes this, NULLs and all.
 			return false
 		}
