@@ -82,6 +82,7 @@ func TestInferenceAndRefusals(t *testing.T) {
 			"[[2024-01-02 00:00:00 2024-01-02 01:04:05+00 t] [2024-01-13 13:05:00 2024-01-02 03:04:05+00 f]]"},
 		{",a,a,\"x\"\"); DROP\"\n0,b,c,d\n", Job{}, `column1 bigint, a text, a_2 text, "x""); drop" text:`},
 		{"country,2020,2021\nUS,1,2\n", Job{}, `country text, "2020" bigint, "2021" bigint:`},
+		{"a,b\nx,1\n\na,b\ny,2\n", Job{}, "[[x 1] [y 2]]"},
 		{"item\tn\n5\" disk\t1\n", Job{}, `[[5" disk 1]]`},
 
 		{"day\n01/02/2024\n", Job{}, `"01/02/2024" on line 2 could have the day or the month first; pass --date-order`},
@@ -105,6 +106,22 @@ func TestInferenceAndRefusals(t *testing.T) {
 	} {
 		if got := run(t, conn, c.job, c.contents); !strings.Contains(got, c.want) {
 			t.Errorf("%.60q: got %.200s, want %s", c.contents, got, c.want)
+		}
+	}
+}
+
+func TestAssumptionsAreNoted(t *testing.T) {
+	conn := servertest.Connect(t, servertest.Start(t).DSN())
+	for contents, want := range map[string]string{
+		clean + ",,,,\n\n":                   "",
+		"a,b\nx,1\n# y\n---,---\na,b\nz,2\n": `repeats of the header: 3, such as "# y" on line 3`,
+		"born\n13/02/1984\n31/12/69\n":       `two-digit years, as in "31/12/69" on line 3, are read as 1970 to 2069`,
+	} {
+		servertest.Exec(t, conn, "DROP TABLE IF EXISTS t")
+		var notes strings.Builder
+		job := Job{Paths: []string{StandardInput}, Table: "t", In: strings.NewReader(contents), Out: io.Discard, Notes: &notes}
+		if err := job.Run(t.Context(), conn); err != nil || !strings.Contains(notes.String(), want) || want == "" && notes.Len() > 0 {
+			t.Errorf("%q: got %q and %v, want %q", contents, notes.String(), err, want)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/importer/internal/cell"
 	"github.com/winnowdb/winnow/internal/types"
 )
 
@@ -70,6 +71,9 @@ func (f *textFile) infer(field *textField) (err error) {
 	case field.order >= 0:
 		if t, ok := field.moments[field.order].columnType(); ok {
 			field.of = t
+			if short := field.moments[field.order].shortYear; short.line > 0 {
+				f.job.note(f.name, "column %q: two-digit years, as in %s, are read as %d to %d", field.name, short, cell.FirstShortYear, cell.FirstShortYear+99)
+			}
 		} else {
 			f.job.note(f.name, "column %q is text, since only some of its times have a date or a zone", field.name)
 		}

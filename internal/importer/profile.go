@@ -61,7 +61,7 @@ type numberReading struct {
 }
 
 type momentReading struct {
-	failure                         example
+	failure, shortYear              example
 	dates, clocks, times, withZones int64
 }
 
@@ -137,6 +137,9 @@ func (p *profile) addMoment(value string, line int) {
 		}
 	}
 	for i, m := range moments {
+		if fits[i] && m.ShortYear {
+			p.moments[i].shortYear.note(value, line)
+		}
 		switch r := &p.moments[i]; {
 		case !fits[i] && (!p.lenient || first >= 0):
 			r.failure.note(value, line)

@@ -28,6 +28,9 @@ type textFile struct {
 	// returnsOnly is set for a file whose lines end in a carriage return alone.
 	returnsOnly bool
 	fields      []*textField
+	// skippedLines counts the comments, rules and repeated headers that the last reading met.
+	skippedLines int
+	firstSkipped example
 }
 
 // textField is a column of such a file.
@@ -109,6 +112,7 @@ func (f *textFile) each(task string, visit func(line int, values []string) error
 	if err != nil {
 		return err
 	}
+	f.skippedLines = 0
 	return f.layout.Each(text, func(line int, values []string) error {
 		for i, value := range values {
 			if slices.Contains(f.job.Nulls, value) {
@@ -116,6 +120,11 @@ func (f *textFile) each(task string, visit func(line int, values []string) error
 			}
 		}
 		return cmp.Or(f.job.ctx.Err(), visit(line, values))
+	}, func(line int, fields []string) {
+		if f.skippedLines++; f.skippedLines == 1 {
+			f.firstSkipped = example{}
+			f.firstSkipped.note(strings.Join(fields, string(f.layout.Separator())), line)
+		}
 	})
 }
 
@@ -134,6 +143,9 @@ func (f *textFile) inspect(given func(name string) (types.Type, bool)) ([]column
 		if again = f.layout.Relax(err); err != nil && !again {
 			return nil, err
 		}
+	}
+	if f.skippedLines > 0 {
+		f.job.note(f.name, "lines skipped as comments, rules or repeats of the header: %d, such as %s", f.skippedLines, f.firstSkipped)
 	}
 	// A delimiter at the end of each line is no column.
 	f.fields = slices.DeleteFunc(f.fields, func(field *textField) bool {

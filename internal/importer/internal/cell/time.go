@@ -14,6 +14,8 @@ import (
 type Moment struct {
 	Text                      string
 	HasDate, HasTime, HasZone bool
+	// ShortYear says that the century was not written.
+	ShortYear bool
 }
 
 const clockPattern = `(\d{1,2}):(\d\d)(?::(\d\d)([.,]\d{1,9})?)?\s?([AaPp][Mm])?\s?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?`
@@ -41,16 +43,17 @@ func ParseMoment(text string, order types.DateOrder) (m Moment, ok bool) {
 		return m, ok && !m.HasZone
 	}
 	date, ok := parseDate([3]string{parts[1], parts[3], parts[5]}, parts[2], parts[4], order)
+	shortYear := len(parts[5]) != 4 && (len(parts[1]) != 4 || !isDigits(parts[1]))
 	if !ok || parts[6] == "" {
-		return Moment{Text: date, HasDate: true}, ok
+		return Moment{Text: date, HasDate: true, ShortYear: shortYear}, ok
 	}
 	m, ok = parseClock(parts[6])
-	m.Text, m.HasDate = date+" "+m.Text, true
+	m.Text, m.HasDate, m.ShortYear = date+" "+m.Text, true, shortYear
 	return m, ok
 }
 
-// firstShortYear is the earliest that two digits can mean, as in PostgreSQL.
-const firstShortYear = 1970
+// FirstShortYear is the earliest that two digits can mean, as in PostgreSQL.
+const FirstShortYear = 1970
 
 func parseDate(parts [3]string, separator, second string, order types.DateOrder) (string, bool) {
 	switch named := monthNamed(parts[0]) > 0 || monthNamed(parts[1]) > 0; {
@@ -72,7 +75,7 @@ func parseDate(parts [3]string, separator, second string, order types.DateOrder)
 	year, month, day := atoi(parts[places[0]]), max(atoi(parts[places[1]]), monthNamed(parts[places[1]])), atoi(parts[places[2]])
 	switch len(parts[places[0]]) {
 	case 2:
-		year = firstShortYear + (year+100-firstShortYear%100)%100
+		year = FirstShortYear + (year+100-FirstShortYear%100)%100
 	case 4:
 	default:
 		return "", false

@@ -181,6 +181,9 @@ func isPreamble(records []record, at int) bool {
 		return true
 	}
 	for i := at + 1; i < len(records) && records[at].filled() <= 2; i++ {
+		if slices.Equal(records[i].fields, records[at].fields) {
+			return false // files have been joined
+		}
 		if records[i].line > records[i-1].line+1 {
 			// A blank line leads to words alone, above other values.
 			return records[i].filled() >= 2 && dataIn(records[i]) == "" && i+1 < len(records) && dataIn(records[i+1]) != "" && !isBody(records[at+1:i])

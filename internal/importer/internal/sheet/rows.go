@@ -13,7 +13,8 @@ import (
 var totals = regexp.MustCompile(`(?i)^((grand )?totals?|sum):?$`)
 
 // Each visits the rows of the file, each with a value for every column of the header. They are valid during the call.
-func (l *Layout) Each(text io.Reader, visit func(line int, values []string) error) error {
+// skip is told of each line below the header that holds text, but is no row.
+func (l *Layout) Each(text io.Reader, visit func(line int, values []string) error, skip func(line int, fields []string)) error {
 	next, footer := l.records(text), 0
 	if l.SkipFooter != nil {
 		footer = *l.SkipFooter
@@ -30,6 +31,9 @@ func (l *Layout) Each(text io.Reader, visit func(line int, values []string) erro
 			return err
 		}
 		if !l.isRow(r) {
+			if r.line > l.HeaderLine && strings.TrimSpace(strings.Join(r.fields, "")) != "" {
+				skip(r.line, r.fields)
+			}
 			continue
 		}
 		if footer > 0 {
