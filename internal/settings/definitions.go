@@ -150,6 +150,8 @@ func singleValuedParameters() []parameter {
 			description: "Backslashes in ordinary string literals are plain characters."},
 		{name: "default_table_access_method", initial: "heap", kind: text.only("heap"),
 			description: "Access method that tables report."},
+		{name: "default_text_search_config", initial: "pg_catalog.english", kind: text.only("pg_catalog.english", "english"),
+			description: "Configuration of the text search functions that are given none."},
 		{name: "default_tablespace", kind: text.only("", "pg_default"), description: "Tablespace of new tables."},
 		{name: "lc_monetary", initial: "C", kind: text.only("C", "POSIX"), description: "Locale of the currency symbol."},
 		{name: "lc_numeric", initial: "C", kind: text.only("C", "POSIX"), description: "Locale of the separators in numbers."},
