@@ -75,17 +75,19 @@ func TestLargeStatementsAreAnswered(t *testing.T) {
 	tripling := func(first string) string {
 		return "WITH c0 AS (" + first + "), " + chain("c# AS (SELECT a + a - a AS a FROM c@)", ",", 40)
 	}
+	const longArray = "(SELECT array_agg(i) AS a FROM generate_series(1, 50000) i) q"
 	for sql, want := range map[string]string{
-		"SELECT count(*) FROM t WHERE " + chain("a = 5#", " OR ", 10_000):                                           "[[9]]",
-		"SELECT count(*) FROM t WHERE " + chain("a <> 5#", " AND ", 1000):                                           "[[91]]",
-		"SELECT sum(CASE a " + chain("WHEN # THEN -#", " ", 1000) + " END) FROM t":                                  "[[-5050]]",
-		"SELECT sum(" + nested("(SELECT ", "a", ")", 20) + ") FROM t":                                               "[[5050]]",
-		tripling("SELECT a FROM t") + " SELECT count(*) FROM c40 WHERE a > 90":                                      "[[10]]",
-		tripling("SELECT a FROM t JOIN t u USING (a)") + " SELECT count(*) FROM c40 JOIN t USING (a)":               "[[100]]",
-		"SELECT sum((" + tripling("SELECT a FROM t u WHERE u.a = t.a") + " SELECT max(a) FROM c40)) FROM t":         "[[5050]]",
-		"SELECT repeat('a', 50000) ~ '^(a+)+b$', repeat('a', 50000) LIKE repeat('%a', 1000) || 'b'":                 "[[f f]]",
-		"SELECT btrim(repeat('é', 100000) || 'a', repeat('y', 1000000) || 'é')":                                     "[[a]]",
-		"SELECT regexp_replace(repeat('a', 20000) || 'xby', 'x(b|' || repeat('c', 1000) || ')', '\\1') LIKE '%aby'": "[[t]]",
+		"SELECT count(*) FROM t WHERE " + chain("a = 5#", " OR ", 10_000):                                                 "[[9]]",
+		"SELECT count(*) FROM t WHERE " + chain("a <> 5#", " AND ", 1000):                                                 "[[91]]",
+		"SELECT sum(CASE a " + chain("WHEN # THEN -#", " ", 1000) + " END) FROM t":                                        "[[-5050]]",
+		"SELECT sum(" + nested("(SELECT ", "a", ")", 20) + ") FROM t":                                                     "[[5050]]",
+		tripling("SELECT a FROM t") + " SELECT count(*) FROM c40 WHERE a > 90":                                            "[[10]]",
+		tripling("SELECT a FROM t JOIN t u USING (a)") + " SELECT count(*) FROM c40 JOIN t USING (a)":                     "[[100]]",
+		"SELECT sum((" + tripling("SELECT a FROM t u WHERE u.a = t.a") + " SELECT max(a) FROM c40)) FROM t":               "[[5050]]",
+		"SELECT repeat('a', 50000) ~ '^(a+)+b$', repeat('a', 50000) LIKE repeat('%a', 1000) || 'b'":                       "[[f f]]",
+		"SELECT btrim(repeat('é', 100000) || 'a', repeat('y', 1000000) || 'é')":                                           "[[a]]",
+		"SELECT regexp_replace(repeat('a', 20000) || 'xby', 'x(b|' || repeat('c', 1000) || ')', '\\1') LIKE '%aby'":       "[[t]]",
+		"SELECT sum(a[g] + cardinality(a[g:g]) - array_length(a, 1)) FROM " + longArray + ", generate_series(1, 50000) g": "[[-1249925000]]",
 	} {
 		if rows, err := servertest.Query(conn, sql); err != nil || fmt.Sprint(rows) != want {
 			t.Errorf("%.100s: got %v (%v), want %s", sql, rows, err, want)
@@ -102,6 +104,7 @@ func TestRunawaysCanBeStopped(t *testing.T) {
 		"SELECT repeat('a', 5000000) ~ (repeat('a?', 10000) || 'b')",
 		"SELECT regexp_match(repeat('a', 5000000), repeat('a?', 10000) || 'b')",
 		"SELECT repeat('a', 5000000) LIKE '%' || repeat('a_', 100000) || 'b%'",
+		"SELECT count(*) FROM (SELECT array_agg(-i) AS a FROM generate_series(1, 300000) i) q, generate_series(1, 1000000) g WHERE g = ANY (a)",
 		"SELECT translate(repeat('z', 5000000), repeat('y', 1000000) || 'z', 'b')",
 	} {
 		expectFailure(t, conn, sql, "57014")

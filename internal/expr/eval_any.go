@@ -12,15 +12,17 @@ type anyNode struct {
 	array, test node
 	local       *localValue
 	element     types.Type
+	env         *Env
 
 	verdicts
+	unpacked vector.Arrays
 	arrays   [][]types.Value
 	elements vector.Vector
 	openRows []uint32
 }
 
 func (c *compiler) compileAny(e *Expr) node {
-	n := &anyNode{array: c.compile(e.Args[0]), local: c.declare(e.ID), element: e.Args[0].Type.Element(), verdicts: verdicts{decisive: 1}}
+	n := &anyNode{env: c.env, array: c.compile(e.Args[0]), local: c.declare(e.ID), element: e.Args[0].Type.Element(), verdicts: verdicts{decisive: 1}}
 	outer := c.withinLoop
 	defer func() { c.withinLoop = outer }()
 	c.withinLoop = true
@@ -34,22 +36,25 @@ func (n *anyNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 		return nil, err
 	}
 	n.start(len(rows))
+	n.unpacked.Reset()
 	n.arrays = vector.Resized(n.arrays, len(rows))
 	for i := range rows {
-		switch {
-		case packed.IsNull(i):
+		if packed.IsNull(i) {
 			n.arrays[i] = nil
 			n.out.SetNull(i)
-		case packed.Constant && i > 0:
-			n.arrays[i] = n.arrays[0]
-		default:
-			n.arrays[i] = types.UnpackArray(packed.Type, packed.Bytes(i)).Elements
+		} else {
+			n.arrays[i] = n.unpacked.At(packed, i).Elements
 		}
 	}
 	for position := 0; ; position++ {
 		n.open = slices.DeleteFunc(n.open, func(entry uint32) bool { return position >= len(n.arrays[entry]) })
 		if len(n.open) == 0 {
 			return &n.out, nil
+		}
+		if n.env != nil && position%64 == 63 {
+			if err := n.env.Canceled(); err != nil {
+				return nil, err
+			}
 		}
 		n.elements.Reset(n.element)
 		for _, entry := range n.open {

@@ -59,7 +59,7 @@ func numericOperator(
 			}
 			result, err := exact(left.Value(i).Bytes, right.Value(i).Bytes)
 			if err == nil {
-				err = c.canceled()
+				err = c.Canceled()
 			}
 			if err == nil {
 				err = c.reserve(int64(len(result)))

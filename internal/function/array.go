@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	define("cardinality(anyarray) int4 infallible", lift(func(c *call) (int64, error) { return int64(len(c.array(0).Elements)), nil }))
+	define("cardinality(anyarray) int4 infallible", lift(func(c *call) (int64, error) { return int64(len(c.sharedArray().Elements)), nil }))
 	define("array_ndims(anyarray) int4", ofBounds(func(_, _ int64) types.Value { return types.IntValue(1) }))
 	define("array_dims(anyarray) text", ofBounds(func(lower, upper int64) types.Value { return types.BytesValue(fmt.Sprintf("[%d:%d]", lower, upper)) }))
 	define("array_lower(anyarray, int4) int4", ofBounds(func(lower, _ int64) types.Value { return types.IntValue(lower) }))
@@ -80,6 +80,9 @@ func init() {
 // array unpacks an argument. NULL reads as empty.
 func (c *call) array(i int) types.Array { return types.UnpackArray(c.args[i].Type, c.arg(i).Bytes) }
 
+// sharedArray is array(0) for a function that changes no element, and may read only a few.
+func (c *call) sharedArray() types.Array { return c.arrays.At(c.args[0], c.row) }
+
 func (c *call) packed(lower int32, elements []types.Value) (types.Value, error) {
 	array := types.Array{Lower: lower, Elements: elements}
 	if err := array.CheckBounds(); err != nil {
@@ -98,7 +101,7 @@ func (c *call) packed(lower int32, elements []types.Value) (types.Value, error) 
 // ofBounds is the body of a function that is NULL for an empty array, or for a dimension other than the first.
 func ofBounds(compute func(lower, upper int64) types.Value) Function {
 	return lift(func(c *call) (types.Value, error) {
-		array := c.array(0)
+		array := c.sharedArray()
 		if len(array.Elements) == 0 || len(c.args) > 1 && c.arg(1).Int != 1 {
 			return types.Null, nil
 		}

@@ -29,21 +29,25 @@ var (
 	AllFieldsNull = syntaxFunction("ALL_FIELDS_NULL", false, everyField(true))
 	NoFieldNull   = syntaxFunction("NO_FIELD_NULL", false, everyField(false))
 	// ArrayElement is array[int4].
-	ArrayElement = syntaxFunction("ELEMENT", false, func(_ types.Type, columns []*vector.Vector, args []types.Value) (types.Value, error) {
-		array := types.UnpackArray(columns[0].Type, args[0].Bytes)
-		if i := args[1].Int - int64(array.Lower); i >= 0 && i < int64(len(array.Elements)) {
+	ArrayElement = subscripting("ELEMENT", func(c *call, array types.Array) (types.Value, error) {
+		if i := c.arg(1).Int - int64(array.Lower); i >= 0 && i < int64(len(array.Elements)) {
 			return array.Elements[i], nil
 		}
 		return types.Null, nil
 	})
 	// ArraySlice is array[int4:int4]. A bound that is left out is given as an extreme of int4.
-	ArraySlice = syntaxFunction("SLICE", false, func(result types.Type, columns []*vector.Vector, args []types.Value) (types.Value, error) {
-		array := types.UnpackArray(columns[0].Type, args[0].Bytes)
-		to := max(0, min(args[2].Int-int64(array.Lower)+1, int64(len(array.Elements))))
-		from := min(to, max(args[1].Int-int64(array.Lower), 0))
-		return types.PackArray(result, array.Elements[from:to]...), nil
+	ArraySlice = subscripting("SLICE", func(c *call, array types.Array) (types.Value, error) {
+		to := max(0, min(c.arg(2).Int-int64(array.Lower)+1, int64(len(array.Elements))))
+		from := min(to, max(c.arg(1).Int-int64(array.Lower), 0))
+		return types.PackArray(c.out.Type, array.Elements[from:to]...), nil
 	})
 )
+
+func subscripting(name string, compute func(*call, types.Array) (types.Value, error)) *Function {
+	f := lift(func(c *call) (types.Value, error) { return compute(c, c.sharedArray()) })
+	f.Name = name
+	return &f
+}
 
 func recordField(result types.Type, _ []*vector.Vector, args []types.Value) (types.Value, error) {
 	fields, position := types.UnpackRecord(args[0].Bytes), args[1].Int

@@ -32,8 +32,9 @@ type Sequences interface {
 	Last() (int64, error)
 }
 
-func (e *Env) canceled() error {
-	if e.Context == nil {
+// Canceled returns an error once the statement is canceled.
+func (e *Env) Canceled() error {
+	if e == nil || e.Context == nil {
 		return nil
 	}
 	return e.Context.Err()

@@ -80,6 +80,8 @@ type call struct {
 	// compiled is what the function last made of the text source, such as a pattern.
 	source   string
 	compiled any
+	// arrays holds those of the first argument, for this batch.
+	arrays vector.Arrays
 
 	held     memory.Reservation
 	reserved int
@@ -111,7 +113,7 @@ func (c *call) reserve(length int64) error {
 		return err
 	}
 	c.reserved = needed + needed/4
-	return c.canceled()
+	return c.Canceled()
 }
 
 // built keeps the memory of a result that was appended to c.scratch[:0].
@@ -152,6 +154,7 @@ func batchwise(compute func(c *call, rows int) error) Function {
 		c := newCall(env)
 		return func(args []*vector.Vector, rows int, out *vector.Vector) error {
 			c.args, c.out = args, out
+			c.arrays.Reset()
 			return compute(c, rows)
 		}
 	}}
@@ -170,7 +173,7 @@ func lift[R datum](compute func(*call) (R, error)) Function {
 			if len(c.out.Data) > c.reserved {
 				err = c.reserve(0)
 			} else if c.row%16 == 15 {
-				err = c.canceled()
+				err = c.Canceled()
 			}
 			if err != nil {
 				return err

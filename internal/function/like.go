@@ -57,7 +57,7 @@ func (op likeOperator) apply(c *call, rows int) error {
 				source = string(appendLower(nil, []byte(source)))
 			}
 			pattern := like.Compile(source, texts.Type.OID == types.ByteaOID)
-			pattern.Canceled = c.canceled
+			pattern.Canceled = c.Canceled
 			return pattern, nil
 		})
 		if err != nil {
@@ -74,7 +74,7 @@ func (op likeOperator) apply(c *call, rows int) error {
 			c.out.Ints[i] ^= 1
 		}
 	}
-	return c.canceled()
+	return c.Canceled()
 }
 
 func (op likeOperator) match(c *call, pattern *like.Pattern, spans []vector.Span, results []int64) {

@@ -14,7 +14,7 @@ func init() {
 		defineFor(matchedTypes, operator+"($, text) bool", lift2(func(c *call, text, pattern []byte) (bool, error) {
 			re, err := compiledFrom(c, pattern, func(pattern string) (*regex.Regex, error) { return regex.Compile(pattern, flags) })
 			if err == nil && re.Backtracks() {
-				err = c.canceled()
+				err = c.Canceled()
 			}
 			if err != nil {
 				return false, err
@@ -158,7 +158,7 @@ func startSearch(c *call, name, roles string, args []types.Value) (s search, err
 	}
 	s.Regex, err = compiledFrom(c, flags+"\x00"+args[1].Bytes, func(string) (*regex.Regex, error) { return regex.Compile(args[1].Bytes, flags) })
 	if err == nil && s.Backtracks() {
-		err = c.canceled()
+		err = c.Canceled()
 	}
 	if err != nil {
 		return s, err
@@ -179,7 +179,7 @@ func (s *search) advance(c *call) (err error) {
 	if s.match, err = s.Next(c.Context, s.text, s.match); err != nil {
 		return err
 	}
-	return c.canceled()
+	return c.Canceled()
 }
 
 func (s *search) group(i int) types.Value {

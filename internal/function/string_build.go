@@ -180,7 +180,7 @@ func translate(c *call, text, from, to []byte) ([]byte, error) {
 			character = character[:types.RuneOffset(character, 1)]
 		}
 		if result, text = append(result, character...), text[size:]; len(from) > longSet {
-			if err := c.canceled(); err != nil {
+			if err := c.Canceled(); err != nil {
 				return nil, err
 			}
 		}
