@@ -8,7 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/servertest"
 )
 
-// A condition within a CASE is tested on every pair, which gives the answer to compare with.
+// A condition that is cast to a number is tested on every pair, which gives the answer to compare with.
 func TestRangeJoinsAgreeWithTestingEveryPair(t *testing.T) {
 	t.Parallel()
 	conn, random := servertest.Connect(t, servertest.Start(t).DSN()), rand.New(rand.NewPCG(1, 2))
@@ -34,7 +34,7 @@ func TestRangeJoinsAgreeWithTestingEveryPair(t *testing.T) {
 		} {
 			for _, tables := range [][2]string{{"a", "b"}, {"b", "a"}} {
 				condition := inequality() + []string{"", " AND " + inequality(), " AND l.k = r.k AND " + inequality()}[random.IntN(3)]
-				want := servertest.Exec(t, conn, fmt.Sprintf(shape, tables[0], tables[1], "CASE WHEN "+condition+" THEN 1 END = 1"))
+				want := servertest.Exec(t, conn, fmt.Sprintf(shape, tables[0], tables[1], "("+condition+")::int = 1"))
 				servertest.Expect(t, conn, fmt.Sprintf(shape, tables[0], tables[1], condition), fmt.Sprint(want))
 			}
 		}
@@ -49,6 +49,8 @@ func TestRangeJoinsOfLargeTables(t *testing.T) {
 		CREATE TABLE spans AS SELECT 2 * i - 1 AS lo, 2 * i AS hi FROM generate_series(1, 200000) i`)
 	servertest.Expect(t, conn, "SELECT count(*) FROM points JOIN spans ON i BETWEEN lo AND hi", "[[400000]]")
 	servertest.Expect(t, conn, "SELECT count(*) FROM points a JOIN points b ON b.i BETWEEN a.i AND a.i + 2", "[[1199997]]")
+	servertest.Expect(t, conn, "SELECT sum((SELECT count(*) FROM points b WHERE b.i BETWEEN a.i - 2 AND a.i)) FROM points a", "[[1199997]]")
+	servertest.Expect(t, conn, "SELECT count(*) FROM spans WHERE lo > ALL (SELECT i - 399990 FROM points)", "[[199995]]")
 	// The product overflows only in a row that has no partner.
 	servertest.Expect(t, conn, `SELECT count(*) FROM (SELECT lo, lo / 1000 AS k FROM spans WHERE lo < 200) s
 		JOIN (SELECT i, i / 300 AS k FROM points) p ON p.k = s.k AND s.lo > p.i * 100000`, "[[0]]")

@@ -101,16 +101,22 @@ func (q *subquery) hashable() (operands, members []*expr.Expr) {
 		if test.Op != expr.OpEq {
 			return nil, nil
 		}
-		operand, member := test.Args[0], test.Args[1]
-		if operand.Has(expr.OpColumn) {
-			operand, member = member, operand
-		}
-		if operand.Has(expr.OpColumn) || member.Has(expr.OpOuter) || operand.Type.OID == types.RecordOID {
+		operand, member, ok := sidesOf(test)
+		if !ok {
 			return nil, nil
 		}
 		operands, members = append(operands, operand), append(members, member)
 	}
 	return operands, members
+}
+
+// sidesOf splits a comparison into what it reads of the outer row, and what of the subquery's.
+func sidesOf(test *expr.Expr) (operand, member *expr.Expr, ok bool) {
+	operand, member = test.Args[0], test.Args[1]
+	if operand.Has(expr.OpColumn) {
+		operand, member = member, operand
+	}
+	return operand, member, !operand.Has(expr.OpColumn) && !member.Has(expr.OpOuter) && operand.Type.OID != types.RecordOID
 }
 
 func (q *subquery) hashedKernel(s *scope, operand, member *expr.Expr) function.Kernel {
@@ -193,6 +199,9 @@ func (q *subquery) eachKept(s *scope, use consume) error {
 		var all plan.Morsels
 		if all, q.failure = s.open(q.root, allRows); q.failure == nil {
 			q.rows, q.failure = s.workers.Collect(all, s.Function.Memory)
+		}
+		if member := q.orderedMember(); member != nil && q.failure == nil {
+			q.rows = q.extremeRows(s, member)
 		}
 	})
 	err := q.failure

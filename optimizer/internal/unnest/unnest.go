@@ -83,8 +83,9 @@ func (o *outer) keepWhere(condition *expr.Expr) bool {
 	}
 	call := callOf(e, nil)
 	if kind == plan.AntiJoin && call.test != nil && !o.hasNoNulls(call) {
-		if !call.correlated(call.body) && !slices.ContainsFunc(call.test.Conjuncts(), func(test *expr.Expr) bool { return test.Op != expr.OpEq }) {
-			// The executor hashes this, NULLs and all.
+		equalities := !slices.ContainsFunc(call.test.Conjuncts(), func(test *expr.Expr) bool { return test.Op != expr.OpEq })
+		if !call.correlated(call.body) && (equalities || call.test.Op.IsComparison()) {
+			// The executor hashes the members or keeps their extremes, NULLs and all.
 			return false
 		}
 		// NOT IN drops a row unless every test is false.

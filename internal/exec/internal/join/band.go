@@ -39,7 +39,7 @@ const minBandRows = 32
 func (s *Spec) limits() (ceiling, floor *limit) {
 	var ceilings, floors []*limit
 	builtColumns, probeColumns := expr.SetOf(s.Build.Columns), expr.SetOf(s.Probe.Columns)
-	for _, condition := range expr.And(s.Conditions...).Conjuncts() {
+	for _, condition := range implied(expr.And(s.Conditions...)) {
 		op := condition.Op
 		if !op.IsComparison() || op == expr.OpEq || op == expr.OpNe || condition.IsVolatile() || condition.Has(expr.OpSubquery) {
 			continue
@@ -63,6 +63,18 @@ func (s *Spec) limits() (ceiling, floor *limit) {
 		}
 	}
 	return cmp.Or(ceilings...), cmp.Or(floors...)
+}
+
+// implied returns conditions that hold wherever e does. It looks into the CASE that guards one that can fail.
+func implied(e *expr.Expr) (conditions []*expr.Expr) {
+	for _, c := range e.Conjuncts() {
+		if c.Op == expr.OpCase && len(c.Args) == 3 && c.Args[2].Op == expr.OpConst && !c.Args[2].Value.IsTrue() {
+			conditions = slices.Concat(conditions, implied(c.Args[0]), implied(c.Args[1]))
+		} else {
+			conditions = append(conditions, c)
+		}
+	}
+	return conditions
 }
 
 // operand computes one side of a limit as canonical keys.
