@@ -29,10 +29,10 @@ func (f *serverFlags) connect(ctx context.Context) (*pgconn.PgConn, error) {
 		dsn = strings.Join(defaults, " ")
 	}
 	conn, err := pgconn.Connect(ctx, dsn)
-	if err != nil {
+	if _, answered := errors.AsType[*pgconn.PgError](err); err != nil && !answered {
 		return nil, fmt.Errorf("%w\nStart a server with \"winnow serve\", or name one with --dsn", err)
 	}
-	return conn, nil
+	return conn, err
 }
 
 // inFull adds what else the server said of a failure, such as the file that it was reading.

@@ -53,3 +53,10 @@ func TestMetadataCommands(t *testing.T) {
 	export("k=x/c.parquet")
 	expect("update", "*", `.*22P02.*k=x/c.parquet.*`)
 }
+
+func TestARefusalIsNotBlamedOnAMissingServer(t *testing.T) {
+	flags := serverFlags{DSN: servertest.Start(t).DSN() + " dbname=absent"}
+	if _, err := flags.connect(t.Context()); servertest.SQLState(err) != "3D000" || strings.Contains(err.Error(), "Start a server") {
+		t.Errorf("got %v", err)
+	}
+}
