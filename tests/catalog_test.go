@@ -60,11 +60,14 @@ func TestCatalogFunctionsTakeAnyOID(t *testing.T) {
 	}
 }
 
-func TestIndexSizesAddUp(t *testing.T) {
+func TestSizesAddUp(t *testing.T) {
 	t.Parallel()
 	conn := servertest.Connect(t, servertest.Start(t).DSN())
 	servertest.Exec(t, conn, `CREATE TABLE t (a int PRIMARY KEY, b int); CREATE INDEX ON t (b); CREATE INDEX ON t USING bloom (a, b);
 		INSERT INTO t SELECT g, -g FROM generate_series(1, 5000) g`)
 	servertest.Expect(t, conn, `SELECT count(*), min(size) > 0, sum(size) = pg_indexes_size('t')
 		FROM pg_index, pg_relation_size(indexrelid) size WHERE indrelid = 't'::regclass`, "[[3 t t]]")
+	servertest.Expect(t, conn, `SELECT pg_tablespace_size(oid) = pg_total_relation_size('t'), pg_tablespace_size(spcname) = pg_database_size('postgres'),
+		pg_tablespace_size(1::oid) IS NULL FROM pg_tablespace`, "[[t t t]]")
+	expectFailure(t, conn, "SELECT pg_tablespace_size('absent')", "42704")
 }

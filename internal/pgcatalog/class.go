@@ -33,8 +33,8 @@ func init() {
 			l.add(num(database.OID), text(database.Name), num(l.owner(database)), l.acl(database))
 		}
 	})
-	define(1213, "pg_tablespace", "oid oid = 1663, spcname = pg_default, spcowner oid = 10, spcacl aclitem[] = null, spcoptions text[] = null",
-		func(l *listing) { l.add() })
+	define(1213, "pg_tablespace", "oid oid, spcname, spcowner oid = 10, spcacl aclitem[] = null, spcoptions text[] = null",
+		func(l *listing) { l.add(num(tablespaceOID), text(tablespaceName)) })
 	define(namespaceCatalog, "pg_namespace", "oid oid, nspname, nspowner oid, nspacl aclitem[]", func(l *listing) {
 		for _, namespace := range l.contents().namespaces {
 			l.add(num(namespace.OID), text(namespace.Name), num(l.owner(namespace)), l.acl(namespace))

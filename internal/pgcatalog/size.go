@@ -32,6 +32,7 @@ func init() {
 	size(indexes, "pg_indexes_size(regclass) int8")
 	size(func(c call, table *schema.Table) int64 { return own(c, table) + indexes(c, table) }, "pg_total_relation_size(regclass) int8")
 	provide(databaseSize, "pg_database_size(name) int8", "pg_database_size(oid) int8")
+	provide(tablespaceSize, "pg_tablespace_size(name) int8", "pg_tablespace_size(oid) int8")
 	provide(prettySize, "pg_size_pretty(int8) text", "pg_size_pretty(numeric) text")
 }
 
@@ -61,14 +62,38 @@ func (c *Catalog) indexBytes(table *schema.Table, only types.OID) (total int64) 
 }
 
 func databaseSize(c call) (_ types.Value, err error) {
-	database, total := c.oid(0), int64(0)
+	database := c.oid(0)
 	if c.types[0].OID == types.NameOID {
 		database, err = c.databaseByName(c.text(0))
 	}
-	for table := range c.Catalog.Catalog().Relations(database) {
+	return num(c.databaseBytes(database)), err
+}
+
+func (c *Catalog) databaseBytes(database types.OID) (total int64) {
+	for table := range c.Catalog().Relations(database) {
 		total += c.storedBytes(table) + c.indexBytes(table, 0)
 	}
-	return num(total), err
+	return total
+}
+
+// The one tablespace holds every database.
+const (
+	tablespaceOID  types.OID = 1663
+	tablespaceName           = "pg_default"
+)
+
+func tablespaceSize(c call) (types.Value, error) {
+	switch byName := c.types[0].OID == types.NameOID; {
+	case byName && c.text(0) != tablespaceName:
+		return null, pgerr.New(pgerr.UndefinedObject, `tablespace "%s" does not exist`, c.text(0))
+	case !byName && c.oid(0) != tablespaceOID:
+		return null, nil
+	}
+	var total int64
+	for database := range c.Catalog.Catalog().Databases() {
+		total += c.databaseBytes(database.OID)
+	}
+	return num(total), nil
 }
 
 // prettySize uses the smallest unit in which the number is under 10,240.
