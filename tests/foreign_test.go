@@ -424,3 +424,18 @@ func TestColumnOptionsAreListed(t *testing.T) {
 	l.create("f", "id int, m int OPTIONS (column_name 'n')")
 	l.expect("TABLE information_schema.column_options", "[[postgres public f m column_name n]]")
 }
+
+func TestABrokenTreeLeavesNoOtherOutOfDate(t *testing.T) {
+	l := newLake(t)
+	for _, name := range []string{"a", "b", "c"} {
+		l.export(name+"/1.parquet", "SELECT 1 AS id")
+		l.create(name, "")
+	}
+	l.export("b/2.parquet", "SELECT 2 AS id")
+	l.must(errors.Join(os.RemoveAll(l.path("a")), os.RemoveAll(l.path("c"))))
+	_, err := servertest.Query(l.conn, "SELECT winnow.update_locations('*')")
+	if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != "58P01" || !strings.Contains(failure.Detail, "public.a, public.c.") {
+		t.Errorf("got %#v", err)
+	}
+	l.expect("SELECT sum(id) FROM b", "[[3]]")
+}

@@ -61,20 +61,31 @@ func validateLocations(c call, table *schema.Table) ([][]types.Value, error) {
 }
 
 // provideForTables adds a function that returns some rows for each table that matches its argument, after the table's name.
+// If it fails for one it still tries the others, so that one broken tree does not leave them all out of date.
 func provideForTables(compute func(call, *schema.Table) ([][]types.Value, error), signature string, columns ...function.Column) {
 	provideRows(func(c call) (all [][]types.Value, _ error) {
 		tables, err := c.matchingTables(c.text(0))
 		if err != nil {
 			return nil, err
 		}
+		var first error
+		var failed []string
 		for _, table := range tables {
 			rows, err := compute(c, table)
 			if err != nil {
-				return nil, err
+				if len(tables) == 1 || c.env.Context.Err() != nil {
+					return nil, err
+				}
+				first, failed = cmp.Or(first, err), append(failed, qualified(table.Schema, table.Name))
+				continue
 			}
 			for _, row := range rows {
 				all = append(all, append([]types.Value{text(table.Schema), text(table.Name)}, row...))
 			}
+		}
+		if first != nil {
+			failure := pgerr.From(first)
+			return nil, failure.WithDetail("%s", strings.TrimSpace(failure.Detail+" Every table was tried, and these failed: "+strings.Join(failed, ", ")+"."))
 		}
 		return all, nil
 	}, signature+" volatile", append([]function.Column{output("schema_name", types.TextOID), output("table_name", types.TextOID)}, columns...)...)
