@@ -19,7 +19,6 @@ func init() {
 // describeObject names an object that pg_depend can list. It returns "" if there is none at the address.
 func (c *Catalog) describeObject(at address) (string, error) {
 	switch at.catalog {
-	case 0:
 	case classCatalog:
 		return c.describeClass(at.oid, at.field), nil
 	case namespaceCatalog:
@@ -48,7 +47,9 @@ func (c *Catalog) describeObject(at address) (string, error) {
 	case serverCatalog:
 		return pick(at.oid == parquetServer, "server "+schema.ParquetServer, ""), nil
 	default:
-		return "", pgerr.Unsupported("describing an object of the catalog with OID %d", at.catalog)
+		if catalog := c.ByOID(at.catalog); catalog != nil && catalog.Kind == schema.Virtual {
+			return "", pgerr.Unsupported("describing an object of %s", catalog.Name)
+		}
 	}
 	return "", nil
 }
