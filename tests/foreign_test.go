@@ -198,7 +198,7 @@ func TestForeignTablesAreReadOnlyAndConfined(t *testing.T) {
 	if folders, _ := os.ReadDir(filepath.Join(l.server.Dir(), "tables")); len(folders) != 1 {
 		t.Errorf("the folders of tables are %v", folders)
 	}
-	l.conn = servertest.Connect(t, servertest.StartWith(t, engine.Config{Dir: l.server.Dir()}).DSN())
+	l.conn = servertest.Connect(t, servertest.StartWith(t, l.server.Store()).DSN())
 	l.refuse("SELECT * FROM f", "42501", "permission denied")
 	l.expect("SELECT count(*) FROM winnow.locations", "[[0]]")
 }

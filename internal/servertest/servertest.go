@@ -81,6 +81,11 @@ func StartOn(t testing.TB, config engine.Config, network Network) *Server {
 // Dir returns the data directory.
 func (s *Server) Dir() string { return s.config.Dir }
 
+// Store returns the least configuration that opens the same data.
+func (s *Server) Store() engine.Config {
+	return engine.Config{Dir: s.config.Dir, Metastore: s.config.Metastore}
+}
+
 func (s *Server) start() {
 	db, err := engine.Open(context.Background(), s.config)
 	if err != nil {
