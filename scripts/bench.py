@@ -128,7 +128,8 @@ def difference(ours, theirs):
 def first_difference(ours, theirs):
     """Compares every run. Other constants may leave ties, so order counts only in the first."""
     def unordered(rows):
-        return sorted(rows, key=lambda row: [str(value) for value in row if isinstance(value, (str, int))])
+        return sorted(rows, key=lambda row: ([value for value in row if isinstance(value, str)],
+                                             [float(value) for value in row if isinstance(value, (int, float, decimal.Decimal))]))
 
     later = [(unordered(our_rows), unordered(their_rows)) for our_rows, their_rows in zip(ours[1:], theirs[1:])]
     return next(filter(None, (difference(*pair) for pair in [(ours[0], theirs[0]), *later])), None)

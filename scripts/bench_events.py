@@ -90,6 +90,21 @@ def compare(server, native, rows, runs):
     return 1 if wrong else 0
 
 
+def compare_second_key(server, rows, runs):
+    """Within a page of a table that is sorted by tenant first, time starts anew for each, so page bounds say little of it."""
+    starts = [START + SPAN / 5 * random.random() for _ in range(runs)]
+    draws = [{"": f"SELECT count(*), max(latency) FROM by_tenant WHERE ts >= '{start}' AND ts < '{start + datetime.timedelta(hours=9)}'"}
+             for start in starts]
+    with server.connect() as winnow:
+        winnow.execute(f"CREATE TABLE by_tenant WITH (sort_by='tenant,ts') AS SELECT * FROM events LIMIT {rows // 5}")
+        run_all(winnow, draws)
+        (skipping,), answers = run_all(winnow, draws)
+        winnow.execute("SET winnow.miniblock_pruning = off")
+        (by_pages,), same_answers = run_all(winnow, draws)
+    print(f"\n1% of a second sort key, pages cached: {skipping:.2f} ms, and {by_pages:.2f} ms without miniblock pruning")
+    return 0 if answers == same_answers else 1
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=20_000_000, help="events to load (default: 20 million)")
@@ -97,13 +112,13 @@ def main():
     parser.add_argument("--runs", type=int, default=15, help="timed runs of each query (default: 15)")
     arguments = parser.parse_args()
     with Winnow(environment={"GOMAXPROCS": arguments.threads}) as server:
+        native = duckdb.connect(server.folder / "native.duckdb", config={"threads": arguments.threads})
+        native.execute(f"CREATE TABLE events {COLUMNS}; {insert_statement(arguments.rows)}; CHECKPOINT")
         seconds, _ = timed(lambda: server.run(f"CREATE TABLE events {COLUMNS} WITH (sort_by='ts');"
                                               f"CREATE INDEX ON events USING bloom (id); {insert_statement(arguments.rows)}"))
         print(f"{arguments.rows} events, loaded in {seconds:.0f} s; {arguments.threads} threads each; DuckDB {duckdb.__version__}")
         server.restart()
-        native = duckdb.connect(server.folder / "native.duckdb", config={"threads": arguments.threads})
-        native.execute(f"CREATE TABLE events {COLUMNS}; {insert_statement(arguments.rows)}; CHECKPOINT")
-        return compare(server, native, arguments.rows, arguments.runs)
+        return compare(server, native, arguments.rows, arguments.runs) or compare_second_key(server, arguments.rows, arguments.runs)
 
 
 if __name__ == "__main__":

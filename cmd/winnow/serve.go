@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/mattn/go-isatty"
@@ -47,6 +48,8 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	tuneCollector(limit)
+	// While workers fill every processor, Go looks at the network only each 10 ms. With one to spare, the system wakes a short query at once.
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 
 	wire, err := c.wireConfig(log)
 	if err != nil {

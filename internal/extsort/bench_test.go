@@ -3,6 +3,7 @@ package extsort
 import (
 	"container/heap"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"testing"
 	"time"
@@ -47,25 +48,28 @@ func startMerge(b *testing.B, s *Sorter) *Merge {
 	return m
 }
 
-// BenchmarkWorkers reports the time of a whole sort by two workers, as a share of that by one.
+// BenchmarkWorkers reports the time of a whole sort by two workers on two cores: as a share of the same on one core,
+// and of that by one worker, which has nothing to merge.
 func BenchmarkWorkers(b *testing.B) {
 	rows := benchInput()
-	var spent [3]time.Duration
-	for b.Loop() {
-		for workers := 1; workers <= 2; workers++ {
-			start := time.Now()
-			s := fill(b, rows, workers)
-			for m := startMerge(b, s); ; {
-				if batch, err := m.Next(); batch == nil || err != nil {
-					break
-				}
+	timeSort := func(workers, cores int) float64 {
+		runtime.GC()
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+		start := time.Now()
+		s := fill(b, rows, workers)
+		defer s.Close()
+		for m := startMerge(b, s); ; {
+			if batch, err := m.Next(); batch == nil || err != nil {
+				return time.Since(start).Seconds()
 			}
-			s.Close()
-			spent[workers] += time.Since(start)
 		}
 	}
-	b.ReportMetric(float64(spent[1].Nanoseconds())/float64(b.N*benchRows), "ns/row-alone")
-	b.ReportMetric(spent[2].Seconds()/spent[1].Seconds(), "two/one")
+	var alone, oneCore, twoCores float64
+	for b.Loop() {
+		alone, oneCore, twoCores = alone+timeSort(1, 1), oneCore+timeSort(2, 1), twoCores+timeSort(2, 2)
+	}
+	b.ReportMetric(twoCores/oneCore, "two/one-core")
+	b.ReportMetric(twoCores/alone, "two/one-worker")
 }
 
 // cursorHeap lets container/heap run the textbook merge.

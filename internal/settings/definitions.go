@@ -27,6 +27,9 @@ const (
 	MaxBoundLength = 1 << 20
 )
 
+// processors is read before a server adds a thread for its connections.
+var processors = runtime.GOMAXPROCS(0)
+
 // scope limits how a parameter may be set. The zero scope sets no limit.
 type scope int
 
@@ -72,7 +75,7 @@ func winnowParameters() []parameter {
 			kind: boolean(func(v *Values, on bool) { v.ShowLayout = on })},
 		{name: "winnow.auto_tune", initial: "off", description: "Sizes the sketches of columns without a target_error from the data.",
 			kind: boolean(func(v *Values, on bool) { v.AutoTune = on })},
-		{name: "winnow.workers", initial: strconv.Itoa(min(runtime.GOMAXPROCS(0), maxWorkers)),
+		{name: "winnow.workers", initial: strconv.Itoa(min(processors, maxWorkers)),
 			description: "Threads for one query.",
 			kind:        integer(1, maxWorkers, func(v *Values, n int) { v.Workers = n })},
 		{name: "winnow.max_map_size", initial: "8192", description: "Default size of frequent-items sketches.",

@@ -2,6 +2,8 @@ package flow
 
 import (
 	"cmp"
+	"runtime"
+	"runtime/metrics"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -25,12 +27,24 @@ func (w Workers) Drain(input plan.Morsels, newConsumer func() (Consumer, error))
 	d := &draining{Workers: w, input: input, newConsumer: newConsumer}
 	d.failedAt.Store(1<<63 - 1)
 	var group sync.WaitGroup
-	for range w.useful(input) - 1 {
-		group.Go(d.work)
-	}
-	d.work()
+	wanted := w.useful(input) - 1
+	d.work(func() {
+		if wanted > 0 && !crowded() {
+			for ; wanted > 0; wanted-- {
+				group.Go(func() { d.work(func() {}) })
+			}
+		}
+	})
 	group.Wait()
 	return d.failure
+}
+
+// crowded reports whether every processor has other work waiting for it. More workers would then gain no time,
+// and each would have a table of its own to fill and merge.
+func crowded() bool {
+	sample := []metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64() > uint64(runtime.GOMAXPROCS(0))
 }
 
 type draining struct {
@@ -43,9 +57,10 @@ type draining struct {
 	failedAt atomic.Int64
 }
 
-func (d *draining) work() {
+// work calls recruit before each morsel.
+func (d *draining) work(recruit func()) {
 	morsel := 0
-	if err := d.consume(&morsel); err != nil {
+	if err := d.consume(&morsel, recruit); err != nil {
 		d.mutex.Lock()
 		defer d.mutex.Unlock()
 		if int64(morsel) < d.failedAt.Load() {
@@ -55,7 +70,7 @@ func (d *draining) work() {
 	}
 }
 
-func (d *draining) consume(current *int) (err error) {
+func (d *draining) consume(current *int, recruit func()) (err error) {
 	defer pgerr.Recover(&err)
 	reader, err := d.input.NewReader()
 	if err != nil {
@@ -63,6 +78,7 @@ func (d *draining) consume(current *int) (err error) {
 	}
 	var consumer *Consumer
 	for {
+		recruit()
 		morsel, ok, err := reader.NextMorsel()
 		if !ok || err != nil {
 			return err
