@@ -121,7 +121,11 @@ const (
 // rebuild lays the keys out afresh, with room for some more.
 func (t *Table) rebuild(more int) {
 	t.direct, t.slots = nil, nil
-	keys := max(t.count+more, min(t.expected, maxTrustedGuess))
+	keys := t.count + more
+	// A runtime filter can leave a handful of the keys that were expected, so the guess counts only once some have come.
+	if t.count >= vector.BatchRows {
+		keys = max(keys, min(t.expected, maxTrustedGuess))
+	}
 	if !t.layout.wide && t.layout.combinations <= uint64(max(minDirectSlots, directSlotsPerKey*keys)) {
 		t.direct = memory.Scattered[uint32](int(t.layout.combinations))
 	} else {
