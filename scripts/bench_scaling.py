@@ -14,10 +14,15 @@ CLIENTS = 32
 POINT_QUERIES = 500
 
 
-def mean_time(server, arguments, workers):
-    with server.connect() as connection:
+def mean_times(server, arguments):
+    """Returns the mean time with one worker and with all. They take turns, so that a slow spell of the machine falls on both."""
+    def time_with(workers, path):
         connection.execute(f"SET winnow.workers = {workers}")
-        return statistics.geometric_mean(measure(connection, variants(path, arguments))[0] for path in arguments.files)
+        return measure(connection, variants(path, arguments) * 2)[0]
+
+    with server.connect() as connection:
+        pairs = [(time_with(1, path), time_with(arguments.threads, path)) for path in arguments.files]
+    return map(statistics.geometric_mean, zip(*pairs))
 
 
 def throughput(server, arguments, clients):
@@ -60,7 +65,7 @@ def main():
     arguments = parse_arguments(__doc__)
     with Winnow(environment={"GOMAXPROCS": arguments.threads}) as server:
         load_winnow(server, arguments)
-        alone, together = mean_time(server, arguments, 1), mean_time(server, arguments, arguments.threads)
+        alone, together = mean_times(server, arguments)
         print(f"1 thread {alone:.1f} ms, {arguments.threads} threads {together:.1f} ms: {alone / together:.2f} times as fast")
         one, many = throughput(server, arguments, 1), throughput(server, arguments, CLIENTS)
         print(f"1 client {one:.1f} queries/s, {CLIENTS} clients {many:.1f}: {many / one:.2f} times as many")
