@@ -5,6 +5,7 @@ import (
 	"os"
 	"sort"
 
+	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 )
@@ -70,15 +71,11 @@ func (p *spool) add(batch *vector.Batch) error {
 		return nil
 	}
 	if p.file == nil {
-		file, err := os.CreateTemp(p.dir, "rows-")
+		file, err := memory.NewSpillFile(p.dir)
 		if err != nil {
 			return err
 		}
 		p.file = file
-		// A file without a name goes away even if the process is killed.
-		if err := os.Remove(file.Name()); err != nil {
-			return err
-		}
 	}
 	_, err := p.file.Write(p.tail)
 	p.tail, p.inFile = p.tail[:0], p.inFile+int64(len(p.tail))

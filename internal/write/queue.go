@@ -1,7 +1,6 @@
 package write
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -85,7 +84,7 @@ func (q *queue) keep(morsel int, p piece) (err error) {
 
 func (q *queue) spillPiece(p piece) (_ piece, err error) {
 	if q.spill == nil {
-		if q.spill, err = os.CreateTemp(q.writer.options.TempDir, "write"); err != nil {
+		if q.spill, err = memory.NewSpillFile(q.writer.options.TempDir); err != nil {
 			return p, err
 		}
 	}
@@ -167,7 +166,7 @@ func (q *queue) finish() error {
 func (q *queue) close() {
 	q.reserved.Release()
 	if q.spill != nil {
-		_ = errors.Join(q.spill.Close(), os.Remove(q.spill.Name())) // the next startup empties the folder
+		_ = q.spill.Close() // nothing more will be read from it
 		q.spill = nil
 	}
 }
