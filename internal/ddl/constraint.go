@@ -164,7 +164,7 @@ func errDuplicateConstraint(table *schema.Table, name string) error {
 }
 
 func (r *Runner) constraintName(table *schema.Table, c schema.Constraint) string {
-	columns := columnNames(table, c.Fields)
+	columns := table.ColumnNames(c.Fields)
 	switch {
 	case c.FromIndex:
 		return r.chooseName(table, columns, "idx")
@@ -178,13 +178,6 @@ func (r *Runner) constraintName(table *schema.Table, c schema.Constraint) string
 		columns = nil
 	}
 	return r.chooseName(table, columns, "check")
-}
-
-func columnNames(table *schema.Table, fields []schema.FieldID) (names []string) {
-	for _, position := range table.Positions(fields) {
-		names = append(names, table.Columns[position].Name)
-	}
-	return names
 }
 
 func constraintIndex(table *schema.Table, name string) int {

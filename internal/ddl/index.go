@@ -75,7 +75,7 @@ func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index
 
 func (r *Runner) attachIndex(table *schema.Table, index schema.Index) error {
 	if index.Name == "" {
-		index.Name = r.chooseName(table, columnNames(table, index.Fields), "idx")
+		index.Name = r.chooseName(table, table.ColumnNames(index.Fields), "idx")
 	}
 	if err := r.takeName(table.Schema, index.Name); err != nil {
 		return err

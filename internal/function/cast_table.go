@@ -32,7 +32,7 @@ var relabel Function
 func defineCast(sources, targets string, context CastContext, body Function) {
 	for source := range strings.FieldsSeq(sources) {
 		for target := range strings.FieldsSeq(targets) {
-			from, to, entry := typeNamed(source).OID, typeNamed(target).OID, castEntry{context: context}
+			from, to, entry := TypeNamed(source).OID, TypeNamed(target).OID, castEntry{context: context}
 			if body.NewKernel != nil {
 				body.Args, body.Result = []types.OID{from}, to
 				entry.function = body.named(target)

@@ -21,7 +21,7 @@ func define(signature string, body Function) {
 		body.addArg(arg)
 	}
 	words := strings.Fields(rest)
-	body.Result = typeNamed(words[0]).OID
+	body.Result = TypeNamed(words[0]).OID
 	for _, word := range words[1:] {
 		switch word {
 		case "stable":
@@ -57,7 +57,7 @@ func (f *Function) addArg(arg string) {
 	}
 	var name string
 	name, f.Variadic = strings.CutSuffix(words[len(words)-1], "...")
-	t := typeNamed(name)
+	t := TypeNamed(name)
 	f.Args = append(f.Args, t.OID)
 	if hasDefault {
 		value, err := types.ParseText(nil, t, strings.ReplaceAll(initial, "_", " "))
@@ -68,13 +68,14 @@ func (f *Function) addArg(arg string) {
 	}
 }
 
-func typeNamed(name string) types.Type {
+// TypeNamed returns the type that a built-in declaration spells, such as int4 or text[]. It panics if there is none.
+func TypeNamed(name string) types.Type {
 	if element, ok := strings.CutSuffix(name, "[]"); ok {
 		name = "_" + element
 	}
 	t, ok := types.ByName(name)
 	if !ok {
-		panic("unknown type in signature: " + name)
+		panic("unknown type in a declaration: " + name)
 	}
 	return t
 }

@@ -12,7 +12,7 @@ import (
 func init() {
 	for name, result := range map[string]string{"extract": "numeric", "date_part": "float8"} {
 		for _, source := range []string{"date", "time", "timestamp", "timestamptz", "interval"} {
-			t := typeNamed(source)
+			t := TypeNamed(source)
 			body := batchwise(extractAll).guarded(0, func(field types.Value) bool {
 				_, err := fieldOf(t, field.Bytes)
 				// date_part takes a date as a timestamp, whose range is smaller.

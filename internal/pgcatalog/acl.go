@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/auth"
+	"github.com/winnowdb/winnow/internal/function"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/types"
@@ -46,7 +47,7 @@ func (c *Catalog) acl(object schema.Owned) types.Value {
 }
 
 func (c *Catalog) aclItems(acl schema.ACL) types.Value {
-	return types.PackArray(typeNamed("aclitem[]"), each(acl, func(g schema.Grant) types.Value { return c.aclItem(g.Grantee, auth.Letters(g), g.Grantor) })...)
+	return types.PackArray(function.TypeNamed("aclitem[]"), each(acl, func(g schema.Grant) types.Value { return c.aclItem(g.Grantee, auth.Letters(g), g.Grantor) })...)
 }
 
 var (
@@ -117,5 +118,5 @@ func defaultACL(c call) (types.Value, error) {
 			items = append(items, c.aclItem(grantee, letters[i], owner))
 		}
 	}
-	return types.PackArray(typeNamed("aclitem[]"), items...), nil
+	return types.PackArray(function.TypeNamed("aclitem[]"), items...), nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/winnowdb/winnow/internal/function"
 	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/progress"
 	"github.com/winnowdb/winnow/internal/types"
@@ -49,7 +50,7 @@ func init() {
 	provide(func(c call) (types.Value, error) { return c.signal(func(a Activity) bool { a.Cancel(); return true }) },
 		"pg_cancel_backend(int4) bool volatile")
 	provideFact(func(c call) types.Value {
-		return types.PackArray(typeNamed("int4[]"), each(c.DB().Blockers(int32(c.args[0].Int)), num)...)
+		return types.PackArray(function.TypeNamed("int4[]"), each(c.DB().Blockers(int32(c.args[0].Int)), num)...)
 	}, "pg_blocking_pids(int4) int4[] volatile")
 	provide(terminate, "pg_terminate_backend(pid int4, timeout int8 = 0) bool volatile")
 }

@@ -103,10 +103,6 @@ func spellRules(r schema.ForeignRules) string {
 		pick(r.Deferrable, " DEFERRABLE", "") + pick(r.Deferred, " INITIALLY DEFERRED", "") + pick(r.NotValid, " NOT VALID", "")
 }
 
-func columnNames(table *schema.Table, fields []schema.FieldID) []string {
-	return each(table.Positions(fields), func(position int) string { return table.Columns[position].Name })
-}
-
 func columnList(table *schema.Table, fields []schema.FieldID) string {
-	return "(" + strings.Join(each(columnNames(table, fields), types.QuoteIdentifier), ", ") + ")"
+	return "(" + strings.Join(each(table.ColumnNames(fields), types.QuoteIdentifier), ", ") + ")"
 }

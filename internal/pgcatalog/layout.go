@@ -17,7 +17,7 @@ func (c *Catalog) tableLayout(table *schema.Table) types.Value {
 	}
 	o := table.Options
 	columns := func(fields []schema.FieldID) string {
-		return strings.Join(each(columnNames(table, fields), types.QuoteIdentifier), ",")
+		return strings.Join(each(table.ColumnNames(fields), types.QuoteIdentifier), ",")
 	}
 	keys := each(table.PartitionBy, func(key string) string { return pick(columnNamed(table, key) != nil, key, "("+key+")") })
 	var options []types.Value

@@ -14,7 +14,7 @@ import (
 func init() {
 	for _, class := range []string{"regclass", "regtype", "regnamespace", "regrole", "regproc"} {
 		provide(func(c call) (types.Value, error) {
-			oid, err := types.ParseText(&c.env.Env, typeNamed(class), c.text(0))
+			oid, err := types.ParseText(&c.env.Env, function.TypeNamed(class), c.text(0))
 			if pgerr.Is(err, pgerr.FeatureNotSupported) {
 				return null, err
 			}

@@ -3,6 +3,7 @@ package pgcatalog
 import (
 	"time"
 
+	"github.com/winnowdb/winnow/internal/function"
 	"github.com/winnowdb/winnow/internal/types"
 )
 
@@ -39,5 +40,5 @@ func init() {
 }
 
 func typeList(listed []types.Type) types.Value {
-	return types.PackArray(typeNamed("regtype[]"), each(listed, func(t types.Type) types.Value { return num(t.OID) })...)
+	return types.PackArray(function.TypeNamed("regtype[]"), each(listed, func(t types.Type) types.Value { return num(t.OID) })...)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnowdb/winnow/internal/function"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/types"
@@ -52,7 +53,7 @@ func define(oid types.OID, name, columns string, fill func(*listing)) {
 	for position, column := range strings.Split(columns, ",") {
 		column, value, isFixed := strings.Cut(column, "=")
 		words := append(strings.Fields(column), "name")
-		t := typeNamed(words[1])
+		t := function.TypeNamed(words[1])
 		r.LastField++
 		r.Columns = append(r.Columns, schema.Column{Field: r.LastField, Name: words[0], Type: t})
 		if isFixed {
@@ -65,17 +66,6 @@ func define(oid types.OID, name, columns string, fill func(*listing)) {
 		panic("two system relations have the OID of " + name)
 	}
 	relationsByName[schema.Name{Schema: r.Schema, Name: r.Name}], relationsByOID[oid] = r, r
-}
-
-func typeNamed(name string) types.Type {
-	if element, isArray := strings.CutSuffix(name, "[]"); isArray {
-		name = "_" + element
-	}
-	t, ok := types.ByName(name)
-	if !ok {
-		panic("unknown type in a system relation: " + name)
-	}
-	return t
 }
 
 func fixedValue(t types.Type, spelled string) types.Value {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/auth"
+	"github.com/winnowdb/winnow/internal/function"
 	"github.com/winnowdb/winnow/internal/schema"
 	"github.com/winnowdb/winnow/internal/types"
 )
@@ -91,7 +92,7 @@ func addGroup(l *listing, group *schema.Role) {
 			members = append(members, num(member.OID))
 		}
 	}
-	l.add(text(group.Name), num(group.OID), types.PackArray(typeNamed("oid[]"), members...))
+	l.add(text(group.Name), num(group.OID), types.PackArray(function.TypeNamed("oid[]"), members...))
 }
 
 func settingPairs(stored []schema.Setting, database types.OID) types.Value {

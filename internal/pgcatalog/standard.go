@@ -56,7 +56,7 @@ func init() {
 		func(l *listing) {
 			for _, view := range l.relationsOfKind('v', "view_name") {
 				for _, table := range each(view.Dependencies(), l.ByOID) {
-					for _, column := range pick(l.maySee(table), columnNames(table, fieldsRead(view, table.OID)), nil) {
+					for _, column := range pick(l.maySee(table), table.ColumnNames(fieldsRead(view, table.OID)), nil) {
 						l.addNamed(view, view.Name, append(l.fullName(table, table.Name), text(column))...)
 					}
 				}

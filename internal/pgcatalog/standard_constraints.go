@@ -52,7 +52,7 @@ func init() {
 				if c.Kind == schema.ForeignKey {
 					used, fields = l.ByOID(c.References), c.ReferencedFields
 				}
-				for _, column := range pick(l.maySee(used), columnNames(used, fields), nil) {
+				for _, column := range pick(l.maySee(used), used.ColumnNames(fields), nil) {
 					l.addNamed(used, used.Name, append([]types.Value{text(column)}, l.fullName(table, c.Name)...)...)
 				}
 			}
@@ -80,7 +80,7 @@ func addKeyColumns(l *listing, table *schema.Table, c *schema.Constraint) {
 	if key == nil {
 		return
 	}
-	for i, column := range columnNames(table, c.Fields) {
+	for i, column := range table.ColumnNames(c.Fields) {
 		inKey := null
 		if key != c {
 			inKey = num(slices.Index(key.Fields, c.ReferencedFields[i]) + 1)

@@ -258,6 +258,15 @@ func (t *Table) Positions(fields []FieldID) []int {
 	return positions
 }
 
+// ColumnNames returns the names of the columns with some fields.
+func (t *Table) ColumnNames(fields []FieldID) []string {
+	names := make([]string, len(fields))
+	for i, position := range t.Positions(fields) {
+		names[i] = t.Columns[position].Name
+	}
+	return names
+}
+
 // Fields returns the field id of each column.
 func (t *Table) Fields() []FieldID {
 	fields := make([]FieldID, len(t.Columns))

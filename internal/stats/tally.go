@@ -1,7 +1,6 @@
 package stats
 
 import (
-	"bytes"
 	"math/bits"
 	"slices"
 	"sync"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/winnowdb/winnow/internal/types"
 	"github.com/winnowdb/winnow/internal/vector"
 	"github.com/winnowdb/winnow/sketches"
 )
@@ -118,17 +116,10 @@ func (t *tally) countHashes(keys *vector.Vector, counts []uint32) {
 				t.slots[at] = tag | uint32(len(t.firsts))
 				break
 			}
-			if number := slot&numberMask - 1; slot&^numberMask == tag && sameKey(keys, int(t.firsts[number]), row) {
+			if number := slot&numberMask - 1; slot&^numberMask == tag && vector.SameKey(keys, int(t.firsts[number]), row) {
 				t.totals[number] += weight
 				break
 			}
 		}
 	}
-}
-
-func sameKey(keys *vector.Vector, a, b int) bool {
-	if keys.Kind == types.Int {
-		return keys.Ints[a] == keys.Ints[b]
-	}
-	return bytes.Equal(keys.Bytes(a), keys.Bytes(b))
 }

@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"bytes"
 	"math"
 
 	"github.com/winnowdb/winnow/internal/types"
@@ -163,4 +164,15 @@ func FromCanonical(t types.Type, key types.Value) types.Value {
 		return fitted
 	}
 	return value
+}
+
+// SameKey reports whether two rows of a vector of canonical keys are equal, or both NULL.
+func SameKey(keys *Vector, a, b int) bool {
+	switch {
+	case keys.IsNull(a) || keys.IsNull(b):
+		return keys.IsNull(a) == keys.IsNull(b)
+	case keys.Kind == types.Int:
+		return keys.Ints[a] == keys.Ints[b]
+	}
+	return bytes.Equal(keys.Bytes(a), keys.Bytes(b))
 }

@@ -5,8 +5,6 @@
 package window
 
 import (
-	"bytes"
-
 	"github.com/winnowdb/winnow/internal/exec/internal/flow"
 	"github.com/winnowdb/winnow/internal/exec/internal/group"
 	"github.com/winnowdb/winnow/internal/extsort"
@@ -105,7 +103,7 @@ func (s *Spec) runStarts(rows *vector.Batch, columns []int, within []int32) []in
 	for _, position := range columns {
 		keys := vector.Canonical(s.Types[position], rows.Columns[position], &scratch)
 		for row := 1; row < rows.Rows; row++ {
-			if !sameKey(keys, row-1, row) {
+			if !vector.SameKey(keys, row-1, row) {
 				starts[row] = int32(row)
 			}
 		}
@@ -114,16 +112,6 @@ func (s *Spec) runStarts(rows *vector.Batch, columns []int, within []int32) []in
 		starts[row] = max(starts[row], starts[row-1])
 	}
 	return starts
-}
-
-func sameKey(keys *vector.Vector, a, b int) bool {
-	switch {
-	case keys.IsNull(a) || keys.IsNull(b):
-		return keys.IsNull(a) == keys.IsNull(b)
-	case keys.Kind == types.Int:
-		return keys.Ints[a] == keys.Ints[b]
-	}
-	return bytes.Equal(keys.Bytes(a), keys.Bytes(b))
 }
 
 // runs says, for each row, where its run of rows starts and ends.
