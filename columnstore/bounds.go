@@ -1,6 +1,6 @@
 package columnstore
 
-import "github.com/winnowdb/winnow/internal/types"
+import "github.com/winnowdb/winnow/internal/value/types"
 
 // BoundsKind says how far the Min and Max of a Bounds can be trusted. The numbers are stored.
 type BoundsKind uint8

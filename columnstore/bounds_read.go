@@ -9,7 +9,7 @@ import (
 
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 func (f *File) readChunkBounds(c *chunk, column *leaf, m *meta.Column, rows int64) error {

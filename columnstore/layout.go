@@ -7,7 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/columnstore/internal/page"
-	"github.com/winnowdb/winnow/internal/cache"
+	"github.com/winnowdb/winnow/internal/base/cache"
 )
 
 // layout says where the pages of a chunk are.

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/winnowdb/winnow/internal/cache"
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/cache"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
 // Location says where a file is. What is cached is found again by all of it.

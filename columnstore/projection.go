@@ -8,8 +8,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/winnowdb/winnow/columnstore/internal/form"
-	"github.com/winnowdb/winnow/internal/pgerr"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // Projection gives files of any writer one shape. A file opened with it has just those of its columns that the file

@@ -11,8 +11,8 @@ import (
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/columnstore/internal/page"
-	"github.com/winnowdb/winnow/internal/memory"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Selection is the rows of a row group from From up to To, or only Rows among them, in rising order, if that is not nil.

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnowdb/winnow/internal/memory"
-	"github.com/winnowdb/winnow/internal/pgerr"
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
-	"github.com/winnowdb/winnow/internal/vector/vectortest"
+	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/testkit/vectortest"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 func check(t testing.TB, err error) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/winnowdb/winnow/columnstore/internal/form"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
-	"github.com/winnowdb/winnow/internal/pgerr"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // The marks of a file that Winnow wrote. Other programs copy the keys when they rewrite a file, so those count

@@ -3,17 +3,17 @@ package histogram
 import (
 	"encoding/binary"
 
-	"github.com/winnowdb/winnow/internal/blob"
+	"github.com/winnowdb/winnow/internal/base/frame"
 )
 
 // ErrCorrupt is in the chain of the error for bytes that are not a histogram of the expected kind.
-var ErrCorrupt = blob.ErrCorrupt
+var ErrCorrupt = frame.ErrCorrupt
 
-func format[K Key]() blob.Format {
+func format[K Key]() frame.Format {
 	if _, isText := any(new(K)).(*string); isText {
-		return blob.Format{Kind: 'H', Version: 1}
+		return frame.Format{Kind: 'H', Version: 1}
 	}
-	return blob.Format{Kind: 'h', Version: 1}
+	return frame.Format{Kind: 'h', Version: 1}
 }
 
 // Bytes returns the stored form. Numbers are varints; an integer value is its distance from the
@@ -29,14 +29,14 @@ func (h *Histogram[K]) Bytes() []byte {
 		case *int64:
 			data, previous = binary.AppendVarint(data, *value-previous), *value
 		case *string:
-			data = blob.AppendBytes(data, *value)
+			data = frame.AppendBytes(data, *value)
 		}
 		data = binary.AppendUvarint(data, uint64(p.minBelow-through))
 		data = binary.AppendUvarint(data, uint64(p.minAt))
 		through = p.minThrough()
 		data = binary.AppendUvarint(data, uint64(p.maxThrough-through))
 	}
-	return blob.Seal(data)
+	return frame.Seal(data)
 }
 
 // Parse reads what [Histogram.Bytes] wrote.

@@ -12,7 +12,7 @@ import (
 	"github.com/apache/datasketches-go/common"
 	"github.com/apache/datasketches-go/kll"
 
-	"github.com/winnowdb/winnow/internal/blob"
+	"github.com/winnowdb/winnow/internal/base/frame"
 )
 
 func linear(value int64) func(low, high int64) float64 {
@@ -132,7 +132,7 @@ func TestFewValuesAreExact(t *testing.T) {
 		t.Fatalf("rank %+v, buckets %v", got, h.Buckets(3))
 	}
 	for n := range len(data) - 4 {
-		if _, err := Parse[string](blob.Seal(bytes.Clone(data[:n]))); !errors.Is(err, ErrCorrupt) {
+		if _, err := Parse[string](frame.Seal(bytes.Clone(data[:n]))); !errors.Is(err, ErrCorrupt) {
 			t.Fatalf("cut at %d: %v", n, err)
 		}
 	}

@@ -6,17 +6,17 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/winnowdb/winnow/internal/blob"
-	"github.com/winnowdb/winnow/internal/schema"
-	"github.com/winnowdb/winnow/internal/snapshot"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/base/frame"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 var (
-	valuesFormat = blob.Format{Kind: 'v', Version: 1} // values
-	rowFormat    = blob.Format{Kind: 'r', Version: 1} // pairs of field id and value
-	boundsFormat = blob.Format{Kind: 'b', Version: 1} // for each field: its id, counts, kind, minimum and maximum
-	bitmapFormat = blob.Format{Kind: 'm', Version: 1} // a roaring bitmap in its portable form
+	valuesFormat = frame.Format{Kind: 'v', Version: 1} // values
+	rowFormat    = frame.Format{Kind: 'r', Version: 1} // pairs of field id and value
+	boundsFormat = frame.Format{Kind: 'b', Version: 1} // for each field: its id, counts, kind, minimum and maximum
+	bitmapFormat = frame.Format{Kind: 'm', Version: 1} // a roaring bitmap in its portable form
 )
 
 const (
@@ -72,7 +72,7 @@ func decodeObject(kind string, definition []byte) (schema.Object, error) {
 		if data, ok := stored.Missing[column.Field]; ok {
 			values, err := decodeValues(data)
 			if err != nil || len(values) != 1 {
-				return nil, fmt.Errorf("%w: the missing value of column %q", blob.ErrCorrupt, column.Name)
+				return nil, fmt.Errorf("%w: the missing value of column %q", frame.ErrCorrupt, column.Name)
 			}
 			stored.Columns[i].Missing = &values[0]
 		}
@@ -85,7 +85,7 @@ func encodeValues(values []types.Value) []byte {
 	for _, value := range values {
 		data = snapshot.AppendValue(data, value)
 	}
-	return blob.Seal(data)
+	return frame.Seal(data)
 }
 
 func decodeValues(data []byte) (values []types.Value, err error) {
@@ -104,7 +104,7 @@ func encodeRow(b *snapshot.Batch, row int) []byte {
 	for i, field := range b.Fields {
 		data = snapshot.AppendValue(binary.AppendUvarint(data, uint64(field)), b.Data.Columns[i].Value(row))
 	}
-	return blob.Seal(data)
+	return frame.Seal(data)
 }
 
 // decodeRow returns a value for each column that the table now has.
@@ -136,7 +136,7 @@ func encodeBounds(bounds []snapshot.Bounds) []byte {
 		}
 		data = snapshot.AppendValue(snapshot.AppendValue(data, b.Min), b.Max)
 	}
-	return blob.Seal(data)
+	return frame.Seal(data)
 }
 
 func decodeBounds(data []byte) (bounds []snapshot.Bounds, err error) {
@@ -167,7 +167,7 @@ func encodeBitmap[T any, P bitmap[T]](w *writer, set P) []byte {
 	}
 	data, err := set.MarshalBinary()
 	w.fail(err)
-	return blob.Seal(append(bitmapFormat.Start(), data...))
+	return frame.Seal(append(bitmapFormat.Start(), data...))
 }
 
 func decodeBitmap[T any, P bitmap[T]](data []byte) (P, error) {

@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/winnowdb/winnow/internal/durable"
-	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/base/durable"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 )
 
 // IdentityFile is the file that makes a folder a data directory.

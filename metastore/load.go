@@ -10,10 +10,10 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/winnowdb/winnow/internal/schema"
-	"github.com/winnowdb/winnow/internal/snapshot"
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // loadedBatchBytes cuts the intraday rows into batches that are cheap to delete from.

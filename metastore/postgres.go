@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
 // connectTimeout, unless the URL has its own, keeps a database that does not answer from holding up writers for ever.

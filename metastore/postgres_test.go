@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnowdb/winnow/internal/servertest/testmeta"
+	"github.com/winnowdb/winnow/internal/testkit/servertest/testmeta"
 )
 
 func TestOneServerOwnsAMetastoreInPostgreSQL(t *testing.T) {

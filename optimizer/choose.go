@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/stats"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/storage/stats"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/optimizer/internal/estimate"
 	"github.com/winnowdb/winnow/optimizer/internal/joinorder"
 	"github.com/winnowdb/winnow/optimizer/internal/rewrite"

@@ -7,10 +7,10 @@ package optimizer
 import (
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/schema"
-	"github.com/winnowdb/winnow/internal/stats"
+	"github.com/winnowdb/winnow/internal/storage/stats"
+	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/optimizer/internal/estimate"
 	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
 	"github.com/winnowdb/winnow/optimizer/internal/unnest"

@@ -7,9 +7,9 @@ import (
 	"github.com/jackc/pgproto3/v2"
 	"github.com/xdg-go/scram"
 
-	"github.com/winnowdb/winnow/internal/auth"
-	"github.com/winnowdb/winnow/internal/backend"
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/auth"
+	"github.com/winnowdb/winnow/internal/server/backend"
 )
 
 // The SASL mechanisms. The second also proves that both ends see the same TLS certificate.

@@ -11,9 +11,9 @@ import (
 	"github.com/jackc/pgproto3/v2"
 	"github.com/rs/zerolog"
 
-	"github.com/winnowdb/winnow/internal/backend"
-	"github.com/winnowdb/winnow/internal/pgerr"
-	"github.com/winnowdb/winnow/internal/settings"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/settings"
+	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgproto3/v2"
 
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
 // copyFormats returns the overall format of a COPY, and the same for each column.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/jackc/pgproto3/v2"
 
-	"github.com/winnowdb/winnow/internal/backend"
-	"github.com/winnowdb/winnow/internal/pgerr"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/server/backend"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // dispatch turns one message into a call on the session.

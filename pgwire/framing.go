@@ -8,8 +8,8 @@ import (
 
 	"github.com/jackc/pgproto3/v2"
 
-	"github.com/winnowdb/winnow/internal/memory"
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
 const (

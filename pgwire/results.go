@@ -8,10 +8,10 @@ import (
 
 	"github.com/jackc/pgproto3/v2"
 
-	"github.com/winnowdb/winnow/internal/backend"
-	"github.com/winnowdb/winnow/internal/pgerr"
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/server/backend"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // maxRowBytes is the longest message that clients expect.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/jackc/pgproto3/v2"
 
-	"github.com/winnowdb/winnow/internal/backend"
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/server/backend"
 )
 
 // What a connection's first packets carry in place of a protocol version.

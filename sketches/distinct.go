@@ -9,7 +9,7 @@ import (
 	"github.com/apache/datasketches-go/hll"
 	"github.com/zeebo/xxh3"
 
-	"github.com/winnowdb/winnow/internal/blob"
+	"github.com/winnowdb/winnow/internal/base/frame"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 	boundDeviations = 3
 )
 
-var distinctFormat = blob.Format{Kind: 'd', Version: 1}
+var distinctFormat = frame.Format{Kind: 'd', Version: 1}
 
 // Distinct is a HyperLogLog sketch of 4,096 registers. It is all but exact up to a few hundred
 // values; beyond that its standard error is 1.6%. The zero value is an empty sketch.
@@ -69,7 +69,7 @@ func (d *Distinct) Bounds() (lower, upper float64) {
 
 // Bytes returns the stored form.
 func (d *Distinct) Bytes() []byte {
-	return blob.Seal(append(distinctFormat.Start(), must(d.result().ToCompactSlice())...))
+	return frame.Seal(append(distinctFormat.Start(), must(d.result().ToCompactSlice())...))
 }
 
 // ParseDistinct reads what [Distinct.Bytes] wrote.

@@ -12,10 +12,10 @@
 //	kind (1) | version (1) | DataSketches bytes | CRC-32C of all that precedes (4)
 package sketches
 
-import "github.com/winnowdb/winnow/internal/blob"
+import "github.com/winnowdb/winnow/internal/base/frame"
 
 // ErrCorrupt is in the chain of the error for bytes that are not a sketch of the expected kind.
-var ErrCorrupt = blob.ErrCorrupt
+var ErrCorrupt = frame.ErrCorrupt
 
 // must guards library calls that fail only on arguments which this package has already checked.
 func must[T any](value T, err error) T {

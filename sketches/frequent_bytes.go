@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/winnowdb/winnow/internal/blob"
+	"github.com/winnowdb/winnow/internal/base/frame"
 )
 
 // The DataSketches preamble of an ItemsSketch. Its long form is always written, since the short
@@ -15,11 +15,11 @@ const (
 	frequentFamily = 10
 )
 
-func frequentFormat[K Key]() blob.Format {
+func frequentFormat[K Key]() frame.Format {
 	if _, isText := any(new(K)).(*string); isText {
-		return blob.Format{Kind: 'F', Version: 1}
+		return frame.Format{Kind: 'F', Version: 1}
 	}
-	return blob.Format{Kind: 'f', Version: 1}
+	return frame.Format{Kind: 'f', Version: 1}
 }
 
 // Bytes returns the stored form.
@@ -44,7 +44,7 @@ func (f *Frequent[K]) Bytes() []byte {
 			data = append(le.AppendUint32(data, uint32(len(*value))), *value...)
 		}
 	}
-	return blob.Seal(data)
+	return frame.Seal(data)
 }
 
 // ParseFrequent reads what [Frequent.Bytes] wrote.

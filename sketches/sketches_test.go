@@ -15,7 +15,7 @@ import (
 	"github.com/apache/datasketches-go/frequencies"
 	"github.com/apache/datasketches-go/hll"
 
-	"github.com/winnowdb/winnow/internal/blob"
+	"github.com/winnowdb/winnow/internal/base/frame"
 )
 
 func TestBoundsHoldThroughBatchesBytesAndMerges(t *testing.T) {
@@ -138,7 +138,7 @@ func TestDamagedBytes(t *testing.T) {
 		for n := range 60 {
 			flipped := bytes.Clone(c.data)
 			flipped[n] ^= 1
-			for _, data := range [][]byte{c.data[:n], blob.Seal(bytes.Clone(c.data[:n])), flipped} {
+			for _, data := range [][]byte{c.data[:n], frame.Seal(bytes.Clone(c.data[:n])), flipped} {
 				if err := c.parse(data); !errors.Is(err, ErrCorrupt) {
 					t.Fatalf("%s damaged at %d: %v", name, n, err)
 				}

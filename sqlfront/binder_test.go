@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/schema"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // What statements compute is tested in tests/sql. These tests cover what only the binder's callers see.

@@ -5,10 +5,10 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
-	"github.com/winnowdb/winnow/internal/expr"
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 func (s *scope) onConflict(stmt *pg.InsertStmt, table *schema.Table) *plan.OnConflict {

@@ -3,7 +3,7 @@ package sqlfront
 import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
 // maxDepth bounds how deep a statement's tree can be. The parser recurses in C, where running out of stack

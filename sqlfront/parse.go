@@ -6,8 +6,8 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 	"github.com/pganalyze/pg_query_go/v5/parser"
 
-	"github.com/winnowdb/winnow/internal/pgerr"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // Statement is one parsed statement.

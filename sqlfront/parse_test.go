@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
 func TestParseSplitsStatements(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
-	"github.com/winnowdb/winnow/internal/expr"
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/schema"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // scope is one level of a query: the names that it brings in, and the calls that it must compute.

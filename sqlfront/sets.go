@@ -1,9 +1,9 @@
 package sqlfront
 
 import (
-	"github.com/winnowdb/winnow/internal/expr"
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 const moveToLateral = "You might be able to move the set-returning function into a LATERAL FROM item."

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
-	"github.com/winnowdb/winnow/internal/pgerr"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
 // maxRememberedBytes bounds the text whose trees are kept. A tree is up to a hundred times the size of its text.

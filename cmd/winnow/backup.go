@@ -11,7 +11,7 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/winnowdb/winnow/internal/backup"
+	"github.com/winnowdb/winnow/internal/table/backup"
 )
 
 type backupCommand struct {

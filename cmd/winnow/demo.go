@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/rs/zerolog"
 
-	"github.com/winnowdb/winnow/internal/engine"
+	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/pgwire"
 )
 

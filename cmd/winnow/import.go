@@ -9,8 +9,8 @@ import (
 
 	"github.com/mattn/go-isatty"
 
-	"github.com/winnowdb/winnow/internal/importer"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/cmd/winnow/internal/importer"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/winnowdb/winnow/internal/settings"
+	"github.com/winnowdb/winnow/internal/catalog/settings"
 )
 
 type commands struct {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnowdb/winnow/internal/servertest"
+	"github.com/winnowdb/winnow/internal/testkit/servertest"
 )
 
 // Each query asks for gigabytes in a way that the budget sees late or never. The server has 256 MB.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/winnowdb/winnow/internal/engine"
-	"github.com/winnowdb/winnow/internal/servertest"
+	"github.com/winnowdb/winnow/internal/server/engine"
+	"github.com/winnowdb/winnow/internal/testkit/servertest"
 )
 
 func TestMetadataCommands(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnowdb/winnow/internal/servertest"
-	"github.com/winnowdb/winnow/internal/servertest/testmeta"
+	"github.com/winnowdb/winnow/internal/testkit/servertest"
+	"github.com/winnowdb/winnow/internal/testkit/servertest/testmeta"
 )
 
 // entries returns the lines of the server's log that have a message.

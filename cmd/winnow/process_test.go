@@ -20,8 +20,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/winnowdb/winnow/internal/servertest"
-	"github.com/winnowdb/winnow/internal/servertest/testmeta"
+	"github.com/winnowdb/winnow/internal/testkit/servertest"
+	"github.com/winnowdb/winnow/internal/testkit/servertest/testmeta"
 )
 
 var kills = flag.Int("kills", 5, "how often the crash test kills the server")

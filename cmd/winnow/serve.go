@@ -12,8 +12,8 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/rs/zerolog"
 
-	"github.com/winnowdb/winnow/internal/engine"
-	"github.com/winnowdb/winnow/internal/memory"
+	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/pgwire"
 )
 

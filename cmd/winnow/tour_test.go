@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/winnowdb/winnow/internal/servertest"
+	"github.com/winnowdb/winnow/internal/testkit/servertest"
 )
 
 func TestTourShowsEstimatesAndPruning(t *testing.T) {

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/exec/internal/group"
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // callInput computes the operands of aggregate calls in two steps, since an argument that can fail

@@ -10,13 +10,13 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/exec/internal/flow"
-	"github.com/winnowdb/winnow/internal/expr"
-	"github.com/winnowdb/winnow/internal/function"
-	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/schema"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Env is what a statement runs against. Source and Sink may be called from several goroutines.

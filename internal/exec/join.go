@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/exec/internal/join"
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // joinInput is one side of a join, with the columns that it is narrowed to and its keys among them.

@@ -4,10 +4,10 @@ import (
 	"maps"
 
 	"github.com/winnowdb/winnow/internal/exec/internal/flow"
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // called returns a scope for one worker in which params have the values in one row of args.

@@ -3,7 +3,7 @@ package exec
 import (
 	"github.com/winnowdb/winnow/internal/exec/internal/flow"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // modify makes the whole change before it gives a row, so a reader that stops early leaves nothing undone.

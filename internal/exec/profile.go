@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // profile opens a node, and records its rows and times when it is closed.

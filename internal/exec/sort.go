@@ -4,10 +4,10 @@ import (
 	"sync/atomic"
 
 	"github.com/winnowdb/winnow/internal/exec/internal/flow"
-	"github.com/winnowdb/winnow/internal/expr"
-	"github.com/winnowdb/winnow/internal/extsort"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/extsort"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // topDemand lets a scan skip the rows that cannot enter a top-N.

@@ -3,13 +3,13 @@ package exec
 import (
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/exec/internal/flow"
 	"github.com/winnowdb/winnow/internal/exec/internal/window"
-	"github.com/winnowdb/winnow/internal/expr"
-	"github.com/winnowdb/winnow/internal/extsort"
-	"github.com/winnowdb/winnow/internal/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/extsort"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 func (s *scope) window(n *plan.Window, d demand) (_ plan.Morsels, err error) {

@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
-	"github.com/winnowdb/winnow/internal/function"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
 )
 
 // Aggregate gives a row for each group: its Keys, then SetIndex if it has Sets, then each call's result.

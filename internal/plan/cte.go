@@ -1,6 +1,6 @@
 package plan
 
-import "github.com/winnowdb/winnow/internal/expr"
+import "github.com/winnowdb/winnow/internal/value/expr"
 
 // CTE names a common table expression. Nodes refer to one by its pointer.
 type CTE struct {

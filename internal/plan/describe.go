@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // description is what EXPLAIN says of a node itself.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // ExplainOptions are those of EXPLAIN.

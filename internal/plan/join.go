@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // JoinKind says what a join makes of the rows that match, and of those that do not.

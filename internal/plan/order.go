@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // SortKey is one key of an order.

@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // Values is a list of rows. SELECT without FROM reads one row of no columns.

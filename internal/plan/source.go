@@ -4,8 +4,8 @@ import (
 	"math"
 	"sync"
 
-	"github.com/winnowdb/winnow/internal/expr"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // MemorySource is a Source whose rows are computed when a scan opens it.

@@ -1,6 +1,6 @@
 package plan
 
-import "github.com/winnowdb/winnow/internal/expr"
+import "github.com/winnowdb/winnow/internal/value/expr"
 
 // MapInputs returns a copy of n with f applied to each input.
 func MapInputs(n Node, f func(Node) Node) Node {

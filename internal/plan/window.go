@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // Window adds a column for each call. The calls share a partitioning and an order, in which the rows come out.

@@ -7,9 +7,9 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/winnowdb/winnow/columnstore/internal/form"
-	"github.com/winnowdb/winnow/internal/pgerr"
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Decode returns the n stored values in data, in any encoding but a dictionary's. They may refer to data.

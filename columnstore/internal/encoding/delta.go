@@ -7,8 +7,8 @@ import (
 	"math/bits"
 	"sort"
 
-	"github.com/winnowdb/winnow/internal/simd"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/base/simd"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // MiniblockValues is the smallest miniblock that Parquet allows. Larger ones are read as several.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/parquet-go/bitpack"
 
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 const (

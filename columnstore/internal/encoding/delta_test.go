@@ -9,7 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/encoding/delta"
 
-	"github.com/winnowdb/winnow/internal/simd"
+	"github.com/winnowdb/winnow/internal/base/simd"
 )
 
 func encodeDeltas(values []int64, width int) []byte {

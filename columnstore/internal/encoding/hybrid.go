@@ -7,7 +7,7 @@ import (
 	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // EncodeCodes returns dictionary codes as a bit width and RLE/bit-packed runs. It reuses buffer.

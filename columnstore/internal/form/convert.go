@@ -7,9 +7,9 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/winnowdb/winnow/internal/pgerr"
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Parquet counts from 1970, and PostgreSQL from 2000.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // numericNaN is stored in a DECIMAL as the greatest integer of its width. That has more digits than

@@ -9,9 +9,9 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
-	"github.com/winnowdb/winnow/internal/pgerr"
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // conversion is what other writers' values need before they are in one of Winnow's forms.

@@ -3,7 +3,7 @@ package meta
 import (
 	"errors"
 
-	"github.com/winnowdb/winnow/internal/blob"
+	"github.com/winnowdb/winnow/internal/base/frame"
 )
 
 // The types of Thrift's compact protocol. In a field's header, a boolean's type is its value.
@@ -32,14 +32,14 @@ var errThrift = errors.New("its metadata is malformed or cut short")
 // measurer walks a value without keeping it. The decoder trusts the lengths of lists and recurses without limit,
 // so that a few bytes could exhaust the heap or the stack.
 type measurer struct {
-	*blob.Reader
+	*frame.Reader
 	// size is about how much memory the decoded value takes.
 	size int64
 }
 
 // measure checks that data starts with a whole struct, and returns its length and about how much memory it takes once decoded.
 func measure(data []byte) (length int, size int64, err error) {
-	m := measurer{Reader: blob.NewReader(data)}
+	m := measurer{Reader: frame.NewReader(data)}
 	if !m.fields(0) {
 		return 0, 0, errThrift
 	}

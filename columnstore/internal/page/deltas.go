@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
-	"github.com/winnowdb/winnow/internal/simd"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/base/simd"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // deltas reads DELTA_BINARY_PACKED in place.

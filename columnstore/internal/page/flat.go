@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
-	"github.com/winnowdb/winnow/internal/simd"
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/base/simd"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // flat holds values as a vector does.

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
-	"github.com/winnowdb/winnow/internal/simd"
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/base/simd"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // offsets holds integers as their distances from base.

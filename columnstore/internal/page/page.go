@@ -13,9 +13,9 @@ import (
 	"math"
 
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
-	"github.com/winnowdb/winnow/internal/simd"
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/base/simd"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Page is the rows of one column from First up to End.

@@ -6,9 +6,9 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/stats"
+	"github.com/winnowdb/winnow/internal/storage/stats"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // Set is a set of the inputs of a Graph.

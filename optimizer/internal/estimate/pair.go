@@ -4,10 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/schema"
-	"github.com/winnowdb/winnow/internal/stats"
+	"github.com/winnowdb/winnow/internal/storage/stats"
+	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/sketches"
 )
 

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/optimizer/internal/estimate"
 	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
 )

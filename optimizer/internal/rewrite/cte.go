@@ -1,8 +1,8 @@
 package rewrite
 
 import (
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // InlineCTEs drops a CTE that nothing reads, and puts one that is read once in its reader's place.

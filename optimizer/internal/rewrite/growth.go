@@ -1,8 +1,8 @@
 package rewrite
 
 import (
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // Putting x+x in the place of x, level after level, doubles an expression each time. These tests stop that.

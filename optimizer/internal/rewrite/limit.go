@@ -3,9 +3,9 @@ package rewrite
 import (
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // PushLimits moves a LIMIT below the computing of columns, which then sees only the rows that are kept,

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // PruneColumns drops the columns that nothing reads. The result's output is exactly wanted.

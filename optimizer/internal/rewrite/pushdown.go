@@ -3,8 +3,8 @@ package rewrite
 import (
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // PushFilters moves each condition as far toward the scans as it can go, and derives others along equalities.

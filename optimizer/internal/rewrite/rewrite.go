@@ -8,8 +8,8 @@ package rewrite
 import (
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // BottomUp applies rule to every node of a tree and of its subqueries, inputs first.

@@ -3,8 +3,8 @@ package rewrite
 import (
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // Simplify folds the constants in every expression. Like PostgreSQL's planner, it fails if an immutable one does.

@@ -9,9 +9,9 @@ package unnest
 import (
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/expr"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/types"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
 )
 

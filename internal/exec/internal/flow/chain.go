@@ -4,7 +4,7 @@ import (
 	"sync"
 
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Chain gives the morsels of several parts in turn. A part is opened when it is reached, and closed once it is read.

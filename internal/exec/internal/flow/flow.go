@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Next returns the next rows, valid until it is called again, or nil at the end.

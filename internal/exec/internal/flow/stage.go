@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Stage is one worker's part of a streaming operator.

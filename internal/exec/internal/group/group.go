@@ -9,12 +9,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/exec/internal/flow"
-	"github.com/winnowdb/winnow/internal/function"
-	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Spec describes an aggregation.

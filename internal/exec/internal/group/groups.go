@@ -1,10 +1,10 @@
 package group
 
 import (
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/exec/internal/flow"
 	"github.com/winnowdb/winnow/internal/exec/internal/hashtable"
-	"github.com/winnowdb/winnow/internal/memory"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // groups is a table of keys, with the state of every call for each.

@@ -8,7 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/exec/internal/hashtable"
 	"github.com/winnowdb/winnow/internal/exec/internal/spill"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 const (

@@ -1,7 +1,7 @@
 package hashtable
 
 import (
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Finder looks keys up in a table, for one goroutine.

@@ -3,8 +3,8 @@ package hashtable
 import (
 	"github.com/zeebo/xxh3"
 
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Hasher hashes keys by their values, so that equal keys agree in every goroutine. It belongs to one.

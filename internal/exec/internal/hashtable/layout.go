@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // valueRange covers size values from low, and lastly NULL if nullable.

@@ -8,13 +8,13 @@ package join
 import (
 	"sync"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/exec/internal/flow"
 	"github.com/winnowdb/winnow/internal/exec/internal/spill"
-	"github.com/winnowdb/winnow/internal/expr"
-	"github.com/winnowdb/winnow/internal/memory"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Spec describes a join.

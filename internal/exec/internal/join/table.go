@@ -5,9 +5,9 @@ import (
 
 	"github.com/winnowdb/winnow/internal/exec/internal/flow"
 	"github.com/winnowdb/winnow/internal/exec/internal/hashtable"
-	"github.com/winnowdb/winnow/internal/expr"
-	"github.com/winnowdb/winnow/internal/types"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // table is the built side. It does not change once it is made.

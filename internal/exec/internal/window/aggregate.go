@@ -2,9 +2,9 @@ package window
 
 import (
 	"github.com/winnowdb/winnow/internal/exec/internal/flow"
-	"github.com/winnowdb/winnow/internal/function"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/vector"
+	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // feeder adds rows of a chunk to the groups of an accumulator, a batch at a time.

@@ -1,0 +1,146 @@
+// Package memory keeps the one budget that every growing structure draws on.
+//
+// A statement opens a child of the server's Budget, and closes it when it ends, which returns whatever
+// it still holds. Each structure keeps a Reservation that follows its size. A nil Budget has no limit.
+package memory
+
+import (
+	"sync/atomic"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+)
+
+// Budget counts bytes against a limit. It is safe for concurrent use.
+type Budget struct {
+	parent *Budget
+	limit  int64
+	used   atomic.Int64
+	// reclaim asks a cache to give back some bytes.
+	reclaim func(bytes int64)
+}
+
+// NewBudget returns a budget of limit bytes.
+func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
+
+// Child returns a budget that draws on b.
+func (b *Budget) Child() *Budget {
+	if b == nil {
+		return nil
+	}
+	return &Budget{parent: b, limit: b.limit}
+}
+
+// Limit returns the most that can be reserved.
+func (b *Budget) Limit() int64 {
+	if b == nil {
+		return 1<<63 - 1
+	}
+	return b.limit
+}
+
+// Used returns the bytes now reserved.
+func (b *Budget) Used() int64 {
+	if b == nil {
+		return 0
+	}
+	return b.used.Load()
+}
+
+// OnShortage names a cache to shrink before a reservation is refused. It is called while the server starts.
+func (b *Budget) OnShortage(shrink func(bytes int64)) {
+	if b == nil {
+		return
+	}
+	earlier := b.reclaim
+	b.reclaim = func(bytes int64) {
+		if earlier != nil {
+			earlier(bytes)
+		}
+		shrink(bytes)
+	}
+}
+
+// TryReserve takes bytes if they are free, and never shrinks a cache.
+func (b *Budget) TryReserve(bytes int64) bool {
+	if b == nil {
+		return true
+	}
+	if !b.parent.TryReserve(bytes) {
+		return false
+	}
+	if b.used.Add(bytes) > b.limit {
+		b.Release(bytes)
+		return false
+	}
+	return true
+}
+
+// Reserve takes bytes from the budget, or fails with 53200 and takes nothing.
+func (b *Budget) Reserve(bytes int64) error {
+	if err := b.reserve(bytes); err != nil {
+		return err
+	}
+	err := noteReserved(bytes)
+	if err != nil {
+		b.Release(bytes)
+	}
+	return err
+}
+
+var errOutOfMemory = pgerr.New(pgerr.OutOfMemory, "out of memory").WithHint("Raise --memory-limit, or make the query keep less.")
+
+func (b *Budget) reserve(bytes int64) error {
+	if b.TryReserve(bytes) {
+		return nil
+	}
+	for level := b; level != nil && bytes <= b.limit; level = level.parent {
+		if level.reclaim != nil {
+			level.reclaim(bytes)
+		}
+	}
+	if b.TryReserve(bytes) {
+		return nil
+	}
+	return errOutOfMemory.WithDetail("A request for %d bytes would pass the limit of %d.", bytes, b.limit)
+}
+
+// Release gives bytes back.
+func (b *Budget) Release(bytes int64) {
+	for ; b != nil; b = b.parent {
+		b.used.Add(-bytes)
+	}
+}
+
+// Close gives back all that a child still holds.
+func (b *Budget) Close() { b.Release(b.Used()) }
+
+// Reservation is the share of one structure. It belongs to one goroutine at a time.
+type Reservation struct {
+	budget *Budget
+	bytes  int64
+}
+
+// NewReservation returns an empty reservation.
+func (b *Budget) NewReservation() Reservation { return Reservation{budget: b} }
+
+// Resize makes the reservation the given size. On failure it is unchanged.
+func (r *Reservation) Resize(bytes int64) error {
+	if bytes > r.bytes {
+		if err := r.budget.Reserve(bytes - r.bytes); err != nil {
+			return err
+		}
+	} else if bytes < r.bytes {
+		r.budget.Release(r.bytes - bytes)
+	}
+	r.bytes = bytes
+	return nil
+}
+
+// Grow adds to the reservation.
+func (r *Reservation) Grow(bytes int64) error { return r.Resize(r.bytes + bytes) }
+
+// Release gives the whole reservation back.
+func (r *Reservation) Release() {
+	r.budget.Release(r.bytes)
+	r.bytes = 0
+}

@@ -1,0 +1,93 @@
+package auth
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/xdg-go/scram"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+)
+
+// These are PostgreSQL's, which psql's \password also uses. Any other would set a decoy apart from a real verifier.
+const (
+	iterations = 4096
+	saltBytes  = 16
+)
+
+var (
+	verifierForm = regexp.MustCompile(`^SCRAM-SHA-256\$(\d+):([^$:]+)\$([^$:]+):([^$:]+)$`)
+	md5Form      = regexp.MustCompile(`^md5[0-9a-f]{32}$`)
+)
+
+// Verifier returns what is stored for a password: the text itself if it is a SCRAM verifier already, and otherwise a new one.
+func Verifier(password string) (string, error) {
+	if _, ok := ParseVerifier(password); ok {
+		return password, nil
+	}
+	if md5Form.MatchString(password) {
+		return "", pgerr.Unsupported("an MD5 password").WithHint("Give the password itself, or a SCRAM-SHA-256 verifier.")
+	}
+	salt := make([]byte, saltBytes)
+	if _, err := rand.Read(salt); err != nil {
+		return "", err
+	}
+	return derive(password, scram.KeyFactors{Salt: string(salt), Iters: iterations})
+}
+
+// Fits reports whether [Verifier] could have made a verifier from a password. It is not for logins: its time varies.
+func Fits(verifier, password string) bool {
+	credentials, ok := ParseVerifier(verifier)
+	derived, err := derive(password, scram.KeyFactors{Salt: credentials.Salt, Iters: iterations})
+	return ok && err == nil && derived == verifier
+}
+
+func derive(password string, factors scram.KeyFactors) (string, error) {
+	client, err := scram.SHA256.NewClient("", password, "")
+	if err != nil {
+		// Clients take a password that SASLprep refuses as the bytes that it is.
+		if client, err = scram.SHA256.NewClientUnprepped("", password, ""); err != nil {
+			return "", err
+		}
+	}
+	credentials, err := client.GetStoredCredentialsWithError(factors)
+	return formatVerifier(credentials), err
+}
+
+// Decoy returns a verifier that no password fits, for a name that cannot log in with one. Its salt is the same
+// at each try, as a real one is, and cannot be worked out without the secret.
+func Decoy(secret, name string) string {
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write([]byte(name))
+	noKey := make([]byte, sha256.Size)
+	return formatVerifier(scram.StoredCredentials{
+		KeyFactors: scram.KeyFactors{Salt: string(mac.Sum(nil)[:saltBytes]), Iters: iterations}, StoredKey: noKey, ServerKey: noKey,
+	})
+}
+
+func formatVerifier(c scram.StoredCredentials) string {
+	encode := base64.StdEncoding.EncodeToString
+	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", c.Iters, encode([]byte(c.Salt)), encode(c.StoredKey), encode(c.ServerKey))
+}
+
+// ParseVerifier reads a verifier in the form of RFC 5803, which PostgreSQL uses.
+func ParseVerifier(text string) (c scram.StoredCredentials, ok bool) {
+	parts := verifierForm.FindStringSubmatch(text)
+	if parts == nil {
+		return c, false
+	}
+	var salt []byte
+	var failures [4]error
+	c.Iters, failures[0] = strconv.Atoi(parts[1])
+	salt, failures[1] = base64.StdEncoding.DecodeString(parts[2])
+	c.StoredKey, failures[2] = base64.StdEncoding.DecodeString(parts[3])
+	c.ServerKey, failures[3] = base64.StdEncoding.DecodeString(parts[4])
+	c.Salt = string(salt)
+	return c, errors.Join(failures[:]...) == nil && len(c.StoredKey) == sha256.Size && len(c.ServerKey) == sha256.Size
+}

@@ -1,0 +1,213 @@
+// Package settings holds the run-time parameters that SET, SHOW and ALTER SYSTEM deal with.
+//
+// A value comes from the highest of five layers that has one: SET LOCAL, SET, the connection's
+// startup packet, ALTER SYSTEM, the built-in default. The layers are folded into an immutable
+// [Values], which a statement takes once and reads as plain fields from any goroutine.
+//
+// A parameter accepts only the values that Winnow honours, or that change nothing a client can see.
+// As in PostgreSQL, a name with a dot that is not ours is the user's own, and holds any text.
+package settings
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// Isolation is a transaction isolation level, spelled as SHOW prints it.
+type Isolation string
+
+// The isolation levels that can be set.
+const (
+	ReadUncommitted Isolation = "read uncommitted"
+	ReadCommitted   Isolation = "read committed"
+	RepeatableRead  Isolation = "repeatable read"
+	// Serializable reads as RepeatableRead does, and cannot write.
+	Serializable Isolation = "serializable"
+)
+
+// Values is every parameter's value at one moment. Do not change one that came from this package:
+// copy the struct first.
+type Values struct {
+	// Shortcuts that change the work done and never the answer.
+	PartitionPruning bool
+	MinMaxPruning    bool
+	IndexPruning     bool
+	MiniblockPruning bool
+	RuntimeFilters   bool
+	UseStatistics    bool
+	LocationIndex    bool
+
+	// Workers is how many threads one query may use; at least 1.
+	Workers int
+
+	// MaxMapSize is the default size of frequent-items sketches; a power of two.
+	MaxMapSize int
+	AutoTune   bool
+	// NoFalseNegatives makes lists of frequent items hold every value that may be frequent,
+	// and not only those that are.
+	NoFalseNegatives bool
+
+	// MinMaxMaxLength and MinMaxLongValues ("truncate" or "omit") are defaults for the table options.
+	MinMaxMaxLength  int
+	MinMaxLongValues string
+
+	// ShowLayout makes the catalogs list the options that PostgreSQL would refuse.
+	ShowLayout bool
+
+	// Format holds the time zone and the styles in which values are read and printed. Its Now and Names are unset.
+	Format types.Env
+	// SearchPath lists schema names, unquoted, in order. "$user" is left for the reader to replace.
+	SearchPath []string
+
+	// A timeout of zero means none.
+	StatementTimeout         time.Duration
+	LockTimeout              time.Duration
+	IdleInTransactionTimeout time.Duration
+	// LogMinDuration is how long a statement must take to be logged. If it is negative, none is.
+	LogMinDuration time.Duration
+
+	// Isolation and ReadOnly describe the current transaction.
+	Isolation Isolation
+	ReadOnly  bool
+
+	// SessionRole is session_user, or zero for the role that logged in. Role is what SET ROLE chose, or zero.
+	SessionRole, Role types.OID
+
+	minMessages string
+	// text has every parameter's value as SHOW prints it, by lower-case name.
+	text map[string]string
+}
+
+// Default returns the built-in values.
+func Default() *Values { return builtIn() }
+
+// Shows reports whether client_min_messages lets a notice of this severity through.
+func (v *Values) Shows(severity pgerr.Severity) bool {
+	switch severity {
+	case pgerr.Notice:
+		return v.minMessages != "warning" && v.minMessages != "error"
+	case pgerr.Warning:
+		return v.minMessages != "error"
+	}
+	return true
+}
+
+// Get returns a parameter's value as SHOW prints it.
+func (v *Values) Get(name string) (string, error) {
+	value, ok := v.text[strings.ToLower(name)]
+	if !ok {
+		return "", unrecognized(name)
+	}
+	return value, nil
+}
+
+// Setting is a parameter and its value.
+type Setting struct {
+	Name, Value string
+	Description string
+	// Type is bool, integer, enum or string.
+	Type string
+	// Default is the built-in value.
+	Default string
+	// Unit is that of InUnits, which is otherwise Value.
+	Unit, InUnits string
+	// Choices are the values of an enum. Low and High bound an integer.
+	Choices   []string
+	Low, High int
+	// Fixed parameters cannot be set.
+	Fixed bool
+}
+
+// All lists the defined parameters in order of name.
+func (v *Values) All() []Setting {
+	all := make([]Setting, 0, len(definitions()))
+	for _, key := range sortedKeys() {
+		p := definitions()[key]
+		var unit string
+		if p.kind.isDuration {
+			unit = "ms"
+		}
+		all = append(all, Setting{
+			Name: p.name, Value: v.text[key], Description: p.description, Type: p.kind.name,
+			Default: p.initial, Unit: unit, InUnits: p.kind.inUnits(v.text[key]), Choices: p.kind.choices, Low: p.kind.low, High: p.kind.high,
+			Fixed: p.scope == fixed,
+		})
+	}
+	return all
+}
+
+// ReportedSince yields the name and value of each parameter that clients follow, if it differs from
+// the earlier value. With nil it yields them all.
+func (v *Values) ReportedSince(earlier *Values) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for _, key := range sortedKeys() {
+			p := definitions()[key]
+			if p.reported && (earlier == nil || earlier.text[key] != v.text[key]) && !yield(p.name, v.text[key]) {
+				return
+			}
+		}
+	}
+}
+
+// Key returns a parameter's name in the one case by which it is known.
+func Key(name string) string { return strings.ToLower(name) }
+
+// Name returns a parameter's name in its customary case, which heads the output of SHOW.
+func Name(name string) string {
+	if p, ok := definitions()[strings.ToLower(name)]; ok {
+		return p.name
+	}
+	return name
+}
+
+// with returns a copy of v with the layers applied in order. Their values are already canonical.
+func (v *Values) with(layers ...layer) *Values {
+	next := *v
+	next.text = maps.Clone(v.text)
+	for _, l := range layers {
+		for key, value := range l {
+			next.text[key] = value.text
+			if value.store != nil {
+				value.store(&next)
+			}
+		}
+	}
+	return &next
+}
+
+// A layer maps lower-case names to values. It is never changed once in use.
+type layer map[string]value
+
+// value is a checked value: its canonical text, and how to put it in its field, if it has one.
+type value struct {
+	text  string
+	store func(*Values)
+}
+
+func (l layer) with(key string, v value) layer {
+	next := make(layer, len(l)+1)
+	maps.Copy(next, l)
+	next[key] = v
+	return next
+}
+
+func (l layer) without(keys ...string) layer {
+	if !slices.ContainsFunc(keys, func(key string) bool { _, ok := l[key]; return ok }) {
+		return l
+	}
+	next := maps.Clone(l)
+	for _, key := range keys {
+		delete(next, key)
+	}
+	return next
+}
+
+func unrecognized(name string) error {
+	return pgerr.New(pgerr.UndefinedObject, "unrecognized configuration parameter %q", name)
+}

@@ -1,0 +1,205 @@
+package snapshot
+
+import (
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// Locator finds rows in a rewritten file. It returns the positions of ids, all of which the file holds.
+type Locator func(f *File, ids *roaring64.Bitmap) (*roaring.Bitmap, error)
+
+// RowIDRange returns the lowest and highest id that the file holds.
+func (f *File) RowIDRange() (first, last int64) {
+	if f.RowIDs != nil {
+		return int64(f.RowIDs.Minimum()), int64(f.RowIDs.Maximum())
+	}
+	return f.FirstRowID, f.FirstRowID + f.Rows - 1
+}
+
+// holding returns those of ids that are in the file, deleted or not.
+func (f *File) holding(ids *roaring64.Bitmap) *roaring64.Bitmap {
+	if f.RowIDs != nil {
+		return roaring64.And(ids, f.RowIDs)
+	}
+	held := roaring64.New()
+	held.AddRange(uint64(f.FirstRowID), uint64(f.FirstRowID+f.Rows))
+	held.And(ids)
+	return held
+}
+
+// positions returns where the file has any of the ids, or nil if nowhere.
+func (f *File) positions(s idSet, locate Locator) (*roaring.Bitmap, error) {
+	if first, last := f.RowIDRange(); first > s.last || last < s.first {
+		return nil, nil
+	}
+	held := f.holding(s.ids)
+	switch {
+	case held.IsEmpty():
+		return nil, nil
+	case f.RowIDs != nil:
+		return locate(f, held)
+	}
+	positions := roaring.New()
+	for id := range roaring64.Values(held) {
+		positions.Add(uint32(int64(id) - f.FirstRowID))
+	}
+	return positions, nil
+}
+
+// Delete returns the table without the rows of the given ids. Ids that are not live are ignored.
+// A file with no row left is dropped.
+func (t *Table) Delete(ids *roaring64.Bitmap, locate Locator) (*Table, error) {
+	if ids.IsEmpty() {
+		return t, nil
+	}
+	set := newIDSet(ids)
+	next := t
+	for p := range t.Partitions() {
+		files, err := set.deleteFromFiles(p.Files, locate)
+		if err != nil {
+			return nil, err
+		}
+		if batches := set.deleteFromBatches(p.Batches); !slices.Equal(files, p.Files) || !slices.Equal(batches, p.Batches) {
+			next = next.With(&Partition{Key: p.Key, Name: p.Name, Values: p.Values, Files: files, Batches: batches})
+		}
+	}
+	return next, nil
+}
+
+// CountLive returns how many of the given ids are live rows.
+func (t *Table) CountLive(ids *roaring64.Bitmap, locate Locator) (int64, error) {
+	if ids.IsEmpty() {
+		return 0, nil
+	}
+	set := newIDSet(ids)
+	var live int64
+	for p := range t.Partitions() {
+		for _, f := range p.Files {
+			positions, err := f.positions(set, locate)
+			if err != nil {
+				return 0, err
+			}
+			if positions != nil {
+				live += int64(positions.GetCardinality())
+			}
+			if positions != nil && f.Deleted != nil {
+				live -= int64(positions.AndCardinality(f.Deleted))
+			}
+		}
+		for _, b := range p.Batches {
+			for _, id := range b.RowIDs {
+				if set.has(id) {
+					live++
+				}
+			}
+		}
+	}
+	return live, nil
+}
+
+// DeleteIntraday is Delete for the batches of one partition alone.
+func (p *Partition) DeleteIntraday(ids *roaring64.Bitmap) *Partition {
+	next := *p
+	if !ids.IsEmpty() {
+		next.Batches = newIDSet(ids).deleteFromBatches(p.Batches)
+	}
+	return &next
+}
+
+// IntradayRowIDs returns the ids of the rows in batches.
+func IntradayRowIDs(batches []*Batch) *roaring64.Bitmap {
+	ids := roaring64.New()
+	for _, b := range batches {
+		for _, id := range b.RowIDs {
+			ids.Add(uint64(id))
+		}
+	}
+	return ids
+}
+
+// idSet is a set of row ids with its range, which rules out most files and rows at once.
+type idSet struct {
+	ids         *roaring64.Bitmap
+	first, last int64
+}
+
+func newIDSet(ids *roaring64.Bitmap) idSet {
+	return idSet{ids, int64(ids.Minimum()), int64(ids.Maximum())}
+}
+
+func (s idSet) has(id int64) bool { return id >= s.first && id <= s.last && s.ids.Contains(uint64(id)) }
+
+func (s idSet) deleteFromFiles(files []*File, locate Locator) ([]*File, error) {
+	var edit editor[File]
+	for i, f := range files {
+		deleted, err := f.positions(s, locate)
+		if err != nil {
+			return nil, err
+		}
+		if deleted == nil {
+			continue
+		}
+		if f.Deleted != nil {
+			deleted = roaring.Or(deleted, f.Deleted)
+		}
+		deleted.RunOptimize()
+		changed := *f
+		changed.Deleted = deleted
+		if live := changed.LiveRows(); live == 0 {
+			edit.set(files, i, nil)
+		} else if live != f.LiveRows() {
+			edit.set(files, i, &changed)
+		}
+	}
+	return edit.result(files), nil
+}
+
+func (s idSet) deleteFromBatches(batches []*Batch) []*Batch {
+	var edit editor[Batch]
+	for i, b := range batches {
+		if slices.ContainsFunc(b.RowIDs, s.has) {
+			edit.set(batches, i, b.without(s))
+		}
+	}
+	return edit.result(batches)
+}
+
+// without returns the batch less the rows in s, or nil if none is left.
+func (b *Batch) without(s idSet) *Batch {
+	rest := &Batch{Fields: b.Fields, Data: &vector.Batch{}, RowIDs: make([]int64, 0, len(b.RowIDs))}
+	rows := make([]uint32, 0, len(b.RowIDs))
+	for row, id := range b.RowIDs {
+		if !s.has(id) {
+			rows, rest.RowIDs = append(rows, uint32(row)), append(rest.RowIDs, id)
+		}
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	for _, column := range b.Data.Columns {
+		rest.Data.Columns = append(rest.Data.Columns, vector.New(column.Type))
+	}
+	rest.Data.AppendSelected(b.Data, rows)
+	return rest
+}
+
+// editor changes a shared slice, copying it only if something is set. Setting nil removes an element.
+type editor[T any] struct{ edited []*T }
+
+func (e *editor[T]) set(original []*T, i int, value *T) {
+	if e.edited == nil {
+		e.edited = slices.Clone(original)
+	}
+	e.edited[i] = value
+}
+
+func (e *editor[T]) result(original []*T) []*T {
+	if e.edited == nil {
+		return original
+	}
+	return slices.DeleteFunc(e.edited, func(value *T) bool { return value == nil })
+}

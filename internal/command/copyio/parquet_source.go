@@ -1,0 +1,81 @@
+package copyio
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/storage/lake"
+	"github.com/winnowdb/winnow/internal/table/rows"
+)
+
+// ParquetSource is the input of a COPY FROM in Parquet: a file or a tree, scanned as a foreign table would be.
+type ParquetSource struct {
+	Access *rows.Access
+	// Columns are matched by name. Listed says that the statement named them, and so means to leave out any others.
+	Columns []Column
+	Listed  bool
+	// Input returns the path, and the store under which it is allowed.
+	Input func() (*lake.Store, string, error)
+}
+
+// Open implements plan.Source.
+func (s *ParquetSource) Open(request *plan.ScanRequest) (plan.Morsels, error) {
+	store, path, err := s.Input()
+	if err != nil {
+		return nil, err
+	}
+	ctx, workers := request.Env.Context, s.Access.Settings().Workers
+	survey, err := store.Survey(ctx, path, workers)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.match(survey); err != nil {
+		return nil, err
+	}
+	table := &schema.Table{Kind: schema.Foreign, Location: path}
+	for i, c := range s.Columns {
+		table.Columns = append(table.Columns, schema.Column{Field: schema.FieldID(i + 1), Name: c.Name, StoredName: c.Name, Type: c.Type})
+	}
+	directory, err := store.Open(ctx, table, workers)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := directory.List()
+	if err != nil {
+		return nil, err
+	}
+	return s.Access.Source(table, rows).Open(request)
+}
+
+// match refuses a column that the input lacks, and names those of the input that will not be loaded.
+func (s *ParquetSource) match(survey *lake.Survey) error {
+	if survey.Files == 0 {
+		return pgerr.New(pgerr.UndefinedFile, "the directory holds no Parquet file")
+	}
+	unused := slices.Clone(survey.Columns)
+	for _, c := range s.Columns {
+		found := survey.Find(c.Name)
+		if found == nil {
+			return pgerr.New(pgerr.BadCopyFileFormat, "missing data for column %q", c.Name).
+				WithDetail("The Parquet input has the columns %s.", columnList(survey.Columns)).
+				WithHint("Columns are matched by name. List those to load after the name of the table.")
+		}
+		unused = slices.DeleteFunc(unused, func(c *lake.Column) bool { return c == found })
+	}
+	if len(unused) > 0 && !s.Listed {
+		s.Access.Notify(pgerr.Warning, pgerr.New(pgerr.GeneralWarning, "columns that the table lacks are not loaded: %s", columnList(unused)))
+	}
+	return nil
+}
+
+func columnList(columns []*lake.Column) string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = strconv.Quote(c.Name)
+	}
+	return strings.Join(names, ", ")
+}

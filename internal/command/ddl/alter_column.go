@@ -1,0 +1,198 @@
+package ddl
+
+import (
+	"slices"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
+)
+
+// alterAddColumn rewrites no file, unless the column's default differs from row to row.
+func (r *Runner) alterAddColumn(table *schema.Table, def *pg_query.ColumnDef) error {
+	changed := table.Clone()
+	constraints, err := r.addColumn(changed, def)
+	if err != nil {
+		return err
+	}
+	if err := r.addConstraints(changed, constraints); err != nil {
+		return err
+	}
+	if column := &changed.Columns[len(changed.Columns)-1]; column.Default != "" {
+		initial, err := r.Compiler.CompileExpr(column.Default, nil, column.Type)
+		if err != nil {
+			return err
+		}
+		if initial.IsVolatile() {
+			old := plan.NewScan(table)
+			return r.rewrite(old, changed, append(expr.Refs(old.Columns), initial))
+		}
+		missing, err := expr.Evaluate(r.Env, initial)
+		if err != nil {
+			return err
+		}
+		column.Missing = &missing
+	}
+	return r.change(table, func(t *schema.Table) error {
+		*t = *changed
+		return nil
+	})
+}
+
+func (r *Runner) dropColumn(table *schema.Table, name string, cascade bool) error {
+	position, err := ColumnPosition(table, name)
+	if err != nil {
+		return err
+	}
+	field := table.Columns[position].Field
+	if isKey, err := r.partitionsBy(table, field); err != nil {
+		return err
+	} else if isKey {
+		return pgerr.New(pgerr.InvalidTableDefinition, `cannot drop column "%s" because it is part of the partition key of relation "%s"`, name, table.Name)
+	}
+	views := r.viewsUsingColumn(table, position)
+	without := func(fields []schema.FieldID) []schema.FieldID {
+		return slices.DeleteFunc(slices.Clone(fields), func(f schema.FieldID) bool { return f == field })
+	}
+	err = r.change(table, func(t *schema.Table) error {
+		t.Columns = slices.Delete(t.Columns, position, position+1)
+		t.Constraints = slices.DeleteFunc(t.Constraints, func(c schema.Constraint) bool { return slices.Contains(c.Fields, field) })
+		t.Indexes = slices.DeleteFunc(t.Indexes, func(index schema.Index) bool { return slices.Contains(index.Fields, field) })
+		t.Options.SortBy, t.Options.GroupBy = without(t.Options.SortBy), without(t.Options.GroupBy)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return r.dropWithDependents("column "+name+" of "+r.describe(table), views, cascade)
+}
+
+func (r *Runner) alterColumnType(table *schema.Table, name string, def *pg_query.ColumnDef) error {
+	position, err := ColumnPosition(table, name)
+	if err != nil {
+		return err
+	}
+	changed, old := table.Clone(), plan.NewScan(table)
+	column, values := &changed.Columns[position], expr.Refs(old.Columns)
+	if column.Type, err = sqlfront.ResolveType(def.TypeName); err != nil {
+		return err
+	}
+	if err := checkColumnType(table, name, column.Type); err != nil {
+		return err
+	}
+	if err := checkCollation(def.CollClause); err != nil {
+		return err
+	}
+	if def.RawDefault != nil {
+		values[position], err = r.Binder.CompileNode(def.RawDefault, old.Columns, column.Type, sqlfront.CheckClause)
+	} else if values[position], err = r.Compiler.CompileExpr(types.QuoteIdentifier(name), old.Columns, column.Type); err != nil {
+		return pgerr.New(pgerr.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, name, column.Type).
+			WithHint(`You might need to specify "USING %s::%s".`, types.QuoteIdentifier(name), column.Type)
+	}
+	if err != nil {
+		return err
+	}
+	if views := r.viewsUsingColumn(table, position); len(views) > 0 {
+		return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
+			WithDetail(`The %s depends on column "%s".`, r.describe(views[0]), name)
+	}
+	if err := r.retypeDefault(column); err != nil {
+		return err
+	}
+	return r.rewrite(old, changed, values)
+}
+
+// retypeDefault makes sure that a column's default suits its new type.
+func (r *Runner) retypeDefault(column *schema.Column) error {
+	if column.Identity != "" {
+		as := &pg_query.Node{Node: &pg_query.Node_TypeName{TypeName: &pg_query.TypeName{Names: []*pg_query.Node{pg_query.MakeStrNode(column.Type.Info().Name)}}}}
+		return r.changeSequence(column.Sequences[0], pg_query.MakeSimpleDefElemNode("as", as, -1))
+	}
+	if column.Default == "" {
+		return nil
+	}
+	if _, err := r.Compiler.CompileExpr(column.Default, nil, column.Type); err != nil {
+		return pgerr.New(pgerr.DatatypeMismatch, `default for column "%s" cannot be cast automatically to type %s`, column.Name, column.Type)
+	}
+	return nil
+}
+
+// A columnAction changes one column of a copy of its table.
+type columnAction func(r *Runner, table *schema.Table, column *schema.Column, cmd *pg_query.AlterTableCmd) error
+
+var columnActions = map[pg_query.AlterTableType]columnAction{
+	pg_query.AlterTableType_AT_ColumnDefault: (*Runner).alterDefault,
+	pg_query.AlterTableType_AT_SetNotNull:    (*Runner).alterNotNull,
+	pg_query.AlterTableType_AT_DropNotNull:   (*Runner).alterNotNull,
+	pg_query.AlterTableType_AT_SetOptions:    (*Runner).alterColumnOptions,
+	pg_query.AlterTableType_AT_ResetOptions:  (*Runner).alterColumnOptions,
+	pg_query.AlterTableType_AT_AddIdentity:   (*Runner).alterAddIdentity,
+	pg_query.AlterTableType_AT_SetIdentity:   (*Runner).alterIdentity,
+	pg_query.AlterTableType_AT_DropIdentity:  (*Runner).alterIdentity,
+}
+
+func columnError(code pgerr.Code, table *schema.Table, column *schema.Column, problem string) error {
+	return pgerr.New(code, `column "%s" of relation "%s" %s`, column.Name, table.Name, problem)
+}
+
+func (r *Runner) alterDefault(table *schema.Table, column *schema.Column, cmd *pg_query.AlterTableCmd) error {
+	if column.Identity != "" {
+		return columnError(pgerr.SyntaxError, table, column, "is an identity column")
+	}
+	return r.setDefault(column, cmd.Def)
+}
+
+func (r *Runner) alterNotNull(table *schema.Table, column *schema.Column, cmd *pg_query.AlterTableCmd) error {
+	switch column.NotNull = cmd.Subtype == pg_query.AlterTableType_AT_SetNotNull; {
+	case column.NotNull:
+	case column.Identity != "":
+		return columnError(pgerr.SyntaxError, table, column, "is an identity column")
+	case slices.Contains(primaryKey(table), column.Field):
+		return pgerr.New(pgerr.InvalidTableDefinition, `column "%s" is in a primary key`, column.Name)
+	}
+	return nil
+}
+
+func (r *Runner) alterColumnOptions(_ *schema.Table, column *schema.Column, cmd *pg_query.AlterTableCmd) error {
+	return setColumnOptions(column, cmd.Def.GetList().GetItems(), cmd.Subtype == pg_query.AlterTableType_AT_ResetOptions)
+}
+
+func (r *Runner) alterAddIdentity(table *schema.Table, column *schema.Column, cmd *pg_query.AlterTableCmd) error {
+	switch {
+	case !column.NotNull:
+		return columnError(pgerr.ObjectNotInPrerequisiteState, table, column, "must be declared NOT NULL before identity can be added")
+	case column.Default != "":
+		return columnError(pgerr.ObjectNotInPrerequisiteState, table, column, "already has a default value or an identity")
+	}
+	return r.addIdentity(table, column, cmd.Def.GetConstraint())
+}
+
+func (r *Runner) alterIdentity(table *schema.Table, column *schema.Column, cmd *pg_query.AlterTableCmd) error {
+	if column.Identity == "" {
+		err := columnError(pgerr.ObjectNotInPrerequisiteState, table, column, "is not an identity column")
+		return r.skipIf(cmd.MissingOk, err, pgerr.ObjectNotInPrerequisiteState)
+	}
+	sequence := column.Sequences[0]
+	if cmd.Subtype == pg_query.AlterTableType_AT_DropIdentity {
+		if err := r.lock(sequence, lock.AccessExclusive); err != nil {
+			return err
+		}
+		column.Identity, column.Default, column.Sequences = "", "", nil
+		r.Define(table.Clone())
+		r.Drop(sequence)
+		return r.dropWithDependents("the identity of column "+column.Name, nil, false)
+	}
+	options := cmd.Def.GetList().GetItems()
+	for _, node := range options {
+		if option := node.GetDefElem(); option.Defname == "generated" {
+			column.Identity = identityKinds[string(option.Arg.GetInteger().GetIval())]
+		}
+	}
+	return r.changeSequence(sequence, options...)
+}

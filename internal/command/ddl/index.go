@@ -1,0 +1,137 @@
+package ddl
+
+import (
+	"slices"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/sqlfront"
+)
+
+// createIndex records an index. A unique one becomes a key, which is enforced.
+func (r *Runner) createIndex(stmt *pg_query.IndexStmt) error {
+	table, err := r.lookupLocked(RelationName(stmt.Relation))
+	if err != nil {
+		return err
+	}
+	if err := requireKind(table, schema.Managed); err != nil {
+		return err
+	}
+	index, err := r.readIndex(table, stmt)
+	if err != nil {
+		return err
+	}
+	err = r.change(table, func(table *schema.Table) error {
+		if !stmt.Unique {
+			return r.attachIndex(table, index)
+		}
+		return r.attach(table, schema.Constraint{
+			Name: index.Name, Kind: schema.Unique, Fields: index.Fields, NullsNotDistinct: stmt.NullsNotDistinct, FromIndex: true,
+		})
+	})
+	return r.skipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
+}
+
+func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index schema.Index, err error) {
+	index = schema.Index{Name: stmt.Idxname, Method: schema.IndexMethod(stmt.AccessMethod)}
+	if stmt.AccessMethod == "hash" {
+		index.Method = schema.SortedIndex // which serves equality too
+	}
+	hasExpression := slices.ContainsFunc(stmt.IndexParams, func(key *pg_query.Node) bool { return key.GetIndexElem().Expr != nil })
+	err = firstUnsupported(
+		feature{"index method " + stmt.AccessMethod, !slices.Contains([]schema.IndexMethod{schema.SortedIndex, schema.BloomIndex, schema.TextIndex}, index.Method)},
+		feature{"a partial index", stmt.WhereClause != nil},
+		feature{"a unique index on an expression", stmt.Unique && hasExpression},
+		feature{"a unique index of method " + stmt.AccessMethod, stmt.Unique && stmt.AccessMethod != string(schema.SortedIndex)})
+	if err != nil {
+		return index, err
+	}
+	for _, node := range stmt.IndexParams {
+		key := node.GetIndexElem()
+		text, fields, err := r.keyText(table, key.Name, key.Expr, sqlfront.IndexClause)
+		if err != nil {
+			return index, err
+		}
+		index.Keys = append(index.Keys, text)
+		for _, field := range fields {
+			if !slices.Contains(index.Fields, field) {
+				index.Fields = append(index.Fields, field)
+			}
+		}
+	}
+	options, err := readOptions(stmt.Options, false)
+	for _, o := range options {
+		if o.name == "fpp" && index.Method == schema.BloomIndex {
+			index.FalsePositives, err = o.fraction()
+		} else if !tunesHeap(o.name) {
+			return index, o.unknown()
+		}
+	}
+	return index, err
+}
+
+func (r *Runner) attachIndex(table *schema.Table, index schema.Index) error {
+	if index.Name == "" {
+		index.Name = r.chooseName(table, table.ColumnNames(index.Fields), "idx")
+	}
+	if err := r.takeName(table.Schema, index.Name); err != nil {
+		return err
+	}
+	index.OID = r.NewOID()
+	table.Indexes = append(table.Indexes, index)
+	r.Define(table.Clone()) // the next name must differ from this one
+	return nil
+}
+
+// lookupIndex finds and locks the table that has an index or a key of the given name, and returns a copy to change.
+func (r *Runner) lookupIndex(name schema.Name) (*schema.Table, error) {
+	path := append([]string{r.TempSchema()}, r.SearchPath()...)
+	if name.Schema != "" {
+		only, err := r.SchemaOf(name)
+		if err != nil {
+			return nil, err
+		}
+		path = []string{only}
+	}
+	for _, namespace := range path {
+		if table := r.tableWithIndex(namespace, name.Name); table != nil {
+			if err := r.Rights().RequireOwner(table); err != nil {
+				return nil, err
+			}
+			return table.Clone(), r.lock(table.OID, lock.AccessExclusive)
+		}
+		if r.nameInUse(namespace, name.Name) {
+			return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is not an index`, name.Name)
+		}
+	}
+	return nil, pgerr.New(pgerr.UndefinedObject, `index "%s" does not exist`, name.Name)
+}
+
+// indexLabels returns the name and the comment of an index or a key that the table has.
+func indexLabels(table *schema.Table, name string) (itsName, comment *string) {
+	if i := slices.IndexFunc(table.Indexes, func(index schema.Index) bool { return index.Name == name }); i >= 0 {
+		return &table.Indexes[i].Name, &table.Indexes[i].Comment
+	}
+	key := &table.Constraints[constraintIndex(table, name)]
+	return &key.Name, &key.Comment
+}
+
+func (r *Runner) dropIndex(name schema.Name, cascade bool) error {
+	table, err := r.lookupIndex(name)
+	if err != nil {
+		return err
+	}
+	table.Indexes = slices.DeleteFunc(table.Indexes, func(index schema.Index) bool { return index.Name == name.Name })
+	if i := constraintIndex(table, name.Name); i >= 0 && table.Constraints[i].IsKey() {
+		if !table.Constraints[i].FromIndex {
+			return pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop index %s because constraint %s on table %s requires it", name.Name, name.Name, table.Name).
+				WithHint("You can drop the constraint instead.")
+		}
+		table.Constraints = slices.Delete(table.Constraints, i, i+1)
+	}
+	r.Define(table)
+	return r.dropWithDependents("index "+name.Name, nil, cascade)
+}

@@ -1,0 +1,208 @@
+package ddl
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/auth"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/settings"
+	"github.com/winnowdb/winnow/internal/command/pgcatalog"
+	"github.com/winnowdb/winnow/internal/table/lock"
+)
+
+func (r *Runner) createSchema(stmt *pg_query.CreateSchemaStmt) error {
+	if len(stmt.SchemaElts) > 0 {
+		return pgerr.Unsupported("CREATE SCHEMA with statements inside it")
+	}
+	owner, err := r.lookupNewOwner(stmt.Authrole)
+	if err != nil {
+		return err
+	}
+	name := cmp.Or(stmt.Schemaname, owner.Name)
+	if err := r.takeSchemaName(name); err != nil {
+		return r.skipIf(stmt.IfNotExists, err, pgerr.DuplicateSchema)
+	}
+	ownership := auth.NewOwnership(schema.SchemaClass, owner.OID, r.currentDatabase().Defaults, nil)
+	r.Define(&schema.Namespace{OID: r.NewOID(), Database: r.Database(), Name: name, Ownership: ownership})
+	return nil
+}
+
+func (r *Runner) takeSchemaName(name string) error {
+	if err := r.Rights().Require(r.currentDatabase(), schema.Create); err != nil {
+		return err
+	}
+	if strings.HasPrefix(name, "pg_") {
+		return pgerr.New(pgerr.ReservedName, `unacceptable schema name "%s"`, name).WithDetail(`The prefix "pg_" is reserved for system schemas.`)
+	}
+	if err := r.LockName(r.ctx(), schema.Path{Database: r.Database(), Name: name}); err != nil {
+		return err
+	}
+	if pgcatalog.IsSystemSchema(name) || r.Catalog().Namespace(r.Database(), name) != nil {
+		return pgerr.New(pgerr.DuplicateSchema, `schema "%s" already exists`, name)
+	}
+	return nil
+}
+
+func (r *Runner) relationsIn(namespace string) []*schema.Table {
+	relations := slices.Collect(r.Catalog().Relations(r.Database()))
+	return slices.DeleteFunc(relations, func(relation *schema.Table) bool { return relation.Schema != namespace })
+}
+
+func (r *Runner) dropSchema(name string, cascade bool) error {
+	namespace, err := r.lookupOwnSchema(name, lock.AccessExclusive)
+	if err != nil {
+		return err
+	}
+	contents := r.relationsIn(name)
+	if len(contents) > 0 && !cascade {
+		return r.reportLost("schema "+name, []string{r.describe(contents[0])}, false)
+	}
+	r.Drop(namespace.OID)
+	return r.dropWithDependents("schema "+name, contents, cascade)
+}
+
+func (r *Runner) renameSchema(from, to string) error {
+	namespace, err := r.lookupOwnSchema(from, lock.AccessExclusive)
+	if err != nil {
+		return err
+	}
+	if err := r.takeSchemaName(to); err != nil {
+		return err
+	}
+	renamed := *namespace
+	renamed.Name = to
+	r.Define(&renamed)
+	for _, relation := range r.relationsIn(from) {
+		if err := r.move(relation, to, relation.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Runner) createDatabase(stmt *pg_query.CreatedbStmt) error {
+	var ownerSpec *pg_query.RoleSpec
+	for _, node := range stmt.Options {
+		if option := node.GetDefElem(); option.Defname == "owner" && option.Arg != nil {
+			ownerSpec = namedRole(OptionText(option.Arg))
+		} else if err := checkDatabaseOption(option); err != nil {
+			return err
+		}
+	}
+	if err := r.requireCreateDB("create"); err != nil {
+		return err
+	}
+	owner, err := r.lookupNewOwner(ownerSpec)
+	if err != nil {
+		return err
+	}
+	if err := r.takeDatabaseName(stmt.Dbname); err != nil {
+		return err
+	}
+	database := &schema.Database{OID: r.NewOID(), Name: stmt.Dbname, Ownership: schema.Ownership{OwnedBy: owner.OID}}
+	r.Define(database)
+	r.Define(auth.PublicSchema(r.NewOID(), database.OID))
+	return nil
+}
+
+// checkDatabaseOption accepts the options that ask for what every database has.
+func checkDatabaseOption(option *pg_query.DefElem) error {
+	value := OptionText(option.Arg)
+	isPlainLocale := slices.Contains([]string{"C", "POSIX", "C.UTF-8", "C.utf8"}, value)
+	accepted := map[string]bool{
+		"encoding": settings.IsUTF8(value), "template": value == "template0" || value == "template1",
+		"locale": isPlainLocale, "lc_collate": isPlainLocale, "lc_ctype": isPlainLocale, "locale_provider": value == "libc",
+		"tablespace": value == "pg_default", "connection_limit": value == "-1", "strategy": true,
+	}
+	if accepted[option.Defname] || option.Arg == nil {
+		return nil
+	}
+	return pgerr.Unsupported("a database with %s %s", strings.ToUpper(option.Defname), value).At(option.Location)
+}
+
+func (r *Runner) takeDatabaseName(name string) error {
+	if err := r.LockName(r.ctx(), schema.Path{Name: name}); err != nil {
+		return err
+	}
+	if r.Catalog().Database(name) != nil {
+		return pgerr.New(pgerr.DuplicateDatabase, `database "%s" already exists`, name)
+	}
+	return nil
+}
+
+// lookupOwnDatabase finds a database that the current role may change.
+func (r *Runner) lookupOwnDatabase(name string) (*schema.Database, error) {
+	database, err := r.findDatabase(name)
+	if err != nil {
+		return nil, err
+	}
+	return database, r.Rights().RequireOwner(database)
+}
+
+func (r *Runner) findDatabase(name string) (*schema.Database, error) {
+	if database := r.Catalog().Database(name); database != nil {
+		return database, nil
+	}
+	return nil, pgerr.New(pgerr.InvalidCatalogName, `database "%s" does not exist`, name)
+}
+
+// departure is how long to wait for the sessions of a database that may be just closing.
+const departure = lock.Patience(5 * time.Second)
+
+// lookupIdleDatabase finds a database that has no sessions, and keeps new ones out. With force it ends those that there are.
+func (r *Runner) lookupIdleDatabase(name string, force bool) (*schema.Database, error) {
+	database, err := r.lookupOwnDatabase(name)
+	if err != nil {
+		return nil, err
+	}
+	if database.OID == r.Database() {
+		return nil, pgerr.New(pgerr.ObjectInUse, "cannot drop or rename the currently open database")
+	}
+	if force {
+		if err := r.Evict(database.OID); err != nil {
+			return nil, err
+		}
+	}
+	err = r.LockObject(r.ctx(), database.OID, lock.AccessExclusive, departure)
+	if pgerr.Is(err, pgerr.LockNotAvailable) {
+		return nil, pgerr.New(pgerr.ObjectInUse, `database "%s" is being accessed by other users`, name)
+	}
+	return database, err
+}
+
+func (r *Runner) dropDatabase(stmt *pg_query.DropdbStmt) error {
+	database, err := r.lookupIdleDatabase(stmt.Dbname, len(stmt.Options) > 0) // FORCE is the only option
+	if err != nil {
+		return r.skipIf(stmt.MissingOk, err, pgerr.InvalidCatalogName)
+	}
+	for object := range r.Catalog().Objects() {
+		if object.Path().Database == database.OID {
+			r.Drop(object.ID())
+		}
+	}
+	r.Drop(database.OID)
+	return nil
+}
+
+func (r *Runner) renameDatabase(from, to string) error {
+	database, err := r.lookupIdleDatabase(from, false)
+	if err == nil {
+		err = r.requireCreateDB("rename")
+	}
+	if err != nil {
+		return err
+	}
+	if err := r.takeDatabaseName(to); err != nil {
+		return err
+	}
+	renamed := *database
+	renamed.Name = to
+	r.Define(&renamed)
+	return nil
+}

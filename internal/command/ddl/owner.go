@@ -1,0 +1,251 @@
+package ddl
+
+import (
+	"slices"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/auth"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+func (r *Runner) currentDatabase() *schema.Database {
+	return r.Catalog().Object(r.Database()).(*schema.Database)
+}
+
+// lookupNewOwner returns the role that a new schema or database is made for. With nil, that is the current one.
+func (r *Runner) lookupNewOwner(spec *pg_query.RoleSpec) (*schema.Role, error) {
+	if spec == nil {
+		return r.currentRole()
+	}
+	owner, err := r.lookupRole(spec)
+	if err != nil {
+		return nil, err
+	}
+	return owner, r.Rights().RequireBecome(owner)
+}
+
+func (r *Runner) requireCreateDB(verb string) error {
+	if rights := r.Rights(); !rights.Superuser && !rights.CreateDB {
+		return auth.Denied("permission denied to %s database", verb)
+	}
+	return nil
+}
+
+// changeOwnership locks an object, letting writers carry on, and gives it another owner or other grants.
+func (r *Runner) changeOwnership(oid types.OID, edit func(schema.Owned) (schema.Ownership, error)) error {
+	if err := r.lock(oid, lock.ShareUpdateExclusive); err != nil {
+		return err
+	}
+	object := r.Catalog().Object(oid).(schema.Owned)
+	ownership, err := edit(object)
+	if err == nil {
+		r.Define(object.WithOwnership(ownership))
+	}
+	return err
+}
+
+func (r *Runner) alterOwner(stmt *pg_query.AlterOwnerStmt) (err error) {
+	var object schema.Owned
+	switch name := stmt.Object.GetString_().GetSval(); stmt.ObjectType {
+	case pg_query.ObjectType_OBJECT_SCHEMA:
+		object, err = r.lookupSchema(name, lock.AccessShare)
+	case pg_query.ObjectType_OBJECT_DATABASE:
+		object, err = r.findDatabase(name)
+	default:
+		err = pgerr.Unsupported("ALTER %s", objectWord(stmt.ObjectType))
+	}
+	if err != nil {
+		return err
+	}
+	return r.setOwner(object, stmt.Newowner)
+}
+
+func (r *Runner) setOwner(object schema.Owned, spec *pg_query.RoleSpec) error {
+	owner, err := r.lookupRole(spec)
+	if err != nil || owner.OID == object.Owner() {
+		return err
+	}
+	if isLinkedSequence(object) {
+		return pgerr.New(pgerr.FeatureNotSupported, `cannot change owner of sequence "%s"`, object.Path().Name).WithDetail("It is linked to a table.")
+	}
+	return r.transfer(object, owner)
+}
+
+func isLinkedSequence(object schema.Owned) bool {
+	table, ok := object.(*schema.Table)
+	return ok && table.Sequence != nil && table.Sequence.OwnerTable != 0
+}
+
+// transfer gives an object, and with a table its sequences, to another role.
+func (r *Runner) transfer(object schema.Owned, owner *schema.Role) error {
+	if err := r.requireTransfer(object, owner); err != nil {
+		return err
+	}
+	moved := []types.OID{object.ID()}
+	for _, sequence := range r.ownedSequences(object.ID()) {
+		moved = append(moved, sequence.OID)
+	}
+	for _, oid := range moved {
+		if err := r.changeOwnership(oid, func(o schema.Owned) (schema.Ownership, error) { return auth.Transfer(o, owner.OID), nil }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// requireTransfer allows only what dropping the object, and creating it again for the new owner, could do.
+func (r *Runner) requireTransfer(object schema.Owned, owner *schema.Role) error {
+	rights := r.Rights()
+	if err := rights.RequireOwner(object); err != nil || rights.Superuser {
+		return err
+	}
+	if err := rights.RequireBecome(owner); err != nil {
+		return err
+	}
+	switch object.Class() {
+	case schema.DatabaseClass:
+		return r.requireCreateDB("change owner of")
+	case schema.SchemaClass:
+		return rights.Require(r.currentDatabase(), schema.Create)
+	}
+	if namespace := r.Catalog().Namespace(r.Database(), object.Path().Schema); !namespace.Temporary {
+		return rights.As(owner.OID).Require(namespace, schema.Create)
+	}
+	return nil
+}
+
+// ownedObjects returns the databases, and the schemas and relations of the current one.
+func (r *Runner) ownedObjects() (objects []schema.Owned) {
+	for object := range r.Catalog().Objects() {
+		if owned, ok := object.(schema.Owned); ok && (object.Path().Database == r.Database() || owned.Class() == schema.DatabaseClass) {
+			objects = append(objects, owned)
+		}
+	}
+	return objects
+}
+
+// lookupFormerOwners finds the roles of a REASSIGN OWNED or a DROP OWNED.
+func (r *Runner) lookupFormerOwners(verb string, specs []*pg_query.Node) (oids []types.OID, _ error) {
+	roles, err := r.lookupRoles(specs)
+	if err != nil {
+		return nil, err
+	}
+	for _, role := range roles {
+		if !r.Rights().Inherits(role.OID) {
+			return nil, auth.Denied("permission denied to %s objects", verb).WithDetail(`Only roles with the privileges of role "%s" may.`, role.Name)
+		}
+		if role.OID < schema.FirstUserOID {
+			return nil, pgerr.New(pgerr.DependentObjectsStillExist,
+				"cannot %s objects owned by role %s because they are required by the database system", verb, role.Name)
+		}
+		oids = append(oids, role.OID)
+	}
+	return oids, nil
+}
+
+func (r *Runner) reassignOwned(stmt *pg_query.ReassignOwnedStmt) error {
+	former, err := r.lookupFormerOwners("reassign", stmt.Roles)
+	if err != nil {
+		return err
+	}
+	owner, err := r.lookupRole(stmt.Newrole)
+	if err != nil {
+		return err
+	}
+	for _, object := range r.ownedObjects() {
+		if slices.Contains(former, object.Owner()) && !isLinkedSequence(object) {
+			if err := r.transfer(object, owner); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Runner) dropOwned(stmt *pg_query.DropOwnedStmt) error {
+	former, err := r.lookupFormerOwners("drop", stmt.Roles)
+	if err != nil {
+		return err
+	}
+	var schemas []string
+	for _, object := range r.ownedObjects() {
+		switch {
+		case object.Class() == schema.DatabaseClass || !slices.Contains(former, object.Owner()):
+			for i := 0; i < len(former) && err == nil; i++ {
+				err = r.forgetGrants(object, former[i])
+			}
+		case object.Class() == schema.SchemaClass:
+			schemas = append(schemas, object.Path().Name)
+		default:
+			err = r.lock(object.ID(), lock.AccessExclusive)
+			r.Drop(object.ID())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := r.dropWithDependents("the owned objects", nil, cascades(stmt.Behavior)); err != nil {
+		return err
+	}
+	for _, name := range schemas {
+		if err := r.dropSchema(name, cascades(stmt.Behavior)); err != nil {
+			return err
+		}
+	}
+	return r.removeMemberships(func(m schema.Membership) bool { return slices.Contains(former, m.Grantor) })
+}
+
+// forgetGrants takes a role out of an object's grants, if the current role could revoke them, and out of its default privileges.
+func (r *Runner) forgetGrants(object schema.Owned, role types.OID) error {
+	if auth.Mentions(object.Grants(), role) && object.Owner() != role && r.Rights().Owns(object) {
+		err := r.changeOwnership(object.ID(), func(o schema.Owned) (schema.Ownership, error) {
+			return schema.Ownership{OwnedBy: o.Owner(), ACL: auth.RevokeAll(o.Grants(), o.Owner(), role)}, nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if isOtherDatabase := object.Class() == schema.DatabaseClass && object.ID() != r.Database(); isOtherDatabase || !hasDefaultsOf(object, role) {
+		return nil
+	}
+	return r.changeDefaults(object.ID(), func(defaults []schema.DefaultACL) ([]schema.DefaultACL, error) {
+		for i, d := range defaults {
+			defaults[i].ACL = auth.RevokeAll(d.ACL, d.Role, role)
+		}
+		return slices.DeleteFunc(defaults, func(d schema.DefaultACL) bool { return d.Role == role }), nil
+	})
+}
+
+func hasDefaultsOf(holder schema.Object, role types.OID) bool {
+	return slices.ContainsFunc(schema.DefaultsOf(holder), func(d schema.DefaultACL) bool { return d.Role == role || auth.Mentions(d.ACL, role) })
+}
+
+// dependentsOfRole describes what, in any database, keeps a role from being dropped.
+func (r *Runner) dependentsOfRole(role types.OID) (dependents []string) {
+	for object := range r.Catalog().Objects() {
+		switch object := object.(type) {
+		case *schema.Role:
+			if slices.ContainsFunc(object.MemberOf, func(m schema.Membership) bool { return m.Grantor == role }) {
+				dependents = append(dependents, "privileges for membership of role "+object.Name)
+			}
+		case schema.Owned:
+			what := auth.Describe(object)
+			if database := object.Path().Database; database != 0 && database != r.Database() {
+				what = "an object in database " + r.Catalog().Object(database).Path().Name
+			}
+			switch {
+			case object.Owner() == role:
+				dependents = append(dependents, "owner of "+what)
+			case auth.Mentions(object.Grants(), role):
+				dependents = append(dependents, "privileges for "+what)
+			case hasDefaultsOf(object, role):
+				dependents = append(dependents, "default privileges in "+what)
+			}
+		}
+	}
+	return slices.Compact(dependents)
+}

@@ -1,0 +1,87 @@
+package ddl
+
+import (
+	"slices"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/storage/index"
+	"github.com/winnowdb/winnow/internal/table/lock"
+)
+
+// buildNewIndexes gives the files of a table the indexes that its changed definition adds.
+func (r *Runner) buildNewIndexes(old, changed *schema.Table) error {
+	existing := index.Tags(old)
+	return r.BuildIndexes(changed, func(d index.Definition) bool { return !slices.Contains(existing, d.Tag) }, false)
+}
+
+// reindex replaces index files one by one. Each describes a data file that never changes, so there is nothing to roll back.
+func (r *Runner) reindex(stmt *pg_query.ReindexStmt) error {
+	for _, node := range stmt.Params {
+		switch option := node.GetDefElem(); option.Defname {
+		case "verbose", "concurrently":
+		case "tablespace":
+			return pgerr.Unsupported("TABLESPACE")
+		default:
+			return pgerr.New(pgerr.SyntaxError, `unrecognized REINDEX option "%s"`, option.Defname).At(option.Location)
+		}
+	}
+	tables, err := r.reindexedTables(stmt)
+	if err != nil {
+		return err
+	}
+	r.Refresh()
+	for _, table := range tables {
+		err := r.BuildIndexes(table, func(d index.Definition) bool {
+			return stmt.Kind != pg_query.ReindexObjectType_REINDEX_OBJECT_INDEX || d.Name == stmt.Relation.Relname
+		}, false)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reindexedTables returns the tables that the statement is about, locked.
+func (r *Runner) reindexedTables(stmt *pg_query.ReindexStmt) (tables []*schema.Table, err error) {
+	var only string
+	switch stmt.Kind {
+	case pg_query.ReindexObjectType_REINDEX_OBJECT_INDEX:
+		table, err := r.lookupIndex(RelationName(stmt.Relation))
+		if pgerr.Is(err, pgerr.UndefinedObject) {
+			err = pgerr.New(pgerr.UndefinedTable, `relation "%s" does not exist`, stmt.Relation.Relname)
+		}
+		return []*schema.Table{table}, err
+	case pg_query.ReindexObjectType_REINDEX_OBJECT_TABLE:
+		table, err := r.lookupLocked(RelationName(stmt.Relation))
+		if err == nil {
+			err = requireKind(table, schema.Managed)
+		}
+		return []*schema.Table{table}, err
+	case pg_query.ReindexObjectType_REINDEX_OBJECT_SCHEMA:
+		if only, err = r.SchemaOf(schema.Name{Schema: stmt.Name}); err != nil {
+			return nil, err
+		}
+		if namespace := r.Catalog().Namespace(r.Database(), only); namespace != nil && !r.Rights().Owns(namespace) {
+			return nil, r.Rights().RequireOwner(namespace)
+		}
+	default:
+		if database := r.Catalog().Database(stmt.Name); stmt.Name != "" && (database == nil || database.OID != r.Database()) {
+			return nil, pgerr.New(pgerr.FeatureNotSupported, "can only reindex the currently open database")
+		}
+		if err := r.Rights().RequireOwner(r.currentDatabase()); err != nil || stmt.Kind == pg_query.ReindexObjectType_REINDEX_OBJECT_SYSTEM {
+			return nil, err
+		}
+	}
+	for table := range r.Catalog().Relations(r.Database()) {
+		if (only == "" || table.Schema == only) && len(index.Tags(table)) > 0 && r.Rights().MayMaintain(table) {
+			if err := r.lock(table.OID, lock.AccessExclusive); err != nil {
+				return nil, err
+			}
+			tables = append(tables, table)
+		}
+	}
+	return tables, nil
+}

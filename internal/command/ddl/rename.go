@@ -1,0 +1,163 @@
+package ddl
+
+import (
+	"slices"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/value/expr"
+)
+
+// renamedKind returns the kind of object that follows ALTER.
+func renamedKind(stmt *pg_query.RenameStmt) pg_query.ObjectType {
+	switch stmt.RenameType {
+	case pg_query.ObjectType_OBJECT_COLUMN:
+		return stmt.RelationType
+	case pg_query.ObjectType_OBJECT_TABCONSTRAINT:
+		return pg_query.ObjectType_OBJECT_TABLE
+	}
+	return stmt.RenameType
+}
+
+func (r *Runner) rename(stmt *pg_query.RenameStmt) error {
+	switch stmt.RenameType {
+	case pg_query.ObjectType_OBJECT_SCHEMA:
+		return r.renameSchema(stmt.Subname, stmt.Newname)
+	case pg_query.ObjectType_OBJECT_ROLE:
+		return r.renameRole(stmt.Subname, stmt.Newname)
+	case pg_query.ObjectType_OBJECT_DATABASE:
+		return r.renameDatabase(stmt.Subname, stmt.Newname)
+	case pg_query.ObjectType_OBJECT_INDEX:
+		return r.skipIf(stmt.MissingOk, r.renameIndex(RelationName(stmt.Relation), stmt.Newname), pgerr.UndefinedObject)
+	}
+	table, err := r.lookupAltered(stmt.Relation, renamedKind(stmt))
+	if err != nil {
+		return r.skipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
+	}
+	switch stmt.RenameType {
+	case pg_query.ObjectType_OBJECT_COLUMN:
+		return r.renameColumn(table, stmt.Subname, stmt.Newname)
+	case pg_query.ObjectType_OBJECT_TABCONSTRAINT:
+		return r.renameConstraint(table.Clone(), stmt.Subname, stmt.Newname)
+	}
+	if _, err := r.creationSchema(schema.Name{Schema: table.Schema}, false); err != nil {
+		return err
+	}
+	return r.move(table, table.Schema, stmt.Newname)
+}
+
+// move gives a relation another name or schema.
+func (r *Runner) move(relation *schema.Table, namespace, name string) error {
+	if err := r.lock(relation.OID, lock.AccessExclusive); err != nil {
+		return err
+	}
+	names := []string{name}
+	if namespace != relation.Schema {
+		names = append(names, relation.IndexNames()...)
+	}
+	for _, name := range names {
+		if err := r.takeName(namespace, name); err != nil {
+			return err
+		}
+	}
+	moved := relation.Clone()
+	moved.Schema, moved.Name = namespace, name
+	r.Define(moved)
+	return nil
+}
+
+func (r *Runner) setSchema(stmt *pg_query.AlterObjectSchemaStmt) error {
+	table, err := r.lookupAltered(stmt.Relation, stmt.ObjectType)
+	if err != nil {
+		return r.skipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
+	}
+	switch {
+	case table.Temporary || stmt.Newschema == "pg_temp":
+		return pgerr.New(pgerr.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
+	case table.Sequence != nil && table.Sequence.OwnerTable != 0:
+		return pgerr.New(pgerr.FeatureNotSupported, "cannot move an owned sequence into another schema")
+	}
+	if _, err := r.lookupSchemaToFill(stmt.Newschema); err != nil || stmt.Newschema == table.Schema {
+		return err
+	}
+	for _, relation := range append(r.ownedSequences(table.OID), table) {
+		if err := r.move(relation, stmt.Newschema, relation.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Runner) renameColumn(table *schema.Table, from, to string) error {
+	if table.Kind == schema.Sequence {
+		return requireKind(table, schema.Managed)
+	}
+	position, ok := table.Position(from)
+	if !ok {
+		return pgerr.New(pgerr.UndefinedColumn, `column "%s" does not exist`, from)
+	}
+	if err := checkColumnName(table, to); err != nil {
+		return err
+	}
+	renameAll := func(texts []string) []string {
+		texts = slices.Clone(texts)
+		for i, text := range texts {
+			texts[i] = renameInText(text, from, to)
+		}
+		return texts
+	}
+	changed := table.Clone()
+	changed.Columns[position].Name, changed.PartitionBy = to, renameAll(table.PartitionBy)
+	for i, c := range changed.Constraints {
+		if c.Kind == schema.Check {
+			changed.Constraints[i].Expr = renameInText(c.Expr, from, to)
+		}
+	}
+	for i, index := range changed.Indexes {
+		changed.Indexes[i].Keys = renameAll(index.Keys)
+	}
+	if slices.Equal(changed.PartitionBy, table.PartitionBy) || table.Kind == schema.Foreign {
+		r.Define(changed)
+		return nil
+	}
+	// Partitions are named after their columns.
+	old := plan.NewScan(table)
+	return r.rewrite(old, changed, expr.Refs(old.Columns))
+}
+
+func (r *Runner) renameConstraint(table *schema.Table, from, to string) error {
+	c, err := findConstraint(table, from)
+	if err == nil && c.IsKey() {
+		err = r.takeName(table.Schema, to)
+	}
+	if err != nil {
+		return err
+	}
+	if constraintIndex(table, to) >= 0 {
+		return errDuplicateConstraint(table, to)
+	}
+	c.Name = to
+	r.Define(table)
+	return nil
+}
+
+func (r *Runner) renameIndex(from schema.Name, to string) error {
+	table, err := r.lookupIndex(from)
+	if err != nil {
+		return err
+	}
+	if err := r.takeName(table.Schema, to); err != nil {
+		return err
+	}
+	if constraintIndex(table, to) >= 0 {
+		return errDuplicateConstraint(table, to)
+	}
+	name, _ := indexLabels(table, from.Name)
+	*name = to
+	r.Define(table)
+	return nil
+}

@@ -1,0 +1,206 @@
+package ddl
+
+import (
+	"slices"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+	"github.com/zeebo/xxh3"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/storage/write"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
+)
+
+// newTable starts the definition of a table from what CREATE TABLE and CREATE TABLE AS share.
+func (r *Runner) newTable(into *pg_query.IntoClause) (*schema.Table, error) {
+	err := firstUnsupported(
+		feature{"a table access method other than heap", into.AccessMethod != "" && into.AccessMethod != "heap"},
+		feature{"TABLESPACE", into.TableSpaceName != "" && into.TableSpaceName != "pg_default"})
+	if err != nil {
+		return nil, err
+	}
+	table, err := r.newRelation(RelationName(into.Rel), isTemporary(into.Rel), schema.Managed)
+	if err != nil {
+		return nil, err
+	}
+	// The same statements give the same sample, and so the same plans.
+	table.Salt = xxh3.HashString(table.Name)
+	table.OnCommit = map[pg_query.OnCommitAction]schema.OnCommit{
+		pg_query.OnCommitAction_ONCOMMIT_DELETE_ROWS: schema.DeleteRows, pg_query.OnCommitAction_ONCOMMIT_DROP: schema.DropTable,
+	}[into.OnCommit]
+	if !table.Temporary && into.OnCommit > pg_query.OnCommitAction_ONCOMMIT_NOOP {
+		return nil, pgerr.New(pgerr.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")
+	}
+	return table, nil
+}
+
+func (r *Runner) createTable(stmt *pg_query.CreateStmt) error {
+	if stmt.Partbound != nil {
+		return pgerr.Unsupported("PARTITION OF").WithHint("The partitions of a table appear as its rows arrive.")
+	}
+	if err := firstUnsupported(feature{"INHERITS", len(stmt.InhRelations) > 0}, feature{"a typed table", stmt.OfTypename != nil}); err != nil {
+		return err
+	}
+	table, err := r.newTable(&pg_query.IntoClause{
+		Rel: stmt.Relation, AccessMethod: stmt.AccessMethod, TableSpaceName: stmt.Tablespacename, OnCommit: stmt.Oncommit,
+	})
+	if err != nil {
+		return r.skipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
+	}
+	r.Define(table.Clone())
+
+	// Constraints come after all columns, and foreign keys after the keys that they may refer to.
+	var constraints []*pg_query.Constraint
+	for _, element := range stmt.TableElts {
+		more := []*pg_query.Constraint{element.GetConstraint()}
+		if column := element.GetColumnDef(); column != nil {
+			more, err = r.addColumn(table, column)
+		} else if like := element.GetTableLikeClause(); like != nil {
+			more, err = nil, r.addLike(table, like)
+		}
+		if err != nil {
+			return err
+		}
+		constraints = append(constraints, more...)
+	}
+	if err := r.addConstraints(table, constraints); err != nil {
+		return err
+	}
+	if err := r.setPartitionBy(table, stmt.Partspec); err != nil {
+		return err
+	}
+	if err := r.setLayout(table, stmt.Options); err != nil {
+		return err
+	}
+	r.Define(table)
+	return nil
+}
+
+// CreateTableAs defines the table that is to hold a query's results. It returns nil if ifNotExists applied.
+func (r *Runner) CreateTableAs(into *pg_query.IntoClause, ifNotExists bool, results []plan.Result) (*schema.Table, error) {
+	if err := r.RequireWritable("CREATE TABLE AS"); err != nil {
+		return nil, err
+	}
+	table, err := r.newTable(into)
+	if err != nil {
+		return nil, r.skipIf(ifNotExists, err, pgerr.DuplicateTable)
+	}
+	if err := addResults(table, results, into.ColNames); err != nil {
+		return nil, err
+	}
+	if err := r.setLayout(table, into.Options); err != nil {
+		return nil, err
+	}
+	r.Define(table)
+	return table, nil
+}
+
+// addResults gives a table or a view a column for each result.
+func addResults(table *schema.Table, results []plan.Result, aliases []*pg_query.Node) error {
+	if len(aliases) > len(results) {
+		return pgerr.New(pgerr.SyntaxError, "too many column names were specified")
+	}
+	names := Names(aliases)
+	for i, result := range results {
+		if i < len(names) {
+			result.Name = names[i]
+		}
+		if _, err := appendColumn(table, result.Name, result.Type); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// partitionOption says what PARTITION BY LIST does, in a place where pg_dump and CREATE TABLE AS can say it.
+const partitionOption = "partition_by"
+
+// setLayout applies the WITH clause of a new table.
+func (r *Runner) setLayout(table *schema.Table, options []*pg_query.Node) error {
+	at := slices.IndexFunc(options, func(node *pg_query.Node) bool { return node.GetDefElem().Defname == partitionOption })
+	if at < 0 {
+		return setTableOptions(table, options, false)
+	}
+	o := option{name: partitionOption, text: OptionText(options[at].GetDefElem().Arg)}
+	statements, err := sqlfront.Parse("CREATE TABLE t () PARTITION BY LIST (" + o.text + "\n)")
+	switch {
+	case table.PartitionBy != nil:
+		return pgerr.New(pgerr.SyntaxError, "a table cannot have both PARTITION BY and %s", partitionOption)
+	case err != nil || len(statements) != 1 || statements[0].Node.GetCreateStmt().Options != nil:
+		return o.invalid().WithDetail("It must be columns or expressions, with commas between them.")
+	}
+	inner := &Runner{Access: r.Access, Binder: r.Binder, SQL: statements[0]}
+	if err := inner.setPartitionBy(table, statements[0].Node.GetCreateStmt().Partspec); err != nil {
+		unplaced := *pgerr.From(err)
+		unplaced.Position = 0
+		return &unplaced
+	}
+	return setTableOptions(table, slices.Concat(options[:at], options[at+1:]), false)
+}
+
+func (r *Runner) setPartitionBy(table *schema.Table, spec *pg_query.PartitionSpec) error {
+	if spec == nil {
+		return nil
+	}
+	if spec.Strategy != pg_query.PartitionStrategy_PARTITION_STRATEGY_LIST {
+		return pgerr.Unsupported("partitioning by RANGE or HASH").
+			WithHint("Use PARTITION BY LIST with an expression, such as date_trunc('month', ts) or id %% 16.").At(spec.Location)
+	}
+	for _, node := range spec.PartParams {
+		key := node.GetPartitionElem()
+		if len(key.Collation)+len(key.Opclass) > 0 {
+			return pgerr.Unsupported("a collation or an operator class in a partition key").At(key.Location)
+		}
+		text, _, err := r.keyText(table, key.Name, key.Expr, sqlfront.PartitionClause)
+		if err != nil {
+			return err
+		}
+		table.PartitionBy = append(table.PartitionBy, text)
+	}
+	return write.CheckPartitionBy(table, r.Compiler)
+}
+
+// keyText checks a key of a partitioning or an index, which is a column or else an expression.
+// It returns its text and the columns that it reads.
+func (r *Runner) keyText(table *schema.Table, column string, node *pg_query.Node, clause sqlfront.Clause) (string, []schema.FieldID, error) {
+	if node == nil {
+		fields, err := fieldsOf(table, []string{column}, "key")
+		return types.QuoteIdentifier(column), fields, err
+	}
+	columns := table.NewColumns()
+	compiled, err := r.Binder.CompileNode(node, columns, types.Type{}, clause)
+	if err != nil {
+		return "", nil, err
+	}
+	if compiled.IsVolatile() {
+		return "", nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in a key expression must be marked IMMUTABLE")
+	}
+	text, err := r.storedText(node, columns, types.Type{})
+	return text, fieldsRead(table, columns, compiled), err
+}
+
+// fieldsRead returns the fields that an expression over a table's columns reads.
+func fieldsRead(table *schema.Table, columns []expr.Column, e *expr.Expr) (fields []schema.FieldID) {
+	used := expr.Used(e)
+	for i, column := range columns {
+		if used[column.ID] {
+			fields = append(fields, table.Columns[i].Field)
+		}
+	}
+	return fields
+}
+
+func (r *Runner) partitionsBy(table *schema.Table, field schema.FieldID) (bool, error) {
+	columns := table.NewColumns()
+	for _, text := range table.PartitionBy {
+		key, err := r.Compiler.CompileExpr(text, columns, types.Type{})
+		if err != nil || slices.Contains(fieldsRead(table, columns, key), field) {
+			return true, err
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,119 @@
+package ddl
+
+import (
+	"slices"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+func (r *Runner) truncate(stmt *pg_query.TruncateStmt) error {
+	var tables []types.OID
+	for _, node := range stmt.Relations {
+		table, err := r.lookupStored(RelationName(node.GetRangeVar()))
+		if err == nil && table.Kind == schema.Foreign {
+			err = pgerr.Unsupported("changing the rows of foreign table %q", table.Name)
+		} else if err == nil {
+			err = requireKind(table, schema.Managed)
+		}
+		if err != nil {
+			return err
+		}
+		tables = append(tables, table.OID)
+	}
+	for i := 0; i < len(tables); i++ {
+		if err := r.truncateOne(tables[i], stmt.RestartSeqs); err != nil {
+			return err
+		}
+		for other := range r.Catalog().Relations(r.Database()) {
+			refers := slices.ContainsFunc(other.Constraints, func(c schema.Constraint) bool { return c.References == tables[i] })
+			if !refers || slices.Contains(tables, other.OID) {
+				continue
+			}
+			if !cascades(stmt.Behavior) {
+				return pgerr.New(pgerr.FeatureNotSupported, "cannot truncate a table referenced in a foreign key constraint").
+					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, other.Name)
+			}
+			r.Notify(pgerr.Notice, pgerr.New(pgerr.SuccessfulCompletion, `truncate cascades to table "%s"`, other.Name))
+			tables = append(tables, other.OID)
+		}
+	}
+	return nil
+}
+
+func (r *Runner) truncateOne(oid types.OID, restart bool) error {
+	table := r.Catalog().Relation(oid)
+	if err := r.Rights().Require(table, schema.Truncate); err != nil {
+		return err
+	}
+	if err := r.lock(oid, lock.AccessExclusive); err != nil {
+		return err
+	}
+	if r.Truncate(table); !restart {
+		return nil
+	}
+	for _, sequence := range r.ownedSequences(oid) {
+		if err := r.Rights().RequireOwner(sequence); err != nil {
+			return err
+		}
+		if err := r.changeSequence(sequence.OID, pg_query.MakeSimpleDefElemNode("restart", nil, -1)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lockTables is LOCK. It leaves the snapshot of a REPEATABLE READ transaction to the next statement.
+func (r *Runner) lockTables(stmt *pg_query.LockStmt) error {
+	defer r.ForgetSnapshot()
+	patience := r.Patience()
+	if stmt.Nowait {
+		patience = lock.NoWait
+	}
+	mode := lock.Mode(stmt.Mode)
+	var pending []*schema.Table
+	for _, node := range stmt.Relations {
+		table, err := r.Binder.Catalog.Lookup(RelationName(node.GetRangeVar()))
+		if err != nil {
+			return err
+		}
+		if table.Kind == schema.Sequence {
+			return pgerr.New(pgerr.WrongObjectType, `cannot lock relation "%s"`, table.Name)
+		}
+		if err := r.Rights().Require(table, toLock(mode)); err != nil {
+			return err
+		}
+		pending = append(pending, table)
+	}
+	for i := 0; i < len(pending); i++ {
+		if err := r.LockObject(r.ctx(), pending[i].OID, mode, patience); err != nil {
+			return err
+		}
+		for _, oid := range pending[i].Dependencies() {
+			read := r.Binder.Catalog.ByOID(oid)
+			if err := r.Rights().OfOwner(pending[i]).Require(read, toLock(mode)); err != nil {
+				return err
+			}
+			if !slices.Contains(pending, read) {
+				pending = append(pending, read)
+			}
+		}
+	}
+	return nil
+}
+
+// toLock returns the privileges of which any allows LOCK in a mode.
+func toLock(mode lock.Mode) schema.Privileges {
+	allowed := schema.Update | schema.Delete | schema.Truncate
+	if mode <= lock.RowExclusive {
+		allowed |= schema.Insert
+	}
+	if mode == lock.AccessShare {
+		allowed |= schema.Select
+	}
+	return allowed
+}

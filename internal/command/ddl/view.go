@@ -1,0 +1,115 @@
+package ddl
+
+import (
+	"slices"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+func (r *Runner) createView(stmt *pg_query.ViewStmt) error {
+	err := firstUnsupported(
+		feature{"WITH CHECK OPTION", stmt.WithCheckOption > pg_query.ViewCheckOption_NO_CHECK_OPTION},
+		feature{"a view with options", len(stmt.Options) > 0})
+	if err != nil {
+		return err
+	}
+	results, query, err := r.Binder.BindView(r.SQL, stmt.Query)
+	if err != nil {
+		return err
+	}
+	reads, temporary := (&schema.Table{Query: query}).Dependencies(), isTemporary(stmt.View)
+	for _, oid := range reads {
+		if err := r.lock(oid, lock.AccessShare); err != nil {
+			return err
+		}
+		if r.Binder.Catalog.ByOID(oid).Temporary && !temporary {
+			r.Notify(pgerr.Notice, pgerr.New(pgerr.SuccessfulCompletion, `view "%s" will be a temporary view`, stmt.View.Relname))
+			temporary = true
+		}
+	}
+
+	view, err := r.newRelation(RelationName(stmt.View), temporary, schema.View)
+	var old *schema.Table
+	if stmt.Replace && pgerr.Is(err, pgerr.DuplicateTable) {
+		if old, err = r.replacedView(RelationName(stmt.View), temporary); err == nil {
+			view = old.Clone()
+			view.Columns, view.LastField = nil, 0
+		}
+	}
+	if err != nil {
+		return err
+	}
+	view.Query = query
+	if err := addResults(view, results, stmt.Aliases); err != nil {
+		return err
+	}
+	if old != nil {
+		if err := r.checkReplacement(old, view); err != nil {
+			return err
+		}
+	}
+	r.Define(view)
+	return nil
+}
+
+func (r *Runner) replacedView(name schema.Name, temporary bool) (*schema.Table, error) {
+	namespace, err := r.creationSchema(name, temporary)
+	if err != nil {
+		return nil, err
+	}
+	name.Schema = namespace.Name
+	old, err := r.lookupLocked(name)
+	if err != nil {
+		return nil, err
+	}
+	return old, requireKind(old, schema.View)
+}
+
+// checkReplacement makes sure that whatever reads a view can read its replacement.
+func (r *Runner) checkReplacement(old, view *schema.Table) error {
+	if len(view.Columns) < len(old.Columns) {
+		return pgerr.New(pgerr.InvalidTableDefinition, "cannot drop columns from view")
+	}
+	for i, before := range old.Columns {
+		switch after := view.Columns[i]; {
+		case after.Name != before.Name:
+			return pgerr.New(pgerr.InvalidTableDefinition, `cannot change name of view column "%s" to "%s"`, before.Name, after.Name)
+		case after.Type != before.Type:
+			return pgerr.New(pgerr.InvalidTableDefinition, `cannot change data type of view column "%s" from %s to %s`, before.Name, before.Type, after.Type)
+		}
+		view.Columns[i] = before
+	}
+	for reached := view.Dependencies(); len(reached) > 0; {
+		var next []types.OID
+		for _, oid := range reached {
+			if oid == view.OID {
+				return pgerr.New(pgerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, view.Name)
+			}
+			next = append(next, r.Binder.Catalog.ByOID(oid).Dependencies()...)
+		}
+		slices.Sort(next)
+		reached = slices.Compact(next)
+	}
+	return nil
+}
+
+// viewsUsingColumn returns the views that read a column of a table.
+func (r *Runner) viewsUsingColumn(table *schema.Table, position int) (views []*schema.Table) {
+	for view := range r.Catalog().Relations(r.Database()) {
+		if view.Kind != schema.View {
+			continue
+		}
+		for _, read := range view.Query.Relations {
+			if read.OID == table.OID && read.Columns[table.Columns[position].Field] != "" {
+				views = append(views, view)
+				break
+			}
+		}
+	}
+	return views
+}

@@ -1,0 +1,95 @@
+package pgcatalog
+
+import "github.com/winnowdb/winnow/internal/value/types"
+
+// These catalogs and functions describe kinds of object that Winnow's users cannot make. Clients ask all the same,
+// and one query that fails to bind loses them the rest.
+func init() {
+	define(2600, "pg_aggregate", `aggfnoid regproc, aggkind char, aggnumdirectargs int2, aggtransfn regproc, aggfinalfn regproc,
+		aggcombinefn regproc, aggserialfn regproc, aggdeserialfn regproc, aggmtransfn regproc, aggminvtransfn regproc, aggmfinalfn regproc,
+		aggfinalextra bool, aggmfinalextra bool, aggfinalmodify char, aggmfinalmodify char, aggsortop oid, aggtranstype oid, aggtransspace int4,
+		aggmtranstype oid, aggmtransspace int4, agginitval text, aggminitval text`, nil)
+	define(2602, "pg_amop", `oid oid, amopfamily oid, amoplefttype oid, amoprighttype oid, amopstrategy int2, amoppurpose char, amopopr oid,
+		amopmethod oid, amopsortfamily oid`, nil)
+	define(2603, "pg_amproc", "oid oid, amprocfamily oid, amproclefttype oid, amprocrighttype oid, amprocnum int2, amproc regproc", nil)
+	define(2605, "pg_cast", "oid oid, castsource oid, casttarget oid, castfunc oid, castcontext char, castmethod char", nil)
+	define(2607, "pg_conversion", `oid oid, conname, connamespace oid, conowner oid, conforencoding int4, contoencoding int4, conproc regproc,
+		condefault bool`, nil)
+	define(3501, "pg_enum", "oid oid, enumtypid oid, enumsortorder float4, enumlabel", nil)
+	define(3466, "pg_event_trigger", "oid oid, evtname, evtevent, evtowner oid, evtfoid oid, evtenabled char, evttags text[]", nil)
+	define(2611, "pg_inherits", "inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool", nil)
+	define(2995, "pg_largeobject_metadata", "oid oid, lomowner oid, lomacl aclitem[]", nil)
+	define(12038, "pg_matviews", "schemaname, matviewname, matviewowner, tablespace, hasindexes bool, ispopulated bool, definition text", nil)
+	define(2753, "pg_opfamily", "oid oid, opfmethod oid, opfname, opfnamespace oid, opfowner oid", nil)
+	define(6243, "pg_parameter_acl", "oid oid, parname text, paracl aclitem[]", nil)
+	define(3350, "pg_partitioned_table", `partrelid oid, partstrat char, partnatts int2, partdefid oid, partattrs int2vector, partclass oidvector,
+		partcollation oidvector, partexprs pg_node_tree`, nil)
+	define(3256, "pg_policy", `oid oid, polname, polrelid oid, polcmd char, polpermissive bool, polroles oid[], polqual pg_node_tree,
+		polwithcheck pg_node_tree`, nil)
+	define(12018, "pg_policies", "schemaname, tablename, policyname, permissive text, roles name[], cmd text, qual text, with_check text", nil)
+	define(12090, "pg_prepared_xacts", "transaction xid, gid text, prepared timestamptz, owner, database", nil)
+	define(6104, "pg_publication", `oid oid, pubname, pubowner oid, puballtables bool, pubinsert bool, pubupdate bool, pubdelete bool,
+		pubtruncate bool, pubviaroot bool`, nil)
+	define(6237, "pg_publication_namespace", "oid oid, pnpubid oid, pnnspid oid", nil)
+	define(6106, "pg_publication_rel", "oid oid, prpubid oid, prrelid oid, prqual pg_node_tree, prattrs int2vector", nil)
+	define(3541, "pg_range", `rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid, rngsubopc oid, rngcanonical regproc,
+		rngsubdiff regproc`, nil)
+	define(6000, "pg_replication_origin", "roident oid, roname text", nil)
+	define(12262, "pg_replication_slots", `slot_name, plugin, slot_type text, datoid oid, database, temporary bool, active bool, active_pid int4,
+		xmin xid, catalog_xmin xid, restart_lsn text, confirmed_flush_lsn text, wal_status text, safe_wal_size int8, two_phase bool, conflicting bool`, nil)
+	define(12231, "pg_stat_replication", `pid int4, usesysid oid, usename, application_name text, client_addr text,
+		client_hostname text, client_port int4, backend_start timestamptz, backend_xmin xid, state text, sent_lsn text, write_lsn text,
+		flush_lsn text, replay_lsn text, write_lag interval, flush_lag interval, replay_lag interval, sync_priority int4, sync_state text,
+		reply_time timestamptz`, nil)
+	define(12023, "pg_rules", "schemaname, tablename, rulename, definition text", nil)
+	define(12068, "pg_publication_tables", "pubname, schemaname, tablename, attnames name[], rowfilter text", nil)
+	define(2613, "pg_largeobject", "loid oid, pageno int4, data bytea", nil)
+	define(3596, "pg_seclabel", "objoid oid, classoid oid, objsubid int4, provider text, label text", nil)
+	define(12099, "pg_seclabels", `objoid oid, classoid oid, objsubid int4, objtype text, objnamespace oid, objname text, provider text,
+		label text`, nil)
+	define(3592, "pg_shseclabel", "objoid oid, classoid oid, provider text, label text", nil)
+	define(3381, "pg_statistic_ext", `oid oid, stxrelid oid, stxname, stxnamespace oid, stxowner oid, stxstattarget int4, stxkeys int2vector,
+		stxkind char[], stxexprs pg_node_tree`, nil)
+	define(6100, "pg_subscription", `oid oid, subdbid oid, subskiplsn text, subname, subowner oid, subenabled bool, subbinary bool, substream char,
+		subtwophasestate char, subdisableonerr bool, subpasswordrequired bool, subrunasowner bool, subconninfo text, subslotname, subsynccommit text,
+		subpublications text[], suborigin text`, nil)
+	define(6102, "pg_subscription_rel", "srsubid oid, srrelid oid, srsubstate char, srsublsn text", nil)
+	define(3576, "pg_transform", "oid oid, trftype oid, trflang oid, trffromsql regproc, trftosql regproc", nil)
+	define(2620, "pg_trigger", `oid oid, tgrelid oid, tgparentid oid, tgname, tgfoid oid, tgtype int2, tgenabled char, tgisinternal bool,
+		tgconstrrelid oid, tgconstrindid oid, tgconstraint oid, tgdeferrable bool, tginitdeferred bool, tgnargs int2, tgattr int2vector, tgargs bytea,
+		tgqual pg_node_tree, tgoldtable, tgnewtable`, nil)
+	define(3602, "pg_ts_config", "oid oid, cfgname, cfgnamespace oid, cfgowner oid, cfgparser oid", nil)
+	define(3603, "pg_ts_config_map", "mapcfg oid, maptokentype int4, mapseqno int4, mapdict oid", nil)
+	define(3600, "pg_ts_dict", "oid oid, dictname, dictnamespace oid, dictowner oid, dicttemplate oid, dictinitoption text", nil)
+	define(3601, "pg_ts_parser", `oid oid, prsname, prsnamespace oid, prsstart regproc, prstoken regproc, prsend regproc, prsheadline regproc,
+		prslextype regproc`, nil)
+	define(3764, "pg_ts_template", "oid oid, tmplname, tmplnamespace oid, tmplinit regproc, tmpllexize regproc", nil)
+	define(1418, "pg_user_mapping", "oid oid, umuser oid, umserver oid, umoptions text[]", nil)
+	define(12331, "pg_user_mappings", "umid oid, srvid oid, srvname, umuser oid, usename, umoptions text[]", nil)
+	define(13030, "information_schema.triggers", `trigger_catalog, trigger_schema, trigger_name, event_manipulation varchar, event_object_catalog,
+		event_object_schema, event_object_table, action_order int4, action_condition varchar, action_statement varchar, action_orientation varchar,
+		action_timing varchar, action_reference_old_table, action_reference_new_table, action_reference_old_row, action_reference_new_row,
+		created timestamptz`, nil)
+	define(13031, "information_schema.domains", `domain_catalog, domain_schema, domain_name, data_type varchar, character_maximum_length int4,
+		character_octet_length int4, character_set_catalog, character_set_schema, character_set_name, collation_catalog, collation_schema,
+		collation_name, numeric_precision int4, numeric_precision_radix int4, numeric_scale int4, datetime_precision int4, interval_type varchar,
+		interval_precision int4, domain_default varchar, udt_catalog, udt_schema, udt_name, scope_catalog, scope_schema, scope_name,
+		maximum_cardinality int4, dtd_identifier`, nil)
+	// No column is an array.
+	define(13032, "information_schema.element_types", `object_catalog, object_schema, object_name, object_type varchar, collection_type_identifier,
+		data_type varchar, character_maximum_length int4, character_octet_length int4, character_set_catalog, character_set_schema, character_set_name,
+		collation_catalog, collation_schema, collation_name, numeric_precision int4, numeric_precision_radix int4, numeric_scale int4,
+		datetime_precision int4, interval_type varchar, interval_precision int4, domain_default varchar, udt_catalog, udt_schema, udt_name,
+		scope_catalog, scope_schema, scope_name, maximum_cardinality int4, dtd_identifier`, nil)
+
+	provideConstant(null, "pg_get_triggerdef pg_get_ruledef(oid, bool) text",
+		"pg_get_triggerdef pg_get_ruledef pg_get_partkeydef pg_get_partition_constraintdef(oid) text",
+		"pg_get_statisticsobjdef pg_get_statisticsobjdef_columns pg_get_function_sqlbody(oid) text",
+		"pg_statistics_obj_is_visible pg_conversion_is_visible pg_ts_config_is_visible pg_ts_dict_is_visible(oid) bool",
+		"pg_ts_parser_is_visible pg_ts_template_is_visible pg_opfamily_is_visible(oid) bool",
+		"pg_get_statisticsobjdef_expressions(oid) text[]", "pg_partition_root pg_get_replica_identity_index(regclass) regclass")
+	provideConstant(no, "pg_is_in_recovery pg_jit_available() bool", "pg_relation_is_publishable row_security_active(regclass) bool")
+	provideConstant(num(0), "pg_trigger_depth() int4")
+	provideConstant(text(""), "pg_advisory_unlock_all() void volatile", "pg_tablespace_location(oid) text")
+	provideSet(func(call) [][]types.Value { return nil }, "pg_partition_ancestors(regclass) regclass", output("relid", types.RegClassOID))
+}

@@ -1,0 +1,108 @@
+package pgcatalog
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+func init() {
+	define(constraintCatalog, "pg_constraint", `oid oid, conname, connamespace oid, contype char, condeferrable bool, condeferred bool,
+		convalidated bool, conrelid oid, contypid oid = 0, conindid oid, conparentid oid = 0, confrelid oid, confupdtype char, confdeltype char,
+		confmatchtype char, conislocal bool = t, coninhcount int2 = 0, connoinherit bool, conkey int2[], confkey int2[], conpfeqop oid[] = null,
+		conppeqop oid[] = null, conffeqop oid[] = null, confdelsetcols int2[] = null, conexclop oid[] = null, conbin pg_node_tree`, fillConstraints)
+	provideFact(getConstraintDefinition, "pg_get_constraintdef(oid) text", "pg_get_constraintdef(oid, bool) text")
+}
+
+// constraintsOf leaves out the keys that show only as indexes.
+func constraintsOf(table *schema.Table) (constraints []*schema.Constraint) {
+	for i := range table.Constraints {
+		if !table.Constraints[i].FromIndex {
+			constraints = append(constraints, &table.Constraints[i])
+		}
+	}
+	return constraints
+}
+
+// keyBehind returns a key itself, or the key that a foreign key refers to, or nil.
+func (c *Catalog) keyBehind(constraint *schema.Constraint) *schema.Constraint {
+	if constraint.IsKey() {
+		return constraint
+	}
+	if other := c.ByOID(constraint.References); other != nil {
+		fields := slices.Sorted(slices.Values(constraint.ReferencedFields))
+		for i, key := range other.Constraints {
+			if key.IsKey() && slices.Equal(fields, slices.Sorted(slices.Values(key.Fields))) {
+				return &other.Constraints[i]
+			}
+		}
+	}
+	return nil
+}
+
+func fillConstraints(l *listing) {
+	tables := l.relations("conrelid", "oid")
+	referenced, onlyReferring := l.only("confrelid")
+	for _, table := range tables {
+		for _, constraint := range constraintsOf(table) {
+			if onlyReferring && !slices.Contains(referenced, num(constraint.References)) {
+				continue
+			}
+			var index types.OID
+			if key := l.keyBehind(constraint); key != nil {
+				index = key.OID
+			}
+			condition := null
+			if constraint.Kind == schema.Check {
+				condition = nodeTree(types.BoolOID, constraint.Expr)
+			}
+			rules, update, remove, match := constraint.Rules, num(' '), num(' '), num(' ')
+			if constraint.Kind == schema.ForeignKey {
+				update, remove, match = actionLetter(rules.OnUpdate), actionLetter(rules.OnDelete), num(pick(rules.MatchFull, 'f', 's'))
+			}
+			l.add(num(constraint.OID), text(constraint.Name), num(l.namespaceOID(table.Schema)), num(constraint.Kind[0]),
+				flag(rules.Deferrable), flag(rules.Deferred), flag(!rules.NotValid), num(table.OID), num(index),
+				num(constraint.References), update, remove, match, flag(constraint.Kind != schema.Check),
+				fieldList(constraint.Fields), fieldList(constraint.ReferencedFields), condition)
+		}
+	}
+}
+
+func getConstraintDefinition(c call) types.Value {
+	table, constraint := c.constraintByOID(c.oid(0))
+	if constraint == nil {
+		return null
+	}
+	definition := strings.ToUpper(string(constraint.Kind)) + pick(constraint.NullsNotDistinct, " NULLS NOT DISTINCT ", " ")
+	switch constraint.Kind {
+	case schema.Check:
+		condition, _ := c.showExpression(table, constraint.Expr, types.BoolOID, c.option(1))
+		return text(definition + "(" + condition + ")")
+	case schema.ForeignKey:
+		other := c.ByOID(constraint.References)
+		return text(definition + columnList(table, constraint.Fields) + " REFERENCES " + c.relationName(other) +
+			columnList(other, constraint.ReferencedFields) + spellRules(constraint.Rules))
+	default:
+		return text(definition + columnList(table, constraint.Fields))
+	}
+}
+
+func actionLetter(action string) types.Value {
+	for letter, spelled := range schema.ForeignActions {
+		if spelled == action {
+			return num(letter[0])
+		}
+	}
+	return null
+}
+
+func spellRules(r schema.ForeignRules) string {
+	return pick(r.MatchFull, " MATCH FULL", "") + pick(r.OnUpdate != "", " ON UPDATE "+r.OnUpdate, "") + pick(r.OnDelete != "", " ON DELETE "+r.OnDelete, "") +
+		pick(r.Deferrable, " DEFERRABLE", "") + pick(r.Deferred, " INITIALLY DEFERRED", "") + pick(r.NotValid, " NOT VALID", "")
+}
+
+func columnList(table *schema.Table, fields []schema.FieldID) string {
+	return "(" + strings.Join(each(table.ColumnNames(fields), types.QuoteIdentifier), ", ") + ")"
+}

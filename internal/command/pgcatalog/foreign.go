@@ -1,0 +1,68 @@
+package pgcatalog
+
+import (
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// The one foreign server and its wrapper are built in, and have the same name.
+const (
+	wrapperCatalog types.OID = 2328
+	serverCatalog  types.OID = 1417
+	parquetWrapper types.OID = 15101
+	parquetServer  types.OID = 15102
+)
+
+func init() {
+	define(wrapperCatalog, "pg_foreign_data_wrapper", `oid oid, fdwname, fdwowner oid = 10, fdwhandler oid = 0, fdwvalidator oid = 0,
+		fdwacl aclitem[] = null, fdwoptions text[] = null`, func(l *listing) { l.add(num(parquetWrapper), text(schema.ParquetServer)) })
+	define(serverCatalog, "pg_foreign_server", `oid oid, srvname, srvowner oid = 10, srvfdw oid, srvtype text = null, srvversion text = null,
+		srvacl aclitem[] = null, srvoptions text[] = null`, func(l *listing) { l.add(num(parquetServer), text(schema.ParquetServer), num(parquetWrapper)) })
+	define(3118, "pg_foreign_table", "ftrelid oid, ftserver oid, ftoptions text[]", func(l *listing) {
+		for _, table := range l.relations("ftrelid") {
+			if table.Kind == schema.Foreign {
+				l.add(num(table.OID), num(parquetServer), list(types.TextOID, []types.Value{text("path=" + table.Location)}))
+			}
+		}
+	})
+
+	const named = "foreign_table_catalog, foreign_table_schema, foreign_table_name, "
+	forEachForeign := func(facts func(*listing, *schema.Table) []types.Value) func(*listing) {
+		return forEachTable(func(l *listing, table *schema.Table) {
+			if table.Kind == schema.Foreign {
+				l.addNamed(table, table.Name, facts(l, table)...)
+			}
+		})
+	}
+	define(13100, "information_schema.foreign_tables", named+"foreign_server_catalog, foreign_server_name = "+schema.ParquetServer,
+		forEachForeign(func(l *listing, _ *schema.Table) []types.Value { return []types.Value{text(l.databaseName())} }))
+	define(13101, "information_schema.foreign_table_options", named+"option_name = path, option_value varchar",
+		forEachForeign(func(_ *listing, table *schema.Table) []types.Value { return []types.Value{text(table.Location)} }))
+	define(13102, "information_schema.column_options", "table_catalog, table_schema, table_name, column_name, option_name = column_name, option_value varchar",
+		forEachTable(func(l *listing, table *schema.Table) {
+			for i := range table.Columns {
+				if column := &table.Columns[i]; !columnOptions(table, column).Null {
+					l.addNamed(table, table.Name, text(column.Name), text(column.StoredName))
+				}
+			}
+		}))
+}
+
+// columnOptions returns the OPTIONS of a column, which has some only if the files know it by another name.
+func columnOptions(table *schema.Table, column *schema.Column) types.Value {
+	if table == nil || table.Kind != schema.Foreign || column.StoredName == column.Name {
+		return null
+	}
+	return list(types.TextOID, []types.Value{text("column_name=" + column.StoredName)})
+}
+
+// indexedTotals adds up a foreign table as its location index has it. Describing a table lists no directory.
+func (c *Catalog) indexedTotals(table *schema.Table) snapshot.Totals {
+	if directory, err := c.Storage.Directory(table); err == nil {
+		if rows, err := directory.Indexed(); err == nil {
+			return rows.Totals()
+		}
+	}
+	return snapshot.Totals{}
+}

@@ -1,0 +1,186 @@
+package pgcatalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// heapMethod is the access method that every table claims, so that its dump restores into PostgreSQL.
+const heapMethod types.OID = 2
+
+var methodOIDs = map[schema.IndexMethod]types.OID{schema.SortedIndex: 403, schema.TextIndex: 2742, schema.BloomIndex: 9000}
+
+func init() {
+	define(2601, "pg_am", "oid oid, amname, amhandler regproc = 0, amtype char", func(l *listing) {
+		l.add(num(heapMethod), text("heap"), num('t'))
+		for _, method := range []schema.IndexMethod{schema.SortedIndex, schema.TextIndex, schema.BloomIndex} {
+			l.add(num(methodOIDs[method]), text(string(method)), num('i'))
+		}
+	})
+	define(2616, "pg_opclass", `oid oid, opcmethod oid = 403, opcname, opcnamespace oid = 11, opcowner oid = 10, opcfamily oid = 0, opcintype oid,
+		opcdefault bool = t, opckeytype oid = 0`, func(l *listing) {
+		for info := range types.Infos() {
+			if info.Element == 0 && info.Category != types.PseudoCategory {
+				l.add(num(operatorClass(info.OID)), text(info.Name+"_ops"), num(info.OID))
+			}
+		}
+	})
+	define(2610, "pg_index", `indexrelid oid, indrelid oid, indnatts int2, indnkeyatts int2, indisunique bool, indnullsnotdistinct bool,
+		indisprimary bool, indisexclusion bool = f, indimmediate bool = t, indisclustered bool = f, indisvalid bool = t, indcheckxmin bool = f,
+		indisready bool = t, indislive bool = t, indisreplident bool = f, indkey int2vector, indcollation oidvector, indclass oidvector,
+		indoption int2vector, indexprs pg_node_tree, indpred pg_node_tree = null`, fillIndexes)
+	define(12043, "pg_indexes", "schemaname, tablename, indexname, tablespace = null, indexdef text", func(l *listing) {
+		for _, table := range l.contents().relations {
+			if l.wants(table.Name, "tablename") {
+				for _, index := range indexesOf(table) {
+					l.add(text(table.Schema), text(table.Name), text(index.Name), text(l.indexDefinition(index, false)))
+				}
+			}
+		}
+	})
+	provideFact(func(c call) types.Value { return pick(types.Of(c.oid(0)-operatorClass(0)).Info().OID != 0, yes, null) }, "pg_opclass_is_visible(oid) bool")
+	provideFact(getColumnProperty, "pg_index_column_has_property(regclass, int4, text) bool")
+	provideFact(getIndexDefinition, "pg_get_indexdef(oid) text", "pg_get_indexdef(oid, int4, bool) text")
+}
+
+// operatorClass gives each type one class, numbered after it. Winnow has one order for a type, whatever the index.
+func operatorClass(of types.OID) types.OID { return 10000 + of }
+
+// index is what PostgreSQL calls one: an index, or a key.
+type index struct {
+	schema.Index
+	table *schema.Table
+	// key is nil unless the index is unique. Keys is then empty, and Fields tells.
+	key *schema.Constraint
+}
+
+func indexesOf(table *schema.Table) (indexes []index) {
+	for i := range table.Constraints {
+		if key := &table.Constraints[i]; key.IsKey() {
+			comment := pick(key.FromIndex, key.Comment, "")
+			indexes = append(indexes, index{schema.Index{OID: key.OID, Name: key.Name, Method: schema.SortedIndex, Fields: key.Fields, Comment: comment}, table, key})
+		}
+	}
+	for _, plain := range table.Indexes {
+		indexes = append(indexes, index{Index: plain, table: table})
+	}
+	return indexes
+}
+
+func (i index) keyCount() int { return pick(i.key != nil, len(i.Fields), len(i.Keys)) }
+
+func (i index) options() []string {
+	if i.FalsePositives == 0 {
+		return nil
+	}
+	return []string{fmt.Sprint("fpp=", i.FalsePositives)}
+}
+
+// indexKey is a column of the table, or else an expression, whose Field is zero.
+type indexKey struct {
+	schema.Column
+	expression string
+}
+
+func (c *Catalog) indexKeys(i index) []indexKey {
+	if i.key != nil {
+		return each(i.table.Positions(i.Fields), func(position int) indexKey { return indexKey{Column: i.table.Columns[position]} })
+	}
+	return each(i.Keys, func(key string) indexKey {
+		if column := columnNamed(i.table, key); column != nil {
+			return indexKey{Column: *column}
+		}
+		column := schema.Column{Name: "expr", Type: types.Unknown}
+		if compiled, err := c.binder().CompileExpr(key, i.table.NewColumns(), types.Type{}); err == nil {
+			if column.Type = compiled.Type; isFunctionCall(compiled) {
+				column.Name = compiled.Func.Name
+			}
+		}
+		return indexKey{column, key}
+	})
+}
+
+// columnNamed returns nil unless the text of a key is just the name of a column.
+func columnNamed(table *schema.Table, key string) *schema.Column {
+	if names, ok := types.SplitIdentifiers(key, '.'); ok && len(names) == 1 {
+		if position, ok := table.Position(names[0]); ok {
+			return &table.Columns[position]
+		}
+	}
+	return nil
+}
+
+func fillIndexes(l *listing) {
+	for _, table := range l.relations("indrelid", "indexrelid") {
+		for _, index := range indexesOf(table) {
+			var fields, collations, classes, options []types.Value
+			var expressions []string
+			for _, key := range l.indexKeys(index) {
+				fields, options = append(fields, num(key.Field)), append(options, num(0))
+				collations, classes = append(collations, num(collation(key.Type.Info()))), append(classes, num(operatorClass(key.Type.OID)))
+				if key.Field == 0 {
+					expressions = append(expressions, key.expression)
+				}
+			}
+			unique := index.key != nil
+			l.add(num(index.OID), num(table.OID), num(len(fields)), num(len(fields)), flag(unique), flag(unique && index.key.NullsNotDistinct),
+				flag(unique && index.key.Kind == schema.PrimaryKey), catalogVector(types.Int2VectorOID, fields), catalogVector(types.OIDVectorOID, collations),
+				catalogVector(types.OIDVectorOID, classes), catalogVector(types.Int2VectorOID, options), nodeTree(0, expressions...))
+		}
+	}
+}
+
+func getIndexDefinition(c call) types.Value {
+	found := c.indexByOID(c.oid(0))
+	if found == nil {
+		return null
+	}
+	if len(c.args) == 1 || c.args[1].Int == 0 {
+		return text(c.indexDefinition(*found, c.option(2)))
+	}
+	if keys, n := c.keyTexts(*found, c.option(2)), c.args[1].Int; n > 0 && n <= int64(len(keys)) {
+		return text(keys[n-1])
+	}
+	return text("")
+}
+
+func getColumnProperty(c call) types.Value {
+	found := c.indexByOID(c.oid(0))
+	if n := c.args[1].Int; found == nil || n < 1 || n > int64(found.keyCount()) {
+		return null
+	}
+	switch sorted := found.Method == schema.SortedIndex; strings.ToLower(c.text(2)) {
+	case "asc", "nulls_last", "orderable":
+		return flag(sorted)
+	case "desc", "nulls_first", "distance_orderable":
+		return no
+	}
+	return null
+}
+
+func (c *Catalog) keyTexts(i index, pretty bool) []string {
+	return each(c.indexKeys(i), func(key indexKey) string {
+		if key.Field != 0 {
+			return types.QuoteIdentifier(key.Name)
+		}
+		shown, isCall := c.showExpression(i.table, key.expression, 0, pretty)
+		return pick(isCall, shown, "("+shown+")")
+	})
+}
+
+func (c *Catalog) indexDefinition(i index, pretty bool) string {
+	table := pick(pretty, c.relationName(i.table), qualified(i.table.Schema, i.table.Name))
+	words := []string{"CREATE", pick(i.key != nil, "UNIQUE INDEX", "INDEX"), types.QuoteIdentifier(i.Name), "ON", table,
+		"USING", string(i.Method), "(" + strings.Join(c.keyTexts(i, pretty), ", ") + ")"}
+	if i.key != nil && i.key.NullsNotDistinct {
+		words = append(words, "NULLS NOT DISTINCT")
+	}
+	if options := i.options(); options != nil {
+		words = slices.Concat(words, []string{"WITH (" + strings.Join(options, ", ") + ")"})
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,49 @@
+package pgcatalog
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// Winnow's own options are listed only under winnow.show_layout, because a dump that has them cannot go into PostgreSQL.
+
+// tableLayout returns a table's reloptions. A foreign table can have none: its folders give its partitions.
+func (c *Catalog) tableLayout(table *schema.Table) types.Value {
+	if !c.Settings().ShowLayout || table.Kind == schema.Foreign {
+		return null
+	}
+	o := table.Options
+	columns := func(fields []schema.FieldID) string {
+		return strings.Join(each(table.ColumnNames(fields), types.QuoteIdentifier), ",")
+	}
+	keys := each(table.PartitionBy, func(key string) string { return pick(columnNamed(table, key) != nil, key, "("+key+")") })
+	var options []types.Value
+	options = addOption(options, "partition_by", strings.Join(keys, ", "))
+	options = addOption(options, "group_by", columns(o.GroupBy))
+	options = addOption(options, "sort_by", columns(o.SortBy))
+	options = addOption(options, "page_rows", o.PageRows)
+	options = addOption(options, "row_group_rows", o.RowGroupRows)
+	options = addOption(options, "minmax_max_length", o.MinMaxMaxLength)
+	options = addOption(options, "minmax_long_values", o.MinMaxLongValues)
+	return list(types.TextOID, addOption(options, "compression", o.Compression))
+}
+
+// columnLayout returns a column's attoptions.
+func (c *Catalog) columnLayout(column *schema.Column) types.Value {
+	if !c.Settings().ShowLayout {
+		return null
+	}
+	return list(types.TextOID, addOption(addOption(nil, "max_map_size", column.MaxMapSize), "target_error", column.TargetError))
+}
+
+// addOption leaves out a value that is not set.
+func addOption[T comparable](options []types.Value, name string, value T) []types.Value {
+	var unset T
+	if value == unset {
+		return options
+	}
+	return append(options, text(fmt.Sprintf("%s=%v", name, value)))
+}

@@ -1,0 +1,166 @@
+package pgcatalog
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+func init() {
+	for _, class := range []string{"regclass", "regtype", "regnamespace", "regrole", "regproc"} {
+		provide(func(c call) (types.Value, error) {
+			oid, err := types.ParseText(&c.env.Env, function.TypeNamed(class), c.text(0))
+			if pgerr.Is(err, pgerr.FeatureNotSupported) {
+				return null, err
+			}
+			return pick(err == nil, oid, null), nil
+		}, "to_"+class+"(text) "+class)
+	}
+	provideFact(func(c call) types.Value {
+		if name, ok := c.className(c.oid(0)); ok {
+			return flag(c.isVisible(c.oid(0), name))
+		}
+		return null
+	}, "pg_table_is_visible(oid) bool")
+	provide(parseIdentifier, "parse_ident(str text, strict bool = true) text[]")
+}
+
+func qualified(namespace, name string) string {
+	return types.QuoteIdentifier(namespace) + "." + types.QuoteIdentifier(name)
+}
+
+// className returns the schema and the name of a relation or an index.
+func (c *Catalog) className(oid types.OID) (schema.Name, bool) {
+	if table := c.ByOID(oid); table != nil {
+		return schema.Name{Schema: table.Schema, Name: table.Name}, true
+	}
+	if index := c.indexByOID(oid); index != nil {
+		return schema.Name{Schema: index.table.Schema, Name: index.Name}, true
+	}
+	return schema.Name{}, false
+}
+
+// classByName returns the OID of a relation or an index.
+func (c *Catalog) classByName(name schema.Name) (types.OID, error) {
+	table, err := c.Lookup(name)
+	if err == nil {
+		return table.OID, nil
+	}
+	path := append([]string{c.TempSchema()}, c.SearchPath()...)
+	if name.Schema != "" {
+		only, _ := c.SchemaOf(name) // Lookup has reported any fault
+		path = []string{only}
+	}
+	for _, namespace := range path {
+		if table := c.Catalog().TableWithIndex(schema.Path{Database: c.Database(), Schema: namespace, Name: name.Name}); table != nil {
+			indexes := indexesOf(table)
+			return indexes[slices.IndexFunc(indexes, func(i index) bool { return i.Name == name.Name })].OID, nil
+		}
+	}
+	return 0, err
+}
+
+// isVisible reports whether the search path finds a relation or an index by its bare name.
+func (c *Catalog) isVisible(oid types.OID, name schema.Name) bool {
+	found, _ := c.classByName(schema.Name{Name: name.Name})
+	return found == oid
+}
+
+func (c *Catalog) relationName(table *schema.Table) string {
+	name, _ := c.ObjectName(types.RegClassOID, table.OID)
+	return name
+}
+
+// ObjectName implements types.Names.
+func (c *Catalog) ObjectName(class, object types.OID) (string, bool) {
+	switch class {
+	case types.RegClassOID:
+		if name, ok := c.className(object); ok {
+			return pick(c.isVisible(object, name), types.QuoteIdentifier(name.Name), qualified(name.Schema, name.Name)), true
+		}
+	case types.RegNamespaceOID:
+		if namespace := c.namespaceByOID(object); namespace != nil {
+			return types.QuoteIdentifier(namespace.Name), true
+		}
+	case types.RegRoleOID:
+		if role := c.Catalog().Role(object); role != nil {
+			return types.QuoteIdentifier(role.Name), true
+		}
+	case types.RegProcOID:
+		if p := procedureByOID(object); p != nil {
+			unique := p.namespace == catalogSchema && len(function.Lookup(p.Name)) <= 1
+			return pick(unique, types.QuoteIdentifier(p.name), qualified(p.namespace, p.name)), true
+		}
+	}
+	return "", false
+}
+
+// ObjectByName implements types.Names.
+func (c *Catalog) ObjectByName(class types.OID, spelled string) (types.OID, error) {
+	if class == types.RegTypeOID {
+		return 0, pgerr.New(pgerr.UndefinedObject, `type "%s" does not exist`, spelled) // package types knows all that there are
+	}
+	parts, ok := types.SplitIdentifiers(spelled, '.')
+	if !ok || len(parts) == 0 || len(parts) > 1 && (class == types.RegNamespaceOID || class == types.RegRoleOID) {
+		return 0, pgerr.New(pgerr.InvalidName, "invalid name syntax")
+	}
+	switch class {
+	case types.RegNamespaceOID:
+		if oid := c.namespaceOID(parts[0]); oid != 0 {
+			return oid, nil
+		}
+		return 0, pgerr.New(pgerr.InvalidSchemaName, `schema "%s" does not exist`, parts[0])
+	case types.RegRoleOID:
+		return c.roleByName(parts[0])
+	case types.RegProcOID:
+		return procedureByName(strings.TrimPrefix(strings.Join(parts, "."), catalogSchema+"."))
+	}
+	name, err := schema.NameOf(parts)
+	if err != nil {
+		return 0, err
+	}
+	return c.classByName(name)
+}
+
+func procedureByName(name string) (types.OID, error) {
+	oid, ok := procedures().byName[name]
+	switch {
+	case !ok:
+		return 0, pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, name)
+	case len(function.Lookup(name)) > 1:
+		return 0, pgerr.New(pgerr.AmbiguousFunction, `more than one function named "%s"`, name)
+	}
+	return oid, nil
+}
+
+func (c *Catalog) databaseByName(name string) (types.OID, error) {
+	if database := c.Catalog().Database(name); database != nil {
+		return database.OID, nil
+	}
+	return 0, pgerr.New(pgerr.InvalidCatalogName, `database "%s" does not exist`, name)
+}
+
+func columnByName(table *schema.Table, name string) (*schema.Column, error) {
+	if i := slices.IndexFunc(table.Columns, func(c schema.Column) bool { return c.Name == name }); i >= 0 {
+		return &table.Columns[i], nil
+	}
+	return nil, pgerr.New(pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, name, table.Name)
+}
+
+const identifierPattern = `\s*(?:"(?:[^"]|"")+"|[A-Za-z_[:^ascii:]][\w$[:^ascii:]]*)\s*`
+
+var dottedName = regexp.MustCompile(`^` + identifierPattern + `(?:\.` + identifierPattern + `)*`)
+
+func parseIdentifier(c call) (types.Value, error) {
+	name := dottedName.FindString(c.text(0))
+	if rest := c.text(0)[len(name):]; name == "" || rest != "" && (c.option(1) || rest[0] == '.') {
+		return null, pgerr.New(pgerr.InvalidParameterValue, `string is not a valid identifier: "%s"`, c.text(0))
+	}
+	parts, _ := types.SplitIdentifiers(name, '.')
+	return list(types.TextOID, each(parts, text)), nil
+}

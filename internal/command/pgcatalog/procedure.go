@@ -1,0 +1,150 @@
+package pgcatalog
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// firstProcedureOID starts the numbering of the built-in functions. Nothing stores these OIDs, so they may change between versions.
+const firstProcedureOID = 7000
+
+// procedure is a built-in function or operator, or one of the types' routines, which only the catalog has.
+type procedure struct {
+	*function.Function
+	oid             types.OID
+	namespace, name string
+	isOperator      bool
+}
+
+type procedureTable struct {
+	all []procedure
+	// byName has the first of each name.
+	byName map[string]types.OID
+}
+
+// procedures is computed on first use, when every package has registered its functions.
+var procedures = sync.OnceValue(func() procedureTable {
+	table := procedureTable{byName: map[string]types.OID{}}
+	add := func(f *function.Function) {
+		p := procedure{Function: f, oid: types.OID(firstProcedureOID + len(table.all)), namespace: catalogSchema, name: f.Name}
+		if namespace, name, ok := strings.Cut(f.Name, "."); ok {
+			p.namespace, p.name = namespace, name
+		}
+		p.isOperator = !strings.ContainsFunc(f.Name, unicode.IsLetter)
+		if table.all = append(table.all, p); table.byName[f.Name] == 0 {
+			table.byName[f.Name] = p.oid
+		}
+	}
+	for f := range function.All() {
+		add(f)
+	}
+	for info := range types.Infos() {
+		for _, job := range ioJobs {
+			if name := ioRoutine(info, job); name != "" && table.byName[name] == 0 {
+				add(ioSignature(name, job, pick(info.Name[0] == '_', types.AnyArrayOID, info.OID)))
+			}
+		}
+	}
+	return table
+})
+
+func ioSignature(name, job string, of types.OID) *function.Function {
+	form := pick(job == "in" || job == "out", types.TextOID, types.ByteaOID)
+	if job == "in" || job == "recv" {
+		return &function.Function{Name: name, Args: []types.OID{form}, Result: of}
+	}
+	return &function.Function{Name: name, Args: []types.OID{of}, Result: form}
+}
+
+func procedureByOID(oid types.OID) *procedure {
+	if all := procedures().all; oid >= firstProcedureOID && int(oid-firstProcedureOID) < len(all) {
+		return &all[oid-firstProcedureOID]
+	}
+	return nil
+}
+
+func init() {
+	define(procCatalog, "pg_proc", `oid oid, proname, pronamespace oid, proowner oid = 10, prolang oid = 12, procost float4 = 1, prorows float4,
+		provariadic oid, prosupport regproc = 0, prokind char, prosecdef bool = f, proleakproof bool = f, proisstrict bool, proretset bool,
+		provolatile char, proparallel char = s, pronargs int2, pronargdefaults int2, prorettype oid, proargtypes oidvector,
+		proallargtypes oid[] = null, proargmodes char[] = null, proargnames text[], proargdefaults pg_node_tree = null, protrftypes oid[] = null,
+		prosrc text, probin text = null, prosqlbody pg_node_tree = null, proconfig text[] = null, proacl aclitem[] = null`, fillProcedures)
+	define(2617, "pg_operator", `oid oid, oprname, oprnamespace oid = 11, oprowner oid = 10, oprkind char, oprcanmerge bool = f, oprcanhash bool = f,
+		oprleft oid, oprright oid, oprresult oid, oprcom oid = 0, oprnegate oid = 0, oprcode regproc = 0, oprrest regproc = 0, oprjoin regproc = 0`,
+		func(l *listing) {
+			for _, p := range procedures().all {
+				if binary := len(p.Args) == 2; p.isOperator {
+					l.add(num(p.oid), text(p.name), num(pick(binary, 'b', 'l')), num(pick(binary, p.Args[0], 0)), num(p.Args[len(p.Args)-1]), num(p.Result))
+				}
+			}
+		})
+	define(2612, "pg_language", `oid oid = 12, lanname = internal, lanowner oid = 10, lanispl bool = f, lanpltrusted bool = f, lanplcallfoid oid = 0,
+		laninline oid = 0, lanvalidator oid = 0, lanacl aclitem[] = null`, func(l *listing) { l.add() })
+
+	describe := func(describe func(call, *procedure) types.Value, signature string) {
+		provideFact(func(c call) types.Value {
+			if p := procedureByOID(c.oid(0)); p != nil {
+				return describe(c, p)
+			}
+			return null
+		}, signature)
+	}
+	describe(func(c call, p *procedure) types.Value {
+		return flag(p.namespace == catalogSchema || slices.Contains(c.Settings().SearchPath, p.namespace))
+	}, "pg_function_is_visible pg_operator_is_visible(oid) bool")
+	describe(func(_ call, p *procedure) types.Value {
+		return text(pick(p.Expand != nil, "SETOF ", "") + types.Of(p.Result).String())
+	}, "pg_get_function_result(oid) text")
+	describe(func(_ call, p *procedure) types.Value { return text(p.arguments(true)) }, "pg_get_function_arguments(oid) text")
+	describe(func(_ call, p *procedure) types.Value { return text(p.arguments(false)) }, "pg_get_function_identity_arguments(oid) text")
+
+	provideFact(func(c call) types.Value {
+		return text(strings.Join(each(types.UnpackArray(c.types[0], c.text(0)).Elements, func(v types.Value) string { return types.Of(oidOf(v)).String() }), ", "))
+	}, "oidvectortypes(oidvector) text")
+
+	// Everyone may use what is built in.
+	describe(func(call, *procedure) types.Value { return yes }, "has_function_privilege(oid, text) bool")
+	provideConstant(yes, "has_function_privilege(name, oid, text) bool", "has_function_privilege(oid, oid, text) bool")
+	provideConstant(yes, withAndWithoutRole("has_type_privilege", "regtype, text")...)
+}
+
+// assumedSetRows is what PostgreSQL assumes of a function that returns a set.
+const assumedSetRows = 1000
+
+func fillProcedures(l *listing) {
+	for _, p := range procedures().all {
+		if p.isOperator {
+			continue
+		}
+		var variadic types.OID
+		if p.Variadic {
+			variadic = p.Args[len(p.Args)-1]
+		}
+		kind, isSet := pick(p.Window, 'w', pick(p.NewAccumulator != nil, 'a', 'f')), p.Expand != nil
+		l.add(num(p.oid), text(p.name), num(systemSchema(p.namespace).OID), types.FloatValue(pick[float64](isSet, assumedSetRows, 0)), num(variadic),
+			num(kind), flag(!p.TakesNulls), flag(isSet), num("isv"[p.Volatility]), num(len(p.Args)), num(len(p.Defaults)), num(p.Result),
+			catalogVector(types.OIDVectorOID, each(p.Args, num)), pick(len(p.ArgNames) == len(p.Args), list(types.TextOID, each(p.ArgNames, text)), null), text(p.name))
+	}
+}
+
+func (p *procedure) arguments(withDefaults bool) string {
+	args := make([]string, len(p.Args))
+	for i, oid := range p.Args {
+		t, fromEnd := types.Of(oid), len(p.Args)-i
+		if args[i] = t.String(); fromEnd <= len(p.ArgNames) {
+			args[i] = p.ArgNames[len(p.ArgNames)-fromEnd] + " " + args[i]
+		}
+		if p.Variadic && fromEnd == 1 {
+			args[i] = "VARIADIC " + args[i]
+		}
+		if withDefaults && fromEnd <= len(p.Defaults) {
+			args[i] += " DEFAULT " + literal(nil, t, p.Defaults[len(p.Defaults)-fromEnd])
+		}
+	}
+	return strings.Join(args, ", ")
+}

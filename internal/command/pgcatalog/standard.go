@@ -1,0 +1,199 @@
+package pgcatalog
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// The columns of information_schema have the types beneath PostgreSQL's domains.
+func init() {
+	define(13010, "information_schema.schemata", `catalog_name, schema_name, schema_owner, default_character_set_catalog = null,
+		default_character_set_schema = null, default_character_set_name = null, sql_path varchar = null`, func(l *listing) {
+		for _, namespace := range l.contents().namespaces {
+			if l.Rights().Owns(namespace) || l.Rights().Has(namespace, schema.Usage|schema.Create) {
+				l.add(text(l.databaseName()), text(namespace.Name), l.ownerName(namespace))
+			}
+		}
+	})
+	define(13011, "information_schema.character_sets", `character_set_catalog = null, character_set_schema = null, character_set_name = UTF8,
+		character_repertoire = UCS, form_of_use = UTF8, default_collate_catalog, default_collate_schema = null, default_collate_name = null`,
+		func(l *listing) { l.add(text(l.databaseName())) })
+	define(13012, "information_schema.tables", `table_catalog, table_schema, table_name, table_type varchar, self_referencing_column_name = null,
+		reference_generation varchar = null, user_defined_type_catalog = null, user_defined_type_schema = null, user_defined_type_name = null,
+		is_insertable_into varchar, is_typed varchar = NO, commit_action varchar = null`, forEachTable(func(l *listing, table *schema.Table) {
+		l.addNamed(table, table.Name, text(pick(table.Temporary, "LOCAL TEMPORARY", tableTypes[relkind(table)])), yesOrNo(table.Kind == schema.Managed))
+	}))
+	define(13013, "information_schema.columns", `table_catalog, table_schema, table_name, column_name, ordinal_position int4, column_default varchar,
+		is_nullable varchar, data_type varchar, character_maximum_length int4, character_octet_length int4, numeric_precision int4,
+		numeric_precision_radix int4, numeric_scale int4, datetime_precision int4, interval_type varchar, interval_precision int4 = null,
+		character_set_catalog = null, character_set_schema = null, character_set_name = null, collation_catalog = null, collation_schema = null,
+		collation_name = null, domain_catalog = null, domain_schema = null, domain_name = null, udt_catalog, udt_schema = pg_catalog, udt_name,
+		scope_catalog = null, scope_schema = null, scope_name = null, maximum_cardinality int4 = null, dtd_identifier, is_self_referencing varchar = NO,
+		is_identity varchar, identity_generation varchar, identity_start varchar, identity_increment varchar, identity_maximum varchar,
+		identity_minimum varchar, identity_cycle varchar, is_generated varchar = NEVER, generation_expression varchar = null, is_updatable varchar`,
+		forEachTable(addColumns))
+	define(13014, "information_schema.views", `table_catalog, table_schema, table_name, view_definition varchar, check_option varchar = NONE,
+		is_updatable varchar = NO, is_insertable_into varchar = NO, is_trigger_updatable varchar = NO, is_trigger_deletable varchar = NO,
+		is_trigger_insertable_into varchar = NO`, forEachTable(func(l *listing, table *schema.Table) {
+		if relkind(table) == 'v' {
+			l.addNamed(table, table.Name, l.viewDefinition(table))
+		}
+	}))
+	define(13015, "information_schema.view_table_usage", "view_catalog, view_schema, view_name, table_catalog, table_schema, table_name", func(l *listing) {
+		for _, view := range l.relationsOfKind('v', "view_name") {
+			for _, table := range each(view.Dependencies(), l.ByOID) {
+				if l.maySee(table) {
+					l.addNamed(view, view.Name, l.fullName(table, table.Name)...)
+				}
+			}
+		}
+	})
+	define(13018, "information_schema.view_column_usage", "view_catalog, view_schema, view_name, table_catalog, table_schema, table_name, column_name",
+		func(l *listing) {
+			for _, view := range l.relationsOfKind('v', "view_name") {
+				for _, table := range each(view.Dependencies(), l.ByOID) {
+					for _, column := range pick(l.maySee(table), table.ColumnNames(fieldsRead(view, table.OID)), nil) {
+						l.addNamed(view, view.Name, append(l.fullName(table, table.Name), text(column))...)
+					}
+				}
+			}
+		})
+	define(13019, "information_schema.information_schema_catalog_name", "catalog_name", func(l *listing) { l.add(text(l.databaseName())) })
+	define(13009, "information_schema.collations", "collation_catalog, collation_schema = pg_catalog, collation_name, pad_attribute varchar = NO PAD",
+		func(l *listing) {
+			for _, name := range []string{"default", "C", "POSIX"} {
+				l.add(text(l.databaseName()), text(name))
+			}
+		})
+	define(13016, "information_schema.sequences", `sequence_catalog, sequence_schema, sequence_name, data_type varchar, numeric_precision int4,
+		numeric_precision_radix int4, numeric_scale int4, start_value varchar, minimum_value varchar, maximum_value varchar, increment varchar,
+		cycle_option varchar`, func(l *listing) {
+		for _, table := range l.relationsOfKind('S', "sequence_name") {
+			if _, owner := l.sequenceOwner(table); l.maySee(table) && !l.isOthersTemporary(table) && (owner == nil || owner.Identity == "") {
+				s, t := table.Sequence, types.Of(table.Sequence.Type)
+				l.addNamed(table, table.Name, slices.Concat([]types.Value{text(t.String())}, numericFacts(t),
+					[]types.Value{digits(s.Start), digits(s.Min), digits(s.Max), digits(s.Increment), yesOrNo(s.Cycle)})...)
+			}
+		}
+	})
+
+	ofType := func(name string, facts func(types.Type) []types.Value, which int) {
+		provideFact(func(c call) types.Value { return facts(types.Type{OID: c.oid(0), Mod: int32(c.args[1].Int)})[which] },
+			"information_schema._pg_"+name+"(oid, int4) int4")
+	}
+	ofType("char_max_length", lengthFacts, 0)
+	ofType("char_octet_length", lengthFacts, 1)
+	ofType("numeric_precision", numericFacts, 0)
+	ofType("numeric_precision_radix", numericFacts, 1)
+	ofType("numeric_scale", numericFacts, 2)
+	ofType("datetime_precision", timeFacts, 0)
+	provideSet(func(c call) (rows [][]types.Value) {
+		for i, element := range types.UnpackArray(c.types[0], c.text(0)).Elements {
+			rows = append(rows, []types.Value{element, num(i + 1)})
+		}
+		return rows
+	}, "information_schema._pg_expandarray(anyarray) record", output("x", types.AnyElementOID), output("n", types.Int4OID))
+}
+
+var tableTypes = map[byte]string{'r': "BASE TABLE", 'v': "VIEW", 'f': "FOREIGN"}
+
+func yesOrNo(b bool) types.Value { return text(pick(b, "YES", "NO")) }
+func digits(n int64) types.Value { return text(strconv.FormatInt(n, 10)) }
+
+// forEachTable fills a relation from the tables and views that the user may know of.
+func forEachTable(add func(*listing, *schema.Table)) func(*listing) {
+	return func(l *listing) {
+		for _, table := range l.contents().relations {
+			if table.Kind != schema.Sequence && !l.isOthersTemporary(table) && l.wants(table.Name, "table_name") &&
+				l.wants(table.Schema, "table_schema") && l.maySee(table) {
+				add(l, table)
+			}
+		}
+	}
+}
+
+// fullName returns the database, schema and name of a table or of something within it.
+func (c *Catalog) fullName(table *schema.Table, name string) []types.Value {
+	return []types.Value{text(c.databaseName()), text(table.Schema), text(name)}
+}
+
+// addNamed adds a row that starts with a full name.
+func (l *listing) addNamed(table *schema.Table, name string, rest ...types.Value) {
+	l.add(append(l.fullName(table, name), rest...)...)
+}
+
+func addColumns(l *listing, table *schema.Table) {
+	for i := range table.Columns {
+		column := &table.Columns[i]
+		t, initial := column.Type, null
+		if hasDefault(column) {
+			shown, _ := l.showExpression(table, column.Default, t.OID, false)
+			initial = text(shown)
+		}
+		l.addNamed(table, table.Name, slices.Concat(
+			[]types.Value{text(column.Name), num(column.Field), initial, yesOrNo(!column.NotNull), standardType(t)},
+			lengthFacts(t), numericFacts(t), timeFacts(t),
+			[]types.Value{text(l.databaseName()), text(t.Info().Name), digits(int64(column.Field))},
+			l.identityFacts(table, column), []types.Value{yesOrNo(table.Kind == schema.Managed)})...)
+	}
+}
+
+func standardType(t types.Type) types.Value {
+	return text(pick(t.IsArray(), "ARRAY", types.Of(t.OID).String()))
+}
+
+const (
+	maxCharacterBytes = 4
+	maxTextBytes      = 1 << 30
+	fullTimePrecision = 6
+)
+
+// lengthFacts returns a type's greatest length in characters, and in bytes.
+func lengthFacts(t types.Type) []types.Value {
+	if !t.IsString() || t.OID == types.NameOID {
+		return []types.Value{null, null}
+	}
+	if length, ok := t.MaxLength(); ok {
+		return []types.Value{num(length), num(length * maxCharacterBytes)}
+	}
+	return []types.Value{null, num(maxTextBytes)}
+}
+
+// numericFacts returns a type's precision, radix and scale.
+func numericFacts(t types.Type) []types.Value {
+	switch precision, scale, declared := t.PrecisionScale(); {
+	case t.IsInteger():
+		return []types.Value{num(t.Info().Length * 8), num(2), num(0)}
+	case t.Kind() == types.Float:
+		return []types.Value{num(pick(t.OID == types.Float4OID, 24, 53)), num(2), null}
+	case t.OID == types.NumericOID:
+		return []types.Value{pick(declared, num(precision), null), num(10), pick(declared, num(scale), null)}
+	}
+	return []types.Value{null, null, null}
+}
+
+// timeFacts returns a type's digits after the second, and the fields of an interval.
+func timeFacts(t types.Type) []types.Value {
+	switch t.OID {
+	case types.DateOID:
+		return []types.Value{num(0), null}
+	case types.TimeOID, types.TimestampOID, types.TimestampTZOID:
+		return []types.Value{num(pick(t.Mod < 0, fullTimePrecision, t.Mod)), null}
+	case types.IntervalOID:
+		_, fields, _ := strings.Cut(t.String(), " ")
+		return []types.Value{num(min(t.Mod&0xffff, fullTimePrecision)), textOrNull(strings.ToUpper(fields))}
+	}
+	return []types.Value{null, null}
+}
+
+func (c *Catalog) identityFacts(table *schema.Table, column *schema.Column) []types.Value {
+	if column.Identity == "" {
+		return []types.Value{yesOrNo(false), null, null, null, null, null, yesOrNo(false)}
+	}
+	s := c.ownedSequence(table, column).Sequence
+	return []types.Value{yesOrNo(true), text(strings.ToUpper(string(column.Identity))), digits(s.Start), digits(s.Increment), digits(s.Max), digits(s.Min), yesOrNo(s.Cycle)}
+}

@@ -1,0 +1,145 @@
+package pgcatalog
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/storage/stats"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sketches"
+)
+
+func init() {
+	const (
+		table   = "schema_name text, table_name text, "
+		summary = `column_name text, row_count int8, null_count int8, distinct_count int8, min_value text, max_value text,
+			max_map_size int4, epsilon float8, max_error int8, stale bool`
+	)
+	define(15002, "winnow.column_stats", table+summary, forEachColumn(addColumnStats))
+	define(15003, "winnow.partition_stats", table+"partition text, "+summary, forEachColumn(addPartitionStats))
+	define(15004, "winnow.frequent_items", table+"column_name text, value text, estimate int8, lower_bound int8, upper_bound int8", forEachColumn(addFrequentItems))
+	define(15005, "winnow.histogram", table+"column_name text, bucket int4, low text, high text, row_count int8, bar text", forEachColumn(addHistogram))
+
+	// The lists of values are text[] where PostgreSQL has anyarray. They print alike.
+	define(15006, "pg_stats", `schemaname, tablename, attname, inherited bool = f, null_frac float4, avg_width int4, n_distinct float4,
+		most_common_vals text[], most_common_freqs float4[], histogram_bounds text[], correlation float4 = null,
+		most_common_elems text[] = null, most_common_elem_freqs float4[] = null, elem_count_histogram float4[] = null`, forEachColumn(addPostgresStats))
+}
+
+// describedColumn is a column whose statistics are being listed.
+type describedColumn struct {
+	*listing
+	table    *stats.Table
+	position int
+	*schema.Column
+}
+
+func forEachColumn(add func(describedColumn)) func(*listing) {
+	return func(l *listing) {
+		for _, table := range l.Tables() {
+			if !l.wants(table.Name, "table_name", "tablename") {
+				continue
+			}
+			known := l.Statistics(table)
+			for position := 0; known != nil && position < len(table.Columns); position++ {
+				if column := &table.Columns[position]; l.wants(column.Name, "column_name", "attname") && known.Describes(position) {
+					add(describedColumn{l, known, position, column})
+				}
+			}
+		}
+	}
+}
+
+func (d describedColumn) addRow(values ...types.Value) {
+	d.add(append([]types.Value{text(d.table.Definition.Schema), text(d.table.Definition.Name)}, values...)...)
+}
+
+func (d describedColumn) show(value stats.Shown) types.Value {
+	return text(value.Text(&d.Settings().Format, d.Type))
+}
+
+func rounded(f float64) types.Value { return types.IntValue(int64(math.Round(f))) }
+
+func (d describedColumn) summary(column *stats.Column) []types.Value {
+	stale, least, greatest := column.Stale(), types.Null, types.Null
+	column = column.Merged()
+	if low, high, ok := column.Extremes(); ok {
+		least, greatest = d.show(low), d.show(high)
+	}
+	return []types.Value{
+		text(d.Name), types.IntValue(column.Rows), rounded(column.Nulls().Rows), rounded(column.Distinct()), least, greatest,
+		types.IntValue(int64(column.MapSize())), types.FloatValue(sketches.Epsilon(column.MapSize())), types.IntValue(column.MaxError()), types.BoolValue(stale),
+	}
+}
+
+func addColumnStats(d describedColumn) { d.addRow(d.summary(d.table.Column(d.position))...) }
+
+func addPartitionStats(d describedColumn) {
+	partitions := d.table.Partitions()
+	for i, column := range d.table.PartitionColumns(d.position, partitions) {
+		d.addRow(append([]types.Value{textOrNull(partitions[i].Name)}, d.summary(column)...)...)
+	}
+}
+
+func addFrequentItems(d describedColumn) {
+	for _, item := range d.table.Column(d.position).Frequent(stats.ErrorType(d.Settings()), math.MaxInt) {
+		d.addRow(text(d.Name), d.show(item.Shown), types.IntValue(int64(item.Rows)), rounded(item.Low), rounded(item.High))
+	}
+}
+
+const (
+	histogramBuckets = 24
+	barCharacters    = 40
+	// postgresTarget is PostgreSQL's default_statistics_target.
+	postgresTarget = 100
+)
+
+func addHistogram(d describedColumn) {
+	buckets, most := d.table.Column(d.position).EqualWidth(histogramBuckets), 1.0
+	for _, bucket := range buckets {
+		most = max(most, bucket.Rows)
+	}
+	// Rounding the running total makes the counts add up.
+	var before float64
+	for i, bucket := range buckets {
+		rows := math.Round(before+bucket.Rows) - math.Round(before)
+		before += bucket.Rows
+		d.addRow(text(d.Name), types.IntValue(int64(i+1)), d.show(bucket.Low), d.show(bucket.High), rounded(rows), text(bar(rows/most)))
+	}
+}
+
+// bar draws a share in eighths of a character. Any share above zero shows.
+func bar(share float64) string {
+	eighths := int(math.Ceil(min(1, share) * barCharacters * 8))
+	return strings.Repeat("█", eighths/8) + [...]string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
+}
+
+func addPostgresStats(d describedColumn) {
+	column := d.table.Column(d.position).Merged()
+	if column.Rows == 0 {
+		return
+	}
+	share := func(rows float64) types.Value { return types.FloatValue(float64(float32(rows / float64(column.Rows)))) }
+	var common, shares, bounds []types.Value
+	for _, item := range column.Frequent(sketches.NoFalsePositives, postgresTarget) {
+		if item.Rows > 1 && !item.Shortened {
+			common, shares = append(common, d.show(item.Shown)), append(shares, share(item.Rows))
+		}
+	}
+	if buckets := column.EqualDepth(postgresTarget); column.Distinct() > float64(len(common)+1) && len(buckets) > 0 {
+		bounds = append(bounds, d.show(buckets[0].Low))
+		for _, bucket := range buckets {
+			bounds = append(bounds, d.show(bucket.High))
+		}
+		bounds = slices.Compact(bounds)
+	}
+	// PostgreSQL gives a number of values that grows with the table as a negative share of its rows.
+	distinct := types.FloatValue(float64(float32(math.Round(column.Distinct()))))
+	if column.Distinct() > float64(column.Rows)/10 {
+		distinct = share(-column.Distinct())
+	}
+	d.addRow(text(d.Name), share(column.Nulls().Rows), rounded(column.Width()), distinct,
+		list(types.TextOID, common), list(types.Float4OID, shares), list(types.TextOID, bounds))
+}

@@ -1,0 +1,130 @@
+package pgcatalog
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// The collations. All three compare bytes.
+const (
+	defaultCollation types.OID = 100
+	cCollation       types.OID = 950
+	posixCollation   types.OID = 951
+)
+
+func init() {
+	define(typeCatalog, "pg_type", `oid oid, typname, typnamespace oid = 11, typowner oid = 10, typlen int2, typbyval bool, typtype char,
+		typcategory char, typispreferred bool, typisdefined bool = t, typdelim char, typrelid oid = 0, typsubscript regproc, typelem oid,
+		typarray oid, typinput regproc, typoutput regproc, typreceive regproc, typsend regproc, typmodin regproc = 0, typmodout regproc = 0,
+		typanalyze regproc = 0, typalign char, typstorage char, typnotnull bool = f, typbasetype oid = 0, typtypmod int4 = -1, typndims int4 = 0,
+		typcollation oid, typdefaultbin pg_node_tree = null, typdefault text = null, typacl aclitem[] = null`, fillTypes)
+	define(3456, "pg_collation", `oid oid, collname, collnamespace oid = 11, collowner oid = 10, collprovider char, collisdeterministic bool = t,
+		collencoding int4 = -1, collcollate text, collctype text, colliculocale text = null, collicurules text = null, collversion text = null`,
+		func(l *listing) {
+			l.add(num(defaultCollation), text("default"), num('d'), null, null)
+			l.add(num(cCollation), text("C"), num('c'), text("C"), text("C"))
+			l.add(num(posixCollation), text("POSIX"), num('c'), text("POSIX"), text("POSIX"))
+		})
+	provideFact(formatType, "format_type(oid, int4) text nulls")
+	provideFact(func(c call) types.Value { return pick(types.Of(c.oid(0)).Info().OID != 0, yes, null) }, "pg_type_is_visible(oid) bool")
+	provideFact(func(c call) types.Value {
+		return pick(slices.Contains([]types.OID{defaultCollation, cCollation, posixCollation}, c.oid(0)), yes, null)
+	}, "pg_collation_is_visible(oid) bool")
+}
+
+func fillTypes(l *listing) {
+	oids, confined := l.only("oid")
+	for info := range types.Infos() {
+		if confined && !slices.Contains(oids, num(info.OID)) {
+			continue
+		}
+		pseudo := info.Category == types.PseudoCategory || info.Category == types.UnknownCategory || info.OID == types.RecordArrayOID
+		routine := func(job string) types.Value { return num(procedures().byName[ioRoutine(info, job)]) }
+		l.add(num(info.OID), text(info.Name), num(info.Length), flag(byValue(info)), num(pick(pseudo, 'p', 'b')), num(info.Category),
+			flag(info.Preferred), num(','), routine("subscript_handler"), num(info.Element), num(info.Array),
+			routine("in"), routine("out"), routine("recv"), routine("send"), num(alignment(info)), num(storage(info)), num(collation(info)))
+	}
+}
+
+// ioJobs are the jobs of a type's routines.
+var ioJobs = []string{"in", "out", "recv", "send", "subscript_handler"}
+
+var (
+	separatedRoutines = strings.Fields("json pg_node_tree date time timetz timestamp timestamptz interval numeric uuid jsonb")
+	withoutBinaryForm = strings.Fields("aclitem any anyelement anynonarray anycompatible")
+)
+
+// ioRoutine returns PostgreSQL's name for one of a type's routines, or "". Drivers know types by these names.
+func ioRoutine(info types.Info, job string) string {
+	switch {
+	case info.Name[0] == '_', job == "subscript_handler" && info.Element != 0:
+		return "array_" + job
+	case job == "subscript_handler", (job == "recv" || job == "send") && slices.Contains(withoutBinaryForm, info.Name):
+		return ""
+	case info.Category == types.PseudoCategory || slices.Contains(separatedRoutines, info.Name):
+		return info.Name + "_" + job
+	}
+	return info.Name + job
+}
+
+// What follows describes how PostgreSQL stores a type. Tools print it, and dump any difference between a column and its type.
+
+func byValue(info types.Info) bool {
+	return info.Length > 0 && info.Length <= 8 && info.OID != types.TidOID
+}
+
+func alignment(info types.Info) byte {
+	switch {
+	case info.Element != 0:
+		return pick[byte](alignment(types.Of(info.Element).Info()) == 'd', 'd', 'i')
+	case info.Length == 1, info.OID == types.NameOID, info.OID == types.UUIDOID, info.OID == types.UnknownOID:
+		return 'c'
+	case info.Length == 2, info.OID == types.TidOID:
+		return 's'
+	case info.Length >= 8, info.Length < 0 && info.Category == types.PseudoCategory:
+		return 'd'
+	}
+	return 'i'
+}
+
+func storage(info types.Info) byte {
+	switch {
+	case info.Length != -1, info.OID == types.Int2VectorOID, info.OID == types.OIDVectorOID, info.OID == types.TSQueryOID:
+		return 'p'
+	case info.OID == types.NumericOID:
+		return 'm'
+	}
+	return 'x'
+}
+
+func collation(info types.Info) types.OID {
+	switch t := types.Of(pick(info.Element != 0, info.Element, info.OID)); {
+	case t.OID == types.NameOID:
+		return cCollation
+	case t.IsString(), t.OID == types.NodeTreeOID:
+		return defaultCollation
+	}
+	return 0
+}
+
+// spellType returns a type as DDL must spell it: a bare "character" would mean character(1).
+func spellType(t types.Type) string {
+	if t.Mod < 0 && (t.OID == types.CharOID || t.Element().OID == types.CharOID) {
+		return strings.Replace(t.String(), "character", "bpchar", 1)
+	}
+	return t.String()
+}
+
+func formatType(c call) types.Value {
+	switch {
+	case c.args[0].Null:
+		return null
+	case c.oid(0) == 0:
+		return text("-")
+	case c.args[1].Null:
+		return text(types.Of(c.oid(0)).String())
+	}
+	return text(spellType(types.Type{OID: c.oid(0), Mod: int32(c.args[1].Int)}))
+}

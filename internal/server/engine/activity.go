@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/pgcatalog"
+	"github.com/winnowdb/winnow/internal/server/backend"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
+)
+
+// maxShownQuery is how many bytes of a statement other sessions can see.
+const maxShownQuery = 1023
+
+// activity is what other sessions can see of one.
+type activity struct {
+	mu    sync.Mutex
+	shown pgcatalog.Activity
+	ended chan struct{}
+}
+
+// activities holds the activity of each open session.
+type activities struct {
+	mu  sync.Mutex
+	all map[*activity]bool
+}
+
+// enlist shows the session to others, unless its role has as many as it may.
+func (s *session) enlist(role *schema.Role) error {
+	now := time.Now()
+	s.store.ProcessID = s.login.ProcessID
+	s.activity.ended = make(chan struct{})
+	s.activity.shown = pgcatalog.Activity{
+		ProcessID: s.login.ProcessID, Role: role.OID, DatabaseOID: s.store.Database(), Database: s.login.Database, User: s.login.User, Client: s.login.Address, Server: s.login.ServerAddress,
+		Connected: now, Cancel: s.login.Cancel, Terminate: s.login.Terminate, Ended: s.activity.ended,
+	}
+	s.showWaiting()
+	roster := &s.engine.activities
+	roster.mu.Lock()
+	defer roster.mu.Unlock()
+	if limit := int(role.ConnectionLimit); limit >= 0 && !role.Superuser && roster.count(role.OID) >= limit {
+		return pgerr.New(pgerr.TooManyConnections, `too many connections for role "%s"`, role.Name)
+	}
+	roster.all[&s.activity] = true
+	return nil
+}
+
+// count returns how many sessions a role has. The caller holds mu.
+func (roster *activities) count(role types.OID) (n int) {
+	for a := range roster.all {
+		if a.shown.Role == role { // it never changes
+			n++
+		}
+	}
+	return n
+}
+
+func (s *session) delist() {
+	roster := &s.engine.activities
+	roster.mu.Lock()
+	defer roster.mu.Unlock()
+	delete(roster.all, &s.activity)
+	close(s.activity.ended)
+}
+
+// evict ends all the sessions of a database, or none if the current role may not end them all.
+func (st *statement) evict(database types.OID) error {
+	present := slices.DeleteFunc(st.session.Activities(), func(a pgcatalog.Activity) bool { return a.DatabaseOID != database })
+	for _, a := range present {
+		if !st.Rights().MaySignal(a.Role) {
+			return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to terminate process %d", a.ProcessID)
+		}
+	}
+	for _, a := range present {
+		a.Terminate()
+	}
+	return nil
+}
+
+const activeState = "active"
+
+// showRunning tells other sessions that a statement has started.
+func (s *session) showRunning(sql string) {
+	s.showState(activeState, func(a *pgcatalog.Activity) { a.Query, a.QueryBegan = sql, a.StateChanged })
+}
+
+var waitingStates = map[backend.Status]string{
+	backend.Idle: "idle", backend.InBlock: "idle in transaction", backend.Failed: "idle in transaction (aborted)",
+}
+
+// showWaiting tells other sessions that this one waits for its client.
+func (s *session) showWaiting() { s.showState(waitingStates[s.Status()], func(*pgcatalog.Activity) {}) }
+
+func (s *session) showState(state string, change func(*pgcatalog.Activity)) {
+	application, _ := s.Settings().Get("application_name") // it always exists
+	s.activity.mu.Lock()
+	defer s.activity.mu.Unlock()
+	a := &s.activity.shown
+	a.State, a.StateChanged, a.Application, a.TransactionBegan = state, time.Now(), application, time.Time{}
+	if s.tx != nil {
+		a.TransactionBegan = s.tx.began
+	}
+	change(a)
+}
+
+// Activities implements pgcatalog.Session.
+func (s *session) Activities() []pgcatalog.Activity { return s.engine.activities.list() }
+
+func (roster *activities) list() (all []pgcatalog.Activity) {
+	roster.mu.Lock()
+	defer roster.mu.Unlock()
+	for a := range roster.all {
+		a.mu.Lock()
+		shown := a.shown
+		a.mu.Unlock()
+		shown.Query = sqlfront.Redact(strings.ToValidUTF8(shown.Query[:min(len(shown.Query), maxShownQuery)], ""))
+		all = append(all, shown)
+	}
+	slices.SortFunc(all, func(a, b pgcatalog.Activity) int { return cmp.Compare(a.ProcessID, b.ProcessID) })
+	return all
+}

@@ -1,0 +1,143 @@
+// Package engine runs sessions: it takes each statement from its text to its rows.
+//
+// A query is parsed, bound, optimized and run, afresh every time. Rows stream to the client, unless
+// the statement writes or locks: such a one may have to be run again (txn.ErrRetry), so it runs to
+// its end first and its rows are kept. Definitions are left to package ddl.
+//
+// An Engine is safe for concurrent use. A session belongs to its connection's goroutine.
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/durable"
+	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/settings"
+	"github.com/winnowdb/winnow/internal/command/pgcatalog"
+	"github.com/winnowdb/winnow/internal/server/monitor"
+	"github.com/winnowdb/winnow/internal/storage/lake"
+	"github.com/winnowdb/winnow/internal/storage/stats"
+	"github.com/winnowdb/winnow/internal/table/maintain"
+	"github.com/winnowdb/winnow/internal/table/rows"
+	"github.com/winnowdb/winnow/internal/table/txn"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/sqlfront"
+)
+
+// Config says what to serve.
+type Config struct {
+	Dir string
+	// Metastore is a postgres:// URL, or empty for SQLite in Dir.
+	Metastore string
+	// MemoryLimit is the budget of all queries and caches, in bytes.
+	MemoryLimit int64
+	// AllowedPaths are the folders in which COPY and foreign tables may open files.
+	AllowedPaths []string
+	// Password, unless empty, becomes that of the first role.
+	Password string
+	// MaxIntradayAge is how long small writes wait to be merged. Zero means a minute.
+	MaxIntradayAge time.Duration
+	// Sync makes data files last. Nil means the real disk.
+	Sync durable.Syncer
+	Log  zerolog.Logger
+	// Metrics makes the engine count what it does, for [Engine.Monitor].
+	Metrics bool
+	// Fatal, if set, is called when the server can no longer write, and should stop.
+	Fatal func(error)
+}
+
+// One table's intraday rows may take so small a share of the memory limit, and no more than so many bytes.
+const (
+	intradayShare    = 16
+	maxIntradayBytes = 64 << 20
+)
+
+// Engine is an open database server. It is a backend.Handler.
+type Engine struct {
+	db          *txn.DB
+	settings    *settings.System
+	memory      *memory.Budget
+	cache       *columnstore.Cache
+	stats       *stats.Store
+	maintainer  *maintain.Maintainer
+	paths       allowedPaths
+	directories pgcatalog.Directories
+	activities  activities
+	metrics     *monitor.Metrics
+	log         zerolog.Logger
+	locations   *lake.Store
+}
+
+// Open opens the data directory, or makes a new one.
+func Open(ctx context.Context, config Config) (_ *Engine, err error) {
+	e := &Engine{memory: memory.NewBudget(config.MemoryLimit), log: config.Log}
+	e.activities.all = map[*activity]bool{}
+	e.cache = columnstore.NewCache(e.memory)
+	if e.paths, err = allowPaths(config.AllowedPaths); err != nil {
+		return nil, err
+	}
+	e.db, err = txn.Open(ctx, txn.Config{
+		Dir: config.Dir, Metastore: config.Metastore, Sync: config.Sync,
+		ReadRowIDs: rows.RowIDReader(e.cache), Log: config.Log, Fatal: config.Fatal,
+	})
+	if err != nil {
+		return nil, err
+	}
+	e.locations = lake.NewStore(e.db.Metastore().Dir(), e.paths.resolve, e.cache)
+	opened, release := e.db.Pin()
+	e.locations.Preload(ctx, opened.Catalog)
+	release()
+	stored, err := e.db.Metastore().Settings(ctx)
+	if err == nil {
+		e.settings, err = settings.NewSystem(stored)
+	}
+	if err == nil {
+		e.stats, err = stats.Open(ctx, e.db.Metastore(), e.memory, config.Log)
+	}
+	if err == nil && config.Password != "" {
+		err = e.setFirstPassword(config.Password)
+	}
+	if err != nil {
+		return nil, errors.Join(err, e.db.Close())
+	}
+	if config.MaxIntradayAge == 0 {
+		config.MaxIntradayAge = time.Minute
+	}
+	e.maintainer = maintain.Start(maintain.Config{
+		DB: e.db, Access: e.backgroundAccess, Log: config.Log,
+		MaxIntradayBytes: min(config.MemoryLimit/intradayShare, maxIntradayBytes), MaxIntradayAge: config.MaxIntradayAge,
+	})
+	if config.Metrics {
+		e.metrics = monitor.New(e.observe)
+	}
+	return e, nil
+}
+
+// Close stops background work and closes the store. Every session must have been closed.
+func (e *Engine) Close() error {
+	e.maintainer.Close()
+	return e.db.Close()
+}
+
+// backgroundAccess starts a statement of no session.
+func (e *Engine) backgroundAccess(ctx context.Context) (*rows.Access, func()) {
+	values := *e.settings.Values()
+	values.Isolation = settings.ReadCommitted
+	store, end := e.db.Background(&values)
+	env := &function.Env{Context: ctx, Memory: e.memory.Child()}
+	access := &rows.Access{
+		Statement: store, Env: &expr.Env{Env: env}, Compiler: &sqlfront.Binder{Catalog: store, Env: &env.Env}, Cache: e.cache, Stats: e.stats, Locations: e.locations,
+		Notify: func(_ pgerr.Severity, warning *pgerr.Error) { e.log.Warn().Msg(warning.Message) },
+	}
+	return access, func() {
+		end()
+		env.Memory.Close()
+	}
+}

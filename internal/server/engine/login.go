@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/auth"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/settings"
+	"github.com/winnowdb/winnow/internal/server/backend"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// Account implements backend.Handler.
+func (e *Engine) Account(user string) backend.Account {
+	account := backend.Account{Verifier: auth.Decoy(e.db.Metastore().ID(), user)}
+	if role, err := auth.FindRole(e.db.Catalog(), user); err == nil {
+		account.Role, account.Passwordless = role.OID, role.Password == ""
+		if !account.Passwordless {
+			account.Verifier = role.Password
+			account.Expired = role.ValidUntil != nil && *role.ValidUntil < types.TimestampFromTime(time.Now())
+		}
+	}
+	return account
+}
+
+// Open implements backend.Handler.
+func (e *Engine) Open(ctx context.Context, login backend.Login, client backend.Client) (_ backend.Session, err error) {
+	role := e.db.Catalog().Role(login.Role)
+	if role == nil || !role.Login {
+		return nil, pgerr.New(pgerr.InvalidAuthorizationSpecification, `role "%s" is not permitted to log in`, login.User)
+	}
+	s := &session{engine: e, login: login, client: client, recent: recentTexts{}, prepared: map[string]*prepared{}, portals: map[string]*portal{}}
+	s.footprints.held = e.memory.NewReservation()
+	if s.store, err = e.db.Connect(ctx, login.Database, role.OID); err != nil {
+		return nil, err
+	}
+	if err = s.startAs(role); err == nil {
+		err = s.enlist(role)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.store.Close())
+	}
+	return s, nil
+}
+
+// startAs gives a new session the settings of its database, then of its role, then of its startup packet.
+func (s *session) startAs(role *schema.Role) (err error) {
+	startup := map[string]string{settings.Role: settings.NoRole}
+	for _, setting := range s.newestCatalog().Object(s.store.Database()).(*schema.Database).Settings {
+		startup[settings.Key(setting.Name)] = setting.Value
+	}
+	for _, database := range []types.OID{0, s.store.Database()} {
+		for _, setting := range role.Settings {
+			if setting.Database == database {
+				startup[settings.Key(setting.Name)] = setting.Value
+			}
+		}
+	}
+	// A stored role that can no longer be taken must not lock its user out.
+	if _, err := s.roleToBecome(role.OID, startup[settings.Role]); err != nil {
+		startup[settings.Role] = settings.NoRole
+	}
+	for name, value := range s.login.Settings {
+		if err := s.rightsOf(role.OID).RequireSetting(name); err != nil {
+			return err
+		}
+		startup[name] = value
+	}
+	s.firstRole = startup[settings.Role]
+	delete(startup, settings.Role)
+	if s.settings, err = s.engine.settings.NewSession(role.Name, startup); err != nil {
+		return err
+	}
+	s.settings.SetSessionUser(identityOf(role), false)
+	return s.setRole(s.firstRole, false)
+}
+
+// setFirstPassword lets the first role log in with a password. If it has that one already, it keeps its salt, as a decoy does.
+func (e *Engine) setFirstPassword(password string) (err error) {
+	access, end := e.backgroundAccess(context.Background())
+	defer end()
+	role := *access.Catalog().Role(schema.BootstrapRole)
+	if role.ValidUntil, role.Login = nil, true; !auth.Fits(role.Password, password) {
+		if role.Password, err = auth.Verifier(password); err != nil {
+			return err
+		}
+	}
+	access.Define(&role)
+	return access.CommitBackground()
+}

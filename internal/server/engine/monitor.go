@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/server/monitor"
+	"github.com/winnowdb/winnow/sqlfront"
+)
+
+// Monitor returns the server of metrics and health. The engine must have been opened with Config.Metrics.
+func (e *Engine) Monitor() *http.Server { return e.metrics.NewServer(e.db.Metastore().Check, e.log) }
+
+func (e *Engine) observe() monitor.State {
+	state := monitor.State{MemoryUsed: e.memory.Used(), MemoryLimit: e.memory.Limit(), Merges: e.maintainer.Status()}
+	stored, release := e.db.Pin()
+	release() // only the totals are read
+	for rows := range stored.Tables.Values() {
+		state.Stored = state.Stored.Plus(rows.Totals())
+	}
+	for _, a := range e.activities.list() {
+		if state.Sessions++; a.State == activeState {
+			state.ActiveSessions++
+		}
+	}
+	return state
+}
+
+func commandOf(node *pg_query.Node) monitor.Command {
+	switch n := node.Node.(type) {
+	case *pg_query.Node_SelectStmt, *pg_query.Node_DeclareCursorStmt:
+		return monitor.Select
+	case *pg_query.Node_FetchStmt:
+		return monitor.Fetch
+	case *pg_query.Node_InsertStmt:
+		return monitor.Insert
+	case *pg_query.Node_UpdateStmt:
+		return monitor.Update
+	case *pg_query.Node_DeleteStmt:
+		return monitor.Delete
+	case *pg_query.Node_CopyStmt:
+		return monitor.Copy
+	case *pg_query.Node_TransactionStmt:
+		return monitor.Transaction
+	case *pg_query.Node_VacuumStmt:
+		if n.VacuumStmt.IsVacuumcmd {
+			return monitor.Vacuum
+		}
+		return monitor.Analyze
+	}
+	return monitor.Other
+}
+
+// maxLoggedStatement is how many bytes of a statement go into the log.
+const maxLoggedStatement = 16 << 10
+
+// account counts a statement, or a step of a portal, that has ended, and logs it if it was slow.
+// The values of parameters are left out of the log, since they are data.
+func (s *session) account(c command, resumed bool, began time.Time, tag string, err error) {
+	// An EXECUTE is known by what it runs.
+	if p := s.prepared[c.Node.GetExecuteStmt().GetName()]; p != nil && p.Node != nil && c.Node.GetExecuteStmt() != nil {
+		c.Statement = p.Statement
+	}
+	kind, took := commandOf(c.Node), time.Since(began)
+	if resumed {
+		kind = monitor.Fetch
+	}
+	s.engine.metrics.Statement(kind, took, err)
+	if least := s.Settings().LogMinDuration; least < 0 || took < least {
+		return
+	}
+	application, _ := s.Settings().Get("application_name") // it always exists
+	text := strings.TrimSpace(c.Text())
+	line := s.engine.log.Warn().Float64("duration_ms", float64(took.Microseconds())/1000).Int32("pid", s.login.ProcessID).
+		Str("user", s.login.User).Str("database", s.login.Database).Str("application", application).
+		Str("statement", sqlfront.Redact(strings.ToValidUTF8(text[:min(len(text), maxLoggedStatement)], "")))
+	if err != nil {
+		line.Str("sqlstate", string(pgerr.From(err).Code))
+	} else {
+		line.Str("result", tag)
+	}
+	line.Msg("slow statement")
+}

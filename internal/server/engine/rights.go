@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"os"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/auth"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/settings"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+var privilegeFor = [...]schema.Privileges{plan.Reads: schema.Select, plan.Inserts: schema.Insert, plan.Updates: schema.Update, plan.Deletes: schema.Delete}
+
+// authorize refuses a query that uses a relation without the privilege. What a view names is used with its owner's rights.
+func (st *statement) authorize(query *plan.Query) error {
+	current := st.Rights()
+	for _, access := range query.Accesses {
+		rights := current
+		if access.View != nil {
+			rights = current.OfOwner(access.View)
+		}
+		if err := rights.Require(access.Table, privilegeFor[access.Right]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// conceal drops the detail of a broken constraint, which quotes stored rows, for a role that may write them but not read them.
+func (st *statement) conceal(query *plan.Query, err error) error {
+	if err == nil || pgerr.From(err).Code[:2] != "23" {
+		return err
+	}
+	for _, access := range query.Accesses {
+		if access.View == nil && !st.Rights().Has(access.Table, schema.Select) {
+			return pgerr.From(err).WithDetail("")
+		}
+	}
+	return err
+}
+
+func (s *session) newestCatalog() snapshot.Catalog {
+	if s.tx == nil {
+		return s.engine.db.Catalog()
+	}
+	return s.tx.NewestCatalog()
+}
+
+// rights returns those of the current role.
+func (s *session) rights() auth.Rights {
+	values := s.Settings()
+	return s.rightsOf(cmp.Or(values.Role, values.SessionRole))
+}
+
+func (s *session) rightsOf(role types.OID) auth.Rights {
+	return auth.Of(s.newestCatalog(), s.store.Database(), role)
+}
+
+// openFile opens a file on the server.
+func (s *session) openFile(path string, flags int) (*os.File, error) {
+	if err := s.rights().RequireSuperuser("use a file on the server"); err != nil {
+		return nil, pgerr.From(err).WithHint(`Anyone can use psql's \copy, which reads and writes the client's files.`)
+	}
+	return s.engine.paths.open(path, flags)
+}
+
+func identityOf(role *schema.Role) settings.Identity {
+	return settings.Identity{OID: role.OID, Name: role.Name, Superuser: role.Superuser}
+}
+
+// roleToBecome returns what SET ROLE makes of a session whose user is the given role.
+func (s *session) roleToBecome(user types.OID, name string) (settings.Identity, error) {
+	rights := s.rightsOf(user)
+	if name == settings.NoRole {
+		return settings.Identity{Name: name, Superuser: rights.Superuser}, nil
+	}
+	role, err := s.roleForSetting(name)
+	if err != nil {
+		return settings.Identity{}, err
+	}
+	if !rights.MayBecome(role.OID) {
+		return settings.Identity{}, auth.Denied(`permission denied to set role "%s"`, name)
+	}
+	return identityOf(role), nil
+}
+
+func (s *session) roleForSetting(name string) (*schema.Role, error) {
+	role, err := auth.FindRole(s.newestCatalog(), name)
+	if err != nil {
+		return nil, pgerr.New(pgerr.InvalidParameterValue, "%w", err)
+	}
+	return role, nil
+}
+
+func (s *session) setRole(name string, local bool) error {
+	role, err := s.roleToBecome(s.Settings().SessionRole, name)
+	if err == nil {
+		s.settings.SetRole(role, local)
+	}
+	return err
+}
+
+func (s *session) setSessionUser(name string, local bool) error {
+	user, err := s.roleForSetting(name)
+	if err != nil {
+		return err
+	}
+	if user.OID != s.login.Role && !s.rightsOf(s.login.Role).Superuser {
+		return auth.Denied(`permission denied to set session authorization "%s"`, name)
+	}
+	s.settings.SetSessionUser(identityOf(user), local)
+	return nil
+}
+
+// assign sets a parameter, if the session may.
+func (s *session) assign(name, value string, local bool) error {
+	switch settings.Key(name) {
+	case settings.Role:
+		return s.setRole(value, local)
+	case settings.SessionAuthorization:
+		return s.setSessionUser(value, local)
+	}
+	if err := s.rights().RequireSetting(name); err != nil {
+		return err
+	}
+	return s.settings.Set(name, value, local)
+}
+
+// reset returns a parameter to what the session started with.
+func (s *session) reset(name string, local bool) error {
+	switch settings.Key(name) {
+	case settings.SessionAuthorization:
+		s.settings.SetSessionUser(identityOf(s.rightsOf(s.login.Role).Role), local)
+	case settings.Role:
+	default:
+		if err := s.rights().RequireSetting(name); err != nil {
+			return err
+		}
+		return s.settings.Reset(name, local)
+	}
+	if s.setRole(s.firstRole, local) != nil {
+		return s.setRole(settings.NoRole, local) // the first role has been revoked since
+	}
+	return nil
+}
+
+func (s *session) alterRoleSettings(ctx context.Context, c command, stmt *pg_query.AlterRoleSetStmt) (*result, error) {
+	value, err := s.valueOf(stmt.Setstmt)
+	if err != nil {
+		return nil, err
+	}
+	return s.attempt(ctx, func(st *statement) (*result, error) {
+		return tagged("ALTER ROLE", st.ddl(c).AlterRoleSettings(stmt, value))
+	})
+}
+
+func (s *session) alterDatabaseSettings(ctx context.Context, c command, stmt *pg_query.AlterDatabaseSetStmt) (*result, error) {
+	value, err := s.valueOf(stmt.Setstmt)
+	if err != nil {
+		return nil, err
+	}
+	return s.attempt(ctx, func(st *statement) (*result, error) {
+		return tagged("ALTER DATABASE", st.ddl(c).AlterDatabaseSettings(stmt, value))
+	})
+}

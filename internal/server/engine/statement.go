@@ -1,0 +1,203 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/pgcatalog"
+	"github.com/winnowdb/winnow/internal/exec"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/storage/stats"
+	"github.com/winnowdb/winnow/internal/table/modify"
+	"github.com/winnowdb/winnow/internal/table/progress"
+	"github.com/winnowdb/winnow/internal/table/rows"
+	"github.com/winnowdb/winnow/internal/table/txn"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/optimizer"
+	"github.com/winnowdb/winnow/sqlfront"
+)
+
+// statement is one run of a statement: its snapshot, its memory and its context.
+type statement struct {
+	rows.Access
+	session *session
+	catalog pgcatalog.Catalog
+	env     function.Env
+
+	// The statement has a context of its own, since its rows may be read in later calls.
+	// It follows the context of the call that started it until unlink is called.
+	cancel context.CancelCauseFunc
+	unlink func() bool
+	// streaming says that a stream has taken over the duty to close it.
+	streaming bool
+	// alone makes it lock other writers out of the tables that it changes.
+	alone bool
+	// explained says that its plan will be shown, and so needs every estimate.
+	explained bool
+	// audited says that its estimates will be compared with the true counts.
+	audited bool
+	// loading, unless nil, counts the rows that it writes.
+	loading *progress.Task
+}
+
+// newStatement starts a statement in the current transaction. It must be closed.
+func (s *session) newStatement(ctx context.Context) *statement {
+	values := s.Settings()
+	store := s.tx.Statement(values)
+	st := &statement{session: s, catalog: pgcatalog.Catalog{Statement: store, Session: s, Directories: &s.engine.directories}}
+	st.env = function.Env{
+		Env: values.Format, Memory: s.engine.memory.Child(), StatementTime: time.Now(), Sequences: store.Sequences(), Random: &s.random,
+		RowLocks: store,
+	}
+	st.env.Now, st.env.Names = s.tx.began, &st.catalog
+	st.env.Context, st.cancel = context.WithCancelCause(context.Background())
+	st.unlink = context.AfterFunc(ctx, func() { st.cancel(context.Cause(ctx)) })
+	st.Access = rows.Access{Statement: store, Env: &expr.Env{Env: &st.env}, Compiler: st.binder(command{}), Cache: s.engine.cache, Notify: s.notify}
+	st.Stats, st.Locations = s.engine.stats, s.engine.locations
+	st.catalog.Statistics, st.catalog.Storage = st.Statistics, &st.Access
+	return st
+}
+
+func (st *statement) close() {
+	st.unlink()
+	st.cancel(errClosed)
+	st.Release()
+	st.env.Memory.Close()
+}
+
+// closeUnread closes a statement that has read no rows, and so need not fix the transaction's snapshot.
+func (st *statement) closeUnread() {
+	st.ForgetSnapshot()
+	st.close()
+}
+
+// A statement that has lost maxLostRaces races for manyClaims rows or more might never win one
+// against a stream of small writers, and locks them out.
+const (
+	maxLostRaces = 3
+	manyClaims   = 1000
+)
+
+// attempt gives work a new statement until it does not ask to be run again.
+func (s *session) attempt(ctx context.Context, work func(*statement) (*result, error)) (*result, error) {
+	s.sendNotices()
+	for mark, lostRaces := s.tx.Mark(), 0; ; {
+		st := s.newStatement(ctx)
+		st.alone = lostRaces >= maxLostRaces
+		if r, err := st.carryOut(work); !errors.Is(err, txn.ErrRetry) {
+			return r, err
+		}
+		if st.Claimed() >= manyClaims {
+			lostRaces++
+		}
+		if lostRaces >= maxLostRaces && !st.alone {
+			s.tx.RollbackTo(mark) // the writers that it will wait for may be waiting for its claims
+		} else {
+			s.tx.Retry(mark)
+		}
+		s.takeNotices()
+		if err := context.Cause(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (st *statement) carryOut(work func(*statement) (*result, error)) (*result, error) {
+	defer func() {
+		if !st.streaming {
+			st.close()
+		}
+	}()
+	return work(st)
+}
+
+func (st *statement) binder(c command) *sqlfront.Binder {
+	return &sqlfront.Binder{Catalog: &st.catalog, Env: &st.env.Env, ParameterTypes: c.parameterTypes, Arguments: c.arguments}
+}
+
+// evaluate returns the value of a command that is an expression.
+func (st *statement) evaluate(c command, as types.Type) (types.Value, error) {
+	e, err := st.binder(c).BindExpr(c.Node, as)
+	if err != nil {
+		return types.Null, err
+	}
+	return expr.Evaluate(st.Env, e)
+}
+
+// planned is a query that is ready to run.
+type planned struct {
+	*plan.Query
+	// writes says that it changes or locks rows.
+	writes  bool
+	workers int
+}
+
+// admit refuses a query that the role may not run, or that is too large to. It returns how many workers it may have.
+func (st *statement) admit(query *plan.Query) (workers int, _ error) {
+	if err := st.authorize(query); err != nil {
+		return 0, err
+	}
+	return st.reserveOperators(query)
+}
+
+// plan admits a query, locks the tables that it changes, and optimizes it.
+func (st *statement) plan(query *plan.Query) (p planned, err error) {
+	p.workers, err = st.admit(query)
+	plan.Walk(query.Root, func(n plan.Node) {
+		if change, ok := n.(*plan.Modify); ok && err == nil {
+			p.writes, err = true, modify.Lock(&st.Access, change, st.alone)
+			if change.OnConflict != nil {
+				p.workers = 1
+			}
+		}
+	})
+	if err == nil {
+		st.audited = st.session.engine.metrics.Audits(query)
+		p.Query, err = st.optimize(query)
+	}
+	return p, err
+}
+
+func (st *statement) optimize(query *plan.Query) (*plan.Query, error) {
+	values := st.Settings()
+	return optimizer.Optimize(query, optimizer.Options{
+		Env: st.Env, Stats: st.Statistics, GuessOnly: !values.UseStatistics, ErrorType: stats.ErrorType(values),
+		RuntimeFilters: values.RuntimeFilters, Explain: st.explained || st.audited,
+	})
+}
+
+// run runs a query to its end, and returns how many rows it changed. profile may be nil.
+func (st *statement) run(p planned, profile *plan.Profile, emit emitter) (int64, error) {
+	outcome, err := exec.Run(&exec.Env{
+		Function: &st.env, Workers: p.workers, TempDir: st.DB().TempDir(), Source: st.source, Sink: st.sink, Profile: profile,
+	}, p.Root, emit)
+	return outcome.RowsChanged, st.conceal(p.Query, err)
+}
+
+func (st *statement) source(table *schema.Table) (plan.Source, error) {
+	if !table.HasFiles() {
+		return st.catalog.Source(table), nil
+	}
+	rows, err := st.Rows(table)
+	if err != nil {
+		return nil, err
+	}
+	return st.session.engine.metrics.Watch(st.Source(table, rows), rows.Totals().FileBytes, st.audited), nil
+}
+
+func (st *statement) sink(change *plan.Modify, env *expr.Env) (plan.Sink, error) {
+	if change.Kind == plan.Insert || change.Kind == plan.Update {
+		if err := st.session.engine.maintainer.Admit(st.env.Context, change.Table.OID); err != nil {
+			return nil, err
+		}
+	}
+	sink, err := modify.NewSink(&st.Access, change, env)
+	if err == nil && st.loading != nil {
+		sink = countedSink{sink, st.loading}
+	}
+	return sink, err
+}

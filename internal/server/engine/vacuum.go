@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"context"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/ddl"
+	"github.com/winnowdb/winnow/internal/table/maintain"
+	"github.com/winnowdb/winnow/internal/table/progress"
+)
+
+type vacuumOptions struct {
+	full, verbose bool
+	// nothing asks only for bookkeeping that Winnow does not have. vacuumdb ends with it.
+	nothing bool
+	// partition is the name of the one to analyze, or empty for all.
+	partition string
+}
+
+func readVacuumOptions(command string, stmt *pg_query.VacuumStmt) (o vacuumOptions, err error) {
+	for _, node := range stmt.Options {
+		switch option := node.GetDefElem(); option.Defname {
+		case "full":
+			o.full, err = ddl.BoolOption(option)
+		case "verbose":
+			o.verbose, err = ddl.BoolOption(option)
+		case "only_database_stats":
+			o.nothing, err = ddl.BoolOption(option)
+		case "partition":
+			if o.partition = option.GetArg().GetString_().GetSval(); command == "VACUUM" {
+				err = pgerr.Unsupported("VACUUM of one partition")
+			} else if o.partition == "" {
+				err = pgerr.New(pgerr.SyntaxError, "PARTITION needs a name, such as 'venue=XNYS'").At(option.Location)
+			}
+		case "analyze", "freeze", "disable_page_skipping", "skip_locked", "index_cleanup", "process_main", "process_toast",
+			"truncate", "parallel", "skip_database_stats", "buffer_usage_limit":
+			// These tune work that Winnow does not have.
+		default:
+			err = pgerr.New(pgerr.SyntaxError, `unrecognized %s option "%s"`, command, option.Defname).At(option.Location)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return o, err
+}
+
+// vacuum is VACUUM and ANALYZE. VACUUM always analyzes too.
+func (s *session) vacuum(ctx context.Context, stmt *pg_query.VacuumStmt) (tag string, err error) {
+	if tag = "ANALYZE"; stmt.IsVacuumcmd {
+		if tag, err = "VACUUM", s.requireAlone("VACUUM"); err != nil {
+			return "", err
+		}
+	}
+	options, err := readVacuumOptions(tag, stmt)
+	if err != nil || options.nothing {
+		return tag, err
+	}
+	targets, err := s.maintainedTables(ctx, stmt.Rels)
+	if err == nil && options.partition != "" && len(stmt.Rels) == 0 {
+		err = pgerr.New(pgerr.SyntaxError, "PARTITION needs a table")
+	}
+	for i := 0; i < len(targets) && err == nil; i++ {
+		analysis := maintain.Analysis{Fields: targets[i].fields, Partition: options.partition, Full: options.full && !stmt.IsVacuumcmd, Settings: s.Settings()}
+		if options.verbose {
+			analysis.Report = func(message string) { s.notify(pgerr.Info, pgerr.New(pgerr.SuccessfulCompletion, "%s", message)) }
+		}
+		if targets[i].table.Kind == schema.Foreign {
+			analysis.Foreign = targets[i].table
+		} else if stmt.IsVacuumcmd {
+			err = s.merge(ctx, targets[i].table, options)
+		}
+		if err == nil {
+			err = s.analyze(ctx, targets[i].table, analysis)
+		}
+	}
+	return tag, err
+}
+
+func (s *session) analyze(ctx context.Context, table *schema.Table, analysis maintain.Analysis) error {
+	analysis.Progress = &progress.Task{Command: progress.Analyze, Table: table.OID}
+	defer s.showProgress(analysis.Progress)()
+	return s.engine.maintainer.Analyze(ctx, table.OID, analysis)
+}
+
+func (s *session) merge(ctx context.Context, table *schema.Table, options vacuumOptions) error {
+	task := &progress.Task{Command: progress.Vacuum, Table: table.OID}
+	defer s.showProgress(task)()
+	report, err := s.engine.maintainer.Vacuum(ctx, table.OID, options.full, task)
+	if read := report.Read; options.verbose && err == nil {
+		s.notify(pgerr.Info, pgerr.New(pgerr.SuccessfulCompletion, `"%s.%s": merged %d intraday rows and %d files into %d files, and removed %d deleted rows`,
+			table.Schema, table.Name, read.IntradayRows, read.Files, report.Written.Files, read.DeletedRows))
+	}
+	return err
+}
+
+// maintained is a table and, unless nil, the columns that the statement names.
+type maintained struct {
+	table  *schema.Table
+	fields []schema.FieldID
+}
+
+// maintainedTables returns the named tables, or with no names all that the session may maintain.
+// It holds no snapshot afterwards, which would keep replaced files on disk.
+func (s *session) maintainedTables(ctx context.Context, names []*pg_query.Node) (targets []maintained, _ error) {
+	st := s.newStatement(ctx)
+	defer st.closeUnread()
+	if len(names) == 0 {
+		for _, table := range st.catalog.TablesWhere(st.Rights().MayMaintain) {
+			if table.Kind == schema.Managed { // as in PostgreSQL, a foreign table is read only when it is named
+				targets = append(targets, maintained{table: table})
+			}
+		}
+	}
+	for _, node := range names {
+		named := node.GetVacuumRelation()
+		table, err := st.catalog.Lookup(ddl.RelationName(named.Relation))
+		if err != nil {
+			return nil, err
+		}
+		target := maintained{table: table}
+		for _, column := range ddl.Names(named.VaCols) {
+			position, err := ddl.ColumnPosition(table, column)
+			if err != nil {
+				return nil, err
+			}
+			target.fields = append(target.fields, table.Columns[position].Field)
+		}
+		if table.Kind == schema.Virtual {
+			continue // vacuumdb names every catalog
+		}
+		if !st.Rights().MayMaintain(table) {
+			s.warn(pgerr.GeneralWarning, `permission denied to vacuum or analyze "%s", skipping it`, table.Name)
+		} else if table.HasFiles() {
+			targets = append(targets, target)
+		} else {
+			s.warn(pgerr.GeneralWarning, `skipping "%s", which is not a table`, table.Name)
+		}
+	}
+	return targets, nil
+}

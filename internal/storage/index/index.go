@@ -1,0 +1,156 @@
+// Package index builds and probes the indexes of data files.
+//
+// Each data file has a folder beside it, with one file for each indexed key. Those are Parquet too, so they
+// share its checksums, its page index and the cache:
+//
+//	sorted  (key, position) for every row whose key is not NULL, in order
+//	text    (lexeme, position) likewise, for every lexeme of a row
+//	bloom   (filter), a split-block bloom filter for each row group
+//
+// Keys are canonical, so values that are equal have one key, and long ones are cut short. A probe only
+// narrows the rows to read: the filters still run on them. So an index that is missing or damaged can be done without.
+package index
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+const (
+	formatVersion = 1
+	// maxKeyBytes is where a key is cut short.
+	maxKeyBytes = 128
+	// defaultFalsePositives suits a table of some hundred row groups, of which a lookup should seldom read one in vain.
+	defaultFalsePositives = 0.001
+)
+
+// Definition is one indexed key of a table.
+type Definition struct {
+	// Name is that of the index or the constraint. Several keys may share it.
+	Name string
+	// Tag names the key's files, and is never used for another key of the table.
+	Tag string
+
+	method         schema.IndexMethod
+	falsePositives float64
+	// fields are the columns that the key reads. text is empty if it is simply the first of them.
+	fields []schema.FieldID
+	text   string
+}
+
+// Definitions lists the keys that each file of a table has an index for: each key of a bloom or text index,
+// the leading key of any other index or unique constraint, and each grouping column.
+func Definitions(table *schema.Table) (all []Definition) {
+	for _, index := range table.Indexes {
+		for i, text := range index.Keys {
+			d := Definition{
+				Name: index.Name, Tag: fmt.Sprintf("%d-%d", index.OID, i), method: index.Method,
+				falsePositives: cmp.Or(index.FalsePositives, defaultFalsePositives), fields: index.Fields, text: text,
+			}
+			for _, position := range table.Positions(index.Fields) {
+				if column := table.Columns[position]; text == types.QuoteIdentifier(column.Name) {
+					d.fields, d.text = []schema.FieldID{column.Field}, ""
+				}
+			}
+			if all = append(all, d); index.Method == schema.SortedIndex {
+				break
+			}
+		}
+	}
+	for _, key := range table.Constraints {
+		if key.IsKey() {
+			all = append(all, Definition{Name: key.Name, Tag: fmt.Sprint(key.OID), method: schema.SortedIndex, fields: key.Fields[:1]})
+		}
+	}
+	for i, field := range table.Options.GroupBy {
+		name := "group_by " + table.Columns[table.FieldPosition(field)].Name
+		all = append(all, Definition{Name: name, Tag: fmt.Sprint("group-", field), method: schema.SortedIndex, fields: table.Options.GroupBy[i : i+1]})
+	}
+	return all
+}
+
+// Tags lists the tags of a table's definitions.
+func Tags(table *schema.Table) (tags []string) {
+	for _, d := range Definitions(table) {
+		tags = append(tags, d.Tag)
+	}
+	return tags
+}
+
+// IsTagOf reports whether a tag is that of a key of the index or the constraint with an OID.
+func IsTagOf(tag string, oid types.OID) bool {
+	owner, _, _ := strings.Cut(tag, "-")
+	return owner == fmt.Sprint(oid)
+}
+
+// Path returns where a data file's index for a tag lies.
+func Path(dataPath, tag string) string { return filepath.Join(snapshot.IndexDir(dataPath), tag) }
+
+// key is a definition with its expression.
+type key struct {
+	Definition
+	expr *expr.Expr
+}
+
+// compile binds the key to columns, which are those of the table.
+func (d Definition) compile(env *expr.Env, table *schema.Table, compiler schema.Compiler, columns []expr.Column) (*key, error) {
+	k := &key{Definition: d, expr: columns[table.FieldPosition(d.fields[0])].Ref()}
+	if d.text != "" {
+		bound, err := compiler.CompileExpr(d.text, columns, types.Type{})
+		if err != nil {
+			return nil, err
+		}
+		if bound.Volatility() != function.Immutable {
+			return nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in index expression must be marked IMMUTABLE")
+		}
+		k.expr, _ = expr.Simplify(env, bound) // a part that fails does so again for a row
+	}
+	if d.method == schema.TextIndex && k.expr.Type.OID != types.TSVectorOID {
+		return nil, pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "gin"`, types.Of(k.expr.Type.OID)).
+			WithHint("Index to_tsvector('english', column), or use another method.")
+	}
+	return k, nil
+}
+
+// fileColumns describes the index of a data file. The first name says what it indexes, so that no other file can pass for it.
+func (k *key) fileColumns(f *snapshot.File) []columnstore.Column {
+	label := fmt.Sprintf("%s %s of file %d, version %d", k.method, k.Tag, f.ID, formatVersion)
+	if k.method == schema.BloomIndex {
+		return []columnstore.Column{{Name: label, Type: types.Bytea}}
+	}
+	return []columnstore.Column{{Name: label, Type: k.storedType()}, {Name: "position", Type: types.Int8}}
+}
+
+func (k *key) storedType() types.Type {
+	if vector.CanonicalKind(k.expr.Type) == types.Int {
+		return types.Int8
+	}
+	return types.Bytea
+}
+
+func (k *key) describes(footer *columnstore.File, f *snapshot.File) bool {
+	return slices.Equal(footer.Columns(), k.fileColumns(f))
+}
+
+// keyOf returns the key of a constant. Unless exact, no value of the key's type equals the constant.
+func (k *key) keyOf(constant types.Value) (_ types.Value, exact bool) {
+	canonical, exact := vector.CanonicalValue(k.expr.Type, constant)
+	return shortened(canonical), exact
+}
+
+func shortened(key types.Value) types.Value {
+	key.Bytes = key.Bytes[:min(len(key.Bytes), maxKeyBytes)]
+	return key
+}

@@ -1,0 +1,111 @@
+package index
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/value/expr"
+)
+
+// Access is what reading or building the indexes of a table needs.
+type Access struct {
+	Table    *schema.Table
+	Compiler schema.Compiler
+	Env      *expr.Env
+	// Cache may be nil.
+	Cache *columnstore.Cache
+}
+
+// Lookup narrows the files of one scan. It belongs to one goroutine, and must be closed.
+type Lookup struct {
+	// Indexes names those that it may ask.
+	Indexes []string
+	probe   probe
+	search
+}
+
+// search is a lookup's state while it probes one data file.
+type search struct {
+	env   *expr.Env
+	cache *columnstore.Cache
+	files columnstore.Reader
+	file  *snapshot.File
+	data  *columnstore.File
+	// used names the indexes that ruled out a row of the file.
+	used []string
+	// faults has a warning for each index that could not be read, and faulty their names.
+	faults []*pgerr.Error
+	faulty []string
+}
+
+// NewLookup returns the lookup for the AND of some conditions over the table's columns, or nil if no index serves them.
+func (a Access) NewLookup(conditions []*expr.Expr, columns []expr.Column) (*Lookup, error) {
+	var keys []*key
+	used := expr.Used(conditions...)
+	for _, d := range Definitions(a.Table) {
+		if !slices.ContainsFunc(a.Table.Positions(d.fields), func(position int) bool { return used[columns[position].ID] }) {
+			continue
+		}
+		k, err := d.compile(a.Env, a.Table, a.Compiler, columns)
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, k)
+	}
+	if p, names := conjunction(keys, conditions); p != nil {
+		return &Lookup{names, p, search{env: a.Env, cache: a.Cache}}, nil
+	}
+	return nil, nil
+}
+
+// Candidates returns the positions of the rows of a file that may match, or nil for all, and the names of the indexes that say so.
+func (l *Lookup) Candidates(f *snapshot.File, data *columnstore.File) (positions *roaring.Bitmap, by []string) {
+	l.file, l.data, l.used = f, data, l.used[:0]
+	return l.probe.rows(&l.search), l.used
+}
+
+// Close returns a warning for each index that the lookup had to do without.
+func (l *Lookup) Close() []*pgerr.Error {
+	l.files.Close()
+	return l.faults
+}
+
+// use runs find on the current file's index for a key. If that fails it notes why, and rules out nothing.
+func (s *search) use(k *key, find func(index *columnstore.File) (*roaring.Bitmap, error)) (found *roaring.Bitmap) {
+	index, err := k.open(s.cache, s.file)
+	if err == nil {
+		found, err = find(index)
+	}
+	if err == nil {
+		if found != nil && int64(found.GetCardinality()) < s.file.Rows {
+			s.used = append(s.used, k.Name)
+		}
+		return found
+	}
+	if s.env.Context.Err() == nil && !pgerr.Is(err, pgerr.OutOfMemory) && !slices.Contains(s.faulty, k.Name) {
+		fault := pgerr.New(pgerr.IndexCorrupted, "index %q is missing or damaged, so rows are read without it", k.Name).
+			WithDetail("For data file %q: %v.", s.file.Path, err).WithHint("REINDEX the table to build it again.")
+		s.faults, s.faulty = append(s.faults, fault), append(s.faulty, k.Name)
+	}
+	return nil
+}
+
+func (k *key) open(cache *columnstore.Cache, f *snapshot.File) (*columnstore.File, error) {
+	path := Path(f.Path, k.Tag)
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	index, err := columnstore.Open(cache, columnstore.Location{Path: path, Size: info.Size(), Version: info.ModTime().UnixNano()})
+	if err == nil && !k.describes(index, f) {
+		return nil, errors.New("it belongs to another file, or to another version of Winnow")
+	}
+	return index, err
+}

@@ -1,0 +1,132 @@
+package index
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// Rebuild indexes the files that a table already has, several at a time. With onlyMissing it leaves alone those indexes that exist.
+func (b *Builders) Rebuild(rows *snapshot.Table, workers int, onlyMissing bool) error {
+	group, failed := errgroup.WithContext(b.Env.Context)
+	group.SetLimit(workers)
+	for f := range rows.Files() {
+		needed := *b
+		needed.keys = slices.DeleteFunc(slices.Clone(b.keys), func(k *key) bool {
+			_, err := os.Stat(Path(f.Path, k.Tag))
+			return onlyMissing && !errors.Is(err, fs.ErrNotExist)
+		})
+		if len(needed.keys) > 0 && failed.Err() == nil {
+			group.Go(func() (err error) {
+				defer pgerr.Recover(&err)
+				return needed.rebuildFile(f)
+			})
+		}
+	}
+	return cmp.Or(group.Wait(), b.Env.Context.Err())
+}
+
+// CheckIntraday returns the error, if any, that a key raises for rows that are not yet in a file.
+// Found only when they are merged, it would stop every merge.
+func (b *Builders) CheckIntraday(batches []*snapshot.Batch) error {
+	var exprs []*expr.Expr
+	for _, k := range b.keys {
+		if k.expr.MayFail() {
+			exprs = append(exprs, k.expr)
+		}
+	}
+	if len(exprs) == 0 {
+		return nil
+	}
+	program, err := expr.Compile(b.Env, exprs, b.columns)
+	for i := 0; i < len(batches) && err == nil; i++ {
+		rows := &vector.Batch{Rows: batches[i].Data.Rows}
+		for _, column := range b.Table.Columns {
+			values := batches[i].Column(column.Field)
+			if values == nil {
+				values = &vector.Vector{}
+				values.Fill(column.Type, column.MissingValue(), rows.Rows)
+			}
+			rows.Columns = append(rows.Columns, values)
+		}
+		_, err = program.Eval(rows)
+	}
+	return err
+}
+
+func (b *Builders) rebuildFile(f *snapshot.File) error {
+	data, err := columnstore.Open(b.Cache, columnstore.Location{Path: f.Path, Size: f.Bytes})
+	if err != nil {
+		return err
+	}
+	builder := b.Start(f)
+	defer builder.Close()
+	var files columnstore.Reader
+	defer files.Close()
+	for g := range data.RowGroups() {
+		for i := range builder.parts {
+			feed, err := builder.newFeed(&builder.parts[i], g)
+			if err == nil {
+				err = builder.feedGroup(feed, &files, data)
+			}
+			if err != nil {
+				return err
+			}
+			feed.finish()
+		}
+	}
+	return builder.Finish()
+}
+
+// feedGroup reads the columns of a key.
+func (b *Builder) feedGroup(feed *feed, files *columnstore.Reader, data *columnstore.File) error {
+	batch := vector.NewBatch(b.Table.Types())
+	first, rows := data.RowGroup(feed.ordinal)
+	for end := first + int64(rows); first < end; first += int64(batch.Rows) {
+		batch.Reset()
+		batch.Rows = int(min(vector.BatchRows, end-first))
+		for _, position := range b.Table.Positions(feed.fields) {
+			column, values := &b.Table.Columns[position], batch.Columns[position]
+			stored := data.Find(int32(column.Field))
+			if stored < 0 {
+				values.Fill(column.Type, column.MissingValue(), batch.Rows)
+				continue
+			}
+			err := files.EachIn(data, stored, first, first+int64(batch.Rows), func(_ int64, read *vector.Vector) error {
+				values.Append(read)
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+		if err := feed.add(batch, b.indexable(feed, batch, uint32(first)), first); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// indexable returns the rows of a batch, less the deleted ones whose key fails. Other deleted rows are indexed,
+// since older snapshots still see them, and a rollback may bring them back.
+func (b *Builder) indexable(feed *feed, batch *vector.Batch, first uint32) []uint32 {
+	rows := vector.All(batch.Rows)
+	fails := func(rows ...uint32) bool {
+		_, err := feed.program.EvalSelected(batch, rows)
+		return err != nil
+	}
+	if b.file.Deleted == nil || !feed.expr.MayFail() || !fails(rows...) {
+		return rows
+	}
+	return slices.DeleteFunc(slices.Clone(rows), func(row uint32) bool { return b.file.Deleted.Contains(first+row) && fails(row) })
+}

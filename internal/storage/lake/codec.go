@@ -1,0 +1,130 @@
+package lake
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/winnowdb/winnow/internal/base/frame"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// The index. Numbers are varints, strings follow their lengths, and values are as snapshot.AppendValue writes them.
+//
+//	kind | version | digest of the definition (8) | partitions | files | bounds | partition... | CRC-32C
+//	partition = key | name | value... | files | file...
+//	file      = id (8) | path | bytes | time | rows | bounds | (field | flags | NULLs | NaNs | minimum | maximum)...
+//
+// The counts at the start are totals, so that a reader allocates once. Partitions are in order of key.
+var indexFormat = frame.Format{Kind: 'l', Version: 1}
+
+const (
+	shortenedFlag = 1 << iota
+	constantFlag
+)
+
+var errRedefined = errors.New("it describes the table as it was defined before")
+
+func appendCount(data []byte, n int) []byte { return binary.AppendUvarint(data, uint64(n)) }
+
+func (d *Directory) encode(rows *snapshot.Table) []byte {
+	bounds := 0
+	for f := range rows.Files() {
+		bounds += len(f.Bounds)
+	}
+	data := binary.LittleEndian.AppendUint64(indexFormat.Start(), d.digest)
+	data = appendCount(appendCount(appendCount(data, rows.PartitionCount()), int(rows.Totals().Files)), bounds)
+	for p := range rows.Partitions() {
+		data = frame.AppendBytes(frame.AppendBytes(data, p.Key), p.Name)
+		for _, value := range p.Values {
+			data = snapshot.AppendValue(data, value)
+		}
+		data = appendCount(data, len(p.Files))
+		for _, f := range p.Files {
+			data = appendFile(data, f)
+		}
+	}
+	return frame.Seal(data)
+}
+
+func appendFile(data []byte, f *snapshot.File) []byte {
+	data = frame.AppendBytes(binary.LittleEndian.AppendUint64(data, uint64(f.ID)), f.Path)
+	data = appendCount(binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(data, f.Bytes), f.Modified), f.Rows), len(f.Bounds))
+	for _, b := range f.Bounds {
+		flags := types.BoolInt(b.Shortened)*shortenedFlag | types.BoolInt(b.Constant)*constantFlag
+		for _, number := range []int64{int64(b.Field), flags, b.Nulls, b.NaNs} {
+			data = binary.AppendVarint(data, number)
+		}
+		data = snapshot.AppendValue(snapshot.AppendValue(data, b.Min), b.Max)
+	}
+	return data
+}
+
+// take cuts n elements off a slab, or none if the index has claimed too few.
+func take[T any](r *frame.Reader, slab *[]T, n int) (taken []T) {
+	if n > len(*slab) {
+		r.Fail()
+		return nil
+	}
+	taken, *slab = (*slab)[:n:n], (*slab)[n:]
+	return taken
+}
+
+// decode returns the files, and about how much memory they take.
+func (d *Directory) decode(data []byte) (*snapshot.Table, int64, error) {
+	const partitionBytes, fileBytes, boundsBytes = 256, 128, 112
+	r, err := indexFormat.Open(data)
+	if err != nil {
+		return nil, 0, err
+	}
+	if r.Uint64() != d.digest {
+		return nil, 0, errRedefined
+	}
+	partitionCount, fileCount, boundsCount, keys := r.Count(), r.Count(), r.Count(), len(d.table.PartitionFields)
+	size := int64(len(data) + partitionCount*(partitionBytes+keys*boundsBytes/2) + fileCount*fileBytes + boundsCount*boundsBytes)
+	reserved := d.cache.Budget().NewReservation()
+	defer reserved.Release()
+	if err := reserved.Grow(size); err != nil {
+		return nil, 0, err
+	}
+	partitions, values := pointersTo[snapshot.Partition](partitionCount), make([]types.Value, partitionCount*keys)
+	files, bounds, source := pointersTo[snapshot.File](fileCount), make([]snapshot.Bounds, boundsCount), d.source()
+	for i, p := range partitions {
+		p.Key, p.Name, p.Values = string(r.Bytes()), string(r.Bytes()), take(r, &values, keys)
+		for k := range p.Values {
+			p.Values[k] = snapshot.ReadValue(r)
+		}
+		if p.Files = take(r, &files, r.Count()); len(p.Files) == 0 || i > 0 && p.Key <= partitions[i-1].Key {
+			r.Fail()
+		}
+		for _, f := range p.Files {
+			readFile(r, f, &bounds)
+			f.Foreign = source
+		}
+	}
+	if err := r.Close(); err != nil {
+		return nil, 0, err
+	}
+	return snapshot.TableOf(partitions), size, nil
+}
+
+func pointersTo[T any](n int) []*T {
+	slab, pointers := make([]T, n), make([]*T, n)
+	for i := range slab {
+		pointers[i] = &slab[i]
+	}
+	return pointers
+}
+
+func readFile(r *frame.Reader, f *snapshot.File, bounds *[]snapshot.Bounds) {
+	f.ID, f.Path, f.Bytes, f.Modified, f.Rows = int64(r.Uint64()), string(r.Bytes()), r.Varint(), r.Varint(), r.Varint()
+	f.FirstRowID, f.Bounds = f.ID, take(r, bounds, r.Count())
+	for i := range f.Bounds {
+		b := &f.Bounds[i]
+		b.Field = schema.FieldID(r.Varint())
+		flags := r.Varint()
+		b.Shortened, b.Constant = flags&shortenedFlag != 0, flags&constantFlag != 0
+		b.Nulls, b.NaNs, b.Min, b.Max = r.Varint(), r.Varint(), snapshot.ReadValue(r), snapshot.ReadValue(r)
+	}
+}

@@ -1,0 +1,185 @@
+// Package lake finds the files of foreign tables, and keeps an index of them so that a query lists no directory.
+//
+// A table's folder in the data directory holds the index and, after ANALYZE, the statistics of each file:
+//
+//	tables/OID/locations
+//	tables/OID/summaries/ID.stats
+//
+// Both can be made again from the files. The index lies outside transactions: it is replaced whole, by a rename, and
+// describes the directory as it was then. A file's id is a hash of its path, size and time and of the table's columns, so
+// a file keeps its statistics through any listing for as long as none of those changes.
+package lake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/cache"
+	"github.com/winnowdb/winnow/internal/base/durable"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+)
+
+const (
+	indexFile    = "locations"
+	summariesDir = "summaries"
+)
+
+// Resolver splits an absolute path into an allowed directory and the path within it, or refuses it.
+type Resolver func(path string) (root, within string, err error)
+
+// Store reaches the files of all foreign tables. It is safe for concurrent use.
+type Store struct {
+	dataDir string
+	resolve Resolver
+	cache   *columnstore.Cache
+
+	// states maps the OID of a table to its *indexState.
+	states sync.Map
+}
+
+type indexState struct {
+	// writing admits one update at a time, so that the last to finish has seen the most.
+	writing chan struct{}
+	// writes tells apart versions of the index that the file system's clock does not.
+	writes atomic.Int64
+}
+
+// NewStore returns a store that keeps its indexes under a data directory.
+func NewStore(dataDir string, resolve Resolver, cache *columnstore.Cache) *Store {
+	return &Store{dataDir: dataDir, resolve: resolve, cache: cache}
+}
+
+// Directory is the file or the tree that a foreign table reads.
+type Directory struct {
+	tree
+	table      *schema.Table
+	projection *columnstore.Projection
+	// digest identifies all that the index depends on in the table's definition.
+	digest uint64
+	folder string
+	state  *indexState
+}
+
+// Open returns the directory of a table, if its path is allowed. It reads nothing.
+func (s *Store) Open(ctx context.Context, table *schema.Table, workers int) (*Directory, error) {
+	t, err := s.tree(ctx, table.Location, workers)
+	if err != nil {
+		return nil, err
+	}
+	state, _ := s.states.LoadOrStore(table.OID, &indexState{writing: make(chan struct{}, 1)})
+	d := &Directory{tree: t, table: table, projection: projectionOf(table), state: state.(*indexState)}
+	d.folder = filepath.Join(s.dataDir, durable.TablesDir, strconv.FormatUint(uint64(table.OID), 10))
+	d.digest = xxh3.HashString(fmt.Sprint(table.OID, strconv.Quote(table.Location), table.PartitionFields, d.projection.Digest()))
+	return d, nil
+}
+
+// Preload reads the indexes into the cache at startup, when the files of managed tables are read too.
+// One that cannot be read is left to the first query, which rebuilds it or says why not.
+func (s *Store) Preload(ctx context.Context, catalog snapshot.Catalog) {
+	for object := range catalog.Objects() {
+		if table, ok := object.(*schema.Table); ok && table.Kind == schema.Foreign {
+			if d, err := s.Open(ctx, table, 1); err == nil {
+				_, _ = d.Indexed()
+			}
+		}
+	}
+}
+
+func projectionOf(table *schema.Table) *columnstore.Projection {
+	columns := make([]columnstore.Column, len(table.Columns))
+	for i, c := range table.Columns {
+		columns[i] = columnstore.Column{Name: c.StoredName, Field: int32(c.Field), Type: c.Type}
+	}
+	return columnstore.NewProjection(columns)
+}
+
+func (d *Directory) indexPath() string { return filepath.Join(d.folder, indexFile) }
+
+// Indexed returns the files as the index has them. It fails if that is missing, damaged or of another definition.
+func (d *Directory) Indexed() (*snapshot.Table, error) {
+	writes := d.state.writes.Load()
+	info, err := os.Stat(d.indexPath())
+	if err != nil {
+		return nil, err
+	}
+	key := cache.Key{Path: fmt.Sprint(d.indexPath(), "\x00", d.digest, writes), Size: info.Size(), Version: info.ModTime().UnixNano()}
+	return cache.Load(d.cache, key, func() (*snapshot.Table, int64, error) {
+		data, err := os.ReadFile(d.indexPath())
+		if err != nil {
+			return nil, 0, err
+		}
+		return d.decode(data)
+	})
+}
+
+// Files returns the files as the index has them, having rebuilt one that cannot be read.
+func (d *Directory) Files(notify pgerr.Notifier) (*snapshot.Table, error) {
+	rows, damage := d.Indexed()
+	if damage == nil {
+		return rows, nil
+	}
+	rows, err := d.Update(false)
+	if err == nil && !errors.Is(damage, errRedefined) {
+		notify(pgerr.Warning, pgerr.New(pgerr.IndexCorrupted, "the location index of %q could not be read, and has been rebuilt", d.table.Name).
+			WithDetail("%v.", damage))
+	}
+	return rows, err
+}
+
+// Update lists the directory and replaces the index. Unless afresh is set, it reads only the footers of new and changed files.
+func (d *Directory) Update(afresh bool) (*snapshot.Table, error) {
+	select {
+	case d.state.writing <- struct{}{}:
+		defer func() { <-d.state.writing }()
+	case <-d.ctx.Done():
+		return nil, d.ctx.Err()
+	}
+	known := snapshot.Empty
+	if indexed, err := d.Indexed(); err == nil && !afresh {
+		known = indexed
+	}
+	rows, err := d.list(known)
+	if err != nil {
+		return nil, err
+	}
+	if err := durable.Disk().MakeDir(d.folder); err != nil {
+		return nil, err
+	}
+	defer d.state.writes.Add(1)
+	if err := durable.WriteFile(d.indexPath(), d.encode(rows)); err != nil {
+		return nil, err
+	}
+	return rows, d.removeUnused(rows)
+}
+
+// removeUnused removes the statistics of files that are gone, and any index that a crash left half written.
+func (d *Directory) removeUnused(rows *snapshot.Table) (err error) {
+	used := map[string]bool{}
+	for f := range rows.Files() {
+		used[f.SummaryPath()] = true
+	}
+	for dir, isOurs := range map[string]func(name string) bool{
+		d.folder:                              func(name string) bool { return strings.HasPrefix(name, indexFile+".") },
+		filepath.Join(d.folder, summariesDir): func(name string) bool { return strings.HasSuffix(name, snapshot.SummarySuffix) },
+	} {
+		entries, _ := os.ReadDir(dir) // there need be no statistics
+		for _, entry := range entries {
+			if path := filepath.Join(dir, entry.Name()); isOurs(entry.Name()) && !used[path] {
+				err = errors.Join(err, os.RemoveAll(path))
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,213 @@
+package scan
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/simd"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// filter runs a step in one goroutine.
+type filter struct {
+	*step
+	// general is compiled when first needed.
+	general *expr.Filter
+	input   vector.Batch
+	codes   codeVerdicts
+	record
+}
+
+// codeVerdicts is what a filter on one column makes of each entry of a dictionary.
+type codeVerdicts struct {
+	dictionary *vector.Vector
+	// demand counts the rows that came with this dictionary. Its entries are judged once those outnumber them.
+	demand        int
+	judged, fails bool
+	wanted        []uint8
+	// run holds the wanted codes, if they lie together.
+	run   columnstore.Range
+	isRun bool
+	// takesNull is set unless the filter is known to reject NULL.
+	takesNull bool
+}
+
+func newFilter(t *step) *filter {
+	f := &filter{step: t, record: record{cost: t.evaluationCost}}
+	if t.isRange {
+		f.cost = rangeCost
+	}
+	return f
+}
+
+// apply narrows a window that is not empty.
+func (f *filter) apply(r *reader, window columnstore.Selection) (columnstore.Selection, error) {
+	if f.resting > 0 {
+		f.resting--
+		return window, nil
+	}
+	for _, column := range f.columns {
+		r.notePage(&r.cursors[column], window.From)
+	}
+	rows, err := f.selectRows(r, window)
+	f.note(window.Len(), len(rows))
+	return r.narrowed(window, rows), err
+}
+
+// selectRows writes over r.rows, which window may be using: no row is written ahead of where it is read.
+func (f *filter) selectRows(r *reader, window columnstore.Selection) ([]uint32, error) {
+	if f.isRange && window.Rows == nil {
+		// Each small write to a table with a key looks through all its intraday rows.
+		if c := &r.cursors[f.columns[0]]; c.origin == fromVector && c.vector.Kind == types.Int && c.vector.Scale == f.scale && !c.vector.HasNulls() {
+			return simd.SelectRange(r.rows[:0], c.vector.Ints[window.From:window.To], f.keys.Low, f.keys.High, window.From), nil
+		}
+	}
+	if len(f.columns) != 1 || r.cursors[f.columns[0]].origin != fromPages {
+		return f.evaluate(r, window)
+	}
+	pages := &r.cursors[f.columns[0]].pages
+	if err := pages.Load(); err != nil {
+		return nil, err
+	}
+	f.cost = rangeCost
+	switch codes := &f.codes; {
+	case f.isRange && pages.HoldsKeys(f.scale):
+		return pages.ScanFiltered(r.rows[:0], window, f.keys), nil
+	case !f.judgeCodes(r, pages.Dictionary(), window.Len()) || codes.takesNull && pages.HasNulls():
+		return f.evaluate(r, window)
+	case !codes.isRun:
+		f.cost = codeSetCost
+		return pages.SelectCodes(r.rows[:0], window, codes.wanted), nil
+	case codes.run == noKeys && !codes.takesNull && pages.OnlyCodes():
+		r.next = r.end
+		r.counts.skipped(byDictionary)
+	}
+	return pages.ScanFiltered(r.rows[:0], window, f.codes.run), nil
+}
+
+func (f *filter) compile(r *reader) (err error) {
+	if f.general != nil {
+		return nil
+	}
+	columns := make([]expr.Column, len(f.columns))
+	for i, column := range f.columns {
+		columns[i] = r.scan.request.Scan.Columns[column]
+	}
+	f.input.Columns = make([]*vector.Vector, len(columns))
+	general, err := expr.CompileFilter(r.scan.env(), []*expr.Expr{f.expr}, columns)
+	if err == nil {
+		f.general = general
+	}
+	return err
+}
+
+// evaluate decodes the filter's columns for the window's rows, a batch at a time, and runs the evaluator.
+func (f *filter) evaluate(r *reader, window columnstore.Selection) (_ []uint32, err error) {
+	if err := f.compile(r); err != nil {
+		return nil, err
+	}
+	kept := r.rows[:0]
+	f.cost = f.evaluationCost
+	for window.Len() > 0 {
+		var head columnstore.Selection
+		head, window = cut(window, window.To)
+		for i, column := range f.columns {
+			if f.input.Columns[i], err = r.cursors[column].read(head); err != nil {
+				return nil, err
+			}
+		}
+		if columns := f.input.Columns; f.isPair && !columns[0].HasNulls() && !columns[1].HasNulls() {
+			kept = selectPairs(kept, head, f.expr.Op, columns[0].Ints, columns[1].Ints)
+			continue
+		}
+		f.input.Rows = head.Len()
+		passed, err := f.general.Select(&f.input)
+		if err != nil {
+			return nil, err
+		}
+		start := len(kept)
+		kept = slices.Grow(kept, len(passed))[:start+len(passed)]
+		if out := kept[start:][:len(passed)]; head.Rows == nil {
+			for i, row := range passed {
+				out[i] = head.From + row
+			}
+		} else {
+			for i, row := range passed {
+				out[i] = head.Rows[row]
+			}
+		}
+	}
+	return kept, nil
+}
+
+// selectPairs appends to dst each selected row for which "a op b" holds, where op is <, <=, > or >=.
+func selectPairs(dst []uint32, s columnstore.Selection, op expr.Op, a, b []int64) []uint32 {
+	rows, first := s.Rows, uint32(0)
+	if rows == nil {
+		rows, first = vector.All(s.Len()), s.From
+	}
+	if op == expr.OpGt || op == expr.OpLe {
+		a, b = b, a
+	}
+	n, flip := len(dst), types.BoolInt(op.Holds(0))
+	dst, a, b = slices.Grow(dst, len(rows))[:n+len(rows)], a[:len(rows)], b[:len(rows)]
+	for i, row := range rows {
+		dst[n] = first + row
+		n += int(types.BoolInt(a[i] < b[i]) ^ flip)
+	}
+	return dst[:n]
+}
+
+// judgeCodes reports whether f.codes holds the verdicts for a dictionary, which may be nil.
+func (f *filter) judgeCodes(r *reader, dictionary *vector.Vector, rows int) bool {
+	c := &f.codes
+	if dictionary == nil {
+		return false
+	}
+	if dictionary != c.dictionary {
+		*c = codeVerdicts{dictionary: dictionary, wanted: c.wanted, fails: f.expr.IsVolatile() || f.expr.Has(expr.OpSubquery)}
+	}
+	if c.demand += rows; !c.judged && !c.fails && 4*c.demand >= dictionary.Len() {
+		// An entry that raises an error may belong to no row that gets this far, so the rows must then decide.
+		c.fails = f.judgeEntries(r) != nil
+		c.judged = !c.fails
+	}
+	return c.judged
+}
+
+func (f *filter) judgeEntries(r *reader) error {
+	if err := f.compile(r); err != nil {
+		return err
+	}
+	c, cursor := &f.codes, &r.cursors[f.columns[0]]
+	entries := &cursor.out
+	f.input.Columns[0], f.input.Rows = entries, 1
+	entries.Fill(cursor.t, types.Null, 1)
+	passed, err := f.general.Select(&f.input)
+	if err != nil {
+		return err
+	}
+	c.takesNull, c.wanted = len(passed) > 0, vector.Resized(c.wanted, c.dictionary.Len())
+	clear(c.wanted)
+	count := 0
+	for all := vector.All(len(c.wanted)); len(all) > 0; all = all[f.input.Rows:] {
+		f.input.Rows = min(len(all), vector.BatchRows)
+		entries.Gather(c.dictionary, all[:f.input.Rows])
+		entries.Type = cursor.t
+		if passed, err = f.general.Select(&f.input); err != nil {
+			return err
+		}
+		for _, i := range passed {
+			c.wanted[all[i]] = 1
+		}
+		count += len(passed)
+	}
+	c.run, c.isRun = noKeys, true
+	if first := slices.Index(c.wanted, 1); first >= 0 {
+		c.run = columnstore.Range{Low: int64(first), High: int64(first + count - 1)}
+		c.isRun = !slices.Contains(c.wanted[first:first+count], 0)
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package scan
+
+import (
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// foreignSource hides Summarize: an answer from the location index alone would not notice a file that has changed.
+type foreignSource struct{ plan.Source }
+
+// openForeign fills in where the columns of another writer's file come from.
+func (s *scan) openForeign(file *dataFile) error {
+	for i, column := range s.columns {
+		if value, ok := file.Constant(column.field); ok {
+			file.stored[i], file.absent[i] = -1, value
+		} else if file.stored[i] = file.footer.Find(int32(column.field)); file.stored[i] >= 0 {
+			if err := file.footer.Readable(file.stored[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// maxProbedValues is the longest list that a bloom filter is asked about. A longer one would pass most filters by chance.
+const maxProbedValues = 128
+
+// bloomProbe is a condition that only rows with one of some values pass.
+type bloomProbe struct {
+	column int
+	values []types.Value
+}
+
+// bloomProbes returns the conditions that the bloom filters within foreign files can judge.
+func (s *scan) bloomProbes() (probes []bloomProbe) {
+	if !s.Settings.IndexPruning || s.Table.Kind != schema.Foreign {
+		return nil
+	}
+	for _, c := range s.conditions {
+		e := c.expr
+		if e.Op != expr.OpEq && e.Op != expr.OpIn || len(e.Args) > maxProbedValues+1 || e.Args[0].Unwrap().Op != expr.OpColumn {
+			continue
+		}
+		probe, t := bloomProbe{column: c.columns[0]}, e.Args[0].Unwrap().Type
+		for _, arg := range e.Args[1:] {
+			if arg.Op == expr.OpConst && (arg.Type.OID == t.OID || arg.Type.IsInteger() && t.IsInteger() || arg.Type.Bytewise() && t.Bytewise()) {
+				probe.values = append(probe.values, arg.Value)
+			}
+		}
+		if len(probe.values) == len(e.Args)-1 {
+			probes = append(probes, probe)
+		}
+	}
+	return probes
+}
+
+// passesBlooms reports whether the file's own filters leave any row of a row group that could match.
+func (s *scan) passesBlooms(files *columnstore.Reader, file *dataFile, group int) (bool, error) {
+	for _, probe := range s.probes {
+		if stored := file.stored[probe.column]; stored >= 0 {
+			if may, err := files.MayContain(file.footer, group, stored, probe.values); err != nil || !may {
+				s.counts.skipped(byBloom)
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,293 @@
+package scan
+
+import (
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/simd"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/storage/prune"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// windowRows is the most rows that are filtered at once. It is several batches, so that a selective filter
+// still leaves a batch worth handing on.
+const windowRows = 4 * vector.BatchRows
+
+// reader implements plan.Reader. Its rows are counted from the start of a row group or intraday batch.
+type reader struct {
+	scan    *scan
+	files   columnstore.Reader
+	cursors []cursor
+	judge   judge
+	filters []*filter
+	counts  counts
+
+	threshold *threshold
+
+	morsel morsel
+	// next is the first row that no window has covered, and end the end of the row group's piece or the batch.
+	next, end uint32
+	// countedTo is the end of the last page that was counted as read.
+	countedTo           uint32
+	deleted, candidates roaring.IntIterator
+	// passed holds the rows of the window that are still to be given out.
+	passed columnstore.Selection
+	rows   []uint32
+	out    vector.Batch
+}
+
+// threshold is the newest condition from a top-N.
+type threshold struct {
+	*filter
+	given     *expr.Expr
+	predicate prune.Predicate
+}
+
+func newReader(s *scan) *reader {
+	r := &reader{scan: s, cursors: make([]cursor, len(s.columns)), judge: s.newJudge(), filters: make([]*filter, len(s.steps))}
+	r.files.SkipMiniblocks(s.Settings.MiniblockPruning)
+	r.out.Columns = make([]*vector.Vector, len(s.request.Scan.Output()))
+	for i := range r.cursors {
+		r.cursors[i].scanColumn = &s.columns[i]
+	}
+	for i := range r.filters {
+		r.filters[i] = newFilter(&s.steps[i])
+	}
+	return r
+}
+
+// NextMorsel implements plan.Reader.
+func (r *reader) NextMorsel() (number int, ok bool, err error) {
+	r.morsel, r.passed, r.next, r.end = morsel{}, columnstore.Selection{}, 0, 0
+	if r.scan.ranking != nil {
+		r.morsel, number, ok, err = r.scan.ranking.next(r)
+	} else if number = int(r.scan.taken.Add(1) - 1); number < len(r.scan.morsels) {
+		r.morsel, ok = r.scan.morsels[number], true
+	}
+	if g := r.morsel.group; g != nil {
+		r.enterGroup(g)
+		r.next, r.end, r.countedTo = r.morsel.from, r.morsel.to, 0
+	}
+	return number, ok, err
+}
+
+func (r *reader) enterGroup(g *rowGroup) {
+	for i := range r.cursors {
+		r.cursors[i].enterGroup(&r.files, g, i)
+	}
+	clear(r.judge.zone) // the threshold's columns may still have the bounds of another file's page
+	r.judge.enterFile(g.file.File)
+	r.judge.enterGroup(g.file, g.ordinal)
+	if g.file.Deleted != nil {
+		r.deleted.Initialize(g.file.Deleted)
+	}
+	if g.narrowed {
+		r.candidates.Initialize(g.file.candidates)
+	}
+}
+
+func (r *reader) enterBatch(b *snapshot.Batch) {
+	for i := range r.cursors {
+		r.cursors[i].enterBatch(b)
+	}
+	r.next, r.end = 0, uint32(b.Data.Rows)
+}
+
+// NextBatch implements plan.Reader.
+func (r *reader) NextBatch() (*vector.Batch, error) {
+	for r.passed.Len() == 0 {
+		if r.next == r.end {
+			if len(r.morsel.batches) == 0 {
+				return nil, nil
+			}
+			r.enterBatch(r.morsel.batches[0])
+			r.morsel.batches = r.morsel.batches[1:]
+		}
+		if err := r.nextWindow(); err != nil {
+			return nil, err
+		}
+	}
+	return r.emit()
+}
+
+// emit reads the output columns of the next rows that passed.
+func (r *reader) emit() (_ *vector.Batch, err error) {
+	first, end := rowAt(r.passed, 0), r.passed.To
+	for i := range r.out.Columns {
+		if end, err = r.cursors[i].seek(first, end); err != nil {
+			return nil, err
+		}
+	}
+	var head columnstore.Selection
+	head, r.passed = cut(r.passed, end)
+	for i := range r.out.Columns {
+		r.notePage(&r.cursors[i], first)
+		if r.out.Columns[i], err = r.cursors[i].read(head); err != nil {
+			return nil, err
+		}
+	}
+	r.out.Rows = head.Len()
+	return &r.out, nil
+}
+
+// notePage counts the cursor's page as read, unless a page of another column was counted for the row.
+func (r *reader) notePage(c *cursor, row uint32) {
+	if row < r.countedTo || c.origin != fromPages {
+		return
+	}
+	first, end, _ := c.pages.Seek(row) // it is the current page
+	if r.countedTo = end; first >= r.morsel.countsFrom {
+		r.counts.pages.Read++
+	}
+}
+
+// nextWindow moves on by one window, and leaves in passed those of its rows that pass every filter.
+func (r *reader) nextWindow() error {
+	if err := r.scan.env().Context.Err(); err != nil {
+		return err
+	}
+	r.refreshThreshold()
+	window, proved, err := r.chooseWindow()
+	if err != nil || window.Len() == 0 {
+		return err
+	}
+	visit(r.morsel.partitionSeen, &r.counts.partitions)
+	if g := r.morsel.group; g != nil {
+		visit(&g.file.seen, &r.counts.files)
+		visit(&g.seen, &r.counts.rowGroups)
+		if g.file.Deleted != nil {
+			window = r.dropDeleted(window, g.first)
+		}
+	}
+	if r.threshold != nil && window.Len() > 0 {
+		window, err = r.threshold.apply(r, window)
+	}
+	for i := 0; i < len(r.filters) && err == nil && window.Len() > 0; i++ {
+		if f := r.filters[i]; !f.isProved(proved) {
+			window, err = f.apply(r, window)
+		}
+	}
+	r.passed = window
+	r.reorder()
+	return err
+}
+
+// chooseWindow takes the next rows that lie in one page of every column to be filtered. If bounds or an
+// index rule them out, it returns none.
+func (r *reader) chooseWindow() (window columnstore.Selection, proved proofs, err error) {
+	g := r.morsel.group
+	if g == nil {
+		window = columnstore.Selection{From: r.next, To: min(r.end, r.next+windowRows)}
+		r.next = window.To
+		return window, 0, nil
+	}
+	if g.narrowed {
+		r.candidates.AdvanceIfNeeded(g.first + r.next)
+		if !r.candidates.HasNext() || r.candidates.PeekNext() >= g.first+r.end {
+			r.next = r.end
+			return window, 0, nil
+		}
+		r.next = r.candidates.PeekNext() - g.first
+	}
+	from, to := r.next, r.end
+	for i := range r.scan.conditions {
+		if !g.proved.has(i) {
+			if to, err = r.enterPages(r.scan.conditions[i].columns, from, to); err != nil {
+				return window, 0, err
+			}
+		}
+	}
+	if r.threshold != nil {
+		if to, err = r.enterPages(r.threshold.columns, from, to); err != nil {
+			return window, 0, err
+		}
+	}
+	proved, mayMatch := r.judge.check(g.proved, &r.counts)
+	if r.next = to; !mayMatch || r.belowThreshold(r.judge.zone) {
+		return window, 0, nil
+	}
+	r.next = min(to, from+windowRows)
+	window = columnstore.Selection{From: from, To: r.next}
+	if g.narrowed {
+		rows := r.rows[:0]
+		for r.candidates.HasNext() && r.candidates.PeekNext() < g.first+window.To {
+			rows = append(rows, r.candidates.Next()-g.first)
+		}
+		window = r.narrowed(window, rows)
+	}
+	return window, proved, nil
+}
+
+// enterPages moves some columns to the pages of a row, and the zone with them. It returns where the first of those ends.
+func (r *reader) enterPages(columns []int, row, end uint32) (_ uint32, err error) {
+	for _, column := range columns {
+		c := &r.cursors[column]
+		if end, err = c.seek(row, end); err == nil && c.origin == fromPages && r.scan.Settings.MinMaxPruning {
+			r.judge.zone[column], err = c.pages.Bounds()
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return end, nil
+}
+
+// narrowed returns the window with only the given rows, which lie in r.rows.
+func (r *reader) narrowed(window columnstore.Selection, rows []uint32) columnstore.Selection {
+	r.rows = rows
+	switch {
+	case len(rows) == 0:
+		return columnstore.Selection{}
+	case int(rows[len(rows)-1]-rows[0]) == len(rows)-1:
+		return columnstore.Selection{From: rows[0], To: rows[len(rows)-1] + 1}
+	}
+	window.Rows = rows
+	return window
+}
+
+func (r *reader) dropDeleted(window columnstore.Selection, groupStart uint32) columnstore.Selection {
+	r.deleted.AdvanceIfNeeded(groupStart + window.From)
+	if !r.deleted.HasNext() || r.deleted.PeekNext() >= groupStart+window.To {
+		return window
+	}
+	rows := window.Rows
+	if rows == nil {
+		rows = simd.AppendRun(r.rows[:0], window.From, window.Len())
+	}
+	kept, next := rows[:0], r.deleted.PeekNext()
+	for _, row := range rows {
+		if next < groupStart+row {
+			r.deleted.AdvanceIfNeeded(groupStart + row)
+			if next = vector.NoRow; r.deleted.HasNext() {
+				next = r.deleted.PeekNext()
+			}
+		}
+		if next != groupStart+row {
+			kept = append(kept, row)
+		}
+	}
+	return r.narrowed(window, kept)
+}
+
+func (r *reader) refreshThreshold() {
+	if !r.scan.usesThreshold() {
+		return
+	}
+	given := r.scan.request.Threshold()
+	if given == nil || r.threshold != nil && expr.Equal(given, r.threshold.given) {
+		return
+	}
+	step := r.scan.newStep(r.scan.newCondition(given, byThreshold))
+	step.optional = true
+	r.threshold = &threshold{newFilter(&step), given, prune.Compile(r.scan.env(), given, r.scan.request.Scan.Columns)}
+}
+
+func (r *reader) belowThreshold(zone prune.Zone) bool {
+	if r.threshold == nil || !r.scan.Settings.MinMaxPruning || r.threshold.predicate.Check(zone) != prune.None {
+		return false
+	}
+	r.counts.skipped(byThreshold)
+	return true
+}

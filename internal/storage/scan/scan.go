@@ -1,0 +1,128 @@
+// Package scan reads the rows of a table that pass some filters, and as little else as it can.
+//
+// Opening a scan rules out partitions, files and row groups, and cuts what is left into morsels. A reader
+// then takes a window of rows at a time, no larger than a page:
+//
+//	page bounds ─ deleted rows ─ the filters, one by one ─ the output columns
+//
+// Each step sees only the rows that the one before left, and a column's page is read only when a row of it
+// is wanted. A filter that bounds prove true is not run, and one that could fail sees no deleted row.
+package scan
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/settings"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// Options says what a source reads.
+type Options struct {
+	Table    *schema.Table
+	Rows     *snapshot.Table
+	Cache    *columnstore.Cache
+	Compiler schema.Compiler
+	Settings *settings.Values
+	// Notify, unless nil, takes warnings. It is called while a scan opens.
+	Notify pgerr.Notifier
+}
+
+// NewSource returns the rows of a table as a source. That of a managed table is also a plan.Summarizer.
+func NewSource(options Options) plan.Source {
+	if options.Table.Kind == schema.Foreign {
+		return foreignSource{&source{options}}
+	}
+	return &source{options}
+}
+
+type source struct{ Options }
+
+// scan is an open scan.
+type scan struct {
+	*source
+	request *plan.ScanRequest
+	columns []scanColumn
+	// conditions are the conjuncts of the filters, and then those of the runtime filters.
+	conditions []condition
+	steps      []step
+	probes     []bloomProbe
+	morsels    []morsel
+	taken      atomic.Int64
+	// ranking is set in place of taken when morsels go out best first.
+	ranking *ranking
+	counts  counts
+
+	mutex   sync.Mutex
+	readers []*reader
+}
+
+// scanColumn is a column that the scan reads. The row id has the field columnstore.RowIDField.
+type scanColumn struct {
+	field   schema.FieldID
+	t       types.Type
+	missing types.Value
+}
+
+func (c *scanColumn) isRowID() bool { return c.field == columnstore.RowIDField }
+
+// Open implements plan.Source.
+func (source *source) Open(request *plan.ScanRequest) (plan.Morsels, error) {
+	s := &scan{source: source, request: request, columns: make([]scanColumn, len(request.Scan.Positions))}
+	for i, position := range request.Scan.Positions {
+		s.columns[i] = scanColumn{field: columnstore.RowIDField, t: request.Scan.Columns[i].Type}
+		if position != schema.RowID {
+			column := &s.Table.Columns[position]
+			s.columns[i].field, s.columns[i].missing = column.Field, column.MissingValue()
+		}
+	}
+	s.addConditions(request.Scan.Filters, false)
+	if s.Settings.RuntimeFilters {
+		s.addConditions(request.RuntimeFilters, true)
+	}
+	s.planSteps()
+	s.probes = s.bloomProbes()
+	if err := s.findMorsels(); err != nil {
+		return nil, err
+	}
+	if request.Order != nil && s.usesThreshold() && s.Settings.MinMaxPruning {
+		s.ranking = s.newRanking()
+	}
+	if s.ranking == nil {
+		s.splitMorsels()
+	}
+	return s, nil
+}
+
+func (s *scan) usesThreshold() bool { return s.request.Threshold != nil && s.Settings.RuntimeFilters }
+
+func (s *scan) env() *expr.Env { return s.request.Env }
+
+// Count implements plan.Morsels. A ranked scan counts its row groups, each of which it may hand out a page at a time.
+func (s *scan) Count() int { return len(s.morsels) }
+
+// NewReader implements plan.Morsels.
+func (s *scan) NewReader() (plan.Reader, error) {
+	r := newReader(s)
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.readers = append(s.readers, r)
+	return r, nil
+}
+
+// Close implements plan.Morsels.
+func (s *scan) Close() plan.Funnel {
+	for _, r := range s.readers {
+		r.counts.miniblocks.Read, r.counts.miniblocks.Total = r.files.Miniblocks()
+		r.files.Close()
+		s.counts.add(&r.counts)
+	}
+	s.readers = nil
+	return s.funnel()
+}

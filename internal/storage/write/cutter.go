@@ -1,0 +1,153 @@
+package write
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// A file ends with the row group that reaches one of these. The bytes are those of the rows in memory.
+const (
+	fileRows  = 1 << 20
+	fileBytes = 1 << 30
+)
+
+const (
+	// maxGroupBytes ends a row group of wide rows early.
+	maxGroupBytes = 96 << 20
+	// groupShare is how many row groups for each worker fit the budget.
+	groupShare = 8
+	// encodingFactor is the memory that a row group takes while it is encoded, against that of its rows.
+	encodingFactor = 2
+)
+
+// cutter takes rows in their final order, and cuts them into row groups and files. One goroutine uses it at a time.
+type cutter struct {
+	writer     *Writer
+	budget     *memory.Budget
+	groupRows  int
+	groupBytes int64
+	intraday   bool
+
+	partition *snapshot.Partition
+	file      *dataFile
+	// next is the row group being filled.
+	next    *job
+	ready   []*job
+	written []*snapshot.Partition
+}
+
+// job is a row group to encode, the end of a file, or both.
+type job struct {
+	file     *dataFile
+	ordinal  int
+	firstRow int64
+	rows     *vector.Batch
+	bytes    int64
+	reserved memory.Reservation
+	endsFile bool
+}
+
+func newCutter(w *Writer) cutter {
+	budget := w.options.Env.Memory
+	return cutter{
+		writer:     w,
+		budget:     budget.Child(),
+		groupRows:  cmp.Or(w.options.Table.Options.RowGroupRows, columnstore.DefaultRowGroupRows),
+		groupBytes: min(maxGroupBytes, budget.Limit()/groupShare/int64(w.options.Settings.Workers)),
+	}
+}
+
+// stayIntraday keeps all rows out of files, unless some are already in one.
+func (c *cutter) stayIntraday() {
+	if len(c.written) == 0 {
+		c.intraday, c.groupRows, c.groupBytes = true, math.MaxInt, math.MaxInt64
+	}
+}
+
+// add copies in a batch of size bytes.
+func (c *cutter) add(batch *vector.Batch, size int64) error {
+	for rows := vector.All(batch.Rows); len(rows) > 0; {
+		if c.next == nil {
+			c.next = &job{rows: c.writer.takeBuffer(), reserved: c.budget.NewReservation()}
+		}
+		j := c.next
+		n := min(len(rows), c.groupRows-j.rows.Rows)
+		j.bytes += size * int64(n) / int64(batch.Rows)
+		if err := j.reserved.Resize(encodingFactor * j.bytes); err != nil {
+			return err
+		}
+		j.rows.AppendSelected(batch, rows[:n])
+		if rows = rows[n:]; j.rows.Rows == c.groupRows || j.bytes >= c.groupBytes {
+			if err := c.cut(false); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// cut makes a job of the rows gathered so far.
+func (c *cutter) cut(endsPartition bool) (err error) {
+	j := cmp.Or(c.next, &job{})
+	if c.file == nil {
+		// Ids are needed before the file's length is known, so a file that may grow takes as many as it could need.
+		ids := int64(j.rows.Rows)
+		if !endsPartition {
+			ids = fileRows + int64(c.groupRows)
+		}
+		if c.file, err = c.writer.newFile(ids); err != nil {
+			return err
+		}
+		if len(c.partition.Files) == 0 {
+			c.written = append(c.written, c.partition)
+		}
+		c.partition.Files = append(c.partition.Files, c.file.entry)
+	}
+	f := c.file
+	j.file, j.ordinal, j.firstRow = f, f.cutGroups, f.cutRows
+	if j.rows != nil {
+		f.cutGroups, f.cutRows, f.cutBytes = f.cutGroups+1, f.cutRows+int64(j.rows.Rows), f.cutBytes+j.bytes
+	}
+	if j.endsFile = endsPartition || f.cutRows >= fileRows || f.cutBytes >= fileBytes; j.endsFile {
+		c.file = nil
+	}
+	c.next, c.ready = nil, append(c.ready, j)
+	return nil
+}
+
+func (c *cutter) endPartition() error {
+	switch {
+	case c.next == nil && c.file == nil:
+		return nil
+	case !c.intraday:
+		return c.cut(true)
+	}
+	rows := c.next.rows
+	ids := consecutive(c.writer.options.Target.ReserveRows(int64(rows.Rows)), rows.Rows)
+	c.partition.Batches = []*snapshot.Batch{{Fields: c.writer.options.Table.Fields(), Data: rows, RowIDs: ids}}
+	c.next, c.written = nil, append(c.written, c.partition)
+	return c.writer.indexes.CheckIntraday(c.partition.Batches)
+}
+
+// take returns the oldest job, or nil.
+func (c *cutter) take() *job {
+	if len(c.ready) == 0 {
+		return nil
+	}
+	j := c.ready[0]
+	c.ready[0], c.ready = nil, c.ready[1:]
+	return j
+}
+
+func consecutive(first int64, n int) []int64 {
+	ids := make([]int64, n)
+	for i := range ids {
+		ids[i] = first + int64(i)
+	}
+	return ids
+}

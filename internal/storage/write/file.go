@@ -1,0 +1,192 @@
+package write
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/storage/index"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// dataFile is a file being written. Its row groups are encoded in any order, and written in the right one.
+type dataFile struct {
+	entry   *snapshot.File
+	indexes *index.Builder
+	// observer may be nil.
+	observer Observer
+	// These belong to the cutter.
+	cutGroups         int
+	cutRows, cutBytes int64
+
+	mutex   sync.Mutex
+	handle  *os.File
+	out     *columnstore.Writer
+	written int
+	waiting map[int]encodedJob
+}
+
+type encodedJob struct {
+	group    *columnstore.RowGroup
+	endsFile bool
+}
+
+func (w *Writer) newFile(ids int64) (*dataFile, error) {
+	id, path, err := w.options.Target.NewFile()
+	if err != nil {
+		return nil, err
+	}
+	f := &dataFile{entry: &snapshot.File{ID: id, Path: path}, waiting: map[int]encodedJob{}}
+	if w.options.KeepRowIDs {
+		f.entry.RowIDs = roaring64.New()
+	} else {
+		f.entry.FirstRowID = w.options.Target.ReserveRows(ids)
+	}
+	if w.options.Observe != nil {
+		f.observer = w.options.Observe(f.entry)
+	}
+	if f.handle, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
+		return nil, err
+	}
+	f.out, f.indexes = columnstore.NewWriter(f.handle, w.columns), w.indexes.Start(f.entry)
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.open[f] = true
+	return f, nil
+}
+
+// run carries out a job, on any goroutine.
+func (w *Writer) run(j *job) error {
+	if err := w.options.Env.Context.Err(); err != nil {
+		return err
+	}
+	done := encodedJob{endsFile: j.endsFile}
+	if j.rows != nil {
+		encoder, err := w.takeEncoder()
+		if err != nil {
+			return err
+		}
+		if done.group, err = encoder.Encode(j.rows); err != nil {
+			return err
+		}
+		if err := w.observe(j, done.group.Chunks); err != nil {
+			return err
+		}
+		w.giveBack(encoder, j.rows)
+		j.reserved.Release()
+	}
+	complete, err := j.file.put(j.ordinal, done)
+	if err != nil || !complete {
+		return err
+	}
+	return w.finishFile(j.file)
+}
+
+func (w *Writer) observe(j *job, chunks []columnstore.Chunk) error {
+	f, visible := j.file, len(w.options.Table.Columns)
+	var ids []int64
+	if w.options.KeepRowIDs {
+		ids = j.rows.Columns[visible].Ints
+		f.noteRowIDs(ids)
+	} else if f.observer != nil {
+		ids = consecutive(f.entry.FirstRowID+j.firstRow, j.rows.Rows)
+	}
+	if err := f.indexes.Add(j.ordinal, j.firstRow, j.rows); err != nil || f.observer == nil {
+		return err
+	}
+	return f.observer.RowGroup(j.ordinal, ids, chunks[:visible])
+}
+
+func (f *dataFile) noteRowIDs(ids []int64) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	for _, id := range ids {
+		f.entry.RowIDs.Add(uint64(id))
+	}
+}
+
+// put writes a row group once those before it are written, and reports whether the file now has them all.
+func (f *dataFile) put(ordinal int, done encodedJob) (complete bool, err error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.waiting[ordinal] = done
+	for next, ok := f.waiting[f.written]; ok && err == nil; next, ok = f.waiting[f.written] {
+		delete(f.waiting, f.written)
+		if next.group != nil {
+			err = f.out.Append(next.group)
+		}
+		f.written, complete = f.written+1, next.endsFile
+	}
+	return complete, err
+}
+
+func (w *Writer) finishFile(f *dataFile) error {
+	size, bounds, err := f.out.Finish()
+	if err != nil {
+		return err
+	}
+	w.mutex.Lock()
+	delete(w.open, f)
+	w.mutex.Unlock()
+	defer f.indexes.Close()
+	if err := errors.Join(w.options.Target.Sync(f.handle), f.handle.Close()); err != nil {
+		return err
+	}
+	f.entry.Rows, f.entry.Bytes = f.cutRows, size
+	if f.entry.RowIDs != nil {
+		f.entry.RowIDs.RunOptimize()
+	}
+	for i, column := range w.options.Table.Columns {
+		b := bounds[i]
+		f.entry.Bounds = append(f.entry.Bounds, snapshot.Bounds{
+			Field: column.Field, Min: b.Min, Max: b.Max, Shortened: b.Kind != columnstore.Exact, Nulls: b.Nulls, NaNs: b.NaNs,
+		})
+	}
+	slices.SortFunc(f.entry.Bounds, func(a, b snapshot.Bounds) int { return cmp.Compare(a.Field, b.Field) })
+	if err := f.indexes.Finish(); err != nil || f.observer == nil {
+		return err
+	}
+	return f.observer.Finish()
+}
+
+func pop[T any](mutex *sync.Mutex, idle *[]*T) (last *T) {
+	mutex.Lock()
+	defer mutex.Unlock()
+	if n := len(*idle); n > 0 {
+		last, *idle = (*idle)[n-1], (*idle)[:n-1]
+	}
+	return last
+}
+
+func (w *Writer) takeBuffer() *vector.Batch {
+	if buffer := pop(&w.mutex, &w.buffers); buffer != nil {
+		buffer.Reset()
+		return buffer
+	}
+	return vector.NewBatch(w.columnTypes())
+}
+
+func (w *Writer) takeEncoder() (*columnstore.Encoder, error) {
+	if encoder := pop(&w.mutex, &w.encoders); encoder != nil {
+		return encoder, nil
+	}
+	table, defaults := w.options.Table.Options, w.options.Settings
+	return columnstore.NewEncoder(w.columns, columnstore.Options{
+		PageRows:       table.PageRows,
+		MaxBoundLength: cmp.Or(table.MinMaxMaxLength, defaults.MinMaxMaxLength),
+		OmitLongBounds: cmp.Or(table.MinMaxLongValues, defaults.MinMaxLongValues) == "omit",
+		Compression:    table.Compression,
+	})
+}
+
+func (w *Writer) giveBack(encoder *columnstore.Encoder, buffer *vector.Batch) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.encoders, w.buffers = append(w.encoders, encoder), append(w.buffers, buffer)
+}

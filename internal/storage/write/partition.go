@@ -1,0 +1,69 @@
+package write
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// partitioning computes and names the partition of a row.
+type partitioning struct {
+	labels  []string
+	columns []expr.Column
+	exprs   []*expr.Expr
+	types   []types.Type
+}
+
+// CheckPartitionBy returns the error, if any, that makes a table's partition expressions unusable.
+func CheckPartitionBy(table *schema.Table, compiler schema.Compiler) error {
+	_, err := newPartitioning(table, compiler)
+	return err
+}
+
+func newPartitioning(table *schema.Table, compiler schema.Compiler) (*partitioning, error) {
+	p := &partitioning{labels: slices.Clone(table.PartitionBy), columns: table.NewColumns()}
+	for i, text := range table.PartitionBy {
+		e, err := compiler.CompileExpr(text, p.columns, types.Type{})
+		switch {
+		case err != nil:
+			return nil, err
+		case e.IsVolatile():
+			return nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in partition key expression must be marked IMMUTABLE")
+		case len(expr.Used(e)) == 0:
+			return nil, pgerr.New(pgerr.InvalidObjectDefinition, "cannot use constant expression as partition key")
+		case e.Op == expr.OpColumn:
+			p.labels[i] = p.columns[expr.Position(p.columns, e.ID)].Name
+		}
+		p.exprs, p.types = append(p.exprs, e), append(p.types, e.Type)
+	}
+	return p, nil
+}
+
+// compile leaves out the session's settings, so that a row's partition does not depend on who wrote it.
+func (p *partitioning) compile(env *expr.Env) (*expr.Program, error) {
+	neutral := *env.Env
+	neutral.Env = types.Env{Now: env.Now}
+	return expr.Compile(&expr.Env{Env: &neutral}, p.exprs, p.columns)
+}
+
+// run returns the key of a row of sorted values, and the end of the rows that share it.
+func (p *partitioning) run(values *vector.Batch, from int) (key string, to int) {
+	if key = p.key(values, from); key == p.key(values, values.Rows-1) {
+		return key, values.Rows
+	}
+	return key, from + sort.Search(values.Rows-from, func(i int) bool { return p.key(values, from+i) != key })
+}
+
+func (p *partitioning) key(values *vector.Batch, row int) string {
+	return snapshot.PartitionKey(p.types, (&vector.Batch{Columns: values.Columns[:len(p.types)]}).Row(row))
+}
+
+func (p *partitioning) describe(key string, values []types.Value) *snapshot.Partition {
+	return &snapshot.Partition{Key: key, Name: snapshot.PartitionName(p.labels, p.types, values), Values: values}
+}

@@ -1,0 +1,294 @@
+// Package write turns the rows of a statement into Parquet files with their indexes, or into intraday batches when they are few.
+//
+// It knows nothing of transactions, and checks no constraint. Rows take one of two ways to the cutter,
+// which makes row groups and files of them:
+//
+//	workers ─ queue   in the order of their morsels, as they arrive     ┬ cutter ─ encoders ─ files
+//	workers ─ sorter  by partition, group_by and sort_by, at the end    ┘
+//
+// Either way partitions are written one after another, so memory and open files do not grow with their number.
+package write
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/settings"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/storage/index"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/extsort"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// Target gives out the names of files and the ids of rows. It removes the files of a write that fails.
+type Target interface {
+	NewFile() (id int64, path string, err error)
+	// Sync makes the contents of a finished file last.
+	Sync(*os.File) error
+	// ReserveRows returns the first of n consecutive ids.
+	ReserveRows(n int64) int64
+}
+
+// Observer sees the contents of one file as it is written.
+type Observer interface {
+	// RowGroup may be called from several goroutines at once, in any order. There is a chunk for each column
+	// of the table. The arguments are valid during the call.
+	RowGroup(ordinal int, rowIDs []int64, chunks []columnstore.Chunk) error
+	// Finish is called once the file is complete and synced.
+	Finish() error
+}
+
+// Options describes a write.
+type Options struct {
+	Table    *schema.Table
+	Compiler schema.Compiler
+	Env      *expr.Env
+	Settings *settings.Values
+	Target   Target
+	TempDir  string
+	// Intraday lets a small write come back as batches.
+	Intraday bool
+	// KeepRowIDs says that each batch has one more column, the ids that its rows already have.
+	KeepRowIDs bool
+	// Observe, unless nil, is called for each new file, whose ID and Path are set by then.
+	Observe func(*snapshot.File) Observer
+}
+
+// A write of at most this size stays intraday, where each row is a record of the metastore.
+const (
+	maxIntradayRows  = 2048
+	maxIntradayBytes = 1 << 20
+)
+
+// Writer is one write to one table.
+type Writer struct {
+	options      Options
+	columns      []columnstore.Column
+	partitioning *partitioning
+	indexes      *index.Builders
+	cutter       cutter
+	// One of sorter and queue is nil.
+	sorter      *extsort.Sorter
+	queue       *queue
+	rows, bytes atomic.Int64
+
+	mutex sync.Mutex
+	// encoders and buffers are idle, and kept for their memory.
+	encoders []*columnstore.Encoder
+	buffers  []*vector.Batch
+	open     map[*dataFile]bool
+}
+
+// New starts a write. It must be closed.
+func New(options Options) (*Writer, error) {
+	table := options.Table
+	partitioning, err := newPartitioning(table, options.Compiler)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{options: options, partitioning: partitioning, columns: fileColumns(table, options.KeepRowIDs), open: map[*dataFile]bool{}}
+	access := index.Access{Table: table, Compiler: options.Compiler, Env: options.Env}
+	if w.indexes, err = access.NewBuilders(index.Definitions(table), options.TempDir, options.Target.Sync); err != nil {
+		return nil, err
+	}
+	w.cutter = newCutter(w)
+
+	var keys []extsort.Key
+	sorted := w.columnTypes()
+	for _, e := range partitioning.exprs {
+		keys, sorted = append(keys, extsort.Key{Column: len(sorted)}), append(sorted, e.Type)
+	}
+	for _, position := range table.Positions(slices.Concat(table.Options.GroupBy, table.Options.SortBy)) {
+		keys = append(keys, extsort.Key{Column: position})
+	}
+	if len(keys) > 0 {
+		w.sorter = extsort.New(options.Env.Context, extsort.Options{Types: sorted, Keys: keys, Memory: options.Env.Memory, TempDir: options.TempDir})
+	} else {
+		w.queue = newQueue(w)
+		w.cutter.partition = &snapshot.Partition{}
+	}
+	return w, nil
+}
+
+func fileColumns(table *schema.Table, withRowIDs bool) []columnstore.Column {
+	columns := make([]columnstore.Column, len(table.Columns))
+	for i, column := range table.Columns {
+		columns[i] = columnstore.Column{Name: column.Name, Field: int32(column.Field), Type: column.Type}
+	}
+	for name := "_row_id"; withRowIDs; name = "_" + name {
+		if _, taken := table.Position(name); !taken {
+			return append(columns, columnstore.Column{Name: name, Field: columnstore.RowIDField, Type: types.Int8})
+		}
+	}
+	return columns
+}
+
+func (w *Writer) columnTypes() []types.Type {
+	columnTypes := make([]types.Type, len(w.columns))
+	for i, column := range w.columns {
+		columnTypes[i] = column.Type
+	}
+	return columnTypes
+}
+
+// Worker takes the rows of one goroutine. Morsels are numbered from 0 without gaps, and each goes whole to one worker.
+type Worker struct {
+	writer     *Writer
+	run        *extsort.Run
+	partitions *expr.Program
+	keyed      vector.Batch
+}
+
+// NewWorker returns a worker. It may be called from any goroutine.
+func (w *Writer) NewWorker() (*Worker, error) {
+	if w.sorter == nil {
+		return &Worker{writer: w}, nil
+	}
+	program, err := w.partitioning.compile(w.options.Env)
+	return &Worker{writer: w, run: w.sorter.NewRun(), partitions: program}, err
+}
+
+// Add copies in some rows of a morsel. The batch has every column of the table.
+func (k *Worker) Add(morsel int, batch *vector.Batch) error {
+	const pieceBytes = 4 << 20
+	size := dataBytes(batch)
+	if batch.Rows > vector.BatchRows || size > pieceBytes && batch.Rows > 1 {
+		if err := k.Add(morsel, batch.Slice(0, batch.Rows/2)); err != nil {
+			return err
+		}
+		return k.Add(morsel, batch.Slice(batch.Rows/2, batch.Rows))
+	}
+	k.writer.rows.Add(int64(batch.Rows))
+	k.writer.bytes.Add(size)
+	switch {
+	case batch.Rows == 0:
+		return nil
+	case k.run == nil:
+		return k.writer.queue.add(morsel, batch, size)
+	}
+	values, err := k.partitions.Eval(batch)
+	if err != nil {
+		return err
+	}
+	k.keyed.Columns, k.keyed.Rows = append(append(k.keyed.Columns[:0], batch.Columns...), values.Columns...), batch.Rows
+	return k.run.Add(morsel, &k.keyed)
+}
+
+// EndMorsel must be called for every morsel, with rows or without.
+func (k *Worker) EndMorsel(morsel int) error {
+	if k.run != nil {
+		return nil
+	}
+	return k.writer.queue.end(morsel)
+}
+
+// dataBytes returns the size of a copy of the batch.
+func dataBytes(batch *vector.Batch) int64 {
+	size := 8 * batch.Rows * len(batch.Columns)
+	for _, column := range batch.Columns {
+		for _, span := range column.Spans {
+			size += span.Len()
+		}
+	}
+	return int64(size)
+}
+
+// Finish writes what is left, after the workers have stopped. It returns the new files, synced, or the new batches.
+func (w *Writer) Finish() ([]*snapshot.Partition, error) {
+	if w.options.Intraday && w.rows.Load() <= maxIntradayRows && w.bytes.Load() <= maxIntradayBytes {
+		w.cutter.stayIntraday()
+	}
+	if w.sorter != nil {
+		if err := w.writeSorted(); err != nil {
+			return nil, err
+		}
+		return w.cutter.written, nil
+	}
+	if err := w.queue.finish(); err != nil {
+		return nil, err
+	}
+	return w.cutter.written, nil
+}
+
+// writeSorted merges on this goroutine, while others encode.
+func (w *Writer) writeSorted() error {
+	merge, err := w.sorter.Sorted()
+	if err != nil {
+		return err
+	}
+	encoders, failed := errgroup.WithContext(w.options.Env.Context)
+	encoders.SetLimit(w.options.Settings.Workers + 1) // one may be waiting for the disk
+	dispatch := func() {
+		for j := w.cutter.take(); j != nil; j = w.cutter.take() {
+			encoders.Go(func() (err error) {
+				defer pgerr.Recover(&err)
+				return w.run(j)
+			})
+		}
+	}
+	err = func() (err error) {
+		defer pgerr.Recover(&err)
+		for failed.Err() == nil {
+			batch, err := merge.Next()
+			if err != nil {
+				return err
+			}
+			if batch == nil {
+				defer dispatch()
+				return w.cutter.endPartition()
+			}
+			if err := w.cutSorted(batch, dispatch); err != nil {
+				return err
+			}
+		}
+		return w.options.Env.Context.Err()
+	}()
+	return cmp.Or(encoders.Wait(), err)
+}
+
+// cutSorted hands the cutter a batch that ends in the partition values, one partition at a time.
+func (w *Writer) cutSorted(batch *vector.Batch, dispatch func()) error {
+	rows := &vector.Batch{Columns: batch.Columns[:len(w.columns)], Rows: batch.Rows}
+	values := &vector.Batch{Columns: batch.Columns[len(w.columns):], Rows: batch.Rows}
+	for from := 0; from < batch.Rows; {
+		key, to := w.partitioning.run(values, from)
+		if current := w.cutter.partition; current == nil || current.Key != key {
+			if err := w.cutter.endPartition(); err != nil {
+				return err
+			}
+			w.cutter.partition = w.partitioning.describe(key, values.Row(from))
+		}
+		piece := rows.Slice(from, to)
+		if err := w.cutter.add(piece, dataBytes(piece)); err != nil {
+			return err
+		}
+		dispatch()
+		from = to
+	}
+	return nil
+}
+
+// Close frees the memory and closes any file that is not finished.
+func (w *Writer) Close() {
+	if w.sorter != nil {
+		w.sorter.Close()
+	} else {
+		w.queue.close()
+	}
+	w.cutter.budget.Close()
+	for file := range w.open {
+		_ = file.handle.Close() // the target removes it
+		file.indexes.Close()
+	}
+	w.open, w.encoders, w.buffers = nil, nil, nil
+}

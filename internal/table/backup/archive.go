@@ -1,0 +1,154 @@
+// Package backup copies a running store into a data directory of its own.
+//
+// The server writes a tar archive of one committed moment, with [Write], and a client unpacks it, with [Save]. So the
+// server needs no path to write to, and the copy may lie on another machine. In the archive:
+//
+//	tables/         comes first: a server refuses a folder that has this and lacks winnow.json
+//	tables/OID/...  the data files, with their statistics and indexes
+//	metastore.db    always SQLite, wherever the original is kept
+//	winnow.json     comes last, so no part of an archive can pass for the whole
+package backup
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/winnowdb/winnow/internal/base/durable"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/storage/index"
+	"github.com/winnowdb/winnow/internal/table/progress"
+	"github.com/winnowdb/winnow/internal/table/txn"
+)
+
+// Statement asks a server for an archive.
+const Statement = "COPY winnow.backup TO STDOUT"
+
+// messageBytes is the size of the writes in which an archive leaves.
+const messageBytes = 256 << 10
+
+// anySize stands for the size of a file that the metastore does not list. A store can rebuild such a file.
+const anySize = -1
+
+// member is a file to archive, under its path within root.
+type member struct {
+	root, path string
+	size       int64
+}
+
+// Write writes an archive of all that is committed now, and returns how many files it holds. It makes no one wait.
+func Write(ctx context.Context, db *txn.DB, out io.Writer, task *progress.Task) (files int64, _ error) {
+	staging, err := os.MkdirTemp(db.TempDir(), "backup")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(staging)
+	err = db.ExportStore(ctx, staging, func(state *snapshot.Snapshot, names []string) (err error) {
+		members := tableFiles(db.Metastore().Dir(), state)
+		members = append(members, foreignFiles(db, state)...)
+		for _, name := range names {
+			info, err := os.Stat(filepath.Join(staging, name))
+			if err != nil {
+				return err
+			}
+			members = append(members, member{staging, filepath.Join(staging, name), info.Size()})
+		}
+		for _, m := range members {
+			if info, err := os.Stat(m.path); err == nil {
+				task.TotalBytes.Add(info.Size())
+			}
+		}
+		task.Enter("streaming database files")
+		files, err = archive(members, task.CountWrites(out))
+		return err
+	})
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return files, err
+}
+
+func tableFiles(root string, state *snapshot.Snapshot) (members []member) {
+	for oid, rows := range state.Tables.All() {
+		table := state.Catalog.Relation(oid)
+		if table == nil || !table.Durable() {
+			continue
+		}
+		tags := index.Tags(table)
+		for f := range rows.Files() {
+			members = append(members, member{root, f.Path, f.Bytes}, member{root, snapshot.SummaryPath(f.Path), anySize})
+			for _, tag := range tags {
+				members = append(members, member{root, index.Path(f.Path, tag), anySize})
+			}
+		}
+	}
+	return members
+}
+
+// foreignFiles lists the location indexes and statistics of foreign tables, whose data lies elsewhere.
+func foreignFiles(db *txn.DB, state *snapshot.Snapshot) (members []member) {
+	for object := range state.Catalog.Objects() {
+		if table, ok := object.(*schema.Table); ok && table.Kind == schema.Foreign {
+			// All of them can be rebuilt, and they come and go meanwhile, so what cannot be listed is left out.
+			_ = filepath.WalkDir(db.TableDir(table.OID), func(path string, entry fs.DirEntry, err error) error {
+				if err == nil && entry.Type().IsRegular() {
+					members = append(members, member{db.Metastore().Dir(), path, anySize})
+				}
+				return nil
+			})
+		}
+	}
+	return members
+}
+
+func archive(members []member, out io.Writer) (files int64, _ error) {
+	buffered := bufio.NewWriterSize(out, messageBytes)
+	w := tar.NewWriter(buffered)
+	if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: durable.TablesDir + "/", Mode: 0o700}); err != nil {
+		return 0, err
+	}
+	for _, m := range members {
+		switch err := m.addTo(w); {
+		case err == nil:
+			files++
+		case m.size != anySize || !errors.Is(err, fs.ErrNotExist):
+			return 0, err
+		}
+	}
+	if err := w.Close(); err != nil {
+		return 0, err
+	}
+	return files, buffered.Flush()
+}
+
+// addTo goes by the open file, since statistics and indexes are replaced when they are rebuilt.
+func (m member) addTo(w *tar.Writer) error {
+	name, err := filepath.Rel(m.root, m.path)
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(m.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if m.size != anySize && m.size != info.Size() {
+		return pgerr.New(pgerr.DataCorrupted, "file %q has %d bytes in place of %d", m.path, info.Size(), m.size)
+	}
+	if err := w.WriteHeader(&tar.Header{Name: filepath.ToSlash(name), Size: info.Size(), Mode: 0o600, ModTime: info.ModTime()}); err != nil {
+		return err
+	}
+	_, err = io.Copy(w, file)
+	return err
+}

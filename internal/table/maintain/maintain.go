@@ -1,0 +1,197 @@
+// Package maintain merges intraday rows into Parquet, and compacts small and much-deleted files.
+//
+// A merge reads a snapshot, writes new files that keep the row ids, and commits them in place of its
+// inputs. It takes no lock, so it never fails or blocks a writer, and changes no answer. A table has
+// one merge at a time. Merges run on VACUUM, in the background, and for a writer whose table has
+// too many intraday rows.
+package maintain
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/storage/index"
+	"github.com/winnowdb/winnow/internal/table/progress"
+	"github.com/winnowdb/winnow/internal/table/rows"
+	"github.com/winnowdb/winnow/internal/table/txn"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// Config is what a Maintainer works with.
+type Config struct {
+	DB *txn.DB
+	// Access starts a statement of no session, which end ends.
+	Access func(ctx context.Context) (access *rows.Access, end func())
+	// MaxIntradayBytes is how much memory a table's intraday rows may take before its writers wait.
+	MaxIntradayBytes int64
+	// MaxIntradayAge is how long intraday rows wait for more to come.
+	MaxIntradayAge time.Duration
+	Log            zerolog.Logger
+}
+
+// Maintainer runs the merges of one store. It is safe for concurrent use.
+type Maintainer struct {
+	config     Config
+	stop       context.CancelFunc
+	background sync.WaitGroup
+
+	committed, failed, stalls atomic.Int64
+
+	mu sync.Mutex
+	// merging has, for each table being merged, a channel that is closed when that ends.
+	merging map[types.OID]chan struct{}
+}
+
+// Start starts the background work.
+func Start(config Config) *Maintainer {
+	ctx, stop := context.WithCancel(context.Background())
+	m := &Maintainer{config: config, stop: stop, merging: map[types.OID]chan struct{}{}}
+	m.background.Go(func() { m.patrol(ctx) })
+	m.background.Go(func() { m.keepStatistics(ctx) })
+	return m
+}
+
+// Close stops the background work, and gives up a merge that it has begun.
+func (m *Maintainer) Close() {
+	m.stop()
+	m.background.Wait()
+}
+
+// Report adds up what a merge read and what it wrote.
+type Report struct {
+	Read, Written snapshot.Totals
+}
+
+// Vacuum merges all of a table's intraday rows, and compacts its files: with full, every one of them.
+func (m *Maintainer) Vacuum(ctx context.Context, table types.OID, full bool, task *progress.Task) (Report, error) {
+	choose := policy(vacuumPolicy)
+	if full {
+		choose = everything
+	}
+	report, err := m.merge(ctx, table, true, task, func(rows *snapshot.Table) []*snapshot.Partition {
+		return choose.over(slices.Collect(rows.Partitions()))
+	})
+	if err != nil {
+		return report, err
+	}
+	task.Enter("vacuuming indexes")
+	return report, m.restoreIndexes(ctx, table)
+}
+
+// restoreIndexes builds the index files that are missing, as after a merge that committed while CREATE INDEX ran.
+func (m *Maintainer) restoreIndexes(ctx context.Context, oid types.OID) error {
+	access, end := m.config.Access(ctx)
+	defer end()
+	if table := access.Catalog().Relation(oid); table != nil {
+		return access.BuildIndexes(table, func(index.Definition) bool { return true }, true)
+	}
+	return nil
+}
+
+// Admit makes a writer wait, if it must, until the table has room for more intraday rows.
+func (m *Maintainer) Admit(ctx context.Context, table types.OID) error {
+	state, release := m.config.DB.Pin()
+	release()
+	if state.Rows(table).Totals().IntradayBytes < m.config.MaxIntradayBytes {
+		return nil
+	}
+	m.stalls.Add(1)
+	_, err := m.merge(ctx, table, true, &progress.Task{}, m.relieve)
+	return err
+}
+
+// relieve takes the intraday rows of every partition, if together they are near their limit.
+func (m *Maintainer) relieve(rows *snapshot.Table) []*snapshot.Partition {
+	if rows.Totals().IntradayBytes < m.config.MaxIntradayBytes/2 {
+		return nil
+	}
+	return policy(overduePolicy).over(fullest(rows, rows.PartitionCount()))
+}
+
+// merge rewrites what choose picks from the table's newest rows. Unless it is awaited it uses one thread.
+func (m *Maintainer) merge(ctx context.Context, oid types.OID, awaited bool, task *progress.Task,
+	choose func(*snapshot.Table) []*snapshot.Partition) (_ Report, err error) {
+	defer pgerr.Recover(&err)
+	leave, err := m.enter(ctx, oid)
+	if err != nil {
+		return Report{}, err
+	}
+	defer leave()
+	for range maxAttempts {
+		// An input goes when it loses its last row. What is left may still need merging.
+		if report, err := m.attempt(ctx, oid, awaited, task, choose); !errors.Is(err, txn.ErrInputGone) {
+			return report, err
+		}
+	}
+	return Report{}, nil
+}
+
+// maxAttempts bounds the tries of a merge whose inputs are being deleted as fast as it reads them.
+const maxAttempts = 3
+
+func (m *Maintainer) attempt(ctx context.Context, oid types.OID, awaited bool, task *progress.Task,
+	choose func(*snapshot.Table) []*snapshot.Partition) (Report, error) {
+	access, end := m.config.Access(ctx)
+	defer end()
+	table := access.Catalog().Relation(oid)
+	if table == nil {
+		return Report{}, nil
+	}
+	stored, err := access.Rows(table)
+	if err != nil {
+		return Report{}, err
+	}
+	inputs, workers := choose(stored), 1
+	if len(inputs) == 0 {
+		return Report{}, nil
+	}
+	if awaited {
+		workers = access.Settings().Workers
+	}
+	read := rows.RowsOf(inputs...).Totals()
+	beginMerge(task, read)
+	outputs, err := access.Rewrite(table, inputs, workers, task)
+	if err == nil {
+		err = access.CommitMerge(table, inputs, outputs)
+	}
+	if err == nil {
+		m.committed.Add(1)
+	} else if ctx.Err() == nil && !errors.Is(err, txn.ErrInputGone) {
+		m.failed.Add(1)
+	}
+	return Report{read, rows.RowsOf(outputs...).Totals()}, err
+}
+
+// enter waits until no other merge works on the table.
+func (m *Maintainer) enter(ctx context.Context, table types.OID) (leave func(), err error) {
+	for {
+		m.mu.Lock()
+		done, busy := m.merging[table]
+		if !busy {
+			done = make(chan struct{})
+			m.merging[table] = done
+		}
+		m.mu.Unlock()
+		if !busy {
+			return func() {
+				m.mu.Lock()
+				defer m.mu.Unlock()
+				delete(m.merging, table)
+				close(done)
+			}, nil
+		}
+		select {
+		case <-done:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,255 @@
+package modify
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/zeebo/xxh3"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/table/rows"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+const (
+	// fewKeys is up to how many new rows have their keys claimed and looked up one by one.
+	// A larger write locks the whole key, and sorts hashes.
+	fewKeys = 32 << 10
+	// claimBits is how much of a hash a claim uses. More would make the set of claims larger,
+	// and fewer would make writers of different values wait for each other.
+	claimBits = 40
+	// maxHashPasses bounds how often a large check reads the table to stay within its memory.
+	maxHashPasses = 256
+)
+
+// errFound stops a scan that has what it came for.
+var errFound = errors.New("found")
+
+// keyScanner reads the values of one key.
+type keyScanner struct {
+	access *rows.Access
+	key    schema.Constraint
+	// node reads the key's columns, then the row id, then any others.
+	node    *plan.Scan
+	encoder *keyEncoder
+}
+
+func newKeyScanner(access *rows.Access, table *schema.Table, key schema.Constraint, others ...int) *keyScanner {
+	node := rows.NewScan(table, slices.Concat(table.Positions(key.Fields), []int{schema.RowID}, others)...)
+	return &keyScanner{access: access, key: key, node: node, encoder: newKeyEncoder(node.Columns[:len(key.Fields)])}
+}
+
+// value returns the bytes of a row of the batch last loaded, or nil if it can conflict with none.
+func (k *keyScanner) value(row int) []byte {
+	if value, hasNull := k.encoder.key(row); !hasNull || k.key.NullsNotDistinct {
+		return value
+	}
+	return nil
+}
+
+func (k *keyScanner) rowID(batch *vector.Batch, row int) uint64 {
+	return uint64(batch.Columns[len(k.key.Fields)].Ints[row])
+}
+
+// each visits the rows that pass the filters and can conflict.
+func (k *keyScanner) each(rows *snapshot.Table, filters []*expr.Expr, visit func(value []byte, batch *vector.Batch, row int) error) error {
+	node := *k.node
+	node.Filters = filters
+	return k.access.Each(&node, rows, func(batch *vector.Batch) error {
+		k.encoder.load(batch.Columns)
+		for row := range batch.Rows {
+			if value := k.value(row); value != nil {
+				if err := visit(value, batch, row); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// wantedKeys is some values of a key that are to be claimed and looked up.
+type wantedKeys struct {
+	hashes  map[uint64]bool
+	columns []valueSet
+}
+
+func (k *keyScanner) newWanted() *wantedKeys {
+	w := &wantedKeys{hashes: map[uint64]bool{}}
+	for _, column := range k.node.Columns[:len(k.key.Fields)] {
+		w.columns = append(w.columns, valueSet{column: column})
+	}
+	return w
+}
+
+func (w *wantedKeys) add(value []byte, columns []*vector.Vector, row int) {
+	w.hashes[xxh3.Hash(value)] = true
+	for i := range w.columns {
+		w.columns[i].add(columns[i].Value(row))
+	}
+}
+
+func (w *wantedKeys) claims() *roaring64.Bitmap {
+	numbers := slices.Sorted(maps.Keys(w.hashes))
+	for i := range numbers {
+		numbers[i] >>= 64 - claimBits
+	}
+	return roaring64.BitmapOf(numbers...)
+}
+
+func (w *wantedKeys) filters() (filters []*expr.Expr) {
+	for i := range w.columns {
+		filters = append(filters, w.columns[i].filter())
+	}
+	return filters
+}
+
+// duplicate is two rows with one value of a key. The zero duplicate is none.
+type duplicate struct {
+	ids []uint64
+	// shown is the key and its value, as in (a, b)=(1, 2).
+	shown string
+}
+
+// checkKey refuses rows that the transaction has added if one of them has the key of another live row.
+func checkKey(access *rows.Access, table *schema.Table, key schema.Constraint, added *snapshot.Table) error {
+	k := newKeyScanner(access, table, key)
+	var claims *roaring64.Bitmap
+	search := func(newest *snapshot.Table) (duplicate, error) { return k.anyDuplicate(newest, k.rangeOf(added)) }
+	if added.Totals().Rows <= fewKeys {
+		wanted := k.newWanted()
+		err := k.each(added, nil, func(value []byte, batch *vector.Batch, row int) error {
+			wanted.add(value, batch.Columns, row)
+			return nil
+		})
+		if err != nil || len(wanted.hashes) == 0 {
+			return err
+		}
+		claims = wanted.claims()
+		search = func(newest *snapshot.Table) (duplicate, error) {
+			return k.duplicateAmong(newest, wanted.filters(), wanted.hashes)
+		}
+	}
+	var found duplicate
+	_, err := access.HoldKeys(access.Env.Context, table, key, claims, false, func(newest *snapshot.Table) (_ *roaring64.Bitmap, err error) {
+		found, err = search(newest)
+		return roaring64.BitmapOf(found.ids...), err
+	})
+	if err != nil || found.ids == nil {
+		return err
+	}
+	return violation(table, key.Name, pgerr.UniqueViolation, `duplicate key value violates unique constraint "%s"`, key.Name).
+		WithDetail("Key %s already exists.", found.shown)
+}
+
+// rangeOf returns filters that pass at least the rows whose key starts as that of an added row does.
+func (k *keyScanner) rangeOf(added *snapshot.Table) []*expr.Expr {
+	if k.key.NullsNotDistinct || added.Totals().IntradayRows > 0 {
+		return nil
+	}
+	column := k.node.Columns[0]
+	var ends []types.Value
+	for f := range added.Files() {
+		bounds, ok := f.ColumnBounds(k.key.Fields[0])
+		if !ok || bounds.Min.Null || bounds.Max.Null || bounds.NaNs != 0 {
+			return nil
+		}
+		ends = append(ends, bounds.Min, bounds.Max)
+	}
+	slices.SortFunc(ends, func(a, b types.Value) int { return types.Compare(column.Type, a, b) })
+	unlimited := types.Of(column.Type.OID) // a shortened bound need not fit the modifier
+	return []*expr.Expr{
+		expr.Predicate(expr.OpGe, column.Ref(), expr.Const(unlimited, ends[0])),
+		expr.Predicate(expr.OpLe, column.Ref(), expr.Const(unlimited, ends[len(ends)-1])),
+	}
+}
+
+// duplicateAmong looks for a duplicate among the values that have the given hashes.
+func (k *keyScanner) duplicateAmong(rows *snapshot.Table, filters []*expr.Expr, hashes map[uint64]bool) (found duplicate, _ error) {
+	seen := map[string]uint64{}
+	err := k.each(rows, filters, func(value []byte, batch *vector.Batch, row int) error {
+		if other, ok := seen[string(value)]; ok {
+			found = duplicate{[]uint64{other, k.rowID(batch, row)}, k.show(batch, row)}
+			return errFound
+		}
+		if hashes[xxh3.Hash(value)] {
+			seen[string(value)] = k.rowID(batch, row)
+		}
+		return nil
+	})
+	if errors.Is(err, errFound) {
+		err = nil
+	}
+	return found, err
+}
+
+func (k *keyScanner) show(batch *vector.Batch, row int) string {
+	names := make([]string, len(k.key.Fields))
+	for i := range names {
+		names[i] = types.QuoteIdentifier(k.node.Columns[i].Name)
+	}
+	return "(" + strings.Join(names, ", ") + ")=(" + showValues(k.access.Env, batch.Columns[:len(names)], row) + ")"
+}
+
+// anyDuplicate looks for a duplicate among any number of rows. It holds a hash for each, or if
+// memory is short for a share of them at a time.
+func (k *keyScanner) anyDuplicate(rows *snapshot.Table, filters []*expr.Expr) (duplicate, error) {
+	for share, shares := uint64(0), uint64(1); share < shares; share++ {
+		repeated, err := k.repeatedHashes(rows, filters, share, shares)
+		for pgerr.Is(err, pgerr.OutOfMemory) && shares < maxHashPasses {
+			share, shares = 0, shares*2
+			repeated, err = k.repeatedHashes(rows, filters, share, shares)
+		}
+		if err != nil {
+			return duplicate{}, err
+		}
+		for some := range slices.Chunk(repeated, fewKeys) {
+			hashes := make(map[uint64]bool, len(some))
+			for _, hash := range some {
+				hashes[hash] = true
+			}
+			if found, err := k.duplicateAmong(rows, filters, hashes); found.ids != nil || err != nil {
+				return found, err
+			}
+		}
+	}
+	return duplicate{}, nil
+}
+
+func (k *keyScanner) repeatedHashes(rows *snapshot.Table, filters []*expr.Expr, share, shares uint64) ([]uint64, error) {
+	held := k.access.Env.Memory.NewReservation()
+	defer held.Release()
+	var hashes []uint64
+	err := k.each(rows, filters, func(value []byte, _ *vector.Batch, _ int) error {
+		if len(hashes) == cap(hashes) {
+			size := max(2*len(hashes), vector.BatchRows)
+			if err := held.Resize(int64(size+len(hashes)) * 8); err != nil {
+				return err
+			}
+			hashes = append(make([]uint64, 0, size), hashes...)
+		}
+		if hash := xxh3.Hash(value); hash%shares == share {
+			hashes = append(hashes, hash)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(hashes)
+	var repeated []uint64
+	for i := 1; i < len(hashes); i++ {
+		if hashes[i] == hashes[i-1] && (i == 1 || hashes[i] != hashes[i-2]) {
+			repeated = append(repeated, hashes[i])
+		}
+	}
+	return repeated, nil
+}

@@ -1,0 +1,263 @@
+// Package modify carries out INSERT, UPDATE, DELETE and FOR UPDATE, and enforces constraints.
+//
+// An UPDATE deletes and inserts. NOT NULL and CHECK are tested as rows arrive. Keys and the tree of
+// groups are tested when the statement's rows have all been written, by reading them back and
+// probing the newest snapshot, so rows may exchange keys within one statement.
+package modify
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/storage/write"
+	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/table/progress"
+	"github.com/winnowdb/winnow/internal/table/rows"
+	"github.com/winnowdb/winnow/internal/table/txn"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+var commands = map[plan.ModifyKind]string{
+	plan.Insert: "INSERT", plan.Update: "UPDATE", plan.Delete: "DELETE", plan.Lock: "SELECT FOR UPDATE",
+}
+
+// Lock takes the table lock that a change needs. It comes before any input is read, since it may ask for a retry.
+// With alone it keeps out all other writers.
+func Lock(access *rows.Access, node *plan.Modify, alone bool) error {
+	if !node.Table.Temporary {
+		if err := access.RequireWritable(commands[node.Kind]); err != nil {
+			return err
+		}
+	}
+	mode := lock.RowExclusive
+	if alone && node.Policy == plan.Wait {
+		mode = lock.Exclusive
+	} else if node.Kind == plan.Lock {
+		mode = lock.RowShare
+	}
+	return access.LockRows(access.Env.Context, node.Table, mode)
+}
+
+type sink struct {
+	access *rows.Access
+	node   *plan.Modify
+	table  *schema.Table
+	// rules and files are nil unless the change adds rows.
+	rules *rowRules
+	files *write.Writer
+
+	mu sync.Mutex
+	// replaced holds the ids of the rows that are to be deleted.
+	replaced *roaring64.Bitmap
+	count    int64
+	upsert   *upsert
+}
+
+// NewSink returns the sink of a change for which [Lock] has been called. With ON CONFLICT, the first
+// of several rows with one key wins only if there is a single writer.
+func NewSink(access *rows.Access, node *plan.Modify, env *expr.Env) (_ plan.Sink, err error) {
+	s := &sink{access: access, node: node, table: node.Table, replaced: roaring64.New()}
+	if node.Kind == plan.Delete || node.Kind == plan.Lock {
+		return s, nil
+	}
+	if s.rules, err = compileRules(access, s.table); err != nil {
+		return nil, err
+	}
+	if node.OnConflict != nil {
+		if s.upsert, err = newUpsert(s, env); err != nil {
+			return nil, err
+		}
+	}
+	s.files, err = access.NewWriter(s.table)
+	return s, err
+}
+
+func (s *sink) NewWriter() (_ plan.Writer, err error) {
+	w := &writer{sink: s}
+	if s.files == nil {
+		return w, nil
+	}
+	if w.checker, err = s.rules.newChecker(); err != nil {
+		return nil, err
+	}
+	w.worker, err = s.files.NewWorker()
+	return w, err
+}
+
+func (s *sink) Abort() {
+	if s.files != nil {
+		s.files.Close()
+	}
+}
+
+func (s *sink) Finish() (int64, error) {
+	defer s.Abort()
+	if err := s.access.Delete(s.table, s.replaced); err != nil || s.files == nil {
+		return s.count, err
+	}
+	added, err := s.files.Finish()
+	if err != nil || len(added) == 0 {
+		return s.count, err
+	}
+	s.access.Append(s.table, added)
+	if err := s.checkAdded(added); err != nil {
+		return 0, err
+	}
+	return s.count, s.flushOwnRows()
+}
+
+func (s *sink) checkAdded(added []*snapshot.Partition) error {
+	for _, key := range s.table.Constraints {
+		if key.IsKey() && s.mayDuplicate(key) {
+			if err := checkKey(s.access, s.table, key, rows.RowsOf(added...)); err != nil {
+				return err
+			}
+		}
+	}
+	return checkGroups(s.access, s.table, added)
+}
+
+// mayDuplicate reports whether the change can give a key a value that it has not made sure of.
+// A row that keeps its value is safe: whoever else wants the value waits for the claim on the old row.
+func (s *sink) mayDuplicate(key schema.Constraint) bool {
+	assigned := s.node.Assigned
+	switch clause := s.node.OnConflict; {
+	case clause != nil && slices.ContainsFunc(clause.Arbiters, func(c schema.Constraint) bool { return c.OID == key.OID }):
+		assigned = s.upsert.assigned()
+	case s.node.Kind != plan.Update || assigned == nil:
+		return true
+	}
+	return slices.ContainsFunc(s.table.Positions(key.Fields), func(position int) bool { return slices.Contains(assigned, position) })
+}
+
+// A transaction's intraday rows of one table go to files past either limit. They would otherwise
+// grow without bound, and hold up other commits while they were saved one by one.
+const (
+	maxOwnRows  = 128 << 10
+	maxOwnBytes = 32 << 20
+)
+
+func (s *sink) flushOwnRows() error {
+	own := s.access.OwnRows(s.table)
+	if totals := own.Totals(); totals.IntradayRows < maxOwnRows && totals.IntradayBytes < maxOwnBytes {
+		return nil
+	}
+	var inputs []*snapshot.Partition
+	for p := range own.Partitions() {
+		batches := *p
+		batches.Files = nil
+		inputs = append(inputs, &batches)
+	}
+	files, err := s.access.Rewrite(s.table, inputs, s.access.Settings().Workers, &progress.Task{})
+	if err == nil {
+		s.access.ReplaceOwnBatches(s.table, files)
+	}
+	return err
+}
+
+type writer struct {
+	*sink
+	checker *rowChecker
+	worker  *write.Worker
+
+	firsts []uint32
+	kept   vector.Batch
+}
+
+func (w *writer) Write(morsel int, rows *vector.Batch) (_ *vector.Batch, err error) {
+	if w.node.Kind != plan.Insert {
+		if rows, err = w.claim(rows); err != nil {
+			return nil, err
+		}
+	}
+	if w.worker != nil {
+		if rows, err = w.add(morsel, rows); err != nil {
+			return nil, err
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.count += int64(rows.Rows)
+	return rows, nil
+}
+
+func (w *writer) EndMorsel(morsel int) error {
+	if w.worker == nil {
+		return nil
+	}
+	return w.worker.EndMorsel(morsel)
+}
+
+// claim claims the rows that a batch names, and returns the part of it that takes effect.
+func (w *writer) claim(rows *vector.Batch) (*vector.Batch, error) {
+	column, ids := rows.Columns[0], roaring64.New()
+	for row, id := range column.Ints {
+		if !column.IsNull(row) {
+			ids.Add(uint64(id))
+		}
+	}
+	if err := w.claimByPolicy(ids); err != nil || w.node.Kind == plan.Lock {
+		return rows, err
+	}
+
+	gone := w.access.AlreadyDeleted(w.table, ids)
+	w.firsts = w.firsts[:0]
+	w.mu.Lock()
+	for row, id := range column.Ints {
+		if !gone.Contains(uint64(id)) && w.replaced.CheckedAdd(uint64(id)) {
+			w.firsts = append(w.firsts, uint32(row))
+		}
+	}
+	w.mu.Unlock()
+	if len(w.firsts) == rows.Rows {
+		return rows, nil
+	}
+	w.kept.Gather(rows, w.firsts)
+	return &w.kept, nil
+}
+
+func (s *sink) claimByPolicy(ids *roaring64.Bitmap) error {
+	if s.node.Policy == plan.Wait {
+		return s.access.ClaimRows(s.access.Env.Context, s.table, ids, s.access.Patience())
+	}
+	err := s.access.ClaimRows(s.access.Env.Context, s.table, ids, lock.NoWait)
+	switch {
+	case !pgerr.Is(err, pgerr.LockNotAvailable):
+		return err
+	case s.node.Policy == plan.SkipLocked:
+		return txn.ErrRetry
+	}
+	return pgerr.New(pgerr.LockNotAvailable, `could not obtain lock on row in relation "%s"`, s.table.Name)
+}
+
+// add stores new rows, and returns those that took effect.
+func (w *writer) add(morsel int, rows *vector.Batch) (_ *vector.Batch, err error) {
+	if err := w.checker.check(w.values(rows)); err != nil {
+		return nil, err
+	}
+	if w.upsert != nil {
+		w.mu.Lock()
+		rows, err = w.upsert.resolve(rows, w.checker)
+		w.mu.Unlock()
+	}
+	if err != nil || rows.Rows == 0 {
+		return rows, err
+	}
+	return rows, w.worker.Add(morsel, w.values(rows))
+}
+
+// values returns those columns of the input that are the table's.
+func (s *sink) values(rows *vector.Batch) *vector.Batch {
+	columns := rows.Columns
+	if s.node.Kind == plan.Update {
+		columns = columns[1:]
+	}
+	return &vector.Batch{Columns: columns[:len(s.table.Columns)], Rows: rows.Rows}
+}

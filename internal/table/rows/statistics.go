@@ -1,0 +1,43 @@
+package rows
+
+import (
+	"sync"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/storage/stats"
+	"github.com/winnowdb/winnow/internal/storage/write"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// Statistics returns those of a table as the statement sees it, or nil if it has none.
+func (a *Access) Statistics(table *schema.Table) *stats.Table {
+	if !table.HasFiles() {
+		return nil
+	}
+	rows, err := a.Rows(table)
+	if err != nil {
+		return nil // reading the table will fail in the same way
+	}
+	return a.Stats.Table(a.Env.Context, table, rows, a.Settings())
+}
+
+// summarizer returns what summarises the files of one write, which either adds rows or stores some again.
+func (a *Access) summarizer(table *schema.Table, adds bool) func(*snapshot.File) write.Observer {
+	load := sync.OnceValue(func() *stats.Load {
+		var rows int64
+		if known := a.Statistics(table); known != nil {
+			rows = known.Rows()
+		}
+		return a.Stats.NewLoad(a.Env.Context, table, rows, adds, a.Settings())
+	})
+	return func(file *snapshot.File) write.Observer { return load().Observe(file) }
+}
+
+// ReadWhole visits every row of a file, deleted ones too, in order: all columns and then the row id.
+func (a *Access) ReadWhole(table *schema.Table, partition *snapshot.Partition, file *snapshot.File, visit func(*vector.Batch) error) error {
+	whole := *file
+	whole.Deleted = nil
+	rows := RowsOf(&snapshot.Partition{Key: partition.Key, Name: partition.Name, Values: partition.Values, Files: []*snapshot.File{&whole}})
+	return a.Each(NewScan(table, append(table.Positions(table.Fields()), schema.RowID)...), rows, visit)
+}

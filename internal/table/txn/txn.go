@@ -1,0 +1,129 @@
+package txn
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/metastore"
+)
+
+// ErrRetry says that the statement began before a change that it must see. Call [Txn.Retry], and
+// bind and run it again as a new [Statement]. Whatever it has output is void.
+var ErrRetry = errors.New("the statement must be run again")
+
+// Txn is a transaction. It ends with Commit or Rollback, and no statement of it may be read after that.
+type Txn struct {
+	db      *DB
+	session *Session
+
+	// fixed is the version that REPEATABLE READ keeps for all its statements.
+	fixed *version
+	// followsCatalog makes statements see the newest definitions in spite of fixed. A transaction
+	// that changes a table or a definition must know what they are now.
+	followsCatalog bool
+	// exported names the snapshots that it has exported.
+	exported []string
+
+	// locking admits one worker at a time to locks and barriers.
+	locking sync.Mutex
+	locks   *lock.Owner
+	// barriers lists the tables locked against writers.
+	barriers []types.OID
+
+	mu      sync.Mutex
+	changes changes
+	// created lists the data files begun, in order.
+	created []string
+	// advanced holds the sequences whose position a commit must save.
+	advanced map[types.OID]bool
+}
+
+// Mark is a point in a transaction: a savepoint, or the start of a statement.
+type Mark struct {
+	changes        changes
+	created, locks int
+}
+
+// Mark returns the present point.
+func (t *Txn) Mark() Mark { return Mark{t.changes, len(t.created), t.locks.Mark()} }
+
+// Retry undoes the changes since mark, and keeps the locks, so that another try cannot lose them.
+func (t *Txn) Retry(mark Mark) {
+	t.db.remove(t.created[mark.created:])
+	t.db.remove(t.db.foldersOfNewTables(mark.changes, t.changes))
+	t.changes, t.created = mark.changes, t.created[:mark.created]
+}
+
+// RollbackTo undoes the changes since mark and gives up the locks taken since. The mark stays valid.
+func (t *Txn) RollbackTo(mark Mark) {
+	t.Retry(mark)
+	t.locks.ReleaseTo(mark.locks)
+}
+
+// Rollback ends the transaction and undoes it. It does nothing to one that has ended.
+func (t *Txn) Rollback() {
+	t.RollbackTo(Mark{})
+	t.advanced = nil
+	t.withdrawExports()
+	if t.fixed != nil {
+		t.db.unpin(t.fixed)
+		t.fixed = nil
+	}
+}
+
+// Commit ends the transaction. Once it returns nil the changes are durable and visible.
+// On an error the transaction has been rolled back.
+func (t *Txn) Commit() error {
+	defer t.Rollback()
+	if t.changes == (changes{}) && len(t.advanced) == 0 {
+		return nil
+	}
+	final := t.changes.atCommit(t.db.Catalog())
+	var files []*snapshot.File
+	for d := range final.tables.Values() {
+		files = slices.AppendSeq(files, d.added.Files())
+	}
+	return t.commitFiles(files, final, func(state *snapshot.Snapshot) error {
+		if err := final.applyTo(state, t.db.locate); err != nil {
+			return err
+		}
+		t.db.sequences.record(state, slices.Collect(maps.Keys(t.advanced)))
+		return nil
+	})
+}
+
+// commitFiles commits a change that adds the given files, and leaves Rollback only the others to remove.
+func (t *Txn) commitFiles(files []*snapshot.File, final changes, apply func(*snapshot.Snapshot) error) error {
+	kept := make(map[string]bool, len(files))
+	for _, f := range files {
+		kept[f.Path] = true
+	}
+	if err := t.db.syncDirs(slices.Collect(maps.Keys(kept))); err != nil {
+		return err
+	}
+	err := t.db.commit(apply, t.barriers)
+	if err == nil || errors.Is(err, metastore.ErrUnknownOutcome) {
+		t.db.remove(t.db.foldersOfNewTables(final, t.changes))
+		t.changes, t.created = changes{}, slices.DeleteFunc(t.created, func(path string) bool { return kept[path] })
+	}
+	return err
+}
+
+// foldersOfNewTables returns the folders of the tables that undone creates and kept does not.
+func (db *DB) foldersOfNewTables(kept, undone changes) (folders []string) {
+	if kept.catalogAfter == undone.catalogAfter {
+		return nil
+	}
+	for _, change := range undone.catalogBefore.Diff(undone.catalogAfter) {
+		if table, ok := change.New.(*schema.Table); ok && change.Old == nil && kept.catalogAfter.Object(table.OID) == nil {
+			folders = append(folders, db.TableDir(table.OID))
+		}
+	}
+	return folders
+}

@@ -1,0 +1,119 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// maxLinearSet is the size up to which a set of integers is faster to search whole than to hash.
+const maxLinearSet = 8
+
+// Set tests values for membership with the meaning of IN. Once filled, it may serve several goroutines.
+type Set struct {
+	t       types.Type
+	few     []int64
+	ints    map[int64]struct{}
+	texts   map[string]struct{}
+	hasNull bool
+	size    int64
+}
+
+// setEntryBytes is about what a map spends on an entry, apart from its text.
+const setEntryBytes = 40
+
+// NewSet returns an empty set for values of type t, under any modifier.
+func NewSet(t types.Type) *Set {
+	return &Set{t: types.Of(t.OID), ints: map[int64]struct{}{}, texts: map[string]struct{}{}}
+}
+
+// Add adds every entry of values.
+func (s *Set) Add(values *vector.Vector) {
+	keys := vector.Canonical(s.t, values, &vector.Vector{})
+	for i := range keys.Len() {
+		switch {
+		case keys.IsNull(i):
+			s.hasNull = true
+		case keys.Kind == types.Int:
+			s.ints[keys.Ints[i]] = struct{}{}
+			if len(s.few) <= maxLinearSet && !slices.Contains(s.few, keys.Ints[i]) {
+				s.few = append(s.few, keys.Ints[i])
+			}
+		default:
+			if _, known := s.texts[string(keys.Bytes(i))]; !known {
+				s.texts[string(keys.Bytes(i))] = struct{}{}
+				s.size += int64(keys.Spans[i].Len())
+			}
+		}
+	}
+}
+
+// Size returns about how many bytes the set holds.
+func (s *Set) Size() int64 { return s.size + int64(len(s.ints)+len(s.texts))*setEntryBytes }
+
+// Test sets out to whether each of values is IN the set. It may overwrite scratch.
+func (s *Set) Test(values, scratch, out *vector.Vector) {
+	found := resetBools(out, values.Len())
+	clear(found)
+	if len(s.ints)+len(s.texts) == 0 && !s.hasNull {
+		return
+	}
+	switch keys := vector.Canonical(s.t, values, scratch); {
+	case keys.Kind == types.Bytes:
+		for i := range found {
+			_, ok := s.texts[string(keys.Bytes(i))]
+			found[i] = types.BoolInt(ok)
+		}
+	case len(s.few) <= maxLinearSet:
+		for _, member := range s.few {
+			for i, key := range keys.Ints {
+				found[i] |= types.BoolInt(key == member)
+			}
+		}
+	default:
+		for i, key := range keys.Ints {
+			_, ok := s.ints[key]
+			found[i] = types.BoolInt(ok)
+		}
+	}
+	out.Nulls = append(out.Nulls, values.Nulls...)
+	if s.hasNull {
+		for i := range found {
+			if found[i] == 0 {
+				out.SetNull(i)
+			}
+		}
+	}
+}
+
+type inNode struct {
+	arg          node
+	set          *Set
+	scratch, out vector.Vector
+}
+
+func (c *compiler) compileIn(e *Expr) node {
+	arg, list := e.Args[0], e.Args[1:]
+	if slices.ContainsFunc(list, func(item *Expr) bool { return item.Op != OpConst }) {
+		return c.compileNew(Let(arg, func(arg *Expr) *Expr {
+			return Or(Map(list, func(item *Expr) *Expr { return Predicate(OpEq, arg, item) })...)
+		}))
+	}
+	members := vector.New(types.Of(arg.Type.OID))
+	for _, item := range list {
+		members.AppendValue(item.Value)
+	}
+	set := NewSet(arg.Type)
+	set.Add(members)
+	return &inNode{arg: c.compile(arg), set: set}
+}
+
+func (n *inNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
+	values, err := n.arg.eval(in, rows)
+	if err != nil {
+		return nil, err
+	}
+	n.set.Test(values, &n.scratch, &n.out)
+	return &n.out, nil
+}

@@ -1,0 +1,115 @@
+package expr
+
+import (
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+func resetBools(v *vector.Vector, n int) []int64 {
+	v.Reset(types.Bool)
+	v.Resize(n)
+	return v.Ints
+}
+
+type isNullNode struct {
+	arg node
+	out vector.Vector
+}
+
+func (n *isNullNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
+	arg, err := n.arg.eval(in, rows)
+	if err != nil {
+		return nil, err
+	}
+	out := resetBools(&n.out, len(rows))
+	clear(out)
+	for i, null := range arg.Nulls {
+		out[i] = types.BoolInt(null)
+	}
+	return &n.out, nil
+}
+
+type notNode struct {
+	arg node
+	out vector.Vector
+}
+
+func (n *notNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
+	arg, err := n.arg.eval(in, rows)
+	if err != nil {
+		return nil, err
+	}
+	out := resetBools(&n.out, len(rows))
+	for i, value := range arg.Ints {
+		out[i] = value ^ 1
+	}
+	n.out.Nulls = append(n.out.Nulls, arg.Nulls...)
+	return &n.out, nil
+}
+
+// verdicts accumulates a three-valued AND or OR, and tracks the entries that no operand has decided yet.
+type verdicts struct {
+	// decisive is the value that settles an entry: 1 for OR and 0 for AND.
+	decisive int64
+	out      vector.Vector
+	open     []uint32
+}
+
+func (v *verdicts) start(n int) {
+	out := resetBools(&v.out, n)
+	for i := range out {
+		out[i] = v.decisive ^ 1
+	}
+	v.open = append(v.open[:0], vector.All(n)...)
+}
+
+// add takes the next operand, which has an entry for each open one.
+func (v *verdicts) add(operand *vector.Vector) {
+	out, stillOpen := v.out.Ints, 0
+	if !operand.HasNulls() && !v.out.HasNulls() {
+		for i, entry := range v.open {
+			out[entry] = operand.Ints[i]
+			v.open[stillOpen] = entry
+			stillOpen += int(operand.Ints[i] ^ v.decisive)
+		}
+		v.open = v.open[:stillOpen]
+		return
+	}
+	for i, entry := range v.open {
+		if operand.IsNull(i) {
+			v.out.SetNull(int(entry))
+		} else if operand.Ints[i] == v.decisive {
+			out[entry] = v.decisive
+			if v.out.HasNulls() {
+				v.out.Nulls[entry] = false
+			}
+			continue
+		}
+		v.open[stillOpen] = entry
+		stillOpen++
+	}
+	v.open = v.open[:stillOpen]
+}
+
+// connectiveNode is AND or OR.
+type connectiveNode struct {
+	args []node
+	verdicts
+	openRows []uint32
+}
+
+func (n *connectiveNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
+	n.start(len(rows))
+	for _, arg := range n.args {
+		if len(n.open) == 0 {
+			break
+		}
+		n.openRows = pick(n.openRows, rows, n.open)
+		operand, err := arg.eval(in, n.openRows)
+		if err != nil {
+			return nil, err
+		}
+		n.add(operand)
+	}
+	return &n.out, nil
+}

@@ -1,0 +1,161 @@
+package expr
+
+import (
+	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+type constNode struct {
+	t      types.Type
+	value  types.Value
+	filled vector.Vector
+	view   vector.Vector
+}
+
+func (n *constNode) eval(_ *input, rows []uint32) (*vector.Vector, error) {
+	if n.filled.Len() <= len(rows) {
+		n.filled.Fill(n.t, n.value, len(rows)+1)
+	}
+	n.view = n.filled.Slice(0, len(rows))
+	return &n.view, nil
+}
+
+type columnNode struct {
+	position int
+	gathered vector.Vector
+}
+
+func (n *columnNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
+	column := in.batch.Columns[n.position]
+	if len(rows) == in.batch.Rows {
+		return column, nil
+	}
+	n.gathered.Gather(column, rows)
+	return &n.gathered, nil
+}
+
+type relabelNode struct {
+	t    types.Type
+	arg  node
+	view vector.Vector
+}
+
+func (n *relabelNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
+	arg, err := n.arg.eval(in, rows)
+	if err != nil {
+		return nil, err
+	}
+	n.view = arg.Slice(0, len(rows))
+	n.view.Type = n.t
+	return &n.view, nil
+}
+
+// callNode runs a kernel. It hides from a strict one the rows that have a NULL argument.
+type callNode struct {
+	t      types.Type
+	kernel function.Kernel
+	strict bool
+	args   []node
+
+	values         []*vector.Vector
+	compacted      []vector.Vector
+	present, place []uint32
+	scratch        []uint32
+	out, spread    vector.Vector
+}
+
+func newCallNode(t types.Type, kernel function.Kernel, strict bool, args []node) *callNode {
+	return &callNode{t: t, kernel: kernel, strict: strict, args: args, values: make([]*vector.Vector, len(args))}
+}
+
+func (n *callNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
+	if err := evalAll(n.args, in, rows, n.values); err != nil {
+		return nil, err
+	}
+	present := vector.All(len(rows))
+	for _, value := range n.values {
+		if n.strict && value.HasNulls() {
+			n.present = value.SelectNotNull(n.present[:0], present)
+			present = n.present
+		}
+	}
+	if len(present) == len(rows) {
+		return &n.out, n.run(len(rows))
+	}
+
+	n.compacted = vector.Resized(n.compacted, len(n.values))
+	for i, value := range n.values {
+		n.compacted[i].Gather(value, present)
+		n.compacted[i].Nulls = n.compacted[i].Nulls[:0]
+		n.values[i] = &n.compacted[i]
+	}
+	if err := n.run(len(present)); err != nil {
+		return nil, err
+	}
+	n.place = vector.Resized(n.place, len(rows))
+	for i := range n.place {
+		n.place[i] = vector.NoRow
+	}
+	for i, row := range present {
+		n.place[row] = uint32(i)
+	}
+	n.scratch = n.spread.GatherOrNull(&n.out, n.place, n.scratch)
+	return &n.spread, nil
+}
+
+func (n *callNode) run(rows int) error {
+	n.out.Reset(n.t)
+	if rows == 0 {
+		return nil
+	}
+	return n.kernel(n.values, rows, &n.out)
+}
+
+// localValue is what a Let or an Any has bound: row r of the batch has entry place[r] of values.
+type localValue struct {
+	values *vector.Vector
+	place  []uint32
+}
+
+func (l *localValue) bind(in *input, rows []uint32, values *vector.Vector) {
+	l.values, l.place = values, vector.Resized(l.place, in.batch.Rows)
+	for i, row := range rows {
+		l.place[row] = uint32(i)
+	}
+}
+
+type localNode struct {
+	value    *localValue
+	entries  []uint32
+	gathered vector.Vector
+}
+
+func (n *localNode) eval(_ *input, rows []uint32) (*vector.Vector, error) {
+	n.entries = pick(n.entries, n.value.place, rows)
+	n.gathered.Gather(n.value.values, n.entries)
+	return &n.gathered, nil
+}
+
+type letNode struct {
+	value, body node
+	local       *localValue
+}
+
+func (n *letNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
+	values, err := n.value.eval(in, rows)
+	if err != nil {
+		return nil, err
+	}
+	n.local.bind(in, rows, values)
+	return n.body.eval(in, rows)
+}
+
+// pick returns from[p] for each p of positions, in dst's memory.
+func pick(dst, from, positions []uint32) []uint32 {
+	dst = vector.Resized(dst, len(positions))
+	for i, position := range positions {
+		dst[i] = from[position]
+	}
+	return dst
+}

@@ -1,0 +1,168 @@
+// Package extsort sorts rows on several cores, in memory or through temporary files.
+//
+// Each worker adds rows to a Run of its own and shares no lock. A run that outgrows its memory is sorted and spilled.
+// Sorted then merges all that the runs hold. The sort is stable: rows with equal keys come out by morsel, and within
+// a morsel in the order of their arrival, so the result does not depend on the number of workers.
+package extsort
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// Options describes a sort.
+type Options struct {
+	Types []types.Type
+	Keys  []Key
+	// Top, when positive, is how many of the first rows are needed. Others may be dropped.
+	Top    int64
+	Memory *memory.Budget
+	// TempDir takes the spills. Empty means the system's.
+	TempDir string
+}
+
+// Sorter is one sort.
+type Sorter struct {
+	ctx     context.Context
+	options Options
+	// stored is Types and then the morsel number. As the last of keys, that makes the sort stable.
+	stored []types.Type
+	keys   []Key
+
+	mutex sync.Mutex
+	runs  []*Run
+	// reading counts the goroutines that prepare blocks for the merge.
+	reading sync.WaitGroup
+}
+
+// New starts a sort. It must be closed.
+func New(ctx context.Context, options Options) *Sorter {
+	return &Sorter{
+		ctx: ctx, options: options,
+		stored: append(slices.Clone(options.Types), types.Int8), keys: append(slices.Clone(options.Keys), Key{Column: len(options.Types)}),
+	}
+}
+
+// Run takes the rows of one goroutine.
+type Run struct {
+	sorter   *Sorter
+	rows     *vector.Batch
+	reserved memory.Reservation
+	spill    spillFile
+	// shuffled is set once a morsel has come after a later one.
+	shuffled bool
+
+	top cutoff
+
+	morsels  vector.Vector
+	numbered vector.Batch
+}
+
+// NewRun returns an empty run.
+func (s *Sorter) NewRun() *Run {
+	run := &Run{sorter: s, rows: vector.NewBatch(s.stored), reserved: s.options.Memory.NewReservation()}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.runs = append(s.runs, run)
+	return run
+}
+
+const (
+	// runShare is how many runs of the greatest size fit the budget, which leaves room for the rest of the query.
+	runShare = 8
+	// maxRunBytes keeps a run within what spans and row numbers can address.
+	maxRunBytes = 4 << 30
+)
+
+// Add copies in some rows of a morsel. A morsel's rows must all go to one run.
+func (r *Run) Add(morsel int, batch *vector.Batch) error {
+	if batch.Rows == 0 {
+		return nil
+	}
+	s := r.sorter
+	r.shuffled = r.shuffled || r.morsels.Len() > 0 && r.morsels.Ints[0] > int64(morsel)
+	r.morsels.Fill(types.Int8, types.IntValue(int64(morsel)), batch.Rows)
+	r.numbered.Columns, r.numbered.Rows = append(append(r.numbered.Columns[:0], batch.Columns...), &r.morsels), batch.Rows
+	r.rows.AppendSelected(&r.numbered, r.top.rowsBefore(s, &r.numbered))
+
+	if s.options.Top > 0 && int64(r.rows.Rows)/2 >= max(s.options.Top, vector.BatchRows/4) {
+		if err := r.keepTop(); err != nil {
+			return err
+		}
+	}
+	size := r.rows.Size() + int64(r.rows.Rows)*OrderBytesPerRow
+	if size > min(s.options.Memory.Limit()/runShare, maxRunBytes) || r.reserved.Resize(size) != nil {
+		return r.spillRows()
+	}
+	return nil
+}
+
+func (r *Run) order() ([]uint32, error) {
+	keys := r.sorter.options.Keys
+	if r.shuffled {
+		keys = r.sorter.keys
+	}
+	return Arrange(r.sorter.ctx, r.rows, r.sorter.stored, keys)
+}
+
+func (r *Run) spillRows() error {
+	if r.rows.Rows == 0 {
+		return nil
+	}
+	order, err := r.order()
+	if err == nil {
+		err = r.spill.writeRun(r.sorter, r.rows, order)
+	}
+	r.rows = vector.NewBatch(r.sorter.stored)
+	r.reserved.Release()
+	return err
+}
+
+// Sorted sorts the runs, each on a goroutine of its own, and starts to merge them. No row may be added afterwards.
+func (s *Sorter) Sorted() (*Merge, error) {
+	orders, failures := make([][]uint32, len(s.runs)), make([]error, len(s.runs))
+	sortRun := func(i int) {
+		defer pgerr.Recover(&failures[i])
+		orders[i], failures[i] = s.runs[i].order()
+	}
+	var group sync.WaitGroup
+	for i := range s.runs {
+		if i < len(s.runs)-1 {
+			group.Go(func() { sortRun(i) })
+		} else {
+			sortRun(i)
+		}
+	}
+	group.Wait()
+	if err := errors.Join(failures...); err != nil {
+		return nil, err
+	}
+
+	var cursors []*cursor
+	for i, run := range s.runs {
+		for _, blocks := range run.spill.runs {
+			cursors = append(cursors, &cursor{source: source{file: run.spill.file, blocks: blocks}})
+		}
+		if len(orders[i]) > 0 {
+			cursors = append(cursors, &cursor{source: source{rows: run.rows, order: orders[i]}})
+		}
+	}
+	return newMerge(s, cursors)
+}
+
+// Close frees the memory and the files.
+func (s *Sorter) Close() {
+	s.reading.Wait()
+	for _, run := range s.runs {
+		run.reserved.Release()
+		run.spill.close()
+	}
+	s.runs = nil
+}

@@ -1,0 +1,83 @@
+package extsort
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// cutoff is the last row of a top, once that is full.
+type cutoff struct {
+	row *vector.Batch
+
+	before, tied []uint32
+	keys, limit  vector.Vector
+}
+
+// rowsBefore returns the rows of a batch that come before the cutoff. Each key sees only those that tie on the earlier ones.
+func (c *cutoff) rowsBefore(s *Sorter, batch *vector.Batch) []uint32 {
+	tied := vector.All(batch.Rows)
+	if c.row == nil {
+		return tied
+	}
+	c.before = c.before[:0]
+	for k := 0; k < len(s.keys) && len(tied) > 0; k++ {
+		key := s.keys[k]
+		values := vector.Canonical(s.stored[key.Column], batch.Columns[key.Column], &c.keys)
+		limit := vector.Canonical(s.stored[key.Column], c.row.Columns[key.Column], &c.limit)
+		c.tied = c.tied[:0]
+		for _, row := range tied {
+			if order := key.compare(values, int(row), limit); order < 0 {
+				c.before = append(c.before, row)
+			} else if order == 0 {
+				c.tied = append(c.tied, row)
+			}
+		}
+		tied = c.tied
+	}
+	slices.Sort(c.before)
+	return c.before
+}
+
+// compare orders one row of values against the first of limit.
+func (k Key) compare(values *vector.Vector, row int, limit *vector.Vector) (order int) {
+	reversed := k.Descending
+	switch {
+	case values.IsNull(row) || limit.IsNull(0):
+		order, reversed = int(types.BoolInt(values.IsNull(row))-types.BoolInt(limit.IsNull(0))), k.NullsFirst
+	case values.Kind == types.Int:
+		order = cmp.Compare(values.Ints[row], limit.Ints[0])
+	default:
+		order = bytes.Compare(values.Bytes(row), limit.Bytes(0))
+	}
+	if reversed {
+		return -order
+	}
+	return order
+}
+
+func (r *Run) keepTop() error {
+	order, err := r.order()
+	if err != nil {
+		return err
+	}
+	top := vector.NewBatch(r.sorter.stored)
+	top.AppendSelected(r.rows, order[:r.sorter.options.Top])
+	r.rows, r.top.row = top, top.Slice(top.Rows-1, top.Rows).Clone()
+	return nil
+}
+
+// Cutoff returns the first key of the last row that may still be in the top, once the run has seen enough to know.
+func (r *Run) Cutoff() (value types.Value, known bool, err error) {
+	options := &r.sorter.options
+	if int64(r.rows.Rows) >= options.Top && (r.top.row == nil || int64(r.rows.Rows) > options.Top+options.Top/2) {
+		err = r.keepTop()
+	}
+	if r.top.row == nil {
+		return types.Null, false, err
+	}
+	return r.top.row.Columns[options.Keys[0].Column].Value(0), true, err
+}

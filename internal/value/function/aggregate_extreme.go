@@ -1,0 +1,156 @@
+package function
+
+import (
+	"math"
+
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+func init() {
+	for _, oid := range []types.OID{
+		types.Int2OID, types.Int4OID, types.Int8OID, types.Float4OID, types.Float8OID, types.NumericOID,
+		types.TextOID, types.CharOID, types.DateOID, types.TimeOID, types.TimestampOID, types.TimestampTZOID,
+		types.IntervalOID, types.ObjectIDOID, types.TidOID, types.AnyArrayOID,
+	} {
+		for name, sign := range map[string]int{"min": -1, "max": 1} {
+			Register(&Function{
+				Name: name, Args: []types.OID{oid}, Result: oid, Associative: true,
+				NewAccumulator: func(_ *Env, args []types.Type) Accumulator { return &extremeValue{t: args[0], sign: sign} },
+			})
+		}
+	}
+}
+
+// extremeValue is min or max. Of equal values that print differently it keeps the later, as PostgreSQL does.
+type extremeValue struct {
+	t types.Type
+	// sign is 1 for max and -1 for min.
+	sign int
+	// numbers holds integers, the bits of floats, and numerics at the first scale met. texts holds all else.
+	numbers    []extremeNumber
+	scale      int
+	scaleKnown bool
+	texts      [][]byte
+	textBytes  int64
+	staged     vector.Vector
+}
+
+type extremeNumber struct {
+	value int64
+	seen  bool
+}
+
+func (a *extremeValue) Grow(groups int) { a.numbers = grownStates(a.numbers, groups) }
+
+func (a *extremeValue) Size() int64 {
+	return 16*int64(cap(a.numbers)) + 24*int64(cap(a.texts)) + a.textBytes
+}
+
+func (a *extremeValue) Update(groups []uint32, args []*vector.Vector) error {
+	values := args[0]
+	if values.Kind == types.Int && !a.scaleKnown {
+		a.scale, a.scaleKnown = values.Scale, true
+	}
+	switch {
+	case values.Kind == types.Float:
+		a.updateFloats(groups, values.Floats)
+	case values.Kind == types.Int && values.Scale == a.scale && a.texts == nil:
+		a.updateInts(groups, values.Ints)
+	default:
+		a.updateTexts(groups, values)
+	}
+	return nil
+}
+
+func (a *extremeValue) updateInts(groups []uint32, values []int64) {
+	// Inverting the bits reverses the order, so one loop serves both.
+	flip := int64(a.sign) >> 1
+	for i, group := range groups {
+		if number := &a.numbers[group]; !number.seen || values[i]^flip > number.value^flip {
+			*number = extremeNumber{values[i], true}
+		}
+	}
+}
+
+func (a *extremeValue) updateFloats(groups []uint32, values []float64) {
+	flip := int64(a.sign) >> 1
+	for i, group := range groups {
+		number := &a.numbers[group]
+		if !number.seen || types.FloatKey(values[i])^flip >= types.FloatKey(floatOfBits(number.value))^flip {
+			*number = extremeNumber{bitsOfFloat(values[i]), true}
+		}
+	}
+}
+
+func (a *extremeValue) updateTexts(groups []uint32, values *vector.Vector) {
+	a.texts = grownStates(a.texts, len(a.numbers))
+	var buffer [24]byte
+	for i, group := range groups {
+		number, best := &a.numbers[group], &a.texts[group]
+		if number.seen && *best == nil {
+			*best = types.AppendScaled(nil, number.value, a.scale)
+		}
+		var value []byte
+		if values.Kind == types.Int {
+			value = types.AppendScaled(buffer[:0], values.Ints[i], values.Scale)
+		} else {
+			value = values.Bytes(i)
+		}
+		if !number.seen || a.replaces(value, *best) {
+			a.textBytes -= int64(cap(*best))
+			if *best == nil {
+				*best = make([]byte, 0, len(value))
+			}
+			*best, number.seen = append((*best)[:0], value...), true
+			a.textBytes += int64(cap(*best))
+		}
+	}
+}
+
+func (a *extremeValue) replaces(value, best []byte) bool {
+	order := a.sign * types.CompareBytes(a.t, value, best)
+	return order > 0 || order == 0 && a.t.OID != types.CharOID
+}
+
+func (a *extremeValue) Merge(groups []uint32, other Accumulator, from []uint32) error {
+	source := other.(*extremeValue)
+	targets := make([]uint32, 0, len(groups))
+	a.staged.Reset(a.t)
+	for i, group := range from {
+		if source.numbers[group].seen {
+			source.appendResult(group, &a.staged)
+			targets = append(targets, groups[i])
+		}
+	}
+	if len(targets) == 0 {
+		return nil
+	}
+	return a.Update(targets, []*vector.Vector{&a.staged})
+}
+
+func (a *extremeValue) Results(groups []uint32, out *vector.Vector) error {
+	for _, group := range groups {
+		a.appendResult(group, out)
+	}
+	return nil
+}
+
+func (a *extremeValue) appendResult(group uint32, out *vector.Vector) {
+	switch number := a.numbers[group]; {
+	case !number.seen:
+		out.AppendNull()
+	case int(group) < len(a.texts) && a.texts[group] != nil:
+		out.Widen()
+		out.AppendBytes(a.texts[group])
+	case a.t.OID == types.NumericOID:
+		out.AppendScaled(number.value, a.scale)
+	case a.t.Kind() == types.Float:
+		out.AppendFloat(floatOfBits(number.value))
+	default:
+		out.AppendInt(number.value)
+	}
+}
+
+func bitsOfFloat(f float64) int64 { return int64(math.Float64bits(f)) }
+func floatOfBits(i int64) float64 { return math.Float64frombits(uint64(i)) }

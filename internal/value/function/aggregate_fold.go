@@ -1,0 +1,171 @@
+package function
+
+import (
+	"reflect"
+
+	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// fold is an aggregate written for one row and one group, whose state is an S. The zero S has seen no rows.
+type fold[S any] struct {
+	// add and merge return the bytes by which the state grew, beyond its own size.
+	add func(state *S, c *call) (grown int, err error)
+	// merge is nil if the result depends on the order of the rows.
+	merge  func(state, other *S) (grown int)
+	result func(state *S, c *call) (types.Value, error)
+}
+
+func (f fold[S]) body() Function {
+	return Function{Associative: f.merge != nil, NewAccumulator: func(env *Env, _ []types.Type) Accumulator {
+		return &folder[S]{fold: f, call: newCall(env)}
+	}}
+}
+
+type folder[S any] struct {
+	fold[S]
+	call   *call
+	states []S
+	grown  int64
+}
+
+func (a *folder[S]) Grow(groups int) { a.states = grownStates(a.states, groups) }
+
+func (a *folder[S]) Size() int64 {
+	return int64(reflect.TypeFor[S]().Size())*int64(cap(a.states)) + a.grown
+}
+
+func (a *folder[S]) Update(groups []uint32, args []*vector.Vector) error {
+	a.call.args = args
+	for row, group := range groups {
+		a.call.row = row
+		grown, err := a.add(&a.states[group], a.call)
+		if err != nil {
+			return err
+		}
+		a.grown += int64(grown)
+	}
+	return nil
+}
+
+func (a *folder[S]) Merge(groups []uint32, other Accumulator, from []uint32) error {
+	states := other.(*folder[S]).states
+	for i, group := range groups {
+		a.grown += int64(a.merge(&a.states[group], &states[from[i]]))
+	}
+	return nil
+}
+
+func (a *folder[S]) Results(groups []uint32, out *vector.Vector) error {
+	a.call.out = out
+	for _, group := range groups {
+		value, err := a.result(&a.states[group], a.call)
+		if err != nil {
+			return err
+		}
+		out.AppendValue(value)
+	}
+	return nil
+}
+
+func init() {
+	and, or := bitwise(func(a, b int64) int64 { return a & b }), bitwise(func(a, b int64) int64 { return a | b })
+	define("bool_and every(bool) bool", and)
+	define("bool_or(bool) bool", or)
+	defineFor(integerTypes, "bit_and($) $", and)
+	defineFor(integerTypes, "bit_or($) $", or)
+	defineFor(integerTypes, "bit_xor($) $", bitwise(func(a, b int64) int64 { return a ^ b }))
+
+	define("any_value(anyelement) anyelement", fold[optional]{
+		add: func(state *optional, c *call) (int, error) {
+			if state.seen {
+				return 0, nil
+			}
+			*state = optional{c.arg(0), true}
+			return len(state.value.Bytes), nil
+		},
+		result: (*optional).result,
+	}.body())
+
+	defineFor("text bytea", "string_agg($, $) $ nulls", fold[[]byte]{add: addToString, result: builtValue}.body())
+	define("array_agg(anynonarray) anyarray nulls", fold[[]byte]{add: addToArray, result: builtValue}.body())
+	define("array_agg(anyarray) anyarray nulls", fold[[]byte]{
+		add:    func(*[]byte, *call) (int, error) { return 0, types.ErrMultidimensional },
+		result: builtValue,
+	}.body())
+}
+
+type optional struct {
+	value types.Value
+	seen  bool
+}
+
+func (o *optional) result(*call) (types.Value, error) {
+	if !o.seen {
+		return types.Null, nil
+	}
+	return o.value, nil
+}
+
+func bitwise(combine func(a, b int64) int64) Function {
+	add := func(state *optional, bits int64) {
+		if state.seen {
+			bits = combine(state.value.Int, bits)
+		}
+		state.value.Int, state.seen = bits, true
+	}
+	return fold[optional]{
+		add: func(state *optional, c *call) (int, error) {
+			add(state, c.args[0].Ints[c.row])
+			return 0, nil
+		},
+		merge: func(state, other *optional) int {
+			if other.seen {
+				add(state, other.value.Int)
+			}
+			return 0
+		},
+		result: (*optional).result,
+	}.body()
+}
+
+// extend replaces a value that is being built, which is nil until it has a row, and returns by how much it grew.
+func extend(state *[]byte, longer []byte) (int, error) {
+	grown := cap(longer) - cap(*state)
+	if *state = longer; len(longer) > vector.MaxValueBytes {
+		return grown, errTooLong
+	}
+	return grown, nil
+}
+
+func builtValue(state *[]byte, _ *call) (types.Value, error) {
+	if *state == nil {
+		return types.Null, nil
+	}
+	memory.Expect(len(*state))
+	return types.BytesValue(string(*state)), nil
+}
+
+func addToString(state *[]byte, c *call) (int, error) {
+	joined := *state
+	switch {
+	case c.args[0].IsNull(c.row):
+		return 0, nil
+	case joined == nil:
+		joined = []byte{}
+	case !c.args[1].IsNull(c.row):
+		joined = appendLong(joined, c.args[1].Bytes(c.row))
+	}
+	return extend(state, appendLong(joined, c.args[0].Bytes(c.row)))
+}
+
+func appendLong(dst, more []byte) []byte { return append(memory.Grow(dst, len(more)), more...) }
+
+func addToArray(state *[]byte, c *call) (int, error) {
+	array := *state
+	if array == nil {
+		array = types.AppendArrayHeader(nil, 1)
+	}
+	return extend(state, types.AppendMember(array, c.args[0].Type.Kind(), c.arg(0)))
+}

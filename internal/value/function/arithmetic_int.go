@@ -1,0 +1,138 @@
+package function
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+func init() {
+	notZero := func(divisor types.Value) bool { return divisor.Int != 0 }
+	for left := range strings.FieldsSeq(integerTypes) {
+		for right := range strings.FieldsSeq(integerTypes) {
+			operands := fmt.Sprintf("(%s, %s) %s", left, right, max(left, right))
+			define("+"+operands, intOperator(addInts))
+			define("-"+operands, intOperator(subtractInts))
+			define("*"+operands, intOperator(multiplyInts))
+			define("/"+operands, vectorized(divideInts).guarded(1, func(divisor types.Value) bool { return divisor.Int > 0 }))
+		}
+	}
+	defineFor(integerTypes, "% mod($, $) $", vectorized(remainderInts).guarded(1, notZero))
+	defineFor(integerTypes+" float4 float8 numeric", "+($) $", vectorized(identity).infallible())
+	defineFor(integerTypes, "-($) $", signChange(func(i int64) int64 { return -i }))
+	defineFor(integerTypes, "@ abs($) $", signChange(func(i int64) int64 { return max(i, -i) }))
+
+	defineFor(integerTypes, "&($, $) $", pure2(func(a, b int64) int64 { return a & b }))
+	defineFor(integerTypes, "|($, $) $", pure2(func(a, b int64) int64 { return a | b }))
+	defineFor(integerTypes, "#($, $) $", pure2(func(a, b int64) int64 { return a ^ b }))
+	defineFor(integerTypes, "~($) $", pure1(func(i int64) int64 { return ^i }))
+	// The count wraps at the width of the register in which PostgreSQL shifts.
+	define("<<(int2, int4) int2", pure2(func(i, n int64) int64 { return int64(int16(i << (n & 31))) }))
+	define("<<(int4, int4) int4", pure2(func(i, n int64) int64 { return int64(int32(i << (n & 31))) }))
+	define("<<(int8, int4) int8", pure2(func(i, n int64) int64 { return i << (n & 63) }))
+	defineFor("int2 int4", ">>($, int4) $", pure2(func(i, n int64) int64 { return i >> (n & 31) }))
+	define(">>(int8, int4) int8", pure2(func(i, n int64) int64 { return i >> (n & 63) }))
+}
+
+func identity(args []*vector.Vector, _ int, out *vector.Vector) error {
+	out.Append(args[0])
+	return nil
+}
+
+// intOperator is the body of a loop that reports whether all its results fit an int64.
+func intOperator(loop func(out, a, b []int64) bool) Function {
+	return vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+		out.Resize(rows)
+		if !loop(out.Ints, args[0].Ints, args[1].Ints) {
+			return errOutOfRange(out.Type)
+		}
+		return checkWidth(out)
+	})
+}
+
+func addInts(out, a, b []int64) bool {
+	a, b = a[:len(out)], b[:len(out)]
+	var overflow int64
+	for i := range out {
+		sum := a[i] + b[i]
+		overflow |= (sum ^ a[i]) & (sum ^ b[i])
+		out[i] = sum
+	}
+	return overflow >= 0
+}
+
+func subtractInts(out, a, b []int64) bool {
+	a, b = a[:len(out)], b[:len(out)]
+	var overflow int64
+	for i := range out {
+		difference := a[i] - b[i]
+		overflow |= (a[i] ^ b[i]) & (a[i] ^ difference)
+		out[i] = difference
+	}
+	return overflow >= 0
+}
+
+func multiplyInts(out, a, b []int64) bool {
+	a, b = a[:len(out)], b[:len(out)]
+	// A product that wraps is taken again, with a check. One of factors below 2^31 cannot, and few are larger.
+	for i := range out {
+		x, y := a[i], b[i]
+		out[i] = x * y
+		if uint64((x+1<<31)|(y+1<<31))>>32 != 0 {
+			if _, fits := types.MulInt64(x, y); !fits {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func divideInts(args []*vector.Vector, rows int, out *vector.Vector) error {
+	out.Resize(rows)
+	quotients, a, b := out.Ints, args[0].Ints[:rows], args[1].Ints[:rows]
+	for i := range quotients {
+		switch x, y := a[i], b[i]; {
+		case y == 0:
+			return types.ErrDivisionByZero
+		case uint64(x|y)>>32 == 0: // several times faster on older processors
+			quotients[i] = int64(uint32(x) / uint32(y))
+		case y == -1 && x == math.MinInt64:
+			return errOutOfRange(out.Type)
+		default:
+			quotients[i] = x / y
+		}
+	}
+	return checkWidth(out)
+}
+
+func remainderInts(args []*vector.Vector, rows int, out *vector.Vector) error {
+	out.Resize(rows)
+	remainders, a, b := out.Ints, args[0].Ints[:rows], args[1].Ints[:rows]
+	for i := range remainders {
+		switch x, y := a[i], b[i]; {
+		case y == 0:
+			return types.ErrDivisionByZero
+		case uint64(x|y)>>32 == 0:
+			remainders[i] = int64(uint32(x) % uint32(y))
+		default:
+			remainders[i] = x % y
+		}
+	}
+	return nil
+}
+
+func signChange(change func(int64) int64) Function {
+	return vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+		out.Resize(rows)
+		for i, value := range args[0].Ints {
+			if value == math.MinInt64 {
+				return errOutOfRange(out.Type)
+			}
+			out.Ints[i] = change(value)
+		}
+		return checkWidth(out)
+	})
+}

@@ -1,0 +1,111 @@
+package function
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// CastContext says where a cast may be applied without being written.
+type CastContext uint8
+
+// The contexts, from the most freely applied.
+const (
+	Implicit CastContext = iota
+	Assignment
+	Explicit
+)
+
+type castEntry struct {
+	function *Function
+	context  CastContext
+}
+
+var casts = map[[2]types.OID]castEntry{}
+
+// relabel is the body of a cast that leaves the value as it is.
+var relabel Function
+
+// defineCast adds the casts from each of some types to each of some others.
+func defineCast(sources, targets string, context CastContext, body Function) {
+	for source := range strings.FieldsSeq(sources) {
+		for target := range strings.FieldsSeq(targets) {
+			from, to, entry := TypeNamed(source).OID, TypeNamed(target).OID, castEntry{context: context}
+			if body.NewKernel != nil {
+				body.Args, body.Result = []types.OID{from}, to
+				entry.function = body.named(target)
+			}
+			casts[[2]types.OID{from, to}] = entry
+		}
+	}
+}
+
+// LookupCast returns the cast between two types. Its function is nil when the value stays as it is.
+// No cast applies a modifier: Fit does.
+func LookupCast(from, to types.OID) (f *Function, context CastContext, ok bool) {
+	if entry, ok := casts[[2]types.OID{from, to}]; ok || from == to {
+		return entry.function, entry.context, true
+	}
+	source, target := types.Of(from), types.Of(to)
+	switch {
+	case source.IsArray() && target.IsArray() && to != types.Int2VectorOID && to != types.OIDVectorOID:
+		element, context, ok := LookupCast(source.Element().OID, target.Element().OID)
+		return arrayCast(element), context, ok
+	case to == types.NameOID:
+		return castToName, Assignment, true
+	case target.IsString():
+		return castToText[types.BoolInt(printsBySettings(source))], Assignment, true
+	case source.IsString():
+		return castFromText[types.BoolInt(readsBySettings(target))], Explicit, true
+	case from == types.UnknownOID:
+		return castFromText[types.BoolInt(readsBySettings(target))], Implicit, true
+	}
+	return nil, Explicit, false
+}
+
+// arrayCasts keeps one function for each cast of elements, since expressions compare their functions by address.
+var arrayCasts sync.Map
+
+func arrayCast(element *Function) *Function {
+	if element == nil {
+		return nil
+	}
+	cast, _ := arrayCasts.LoadOrStore(element, &Function{
+		Name: element.Name, Volatility: element.Volatility, Infallible: element.Infallible,
+		NewKernel: func(env *Env) Kernel { return eachElement(element.NewKernel(env)) },
+	})
+	return cast.(*Function)
+}
+
+// eachElement makes a strict kernel of one argument apply to the elements of arrays.
+func eachElement(kernel Kernel) Kernel {
+	var present, results vector.Vector
+	return func(args []*vector.Vector, rows int, out *vector.Vector) error {
+		for row := range rows {
+			array := types.UnpackArray(args[0].Type, args[0].Bytes(row))
+			present.Reset(args[0].Type.Element())
+			results.Reset(out.Type.Element())
+			for _, element := range array.Elements {
+				if !element.Null {
+					present.AppendValue(element)
+				}
+			}
+			if present.Len() > 0 {
+				if err := kernel([]*vector.Vector{&present}, present.Len(), &results); err != nil {
+					return err
+				}
+			}
+			next := 0
+			for i, element := range array.Elements {
+				if !element.Null {
+					array.Elements[i] = results.Value(next)
+					next++
+				}
+			}
+			out.AppendValue(array.Pack(out.Type))
+		}
+		return nil
+	}
+}

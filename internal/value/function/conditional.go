@@ -1,0 +1,91 @@
+package function
+
+import (
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// Greatest and Least take arguments of the call's result type, and ignore those that are NULL.
+var (
+	Greatest = extremeArgument("GREATEST", 1)
+	Least    = extremeArgument("LEAST", -1)
+)
+
+func init() {
+	countNulls := func(wanted bool) Function {
+		return lift(func(c *call) (count int64, _ error) {
+			for _, arg := range c.args {
+				count += types.BoolInt(arg.IsNull(c.row) == wanted)
+			}
+			return count, nil
+		})
+	}
+	define("num_nulls(any...) int4 nulls infallible", countNulls(true))
+	define("num_nonnulls(any...) int4 nulls infallible", countNulls(false))
+	define("pg_typeof(any) regtype stable nulls infallible", lift(func(c *call) (int64, error) { return int64(c.args[0].Type.OID), nil }))
+}
+
+func extremeArgument(name string, sign int) *Function {
+	f := vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+		for row := range rows {
+			best := args[0]
+			for _, arg := range args[1:] {
+				if !arg.IsNull(row) && (best.IsNull(row) || sign*compareEntries(arg, best, row) > 0) {
+					best = arg
+				}
+			}
+			out.AppendFrom(best, row)
+		}
+		return nil
+	})
+	f.TakesNulls = true
+	return f.infallible().named(name)
+}
+
+// compareEntries orders the entries that two vectors of one type have in a row.
+func compareEntries(a, b *vector.Vector, row int) int {
+	switch {
+	case a.Kind == types.Int && b.Kind == types.Int && a.Scale == b.Scale:
+		return int(types.BoolInt(a.Ints[row] > b.Ints[row]) - types.BoolInt(a.Ints[row] < b.Ints[row]))
+	case a.Kind == types.Bytes && b.Kind == types.Bytes:
+		return types.CompareBytes(a.Type, a.Bytes(row), b.Bytes(row))
+	}
+	return types.Compare(a.Type, a.Value(row), b.Value(row))
+}
+
+// Spread returns the function for a call of f whose variadic arguments come as one array, or nil if there is none.
+func Spread(f *Function) *Function {
+	if !f.Variadic || f.NewKernel == nil {
+		return nil
+	}
+	spread := *f
+	spread.NewKernel = func(env *Env) Kernel {
+		kernel := f.NewKernel(env)
+		var result vector.Vector
+		return func(args []*vector.Vector, rows int, out *vector.Vector) error {
+			for row := range rows {
+				single, ok := spreadRow(args, row)
+				if result.Reset(out.Type); !ok && f.Name != "format" {
+					result.AppendNull()
+				} else if err := kernel(single, 1, &result); err != nil {
+					return err
+				}
+				out.AppendFrom(&result, 0)
+			}
+			return nil
+		}
+	}
+	return &spread
+}
+
+// spreadRow returns a row's arguments, the last one's elements in place of it, and whether that is not NULL.
+func spreadRow(args []*vector.Vector, row int) (single []*vector.Vector, ok bool) {
+	array := args[len(args)-1]
+	for _, arg := range args[:len(args)-1] {
+		single = append(single, vector.FromValues(arg.Type, arg.Value(row)))
+	}
+	for _, element := range types.UnpackArray(array.Type, array.Value(row).Bytes).Elements {
+		single = append(single, vector.FromValues(array.Type.Element(), element))
+	}
+	return single, !array.IsNull(row)
+}

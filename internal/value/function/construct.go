@@ -1,0 +1,83 @@
+package function
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// The functions behind the syntax that builds arrays and records and takes them apart. No name finds them:
+// the binder calls them with the result type that it has worked out.
+var (
+	// MakeArray is ARRAY[args...].
+	MakeArray = syntaxFunction("ARRAY", true, func(result types.Type, _ []*vector.Vector, args []types.Value) (types.Value, error) {
+		return types.PackArray(result, args...), nil
+	})
+	// MakeRecord is ROW(args...).
+	MakeRecord = syntaxFunction("ROW", true, func(_ types.Type, columns []*vector.Vector, args []types.Value) (types.Value, error) {
+		fields := make([]types.Field, len(args))
+		for i, arg := range args {
+			fields[i] = types.Field{Type: columns[i].Type, Value: arg}
+		}
+		return types.PackRecord(fields), nil
+	})
+	// RecordField takes a record and an int4 position, counted from 0.
+	RecordField = syntaxFunction("FIELD", false, recordField)
+	// AllFieldsNull and NoFieldNull are IS NULL and IS NOT NULL, of a record that is not itself NULL.
+	AllFieldsNull = syntaxFunction("ALL_FIELDS_NULL", false, everyField(true))
+	NoFieldNull   = syntaxFunction("NO_FIELD_NULL", false, everyField(false))
+	// ArrayElement is array[int4].
+	ArrayElement = subscripting("ELEMENT", func(c *call, array types.Array) (types.Value, error) {
+		if i := c.arg(1).Int - int64(array.Lower); i >= 0 && i < int64(len(array.Elements)) {
+			return array.Elements[i], nil
+		}
+		return types.Null, nil
+	})
+	// ArraySlice is array[int4:int4]. A bound that is left out is given as an extreme of int4.
+	ArraySlice = subscripting("SLICE", func(c *call, array types.Array) (types.Value, error) {
+		to := max(0, min(c.arg(2).Int-int64(array.Lower)+1, int64(len(array.Elements))))
+		from := min(to, max(c.arg(1).Int-int64(array.Lower), 0))
+		return types.PackArray(c.out.Type, array.Elements[from:to]...), nil
+	})
+)
+
+func subscripting(name string, compute func(*call, types.Array) (types.Value, error)) *Function {
+	f := lift(func(c *call) (types.Value, error) { return compute(c, c.sharedArray()) })
+	f.Name = name
+	return &f
+}
+
+func recordField(result types.Type, _ []*vector.Vector, args []types.Value) (types.Value, error) {
+	fields, position := types.UnpackRecord(args[0].Bytes), args[1].Int
+	if position >= int64(len(fields)) || fields[position].Type.OID != result.OID {
+		return types.Null, pgerr.New(pgerr.DatatypeMismatch, "field %d of the record is not of type %s", position+1, result)
+	}
+	return fields[position].Value, nil
+}
+
+func everyField(null bool) func(types.Type, []*vector.Vector, []types.Value) (types.Value, error) {
+	return func(_ types.Type, _ []*vector.Vector, args []types.Value) (types.Value, error) {
+		differs := func(field types.Field) bool { return field.Value.Null != null }
+		return types.BoolValue(!slices.ContainsFunc(types.UnpackRecord(args[0].Bytes), differs)), nil
+	}
+}
+
+func syntaxFunction(name string, takesNulls bool, compute func(types.Type, []*vector.Vector, []types.Value) (types.Value, error)) *Function {
+	kernel := func(columns []*vector.Vector, rows int, out *vector.Vector) error {
+		args := make([]types.Value, len(columns))
+		for row := range rows {
+			for i, column := range columns {
+				args[i] = column.Value(row)
+			}
+			value, err := compute(out.Type, columns, args)
+			if err != nil {
+				return err
+			}
+			out.AppendValue(value)
+		}
+		return nil
+	}
+	return &Function{Name: name, TakesNulls: takesNulls, NewKernel: func(*Env) Kernel { return kernel }}
+}

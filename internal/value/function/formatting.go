@@ -1,0 +1,94 @@
+package function
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/winnowdb/winnow/internal/value/function/internal/template"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+func init() {
+	defineFor("timestamp timestamptz interval", "to_char($, text) text stable", lift2(formatTime))
+	defineFor("int4 int8 float4 float8 numeric", "to_char($, text) text stable", lift2(formatNumber))
+	define("to_date(text, text) date stable", lift2(func(c *call, text string, source []byte) (int64, error) {
+		m, err := readTime(c, text, source)
+		if err == nil && (m.Date < types.MinDate || m.Date > types.MaxDate) {
+			err = errFieldOverflow(`date out of range: "%s"`, text)
+		}
+		return m.Date, err
+	}))
+	define("to_timestamp(text, text) timestamptz stable", lift2(func(c *call, text string, source []byte) (int64, error) {
+		m, err := readTime(c, text, source)
+		switch {
+		case err != nil:
+			return 0, err
+		case m.Zone != "":
+			return types.JoinTimestamp(m.Date, m.Clock-m.Offset*types.MicrosPerSecond)
+		}
+		return types.InstantOf(c.Zone(), m.Date, m.Clock)
+	}))
+	define("to_number(text, text) numeric stable", lift2(func(c *call, text string, source []byte) (types.Value, error) {
+		t, err := compiledFrom(c, source, template.CompileNumber)
+		if err != nil || len(source) == 0 {
+			return types.Null, err
+		}
+		numeric, err := t.Read(text)
+		return types.BytesValue(numeric), err
+	}))
+}
+
+func timeTemplate(c *call, source []byte) (template.Time, error) {
+	return compiledFrom(c, source, func(source string) (template.Time, error) { return template.CompileTime(source), nil })
+}
+
+func readTime(c *call, text string, source []byte) (template.Moment, error) {
+	t, err := timeTemplate(c, source)
+	if err != nil {
+		return template.Moment{}, err
+	}
+	return t.Read(text)
+}
+
+func formatTime(c *call, value types.Value, source []byte) (types.Value, error) {
+	var m template.Moment
+	switch t := c.args[0].Type.OID; {
+	case len(source) == 0 || !types.IsFiniteTimestamp(value.Int):
+		return types.Null, nil
+	case t == types.IntervalOID:
+		p := types.UnpackInterval(value.Bytes)
+		m.Interval, m.Clock = &p, p.Micros
+	case t == types.TimestampTZOID:
+		name, offset := types.TimeFromTimestamp(value.Int).In(c.Zone()).Zone()
+		m.Zone, m.Offset = name, int64(offset)
+		fallthrough
+	default:
+		m.Date, m.Clock = types.SplitTimestamp(value.Int + m.Offset*types.MicrosPerSecond)
+	}
+	t, err := timeTemplate(c, source)
+	if err != nil {
+		return types.Null, err
+	}
+	text, err := t.Append(c.scratch[:0], m)
+	c.scratch = text
+	return types.BytesValue(string(text)), err
+}
+
+func formatNumber(c *call, value types.Value, source []byte) (string, error) {
+	t, err := compiledFrom(c, source, template.CompileNumber)
+	switch {
+	case err != nil:
+		return "", err
+	case c.args[0].Type.Kind() != types.Float || value.Float-value.Float != 0:
+		return t.Format(c.argText(0), math.MaxInt32), nil
+	}
+	digits := 15
+	if c.args[0].Type.OID == types.Float4OID {
+		digits = 6
+	}
+	decimals := max(digits-len(strconv.FormatFloat(math.Abs(value.Float), 'f', 0, 64)), 0)
+	if t.Scientific() {
+		return t.Format(types.FloatToNumeric(value.Float, 17), decimals), nil
+	}
+	return t.Format(strconv.FormatFloat(value.Float, 'f', min(decimals, t.Decimals()), 64), decimals), nil
+}

@@ -1,0 +1,98 @@
+// Package function holds the built-in functions, operators, casts and aggregates, as rows of one table.
+//
+// A kernel sees dense vectors of equal length and computes every entry. The evaluator has already
+// removed the rows that are not selected and, for a strict function, those with a NULL argument, so
+// any error that a kernel raises belongs to a row of the query.
+package function
+
+import (
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// Volatility says when a function may be evaluated ahead of time.
+type Volatility uint8
+
+// The volatilities, from the most predictable.
+const (
+	Immutable Volatility = iota
+	Stable
+	Volatile
+)
+
+// Function is one signature of a function, or of an operator, whose name is its symbol.
+// Exactly one of NewKernel, NewAccumulator and Expand is set, or else Window.
+type Function struct {
+	Name string
+	// Args and Result may be pseudo types, such as anyelement, which the binder resolves.
+	Args   []types.OID
+	Result types.OID
+	// Variadic lets the last argument repeat. The kernel gets each as a vector of its own.
+	Variadic bool
+	// ArgNames, if set, lets a call name its arguments. Defaults are the values of the last arguments, if left out.
+	ArgNames []string
+	Defaults []types.Value
+
+	Volatility Volatility
+	// TakesNulls makes the function see NULL arguments. Otherwise it is strict.
+	TakesNulls bool
+	// Infallible promises that no argument raises an error, so the call may run on rows that a filter would drop.
+	Infallible bool
+	// Guard, if set, makes the same promise for some calls only.
+	Guard *Guard
+
+	// NewKernel returns the kernel for one call in one goroutine, so it may keep scratch space or a compiled pattern.
+	NewKernel func(env *Env) Kernel
+
+	// NewAccumulator makes the function an aggregate.
+	NewAccumulator func(env *Env, args []types.Type) Accumulator
+	// OrderedSet marks an aggregate called WITHIN GROUP. Its Args are the direct ones, then the ordered ones.
+	// Its accumulator gets both for every row, the rows of each group in order.
+	OrderedSet bool
+	DirectArgs int
+	// Associative promises that the aggregate's result does not depend on the order of its rows.
+	Associative bool
+
+	// Window marks a function that exists only with OVER. The executor computes it.
+	Window bool
+
+	// Expand makes the function return a set. A strict one gives no rows for a NULL argument, and is not called.
+	Expand func(env *Env, argTypes []types.Type, args []types.Value) (RowSet, error)
+	// Columns describes a set of records. A set of scalars leaves it empty and has one column, of type Result.
+	Columns []Column
+}
+
+// Guard says that a call raises no error if its argument at position Arg is a constant that Accepts.
+type Guard struct {
+	Arg     int
+	Accepts func(types.Value) bool
+}
+
+// Column is a named output of a function.
+type Column struct {
+	Name string
+	Type types.OID
+}
+
+// Kernel fills out with rows entries, of which there is at least one.
+// out arrives empty, and has the call's result type.
+type Kernel func(args []*vector.Vector, rows int, out *vector.Vector) error
+
+// RowSet appends at most limit of a set's next rows to out, which has a vector for each column.
+// It returns how many, and fewer than limit only at the end.
+type RowSet func(out []*vector.Vector, limit int) (int, error)
+
+// Accumulator holds the state of one aggregate for many groups, numbered from 0.
+type Accumulator interface {
+	// Grow makes room for groups groups. New ones have seen no rows.
+	Grow(groups int)
+	// Update adds row i of args to group groups[i].
+	Update(groups []uint32, args []*vector.Vector) error
+	// Merge adds group from[i] of other, which the same function made, to group groups[i].
+	// Only an Associative aggregate is merged, or updated from several goroutines' rows.
+	Merge(groups []uint32, other Accumulator, from []uint32) error
+	// Results appends the results of the given groups to out. The groups may be updated further.
+	Results(groups []uint32, out *vector.Vector) error
+	// Size returns the bytes of memory held.
+	Size() int64
+}

@@ -1,0 +1,150 @@
+package function
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/base/simd"
+	"github.com/winnowdb/winnow/internal/value/function/internal/like"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+const matchedTypes = "text bpchar name"
+
+func init() {
+	defineFor(matchedTypes, "~~($, text) bool", likeOperator{}.body())
+	defineFor(matchedTypes, "!~~($, text) bool", likeOperator{negated: true}.body())
+	defineFor(matchedTypes, "~~*($, text) bool", likeOperator{folded: true}.body())
+	defineFor(matchedTypes, "!~~*($, text) bool", likeOperator{folded: true, negated: true}.body())
+	define("~~(bytea, bytea) bool", likeOperator{}.body())
+	define("!~~(bytea, bytea) bool", likeOperator{negated: true}.body())
+	defineFor("text bytea", "like_escape($, $) $", lift2(likeEscape))
+	define("^@ starts_with(text, text) bool", pure2(bytes.HasPrefix))
+}
+
+// LikePrefix returns what every match of a LIKE pattern starts with, and whether that is its only match.
+func LikePrefix(pattern string) (prefix string, exact bool) {
+	if len(pattern) > maxPatternBytes {
+		return "", false
+	}
+	literal, exact := like.Compile(pattern, false).Prefix()
+	return string(literal), exact
+}
+
+type likeOperator struct {
+	negated, folded bool
+}
+
+func (op likeOperator) body() Function {
+	return batchwise(op.apply).guarded(1, func(pattern types.Value) bool {
+		return len(pattern.Bytes) <= maxPatternBytes && !like.Compile(pattern.Bytes, true).Dangling
+	})
+}
+
+func (op likeOperator) apply(c *call, rows int) error {
+	texts, patterns := c.args[0], c.args[1]
+	c.out.Resize(rows)
+	run := 1
+	if patterns.Constant {
+		run = rows
+	}
+	for from := 0; from < rows; from += run {
+		pattern, err := compiledFrom(c, patterns.Bytes(from), func(source string) (*like.Pattern, error) {
+			if op.folded {
+				source = string(appendLower(nil, []byte(source)))
+			}
+			pattern := like.Compile(source, texts.Type.OID == types.ByteaOID)
+			pattern.Canceled = c.Canceled
+			return pattern, nil
+		})
+		if err != nil {
+			return err
+		}
+		results := c.out.Ints[from : from+run]
+		op.match(c, pattern, texts.Spans[from:from+run], results)
+		if pattern.Dangling && magnitudes(results) != 0 {
+			return pgerr.New(pgerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
+		}
+	}
+	if op.negated {
+		for i := range c.out.Ints {
+			c.out.Ints[i] ^= 1
+		}
+	}
+	return c.Canceled()
+}
+
+func (op likeOperator) match(c *call, pattern *like.Pattern, spans []vector.Span, results []int64) {
+	data := c.args[0].Data
+	if op.folded {
+		for i, span := range spans {
+			c.scratch = appendLower(c.scratch[:0], span.In(data))
+			results[i] = types.BoolInt(pattern.Match(c.scratch))
+		}
+		return
+	}
+	if needle := pattern.Needle(); len(needle) > 0 && liesInOrder(spans) {
+		matchAroundNeedle(pattern, needle, data, spans, results)
+		return
+	}
+	for i, span := range spans {
+		results[i] = types.BoolInt(pattern.Match(span.In(data)))
+	}
+}
+
+// liesInOrder reports whether values follow each other in their buffer, and fill a fair part of it.
+func liesInOrder(spans []vector.Span) bool {
+	end, filled := 0, 0
+	for _, span := range spans {
+		if span.Offset() < end {
+			return false
+		}
+		end, filled = span.Offset()+span.Len(), filled+span.Len()
+	}
+	return end-spans[0].Offset() <= 8*filled
+}
+
+// matchAroundNeedle searches the whole buffer at once, and tries the pattern only on values where the needle starts.
+func matchAroundNeedle(pattern *like.Pattern, needle, data []byte, spans []vector.Span, results []int64) {
+	clear(results)
+	last := spans[len(spans)-1]
+	data = data[:last.Offset()+last.Len()]
+	for row := 0; row < len(spans); row++ {
+		at := simd.Index(data[spans[row].Offset():], needle)
+		if at < 0 {
+			return
+		}
+		for at += spans[row].Offset(); spans[row].Offset()+spans[row].Len() <= at; {
+			row++
+		}
+		results[row] = types.BoolInt(pattern.Match(spans[row].In(data)))
+	}
+}
+
+var errEscapeString = pgerr.New(pgerr.InvalidEscapeSequence, "invalid escape string").
+	WithHint("Escape string must be empty or one character.")
+
+// likeEscape rewrites a pattern so that the backslash is its escape.
+func likeEscape(c *call, pattern, escape string) (string, error) {
+	switch {
+	case escape == "":
+		return strings.ReplaceAll(pattern, `\`, `\\`), nil
+	case utf8.RuneCountInString(escape) > 1 || len(escape) > 1 && c.out.Type.OID == types.ByteaOID:
+		return "", errEscapeString
+	}
+	var rewritten []byte
+	for escaped := false; pattern != ""; {
+		if rest, ok := strings.CutPrefix(pattern, escape); ok && !escaped {
+			rewritten, pattern, escaped = append(rewritten, '\\'), rest, true
+			continue
+		}
+		if pattern[0] == '\\' && !escaped {
+			rewritten = append(rewritten, '\\')
+		}
+		rewritten, pattern, escaped = append(rewritten, pattern[0]), pattern[1:], false
+	}
+	return string(rewritten), nil
+}

@@ -1,0 +1,127 @@
+package function
+
+import (
+	"math"
+	"math/big"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+func init() {
+	round, trunc := rounding(types.DivRound, types.Decimal.Round), rounding(func(n, unit int64) int64 { return n / unit }, types.Decimal.Trunc)
+	define("round(numeric) numeric infallible", round)
+	define("round(numeric, int4) numeric", round.guarded(1, func(scale types.Value) bool { return scale.Int >= 0 }))
+	define("trunc(numeric) numeric infallible", trunc)
+	define("trunc(numeric, int4) numeric infallible", trunc)
+	define("floor(numeric) numeric infallible", rounding(floorDiv, floorDecimal))
+	define("ceil ceiling(numeric) numeric infallible", rounding(
+		func(n, unit int64) int64 { return -floorDiv(-n, unit) },
+		func(d types.Decimal, scale int) types.Decimal { return floorDecimal(d.Neg(), scale).Neg() }))
+
+	define("sign(numeric) numeric", pure1(func(numeric string) string {
+		return types.FloatToNumeric(max(-1, min(1, types.NumericSign(numeric))), 1)
+	}))
+	define("trim_scale(numeric) numeric", pure1(trimScale))
+	define("scale(numeric) int4", pure1(scaleOf))
+	define("min_scale(numeric) int4", pure1(func(numeric string) types.Value { return scaleOf(trimScale(numeric)) }))
+	define("div(numeric, numeric) numeric", checked2(func(a, b string) (string, error) {
+		if !types.IsFiniteNumeric(a) || !types.IsFiniteNumeric(b) || types.NumericSign(b) == 0 {
+			return types.DivNumeric(a, b)
+		}
+		return types.DecimalOf(a).Quo(types.DecimalOf(b), 0).Numeric()
+	}))
+	define("gcd(numeric, numeric) numeric", onCommonScale(func(a, b *big.Int) *big.Int { return new(big.Int).GCD(nil, nil, a, b) }))
+	define("lcm(numeric, numeric) numeric", onCommonScale(leastCommonMultiple))
+	define("factorial(int8) numeric", checked1(factorial))
+	define("width_bucket(numeric, numeric, numeric, int4) int4", lift4(numericBucket))
+}
+
+func floorDiv(n, unit int64) int64 {
+	quotient, _ := types.FloorDiv(n, unit)
+	return quotient
+}
+
+func floorDecimal(d types.Decimal, scale int) types.Decimal {
+	cut := d.Trunc(scale)
+	if cut.Compare(d) > 0 {
+		return cut.Sub(types.Decimal{Unscaled: big.NewInt(1), Scale: scale})
+	}
+	return cut
+}
+
+// rounding is the body of a function that brings a numeric to the scale in its second argument, or to 0.
+func rounding(divide func(n, unit int64) int64, exact func(types.Decimal, int) types.Decimal) Function {
+	return batchwise(func(c *call, rows int) (err error) {
+		for row := range rows {
+			to := 0
+			if len(c.args) > 1 {
+				to = int(max(-types.MaxNumericDigits-1, min(c.args[1].Ints[row], types.MaxNumericScale)))
+			}
+			if unscaled, from, ok := scaledAt(c.args[0], row); ok && to >= 0 && to <= from && unscaled != math.MinInt64 {
+				c.out.AppendScaled(divide(unscaled, types.Pow10[from-to]), to)
+				continue
+			}
+			numeric := c.args[0].Value(row).Bytes
+			if types.IsFiniteNumeric(numeric) {
+				if numeric, err = exact(types.DecimalOf(numeric), to).Numeric(); err != nil {
+					return err
+				}
+			}
+			c.out.AppendValue(types.BytesValue(numeric))
+		}
+		return c.reserve(0)
+	})
+}
+
+func trimScale(numeric string) string {
+	if !strings.Contains(numeric, ".") {
+		return numeric
+	}
+	return strings.TrimSuffix(strings.TrimRight(numeric, "0"), ".")
+}
+
+func scaleOf(numeric string) types.Value {
+	_, fraction, _ := strings.Cut(numeric, ".")
+	if !types.IsFiniteNumeric(numeric) {
+		return types.Null
+	}
+	return types.IntValue(int64(len(fraction)))
+}
+
+func onCommonScale(combine func(a, b *big.Int) *big.Int) Function {
+	return checked2(func(left, right string) (string, error) {
+		if !types.IsFiniteNumeric(left) || !types.IsFiniteNumeric(right) {
+			return types.NumericNaN, nil
+		}
+		a, b := types.DecimalOf(left), types.DecimalOf(right)
+		scale := max(a.Scale, b.Scale)
+		return types.Decimal{Unscaled: combine(a.Trunc(scale).Unscaled, b.Trunc(scale).Unscaled), Scale: scale}.Numeric()
+	})
+}
+
+func factorial(n int64) (string, error) {
+	const largest = 32177
+	switch {
+	case n < 0:
+		return "", errNumericRange("factorial of a negative number is undefined")
+	case n > largest:
+		return "", types.ErrNumericOverflow
+	}
+	return new(big.Int).MulRange(1, n).String(), nil
+}
+
+func numericBucket(c *call, operand, from, to string, count int64) (int64, error) {
+	compare := func(a, b string) int { return types.Compare(types.Numeric, types.BytesValue(a), types.BytesValue(b)) }
+	direction := compare(to, from)
+	switch err := checkBucket(types.NumericSign(operand), types.NumericSign(from), types.NumericSign(to), direction == 0, count); {
+	case err != nil:
+		return 0, err
+	case compare(operand, from) == -direction:
+		return 0, nil
+	case compare(operand, to) != -direction:
+		return fittedInt(c, big.NewInt(count+1))
+	}
+	start := types.DecimalOf(from)
+	return types.DecimalOf(operand).Sub(start).Mul(types.DecimalOfInt(count)).Quo(types.DecimalOf(to).Sub(start), 0).Unscaled.Int64() + 1, nil
+}

@@ -1,0 +1,120 @@
+package function
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+func init() {
+	defineFor("int4 int8", "generate_series($, $) $", Function{Expand: integerSeries})
+	defineFor("int4 int8", "generate_series($, $, $) $", Function{Expand: integerSeries})
+	define("generate_series(numeric, numeric) numeric", setOf(numericSeries))
+	define("generate_series(numeric, numeric, numeric) numeric", setOf(numericSeries))
+	define("generate_series(timestamp, timestamp, interval) timestamp", setOf(timestampSeries))
+	define("generate_series(timestamptz, timestamptz, interval) timestamptz stable", setOf(timestampSeries))
+	define("generate_series(timestamptz, timestamptz, interval, text) timestamptz", setOf(timestampSeries))
+
+	define("unnest(anyarray) anyelement", listOf(func(_ *call, argTypes []types.Type, args []types.Value) ([]types.Value, error) {
+		return types.UnpackArray(argTypes[0], args[0].Bytes).Elements, nil
+	}))
+	define("generate_subscripts(anyarray, int4) int4", Function{Expand: subscriptSeries})
+	define("generate_subscripts(anyarray, int4, bool) int4", Function{Expand: subscriptSeries})
+}
+
+var errZeroStep = invalidParameter("step size cannot equal zero")
+
+func integerSeries(_ *Env, _ []types.Type, args []types.Value) (RowSet, error) {
+	step := int64(1)
+	if len(args) > 2 {
+		step = args[2].Int
+	}
+	if step == 0 {
+		return nil, errZeroStep
+	}
+	return countFrom(args[0].Int, args[1].Int, step), nil
+}
+
+func countFrom(next, last, step int64) RowSet {
+	done := cmp.Compare(next, last) == cmp.Compare(step, 0)
+	// further counts the values after next. Unsigned, it holds even for the whole range of int8.
+	further := uint64(last-next) / uint64(step)
+	if step < 0 {
+		further = uint64(next-last) / uint64(-step)
+	}
+	return func(out []*vector.Vector, limit int) (int, error) {
+		if done {
+			return 0, nil
+		}
+		if done = further < uint64(limit); done {
+			limit = int(further) + 1
+		}
+		further -= uint64(limit)
+		for range limit {
+			out[0].AppendInt(next)
+			next += step
+		}
+		return limit, nil
+	}
+}
+
+func subscriptSeries(_ *Env, argTypes []types.Type, args []types.Value) (RowSet, error) {
+	array := types.UnpackArray(argTypes[0], args[0].Bytes)
+	first, last := int64(array.Lower), int64(array.Lower)+int64(len(array.Elements))-1
+	switch {
+	case args[1].Int != 1:
+		return countFrom(1, 0, 1), nil
+	case len(args) > 2 && args[2].IsTrue():
+		return countFrom(last, first, -1), nil
+	}
+	return countFrom(first, last, 1), nil
+}
+
+func numericSeries(_ *call, _ []types.Type, args []types.Value) (func() (types.Value, bool, error), error) {
+	bounds := [3]types.Decimal{2: types.DecimalOfInt(1)}
+	for i, arg := range args {
+		name := [...]string{"start value", "stop value", "step size"}[i]
+		switch {
+		case arg.Bytes == types.NumericNaN:
+			return nil, invalidParameter("%s cannot be NaN", name)
+		case !types.IsFiniteNumeric(arg.Bytes):
+			return nil, invalidParameter("%s cannot be infinity", name)
+		}
+		bounds[i] = types.DecimalOf(arg.Bytes)
+	}
+	next, last, step := bounds[0], bounds[1], bounds[2]
+	if step.Sign() == 0 {
+		return nil, errZeroStep
+	}
+	return func() (types.Value, bool, error) {
+		if next.Compare(last) == step.Sign() {
+			return types.Null, false, nil
+		}
+		current := next
+		next = next.Add(step)
+		return types.BytesValue(current.String()), true, nil
+	}, nil
+}
+
+func timestampSeries(c *call, argTypes []types.Type, args []types.Value) (_ func() (types.Value, bool, error), err error) {
+	next, last, step, zone := args[0].Int, args[1].Int, types.UnpackInterval(args[2].Bytes), time.UTC
+	if len(args) > 3 {
+		zone, err = types.ZoneOrAbbreviation(args[3].Bytes)
+	} else if argTypes[0].OID == types.TimestampTZOID {
+		zone = c.Zone()
+	}
+	direction := step.Compare(types.Period{})
+	if direction == 0 {
+		return nil, errZeroStep
+	}
+	return func() (_ types.Value, _ bool, err error) {
+		if cmp.Compare(next, last) == direction {
+			return types.Null, false, nil
+		}
+		current := next
+		next, err = step.AddToTimestamp(next, zone)
+		return types.IntValue(current), true, err
+	}, err
+}

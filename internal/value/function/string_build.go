@@ -1,0 +1,273 @@
+package function
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// Running out of memory does not count against Infallible: no filter could have been relied on to prevent it.
+
+func init() {
+	defineFor("text bytea", "||($, $) $ infallible", batchwise(concatenate))
+	define("||(text, anynonarray) text stable infallible", lift(concatenateCast))
+	define("||(anynonarray, text) text stable infallible", lift(concatenateCast))
+	define("concat(any...) text stable nulls infallible", lift(func(c *call) ([]byte, error) { return joinArgs(c, 0, nil) }))
+	define("concat_ws(text, any...) text stable nulls infallible", lift(func(c *call) (types.Value, error) {
+		if c.args[0].IsNull(c.row) {
+			return types.Null, nil
+		}
+		joined, err := joinArgs(c, 1, c.args[0].Bytes(c.row))
+		return types.BytesValue(string(joined)), err
+	}))
+
+	define("lower(text) text", rewriting(appendLower))
+	define("upper(text) text", rewriting(appendUpper))
+	define("initcap(text) text", rewriting(appendInitialCapitals))
+	define("reverse(text) text", pure1(func(text string) string {
+		runes := []rune(text)
+		slices.Reverse(runes)
+		return string(runes)
+	}))
+	define("replace(text, text, text) text infallible", lift3(replace))
+	define("translate(text, text, text) text infallible", lift3(translate))
+	define("repeat(text, int4) text", lift2(func(c *call, text []byte, count int64) ([]byte, error) {
+		if err := c.reserve(int64(len(text)) * max(count, 0)); err != nil {
+			return nil, err
+		}
+		return bytes.Repeat(text, int(max(count, 0))), nil
+	}))
+	for name, left := range map[string]bool{"lpad": true, "rpad": false} {
+		define(name+"(text, int4, text = _) text", lift3(func(c *call, text []byte, width int64, fill []byte) ([]byte, error) {
+			return pad(c, text, width, fill, left)
+		}))
+	}
+
+	define("ascii(text) int4", pure1(func(text []byte) int64 {
+		r, size := utf8.DecodeRune(text)
+		return int64(r) * types.BoolInt(size > 0)
+	}))
+	define("chr(int4) text", checked1(character))
+	define("to_hex(int4) text", pure1(func(i int64) string { return strconv.FormatUint(uint64(uint32(i)), 16) }))
+	define("to_hex(int8) text", pure1(func(i int64) string { return strconv.FormatUint(uint64(i), 16) }))
+	define("normalize(text, text = NFC) text", checked2(normalize))
+	define("is_normalized(text, text = NFC) bool", checked2(func(text, form string) (bool, error) {
+		normal, err := normalize(text, form)
+		return normal == text, err
+	}))
+
+	define("string_to_array(text, text) text[] nulls", lift(stringToArray))
+	define("string_to_array(text, text, text) text[] nulls", lift(stringToArray))
+	for _, args := range []string{"text, text", "text, text, text"} {
+		define("string_to_table("+args+") text nulls", listOf(func(_ *call, _ []types.Type, args []types.Value) ([]types.Value, error) {
+			return splitString(args), nil
+		}))
+	}
+}
+
+func concatenate(c *call, rows int) error {
+	for row := range rows {
+		a, b := c.args[0].Bytes(row), c.args[1].Bytes(row)
+		if err := c.reserve(int64(len(a) + len(b))); err != nil {
+			return err
+		}
+		c.out.AppendBuilt(append(append(c.out.Data, a...), b...))
+	}
+	return nil
+}
+
+// appendCastText appends an argument as its cast to text gives it, which for two types is not as it prints.
+func (c *call) appendCastText(dst []byte, i int) []byte {
+	switch arg := c.args[i]; arg.Type.OID {
+	case types.BoolOID:
+		return strconv.AppendBool(dst, arg.Ints[c.row] != 0)
+	case types.CharOID:
+		return append(dst, types.TrimPadding(arg.Bytes(c.row))...)
+	}
+	return appendEntryText(dst, c.Env, c.args[i], c.row)
+}
+
+func concatenateCast(c *call) ([]byte, error) {
+	return c.built(c.appendCastText(c.appendCastText(c.scratch[:0], 0), 1))
+}
+
+func joinArgs(c *call, first int, separator []byte) ([]byte, error) {
+	joined, before := c.scratch[:0], []byte(nil)
+	for _, arg := range c.args[first:] {
+		if !arg.IsNull(c.row) {
+			joined, before = appendEntryText(append(joined, before...), c.Env, arg, c.row), separator
+			if err := c.reserve(int64(len(joined))); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return c.built(joined)
+}
+
+// rewriting is the body of a function from text to text of about the same length.
+func rewriting(rewrite func(dst, text []byte) []byte) Function {
+	return batchwise(func(c *call, rows int) error {
+		for row := range rows {
+			if c.out.AppendBuilt(rewrite(c.out.Data, c.args[0].Bytes(row))); len(c.out.Data) > c.reserved {
+				if err := c.reserve(0); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}).infallible()
+}
+
+func appendLower(dst, text []byte) []byte { return appendInCase(dst, text, 'A', unicode.ToLower) }
+func appendUpper(dst, text []byte) []byte { return appendInCase(dst, text, 'a', unicode.ToUpper) }
+
+// appendInCase maps each character. In ASCII that flips the case of the alphabet which starts at first.
+func appendInCase(dst, text []byte, first byte, mapping func(rune) rune) []byte {
+	start := len(dst)
+	dst = append(dst, text...)
+	for i, c := range text {
+		if c >= utf8.RuneSelf {
+			return append(dst[:start+i], bytes.Map(mapping, text[i:])...)
+		}
+		dst[start+i] = c ^ byte(types.BoolInt(c-first < 26))<<5
+	}
+	return dst
+}
+
+func appendInitialCapitals(dst, text []byte) []byte {
+	inWord := false
+	for _, r := range string(text) {
+		if inWord {
+			dst = utf8.AppendRune(dst, unicode.ToLower(r))
+		} else {
+			dst = utf8.AppendRune(dst, unicode.ToUpper(r))
+		}
+		inWord = unicode.IsLetter(r) || unicode.IsDigit(r)
+	}
+	return dst
+}
+
+func replace(c *call, text, old, replacement []byte) ([]byte, error) {
+	if len(old) == 0 {
+		return text, nil
+	}
+	count := bytes.Count(text, old)
+	if err := c.reserve(int64(len(text) + count*(len(replacement)-len(old)))); err != nil || count == 0 {
+		return text, err
+	}
+	return bytes.Replace(text, old, replacement, count), nil
+}
+
+// longSet is the length of a set of characters from which searching it for each of a text can take long.
+const longSet = 1 << 10
+
+func translate(c *call, text, from, to []byte) ([]byte, error) {
+	result := c.scratch[:0]
+	for len(text) > 0 {
+		_, size := utf8.DecodeRune(text)
+		character := text[:size]
+		if at := bytes.Index(from, character); at >= 0 {
+			character = to[types.RuneOffset(to, utf8.RuneCount(from[:at])):]
+			character = character[:types.RuneOffset(character, 1)]
+		}
+		if result, text = append(result, character...), text[size:]; len(from) > longSet {
+			if err := c.Canceled(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return c.built(result)
+}
+
+func pad(c *call, text []byte, width int64, fill []byte, left bool) ([]byte, error) {
+	missing, fillLength := width-runeCount(text), runeCount(fill)
+	if missing <= 0 || fillLength == 0 {
+		return text[:offsetOf(types.Text, text, width)], nil
+	}
+	if width >= 1<<30/utf8.UTFMax-1 {
+		return nil, errTooLong
+	}
+	if err := c.reserve(int64(len(text)) + (missing/fillLength+1)*int64(len(fill))); err != nil {
+		return nil, err
+	}
+	result := c.scratch[:0]
+	if !left {
+		result = append(result, text...)
+	}
+	for range missing / fillLength {
+		result = append(result, fill...)
+	}
+	if result = append(result, fill[:offsetOf(types.Text, fill, missing%fillLength)]...); left {
+		result = append(result, text...)
+	}
+	return c.built(result)
+}
+
+func character(code int64) (string, error) {
+	switch {
+	case code < 0:
+		return "", invalidParameter("character number must be positive")
+	case code == 0:
+		return "", pgerr.New(pgerr.ProgramLimitExceeded, "null character not permitted")
+	case code > unicode.MaxRune:
+		return "", pgerr.New(pgerr.ProgramLimitExceeded, "requested character too large for encoding: %d", code)
+	case !utf8.ValidRune(rune(code)):
+		return "", pgerr.New(pgerr.ProgramLimitExceeded, "requested character not valid for encoding: %d", code)
+	}
+	return string(rune(code)), nil
+}
+
+var normalForms = map[string]norm.Form{"NFC": norm.NFC, "NFD": norm.NFD, "NFKC": norm.NFKC, "NFKD": norm.NFKD}
+
+func normalize(text, name string) (string, error) {
+	form, ok := normalForms[strings.ToUpper(name)]
+	if !ok {
+		return "", invalidParameter("invalid normalization form: %s", name)
+	}
+	return form.String(text), nil
+}
+
+// valueBytes is about what a types.Value takes while a list of them is built.
+const valueBytes = 48
+
+func stringToArray(c *call) (types.Value, error) {
+	args := make([]types.Value, len(c.args))
+	for i := range args {
+		args[i] = c.arg(i)
+	}
+	if args[0].Null {
+		return types.Null, nil
+	}
+	if err := c.reserve(int64(strings.Count(args[0].Bytes, args[1].Bytes)) * valueBytes / 2); err != nil {
+		return types.Null, err
+	}
+	return types.PackArray(c.out.Type, splitString(args)...), nil
+}
+
+// splitString takes a text, a separator, and perhaps the text that stands for NULL.
+func splitString(args []types.Value) (parts []types.Value) {
+	if args[0].Bytes == "" {
+		return nil
+	}
+	pieces := strings.SplitSeq(args[0].Bytes, args[1].Bytes)
+	if args[1] == types.BytesValue("") {
+		pieces = slices.Values([]string{args[0].Bytes})
+	}
+	for piece := range pieces {
+		part := types.BytesValue(piece)
+		if len(args) > 2 && part == args[2] {
+			part = types.Null
+		}
+		parts = append(memory.Grow(parts, 1), part)
+	}
+	return parts
+}

@@ -1,0 +1,147 @@
+package function
+
+import (
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+func init() {
+	define("quote_ident(text) text", pure1(types.QuoteIdentifier))
+	define("quote_literal(text) text", pure1(quoteLiteral))
+	define("quote_literal(anyelement) text stable infallible", lift(quoteNullable))
+	define("quote_nullable(text) text nulls infallible", lift(quoteNullable))
+	define("quote_nullable(anyelement) text stable nulls infallible", lift(quoteNullable))
+	define("format(text) text stable nulls", lift(format))
+	define("format(text, any...) text stable nulls", lift(format))
+}
+
+func quoteLiteral(text string) string {
+	quoted := "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	if strings.Contains(text, `\`) {
+		return "E" + strings.ReplaceAll(quoted, `\`, `\\`)
+	}
+	return quoted
+}
+
+func quoteNullable(c *call) (string, error) {
+	if c.args[0].IsNull(c.row) {
+		return "NULL", nil
+	}
+	return quoteLiteral(string(c.appendCastText(nil, 0))), nil
+}
+
+// formatSpecifier captures the position, flags, width, star, position of the width, and type.
+var formatSpecifier = regexp.MustCompile(`(?s)^(?:(\d+)\$)?(-*)(?:(\d+)|(\*)(?:(\d+)\$)?)?(.?)`)
+
+func format(c *call) (types.Value, error) {
+	if c.args[0].IsNull(c.row) {
+		return types.Null, nil
+	}
+	var result strings.Builder
+	f := formatter{call: c}
+	for rest, more := c.arg(0).Bytes, true; more; {
+		var literal string
+		literal, rest, more = strings.Cut(rest, "%")
+		if result.WriteString(literal); strings.HasPrefix(rest, "%") {
+			result.WriteByte('%')
+			rest = rest[1:]
+		} else if more {
+			specifier := formatSpecifier.FindStringSubmatch(rest)
+			if err := f.write(&result, specifier); err != nil {
+				return types.Null, err
+			}
+			rest = rest[len(specifier[0]):]
+		}
+	}
+	return types.BytesValue(result.String()), nil
+}
+
+type formatter struct {
+	*call
+	// last is the argument that was used last.
+	last int
+}
+
+var errFormatNumber = pgerr.New(pgerr.NumericValueOutOfRange, "number is out of range")
+
+// take moves to the argument at a position, or to the next if none is given.
+func (f *formatter) take(position string) error {
+	if f.last++; position != "" {
+		n, err := strconv.ParseInt(position, 10, 32)
+		if f.last = int(n); err != nil {
+			return errFormatNumber
+		}
+	}
+	switch {
+	case f.last == 0:
+		return invalidParameter("format specifies argument 0, but arguments are numbered from 1")
+	case f.last >= len(f.args):
+		return invalidParameter("too few arguments for format()")
+	}
+	return nil
+}
+
+func (f *formatter) width(specifier []string) (int64, error) {
+	if specifier[4] == "" {
+		width, err := strconv.ParseInt("0"+specifier[3], 10, 32)
+		if err != nil {
+			return 0, errFormatNumber
+		}
+		return width, nil
+	}
+	if err := f.take(specifier[5]); err != nil || f.arg(f.last).Null {
+		return 0, err
+	}
+	width, err := types.ParseText(nil, types.Int4, f.argText(f.last))
+	if width.Int == math.MinInt32 {
+		err = errFormatNumber
+	}
+	return width.Int, err
+}
+
+func (f *formatter) write(result *strings.Builder, specifier []string) error {
+	const hint = `For a single "%%" use "%%%%".`
+	kind := specifier[6]
+	if kind == "" {
+		return invalidParameter("unterminated format() type specifier").WithHint(hint)
+	} else if !strings.Contains("sIL", kind) {
+		return invalidParameter(`unrecognized format() type specifier "%s"`, kind).WithHint(hint)
+	}
+	width, err := f.width(specifier)
+	if err == nil {
+		err = f.take(specifier[1])
+	}
+	if err != nil {
+		return err
+	}
+	var text string
+	switch null := f.arg(f.last).Null; {
+	case null && kind == "I":
+		return pgerr.New(pgerr.NullValueNotAllowed, "null values cannot be formatted as an SQL identifier")
+	case null && kind == "L":
+		text = "NULL"
+	case null:
+	case kind == "I":
+		text = types.QuoteIdentifier(f.argText(f.last))
+	case kind == "L":
+		text = quoteLiteral(f.argText(f.last))
+	default:
+		text = f.argText(f.last)
+	}
+	missing := max(max(width, -width)-int64(utf8.RuneCountInString(text)), 0)
+	if err := f.reserve(int64(result.Len()+len(text)) + missing); err != nil {
+		return err
+	}
+	if padding := strings.Repeat(" ", int(missing)); width < 0 || specifier[2] != "" {
+		result.WriteString(text + padding)
+	} else {
+		result.WriteString(padding + text)
+	}
+	return nil
+}

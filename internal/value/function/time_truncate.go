@@ -1,0 +1,106 @@
+package function
+
+import (
+	"strings"
+	"time"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+func init() {
+	inOwnZone := lift2(func(c *call, unit []byte, ts int64) (int64, error) {
+		return truncateTimestamp(c, unit, ts, c.zoneOf(1))
+	})
+	define("date_trunc(text, timestamp) timestamp", inOwnZone)
+	define("date_trunc(text, timestamptz) timestamptz stable", inOwnZone)
+	define("date_trunc(text, timestamptz, text) timestamptz", lift3(func(c *call, unit []byte, ts int64, name string) (int64, error) {
+		zone, err := types.ZoneOrAbbreviation(name)
+		if err != nil {
+			return 0, err
+		}
+		return truncateTimestamp(c, unit, ts, zone)
+	}))
+	define("date_trunc(text, interval) interval", lift2(truncateInterval))
+	defineFor("timestamp timestamptz", "date_bin(interval, $, $) $", lift3(binTimestamp))
+}
+
+func truncationUnit(c *call, name []byte) (types.Unit, error) {
+	return compiledFrom(c, name, func(name string) (types.Unit, error) {
+		name = strings.ToLower(name)
+		if unit := types.UnitNamed(name); unit != types.NoUnit {
+			return unit, nil
+		}
+		if fieldsByName[name].ofTimeZone != nil {
+			return 0, errUnsupportedUnit(name, c.out.Type)
+		}
+		return 0, errUnknownUnit(name, c.out.Type)
+	})
+}
+
+func truncateTimestamp(c *call, name []byte, ts int64, zone *time.Location) (int64, error) {
+	if !types.IsFiniteTimestamp(ts) {
+		return ts, nil
+	}
+	unit, err := truncationUnit(c, name)
+	if err != nil {
+		return 0, err
+	}
+	date, clock := types.SplitTimestamp(types.ToLocal(zone, ts))
+	if unit < types.Day {
+		// The offset stays, so that an hour which comes twice is two hours.
+		return types.CheckTimestamp(ts - clock%unit.Length().Micros)
+	}
+	return types.InstantOf(zone, truncateDate(date, unit), 0)
+}
+
+func truncateDate(date int64, unit types.Unit) int64 {
+	switch unit {
+	case types.Day:
+		return date
+	case types.Week:
+		return date - isoWeekday(date) + 1
+	}
+	year, month, _ := types.Civil(date)
+	length := int(unit.Length().Months)
+	if unit <= types.Year {
+		return types.DateOf(year, month-(month-1)%length, 1)
+	}
+	_, surplus := types.FloorDiv(int64(year)-types.BoolInt(unit > types.Decade), int64(length/12))
+	return types.DateOf(year-int(surplus), 1, 1)
+}
+
+func truncateInterval(c *call, name []byte, p types.Period) (types.Period, error) {
+	unit, err := truncationUnit(c, name)
+	switch length := unit.Length(); {
+	case err != nil:
+	case unit == types.Week:
+		err = errUnsupportedUnit("week", types.Interval).WithDetail("Months usually have fractional weeks.")
+	case unit < types.Day:
+		p.Micros -= p.Micros % length.Micros
+	case unit == types.Day:
+		p.Micros = 0
+	default:
+		p = types.Period{Months: p.Months - p.Months%length.Months}
+	}
+	return p, err
+}
+
+func binTimestamp(_ *call, stride types.Period, ts, origin int64) (int64, error) {
+	width, widthFits := types.Mul128(int64(stride.Days), types.MicrosPerDay).AddInt64(stride.Micros).Int64()
+	distance, distanceFits := types.SubInt64(ts, origin)
+	switch {
+	case !types.IsFiniteTimestamp(ts):
+		return ts, nil
+	case !types.IsFiniteTimestamp(origin):
+		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "origin out of range")
+	case stride.Months != 0:
+		return 0, pgerr.New(pgerr.FeatureNotSupported, "timestamps cannot be binned into intervals containing months or years")
+	case widthFits && width <= 0:
+		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "stride must be greater than zero")
+	case !widthFits || !distanceFits:
+		return 0, types.ErrIntervalRange
+	}
+	_, surplus := types.FloorDiv(distance, width)
+	return types.JoinTimestamp(ts/types.MicrosPerDay, ts%types.MicrosPerDay-surplus)
+}

@@ -1,0 +1,216 @@
+package vector
+
+import (
+	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// AppendInt adds an entry to a vector of kind Int.
+func (v *Vector) AppendInt(i int64) {
+	v.Ints = append(v.Ints, i)
+	v.noteNotNull()
+}
+
+// AppendFloat adds an entry to a vector of kind Float.
+func (v *Vector) AppendFloat(f float64) {
+	v.Floats = append(v.Floats, f)
+	v.noteNotNull()
+}
+
+// AppendBytes adds a copy of value to a vector of kind Bytes.
+func (v *Vector) AppendBytes(value []byte) { v.AppendBuilt(append(v.Data, value...)) }
+
+// AppendString adds an entry to a vector of kind Bytes.
+func (v *Vector) AppendString(value string) { v.AppendBuilt(append(v.Data, value...)) }
+
+// Expect comes before appending a value that may be one of many copies of a long one. See [memory.Expect].
+func (v *Vector) Expect(length int) {
+	if needed := len(v.Data) + length; needed > cap(v.Data) {
+		memory.Expect(needed + needed/4)
+	}
+}
+
+// AppendBuilt adds an entry that was built in place, as in v.AppendBuilt(strconv.AppendInt(v.Data, i, 10)).
+func (v *Vector) AppendBuilt(extended []byte) {
+	v.Spans = append(v.Spans, NewSpan(len(v.Data), len(extended)-len(v.Data)))
+	v.Data = extended
+	v.noteNotNull()
+}
+
+func (v *Vector) noteNotNull() {
+	if len(v.Nulls) > 0 {
+		v.Nulls = append(v.Nulls, false)
+	}
+}
+
+// AppendNull adds a NULL.
+func (v *Vector) AppendNull() {
+	switch v.Kind {
+	case types.Int:
+		v.Ints = append(v.Ints, 0)
+	case types.Float:
+		v.Floats = append(v.Floats, 0)
+	case types.Bytes:
+		v.Spans = append(v.Spans, 0)
+	}
+	v.SetNull(v.Len() - 1)
+}
+
+// AppendValue adds a value of the vector's type.
+func (v *Vector) AppendValue(value types.Value) {
+	switch {
+	case value.Null:
+		v.AppendNull()
+	case v.Type.OID == types.NumericOID:
+		if unscaled, scale, ok := types.ParseScaled(value.Bytes); ok {
+			v.AppendScaled(unscaled, scale)
+		} else {
+			v.Widen()
+			v.AppendString(value.Bytes)
+		}
+	case v.Kind == types.Int:
+		v.AppendInt(value.Int)
+	case v.Kind == types.Float:
+		v.AppendFloat(value.Float)
+	default:
+		v.Expect(len(value.Bytes))
+		v.AppendString(value.Bytes)
+	}
+}
+
+// AppendScaled adds the numeric unscaled / 10^scale. The vector stays scaled while all its scales agree.
+func (v *Vector) AppendScaled(unscaled int64, scale int) {
+	if v.tryScale(scale) {
+		v.AppendInt(unscaled)
+	} else {
+		v.AppendBuilt(types.AppendScaled(v.Data, unscaled, scale))
+	}
+}
+
+// tryScale readies a numeric vector for values of the given scale, and reports whether it takes them as integers.
+func (v *Vector) tryScale(scale int) bool {
+	if v.Kind == types.Int && v.Scale == scale {
+		return true
+	}
+	if !v.allNull() {
+		v.Widen()
+		return false
+	}
+	v.Ints = Resized(v.Ints, v.Len())
+	clear(v.Ints)
+	v.Kind, v.Scale, v.Spans = types.Int, scale, v.Spans[:0]
+	return true
+}
+
+// allNull looks from the end, where a value that was just appended ends the search.
+func (v *Vector) allNull() bool {
+	for i := v.Len() - 1; i >= 0; i-- {
+		if !v.IsNull(i) {
+			return false
+		}
+	}
+	return true
+}
+
+// Widen turns scaled numerics into text, and leaves any other vector as it is.
+func (v *Vector) Widen() {
+	if !v.IsScaled() {
+		return
+	}
+	v.Spans = Resized(v.Spans, len(v.Ints))
+	for i, unscaled := range v.Ints {
+		start := len(v.Data)
+		v.Data = types.AppendScaled(v.Data, unscaled, v.Scale)
+		v.Spans[i] = NewSpan(start, len(v.Data)-start)
+	}
+	v.Kind, v.Scale, v.Ints = types.Bytes, 0, v.Ints[:0]
+}
+
+// AppendFrom adds a copy of entry i of src.
+func (v *Vector) AppendFrom(src *Vector, i int) {
+	switch {
+	case src.IsNull(i):
+		v.AppendNull()
+	case src.IsScaled():
+		v.AppendScaled(src.Ints[i], src.Scale)
+	case src.Kind == types.Int:
+		v.AppendInt(src.Ints[i])
+	case src.Kind == types.Float:
+		v.AppendFloat(src.Floats[i])
+	default:
+		v.Widen()
+		v.Expect(src.Spans[i].Len())
+		v.AppendBytes(src.Bytes(i))
+	}
+}
+
+// Append adds a copy of all of src.
+func (v *Vector) Append(src *Vector) { v.AppendSelected(src, All(src.Len())) }
+
+// AppendSelected adds copies of the given rows of src, and drops the vector's hints.
+func (v *Vector) AppendSelected(src *Vector, rows []uint32) {
+	v.dropHints()
+	if !v.takeFormOf(src) {
+		for _, row := range rows {
+			v.AppendFrom(src, int(row))
+		}
+		return
+	}
+	start := v.Len()
+	v.Resize(start + len(rows))
+	switch v.Kind {
+	case types.Int:
+		gather(v.Ints[start:], src.Ints, rows)
+	case types.Float:
+		gather(v.Floats[start:], src.Floats, rows)
+	case types.Bytes:
+		v.copyBytes(v.Spans[start:], src, rows)
+	}
+	if v.HasNulls() || src.HasNulls() {
+		v.padNulls(start + len(rows))
+	}
+	if src.HasNulls() {
+		gather(v.Nulls[start:], src.Nulls, rows)
+	}
+}
+
+// takeFormOf tries to give a numeric vector the form of src, so that entries can be copied as they are.
+func (v *Vector) takeFormOf(src *Vector) bool {
+	switch {
+	case src.IsScaled():
+		return v.tryScale(src.Scale)
+	case v.IsScaled() && src.allNull():
+		return false
+	}
+	v.Widen()
+	return true
+}
+
+// copySlack is the size of the blocks in which short values are moved. That is faster than a call, but writes past their end.
+const copySlack = 32
+
+func (v *Vector) copyBytes(spans []Span, src *Vector, rows []uint32) {
+	gather(spans, src.Spans, rows)
+	end, total := len(v.Data), 0
+	for _, span := range spans {
+		total += span.Len()
+	}
+	data, from := Resized(v.Data, end+total+copySlack), src.Data
+	for i, span := range spans {
+		if offset := span.Offset(); span.Len() <= copySlack && offset+copySlack <= len(from) {
+			*(*[copySlack]byte)(data[end:]) = [copySlack]byte(from[offset:])
+		} else {
+			copy(data[end:], span.In(from))
+		}
+		spans[i] = NewSpan(end, span.Len())
+		end += span.Len()
+	}
+	v.Data = data[:end]
+}
+
+// Clone returns a copy that shares nothing with v.
+func (v *Vector) Clone() *Vector {
+	clone := New(v.Type)
+	clone.Append(v)
+	return clone
+}

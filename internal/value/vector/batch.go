@@ -1,0 +1,124 @@
+package vector
+
+import "github.com/winnowdb/winnow/internal/value/types"
+
+// BatchRows is the size that a producer aims for: a few columns of it stay in the first cache levels.
+// A consumer must take any size.
+const BatchRows = 2048
+
+// Batch is some rows, as one vector for each column. It may have rows and no columns.
+type Batch struct {
+	Columns []*Vector
+	Rows    int
+}
+
+// NewBatch returns an empty batch with columns of the given types.
+func NewBatch(columnTypes []types.Type) *Batch {
+	b := &Batch{Columns: make([]*Vector, len(columnTypes))}
+	for i, t := range columnTypes {
+		b.Columns[i] = New(t)
+	}
+	return b
+}
+
+// Reset empties the batch, keeping its types and its memory.
+func (b *Batch) Reset() {
+	for _, column := range b.Columns {
+		column.Reset(column.Type)
+	}
+	b.Rows = 0
+}
+
+// Append adds a copy of all of src.
+func (b *Batch) Append(src *Batch) { b.AppendSelected(src, All(src.Rows)) }
+
+// AppendSelected adds copies of the given rows of src.
+func (b *Batch) AppendSelected(src *Batch, rows []uint32) {
+	for i, column := range b.Columns {
+		column.AppendSelected(src.Columns[i], rows)
+	}
+	b.Rows += len(rows)
+}
+
+// AppendRow adds one row.
+func (b *Batch) AppendRow(values ...types.Value) {
+	for i, column := range b.Columns {
+		column.AppendValue(values[i])
+	}
+	b.Rows++
+}
+
+// Row returns a copy of one row.
+func (b *Batch) Row(row int) []types.Value {
+	values := make([]types.Value, len(b.Columns))
+	for i, column := range b.Columns {
+		values[i] = column.Value(row)
+	}
+	return values
+}
+
+// Gather makes b the given rows of src, borrowing its bytes. The zero Batch is ready for it.
+func (b *Batch) Gather(src *Batch, rows []uint32) {
+	for len(b.Columns) < len(src.Columns) {
+		b.Columns = append(b.Columns, &Vector{})
+	}
+	b.Columns, b.Rows = b.Columns[:len(src.Columns)], len(rows)
+	for i, column := range src.Columns {
+		b.Columns[i].Gather(column, rows)
+	}
+}
+
+// Slice returns a view of the rows from up to to.
+func (b *Batch) Slice(from, to int) *Batch {
+	views := make([]Vector, len(b.Columns))
+	slice := &Batch{Columns: make([]*Vector, len(b.Columns)), Rows: to - from}
+	for i, column := range b.Columns {
+		views[i] = column.Slice(from, to)
+		slice.Columns[i] = &views[i]
+	}
+	return slice
+}
+
+// Clone returns a copy that shares nothing with b.
+func (b *Batch) Clone() *Batch {
+	clone := &Batch{Columns: make([]*Vector, len(b.Columns)), Rows: b.Rows}
+	for i, column := range b.Columns {
+		clone.Columns[i] = column.Clone()
+	}
+	return clone
+}
+
+// Size returns the bytes of memory that the batch owns.
+func (b *Batch) Size() int64 {
+	var size int64
+	for _, column := range b.Columns {
+		size += column.Size()
+	}
+	return size
+}
+
+// Concat returns one batch with copies of the rows of all the pieces.
+func Concat(columnTypes []types.Type, pieces []*Batch) *Batch {
+	whole, rows := NewBatch(columnTypes), 0
+	for _, piece := range pieces {
+		rows += piece.Rows
+	}
+	for i, column := range whole.Columns {
+		bytes := 0
+		for _, piece := range pieces {
+			bytes += len(piece.Columns[i].Data)
+		}
+		if len(pieces) > 0 {
+			column.Kind, column.Scale = pieces[0].Columns[i].Kind, pieces[0].Columns[i].Scale
+		}
+		if bytes > 0 {
+			column.Data = Resized(column.Data, bytes+copySlack)[:0]
+		}
+		column.Resize(rows)
+		column.Resize(0)
+	}
+	for _, piece := range pieces {
+		whole.Append(piece)
+	}
+	return whole
+}

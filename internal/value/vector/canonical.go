@@ -1,0 +1,178 @@
+package vector
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// nanKey is the canonical form of NaN among scaled numerics.
+const nanKey = math.MaxInt64
+
+// canonicalScale returns the scale at which every value of a numeric type is an int64, if there is one.
+func canonicalScale(t types.Type) (int, bool) {
+	precision, scale, ok := t.PrecisionScale()
+	return scale, ok && precision <= types.MaxScale && scale >= 0 && scale <= types.MaxScale
+}
+
+// CanonicalKind returns the kind of the canonical form of a type: Int or Bytes.
+func CanonicalKind(t types.Type) types.Kind {
+	if _, scaled := canonicalScale(t); scaled || t.Kind() != types.Bytes {
+		return types.Int
+	}
+	return types.Bytes
+}
+
+// Canonical returns a vector with src's NULLs whose raw order and equality are those of type t.
+// It is src itself or scratch, which may borrow from src.
+//
+// The form depends on t's modifier, so keys that are to meet must be made with the same t,
+// and every value of src must be one that t can hold.
+func Canonical(t types.Type, src, scratch *Vector) *Vector {
+	scale, scaled := canonicalScale(t)
+	switch {
+	case t.Kind() == types.Int, t.Bytewise(), scaled && src.IsScaled() && src.Scale == scale:
+		return src
+	case t.Kind() == types.Float:
+		scratch.Reset(types.Int8)
+		scratch.Resize(src.Len())
+		for i, f := range src.Floats {
+			scratch.Ints[i] = types.FloatKey(f)
+		}
+	case t.OID == types.CharOID:
+		scratch.trimPadding(src)
+		scratch.trimDictionary(src)
+	case scaled:
+		scratch.scaledKeys(src, scale)
+	default:
+		scratch.byteKeys(t, src)
+	}
+	scratch.Nulls, scratch.Constant = append(scratch.Nulls, src.Nulls...), src.Constant
+	return scratch
+}
+
+func (v *Vector) trimPadding(src *Vector) {
+	v.Reset(types.Text)
+	v.Resize(src.Len())
+	v.Borrow(src.Data)
+	for i, span := range src.Spans {
+		v.Spans[i] = NewSpan(span.Offset(), len(types.TrimPadding(span.In(src.Data))))
+	}
+}
+
+// trimDictionary carries the dictionary hint over, trimming each dictionary once.
+func (v *Vector) trimDictionary(src *Vector) {
+	if src.Dict == nil {
+		return
+	}
+	if v.paddedDict != src.Dict {
+		v.paddedDict, v.trimmedDict = src.Dict, &Vector{}
+		v.trimmedDict.trimPadding(src.Dict)
+	}
+	v.Dict, v.Codes = v.trimmedDict, append(v.Codes, src.Codes...)
+}
+
+// TrimPadding makes v the char values of src as text, without their trailing spaces. It borrows src's bytes.
+func (v *Vector) TrimPadding(src *Vector) {
+	t := v.Type
+	Canonical(types.Char, src, v).Type = t
+}
+
+func (v *Vector) scaledKeys(src *Vector, scale int) {
+	v.Reset(types.Int8)
+	v.Resize(src.Len())
+	for i := range v.Ints {
+		switch {
+		case src.IsNull(i):
+			v.Ints[i] = 0
+		case src.IsScaled():
+			v.Ints[i], _ = types.Rescale(src.Ints[i], src.Scale, scale)
+		default:
+			v.Ints[i], _ = scaledKey(src.Bytes(i), scale)
+		}
+	}
+}
+
+// scaledKey returns the key of a numeric, or the nearest one if it has too many digits.
+func scaledKey[S types.Text8](numeric S, scale int) (key int64, exact bool) {
+	limit := types.Pow10[types.MaxScale]
+	if unscaled, own, ok := types.ParseScaled(numeric); ok && own <= scale {
+		if key, ok = types.Rescale(unscaled, own, scale); ok && key < limit && key > -limit {
+			return key, true
+		}
+	}
+	if string(numeric) == types.NumericNaN {
+		return nanKey, true
+	}
+	if types.IsFiniteNumeric(numeric) {
+		d := types.DecimalOf(string(numeric))
+		rounded := d.Round(scale)
+		if key = rounded.Unscaled.Int64(); rounded.Unscaled.IsInt64() && key < limit && key > -limit {
+			return key, rounded.Compare(d) == 0
+		}
+	}
+	if numeric[0] == '-' {
+		return -limit, false
+	}
+	return limit, false
+}
+
+func (v *Vector) byteKeys(t types.Type, src *Vector) {
+	v.Reset(types.Bytea)
+	var buffer [24]byte
+	for i := range src.Len() {
+		switch {
+		case src.IsNull(i):
+			v.AppendBuilt(v.Data)
+		case src.IsScaled():
+			v.AppendBuilt(types.AppendNumericKey(v.Data, types.AppendScaled(buffer[:0], src.Ints[i], src.Scale)))
+		default:
+			v.AppendBuilt(types.AppendBytesKey(v.Data, t, src.Bytes(i)))
+		}
+	}
+}
+
+// CanonicalValue is Canonical for one value. If exact is false, no value of t equals it and the key is the nearest.
+func CanonicalValue(t types.Type, value types.Value) (key types.Value, exact bool) {
+	switch scale, scaled := canonicalScale(t); {
+	case value.Null, t.Kind() == types.Int, t.Bytewise():
+		return value, true
+	case t.Kind() == types.Float:
+		return types.IntValue(types.FloatKey(value.Float)), true
+	case scaled:
+		key.Int, exact = scaledKey(value.Bytes, scale)
+		return key, exact
+	}
+	return types.BytesValue(string(types.AppendKey(nil, t, value))), true
+}
+
+// FromCanonical returns a value of type t that has the given key.
+func FromCanonical(t types.Type, key types.Value) types.Value {
+	switch scale, scaled := canonicalScale(t); {
+	case key.Null, t.Kind() == types.Int:
+		return key
+	case t.Kind() == types.Float:
+		return types.FloatValue(types.FloatFromKey(key.Int))
+	case scaled && key.Int == nanKey:
+		return types.BytesValue(types.NumericNaN)
+	case scaled:
+		return types.BytesValue(string(types.AppendScaled(nil, key.Int, scale)))
+	}
+	value := types.FromKey(t, key.Bytes)
+	if fitted, err := types.ApplyModifier(t, value, false); err == nil && types.Compare(t, fitted, value) == 0 {
+		return fitted
+	}
+	return value
+}
+
+// SameKey reports whether two rows of a vector of canonical keys are equal, or both NULL.
+func SameKey(keys *Vector, a, b int) bool {
+	switch {
+	case keys.IsNull(a) || keys.IsNull(b):
+		return keys.IsNull(a) == keys.IsNull(b)
+	case keys.Kind == types.Int:
+		return keys.Ints[a] == keys.Ints[b]
+	}
+	return bytes.Equal(keys.Bytes(a), keys.Bytes(b))
+}

@@ -1,0 +1,57 @@
+"""Times small writes, and prints each ratio beside its target.
+
+pgbench drives Winnow and a PostgreSQL that syncs. The other benchmarks are in tests/server/bench_test.go.
+"""
+
+import re
+import statistics
+import subprocess
+from collections import defaultdict
+
+from servers import ROOT, PostgreSQL, Winnow
+
+TABLE = "CREATE TABLE notes (id int8 {}, ts timestamptz, note text, amount numeric(12,2))"
+INSERT = "\\set id random(1, 9000000000000000000)\nINSERT INTO notes VALUES (:id, now(), 'some note', :id::int8 % 1000)\n"
+ROUNDS = 3
+# What is compared, the two benchmarks, and the most that the first may take as a multiple of the second.
+TARGETS = [
+    ("16 clients insert rows: Winnow / PostgreSQL", "plain/winnow", "plain/postgres", 2),
+    ("the same with a primary key", "keyed/winnow", "keyed/postgres", 2),
+    ("a small commit: 5,000 partitions / 5", "SmallCommit/5000partitions", "SmallCommit/5partitions", 2),
+    ("a query after 100,000 inserts: fresh / vacuumed", "QueryAfterSingleInserts/fresh", "QueryAfterSingleInserts/vacuumed", 2),
+]
+
+
+class DurablePostgreSQL(PostgreSQL):
+    def command(self):
+        return [*super().command(), "--fsync=on"]
+
+
+def insert_microseconds(server, constraint):
+    server.run(TABLE.format(constraint))
+    output = subprocess.run(["pgbench", "--no-vacuum", "--protocol=prepared", "--client=16", "--time=5", "--file=-", server.dsn],
+                            input=INSERT, check=True, text=True, stdout=subprocess.PIPE).stdout
+    server.run("DROP TABLE notes")
+    return 1e6 / float(re.search(r"^tps = ([\d.]+)", output, re.MULTILINE)[1])
+
+
+def main():
+    times = defaultdict(list)
+    with Winnow() as winnow, DurablePostgreSQL() as postgres:
+        for _ in range(ROUNDS):
+            for table, constraint in (("plain", ""), ("keyed", "PRIMARY KEY")):
+                for name, server in (("winnow", winnow), ("postgres", postgres)):
+                    times[f"{table}/{name}"].append(insert_microseconds(server, constraint))
+    for _ in range(ROUNDS):
+        output = subprocess.run(["go", "test", "./tests/server", "-run", "^$", "-bench", "SmallCommit|QueryAfterSingleInserts"],
+                                cwd=ROOT, check=True, text=True, stdout=subprocess.PIPE).stdout
+        for name, nanoseconds in re.findall(r"^Benchmark(\S+?)(?:-\d+)?\s+\d+\s+([\d.]+) ns/op", output, re.MULTILINE):
+            times[name].append(float(nanoseconds) / 1000)
+    print(f"{f'median of {ROUNDS}':<50}{'µs':>9}{'µs':>9}{'ratio':>7}  target")
+    for title, ours, theirs, most in TARGETS:
+        first, second = statistics.median(times[ours]), statistics.median(times[theirs])
+        print(f"{title:<50}{first:>9.1f}{second:>9.1f}{first / second:>7.2f}  at most {most}")
+
+
+if __name__ == "__main__":
+    main()

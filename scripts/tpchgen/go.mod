@@ -1,5 +1,0 @@
-module github.com/winnowdb/winnow/scripts/tpchgen
-
-go 1.26.8
-
-require github.com/pingcap/go-tpc v1.0.7
