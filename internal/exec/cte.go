@@ -4,8 +4,8 @@ import (
 	"sync"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
-	"github.com/winnowdb/winnow/internal/exec/internal/flow"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )

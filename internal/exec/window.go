@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
-	"github.com/winnowdb/winnow/internal/exec/internal/flow"
 	"github.com/winnowdb/winnow/internal/exec/internal/window"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/extsort"
 	"github.com/winnowdb/winnow/internal/value/types"

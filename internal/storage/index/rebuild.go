@@ -7,10 +7,8 @@ import (
 	"os"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/winnowdb/winnow/columnstore"
-	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -18,8 +16,7 @@ import (
 
 // Rebuild indexes the files that a table already has, several at a time. With onlyMissing it leaves alone those indexes that exist.
 func (b *Builders) Rebuild(rows *snapshot.Table, workers int, onlyMissing bool) error {
-	group, failed := errgroup.WithContext(b.Env.Context)
-	group.SetLimit(workers)
+	group, failed := task.NewGroup(b.Env.Context, workers)
 	for f := range rows.Files() {
 		needed := *b
 		needed.keys = slices.DeleteFunc(slices.Clone(b.keys), func(k *key) bool {
@@ -27,10 +24,7 @@ func (b *Builders) Rebuild(rows *snapshot.Table, workers int, onlyMissing bool) 
 			return onlyMissing && !errors.Is(err, fs.ErrNotExist)
 		})
 		if len(needed.keys) > 0 && failed.Err() == nil {
-			group.Go(func() (err error) {
-				defer pgerr.Recover(&err)
-				return needed.rebuildFile(f)
-			})
+			group.Go(func() error { return needed.rebuildFile(f) })
 		}
 	}
 	return cmp.Or(group.Wait(), b.Env.Context.Err())

@@ -10,12 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/base/task"
 )
 
 // tree is a file or a directory under an allowed one.
@@ -85,27 +84,7 @@ func (t tree) entries() ([]entry, error) {
 
 // each does n jobs on the tree's workers, and returns the error of the first that fails.
 func (t tree) each(n int, do func(i int) error) error {
-	var next atomic.Int64
-	var running sync.WaitGroup
-	failures := make([]error, n)
-	attempt := func(i int) (err error) {
-		defer pgerr.Recover(&err)
-		if err := t.ctx.Err(); err != nil {
-			return err
-		}
-		return do(i)
-	}
-	for range max(1, min(t.workers, n)) {
-		running.Go(func() {
-			for i := int(next.Add(1) - 1); i < n; i = int(next.Add(1) - 1) {
-				if failures[i] = attempt(i); failures[i] != nil {
-					next.Store(int64(n))
-				}
-			}
-		})
-	}
-	running.Wait()
-	return cmp.Or(failures...)
+	return task.Each(t.ctx, t.workers, n, do)
 }
 
 type folder struct {

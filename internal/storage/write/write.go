@@ -16,10 +16,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/winnowdb/winnow/columnstore"
-	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
@@ -226,18 +224,13 @@ func (w *Writer) writeSorted() error {
 	if err != nil {
 		return err
 	}
-	encoders, failed := errgroup.WithContext(w.options.Env.Context)
-	encoders.SetLimit(w.options.Settings.Workers + 1) // one may be waiting for the disk
+	encoders, failed := task.NewGroup(w.options.Env.Context, w.options.Settings.Workers+1) // one may be waiting for the disk
 	dispatch := func() {
 		for j := w.cutter.take(); j != nil; j = w.cutter.take() {
-			encoders.Go(func() (err error) {
-				defer pgerr.Recover(&err)
-				return w.run(j)
-			})
+			encoders.Go(func() error { return w.run(j) })
 		}
 	}
-	err = func() (err error) {
-		defer pgerr.Recover(&err)
+	err = task.Do(func() error {
 		for failed.Err() == nil {
 			batch, err := merge.Next()
 			if err != nil {
@@ -252,7 +245,7 @@ func (w *Writer) writeSorted() error {
 			}
 		}
 		return w.options.Env.Context.Err()
-	}()
+	})
 	return cmp.Or(encoders.Wait(), err)
 }
 

@@ -11,10 +11,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
@@ -78,7 +77,7 @@ func load(t *testing.T, table schema.Table, limit int64, key func(n int64) types
 		Env: &expr.Env{Env: &function.Env{Context: context.Background(), Memory: budget}}, Observe: func(*snapshot.File) Observer { return s },
 	})
 	check(t, err)
-	var group errgroup.Group
+	var group task.Group
 	for _, morsels := range workers {
 		worker, err := w.NewWorker()
 		check(t, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/winnowdb/winnow/internal/base/durable"
+	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/metastore"
 )
 
@@ -24,15 +25,16 @@ type Report struct {
 // It copies the archive to watcher as it arrives.
 func Save(ctx context.Context, conn *pgconn.PgConn, dir string, watcher io.Writer) (Report, error) {
 	archive, sender := io.Pipe()
-	sent := make(chan struct{})
-	go func() {
-		defer close(sent)
-		_, err := conn.CopyTo(ctx, io.MultiWriter(sender, watcher), Statement)
-		sender.CloseWithError(err)
-	}()
+	var sending task.Group
+	sending.Go(func() error {
+		return sender.CloseWithError(task.Do(func() error {
+			_, err := conn.CopyTo(ctx, io.MultiWriter(sender, watcher), Statement)
+			return err
+		}))
+	})
 	report, err := Unpack(archive, dir, durable.Disk())
 	archive.CloseWithError(err)
-	<-sent
+	_ = sending.Wait() // its error came through the pipe
 	return report, err
 }
 

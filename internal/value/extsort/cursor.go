@@ -94,9 +94,10 @@ func (c *cursor) advance(s *Sorter, merged, ahead bool) (bool, error) {
 	if ahead && !c.source.isEmpty() {
 		spare, ready := c.spare, make(chan struct{})
 		c.ready = ready
-		s.reading.Go(func() {
+		s.reading.Go(func() error {
 			defer close(ready)
 			spare.fill(s, &c.source, merged)
+			return nil
 		})
 	}
 	if merged {

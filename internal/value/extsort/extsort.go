@@ -7,12 +7,11 @@ package extsort
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
-	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -39,7 +38,7 @@ type Sorter struct {
 	mutex sync.Mutex
 	runs  []*Run
 	// reading counts the goroutines that prepare blocks for the merge.
-	reading sync.WaitGroup
+	reading task.Group
 }
 
 // New starts a sort. It must be closed.
@@ -127,21 +126,12 @@ func (r *Run) spillRows() error {
 
 // Sorted sorts the runs, each on a goroutine of its own, and starts to merge them. No row may be added afterwards.
 func (s *Sorter) Sorted() (*Merge, error) {
-	orders, failures := make([][]uint32, len(s.runs)), make([]error, len(s.runs))
-	sortRun := func(i int) {
-		defer pgerr.Recover(&failures[i])
-		orders[i], failures[i] = s.runs[i].order()
-	}
-	var group sync.WaitGroup
-	for i := range s.runs {
-		if i < len(s.runs)-1 {
-			group.Go(func() { sortRun(i) })
-		} else {
-			sortRun(i)
-		}
-	}
-	group.Wait()
-	if err := errors.Join(failures...); err != nil {
+	orders := make([][]uint32, len(s.runs))
+	err := task.Each(s.ctx, len(s.runs), len(s.runs), func(i int) (err error) {
+		orders[i], err = s.runs[i].order()
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 
@@ -159,7 +149,7 @@ func (s *Sorter) Sorted() (*Merge, error) {
 
 // Close frees the memory and the files.
 func (s *Sorter) Close() {
-	s.reading.Wait()
+	_ = s.reading.Wait() // each stretch keeps its own failure
 	for _, run := range s.runs {
 		run.reserved.Release()
 		run.spill.close()

@@ -2,7 +2,7 @@ package window
 
 import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
-	"github.com/winnowdb/winnow/internal/exec/internal/flow"
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )

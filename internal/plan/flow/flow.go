@@ -1,4 +1,4 @@
-// Package flow moves batches between operators, and between the goroutines of a query.
+// Package flow moves batches between operators, and between the goroutines of a statement or a merge.
 //
 // Every operator gives its rows as [plan.Morsels]. A streaming one wraps the readers of its input, so a worker carries
 // a batch through the whole pipeline on its own stack. [Drain] and [InOrder] are the only places that start goroutines.

@@ -2,8 +2,10 @@ package flow
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -29,7 +31,7 @@ type Iterator struct {
 	queues  chan *morselQueue
 	taking  sync.Mutex
 	stop    chan struct{}
-	group   sync.WaitGroup
+	group   task.Group
 }
 
 // morselQueue carries the rows of one morsel. failure is set before batches is closed.
@@ -93,16 +95,18 @@ func (it *Iterator) startWorkers() error {
 		readers = append(readers, reader)
 	}
 	it.ahead, it.stop, it.queues = true, make(chan struct{}), make(chan *morselQueue, morselsAhead*len(readers))
+	var working atomic.Int64
+	working.Store(int64(len(readers)))
 	for _, reader := range readers {
-		it.group.Go(func() {
+		it.group.Go(func() error {
 			for it.readMorsel(reader) {
 			}
+			if working.Add(-1) == 0 {
+				close(it.queues)
+			}
+			return nil
 		})
 	}
-	go func() {
-		it.group.Wait()
-		close(it.queues)
-	}()
 	return nil
 }
 
@@ -184,7 +188,7 @@ func (it *Iterator) Close() {
 	}
 	if it.ahead {
 		close(it.stop)
-		it.group.Wait()
+		_ = it.group.Wait() // failures travel in the queues
 	}
 	it.input.Close()
 	it.input, it.ended = nil, true

@@ -10,6 +10,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -26,17 +27,20 @@ func (w Workers) Drain(input plan.Morsels, newConsumer func() (Consumer, error))
 	defer input.Close()
 	d := &draining{Workers: w, input: input, newConsumer: newConsumer}
 	d.failedAt.Store(1<<63 - 1)
-	var group sync.WaitGroup
+	var group task.Group
 	wanted := w.useful(input) - 1
 	d.work(func() {
 		if wanted > 0 && !crowded() {
 			for ; wanted > 0; wanted-- {
-				group.Go(func() { d.work(func() {}) })
+				group.Go(func() error {
+					d.work(func() {})
+					return nil
+				})
 			}
 		}
 	})
-	group.Wait()
-	return d.failure
+	err := group.Wait()
+	return cmp.Or(d.failure, err)
 }
 
 // crowded reports whether every processor has other work waiting for it. More workers would then gain no time,
