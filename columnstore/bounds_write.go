@@ -117,7 +117,7 @@ func (e *Encoder) candidates(page int, codes []int32) []uint32 {
 func (e *Encoder) encloseBytes(b *Bounds, f form.Form, values *vector.Vector, rows []uint32) {
 	e.picked.Gather(values, rows)
 	e.picked.Dict = nil
-	keys := vector.Canonical(types.Of(f.Type.OID), &e.picked, &e.keys)
+	keys := vector.Canonical(f.Type.Bare(), &e.picked, &e.keys)
 	low, high, lowKey, highKey := 0, 0, keys.Bytes(0), keys.Bytes(0)
 	for i, span := range keys.Spans {
 		if key := span.In(keys.Data); bytes.Compare(key, lowKey) < 0 {
@@ -146,7 +146,7 @@ func shortenDown(t types.Type, value []byte, limit int) types.Value {
 	if len(value) <= limit {
 		return types.BytesValue(string(value))
 	}
-	for t.OID != types.ByteaOID && limit > 0 && !utf8.RuneStart(value[limit]) {
+	for t.Base != types.ByteaOID && limit > 0 && !utf8.RuneStart(value[limit]) {
 		limit--
 	}
 	return types.BytesValue(string(value[:limit]))
@@ -159,7 +159,7 @@ func shortenUp(t types.Type, value []byte, limit int) types.Value {
 	if len(prefix) == len(value) {
 		return types.BytesValue(prefix)
 	}
-	if t.OID == types.ByteaOID {
+	if t.Base == types.ByteaOID {
 		for end := len(prefix) - 1; end >= 0; end-- {
 			if prefix[end] < math.MaxUint8 {
 				return types.BytesValue(prefix[:end] + string([]byte{prefix[end] + 1}))

@@ -27,7 +27,7 @@ func NewProjection(columns []Column) *Projection {
 	p, hash := &Projection{columns: columns, names: map[string]bool{}}, xxh3.New()
 	for _, c := range columns {
 		p.names[c.Name] = true
-		_, _ = fmt.Fprintf(hash, "%q %d %d %d,", c.Name, c.Field, c.Type.OID, c.Type.Mod) // hashing cannot fail
+		_, _ = fmt.Fprintf(hash, "%q %d %d %d,", c.Name, c.Field, c.Type.OID(), c.Type.Mod) // hashing cannot fail
 	}
 	sum := hash.Sum128().Bytes()
 	p.digest = string(sum[:])

@@ -44,7 +44,7 @@ func FitsStandardInterval(p types.Period) bool {
 }
 
 func (c Column) form() form.Form {
-	if c.Standard && c.Type.OID == types.IntervalOID {
+	if c.Standard && c.Type.Base == types.IntervalOID {
 		return form.StandardInterval()
 	}
 	return form.Of(c.Type)

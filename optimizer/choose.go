@@ -79,7 +79,7 @@ func evaluationCost(e *expr.Expr) (cost float64) {
 	const textColumnCost, callCost = 2, 3
 	e.Walk(func(e *expr.Expr) {
 		switch {
-		case e.Op == expr.OpColumn && e.Type.Kind() == types.Bytes && e.Type.OID != types.NumericOID:
+		case e.Op == expr.OpColumn && e.Type.Kind() == types.Bytes && e.Type.Base != types.NumericOID:
 			cost += textColumnCost
 		case e.Op == expr.OpColumn:
 			cost++

@@ -131,7 +131,7 @@ func (c *conn) describeParameters(statement string) ([]backend.Column, error) {
 	}
 	oids := make([]uint32, len(parameters))
 	for i, parameter := range parameters {
-		oids[i] = uint32(parameter.OID)
+		oids[i] = uint32(parameter.OID())
 	}
 	c.out.send(&pgproto3.ParameterDescription{ParameterOIDs: oids})
 	return columns, nil

@@ -34,7 +34,7 @@ func (c *conn) Describe(columns []backend.Column) {
 			Name:                 []byte(column.Name),
 			TableOID:             uint32(column.Table),
 			TableAttributeNumber: uint16(column.Number),
-			DataTypeOID:          uint32(column.Type.OID),
+			DataTypeOID:          uint32(column.Type.OID()),
 			DataTypeSize:         column.Type.Info().Length,
 			TypeModifier:         column.Type.Mod,
 			Format:               formatCode(column.Binary),

@@ -182,7 +182,7 @@ func (s *scope) standalone(node *pg.Node, columns []expr.Column, as types.Type, 
 	case as == types.Bool && clause == CheckClause:
 		return s.boolean(v, "CHECK")
 	}
-	return s.report(v.at(), pgerr.New(pgerr.DatatypeMismatch, "expression is of type %s but type %s is required", bare(v.Type), bare(as)).
+	return s.report(v.at(), pgerr.New(pgerr.DatatypeMismatch, "expression is of type %s but type %s is required", v.Type.Bare(), as.Bare()).
 		WithHint(rewriteOrCast)).Expr
 }
 

@@ -29,7 +29,7 @@ func (c testCatalog) ByOID(oid types.OID) *schema.Table {
 
 func newCatalog() testCatalog {
 	return testCatalog{{OID: 1, Name: "t", Kind: schema.Managed, Columns: []schema.Column{
-		{Field: 1, Name: "a", Type: types.Int4}, {Field: 2, Name: "v", Type: types.Type{OID: types.VarcharOID, Mod: 9}}, {Field: 3, Name: "d", Type: types.Date},
+		{Field: 1, Name: "a", Type: types.Int4}, {Field: 2, Name: "v", Type: types.Varchar.WithMod(9)}, {Field: 3, Name: "d", Type: types.Date},
 	}}}
 }
 

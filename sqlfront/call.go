@@ -55,9 +55,9 @@ func (args arguments) fit(f *function.Function) (signature, bool) {
 		if spread == nil || count != declared {
 			return signature{}, false
 		}
-		array := types.AnyArrayOID
-		if t, ok := types.ArrayOf(types.Of(f.Args[declared-1])); ok {
-			array = t.OID
+		array := types.Of(types.AnyArrayOID)
+		if t, ok := types.ArrayOf(f.Args[declared-1]); ok {
+			array = t
 		}
 		return signature{Function: spread, params: append(slices.Clone(f.Args[:declared-1]), array)}, true
 	case f.Variadic && count > declared && len(args.names) == 0:
@@ -81,7 +81,7 @@ func (args arguments) fit(f *function.Function) (signature, bool) {
 			return signature{}, false
 		}
 	}
-	return signature{Function: f, params: mapped(places, func(place int) types.OID { return f.Args[place] }), places: places}, true
+	return signature{Function: f, params: mapped(places, func(place int) types.Type { return f.Args[place] }), places: places}, true
 }
 
 // matches returns the functions of a name that suit the arguments best, and whether they need no conversion.
@@ -100,7 +100,7 @@ func (args arguments) matches(name string) (best []signature, exact bool) {
 }
 
 func (args arguments) String() string {
-	written := mapped(args.values, func(v value) string { return bare(v.Type).String() })
+	written := mapped(args.values, func(v value) string { return v.Type.Bare().String() })
 	for i, name := range args.names {
 		place := len(written) - len(args.names) + i
 		written[place] = name + " => " + written[place]

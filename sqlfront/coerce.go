@@ -16,10 +16,10 @@ const (
 const rewriteOrCast = "You will need to rewrite or cast the expression."
 
 func canCast(from, to types.Type, context function.CastContext) bool {
-	if from.OID == to.OID || from.OID == types.UnknownOID {
+	if from.Is(to) || from.Base == types.UnknownOID {
 		return true
 	}
-	_, needed, ok := function.LookupCast(from.OID, to.OID)
+	_, needed, ok := function.LookupCast(from, to)
 	return ok && needed <= context
 }
 
@@ -27,23 +27,23 @@ func canCast(from, to types.Type, context function.CastContext) bool {
 func (b *binding) coerce(v value, to types.Type, context function.CastContext) *expr.Expr {
 	e := v.Expr
 	switch {
-	case e.Type.OID == to.OID:
+	case e.Type.Is(to):
 	case v.isUnknown() && e.Op == expr.OpConst:
 		e = b.readLiteral(v, to)
 	case v.isUnknown() && e.Op == expr.OpParam:
-		e = b.inferParameter(v, bare(to))
+		e = b.inferParameter(v, to.Bare())
 	case v.isUnknown():
 		return b.coerce(v.with(expr.Relabel(e, types.Text)), to, explicit)
 	default:
-		f, needed, ok := function.LookupCast(e.Type.OID, to.OID)
+		f, needed, ok := function.LookupCast(e.Type, to)
 		switch {
 		case !ok || needed > context:
-			b.fail(v.at(), pgerr.CannotCoerce, "cannot cast type %s to %s", bare(e.Type), bare(to))
+			b.fail(v.at(), pgerr.CannotCoerce, "cannot cast type %s to %s", e.Type.Bare(), to.Bare())
 			return expr.Null(to)
 		case f == nil:
-			e = expr.Relabel(e, bare(to))
+			e = expr.Relabel(e, to.Bare())
 		default:
-			e = expr.Cast(f, bare(to), e)
+			e = expr.Cast(f, to.Bare(), e)
 		}
 	}
 	if to.Mod < 0 || e.Type == to {
@@ -60,8 +60,8 @@ func (b *binding) coerce(v value, to types.Type, context function.CastContext) *
 
 func (b *binding) readLiteral(v value, to types.Type) *expr.Expr {
 	// An interval's fields decide what a bare number means. Any other modifier is applied afterwards.
-	if to.OID != types.IntervalOID {
-		to = bare(to)
+	if to.Base != types.IntervalOID {
+		to = to.Bare()
 	}
 	if v.Value.Null {
 		return expr.Null(to)
@@ -91,7 +91,7 @@ func (b *binding) resolved(v value) value {
 // argument converts the operand of a construct that takes only one type.
 func (s *scope) argument(v value, to types.Type, construct string) *expr.Expr {
 	if !canCast(v.Type, to, assignment) {
-		s.fail(v.at(), pgerr.DatatypeMismatch, "argument of %s must be type %s, not type %s", construct, to, bare(v.Type))
+		s.fail(v.at(), pgerr.DatatypeMismatch, "argument of %s must be type %s, not type %s", construct, to, v.Type.Bare())
 		return expr.Null(to)
 	}
 	if _, found := s.findCall(setKind, v.Expr); found {
@@ -110,13 +110,13 @@ func commonType(candidates []types.Type) (common types.Type, misfit int) {
 	common = types.Unknown
 	for i, t := range candidates {
 		switch {
-		case t.OID == common.OID || t.OID == types.UnknownOID:
+		case t.Is(common) || t.Base == types.UnknownOID:
 		case common == types.Unknown:
-			common = bare(t)
+			common = t.Bare()
 		case t.Info().Category != common.Info().Category:
 			return common, i
 		case !common.Info().Preferred && canCast(common, t, implicit) && !canCast(t, common, implicit):
-			common = bare(t)
+			common = t.Bare()
 		}
 	}
 	if common == types.Unknown {
@@ -140,11 +140,11 @@ func convergentType(candidates []types.Type) (types.Type, bool) {
 func (b *binding) unify(values []value, construct string) (types.Type, []*expr.Expr) {
 	common, misfit := commonType(typesOf(values))
 	if misfit >= 0 {
-		b.fail(values[misfit].at(), pgerr.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, common, bare(values[misfit].Type))
+		b.fail(values[misfit].at(), pgerr.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, common, values[misfit].Type.Bare())
 	}
 	exprs := mapped(values, func(v value) *expr.Expr {
 		if !canCast(v.Type, common, implicit) {
-			b.fail(v.at(), pgerr.CannotCoerce, "%s could not convert type %s to %s", construct, bare(v.Type), common)
+			b.fail(v.at(), pgerr.CannotCoerce, "%s could not convert type %s to %s", construct, v.Type.Bare(), common)
 		}
 		return b.coerce(v, common, implicit)
 	})
@@ -159,13 +159,13 @@ func (b *binding) unify(values []value, construct string) (types.Type, []*expr.E
 // requireEquality refuses to group values that cannot be compared, and requireOrder to sort them.
 func (b *binding) requireEquality(v value) {
 	if !hasEquality(v.Type) {
-		b.fail(v.at(), pgerr.UndefinedFunction, "could not identify an equality operator for type %s", bare(v.Type))
+		b.fail(v.at(), pgerr.UndefinedFunction, "could not identify an equality operator for type %s", v.Type.Bare())
 	}
 }
 
 func (b *binding) requireOrder(v value) {
-	if !hasEquality(v.Type) || v.Type.OID == types.XidOID || v.Type.OID == types.ACLItemOID {
-		b.report(v.at(), pgerr.New(pgerr.UndefinedFunction, "could not identify an ordering operator for type %s", bare(v.Type)).
+	if !hasEquality(v.Type) || v.Type.Base == types.XidOID || v.Type.Base == types.ACLItemOID {
+		b.report(v.at(), pgerr.New(pgerr.UndefinedFunction, "could not identify an ordering operator for type %s", v.Type.Bare()).
 			WithHint("Use an explicit ordering operator or modify the query."))
 	}
 }
@@ -174,5 +174,5 @@ func hasEquality(t types.Type) bool {
 	if t.IsArray() {
 		t = t.Element()
 	}
-	return t.OID != types.JSONOID && t.OID != types.VoidOID
+	return t.Base != types.JSONOID && t.Base != types.VoidOID
 }

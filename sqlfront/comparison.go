@@ -82,7 +82,7 @@ func (s *scope) compareRows(symbol string, at int32, left, right []value) *expr.
 	test := func(symbol string, x, y value) *expr.Expr {
 		result := s.operator(symbol, at, x, y)
 		if result.Type != types.Bool {
-			s.fail(at, pgerr.DatatypeMismatch, "row comparison operator must yield type boolean, not type %s", bare(result.Type))
+			s.fail(at, pgerr.DatatypeMismatch, "row comparison operator must yield type boolean, not type %s", result.Type.Bare())
 		}
 		return result.Expr
 	}
@@ -204,7 +204,7 @@ func (s *scope) inSet(symbol string, at int32, left value, members []value, comm
 	}
 	args := append(make([]*expr.Expr, 0, len(members)+1), model.Args[0])
 	for _, member := range members {
-		args = append(args, s.coerce(member, bare(model.Args[1].Type), implicit))
+		args = append(args, s.coerce(member, model.Args[1].Type.Bare(), implicit))
 	}
 	if symbol == "=" {
 		return expr.Predicate(expr.OpIn, args...)

@@ -107,8 +107,8 @@ func (s *scope) expandRecord(n *pg.A_Indirection) (columns []*column) {
 	bind := func() value { return s.indirection(n.Arg, n.Indirection[:len(n.Indirection)-1]) }
 	record := bind()
 	switch {
-	case record.Type.OID != types.RecordOID:
-		s.fail(nowhere, pgerr.WrongObjectType, "type %s is not composite", bare(record.Type))
+	case record.Type.Base != types.RecordOID:
+		s.fail(nowhere, pgerr.WrongObjectType, "type %s is not composite", record.Type.Bare())
 		return nil
 	case record.shape == nil:
 		s.fail(nowhere, pgerr.WrongObjectType, "record type has not been registered")
@@ -141,8 +141,8 @@ func (s *scope) indirection(base *pg.Node, steps []*pg.Node) value {
 }
 
 func (s *scope) selectField(record value, name string) value {
-	if record.Type.OID != types.RecordOID {
-		return s.fail(record.at(), pgerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, bare(record.Type))
+	if record.Type.Base != types.RecordOID {
+		return s.fail(record.at(), pgerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, record.Type.Bare())
 	}
 	i := slices.IndexFunc(record.shape, func(f field) bool { return f.name == name })
 	if i < 0 {
@@ -154,12 +154,12 @@ func (s *scope) selectField(record value, name string) value {
 func (s *scope) subscript(array value, subscripts []*pg.A_Indices) value {
 	first := subscripts[0]
 	switch {
-	case array.Type.OID == types.NameOID && !first.IsSlice:
+	case array.Type.Base == types.NameOID && !first.IsSlice:
 		// A name is an array of "char" that counts from 0.
 		position := s.operator("+", nowhere, value{Expr: s.index(first.Uidx, 0)}, value{Expr: int4Const(1)})
 		return s.cast(s.builtin("substr", array, position, value{Expr: int4Const(1)}), types.Of(types.SingleCharOID), nowhere)
 	case !array.Type.IsArray():
-		return s.fail(array.at(), pgerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", bare(array.Type))
+		return s.fail(array.at(), pgerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", array.Type.Bare())
 	case len(subscripts) > 1:
 		return s.refuse(array.at(), "an array of more than one dimension")
 	case first.IsSlice:

@@ -166,7 +166,7 @@ func nullTest(v value, wantsNull bool) *expr.Expr {
 	switch {
 	case v.Func == function.MakeRecord && !slices.ContainsFunc(v.Args, mayFailAlone):
 		return expr.And(expr.Map(v.Args, test)...)
-	case v.Type.OID == types.RecordOID:
+	case v.Type.Base == types.RecordOID:
 		return expr.Coalesce(types.Bool, expr.Call(ofFields, types.Bool, v.Expr), expr.Const(types.Bool, types.BoolValue(wantsNull)))
 	}
 	return test(v.Expr)
@@ -214,7 +214,7 @@ func (s *scope) conditional(e *expr.Expr, alternatives []value, construct string
 func (s *scope) minMax(n *pg.MinMaxExpr) value {
 	t, args := s.unify(mapped(n.Args, s.expr), minMaxKeyword(n))
 	if !hasEquality(t) {
-		return s.fail(nowhere, pgerr.UndefinedFunction, "could not identify a comparison function for type %s", bare(t))
+		return s.fail(nowhere, pgerr.UndefinedFunction, "could not identify a comparison function for type %s", t.Bare())
 	}
 	if n.Op == pg.MinMaxOp_IS_GREATEST {
 		return value{Expr: expr.Call(function.Greatest, t, args...)}
@@ -240,11 +240,11 @@ func (s *scope) typeCast(n *pg.TypeCast) value {
 // cast is a conversion that the statement asks for.
 func (s *scope) cast(v value, to types.Type, at int32) value {
 	switch {
-	case isPolymorphic(to.OID) || to.OID == types.AnyOID:
+	case isPolymorphic(to) || to.Base == types.AnyOID:
 		return v
 	case !canCast(v.Type, to, explicit):
-		return s.fail(at, pgerr.CannotCoerce, "cannot cast type %s to %s", bare(v.Type), bare(to))
-	case v.Type.OID != to.OID:
+		return s.fail(at, pgerr.CannotCoerce, "cannot cast type %s to %s", v.Type.Bare(), to.Bare())
+	case !v.Type.Is(to):
 		v.shape = nil
 	}
 	return v.with(expr.Relabel(s.coerce(v, to, explicit), to))
@@ -274,7 +274,7 @@ func (s *scope) collate(n *pg.CollateClause) value {
 	}
 	switch name := builtinName(n.Collname); {
 	case !t.IsString() && !v.isUnknown():
-		return s.fail(n.Location, pgerr.DatatypeMismatch, "collations are not supported by type %s", bare(v.Type))
+		return s.fail(n.Location, pgerr.DatatypeMismatch, "collations are not supported by type %s", v.Type.Bare())
 	case !slices.Contains(bytewiseCollations, name):
 		return s.report(n.Location, pgerr.New(pgerr.UndefinedObject, "collation %q for encoding \"UTF8\" does not exist", dotted(n.Collname)).
 			WithHint("Winnow orders text by its bytes, as the collation \"C\" does."))
@@ -297,7 +297,7 @@ func (s *scope) valueFunction(n *pg.SQLValueFunction) value {
 	if f == nil {
 		return s.refuse(n.Location, "%s", strings.ToUpper(valueKeyword(n)))
 	}
-	v := value{Expr: expr.Call(f, types.Of(f.Result))}
+	v := value{Expr: expr.Call(f, f.Result)}
 	if !strings.HasSuffix(n.Op.String(), "_N") {
 		return v
 	}

@@ -104,9 +104,9 @@ func (s *scope) requireFixed(v value, construct string) {
 
 // rangeTypes returns the type of an offset from a key, and a type in which the key moves without overflow or wrapping.
 func rangeTypes(key, offset types.Type) (offsetAs, movedAs types.Type, ok bool) {
-	switch key.OID {
+	switch key.Base {
 	case types.Int2OID, types.Int4OID:
-		if offset.OID == types.Int8OID {
+		if offset.Base == types.Int8OID {
 			return types.Int8, types.Numeric, true
 		}
 		return types.Int4, types.Int8, true
@@ -133,9 +133,9 @@ func (s *scope) rangeBound(w *window, kind plan.BoundKind, offset value, isStart
 	const unsupported = "RANGE with offset PRECEDING/FOLLOWING is not supported for column type %s"
 	switch {
 	case !ok:
-		s.fail(offset.at(), pgerr.FeatureNotSupported, unsupported, bare(key.Type))
+		s.fail(offset.at(), pgerr.FeatureNotSupported, unsupported, key.Type.Bare())
 	case !canCast(offset.Type, offsetAs, implicit):
-		s.report(offset.at(), pgerr.New(pgerr.FeatureNotSupported, unsupported+" and offset type %s", bare(key.Type), bare(offset.Type)).
+		s.report(offset.at(), pgerr.New(pgerr.FeatureNotSupported, unsupported+" and offset type %s", key.Type.Bare(), offset.Type.Bare()).
 			WithHint("Cast the offset value to an appropriate type."))
 	case key.IsVolatile() || offset.IsVolatile():
 		s.refuse(offset.at(), "RANGE with an offset over a volatile expression")
@@ -153,7 +153,7 @@ func (s *scope) rangeBound(w *window, kind plan.BoundKind, offset value, isStart
 	}
 	edge := share(widened(), func(key value) *expr.Expr {
 		moved := s.operator(symbol, nowhere, key, offset.with(s.again(offset)))
-		if key.Type.OID != types.Float8OID && bare(w.orderValues[0].Type) != types.Numeric {
+		if key.Type.Base != types.Float8OID && w.orderValues[0].Type.Bare() != types.Numeric {
 			return moved.Expr
 		}
 		// An infinite offset reaches every number, even from the opposite infinity, where arithmetic gives NaN.

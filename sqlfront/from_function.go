@@ -56,7 +56,7 @@ func (s *scope) functionTable(n *pg.RangeFunction) source {
 		if i == 0 {
 			it.name = name
 		}
-		if result.Type.OID == types.RecordOID {
+		if result.Type.Base == types.RecordOID {
 			it.columns = append(it.columns, s.recordColumns(result, f.definitions)...)
 		} else {
 			if f.definitions != nil {

@@ -42,7 +42,7 @@ func (s *scope) hypotheticalCall(n *pg.FuncCall, name string, args []value, sinc
 			a.Filter = expr.And(own, filter)
 		}
 		if len(distinct) > 0 {
-			a.Func, a.Args, a.Distinct = function.Exact("count", types.AnyOID), distinct, true
+			a.Func, a.Args, a.Distinct = function.Exact("count", types.Any), distinct, true
 		}
 		return s.addAggregate(a, call{result: types.Int8})
 	}

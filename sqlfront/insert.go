@@ -220,7 +220,7 @@ func (s *scope) assignedList(nodes []*pg.Node) []value {
 
 func (b *binding) assignColumn(v value, c *schema.Column) *expr.Expr {
 	if !canCast(v.Type, c.Type, assignment) {
-		b.report(v.at(), pgerr.New(pgerr.DatatypeMismatch, "column %q is of type %s but expression is of type %s", c.Name, bare(c.Type), bare(v.Type)).
+		b.report(v.at(), pgerr.New(pgerr.DatatypeMismatch, "column %q is of type %s but expression is of type %s", c.Name, c.Type.Bare(), v.Type.Bare()).
 			WithHint(rewriteOrCast))
 	}
 	return b.assign(v, c.Type)

@@ -44,10 +44,10 @@ func (s *scope) targetColumn(table *schema.Table, target *pg.ResTarget) (positio
 		s.fail(target.Location, pgerr.UndefinedColumn, "column %q of relation %q does not exist", target.Name, table.Name)
 	case len(target.Indirection) == 0:
 	case target.Indirection[0].GetAIndices() != nil:
-		s.fail(target.Location, pgerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", bare(table.Columns[position].Type))
+		s.fail(target.Location, pgerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", table.Columns[position].Type.Bare())
 	default:
 		s.fail(target.Location, pgerr.DatatypeMismatch, "cannot assign to field %q of column %q because its type %s is not a composite type",
-			lastWord(target.Indirection[:1]), target.Name, bare(table.Columns[position].Type))
+			lastWord(target.Indirection[:1]), target.Name, table.Columns[position].Type.Bare())
 	}
 	return position, !s.failed()
 }

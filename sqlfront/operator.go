@@ -28,7 +28,7 @@ var comparisons = func() (all []signature) {
 	for _, family := range comparisonFamilies {
 		for _, left := range family {
 			for _, right := range family {
-				f := &function.Function{Args: []types.OID{left, right}, Result: types.BoolOID}
+				f := &function.Function{Args: []types.Type{types.Of(left), types.Of(right)}, Result: types.Bool}
 				all = append(all, signature{Function: f, params: f.Args})
 			}
 		}
@@ -58,7 +58,7 @@ func (b *binding) findOperator(symbol string, at int32, given ...types.Type) (si
 	if len(best) == 1 {
 		return best[0], true
 	}
-	names := mapped(given, func(t types.Type) string { return bare(t).String() })
+	names := mapped(given, func(t types.Type) string { return t.Bare().String() })
 	written := strings.Join(slices.Insert(names, len(names)-1, symbol), " ")
 	switch {
 	case len(best) > 1:
@@ -92,14 +92,14 @@ func (b *binding) operator(symbol string, at int32, operands ...value) value {
 
 // comparedAs returns the type in which two of one family are compared.
 func comparedAs(left, right types.Type) types.Type {
-	if left.OID != right.OID {
+	if !left.Is(right) {
 		for _, family := range comparisonFamilies {
-			if slices.Index(family, right.OID) > slices.Index(family, left.OID) {
-				return bare(right)
+			if slices.Index(family, right.OID()) > slices.Index(family, left.OID()) {
+				return right.Bare()
 			}
 		}
 	}
-	return bare(left)
+	return left.Bare()
 }
 
 // comparand converts an operand no further than the evaluator needs, which takes the integers alike, and text as varchar.
@@ -107,7 +107,7 @@ func (b *binding) comparand(v value, common types.Type) *expr.Expr {
 	switch {
 	case common.IsInteger():
 		return v.Expr
-	case common == types.Text && v.Op == expr.OpCast && v.Func == nil && v.Args[0].Type.OID == types.VarcharOID:
+	case common == types.Text && v.Op == expr.OpCast && v.Func == nil && v.Args[0].Type.Base == types.VarcharOID:
 		return v.Args[0]
 	}
 	return b.coerce(v, common, implicit)
@@ -120,7 +120,7 @@ func (b *binding) checkComparable(left, right value) {
 		return
 	}
 	for i := range min(len(left.shape), len(right.shape)) {
-		if x, y := bare(left.shape[i].t), bare(right.shape[i].t); x != y {
+		if x, y := left.shape[i].t.Bare(), right.shape[i].t.Bare(); x != y {
 			b.fail(nowhere, pgerr.DatatypeMismatch, "cannot compare dissimilar column types %s and %s at record column %d", x, y, i+1)
 		}
 	}

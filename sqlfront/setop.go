@@ -149,6 +149,6 @@ func (s *scope) compareSides(stmt *pg.SelectStmt, sides [2]plan.Node, columns []
 }
 
 func repeatRows(input plan.Node, times *expr.Expr) plan.Node {
-	series := expr.Call(function.Exact("generate_series", types.Int8OID, types.Int8OID), types.Int8, int8Const(1), times)
+	series := expr.Call(function.Exact("generate_series", types.Int8, types.Int8), types.Int8, int8Const(1), times)
 	return &plan.Expand{Input: input, Calls: []plan.SetCall{{Call: series, Columns: []expr.Column{expr.NewColumn("copy", types.Int8)}}}}
 }

@@ -13,7 +13,7 @@ import (
 type signature struct {
 	*function.Function
 	// params has the declared type for each argument of the call.
-	params []types.OID
+	params []types.Type
 	// places has the position of each argument among the function's own. It is nil if they are given in order.
 	places []int
 }
@@ -21,7 +21,7 @@ type signature struct {
 // exactly returns the signature that takes the very types given. One that repeats its last argument comes second.
 func exactly(candidates []signature, given []types.Type) (best signature, ok bool) {
 	for _, c := range candidates {
-		if slices.EqualFunc(c.params, given, func(param types.OID, t types.Type) bool { return param == t.OID }) && (!ok || best.Variadic) {
+		if slices.EqualFunc(c.params, given, types.Type.Is) && (!ok || best.Variadic) {
 			best, ok = c, true
 		}
 	}
@@ -32,9 +32,9 @@ func exactly(candidates []signature, given []types.Type) (best signature, ok boo
 // More than one means that the call is ambiguous.
 func closest(candidates []signature, given []types.Type) []signature {
 	candidates = filtered(candidates, func(c signature) bool { return c.accepts(given) })
-	candidates = highest(candidates, given, func(param, t types.Type) bool { return param.OID == t.OID })
+	candidates = highest(candidates, given, types.Type.Is)
 	candidates = highest(candidates, given, func(param, t types.Type) bool {
-		return param.OID == t.OID || param.Info().Preferred && param.Info().Category == t.Info().Category
+		return param.Is(t) || param.Info().Preferred && param.Info().Category == t.Info().Category
 	})
 	if len(candidates) > 1 && slices.Contains(given, types.Unknown) {
 		candidates = byUnknownCategories(candidates, given)
@@ -69,7 +69,7 @@ func highest(candidates []signature, given []types.Type, test func(param, t type
 	for _, c := range candidates {
 		score := 0
 		for i, t := range given {
-			if t != types.Unknown && test(types.Of(c.params[i]), t) {
+			if t != types.Unknown && test(c.params[i], t) {
 				score++
 			}
 		}
@@ -91,7 +91,7 @@ func byUnknownCategories(candidates []signature, given []types.Type) []signature
 		if t != types.Unknown {
 			continue
 		}
-		info := func(c signature) types.Info { return types.Of(c.params[i]).Info() }
+		info := func(c signature) types.Info { return c.params[i].Info() }
 		category := types.StringCategory
 		inCategory := func(c signature) bool { return info(c).Category == category }
 		if !slices.ContainsFunc(candidates, inCategory) {
@@ -116,7 +116,7 @@ func byKnownType(candidates []signature, given []types.Type) []signature {
 		case t == types.Unknown:
 		case known == types.Unknown:
 			known = t
-		case known.OID != t.OID:
+		case !known.Is(t):
 			return candidates
 		}
 	}
@@ -127,8 +127,8 @@ func byKnownType(candidates []signature, given []types.Type) []signature {
 	return candidates
 }
 
-func isPolymorphic(oid types.OID) bool {
-	switch oid {
+func isPolymorphic(t types.Type) bool {
+	switch t.OID() {
 	case types.AnyElementOID, types.AnyNonArrayOID, types.AnyArrayOID, types.AnyCompatibleOID, types.AnyCompatibleArrayOID:
 		return true
 	}
@@ -137,7 +137,7 @@ func isPolymorphic(oid types.OID) bool {
 
 func (c signature) accepts(given []types.Type) bool {
 	for i, param := range c.params {
-		if param != types.AnyOID && !isPolymorphic(param) && !canCast(given[i], types.Of(param), implicit) {
+		if param.OID() != types.AnyOID && !isPolymorphic(param) && !canCast(given[i], param, implicit) {
 			return false
 		}
 	}
@@ -154,23 +154,23 @@ func (c signature) instantiate(given []types.Type) (in instance, ok bool) {
 	in = instance{element: types.Unknown, array: types.Unknown, compatible: types.Text}
 	var compatible []types.Type
 	for i, param := range c.params {
-		t := bare(given[i])
+		t := given[i].Bare()
 		if t == types.Unknown || !isPolymorphic(param) {
 			continue
 		}
-		if param == types.AnyArrayOID || param == types.AnyCompatibleArrayOID {
-			if !t.IsArray() || param == types.AnyArrayOID && !agree(&in.array, t) {
+		if param.OID() == types.AnyArrayOID || param.OID() == types.AnyCompatibleArrayOID {
+			if !t.IsArray() || param.OID() == types.AnyArrayOID && !agree(&in.array, t) {
 				return in, false
 			}
 			t = t.Element()
 		}
-		if param == types.AnyCompatibleOID || param == types.AnyCompatibleArrayOID {
+		if param.OID() == types.AnyCompatibleOID || param.OID() == types.AnyCompatibleArrayOID {
 			compatible = append(compatible, t)
 		} else if !agree(&in.element, t) {
 			return in, false
 		}
 	}
-	if slices.Contains(c.params, types.AnyNonArrayOID) && in.element.IsArray() {
+	if slices.Contains(c.params, types.Of(types.AnyNonArrayOID)) && in.element.IsArray() {
 		return in, false
 	}
 	in.compatible, ok = convergentType(compatible)
@@ -185,20 +185,20 @@ func agree(settled *types.Type, t types.Type) bool {
 }
 
 // concrete returns the type that a declared one stands for.
-func (b *binding) concrete(in instance, declared types.OID) types.Type {
+func (b *binding) concrete(in instance, declared types.Type) types.Type {
 	t := in.element
 	switch {
 	case !isPolymorphic(declared):
-		return types.Of(declared)
-	case declared == types.AnyCompatibleOID:
+		return declared
+	case declared.OID() == types.AnyCompatibleOID:
 		return in.compatible
-	case declared == types.AnyCompatibleArrayOID:
+	case declared.OID() == types.AnyCompatibleArrayOID:
 		return b.arrayOf(in.compatible, nowhere)
 	case t == types.Unknown:
 		b.fail(nowhere, pgerr.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")
-	case declared == types.AnyArrayOID && in.array != types.Unknown:
+	case declared.OID() == types.AnyArrayOID && in.array != types.Unknown:
 		return in.array
-	case declared == types.AnyArrayOID:
+	case declared.OID() == types.AnyArrayOID:
 		return b.arrayOf(t, nowhere)
 	}
 	return t
@@ -212,7 +212,7 @@ func (b *binding) arrayOf(element types.Type, at int32) types.Type {
 	case element.IsArray():
 		b.refuse(at, "an array of more than one dimension")
 	default:
-		b.fail(at, pgerr.UndefinedObject, "could not find array type for data type %s", bare(element))
+		b.fail(at, pgerr.UndefinedObject, "could not find array type for data type %s", element.Bare())
 	}
 	return types.Of(types.TextArrayOID)
 }
@@ -231,12 +231,12 @@ func (b *binding) apply(c signature, args []value) call {
 	applied := call{Function: c.Function, args: make([]value, max(len(args), len(c.Args))), result: b.concrete(in, c.Result)}
 	for i, arg := range args {
 		switch param := c.params[i]; {
-		case param != types.AnyOID:
+		case param.OID() != types.AnyOID:
 			arg = arg.with(b.coerce(arg, b.concrete(in, param), implicit))
 		case arg.Op != expr.OpParam && c.Name != "pg_typeof":
 			arg = b.resolved(arg)
 		}
-		if c.Result == types.JSONOID && arg.shape != nil {
+		if c.Result.OID() == types.JSONOID && arg.shape != nil {
 			arg = value{Expr: expr.Call(function.NamedJSON, applied.result, arg.Expr, expr.Const(types.Record, fieldNames(arg.shape))), node: arg.node}
 		}
 		if isPolymorphic(c.params[i]) && isPolymorphic(c.Result) && applied.shape == nil {
@@ -249,7 +249,7 @@ func (b *binding) apply(c signature, args []value) call {
 	}
 	for i, arg := range applied.args {
 		if arg.Expr == nil {
-			applied.args[i].Expr = expr.Const(types.Of(c.Args[i]), c.Defaults[i-len(c.Args)+len(c.Defaults)])
+			applied.args[i].Expr = expr.Const(c.Args[i], c.Defaults[i-len(c.Args)+len(c.Defaults)])
 		}
 	}
 	for _, output := range c.Columns {

@@ -37,7 +37,7 @@ type origin struct {
 
 func (v value) at() int32 { return location(v.node) }
 
-func (v value) isUnknown() bool { return v.Type.OID == types.UnknownOID }
+func (v value) isUnknown() bool { return v.Type.Base == types.UnknownOID }
 
 // with returns e, which is made from v, in its place.
 func (v value) with(e *expr.Expr) value {
@@ -60,8 +60,6 @@ func exprsOf(values []value) []*expr.Expr {
 func typesOf(values []value) []types.Type {
 	return mapped(values, func(v value) types.Type { return v.Type })
 }
-
-func bare(t types.Type) types.Type { return types.Of(t.OID) }
 
 func int4Const(i int) *expr.Expr { return expr.Const(types.Int4, types.IntValue(int64(i))) }
 
@@ -106,7 +104,7 @@ func (s *scope) again(v value) *expr.Expr {
 		return v.Expr
 	}
 	s.countRepeat()
-	return s.coerce(s.expr(v.node), bare(v.Type), explicit)
+	return s.coerce(s.expr(v.node), v.Type.Bare(), explicit)
 }
 
 // same is expr.Equal, except that it takes subqueries that are written alike to be equal.

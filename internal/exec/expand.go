@@ -115,7 +115,7 @@ func oneRow(value types.Value, t types.Type) function.RowSet {
 			return 0, nil
 		}
 		given = true
-		if value.Null || t.OID != types.RecordOID || len(out) == 1 && out[0].Type.OID == types.RecordOID {
+		if value.Null || t.Base != types.RecordOID || len(out) == 1 && out[0].Type.Base == types.RecordOID {
 			for _, column := range out {
 				column.AppendValue(value)
 			}

@@ -73,7 +73,7 @@ func acrossKeys(filters, from, to []*expr.Expr) []*expr.Expr {
 	var columns []expr.Column
 	var equals []*expr.Expr
 	for i, key := range from {
-		if key.Op == expr.OpColumn && key.Type.OID == to[i].Type.OID {
+		if key.Op == expr.OpColumn && key.Type.Is(to[i].Type) {
 			columns, equals = append(columns, key.Column()), append(equals, to[i])
 		}
 	}
@@ -85,5 +85,5 @@ func keyType(left, right types.Type) types.Type {
 	if left == right {
 		return left
 	}
-	return types.Of(left.OID)
+	return left.Bare()
 }

@@ -116,7 +116,7 @@ func sidesOf(test *expr.Expr) (operand, member *expr.Expr, ok bool) {
 	if operand.Has(expr.OpColumn) {
 		operand, member = member, operand
 	}
-	return operand, member, !operand.Has(expr.OpColumn) && !member.Has(expr.OpOuter) && operand.Type.OID != types.RecordOID
+	return operand, member, !operand.Has(expr.OpColumn) && !member.Has(expr.OpOuter) && operand.Type.Base != types.RecordOID
 }
 
 func (q *subquery) hashedKernel(s *scope, operand, member *expr.Expr) function.Kernel {

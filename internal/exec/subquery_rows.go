@@ -67,7 +67,7 @@ func (q *subquery) fillRowSet(s *scope, members []*expr.Expr) error {
 	}
 	keyTypes := make([]types.Type, len(members))
 	for i, member := range members {
-		keyTypes[i] = types.Of(member.Type.OID)
+		keyTypes[i] = member.Type.Bare()
 	}
 	set, reserved := &q.rowSet, s.Function.Memory.NewReservation()
 	set.keys = hashtable.New(keyTypes, 0)

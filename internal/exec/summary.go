@@ -39,15 +39,15 @@ func summarizeCall(source plan.Summarizer, scan *plan.Scan, call plan.AggregateC
 		return types.IntValue(source.Summarize(schema.RowID).Rows), true
 	}
 	arg := call.Args[0].Unwrap()
-	if arg.Op != expr.OpColumn || arg.Type.OID != call.Args[0].Type.OID && arg.Type.OID != types.VarcharOID {
+	if arg.Op != expr.OpColumn || !arg.Type.Is(call.Args[0].Type) && arg.Type.Base != types.VarcharOID {
 		return types.Null, false
 	}
 	switch summary := source.Summarize(scan.Positions[expr.Position(scan.Columns, arg.ID)]); name {
 	case "count":
 		return types.IntValue(summary.NotNull), summary.Counted
 	case "min":
-		return summary.Min, summary.Bounded && call.Args[0].Type.OID != types.CharOID
+		return summary.Min, summary.Bounded && call.Args[0].Type.Base != types.CharOID
 	default:
-		return summary.Max, summary.Bounded && call.Args[0].Type.OID != types.CharOID
+		return summary.Max, summary.Bounded && call.Args[0].Type.Base != types.CharOID
 	}
 }

@@ -80,7 +80,7 @@ func (s *scope) frameBound(bound plan.FrameBound, end string, in *callInput) (wi
 
 // isDistance reports whether the offset of a RANGE is neither negative nor NaN.
 func isDistance(t types.Type, offset types.Value) bool {
-	switch t.OID {
+	switch t.Base {
 	case types.NumericOID:
 		return offset.Bytes != types.NumericNaN && offset.Bytes[0] != '-'
 	case types.IntervalOID:

@@ -67,8 +67,8 @@ func (t *transcript) add(message pgproto3.BackendMessage) {
 	case *pgproto3.RowDescription:
 		var columns []string
 		for _, field := range m.Fields {
-			columnType := types.Type{OID: types.OID(field.DataTypeOID), Mod: field.TypeModifier}
-			columns = append(columns, showValue(field.Name)+" "+columnType.String())
+			columnType, _ := types.Lookup(types.OID(field.DataTypeOID)) // one that Winnow lacks prints as ???
+			columns = append(columns, showValue(field.Name)+" "+columnType.WithMod(field.TypeModifier).String())
 		}
 		t.heading = []string{showRow(columns)}
 	case *pgproto3.DataRow:

@@ -43,7 +43,7 @@ func (f Form) Store(dst, src *vector.Vector) error {
 		dst.Ints = mapped(dst.Ints, src.Floats, func(v float64) int64 { return int64(int32(math.Float32bits(float32(v)))) })
 	case f.Physical == format.Double:
 		dst.Ints = mapped(dst.Ints, src.Floats, func(v float64) int64 { return int64(math.Float64bits(v)) })
-	case f.Type.OID == types.DateOID:
+	case f.Type.Base == types.DateOID:
 		dst.Ints = mapped(dst.Ints, src.Ints, storeDate)
 	case f.isTimestamp():
 		dst.Ints = mapped(dst.Ints, src.Ints, storeTimestamp)
@@ -70,7 +70,7 @@ func (f Form) Load(stored *vector.Vector) (*vector.Vector, error) {
 			return nil, errors.New("a decimal has an invalid length")
 		}
 		v = f.loadDecimals(v)
-	case f.Type.OID == types.NumericOID:
+	case f.Type.Base == types.NumericOID:
 		v = scaledIfUniform(v)
 	case f.Physical == format.Float:
 		v.Floats = mapped(nil, v.Ints, func(bits int64) float64 { return float64(math.Float32frombits(uint32(bits))) })
@@ -78,7 +78,7 @@ func (f Form) Load(stored *vector.Vector) (*vector.Vector, error) {
 	case f.Physical == format.Double:
 		v.Floats = mapped(nil, v.Ints, func(bits int64) float64 { return math.Float64frombits(uint64(bits)) })
 		v.Kind, v.Ints = types.Float, nil
-	case f.Type.OID == types.DateOID:
+	case f.Type.Base == types.DateOID:
 		mapped(v.Ints, v.Ints, loadDate)
 	case f.isTimestamp():
 		if f.foreign && slices.ContainsFunc(v.Ints, isFarTimestamp) {
@@ -106,7 +106,7 @@ func (f Form) Linear(least, greatest types.Value) Linear {
 		return Linear{}
 	case f.precision > 0:
 		return Linear{Scale: f.scale, Valid: greatest.Bytes != numericNaN}
-	case f.Type.OID == types.DateOID:
+	case f.Type.Base == types.DateOID:
 		return Linear{Shift: -epochDays, Valid: least.Int > math.MinInt32 && greatest.Int < math.MaxInt32}
 	case f.isTimestamp():
 		return Linear{Shift: -epochMicros, Valid: least.Int > math.MinInt64 && greatest.Int < firstFarTimestamp}
@@ -115,7 +115,7 @@ func (f Form) Linear(least, greatest types.Value) Linear {
 }
 
 func (f Form) isTimestamp() bool {
-	return f.Type.OID == types.TimestampOID || f.Type.OID == types.TimestampTZOID
+	return f.Type.Base == types.TimestampOID || f.Type.Base == types.TimestampTZOID
 }
 
 func mapped[From, To any](dst []To, src []From, convert func(From) To) []To {

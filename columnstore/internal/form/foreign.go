@@ -294,7 +294,7 @@ func (f Form) check(v *vector.Vector) error {
 func (f Form) holds(word int64) bool {
 	const microsPerDay = 86_400_000_000
 	const firstDate, lastDate = -2451545, 2145031948 // 4714-11-24 BC and 5874897-12-31
-	switch f.Type.OID {
+	switch f.Type.Base {
 	case types.Int2OID:
 		return word == int64(int16(word))
 	case types.Int4OID:

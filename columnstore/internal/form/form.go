@@ -44,7 +44,7 @@ const int128Bytes = 16
 
 // Of returns the form of a type.
 func Of(t types.Type) Form {
-	switch t.OID {
+	switch t.Base {
 	case types.BoolOID:
 		return Form{Type: t, Physical: format.Boolean}
 	case types.Int2OID, types.Int4OID, types.DateOID:
@@ -95,7 +95,7 @@ func (f Form) IsBytes() bool {
 
 // IsString reports whether a prefix of a value orders before it, so that bounds can be shortened.
 func (f Form) IsString() bool {
-	switch f.Type.OID {
+	switch f.Type.Base {
 	case types.TextOID, types.VarcharOID, types.CharOID, types.NameOID, types.ByteaOID:
 		return true
 	}
@@ -105,7 +105,7 @@ func (f Form) IsString() bool {
 // KeepsOrder reports whether Parquet orders the stored values as the type orders the real ones,
 // given the greatest of them.
 func (f Form) KeepsOrder(greatest types.Value) bool {
-	switch f.Type.OID {
+	switch f.Type.Base {
 	case types.CharOID, types.IntervalOID:
 		return false
 	case types.TimestampOID, types.TimestampTZOID:
@@ -124,7 +124,7 @@ func (f Form) Element(name string, id int32) meta.Element {
 		e.LogicalType, e.ConvertedType = thrift.New(format.LogicalType{Value: logical}), thrift.New(converted)
 	}
 	micros := format.TimeUnit{Value: &format.MicroSeconds{}}
-	switch f.Type.OID {
+	switch f.Type.Base {
 	case types.Int2OID:
 		annotate(&format.IntType{BitWidth: 16, IsSigned: true}, deprecated.Int16)
 	case types.DateOID:
@@ -132,7 +132,7 @@ func (f Form) Element(name string, id int32) meta.Element {
 	case types.TimeOID:
 		annotate(&format.TimeType{Unit: micros}, deprecated.TimeMicros)
 	case types.TimestampOID, types.TimestampTZOID:
-		annotate(&format.TimestampType{IsAdjustedToUTC: f.Type.OID == types.TimestampTZOID, Unit: micros}, deprecated.TimestampMicros)
+		annotate(&format.TimestampType{IsAdjustedToUTC: f.Type.Base == types.TimestampTZOID, Unit: micros}, deprecated.TimestampMicros)
 	case types.UUIDOID:
 		e.LogicalType.Set(format.LogicalType{Value: &format.UUIDType{}})
 	case types.IntervalOID:

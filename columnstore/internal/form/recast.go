@@ -17,11 +17,11 @@ const (
 
 func familyOf(t types.Type) family {
 	switch {
-	case t.IsInteger() || t.Kind() == types.Float || t.OID == types.NumericOID:
+	case t.IsInteger() || t.Kind() == types.Float || t.Base == types.NumericOID:
 		return numbers
-	case t.OID == types.DateOID || t.OID == types.TimestampOID || t.OID == types.TimestampTZOID:
+	case t.Base == types.DateOID || t.Base == types.TimestampOID || t.Base == types.TimestampTZOID:
 		return instants
-	case t.IsString() || t.OID == types.ByteaOID:
+	case t.IsString() || t.Base == types.ByteaOID:
 		return byteStrings
 	}
 	return otherFamily
@@ -31,18 +31,18 @@ func familyOf(t types.Type) family {
 // are text. A value that the type cannot hold is an error when it is loaded. Times without a zone are taken to be in UTC.
 func (f Form) As(t types.Type) (Form, bool) {
 	from := f.Type
-	related := from.OID == t.OID || familyOf(from) == familyOf(t) && familyOf(t) != otherFamily
+	related := from.Is(t) || familyOf(from) == familyOf(t) && familyOf(t) != otherFamily
 	switch {
 	case from == t:
 	case f.holdsAsItIs(t):
 		// The stricter type must see its values checked, even in our own files.
-		f.Type, f.foreign = t, f.foreign || t.IsInteger() || from.OID == types.ByteaOID
+		f.Type, f.foreign = t, f.foreign || t.IsInteger() || from.Base == types.ByteaOID
 	case related || t.IsString() || familyOf(from) == byteStrings:
 		source := f
 		f.Type, f.source = t, &source
 		// The bounds of floats leave NaN out, char ignores its padding, and an interval may lose whole fields.
 		f.unordered = f.unordered || !related || from.Kind() == types.Float && t.Kind() != types.Float ||
-			from.OID == types.CharOID || t.OID == types.CharOID || t.OID == types.IntervalOID
+			from.Base == types.CharOID || t.Base == types.CharOID || t.Base == types.IntervalOID
 	default:
 		return f, false
 	}
@@ -53,17 +53,17 @@ func (f Form) As(t types.Type) (Form, bool) {
 func (f Form) holdsAsItIs(t types.Type) bool {
 	from := f.Type
 	precision, scale, _ := from.PrecisionScale()
-	switch toPrecision, toScale, declared := t.PrecisionScale(); t.OID {
+	switch toPrecision, toScale, declared := t.PrecisionScale(); t.Base {
 	case types.Int2OID, types.Int4OID, types.Int8OID:
 		return from.IsInteger()
 	case types.Float8OID:
-		return from.OID == types.Float4OID
+		return from.Base == types.Float4OID
 	case types.NumericOID:
-		return from.OID == t.OID && (!declared || precision > 0 && toScale == scale && toPrecision >= precision)
+		return from.Is(t) && (!declared || precision > 0 && toScale == scale && toPrecision >= precision)
 	case types.TimestampOID, types.TimestampTZOID:
-		return f.isTimestamp() && t == types.Of(t.OID)
+		return f.isTimestamp() && t == t.Bare()
 	case types.TextOID, types.VarcharOID, types.ByteaOID:
-		return familyOf(from) == byteStrings && from.Bytewise() && t == types.Of(t.OID)
+		return familyOf(from) == byteStrings && from.Bytewise() && t == t.Bare()
 	}
 	return false
 }
@@ -78,16 +78,16 @@ func (f Form) loadRecast(stored *vector.Vector) (*vector.Vector, error) {
 	for i := range loaded.Len() {
 		value := loaded.Value(i)
 		switch {
-		case from.OID == types.CharOID:
+		case from.Base == types.CharOID:
 			value.Bytes = types.TrimPadding(value.Bytes)
-		case from.OID != types.ByteaOID:
+		case from.Base != types.ByteaOID:
 			value.Bytes = types.Format(nil, from, value)
-		case f.Type.OID == types.UUIDOID && len(value.Bytes) == 16:
+		case f.Type.Base == types.UUIDOID && len(value.Bytes) == 16:
 			value.Bytes = types.Format(nil, f.Type, value)
 		default:
 			err = types.CheckUTF8(loaded.Bytes(i))
 		}
-		if err == nil && f.Type.OID != types.ByteaOID {
+		if err == nil && f.Type.Base != types.ByteaOID {
 			value, err = types.ParseText(nil, f.Type, value.Bytes)
 		}
 		if err != nil {
@@ -100,12 +100,12 @@ func (f Form) loadRecast(stored *vector.Vector) (*vector.Vector, error) {
 
 // Common returns the type in which columns of two types can both be read, if they are of one family.
 func Common(a, b types.Type) (types.Type, bool) {
-	either := func(oid types.OID) bool { return a.OID == oid || b.OID == oid }
+	either := func(oid types.OID) bool { return a.Base == oid || b.Base == oid }
 	switch family := familyOf(a); {
 	case a == b:
 		return a, true
 	case family != familyOf(b) || family == otherFamily:
-		return types.Of(a.OID), a.OID == b.OID
+		return a.Bare(), a.Is(b)
 	case family == byteStrings:
 		return types.Text, true
 	case either(types.TimestampTZOID):
@@ -129,7 +129,7 @@ func commonNumeric(a, b types.Type) types.Type {
 	for _, t := range []types.Type{a, b} {
 		precision, scale, declared := t.PrecisionScale()
 		if t.IsInteger() {
-			precision, scale = integerDigits[t.OID], 0
+			precision, scale = integerDigits[t.Base], 0
 		} else if !declared {
 			return t
 		}

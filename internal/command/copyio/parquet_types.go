@@ -46,7 +46,7 @@ func NewParquetTypes(names []string, columnTypes []types.Type) (*ParquetTypes, e
 func (c exportedColumn) dependsOnValues() bool {
 	precision, scale, declared := c.t.PrecisionScale()
 	isDecimal := declared && scale >= 0 && scale <= precision && precision <= maxDecimalDigits
-	return c.t.OID == types.IntervalOID || c.t.OID == types.NumericOID && !isDecimal
+	return c.t.Base == types.IntervalOID || c.t.Base == types.NumericOID && !isDecimal
 }
 
 // DependsOnValues reports whether every row must be given to See before any is written.
@@ -67,7 +67,7 @@ func (p *ParquetTypes) See(batch *vector.Batch) {
 }
 
 func (c *exportedColumn) see(value string) {
-	if c.t.OID == types.IntervalOID {
+	if c.t.Base == types.IntervalOID {
 		c.misfit = !columnstore.FitsStandardInterval(types.UnpackInterval(value))
 		return
 	}
@@ -81,7 +81,7 @@ func (c exportedColumn) stored() columnstore.Column {
 	switch {
 	case c.misfit || !c.t.Info().Storable:
 		stored.Type = types.Text
-	case c.t.OID == types.NumericOID && c.dependsOnValues():
+	case c.t.Base == types.NumericOID && c.dependsOnValues():
 		stored.Type = types.NumericOf(maxDecimalDigits, c.fraction)
 	}
 	return stored

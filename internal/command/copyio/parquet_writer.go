@@ -62,7 +62,7 @@ func (w *ParquetWriter) Write(batch *vector.Batch) error {
 
 func (w *ParquetWriter) add(dst, src *vector.Vector, column columnstore.Column) (err error) {
 	_, scale, isDecimal := column.Type.PrecisionScale()
-	if src.Type.OID == column.Type.OID && (!isDecimal || src.IsScaled() && src.Scale == scale) {
+	if src.Type.Is(column.Type) && (!isDecimal || src.IsScaled() && src.Scale == scale) {
 		dst.Append(src)
 		return nil
 	}

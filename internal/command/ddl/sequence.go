@@ -43,7 +43,7 @@ func (r *Runner) addSequence(table *schema.Table, column *schema.Column, options
 		parts := Names(options[i].GetDefElem().Arg.GetList().GetItems())
 		name.Name = parts[len(parts)-1]
 	}
-	start := schema.SequenceOptions{Type: column.Type.OID, OwnerTable: table.OID, OwnerField: column.Field}
+	start := schema.SequenceOptions{Type: column.Type.OID(), OwnerTable: table.OID, OwnerField: column.Field}
 	sequence, err := r.newSequence(name, false, start, options)
 	if err != nil {
 		return nil, err
@@ -135,12 +135,12 @@ func (o *sequenceOptions) setType(s *schema.SequenceOptions) error {
 		return pgerr.New(pgerr.InvalidParameterValue, "sequence type must be smallint, integer, or bigint")
 	}
 	if s.Max == largestOfType[s.Type] {
-		s.Max = largestOfType[t.OID]
+		s.Max = largestOfType[t.OID()]
 	}
 	if s.Min == -largestOfType[s.Type]-1 {
-		s.Min = -largestOfType[t.OID] - 1
+		s.Min = -largestOfType[t.OID()] - 1
 	}
-	s.Type = t.OID
+	s.Type = t.OID()
 	return nil
 }
 

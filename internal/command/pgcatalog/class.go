@@ -55,7 +55,7 @@ func init() {
 		for _, table := range l.relations("adrelid") {
 			for i := range table.Columns {
 				if column := &table.Columns[i]; hasDefault(column) {
-					l.add(num(defaultOID(table, column)), num(table.OID), num(column.Field), nodeTree(column.Type.OID, column.Default))
+					l.add(num(defaultOID(table, column)), num(table.OID), num(column.Field), nodeTree(column.Type.OID(), column.Default))
 				}
 			}
 		}
@@ -144,7 +144,7 @@ func fillAttributes(l *listing) {
 				l.addAttribute(table.OID, &columns[0])
 				columns = columns[1:]
 			} else {
-				l.addAttribute(table.OID, &schema.Column{Field: field, Name: fmt.Sprintf("........pg.dropped.%d........", field), Type: types.Of(0)})
+				l.addAttribute(table.OID, &schema.Column{Field: field, Name: fmt.Sprintf("........pg.dropped.%d........", field), Type: types.Type{Mod: types.NoMod}})
 			}
 		}
 		for _, index := range indexesOf(table) {

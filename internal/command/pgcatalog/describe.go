@@ -38,7 +38,7 @@ func (c *Catalog) describeObject(at address) (string, error) {
 	case procCatalog:
 		if p := procedureByOID(at.oid); p != nil {
 			name := pick(p.namespace == catalogSchema, types.QuoteIdentifier(p.name), qualified(p.namespace, p.name))
-			return fmt.Sprintf("function %s(%s)", name, strings.Join(each(p.Args, func(t types.OID) string { return types.Of(t).String() }), ",")), nil
+			return fmt.Sprintf("function %s(%s)", name, strings.Join(each(p.Args, types.Type.String), ",")), nil
 		}
 	case extensionCatalog:
 		return pick(at.oid == winnowExtension, "extension "+winnowSchema, ""), nil

@@ -64,7 +64,7 @@ func (c *Catalog) showExpression(table *schema.Table, sql string, of types.OID, 
 	}
 	var as types.Type
 	if of != 0 && bareLiteral.MatchString(sql) {
-		as = types.Of(of)
+		as = c.typeOrNone(of)
 	}
 	binder := c.binder()
 	if compiled, err := binder.CompileExpr(sql, table.NewColumns(), as); err == nil && keyword == "" {

@@ -19,6 +19,9 @@ type call struct {
 func (c call) oid(arg int) types.OID { return oidOf(c.args[arg]) }
 func (c call) text(arg int) string   { return c.args[arg].Bytes }
 
+// typeAt returns the type whose OID is an argument, or the zero Type, which prints as ???.
+func (c call) typeAt(arg int) types.Type { return c.typeOrNone(c.oid(arg)) }
+
 // option returns a boolean argument, which is false if the signature lacks it.
 func (c call) option(arg int) bool { return arg < len(c.args) && c.args[arg].IsTrue() }
 
@@ -96,4 +99,6 @@ func provideRows(compute func(call) ([][]types.Value, error), signature string, 
 	function.Define(signature, function.Function{Volatility: function.Stable, Expand: expand, Columns: columns})
 }
 
-func output(name string, of types.OID) function.Column { return function.Column{Name: name, Type: of} }
+func output(name string, of types.OID) function.Column {
+	return function.Column{Name: name, Type: types.Of(of)}
+}

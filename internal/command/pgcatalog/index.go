@@ -23,7 +23,8 @@ func init() {
 	})
 	define(2616, "pg_opclass", `oid oid, opcmethod oid = 403, opcname, opcnamespace oid = 11, opcowner oid = 10, opcfamily oid = 0, opcintype oid,
 		opcdefault bool = t, opckeytype oid = 0`, func(l *listing) {
-		for info := range types.Infos() {
+		for t := range types.BuiltIns() {
+			info := t.Info()
 			if info.Element == 0 && info.Category != types.PseudoCategory {
 				l.add(num(operatorClass(info.OID)), text(info.Name+"_ops"), num(info.OID))
 			}
@@ -42,7 +43,7 @@ func init() {
 			}
 		}
 	})
-	provideFact(func(c call) types.Value { return pick(types.Of(c.oid(0)-operatorClass(0)).Info().OID != 0, yes, null) }, "pg_opclass_is_visible(oid) bool")
+	provideFact(func(c call) types.Value { return pick(c.typeOrNone(c.oid(0)-operatorClass(0)).OID() != 0, yes, null) }, "pg_opclass_is_visible(oid) bool")
 	provideFact(getColumnProperty, "pg_index_column_has_property(regclass, int4, text) bool")
 	provideFact(getIndexDefinition, "pg_get_indexdef(oid) text", "pg_get_indexdef(oid, int4, bool) text")
 }
@@ -121,7 +122,7 @@ func fillIndexes(l *listing) {
 			var expressions []string
 			for _, key := range l.indexKeys(index) {
 				fields, options = append(fields, num(key.Field)), append(options, num(0))
-				collations, classes = append(collations, num(collation(key.Type.Info()))), append(classes, num(operatorClass(key.Type.OID)))
+				collations, classes = append(collations, num(collation(key.Type.Info()))), append(classes, num(operatorClass(key.Type.OID())))
 				if key.Field == 0 {
 					expressions = append(expressions, key.expression)
 				}

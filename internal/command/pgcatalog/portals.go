@@ -40,5 +40,5 @@ func init() {
 }
 
 func typeList(listed []types.Type) types.Value {
-	return types.PackArray(function.TypeNamed("regtype[]"), each(listed, func(t types.Type) types.Value { return num(t.OID) })...)
+	return types.PackArray(function.TypeNamed("regtype[]"), each(listed, typeOID)...)
 }

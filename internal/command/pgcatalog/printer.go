@@ -37,7 +37,7 @@ func (p *printer) print(e *expr.Expr) string {
 	case isFunctionCall(e):
 		p.failed = p.failed || !slices.Contains(function.Lookup(e.Func.Name), e.Func) || types.QuoteIdentifier(e.Func.Name) != e.Func.Name
 		args := each(e.Args, p.print)
-		if isSearch := e.Type.OID == types.TSVectorOID || e.Type.OID == types.TSQueryOID; isSearch && len(args) == 2 && e.Args[0].Type == types.Text {
+		if isSearch := e.Type.Base == types.TSVectorOID || e.Type.Base == types.TSQueryOID; isSearch && len(args) == 2 && e.Args[0].Type == types.Text {
 			args[0] = strings.TrimSuffix(args[0], "::text") + "::regconfig" // PostgreSQL takes no text for a configuration
 		}
 		return e.Func.Name + "(" + strings.Join(args, ", ") + ")"
@@ -50,7 +50,7 @@ func (p *printer) list(exprs []*expr.Expr) string { return strings.Join(each(exp
 
 func (p *printer) array(elements []*expr.Expr) string {
 	array := "ARRAY[" + p.list(elements) + "]"
-	if elements[0].Type.OID == types.VarcharOID {
+	if elements[0].Type.Base == types.VarcharOID {
 		return pick(p.pretty, array, "("+array+")") + "::text[]"
 	}
 	return array
@@ -58,11 +58,11 @@ func (p *printer) array(elements []*expr.Expr) string {
 
 func (p *printer) cast(arg *expr.Expr, to types.Type) string {
 	// The binder applies a modifier in a step of its own.
-	if to.Mod >= 0 && arg.Op == expr.OpCast && arg.Type == types.Of(to.OID) {
+	if to.Mod >= 0 && arg.Op == expr.OpCast && arg.Type == to.Bare() {
 		arg = arg.Args[0]
 	}
 	// A default names its sequence by OID.
-	if arg.Op == expr.OpConst && (arg.Type == types.Of(to.OID) || to.OID == types.RegClassOID && arg.Type.IsInteger()) {
+	if arg.Op == expr.OpConst && (arg.Type == to.Bare() || to.Base == types.RegClassOID && arg.Type.IsInteger()) {
 		return literal(p.env, to, arg.Value)
 	}
 	if p.pretty && isAtom(arg) {
@@ -73,7 +73,7 @@ func (p *printer) cast(arg *expr.Expr, to types.Type) string {
 
 func (p *printer) operation(e *expr.Expr) string {
 	operand := func(arg *expr.Expr) string {
-		if e.Op != expr.OpIsNull && arg.Type.OID == types.VarcharOID {
+		if e.Op != expr.OpIsNull && arg.Type.Base == types.VarcharOID {
 			return p.cast(arg, types.Text) // varchar has no operators of its own
 		}
 		return p.operand(e, arg)
@@ -136,11 +136,11 @@ func literal(env *types.Env, t types.Type, value types.Value) string {
 	}
 	spelled := types.Format(env, t, value)
 	switch unsigned := spelled != "" && unicode.IsDigit(rune(spelled[0])); {
-	case t.OID == types.BoolOID:
+	case t.Base == types.BoolOID:
 		return strconv.FormatBool(value.IsTrue())
-	case t.OID == types.Int4OID && unsigned:
+	case t.Base == types.Int4OID && unsigned:
 		return spelled
-	case t.OID == types.NumericOID && unsigned && strings.Contains(spelled, "."):
+	case t.Base == types.NumericOID && unsigned && strings.Contains(spelled, "."):
 		return spelled + pick(t.Mod < 0, "", "::"+t.String())
 	}
 	return "'" + strings.ReplaceAll(spelled, "'", "''") + "'::" + spellType(t)

@@ -43,22 +43,23 @@ var procedures = sync.OnceValue(func() procedureTable {
 	for f := range function.All() {
 		add(f)
 	}
-	for info := range types.Infos() {
+	for t := range types.BuiltIns() {
+		info := t.Info()
 		for _, job := range ioJobs {
 			if name := ioRoutine(info, job); name != "" && table.byName[name] == 0 {
-				add(ioSignature(name, job, pick(info.Name[0] == '_', types.AnyArrayOID, info.OID)))
+				add(ioSignature(name, job, pick(info.Name[0] == '_', types.Of(types.AnyArrayOID), t)))
 			}
 		}
 	}
 	return table
 })
 
-func ioSignature(name, job string, of types.OID) *function.Function {
-	form := pick(job == "in" || job == "out", types.TextOID, types.ByteaOID)
+func ioSignature(name, job string, of types.Type) *function.Function {
+	form := pick(job == "in" || job == "out", types.Text, types.Bytea)
 	if job == "in" || job == "recv" {
-		return &function.Function{Name: name, Args: []types.OID{form}, Result: of}
+		return &function.Function{Name: name, Args: []types.Type{form}, Result: of}
 	}
-	return &function.Function{Name: name, Args: []types.OID{of}, Result: form}
+	return &function.Function{Name: name, Args: []types.Type{of}, Result: form}
 }
 
 func procedureByOID(oid types.OID) *procedure {
@@ -79,7 +80,7 @@ func init() {
 		func(l *listing) {
 			for _, p := range procedures().all {
 				if binary := len(p.Args) == 2; p.isOperator {
-					l.add(num(p.oid), text(p.name), num(pick(binary, 'b', 'l')), num(pick(binary, p.Args[0], 0)), num(p.Args[len(p.Args)-1]), num(p.Result))
+					l.add(num(p.oid), text(p.name), num(pick(binary, 'b', 'l')), num(pick(binary, p.Args[0].OID(), 0)), num(p.Args[len(p.Args)-1].OID()), typeOID(p.Result))
 				}
 			}
 		})
@@ -98,13 +99,13 @@ func init() {
 		return flag(p.namespace == catalogSchema || slices.Contains(c.Settings().SearchPath, p.namespace))
 	}, "pg_function_is_visible pg_operator_is_visible(oid) bool")
 	describe(func(_ call, p *procedure) types.Value {
-		return text(pick(p.Expand != nil, "SETOF ", "") + types.Of(p.Result).String())
+		return text(pick(p.Expand != nil, "SETOF ", "") + p.Result.String())
 	}, "pg_get_function_result(oid) text")
 	describe(func(_ call, p *procedure) types.Value { return text(p.arguments(true)) }, "pg_get_function_arguments(oid) text")
 	describe(func(_ call, p *procedure) types.Value { return text(p.arguments(false)) }, "pg_get_function_identity_arguments(oid) text")
 
 	provideFact(func(c call) types.Value {
-		return text(strings.Join(each(types.UnpackArray(c.types[0], c.text(0)).Elements, func(v types.Value) string { return types.Of(oidOf(v)).String() }), ", "))
+		return text(strings.Join(each(types.UnpackArray(c.types[0], c.text(0)).Elements, func(v types.Value) string { return c.typeOrNone(oidOf(v)).String() }), ", "))
 	}, "oidvectortypes(oidvector) text")
 
 	// Everyone may use what is built in.
@@ -123,19 +124,19 @@ func fillProcedures(l *listing) {
 		}
 		var variadic types.OID
 		if p.Variadic {
-			variadic = p.Args[len(p.Args)-1]
+			variadic = p.Args[len(p.Args)-1].OID()
 		}
 		kind, isSet := pick(p.Window, 'w', pick(p.NewAccumulator != nil, 'a', 'f')), p.Expand != nil
 		l.add(num(p.oid), text(p.name), num(systemSchema(p.namespace).OID), types.FloatValue(pick[float64](isSet, assumedSetRows, 0)), num(variadic),
-			num(kind), flag(!p.TakesNulls), flag(isSet), num("isv"[p.Volatility]), num(len(p.Args)), num(len(p.Defaults)), num(p.Result),
-			catalogVector(types.OIDVectorOID, each(p.Args, num)), pick(len(p.ArgNames) == len(p.Args), list(types.TextOID, each(p.ArgNames, text)), null), text(p.name))
+			num(kind), flag(!p.TakesNulls), flag(isSet), num("isv"[p.Volatility]), num(len(p.Args)), num(len(p.Defaults)), typeOID(p.Result),
+			catalogVector(types.OIDVectorOID, each(p.Args, typeOID)), pick(len(p.ArgNames) == len(p.Args), list(types.TextOID, each(p.ArgNames, text)), null), text(p.name))
 	}
 }
 
 func (p *procedure) arguments(withDefaults bool) string {
 	args := make([]string, len(p.Args))
-	for i, oid := range p.Args {
-		t, fromEnd := types.Of(oid), len(p.Args)-i
+	for i, t := range p.Args {
+		fromEnd := len(p.Args) - i
 		if args[i] = t.String(); fromEnd <= len(p.ArgNames) {
 			args[i] = p.ArgNames[len(p.ArgNames)-fromEnd] + " " + args[i]
 		}

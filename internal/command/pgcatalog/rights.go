@@ -55,7 +55,7 @@ func (c call) role(arg int) (types.OID, error) {
 	switch {
 	case arg < 0:
 		return c.Rights().OID, nil
-	case c.types[arg].OID == types.ObjectIDOID:
+	case c.types[arg].Base == types.ObjectIDOID:
 		return c.oid(arg), nil
 	case c.text(arg) == "public":
 		return schema.PublicRole, nil
@@ -102,7 +102,7 @@ func (c call) anyListed(test func(privilege string) (held, known bool)) (types.V
 // object returns what an argument names. It is nil for an OID that nothing has.
 func (s securable) object(c call, arg int) (_ schema.Owned, err error) {
 	oid := c.oid(arg)
-	if name := c.text(arg); c.types[arg].OID == types.TextOID {
+	if name := c.text(arg); c.types[arg].Base == types.TextOID {
 		switch s.class {
 		case types.RegClassOID:
 			oid, err = c.ObjectByName(s.class, name)
@@ -154,7 +154,7 @@ func hasColumnPrivilege(c call, s securable) (types.Value, error) {
 	if !ok || err != nil {
 		return null, err
 	}
-	if c.types[column].OID == types.TextOID {
+	if c.types[column].Base == types.TextOID {
 		if _, err := columnByName(table, c.text(column)); err != nil {
 			return null, err
 		}

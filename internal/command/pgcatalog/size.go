@@ -63,7 +63,7 @@ func (c *Catalog) indexBytes(table *schema.Table, only types.OID) (total int64) 
 
 func databaseSize(c call) (_ types.Value, err error) {
 	database := c.oid(0)
-	if c.types[0].OID == types.NameOID {
+	if c.types[0].Base == types.NameOID {
 		database, err = c.databaseByName(c.text(0))
 	}
 	return num(c.databaseBytes(database)), err
@@ -83,7 +83,7 @@ const (
 )
 
 func tablespaceSize(c call) (types.Value, error) {
-	switch byName := c.types[0].OID == types.NameOID; {
+	switch byName := c.types[0].Base == types.NameOID; {
 	case byName && c.text(0) != tablespaceName:
 		return null, pgerr.New(pgerr.UndefinedObject, `tablespace "%s" does not exist`, c.text(0))
 	case !byName && c.oid(0) != tablespaceOID:

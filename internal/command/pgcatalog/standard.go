@@ -82,7 +82,7 @@ func init() {
 	})
 
 	ofType := func(name string, facts func(types.Type) []types.Value, which int) {
-		provideFact(func(c call) types.Value { return facts(types.Type{OID: c.oid(0), Mod: int32(c.args[1].Int)})[which] },
+		provideFact(func(c call) types.Value { return facts(c.typeAt(0).WithMod(int32(c.args[1].Int)))[which] },
 			"information_schema._pg_"+name+"(oid, int4) int4")
 	}
 	ofType("char_max_length", lengthFacts, 0)
@@ -131,7 +131,7 @@ func addColumns(l *listing, table *schema.Table) {
 		column := &table.Columns[i]
 		t, initial := column.Type, null
 		if hasDefault(column) {
-			shown, _ := l.showExpression(table, column.Default, t.OID, false)
+			shown, _ := l.showExpression(table, column.Default, t.OID(), false)
 			initial = text(shown)
 		}
 		l.addNamed(table, table.Name, slices.Concat(
@@ -143,7 +143,7 @@ func addColumns(l *listing, table *schema.Table) {
 }
 
 func standardType(t types.Type) types.Value {
-	return text(pick(t.IsArray(), "ARRAY", types.Of(t.OID).String()))
+	return text(pick(t.IsArray(), "ARRAY", t.Bare().String()))
 }
 
 const (
@@ -154,7 +154,7 @@ const (
 
 // lengthFacts returns a type's greatest length in characters, and in bytes.
 func lengthFacts(t types.Type) []types.Value {
-	if !t.IsString() || t.OID == types.NameOID {
+	if !t.IsString() || t.Base == types.NameOID {
 		return []types.Value{null, null}
 	}
 	if length, ok := t.MaxLength(); ok {
@@ -169,8 +169,8 @@ func numericFacts(t types.Type) []types.Value {
 	case t.IsInteger():
 		return []types.Value{num(t.Info().Length * 8), num(2), num(0)}
 	case t.Kind() == types.Float:
-		return []types.Value{num(pick(t.OID == types.Float4OID, 24, 53)), num(2), null}
-	case t.OID == types.NumericOID:
+		return []types.Value{num(pick(t.Base == types.Float4OID, 24, 53)), num(2), null}
+	case t.Base == types.NumericOID:
 		return []types.Value{pick(declared, num(precision), null), num(10), pick(declared, num(scale), null)}
 	}
 	return []types.Value{null, null, null}
@@ -178,7 +178,7 @@ func numericFacts(t types.Type) []types.Value {
 
 // timeFacts returns a type's digits after the second, and the fields of an interval.
 func timeFacts(t types.Type) []types.Value {
-	switch t.OID {
+	switch t.Base {
 	case types.DateOID:
 		return []types.Value{num(0), null}
 	case types.TimeOID, types.TimestampOID, types.TimestampTZOID:

@@ -28,7 +28,7 @@ func init() {
 			l.add(num(posixCollation), text("POSIX"), num('c'), text("POSIX"), text("POSIX"))
 		})
 	provideFact(formatType, "format_type(oid, int4) text nulls")
-	provideFact(func(c call) types.Value { return pick(types.Of(c.oid(0)).Info().OID != 0, yes, null) }, "pg_type_is_visible(oid) bool")
+	provideFact(func(c call) types.Value { return pick(c.typeAt(0).OID() != 0, yes, null) }, "pg_type_is_visible(oid) bool")
 	provideFact(func(c call) types.Value {
 		return pick(slices.Contains([]types.OID{defaultCollation, cCollation, posixCollation}, c.oid(0)), yes, null)
 	}, "pg_collation_is_visible(oid) bool")
@@ -36,14 +36,15 @@ func init() {
 
 func fillTypes(l *listing) {
 	oids, confined := l.only("oid")
-	for info := range types.Infos() {
+	for t := range types.BuiltIns() {
+		info := t.Info()
 		if confined && !slices.Contains(oids, num(info.OID)) {
 			continue
 		}
 		pseudo := info.Category == types.PseudoCategory || info.Category == types.UnknownCategory || info.OID == types.RecordArrayOID
 		routine := func(job string) types.Value { return num(procedures().byName[ioRoutine(info, job)]) }
 		l.add(num(info.OID), text(info.Name), num(info.Length), flag(byValue(info)), num(pick(pseudo, 'p', 'b')), num(info.Category),
-			flag(info.Preferred), num(','), routine("subscript_handler"), num(info.Element), num(info.Array),
+			flag(info.Preferred), num(','), routine("subscript_handler"), num(pick(info.OID == types.NameOID, types.SingleCharOID, info.Element)), num(info.Array),
 			routine("in"), routine("out"), routine("recv"), routine("send"), num(alignment(info)), num(storage(info)), num(collation(info)))
 	}
 }
@@ -53,12 +54,14 @@ var ioJobs = []string{"in", "out", "recv", "send", "subscript_handler"}
 
 var (
 	separatedRoutines = strings.Fields("json pg_node_tree date time timetz timestamp timestamptz interval numeric uuid jsonb")
-	withoutBinaryForm = strings.Fields("aclitem any anyelement anynonarray anycompatible")
+	withoutBinaryForm = strings.Fields("aclitem any anyelement anynonarray anyenum anycompatible")
 )
 
 // ioRoutine returns PostgreSQL's name for one of a type's routines, or "". Drivers know types by these names.
 func ioRoutine(info types.Info, job string) string {
 	switch {
+	case job == "subscript_handler" && info.OID == types.NameOID:
+		return "raw_array_" + job
 	case info.Name[0] == '_', job == "subscript_handler" && info.Element != 0:
 		return "array_" + job
 	case job == "subscript_handler", (job == "recv" || job == "send") && slices.Contains(withoutBinaryForm, info.Name):
@@ -100,10 +103,10 @@ func storage(info types.Info) byte {
 }
 
 func collation(info types.Info) types.OID {
-	switch t := types.Of(pick(info.Element != 0, info.Element, info.OID)); {
-	case t.OID == types.NameOID:
+	switch t, _ := types.Lookup(pick(info.Element != 0, info.Element, info.OID)); {
+	case t.Base == types.NameOID:
 		return cCollation
-	case t.IsString(), t.OID == types.NodeTreeOID:
+	case t.IsString(), t.Base == types.NodeTreeOID:
 		return defaultCollation
 	}
 	return 0
@@ -111,7 +114,7 @@ func collation(info types.Info) types.OID {
 
 // spellType returns a type as DDL must spell it: a bare "character" would mean character(1).
 func spellType(t types.Type) string {
-	if t.Mod < 0 && (t.OID == types.CharOID || t.Element().OID == types.CharOID) {
+	if t.Mod < 0 && (t.Base == types.CharOID || t.Element().Base == types.CharOID) {
 		return strings.Replace(t.String(), "character", "bpchar", 1)
 	}
 	return t.String()
@@ -124,7 +127,12 @@ func formatType(c call) types.Value {
 	case c.oid(0) == 0:
 		return text("-")
 	case c.args[1].Null:
-		return text(types.Of(c.oid(0)).String())
+		return text(c.typeAt(0).String())
 	}
-	return text(spellType(types.Type{OID: c.oid(0), Mod: int32(c.args[1].Int)}))
+	return text(spellType(c.typeAt(0).WithMod(int32(c.args[1].Int))))
+}
+
+func (c *Catalog) typeOrNone(oid types.OID) types.Type {
+	t, _ := types.Lookup(oid)
+	return t
 }

@@ -21,6 +21,8 @@ func num[N ~int | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint32](n N) types.Value 
 	return types.IntValue(int64(n))
 }
 
+func typeOID(t types.Type) types.Value { return num(t.OID()) }
+
 func oidOf(v types.Value) types.OID { return types.OID(v.Int) }
 
 func textOrNull(s string) types.Value { return pick(s != "", text(s), null) }

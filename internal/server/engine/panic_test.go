@@ -19,7 +19,7 @@ func init() {
 		return nil
 	}
 	function.Register(&function.Function{
-		Name: "panics_at_zero", Args: []types.OID{types.Int4OID}, Result: types.Int4OID,
+		Name: "panics_at_zero", Args: []types.Type{types.Int4}, Result: types.Int4,
 		NewKernel: func(*function.Env) function.Kernel { return kernel },
 	})
 }

@@ -41,7 +41,8 @@ func (s *session) Prepare(ctx context.Context, name, sql string, parameterTypes 
 	for _, oid := range parameterTypes {
 		var declared types.Type
 		if oid != 0 && oid != types.UnknownOID {
-			if declared = types.Of(oid); declared.Info().OID == 0 {
+			var err error
+			if declared, err = types.Lookup(oid); err != nil {
 				return pgerr.Unsupported("a parameter of the type with OID %d", oid)
 			}
 		}
@@ -136,7 +137,7 @@ func (s *session) prepareInSQL(ctx context.Context, c command, stmt *pg_query.Pr
 		if err != nil {
 			return err
 		}
-		if declared = types.Of(declared.OID); declared == types.Unknown {
+		if declared = declared.Bare(); declared == types.Unknown {
 			declared = types.Type{}
 		}
 		inner.parameterTypes = append(inner.parameterTypes, declared)

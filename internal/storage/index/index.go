@@ -117,8 +117,8 @@ func (d Definition) compile(env *expr.Env, table *schema.Table, compiler schema.
 		}
 		k.expr, _ = expr.Simplify(env, bound) // a part that fails does so again for a row
 	}
-	if d.method == schema.TextIndex && k.expr.Type.OID != types.TSVectorOID {
-		return nil, pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "gin"`, types.Of(k.expr.Type.OID)).
+	if d.method == schema.TextIndex && k.expr.Type.Base != types.TSVectorOID {
+		return nil, pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "gin"`, k.expr.Type.Bare()).
 			WithHint("Index to_tsvector('english', column), or use another method.")
 	}
 	return k, nil

@@ -29,7 +29,7 @@ func (k *key) textProbes(conditions []*expr.Expr) (probes []probe) {
 		if e.Op != expr.OpCall || e.Func.Name != "@@" {
 			continue
 		}
-		if e.Args[0].Type.OID == types.TSQueryOID {
+		if e.Args[0].Type.Base == types.TSQueryOID {
 			e = e.WithArgs(e.Args[1], e.Args[0])
 		}
 		values, ok := k.constants(e)

@@ -98,7 +98,7 @@ func inferKeyType(values map[string]bool) types.Type {
 			}
 			// Versions 1.1 and 1.10 are not numbers.
 			key := string(types.AppendKey(nil, candidate.t, value))
-			repeats := seen[key] && candidate.t.OID == types.NumericOID
+			repeats := seen[key] && candidate.t.Base == types.NumericOID
 			seen[key] = true
 			return repeats
 		}

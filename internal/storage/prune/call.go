@@ -82,7 +82,7 @@ func (n *pointwise) eval(zone Zone) span {
 // HasOneSpelling reports whether every value of the type that equals this one is the same in all respects.
 // That is not so of 0 and -0, of 1.0 and 1.00, or of 1 day and 24 hours.
 func HasOneSpelling(t types.Type, value types.Value) bool {
-	if length, fixed := t.MaxLength(); fixed && t.OID == types.CharOID {
+	if length, fixed := t.MaxLength(); fixed && t.Base == types.CharOID {
 		return utf8.RuneCountInString(value.Bytes) == length
 	}
 	_, _, scaled := t.PrecisionScale()
@@ -110,8 +110,8 @@ func (c *compiler) monotone(e *expr.Expr) node {
 	args := slices.Clone(e.Args)
 	args[position] = input.Ref()
 	n := &monotone{evaluator: evaluator{env: c.env, e: e.WithArgs(args...), columns: []expr.Column{input}}, arg: c.compile(arg)}
-	if (arg.Type.OID == types.TimestampTZOID || e.Type.OID == types.TimestampTZOID) && !InUTC(c.env) {
-		if n.slack = zoneSlackDays; arg.Type.OID != types.DateOID {
+	if (arg.Type.Base == types.TimestampTZOID || e.Type.Base == types.TimestampTZOID) && !InUTC(c.env) {
+		if n.slack = zoneSlackDays; arg.Type.Base != types.DateOID {
 			n.slack *= (24 * time.Hour).Microseconds()
 		}
 	}
@@ -144,7 +144,7 @@ func (n *monotone) eval(zone Zone) span {
 
 // isOrdinaryTime keeps slack from reaching past the ends of a type.
 func isOrdinaryTime(t types.Type, value int64) bool {
-	if t.OID != types.DateOID {
+	if t.Base != types.DateOID {
 		value, _ = types.SplitTimestamp(value)
 	}
 	const days = 1_000_000
@@ -156,18 +156,18 @@ func isFinite(t types.Type, value types.Value) bool {
 	switch {
 	case value.Null:
 		return false
-	case t.OID == types.NumericOID:
+	case t.Base == types.NumericOID:
 		return types.IsFiniteNumeric(value.Bytes)
 	}
 	return !math.IsNaN(value.Float) && !math.IsInf(value.Float, 0)
 }
 
 func isNumber(t types.Type) bool {
-	return t.IsInteger() || t.Kind() == types.Float || t.OID == types.NumericOID
+	return t.IsInteger() || t.Kind() == types.Float || t.Base == types.NumericOID
 }
 
 func isInstant(t types.Type) bool {
-	return t.OID == types.DateOID || t.OID == types.TimestampOID || t.OID == types.TimestampTZOID
+	return t.Base == types.DateOID || t.Base == types.TimestampOID || t.Base == types.TimestampTZOID
 }
 
 // monotoneArgument returns the position of the one argument that is not a constant, if e is monotone in it.
@@ -200,12 +200,12 @@ func monotoneArgument(e *expr.Expr) (position int, rising, ok bool) {
 	case "+", "-":
 		// Adding months is not monotone: the 30th and the 31st of January both lead to the end of February.
 		ok = isNumber(from) && isNumber(other.Type) || isInstant(from) && isInstant(e.Type) && (other.Type.IsInteger() ||
-			other.Type.OID == types.IntervalOID && !other.Value.Null && types.UnpackInterval(other.Value.Bytes).Months == 0)
+			other.Type.Base == types.IntervalOID && !other.Value.Null && types.UnpackInterval(other.Value.Bytes).Months == 0)
 	case "*":
 		ok = isNumber(from) && isNumber(other.Type)
 	case "/":
 		// A numeric quotient is rounded at a scale that depends on the dividend.
-		ok = position == 0 && isNumber(from) && e.Type.OID != types.NumericOID
+		ok = position == 0 && isNumber(from) && e.Type.Base != types.NumericOID
 		rising = ok && other.Type.IsInteger() && other.Value.Int > 0
 	}
 	return position, rising, ok || rising

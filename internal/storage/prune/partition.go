@@ -116,7 +116,7 @@ func dependsOnTheClock(e *expr.Expr) bool { return e.Volatility() != function.Im
 
 // fits reports whether a value that was compared with a column could be in it.
 func fits(t types.Type, value types.Value) bool {
-	switch t.OID {
+	switch t.Base {
 	case types.Int2OID:
 		return value.Int == int64(int16(value.Int))
 	case types.Int4OID:

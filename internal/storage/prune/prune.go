@@ -163,5 +163,5 @@ func (c *compiler) compileAll(exprs []*expr.Expr) []node {
 }
 
 func sameOrder(a, b types.Type) bool {
-	return a.OID == b.OID || a.Bytewise() && b.Bytewise() || a.IsInteger() && b.IsInteger()
+	return a.Is(b) || a.Bytewise() && b.Bytewise() || a.IsInteger() && b.IsInteger()
 }

@@ -38,8 +38,8 @@ func compare(e *expr.Expr, op expr.Op, texts ...string) *expr.Expr {
 }
 
 func call(name string, a, b *expr.Expr) *expr.Expr {
-	f := function.Exact(name, a.Type.OID, b.Type.OID)
-	return expr.Call(f, types.Of(f.Result), a, b)
+	f := function.Exact(name, a.Type, b.Type)
+	return expr.Call(f, f.Result, a, b)
 }
 
 func TestVerdicts(t *testing.T) {

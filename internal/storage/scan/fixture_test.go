@@ -84,12 +84,12 @@ func (f *fixture) CompileExpr(text string, columns []expr.Column, _ types.Type) 
 }
 
 func call(name string, args ...*expr.Expr) *expr.Expr {
-	var oids []types.OID
+	var argTypes []types.Type
 	for _, arg := range args {
-		oids = append(oids, arg.Type.OID)
+		argTypes = append(argTypes, arg.Type)
 	}
-	f := function.Exact(name, oids...)
-	return expr.Call(f, types.Of(f.Result), args...)
+	f := function.Exact(name, argTypes...)
+	return expr.Call(f, f.Result, args...)
 }
 
 func (f *fixture) insert(intraday bool, columns ...*vector.Vector) {

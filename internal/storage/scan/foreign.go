@@ -46,7 +46,7 @@ func (s *scan) bloomProbes() (probes []bloomProbe) {
 		}
 		probe, t := bloomProbe{column: c.columns[0]}, e.Args[0].Unwrap().Type
 		for _, arg := range e.Args[1:] {
-			if arg.Op == expr.OpConst && (arg.Type.OID == t.OID || arg.Type.IsInteger() && t.IsInteger() || arg.Type.Bytewise() && t.Bytewise()) {
+			if arg.Op == expr.OpConst && (arg.Type.Is(t) || arg.Type.IsInteger() && t.IsInteger() || arg.Type.Bytewise() && t.Bytewise()) {
 				probe.values = append(probe.values, arg.Value)
 			}
 		}

@@ -31,7 +31,7 @@ type record struct {
 
 func evaluationCost(e *expr.Expr) (cost int) {
 	e.Walk(func(e *expr.Expr) {
-		if len(e.Args) > 0 && e.Args[0].Type.Kind() == types.Bytes && e.Args[0].Type.OID != types.NumericOID {
+		if len(e.Args) > 0 && e.Args[0].Type.Kind() == types.Bytes && e.Args[0].Type.Base != types.NumericOID {
 			cost += operationCost * bytesFactor
 		} else if len(e.Args) > 0 {
 			cost += operationCost

@@ -50,7 +50,7 @@ func drawTable(t *testing.T, seed uint64) *drawer {
 	stride := int64(1500)
 	if random.IntN(3) == 0 {
 		d.Table.PartitionBy = []string{"c"}
-		if keyType.OID == types.TimestampOID || keyType.OID == types.TimestampTZOID {
+		if keyType.Base == types.TimestampOID || keyType.Base == types.TimestampTZOID {
 			d.Table.PartitionBy, stride = []string{"month c"}, 20
 		}
 	}
@@ -105,14 +105,14 @@ func (d *drawer) deleteSome() {
 }
 
 func (d *drawer) constant(e *expr.Expr) *expr.Expr {
-	t := types.Of(e.Type.OID)
+	t := e.Type.Bare()
 	switch d.random.IntN(12) {
 	case 0:
 		return expr.Const(t, vectortest.Edge(d.random, t))
 	case 1:
 		return expr.Const(t, vectortest.Nth(t, d.random.Int64N(3000)))
 	case 2:
-		if t.OID == types.NumericOID {
+		if t.Base == types.NumericOID {
 			return expr.Const(t, types.BytesValue(string(types.AppendScaled(nil, d.random.Int64N(1e8)-1e7, 7))))
 		}
 	}
@@ -127,7 +127,7 @@ func (d *drawer) constant(e *expr.Expr) *expr.Expr {
 
 func (d *drawer) cast(e *expr.Expr, targets ...types.Type) *expr.Expr {
 	to := pick(d.random, targets...)
-	if f, _, ok := function.LookupCast(e.Type.OID, to.OID); ok && to.OID != e.Type.OID {
+	if f, _, ok := function.LookupCast(e.Type, to); ok && !to.Is(e.Type) {
 		return expr.Cast(f, to, e)
 	}
 	return e
@@ -138,7 +138,7 @@ func (d *drawer) operand() *expr.Expr {
 	small := func(t types.Type) *expr.Expr {
 		return expr.Const(t, vectortest.Nth(t, pick[int64](d.random, -3, 2, 700)))
 	}
-	switch t := types.Of(e.Type.OID); {
+	switch t := e.Type.Bare(); {
 	case d.random.IntN(3) > 0:
 		return e
 	case d.random.IntN(5) == 0:

@@ -150,7 +150,7 @@ func appendSampled(sample, values *vector.Vector, rows []uint32) {
 	for _, row := range rows {
 		value := values.Bytes(int(row))
 		end := min(len(value), maxSampledBytes)
-		for end < len(value) && sample.Type.OID != types.ByteaOID && !utf8.RuneStart(value[end]) {
+		for end < len(value) && sample.Type.Base != types.ByteaOID && !utf8.RuneStart(value[end]) {
 			end--
 		}
 		if values.IsNull(int(row)) {

@@ -194,7 +194,7 @@ func (s *Summary) onLine(key types.Value, skip int) float64 {
 		return types.FloatFromKey(key.Int)
 	case vector.CanonicalKind(s.Type) == types.Int:
 		return float64(key.Int)
-	case s.Type.OID == types.NumericOID && len(key.Bytes) <= maxKeyBytes:
+	case s.Type.Base == types.NumericOID && len(key.Bytes) <= maxKeyBytes:
 		return types.NumericToFloat(vector.FromCanonical(s.Type, key).Bytes)
 	}
 	var word [8]byte

@@ -39,7 +39,7 @@ func (s Shown) Text(env *types.Env, t types.Type) string {
 		return types.Format(env, t, s.Value)
 	case t.IsString():
 		return strings.ToValidUTF8(s.Value.Bytes, "") + "…"
-	case t.OID == types.ByteaOID:
+	case t.Base == types.ByteaOID:
 		return types.Format(env, t, s.Value) + "…"
 	}
 	return "…"
@@ -104,7 +104,7 @@ func (c *Column) EqualWidth(n int) []Bucket {
 	from, to := s.onLine(least, 0), s.onLine(greatest, 0)
 	const largest = 1 << 62
 	if !ok || vector.CanonicalKind(c.Type) != types.Int || c.Distinct() <= float64(n) || !(from > -largest && to < largest) ||
-		c.Type.OID == types.DateOID && !(types.IsFiniteDate(least.Int) && types.IsFiniteDate(greatest.Int)) {
+		c.Type.Base == types.DateOID && !(types.IsFiniteDate(least.Int) && types.IsFiniteDate(greatest.Int)) {
 		return c.EqualDepth(n)
 	}
 	var buckets []Bucket

@@ -174,7 +174,7 @@ func (t *Table) appendPiece(values *vector.Vector, column *schema.Column, piece 
 
 // HashValues returns the hashes that a SampleColumn would have.
 func HashValues(values *vector.Vector) []uint64 {
-	keys, hashes := vector.Canonical(types.Of(values.Type.OID), values, &vector.Vector{}), make([]uint64, values.Len())
+	keys, hashes := vector.Canonical(values.Type.Bare(), values, &vector.Vector{}), make([]uint64, values.Len())
 	for row := range hashes {
 		switch {
 		case keys.IsNull(row):

@@ -196,7 +196,7 @@ var summaryFormat = frame.Format{Kind: 'c', Version: 1}
 //	kind | version | type OID | modifier + 1 | rows | NULLs | bytes | map size | distinct | frequent | histogram | CRC-32C
 func (s *Summary) bytes() []byte {
 	data := summaryFormat.Start()
-	for _, number := range []int64{int64(s.Type.OID), int64(s.Type.Mod) + 1, s.Rows, s.Nulls, s.Bytes, int64(s.MapSize)} {
+	for _, number := range []int64{int64(s.Type.OID()), int64(s.Type.Mod) + 1, s.Rows, s.Nulls, s.Bytes, int64(s.MapSize)} {
 		data = binary.AppendUvarint(data, uint64(number))
 	}
 	return frame.Seal(s.keys.appendTo(frame.AppendBytes(data, s.distinct.Bytes())))
@@ -207,7 +207,7 @@ func parseSummary(data []byte, t types.Type) (s *Summary, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if stored := (types.Type{OID: types.OID(r.Uvarint()), Mod: int32(r.Uvarint()) - 1}); stored != t {
+	if oid, mod := types.OID(r.Uvarint()), int32(r.Uvarint())-1; oid != t.OID() || mod != t.Mod {
 		return nil, errOtherType
 	}
 	s = &Summary{Type: t, Rows: int64(r.Uvarint()), Nulls: int64(r.Uvarint()), Bytes: int64(r.Uvarint()), MapSize: int(r.Uvarint())}

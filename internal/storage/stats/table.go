@@ -83,7 +83,7 @@ func (f *fingerprint) add(numbers ...int64) {
 	}
 }
 
-func (f *fingerprint) addType(t types.Type) { f.add(int64(t.OID), int64(t.Mod)) }
+func (f *fingerprint) addType(t types.Type) { f.add(int64(t.OID()), int64(t.Mod)) }
 
 // A row that changes gets a new id, so batches with the same ids hold the same rows.
 func (f *fingerprint) addBatches(partition *snapshot.Partition) {

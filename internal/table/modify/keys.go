@@ -165,7 +165,7 @@ func (k *keyScanner) rangeOf(added *snapshot.Table) []*expr.Expr {
 		ends = append(ends, bounds.Min, bounds.Max)
 	}
 	slices.SortFunc(ends, func(a, b types.Value) int { return types.Compare(column.Type, a, b) })
-	unlimited := types.Of(column.Type.OID) // a shortened bound need not fit the modifier
+	unlimited := column.Type.Bare() // a shortened bound need not fit the modifier
 	return []*expr.Expr{
 		expr.Predicate(expr.OpGe, column.Ref(), expr.Const(unlimited, ends[0])),
 		expr.Predicate(expr.OpLe, column.Ref(), expr.Const(unlimited, ends[len(ends)-1])),

@@ -17,7 +17,7 @@ import (
 var ColumnTypes = []types.Type{
 	types.Bool, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8,
 	types.Numeric, types.NumericOf(9, 2), types.NumericOf(18, 4), types.NumericOf(38, 6), types.NumericOf(50, 20),
-	types.Text, types.Varchar, types.Char, {OID: types.CharOID, Mod: 4 + 40}, types.Bytea,
+	types.Text, types.Varchar, types.Char, types.Of(types.CharOID).WithMod(4 + 40), types.Bytea,
 	types.Date, types.Time, types.Timestamp, types.TimestampTZ, types.Interval, types.UUID,
 }
 
@@ -43,11 +43,11 @@ var edges = map[types.OID][]string{
 
 // Edge returns one of the awkward values of a type.
 func Edge(random *rand.Rand, t types.Type) types.Value {
-	texts := edges[t.OID]
+	texts := edges[t.Base]
 	switch {
 	case t.IsString():
 		texts = edges[types.TextOID]
-	case t.OID == types.TimestampTZOID:
+	case t.Base == types.TimestampTZOID:
 		texts = edges[types.TimestampOID]
 	}
 	for range 100 {
@@ -61,7 +61,7 @@ func Edge(random *rand.Rand, t types.Type) types.Value {
 // Nth returns an ordinary value. Most types keep the order of n.
 func Nth(t types.Type, n int64) types.Value {
 	var text string
-	switch t.OID {
+	switch t.Base {
 	case types.BoolOID:
 		return types.IntValue(n & 1)
 	case types.Int2OID:

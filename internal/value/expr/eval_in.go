@@ -25,7 +25,7 @@ const setEntryBytes = 40
 
 // NewSet returns an empty set for values of type t, under any modifier.
 func NewSet(t types.Type) *Set {
-	return &Set{t: types.Of(t.OID), ints: map[int64]struct{}{}, texts: map[string]struct{}{}}
+	return &Set{t: t.Bare(), ints: map[int64]struct{}{}, texts: map[string]struct{}{}}
 }
 
 // Add adds every entry of values.
@@ -100,7 +100,7 @@ func (c *compiler) compileIn(e *Expr) node {
 			return Or(Map(list, func(item *Expr) *Expr { return Predicate(OpEq, arg, item) })...)
 		}))
 	}
-	members := vector.New(types.Of(arg.Type.OID))
+	members := vector.New(arg.Type.Bare())
 	for _, item := range list {
 		members.AppendValue(item.Value)
 	}

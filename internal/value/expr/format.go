@@ -84,13 +84,13 @@ func formatConst(e *Expr) string {
 	switch {
 	case e.Value.Null:
 		return "NULL"
-	case e.Type.OID == types.BoolOID && e.Value.IsTrue():
+	case e.Type.Base == types.BoolOID && e.Value.IsTrue():
 		return "true"
-	case e.Type.OID == types.BoolOID:
+	case e.Type.Base == types.BoolOID:
 		return "false"
 	}
 	text := string(types.AppendText(nil, &types.Env{Location: time.UTC}, e.Type, e.Value))
-	if e.Type.OID == types.Int4OID {
+	if e.Type.Base == types.Int4OID {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", "''") + "'::" + e.Type.String()

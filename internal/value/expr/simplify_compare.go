@@ -16,12 +16,12 @@ func (s *simplifier) comparison(e *Expr) *Expr {
 	case !isConst(right):
 	case right.Value.Null && op == OpNotDistinct:
 		return IsNull(left)
-	case right.Type.OID == types.BoolOID && (op == OpEq || op == OpNe):
+	case right.Type.Base == types.BoolOID && (op == OpEq || op == OpNe):
 		if right.Value.IsTrue() == (op == OpEq) {
 			return left
 		}
 		return negate(left)
-	case left.Op == OpCast && s.keepsOrder(left.Args[0].Type.OID, left.Type.OID):
+	case left.Op == OpCast && s.keepsOrder(left.Args[0].Type.Base, left.Type.Base):
 		if moved := s.moveCast(op, left, right); moved != nil {
 			return moved
 		}
@@ -31,7 +31,7 @@ func (s *simplifier) comparison(e *Expr) *Expr {
 
 // comparedAs drops a cast that a comparison does not need, since it takes the types on both sides of it alike.
 func comparedAs(e *Expr) *Expr {
-	for e.Op == OpCast && e.Func == nil && comparisonFamily(e.Type.OID) == comparisonFamily(e.Args[0].Type.OID) {
+	for e.Op == OpCast && e.Func == nil && comparisonFamily(e.Type.Base) == comparisonFamily(e.Args[0].Type.Base) {
 		e = e.Args[0]
 	}
 	return e
@@ -66,8 +66,8 @@ func (s *simplifier) keepsOrder(from, to types.OID) bool {
 // moveCast rewrites "cast(x) op constant" as a comparison of x itself, or returns nil.
 func (s *simplifier) moveCast(op Op, cast, constant *Expr) *Expr {
 	arg := cast.Args[0]
-	narrowType := types.Of(arg.Type.OID)
-	reverse, _, ok := function.LookupCast(cast.Type.OID, narrowType.OID)
+	narrowType := arg.Type.Bare()
+	reverse, _, ok := function.LookupCast(cast.Type, narrowType)
 	if !ok {
 		return nil
 	}

@@ -9,10 +9,8 @@ import (
 
 func init() {
 	newCounter := func(*Env, []types.Type) Accumulator { return &rowCounter{} }
-	Register(
-		&Function{Name: "count", Result: types.Int8OID, Associative: true, NewAccumulator: newCounter},
-		&Function{Name: "count", Args: []types.OID{types.AnyOID}, Result: types.Int8OID, Associative: true, NewAccumulator: newCounter},
-	)
+	define("count() int8", Function{Associative: true, NewAccumulator: newCounter})
+	define("count(any) int8", Function{Associative: true, NewAccumulator: newCounter})
 }
 
 // grownStates extends the states of an accumulator with zero values. It doubles, since groups arrive a batch at a time.

@@ -8,14 +8,14 @@ import (
 )
 
 func init() {
-	for _, oid := range []types.OID{
-		types.Int2OID, types.Int4OID, types.Int8OID, types.Float4OID, types.Float8OID, types.NumericOID,
-		types.TextOID, types.CharOID, types.DateOID, types.TimeOID, types.TimestampOID, types.TimestampTZOID,
-		types.IntervalOID, types.ObjectIDOID, types.TidOID, types.AnyArrayOID,
+	for _, t := range []types.Type{
+		types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric,
+		types.Text, types.Char, types.Date, types.Time, types.Timestamp, types.TimestampTZ,
+		types.Interval, types.ObjectID, types.Of(types.TidOID), types.Of(types.AnyArrayOID),
 	} {
 		for name, sign := range map[string]int{"min": -1, "max": 1} {
 			Register(&Function{
-				Name: name, Args: []types.OID{oid}, Result: oid, Associative: true,
+				Name: name, Args: []types.Type{t}, Result: t, Associative: true,
 				NewAccumulator: func(_ *Env, args []types.Type) Accumulator { return &extremeValue{t: args[0], sign: sign} },
 			})
 		}
@@ -110,7 +110,7 @@ func (a *extremeValue) updateTexts(groups []uint32, values *vector.Vector) {
 
 func (a *extremeValue) replaces(value, best []byte) bool {
 	order := a.sign * types.CompareBytes(a.t, value, best)
-	return order > 0 || order == 0 && a.t.OID != types.CharOID
+	return order > 0 || order == 0 && a.t.Base != types.CharOID
 }
 
 func (a *extremeValue) Merge(groups []uint32, other Accumulator, from []uint32) error {
@@ -143,7 +143,7 @@ func (a *extremeValue) appendResult(group uint32, out *vector.Vector) {
 	case int(group) < len(a.texts) && a.texts[group] != nil:
 		out.Widen()
 		out.AppendBytes(a.texts[group])
-	case a.t.OID == types.NumericOID:
+	case a.t.Base == types.NumericOID:
 		out.AppendScaled(number.value, a.scale)
 	case a.t.Kind() == types.Float:
 		out.AppendFloat(floatOfBits(number.value))

@@ -9,17 +9,17 @@ import (
 )
 
 func init() {
-	for arg, sum := range map[types.OID]types.OID{
-		types.Int2OID: types.Int8OID, types.Int4OID: types.Int8OID, types.Int8OID: types.NumericOID, types.NumericOID: types.NumericOID,
+	for arg, sum := range map[types.Type]types.Type{
+		types.Int2: types.Int8, types.Int4: types.Int8, types.Int8: types.Numeric, types.Numeric: types.Numeric,
 	} {
-		registerSumAndAverage(arg, sum, types.NumericOID, func(average bool) Accumulator { return &exactSum{average: average} })
+		registerSumAndAverage(arg, sum, types.Numeric, func(average bool) Accumulator { return &exactSum{average: average} })
 	}
 }
 
-func registerSumAndAverage(arg, sum, average types.OID, newAccumulator func(average bool) Accumulator) {
-	for name, result := range map[string]types.OID{"sum": sum, "avg": average} {
+func registerSumAndAverage(arg, sum, average types.Type, newAccumulator func(average bool) Accumulator) {
+	for name, result := range map[string]types.Type{"sum": sum, "avg": average} {
 		Register(&Function{
-			Name: name, Args: []types.OID{arg}, Result: result, Associative: true,
+			Name: name, Args: []types.Type{arg}, Result: result, Associative: true,
 			NewAccumulator: func(*Env, []types.Type) Accumulator { return newAccumulator(name == "avg") },
 		})
 	}
@@ -211,7 +211,7 @@ func (a *exactSum) Results(groups []uint32, out *vector.Vector) error {
 		switch {
 		case plain && total.count == 0:
 			out.AppendNull()
-		case out.Type.OID == types.Int8OID && plain:
+		case out.Type.Base == types.Int8OID && plain:
 			out.AppendInt(total.sum)
 		case plain && !a.average:
 			out.AppendScaled(total.sum, a.scale)
@@ -232,7 +232,7 @@ func (a *exactSum) appendExact(group uint32, out *vector.Vector) error {
 	if err != nil {
 		return err
 	}
-	if out.Type.OID == types.NumericOID {
+	if out.Type.Base == types.NumericOID {
 		out.AppendValue(types.BytesValue(sum))
 		return nil
 	}

@@ -9,12 +9,12 @@ import (
 )
 
 func init() {
-	for _, float := range []types.OID{types.Float4OID, types.Float8OID} {
-		registerSumAndAverage(float, float, types.Float8OID, func(average bool) Accumulator {
-			return &floatSum{average: average, single: float == types.Float4OID && !average}
+	for _, float := range []types.Type{types.Float4, types.Float8} {
+		registerSumAndAverage(float, float, types.Float8, func(average bool) Accumulator {
+			return &floatSum{average: average, single: float == types.Float4 && !average}
 		})
 	}
-	registerSumAndAverage(types.IntervalOID, types.IntervalOID, types.IntervalOID, func(average bool) Accumulator {
+	registerSumAndAverage(types.Interval, types.Interval, types.Interval, func(average bool) Accumulator {
 		return &intervalSum{average: average}
 	})
 }

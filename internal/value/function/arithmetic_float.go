@@ -59,7 +59,7 @@ func (op floatOperator) apply(args []*vector.Vector, rows int, out *vector.Vecto
 		}
 	}
 	// A double has enough bits that rounding twice gives the result of single precision.
-	if out.Type.OID == types.Float4OID {
+	if out.Type.Base == types.Float4OID {
 		for i, result := range results {
 			results[i] = float64(float32(result))
 		}

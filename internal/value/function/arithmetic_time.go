@@ -61,7 +61,7 @@ func commutative(operator, left, right, result string, body Function) {
 
 // zoneOf returns the zone in whose calendar an argument is read: the session's for a timestamptz, else UTC.
 func (c *call) zoneOf(arg int) *time.Location {
-	if c.args[arg].Type.OID == types.TimestampTZOID {
+	if c.args[arg].Type.Base == types.TimestampTZOID {
 		return c.Zone()
 	}
 	return time.UTC

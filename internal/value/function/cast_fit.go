@@ -20,7 +20,7 @@ func fitFunction(explicit bool) *Function {
 			return fitStrings(c, rows, explicit)
 		}
 		for row := range rows {
-			if out.Type.OID == types.NumericOID && fitScaled(c, row) {
+			if out.Type.Base == types.NumericOID && fitScaled(c, row) {
 				continue
 			}
 			value, err := types.ApplyModifier(out.Type, in.Value(row), explicit)

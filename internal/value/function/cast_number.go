@@ -56,7 +56,7 @@ func integerBits(t types.Type) uint { return 8 * uint(t.Info().Length) }
 
 // checkWidth refuses a vector of integers unless they all fit its type.
 func checkWidth(v *vector.Vector) error {
-	if v.Type.OID != types.Int8OID && magnitudes(v.Ints)>>(integerBits(v.Type)-1) != 0 {
+	if v.Type.Base != types.Int8OID && magnitudes(v.Ints)>>(integerBits(v.Type)-1) != 0 {
 		return errOutOfRange(v.Type)
 	}
 	return nil
@@ -137,7 +137,7 @@ func numericsToFloats(args []*vector.Vector, rows int, out *vector.Vector) error
 	out.Resize(rows)
 	numerics, floats := args[0], out.Floats
 	// Division rounds correctly when both operands are exact, as every power of ten up to 10^22 is.
-	if numerics.IsScaled() && out.Type.OID == types.Float8OID && magnitudes(numerics.Ints)>>53 == 0 {
+	if numerics.IsScaled() && out.Type.Base == types.Float8OID && magnitudes(numerics.Ints)>>53 == 0 {
 		divisor := float64(types.Pow10[numerics.Scale])
 		for i, unscaled := range numerics.Ints[:len(floats)] {
 			floats[i] = float64(unscaled) / divisor

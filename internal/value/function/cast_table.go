@@ -32,26 +32,25 @@ var relabel Function
 func defineCast(sources, targets string, context CastContext, body Function) {
 	for source := range strings.FieldsSeq(sources) {
 		for target := range strings.FieldsSeq(targets) {
-			from, to, entry := TypeNamed(source).OID, TypeNamed(target).OID, castEntry{context: context}
+			from, to, entry := TypeNamed(source), TypeNamed(target), castEntry{context: context}
 			if body.NewKernel != nil {
-				body.Args, body.Result = []types.OID{from}, to
+				body.Args, body.Result = []types.Type{from}, to
 				entry.function = body.named(target)
 			}
-			casts[[2]types.OID{from, to}] = entry
+			casts[[2]types.OID{from.OID(), to.OID()}] = entry
 		}
 	}
 }
 
 // LookupCast returns the cast between two types. Its function is nil when the value stays as it is.
 // No cast applies a modifier: Fit does.
-func LookupCast(from, to types.OID) (f *Function, context CastContext, ok bool) {
-	if entry, ok := casts[[2]types.OID{from, to}]; ok || from == to {
+func LookupCast(source, target types.Type) (f *Function, context CastContext, ok bool) {
+	if entry, ok := casts[[2]types.OID{source.OID(), target.OID()}]; ok || source.Is(target) {
 		return entry.function, entry.context, true
 	}
-	source, target := types.Of(from), types.Of(to)
-	switch {
+	switch from, to := source.Base, target.Base; {
 	case source.IsArray() && target.IsArray() && to != types.Int2VectorOID && to != types.OIDVectorOID:
-		element, context, ok := LookupCast(source.Element().OID, target.Element().OID)
+		element, context, ok := LookupCast(source.Element(), target.Element())
 		return arrayCast(element), context, ok
 	case to == types.NameOID:
 		return castToName, Assignment, true

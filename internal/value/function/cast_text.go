@@ -43,14 +43,14 @@ func readsBySettings(t types.Type) bool {
 	case types.DateTimeCategory, types.TimespanCategory, types.ArrayCategory, types.PseudoCategory:
 		return true
 	}
-	switch t.OID {
+	switch t.Base {
 	case types.RegProcOID, types.RegClassOID, types.RegTypeOID, types.RegNamespaceOID, types.RegRoleOID:
 		return true
 	}
 	return false
 }
 
-func printsBySettings(t types.Type) bool { return t.OID != types.TimeOID && readsBySettings(t) }
+func printsBySettings(t types.Type) bool { return t.Base != types.TimeOID && readsBySettings(t) }
 
 func newPaddingTrimmer(*Env) Kernel {
 	return func(args []*vector.Vector, _ int, out *vector.Vector) error {
@@ -60,7 +60,7 @@ func newPaddingTrimmer(*Env) Kernel {
 }
 
 func parseAsResult(c *call, text string) (types.Value, error) {
-	return types.ParseText(&c.Env.Env, types.Of(c.out.Type.OID), text)
+	return types.ParseText(&c.Env.Env, c.out.Type.Bare(), text)
 }
 
 func printAll(c *call, rows int) error {

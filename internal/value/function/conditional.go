@@ -22,7 +22,7 @@ func init() {
 	}
 	define("num_nulls(any...) int4 nulls infallible", countNulls(true))
 	define("num_nonnulls(any...) int4 nulls infallible", countNulls(false))
-	define("pg_typeof(any) regtype stable nulls infallible", lift(func(c *call) (int64, error) { return int64(c.args[0].Type.OID), nil }))
+	define("pg_typeof(any) regtype stable nulls infallible", lift(func(c *call) (int64, error) { return int64(c.args[0].Type.OID()), nil }))
 }
 
 func extremeArgument(name string, sign int) *Function {

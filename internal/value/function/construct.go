@@ -51,7 +51,7 @@ func subscripting(name string, compute func(*call, types.Array) (types.Value, er
 
 func recordField(result types.Type, _ []*vector.Vector, args []types.Value) (types.Value, error) {
 	fields, position := types.UnpackRecord(args[0].Bytes), args[1].Int
-	if position >= int64(len(fields)) || fields[position].Type.OID != result.OID {
+	if position >= int64(len(fields)) || !fields[position].Type.Is(result) {
 		return types.Null, pgerr.New(pgerr.DatatypeMismatch, "field %d of the record is not of type %s", position+1, result)
 	}
 	return fields[position].Value, nil

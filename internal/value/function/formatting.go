@@ -52,7 +52,7 @@ func readTime(c *call, text string, source []byte) (template.Moment, error) {
 
 func formatTime(c *call, value types.Value, source []byte) (types.Value, error) {
 	var m template.Moment
-	switch t := c.args[0].Type.OID; {
+	switch t := c.args[0].Type.Base; {
 	case len(source) == 0 || !types.IsFiniteTimestamp(value.Int):
 		return types.Null, nil
 	case t == types.IntervalOID:
@@ -83,7 +83,7 @@ func formatNumber(c *call, value types.Value, source []byte) (string, error) {
 		return t.Format(c.argText(0), math.MaxInt32), nil
 	}
 	digits := 15
-	if c.args[0].Type.OID == types.Float4OID {
+	if c.args[0].Type.Base == types.Float4OID {
 		digits = 6
 	}
 	decimals := max(digits-len(strconv.FormatFloat(math.Abs(value.Float), 'f', 0, 64)), 0)

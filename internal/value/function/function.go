@@ -25,8 +25,8 @@ const (
 type Function struct {
 	Name string
 	// Args and Result may be pseudo types, such as anyelement, which the binder resolves.
-	Args   []types.OID
-	Result types.OID
+	Args   []types.Type
+	Result types.Type
 	// Variadic lets the last argument repeat. The kernel gets each as a vector of its own.
 	Variadic bool
 	// ArgNames, if set, lets a call name its arguments. Defaults are the values of the last arguments, if left out.
@@ -71,7 +71,7 @@ type Guard struct {
 // Column is a named output of a function.
 type Column struct {
 	Name string
-	Type types.OID
+	Type types.Type
 }
 
 // Kernel fills out with rows entries, of which there is at least one.

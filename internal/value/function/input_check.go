@@ -18,7 +18,7 @@ func init() {
 		_, err = types.ParseText(&c.Env.Env, t, text)
 		return err == nil, nil
 	}))
-	columns := []Column{{"message", types.TextOID}, {"detail", types.TextOID}, {"hint", types.TextOID}, {"sql_error_code", types.TextOID}}
+	columns := []Column{{"message", types.Text}, {"detail", types.Text}, {"hint", types.Text}, {"sql_error_code", types.Text}}
 	define("pg_input_error_info(value text, type_name text) record stable", Function{Columns: columns, Expand: inputErrorInfo})
 }
 

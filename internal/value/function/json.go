@@ -53,7 +53,7 @@ func buildJSONObject(c *call) ([]byte, error) {
 		switch t := c.args[i].Type; {
 		case c.args[i].IsNull(c.row):
 			return nil, pgerr.New(pgerr.NullValueNotAllowed, "null value not allowed for object key")
-		case t.IsArray() || t.OID == types.RecordOID || t.OID == types.JSONOID:
+		case t.IsArray() || t.Base == types.RecordOID || t.Base == types.JSONOID:
 			return nil, invalidParameter("key value must be scalar, not array, composite, or json")
 		}
 		key := c.appendJSONArg(nil, i)
@@ -73,7 +73,7 @@ func appendJSON(dst []byte, env *types.Env, t types.Type, v types.Value, names s
 	switch {
 	case v.Null:
 		return append(dst, "null"...)
-	case t.OID == types.BoolOID:
+	case t.Base == types.BoolOID:
 		return fmt.Append(dst, v.IsTrue())
 	case t.IsArray():
 		dst = append(dst, '[')
@@ -81,7 +81,7 @@ func appendJSON(dst []byte, env *types.Env, t types.Type, v types.Value, names s
 			dst = appendJSON(append(dst, ","[:min(i, 1)]...), env, t.Element(), element, names)
 		}
 		return append(dst, ']')
-	case t.OID == types.RecordOID:
+	case t.Base == types.RecordOID:
 		dst = append(dst, '{')
 		named := types.UnpackRecord(names)
 		for i, field := range types.UnpackRecord(v.Bytes) {
@@ -95,13 +95,13 @@ func appendJSON(dst []byte, env *types.Env, t types.Type, v types.Value, names s
 		return append(dst, '}')
 	}
 	text := types.AppendText(nil, env, t, v)
-	isNumber := t.IsInteger() || t.Kind() == types.Float || t.OID == types.NumericOID
+	isNumber := t.IsInteger() || t.Kind() == types.Float || t.Base == types.NumericOID
 	switch {
-	case t.OID == types.JSONOID || isNumber && json.Valid(text):
+	case t.Base == types.JSONOID || isNumber && json.Valid(text):
 		return append(dst, text...)
-	case t.OID == types.TimestampOID || t.OID == types.TimestampTZOID:
+	case t.Base == types.TimestampOID || t.Base == types.TimestampTZOID:
 		text = bytes.Replace(text, space, []byte("T"), 1)
-		if n := len(text); t.OID == types.TimestampTZOID && (text[n-3] == '+' || text[n-3] == '-') {
+		if n := len(text); t.Base == types.TimestampTZOID && (text[n-3] == '+' || text[n-3] == '-') {
 			text = append(text, ":00"...)
 		}
 	}

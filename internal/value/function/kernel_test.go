@@ -13,12 +13,12 @@ import (
 )
 
 func run(env *Env, name string, args ...*vector.Vector) (*vector.Vector, error) {
-	oids := make([]types.OID, len(args))
+	argTypes := make([]types.Type, len(args))
 	for i, arg := range args {
-		oids[i] = arg.Type.OID
+		argTypes[i] = arg.Type
 	}
-	f := Exact(name, oids...)
-	out := vector.New(types.Of(f.Result))
+	f := Exact(name, argTypes...)
+	out := vector.New(f.Result)
 	return out, f.NewKernel(env)(args, args[0].Len(), out)
 }
 
@@ -127,14 +127,14 @@ func BenchmarkKernels(b *testing.B) {
 		"substring": {comments, constant(types.Int4, types.IntValue(1), rows), constant(types.Int4, types.IntValue(2), rows)},
 	} {
 		b.Run(name, func(b *testing.B) {
-			oids := make([]types.OID, len(args))
+			argTypes := make([]types.Type, len(args))
 			for i, arg := range args {
-				oids[i] = arg.Type.OID
+				argTypes[i] = arg.Type
 			}
-			f := Exact(name, oids...)
+			f := Exact(name, argTypes...)
 			kernel, out := f.NewKernel(nil), &vector.Vector{}
 			for b.Loop() {
-				if out.Reset(types.Of(f.Result)); kernel(args, rows, out) != nil {
+				if out.Reset(f.Result); kernel(args, rows, out) != nil {
 					b.Fatal("the kernel failed")
 				}
 			}

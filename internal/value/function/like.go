@@ -56,7 +56,7 @@ func (op likeOperator) apply(c *call, rows int) error {
 			if op.folded {
 				source = string(appendLower(nil, []byte(source)))
 			}
-			pattern := like.Compile(source, texts.Type.OID == types.ByteaOID)
+			pattern := like.Compile(source, texts.Type.Base == types.ByteaOID)
 			pattern.Canceled = c.Canceled
 			return pattern, nil
 		})
@@ -132,7 +132,7 @@ func likeEscape(c *call, pattern, escape string) (string, error) {
 	switch {
 	case escape == "":
 		return strings.ReplaceAll(pattern, `\`, `\\`), nil
-	case utf8.RuneCountInString(escape) > 1 || len(escape) > 1 && c.out.Type.OID == types.ByteaOID:
+	case utf8.RuneCountInString(escape) > 1 || len(escape) > 1 && c.out.Type.Base == types.ByteaOID:
 		return "", errEscapeString
 	}
 	var rewritten []byte

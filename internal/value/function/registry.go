@@ -21,9 +21,9 @@ func Register(functions ...*Function) {
 func Lookup(name string) []*Function { return table[name] }
 
 // Exact returns the function with just these argument types, or nil.
-func Exact(name string, args ...types.OID) *Function {
+func Exact(name string, args ...types.Type) *Function {
 	for _, f := range table[name] {
-		if slices.Equal(f.Args, args) {
+		if slices.EqualFunc(f.Args, args, types.Type.Is) {
 			return f
 		}
 	}

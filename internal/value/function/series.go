@@ -102,7 +102,7 @@ func timestampSeries(c *call, argTypes []types.Type, args []types.Value) (_ func
 	next, last, step, zone := args[0].Int, args[1].Int, types.UnpackInterval(args[2].Bytes), time.UTC
 	if len(args) > 3 {
 		zone, err = types.ZoneOrAbbreviation(args[3].Bytes)
-	} else if argTypes[0].OID == types.TimestampTZOID {
+	} else if argTypes[0].Base == types.TimestampTZOID {
 		zone = c.Zone()
 	}
 	direction := step.Compare(types.Period{})

@@ -21,7 +21,7 @@ func define(signature string, body Function) {
 		body.addArg(arg)
 	}
 	words := strings.Fields(rest)
-	body.Result = TypeNamed(words[0]).OID
+	body.Result = TypeNamed(words[0])
 	for _, word := range words[1:] {
 		switch word {
 		case "stable":
@@ -58,7 +58,7 @@ func (f *Function) addArg(arg string) {
 	var name string
 	name, f.Variadic = strings.CutSuffix(words[len(words)-1], "...")
 	t := TypeNamed(name)
-	f.Args = append(f.Args, t.OID)
+	f.Args = append(f.Args, t)
 	if hasDefault {
 		value, err := types.ParseText(nil, t, strings.ReplaceAll(initial, "_", " "))
 		if err != nil {

@@ -87,7 +87,7 @@ func concatenate(c *call, rows int) error {
 
 // appendCastText appends an argument as its cast to text gives it, which for two types is not as it prints.
 func (c *call) appendCastText(dst []byte, i int) []byte {
-	switch arg := c.args[i]; arg.Type.OID {
+	switch arg := c.args[i]; arg.Type.Base {
 	case types.BoolOID:
 		return strconv.AppendBool(dst, arg.Ints[c.row] != 0)
 	case types.CharOID:

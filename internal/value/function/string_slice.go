@@ -71,7 +71,7 @@ func partOf(bounds func(value []byte, args []*vector.Vector, row int) (from, to 
 
 // offsetOf returns the bytes in the first n characters of a value of type t.
 func offsetOf(t types.Type, value []byte, n int64) int {
-	if t.OID == types.ByteaOID || n <= 0 {
+	if t.Base == types.ByteaOID || n <= 0 {
 		return int(max(0, min(n, int64(len(value)))))
 	}
 	return types.RuneOffset(value, int(n))
@@ -107,7 +107,7 @@ type trimSides struct {
 var space = []byte(" ")
 
 func (sides trimSides) trim(value []byte, args []*vector.Vector, row int) (from, to int, _ error) {
-	set, bytewise := space, args[0].Type.OID == types.ByteaOID
+	set, bytewise := space, args[0].Type.Base == types.ByteaOID
 	if len(args) > 1 {
 		set = args[1].Bytes(row)
 	}
@@ -166,7 +166,7 @@ func overlay(c *call, value, insert []byte, start int64) ([]byte, error) {
 	t, length := c.out.Type, int64(len(insert))
 	if len(c.args) > 3 {
 		length = c.arg(3).Int
-	} else if t.OID == types.TextOID {
+	} else if t.Base == types.TextOID {
 		length = runeCount(insert)
 	}
 	switch {

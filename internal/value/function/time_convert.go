@@ -37,7 +37,7 @@ func atTimeZone(convert func(*time.Location, int64) (int64, error)) Function {
 			return ts, nil
 		}
 		zone, err := compiledFrom(c, name, func(name string) (*time.Location, error) {
-			if c.args[0].Type.OID != types.IntervalOID {
+			if c.args[0].Type.Base != types.IntervalOID {
 				return types.ZoneOrAbbreviation(name)
 			}
 			p := types.UnpackInterval(name)
@@ -109,7 +109,7 @@ func makeTimestamp(c *call) (int64, error) {
 	clock, err := makeTime(c, c.arg(3).Int, c.arg(4).Int, c.arg(5).Float)
 	zone := c.Zone()
 	switch {
-	case c.out.Type.OID == types.TimestampOID:
+	case c.out.Type.Base == types.TimestampOID:
 		zone = time.UTC
 	case len(c.args) > 6 && err == nil:
 		zone, err = compiledFrom(c, c.arg(6).Bytes, types.ZoneOrOffset)

@@ -18,7 +18,7 @@ func init() {
 				// date_part takes a date as a timestamp, whose range is smaller.
 				return err == nil && (source != "date" || name == "extract")
 			})
-			if t.OID == types.TimestampTZOID {
+			if t.Base == types.TimestampTZOID {
 				body = body.stable()
 			}
 			define(name+"(text, "+source+") "+result, body)
@@ -107,11 +107,11 @@ var fieldsByName = map[string]timeField{
 }
 
 func errUnknownUnit(name string, t types.Type) error {
-	return invalidParameter(`unit "%s" not recognized for type %s`, name, types.Of(t.OID))
+	return invalidParameter(`unit "%s" not recognized for type %s`, name, t.Bare())
 }
 
 func errUnsupportedUnit(name string, t types.Type) *pgerr.Error {
-	return pgerr.New(pgerr.FeatureNotSupported, `unit "%s" not supported for type %s`, name, types.Of(t.OID))
+	return pgerr.New(pgerr.FeatureNotSupported, `unit "%s" not supported for type %s`, name, t.Bare())
 }
 
 func fieldOf(t types.Type, name string) (*timeField, error) {
@@ -123,7 +123,7 @@ func fieldOf(t types.Type, name string) (*timeField, error) {
 	}
 	field.name = name
 	supported := field.ofTimeZone == nil
-	switch t.OID {
+	switch t.Base {
 	case types.DateOID:
 		supported = supported && field.ofClock == nil
 	case types.TimeOID:
@@ -144,7 +144,7 @@ func fieldOf(t types.Type, name string) (*timeField, error) {
 
 func extractAll(c *call, rows int) error {
 	names, values, t := c.args[0], c.args[1], c.args[1].Type
-	if t.OID == types.DateOID && c.out.Kind == types.Float {
+	if t.Base == types.DateOID && c.out.Kind == types.Float {
 		t = types.Timestamp
 	}
 	zone := c.zoneOf(1)
@@ -153,20 +153,20 @@ func extractAll(c *call, rows int) error {
 		if err != nil {
 			return err
 		}
-		if row == 0 && names.Constant && t.OID == types.DateOID && field.ofDate != nil && magnitudes(values.Ints)>>30 == 0 {
+		if row == 0 && names.Constant && t.Base == types.DateOID && field.ofDate != nil && magnitudes(values.Ints)>>30 == 0 {
 			extractFromFiniteDates(c, field)
 			return nil
 		}
 		switch {
-		case t.OID == types.IntervalOID:
+		case t.Base == types.IntervalOID:
 			field.appendOfInterval(c, types.UnpackInterval(values.Bytes(row)))
-		case t.OID == types.TimeOID && field.ofClock == nil:
+		case t.Base == types.TimeOID && field.ofClock == nil:
 			c.appendExtracted(types.Int128Of(values.Ints[row]), 6)
-		case t.OID == types.TimeOID:
+		case t.Base == types.TimeOID:
 			c.appendExtracted(types.Int128Of(field.ofClock(values.Ints[row])), field.scale)
-		case t.OID == types.DateOID:
+		case t.Base == types.DateOID:
 			field.appendOfDate(c, values.Ints[row])
-		case values.Type.OID == types.DateOID:
+		case values.Type.Base == types.DateOID:
 			ts, err := startOfDate(zone, values.Ints[row])
 			if err != nil {
 				return err

@@ -69,11 +69,11 @@ func age(zone *time.Location, later, earlier int64) (types.Period, error) {
 // spanAt returns the span that two arguments give, its ends in order, and a NULL end last.
 func spanAt(c *call, first int) (start, end types.Value, err error) {
 	start, end = c.arg(first), c.arg(first+1)
-	if c.args[first+1].Type.OID == types.IntervalOID {
+	if c.args[first+1].Type.Base == types.IntervalOID {
 		switch length := types.UnpackInterval(end.Bytes); {
 		case start.Null || end.Null:
 			end = types.Null
-		case c.args[first].Type.OID == types.TimeOID:
+		case c.args[first].Type.Base == types.TimeOID:
 			end.Int = timeOfDay(start.Int + length.Micros%types.MicrosPerDay)
 		default:
 			end.Int, err = length.AddToTimestamp(start.Int, c.zoneOf(first))

@@ -1,23 +1,11 @@
 package function
 
-import "github.com/winnowdb/winnow/internal/value/types"
-
 func init() {
-	window := func(name string, result types.OID, args ...types.OID) {
-		Register(&Function{Name: name, Args: args, Result: result, Window: true})
-	}
-	window("row_number", types.Int8OID)
-	window("rank", types.Int8OID)
-	window("dense_rank", types.Int8OID)
-	window("percent_rank", types.Float8OID)
-	window("cume_dist", types.Float8OID)
-	window("ntile", types.Int4OID, types.Int4OID)
-	for _, name := range []string{"lag", "lead"} {
-		window(name, types.AnyElementOID, types.AnyElementOID)
-		window(name, types.AnyElementOID, types.AnyElementOID, types.Int4OID)
-		window(name, types.AnyCompatibleOID, types.AnyCompatibleOID, types.Int4OID, types.AnyCompatibleOID)
-	}
-	window("first_value", types.AnyElementOID, types.AnyElementOID)
-	window("last_value", types.AnyElementOID, types.AnyElementOID)
-	window("nth_value", types.AnyElementOID, types.AnyElementOID, types.Int4OID)
+	window := Function{Window: true}
+	define("row_number rank dense_rank() int8", window)
+	define("percent_rank cume_dist() float8", window)
+	define("ntile(int4) int4", window)
+	define("lag lead first_value last_value(anyelement) anyelement", window)
+	define("lag lead nth_value(anyelement, int4) anyelement", window)
+	define("lag lead(anycompatible, int4, anycompatible) anycompatible", window)
 }

@@ -22,7 +22,7 @@ func AppendBinary(dst []byte, t Type, v Value) []byte {
 
 // wireWidth returns the length of the binary form of a type of kind Int or Float.
 func (t Type) wireWidth() int {
-	switch t.OID {
+	switch t.Base {
 	case BoolOID, SingleCharOID:
 		return 1
 	case Int2OID:
@@ -37,6 +37,9 @@ func (t Type) wireWidth() int {
 
 // AppendIntBinary is AppendBinary for a type of kind Int.
 func AppendIntBinary(dst []byte, t Type, i int64) []byte {
+	if t.Base == AnyEnumOID {
+		return append(dst, t.Labels()[i]...)
+	}
 	width := t.wireWidth()
 	return binary.BigEndian.AppendUint64(dst, uint64(i)<<(64-8*width))[:len(dst)+width]
 }
@@ -46,7 +49,7 @@ func AppendFloatBinary(dst []byte, t Type, f float64) []byte {
 	if f != f {
 		f = math.Float64frombits(0x7ff8 << 48)
 	}
-	if t.OID == Float4OID {
+	if t.Base == Float4OID {
 		return binary.BigEndian.AppendUint32(dst, math.Float32bits(float32(f)))
 	}
 	return binary.BigEndian.AppendUint64(dst, math.Float64bits(f))
@@ -55,11 +58,11 @@ func AppendFloatBinary(dst []byte, t Type, f float64) []byte {
 // AppendBytesBinary is AppendBinary for a type of kind Bytes.
 func AppendBytesBinary[S Text8](dst []byte, t Type, value S) []byte {
 	switch {
-	case t.Bytewise(), t.OID == CharOID, t.OID == IntervalOID:
+	case t.Bytewise(), t.Base == CharOID, t.Base == IntervalOID:
 		return append(dst, value...)
-	case t.OID == NumericOID:
+	case t.Base == NumericOID:
 		return appendNumericBinary(dst, value)
-	case t.OID == RecordOID:
+	case t.Base == RecordOID:
 		return appendRecordBinary(dst, UnpackRecord(value))
 	}
 	return appendArrayBinary(dst, t.Element(), UnpackArray(t, value))
@@ -83,20 +86,20 @@ func appendMemberBinary(dst []byte, t Type, v Value) []byte {
 func appendRecordBinary(dst []byte, fields []Field) []byte {
 	dst = appendWords(dst, len(fields))
 	for _, field := range fields {
-		dst = appendMemberBinary(appendWords(dst, int(field.Type.OID)), field.Type, field.Value)
+		dst = appendMemberBinary(appendWords(dst, int(field.Type.OID())), field.Type, field.Value)
 	}
 	return dst
 }
 
 func appendArrayBinary(dst []byte, element Type, array Array) []byte {
 	if len(array.Elements) == 0 {
-		return appendWords(dst, 0, 0, int(element.OID))
+		return appendWords(dst, 0, 0, int(element.OID()))
 	}
 	hasNulls := 0
 	for _, member := range array.Elements {
 		hasNulls |= int(BoolInt(member.Null))
 	}
-	dst = appendWords(dst, 1, hasNulls, int(element.OID), len(array.Elements), int(array.Lower))
+	dst = appendWords(dst, 1, hasNulls, int(element.OID()), len(array.Elements), int(array.Lower))
 	for _, member := range array.Elements {
 		dst = appendMemberBinary(dst, element, member)
 	}
@@ -181,13 +184,15 @@ func ParseBinary(t Type, data []byte) (Value, error) {
 
 func parseBinary(t Type, data []byte) (Value, error) {
 	switch {
+	case t.Base == AnyEnumOID:
+		return parseText(nil, t, string(data))
 	case t.Kind() != Bytes:
 		return parseFixedBinary(t, data)
-	case t.OID == ByteaOID:
+	case t.Base == ByteaOID:
 		return BytesValue(string(data)), nil
-	case t.OID == UUIDOID, t.OID == IntervalOID:
+	case t.Base == UUIDOID, t.Base == IntervalOID:
 		return BytesValue(string(data)), checkLength(data, 16)
-	case t.OID == NumericOID:
+	case t.Base == NumericOID:
 		numeric, err := parseNumericBinary(data)
 		return BytesValue(numeric), err
 	case t.Verbatim():
@@ -206,7 +211,7 @@ func parseFixedBinary(t Type, data []byte) (Value, error) {
 	copy(word[:], data)
 	high, shift := binary.BigEndian.Uint64(word[:]), 64-8*len(data)
 	i := int64(high) >> shift
-	switch t.OID {
+	switch t.Base {
 	case Int2OID, Int4OID, Int8OID:
 	case BoolOID:
 		i = BoolInt(i != 0)
@@ -274,12 +279,13 @@ func parseArrayBinary(t Type, data []byte) (Value, error) {
 		return Null, errShortBinary
 	}
 	dimensions, element := int32(uint32At(data, 0)), t.Element()
-	switch sent := Of(OID(uint32At(data, 8))); {
+	switch sent := OID(uint32At(data, 8)); {
 	case dimensions < 0 || uint32At(data, 4) > 1:
 		return Null, errBadBinary
-	case sent.OID != element.OID:
+	case sent != element.OID():
+		named, _ := Lookup(sent)
 		return Null, pgerr.New(pgerr.DatatypeMismatch, "binary data has array element type %s instead of expected %s",
-			fmt.Sprintf("%d (%s)", sent.OID, sent), fmt.Sprintf("%d (%s)", element.OID, Of(element.OID)))
+			fmt.Sprintf("%d (%s)", sent, named), fmt.Sprintf("%d (%s)", element.OID(), element.Bare()))
 	case dimensions > 1:
 		return Null, ErrMultidimensional
 	case dimensions == 0:

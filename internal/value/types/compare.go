@@ -11,7 +11,7 @@ type Text8 interface{ string | []byte }
 
 // Bytewise reports whether the type is of kind Bytes, and its order and equality are those of the bytes.
 func (t Type) Bytewise() bool {
-	switch t.OID {
+	switch t.Base {
 	case TextOID, VarcharOID, NameOID, ByteaOID, UUIDOID, UnknownOID, JSONOID, NodeTreeOID, ACLItemOID, VoidOID, TSVectorOID, TSQueryOID:
 		return true
 	}
@@ -37,7 +37,7 @@ func CompareBytes(t Type, a, b []byte) int {
 	switch {
 	case t.Bytewise():
 		return bytes.Compare(a, b)
-	case t.OID == CharOID:
+	case t.Base == CharOID:
 		return bytes.Compare(TrimPadding(a), TrimPadding(b))
 	}
 	return compareEncoded(t, a, b)
@@ -45,10 +45,10 @@ func CompareBytes(t Type, a, b []byte) int {
 
 func compareEncoded[S Text8](t Type, a, b S) int {
 	var left, right [64]byte
-	if t.OID == NumericOID {
+	if t.Base == NumericOID {
 		return bytes.Compare(AppendNumericKey(left[:0], a), AppendNumericKey(right[:0], b))
 	}
-	if t.OID == IntervalOID {
+	if t.Base == IntervalOID {
 		return UnpackInterval(a).Compare(UnpackInterval(b))
 	}
 	return bytes.Compare(AppendBytesKey(nil, t, a), AppendBytesKey(nil, t, b))

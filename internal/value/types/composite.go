@@ -10,7 +10,7 @@ import (
 // Arrays and records are held as a run of members, all numbers big-endian:
 //
 //	array   lower bound (4) | member...
-//	record  ( type OID (4) | modifier (4) | member )...
+//	record  ( type handle (4) | modifier (4) | member )...
 //	member  length (4), or all ones for NULL | 8 bytes of an Int or Float, or the Bytes
 const nullLength = math.MaxUint32
 
@@ -91,7 +91,7 @@ type Field struct {
 func PackRecord(fields []Field) Value {
 	var packed []byte
 	for _, field := range fields {
-		packed = binary.BigEndian.AppendUint32(packed, uint32(field.Type.OID))
+		packed = binary.BigEndian.AppendUint32(packed, field.Type.descriptor.handle)
 		packed = binary.BigEndian.AppendUint32(packed, uint32(field.Type.Mod))
 		packed = AppendMember(packed, field.Type.Kind(), field.Value)
 	}
@@ -102,7 +102,7 @@ func PackRecord(fields []Field) Value {
 func UnpackRecord[S Text8](packed S) []Field {
 	var fields []Field
 	for rest := string(packed); rest != ""; {
-		field := Field{Type: Type{OID: OID(uint32At(rest, 0)), Mod: int32(uint32At(rest, 4))}}
+		field := Field{Type: ofHandle(uint32At(rest, 0)).WithMod(int32(uint32At(rest, 4)))}
 		field.Value, rest = nextMember(rest[8:], field.Type.Kind())
 		fields = append(fields, field)
 	}

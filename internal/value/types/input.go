@@ -36,7 +36,7 @@ func parseText(env *Env, t Type, text string) (Value, error) {
 		return FloatValue(f), err
 	}
 	var err error
-	switch t.OID {
+	switch t.Base {
 	case TextOID, VarcharOID, CharOID, UnknownOID, NodeTreeOID, ACLItemOID:
 	case VoidOID:
 		text = ""
@@ -71,7 +71,7 @@ func parseText(env *Env, t Type, text string) (Value, error) {
 }
 
 func errNoInput(t Type) error {
-	if t.OID == RecordOID {
+	if t.Base == RecordOID {
 		return pgerr.New(pgerr.FeatureNotSupported, "input of anonymous composite types is not implemented")
 	}
 	return pgerr.New(pgerr.FeatureNotSupported, "cannot accept a value of type %s", t)
@@ -116,7 +116,7 @@ func ClipName(text string) string {
 }
 
 func parseIntKind(env *Env, t Type, text string) (int64, error) {
-	switch t.OID {
+	switch t.Base {
 	case BoolOID:
 		if b, ok := ParseBool(TrimSpace(text)); ok {
 			return BoolInt(b), nil
@@ -125,12 +125,14 @@ func parseIntKind(env *Env, t Type, text string) (int64, error) {
 	case Int2OID, Int4OID, Int8OID:
 		return parseInteger(t, text, 8*t.wireWidth())
 	case DateOID, TimeOID, TimestampOID, TimestampTZOID:
-		return parseDateTime(env, Of(t.OID), text)
+		return parseDateTime(env, t.Bare(), text)
 	case SingleCharOID:
 		if octal, ok := cutOctal(text); ok && len(text) == 4 {
 			return int64(octal), nil
 		}
 		return int64((text + "\x00")[0]), nil
+	case AnyEnumOID:
+		return parseLabel(t, text)
 	case TidOID:
 		return parseTid(text)
 	case ObjectIDOID, XidOID:
@@ -217,15 +219,15 @@ func parseObject(env *Env, t Type, text string) (int64, error) {
 	if text != "" && strings.Trim(text, "0123456789") == "" {
 		return parseIntKind(env, ObjectID, text)
 	}
-	if t.OID == RegTypeOID {
+	if t.Base == RegTypeOID {
 		if named, ok := BySQLName(text); ok {
-			return int64(named.OID), nil
+			return int64(named.OID()), nil
 		}
 	}
 	if env.Names == nil {
 		return 0, pgerr.New(pgerr.UndefinedObject, `%s "%s" does not exist`, strings.TrimPrefix(t.String(), "reg"), text)
 	}
-	object, err := env.Names.ObjectByName(t.OID, text)
+	object, err := env.Names.ObjectByName(t.Base, text)
 	return int64(object), err
 }
 
@@ -241,15 +243,16 @@ func BySQLName(text string) (Type, bool) {
 	}
 	name = strings.TrimPrefix(strings.Join(strings.Fields(name), " "), "pg_catalog.")
 	oid := typeAliases[name]
-	for i := 0; oid == 0 && i < len(infos); i++ {
-		if infos[i].SQLName == name || infos[i].Name == strings.Trim(name, `"`) {
-			oid = infos[i].OID
+	for i := 0; oid == 0 && i < len(builtIns); i++ {
+		if d := builtIns[i]; d.SQLName == name || d.Name == strings.Trim(name, `"`) {
+			oid = d.OID
 		}
 	}
+	t, err := Lookup(oid)
 	if isArray {
-		return ArrayOf(Of(oid))
+		return ArrayOf(t)
 	}
-	return Of(oid), oid != 0
+	return t, err == nil
 }
 
 func parseUUID(input string) (string, error) {

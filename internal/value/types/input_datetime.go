@@ -42,13 +42,13 @@ type dateReader struct {
 }
 
 func parseDateTime(env *Env, t Type, text string) (int64, error) {
-	if date, ok := ParseISODate([]byte(text)); ok && t.OID == DateOID {
+	if date, ok := ParseISODate([]byte(text)); ok && t.Base == DateOID {
 		return date, nil
 	}
-	if ts, ok := ParseISOTimestamp(env, t, []byte(text)); ok && t.OID != DateOID && t.OID != TimeOID {
+	if ts, ok := ParseISOTimestamp(env, t, []byte(text)); ok && t.Base != DateOID && t.Base != TimeOID {
 		return ts, nil
 	}
-	r := dateReader{env: env, timeOnly: t.OID == TimeOID}
+	r := dateReader{env: env, timeOnly: t.Base == TimeOID}
 	value, err := r.parse(t, text)
 	return value, explainTimeFault(err, t, text)
 }
@@ -81,11 +81,11 @@ func (r *dateReader) parse(t Type, text string) (int64, error) {
 	}
 	date := DateOf(r.year, r.month, r.day)
 	switch {
-	case t.OID == DateOID && (date < MinDate || date > MaxDate):
+	case t.Base == DateOID && (date < MinDate || date > MaxDate):
 		return 0, ErrDateRange
-	case t.OID == DateOID:
+	case t.Base == DateOID:
 		return date, nil
-	case t.OID == TimestampOID:
+	case t.Base == TimestampOID:
 		return JoinTimestamp(date, clock)
 	case r.has&hasZone == 0:
 		return InstantOf(r.env.Zone(), date, clock)
@@ -97,7 +97,7 @@ func (r *dateReader) parse(t Type, text string) (int64, error) {
 
 func specialDateTime(t Type, word string) int64 {
 	values := [...]int64{-UnixEpochMicros, TimestampNegativeInfinity, TimestampInfinity}
-	if t.OID == DateOID {
+	if t.Base == DateOID {
 		values = [...]int64{-UnixEpochDays, DateNegativeInfinity, DateInfinity}
 	}
 	switch word {

@@ -16,11 +16,11 @@ var (
 )
 
 func explainTimeFault(err error, t Type, text string) error {
-	name := strings.TrimSuffix(Of(t.OID).String(), " without time zone")
+	name := strings.TrimSuffix(t.Bare().String(), " without time zone")
 	switch {
 	case errors.Is(err, errTimeSyntax):
 		return pgerr.New(pgerr.InvalidDatetimeFormat, `invalid input syntax for type %s: "%s"`, name, text)
-	case errors.Is(err, errTimeField) && t.OID == IntervalOID:
+	case errors.Is(err, errTimeField) && t.Base == IntervalOID:
 		return pgerr.New(pgerr.IntervalFieldOverflow, `interval field value out of range: "%s"`, text)
 	case errors.Is(err, errTimeField):
 		return pgerr.New(pgerr.DatetimeFieldOverflow, `date/time field value out of range: "%s"`, text)

@@ -40,7 +40,7 @@ func ParseISOTimestamp(env *Env, t Type, text []byte) (ts int64, ok bool) {
 	}
 	offset, ok := parseISOOffset(text)
 	switch {
-	case t.OID != TimestampTZOID:
+	case t.Base != TimestampTZOID:
 		offset = 0
 	case len(text) == 0:
 		offset = LocalOffset(env.Zone(), ts)

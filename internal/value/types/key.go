@@ -22,14 +22,14 @@ func AppendBytesKey[S Text8](dst []byte, t Type, value S) []byte {
 	switch {
 	case t.Bytewise():
 		return append(dst, value...)
-	case t.OID == CharOID:
+	case t.Base == CharOID:
 		return append(dst, TrimPadding(value)...)
-	case t.OID == NumericOID:
+	case t.Base == NumericOID:
 		return AppendNumericKey(dst, value)
-	case t.OID == IntervalOID:
+	case t.Base == IntervalOID:
 		days, micros := UnpackInterval(value).span()
 		return appendIntKey(appendIntKey(dst, days), micros)
-	case t.OID == RecordOID:
+	case t.Base == RecordOID:
 		for _, field := range UnpackRecord(value) {
 			dst = appendMemberKey(dst, field.Type, field.Value)
 		}
@@ -49,15 +49,15 @@ func FromKey(t Type, key string) Value {
 		return IntValue(intFromKey(key))
 	case t.Kind() == Float:
 		return FloatValue(FloatFromKey(intFromKey(key)))
-	case t.Bytewise(), t.OID == CharOID:
+	case t.Bytewise(), t.Base == CharOID:
 		return BytesValue(key)
-	case t.OID == NumericOID:
+	case t.Base == NumericOID:
 		return BytesValue(numericFromKey(key))
-	case t.OID == IntervalOID:
+	case t.Base == IntervalOID:
 		return intervalOfSpan(intFromKey(key), intFromKey(key[8:])).Value()
 	}
 	fields, rest := membersFromKey(key)
-	if t.OID == RecordOID {
+	if t.Base == RecordOID {
 		return PackRecord(fields)
 	}
 	array := Array{Lower: int32(intFromKey(rest[1:]))}
@@ -94,10 +94,10 @@ func appendMemberKey(dst []byte, t Type, v Value) []byte {
 		return append(dst, nullMember)
 	case t.IsInteger():
 		t = Int8
-	case t.OID == VarcharOID || t.OID == NameOID || t.OID == UnknownOID:
+	case t.Base == VarcharOID || t.Base == NameOID || t.Base == UnknownOID:
 		t = Text
 	}
-	dst = binary.BigEndian.AppendUint32(append(dst, presentMember), uint32(t.OID))
+	dst = binary.BigEndian.AppendUint32(append(dst, presentMember), t.descriptor.handle)
 	for _, b := range AppendKey(nil, t, v) {
 		if dst = append(dst, b); b == 0 {
 			dst = append(dst, 0xff)
@@ -112,7 +112,7 @@ func membersFromKey(key string) (fields []Field, rest string) {
 			fields, key = append(fields, Field{Text, Null}), key[1:]
 			continue
 		}
-		t := Of(OID(uint32At(key, 1)))
+		t := ofHandle(uint32At(key, 1))
 		var escaped string
 		escaped, key, _ = strings.Cut(key[5:], "\x00\x00")
 		fields = append(fields, Field{t, FromKey(t, strings.ReplaceAll(escaped, "\x00\xff", "\x00"))})

@@ -43,19 +43,19 @@ func (t Type) intervalModifier() (fields, precision int) {
 
 // MaxLength returns the declared length of a char or varchar, in characters.
 func (t Type) MaxLength() (length int, ok bool) {
-	return int(t.Mod - modHeader), (t.OID == CharOID || t.OID == VarcharOID) && t.Mod >= modHeader
+	return int(t.Mod - modHeader), (t.Base == CharOID || t.Base == VarcharOID) && t.Mod >= modHeader
 }
 
 // WithModifier returns the type with the arguments written after its name, as the parser lists them.
 func (t Type) WithModifier(args ...int) (Type, error) {
 	if len(args) == 0 {
-		return Of(t.OID), nil
+		return t.Bare(), nil
 	}
 	if t.IsArray() {
 		element, err := t.Element().WithModifier(args...)
-		return Type{OID: t.OID, Mod: element.Mod}, err
+		return t.WithMod(element.Mod), err
 	}
-	switch t.OID {
+	switch t.Base {
 	case NumericOID:
 		return numericWithModifier(args)
 	case IntervalOID:
@@ -71,13 +71,13 @@ func (t Type) WithModifier(args ...int) (Type, error) {
 	case !t.IsString() && args[0] < 0:
 		return t, invalidParameter("%s(%d) precision must not be negative", strings.ToUpper(name), args[0])
 	case !t.IsString():
-		return Type{OID: t.OID, Mod: int32(min(args[0], MaxTimePrecision))}, nil
+		return t.WithMod(int32(min(args[0], MaxTimePrecision))), nil
 	case args[0] < 1:
 		return t, invalidParameter("length for type %s must be at least 1", name)
 	case args[0] > maxCharLength:
 		return t, invalidParameter("length for type %s cannot exceed %d", name, maxCharLength)
 	}
-	return Type{OID: t.OID, Mod: int32(args[0]) + modHeader}, nil
+	return t.WithMod(int32(args[0]) + modHeader), nil
 }
 
 func numericWithModifier(args []int) (Type, error) {
@@ -109,7 +109,7 @@ func intervalWithModifier(args []int) (Type, error) {
 	} else if args[0] == allIntervalFields {
 		return Interval, nil
 	}
-	return Type{OID: IntervalOID, Mod: int32(args[0]<<16 | precision)}, nil
+	return Interval.WithMod(int32(args[0]<<16 | precision)), nil
 }
 
 func invalidParameter(format string, args ...any) *pgerr.Error {
@@ -122,7 +122,7 @@ func ApplyModifier(t Type, v Value, explicit bool) (Value, error) {
 	if t.Mod < 0 || v.Null {
 		return v, nil
 	}
-	switch t.OID {
+	switch t.Base {
 	case CharOID, VarcharOID:
 		fitted, err := AppendFitted(nil, t, []byte(v.Bytes), explicit)
 		return BytesValue(string(fitted)), err
@@ -151,7 +151,7 @@ func ApplyModifier(t Type, v Value, explicit bool) (Value, error) {
 // AppendFitted is ApplyModifier for a string type.
 func AppendFitted(dst []byte, t Type, text []byte, explicit bool) ([]byte, error) {
 	length, limited := t.MaxLength()
-	if !limited || t.OID == VarcharOID && len(text) <= length {
+	if !limited || t.Base == VarcharOID && len(text) <= length {
 		return append(dst, text...), nil
 	}
 	count := utf8.RuneCount(text)
@@ -163,7 +163,7 @@ func AppendFitted(dst []byte, t Type, text []byte, explicit bool) ([]byte, error
 		text = text[:end]
 	}
 	dst = append(dst, text...)
-	for ; t.OID == CharOID && count < length; count++ {
+	for ; t.Base == CharOID && count < length; count++ {
 		dst = append(dst, ' ')
 	}
 	return dst, nil

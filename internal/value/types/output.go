@@ -36,12 +36,12 @@ func Format(env *Env, t Type, v Value) string {
 
 // Verbatim reports whether a value of the type is held as its text form.
 func (t Type) Verbatim() bool {
-	return t.OID == NumericOID || t.OID == CharOID || t.Bytewise() && t.OID != ByteaOID && t.OID != UUIDOID
+	return t.Base == NumericOID || t.Base == CharOID || t.Bytewise() && t.Base != ByteaOID && t.Base != UUIDOID
 }
 
 // AppendIntText is AppendText for a type of kind Int.
 func AppendIntText(dst []byte, env *Env, t Type, i int64) []byte {
-	switch t.OID {
+	switch t.Base {
 	case BoolOID:
 		return append(dst, "ft"[i&1])
 	case DateOID:
@@ -60,10 +60,12 @@ func AppendIntText(dst []byte, env *Env, t Type, i int64) []byte {
 			return append(dst, c)
 		}
 		return dst
+	case AnyEnumOID:
+		return append(dst, t.Labels()[i]...)
 	case TidOID:
 		return fmt.Appendf(dst, "(%d,%d)", i>>16, i&0xffff)
 	case RegProcOID, RegClassOID, RegTypeOID, RegNamespaceOID, RegRoleOID:
-		if name, ok := objectName(env.orDefault(), t.OID, OID(i)); ok {
+		if name, ok := objectName(env.orDefault(), t.Base, OID(i)); ok {
 			return append(dst, name...)
 		}
 	}
@@ -71,11 +73,11 @@ func AppendIntText(dst []byte, env *Env, t Type, i int64) []byte {
 }
 
 func objectName(env *Env, class, object OID) (string, bool) {
-	switch {
+	switch builtIn, err := Lookup(object); {
 	case object == 0:
 		return "-", true
-	case class == RegTypeOID && infoByOID[object] != nil:
-		return Of(object).String(), true
+	case class == RegTypeOID && err == nil:
+		return builtIn.String(), true
 	case env.Names == nil:
 		return "", false
 	}
@@ -88,7 +90,7 @@ func AppendFloatText(dst []byte, env *Env, t Type, f float64) []byte {
 		return append(dst, FloatToNumeric(f, 1)...)
 	}
 	bits, digits, plainBelow, exactBelow := 64, 15, 1e15, float64(1<<53)
-	if t.OID == Float4OID {
+	if t.Base == Float4OID {
 		bits, digits, plainBelow, exactBelow = 32, 6, 1e6, 1<<24
 	}
 	switch magnitude := math.Abs(f); {
@@ -129,18 +131,18 @@ func AppendBytesText(dst []byte, env *Env, t Type, value []byte) []byte {
 	switch {
 	case t.Verbatim():
 		return append(dst, value...)
-	case t.OID == ByteaOID && env != nil && env.EscapeBytea:
+	case t.Base == ByteaOID && env != nil && env.EscapeBytea:
 		return AppendEscapedBytea(dst, value, true)
-	case t.OID == ByteaOID:
+	case t.Base == ByteaOID:
 		return hex.AppendEncode(append(dst, `\x`...), value)
-	case t.OID == UUIDOID:
+	case t.Base == UUIDOID:
 		for _, length := range [...]int{4, 2, 2, 2} {
 			dst, value = append(hex.AppendEncode(dst, value[:length]), '-'), value[length:]
 		}
 		return hex.AppendEncode(dst, value)
-	case t.OID == IntervalOID:
+	case t.Base == IntervalOID:
 		return UnpackInterval(value).appendText(dst, env.orDefault().IntervalStyle)
-	case t.OID == RecordOID:
+	case t.Base == RecordOID:
 		return appendRecordText(dst, env, UnpackRecord(value))
 	}
 	return appendArrayText(dst, env, t, UnpackArray(t, value))
@@ -161,7 +163,7 @@ func AppendEscapedBytea(dst, value []byte, controls bool) []byte {
 	return dst
 }
 
-func (t Type) isCatalogVector() bool { return t.OID == Int2VectorOID || t.OID == OIDVectorOID }
+func (t Type) isCatalogVector() bool { return t.Base == Int2VectorOID || t.Base == OIDVectorOID }
 
 func appendArrayText(dst []byte, env *Env, t Type, array Array) []byte {
 	element := t.Element()

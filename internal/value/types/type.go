@@ -2,7 +2,7 @@
 //
 // In memory every value is one of three kinds, so that a kernel is written at most three times:
 //
-//	Int    bool (0 or 1), int2, int4, int8, "char", oid and the reg* types,
+//	Int    bool (0 or 1), int2, int4, int8, "char", oid and the reg* types, an enum (the place of its label),
 //	       date (days since 2000-01-01), time (microseconds since midnight),
 //	       timestamp and timestamptz (microseconds since 2000-01-01 UTC)
 //	Float  float4 (already rounded to single precision) and float8
@@ -15,10 +15,14 @@ package types
 // OID identifies a type, or any other object of the catalog. Built-in types have PostgreSQL's.
 type OID uint32
 
-// Type is a SQL type with its modifier, encoded as in pg_attribute.atttypmod.
+// Type is a SQL type with its modifier. Descriptors are interned, so == compares types. The zero Type is no type.
 type Type struct {
-	OID OID
-	Mod int32
+	// Base is the built-in type whose representation, order and kernels this one has. Code that handles values
+	// switches on it. It differs from the type's own OID only for a type that Intern made.
+	Base OID
+	// Mod is encoded as in pg_attribute.atttypmod.
+	Mod        int32
+	descriptor *descriptor
 }
 
 // NoMod is the modifier of a type without length, precision or scale.
@@ -63,6 +67,7 @@ const (
 	AnyElementOID         OID = 2283
 	AnyNonArrayOID        OID = 2776
 	UUIDOID               OID = 2950
+	AnyEnumOID            OID = 3500
 	TSVectorOID           OID = 3614
 	TSQueryOID            OID = 3615
 	RegNamespaceOID       OID = 4089
@@ -94,10 +99,24 @@ var (
 	ObjectID    = Of(ObjectIDOID)
 	Record      = Of(RecordOID)
 	Unknown     = Of(UnknownOID)
+	Any         = Of(AnyOID)
+	RegClass    = Of(RegClassOID)
 )
 
-// Of returns the type with the given OID and no modifier.
-func Of(oid OID) Type { return Type{OID: oid, Mod: NoMod} }
+// OID identifies the type in the catalog and on the wire.
+func (t Type) OID() OID { return t.described().OID }
+
+// Bare returns the type without its modifier.
+func (t Type) Bare() Type { return t.WithMod(NoMod) }
+
+// WithMod returns the type with a modifier that is already encoded.
+func (t Type) WithMod(mod int32) Type {
+	t.Mod = mod
+	return t
+}
+
+// Is reports whether two types differ at most in their modifiers.
+func (t Type) Is(other Type) bool { return t.descriptor == other.descriptor }
 
 // Kind is how a value is held in memory.
 type Kind uint8
@@ -110,28 +129,19 @@ const (
 )
 
 // Kind returns how a Value of the type is held. A vector of numerics may hold scaled integers instead.
-func (t Type) Kind() Kind {
-	switch t.OID {
-	case BoolOID, Int2OID, Int4OID, Int8OID, SingleCharOID, DateOID, TimeOID, TimestampOID, TimestampTZOID,
-		ObjectIDOID, TidOID, XidOID, RegProcOID, RegClassOID, RegTypeOID, RegNamespaceOID, RegRoleOID:
-		return Int
-	case Float4OID, Float8OID:
-		return Float
-	}
-	return Bytes
-}
+func (t Type) Kind() Kind { return t.described().Kind }
 
 // modHeader is what PostgreSQL adds to a length or a precision to make a modifier.
 const modHeader = 4
 
 // NumericOf returns numeric(precision, scale).
 func NumericOf(precision, scale int) Type {
-	return Type{OID: NumericOID, Mod: int32(precision<<16|scale&0x7ff) + modHeader}
+	return Numeric.WithMod(int32(precision<<16|scale&0x7ff) + modHeader)
 }
 
 // PrecisionScale returns the declared precision and scale of a numeric. The scale may be negative.
 func (t Type) PrecisionScale() (precision, scale int, ok bool) {
-	if t.OID != NumericOID || t.Mod < modHeader {
+	if t.Base != NumericOID || t.Mod < modHeader {
 		return 0, 0, false
 	}
 	bits := int(t.Mod - modHeader)

@@ -21,7 +21,7 @@ func randomValue(random *rand.Rand, t Type) Value {
 		}
 		return text
 	}
-	switch t.OID {
+	switch t.Base {
 	case BoolOID:
 		return IntValue(anySize() & 1)
 	case Int2OID, Int4OID, Int8OID:
@@ -85,7 +85,7 @@ func TestKeysSortAsValuesCompare(t *testing.T) {
 			if order := bytes.Compare(AppendKey(nil, typ, a), AppendKey(nil, typ, b)); order != Compare(typ, a, b) {
 				t.Fatalf("%s: the keys of %s and %s are out of order", typ, Format(nil, typ, a), Format(nil, typ, b))
 			}
-			if typ.OID == NumericOID && IsFiniteNumeric(a.Bytes) && IsFiniteNumeric(b.Bytes) &&
+			if typ.Base == NumericOID && IsFiniteNumeric(a.Bytes) && IsFiniteNumeric(b.Bytes) &&
 				Compare(typ, a, b) != DecimalOf(a.Bytes).Compare(DecimalOf(b.Bytes)) {
 				t.Fatalf("%s and %s compare wrongly", a.Bytes, b.Bytes)
 			}

@@ -61,7 +61,7 @@ func (v *Vector) AppendValue(value types.Value) {
 	switch {
 	case value.Null:
 		v.AppendNull()
-	case v.Type.OID == types.NumericOID:
+	case v.Type.Base == types.NumericOID:
 		if unscaled, scale, ok := types.ParseScaled(value.Bytes); ok {
 			v.AppendScaled(unscaled, scale)
 		} else {

@@ -40,7 +40,7 @@ func Canonical(t types.Type, src, scratch *Vector) *Vector {
 		for i, f := range src.Floats {
 			scratch.Ints[i] = types.FloatKey(f)
 		}
-	case t.OID == types.CharOID:
+	case t.Base == types.CharOID:
 		scratch.trimPadding(src)
 		scratch.trimDictionary(src)
 	case scaled:

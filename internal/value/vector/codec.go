@@ -63,7 +63,7 @@ type Decoder struct {
 func (d Decoder) Append(v *Vector, data []byte) error {
 	var value types.Value
 	var err error
-	switch oid := v.Type.OID; {
+	switch oid := v.Type.Base; {
 	case oid == types.TextOID || oid == types.VarcharOID || oid == types.CharOID:
 		return appendString(v, data)
 	case d.Binary:
@@ -114,11 +114,11 @@ func appendString(v *Vector, text []byte) error {
 // appendCommon takes the usual spellings without allocating. It declines all else, errors included.
 func (d Decoder) appendCommon(v *Vector, text []byte) (ok bool) {
 	var i int64
-	switch v.Type.OID {
+	switch v.Type.Base {
 	case types.Int2OID, types.Int4OID, types.Int8OID:
 		var scale int
 		i, scale, ok = types.ParseScaled(text)
-		ok = ok && scale == 0 && text[len(text)-1] != '.' && (v.Type.OID == types.Int8OID || i == int64(int16(i)) || v.Type.OID == types.Int4OID && i == int64(int32(i)))
+		ok = ok && scale == 0 && text[len(text)-1] != '.' && (v.Type.Base == types.Int8OID || i == int64(int16(i)) || v.Type.Base == types.Int4OID && i == int64(int32(i)))
 	case types.BoolOID:
 		i = types.BoolInt(string(text) == "t" || string(text) == "true")
 		ok = i == 1 || string(text) == "f" || string(text) == "false"
@@ -167,7 +167,7 @@ func appendPlainFloat(v *Vector, text []byte) bool {
 	// A quotient of two exact floats is correctly rounded.
 	f := float64(unscaled) / float64(types.Pow10[scale])
 	var err error
-	if v.Type.OID == types.Float4OID {
+	if v.Type.Base == types.Float4OID {
 		f, err = strconv.ParseFloat(string(text), 32)
 	} else if unscaled == 0 && text[0] == '-' || max(unscaled, -unscaled) > 1<<53 {
 		f, err = strconv.ParseFloat(string(text), 64)

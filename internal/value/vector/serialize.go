@@ -63,7 +63,7 @@ func (v *Vector) read(data []byte, rows int) (rest []byte, ok bool) {
 		return nil, false
 	}
 	kind, scale, nullBytes := types.Kind(data[0]), int(data[1]), rows*int(data[2]&1)
-	if kind == types.Int && v.Type.OID == types.NumericOID && scale <= types.MaxScale {
+	if kind == types.Int && v.Type.Base == types.NumericOID && scale <= types.MaxScale {
 		v.ResetScaled(v.Type, scale)
 	}
 	if data = data[3:]; kind != v.Kind || len(data) < nullBytes {

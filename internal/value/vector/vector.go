@@ -182,7 +182,7 @@ func (v *Vector) padNulls(n int) {
 func (v *Vector) Bytes(i int) []byte { return v.Spans[i].In(v.Data) }
 
 // IsScaled reports whether the vector holds numerics as scaled integers.
-func (v *Vector) IsScaled() bool { return v.Kind == types.Int && v.Type.OID == types.NumericOID }
+func (v *Vector) IsScaled() bool { return v.Kind == types.Int && v.Type.Base == types.NumericOID }
 
 // Value returns a copy of entry i.
 func (v *Vector) Value(i int) types.Value {

@@ -39,7 +39,7 @@ func constants(condition *expr.Expr) (values []types.Value, ok bool) {
 		return nil, false
 	}
 	column := condition.Args[0].Unwrap()
-	if column.Op != expr.OpColumn || column.Type.OID != condition.Args[0].Type.OID && !column.Type.Bytewise() {
+	if column.Op != expr.OpColumn || !column.Type.Is(condition.Args[0].Type) && !column.Type.Bytewise() {
 		return nil, false
 	}
 	for _, arg := range condition.Args[1:] {

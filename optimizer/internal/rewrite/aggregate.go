@@ -45,26 +45,26 @@ func (l *CallList) index(call plan.AggregateCall) int {
 
 // newCall returns a call of the aggregate that takes just these arguments, if there is one.
 func newCall(name string, filter *expr.Expr, args ...*expr.Expr) (plan.AggregateCall, bool) {
-	var argTypes []types.OID
+	var argTypes []types.Type
 	for _, arg := range args {
 		if name == "count" {
-			argTypes = append(argTypes, types.AnyOID)
+			argTypes = append(argTypes, types.Any)
 		} else {
-			argTypes = append(argTypes, arg.Type.OID)
+			argTypes = append(argTypes, arg.Type)
 		}
 	}
 	f := function.Exact(name, argTypes...)
 	if f == nil {
 		return plan.AggregateCall{}, false
 	}
-	return plan.AggregateCall{Result: expr.NewColumn(name, types.Of(f.Result)), Func: f, Args: args, Filter: filter}, true
+	return plan.AggregateCall{Result: expr.NewColumn(name, f.Result), Func: f, Args: args, Filter: filter}, true
 }
 
 func convert(e *expr.Expr, to types.Type) *expr.Expr {
-	if e.Type.OID == to.OID {
+	if e.Type.Is(to) {
 		return expr.Relabel(e, to)
 	}
-	cast, _, _ := function.LookupCast(e.Type.OID, to.OID)
+	cast, _, _ := function.LookupCast(e.Type, to)
 	return expr.Cast(cast, to, e)
 }
 
@@ -86,8 +86,8 @@ func shareCalls(n *plan.Aggregate) expr.Substitution {
 		switch name := call.Func.Name; {
 		case name == "count" && isPlain(call):
 			result = count(call)
-		case name == "avg" && isPlain(call) && call.Result.Type.OID == types.NumericOID && summable && original.index(sum) >= 0:
-			divide := function.Exact("/", types.NumericOID, types.NumericOID)
+		case name == "avg" && isPlain(call) && call.Result.Type.Base == types.NumericOID && summable && original.index(sum) >= 0:
+			divide := function.Exact("/", types.Numeric, types.Numeric)
 			result = expr.Call(divide, call.Result.Type, convert(calls.Add(sum), types.Numeric), convert(count(call), types.Numeric))
 		default:
 			call.Distinct = call.Distinct && name != "min" && name != "max"

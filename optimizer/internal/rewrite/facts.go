@@ -77,7 +77,7 @@ func IsNotNull(e *expr.Expr, columns expr.ColumnSet) bool {
 
 // EqualMeansSame reports whether nothing can tell two equal values of a type apart, as it can 1.0 from 1.00.
 func EqualMeansSame(t types.Type) bool {
-	return t.Kind() == types.Int || t.Bytewise() || t.Mod >= 0 && (t.OID == types.NumericOID || t.OID == types.CharOID)
+	return t.Kind() == types.Int || t.Bytewise() || t.Mod >= 0 && (t.Base == types.NumericOID || t.Base == types.CharOID)
 }
 
 // SeesOnlyEquality reports whether e has one value for all equal values of the references that it is asked about.

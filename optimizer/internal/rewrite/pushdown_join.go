@@ -89,7 +89,7 @@ func EquatedColumns(condition *expr.Expr) (a, b *expr.Expr, ok bool) {
 		return nil, nil, false
 	}
 	a, b = condition.Args[0], condition.Args[1]
-	return a, b, isColumn(a) && isColumn(b) && a.ID != b.ID && a.Type.OID != types.RecordOID
+	return a, b, isColumn(a) && isColumn(b) && a.ID != b.ID && a.Type.Base != types.RecordOID
 }
 
 // comparedColumn returns the column that a condition compares with values that are the same for every row.

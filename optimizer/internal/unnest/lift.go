@@ -82,7 +82,7 @@ func (l *lifter) seesOnlyEquality(n plan.Node) bool {
 	return !slices.ContainsFunc(plan.Exprs(n), func(e *expr.Expr) bool { return !rewrite.SeesOnlyEquality(e, l.isParam) }) &&
 		!slices.ContainsFunc(n.Inputs(), func(input plan.Node) bool { return !l.seesOnlyEquality(input) }) &&
 		!slices.ContainsFunc(l.used, func(param expr.Column) bool {
-			return param.Type.OID == types.RecordOID || param.Type.OID == types.JSONOID
+			return param.Type.Base == types.RecordOID || param.Type.Base == types.JSONOID
 		})
 }
 
@@ -204,7 +204,7 @@ func (l *lifter) fromEqualities(input plan.Node, conditions []*expr.Expr) (lifte
 }
 
 func sameTypes(a, b []expr.Column) bool {
-	return slices.EqualFunc(a, b, func(x, y expr.Column) bool { return x.Type.OID == y.Type.OID })
+	return slices.EqualFunc(a, b, func(x, y expr.Column) bool { return x.Type.Is(y.Type) })
 }
 
 // equatedWith returns what a condition says that a parameter equals, if that reads no parameter.

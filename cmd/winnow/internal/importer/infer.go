@@ -9,11 +9,11 @@ import (
 )
 
 func isNumber(t types.Type) bool {
-	return t.IsInteger() || t.Kind() == types.Float || t.OID == types.NumericOID
+	return t.IsInteger() || t.Kind() == types.Float || t.Base == types.NumericOID
 }
 
 func isMoment(t types.Type) bool {
-	return slices.Contains([]types.OID{types.DateOID, types.TimeOID, types.TimestampOID, types.TimestampTZOID}, t.OID)
+	return slices.Contains([]types.OID{types.DateOID, types.TimeOID, types.TimestampOID, types.TimestampTZOID}, t.Base)
 }
 
 // settle chooses the readings of a field and, unless it is given, its type.
@@ -31,7 +31,7 @@ func (f *textFile) settle(field *textField) (err error) {
 	case isMoment(field.of):
 		if field.order, err = f.chooseOrder(field); field.order < 0 && err == nil && field.values > 0 {
 			err = fmt.Errorf("%s is not written as the column's other dates are", field.moments[0].failure.later(field.moments[1].failure))
-		} else if r := field.moments[max(0, field.order)]; field.of.OID == types.DateOID && r.times+r.withZones > 0 || field.of.OID == types.TimestampOID && r.withZones > 0 {
+		} else if r := field.moments[max(0, field.order)]; field.of.Base == types.DateOID && r.times+r.withZones > 0 || field.of.Base == types.TimestampOID && r.withZones > 0 {
 			err = fmt.Errorf("the type %s would drop the values' times or zones", field.of)
 		}
 	}

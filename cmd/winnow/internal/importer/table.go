@@ -58,7 +58,11 @@ func (t *table) describe(conn *pgconn.PgConn) error {
 		return fmt.Errorf("table %s exists already, so --partition-by, --sort-by and --type cannot apply", t.name)
 	}
 	for _, field := range description.Fields {
-		t.columns = append(t.columns, column{field.Name, types.Type{OID: types.OID(field.DataTypeOID), Mod: field.TypeModifier}, true})
+		columnType, err := types.Lookup(types.OID(field.DataTypeOID))
+		if err != nil {
+			return fmt.Errorf("column %q of table %s: %w", field.Name, t.name, err)
+		}
+		t.columns = append(t.columns, column{field.Name, columnType.WithMod(field.TypeModifier), true})
 	}
 	return nil
 }

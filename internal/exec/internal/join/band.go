@@ -48,7 +48,7 @@ func (s *Spec) limits() (ceiling, floor *limit) {
 		if !builtColumns.Touches(built) {
 			built, probe, op = probe, built, op.Mirror()
 		}
-		if !builtColumns.Covers(built) || !probeColumns.Covers(probe) || built.Type.IsArray() || built.Type.OID == types.RecordOID {
+		if !builtColumns.Covers(built) || !probeColumns.Covers(probe) || built.Type.IsArray() || built.Type.Base == types.RecordOID {
 			continue
 		}
 		if l := (&limit{built: built, probe: probe, strict: !op.Holds(0)}); op.Holds(-1) {
@@ -86,7 +86,7 @@ type operand struct {
 
 func (s *Spec) newOperand(e *expr.Expr, side Side) (*operand, error) {
 	program, err := expr.Compile(s.Env, []*expr.Expr{e}, side.Columns)
-	return &operand{program: program, keyType: types.Of(e.Type.OID)}, err
+	return &operand{program: program, keyType: e.Type.Bare()}, err
 }
 
 // keys returns nil if some row fails. The conditions then raise that error, if the row ever reaches them.

@@ -91,7 +91,7 @@ func (c *chunk) edges(unit plan.FrameUnit, bound Bound, end bool) []int32 {
 }
 
 func (c *chunk) rangeEdges(bound Bound, end bool) []int32 {
-	t, order := types.Of(c.Types[bound.Key].OID), c.OrderBy[0]
+	t, order := c.Types[bound.Key].Bare(), c.OrderBy[0]
 	keys := vector.Canonical(t, c.rows.Columns[bound.Key], &vector.Vector{})
 	limits := vector.Canonical(t, c.rows.Columns[bound.Edge], &vector.Vector{})
 	// isPast reports whether a candidate lies at or after the edge of a row's frame.
