@@ -1,6 +1,7 @@
 package columnstore
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"io/fs"
@@ -74,18 +75,18 @@ type chunk struct {
 }
 
 // Open reads a file's footer, or finds it in the cache.
-func Open(c *Cache, location Location) (*File, error) {
+func Open(ctx context.Context, c *Cache, location Location) (*File, error) {
 	return cache.Load(c, location.key(), func() (*File, int64, error) {
-		f, reader := &File{location: location, cache: c}, &Reader{}
+		f, reader := &File{location: location, cache: c}, NewReader(ctx)
 		defer reader.Close()
-		size, err := f.readFooter(reader)
+		size, err := f.readFooter(&reader)
 		return f, size, f.describe(err)
 	})
 }
 
 // describe names the file in an error, and gives a code to one that has none.
 func (f *File) describe(err error) error {
-	if _, isFileError := errors.AsType[*fs.PathError](err); err == nil || isFileError {
+	if _, isFileError := errors.AsType[*fs.PathError](err); err == nil || isFileError || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	if known, ok := errors.AsType[*pgerr.Error](err); ok {

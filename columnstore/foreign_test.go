@@ -2,6 +2,7 @@ package columnstore
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -94,7 +95,7 @@ func TestStatisticsOfAnotherWriter(t *testing.T) {
 	if f.Bounds(0, split).NaNs != UnknownCount || f.Bounds(0, legacy).Kind != Absent {
 		t.Errorf("trusted %+v or %+v", f.Bounds(0, split), f.Bounds(0, legacy))
 	}
-	var reader Reader
+	reader := NewReader(context.Background())
 	defer reader.Close()
 	for group, want := range []bool{false, true} {
 		if got, err := reader.MayContain(f, group, prefixed, []types.Value{types.BytesValue("key-333")}); got != want || err != nil {

@@ -2,6 +2,7 @@ package columnstore
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"runtime/metrics"
 	"slices"
@@ -57,7 +58,7 @@ func readAll(t *testing.T, dir string, data []byte) (err error) {
 }
 
 func readColumn(t *testing.T, file *File, column int) error {
-	var reader Reader
+	reader := NewReader(context.Background())
 	defer reader.Close()
 	texts, err := readTexts(file, column)
 	if err == nil && int64(len(texts)) != file.Rows() {

@@ -1,9 +1,9 @@
 package columnstore
 
 import (
+	"context"
 	"errors"
 	"io"
-	"os"
 	"slices"
 	"sort"
 	"sync"
@@ -12,6 +12,7 @@ import (
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/columnstore/internal/page"
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -22,12 +23,16 @@ type Selection = page.Selection
 type Range = encoding.Range
 
 // Reader is one goroutine's access to files. It keeps at most one open, and only once the cache has missed.
-// The zero Reader is ready for use, and must be closed.
+// It must be closed.
 type Reader struct {
+	ctx    context.Context
 	file   *File
-	handle *os.File
+	handle objstore.Reader
 	space  *workspace
 }
+
+// NewReader returns a reader whose reads end with ctx.
+func NewReader(ctx context.Context) Reader { return Reader{ctx: ctx} }
 
 // workspace is a reader's working memory. It is pooled, since getting it anew would be much of the cost of a point query.
 type workspace struct {
@@ -46,7 +51,7 @@ func (r *Reader) scratch() *page.Scratch {
 	return &r.space.Scratch
 }
 
-// Close closes the open file, and makes r the zero Reader again.
+// Close closes the open file, and frees the working memory. r may be used again.
 func (r *Reader) Close() {
 	if r.closeFile(); r.space != nil {
 		workspaces.Put(r.space)
@@ -56,7 +61,7 @@ func (r *Reader) Close() {
 
 func (r *Reader) closeFile() {
 	if r.handle != nil {
-		_ = r.handle.Close() // it was only read
+		r.handle.Close()
 	}
 	r.file, r.handle = nil, nil
 }
@@ -79,7 +84,7 @@ func (r *Reader) readInto(buffer []byte, f *File, e extent) (_ []byte, err error
 	}
 	if r.file != f {
 		r.closeFile()
-		if r.handle, err = f.location.open(); err != nil {
+		if r.handle, err = f.location.open(r.ctx); err != nil {
 			return nil, err
 		}
 		r.file = f
@@ -90,7 +95,7 @@ func (r *Reader) readInto(buffer []byte, f *File, e extent) (_ []byte, err error
 		return nil, err
 	}
 	data := vector.Resized(buffer[:0], int(e.length)+encoding.Padding)[:e.length]
-	if _, err = r.handle.ReadAt(data, e.offset); errors.Is(err, io.EOF) {
+	if err = r.handle.ReadAt(r.ctx, data, e.offset); errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("it has been cut short")
 	}
 	return data, err

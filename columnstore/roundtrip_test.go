@@ -2,6 +2,7 @@ package columnstore
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/testkit/vectortest"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -49,11 +51,13 @@ func encodeFile(t testing.TB, options Options, groupRows int, values ...*vector.
 func openBytes(t testing.TB, dir string, data []byte, limit int64) (*File, error) {
 	path := filepath.Join(dir, "file.parquet")
 	check(t, os.WriteFile(path, data, 0o600))
-	return Open(NewCache(memory.NewBudget(limit)), Location{Path: path, Size: int64(len(data))})
+	file, err := objstore.LocalFile(t.Context(), path)
+	check(t, err)
+	return Open(t.Context(), NewCache(memory.NewBudget(limit)), Location{Object: file.Object})
 }
 
 func readTexts(f *File, column int) (texts []string, err error) {
-	var reader Reader
+	reader := NewReader(context.Background())
 	defer reader.Close()
 	err = reader.Each(f, column, func(_ int64, values *vector.Vector) error {
 		texts = append(texts, vectortest.Texts(values)...)
@@ -99,7 +103,7 @@ func TestValuesAndBoundsSurvive(t *testing.T) {
 		if check(t, err); !slices.Equal(got, vectortest.Texts(values)) {
 			t.Fatalf("seed %d: a column of %s changed", seed, values.Type)
 		}
-		var reader Reader
+		reader := NewReader(context.Background())
 		for g := range f.RowGroups() {
 			first, rows := f.RowGroup(g)
 			group, column := values.Slice(int(first), int(first)+int(rows)), reader.Column(f, g, 0)

@@ -7,17 +7,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
-	"syscall"
 
-	"github.com/winnowdb/winnow/internal/base/durable"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 )
 
 // IdentityFile is the file that makes a folder a data directory.
 const IdentityFile = "winnow.json"
+
+// TempFolder holds what need not survive a restart.
+const TempFolder = "tmp"
 
 const (
 	lockFile = "winnow.lock"
@@ -31,30 +33,23 @@ type identity struct {
 }
 
 // lockDirectory takes a lock that ends with the process, however that ends.
-func lockDirectory(dir string) (*os.File, error) {
-	if err := durable.Disk().MakeDir(dir); err != nil {
+func lockDirectory(ctx context.Context, dir *objstore.Local) (io.Closer, error) {
+	if err := dir.MakeFolder(ctx, ""); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
+	lock, err := dir.Lock(lockFile)
+	if errors.Is(err, objstore.ErrLocked) {
+		err = fmt.Errorf("data directory %s is in use by another server", dir.Name(""))
 	}
-	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		err = fmt.Errorf("data directory %s is in use by another server", dir)
-	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
+	return lock, err
 }
 
 // readIdentity returns the directory's store id, or nothing if the directory is new.
-func readIdentity(dir string) (string, error) {
-	path := filepath.Join(dir, IdentityFile)
-	data, err := os.ReadFile(path)
+func readIdentity(ctx context.Context, dir *objstore.Local) (string, error) {
+	path := dir.Name(IdentityFile)
+	data, err := dir.At(IdentityFile).ReadAll(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", requireNew(dir)
+		return "", requireNew(ctx, dir)
 	}
 	if err != nil {
 		return "", err
@@ -64,7 +59,7 @@ func readIdentity(dir string) (string, error) {
 		return "", fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	if found.Format > directoryFormat {
-		return "", fmt.Errorf("data directory %s has format %d, and this build of Winnow reads up to %d", dir, found.Format, directoryFormat)
+		return "", fmt.Errorf("data directory %s has format %d, and this build of Winnow reads up to %d", dir.Name(""), found.Format, directoryFormat)
 	}
 	if found.StoreID == "" {
 		return "", fmt.Errorf("%s is damaged: it has no store id", path)
@@ -73,10 +68,10 @@ func readIdentity(dir string) (string, error) {
 }
 
 // requireNew refuses a directory with folders that a server would take for its own, and clear.
-func requireNew(dir string) error {
-	for _, name := range []string{durable.TablesDir, durable.TempDir} {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return fmt.Errorf("%s is not a Winnow data directory: it holds %q but no %s, as does a backup that did not finish", dir, name, IdentityFile)
+func requireNew(ctx context.Context, dir *objstore.Local) error {
+	for _, name := range []string{snapshot.TablesFolder, TempFolder} {
+		if _, err := dir.Stat(ctx, name); err == nil {
+			return fmt.Errorf("%s is not a Winnow data directory: it holds %q but no %s, as does a backup that did not finish", dir.Name(""), name, IdentityFile)
 		}
 	}
 	return nil
@@ -95,7 +90,7 @@ func (s *Store) pair(ctx context.Context, directoryID string) error {
 		s.id = id
 		return nil
 	case directoryID != "" || objects > 0:
-		return fmt.Errorf("data directory %s has store id %q, but its metastore has %q", s.dir, directoryID, id)
+		return fmt.Errorf("data directory %s has store id %q, but its metastore has %q", s.dir.Name(""), directoryID, id)
 	}
 	id = rand.Text()
 	s.id = id
@@ -106,15 +101,15 @@ func (s *Store) pair(ctx context.Context, directoryID string) error {
 	if err != nil {
 		return err
 	}
-	return writeIdentity(filepath.Join(s.dir, IdentityFile), id)
+	return writeIdentity(ctx, s.dir, id)
 }
 
-func writeIdentity(path, id string) error {
+func writeIdentity(ctx context.Context, dir *objstore.Local, id string) error {
 	data, err := json.Marshal(identity{Format: directoryFormat, StoreID: id})
 	if err != nil {
 		return err
 	}
-	return durable.WriteFile(path, append(data, '\n'))
+	return dir.At(IdentityFile).WriteBytes(ctx, objstore.Durable, append(data, '\n'))
 }
 
 // ID returns the store id, which is random and never shown to clients.

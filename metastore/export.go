@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -76,7 +75,7 @@ func (s *Store) copyFrom(ctx context.Context, source *sql.Conn) error {
 	if err != nil {
 		return err
 	}
-	return writeIdentity(filepath.Join(s.dir, IdentityFile), id)
+	return writeIdentity(ctx, s.dir, id)
 }
 
 func copyTable(ctx context.Context, source *sql.Conn, table string, w *writer) error {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -19,9 +19,9 @@ import (
 // loadedBatchBytes cuts the intraday rows into batches that are cheap to delete from.
 const loadedBatchBytes = 256 << 10
 
-// Load reads the stored state. Nothing may be saved meanwhile.
-func (s *Store) Load(ctx context.Context) (*snapshot.Snapshot, error) {
-	l := loader{Store: s, partitions: map[partitionID]*snapshot.Partition{}}
+// Load reads the stored state, whose data files lie in files. Nothing may be saved meanwhile.
+func (s *Store) Load(ctx context.Context, files objstore.Store) (*snapshot.Snapshot, error) {
+	l := loader{Store: s, tableFiles: files, partitions: map[partitionID]*snapshot.Partition{}}
 	for _, step := range []func(context.Context) error{l.integrity, l.counters, l.objects, l.sequences, l.partitionValues, l.files, l.intraday} {
 		if err := step(ctx); err != nil {
 			return nil, fmt.Errorf("could not read the metastore: %w", err)
@@ -40,6 +40,7 @@ type partitionID struct {
 
 type loader struct {
 	*Store
+	tableFiles objstore.Store
 	state      snapshot.Snapshot
 	partitions map[partitionID]*snapshot.Partition
 }
@@ -56,7 +57,7 @@ func (l *loader) integrity(ctx context.Context) error {
 			verdict = err.Error()
 		}
 		if verdict != "ok" {
-			return cmp.Or(ctx.Err(), fmt.Errorf("%s is damaged: %s", filepath.Join(l.dir, sqliteFile), verdict))
+			return cmp.Or(ctx.Err(), fmt.Errorf("%s is damaged: %s", l.dir.Name(sqliteFile), verdict))
 		}
 	}
 	return nil
@@ -122,7 +123,7 @@ func (l *loader) files(ctx context.Context) error {
 			return err
 		}
 		f := row
-		f.Path = filepath.Join(l.dir, filepath.FromSlash(row.Path))
+		f.Folder = snapshot.TableFolder(l.tableFiles, id.table)
 		var failures [3]error
 		f.RowIDs, failures[0] = decodeBitmap[roaring64.Bitmap](rowIDs)
 		f.Bounds, failures[1] = decodeBounds(bounds)

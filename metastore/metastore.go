@@ -15,10 +15,9 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 
@@ -26,6 +25,7 @@ import (
 	"github.com/mattn/go-sqlite3"
 	"github.com/pressly/goose/v3"
 
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
@@ -45,8 +45,8 @@ const (
 // Store is an open metastore and its data directory.
 type Store struct {
 	id   string
-	dir  string
-	lock *os.File
+	dir  *objstore.Local
+	lock io.Closer
 	// Reads go through db, and writes through writer. In SQLite they are the same.
 	db, writer *sql.DB
 	// writing admits one write transaction at a time, as SQLite does, but without polling.
@@ -58,10 +58,10 @@ type Store struct {
 // empty for SQLite in dir.
 func Open(ctx context.Context, dir, location string) (_ *Store, err error) {
 	s := &Store{exporting: make(chan struct{}, 1)}
-	if s.dir, err = filepath.Abs(dir); err != nil {
+	if s.dir, err = objstore.NewLocal(dir); err != nil {
 		return nil, err
 	}
-	if s.lock, err = lockDirectory(s.dir); err != nil {
+	if s.lock, err = lockDirectory(ctx, s.dir); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -69,7 +69,7 @@ func Open(ctx context.Context, dir, location string) (_ *Store, err error) {
 			err = errors.Join(err, s.Close())
 		}
 	}()
-	id, err := readIdentity(s.dir)
+	id, err := readIdentity(ctx, s.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -79,8 +79,8 @@ func Open(ctx context.Context, dir, location string) (_ *Store, err error) {
 	return s, s.pair(ctx, id)
 }
 
-// Dir returns the absolute path of the data directory.
-func (s *Store) Dir() string { return s.dir }
+// Dir returns the data directory.
+func (s *Store) Dir() *objstore.Local { return s.dir }
 
 // Close closes the metastore and unlocks the directory.
 func (s *Store) Close() (err error) {
@@ -99,8 +99,8 @@ func (s *Store) inPostgreSQL() bool { return s.writer != s.db }
 
 func (s *Store) connect(ctx context.Context, location string, mustExist bool) (err error) {
 	dialect := goose.DialectPostgres
-	file := url.URL{Scheme: "file", Path: filepath.Join(s.dir, sqliteFile)}
-	_, missing := os.Stat(file.Path)
+	file := url.URL{Scheme: "file", Path: s.dir.Name(sqliteFile)}
+	_, missing := s.dir.Stat(ctx, sqliteFile)
 	switch {
 	case location == "" && mustExist && missing != nil:
 		err = fmt.Errorf("%w; if it is kept in PostgreSQL, give its URL", missing)

@@ -57,7 +57,7 @@ func describeRows(rows *snapshot.Table) string {
 func TestLoadGivesWhatWasSaved(t *testing.T) {
 	dir, location := filepath.Join(t.TempDir(), "odd ?#% name"), testmeta.Location(t)
 	s := open(t, dir, location)
-	saved, err := s.Load(t.Context())
+	saved, err := s.Load(t.Context(), s.dir)
 	check(t, err)
 	random := rand.New(rand.NewPCG(1, 0))
 	for step := range int64(150) {
@@ -68,7 +68,7 @@ func TestLoadGivesWhatWasSaved(t *testing.T) {
 		case 0:
 			bounds := snapshot.Bounds{Field: 1}
 			bounds.Min, bounds.Max, bounds.NaNs = types.FloatValue(math.Inf(-1)), types.FloatValue(0), -1
-			p.Files = []*snapshot.File{{ID: 999 - step, Path: filepath.Join(dir, "f"), Rows: 3, FirstRowID: 3 * step, Bounds: []snapshot.Bounds{bounds}}}
+			p.Files = []*snapshot.File{{ID: 999 - step, Path: "f", Rows: 3, FirstRowID: 3 * step, Bounds: []snapshot.Bounds{bounds}}}
 		case 1:
 			ids := roaring64.New()
 			from := random.Uint64N(3*uint64(step) + 1)
@@ -101,7 +101,7 @@ func TestLoadGivesWhatWasSaved(t *testing.T) {
 
 	s = open(t, dir, location)
 	defer s.Close()
-	loaded, err := s.Load(t.Context())
+	loaded, err := s.Load(t.Context(), s.dir)
 	check(t, err)
 	if got, want := describeRows(loaded.Rows(testTable.OID)), describeRows(saved.Rows(testTable.OID)); got != want {
 		t.Fatalf("loaded\n%s\nwant\n%s", got, want)
@@ -122,29 +122,29 @@ func TestLoadGivesWhatWasSaved(t *testing.T) {
 
 func TestRefusesWhatItCannotOwn(t *testing.T) {
 	identity := func(text string) func(*Store) error {
-		return func(s *Store) error { return os.WriteFile(filepath.Join(s.dir, IdentityFile), []byte(text), 0o600) }
+		return func(s *Store) error { return os.WriteFile(s.dir.Name(IdentityFile), []byte(text), 0o600) }
 	}
 	for want, damage := range map[string]func(*Store) error{
 		"has format 2":          identity(`{"format": 2}`),
 		"but its metastore has": identity(`{"format": 1, "store_id": "other"}`),
 		"is damaged":            identity(`{`),
-		"no such file":          func(s *Store) error { return os.Remove(filepath.Join(s.dir, sqliteFile)) },
+		"no such file":          func(s *Store) error { return os.Remove(s.dir.Name(sqliteFile)) },
 		"it has version 99": func(s *Store) error {
 			_, err := s.db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, 1)`)
 			return err
 		},
 		"not a Winnow data directory": func(s *Store) error {
-			check(t, os.Mkdir(filepath.Join(s.dir, "tables"), 0o700))
-			return os.Remove(filepath.Join(s.dir, IdentityFile))
+			check(t, os.Mkdir(s.dir.Name("tables"), 0o700))
+			return os.Remove(s.dir.Name(IdentityFile))
 		},
 	} {
 		s := open(t, t.TempDir(), "")
-		if _, err := Open(t.Context(), s.dir, ""); err == nil || !strings.Contains(err.Error(), "in use by another server") {
+		if _, err := Open(t.Context(), s.dir.Name(""), ""); err == nil || !strings.Contains(err.Error(), "in use by another server") {
 			t.Errorf("second open: %v", err)
 		}
 		check(t, damage(s))
 		check(t, s.Close())
-		if _, err := Open(t.Context(), s.dir, ""); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Open(t.Context(), s.dir.Name(""), ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -152,7 +152,7 @@ func TestRefusesWhatItCannotOwn(t *testing.T) {
 
 func TestDamagedIndexIsNamed(t *testing.T) {
 	s := open(t, t.TempDir(), "")
-	before, err := s.Load(t.Context())
+	before, err := s.Load(t.Context(), s.dir)
 	check(t, err)
 	after := *before
 	after.Catalog = after.Catalog.Put(testTable)
@@ -160,15 +160,15 @@ func TestDamagedIndexIsNamed(t *testing.T) {
 	var page, pageSize int
 	check(t, s.db.QueryRow(`SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE type = 'index' AND tbl_name = 'objects'`).Scan(&page, &pageSize))
 	check(t, s.Close())
-	path := filepath.Join(s.dir, sqliteFile)
+	path := s.dir.Name(sqliteFile)
 	data, err := os.ReadFile(path)
 	check(t, err)
 	data[page*pageSize-1] ^= 1 // entries fill a page from its end
 	check(t, os.WriteFile(path, data, 0o600))
 
-	s = open(t, s.dir, "")
+	s = open(t, s.dir.Name(""), "")
 	defer s.Close()
-	if _, err := s.Load(t.Context()); err == nil || !strings.Contains(err.Error(), path+" is damaged") {
+	if _, err := s.Load(t.Context(), s.dir); err == nil || !strings.Contains(err.Error(), path+" is damaged") {
 		t.Errorf("got %v", err)
 	}
 }

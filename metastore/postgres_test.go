@@ -11,7 +11,7 @@ import (
 func TestOneServerOwnsAMetastoreInPostgreSQL(t *testing.T) {
 	location, twin := testmeta.InPostgreSQL(t), t.TempDir()
 	s := open(t, t.TempDir(), location)
-	check(t, os.CopyFS(twin, os.DirFS(s.dir)))
+	check(t, os.CopyFS(twin, os.DirFS(s.dir.Name(""))))
 	if _, err := Open(t.Context(), twin, location); err == nil || !strings.Contains(err.Error(), "in use by another server") {
 		t.Errorf("a copy of the directory gave %v", err)
 	}

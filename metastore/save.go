@@ -1,7 +1,6 @@
 package metastore
 
 import (
-	"path/filepath"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -31,7 +30,7 @@ func (s *Store) Save(before, after *snapshot.Snapshot) error {
 		for _, change := range before.Tables.Diff(after.Tables) {
 			if object := after.Catalog.Object(change.Key); object != nil && object.Durable() {
 				for _, p := range before.Rows(change.Key).Diff(after.Rows(change.Key)) {
-					partitionWriter{w, s.dir, int64(change.Key), []byte(p.Key)}.save(p.Old, p.New)
+					partitionWriter{w, int64(change.Key), []byte(p.Key)}.save(p.Old, p.New)
 				}
 			}
 		}
@@ -52,7 +51,6 @@ func (w *writer) putObject(object schema.Object) {
 
 type partitionWriter struct {
 	*writer
-	dir   string
 	table int64
 	key   []byte
 }
@@ -96,11 +94,9 @@ func (w partitionWriter) saveFiles(before, after []*snapshot.File) {
 
 // insertFile puts the file after all others of its table.
 func (w partitionWriter) insertFile(f *snapshot.File) {
-	path, err := filepath.Rel(w.dir, f.Path)
-	w.fail(err)
 	w.exec(`INSERT INTO files VALUES ($1, $2, $3, (SELECT coalesce(max(ordinal), 0) + 1 FROM files WHERE table_oid = $1),
 		$4, $5, $6, $7, $8, $9, $10, $11)`,
-		w.table, f.ID, w.key, filepath.ToSlash(path), f.Rows, f.Bytes, f.FirstRowID, encodeBitmap(w.writer, f.RowIDs),
+		w.table, f.ID, w.key, f.Path, f.Rows, f.Bytes, f.FirstRowID, encodeBitmap(w.writer, f.RowIDs),
 		encodeBounds(f.Bounds), f.Rows-f.LiveRows(), encodeBitmap(w.writer, f.Deleted))
 }
 

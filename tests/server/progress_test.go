@@ -3,7 +3,6 @@ package server_test
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
 )
@@ -54,12 +54,14 @@ func TestCopyShowsProgress(t *testing.T) {
 func TestVacuumShowsProgress(t *testing.T) {
 	t.Parallel()
 	var atSync atomic.Pointer[func()]
-	server := servertest.StartWith(t, engine.Config{Sync: func(*os.File) error {
-		if look := atSync.Swap(nil); look != nil {
+	files := new(objstore.Memory)
+	files.Intercept(func(op objstore.Operation, _ string) error {
+		if look := atSync.Load(); op == objstore.OpFinish && look != nil && atSync.CompareAndSwap(look, nil) {
 			(*look)()
 		}
 		return nil
-	}})
+	})
+	server := servertest.StartWith(t, engine.Config{Files: files})
 	conn, watcher := servertest.Connect(t, server.DSN()), servertest.Connect(t, server.DSN())
 	servertest.Exec(t, conn, "CREATE TABLE t WITH (sort_by='a') AS SELECT i, random() a FROM generate_series(1, 10000) i; DELETE FROM t WHERE i <= 10")
 	seen := make(chan string, 1)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/winnowdb/winnow/internal/base/durable"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/internal/table/backup"
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
@@ -35,7 +35,7 @@ func restored(t *testing.T, conn *pgconn.PgConn, watcher io.Writer) *servertest.
 }
 
 func filesOfTables(t *testing.T, dir string) (names []string) {
-	err := fs.WalkDir(os.DirFS(dir), durable.TablesDir, func(name string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(os.DirFS(dir), snapshot.TablesFolder, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			names = append(names, name)
 		}
@@ -174,7 +174,7 @@ func TestBackupOutlastsADrop(t *testing.T) {
 	copied := restored(t, conn, servertest.WriterFunc(func([]byte) { stall() }))
 	servertest.Expect(t, servertest.Connect(t, copied.DSN()), "SELECT sum(a), (SELECT count(*) FROM large WHERE d < 1) FROM last", "[[4501500 700000]]")
 	servertest.AwaitNoStrayFiles(t, conn, server.Dir())
-	if left, err := os.ReadDir(filepath.Join(server.Dir(), durable.TempDir)); err != nil || len(left) > 0 {
+	if left, err := os.ReadDir(filepath.Join(server.Dir(), metastore.TempFolder)); err != nil || len(left) > 0 {
 		t.Errorf("the backup left %v, %v", left, err)
 	}
 }
@@ -195,30 +195,25 @@ func TestUnfinishedBackupPassesForNone(t *testing.T) {
 			t.Errorf("got %v, want %q; left %v", err, want, left)
 		}
 	}
-	noSync := func(*os.File) error { return nil }
 	for _, cut := range []int{0, 512, 1500, archive.Len() / 2, archive.Len() - 1536} {
 		fails("", func(dir string) error {
-			_, err := backup.Unpack(bytes.NewReader(archive.Bytes()[:cut]), dir, noSync)
+			_, err := backup.Unpack(t.Context(), bytes.NewReader(archive.Bytes()[:cut]), dir)
 			return err
 		})
 	}
 	fails("at the last", func(dir string) error {
-		_, err := backup.Unpack(io.MultiReader(bytes.NewReader(archive.Bytes()), iotest.ErrReader(errors.New("at the last"))), dir, noSync)
+		_, err := backup.Unpack(t.Context(), io.MultiReader(bytes.NewReader(archive.Bytes()), iotest.ErrReader(errors.New("at the last"))), dir)
 		return err
 	})
 
-	// Had the client been killed at any sync before the end, a server would refuse what it left.
+	// Had the client been killed before the end, a server would refuse what it left.
 	dir, refusals := t.TempDir(), 0
-	_, err := backup.Unpack(&archive, dir, func(*os.File) error {
-		if _, err := os.Stat(filepath.Join(dir, metastore.IdentityFile)); err == nil {
-			return nil
-		}
+	_, err := backup.Unpack(t.Context(), io.TeeReader(&archive, servertest.WriterFunc(func([]byte) {
 		if _, err := metastore.Open(t.Context(), dir, ""); !strings.Contains(fmt.Sprint(err), "a backup that did not finish") {
-			return fmt.Errorf("opening gave %w", err)
+			t.Errorf("opening gave %v", err)
 		}
 		refusals++
-		return nil
-	})
+	})), dir)
 	if err != nil || refusals < 5 {
 		t.Errorf("%d refusals: %v", refusals, err)
 	}

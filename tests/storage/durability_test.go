@@ -3,7 +3,6 @@ package storage_test
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,80 +12,50 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/winnowdb/winnow/internal/base/objstore"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
 )
 
-// volatileDisk remembers what has been synced among a data directory's tables, so that it can show
-// the least that a loss of power would leave. SQLite syncs the metastore itself, and is taken to lose nothing.
-type volatileDisk struct {
-	dir string
-
-	mu       sync.Mutex
-	contents map[string][]byte
-	named    map[string]bool
-	// beforeSync is called at each moment that power may be lost.
-	beforeSync func()
-}
-
-func (d *volatileDisk) sync(file *os.File) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.beforeSync != nil {
-		d.beforeSync()
-	}
-	entries, err := os.ReadDir(file.Name())
-	if errors.Is(err, syscall.ENOTDIR) {
-		d.contents[file.Name()], err = os.ReadFile(file.Name())
-	}
-	for _, entry := range entries {
-		d.named[filepath.Join(file.Name(), entry.Name())] = true
-	}
-	return err
-}
-
-// survivors writes what would be left into another directory. Every removal is taken to have reached the disk.
-func (d *volatileDisk) survivors(into string) error {
-	return filepath.WalkDir(d.dir, func(path string, entry fs.DirEntry, err error) error {
-		within := strings.TrimPrefix(path, d.dir)
-		data, isTables := d.contents[path], strings.HasPrefix(within, "/tables")
-		switch {
-		case err != nil, strings.HasSuffix(path, "-shm"):
-			return err
-		case isTables && !d.named[path] && entry.IsDir():
-			return fs.SkipDir
-		case isTables && !d.named[path]:
-			return nil
-		case entry.IsDir():
-			return os.MkdirAll(into+within, 0o700)
-		case !isTables:
-			if data, err = os.ReadFile(path); err != nil {
-				return err
-			}
+// afterPowerLoss returns the least that a loss of power would leave of a server whose tables lie in files.
+// SQLite syncs the metastore itself, and is taken to lose nothing.
+func afterPowerLoss(t *testing.T, dir string, files *objstore.Memory) engine.Config {
+	left := engine.Config{Dir: t.TempDir(), Files: files.AfterPowerLoss()}
+	for _, name := range []string{"winnow.json", "metastore.db", "metastore.db-wal"} {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		if err := errors.Join(err, os.WriteFile(filepath.Join(left.Dir, name), data, 0o600)); err != nil {
+			t.Error(err)
 		}
-		return os.WriteFile(into+within, data, 0o600)
-	})
+	}
+	return left
 }
 
 func TestPowerLossLosesNoCommit(t *testing.T) {
 	t.Parallel()
-	disk := &volatileDisk{dir: t.TempDir(), contents: map[string][]byte{}, named: map[string]bool{}}
-	conn := servertest.Connect(t, servertest.StartWith(t, engine.Config{Dir: disk.dir, Sync: disk.sync}).DSN())
+	dir, files := t.TempDir(), new(objstore.Memory)
+	conn := servertest.Connect(t, servertest.StartWith(t, engine.Config{Dir: dir, Files: files}).DSN())
 	servertest.Exec(t, conn, servertest.LedgerSchema)
 
-	ledger, crashes := servertest.Ledger{Writer: 1}, map[string]servertest.Ledger{}
-	var known servertest.Ledger
-	crash := func() {
-		dir := t.TempDir()
-		if crashes[dir] = known; disk.survivors(dir) != nil {
-			t.Error("cannot copy the directory")
-		}
+	type crash struct {
+		left  engine.Config
+		known servertest.Ledger
 	}
+	var mu sync.Mutex
+	var crashes []crash
+	ledger := servertest.Ledger{Writer: 1}
 	acknowledged := func() {
-		disk.mu.Lock()
-		defer disk.mu.Unlock()
-		known, disk.beforeSync = ledger, crash
-		crash()
+		known := ledger
+		lose := func(op objstore.Operation, key string) error {
+			if op == objstore.OpSync || op == objstore.OpDelete && strings.HasSuffix(key, snapshot.DataSuffix) {
+				mu.Lock()
+				defer mu.Unlock()
+				crashes = append(crashes, crash{afterPowerLoss(t, dir, files), known})
+			}
+			return nil
+		}
+		files.Intercept(lose)
+		_ = lose(objstore.OpSync, "") // it never fails
 	}
 	for step := range 12 {
 		acknowledged()
@@ -99,28 +68,32 @@ func TestPowerLossLosesNoCommit(t *testing.T) {
 		}
 	}
 	acknowledged()
-	disk.mu.Lock()
-	disk.beforeSync = nil
-	disk.mu.Unlock()
-
-	for dir, ledger := range crashes {
-		server := servertest.StartWith(t, engine.Config{Dir: dir})
-		ledger.Check(t, servertest.Connect(t, server.DSN()))
+	files.Intercept(nil)
+	mu.Lock()
+	defer mu.Unlock()
+	for _, crash := range crashes {
+		server := servertest.StartWith(t, crash.left)
+		crash.known.Check(t, servertest.Connect(t, server.DSN()))
 		server.Stop()
 	}
 }
 
 func TestFailedSyncFailsOneStatement(t *testing.T) {
 	t.Parallel()
-	var syncs, failures atomic.Int64
-	server := servertest.StartWith(t, engine.Config{Sync: func(file *os.File) error {
-		// The gaps between failures grow, so that they fall on every kind of sync, and steps get through.
-		if n := syncs.Add(1); n > 1 && n%(5+failures.Load()) == 0 {
+	var steps, failures atomic.Int64
+	files := new(objstore.Memory)
+	files.Intercept(func(op objstore.Operation, _ string) error {
+		if op != objstore.OpCreate && op != objstore.OpFinish && op != objstore.OpSync {
+			return nil
+		}
+		// The gaps between failures grow, so that they fall on every kind of step, and statements get through.
+		if steps.Add(1)%(11+2*failures.Load()) == 0 {
 			failures.Add(1)
-			return &fs.PathError{Op: "sync", Path: file.Name(), Err: syscall.ENOSPC}
+			return syscall.ENOSPC
 		}
 		return nil
-	}})
+	})
+	server := servertest.StartWith(t, engine.Config{Files: files})
 	conn := servertest.Connect(t, server.DSN())
 	servertest.Exec(t, conn, servertest.LedgerSchema)
 	ledger := servertest.Ledger{Writer: 1}
@@ -137,7 +110,11 @@ func TestFailedSyncFailsOneStatement(t *testing.T) {
 		if ledger.Check(t, conn); ledger != before {
 			t.Fatal("a step that failed is there")
 		}
-		servertest.AwaitNoStrayFiles(t, conn, server.Dir())
+		servertest.Await(t, "no file is left over", func() bool {
+			found, err := objstore.Ref{Store: files}.Walk(t.Context())
+			found = slices.DeleteFunc(found, func(e objstore.Entry) bool { return !strings.HasSuffix(e.Key, snapshot.DataSuffix) })
+			return err == nil && len(found) == len(servertest.Exec(t, conn, "SELECT path FROM winnow.locations"))
+		})
 	}
 	server.Restart()
 	ledger.Check(t, servertest.Connect(t, server.DSN()))

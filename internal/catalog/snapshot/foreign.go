@@ -2,37 +2,20 @@ package snapshot
 
 import (
 	"math"
-	"path/filepath"
-	"strconv"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// Foreign is what the files of a foreign table have in common. They belong to no Snapshot: package location lists them.
+// Foreign is what the files of a foreign table have in common. They belong to no Snapshot: package lake lists them.
 type Foreign struct {
-	// Root is the allowed directory, and Within the table's file or directory under it.
-	Root, Within string
-	Projection   *columnstore.Projection
+	// Top is the table's file or directory.
+	Top        objstore.Ref
+	Projection *columnstore.Projection
 	// Summaries is the folder of the files' statistics. It does not exist before the first ANALYZE.
-	Summaries string
-}
-
-// Location returns how to open the file.
-func (f *File) Location() columnstore.Location {
-	if f.Foreign == nil {
-		return columnstore.Location{Path: f.Path, Size: f.Bytes}
-	}
-	return columnstore.Location{Root: f.Foreign.Root, Path: filepath.Join(f.Foreign.Within, f.Path), Size: f.Bytes, Version: f.Modified, As: f.Foreign.Projection}
-}
-
-// SummaryPath returns where the file's statistics lie.
-func (f *File) SummaryPath() string {
-	if f.Foreign == nil {
-		return SummaryPath(f.Path)
-	}
-	return filepath.Join(f.Foreign.Summaries, strconv.FormatInt(f.ID, 10)+SummarySuffix)
+	Summaries objstore.Ref
 }
 
 // ConstantBounds returns the bounds of a column whose value the path of a file gives.

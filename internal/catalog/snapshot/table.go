@@ -3,11 +3,11 @@ package snapshot
 import (
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/persistent"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -50,8 +50,10 @@ type Partition struct {
 type File struct {
 	// ID is unique in the store, and never used again.
 	ID int64
-	// Path is where to open the file. That of a foreign one counts from its table's path.
+	// Path is the file's key. That of a foreign one counts from its table's path.
 	Path string
+	// Folder is that of the file's table. It is not set for a foreign file.
+	Folder objstore.Ref
 	// Rows includes the deleted ones.
 	Rows  int64
 	Bytes int64
@@ -67,20 +69,6 @@ type File struct {
 	Foreign  *Foreign
 	Modified int64
 }
-
-// The endings of the names of a data file and of its statistics.
-const (
-	DataSuffix    = ".parquet"
-	SummarySuffix = ".stats"
-)
-
-// SummaryPath returns where the statistics of a data file lie.
-func SummaryPath(dataPath string) string {
-	return strings.TrimSuffix(dataPath, DataSuffix) + SummarySuffix
-}
-
-// IndexDir returns the folder that holds the indexes of a data file.
-func IndexDir(dataPath string) string { return strings.TrimSuffix(dataPath, DataSuffix) + ".indexes" }
 
 // Bounds is what is known of one column of a file, deleted rows included.
 type Bounds struct {

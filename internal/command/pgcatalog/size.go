@@ -2,11 +2,9 @@ package pgcatalog
 
 import (
 	"math/big"
-	"os"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	keys "github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -47,14 +45,14 @@ func (c *Catalog) storedBytes(table *schema.Table) int64 {
 // indexBytes adds up the files of one index of a table, or with OID 0 of all its indexes. A file that is missing takes no room.
 func (c *Catalog) indexBytes(table *schema.Table, only types.OID) (total int64) {
 	rows, err := c.Rows(table)
-	if err != nil {
+	if err != nil || table.Kind == schema.Foreign {
 		return 0
 	}
 	for file := range rows.Files() {
-		entries, _ := os.ReadDir(snapshot.IndexDir(file.Path))
+		entries, _ := file.Indexes().List(c.Storage.Env.Context)
 		for _, entry := range entries {
-			if info, err := entry.Info(); err == nil && (only == 0 || keys.IsTagOf(entry.Name(), only)) {
-				total += info.Size()
+			if only == 0 || keys.IsTagOf(entry.Base(), only) {
+				total += entry.Size
 			}
 		}
 	}

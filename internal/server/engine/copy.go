@@ -3,14 +3,13 @@ package engine
 import (
 	"bufio"
 	"context"
-	"errors"
 	"io"
-	"os"
 	"slices"
 	"sync"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/copyio"
@@ -114,14 +113,16 @@ func (st *statement) copyFrom(stmt *pg_query.CopyStmt) (int64, error) {
 		input, done = st.parquetSource(stmt, source.Columns)
 		defer done()
 	} else if stmt.Filename != "" {
-		file, err := st.session.openFile(stmt.Filename, os.O_RDONLY)
+		named, err := st.session.serverFile(stmt.Filename)
+		if err != nil {
+			return 0, err
+		}
+		file, err := named.Stream(st.env.Context)
 		if err != nil {
 			return 0, err
 		}
 		defer file.Close()
-		if info, err := file.Stat(); err == nil {
-			st.loading.TotalBytes.Store(info.Size())
-		}
+		st.loading.TotalBytes.Store(file.Size)
 		source.Input = func() (io.Reader, error) { return file, nil }
 	}
 
@@ -209,11 +210,11 @@ func (s *session) copyTo(ctx context.Context, c command, stmt *pg_query.CopyStmt
 			return 0, err
 		}
 		if stmt.Filename != "" {
-			return s.copyToParquetFile(stmt.Filename, write)
+			return s.copyToFile(ctx, stmt.Filename, objstore.Batched, write)
 		}
 	}
 	if stmt.Filename != "" {
-		return s.copyToFile(stmt.Filename, write)
+		return s.copyToFile(ctx, stmt.Filename, objstore.Volatile, write)
 	}
 	out := s.client.CopyOut(ctx, format.Binary, len(names))
 	rows, err := write(out)
@@ -223,15 +224,18 @@ func (s *session) copyTo(ctx context.Context, c command, stmt *pg_query.CopyStmt
 	return rows, out.Close()
 }
 
-func (s *session) copyToFile(path string, write func(io.Writer) (int64, error)) (int64, error) {
-	file, err := s.openFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+// copyToFile never leaves half a file. The query may be reading the old one.
+func (s *session) copyToFile(ctx context.Context, path string, durability objstore.Durability, write func(io.Writer) (int64, error)) (rows int64, err error) {
+	file, err := s.serverFile(path)
 	if err != nil {
 		return 0, err
 	}
-	buffered := bufio.NewWriter(file)
-	rows, err := write(buffered)
-	if err == nil {
-		err = buffered.Flush()
-	}
-	return rows, errors.Join(err, file.Close())
+	err = file.Write(ctx, durability, func(out io.Writer) (err error) {
+		buffered := bufio.NewWriter(out)
+		if rows, err = write(buffered); err != nil {
+			return err
+		}
+		return buffered.Flush()
+	})
+	return rows, err
 }

@@ -2,13 +2,12 @@ package engine
 
 import (
 	"context"
-	"errors"
+	"crypto/rand"
 	"io"
-	"os"
-	"path/filepath"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/command/copyio"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/lake"
@@ -17,7 +16,7 @@ import (
 
 // parquetSource returns the input of a COPY FROM in Parquet, and a function to call once it has been read.
 func (st *statement) parquetSource(stmt *pg_query.CopyStmt, columns []copyio.Column) (_ plan.Source, done func()) {
-	var received string
+	received := st.DB().Temp().Join("copy-" + rand.Text())
 	source := &copyio.ParquetSource{Access: &st.Access, Columns: columns, Listed: len(stmt.Attlist) > 0}
 	source.Input = func() (*lake.Store, string, error) {
 		if stmt.Filename != "" {
@@ -28,20 +27,14 @@ func (st *statement) parquetSource(stmt *pg_query.CopyStmt, columns []copyio.Col
 		if err != nil {
 			return nil, "", err
 		}
-		file, err := os.CreateTemp(st.DB().TempDir(), "copy-")
-		if err != nil {
-			return nil, "", err
-		}
-		received = file.Name()
-		_, err = io.Copy(file, st.loading.CountReads(input))
-		resolve := func(path string) (string, string, error) { return filepath.Dir(path), filepath.Base(path), nil }
-		return lake.NewStore("", resolve, st.Cache), received, errors.Join(err, file.Close())
+		err = received.Write(st.env.Context, objstore.Volatile, func(out io.Writer) error {
+			_, err := io.Copy(out, st.loading.CountReads(input))
+			return err
+		})
+		resolve := func(string) (objstore.Ref, error) { return received, nil }
+		return lake.NewStore(received.Store, resolve, st.Cache), received.Name(), err
 	}
-	return source, func() {
-		if received != "" {
-			_ = os.Remove(received) // failing that, the next start empties the folder
-		}
-	}
+	return source, func() { _ = received.Delete(context.WithoutCancel(st.env.Context)) } // failing that, the next start empties the folder
 }
 
 // parquetWriter returns the function that writes a result as Parquet. If the file's types depend on the values,
@@ -68,16 +61,4 @@ func (s *session) parquetWriter(ctx context.Context, r *result, format *copyio.F
 		}
 		return rows, writer.Finish()
 	}, nil
-}
-
-// copyToParquetFile never leaves half a file, which no program could read. The query may be reading the old one.
-func (s *session) copyToParquetFile(path string, write func(io.Writer) (int64, error)) (rows int64, err error) {
-	if err := s.rights().RequireSuperuser("use a file on the server"); err != nil {
-		return 0, err
-	}
-	err = s.engine.paths.replace(path, func(out io.Writer) (err error) {
-		rows, err = write(out)
-		return err
-	})
-	return rows, err
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/winnowdb/winnow/columnstore"
-	"github.com/winnowdb/winnow/internal/base/durable"
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
@@ -44,9 +44,9 @@ type Config struct {
 	Password string
 	// MaxIntradayAge is how long small writes wait to be merged. Zero means a minute.
 	MaxIntradayAge time.Duration
-	// Sync makes data files last. Nil means the real disk.
-	Sync durable.Syncer
-	Log  zerolog.Logger
+	// Files holds the files of tables. Nil means Dir.
+	Files objstore.Store
+	Log   zerolog.Logger
 	// Metrics makes the engine count what it does, for [Engine.Monitor].
 	Metrics bool
 	// Fatal, if set, is called when the server can no longer write, and should stop.
@@ -67,7 +67,7 @@ type Engine struct {
 	cache       *columnstore.Cache
 	stats       *stats.Store
 	maintainer  *maintain.Maintainer
-	paths       allowedPaths
+	paths       objstore.Sandbox
 	directories pgcatalog.Directories
 	activities  activities
 	metrics     *monitor.Metrics
@@ -80,17 +80,17 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e := &Engine{memory: memory.NewBudget(config.MemoryLimit), log: config.Log}
 	e.activities.all = map[*activity]bool{}
 	e.cache = columnstore.NewCache(e.memory)
-	if e.paths, err = allowPaths(config.AllowedPaths); err != nil {
+	if e.paths, err = objstore.NewSandbox(config.AllowedPaths); err != nil {
 		return nil, err
 	}
 	e.db, err = txn.Open(ctx, txn.Config{
-		Dir: config.Dir, Metastore: config.Metastore, Sync: config.Sync,
+		Dir: config.Dir, Metastore: config.Metastore, Files: config.Files,
 		ReadRowIDs: rows.RowIDReader(e.cache), Log: config.Log, Fatal: config.Fatal,
 	})
 	if err != nil {
 		return nil, err
 	}
-	e.locations = lake.NewStore(e.db.Metastore().Dir(), e.paths.resolve, e.cache)
+	e.locations = lake.NewStore(e.db.Files(), e.paths.Resolve, e.cache)
 	opened, release := e.db.Pin()
 	e.locations.Preload(ctx, opened.Catalog)
 	release()

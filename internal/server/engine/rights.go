@@ -3,10 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
-	"os"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
@@ -63,12 +63,12 @@ func (s *session) rightsOf(role types.OID) auth.Rights {
 	return auth.Of(s.newestCatalog(), s.store.Database(), role)
 }
 
-// openFile opens a file on the server.
-func (s *session) openFile(path string, flags int) (*os.File, error) {
+// serverFile returns the file on the server that a path names.
+func (s *session) serverFile(path string) (objstore.Ref, error) {
 	if err := s.rights().RequireSuperuser("use a file on the server"); err != nil {
-		return nil, pgerr.From(err).WithHint(`Anyone can use psql's \copy, which reads and writes the client's files.`)
+		return objstore.Ref{}, pgerr.From(err).WithHint(`Anyone can use psql's \copy, which reads and writes the client's files.`)
 	}
-	return s.engine.paths.open(path, flags)
+	return s.engine.paths.Resolve(path)
 }
 
 func identityOf(role *schema.Role) settings.Identity {

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"io"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/winnowdb/winnow/columnstore"
-	"github.com/winnowdb/winnow/internal/base/durable"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -25,14 +24,13 @@ const sortedPageRows = 1024
 type Builders struct {
 	Access
 	tempDir string
-	sync    durable.Syncer
 	columns []expr.Column
 	keys    []*key
 }
 
 // NewBuilders compiles the given definitions of the table. Sorts spill to tempDir.
-func (a Access) NewBuilders(definitions []Definition, tempDir string, sync durable.Syncer) (*Builders, error) {
-	b := &Builders{Access: a, tempDir: tempDir, sync: sync, columns: a.Table.NewColumns()}
+func (a Access) NewBuilders(definitions []Definition, tempDir string) (*Builders, error) {
+	b := &Builders{Access: a, tempDir: tempDir, columns: a.Table.NewColumns()}
 	for _, d := range definitions {
 		k, err := d.compile(a.Env, a.Table, a.Compiler, b.columns)
 		if err != nil {
@@ -58,7 +56,7 @@ type part struct {
 	filters map[int][]byte
 }
 
-// Start begins with a file whose ID and Path are set.
+// Start begins with a file that has its name.
 func (b *Builders) Start(f *snapshot.File) *Builder {
 	builder := &Builder{Builders: b, file: f, parts: make([]part, len(b.keys))}
 	for i, k := range b.keys {
@@ -163,17 +161,16 @@ func (f *feed) finish() {
 
 // Finish writes the index files, in place of any that there are.
 func (b *Builder) Finish() error {
+	keys := make([]string, len(b.parts))
 	for i := range b.parts {
 		p := &b.parts[i]
-		path := Path(b.file.Path, p.Tag)
-		if err := b.sync.MakeDir(filepath.Dir(path)); err != nil {
+		file := b.file.Index(p.Tag)
+		if err := file.Write(b.Env.Context, objstore.Batched, func(out io.Writer) error { return p.write(out, p.fileColumns(b.file)) }); err != nil {
 			return err
 		}
-		if err := b.sync.Write(path, func(out io.Writer) error { return p.write(out, p.fileColumns(b.file)) }); err != nil {
-			return err
-		}
+		keys[i] = file.Key
 	}
-	return nil
+	return b.file.Folder.Store.Sync(b.Env.Context, keys...)
 }
 
 func (p *part) write(out io.Writer, columns []columnstore.Column) error {

@@ -14,7 +14,6 @@ package index
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -94,9 +93,6 @@ func IsTagOf(tag string, oid types.OID) bool {
 	owner, _, _ := strings.Cut(tag, "-")
 	return owner == fmt.Sprint(oid)
 }
-
-// Path returns where a data file's index for a tag lies.
-func Path(dataPath, tag string) string { return filepath.Join(snapshot.IndexDir(dataPath), tag) }
 
 // key is a definition with its expression.
 type key struct {

@@ -1,8 +1,8 @@
 package index
 
 import (
+	"context"
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -60,7 +60,7 @@ func (a Access) NewLookup(conditions []*expr.Expr, columns []expr.Column) (*Look
 		keys = append(keys, k)
 	}
 	if p, names := conjunction(keys, conditions); p != nil {
-		return &Lookup{names, p, search{env: a.Env, cache: a.Cache}}, nil
+		return &Lookup{names, p, search{env: a.Env, cache: a.Cache, files: columnstore.NewReader(a.Env.Context)}}, nil
 	}
 	return nil, nil
 }
@@ -79,7 +79,7 @@ func (l *Lookup) Close() []*pgerr.Error {
 
 // use runs find on the current file's index for a key. If that fails it notes why, and rules out nothing.
 func (s *search) use(k *key, find func(index *columnstore.File) (*roaring.Bitmap, error)) (found *roaring.Bitmap) {
-	index, err := k.open(s.cache, s.file)
+	index, err := k.open(s.env.Context, s.cache, s.file)
 	if err == nil {
 		found, err = find(index)
 	}
@@ -91,19 +91,18 @@ func (s *search) use(k *key, find func(index *columnstore.File) (*roaring.Bitmap
 	}
 	if s.env.Context.Err() == nil && !pgerr.Is(err, pgerr.OutOfMemory) && !slices.Contains(s.faulty, k.Name) {
 		fault := pgerr.New(pgerr.IndexCorrupted, "index %q is missing or damaged, so rows are read without it", k.Name).
-			WithDetail("For data file %q: %v.", s.file.Path, err).WithHint("REINDEX the table to build it again.")
+			WithDetail("For data file %q: %v.", s.file.Data().Name(), err).WithHint("REINDEX the table to build it again.")
 		s.faults, s.faulty = append(s.faults, fault), append(s.faulty, k.Name)
 	}
 	return nil
 }
 
-func (k *key) open(cache *columnstore.Cache, f *snapshot.File) (*columnstore.File, error) {
-	path := Path(f.Path, k.Tag)
-	info, err := os.Stat(path)
+func (k *key) open(ctx context.Context, cache *columnstore.Cache, f *snapshot.File) (*columnstore.File, error) {
+	file, err := f.Index(k.Tag).Stat(ctx)
 	if err != nil {
 		return nil, err
 	}
-	index, err := columnstore.Open(cache, columnstore.Location{Path: path, Size: info.Size(), Version: info.ModTime().UnixNano()})
+	index, err := columnstore.Open(ctx, cache, columnstore.Location{Object: file.Object})
 	if err == nil && !k.describes(index, f) {
 		return nil, errors.New("it belongs to another file, or to another version of Winnow")
 	}

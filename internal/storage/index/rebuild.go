@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore"
@@ -20,7 +19,7 @@ func (b *Builders) Rebuild(rows *snapshot.Table, workers int, onlyMissing bool) 
 	for f := range rows.Files() {
 		needed := *b
 		needed.keys = slices.DeleteFunc(slices.Clone(b.keys), func(k *key) bool {
-			_, err := os.Stat(Path(f.Path, k.Tag))
+			_, err := f.Index(k.Tag).Stat(b.Env.Context)
 			return onlyMissing && !errors.Is(err, fs.ErrNotExist)
 		})
 		if len(needed.keys) > 0 && failed.Err() == nil {
@@ -59,13 +58,13 @@ func (b *Builders) CheckIntraday(batches []*snapshot.Batch) error {
 }
 
 func (b *Builders) rebuildFile(f *snapshot.File) error {
-	data, err := columnstore.Open(b.Cache, columnstore.Location{Path: f.Path, Size: f.Bytes})
+	data, err := columnstore.Open(b.Env.Context, b.Cache, f.Location())
 	if err != nil {
 		return err
 	}
 	builder := b.Start(f)
 	defer builder.Close()
-	var files columnstore.Reader
+	files := columnstore.NewReader(b.Env.Context)
 	defer files.Close()
 	for g := range data.RowGroups() {
 		for i := range builder.parts {

@@ -11,6 +11,7 @@ import (
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/frame"
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -20,7 +21,8 @@ func sampleIndex(t testing.TB) (*Directory, *snapshot.Table) {
 	table := &schema.Table{Kind: schema.Foreign, PartitionFields: []schema.FieldID{2}, Columns: []schema.Column{
 		{Field: 1, StoredName: "name", Type: types.Text}, {Field: 2, StoredName: "k", Type: types.Float8},
 	}}
-	store := NewStore(t.TempDir(), func(string) (string, string, error) { return "/lake", ".", nil }, columnstore.NewCache(memory.NewBudget(1<<24)))
+	disk := new(objstore.Memory)
+	store := NewStore(disk, func(string) (objstore.Ref, error) { return objstore.Ref{Store: disk}, nil }, columnstore.NewCache(memory.NewBudget(1<<24)))
 	d, err := store.Open(t.Context(), table, 1)
 	if err != nil {
 		t.Fatal(err)

@@ -3,7 +3,6 @@ package lake
 import (
 	"encoding/binary"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,7 +43,7 @@ func (d *Directory) list(known *snapshot.Table) (*snapshot.Table, error) {
 }
 
 func (d *Directory) source() *snapshot.Foreign {
-	return &snapshot.Foreign{Root: d.root, Within: d.within, Projection: d.projection, Summaries: filepath.Join(d.folder, summariesDir)}
+	return &snapshot.Foreign{Top: d.top, Projection: d.projection, Summaries: d.folder.Join(summariesDir)}
 }
 
 // fileID leaves room above every id for the file's rows, whose ids start there.
@@ -54,7 +53,7 @@ func (d *Directory) fileID(e entry) int64 {
 }
 
 func (d *Directory) describe(source *snapshot.Foreign, e entry) (*snapshot.File, error) {
-	footer, err := columnstore.Open(d.cache, d.locate(e, d.projection))
+	footer, err := columnstore.Open(d.ctx, d.cache, d.locate(e, d.projection))
 	if err != nil {
 		return nil, err
 	}

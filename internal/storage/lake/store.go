@@ -14,8 +14,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,7 +23,7 @@ import (
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/cache"
-	"github.com/winnowdb/winnow/internal/base/durable"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
@@ -36,12 +34,12 @@ const (
 	summariesDir = "summaries"
 )
 
-// Resolver splits an absolute path into an allowed directory and the path within it, or refuses it.
-type Resolver func(path string) (root, within string, err error)
+// Resolver returns what a user's path names, or refuses it.
+type Resolver func(path string) (objstore.Ref, error)
 
 // Store reaches the files of all foreign tables. It is safe for concurrent use.
 type Store struct {
-	dataDir string
+	files   objstore.Store
 	resolve Resolver
 	cache   *columnstore.Cache
 
@@ -56,9 +54,9 @@ type indexState struct {
 	writes atomic.Int64
 }
 
-// NewStore returns a store that keeps its indexes under a data directory.
-func NewStore(dataDir string, resolve Resolver, cache *columnstore.Cache) *Store {
-	return &Store{dataDir: dataDir, resolve: resolve, cache: cache}
+// NewStore returns a store that keeps its indexes among the files of tables.
+func NewStore(files objstore.Store, resolve Resolver, cache *columnstore.Cache) *Store {
+	return &Store{files: files, resolve: resolve, cache: cache}
 }
 
 // Directory is the file or the tree that a foreign table reads.
@@ -68,7 +66,7 @@ type Directory struct {
 	projection *columnstore.Projection
 	// digest identifies all that the index depends on in the table's definition.
 	digest uint64
-	folder string
+	folder objstore.Ref
 	state  *indexState
 }
 
@@ -80,7 +78,7 @@ func (s *Store) Open(ctx context.Context, table *schema.Table, workers int) (*Di
 	}
 	state, _ := s.states.LoadOrStore(table.OID, &indexState{writing: make(chan struct{}, 1)})
 	d := &Directory{tree: t, table: table, projection: projectionOf(table), state: state.(*indexState)}
-	d.folder = filepath.Join(s.dataDir, durable.TablesDir, strconv.FormatUint(uint64(table.OID), 10))
+	d.folder = snapshot.TableFolder(s.files, table.OID)
 	d.digest = xxh3.HashString(fmt.Sprint(table.OID, strconv.Quote(table.Location), table.PartitionFields, d.projection.Digest()))
 	return d, nil
 }
@@ -105,18 +103,18 @@ func projectionOf(table *schema.Table) *columnstore.Projection {
 	return columnstore.NewProjection(columns)
 }
 
-func (d *Directory) indexPath() string { return filepath.Join(d.folder, indexFile) }
+func (d *Directory) index() objstore.Ref { return d.folder.Join(indexFile) }
 
 // Indexed returns the files as the index has them. It fails if that is missing, damaged or of another definition.
 func (d *Directory) Indexed() (*snapshot.Table, error) {
 	writes := d.state.writes.Load()
-	info, err := os.Stat(d.indexPath())
+	info, err := d.index().Stat(d.ctx)
 	if err != nil {
 		return nil, err
 	}
-	key := cache.Key{Path: fmt.Sprint(d.indexPath(), "\x00", d.digest, writes), Size: info.Size(), Version: info.ModTime().UnixNano()}
+	key := cache.Key{Path: fmt.Sprint(info.Name(), "\x00", d.digest, writes), Size: info.Size, Version: info.Version}
 	return cache.Load(d.cache, key, func() (*snapshot.Table, int64, error) {
-		data, err := os.ReadFile(d.indexPath())
+		data, err := d.index().ReadAll(d.ctx)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -154,31 +152,23 @@ func (d *Directory) Update(afresh bool) (*snapshot.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := durable.Disk().MakeDir(d.folder); err != nil {
-		return nil, err
-	}
 	defer d.state.writes.Add(1)
-	if err := durable.WriteFile(d.indexPath(), d.encode(rows)); err != nil {
+	if err := d.index().WriteBytes(d.ctx, objstore.Durable, d.encode(rows)); err != nil {
 		return nil, err
 	}
 	return rows, d.removeUnused(rows)
 }
 
-// removeUnused removes the statistics of files that are gone, and any index that a crash left half written.
-func (d *Directory) removeUnused(rows *snapshot.Table) (err error) {
-	used := map[string]bool{}
+// removeUnused removes the statistics of files that are gone.
+func (d *Directory) removeUnused(rows *snapshot.Table) error {
+	used := map[objstore.Ref]bool{}
 	for f := range rows.Files() {
-		used[f.SummaryPath()] = true
+		used[f.Summary()] = true
 	}
-	for dir, isOurs := range map[string]func(name string) bool{
-		d.folder:                              func(name string) bool { return strings.HasPrefix(name, indexFile+".") },
-		filepath.Join(d.folder, summariesDir): func(name string) bool { return strings.HasSuffix(name, snapshot.SummarySuffix) },
-	} {
-		entries, _ := os.ReadDir(dir) // there need be no statistics
-		for _, entry := range entries {
-			if path := filepath.Join(dir, entry.Name()); isOurs(entry.Name()) && !used[path] {
-				err = errors.Join(err, os.RemoveAll(path))
-			}
+	summaries, err := d.folder.Join(summariesDir).Walk(d.ctx)
+	for _, summary := range summaries {
+		if strings.HasSuffix(summary.Key, snapshot.SummarySuffix) && !used[summary.Ref] {
+			err = errors.Join(err, summary.Delete(d.ctx))
 		}
 	}
 	return err

@@ -51,7 +51,7 @@ func (s *Store) Survey(ctx context.Context, path string, workers int) (*Survey, 
 	for some := range slices.Chunk(entries, surveyedAtOnce) {
 		footers := make([]*columnstore.File, len(some))
 		err := t.each(len(some), func(i int) (err error) {
-			footers[i], err = columnstore.Open(t.cache, t.locate(some[i], nil))
+			footers[i], err = columnstore.Open(ctx, t.cache, t.locate(some[i], nil))
 			return err
 		})
 		if err != nil {

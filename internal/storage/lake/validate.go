@@ -5,13 +5,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/frame"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 )
@@ -41,15 +40,15 @@ func (d *Directory) Validate() (problems []Problem, _ error) {
 	indexed, err := d.Indexed()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return []Problem{{d.indexPath(), Missing}}, nil
+		return []Problem{{d.index().Name(), Missing}}, nil
 	case errors.Is(err, frame.ErrCorrupt), errors.Is(err, errRedefined):
-		return []Problem{{d.indexPath(), Damaged}}, nil
+		return []Problem{{d.index().Name(), Damaged}}, nil
 	case err != nil:
 		return nil, err
 	}
 	var entries []entry
 	// If the whole tree is gone, so is every file.
-	if _, err := os.Lstat(d.name("")); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := d.top.Stat(d.ctx); !errors.Is(err, fs.ErrNotExist) {
 		if entries, err = d.entries(); err != nil {
 			return nil, err
 		}
@@ -75,27 +74,27 @@ func (d *Directory) Validate() (problems []Problem, _ error) {
 
 // ValidateManaged compares the files of a managed table with its folder. inUse reports a file that is being written, or
 // that is kept for an older snapshot.
-func ValidateManaged(ctx context.Context, rows *snapshot.Table, folder string, inUse func(path string) bool) (problems []Problem, _ error) {
+func ValidateManaged(ctx context.Context, rows *snapshot.Table, folder objstore.Ref, inUse func(objstore.Ref) bool) (problems []Problem, _ error) {
 	listed := map[string]bool{}
 	for f := range rows.Files() {
 		listed[f.Path] = true
-		fault, err := checkManaged(f)
+		fault, err := checkManaged(ctx, f)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
 		if fault != "" {
-			problems = append(problems, Problem{f.Path, fault})
+			problems = append(problems, Problem{f.Data().Name(), fault})
 		}
 	}
-	entries, err := os.ReadDir(folder)
+	entries, err := folder.List(ctx)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	for _, e := range entries {
-		if path := filepath.Join(folder, e.Name()); strings.HasSuffix(path, snapshot.DataSuffix) && !listed[path] && !inUse(path) {
+		if strings.HasSuffix(e.Key, snapshot.DataSuffix) && !listed[e.Key] && !inUse(e.Ref) {
 			// One that has just gone out of use has been removed.
-			if _, err := os.Lstat(path); err == nil {
-				problems = append(problems, Problem{path, Unlisted})
+			if _, err := e.Stat(ctx); err == nil {
+				problems = append(problems, Problem{e.Name(), Unlisted})
 			}
 		}
 	}
@@ -104,17 +103,17 @@ func ValidateManaged(ctx context.Context, rows *snapshot.Table, folder string, i
 }
 
 // checkManaged reads the footer from the disk, since a managed file's time is not recorded.
-func checkManaged(f *snapshot.File) (Fault, error) {
-	info, err := os.Stat(f.Path)
+func checkManaged(ctx context.Context, f *snapshot.File) (Fault, error) {
+	info, err := f.Data().Stat(ctx)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return Missing, nil
 	case err != nil:
 		return "", err
-	case info.Size() != f.Bytes:
+	case info.Size != f.Bytes:
 		return Changed, nil
 	}
-	footer, err := columnstore.Open(nil, f.Location())
+	footer, err := columnstore.Open(ctx, nil, f.Location())
 	if pgerr.Is(err, pgerr.DataCorrupted) || err == nil && footer.Rows() != f.Rows {
 		return Changed, nil
 	}

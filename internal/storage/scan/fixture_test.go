@@ -2,10 +2,7 @@ package scan
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -13,6 +10,7 @@ import (
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
@@ -64,11 +62,10 @@ func (f *fixture) addColumn(t types.Type, missing *types.Value) {
 	f.columns = append(f.Table.NewColumns(), expr.NewColumn("id", types.Int8))
 }
 
-func (*fixture) Sync(*os.File) error { return nil }
-
-func (f *fixture) NewFile() (int64, string, error) {
-	id := f.lastFile.Add(1)
-	return id, filepath.Join(f.dir, fmt.Sprint(id, snapshot.DataSuffix)), nil
+func (f *fixture) NewFile() *snapshot.File {
+	files, err := objstore.NewLocal(f.dir)
+	check(f.t, err)
+	return snapshot.NewFile(files.At(""), f.lastFile.Add(1))
 }
 
 func (f *fixture) ReserveRows(n int64) int64 { return f.lastID.Add(n) - n + 1 }
@@ -111,7 +108,7 @@ func (f *fixture) insert(intraday bool, columns ...*vector.Vector) {
 }
 
 func (f *fixture) reindex() {
-	builders, err := index.Access{Table: f.Table, Compiler: f, Env: f.env, Cache: f.Cache}.NewBuilders(index.Definitions(f.Table), f.dir, f.Sync)
+	builders, err := index.Access{Table: f.Table, Compiler: f, Env: f.env, Cache: f.Cache}.NewBuilders(index.Definitions(f.Table), f.dir)
 	check(f.t, err)
 	check(f.t, builders.Rebuild(f.Rows, 2, false))
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -59,7 +58,7 @@ func TestBadIndexMeansAScanAndAWarning(t *testing.T) {
 		} {
 			f := scattered(t, method)
 			files := slices.Collect(f.Rows.Files())
-			check(t, spoil(index.Path(files[0].Path, "9-0"), index.Path(files[1].Path, "9-0")))
+			check(t, spoil(files[0].Index("9-0").Name(), files[1].Index("9-0").Name()))
 			var warnings []pgerr.Code
 			f.Notify = func(_ pgerr.Severity, warning *pgerr.Error) { warnings = append(warnings, warning.Code) }
 			spoiled, _ := f.read(f.request(f.compare(0, expr.OpEq, 2*7919)))

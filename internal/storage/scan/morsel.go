@@ -148,7 +148,7 @@ func (s *scan) addFile(j *judge, f *snapshot.File) error {
 	if err != nil {
 		return err
 	}
-	var blooms columnstore.Reader
+	blooms := columnstore.NewReader(s.env().Context)
 	defer blooms.Close()
 	for g := range file.footer.RowGroups() {
 		first, rows := file.footer.RowGroup(g)
@@ -177,11 +177,11 @@ func (s *scan) openFile(f *snapshot.File) (*dataFile, error) {
 	location := f.Location()
 	if f.Foreign != nil {
 		// The cache may hold all that the scan needs of a file that is no longer there.
-		if err := location.Check(); err != nil {
+		if err := location.Check(s.env().Context); err != nil {
 			return nil, err
 		}
 	}
-	footer, err := columnstore.Open(s.Cache, location)
+	footer, err := columnstore.Open(s.env().Context, s.Cache, location)
 	if err != nil {
 		return nil, err
 	}
@@ -203,7 +203,7 @@ func (s *scan) openFile(f *snapshot.File) (*dataFile, error) {
 		}
 	}
 	if !matches {
-		return nil, pgerr.New(pgerr.DataCorrupted, "file %q is not the one that table %q recorded", f.Path, s.Table.Name)
+		return nil, pgerr.New(pgerr.DataCorrupted, "file %q is not the one that table %q recorded", location.Name(), s.Table.Name)
 	}
 	return file, nil
 }

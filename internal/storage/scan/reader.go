@@ -47,6 +47,7 @@ type threshold struct {
 
 func newReader(s *scan) *reader {
 	r := &reader{scan: s, cursors: make([]cursor, len(s.columns)), judge: s.newJudge(), filters: make([]*filter, len(s.steps))}
+	r.files = columnstore.NewReader(s.env().Context)
 	r.files.SkipMiniblocks(s.Settings.MiniblockPruning)
 	r.out.Columns = make([]*vector.Vector, len(s.request.Scan.Output()))
 	for i := range r.cursors {

@@ -108,7 +108,7 @@ func TestSwappedFileIsAnError(t *testing.T) {
 	f.insert(false, series(types.Int8, 100, identity))
 	f.insert(false, series(types.Int8, 101, identity))
 	files := slices.Collect(f.Rows.Files())
-	check(t, os.Rename(files[1].Path, files[0].Path))
+	check(t, os.Rename(files[1].Data().Name(), files[0].Data().Name()))
 	if _, err := NewSource(f.Options).Open(f.request()); !pgerr.Is(err, pgerr.DataCorrupted) {
 		t.Errorf("got %v", err)
 	}

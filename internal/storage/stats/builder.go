@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,6 +12,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
@@ -43,8 +43,7 @@ func (s *Store) NewLoad(ctx context.Context, table *schema.Table, rows int64, ad
 // Builder summarises one file. Its row groups may be added at once, and in any order.
 type Builder struct {
 	*Load
-	path  string
-	write func(path string, data []byte) error
+	summary objstore.Ref
 	// deleted holds the positions to leave out of a rebuild, which adds its groups in order.
 	deleted *roaring.Bitmap
 
@@ -61,8 +60,7 @@ type groupSummary struct {
 
 // Observe returns the builder for a file that is being written.
 func (l *Load) Observe(file *snapshot.File) *Builder {
-	// It is not synced, since one that a crash damages is rebuilt.
-	return &Builder{Load: l, path: file.SummaryPath(), write: func(path string, data []byte) error { return os.WriteFile(path, data, 0o600) }}
+	return &Builder{Load: l, summary: file.Summary()}
 }
 
 // RowGroup adds a row group, which has a chunk for each column of the table.
@@ -198,5 +196,5 @@ func (b *Builder) Finish() error {
 		contents.summaries = append(contents.summaries, merge(column.Type, b.mapSizes[i], parts))
 	}
 	b.groups = nil
-	return b.write(b.path, contents.bytes())
+	return b.summary.WriteBytes(b.ctx, objstore.Volatile, contents.bytes()) // one that a crash damages is rebuilt
 }

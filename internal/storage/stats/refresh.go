@@ -3,15 +3,12 @@ package stats
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"math/bits"
-	"os"
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore"
-	"github.com/winnowdb/winnow/internal/base/durable"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
@@ -68,12 +65,7 @@ func (t *Table) Refresh(r Refresh) error {
 	case <-t.ctx.Done():
 		return t.ctx.Err()
 	}
-	if folder := t.foreignSummaries(); folder != "" {
-		if err := durable.Disk().MakeDir(folder); err != nil {
-			return err
-		}
-		t.unanalyzed = false
-	}
+	t.unanalyzed = false
 	whole := r.Partitions == nil && r.Positions == nil
 	if r.Partitions == nil {
 		r.Partitions = t.Partitions()
@@ -143,17 +135,9 @@ func (t *Table) outdated(file *snapshot.File, positions []int, load *Load) bool 
 // rebuildRows is how many rows are summarised at a time.
 const rebuildRows = 1 << 17
 
-// replaceUnsynced lets readers see the old summary or the new. One that a crash damages is rebuilt.
-func replaceUnsynced(path string, data []byte) error {
-	return durable.Syncer(func(*os.File) error { return nil }).Write(path, func(out io.Writer) error {
-		_, err := out.Write(data)
-		return err
-	})
-}
-
 func (t *Table) rebuild(r *Refresh, load *Load, partition *snapshot.Partition, file *snapshot.File) error {
 	builder := load.Observe(file)
-	builder.write, builder.deleted = replaceUnsynced, file.Deleted
+	builder.deleted = file.Deleted
 	pending := vector.NewBatch(append(t.Definition.Types(), types.Int8))
 	flush := func() error {
 		defer pending.Reset()

@@ -68,7 +68,7 @@ func (t *Table) fileSample(file *snapshot.File, field schema.FieldID, part func(
 	version := fingerprint(t.state.rebuilds)
 	version.addType(columnTypes[0])
 	batch, err := load(t.store, t.fileKey(fileSampleEntry, field, file), uint64(version), func() (sampleBatch, error) {
-		batch, err := header.batch(part(header), columnTypes...)
+		batch, err := header.batch(t.ctx, part(header), columnTypes...)
 		return sampleBatch{batch}, err
 	})
 	if err != nil {

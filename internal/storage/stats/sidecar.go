@@ -1,14 +1,14 @@
 package stats
 
 import (
+	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"os"
 
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/winnowdb/winnow/internal/base/frame"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -25,7 +25,7 @@ var sidecarFormat = frame.Format{Kind: 's', Version: 1}
 
 // sidecar is the header of such a file.
 type sidecar struct {
-	path string
+	file objstore.Ref
 	rows int64
 	// limit is the hash up to which every row is in the sample.
 	limit   uint64
@@ -83,26 +83,20 @@ func (c *sidecarContents) bytes() []byte {
 	return append(append(binary.LittleEndian.AppendUint32(nil, uint32(len(header))), header...), sections...)
 }
 
-func readAt(path string, offset, length int64) ([]byte, error) {
-	if length > maxSectionBytes {
+func readAt(ctx context.Context, file objstore.Ref, offset, length int64) ([]byte, error) {
+	if length < 0 || length > maxSectionBytes {
 		return nil, frame.ErrCorrupt
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	data := make([]byte, length)
-	_, err = file.ReadAt(data, offset)
-	return data, errors.Join(err, file.Close())
+	return objstore.Object{Ref: file}.ReadRange(ctx, offset, length)
 }
 
-func readSidecar(path string) (*sidecar, error) {
+func readSidecar(ctx context.Context, file objstore.Ref) (*sidecar, error) {
 	const lengthBytes, maxHeaderBytes = 4, 1 << 20
-	length, err := readAt(path, 0, lengthBytes)
+	length, err := readAt(ctx, file, 0, lengthBytes)
 	if err != nil {
 		return nil, err
 	}
-	header, err := readAt(path, lengthBytes, min(maxHeaderBytes, int64(binary.LittleEndian.Uint32(length))))
+	header, err := readAt(ctx, file, lengthBytes, min(maxHeaderBytes, int64(binary.LittleEndian.Uint32(length))))
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +110,7 @@ func readSidecar(path string) (*sidecar, error) {
 		end += s.length
 		return s
 	}
-	s := &sidecar{path: path, rows: int64(r.Uvarint()), limit: r.Uvarint(), sampled: next(), columns: map[schema.FieldID]sidecarColumn{}}
+	s := &sidecar{file: file, rows: int64(r.Uvarint()), limit: r.Uvarint(), sampled: next(), columns: map[schema.FieldID]sidecarColumn{}}
 	for range r.Count() {
 		field := schema.FieldID(r.Uvarint())
 		s.columns[field] = sidecarColumn{mapSize: int(r.Uvarint()), summary: next(), sample: next()}
@@ -126,27 +120,27 @@ func readSidecar(path string) (*sidecar, error) {
 
 func (s *sidecar) size() int64 { return 200 + 64*int64(len(s.columns)) }
 
-func (s *sidecar) read(part section) ([]byte, error) {
+func (s *sidecar) read(ctx context.Context, part section) ([]byte, error) {
 	if part.length == 0 {
 		return nil, fmt.Errorf("%w: a column is missing", frame.ErrCorrupt)
 	}
-	compressed, err := readAt(s.path, part.offset, part.length)
+	compressed, err := readAt(ctx, s.file, part.offset, part.length)
 	if err != nil {
 		return nil, err
 	}
 	return decompressor.DecodeAll(compressed, nil)
 }
 
-func (s *sidecar) summary(column *schema.Column) (*Summary, error) {
-	data, err := s.read(s.columns[column.Field].summary)
+func (s *sidecar) summary(ctx context.Context, column *schema.Column) (*Summary, error) {
+	data, err := s.read(ctx, s.columns[column.Field].summary)
 	if err != nil {
 		return nil, err
 	}
 	return parseSummary(data, column.Type)
 }
 
-func (s *sidecar) batch(part section, columnTypes ...types.Type) (*vector.Batch, error) {
-	data, err := s.read(part)
+func (s *sidecar) batch(ctx context.Context, part section, columnTypes ...types.Type) (*vector.Batch, error) {
+	data, err := s.read(ctx, part)
 	if err != nil {
 		return nil, err
 	}

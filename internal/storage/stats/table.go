@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/base/frame"
@@ -38,21 +37,14 @@ type Table struct {
 // Table returns the statistics of some rows. values gives the size that sketches should have.
 func (s *Store) Table(ctx context.Context, table *schema.Table, rows *snapshot.Table, values *settings.Values) *Table {
 	t := &Table{Definition: table, Contents: rows, ctx: ctx, store: s, settings: values, state: s.state(table.OID), columns: map[int]*Column{}}
-	if folder := t.foreignSummaries(); folder != "" {
-		_, err := os.Stat(folder)
-		t.unanalyzed = err != nil
-	}
-	return t
-}
-
-// foreignSummaries returns the folder for the summaries of a foreign table's files, or nothing if it has no such file.
-func (t *Table) foreignSummaries() string {
-	if t.Definition.Kind == schema.Foreign {
-		for file := range t.Contents.Files() {
-			return file.Foreign.Summaries
+	if table.Kind == schema.Foreign {
+		for file := range rows.Files() {
+			_, err := file.Foreign.Summaries.Stat(ctx)
+			t.unanalyzed = err != nil
+			break
 		}
 	}
-	return ""
+	return t
 }
 
 // Rows returns the number of live rows.
@@ -98,6 +90,9 @@ func (f *fingerprint) addBatches(partition *snapshot.Partition) {
 
 // noteDamage logs a summary that cannot be read, once, and has it rebuilt.
 func (t *Table) noteDamage(file *snapshot.File, err error) {
+	if t.ctx.Err() != nil {
+		return
+	}
 	s := t.store
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -106,7 +101,7 @@ func (t *Table) noteDamage(file *snapshot.File, err error) {
 		return // the summary was replaced between the reading of its header and of a section
 	}
 	if !s.damaged[file.ID] && !errors.Is(err, errOtherType) {
-		s.log.Warn().Err(err).Str("file", file.SummaryPath()).Msg("cannot read statistics, which will be rebuilt")
+		s.log.Warn().Err(err).Str("file", file.Summary().Name()).Msg("cannot read statistics, which will be rebuilt")
 	}
 	state.refreshed = 0
 	s.damaged[file.ID], s.tables[t.Definition.OID] = true, state
@@ -121,7 +116,7 @@ func (t *Table) sidecar(file *snapshot.File) *sidecar {
 		return nil
 	}
 	header, err := load(t.store, t.fileKey(sidecarEntry, 0, file), t.state.rebuilds, func() (*sidecar, error) {
-		header, err := readSidecar(file.SummaryPath())
+		header, err := readSidecar(t.ctx, file.Summary())
 		if file.Foreign != nil && errors.Is(err, fs.ErrNotExist) {
 			return notAnalyzed, nil
 		}
@@ -154,7 +149,7 @@ func (t *Table) fileSummary(file *snapshot.File, column *schema.Column, mapSize 
 	}
 	version := fingerprint(t.state.rebuilds)
 	version.addType(column.Type)
-	summary, err := load(t.store, t.fileKey(fileSummaryEntry, column.Field, file), uint64(version), func() (*Summary, error) { return header.summary(column) })
+	summary, err := load(t.store, t.fileKey(fileSummaryEntry, column.Field, file), uint64(version), func() (*Summary, error) { return header.summary(t.ctx, column) })
 	if err != nil {
 		t.noteDamage(file, err)
 		return nil

@@ -2,14 +2,13 @@ package write
 
 import (
 	"cmp"
-	"errors"
-	"os"
 	"slices"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -26,7 +25,7 @@ type dataFile struct {
 	cutRows, cutBytes int64
 
 	mutex   sync.Mutex
-	handle  *os.File
+	handle  objstore.Writer
 	out     *columnstore.Writer
 	written int
 	waiting map[int]encodedJob
@@ -37,12 +36,8 @@ type encodedJob struct {
 	endsFile bool
 }
 
-func (w *Writer) newFile(ids int64) (*dataFile, error) {
-	id, path, err := w.options.Target.NewFile()
-	if err != nil {
-		return nil, err
-	}
-	f := &dataFile{entry: &snapshot.File{ID: id, Path: path}, waiting: map[int]encodedJob{}}
+func (w *Writer) newFile(ids int64) (_ *dataFile, err error) {
+	f := &dataFile{entry: w.options.Target.NewFile(), waiting: map[int]encodedJob{}}
 	if w.options.KeepRowIDs {
 		f.entry.RowIDs = roaring64.New()
 	} else {
@@ -51,7 +46,7 @@ func (w *Writer) newFile(ids int64) (*dataFile, error) {
 	if w.options.Observe != nil {
 		f.observer = w.options.Observe(f.entry)
 	}
-	if f.handle, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
+	if f.handle, err = f.entry.Data().Create(w.options.Env.Context, objstore.Batched); err != nil {
 		return nil, err
 	}
 	f.out, f.indexes = columnstore.NewWriter(f.handle, w.columns), w.indexes.Start(f.entry)
@@ -135,7 +130,7 @@ func (w *Writer) finishFile(f *dataFile) error {
 	delete(w.open, f)
 	w.mutex.Unlock()
 	defer f.indexes.Close()
-	if err := errors.Join(w.options.Target.Sync(f.handle), f.handle.Close()); err != nil {
+	if err := f.handle.Finish(); err != nil {
 		return err
 	}
 	f.entry.Rows, f.entry.Bytes = f.cutRows, size

@@ -11,7 +11,6 @@ package write
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -30,9 +29,8 @@ import (
 
 // Target gives out the names of files and the ids of rows. It removes the files of a write that fails.
 type Target interface {
-	NewFile() (id int64, path string, err error)
-	// Sync makes the contents of a finished file last.
-	Sync(*os.File) error
+	// NewFile returns a file that has only its id and name. The target syncs it when it commits.
+	NewFile() *snapshot.File
 	// ReserveRows returns the first of n consecutive ids.
 	ReserveRows(n int64) int64
 }
@@ -42,7 +40,7 @@ type Observer interface {
 	// RowGroup may be called from several goroutines at once, in any order. There is a chunk for each column
 	// of the table. The arguments are valid during the call.
 	RowGroup(ordinal int, rowIDs []int64, chunks []columnstore.Chunk) error
-	// Finish is called once the file is complete and synced.
+	// Finish is called once the file is complete.
 	Finish() error
 }
 
@@ -96,7 +94,7 @@ func New(options Options) (*Writer, error) {
 	}
 	w := &Writer{options: options, partitioning: partitioning, columns: fileColumns(table, options.KeepRowIDs), open: map[*dataFile]bool{}}
 	access := index.Access{Table: table, Compiler: options.Compiler, Env: options.Env}
-	if w.indexes, err = access.NewBuilders(index.Definitions(table), options.TempDir, options.Target.Sync); err != nil {
+	if w.indexes, err = access.NewBuilders(index.Definitions(table), options.TempDir); err != nil {
 		return nil, err
 	}
 	w.cutter = newCutter(w)
@@ -201,7 +199,7 @@ func dataBytes(batch *vector.Batch) int64 {
 	return int64(size)
 }
 
-// Finish writes what is left, after the workers have stopped. It returns the new files, synced, or the new batches.
+// Finish writes what is left, after the workers have stopped. It returns the new files, or the new batches.
 func (w *Writer) Finish() ([]*snapshot.Partition, error) {
 	if w.options.Intraday && w.rows.Load() <= maxIntradayRows && w.bytes.Load() <= maxIntradayBytes {
 		w.cutter.stayIntraday()
@@ -280,7 +278,7 @@ func (w *Writer) Close() {
 	}
 	w.cutter.budget.Close()
 	for file := range w.open {
-		_ = file.handle.Close() // the target removes it
+		file.handle.Abort()
 		file.indexes.Close()
 	}
 	w.open, w.encoders, w.buffers = nil, nil, nil

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,6 +11,7 @@ import (
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
@@ -26,6 +25,7 @@ import (
 // store is the target, the compiler and the observer of a table with an int8 column n and a text column key.
 type store struct {
 	dir              string
+	files            objstore.Memory
 	lastFile, lastID atomic.Int64
 
 	mutex    sync.Mutex
@@ -33,11 +33,8 @@ type store struct {
 	finished int
 }
 
-func (*store) Sync(*os.File) error { return nil }
-
-func (s *store) NewFile() (int64, string, error) {
-	id := s.lastFile.Add(1)
-	return id, filepath.Join(s.dir, fmt.Sprint(id)), nil
+func (s *store) NewFile() *snapshot.File {
+	return snapshot.NewFile(objstore.Ref{Store: &s.files}, s.lastFile.Add(1))
 }
 
 func (s *store) ReserveRows(n int64) int64 { return s.lastID.Add(n) - n + 1 }
@@ -102,10 +99,10 @@ func load(t *testing.T, table schema.Table, limit int64, key func(n int64) types
 }
 
 func numbers(t *testing.T, p *snapshot.Partition) (all []int64) {
-	var reader columnstore.Reader
+	reader := columnstore.NewReader(t.Context())
 	defer reader.Close()
 	for _, entry := range p.Files {
-		f, err := columnstore.Open(nil, columnstore.Location{Path: entry.Path, Size: entry.Bytes})
+		f, err := columnstore.Open(t.Context(), nil, entry.Location())
 		check(t, err)
 		check(t, reader.Each(f, 0, func(_ int64, values *vector.Vector) error {
 			all = append(all, values.Ints...)

@@ -13,13 +13,12 @@ import (
 	"archive/tar"
 	"bufio"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 
-	"github.com/winnowdb/winnow/internal/base/durable"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
@@ -37,36 +36,37 @@ const messageBytes = 256 << 10
 // anySize stands for the size of a file that the metastore does not list. A store can rebuild such a file.
 const anySize = -1
 
-// member is a file to archive, under its path within root.
+// member is a file to archive.
 type member struct {
-	root, path string
-	size       int64
+	file objstore.Ref
+	// name is its key in the copy.
+	name string
+	size int64
 }
 
+func memberAt(file objstore.Ref, size int64) member { return member{file, file.Key, size} }
+
 // Write writes an archive of all that is committed now, and returns how many files it holds. It makes no one wait.
-func Write(ctx context.Context, db *txn.DB, out io.Writer, task *progress.Task) (files int64, _ error) {
-	staging, err := os.MkdirTemp(db.TempDir(), "backup")
-	if err != nil {
-		return 0, err
-	}
-	defer os.RemoveAll(staging)
-	err = db.ExportStore(ctx, staging, func(state *snapshot.Snapshot, names []string) (err error) {
-		members := tableFiles(db.Metastore().Dir(), state)
-		members = append(members, foreignFiles(db, state)...)
+func Write(ctx context.Context, db *txn.DB, out io.Writer, task *progress.Task) (files int64, err error) {
+	staging := db.Temp().Join("backup-" + rand.Text())
+	defer func() { _ = staging.Delete(context.WithoutCancel(ctx)) }() // failing that, the next start empties the folder
+	err = db.ExportStore(ctx, staging.Name(), func(state *snapshot.Snapshot, names []string) (err error) {
+		members := tableFiles(state)
+		members = append(members, foreignFiles(ctx, db, state)...)
 		for _, name := range names {
-			info, err := os.Stat(filepath.Join(staging, name))
+			info, err := staging.Join(name).Stat(ctx)
 			if err != nil {
 				return err
 			}
-			members = append(members, member{staging, filepath.Join(staging, name), info.Size()})
+			members = append(members, member{info.Ref, name, info.Size})
 		}
 		for _, m := range members {
-			if info, err := os.Stat(m.path); err == nil {
-				task.TotalBytes.Add(info.Size())
+			if info, err := m.file.Stat(ctx); err == nil {
+				task.TotalBytes.Add(info.Size)
 			}
 		}
 		task.Enter("streaming database files")
-		files, err = archive(members, task.CountWrites(out))
+		files, err = archive(ctx, members, task.CountWrites(out))
 		return err
 	})
 	if err != nil && ctx.Err() != nil {
@@ -75,7 +75,7 @@ func Write(ctx context.Context, db *txn.DB, out io.Writer, task *progress.Task) 
 	return files, err
 }
 
-func tableFiles(root string, state *snapshot.Snapshot) (members []member) {
+func tableFiles(state *snapshot.Snapshot) (members []member) {
 	for oid, rows := range state.Tables.All() {
 		table := state.Catalog.Relation(oid)
 		if table == nil || !table.Durable() {
@@ -83,9 +83,9 @@ func tableFiles(root string, state *snapshot.Snapshot) (members []member) {
 		}
 		tags := index.Tags(table)
 		for f := range rows.Files() {
-			members = append(members, member{root, f.Path, f.Bytes}, member{root, snapshot.SummaryPath(f.Path), anySize})
+			members = append(members, memberAt(f.Data().Ref, f.Bytes), memberAt(f.Summary(), anySize))
 			for _, tag := range tags {
-				members = append(members, member{root, index.Path(f.Path, tag), anySize})
+				members = append(members, memberAt(f.Index(tag), anySize))
 			}
 		}
 	}
@@ -93,29 +93,29 @@ func tableFiles(root string, state *snapshot.Snapshot) (members []member) {
 }
 
 // foreignFiles lists the location indexes and statistics of foreign tables, whose data lies elsewhere.
-func foreignFiles(db *txn.DB, state *snapshot.Snapshot) (members []member) {
+func foreignFiles(ctx context.Context, db *txn.DB, state *snapshot.Snapshot) (members []member) {
 	for object := range state.Catalog.Objects() {
 		if table, ok := object.(*schema.Table); ok && table.Kind == schema.Foreign {
 			// All of them can be rebuilt, and they come and go meanwhile, so what cannot be listed is left out.
-			_ = filepath.WalkDir(db.TableDir(table.OID), func(path string, entry fs.DirEntry, err error) error {
-				if err == nil && entry.Type().IsRegular() {
-					members = append(members, member{db.Metastore().Dir(), path, anySize})
+			files, _ := db.TableFolder(table.OID).Walk(ctx)
+			for _, file := range files {
+				if !file.Unfinished() {
+					members = append(members, memberAt(file.Ref, anySize))
 				}
-				return nil
-			})
+			}
 		}
 	}
 	return members
 }
 
-func archive(members []member, out io.Writer) (files int64, _ error) {
+func archive(ctx context.Context, members []member, out io.Writer) (files int64, _ error) {
 	buffered := bufio.NewWriterSize(out, messageBytes)
 	w := tar.NewWriter(buffered)
-	if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: durable.TablesDir + "/", Mode: 0o700}); err != nil {
+	if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: snapshot.TablesFolder + "/", Mode: 0o700}); err != nil {
 		return 0, err
 	}
 	for _, m := range members {
-		switch err := m.addTo(w); {
+		switch err := m.addTo(ctx, w); {
 		case err == nil:
 			files++
 		case m.size != anySize || !errors.Is(err, fs.ErrNotExist):
@@ -129,24 +129,16 @@ func archive(members []member, out io.Writer) (files int64, _ error) {
 }
 
 // addTo goes by the open file, since statistics and indexes are replaced when they are rebuilt.
-func (m member) addTo(w *tar.Writer) error {
-	name, err := filepath.Rel(m.root, m.path)
-	if err != nil {
-		return err
-	}
-	file, err := os.Open(m.path)
+func (m member) addTo(ctx context.Context, w *tar.Writer) error {
+	file, err := m.file.Stream(ctx)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
+	if m.size != anySize && m.size != file.Size {
+		return pgerr.New(pgerr.DataCorrupted, "file %q has %d bytes in place of %d", file.Name(), file.Size, m.size)
 	}
-	if m.size != anySize && m.size != info.Size() {
-		return pgerr.New(pgerr.DataCorrupted, "file %q has %d bytes in place of %d", m.path, info.Size(), m.size)
-	}
-	if err := w.WriteHeader(&tar.Header{Name: filepath.ToSlash(name), Size: info.Size(), Mode: 0o600, ModTime: info.ModTime()}); err != nil {
+	if err := w.WriteHeader(&tar.Header{Name: m.name, Size: file.Size, Mode: 0o600, ModTime: file.Modified}); err != nil {
 		return err
 	}
 	_, err = io.Copy(w, file)

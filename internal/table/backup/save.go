@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/winnowdb/winnow/internal/base/durable"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/task"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/metastore"
 )
 
@@ -32,43 +32,43 @@ func Save(ctx context.Context, conn *pgconn.PgConn, dir string, watcher io.Write
 			return err
 		}))
 	})
-	report, err := Unpack(archive, dir, durable.Disk())
+	report, err := Unpack(ctx, archive, dir)
 	archive.CloseWithError(err)
 	_ = sending.Wait() // its error came through the pipe
 	return report, err
 }
 
 // Unpack is Save for an archive that is read to its end.
-func Unpack(archive io.Reader, dir string, sync durable.Syncer) (Report, error) {
-	if err := sync.MakeDir(dir); err != nil {
+func Unpack(ctx context.Context, archive io.Reader, dir string) (Report, error) {
+	target, err := objstore.NewLocal(dir)
+	if err != nil {
 		return Report{}, err
 	}
-	if entries, err := os.ReadDir(dir); err != nil {
+	if err := target.MakeFolder(ctx, ""); err != nil {
+		return Report{}, err
+	}
+	if entries, err := target.List(ctx, ""); err != nil {
 		return Report{}, err
 	} else if len(entries) > 0 {
 		return Report{}, fmt.Errorf("%s is not empty", dir)
 	}
 	// Of two backups into one folder, only the first gets past this.
-	if err := os.Mkdir(filepath.Join(dir, durable.TablesDir), 0o700); err != nil {
+	if err := target.Claim(snapshot.TablesFolder); err != nil {
 		return Report{}, err
 	}
-	u := unpacker{dir: dir, sync: sync}
-	if err := u.unpack(archive); err != nil {
-		return Report{}, errors.Join(err, u.undo())
+	u := unpacker{dir: target}
+	if err := u.unpack(ctx, archive); err != nil {
+		return Report{}, errors.Join(err, u.undo(context.WithoutCancel(ctx)))
 	}
 	return u.report, nil
 }
 
 type unpacker struct {
-	dir    string
-	sync   durable.Syncer
+	dir    *objstore.Local
 	report Report
 }
 
-func (u *unpacker) unpack(archive io.Reader) error {
-	if err := u.sync.SyncDir(u.dir); err != nil {
-		return err
-	}
+func (u *unpacker) unpack(ctx context.Context, archive io.Reader) error {
 	for members := tar.NewReader(archive); ; {
 		header, err := members.Next()
 		switch {
@@ -82,11 +82,7 @@ func (u *unpacker) unpack(archive io.Reader) error {
 			return fmt.Errorf("the backup holds %q, which is no file of a data directory", header.Name)
 		}
 		last := header.Name == metastore.IdentityFile
-		path := filepath.Join(u.dir, header.Name)
-		if err := u.sync.MakeDir(filepath.Dir(path)); err != nil {
-			return err
-		}
-		err = u.sync.Write(path, func(out io.Writer) error {
+		err = u.dir.At(header.Name).Write(ctx, objstore.Durable, func(out io.Writer) error {
 			_, err := io.Copy(out, members)
 			if err == nil && last {
 				_, err = io.Copy(io.Discard, archive) // the server has yet to say that all went well
@@ -101,16 +97,16 @@ func (u *unpacker) unpack(archive io.Reader) error {
 }
 
 // undo empties the folder. At no moment does it look like a whole backup, or like a new store with something in it.
-func (u *unpacker) undo() error {
-	err := os.RemoveAll(filepath.Join(u.dir, metastore.IdentityFile))
-	entries, listErr := os.ReadDir(u.dir)
+func (u *unpacker) undo(ctx context.Context) error {
+	err := u.dir.Delete(ctx, metastore.IdentityFile)
+	entries, listErr := u.dir.List(ctx, "")
 	for _, entry := range entries {
-		if err == nil && entry.Name() != durable.TablesDir {
-			err = os.RemoveAll(filepath.Join(u.dir, entry.Name()))
+		if err == nil && entry.Key != snapshot.TablesFolder {
+			err = entry.Delete(ctx)
 		}
 	}
 	if err = errors.Join(err, listErr); err != nil {
 		return err
 	}
-	return os.RemoveAll(filepath.Join(u.dir, durable.TablesDir))
+	return u.dir.Delete(ctx, snapshot.TablesFolder)
 }

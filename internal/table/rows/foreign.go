@@ -57,5 +57,5 @@ func (a *Access) ValidateLocations(table *schema.Table) ([]lake.Problem, error) 
 	if err != nil {
 		return nil, err
 	}
-	return lake.ValidateManaged(a.Env.Context, rows, a.DB().TableDir(table.OID), a.DB().InUse)
+	return lake.ValidateManaged(a.Env.Context, rows, a.DB().TableFolder(table.OID), a.DB().InUse)
 }

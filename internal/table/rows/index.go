@@ -14,7 +14,7 @@ func (a *Access) BuildIndexes(table *schema.Table, wanted func(index.Definition)
 	if len(definitions) == 0 {
 		return nil
 	}
-	builders, err := index.Access{Table: table, Compiler: a.Compiler, Env: a.Env, Cache: a.Cache}.NewBuilders(definitions, a.DB().TempDir(), a.Target(table).Sync)
+	builders, err := index.Access{Table: table, Compiler: a.Compiler, Env: a.Env, Cache: a.Cache}.NewBuilders(definitions, a.DB().TempDir())
 	if err != nil {
 		return err
 	}

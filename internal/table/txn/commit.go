@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/table/retain"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/metastore"
 )
@@ -34,7 +35,6 @@ func (db *DB) runCommits() {
 		for len(group) < maxGroup && len(db.commits) > 0 {
 			group = append(group, <-db.commits)
 		}
-		// The pin is dropped last, so that no commit waits for files to be removed.
 		before := db.pin(nil)
 		failures := make([]error, len(group))
 		err := fatal
@@ -48,13 +48,13 @@ func (db *DB) runCommits() {
 				db.config.Fatal(err)
 			}
 		}
+		db.unpin(before)
 		for i, c := range group {
 			if failures[i] == nil {
 				failures[i] = err
 			}
 			c.outcome <- failures[i]
 		}
-		db.unpin(before)
 	}
 }
 
@@ -62,12 +62,12 @@ func (db *DB) runCommits() {
 func (db *DB) commitGroup(before *snapshot.Snapshot, group []*commit, failures []error) (err error) {
 	defer pgerr.Recover(&err)
 	state := before
-	var garbage []leftover
+	var garbage []retain.Garbage
 	var barriers []types.OID
 	for i, c := range group {
 		next := *state
 		if failures[i] = c.apply(&next); failures[i] == nil {
-			garbage, barriers = append(garbage, db.obsolete(state, &next)...), append(barriers, c.barriers...)
+			garbage, barriers = append(garbage, retain.Obsolete(db.config.Files, state, &next)...), append(barriers, c.barriers...)
 			next.LastOID, next.LastFileID = types.OID(db.lastOID.Load()), db.lastFileID.Load()
 			state = &next
 		}
@@ -75,6 +75,6 @@ func (db *DB) commitGroup(before *snapshot.Snapshot, group []*commit, failures [
 	if err := db.store.Save(before, state); err != nil {
 		return err
 	}
-	db.publish(state, garbage, barriers)
+	db.publish(before, state, garbage, barriers)
 	return nil
 }

@@ -15,18 +15,17 @@ package txn
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
 
-	"github.com/winnowdb/winnow/internal/base/durable"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/table/retain"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/metastore"
 )
@@ -36,8 +35,8 @@ type Config struct {
 	Dir string
 	// Metastore is a postgres:// URL, or empty for SQLite in Dir.
 	Metastore string
-	// Sync makes data files and their folders last. Nil means the real disk.
-	Sync durable.Syncer
+	// Files holds the files of tables. Nil means Dir.
+	Files objstore.Store
 	// ReadRowIDs returns the hidden column of a rewritten file: the id at each position, deleted or not.
 	ReadRowIDs func(*snapshot.File) ([]int64, error)
 	Log        zerolog.Logger
@@ -48,9 +47,10 @@ type Config struct {
 
 // DB is an open store.
 type DB struct {
-	config Config
-	store  *metastore.Store
-	locks  lock.Manager
+	config   Config
+	store    *metastore.Store
+	locks    lock.Manager
+	versions *retain.Keeper
 
 	commits   chan *commit
 	committer sync.WaitGroup
@@ -59,35 +59,16 @@ type DB struct {
 	sequences                        sequenceCounters
 	orders                           rowOrders
 
-	// inUse holds the paths that InUse reports.
-	inUse sync.Map
-
 	exportsMu sync.Mutex
 	exports   map[string]export
 
-	mu sync.Mutex
-	// newest ends a list of the versions that have readers.
-	newest    *version
+	mu        sync.Mutex
 	nextRowID map[types.OID]int64
 	// barriers has, for each table, the last version made by a holder of a lock that stops writers.
 	barriers map[types.OID]int64
 }
 
-// version is a committed snapshot and its readers.
-type version struct {
-	*snapshot.Snapshot
-	number       int64
-	readers      int
-	older, newer *version
-	// garbage is what only this version and older ones need.
-	garbage []leftover
-}
-
-// leftover is a path that has gone out of use. It belongs to a data file, unless the id is zero.
-type leftover struct {
-	path string
-	file int64
-}
+type version = retain.Version
 
 // Open opens the store, or makes a new one, and removes the files of writes that never committed.
 func Open(ctx context.Context, config Config) (*DB, error) {
@@ -95,8 +76,8 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.Sync == nil {
-		config.Sync = durable.Disk()
+	if config.Files == nil {
+		config.Files = store.Dir()
 	}
 	db := &DB{config: config, store: store, nextRowID: map[types.OID]int64{}, barriers: map[types.OID]int64{}}
 	if err := db.recover(ctx); err != nil {
@@ -108,7 +89,7 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 }
 
 func (db *DB) recover(ctx context.Context) error {
-	state, err := db.store.Load(ctx)
+	state, err := db.store.Load(ctx, db.config.Files)
 	if err != nil {
 		return err
 	}
@@ -120,17 +101,28 @@ func (db *DB) recover(ctx context.Context) error {
 		}
 		state = &first
 	}
-	db.newest = &version{Snapshot: state}
+	db.versions = retain.New(state, db.config.Log)
 	db.lastOID.Store(int64(state.LastOID))
 	db.lastFileID.Store(state.LastFileID)
 	for oid, rows := range state.Tables.All() {
 		db.nextRowID[oid] = lastRowID(rows) + 1
 	}
-	if err := os.RemoveAll(db.TempDir()); err != nil {
+	if err := db.emptyTemp(ctx); err != nil {
 		return err
 	}
-	tables := filepath.Join(db.store.Dir(), durable.TablesDir)
-	return errors.Join(os.Mkdir(db.TempDir(), 0o700), db.config.Sync.MakeDir(tables), db.sweep(state))
+	return retain.Sweep(ctx, db.config.Files, state, db.config.Log)
+}
+
+// emptyTemp keeps the folder itself, which a full disk might not let it make again.
+func (db *DB) emptyTemp(ctx context.Context) error {
+	if err := db.store.Dir().MakeFolder(ctx, metastore.TempFolder); err != nil {
+		return err
+	}
+	left, err := db.Temp().List(ctx)
+	for _, entry := range left {
+		err = errors.Join(err, entry.Delete(ctx))
+	}
+	return err
 }
 
 // withBuiltIns gives a new store its first database, and any store the built-in roles that it lacks.
@@ -168,6 +160,7 @@ func (db *DB) Close() error {
 	}, nil)
 	close(db.commits)
 	db.committer.Wait()
+	db.versions.Settle()
 	return errors.Join(err, db.store.Close())
 }
 
@@ -175,7 +168,10 @@ func (db *DB) Close() error {
 func (db *DB) Metastore() *metastore.Store { return db.store }
 
 // TempDir returns a folder for files that need not survive a restart.
-func (db *DB) TempDir() string { return filepath.Join(db.store.Dir(), durable.TempDir) }
+func (db *DB) TempDir() string { return db.Temp().Name() }
+
+// Temp is TempDir for files that have names.
+func (db *DB) Temp() objstore.Ref { return db.store.Dir().At(metastore.TempFolder) }
 
 // Pin returns the newest committed snapshot. Its files stay on disk until release is called.
 func (db *DB) Pin() (state *snapshot.Snapshot, release func()) {
@@ -184,49 +180,17 @@ func (db *DB) Pin() (state *snapshot.Snapshot, release func()) {
 }
 
 // pin adds a reader to v, which must have one already, or with nil to the newest version.
-func (db *DB) pin(v *version) *version {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	if v == nil {
-		v = db.newest
-	}
-	v.readers++
-	return v
-}
+func (db *DB) pin(v *version) *version { return db.versions.Pin(v) }
 
-func (db *DB) unpin(v *version) {
-	var garbage []string
-	db.mu.Lock()
-	if v.readers--; v.readers == 0 && v != db.newest {
-		if v.newer.older = v.older; v.older != nil {
-			v.older.newer = v.newer
-		}
-		for _, left := range v.garbage {
-			// A long reader keeps the files of its own time, and not all that merges have made and replaced since.
-			if v.older != nil && left.file <= v.older.LastFileID {
-				v.older.garbage = append(v.older.garbage, left)
-			} else {
-				garbage = append(garbage, left.path)
-			}
-		}
-		v.older, v.newer = nil, nil
-	}
-	db.mu.Unlock()
-	db.remove(garbage)
-}
+func (db *DB) unpin(v *version) { db.versions.Unpin(v) }
 
 // publish makes state the newest version. The caller has the previous one pinned.
-func (db *DB) publish(state *snapshot.Snapshot, garbage []leftover, barriers []types.OID) {
+func (db *DB) publish(previous, state *snapshot.Snapshot, garbage []retain.Garbage, barriers []types.OID) {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	for _, left := range garbage {
-		db.inUse.Store(left.path, true)
-	}
-	previous := db.newest
-	db.newest = &version{Snapshot: state, number: previous.number + 1, older: previous}
-	previous.newer, previous.garbage = db.newest, garbage
+	newest := db.versions.Publish(state, garbage)
 	for _, table := range barriers {
-		db.barriers[table] = db.newest.number
+		db.barriers[table] = newest.Number
 	}
 	for _, change := range previous.Catalog.Diff(state.Catalog) {
 		if change.New == nil {

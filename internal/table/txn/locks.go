@@ -45,8 +45,8 @@ func (s *Statement) LockRows(ctx context.Context, table *schema.Table, mode lock
 	}
 	db := s.txn.db
 	db.mu.Lock()
-	redefined := db.newest.Catalog.Object(table.OID) != s.committed.Object(table.OID)
-	overtaken := db.barriers[table.OID] > s.base.number
+	redefined := db.versions.Newest().Catalog.Object(table.OID) != s.committed.Object(table.OID)
+	overtaken := db.barriers[table.OID] > s.base.Number
 	db.mu.Unlock()
 	if redefined || overtaken && (s.txn.fixed == nil || s.fixes) {
 		return s.retry()

@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/index"
+	"github.com/winnowdb/winnow/internal/table/retain"
 )
 
 // ErrInputGone says that a merge gave up, because a file that it read has left the table.
@@ -37,7 +38,7 @@ func (s *Statement) CommitMerge(table *schema.Table, inputs, outputs []*snapshot
 	for _, p := range outputs {
 		files = append(files, p.Files...)
 	}
-	var emptied []string
+	var emptied []*snapshot.File
 	err := s.txn.commitFiles(files, changes{}, func(state *snapshot.Snapshot) error {
 		// The new files lack any index that was created meanwhile.
 		if now := state.Catalog.Relation(table.OID); now == nil || !slices.Equal(index.Tags(now), index.Tags(table)) {
@@ -61,22 +62,22 @@ func (s *Statement) CommitMerge(table *schema.Table, inputs, outputs []*snapshot
 		return err
 	})
 	if err == nil {
-		s.txn.db.remove(emptied)
+		s.txn.db.versions.Discard(retain.Files(emptied...)...)
 	}
 	return err
 }
 
-// missingFrom returns the paths of those new files that lost all their rows before any snapshot had them.
-func missingFrom(rows *snapshot.Table, outputs []*snapshot.Partition) (paths []string) {
+// missingFrom returns those new files that lost all their rows before any snapshot had them.
+func missingFrom(rows *snapshot.Table, outputs []*snapshot.Partition) (missing []*snapshot.File) {
 	for _, output := range outputs {
 		p := rows.Partition(output.Key)
 		for _, f := range output.Files {
 			if p == nil || !slices.ContainsFunc(p.Files, func(kept *snapshot.File) bool { return kept.ID == f.ID }) {
-				paths = append(paths, f.Path)
+				missing = append(missing, f)
 			}
 		}
 	}
-	return paths
+	return missing
 }
 
 // withoutInput returns the current partition less what a merge read, and adds to deleted the ids of

@@ -73,7 +73,7 @@ func (db *DB) orderOf(f *snapshot.File) (rowOrder, error) {
 		return nil, err
 	}
 	if uint64(len(ids)) != f.RowIDs.GetCardinality() {
-		return nil, pgerr.New(pgerr.DataCorrupted, "file %s has %d row ids in place of %d", f.Path, len(ids), f.RowIDs.GetCardinality())
+		return nil, pgerr.New(pgerr.DataCorrupted, "file %s has %d row ids in place of %d", f.Data().Name(), len(ids), f.RowIDs.GetCardinality())
 	}
 	if !slices.IsSorted(ids) {
 		order = make(rowOrder, len(ids))

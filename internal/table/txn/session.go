@@ -55,9 +55,7 @@ func (db *DB) Connect(ctx context.Context, database string, role types.OID) (*Se
 
 // Catalog returns the newest committed definitions.
 func (db *DB) Catalog() snapshot.Catalog {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	return db.newest.Catalog
+	return db.versions.Newest().Catalog
 }
 
 // Database returns the OID of the session's database.

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/table/retain"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/metastore"
 )
@@ -39,7 +41,7 @@ type Txn struct {
 	mu      sync.Mutex
 	changes changes
 	// created lists the data files begun, in order.
-	created []string
+	created []*snapshot.File
 	// advanced holds the sequences whose position a commit must save.
 	advanced map[types.OID]bool
 }
@@ -55,8 +57,8 @@ func (t *Txn) Mark() Mark { return Mark{t.changes, len(t.created), t.locks.Mark(
 
 // Retry undoes the changes since mark, and keeps the locks, so that another try cannot lose them.
 func (t *Txn) Retry(mark Mark) {
-	t.db.remove(t.created[mark.created:])
-	t.db.remove(t.db.foldersOfNewTables(mark.changes, t.changes))
+	t.db.versions.Discard(retain.Files(t.created[mark.created:]...)...)
+	t.db.versions.Discard(t.db.foldersOfNewTables(mark.changes, t.changes)...)
 	t.changes, t.created = mark.changes, t.created[:mark.created]
 }
 
@@ -104,25 +106,25 @@ func (t *Txn) commitFiles(files []*snapshot.File, final changes, apply func(*sna
 	for _, f := range files {
 		kept[f.Path] = true
 	}
-	if err := t.db.syncDirs(slices.Collect(maps.Keys(kept))); err != nil {
+	if err := t.db.Files().Sync(context.Background(), slices.Collect(maps.Keys(kept))...); err != nil {
 		return err
 	}
 	err := t.db.commit(apply, t.barriers)
 	if err == nil || errors.Is(err, metastore.ErrUnknownOutcome) {
-		t.db.remove(t.db.foldersOfNewTables(final, t.changes))
-		t.changes, t.created = changes{}, slices.DeleteFunc(t.created, func(path string) bool { return kept[path] })
+		t.db.versions.Discard(t.db.foldersOfNewTables(final, t.changes)...)
+		t.changes, t.created = changes{}, slices.DeleteFunc(t.created, func(f *snapshot.File) bool { return kept[f.Path] })
 	}
 	return err
 }
 
 // foldersOfNewTables returns the folders of the tables that undone creates and kept does not.
-func (db *DB) foldersOfNewTables(kept, undone changes) (folders []string) {
+func (db *DB) foldersOfNewTables(kept, undone changes) (folders []retain.Garbage) {
 	if kept.catalogAfter == undone.catalogAfter {
 		return nil
 	}
 	for _, change := range undone.catalogBefore.Diff(undone.catalogAfter) {
 		if table, ok := change.New.(*schema.Table); ok && change.Old == nil && kept.catalogAfter.Object(table.OID) == nil {
-			folders = append(folders, db.TableDir(table.OID))
+			folders = append(folders, retain.Folder(db.TableFolder(table.OID)))
 		}
 	}
 	return folders

@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -24,30 +25,34 @@ type parquetFile struct {
 const parquetCacheBytes = 512 << 20
 
 func openParquet(in *input, job *Job) (_ *parquetFile, err error) {
-	location := columnstore.Location{Path: in.name, Size: in.size}
+	name := in.name
 	if info, err := os.Stat(in.name); err != nil || !info.Mode().IsRegular() || in.gzipped {
-		if location, err = unpack(in, job); err != nil {
+		if name, err = unpack(in, job); err != nil {
 			return nil, err
 		}
 	}
+	file, err := objstore.LocalFile(job.ctx, name)
+	if err != nil {
+		return nil, err
+	}
 	f := &parquetFile{input: in, job: job}
-	f.parquet, err = columnstore.Open(columnstore.NewCache(memory.NewBudget(parquetCacheBytes)), location)
+	f.parquet, err = columnstore.Open(job.ctx, columnstore.NewCache(memory.NewBudget(parquetCacheBytes)), columnstore.Location{Object: file.Object})
 	return f, err
 }
 
 // unpack copies the contents to a file with a name, which the reader needs.
-func unpack(in *input, job *Job) (location columnstore.Location, err error) {
+func unpack(in *input, job *Job) (name string, err error) {
 	file, err := os.CreateTemp("", "winnow-import-*.parquet")
 	if err != nil {
-		return location, err
+		return name, err
 	}
-	location.Path = file.Name()
-	job.cleanups = append(job.cleanups, func() error { return os.Remove(location.Path) })
+	name = file.Name()
+	job.cleanups = append(job.cleanups, func() error { return os.Remove(name) })
 	contents, err := in.open(io.Discard)
 	if err == nil {
-		location.Size, err = io.Copy(file, contents)
+		_, err = io.Copy(file, contents)
 	}
-	return location, errors.Join(err, file.Close())
+	return name, errors.Join(err, file.Close())
 }
 
 func (f *parquetFile) inspect(given func(name string) (types.Type, bool)) (columns []column, _ error) {
@@ -80,7 +85,7 @@ func (f *parquetFile) read(_ []types.Type, emit func(*vector.Batch) error) error
 	const stepRows = 8 * vector.BatchRows
 	progress := f.job.progress("loading "+f.name, f.size)
 	defer progress.Close()
-	var reader columnstore.Reader
+	reader := columnstore.NewReader(f.job.ctx)
 	defer reader.Close()
 	batch := &vector.Batch{}
 	for _, position := range f.positions {

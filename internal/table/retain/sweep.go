@@ -1,0 +1,107 @@
+package retain
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rs/zerolog"
+
+	"github.com/winnowdb/winnow/internal/base/objstore"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/storage/index"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// Inventory is how the files in a store differ from those that a snapshot lists.
+type Inventory struct {
+	// Strays are files and folders that no table uses. They have only names that a server could have given.
+	Strays []objstore.Ref
+	// Missing are data files that are listed and not there.
+	Missing []*snapshot.File
+}
+
+// TakeInventory compares a store with a snapshot, and changes nothing.
+func TakeInventory(ctx context.Context, files objstore.Store, state *snapshot.Snapshot) (*Inventory, error) {
+	folders, err := listIfThere(ctx, objstore.Ref{Store: files, Key: snapshot.TablesFolder})
+	if err != nil {
+		return nil, err
+	}
+	var v Inventory
+	for _, folder := range folders {
+		if oid, err := strconv.ParseUint(folder.Base(), 10, 32); err == nil && state.Catalog.Relation(types.OID(oid)) == nil {
+			v.Strays = append(v.Strays, folder.Ref)
+		}
+	}
+	for object := range state.Catalog.Objects() {
+		if table, ok := object.(*schema.Table); ok && table.HasFiles() {
+			if err := v.addTable(ctx, snapshot.TableFolder(files, table.OID), state.Rows(table.OID), index.Tags(table)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return &v, nil
+}
+
+func listIfThere(ctx context.Context, folder objstore.Ref) ([]objstore.Entry, error) {
+	entries, err := folder.List(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return entries, err
+}
+
+func (v *Inventory) addTable(ctx context.Context, folder objstore.Ref, rows *snapshot.Table, indexTags []string) error {
+	entries, err := listIfThere(ctx, folder)
+	if err != nil {
+		return err
+	}
+	unused := map[objstore.Ref]bool{}
+	for _, entry := range entries {
+		number, _, _ := strings.Cut(entry.Base(), ".")
+		_, err := strconv.ParseUint(number, 10, 63)
+		unused[entry.Ref] = err == nil || entry.Unfinished()
+	}
+	for f := range rows.Files() {
+		if !unused[f.Data().Ref] {
+			v.Missing = append(v.Missing, f)
+		}
+		if unused[f.Indexes()] {
+			indexes, err := listIfThere(ctx, f.Indexes())
+			if err != nil {
+				return err
+			}
+			for _, entry := range indexes {
+				if !slices.Contains(indexTags, entry.Base()) {
+					v.Strays = append(v.Strays, entry.Ref)
+				}
+			}
+		}
+		unused[f.Data().Ref], unused[f.Summary()], unused[f.Indexes()] = false, false, false
+	}
+	for _, entry := range entries {
+		if unused[entry.Ref] {
+			v.Strays = append(v.Strays, entry.Ref)
+		}
+	}
+	return nil
+}
+
+// Sweep removes what interrupted writes have left. No table may be written meanwhile, since ids are about to be used again.
+func Sweep(ctx context.Context, files objstore.Store, state *snapshot.Snapshot, log zerolog.Logger) error {
+	v, err := TakeInventory(ctx, files, state)
+	if err != nil || len(v.Strays) == 0 {
+		return err
+	}
+	log.Info().Int("count", len(v.Strays)).Msg("removing files that no table uses")
+	for _, stray := range v.Strays {
+		if err := stray.Delete(ctx); err != nil {
+			log.Warn().Err(err).Msg("could not remove an unused file")
+		}
+	}
+	return nil
+}
