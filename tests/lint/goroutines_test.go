@@ -12,6 +12,8 @@ var outsideStatements = []string{
 	"internal/base/task/", "pgwire/", "cmd/", "internal/testkit/", "scripts/", "tests/",
 	"internal/table/maintain/maintain.go", // the background loops
 	"internal/table/txn/db.go",            // the committer
+	"internal/table/retain/collector.go",  // the removal of files
+	"metastore/metastore.go",              // the care of the witness and the log
 }
 
 // A panic on a goroutine that package task did not start ends the server.
