@@ -1,4 +1,4 @@
-// Package copyio reads and writes the text, CSV and binary formats of COPY, by PostgreSQL's rules, and Parquet.
+// Package copyio binds COPY, and reads and writes its data: the text, CSV and binary formats, by PostgreSQL's rules, and Parquet.
 //
 // Input is cut into chunks of whole rows under a lock, and the chunks are parsed in parallel as the
 // morsels of a scan. Whatever the number of workers, the error reported is that of the first bad row.

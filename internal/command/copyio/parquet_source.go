@@ -9,26 +9,22 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/lake"
-	"github.com/winnowdb/winnow/internal/table/rows"
 )
 
-// ParquetSource is the input of a COPY FROM in Parquet: a file or a tree, scanned as a foreign table would be.
-type ParquetSource struct {
-	Access *rows.Access
-	// Columns are matched by name. Listed says that the statement named them, and so means to leave out any others.
-	Columns []Column
-	Listed  bool
-	// Input returns the path, and the store under which it is allowed.
-	Input func() (*lake.Store, string, error)
+// parquetSource is the input of a COPY FROM in Parquet: a file or a tree, scanned as a foreign table would be.
+type parquetSource struct {
+	load *Load
+	// columns are matched by name.
+	columns []Column
 }
 
 // Open implements plan.Source.
-func (s *ParquetSource) Open(request *plan.ScanRequest) (plan.Morsels, error) {
-	store, path, err := s.Input()
+func (s *parquetSource) Open(request *plan.ScanRequest) (plan.Morsels, error) {
+	store, path, err := s.load.parquetInput(len(s.columns))
 	if err != nil {
 		return nil, err
 	}
-	ctx, workers := request.Env.Context, s.Access.Settings().Workers
+	ctx, workers := request.Env.Context, s.load.Workers
 	survey, err := store.Survey(ctx, path, workers)
 	if err != nil {
 		return nil, err
@@ -37,7 +33,7 @@ func (s *ParquetSource) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 		return nil, err
 	}
 	table := &schema.Table{Kind: schema.Foreign, Location: path}
-	for i, c := range s.Columns {
+	for i, c := range s.columns {
 		table.Columns = append(table.Columns, schema.Column{Field: schema.FieldID(i + 1), Name: c.Name, StoredName: c.Name, Type: c.Type})
 	}
 	directory, err := store.Open(ctx, table, workers)
@@ -48,16 +44,16 @@ func (s *ParquetSource) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Access.Source(table, rows).Open(request)
+	return s.load.Scan(table, rows).Open(request)
 }
 
 // match refuses a column that the input lacks, and names those of the input that will not be loaded.
-func (s *ParquetSource) match(survey *lake.Survey) error {
+func (s *parquetSource) match(survey *lake.Survey) error {
 	if survey.Files == 0 {
 		return pgerr.New(pgerr.UndefinedFile, "the directory holds no Parquet file")
 	}
 	unused := slices.Clone(survey.Columns)
-	for _, c := range s.Columns {
+	for _, c := range s.columns {
 		found := survey.Find(c.Name)
 		if found == nil {
 			return pgerr.New(pgerr.BadCopyFileFormat, "missing data for column %q", c.Name).
@@ -66,8 +62,9 @@ func (s *ParquetSource) match(survey *lake.Survey) error {
 		}
 		unused = slices.DeleteFunc(unused, func(c *lake.Column) bool { return c == found })
 	}
-	if len(unused) > 0 && !s.Listed {
-		s.Access.Notify(pgerr.Warning, pgerr.New(pgerr.GeneralWarning, "columns that the table lacks are not loaded: %s", columnList(unused)))
+	// A statement that lists its columns means to leave out any others.
+	if len(unused) > 0 && len(s.load.Stmt.Attlist) == 0 {
+		s.load.Notify(pgerr.Warning, pgerr.New(pgerr.GeneralWarning, "columns that the table lacks are not loaded: %s", columnList(unused)))
 	}
 	return nil
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// alterTable takes the actions in order, each on the table as the one before left it.
-func (r *Runner) alterTable(stmt *pg_query.AlterTableStmt) error {
+// AlterTable takes the actions in order, each on the table as the one before left it.
+func (r *Runner) AlterTable(stmt *pg_query.AlterTableStmt) error {
 	table, err := r.lookupAltered(stmt.Relation, stmt.Objtype)
 	if err != nil {
 		return r.skipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
@@ -92,7 +92,7 @@ func (r *Runner) change(table *schema.Table, edit func(*schema.Table) error) err
 	if err := r.buildNewIndexes(table, changed); err != nil {
 		return err
 	}
-	return modify.Validate(r.Access, table, changed)
+	return modify.Validate(r.Modify, table, changed)
 }
 
 func (r *Runner) dropConstraint(table *schema.Table, name string, cascade bool) error {
@@ -124,7 +124,7 @@ func (r *Runner) rewrite(old *plan.Scan, changed *schema.Table, values []*expr.E
 	if err != nil {
 		return err
 	}
-	sink, err := modify.NewSink(r.Access, &plan.Modify{Kind: plan.Insert, Table: changed}, r.Access.Env)
+	sink, err := modify.NewSink(r.Modify, &plan.Modify{Kind: plan.Insert, Table: changed}, r.Env)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,8 @@ import (
 	"github.com/winnowdb/winnow/internal/table/lock"
 )
 
-func (r *Runner) comment(stmt *pg_query.CommentStmt) error {
+// Comment is COMMENT.
+func (r *Runner) Comment(stmt *pg_query.CommentStmt) error {
 	if stmt.Objtype == pg_query.ObjectType_OBJECT_ROLE {
 		return r.commentOnRole(stmt.Object.GetString_().GetSval(), stmt.Comment)
 	}
@@ -48,7 +49,7 @@ func (r *Runner) commentOf(stmt *pg_query.CommentStmt) (schema.Object, *string, 
 	}
 	kind, isRelation := relationKinds[stmt.Objtype]
 	if !isRelation && stmt.Objtype != pg_query.ObjectType_OBJECT_INDEX {
-		return nil, nil, pgerr.Unsupported("COMMENT ON %s", objectWord(stmt.Objtype))
+		return nil, nil, pgerr.Unsupported("COMMENT ON %s", ObjectWord(stmt.Objtype))
 	}
 	name, err := schema.NameOf(Names(parts))
 	if err != nil {

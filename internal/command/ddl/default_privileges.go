@@ -12,7 +12,8 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-func (r *Runner) alterDefaultPrivileges(stmt *pg_query.AlterDefaultPrivilegesStmt) error {
+// AlterDefaultPrivileges is ALTER DEFAULT PRIVILEGES.
+func (r *Runner) AlterDefaultPrivileges(stmt *pg_query.AlterDefaultPrivilegesStmt) error {
 	options, err := readRoleOptions(stmt.Options)
 	if err != nil {
 		return err

@@ -16,7 +16,8 @@ func cascades(behavior pg_query.DropBehavior) bool {
 	return behavior == pg_query.DropBehavior_DROP_CASCADE
 }
 
-func (r *Runner) drop(stmt *pg_query.DropStmt) error {
+// DropObjects is DROP, for all that lies in a database.
+func (r *Runner) DropObjects(stmt *pg_query.DropStmt) error {
 	kind, isRelation := relationKinds[stmt.RemoveType]
 	var relations []*schema.Table
 	for _, object := range stmt.Objects {
@@ -25,7 +26,7 @@ func (r *Runner) drop(stmt *pg_query.DropStmt) error {
 		case stmt.RemoveType == pg_query.ObjectType_OBJECT_SCHEMA:
 			err = r.dropSchema(object.GetString_().GetSval(), cascades(stmt.Behavior))
 		case !isRelation && stmt.RemoveType != pg_query.ObjectType_OBJECT_INDEX:
-			return pgerr.Unsupported("DROP %s", objectWord(stmt.RemoveType))
+			return pgerr.Unsupported("DROP %s", ObjectWord(stmt.RemoveType))
 		case err != nil:
 		case isRelation:
 			var relation *schema.Table

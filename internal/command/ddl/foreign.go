@@ -15,7 +15,8 @@ import (
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
-func (r *Runner) createForeignTable(stmt *pg_query.CreateForeignTableStmt) error {
+// CreateForeignTable is CREATE FOREIGN TABLE.
+func (r *Runner) CreateForeignTable(stmt *pg_query.CreateForeignTableStmt) error {
 	if err := r.Rights().RequireSuperuser("create a foreign table"); err != nil {
 		return err
 	}

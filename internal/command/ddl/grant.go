@@ -35,7 +35,7 @@ type granting struct {
 
 func (r *Runner) readGranting(stmt *pg_query.GrantStmt) (g granting, _ error) {
 	if g = (granting{GrantStmt: stmt, class: grantedClasses[stmt.Objtype]}); g.class == "" {
-		return g, pgerr.Unsupported("a privilege on a %s", strings.ToLower(objectWord(stmt.Objtype)))
+		return g, pgerr.Unsupported("a privilege on a %s", strings.ToLower(ObjectWord(stmt.Objtype)))
 	}
 	if stmt.Grantor != nil {
 		grantor, err := r.lookupRole(stmt.Grantor)
@@ -78,7 +78,7 @@ func (g granting) on(class schema.Class) (schema.Privileges, error) {
 		return all, nil
 	case g.privileges&^all != 0:
 		return 0, pgerr.New(pgerr.InvalidGrantOperation, "invalid privilege type %s for %s",
-			auth.Names(g.privileges &^ all)[0], strings.ToLower(objectWord(g.Objtype)))
+			auth.Names(g.privileges &^ all)[0], strings.ToLower(ObjectWord(g.Objtype)))
 	}
 	return g.privileges, nil
 }
@@ -105,7 +105,8 @@ func (g granting) apply(acl schema.ACL, owner, grantor types.OID, privileges sch
 	return acl, nil
 }
 
-func (r *Runner) grant(stmt *pg_query.GrantStmt) error {
+// Grant is GRANT or REVOKE of privileges.
+func (r *Runner) Grant(stmt *pg_query.GrantStmt) error {
 	g, err := r.readGranting(stmt)
 	if err != nil {
 		return err
@@ -156,7 +157,7 @@ func (r *Runner) grantedObjects(g granting, node *pg_query.Node) (objects []sche
 		}
 		object = relation
 	default:
-		err = pgerr.Unsupported("a privilege on a built-in %s", strings.ToLower(objectWord(g.Objtype)))
+		err = pgerr.Unsupported("a privilege on a built-in %s", strings.ToLower(ObjectWord(g.Objtype)))
 	}
 	return []schema.Owned{object}, err
 }

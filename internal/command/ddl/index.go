@@ -11,8 +11,8 @@ import (
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
-// createIndex records an index. A unique one becomes a key, which is enforced.
-func (r *Runner) createIndex(stmt *pg_query.IndexStmt) error {
+// CreateIndex records an index. A unique one becomes a key, which is enforced.
+func (r *Runner) CreateIndex(stmt *pg_query.IndexStmt) error {
 	table, err := r.lookupLocked(RelationName(stmt.Relation))
 	if err != nil {
 		return err

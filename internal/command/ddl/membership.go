@@ -20,7 +20,8 @@ type membershipChange struct {
 	revoke, cascade bool
 }
 
-func (r *Runner) grantRoles(stmt *pg_query.GrantRoleStmt) error {
+// GrantRoles is GRANT or REVOKE of roles.
+func (r *Runner) GrantRoles(stmt *pg_query.GrantRoleStmt) error {
 	change := membershipChange{
 		members: stmt.GranteeRoles, options: map[string]bool{}, grantor: stmt.Grantor, revoke: !stmt.IsGrant, cascade: cascades(stmt.Behavior),
 	}

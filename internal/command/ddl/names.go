@@ -96,7 +96,7 @@ func requireKind(table *schema.Table, kind schema.Kind) error {
 func (r *Runner) lookupAltered(relation *pg_query.RangeVar, as pg_query.ObjectType) (*schema.Table, error) {
 	kind, ok := relationKinds[as]
 	if !ok {
-		return nil, pgerr.Unsupported("this form of ALTER %s", objectWord(as))
+		return nil, pgerr.Unsupported("this form of ALTER %s", ObjectWord(as))
 	}
 	table, err := r.lookupLocked(RelationName(relation))
 	if err == nil && kind != schema.Managed {

@@ -16,7 +16,8 @@ import (
 	"github.com/winnowdb/winnow/internal/table/lock"
 )
 
-func (r *Runner) createSchema(stmt *pg_query.CreateSchemaStmt) error {
+// CreateSchema is CREATE SCHEMA.
+func (r *Runner) CreateSchema(stmt *pg_query.CreateSchemaStmt) error {
 	if len(stmt.SchemaElts) > 0 {
 		return pgerr.Unsupported("CREATE SCHEMA with statements inside it")
 	}
@@ -86,7 +87,8 @@ func (r *Runner) renameSchema(from, to string) error {
 	return nil
 }
 
-func (r *Runner) createDatabase(stmt *pg_query.CreatedbStmt) error {
+// CreateDatabase is CREATE DATABASE.
+func (r *Runner) CreateDatabase(stmt *pg_query.CreatedbStmt) error {
 	var ownerSpec *pg_query.RoleSpec
 	for _, node := range stmt.Options {
 		if option := node.GetDefElem(); option.Defname == "owner" && option.Arg != nil {
@@ -176,7 +178,8 @@ func (r *Runner) lookupIdleDatabase(name string, force bool) (*schema.Database, 
 	return database, err
 }
 
-func (r *Runner) dropDatabase(stmt *pg_query.DropdbStmt) error {
+// DropDatabase is DROP DATABASE.
+func (r *Runner) DropDatabase(stmt *pg_query.DropdbStmt) error {
 	database, err := r.lookupIdleDatabase(stmt.Dbname, len(stmt.Options) > 0) // FORCE is the only option
 	if err != nil {
 		return r.skipIf(stmt.MissingOk, err, pgerr.InvalidCatalogName)

@@ -48,7 +48,8 @@ func (r *Runner) changeOwnership(oid types.OID, edit func(schema.Owned) (schema.
 	return err
 }
 
-func (r *Runner) alterOwner(stmt *pg_query.AlterOwnerStmt) (err error) {
+// AlterOwner is ALTER ... OWNER TO.
+func (r *Runner) AlterOwner(stmt *pg_query.AlterOwnerStmt) (err error) {
 	var object schema.Owned
 	switch name := stmt.Object.GetString_().GetSval(); stmt.ObjectType {
 	case pg_query.ObjectType_OBJECT_SCHEMA:
@@ -56,7 +57,7 @@ func (r *Runner) alterOwner(stmt *pg_query.AlterOwnerStmt) (err error) {
 	case pg_query.ObjectType_OBJECT_DATABASE:
 		object, err = r.findDatabase(name)
 	default:
-		err = pgerr.Unsupported("ALTER %s", objectWord(stmt.ObjectType))
+		err = pgerr.Unsupported("ALTER %s", ObjectWord(stmt.ObjectType))
 	}
 	if err != nil {
 		return err
@@ -147,7 +148,8 @@ func (r *Runner) lookupFormerOwners(verb string, specs []*pg_query.Node) (oids [
 	return oids, nil
 }
 
-func (r *Runner) reassignOwned(stmt *pg_query.ReassignOwnedStmt) error {
+// ReassignOwned is REASSIGN OWNED.
+func (r *Runner) ReassignOwned(stmt *pg_query.ReassignOwnedStmt) error {
 	former, err := r.lookupFormerOwners("reassign", stmt.Roles)
 	if err != nil {
 		return err
@@ -166,7 +168,8 @@ func (r *Runner) reassignOwned(stmt *pg_query.ReassignOwnedStmt) error {
 	return nil
 }
 
-func (r *Runner) dropOwned(stmt *pg_query.DropOwnedStmt) error {
+// DropOwned is DROP OWNED.
+func (r *Runner) DropOwned(stmt *pg_query.DropOwnedStmt) error {
 	former, err := r.lookupFormerOwners("drop", stmt.Roles)
 	if err != nil {
 		return err

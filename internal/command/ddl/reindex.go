@@ -17,8 +17,8 @@ func (r *Runner) buildNewIndexes(old, changed *schema.Table) error {
 	return r.BuildIndexes(changed, func(d index.Definition) bool { return !slices.Contains(existing, d.Tag) }, false)
 }
 
-// reindex replaces index files one by one. Each describes a data file that never changes, so there is nothing to roll back.
-func (r *Runner) reindex(stmt *pg_query.ReindexStmt) error {
+// Reindex replaces index files one by one. Each describes a data file that never changes, so there is nothing to roll back.
+func (r *Runner) Reindex(stmt *pg_query.ReindexStmt) error {
 	for _, node := range stmt.Params {
 		switch option := node.GetDefElem(); option.Defname {
 		case "verbose", "concurrently":

@@ -12,8 +12,8 @@ import (
 	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
-// renamedKind returns the kind of object that follows ALTER.
-func renamedKind(stmt *pg_query.RenameStmt) pg_query.ObjectType {
+// RenamedKind returns the kind of object that follows ALTER.
+func RenamedKind(stmt *pg_query.RenameStmt) pg_query.ObjectType {
 	switch stmt.RenameType {
 	case pg_query.ObjectType_OBJECT_COLUMN:
 		return stmt.RelationType
@@ -23,7 +23,8 @@ func renamedKind(stmt *pg_query.RenameStmt) pg_query.ObjectType {
 	return stmt.RenameType
 }
 
-func (r *Runner) rename(stmt *pg_query.RenameStmt) error {
+// Rename is ALTER ... RENAME.
+func (r *Runner) Rename(stmt *pg_query.RenameStmt) error {
 	switch stmt.RenameType {
 	case pg_query.ObjectType_OBJECT_SCHEMA:
 		return r.renameSchema(stmt.Subname, stmt.Newname)
@@ -34,7 +35,7 @@ func (r *Runner) rename(stmt *pg_query.RenameStmt) error {
 	case pg_query.ObjectType_OBJECT_INDEX:
 		return r.skipIf(stmt.MissingOk, r.renameIndex(RelationName(stmt.Relation), stmt.Newname), pgerr.UndefinedObject)
 	}
-	table, err := r.lookupAltered(stmt.Relation, renamedKind(stmt))
+	table, err := r.lookupAltered(stmt.Relation, RenamedKind(stmt))
 	if err != nil {
 		return r.skipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
 	}
@@ -70,7 +71,8 @@ func (r *Runner) move(relation *schema.Table, namespace, name string) error {
 	return nil
 }
 
-func (r *Runner) setSchema(stmt *pg_query.AlterObjectSchemaStmt) error {
+// SetSchema is ALTER ... SET SCHEMA.
+func (r *Runner) SetSchema(stmt *pg_query.AlterObjectSchemaStmt) error {
 	table, err := r.lookupAltered(stmt.Relation, stmt.ObjectType)
 	if err != nil {
 		return r.skipIf(stmt.MissingOk, err, pgerr.UndefinedTable)

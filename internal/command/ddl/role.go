@@ -97,7 +97,8 @@ func (r *Runner) requireManager(verb string, role *schema.Role) error {
 		WithDetail(`Only roles with the CREATEROLE attribute and the ADMIN option on role "%s" may.`, role.Name)
 }
 
-func (r *Runner) createRole(stmt *pg_query.CreateRoleStmt) error {
+// CreateRole is CREATE ROLE.
+func (r *Runner) CreateRole(stmt *pg_query.CreateRoleStmt) error {
 	options, err := readRoleOptions(stmt.Options)
 	if err != nil {
 		return err
@@ -137,7 +138,8 @@ func (r *Runner) createRole(stmt *pg_query.CreateRoleStmt) error {
 	return nil
 }
 
-func (r *Runner) alterRole(stmt *pg_query.AlterRoleStmt) error {
+// AlterRole is ALTER ROLE.
+func (r *Runner) AlterRole(stmt *pg_query.AlterRoleStmt) error {
 	options, err := readRoleOptions(stmt.Options)
 	if err != nil {
 		return err
@@ -205,7 +207,8 @@ func (r *Runner) commentOnRole(name, comment string) error {
 	})
 }
 
-func (r *Runner) dropRoles(stmt *pg_query.DropRoleStmt) error {
+// DropRoles is DROP ROLE.
+func (r *Runner) DropRoles(stmt *pg_query.DropRoleStmt) error {
 	if rights := r.Rights(); !rights.Superuser && !rights.CreateRole {
 		return auth.Denied("permission denied to drop role").WithDetail("Only roles with the CREATEROLE attribute may drop roles.")
 	}

@@ -17,7 +17,8 @@ import (
 
 var largestOfType = map[types.OID]int64{types.Int2OID: math.MaxInt16, types.Int4OID: math.MaxInt32, types.Int8OID: math.MaxInt64}
 
-func (r *Runner) createSequence(stmt *pg_query.CreateSeqStmt) error {
+// CreateSequence is CREATE SEQUENCE.
+func (r *Runner) CreateSequence(stmt *pg_query.CreateSeqStmt) error {
 	_, err := r.newSequence(RelationName(stmt.Sequence), isTemporary(stmt.Sequence), schema.SequenceOptions{Type: types.Int8OID}, stmt.Options)
 	return r.skipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
 }
@@ -53,7 +54,8 @@ func (r *Runner) addSequence(table *schema.Table, column *schema.Column, options
 	return sequence, nil
 }
 
-func (r *Runner) alterSequence(stmt *pg_query.AlterSeqStmt) error {
+// AlterSequence is ALTER SEQUENCE.
+func (r *Runner) AlterSequence(stmt *pg_query.AlterSeqStmt) error {
 	sequence, err := r.lookupAltered(stmt.Sequence, pg_query.ObjectType_OBJECT_SEQUENCE)
 	if err != nil {
 		return r.skipIf(stmt.MissingOk, err, pgerr.UndefinedTable)

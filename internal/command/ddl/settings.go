@@ -17,9 +17,6 @@ func (r *Runner) AlterRoleSettings(stmt *pg_query.AlterRoleSetStmt, value string
 	if stmt.Role == nil {
 		return pgerr.Unsupported("ALTER ROLE ALL").WithHint("Use ALTER SYSTEM or ALTER DATABASE.")
 	}
-	if err := r.RequireWritable("ALTER ROLE"); err != nil {
-		return err
-	}
 	role, err := r.lookupUnreservedRole(stmt.Role)
 	if err == nil && role.OID != r.Rights().OID {
 		err = r.requireManager("alter", role)
@@ -43,9 +40,6 @@ func (r *Runner) AlterRoleSettings(stmt *pg_query.AlterRoleSetStmt, value string
 
 // AlterDatabaseSettings is ALTER DATABASE ... SET and RESET. value is the text of a SET.
 func (r *Runner) AlterDatabaseSettings(stmt *pg_query.AlterDatabaseSetStmt, value string) error {
-	if err := r.RequireWritable("ALTER DATABASE"); err != nil {
-		return err
-	}
 	database, err := r.lookupOwnDatabase(stmt.Dbname)
 	if err != nil {
 		return err

@@ -38,7 +38,8 @@ func (r *Runner) newTable(into *pg_query.IntoClause) (*schema.Table, error) {
 	return table, nil
 }
 
-func (r *Runner) createTable(stmt *pg_query.CreateStmt) error {
+// CreateTable is CREATE TABLE.
+func (r *Runner) CreateTable(stmt *pg_query.CreateStmt) error {
 	if stmt.Partbound != nil {
 		return pgerr.Unsupported("PARTITION OF").WithHint("The partitions of a table appear as its rows arrive.")
 	}
@@ -133,7 +134,8 @@ func (r *Runner) setLayout(table *schema.Table, options []*pg_query.Node) error 
 	case err != nil || len(statements) != 1 || statements[0].Node.GetCreateStmt().Options != nil:
 		return o.invalid().WithDetail("It must be columns or expressions, with commas between them.")
 	}
-	inner := &Runner{Access: r.Access, Binder: r.Binder, SQL: statements[0]}
+	inner := *r
+	inner.SQL, inner.tokens = statements[0], nil
 	if err := inner.setPartitionBy(table, statements[0].Node.GetCreateStmt().Partspec); err != nil {
 		unplaced := *pgerr.From(err)
 		unplaced.Position = 0

@@ -11,7 +11,8 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-func (r *Runner) truncate(stmt *pg_query.TruncateStmt) error {
+// TruncateTables is TRUNCATE.
+func (r *Runner) TruncateTables(stmt *pg_query.TruncateStmt) error {
 	var tables []types.OID
 	for _, node := range stmt.Relations {
 		table, err := r.lookupStored(RelationName(node.GetRangeVar()))
@@ -67,8 +68,8 @@ func (r *Runner) truncateOne(oid types.OID, restart bool) error {
 	return nil
 }
 
-// lockTables is LOCK. It leaves the snapshot of a REPEATABLE READ transaction to the next statement.
-func (r *Runner) lockTables(stmt *pg_query.LockStmt) error {
+// LockTables is LOCK. It leaves the snapshot of a REPEATABLE READ transaction to the next statement.
+func (r *Runner) LockTables(stmt *pg_query.LockStmt) error {
 	defer r.ForgetSnapshot()
 	patience := r.Patience()
 	if stmt.Nowait {

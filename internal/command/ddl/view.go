@@ -11,7 +11,8 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-func (r *Runner) createView(stmt *pg_query.ViewStmt) error {
+// CreateView is CREATE VIEW.
+func (r *Runner) CreateView(stmt *pg_query.ViewStmt) error {
 	err := firstUnsupported(
 		feature{"WITH CHECK OPTION", stmt.WithCheckOption > pg_query.ViewCheckOption_NO_CHECK_OPTION},
 		feature{"a view with options", len(stmt.Options) > 0})

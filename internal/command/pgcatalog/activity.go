@@ -50,7 +50,7 @@ func init() {
 	provide(func(c call) (types.Value, error) { return c.signal(func(a Activity) bool { a.Cancel(); return true }) },
 		"pg_cancel_backend(int4) bool volatile")
 	provideFact(func(c call) types.Value {
-		return types.PackArray(function.TypeNamed("int4[]"), each(c.DB().Blockers(int32(c.args[0].Int)), num)...)
+		return types.PackArray(function.TypeNamed("int4[]"), each(c.Blockers(int32(c.args[0].Int)), num)...)
 	}, "pg_blocking_pids(int4) int4[] volatile")
 	provide(terminate, "pg_terminate_backend(pid int4, timeout int8 = 0) bool volatile")
 }
@@ -58,7 +58,7 @@ func init() {
 func fillActivity(l *listing) {
 	for _, a := range l.Session.Activities() {
 		details := []types.Value{text(a.Client.Addr().String()), num(int(a.Client.Port())), timeOrNull(a.Connected), timeOrNull(a.TransactionBegan),
-			timeOrNull(a.QueryBegan), timeOrNull(a.StateChanged), pick(l.DB().Blockers(a.ProcessID) != nil, text("Lock"), null), text(a.State), text(a.Query)}
+			timeOrNull(a.QueryBegan), timeOrNull(a.StateChanged), pick(l.Blockers(a.ProcessID) != nil, text("Lock"), null), text(a.State), text(a.Query)}
 		if !l.Rights().MayWatch(a.Role) {
 			details = append(slices.Repeat([]types.Value{null}, len(details)-1), text("<insufficient privilege>"))
 		}

@@ -8,6 +8,7 @@
 package pgcatalog
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,8 +17,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/storage/stats"
-	"github.com/winnowdb/winnow/internal/table/rows"
-	"github.com/winnowdb/winnow/internal/table/txn"
+	"github.com/winnowdb/winnow/internal/table/sequence"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -62,13 +62,18 @@ type Session interface {
 
 // Catalog is all the relations of one statement. It is a schema.Catalog, and the types.Names of the statement's Env.
 type Catalog struct {
-	*txn.Statement
+	Context context.Context
+	Statement
 	Session Session
 	// Directories is shared by all the statements of a server.
 	Directories *Directories
 	// Statistics returns nil for a relation that has none.
 	Statistics func(*schema.Table) *stats.Table
-	Storage    *rows.Access
+	Storage    Storage
+	Sequences  *sequence.Functions
+	// Blockers returns the process ids of the sessions that a session is waiting for.
+	Blockers func(processID int32) []int32
+	Notify   pgerr.Notifier
 
 	mu sync.Mutex
 	// listed keeps the rows of the relations that have been read whole, since a subquery may read them for each row.

@@ -31,7 +31,7 @@ func fillLocations(l *listing) {
 		}
 		rows, err := l.Storage.Rows(table)
 		if err != nil && table.Kind == schema.Foreign && !pgerr.Is(err, pgerr.QueryCanceled) {
-			l.Storage.Notify(pgerr.Warning, pgerr.New(pgerr.From(err).Code, `skipping "%s": %s`, table.Name, err))
+			l.Notify(pgerr.Warning, pgerr.New(pgerr.From(err).Code, `skipping "%s": %s`, table.Name, err))
 			continue
 		} else if err != nil {
 			l.err = err

@@ -86,7 +86,7 @@ func (c *Catalog) Source(table *schema.Table) plan.Source {
 	}
 	return plan.NewMemorySource(func(*plan.Scan) (*vector.Batch, error) {
 		rows := vector.NewBatch(table.Types())
-		position, err := c.Sequences().Position(table.OID)
+		position, err := c.Sequences.Position(table.OID)
 		rows.AppendRow(num(position.Last), num(0), flag(position.Used))
 		return rows, err
 	})

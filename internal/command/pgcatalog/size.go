@@ -49,7 +49,7 @@ func (c *Catalog) indexBytes(table *schema.Table, only types.OID) (total int64) 
 		return 0
 	}
 	for file := range rows.Files() {
-		entries, _ := file.Indexes().List(c.Storage.Env.Context)
+		entries, _ := file.Indexes().List(c.Context)
 		for _, entry := range entries {
 			if only == 0 || keys.IsTagOf(entry.Base(), only) {
 				total += entry.Size

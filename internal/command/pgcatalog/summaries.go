@@ -25,7 +25,7 @@ func init() {
 	define(12048, "pg_sequences", `schemaname, sequencename, sequenceowner, data_type regtype, start_value int8, min_value int8, max_value int8,
 		increment_by int8, cycle bool, cache_size int8 = 1, last_value int8`, func(l *listing) {
 		for _, table := range l.relationsOfKind('S', "sequencename") {
-			position, err := l.Sequences().Position(table.OID)
+			position, err := l.Sequences.Position(table.OID)
 			s, shown := table.Sequence, err == nil && position.Used && l.Rights().Has(table, schema.Select|schema.Usage)
 			l.add(text(table.Schema), text(table.Name), l.ownerName(table), num(s.Type), num(s.Start), num(s.Min), num(s.Max),
 				num(s.Increment), flag(s.Cycle), pick(shown, num(position.Last), null))

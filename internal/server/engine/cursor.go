@@ -18,15 +18,15 @@ const (
 	cursorHold     = 0x20
 )
 
-func (s *session) declare(ctx context.Context, c command, stmt *pg_query.DeclareCursorStmt) error {
+func (s *session) declare(ctx context.Context, c command, stmt *pg_query.DeclareCursorStmt) (*result, error) {
 	hold := stmt.Options&cursorHold != 0
 	if !hold && !s.tx.outlastsStatement() {
-		return s.requireBlock("DECLARE CURSOR")
+		return nil, s.requireBlock("DECLARE CURSOR")
 	}
 	query := c.inner(stmt.Query)
 	r, err := s.startQuery(ctx, query)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	columns, binary := slices.Clone(r.columns), stmt.Options&cursorBinary != 0
 	for i := range columns {
@@ -38,11 +38,11 @@ func (s *session) declare(ctx context.Context, c command, stmt *pg_query.Declare
 	}
 	if p.scroll && p.noScroll {
 		r.close()
-		return pgerr.New(pgerr.InvalidCursorDefinition, "cannot specify both SCROLL and NO SCROLL")
+		return nil, pgerr.New(pgerr.InvalidCursorDefinition, "cannot specify both SCROLL and NO SCROLL")
 	} else if !p.noScroll {
 		p.history = s.newSpool(columnTypes(columns))
 	}
-	return s.addPortal(stmt.Portalname, p)
+	return tagged("DECLARE CURSOR", s.addPortal(stmt.Portalname, p))
 }
 
 // detachCursors reads the rest of each cursor that is to outlive the transaction.

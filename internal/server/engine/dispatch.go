@@ -2,179 +2,227 @@ package engine
 
 import (
 	"context"
-	"slices"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
-	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/command/ddl"
 	"github.com/winnowdb/winnow/internal/server/backend"
-	"github.com/winnowdb/winnow/internal/value/types"
-	"github.com/winnowdb/winnow/sqlfront"
+	"github.com/winnowdb/winnow/internal/server/monitor"
 )
 
-// command is a statement, or a part of one, with its parameters.
-type command struct {
-	sqlfront.Statement
-	parameterTypes []types.Type
-	arguments      []types.Value
-	// promised is the columns that the client has been told of, if any.
-	promised []backend.Column
-	// elsewhere says that the text is not that of the client's present message.
-	elsewhere bool
+// route is all that the engine knows of a kind of statement.
+type route struct {
+	run    runner
+	metric monitor.Command
+	// local says that it leaves the transaction's modes open, since it reads nothing stored.
+	local bool
+	// query says that the binder takes it, and gives its parameters and columns.
+	query bool
+	// inner, unless nil, is the query in it that has its parameters.
+	inner *pg_query.Node
+	// columns, unless nil, returns those of its rows.
+	columns func(*session) ([]backend.Column, error)
 }
 
-// inner returns a part of the command.
-func (c command) inner(node *pg_query.Node) command {
-	c.Node, c.promised = node, nil
-	return c
-}
+type runner func(*session, context.Context, command) (*result, error)
 
-// locate drops the position of an error, if it would point into the wrong text.
-func (c command) locate(err error) error {
-	if err == nil || !c.elsewhere {
-		return err
-	}
-	unplaced := *pgerr.From(err)
-	unplaced.Position = 0
-	return &unplaced
-}
+var grantVerbs = map[bool]string{true: "GRANT", false: "REVOKE"}
 
-func isQuery(node *pg_query.Node) bool {
-	switch node.GetNode().(type) {
-	case *pg_query.Node_SelectStmt, *pg_query.Node_InsertStmt, *pg_query.Node_UpdateStmt, *pg_query.Node_DeleteStmt, *pg_query.Node_MergeStmt:
-		return true
-	}
-	return false
-}
+// routeOf is the one place where statements are told apart. A new kind of statement is a new case.
+func routeOf(node *pg_query.Node) route {
+	switch n := node.Node.(type) {
+	// Rows.
+	case *pg_query.Node_SelectStmt:
+		if tableAs(node) != nil {
+			return route{run: (*session).createTableAs, metric: monitor.Select, query: true}
+		}
+		return queryRoute(monitor.Select)
+	case *pg_query.Node_InsertStmt:
+		return queryRoute(monitor.Insert)
+	case *pg_query.Node_UpdateStmt:
+		return queryRoute(monitor.Update)
+	case *pg_query.Node_DeleteStmt:
+		return queryRoute(monitor.Delete)
+	case *pg_query.Node_MergeStmt:
+		return queryRoute(monitor.Other)
+	case *pg_query.Node_CreateTableAsStmt:
+		return route{run: (*session).createTableAs, metric: monitor.Other, inner: n.CreateTableAsStmt.Query}
+	case *pg_query.Node_CopyStmt:
+		return route{run: given((*session).copy, n.CopyStmt), metric: monitor.Copy}
+	case *pg_query.Node_ExplainStmt:
+		return route{
+			run: given((*session).explain, n.ExplainStmt), metric: monitor.Other, inner: n.ExplainStmt.Query,
+			columns: func(*session) ([]backend.Column, error) {
+				options, err := readExplainOptions(n.ExplainStmt)
+				return options.columns(), err
+			},
+		}
+	case *pg_query.Node_VacuumStmt:
+		if n.VacuumStmt.IsVacuumcmd {
+			return route{run: given((*session).vacuum, n.VacuumStmt), metric: monitor.Vacuum}
+		}
+		return route{run: given((*session).vacuum, n.VacuumStmt), metric: monitor.Analyze}
 
-// start runs a command, apart from reading its rows.
-func (s *session) start(ctx context.Context, c command) (r *result, err error) {
-	if err := s.admit(c.Node); err != nil {
-		return nil, err
+	// Cursors and prepared statements.
+	case *pg_query.Node_DeclareCursorStmt:
+		return route{run: given((*session).declare, n.DeclareCursorStmt), metric: monitor.Select, inner: n.DeclareCursorStmt.Query}
+	case *pg_query.Node_FetchStmt:
+		return route{
+			run: given((*session).fetch, n.FetchStmt), metric: monitor.Fetch, local: true,
+			columns: func(s *session) ([]backend.Column, error) { return s.fetchColumns(n.FetchStmt), nil },
+		}
+	case *pg_query.Node_ClosePortalStmt:
+		return local((*session).closeCursor, n.ClosePortalStmt)
+	case *pg_query.Node_PrepareStmt:
+		return route{run: given((*session).prepareInSQL, n.PrepareStmt), metric: monitor.Other, local: true}
+	case *pg_query.Node_ExecuteStmt:
+		// It is not run: it gives way to the statement that it names.
+		return route{metric: monitor.Other, columns: func(s *session) ([]backend.Column, error) { return s.preparedColumns(n.ExecuteStmt.Name), nil }}
+	case *pg_query.Node_DeallocateStmt:
+		return local((*session).deallocate, n.DeallocateStmt)
+
+	// The session.
+	case *pg_query.Node_TransactionStmt:
+		return route{metric: monitor.Transaction, local: true, run: func(s *session, ctx context.Context, _ command) (*result, error) {
+			return tagged(s.controlTransaction(ctx, n.TransactionStmt))
+		}}
+	case *pg_query.Node_LockStmt:
+		return route{run: given((*session).lockTables, n.LockStmt), metric: monitor.Other, local: true}
+	case *pg_query.Node_VariableSetStmt:
+		return local((*session).setVariable, n.VariableSetStmt)
+	case *pg_query.Node_VariableShowStmt:
+		return route{
+			metric: monitor.Other, local: true,
+			run:     func(s *session, _ context.Context, _ command) (*result, error) { return s.show(n.VariableShowStmt) },
+			columns: func(*session) ([]backend.Column, error) { return showColumns(n.VariableShowStmt), nil },
+		}
+	case *pg_query.Node_AlterSystemStmt:
+		return local(func(s *session, set *pg_query.VariableSetStmt) (string, error) {
+			return "ALTER SYSTEM", s.alterSystem(set)
+		}, n.AlterSystemStmt.Setstmt)
+	case *pg_query.Node_DiscardStmt:
+		return local((*session).discard, n.DiscardStmt)
+	case *pg_query.Node_UnlistenStmt:
+		return noEffect("UNLISTEN") // nothing can be listened to
+	case *pg_query.Node_ConstraintsSetStmt:
+		return noEffect("SET CONSTRAINTS") // no constraint that is enforced can be deferred
+	case *pg_query.Node_CheckPointStmt:
+		return noEffect("CHECKPOINT") // every commit is one
+
+	// Definitions.
+	case *pg_query.Node_CreatedbStmt:
+		return soleDefinition("CREATE DATABASE", (*ddl.Runner).CreateDatabase, n.CreatedbStmt)
+	case *pg_query.Node_DropdbStmt:
+		return soleDefinition("DROP DATABASE", (*ddl.Runner).DropDatabase, n.DropdbStmt)
+	case *pg_query.Node_AlterDatabaseSetStmt:
+		return storedSetting("ALTER DATABASE", (*ddl.Runner).AlterDatabaseSettings, n.AlterDatabaseSetStmt, n.AlterDatabaseSetStmt.Setstmt)
+	case *pg_query.Node_CreateStmt:
+		return definition("CREATE TABLE", (*ddl.Runner).CreateTable, n.CreateStmt)
+	case *pg_query.Node_CreateForeignTableStmt:
+		return definition("CREATE FOREIGN TABLE", (*ddl.Runner).CreateForeignTable, n.CreateForeignTableStmt)
+	case *pg_query.Node_ViewStmt:
+		return definition("CREATE VIEW", (*ddl.Runner).CreateView, n.ViewStmt)
+	case *pg_query.Node_CreateSeqStmt:
+		return definition("CREATE SEQUENCE", (*ddl.Runner).CreateSequence, n.CreateSeqStmt)
+	case *pg_query.Node_IndexStmt:
+		return definition("CREATE INDEX", (*ddl.Runner).CreateIndex, n.IndexStmt)
+	case *pg_query.Node_ReindexStmt:
+		return definition("REINDEX", (*ddl.Runner).Reindex, n.ReindexStmt)
+	case *pg_query.Node_CreateSchemaStmt:
+		return definition("CREATE SCHEMA", (*ddl.Runner).CreateSchema, n.CreateSchemaStmt)
+	case *pg_query.Node_AlterSeqStmt:
+		return definition("ALTER SEQUENCE", (*ddl.Runner).AlterSequence, n.AlterSeqStmt)
+	case *pg_query.Node_TruncateStmt:
+		return definition("TRUNCATE TABLE", (*ddl.Runner).TruncateTables, n.TruncateStmt)
+	case *pg_query.Node_CommentStmt:
+		return definition("COMMENT", (*ddl.Runner).Comment, n.CommentStmt)
+	case *pg_query.Node_DropStmt:
+		return definition("DROP "+ddl.ObjectWord(n.DropStmt.RemoveType), (*ddl.Runner).DropObjects, n.DropStmt)
+	case *pg_query.Node_AlterTableStmt:
+		return definition("ALTER "+ddl.ObjectWord(n.AlterTableStmt.Objtype), (*ddl.Runner).AlterTable, n.AlterTableStmt)
+	case *pg_query.Node_RenameStmt:
+		return definition("ALTER "+ddl.ObjectWord(ddl.RenamedKind(n.RenameStmt)), (*ddl.Runner).Rename, n.RenameStmt)
+	case *pg_query.Node_AlterObjectSchemaStmt:
+		return definition("ALTER "+ddl.ObjectWord(n.AlterObjectSchemaStmt.ObjectType), (*ddl.Runner).SetSchema, n.AlterObjectSchemaStmt)
+	case *pg_query.Node_AlterOwnerStmt:
+		return definition("ALTER "+ddl.ObjectWord(n.AlterOwnerStmt.ObjectType), (*ddl.Runner).AlterOwner, n.AlterOwnerStmt)
+
+	// Roles and rights.
+	case *pg_query.Node_AlterRoleSetStmt:
+		return storedSetting("ALTER ROLE", (*ddl.Runner).AlterRoleSettings, n.AlterRoleSetStmt, n.AlterRoleSetStmt.Setstmt)
+	case *pg_query.Node_CreateRoleStmt:
+		return definition("CREATE ROLE", (*ddl.Runner).CreateRole, n.CreateRoleStmt)
+	case *pg_query.Node_AlterRoleStmt:
+		return definition("ALTER ROLE", (*ddl.Runner).AlterRole, n.AlterRoleStmt)
+	case *pg_query.Node_DropRoleStmt:
+		return definition("DROP ROLE", (*ddl.Runner).DropRoles, n.DropRoleStmt)
+	case *pg_query.Node_GrantRoleStmt:
+		return definition(grantVerbs[n.GrantRoleStmt.IsGrant]+" ROLE", (*ddl.Runner).GrantRoles, n.GrantRoleStmt)
+	case *pg_query.Node_GrantStmt:
+		return definition(grantVerbs[n.GrantStmt.IsGrant], (*ddl.Runner).Grant, n.GrantStmt)
+	case *pg_query.Node_AlterDefaultPrivilegesStmt:
+		return definition("ALTER DEFAULT PRIVILEGES", (*ddl.Runner).AlterDefaultPrivileges, n.AlterDefaultPrivilegesStmt)
+	case *pg_query.Node_ReassignOwnedStmt:
+		return definition("REASSIGN OWNED", (*ddl.Runner).ReassignOwned, n.ReassignOwnedStmt)
+	case *pg_query.Node_DropOwnedStmt:
+		return definition("DROP OWNED", (*ddl.Runner).DropOwned, n.DropOwnedStmt)
 	}
-	s.tx.started++
-	s.showRunning(c.Source)
-	if c, err = s.resolve(ctx, c); err == nil {
-		r, err = s.dispatch(ctx, c)
-	}
-	return r, c.locate(err)
+	return route{metric: monitor.Other, run: func(s *session, ctx context.Context, c command) (*result, error) {
+		return s.attempt(ctx, func(st *statement) (*result, error) { return nil, st.ddl(c).Refuse() })
+	}}
 }
 
 func tagged(tag string, err error) (*result, error) { return &result{tag: tag}, err }
 
-// dispatch runs the commands that concern the session alone, and passes the others on.
-func (s *session) dispatch(ctx context.Context, c command) (*result, error) {
-	switch n := c.Node.Node.(type) {
-	case *pg_query.Node_TransactionStmt:
-		return tagged(s.controlTransaction(ctx, n.TransactionStmt))
-	case *pg_query.Node_VariableSetStmt:
-		return tagged(s.setVariable(n.VariableSetStmt))
-	case *pg_query.Node_VariableShowStmt:
-		return s.show(n.VariableShowStmt)
-	case *pg_query.Node_AlterSystemStmt:
-		return tagged("ALTER SYSTEM", s.alterSystem(n.AlterSystemStmt.Setstmt))
-	case *pg_query.Node_DiscardStmt:
-		return tagged(s.discard(n.DiscardStmt))
-	case *pg_query.Node_PrepareStmt:
-		return tagged("PREPARE", s.prepareInSQL(ctx, c, n.PrepareStmt))
-	case *pg_query.Node_DeallocateStmt:
-		return tagged(s.deallocate(n.DeallocateStmt))
-	case *pg_query.Node_FetchStmt:
-		return s.fetch(ctx, c, n.FetchStmt)
-	case *pg_query.Node_ClosePortalStmt:
-		return tagged(s.closeCursor(n.ClosePortalStmt))
-	case *pg_query.Node_UnlistenStmt:
-		return tagged("UNLISTEN", nil) // nothing can be listened to
-	case *pg_query.Node_ConstraintsSetStmt:
-		return tagged("SET CONSTRAINTS", nil) // no constraint that is enforced can be deferred
-	case *pg_query.Node_CheckPointStmt:
-		return tagged("CHECKPOINT", nil) // every commit is one
-	case *pg_query.Node_LockStmt:
-		if !s.tx.outlastsStatement() {
-			return nil, s.requireBlock("LOCK TABLE")
+func queryRoute(metric monitor.Command) route {
+	return route{run: (*session).startQuery, metric: metric, query: true}
+}
+
+// given returns a runner that passes its statement on with its type.
+func given[S any](run func(*session, context.Context, command, S) (*result, error), stmt S) runner {
+	return func(s *session, ctx context.Context, c command) (*result, error) { return run(s, ctx, c, stmt) }
+}
+
+// local is the route of a statement that concerns the session alone, and returns only a tag.
+func local[S any](run func(*session, S) (string, error), stmt S) route {
+	return route{metric: monitor.Other, local: true, run: func(s *session, _ context.Context, _ command) (*result, error) {
+		return tagged(run(s, stmt))
+	}}
+}
+
+func noEffect(tag string) route {
+	return local(func(_ *session, tag string) (string, error) { return tag, nil }, tag)
+}
+
+// definition is the route of a statement that changes definitions.
+func definition[S any](tag string, run func(*ddl.Runner, S) error, stmt S) route {
+	return route{metric: monitor.Other, run: func(s *session, ctx context.Context, c command) (*result, error) {
+		return s.attempt(ctx, func(st *statement) (*result, error) {
+			if err := st.RequireWritable(tag); err != nil {
+				return nil, err
+			}
+			return tagged(tag, run(st.ddl(c), stmt))
+		})
+	}}
+}
+
+// soleDefinition is definition, for a statement that must be all that its transaction does.
+func soleDefinition[S any](tag string, run func(*ddl.Runner, S) error, stmt S) route {
+	return route{metric: monitor.Other, run: func(s *session, ctx context.Context, c command) (*result, error) {
+		if err := s.requireAlone(tag); err != nil {
+			return nil, err
 		}
-		return s.define(ctx, c)
-	}
-	s.tx.hasRead = true
-	return s.dispatchToStore(ctx, c)
+		return definition(tag, run, stmt).run(s, ctx, c)
+	}}
 }
 
-func (s *session) dispatchToStore(ctx context.Context, c command) (*result, error) {
-	var err error
-	switch n := c.Node.Node.(type) {
-	case *pg_query.Node_DeclareCursorStmt:
-		return tagged("DECLARE CURSOR", s.declare(ctx, c, n.DeclareCursorStmt))
-	case *pg_query.Node_ExplainStmt:
-		return s.explain(ctx, c, n.ExplainStmt)
-	case *pg_query.Node_CopyStmt:
-		return s.copy(ctx, c, n.CopyStmt)
-	case *pg_query.Node_VacuumStmt:
-		return tagged(s.vacuum(ctx, n.VacuumStmt))
-	case *pg_query.Node_AlterRoleSetStmt:
-		return s.alterRoleSettings(ctx, c, n.AlterRoleSetStmt)
-	case *pg_query.Node_AlterDatabaseSetStmt:
-		return s.alterDatabaseSettings(ctx, c, n.AlterDatabaseSetStmt)
-	case *pg_query.Node_CreatedbStmt:
-		err = s.requireAlone("CREATE DATABASE")
-	case *pg_query.Node_DropdbStmt:
-		err = s.requireAlone("DROP DATABASE")
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case tableAs(c.Node) != nil:
-		return s.createTableAs(ctx, c)
-	case isQuery(c.Node):
-		return s.startQuery(ctx, c)
-	}
-	return s.define(ctx, c)
-}
-
-func (s *session) define(ctx context.Context, c command) (*result, error) {
-	return s.attempt(ctx, func(st *statement) (*result, error) { return tagged(st.ddl(c).Run()) })
-}
-
-func (st *statement) ddl(c command) *ddl.Runner {
-	return &ddl.Runner{Access: &st.Access, Binder: st.binder(command{}), SQL: c.Statement, Evict: st.evict}
-}
-
-// describe infers the types of a command's parameters, and returns the columns of its rows, or nil if it has none.
-func (s *session) describe(ctx context.Context, c command) (parameters []types.Type, columns []backend.Column, err error) {
-	var inner *pg_query.Node
-	switch n := c.Node.Node.(type) {
-	case *pg_query.Node_VariableShowStmt:
-		columns = showColumns(n.VariableShowStmt)
-	case *pg_query.Node_FetchStmt:
-		columns = s.fetchColumns(n.FetchStmt)
-	case *pg_query.Node_ExecuteStmt:
-		if p := s.prepared[n.ExecuteStmt.Name]; p != nil {
-			columns = p.columns
+// storedSetting is definition, for a statement that stores the value of a SET.
+func storedSetting[S any](tag string, run func(*ddl.Runner, S, string) error, stmt S, set *pg_query.VariableSetStmt) route {
+	return route{metric: monitor.Other, run: func(s *session, ctx context.Context, c command) (*result, error) {
+		value, err := s.valueOf(set)
+		if err != nil {
+			return nil, err
 		}
-	case *pg_query.Node_ExplainStmt:
-		var options explainOptions
-		options, err = readExplainOptions(n.ExplainStmt)
-		inner, columns = n.ExplainStmt.Query, options.columns()
-	case *pg_query.Node_DeclareCursorStmt:
-		inner = n.DeclareCursorStmt.Query
-	case *pg_query.Node_CreateTableAsStmt:
-		inner = n.CreateTableAsStmt.Query
-	}
-	switch {
-	case err != nil:
-	case inner != nil:
-		parameters, _, err = s.describe(ctx, c.inner(inner))
-		return parameters, columns, err
-	case isQuery(c.Node):
-		st := s.newStatement(ctx)
-		defer st.closeUnread()
-		binder := st.binder(c)
-		binder.ParameterTypes, binder.Describing = slices.Clone(c.parameterTypes), true
-		query, err := binder.Bind(c.Node)
-		if err == nil && tableAs(c.Node) == nil {
-			columns = resultColumns(c.Node, query)
-		}
-		return binder.ParameterTypes, columns, err
-	}
-	return c.parameterTypes, columns, err
+		return definition(tag, func(r *ddl.Runner, stmt S) error { return run(r, stmt, value) }, stmt).run(s, ctx, c)
+	}}
 }

@@ -111,7 +111,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 		config.MaxIntradayAge = time.Minute
 	}
 	e.maintainer = maintain.Start(maintain.Config{
-		DB: e.db, Access: e.backgroundAccess, Log: config.Log,
+		DB: e.db, Stats: e.stats, NewJob: e.newJob, Log: config.Log,
 		MaxIntradayBytes: min(config.MemoryLimit/intradayShare, maxIntradayBytes), MaxIntradayAge: config.MaxIntradayAge,
 	})
 	if config.Metrics {
@@ -126,8 +126,7 @@ func (e *Engine) Close() error {
 	return e.db.Close()
 }
 
-// backgroundAccess starts a statement of no session.
-func (e *Engine) backgroundAccess(ctx context.Context) (*rows.Access, func()) {
+func (e *Engine) newJob(ctx context.Context) maintain.Job {
 	values := *e.settings.Values()
 	values.Isolation = settings.ReadCommitted
 	store, end := e.db.Background(&values)
@@ -136,8 +135,8 @@ func (e *Engine) backgroundAccess(ctx context.Context) (*rows.Access, func()) {
 		Statement: store, Env: &expr.Env{Env: env}, Compiler: &sqlfront.Binder{Catalog: store, Env: &env.Env}, Cache: e.cache, Stats: e.stats, Locations: e.locations,
 		Notify: func(_ pgerr.Severity, warning *pgerr.Error) { e.log.Warn().Msg(warning.Message) },
 	}
-	return access, func() {
+	return maintain.Job{Statement: store, Storage: access, End: func() {
 		end()
 		env.Memory.Close()
-	}
+	}}
 }

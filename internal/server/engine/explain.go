@@ -125,6 +125,6 @@ func (st *statement) explain(c, source command, o explainOptions) (_ []string, e
 	if !o.summary {
 		o.Planning, o.Execution = 0, 0
 	}
-	o.Indexes = st.UsableIndexes
+	o.Indexes = st.storage.UsableIndexes
 	return plan.Explain(p.Query, o.ExplainOptions), nil
 }

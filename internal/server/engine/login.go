@@ -80,14 +80,14 @@ func (s *session) startAs(role *schema.Role) (err error) {
 
 // setFirstPassword lets the first role log in with a password. If it has that one already, it keeps its salt, as a decoy does.
 func (e *Engine) setFirstPassword(password string) (err error) {
-	access, end := e.backgroundAccess(context.Background())
+	st, end := e.db.Background(e.settings.Values())
 	defer end()
-	role := *access.Catalog().Role(schema.BootstrapRole)
+	role := *st.Catalog().Role(schema.BootstrapRole)
 	if role.ValidUntil, role.Login = nil, true; !auth.Fits(role.Password, password) {
 		if role.Password, err = auth.Verifier(password); err != nil {
 			return err
 		}
 	}
-	access.Define(&role)
-	return access.CommitBackground()
+	st.Define(&role)
+	return st.CommitBackground()
 }

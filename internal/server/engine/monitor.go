@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	pg_query "github.com/pganalyze/pg_query_go/v5"
-
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/server/monitor"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -30,31 +28,6 @@ func (e *Engine) observe() monitor.State {
 	return state
 }
 
-func commandOf(node *pg_query.Node) monitor.Command {
-	switch n := node.Node.(type) {
-	case *pg_query.Node_SelectStmt, *pg_query.Node_DeclareCursorStmt:
-		return monitor.Select
-	case *pg_query.Node_FetchStmt:
-		return monitor.Fetch
-	case *pg_query.Node_InsertStmt:
-		return monitor.Insert
-	case *pg_query.Node_UpdateStmt:
-		return monitor.Update
-	case *pg_query.Node_DeleteStmt:
-		return monitor.Delete
-	case *pg_query.Node_CopyStmt:
-		return monitor.Copy
-	case *pg_query.Node_TransactionStmt:
-		return monitor.Transaction
-	case *pg_query.Node_VacuumStmt:
-		if n.VacuumStmt.IsVacuumcmd {
-			return monitor.Vacuum
-		}
-		return monitor.Analyze
-	}
-	return monitor.Other
-}
-
 // maxLoggedStatement is how many bytes of a statement go into the log.
 const maxLoggedStatement = 16 << 10
 
@@ -65,7 +38,7 @@ func (s *session) account(c command, resumed bool, began time.Time, tag string, 
 	if p := s.prepared[c.Node.GetExecuteStmt().GetName()]; p != nil && p.Node != nil && c.Node.GetExecuteStmt() != nil {
 		c.Statement = p.Statement
 	}
-	kind, took := commandOf(c.Node), time.Since(began)
+	kind, took := routeOf(c.Node).metric, time.Since(began)
 	if resumed {
 		kind = monitor.Fetch
 	}

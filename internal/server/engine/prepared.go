@@ -130,19 +130,27 @@ func (c command) checkColumns(columns []backend.Column) error {
 }
 
 // prepareInSQL is PREPARE.
-func (s *session) prepareInSQL(ctx context.Context, c command, stmt *pg_query.PrepareStmt) error {
+func (s *session) prepareInSQL(ctx context.Context, c command, stmt *pg_query.PrepareStmt) (*result, error) {
 	inner := command{Statement: c.inner(stmt.Query).Statement}
 	for _, name := range stmt.Argtypes {
 		declared, err := sqlfront.ResolveType(name.GetTypeName())
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if declared = declared.Bare(); declared == types.Unknown {
 			declared = types.Type{}
 		}
 		inner.parameterTypes = append(inner.parameterTypes, declared)
 	}
-	return s.prepare(ctx, stmt.Name, &prepared{command: inner, fromSQL: true})
+	return tagged("PREPARE", s.prepare(ctx, stmt.Name, &prepared{command: inner, fromSQL: true}))
+}
+
+// preparedColumns returns the columns that an EXECUTE would give now, or nil.
+func (s *session) preparedColumns(name string) []backend.Column {
+	if p := s.prepared[name]; p != nil {
+		return p.columns
+	}
+	return nil
 }
 
 // resolve returns the prepared statement that an EXECUTE stands for, with its arguments, and any other command as it is.

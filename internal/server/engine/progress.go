@@ -37,11 +37,3 @@ func (w countedWriter) Write(morsel int, rows *vector.Batch) (*vector.Batch, err
 	w.task.RowsWritten.Add(int64(rows.Rows))
 	return w.Writer.Write(morsel, rows)
 }
-
-// countRows returns an emitter that counts the rows that it passes on.
-func countRows(task *progress.Task, emit emitter) emitter {
-	return func(batch *vector.Batch) error {
-		task.RowsWritten.Add(int64(batch.Rows))
-		return emit(batch)
-	}
-}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/winnowdb/winnow/internal/server/monitor"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
@@ -21,7 +22,7 @@ func (r recentTexts) parse(sql string) ([]sqlfront.Statement, error) {
 	if err != nil || len(sql) > maxRecentBytes || len(statements) != 1 {
 		return statements, err
 	}
-	if node := statements[0].Node; isQuery(node) || node.GetFetchStmt() != nil || node.GetTransactionStmt() != nil {
+	if way := routeOf(statements[0].Node); way.query || way.metric == monitor.Fetch || way.metric == monitor.Transaction {
 		if len(r) == maxRecentTexts {
 			clear(r)
 		}

@@ -2,11 +2,7 @@ package engine
 
 import (
 	"cmp"
-	"context"
 
-	pg_query "github.com/pganalyze/pg_query_go/v5"
-
-	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
@@ -61,14 +57,6 @@ func (s *session) rights() auth.Rights {
 
 func (s *session) rightsOf(role types.OID) auth.Rights {
 	return auth.Of(s.newestCatalog(), s.store.Database(), role)
-}
-
-// serverFile returns the file on the server that a path names.
-func (s *session) serverFile(path string) (objstore.Ref, error) {
-	if err := s.rights().RequireSuperuser("use a file on the server"); err != nil {
-		return objstore.Ref{}, pgerr.From(err).WithHint(`Anyone can use psql's \copy, which reads and writes the client's files.`)
-	}
-	return s.engine.paths.Resolve(path)
 }
 
 func identityOf(role *schema.Role) settings.Identity {
@@ -149,24 +137,4 @@ func (s *session) reset(name string, local bool) error {
 		return s.setRole(settings.NoRole, local) // the first role has been revoked since
 	}
 	return nil
-}
-
-func (s *session) alterRoleSettings(ctx context.Context, c command, stmt *pg_query.AlterRoleSetStmt) (*result, error) {
-	value, err := s.valueOf(stmt.Setstmt)
-	if err != nil {
-		return nil, err
-	}
-	return s.attempt(ctx, func(st *statement) (*result, error) {
-		return tagged("ALTER ROLE", st.ddl(c).AlterRoleSettings(stmt, value))
-	})
-}
-
-func (s *session) alterDatabaseSettings(ctx context.Context, c command, stmt *pg_query.AlterDatabaseSetStmt) (*result, error) {
-	value, err := s.valueOf(stmt.Setstmt)
-	if err != nil {
-		return nil, err
-	}
-	return s.attempt(ctx, func(st *statement) (*result, error) {
-		return tagged("ALTER DATABASE", st.ddl(c).AlterDatabaseSettings(stmt, value))
-	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/server/backend"
+	"github.com/winnowdb/winnow/internal/table/sequence"
 	"github.com/winnowdb/winnow/internal/table/txn"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -15,13 +16,14 @@ import (
 
 // session implements backend.Session.
 type session struct {
-	engine   *Engine
-	login    backend.Login
-	client   backend.Client
-	store    *txn.Session
-	settings *settings.Session
-	random   function.Random
-	activity activity
+	engine    *Engine
+	login     backend.Login
+	client    backend.Client
+	store     *txn.Session
+	settings  *settings.Session
+	random    function.Random
+	sequences sequence.History
+	activity  activity
 	// firstRole is what RESET ROLE returns to.
 	firstRole string
 	recent    recentTexts

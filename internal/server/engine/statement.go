@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/ddl"
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
 	"github.com/winnowdb/winnow/internal/exec"
 	"github.com/winnowdb/winnow/internal/plan"
@@ -13,6 +14,7 @@ import (
 	"github.com/winnowdb/winnow/internal/table/modify"
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/internal/table/rows"
+	"github.com/winnowdb/winnow/internal/table/sequence"
 	"github.com/winnowdb/winnow/internal/table/txn"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
@@ -23,10 +25,12 @@ import (
 
 // statement is one run of a statement: its snapshot, its memory and its context.
 type statement struct {
-	rows.Access
-	session *session
-	catalog pgcatalog.Catalog
-	env     function.Env
+	*txn.Statement
+	storage   rows.Access
+	sequences sequence.Functions
+	session   *session
+	catalog   pgcatalog.Catalog
+	env       function.Env
 
 	// The statement has a context of its own, since its rows may be read in later calls.
 	// It follows the context of the call that started it until unlink is called.
@@ -48,17 +52,24 @@ type statement struct {
 func (s *session) newStatement(ctx context.Context) *statement {
 	values := s.Settings()
 	store := s.tx.Statement(values)
-	st := &statement{session: s, catalog: pgcatalog.Catalog{Statement: store, Session: s, Directories: &s.engine.directories}}
+	st := &statement{Statement: store, session: s}
+	st.sequences = sequence.Functions{Statement: store, Counters: s.engine.db.Sequences(), History: &s.sequences}
+	st.catalog = pgcatalog.Catalog{
+		Statement: store, Session: s, Directories: &s.engine.directories, Storage: &st.storage, Statistics: st.storage.Statistics,
+		Sequences: &st.sequences, Blockers: s.engine.db.Blockers, Notify: s.notify,
+	}
 	st.env = function.Env{
-		Env: values.Format, Memory: s.engine.memory.Child(), StatementTime: time.Now(), Sequences: store.Sequences(), Random: &s.random,
+		Env: values.Format, Memory: s.engine.memory.Child(), StatementTime: time.Now(), Sequences: &st.sequences, Random: &s.random,
 		RowLocks: store,
 	}
 	st.env.Now, st.env.Names = s.tx.began, &st.catalog
 	st.env.Context, st.cancel = context.WithCancelCause(context.Background())
+	st.catalog.Context = st.env.Context
 	st.unlink = context.AfterFunc(ctx, func() { st.cancel(context.Cause(ctx)) })
-	st.Access = rows.Access{Statement: store, Env: &expr.Env{Env: &st.env}, Compiler: st.binder(command{}), Cache: s.engine.cache, Notify: s.notify}
-	st.Stats, st.Locations = s.engine.stats, s.engine.locations
-	st.catalog.Statistics, st.catalog.Storage = st.Statistics, &st.Access
+	st.storage = rows.Access{
+		Statement: store, Env: &expr.Env{Env: &st.env}, Compiler: st.binder(command{}),
+		Cache: s.engine.cache, Stats: s.engine.stats, Locations: s.engine.locations, Notify: s.notify,
+	}
 	return st
 }
 
@@ -119,13 +130,27 @@ func (st *statement) binder(c command) *sqlfront.Binder {
 	return &sqlfront.Binder{Catalog: &st.catalog, Env: &st.env.Env, ParameterTypes: c.parameterTypes, Arguments: c.arguments}
 }
 
+func (st *statement) modifying() *modify.Env {
+	return &modify.Env{
+		Changes: st.Statement, Locks: st.Statement, Storage: &st.storage, Exprs: st.storage.Env, Compiler: st.storage.Compiler, Workers: st.Settings().Workers,
+	}
+}
+
+func (st *statement) ddl(c command) *ddl.Runner {
+	return &ddl.Runner{
+		Definitions: st.Statement, Caller: st.Statement, Locks: st.Statement, Storage: &st.storage, Modify: st.modifying(),
+		Env: st.storage.Env, Compiler: st.storage.Compiler, Locations: st.storage.Locations, Notify: st.storage.Notify,
+		Binder: st.binder(command{}), SQL: c.Statement, Evict: st.evict,
+	}
+}
+
 // evaluate returns the value of a command that is an expression.
 func (st *statement) evaluate(c command, as types.Type) (types.Value, error) {
 	e, err := st.binder(c).BindExpr(c.Node, as)
 	if err != nil {
 		return types.Null, err
 	}
-	return expr.Evaluate(st.Env, e)
+	return expr.Evaluate(st.storage.Env, e)
 }
 
 // planned is a query that is ready to run.
@@ -149,7 +174,7 @@ func (st *statement) plan(query *plan.Query) (p planned, err error) {
 	p.workers, err = st.admit(query)
 	plan.Walk(query.Root, func(n plan.Node) {
 		if change, ok := n.(*plan.Modify); ok && err == nil {
-			p.writes, err = true, modify.Lock(&st.Access, change, st.alone)
+			p.writes, err = true, modify.Lock(st.modifying(), change, st.alone)
 			if change.OnConflict != nil {
 				p.workers = 1
 			}
@@ -165,7 +190,7 @@ func (st *statement) plan(query *plan.Query) (p planned, err error) {
 func (st *statement) optimize(query *plan.Query) (*plan.Query, error) {
 	values := st.Settings()
 	return optimizer.Optimize(query, optimizer.Options{
-		Env: st.Env, Stats: st.Statistics, GuessOnly: !values.UseStatistics, ErrorType: stats.ErrorType(values),
+		Env: st.storage.Env, Stats: st.storage.Statistics, GuessOnly: !values.UseStatistics, ErrorType: stats.ErrorType(values),
 		RuntimeFilters: values.RuntimeFilters, Explain: st.explained || st.audited,
 	})
 }
@@ -182,11 +207,11 @@ func (st *statement) source(table *schema.Table) (plan.Source, error) {
 	if !table.HasFiles() {
 		return st.catalog.Source(table), nil
 	}
-	rows, err := st.Rows(table)
+	rows, err := st.storage.Rows(table)
 	if err != nil {
 		return nil, err
 	}
-	return st.session.engine.metrics.Watch(st.Source(table, rows), rows.Totals().FileBytes, st.audited), nil
+	return st.session.engine.metrics.Watch(st.storage.Source(table, rows), rows.Totals().FileBytes, st.audited), nil
 }
 
 func (st *statement) sink(change *plan.Modify, env *expr.Env) (plan.Sink, error) {
@@ -195,7 +220,7 @@ func (st *statement) sink(change *plan.Modify, env *expr.Env) (plan.Sink, error)
 			return nil, err
 		}
 	}
-	sink, err := modify.NewSink(&st.Access, change, env)
+	sink, err := modify.NewSink(st.modifying(), change, env)
 	if err == nil && st.loading != nil {
 		sink = countedSink{sink, st.loading}
 	}

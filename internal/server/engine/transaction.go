@@ -197,3 +197,10 @@ func (s *session) findSavepoint(command, name string) (int, error) {
 	}
 	return 0, pgerr.New(pgerr.InvalidSavepointSpecification, "savepoint %q does not exist", name)
 }
+
+func (s *session) lockTables(ctx context.Context, c command, stmt *pg_query.LockStmt) (*result, error) {
+	if !s.tx.outlastsStatement() {
+		return nil, s.requireBlock("LOCK TABLE")
+	}
+	return s.attempt(ctx, func(st *statement) (*result, error) { return tagged("LOCK TABLE", st.ddl(c).LockTables(stmt)) })
+}

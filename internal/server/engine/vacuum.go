@@ -49,15 +49,17 @@ func readVacuumOptions(command string, stmt *pg_query.VacuumStmt) (o vacuumOptio
 }
 
 // vacuum is VACUUM and ANALYZE. VACUUM always analyzes too.
-func (s *session) vacuum(ctx context.Context, stmt *pg_query.VacuumStmt) (tag string, err error) {
-	if tag = "ANALYZE"; stmt.IsVacuumcmd {
-		if tag, err = "VACUUM", s.requireAlone("VACUUM"); err != nil {
-			return "", err
+func (s *session) vacuum(ctx context.Context, _ command, stmt *pg_query.VacuumStmt) (*result, error) {
+	tag := "ANALYZE"
+	if stmt.IsVacuumcmd {
+		tag = "VACUUM"
+		if err := s.requireAlone(tag); err != nil {
+			return nil, err
 		}
 	}
 	options, err := readVacuumOptions(tag, stmt)
 	if err != nil || options.nothing {
-		return tag, err
+		return tagged(tag, err)
 	}
 	targets, err := s.maintainedTables(ctx, stmt.Rels)
 	if err == nil && options.partition != "" && len(stmt.Rels) == 0 {
@@ -77,7 +79,7 @@ func (s *session) vacuum(ctx context.Context, stmt *pg_query.VacuumStmt) (tag st
 			err = s.analyze(ctx, targets[i].table, analysis)
 		}
 	}
-	return tag, err
+	return tagged(tag, err)
 }
 
 func (s *session) analyze(ctx context.Context, table *schema.Table, analysis maintain.Analysis) error {

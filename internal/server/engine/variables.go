@@ -185,7 +185,7 @@ func (s *session) discard(stmt *pg_query.DiscardStmt) (tag string, err error) {
 	case pg_query.DiscardMode_DISCARD_PLANS:
 		return "DISCARD PLANS", nil // no plan is ever kept
 	case pg_query.DiscardMode_DISCARD_SEQUENCES:
-		s.store.ForgetSequences()
+		s.sequences.Clear()
 		return "DISCARD SEQUENCES", nil
 	case pg_query.DiscardMode_DISCARD_TEMP:
 		if err := s.requireAlone("DISCARD TEMP"); err != nil {
@@ -202,6 +202,6 @@ func (s *session) discard(stmt *pg_query.DiscardStmt) (tag string, err error) {
 	if err := s.reset(settings.SessionAuthorization, false); err != nil {
 		return "", err
 	}
-	s.store.ForgetSequences()
+	s.sequences.Clear()
 	return "DISCARD ALL", s.store.DropTemporary()
 }

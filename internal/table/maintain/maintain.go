@@ -19,6 +19,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/index"
+	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/internal/table/rows"
 	"github.com/winnowdb/winnow/internal/table/txn"
@@ -27,9 +28,9 @@ import (
 
 // Config is what a Maintainer works with.
 type Config struct {
-	DB *txn.DB
-	// Access starts a statement of no session, which end ends.
-	Access func(ctx context.Context) (access *rows.Access, end func())
+	DB     *txn.DB
+	Stats  *stats.Store
+	NewJob func(ctx context.Context) Job
 	// MaxIntradayBytes is how much memory a table's intraday rows may take before its writers wait.
 	MaxIntradayBytes int64
 	// MaxIntradayAge is how long intraday rows wait for more to come.
@@ -88,10 +89,10 @@ func (m *Maintainer) Vacuum(ctx context.Context, table types.OID, full bool, tas
 
 // restoreIndexes builds the index files that are missing, as after a merge that committed while CREATE INDEX ran.
 func (m *Maintainer) restoreIndexes(ctx context.Context, oid types.OID) error {
-	access, end := m.config.Access(ctx)
-	defer end()
-	if table := access.Catalog().Relation(oid); table != nil {
-		return access.BuildIndexes(table, func(index.Definition) bool { return true }, true)
+	job := m.config.NewJob(ctx)
+	defer job.End()
+	if table := job.Statement.Catalog().Relation(oid); table != nil {
+		return job.Storage.BuildIndexes(table, func(index.Definition) bool { return true }, true)
 	}
 	return nil
 }
@@ -139,13 +140,13 @@ const maxAttempts = 3
 
 func (m *Maintainer) attempt(ctx context.Context, oid types.OID, awaited bool, task *progress.Task,
 	choose func(*snapshot.Table) []*snapshot.Partition) (Report, error) {
-	access, end := m.config.Access(ctx)
-	defer end()
-	table := access.Catalog().Relation(oid)
+	job := m.config.NewJob(ctx)
+	defer job.End()
+	table := job.Statement.Catalog().Relation(oid)
 	if table == nil {
 		return Report{}, nil
 	}
-	stored, err := access.Rows(table)
+	stored, err := job.Storage.Rows(table)
 	if err != nil {
 		return Report{}, err
 	}
@@ -154,13 +155,13 @@ func (m *Maintainer) attempt(ctx context.Context, oid types.OID, awaited bool, t
 		return Report{}, nil
 	}
 	if awaited {
-		workers = access.Settings().Workers
+		workers = job.Statement.Settings().Workers
 	}
 	read := rows.RowsOf(inputs...).Totals()
 	beginMerge(task, read)
-	outputs, err := access.Rewrite(table, inputs, workers, task)
+	outputs, err := job.Storage.Rewrite(table, inputs, workers, task)
 	if err == nil {
-		err = access.CommitMerge(table, inputs, outputs)
+		err = job.Statement.CommitMerge(table, inputs, outputs)
 	}
 	if err == nil {
 		m.committed.Add(1)

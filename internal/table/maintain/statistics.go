@@ -32,13 +32,13 @@ type Analysis struct {
 // Analyze brings the statistics of a table's committed rows up to date. It first lists the files of a foreign one.
 func (m *Maintainer) Analyze(ctx context.Context, oid types.OID, analysis Analysis) (err error) {
 	defer pgerr.Recover(&err)
-	access, end := m.config.Access(ctx)
-	defer end()
-	table := cmp.Or(analysis.Foreign, access.Catalog().Relation(oid))
+	job := m.config.NewJob(ctx)
+	defer job.End()
+	table := cmp.Or(analysis.Foreign, job.Statement.Catalog().Relation(oid))
 	if table == nil {
 		return nil // it is temporary or uncommitted, and its files' own summaries serve
 	}
-	rows, err := access.UpdateLocations(table, analysis.Full)
+	rows, err := job.Storage.UpdateLocations(table, analysis.Full)
 	if err != nil {
 		return err
 	}
@@ -61,9 +61,11 @@ func (m *Maintainer) Analyze(ctx context.Context, oid types.OID, analysis Analys
 	}
 	tracker := trackAnalysis(cmp.Or(analysis.Progress, &progress.Task{}), partitions)
 	refresh.Read = func(partition *snapshot.Partition, file *snapshot.File, visit func(*vector.Batch) error) error {
-		return tracker.reading(file, visit, func(visit func(*vector.Batch) error) error { return access.ReadWhole(table, partition, file, visit) })
+		return tracker.reading(file, visit, func(visit func(*vector.Batch) error) error {
+			return job.Storage.ReadWhole(table, partition, file, visit)
+		})
 	}
-	return access.Stats.Table(ctx, table, rows, cmp.Or(analysis.Settings, access.Settings())).Refresh(refresh)
+	return m.config.Stats.Table(ctx, table, rows, cmp.Or(analysis.Settings, job.Statement.Settings())).Refresh(refresh)
 }
 
 // maxStatisticsDelay is how long the statistics of a table whose files keep changing wait for it to rest.
@@ -96,12 +98,12 @@ func (m *Maintainer) keepStatistics(ctx context.Context) {
 }
 
 func (m *Maintainer) tablesDue(ctx context.Context) map[types.OID]snapshot.Totals {
-	access, end := m.config.Access(ctx)
-	defer end()
+	job := m.config.NewJob(ctx)
+	defer job.End()
 	due := map[types.OID]snapshot.Totals{}
-	for object := range access.Catalog().Objects() {
+	for object := range job.Statement.Catalog().Objects() {
 		if table, ok := object.(*schema.Table); ok && table.Kind == schema.Managed {
-			if known := access.Statistics(table); known != nil && known.NeedsRefresh() {
+			if known := job.Storage.Statistics(table); known != nil && known.NeedsRefresh() {
 				totals := known.Contents.Totals()
 				due[table.OID] = snapshot.Totals{Files: totals.Files, FileBytes: totals.FileBytes, DeletedRows: totals.DeletedRows}
 			}

@@ -22,10 +22,10 @@ const groupOverhead = 256
 
 // checkGroups refuses rows that the transaction has added if they leave a value of a group_by column
 // under two values of the column before it, within one partition. A NULL is under any.
-func checkGroups(access *rows.Access, table *schema.Table, added []*snapshot.Partition) error {
+func checkGroups(env *Env, table *schema.Table, added []*snapshot.Partition) error {
 	for level := 1; level < len(table.Options.GroupBy); level++ {
 		for _, p := range added {
-			if err := newLevel(access, table, level, p).check(); err != nil {
+			if err := newLevel(env, table, level, p).check(); err != nil {
 				return err
 			}
 		}
@@ -35,8 +35,8 @@ func checkGroups(access *rows.Access, table *schema.Table, added []*snapshot.Par
 
 // level is the groups that some added rows of one partition have in one column, with their parents.
 type level struct {
-	access *rows.Access
-	added  *snapshot.Partition
+	env   *Env
+	added *snapshot.Partition
 	// node reads the child and then the parent.
 	node              *plan.Scan
 	children, parents *keyEncoder
@@ -49,11 +49,11 @@ type group struct {
 	parentKey     string
 }
 
-func newLevel(access *rows.Access, table *schema.Table, depth int, added *snapshot.Partition) *level {
+func newLevel(env *Env, table *schema.Table, depth int, added *snapshot.Partition) *level {
 	fields := table.Options.GroupBy
 	node := rows.NewScan(table, table.FieldPosition(fields[depth]), table.FieldPosition(fields[depth-1]))
 	return &level{
-		access: access, added: added, node: node, groups: map[string]group{}, memory: access.Env.Memory.NewReservation(),
+		env: env, added: added, node: node, groups: map[string]group{}, memory: env.Exprs.Memory.NewReservation(),
 		children: newKeyEncoder(node.Columns[:1]), parents: newKeyEncoder(node.Columns[1:]),
 	}
 }
@@ -69,10 +69,10 @@ func (l *level) check() error {
 	for childKey, g := range l.groups {
 		pledges[xxh3.HashStringSeed(childKey, seed)] = xxh3.HashString(g.parentKey)
 	}
-	if err := l.access.PledgeParents(l.access.Env.Context, table, pledges); err != nil {
+	if err := l.env.Locks.PledgeParents(l.env.Exprs.Context, table, pledges); err != nil {
 		return err
 	}
-	return l.access.WithNewestRows(table, func(newest *snapshot.Table) error {
+	return l.env.Changes.WithNewestRows(table, func(newest *snapshot.Table) error {
 		whole := newest.Partition(l.added.Key)
 		if whole.Totals().Rows == l.added.Totals().Rows {
 			return nil
@@ -102,7 +102,7 @@ func (l *level) suspects() []*expr.Expr {
 // compare tests rows against the groups, and with learn adds the groups that are new.
 func (l *level) compare(partition *snapshot.Partition, learn bool) error {
 	var lastChild, lastParent []byte
-	return l.access.Each(l.node, rows.RowsOf(partition), func(batch *vector.Batch) error {
+	return l.env.Storage.Each(l.node, rows.RowsOf(partition), func(batch *vector.Batch) error {
 		l.children.load(batch.Columns[:1])
 		l.parents.load(batch.Columns[1:])
 		for row := range batch.Rows {
@@ -129,7 +129,7 @@ func (l *level) compare(partition *snapshot.Partition, learn bool) error {
 func (l *level) secondParent(g group, other types.Value) error {
 	table, child, parent := l.node.Table, l.node.Columns[0], l.node.Columns[1]
 	show := func(column expr.Column, value types.Value) string {
-		return column.Name + "=" + showValue(l.access.Env, column.Type, value)
+		return column.Name + "=" + showValue(l.env.Exprs, column.Type, value)
 	}
 	where := ""
 	if l.added.Name != "" {

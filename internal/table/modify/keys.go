@@ -35,16 +35,16 @@ var errFound = errors.New("found")
 
 // keyScanner reads the values of one key.
 type keyScanner struct {
-	access *rows.Access
-	key    schema.Constraint
+	env *Env
+	key schema.Constraint
 	// node reads the key's columns, then the row id, then any others.
 	node    *plan.Scan
 	encoder *keyEncoder
 }
 
-func newKeyScanner(access *rows.Access, table *schema.Table, key schema.Constraint, others ...int) *keyScanner {
+func newKeyScanner(env *Env, table *schema.Table, key schema.Constraint, others ...int) *keyScanner {
 	node := rows.NewScan(table, slices.Concat(table.Positions(key.Fields), []int{schema.RowID}, others)...)
-	return &keyScanner{access: access, key: key, node: node, encoder: newKeyEncoder(node.Columns[:len(key.Fields)])}
+	return &keyScanner{env: env, key: key, node: node, encoder: newKeyEncoder(node.Columns[:len(key.Fields)])}
 }
 
 // value returns the bytes of a row of the batch last loaded, or nil if it can conflict with none.
@@ -63,7 +63,7 @@ func (k *keyScanner) rowID(batch *vector.Batch, row int) uint64 {
 func (k *keyScanner) each(rows *snapshot.Table, filters []*expr.Expr, visit func(value []byte, batch *vector.Batch, row int) error) error {
 	node := *k.node
 	node.Filters = filters
-	return k.access.Each(&node, rows, func(batch *vector.Batch) error {
+	return k.env.Storage.Each(&node, rows, func(batch *vector.Batch) error {
 		k.encoder.load(batch.Columns)
 		for row := range batch.Rows {
 			if value := k.value(row); value != nil {
@@ -120,8 +120,8 @@ type duplicate struct {
 }
 
 // checkKey refuses rows that the transaction has added if one of them has the key of another live row.
-func checkKey(access *rows.Access, table *schema.Table, key schema.Constraint, added *snapshot.Table) error {
-	k := newKeyScanner(access, table, key)
+func checkKey(env *Env, table *schema.Table, key schema.Constraint, added *snapshot.Table) error {
+	k := newKeyScanner(env, table, key)
 	var claims *roaring64.Bitmap
 	search := func(newest *snapshot.Table) (duplicate, error) { return k.anyDuplicate(newest, k.rangeOf(added)) }
 	if added.Totals().Rows <= fewKeys {
@@ -139,7 +139,7 @@ func checkKey(access *rows.Access, table *schema.Table, key schema.Constraint, a
 		}
 	}
 	var found duplicate
-	_, err := access.HoldKeys(access.Env.Context, table, key, claims, false, func(newest *snapshot.Table) (_ *roaring64.Bitmap, err error) {
+	_, err := env.Locks.HoldKeys(env.Exprs.Context, table, key, claims, false, func(newest *snapshot.Table) (_ *roaring64.Bitmap, err error) {
 		found, err = search(newest)
 		return roaring64.BitmapOf(found.ids...), err
 	})
@@ -196,7 +196,7 @@ func (k *keyScanner) show(batch *vector.Batch, row int) string {
 	for i := range names {
 		names[i] = types.QuoteIdentifier(k.node.Columns[i].Name)
 	}
-	return "(" + strings.Join(names, ", ") + ")=(" + showValues(k.access.Env, batch.Columns[:len(names)], row) + ")"
+	return "(" + strings.Join(names, ", ") + ")=(" + showValues(k.env.Exprs, batch.Columns[:len(names)], row) + ")"
 }
 
 // anyDuplicate looks for a duplicate among any number of rows. It holds a hash for each, or if
@@ -225,7 +225,7 @@ func (k *keyScanner) anyDuplicate(rows *snapshot.Table, filters []*expr.Expr) (d
 }
 
 func (k *keyScanner) repeatedHashes(rows *snapshot.Table, filters []*expr.Expr, share, shares uint64) ([]uint64, error) {
-	held := k.access.Env.Memory.NewReservation()
+	held := k.env.Exprs.Memory.NewReservation()
 	defer held.Release()
 	var hashes []uint64
 	err := k.each(rows, filters, func(value []byte, _ *vector.Batch, _ int) error {

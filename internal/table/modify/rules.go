@@ -7,7 +7,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/table/rows"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -15,7 +14,7 @@ import (
 
 // rowRules are the constraints that a row obeys by itself: NOT NULL and CHECK.
 type rowRules struct {
-	env     *expr.Env
+	exprs   *expr.Env
 	table   *schema.Table
 	columns []expr.Column
 	// checks are in order of name, and conditions has the expression of each.
@@ -23,8 +22,8 @@ type rowRules struct {
 	conditions []*expr.Expr
 }
 
-func compileRules(access *rows.Access, table *schema.Table) (*rowRules, error) {
-	r := &rowRules{env: access.Env, table: table}
+func compileRules(env *Env, table *schema.Table) (*rowRules, error) {
+	r := &rowRules{exprs: env.Exprs, table: table}
 	for _, c := range table.Constraints {
 		if c.Kind == schema.Check {
 			r.checks = append(r.checks, c)
@@ -35,7 +34,7 @@ func compileRules(access *rows.Access, table *schema.Table) (*rowRules, error) {
 	}
 	slices.SortFunc(r.checks, func(a, b schema.Constraint) int { return cmp.Compare(a.Name, b.Name) })
 	for _, c := range r.checks {
-		condition, err := access.Compiler.CompileExpr(c.Expr, r.columns, types.Bool)
+		condition, err := env.Compiler.CompileExpr(c.Expr, r.columns, types.Bool)
 		if err != nil {
 			return nil, err
 		}
@@ -54,7 +53,7 @@ type rowChecker struct {
 func (r *rowRules) newChecker() (*rowChecker, error) {
 	c := &rowChecker{rowRules: r}
 	for _, condition := range r.conditions {
-		filter, err := expr.CompileFilter(r.env, []*expr.Expr{expr.Not(condition)}, r.columns)
+		filter, err := expr.CompileFilter(r.exprs, []*expr.Expr{expr.Not(condition)}, r.columns)
 		if err != nil {
 			return nil, err
 		}
@@ -89,7 +88,7 @@ func (c *rowChecker) check(rows *vector.Batch) error {
 	if failure == nil {
 		return nil
 	}
-	return failure.WithDetail("Failing row contains (%s).", showValues(c.env, rows.Columns, earlier.Rows))
+	return failure.WithDetail("Failing row contains (%s).", showValues(c.exprs, rows.Columns, earlier.Rows))
 }
 
 // NullViolation returns the error for a NULL in the NOT NULL column at a position.

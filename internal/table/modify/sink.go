@@ -30,9 +30,9 @@ var commands = map[plan.ModifyKind]string{
 
 // Lock takes the table lock that a change needs. It comes before any input is read, since it may ask for a retry.
 // With alone it keeps out all other writers.
-func Lock(access *rows.Access, node *plan.Modify, alone bool) error {
+func Lock(env *Env, node *plan.Modify, alone bool) error {
 	if !node.Table.Temporary {
-		if err := access.RequireWritable(commands[node.Kind]); err != nil {
+		if err := env.Changes.RequireWritable(commands[node.Kind]); err != nil {
 			return err
 		}
 	}
@@ -42,13 +42,13 @@ func Lock(access *rows.Access, node *plan.Modify, alone bool) error {
 	} else if node.Kind == plan.Lock {
 		mode = lock.RowShare
 	}
-	return access.LockRows(access.Env.Context, node.Table, mode)
+	return env.Locks.LockRows(env.Exprs.Context, node.Table, mode)
 }
 
 type sink struct {
-	access *rows.Access
-	node   *plan.Modify
-	table  *schema.Table
+	env   *Env
+	node  *plan.Modify
+	table *schema.Table
 	// rules and files are nil unless the change adds rows.
 	rules *rowRules
 	files *write.Writer
@@ -62,20 +62,20 @@ type sink struct {
 
 // NewSink returns the sink of a change for which [Lock] has been called. With ON CONFLICT, the first
 // of several rows with one key wins only if there is a single writer.
-func NewSink(access *rows.Access, node *plan.Modify, env *expr.Env) (_ plan.Sink, err error) {
-	s := &sink{access: access, node: node, table: node.Table, replaced: roaring64.New()}
+func NewSink(env *Env, node *plan.Modify, exprs *expr.Env) (_ plan.Sink, err error) {
+	s := &sink{env: env, node: node, table: node.Table, replaced: roaring64.New()}
 	if node.Kind == plan.Delete || node.Kind == plan.Lock {
 		return s, nil
 	}
-	if s.rules, err = compileRules(access, s.table); err != nil {
+	if s.rules, err = compileRules(env, s.table); err != nil {
 		return nil, err
 	}
 	if node.OnConflict != nil {
-		if s.upsert, err = newUpsert(s, env); err != nil {
+		if s.upsert, err = newUpsert(s, exprs); err != nil {
 			return nil, err
 		}
 	}
-	s.files, err = access.NewWriter(s.table)
+	s.files, err = env.Storage.NewWriter(s.table)
 	return s, err
 }
 
@@ -99,14 +99,14 @@ func (s *sink) Abort() {
 
 func (s *sink) Finish() (int64, error) {
 	defer s.Abort()
-	if err := s.access.Delete(s.table, s.replaced); err != nil || s.files == nil {
+	if err := s.env.Changes.Delete(s.table, s.replaced); err != nil || s.files == nil {
 		return s.count, err
 	}
 	added, err := s.files.Finish()
 	if err != nil || len(added) == 0 {
 		return s.count, err
 	}
-	s.access.Append(s.table, added)
+	s.env.Changes.Append(s.table, added)
 	if err := s.checkAdded(added); err != nil {
 		return 0, err
 	}
@@ -116,12 +116,12 @@ func (s *sink) Finish() (int64, error) {
 func (s *sink) checkAdded(added []*snapshot.Partition) error {
 	for _, key := range s.table.Constraints {
 		if key.IsKey() && s.mayDuplicate(key) {
-			if err := checkKey(s.access, s.table, key, rows.RowsOf(added...)); err != nil {
+			if err := checkKey(s.env, s.table, key, rows.RowsOf(added...)); err != nil {
 				return err
 			}
 		}
 	}
-	return checkGroups(s.access, s.table, added)
+	return checkGroups(s.env, s.table, added)
 }
 
 // mayDuplicate reports whether the change can give a key a value that it has not made sure of.
@@ -145,7 +145,7 @@ const (
 )
 
 func (s *sink) flushOwnRows() error {
-	own := s.access.OwnRows(s.table)
+	own := s.env.Changes.OwnRows(s.table)
 	if totals := own.Totals(); totals.IntradayRows < maxOwnRows && totals.IntradayBytes < maxOwnBytes {
 		return nil
 	}
@@ -155,9 +155,9 @@ func (s *sink) flushOwnRows() error {
 		batches.Files = nil
 		inputs = append(inputs, &batches)
 	}
-	files, err := s.access.Rewrite(s.table, inputs, s.access.Settings().Workers, &progress.Task{})
+	files, err := s.env.Storage.Rewrite(s.table, inputs, s.env.Workers, &progress.Task{})
 	if err == nil {
-		s.access.ReplaceOwnBatches(s.table, files)
+		s.env.Changes.ReplaceOwnBatches(s.table, files)
 	}
 	return err
 }
@@ -207,7 +207,7 @@ func (w *writer) claim(rows *vector.Batch) (*vector.Batch, error) {
 		return rows, err
 	}
 
-	gone := w.access.AlreadyDeleted(w.table, ids)
+	gone := w.env.Changes.AlreadyDeleted(w.table, ids)
 	w.firsts = w.firsts[:0]
 	w.mu.Lock()
 	for row, id := range column.Ints {
@@ -225,9 +225,9 @@ func (w *writer) claim(rows *vector.Batch) (*vector.Batch, error) {
 
 func (s *sink) claimByPolicy(ids *roaring64.Bitmap) error {
 	if s.node.Policy == plan.Wait {
-		return s.access.ClaimRows(s.access.Env.Context, s.table, ids, s.access.Patience())
+		return s.env.Locks.ClaimRows(s.env.Exprs.Context, s.table, ids, s.env.Locks.Patience())
 	}
-	err := s.access.ClaimRows(s.access.Env.Context, s.table, ids, lock.NoWait)
+	err := s.env.Locks.ClaimRows(s.env.Exprs.Context, s.table, ids, lock.NoWait)
 	switch {
 	case !pgerr.Is(err, pgerr.LockNotAvailable):
 		return err

@@ -48,8 +48,8 @@ type arbiter struct {
 	places map[string]uint32
 }
 
-func newUpsert(s *sink, env *expr.Env) (_ *upsert, err error) {
-	u := &upsert{sink: s, clause: s.node.OnConflict, memory: s.access.Env.Memory.NewReservation()}
+func newUpsert(s *sink, exprs *expr.Env) (_ *upsert, err error) {
+	u := &upsert{sink: s, clause: s.node.OnConflict, memory: s.env.Exprs.Memory.NewReservation()}
 	for _, key := range u.clause.Arbiters {
 		var others []int
 		if u.clause.Set != nil {
@@ -57,7 +57,7 @@ func newUpsert(s *sink, env *expr.Env) (_ *upsert, err error) {
 				return slices.Contains(key.Fields, s.table.Columns[position].Field)
 			})
 		}
-		u.arbiters = append(u.arbiters, &arbiter{keyScanner: newKeyScanner(s.access, s.table, key, others...), taken: map[string]struct{}{}})
+		u.arbiters = append(u.arbiters, &arbiter{keyScanner: newKeyScanner(s.env, s.table, key, others...), taken: map[string]struct{}{}})
 	}
 	if u.clause.Set == nil {
 		return u, nil
@@ -67,10 +67,10 @@ func newUpsert(s *sink, env *expr.Env) (_ *upsert, err error) {
 	if u.clause.Where != nil {
 		conditions = append(conditions, u.clause.Where)
 	}
-	if u.where, err = expr.CompileFilter(env, conditions, columns); err != nil {
+	if u.where, err = expr.CompileFilter(exprs, conditions, columns); err != nil {
 		return nil, err
 	}
-	u.set, err = expr.Compile(env, u.clause.Set, columns)
+	u.set, err = expr.Compile(exprs, u.clause.Set, columns)
 	return u, err
 }
 
@@ -129,7 +129,7 @@ func (u *upsert) resolve(rows *vector.Batch, checker *rowChecker) (*vector.Batch
 
 // findConflicts holds the values that the proposed rows have in one key, and reads the stored rows that have them too.
 func (u *upsert) findConflicts(a *arbiter, rows *vector.Batch) error {
-	access, table := u.sink.access, u.sink.table
+	env, table := u.sink.env, u.sink.table
 	columns := make([]*vector.Vector, len(a.key.Fields))
 	for i, position := range table.Positions(a.key.Fields) {
 		columns[i] = rows.Columns[position]
@@ -151,7 +151,7 @@ func (u *upsert) findConflicts(a *arbiter, rows *vector.Batch) error {
 	if u.proposed <= maxUpsertClaims {
 		claims = wanted.claims()
 	}
-	ids, err := access.HoldKeys(access.Env.Context, table, a.key, claims, u.set != nil, func(newest *snapshot.Table) (*roaring64.Bitmap, error) {
+	ids, err := env.Locks.HoldKeys(env.Exprs.Context, table, a.key, claims, u.set != nil, func(newest *snapshot.Table) (*roaring64.Bitmap, error) {
 		ids := roaring64.New()
 		a.stored, a.places = vector.NewBatch(expr.Types(a.node.Columns)), map[string]uint32{}
 		return ids, a.each(newest, wanted.filters(), func(value []byte, batch *vector.Batch, row int) error {
@@ -166,7 +166,7 @@ func (u *upsert) findConflicts(a *arbiter, rows *vector.Batch) error {
 	if err != nil {
 		return err
 	}
-	return access.RequireSeen(table, ids)
+	return env.Locks.RequireSeen(table, ids)
 }
 
 // computeUpdates returns the new values of the stored rows that DO UPDATE changes, and for each its proposed row.

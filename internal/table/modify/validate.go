@@ -14,14 +14,14 @@ import (
 )
 
 // Validate tests the rows of a table, which is locked against writers, by the rules that it has and before had not.
-func Validate(access *rows.Access, before, table *schema.Table) error {
-	stored, err := access.Rows(table)
+func Validate(env *Env, before, table *schema.Table) error {
+	stored, err := env.Storage.Rows(table)
 	if err != nil || stored.Totals().Rows == 0 {
 		return err
 	}
 	for position, column := range table.Columns {
 		if old := before.FieldPosition(column.Field); column.NotNull && (old < 0 || !before.Columns[old].NotNull) {
-			if err := validateNotNull(access, table, stored, position); err != nil {
+			if err := validateNotNull(env, table, stored, position); err != nil {
 				return err
 			}
 		}
@@ -30,9 +30,9 @@ func Validate(access *rows.Access, before, table *schema.Table) error {
 		switch {
 		case slices.ContainsFunc(before.Constraints, func(old schema.Constraint) bool { return old.OID == c.OID }):
 		case c.Kind == schema.Check:
-			err = validateCheck(access, table, stored, c)
+			err = validateCheck(env, table, stored, c)
 		case c.IsKey():
-			err = validateKey(access, table, stored, c)
+			err = validateKey(env, table, stored, c)
 		}
 		if err != nil {
 			return err
@@ -41,13 +41,13 @@ func Validate(access *rows.Access, before, table *schema.Table) error {
 	if slices.Equal(before.Options.GroupBy, table.Options.GroupBy) {
 		return nil
 	}
-	return checkGroups(access, table, slices.Collect(stored.Partitions()))
+	return checkGroups(env, table, slices.Collect(stored.Partitions()))
 }
 
 // refuseAny returns failure if the scan gives a row.
-func refuseAny(access *rows.Access, node *plan.Scan, stored *snapshot.Table, failure error) error {
+func refuseAny(env *Env, node *plan.Scan, stored *snapshot.Table, failure error) error {
 	node.FilterOnly = len(node.Columns)
-	return access.Each(node, stored, func(batch *vector.Batch) error {
+	return env.Storage.Each(node, stored, func(batch *vector.Batch) error {
 		if batch.Rows > 0 {
 			return failure
 		}
@@ -55,27 +55,27 @@ func refuseAny(access *rows.Access, node *plan.Scan, stored *snapshot.Table, fai
 	})
 }
 
-func validateNotNull(access *rows.Access, table *schema.Table, stored *snapshot.Table, position int) error {
+func validateNotNull(env *Env, table *schema.Table, stored *snapshot.Table, position int) error {
 	node := rows.NewScan(table, position)
 	node.Filters = []*expr.Expr{expr.IsNull(node.Columns[0].Ref())}
 	failure := violation(table, "", pgerr.NotNullViolation, `column "%s" of relation "%s" contains null values`, node.Columns[0].Name, table.Name)
 	failure.Column = node.Columns[0].Name
-	return refuseAny(access, node, stored, failure)
+	return refuseAny(env, node, stored, failure)
 }
 
-func validateCheck(access *rows.Access, table *schema.Table, stored *snapshot.Table, check schema.Constraint) error {
+func validateCheck(env *Env, table *schema.Table, stored *snapshot.Table, check schema.Constraint) error {
 	node := rows.NewScan(table, table.Positions(check.Fields)...)
-	condition, err := access.Compiler.CompileExpr(check.Expr, node.Columns, types.Bool)
+	condition, err := env.Compiler.CompileExpr(check.Expr, node.Columns, types.Bool)
 	if err != nil {
 		return err
 	}
 	node.Filters = []*expr.Expr{expr.Not(condition)}
-	return refuseAny(access, node, stored,
+	return refuseAny(env, node, stored,
 		violation(table, check.Name, pgerr.CheckViolation, `check constraint "%s" of relation "%s" is violated by some row`, check.Name, table.Name))
 }
 
-func validateKey(access *rows.Access, table *schema.Table, stored *snapshot.Table, key schema.Constraint) error {
-	found, err := newKeyScanner(access, table, key).anyDuplicate(stored, nil)
+func validateKey(env *Env, table *schema.Table, stored *snapshot.Table, key schema.Constraint) error {
+	found, err := newKeyScanner(env, table, key).anyDuplicate(stored, nil)
 	if err != nil || found.ids == nil {
 		return err
 	}

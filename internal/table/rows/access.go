@@ -1,7 +1,7 @@
 // Package rows joins a statement to the code that scans and writes files.
 //
 // Queries, sinks, DDL and merges all reach a table's rows through an [Access], so this is the one
-// place that knows what a scan and a writer need.
+// place that knows what a scan and a writer need. Each of them declares the few methods that it uses.
 package rows
 
 import (
@@ -25,9 +25,18 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// Access is a statement with the means to read and write rows. It is safe for concurrent use.
+// Statement is what an [Access] needs of a transaction's statement.
+type Statement interface {
+	Settings() *settings.Values
+	// Rows returns what the statement sees of a managed table.
+	Rows(*schema.Table) (*snapshot.Table, error)
+	Target(*schema.Table) txn.Target
+	DB() *txn.DB
+}
+
+// Access reads and writes rows for one statement. It is safe for concurrent use.
 type Access struct {
-	*txn.Statement
+	Statement Statement
 	Env       *expr.Env
 	Compiler  schema.Compiler
 	Cache     *columnstore.Cache
@@ -43,7 +52,7 @@ type Access struct {
 // Source returns some rows of a table, for a plan to scan.
 func (a *Access) Source(table *schema.Table, rows *snapshot.Table) plan.Source {
 	return scan.NewSource(scan.Options{
-		Table: table, Rows: rows, Cache: a.Cache, Compiler: a.Compiler, Settings: a.Settings(), Notify: a.Notify,
+		Table: table, Rows: rows, Cache: a.Cache, Compiler: a.Compiler, Settings: a.Statement.Settings(), Notify: a.Notify,
 	})
 }
 
@@ -114,7 +123,7 @@ func (a *Access) NewWriter(table *schema.Table) (*write.Writer, error) {
 func (a *Access) writeOptions(table *schema.Table, adds bool) write.Options {
 	return write.Options{
 		Observe: a.summarizer(table, adds),
-		Table:   table, Compiler: a.Compiler, Env: a.Env, Settings: a.Settings(), Target: a.Target(table), TempDir: a.DB().TempDir(),
+		Table:   table, Compiler: a.Compiler, Env: a.Env, Settings: a.Statement.Settings(), Target: a.Statement.Target(table), TempDir: a.Statement.DB().TempDir(),
 	}
 }
 

@@ -18,7 +18,7 @@ func (a *Access) Rows(table *schema.Table) (*snapshot.Table, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case a.Settings().LocationIndex:
+		case a.Statement.Settings().LocationIndex:
 			return directory.Files(a.Notify)
 		}
 		return directory.List()
@@ -28,7 +28,7 @@ func (a *Access) Rows(table *schema.Table) (*snapshot.Table, error) {
 
 // Directory returns the file or the tree that a foreign table reads.
 func (a *Access) Directory(table *schema.Table) (*lake.Directory, error) {
-	return a.Locations.Open(a.Env.Context, table, a.Settings().Workers)
+	return a.Locations.Open(a.Env.Context, table, a.Statement.Settings().Workers)
 }
 
 // UpdateLocations returns the files of a table, having listed those of a foreign one and replaced its index.
@@ -57,5 +57,5 @@ func (a *Access) ValidateLocations(table *schema.Table) ([]lake.Problem, error) 
 	if err != nil {
 		return nil, err
 	}
-	return lake.ValidateManaged(a.Env.Context, rows, a.DB().TableFolder(table.OID), a.DB().InUse)
+	return lake.ValidateManaged(a.Env.Context, rows, a.Statement.DB().TableFolder(table.OID), a.Statement.DB().InUse)
 }

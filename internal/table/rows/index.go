@@ -14,7 +14,7 @@ func (a *Access) BuildIndexes(table *schema.Table, wanted func(index.Definition)
 	if len(definitions) == 0 {
 		return nil
 	}
-	builders, err := index.Access{Table: table, Compiler: a.Compiler, Env: a.Env, Cache: a.Cache}.NewBuilders(definitions, a.DB().TempDir())
+	builders, err := index.Access{Table: table, Compiler: a.Compiler, Env: a.Env, Cache: a.Cache}.NewBuilders(definitions, a.Statement.DB().TempDir())
 	if err != nil {
 		return err
 	}
@@ -27,12 +27,12 @@ func (a *Access) BuildIndexes(table *schema.Table, wanted func(index.Definition)
 			return err
 		}
 	}
-	return builders.Rebuild(rows, a.Settings().Workers, onlyMissing)
+	return builders.Rebuild(rows, a.Statement.Settings().Workers, onlyMissing)
 }
 
 // UsableIndexes names the indexes that a scan may ask. Whether it pays to is decided for each file as it runs.
 func (a *Access) UsableIndexes(scan *plan.Scan) []string {
-	if scan.Table.Kind != schema.Managed || !a.Settings().IndexPruning {
+	if scan.Table.Kind != schema.Managed || !a.Statement.Settings().IndexPruning {
 		return nil
 	}
 	// A key that does not compile fails the scan itself.

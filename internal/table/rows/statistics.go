@@ -19,7 +19,7 @@ func (a *Access) Statistics(table *schema.Table) *stats.Table {
 	if err != nil {
 		return nil // reading the table will fail in the same way
 	}
-	return a.Stats.Table(a.Env.Context, table, rows, a.Settings())
+	return a.Stats.Table(a.Env.Context, table, rows, a.Statement.Settings())
 }
 
 // summarizer returns what summarises the files of one write, which either adds rows or stores some again.
@@ -29,7 +29,7 @@ func (a *Access) summarizer(table *schema.Table, adds bool) func(*snapshot.File)
 		if known := a.Statistics(table); known != nil {
 			rows = known.Rows()
 		}
-		return a.Stats.NewLoad(a.Env.Context, table, rows, adds, a.Settings())
+		return a.Stats.NewLoad(a.Env.Context, table, rows, adds, a.Statement.Settings())
 	})
 	return func(file *snapshot.File) write.Observer { return load().Observe(file) }
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/table/retain"
+	"github.com/winnowdb/winnow/internal/table/sequence"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/metastore"
 )
@@ -56,7 +57,7 @@ type DB struct {
 	committer sync.WaitGroup
 
 	lastOID, lastFileID, lastSession atomic.Int64
-	sequences                        sequenceCounters
+	sequences                        sequence.Counters
 	orders                           rowOrders
 
 	exportsMu sync.Mutex
@@ -155,7 +156,7 @@ func lastRowID(rows *snapshot.Table) (last int64) {
 // Close closes the store. Every session must have been closed.
 func (db *DB) Close() error {
 	err := db.commit(func(state *snapshot.Snapshot) error {
-		db.sequences.record(state, db.sequences.all())
+		db.sequences.Record(state, db.sequences.All())
 		return nil
 	}, nil)
 	close(db.commits)
@@ -196,7 +197,7 @@ func (db *DB) publish(previous, state *snapshot.Snapshot, garbage []retain.Garba
 		if change.New == nil {
 			delete(db.nextRowID, change.Key)
 			delete(db.barriers, change.Key)
-			db.sequences.forget(change.Key)
+			db.sequences.Forget(change.Key)
 		}
 	}
 }

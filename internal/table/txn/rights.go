@@ -31,27 +31,3 @@ func (t *Txn) NewestCatalog() snapshot.Catalog {
 func (s *Statement) mayUse(namespace *schema.Namespace) bool {
 	return namespace.Temporary || s.Rights().Has(namespace, schema.Usage)
 }
-
-// findFor is find, for a role that has any of the privileges. The sequence of an identity column
-// also serves whoever may write its table.
-func (q Sequences) findFor(oid types.OID, anyOf schema.Privileges) (*schema.Table, error) {
-	rights := q.s.Rights()
-	sequence, err := q.find(oid)
-	if err != nil {
-		return nil, err
-	}
-	if table := q.s.catalog.Relation(sequence.Sequence.OwnerTable); table != nil && anyOf == toAdvance {
-		position := table.FieldPosition(sequence.Sequence.OwnerField)
-		if position >= 0 && table.Columns[position].Identity != "" && rights.Has(table, schema.Insert|schema.Update) {
-			return sequence, nil
-		}
-	}
-	return sequence, rights.Require(sequence, anyOf)
-}
-
-// Any of these privileges on a sequence allows nextval, setval and currval.
-const (
-	toAdvance = schema.Usage | schema.Update
-	toSet     = schema.Update
-	toRecall  = schema.Usage | schema.Select
-)

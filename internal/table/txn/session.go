@@ -23,10 +23,6 @@ type Session struct {
 	tempSchema string
 	// presence is the lock that keeps the database from being dropped.
 	presence *lock.Owner
-
-	// currentValues and lastSequence serve currval and lastval.
-	currentValues map[types.OID]int64
-	lastSequence  types.OID
 }
 
 // Connect starts a session, or fails with 3D000 or 42501.
@@ -40,7 +36,7 @@ func (db *DB) Connect(ctx context.Context, database string, role types.OID) (*Se
 		return nil, err
 	}
 	s := &Session{
-		db: db, database: found.OID, role: role, presence: db.locks.NewOwner(), currentValues: map[types.OID]int64{},
+		db: db, database: found.OID, role: role, presence: db.locks.NewOwner(),
 		tempSchema: "pg_temp_" + strconv.FormatInt(db.lastSession.Add(1), 10),
 	}
 	if err := s.presence.Lock(ctx, lock.Resource{Object: uint32(found.OID)}, lock.AccessShare, 0); err != nil {
@@ -66,12 +62,6 @@ func (s *Session) Begin() *Txn {
 	t := &Txn{db: s.db, session: s, locks: s.db.locks.NewOwner()}
 	t.locks.Name = s.ProcessID
 	return t
-}
-
-// ForgetSequences clears what currval and lastval return. No statement may be running.
-func (s *Session) ForgetSequences() {
-	clear(s.currentValues)
-	s.lastSequence = 0
 }
 
 // DropTemporary drops the session's temporary relations. It must have no transaction.

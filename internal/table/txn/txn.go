@@ -95,7 +95,7 @@ func (t *Txn) Commit() error {
 		if err := final.applyTo(state, t.db.locate); err != nil {
 			return err
 		}
-		t.db.sequences.record(state, slices.Collect(maps.Keys(t.advanced)))
+		t.db.sequences.Record(state, slices.Collect(maps.Keys(t.advanced)))
 		return nil
 	})
 }

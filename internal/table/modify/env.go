@@ -1,0 +1,57 @@
+package modify
+
+import (
+	"context"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/storage/write"
+	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/table/progress"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// Env is what the changes of one statement work with.
+type Env struct {
+	Changes  Changes
+	Locks    Locks
+	Storage  Storage
+	Exprs    *expr.Env
+	Compiler schema.Compiler
+	// Workers is how many goroutines a check or a rewrite may use.
+	Workers int
+}
+
+// Changes is what a transaction has done to rows. See [txn.Statement].
+type Changes interface {
+	RequireWritable(command string) error
+	Append(table *schema.Table, added []*snapshot.Partition)
+	Delete(table *schema.Table, ids *roaring64.Bitmap) error
+	AlreadyDeleted(table *schema.Table, ids *roaring64.Bitmap) *roaring64.Bitmap
+	OwnRows(table *schema.Table) *snapshot.Table
+	ReplaceOwnBatches(table *schema.Table, files []*snapshot.Partition)
+	WithNewestRows(table *schema.Table, use func(*snapshot.Table) error) error
+}
+
+// Locks keeps a transaction's changes from conflicting with those of others. See [txn.Statement].
+type Locks interface {
+	Patience() lock.Patience
+	LockRows(ctx context.Context, table *schema.Table, mode lock.Mode) error
+	ClaimRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap, patience lock.Patience) error
+	HoldKeys(ctx context.Context, table *schema.Table, key schema.Constraint, hashes *roaring64.Bitmap, claim bool,
+		probe func(newest *snapshot.Table) (*roaring64.Bitmap, error)) (*roaring64.Bitmap, error)
+	PledgeParents(ctx context.Context, table *schema.Table, parents map[uint64]uint64) error
+	RequireSeen(table *schema.Table, ids *roaring64.Bitmap) error
+}
+
+// Storage reads and writes files. See [rows.Access].
+type Storage interface {
+	Rows(table *schema.Table) (*snapshot.Table, error)
+	Each(node *plan.Scan, rows *snapshot.Table, visit func(*vector.Batch) error) error
+	NewWriter(table *schema.Table) (*write.Writer, error)
+	Rewrite(table *schema.Table, inputs []*snapshot.Partition, workers int, task *progress.Task) ([]*snapshot.Partition, error)
+}
