@@ -2,6 +2,7 @@ package pgwire
 
 import (
 	"net"
+	"net/netip"
 	"slices"
 
 	"github.com/jackc/pgproto3/v2"
@@ -18,21 +19,26 @@ const (
 	boundSCRAM = "SCRAM-SHA-256-PLUS"
 )
 
-func isLoopback(address net.Addr) bool {
-	tcp, ok := address.(*net.TCPAddr)
-	return ok && tcp.IP.IsLoopback()
+// addressOf returns the zero value for an address that is not TCP's.
+func addressOf(address net.Addr) netip.AddrPort {
+	tcp, _ := address.(*net.TCPAddr)
+	return tcp.AddrPort()
 }
 
 // authenticate has the client prove who it is, and fills in its role. All that cannot log in, be it for a wrong
 // password, an expired one, none, or no such role, go through the same exchange to the same error.
 func (c *conn) authenticate(login *backend.Login) error {
-	local := isLoopback(c.socket.RemoteAddr())
+	local := addressOf(c.socket.RemoteAddr()).Addr().IsLoopback()
 	if !local && c.encrypted == nil && !c.server.AllowPlaintext {
 		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "a connection from another machine must use TLS").
 			WithHint("Connect with sslmode=require. The server needs --tls-cert and --tls-key, or else --allow-plaintext.")
 	}
 	account := c.server.handler.Account(login.User)
-	if !account.Passwordless || !local {
+	if !account.Passwordless || !local || !account.Open || !c.server.IsTrusted(c.socket) {
+		if account.Passwordless {
+			c.log.Warn().Str("user", login.User).Msg("a role without a password can log in only from the server's own account, " +
+				"and only while the first role has none: give it one with ALTER ROLE, or with WINNOW_PASSWORD for the first")
+		}
 		signature, err := c.challenge(account.Verifier)
 		if err != nil {
 			return err

@@ -122,12 +122,7 @@ func (c *conn) converse() (err error) {
 	}
 	defer c.server.unregister(c)
 	login.ProcessID, login.Cancel, login.Terminate = c.id, c.cancelWork, func() { c.end(errTerminated) }
-	if address, ok := c.socket.RemoteAddr().(*net.TCPAddr); ok {
-		login.Address = address.AddrPort()
-	}
-	if address, ok := c.socket.LocalAddr().(*net.TCPAddr); ok {
-		login.ServerAddress = address.AddrPort()
-	}
+	login.Address, login.ServerAddress = addressOf(c.socket.RemoteAddr()), addressOf(c.socket.LocalAddr())
 	if c.session, err = c.server.handler.Open(c.ctx, *login, c); err != nil {
 		return err
 	}
@@ -148,12 +143,19 @@ func (c *conn) converse() (err error) {
 	return nil
 }
 
-var errIdle = pgerr.New(pgerr.IdleInTransactionSessionTimeout, "terminating connection due to idle-in-transaction timeout")
+var (
+	errIdle              = pgerr.New(pgerr.IdleSessionTimeout, "terminating connection due to idle-session timeout")
+	errIdleInTransaction = pgerr.New(pgerr.IdleInTransactionSessionTimeout, "terminating connection due to idle-in-transaction timeout")
+)
 
-// nextMessage waits for the client, but within a transaction block only for as long as the session allows.
+// nextMessage waits for the client, for as long as the session allows.
 func (c *conn) nextMessage() (kind byte, body []byte, err error) {
-	if timeout := c.session.Settings().IdleInTransactionTimeout; timeout > 0 && c.session.Status() != backend.Idle {
-		defer time.AfterFunc(timeout, func() { c.end(errIdle) }).Stop()
+	timeout, cause := c.session.Settings().IdleTimeout, errIdle
+	if c.session.Status() != backend.Idle {
+		timeout, cause = c.session.Settings().IdleInTransactionTimeout, errIdleInTransaction
+	}
+	if timeout > 0 {
+		defer time.AfterFunc(timeout, func() { c.end(cause) }).Stop()
 	}
 	return c.in.message()
 }

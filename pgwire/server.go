@@ -4,7 +4,8 @@
 // Each connection has one goroutine. A connection's work is canceled by a cancel request that has its
 // key, by the client going away, and by the server stopping.
 //
-// A role that has a password must prove it by SCRAM-SHA-256. One that has none can log in only from a loopback address.
+// A role that has a password must prove it by SCRAM-SHA-256. One that has none can log in only from the server's own
+// account on this machine, and only while the first role has none either.
 package pgwire
 
 import (
@@ -27,9 +28,7 @@ import (
 )
 
 const (
-	// DefaultMaxConnections bounds the memory that connections hold outside the budget.
-	DefaultMaxConnections = 1000
-	defaultLoginTimeout   = 30 * time.Second
+	defaultLoginTimeout = 30 * time.Second
 	// maxArrivals bounds the connections that have not logged in yet.
 	maxArrivals = 1000
 	// acceptRetry is the pause after a failed accept, which usually means that descriptors ran out.
@@ -44,8 +43,8 @@ type Config struct {
 	// TLS, if set, is offered to every client, and demanded of those on other machines unless AllowPlaintext is set.
 	TLS            *TLS
 	AllowPlaintext bool
-	// MaxConnections is the most sessions at a time. Zero means DefaultMaxConnections.
-	MaxConnections int
+	// IsTrusted says whether a loopback connection may do without a password. Nil means those of the server's account, and root's.
+	IsTrusted func(net.Conn) bool
 	// LoginTimeout is how long a client may take to prove who it is. Zero means 30 seconds.
 	LoginTimeout time.Duration
 }
@@ -56,7 +55,9 @@ func Listen(address string) (net.Listener, error) { return net.Listen("tcp", add
 // Serve accepts connections until ctx ends. It then closes the listener, cancels what is running,
 // tells each client why, and returns nil once every session is closed.
 func Serve(ctx context.Context, listener net.Listener, handler backend.Handler, config Config) error {
-	config.MaxConnections = cmp.Or(config.MaxConnections, DefaultMaxConnections)
+	if config.IsTrusted == nil {
+		config.IsTrusted = isFromOwnAccount
+	}
 	config.LoginTimeout = cmp.Or(config.LoginTimeout, defaultLoginTimeout)
 	s := &server{Config: config, handler: handler, sessions: map[int32]*conn{}}
 	var connections sync.WaitGroup
@@ -113,9 +114,6 @@ func (s *server) arrive(c *conn) (done func()) {
 func (s *server) register(c *conn) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.sessions) >= s.MaxConnections {
-		return errTooManyClients.WithDetail("The limit is %d connections.", s.MaxConnections)
-	}
 	for c.id == 0 || s.sessions[c.id] != nil {
 		s.lastID = s.lastID%math.MaxInt32 + 1
 		c.id = s.lastID

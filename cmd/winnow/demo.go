@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -43,7 +44,12 @@ func (c *demoCommand) Run(ctx context.Context) (err error) {
 	}
 	defer os.RemoveAll(dir)
 	tuneCollector(demoMemory)
-	db, err := engine.Open(ctx, engine.Config{Dir: dir, MemoryLimit: demoMemory, Log: zerolog.Nop()})
+	user, password := "postgres", ""
+	if pgwire.CheckOwnership() != nil {
+		password = rand.Text()
+		user += ":" + password
+	}
+	db, err := engine.Open(ctx, engine.Config{Dir: dir, MemoryLimit: demoMemory, Password: password, Log: zerolog.Nop()})
 	if err != nil {
 		return err
 	}
@@ -55,7 +61,7 @@ func (c *demoCommand) Run(ctx context.Context) (err error) {
 		err = errors.Join(err, <-served, db.Close())
 	}()
 
-	url := fmt.Sprintf("postgres://postgres@%s/postgres", listener.Addr())
+	url := fmt.Sprintf("postgres://%s@%s/postgres", user, listener.Addr())
 	conn, err := pgx.Connect(ctx, url+"?sslmode=disable&timezone=UTC")
 	if err != nil {
 		return err

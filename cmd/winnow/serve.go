@@ -33,7 +33,8 @@ type serveCommand struct {
 
 func (*serveCommand) Help() string {
 	return `It logs to standard error, and stops cleanly at SIGTERM or Ctrl-C. The first database and role are "postgres".
-WINNOW_PASSWORD sets the password of that role. A role without a password can log in only from this machine.
+WINNOW_PASSWORD sets the password of that role. A role without a password can log in only from the
+server's own account on this machine, and only while "postgres" has none.
 
     winnow serve --data /var/lib/winnow --memory-limit 8GB --http 127.0.0.1:9433`
 }
@@ -73,7 +74,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	defer stop()
 	db, err := engine.Open(running, engine.Config{
 		Dir: c.Data, Metastore: c.Metastore, MemoryLimit: limit, AllowedPaths: c.AllowPath, Log: log, Metrics: web != nil,
-		Password: os.Getenv("WINNOW_PASSWORD"),
+		Password: os.Getenv("WINNOW_PASSWORD"), MaxConnections: c.MaxConnections,
 		Fatal: func(err error) {
 			fatal <- err
 			stop()
@@ -81,6 +82,11 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	})
 	if err != nil {
 		return err
+	}
+	if unknown := pgwire.CheckOwnership(); unknown != nil {
+		if err := makeFirstPassword(db, c.Data, log.With().AnErr("reason", unknown).Logger()); err != nil {
+			return errors.Join(err, db.Close())
+		}
 	}
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() && wire.TLS == nil && !wire.AllowPlaintext {
 		log.Warn().Msg("clients on other machines will be refused: give --tls-cert and --tls-key, or --allow-plaintext")
@@ -107,7 +113,7 @@ func serveMonitor(ctx context.Context, server *http.Server, listener net.Listene
 }
 
 func (c *serveCommand) wireConfig(log zerolog.Logger) (config pgwire.Config, err error) {
-	config = pgwire.Config{Log: log, AllowPlaintext: c.AllowPlaintext, MaxConnections: c.MaxConnections}
+	config = pgwire.Config{Log: log, AllowPlaintext: c.AllowPlaintext}
 	switch {
 	case c.MaxConnections < 1:
 		err = errors.New("--max-connections must be at least 1")

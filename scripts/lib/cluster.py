@@ -7,6 +7,7 @@ It prints how to connect and runs until it is interrupted. Then nothing is left 
 
 import argparse
 import contextlib
+import secrets
 import signal
 
 from servers import PostgreSQL, Winnow
@@ -26,7 +27,7 @@ CREATE TABLE trades ({COLUMNS}) PARTITION BY HASH (account);
 LINK = """
 CREATE SERVER shard{number} FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '{port}', dbname 'postgres',
     async_capable 'on', parallel_commit 'on', use_remote_estimate 'on', fetch_size '10000', batch_size '1000', fdw_tuple_cost '0.2');
-CREATE USER MAPPING FOR postgres SERVER shard{number} OPTIONS (user 'postgres');
+CREATE USER MAPPING FOR postgres SERVER shard{number} OPTIONS (user 'coordinator', password '{password}');
 CREATE FOREIGN TABLE trades_{number} PARTITION OF trades FOR VALUES WITH (MODULUS {count}, REMAINDER {number})
     SERVER shard{number} OPTIONS (table_name 'trades');
 """
@@ -52,8 +53,9 @@ class Cluster(contextlib.ExitStack):
             self.coordinator = started.enter_context(PostgreSQL())
             self.coordinator.run(COORDINATOR)
             for number, shard in enumerate(self.shards):
-                shard.run(SHARD_TABLE)
-                self.coordinator.run(LINK.format(number=number, port=shard.port, count=self.count))
+                password = secrets.token_hex()
+                shard.run(f"{SHARD_TABLE}; CREATE USER coordinator PASSWORD '{password}'; ALTER TABLE trades OWNER TO coordinator")
+                self.coordinator.run(LINK.format(number=number, port=shard.port, count=self.count, password=password))
             self.push(started.pop_all())
         return self
 

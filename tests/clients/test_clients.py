@@ -96,10 +96,13 @@ class Clients(unittest.TestCase):
 
     def through_fdw(self, remote, script):
         recreate(self.postgres, "coordinator")
+        # PostgreSQL may run under another account, which needs a password.
+        remote.run("DROP USER IF EXISTS coordinator; CREATE USER coordinator SUPERUSER PASSWORD 'linked'")
+        self.addCleanup(remote.run, "DROP USER IF EXISTS coordinator")
         run_script(self.postgres, f"""
             CREATE EXTENSION postgres_fdw;
             CREATE SERVER remote FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '{remote.port}', dbname 'clients');
-            CREATE USER MAPPING FOR postgres SERVER remote OPTIONS (user 'postgres');""", database="coordinator")
+            CREATE USER MAPPING FOR postgres SERVER remote OPTIONS (user 'coordinator', password 'linked');""", database="coordinator")
         return run(self.postgres, "psql", "-X", input=script, database="coordinator")
 
     def test_postgres_fdw(self):

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -66,6 +67,43 @@ func TestLoginFromThisMachine(t *testing.T) {
 		"user=trusted role=postgres": "42501", "user=trusted options='-c ROLE=postgres'": "42501", "user=trusted session_authorization=postgres": "55P02",
 		"user=trusted log_min_duration_statement=-1": "42501",
 	})
+}
+
+func TestOnlyTheServersAccountDoesWithoutAPassword(t *testing.T) {
+	t.Parallel()
+	var stranger atomic.Bool
+	server := servertest.StartOn(t, engine.Config{}, servertest.Network{Config: pgwire.Config{IsTrusted: func(net.Conn) bool { return !stranger.Load() }}})
+	admin := servertest.Connect(t, server.DSN())
+	servertest.Exec(t, admin, "CREATE USER admin SUPERUSER PASSWORD 'right'")
+	stranger.Store(true)
+	expectLogins(t, server, map[string]string{"": "28P01", "password=any": "28P01", "user=admin password=right": ""})
+
+	stranger.Store(false)
+	servertest.Exec(t, admin, "ALTER USER admin PASSWORD NULL")
+	expectLogins(t, server, map[string]string{"": "", "user=admin": ""})
+	servertest.Exec(t, admin, "ALTER USER postgres PASSWORD 'first'")
+	expectLogins(t, server, map[string]string{"": "28P01", "user=admin": "28P01", "user=admin password=right": "28P01", "password=first": ""})
+}
+
+func TestConnectionsAreReservedForSuperusers(t *testing.T) {
+	t.Parallel()
+	server := servertest.StartWith(t, engine.Config{MaxConnections: 5})
+	admin := servertest.Connect(t, server.DSN())
+	servertest.Expect(t, admin, "CREATE USER ann; SELECT current_setting('max_connections'), current_setting('superuser_reserved_connections')", "[[5 3]]")
+	servertest.Connect(t, server.DSN()+" user=ann")
+	expectLogins(t, server, map[string]string{"user=ann": "53300"})
+	for range 3 {
+		servertest.Connect(t, server.DSN())
+	}
+	expectLogins(t, server, map[string]string{"": "53300"})
+}
+
+func TestTimeoutEndsAnIdleSession(t *testing.T) {
+	t.Parallel()
+	conn := servertest.Connect(t, servertest.Start(t).DSN()+" idle_session_timeout=1")
+	if _, err := conn.ReceiveMessage(servertest.Context(t)); servertest.SQLState(err) != "57P05" {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestLoginFromElsewhere(t *testing.T) {

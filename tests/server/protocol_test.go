@@ -166,7 +166,7 @@ func nextError(reader *pgproto3.Frontend) string {
 
 func TestConnectionsAreLimited(t *testing.T) {
 	t.Parallel()
-	server := servertest.StartOn(t, engine.Config{}, servertest.Network{Config: pgwire.Config{MaxConnections: 1}})
+	server := servertest.StartWith(t, engine.Config{MaxConnections: 1})
 	dial(t, server) // one that has not logged in takes no place
 	conn := servertest.Connect(t, server.DSN())
 	expectLogins(t, server, map[string]string{"": "53300"})

@@ -115,6 +115,7 @@ const (
 	LockNotAvailable                    Code = "55P03"
 	QueryCanceled                       Code = "57014"
 	AdminShutdown                       Code = "57P01"
+	IdleSessionTimeout                  Code = "57P05"
 	FDWInvalidOptionName                Code = "HV00D"
 	FDWOptionNameNotFound               Code = "HV00J"
 	IOError                             Code = "58030"

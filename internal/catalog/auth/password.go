@@ -9,8 +9,12 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/xdg-go/scram"
+	"github.com/xdg-go/stringprep"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
@@ -49,15 +53,31 @@ func Fits(verifier, password string) bool {
 }
 
 func derive(password string, factors scram.KeyFactors) (string, error) {
-	client, err := scram.SHA256.NewClient("", password, "")
+	client, err := scram.SHA256.NewClientUnprepped("", prepare(password), "")
 	if err != nil {
-		// Clients take a password that SASLprep refuses as the bytes that it is.
-		if client, err = scram.SHA256.NewClientUnprepped("", password, ""); err != nil {
-			return "", err
-		}
+		return "", err
 	}
 	credentials, err := client.GetStoredCredentialsWithError(factors)
 	return formatVerifier(credentials), err
+}
+
+// prepare is SASLprep as libpq does it, which is what counts. Unlike the library, it takes U+200B for a space, and looks for
+// forbidden characters before it normalizes. A password that has one, or nothing left, is taken as the bytes that it is.
+func prepare(password string) string {
+	mapped := strings.Map(func(r rune) rune {
+		if stringprep.TableC1_2.Contains(r) {
+			return ' '
+		}
+		if _, ignored := stringprep.TableB1.Map(r); ignored {
+			return -1
+		}
+		return r
+	}, password)
+	checks := stringprep.Profile{Prohibits: stringprep.SASLprep.Prohibits, CheckBiDi: true}
+	if _, err := checks.Prepare(mapped); err != nil || mapped == "" || !utf8.ValidString(password) {
+		return password
+	}
+	return norm.NFKC.String(mapped)
 }
 
 // Decoy returns a verifier that no password fits, for a name that cannot log in with one. Its salt is the same

@@ -2,7 +2,7 @@ package settings
 
 import (
 	"maps"
-	"math"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -38,6 +38,17 @@ const (
 	fixed scope = iota + 1
 	// perTransaction parameters last until the transaction ends, even when set without LOCAL.
 	perTransaction
+	// atConnection parameters cannot change once a session has started.
+	atConnection
+)
+
+// list says whether SET takes several values for a parameter, and whether they are names, which it must quote.
+type list int
+
+const (
+	noList list = iota
+	wordList
+	nameList
 )
 
 type parameter struct {
@@ -46,7 +57,10 @@ type parameter struct {
 	kind        kind
 	description string
 	scope       scope
+	list        list
 	reported    bool
+	// guarded says that only a superuser may set it.
+	guarded bool
 	// cumulative says that SET keeps those parts of the value that it does not mention.
 	cumulative bool
 }
@@ -58,7 +72,7 @@ func winnowParameters() []parameter {
 	}
 	return []parameter{
 		toggle("partition_pruning", "Skips partitions that cannot match.",
-			func(v *Values) *bool { return &v.PartitionPruning }),
+			func(v *Values) *bool { return &v.allowed.ownPruning }),
 		toggle("minmax_pruning", "Skips files, row groups and pages by their bounds.",
 			func(v *Values) *bool { return &v.MinMaxPruning }),
 		toggle("index_pruning", "Skips rows by indexes and bloom filters.",
@@ -77,7 +91,7 @@ func winnowParameters() []parameter {
 			kind: boolean(func(v *Values, on bool) { v.AutoTune = on })},
 		{name: "winnow.workers", initial: strconv.Itoa(min(processors, maxWorkers)),
 			description: "Threads for one query.",
-			kind:        integer(1, maxWorkers, func(v *Values, n int) { v.Workers = n })},
+			kind:        integer(1, maxWorkers, func(v *Values, n int) { v.allowed.workers = n })},
 		{name: "winnow.max_map_size", initial: "8192", description: "Default size of frequent-items sketches.",
 			kind: powerOfTwo(MinMapSize, MaxMapSize, func(v *Values, n int) { v.MaxMapSize = n })},
 		{name: "winnow.frequent_error_type", initial: "no_false_positives",
@@ -101,7 +115,7 @@ func effectiveParameters() []parameter {
 		{name: "application_name", reported: true, kind: applicationName, description: "Name of the client program."},
 		{name: "TimeZone", initial: "UTC", reported: true, kind: timeZone,
 			description: "Time zone for showing and reading time stamps."},
-		{name: "DateStyle", initial: "ISO, MDY", reported: true, cumulative: true, kind: dateStyle,
+		{name: "DateStyle", initial: "ISO, MDY", reported: true, cumulative: true, list: wordList, kind: dateStyle,
 			description: "Format of dates, and the order in which to read an ambiguous one."},
 		{name: "IntervalStyle", initial: "postgres", reported: true, kind: intervalStyle, description: "Format of intervals."},
 		{name: "extra_float_digits", initial: "1",
@@ -111,19 +125,31 @@ func effectiveParameters() []parameter {
 			})},
 		{name: "bytea_output", initial: "hex", description: "Format of bytea values.",
 			kind: enum(func(v *Values, s string) { v.Format.EscapeBytea = s == "escape" }, "escape", "hex")},
-		{name: "search_path", initial: `"$user", public`, kind: searchPath,
+		{name: "search_path", initial: `"$user", public`, list: nameList, kind: searchPath,
 			description: "Schemas searched for names that have none."},
 		{name: "statement_timeout", initial: "0", description: "Longest time that a statement may run.",
-			kind: duration(func(v *Values, d time.Duration) { v.StatementTimeout = d })},
+			kind: duration(0, func(v *Values, d time.Duration) { v.StatementTimeout = d })},
 		{name: "lock_timeout", initial: "0", description: "Longest time that a statement may wait for a lock.",
-			kind: duration(func(v *Values, d time.Duration) { v.LockTimeout = d })},
+			kind: duration(0, func(v *Values, d time.Duration) { v.LockTimeout = d })},
 		{name: "idle_in_transaction_session_timeout", initial: "0", description: "Longest time that a session may idle in a transaction.",
-			kind: duration(func(v *Values, d time.Duration) { v.IdleInTransactionTimeout = d })},
-		{name: "log_min_duration_statement", initial: "-1", description: "Logs statements that take at least this long; -1 logs none.",
-			kind: durationFrom(-1, func(v *Values, d time.Duration) { v.LogMinDuration = d })},
+			kind: duration(0, func(v *Values, d time.Duration) { v.IdleInTransactionTimeout = d })},
+		{name: "log_min_duration_statement", initial: "-1", guarded: true, description: "Logs statements that take at least this long; -1 logs none.",
+			kind: duration(-1, func(v *Values, d time.Duration) { v.LogMinDuration = d })},
 		{name: "client_min_messages", initial: "notice", description: "Lowest level of message sent to the client.",
 			kind: enum(func(v *Values, s string) { v.minMessages = s },
-				"debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error")},
+				"debug5", "debug4", "debug3", "debug2", "debug1", "log", "info", "notice", "warning", "error").also("debug", "debug2")},
+		{name: "idle_session_timeout", initial: "0", description: "Longest time that a session may idle outside a transaction.",
+			kind: duration(0, func(v *Values, d time.Duration) { v.IdleTimeout = d })},
+		{name: "quote_all_identifiers", initial: "off", description: "Quotes every name in generated SQL.",
+			kind: boolean(func(v *Values, on bool) { v.Format.QuoteAll = on })},
+		{name: "enable_partition_pruning", initial: "on", description: "Skips partitions that cannot match, if winnow.partition_pruning is on too.",
+			kind: boolean(func(v *Values, on bool) { v.allowed.pruning = on })},
+		{name: "max_parallel_workers_per_gather", initial: strconv.Itoa(maxWorkers), description: "Most threads for one query, besides its first.",
+			kind: integer(0, maxWorkers, func(v *Values, n int) { v.allowed.perGather = n })},
+		{name: "max_parallel_workers", initial: strconv.Itoa(maxWorkers), description: "The same as max_parallel_workers_per_gather. The lesser holds.",
+			kind: integer(0, maxWorkers, func(v *Values, n int) { v.allowed.parallel = n })},
+		{name: "restrict_nonsystem_relation_kind", list: wordList, kind: restrictedKinds,
+			description: "Kinds of relation that queries may not use: view, foreign-table."},
 		{name: defaultIsolation, initial: string(ReadCommitted), kind: isolation(nil),
 			description: "Isolation level of each new transaction."},
 		{name: defaultReadOnly, initial: "off", reported: true, kind: boolean(nil),
@@ -141,75 +167,8 @@ func effectiveParameters() []parameter {
 	}
 }
 
-// singleValuedParameters would change results, and accept only what Winnow does anyway.
-func singleValuedParameters() []parameter {
-	flag := func(name, value, description string) parameter {
-		return parameter{name: name, initial: value, kind: boolean(nil).only(value), description: description}
-	}
-	return []parameter{
-		{name: "client_encoding", initial: "UTF8", reported: true, kind: clientEncoding,
-			description: "Character set of the client."},
-		{name: "standard_conforming_strings", initial: "on", reported: true, kind: boolean(nil).only("on"),
-			description: "Backslashes in ordinary string literals are plain characters."},
-		{name: "default_table_access_method", initial: "heap", kind: text.only("heap"),
-			description: "Access method that tables report."},
-		{name: "default_text_search_config", initial: "pg_catalog.english", kind: text.only("pg_catalog.english", "english"),
-			description: "Configuration of the text search functions that are given none."},
-		{name: "default_tablespace", kind: text.only("", "pg_default"), description: "Tablespace of new tables."},
-		{name: "lc_monetary", initial: "C", kind: text.only("C", "POSIX"), description: "Locale of the currency symbol."},
-		{name: "lc_numeric", initial: "C", kind: text.only("C", "POSIX"), description: "Locale of the separators in numbers."},
-		{name: "lc_time", initial: "C", kind: text.only("C", "POSIX"), description: "Locale of the names of days and months."},
-		{name: "transaction_timeout", initial: "0", kind: duration(nil).only("0"), description: "No limit. Dumps made by pg_dump 17 and later set it."},
-		flag("array_nulls", "on", "NULL in array input is a null element."),
-		flag("default_with_oids", "off", "Tables have no oid column."),
-		flag("transform_null_equals", "off", "x = NULL is not read as x IS NULL."),
-	}
-}
-
-// inertParameters are set by common clients and scripts, and govern machinery that Winnow does not have.
-func inertParameters() []parameter {
-	const description = "Accepted for compatibility; has no effect."
-	inert := func(name, initial string, k kind) parameter {
-		return parameter{name: name, initial: initial, kind: k, description: description}
-	}
-	all := []parameter{
-		inert("check_function_bodies", "on", boolean(nil)),
-		inert("escape_string_warning", "on", boolean(nil)),
-		inert("jit", "off", boolean(nil)),
-		inert("max_parallel_workers_per_gather", "2", integer(0, maxWorkers, nil)),
-		inert("plan_cache_mode", "auto", enum(nil, "auto", "force_generic_plan", "force_custom_plan")),
-		inert("quote_all_identifiers", "off", boolean(nil)),
-		inert("restrict_nonsystem_relation_kind", "", text),
-		inert("row_security", "on", boolean(nil)),
-		inert("synchronize_seqscans", "on", boolean(nil)),
-		inert("synchronous_commit", "on", enum(nil, "local", "remote_write", "remote_apply", "on", "off")),
-		inert("xmloption", "content", enum(nil, "content", "document")),
-		inert("debug_parallel_query", "off", enum(nil, "off", "on", "regress")),
-		inert("geqo", "on", boolean(nil)),
-		inert("parallel_leader_participation", "on", boolean(nil)),
-	}
-	for _, method := range strings.Fields(`async_append bitmapscan gathermerge hashagg hashjoin incremental_sort indexonlyscan indexscan
-		material memoize mergejoin nestloop parallel_append parallel_hash partition_pruning presorted_aggregate seqscan sort tidscan`) {
-		all = append(all, inert("enable_"+method, "on", boolean(nil)))
-	}
-	for _, method := range []string{"partitionwise_aggregate", "partitionwise_join"} {
-		all = append(all, inert("enable_"+method, "off", boolean(nil)))
-	}
-	for name, initial := range map[string]string{
-		"cpu_index_tuple_cost": "0.005", "cpu_operator_cost": "0.0025", "cpu_tuple_cost": "0.01", "cursor_tuple_fraction": "0.1",
-		"default_statistics_target": "100", "effective_cache_size": "4GB", "effective_io_concurrency": "1", "from_collapse_limit": "8",
-		"geqo_threshold": "12", "hash_mem_multiplier": "2", "jit_above_cost": "100000", "join_collapse_limit": "8",
-		"maintenance_work_mem": "64MB", "max_parallel_maintenance_workers": "2", "max_parallel_workers": "8",
-		"min_parallel_index_scan_size": "512kB", "min_parallel_table_scan_size": "8MB", "parallel_setup_cost": "1000",
-		"parallel_tuple_cost": "0.1", "random_page_cost": "4", "seq_page_cost": "1", "temp_buffers": "8MB", "work_mem": "4MB",
-	} {
-		all = append(all, inert(name, initial, amount))
-	}
-	return all
-}
-
 func fixedParameters() []parameter {
-	number := integer(0, math.MaxInt32, nil)
+	number := count(plain, 0, most)
 	all := []parameter{
 		{name: "server_version", initial: ServerVersion, reported: true, kind: text,
 			description: "Version of PostgreSQL that the server behaves as."},
@@ -223,6 +182,12 @@ func fixedParameters() []parameter {
 		{name: Role, initial: NoRole, kind: text, description: "Role that statements run as."},
 		{name: "max_identifier_length", initial: strconv.Itoa(maxNameBytes), kind: number,
 			description: "Longest name, in bytes."},
+		{name: maxConnections, initial: "0", kind: number, description: "Most sessions at a time."},
+		{name: reservedConnections, initial: "0", kind: number, description: "How many of them are kept for superusers."},
+		{name: "max_prepared_transactions", initial: "0", kind: number, description: "There is no two-phase commit."},
+		{name: "data_checksums", initial: "on", kind: flag, description: "All that is stored has a checksum."},
+		{name: "fsync", initial: "on", kind: flag, description: "A commit is on disk when it returns."},
+		{name: "max_function_args", initial: "100", kind: number, description: "Most arguments of a function."},
 		{name: "max_index_keys", initial: "32", kind: number, description: "Most columns in an index."},
 		{name: "block_size", initial: "8192", kind: number, description: "Bytes in a page of pg_class.relpages."},
 	}
@@ -240,6 +205,9 @@ const (
 )
 
 const (
+	maxConnections      = "max_connections"
+	reservedConnections = "superuser_reserved_connections"
+
 	defaultPrefix     = "default_"
 	defaultIsolation  = defaultPrefix + TransactionIsolation
 	defaultReadOnly   = defaultPrefix + TransactionReadOnly
@@ -258,7 +226,7 @@ var definitions = sync.OnceValue(func() map[string]parameter {
 
 var sortedKeys = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(definitions())) })
 
-var builtIn = sync.OnceValue(func() *Values {
+var initialValues = sync.OnceValue(func() layer {
 	initial := layer{}
 	for key, p := range definitions() {
 		v, err := p.kind.parse(p.name, p.initial)
@@ -267,12 +235,24 @@ var builtIn = sync.OnceValue(func() *Values {
 		}
 		initial[key] = v
 	}
-	return (&Values{text: map[string]string{}}).with(initial)
+	return initial
 })
+
+var builtIn = sync.OnceValue(func() *Values {
+	values := (&Values{}).with(initialValues())
+	values.changed = nil
+	return values
+})
+
+// formerNames are still accepted for the parameters that they name.
+var formerNames = map[string]string{"sort_mem": "work_mem", "vacuum_mem": "maintenance_work_mem"}
+
+// ownName matches the name of a parameter of the user's own.
+var ownName = regexp.MustCompile(`^[a-z_[:^ascii:]][\w$[:^ascii:]]*(\.[a-z_[:^ascii:]][\w$[:^ascii:]]*)+$`)
 
 // settable returns the parameter that SET may change under this name.
 func settable(name string) (key string, p parameter, err error) {
-	key = strings.ToLower(name)
+	key = Key(name)
 	p, ok := definitions()[key]
 	switch {
 	case ok && p.scope == fixed:
@@ -282,8 +262,11 @@ func settable(name string) (key string, p parameter, err error) {
 	case strings.HasPrefix(key, "winnow."):
 		return "", p, pgerr.New(pgerr.InvalidName, "invalid configuration parameter name %q", name).
 			WithDetail(`"winnow" is a reserved prefix.`)
-	case strings.Contains(strings.Trim(key, "."), "."):
+	case ownName.MatchString(key):
 		return key, parameter{name: key, kind: text}, nil
+	case strings.Contains(key, "."):
+		return "", p, pgerr.New(pgerr.InvalidName, "invalid configuration parameter name %q", name).
+			WithDetail("Custom parameter names must be two or more simple identifiers separated by dots.")
 	}
 	return "", p, unrecognized(name)
 }

@@ -21,13 +21,13 @@ type Identity struct {
 
 // SetSessionUser is SET SESSION AUTHORIZATION, which also ends a SET ROLE.
 func (s *Session) SetSessionUser(user Identity, local bool) {
-	s.setIdentity(SessionAuthorization, value{user.Name, func(v *Values) { v.SessionRole = user.OID }}, local)
+	s.setIdentity(SessionAuthorization, value{text: user.Name, store: func(v *Values) { v.SessionRole = user.OID }}, local)
 	s.SetRole(Identity{Name: NoRole, Superuser: user.Superuser}, local)
 }
 
 // SetRole is SET ROLE. For NoRole, the OID is zero.
 func (s *Session) SetRole(role Identity, local bool) {
-	s.setIdentity(Role, value{role.Name, func(v *Values) { v.Role = role.OID }}, local)
+	s.setIdentity(Role, value{text: role.Name, store: func(v *Values) { v.Role = role.OID }}, local)
 	shown := value{text: "off"}
 	if role.Superuser {
 		shown.text = "on"
@@ -62,4 +62,4 @@ func Check(name, input string) error {
 }
 
 // IsGuarded reports whether only a superuser may set a parameter.
-func IsGuarded(name string) bool { return Key(name) == "log_min_duration_statement" }
+func IsGuarded(name string) bool { return definitions()[Key(name)].guarded }

@@ -2,9 +2,6 @@ package settings
 
 import (
 	"maps"
-	"math"
-	"math/bits"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,10 +18,9 @@ const maxNameBytes = 63
 type kind struct {
 	name  string
 	parse func(parameter, input string) (value, error)
-	// choices are those of an enum. low and high bound an integer, which counts milliseconds if isDuration.
-	choices    []string
-	low, high  int
-	isDuration bool
+	// choices are those of an enum. low and high bound a number, which counts its unit.
+	choices         []string
+	low, high, unit string
 }
 
 // typed pairs canonical text with the store of its typed form. store may be nil.
@@ -41,13 +37,29 @@ func invalid(parameter, input string) *pgerr.Error {
 
 // only refuses the values of k that PostgreSQL accepts and Winnow cannot honour.
 func (k kind) only(honoured ...string) kind {
-	return kind{name: k.name, parse: func(parameter, input string) (value, error) {
-		v, err := k.parse(parameter, input)
+	parse := k.parse
+	k.parse = func(parameter, input string) (value, error) {
+		v, err := parse(parameter, input)
 		if err == nil && !slices.Contains(honoured, v.text) {
 			return v, unhonoured(parameter, v.text, honoured...)
 		}
 		return v, err
-	}}
+	}
+	return k
+}
+
+// also adds other spellings, in any case. Each is given in lower case, and followed by the value that it stands for.
+func (k kind) also(spellings ...string) kind {
+	parse := k.parse
+	k.parse = func(parameter, input string) (value, error) {
+		for pair := range slices.Chunk(spellings, 2) {
+			if strings.ToLower(input) == pair[0] {
+				return parse(parameter, pair[1])
+			}
+		}
+		return parse(parameter, input)
+	}
+	return k
 }
 
 func unhonoured(parameter, input string, honoured ...string) error {
@@ -70,91 +82,20 @@ func boolean(store func(*Values, bool)) kind {
 	}}
 }
 
+// switchWords stand for on and off among other choices.
+var switchWords = map[string]string{"true": "on", "yes": "on", "1": "on", "false": "off", "no": "off", "0": "off"}
+
 func enum(store func(*Values, string), choices ...string) kind {
 	return kind{name: "enum", choices: choices, parse: func(parameter, input string) (value, error) {
 		choice := strings.ToLower(input)
+		if meant, ok := switchWords[choice]; ok && slices.Contains(choices, meant) {
+			choice = meant
+		}
 		if !slices.Contains(choices, choice) {
 			return value{}, invalid(parameter, input).WithHint("Available values: %s.", strings.Join(choices, ", "))
 		}
 		return typed(choice, choice, store), nil
 	}}
-}
-
-// parseNumber reads a number, multiplies it by unit and rounds it.
-func parseNumber(parameter, input, digits string, unit float64, low, high int) (int, error) {
-	f, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
-	f = math.RoundToEven(f * unit)
-	if err != nil || !(math.Abs(f) <= math.MaxInt32) {
-		return 0, invalid(parameter, input)
-	}
-	n := int(f)
-	if n < low || n > high {
-		return 0, pgerr.New(pgerr.InvalidParameterValue,
-			"%d is outside the valid range for parameter %q (%d .. %d)", n, parameter, low, high)
-	}
-	return n, nil
-}
-
-func integer(low, high int, store func(*Values, int)) kind {
-	return kind{name: "integer", low: low, high: high, parse: func(parameter, input string) (value, error) {
-		n, err := parseNumber(parameter, input, input, 1, low, high)
-		return typed(strconv.Itoa(n), n, store), err
-	}}
-}
-
-func powerOfTwo(low, high int, store func(*Values, int)) kind {
-	return kind{name: "integer", low: low, high: high, parse: func(parameter, input string) (value, error) {
-		n, err := parseNumber(parameter, input, input, 1, low, high)
-		if err == nil && bits.OnesCount(uint(n)) != 1 {
-			err = invalid(parameter, input).WithDetail("The size must be a power of two.")
-		}
-		return typed(strconv.Itoa(n), n, store), err
-	}}
-}
-
-// timeUnits descend, so that the first that divides a value is the one to print it in.
-var timeUnits = []struct {
-	suffix string
-	size   time.Duration
-}{{"d", 24 * time.Hour}, {"h", time.Hour}, {"min", time.Minute}, {"s", time.Second}, {"ms", time.Millisecond}, {"us", time.Microsecond}}
-
-// duration is a whole number of milliseconds, written with or without a unit.
-func duration(store func(*Values, time.Duration)) kind { return durationFrom(0, store) }
-
-func durationFrom(least int, store func(*Values, time.Duration)) kind {
-	return kind{name: "integer", high: math.MaxInt32, isDuration: true, parse: func(parameter, input string) (value, error) {
-		trimmed := strings.TrimSpace(input)
-		digits := strings.TrimRight(trimmed, "dhimnsu")
-		unit := time.Millisecond
-		for _, u := range timeUnits {
-			if u.suffix == trimmed[len(digits):] {
-				unit, trimmed = u.size, digits
-				break
-			}
-		}
-		n, err := parseNumber(parameter, input, trimmed, float64(unit)/float64(time.Millisecond), least, math.MaxInt32)
-		d := time.Duration(n) * time.Millisecond
-		return typed(formatDuration(d), d, store), err
-	}}
-}
-
-// inUnits returns a value that the kind has accepted as a number of its unit, if it has one.
-func (k kind) inUnits(shown string) string {
-	for _, u := range timeUnits {
-		if n, err := strconv.Atoi(strings.TrimSuffix(shown, u.suffix)); k.isDuration && err == nil && n > 0 {
-			return strconv.FormatInt((time.Duration(n) * u.size).Milliseconds(), 10)
-		}
-	}
-	return shown
-}
-
-func formatDuration(d time.Duration) string {
-	for _, u := range timeUnits {
-		if d > 0 && d%u.size == 0 {
-			return strconv.FormatInt(int64(d/u.size), 10) + u.suffix
-		}
-	}
-	return strconv.FormatInt(d.Milliseconds(), 10)
 }
 
 // applicationName keeps the name short and printable, as it is shown to other sessions and logged.
@@ -218,22 +159,23 @@ var intervalStyles = map[string]types.IntervalStyle{
 var intervalStyle = enum(func(v *Values, s string) { v.Format.IntervalStyle = intervalStyles[s] },
 	slices.Sorted(maps.Keys(intervalStyles))...)
 
-var amountSyntax = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)? *([kMGT]?B)?$`)
-
-// amount is a cost or a size that nothing reads.
-var amount = kind{name: "real", parse: func(parameter, input string) (value, error) {
-	if !amountSyntax.MatchString(input) {
-		return value{}, invalid(parameter, input)
-	}
-	return text.parse(parameter, input)
-}}
-
 var timeZone = kind{name: "string", parse: func(parameter, input string) (value, error) {
 	zone, err := types.LoadZone(input)
 	if err != nil {
 		return value{}, invalid(parameter, input)
 	}
 	return typed(zone.String(), zone, func(v *Values, z *time.Location) { v.Format.Location = z }), nil
+}}
+
+// restrictedKinds lists the kinds of relation that queries may not use. pg_dump guards itself so.
+var restrictedKinds = kind{name: "string", parse: func(parameter, input string) (value, error) {
+	kinds, ok := types.SplitIdentifiers(input, ',')
+	if !ok || slices.ContainsFunc(kinds, func(kind string) bool { return kind != "view" && kind != "foreign-table" }) {
+		return value{}, invalid(parameter, input)
+	}
+	return typed(input, kinds, func(v *Values, kinds []string) {
+		v.RestrictViews, v.RestrictForeignTables = slices.Contains(kinds, "view"), slices.Contains(kinds, "foreign-table")
+	}), nil
 }}
 
 var searchPath = kind{name: "string", parse: func(parameter, input string) (value, error) {

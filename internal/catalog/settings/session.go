@@ -64,7 +64,7 @@ func (s *Session) values() *Values {
 func (v *Values) modes(prefix string) layer {
 	modes := layer{}
 	for _, key := range []string{TransactionIsolation, TransactionReadOnly, TransactionDeferrable} {
-		mode, err := definitions()[key].kind.parse(key, v.text[prefix+key])
+		mode, err := definitions()[key].kind.parse(key, v.text(prefix+key))
 		if err != nil {
 			panic(err) // each mode is of the same kind as its default
 		}
@@ -81,12 +81,12 @@ func (s *Session) Set(name, input string, local bool) error {
 }
 
 func (s *Session) set(name, input string, local bool) error {
-	key, p, err := settable(name)
+	key, p, err := changeable(name)
 	if err != nil {
 		return err
 	}
 	if p.cumulative {
-		input = s.values().text[key] + "," + input
+		input = s.values().text(key) + "," + input
 	}
 	v, err := p.kind.parse(p.name, input)
 	if err != nil {
@@ -95,12 +95,21 @@ func (s *Session) set(name, input string, local bool) error {
 	if err := s.values().checkRoom(key, v.text); err != nil {
 		return err
 	}
-	if _, known := s.values().text[key]; !known {
+	if _, known := s.values().lookup(key); !known {
 		s.startup = s.startup.with(key, value{})
 	}
 	s.holdMode(key)
 	s.put(key, v, local || p.scope == perTransaction)
 	return nil
+}
+
+// changeable is settable, for a session that has started.
+func changeable(name string) (string, parameter, error) {
+	key, p, err := settable(name)
+	if err == nil && p.scope == atConnection {
+		err = pgerr.New(pgerr.CantChangeRuntimeParam, "parameter %q cannot be set after connection start", p.name)
+	}
+	return key, p, err
 }
 
 // These bound a session's parameters, which lie outside the memory budget and are copied at each change.
@@ -111,9 +120,9 @@ const (
 
 func (v *Values) checkRoom(key, text string) error {
 	count, bytes := 1, len(key)+len(text)
-	for other, text := range v.text {
+	for other, value := range v.changed {
 		if other != key {
-			count, bytes = count+1, bytes+len(other)+len(text)
+			count, bytes = count+1, bytes+len(other)+len(value.text)
 		}
 	}
 	if count > maxParameters || bytes > maxTotalBytes {
@@ -134,14 +143,14 @@ func (s *Session) put(key string, v value, local bool) {
 func (s *Session) Reset(name string, local bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	key, p, err := settable(name)
+	key, p, err := changeable(name)
 	switch {
 	case err != nil:
 		return err
 	case p.scope == perTransaction:
 		return pgerr.New(pgerr.FeatureNotSupported, "parameter %q cannot be reset", p.name)
 	case local:
-		return s.set(name, s.system.Values().with(s.startup).text[key], true)
+		return s.set(name, s.system.Values().with(s.startup).text(key), true)
 	}
 	s.holdMode(key)
 	s.change(s.state.session.without(key), s.state.local.without(key))

@@ -9,10 +9,12 @@
 package settings
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -65,10 +67,14 @@ type Values struct {
 	// SearchPath lists schema names, unquoted, in order. "$user" is left for the reader to replace.
 	SearchPath []string
 
+	// RestrictViews and RestrictForeignTables forbid queries to use those that are not the system's.
+	RestrictViews, RestrictForeignTables bool
+
 	// A timeout of zero means none.
 	StatementTimeout         time.Duration
 	LockTimeout              time.Duration
 	IdleInTransactionTimeout time.Duration
+	IdleTimeout              time.Duration
 	// LogMinDuration is how long a statement must take to be logged. If it is negative, none is.
 	LogMinDuration time.Duration
 
@@ -80,8 +86,13 @@ type Values struct {
 	SessionRole, Role types.OID
 
 	minMessages string
-	// text has every parameter's value as SHOW prints it, by lower-case name.
-	text map[string]string
+	// allowed holds the parameters of which PartitionPruning and Workers are the strictest.
+	allowed struct {
+		pruning, ownPruning          bool
+		workers, perGather, parallel int
+	}
+	// changed has the values that any layer gave.
+	changed layer
 }
 
 // Default returns the built-in values.
@@ -98,69 +109,116 @@ func (v *Values) Shows(severity pgerr.Severity) bool {
 	return true
 }
 
+// lookup returns the value of the parameter with this key.
+func (v *Values) lookup(key string) (value, bool) {
+	found, ok := v.changed[key]
+	if !ok {
+		found, ok = initialValues()[key]
+	}
+	return found, ok
+}
+
+func (v *Values) text(key string) string {
+	found, _ := v.lookup(key)
+	return found.text
+}
+
 // Get returns a parameter's value as SHOW prints it.
 func (v *Values) Get(name string) (string, error) {
-	value, ok := v.text[strings.ToLower(name)]
+	found, ok := v.lookup(Key(name))
 	if !ok {
 		return "", unrecognized(name)
 	}
-	return value, nil
+	return found.text, nil
 }
 
-// Setting is a parameter and its value.
+// Setting is a parameter and its value, as pg_settings shows them.
 type Setting struct {
 	Name, Value string
 	Description string
-	// Type is bool, integer, enum or string.
-	Type string
-	// Default is the built-in value.
-	Default string
-	// Unit is that of InUnits, which is otherwise Value.
-	Unit, InUnits string
-	// Choices are the values of an enum. Low and High bound an integer.
+	// Type is bool, integer, real, enum or string. Context says who may set it, and when.
+	Type, Context string
+	// InUnits is the value, and Default the built-in one, as a count of Unit if there is one.
+	Unit, InUnits, Default string
+	// Choices are the values of an enum. Low and High bound a number.
 	Choices   []string
-	Low, High int
-	// Fixed parameters cannot be set.
-	Fixed bool
+	Low, High string
 }
 
 // All lists the defined parameters in order of name.
 func (v *Values) All() []Setting {
 	all := make([]Setting, 0, len(definitions()))
 	for _, key := range sortedKeys() {
-		p := definitions()[key]
-		var unit string
-		if p.kind.isDuration {
-			unit = "ms"
+		p, initial := definitions()[key], initialValues()[key]
+		current, _ := v.lookup(key)
+		s := Setting{
+			Name: p.name, Value: current.text, Description: p.description, Type: p.kind.name, Context: p.context(),
+			Unit: p.kind.unit, InUnits: cmp.Or(current.inUnits, current.text), Default: cmp.Or(initial.inUnits, initial.text),
+			Choices: p.kind.choices, Low: p.kind.low, High: p.kind.high,
 		}
-		all = append(all, Setting{
-			Name: p.name, Value: v.text[key], Description: p.description, Type: p.kind.name,
-			Default: p.initial, Unit: unit, InUnits: p.kind.inUnits(v.text[key]), Choices: p.kind.choices, Low: p.kind.low, High: p.kind.high,
-			Fixed: p.scope == fixed,
-		})
+		if p.scope == fixed && s.Low != "" {
+			s.Low, s.High, s.Default = s.Value, s.Value, s.Value
+		}
+		all = append(all, s)
 	}
 	return all
 }
+
+func (p parameter) context() string {
+	switch {
+	case p.scope == fixed:
+		return "internal"
+	case p.scope == atConnection && p.guarded:
+		return "superuser-backend"
+	case p.scope == atConnection:
+		return "backend"
+	case p.guarded:
+		return "superuser"
+	}
+	return "user"
+}
+
+var reportedKeys = sync.OnceValue(func() []string {
+	return slices.DeleteFunc(slices.Clone(sortedKeys()), func(key string) bool { return !definitions()[key].reported })
+})
 
 // ReportedSince yields the name and value of each parameter that clients follow, if it differs from
 // the earlier value. With nil it yields them all.
 func (v *Values) ReportedSince(earlier *Values) iter.Seq2[string, string] {
 	return func(yield func(name, value string) bool) {
-		for _, key := range sortedKeys() {
-			p := definitions()[key]
-			if p.reported && (earlier == nil || earlier.text[key] != v.text[key]) && !yield(p.name, v.text[key]) {
+		for _, key := range reportedKeys() {
+			if (earlier == nil || earlier.text(key) != v.text(key)) && !yield(definitions()[key].name, v.text(key)) {
 				return
 			}
 		}
 	}
 }
 
+// Join returns the text that a SET with these arguments gives a parameter.
+func Join(name string, arguments []string) (string, error) {
+	switch definitions()[Key(name)].list {
+	case noList:
+		if len(arguments) > 1 {
+			return "", pgerr.New(pgerr.InvalidParameterValue, "SET %s takes only one argument", name)
+		}
+	case nameList:
+		arguments = slices.Clone(arguments)
+		for i, argument := range arguments {
+			arguments[i] = types.QuoteIdentifier(argument)
+		}
+	}
+	return strings.Join(arguments, ", "), nil
+}
+
 // Key returns a parameter's name in the one case by which it is known.
-func Key(name string) string { return strings.ToLower(name) }
+func Key(name string) string {
+	key := strings.ToLower(name)
+	return cmp.Or(formerNames[key], key)
+}
 
 // Name returns a parameter's name in its customary case, which heads the output of SHOW.
 func Name(name string) string {
-	if p, ok := definitions()[strings.ToLower(name)]; ok {
+	if p, ok := definitions()[Key(name)]; ok {
 		return p.name
 	}
 	return name
@@ -169,15 +227,18 @@ func Name(name string) string {
 // with returns a copy of v with the layers applied in order. Their values are already canonical.
 func (v *Values) with(layers ...layer) *Values {
 	next := *v
-	next.text = maps.Clone(v.text)
+	next.changed = make(layer, len(v.changed))
+	maps.Copy(next.changed, v.changed)
 	for _, l := range layers {
 		for key, value := range l {
-			next.text[key] = value.text
+			next.changed[key] = value
 			if value.store != nil {
 				value.store(&next)
 			}
 		}
 	}
+	next.PartitionPruning = next.allowed.pruning && next.allowed.ownPruning
+	next.Workers = min(next.allowed.workers, 1+next.allowed.perGather, 1+next.allowed.parallel)
 	return &next
 }
 
@@ -186,8 +247,10 @@ type layer map[string]value
 
 // value is a checked value: its canonical text, and how to put it in its field, if it has one.
 type value struct {
-	text  string
-	store func(*Values)
+	text string
+	// inUnits is set for a number.
+	inUnits string
+	store   func(*Values)
 }
 
 func (l layer) with(key string, v value) layer {

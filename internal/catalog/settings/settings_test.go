@@ -18,8 +18,7 @@ func must(t *testing.T, err error) {
 
 func newSession(t *testing.T, startup map[string]string) (*System, *Session) {
 	t.Helper()
-	system, err := NewSystem(nil)
-	must(t, err)
+	system := NewSystem(nil, Connections{}, nil)
 	session, err := system.NewSession("postgres", startup)
 	must(t, err)
 	return system, session
@@ -141,6 +140,42 @@ func TestDefaultModeAppliesFromNextTransaction(t *testing.T) {
 	expect(t, s, TransactionReadOnly, "off")
 }
 
+func TestTheStrictestOfTwinParametersHolds(t *testing.T) {
+	_, s := newSession(t, map[string]string{"winnow.workers": "8"})
+	for _, step := range []struct {
+		name, input string
+		workers     int
+		pruning     bool
+	}{
+		{"jit", "off", 8, true}, {"max_parallel_workers_per_gather", "2", 3, true}, {"max_parallel_workers", "0", 1, true},
+		{"enable_partition_pruning", "off", 1, false}, {"winnow.partition_pruning", "on", 1, false}, {"enable_partition_pruning", "on", 1, true},
+	} {
+		must(t, s.Set(step.name, step.input, false))
+		if v := s.Values(); v.Workers != step.workers || v.PartitionPruning != step.pruning {
+			t.Errorf("after %v: %d workers, pruning %t", step, v.Workers, v.PartitionPruning)
+		}
+	}
+}
+
+// What SHOW prints can be set again, and then shows the same.
+func FuzzSet(f *testing.F) {
+	for i, input := range []string{"1.5 GB", "0x10", "010", "on", "1e3ms", `"a b", c`, "ISO, dmy", "UTC+3", "-1", "debug"} {
+		for name := i; name < len(sortedKeys()); name += 7 {
+			f.Add(uint16(name), input)
+		}
+	}
+	f.Fuzz(func(t *testing.T, which uint16, input string) {
+		p := definitions()[sortedKeys()[int(which)%len(sortedKeys())]]
+		first, err := p.kind.parse(p.name, input)
+		if err != nil || p.name == "application_name" || p.kind.name == "real" { // escapes grow, and reals are shown rounded
+			return
+		}
+		if second, err := p.kind.parse(p.name, first.text); err != nil || second.text != first.text {
+			t.Errorf("%s = %q shows %q, which gives %q, %v", p.name, input, first.text, second.text, err)
+		}
+	})
+}
+
 func TestAlterSystem(t *testing.T) {
 	const name = "winnow.max_map_size"
 	system, s := newSession(t, nil)
@@ -153,10 +188,11 @@ func TestAlterSystem(t *testing.T) {
 	save := func(altered map[string]string) error { stored = altered; return nil }
 	must(t, system.Alter(name, "64", save))
 	expect(t, s, name, "64")
-	restarted, err := NewSystem(stored)
-	must(t, err)
-	if got := restarted.Values().MaxMapSize; got != 64 {
-		t.Errorf("after a restart: %d", got)
+	stored["work_mem"] = "1"
+	var skipped []error
+	restarted := NewSystem(stored, Connections{}, func(err error) { skipped = append(skipped, err) })
+	if got := restarted.Values().MaxMapSize; got != 64 || len(skipped) != 1 {
+		t.Errorf("after a restart: %d, skipping %v", got, skipped)
 	}
 	must(t, system.Reset(name, save))
 	expect(t, s, name, "8192")

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -11,24 +12,37 @@ import (
 // each session sees it from its next statement. A System is safe for concurrent use.
 type System struct {
 	mu      sync.Mutex // held while altering
+	base    *Values
 	altered layer
 	values  atomic.Pointer[Values]
 }
 
+// Connections is how many sessions a server takes, and how many of those it keeps for superusers.
+type Connections struct{ Max, Reserved int }
+
 // NewSystem returns the built-in values overlaid with stored ones, as [System.Alter] saved them.
-func NewSystem(stored map[string]string) (*System, error) {
-	s := &System{altered: layer{}}
+// One that is not valid must not keep the server from starting: it is left out, and passed to skip.
+func NewSystem(stored map[string]string, connections Connections, skip func(error)) *System {
+	s := &System{altered: layer{}, base: Default().with(layer{
+		maxConnections: {text: strconv.Itoa(connections.Max)}, reservedConnections: {text: strconv.Itoa(connections.Reserved)},
+	})}
 	for name, input := range stored {
-		key, p, err := alterable(name)
-		if err != nil {
-			return nil, err
-		}
-		if s.altered[key], err = p.kind.parse(p.name, input); err != nil {
-			return nil, err
+		if key, v, err := parseAltered(name, input); err != nil {
+			skip(err)
+		} else {
+			s.altered[key] = v
 		}
 	}
-	s.values.Store(Default().with(s.altered))
-	return s, nil
+	s.values.Store(s.base.with(s.altered))
+	return s
+}
+
+func parseAltered(name, input string) (key string, v value, err error) {
+	key, p, err := alterable(name)
+	if err == nil {
+		v, err = p.kind.parse(p.name, input)
+	}
+	return key, v, err
 }
 
 // Values returns what a session that has set nothing would see. Background work uses it.
@@ -39,11 +53,7 @@ type Save func(altered map[string]string) error
 
 // Alter sets one parameter, if save succeeds.
 func (s *System) Alter(name, input string, save Save) error {
-	key, p, err := alterable(name)
-	if err != nil {
-		return err
-	}
-	v, err := p.kind.parse(p.name, input)
+	key, v, err := parseAltered(name, input)
 	if err != nil {
 		return err
 	}
@@ -76,7 +86,7 @@ func (s *System) change(save Save, edit func(layer) layer) error {
 		return err
 	}
 	s.altered = altered
-	s.values.Store(Default().with(altered))
+	s.values.Store(s.base.with(altered))
 	return nil
 }
 

@@ -82,10 +82,10 @@ func getConstraintDefinition(c call) types.Value {
 		return text(definition + "(" + condition + ")")
 	case schema.ForeignKey:
 		other := c.ByOID(constraint.References)
-		return text(definition + columnList(table, constraint.Fields) + " REFERENCES " + c.relationName(other) +
-			columnList(other, constraint.ReferencedFields) + spellRules(constraint.Rules))
+		return text(definition + c.columnList(table, constraint.Fields) + " REFERENCES " + c.relationName(other) +
+			c.columnList(other, constraint.ReferencedFields) + spellRules(constraint.Rules))
 	default:
-		return text(definition + columnList(table, constraint.Fields))
+		return text(definition + c.columnList(table, constraint.Fields))
 	}
 }
 
@@ -103,6 +103,6 @@ func spellRules(r schema.ForeignRules) string {
 		pick(r.Deferrable, " DEFERRABLE", "") + pick(r.Deferred, " INITIALLY DEFERRED", "") + pick(r.NotValid, " NOT VALID", "")
 }
 
-func columnList(table *schema.Table, fields []schema.FieldID) string {
-	return "(" + strings.Join(each(table.ColumnNames(fields), types.QuoteIdentifier), ", ") + ")"
+func (c *Catalog) columnList(table *schema.Table, fields []schema.FieldID) string {
+	return "(" + strings.Join(each(table.ColumnNames(fields), c.quote), ", ") + ")"
 }

@@ -134,7 +134,7 @@ func getSerialSequence(c call) (types.Value, error) {
 		return null, err
 	}
 	if sequence := c.ownedSequence(table, column); sequence != nil {
-		return text(qualified(sequence.Schema, sequence.Name)), nil
+		return text(c.qualified(sequence.Schema, sequence.Name)), nil
 	}
 	return null, nil
 }

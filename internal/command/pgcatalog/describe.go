@@ -37,7 +37,7 @@ func (c *Catalog) describeObject(at address) (string, error) {
 		}
 	case procCatalog:
 		if p := procedureByOID(at.oid); p != nil {
-			name := pick(p.namespace == catalogSchema, types.QuoteIdentifier(p.name), qualified(p.namespace, p.name))
+			name := pick(p.namespace == catalogSchema, c.quote(p.name), c.qualified(p.namespace, p.name))
 			return fmt.Sprintf("function %s(%s)", name, strings.Join(each(p.Args, types.Type.String), ",")), nil
 		}
 	case extensionCatalog:

@@ -166,7 +166,7 @@ func getColumnProperty(c call) types.Value {
 func (c *Catalog) keyTexts(i index, pretty bool) []string {
 	return each(c.indexKeys(i), func(key indexKey) string {
 		if key.Field != 0 {
-			return types.QuoteIdentifier(key.Name)
+			return c.quote(key.Name)
 		}
 		shown, isCall := c.showExpression(i.table, key.expression, 0, pretty)
 		return pick(isCall, shown, "("+shown+")")
@@ -174,9 +174,9 @@ func (c *Catalog) keyTexts(i index, pretty bool) []string {
 }
 
 func (c *Catalog) indexDefinition(i index, pretty bool) string {
-	table := pick(pretty, c.relationName(i.table), qualified(i.table.Schema, i.table.Name))
-	words := []string{"CREATE", pick(i.key != nil, "UNIQUE INDEX", "INDEX"), types.QuoteIdentifier(i.Name), "ON", table,
-		"USING", string(i.Method), "(" + strings.Join(c.keyTexts(i, pretty), ", ") + ")"}
+	table := pick(pretty, c.relationName(i.table), c.qualified(i.table.Schema, i.table.Name))
+	words := []string{"CREATE", pick(i.key != nil, "UNIQUE INDEX", "INDEX"), c.quote(i.Name), "ON", table,
+		"USING", c.quote(string(i.Method)), "(" + strings.Join(c.keyTexts(i, pretty), ", ") + ")"}
 	if i.key != nil && i.key.NullsNotDistinct {
 		words = append(words, "NULLS NOT DISTINCT")
 	}

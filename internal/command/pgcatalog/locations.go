@@ -76,7 +76,7 @@ func provideForTables(compute func(call, *schema.Table) ([][]types.Value, error)
 				if len(tables) == 1 || c.env.Context.Err() != nil {
 					return nil, err
 				}
-				first, failed = cmp.Or(first, err), append(failed, qualified(table.Schema, table.Name))
+				first, failed = cmp.Or(first, err), append(failed, c.qualified(table.Schema, table.Name))
 				continue
 			}
 			for _, row := range rows {

@@ -30,8 +30,10 @@ func init() {
 	provide(parseIdentifier, "parse_ident(str text, strict bool = true) text[]")
 }
 
-func qualified(namespace, name string) string {
-	return types.QuoteIdentifier(namespace) + "." + types.QuoteIdentifier(name)
+func (c *Catalog) quote(name string) string { return c.Settings().Format.Quote(name) }
+
+func (c *Catalog) qualified(namespace, name string) string {
+	return c.quote(namespace) + "." + c.quote(name)
 }
 
 // className returns the schema and the name of a relation or an index.
@@ -81,20 +83,20 @@ func (c *Catalog) ObjectName(class, object types.OID) (string, bool) {
 	switch class {
 	case types.RegClassOID:
 		if name, ok := c.className(object); ok {
-			return pick(c.isVisible(object, name), types.QuoteIdentifier(name.Name), qualified(name.Schema, name.Name)), true
+			return pick(c.isVisible(object, name), c.quote(name.Name), c.qualified(name.Schema, name.Name)), true
 		}
 	case types.RegNamespaceOID:
 		if namespace := c.namespaceByOID(object); namespace != nil {
-			return types.QuoteIdentifier(namespace.Name), true
+			return c.quote(namespace.Name), true
 		}
 	case types.RegRoleOID:
 		if role := c.Catalog().Role(object); role != nil {
-			return types.QuoteIdentifier(role.Name), true
+			return c.quote(role.Name), true
 		}
 	case types.RegProcOID:
 		if p := procedureByOID(object); p != nil {
 			unique := p.namespace == catalogSchema && len(function.Lookup(p.Name)) <= 1
-			return pick(unique, types.QuoteIdentifier(p.name), qualified(p.namespace, p.name)), true
+			return pick(unique, c.quote(p.name), c.qualified(p.namespace, p.name)), true
 		}
 	}
 	return "", false

@@ -29,7 +29,7 @@ func (p *printer) print(e *expr.Expr) string {
 	case e.Op == expr.OpConst:
 		return literal(p.env, e.Type, e.Value)
 	case e.Op == expr.OpColumn:
-		return types.QuoteIdentifier(e.Name)
+		return p.env.Quote(e.Name)
 	case e.Op == expr.OpCast:
 		return p.cast(e.Args[0], e.Type)
 	case e.Op == expr.OpCoalesce:
@@ -40,7 +40,7 @@ func (p *printer) print(e *expr.Expr) string {
 		if isSearch := e.Type.Base == types.TSVectorOID || e.Type.Base == types.TSQueryOID; isSearch && len(args) == 2 && e.Args[0].Type == types.Text {
 			args[0] = strings.TrimSuffix(args[0], "::text") + "::regconfig" // PostgreSQL takes no text for a configuration
 		}
-		return e.Func.Name + "(" + strings.Join(args, ", ") + ")"
+		return p.env.Quote(e.Func.Name) + "(" + strings.Join(args, ", ") + ")"
 	}
 	operation := p.operation(e)
 	return pick(p.pretty, operation, "("+operation+")")
@@ -66,9 +66,9 @@ func (p *printer) cast(arg *expr.Expr, to types.Type) string {
 		return literal(p.env, to, arg.Value)
 	}
 	if p.pretty && isAtom(arg) {
-		return p.print(arg) + "::" + spellType(to)
+		return p.print(arg) + "::" + spellType(p.env, to)
 	}
-	return "(" + p.print(arg) + ")::" + spellType(to)
+	return "(" + p.print(arg) + ")::" + spellType(p.env, to)
 }
 
 func (p *printer) operation(e *expr.Expr) string {
@@ -132,7 +132,7 @@ func arithmeticRank(e *expr.Expr) int {
 // literal spells a constant, with its type unless the parser would give it that type anyway.
 func literal(env *types.Env, t types.Type, value types.Value) string {
 	if value.Null {
-		return "NULL::" + spellType(t)
+		return "NULL::" + spellType(env, t)
 	}
 	spelled := types.Format(env, t, value)
 	switch unsigned := spelled != "" && unicode.IsDigit(rune(spelled[0])); {
@@ -143,5 +143,5 @@ func literal(env *types.Env, t types.Type, value types.Value) string {
 	case t.Base == types.NumericOID && unsigned && strings.Contains(spelled, "."):
 		return spelled + pick(t.Mod < 0, "", "::"+t.String())
 	}
-	return "'" + strings.ReplaceAll(spelled, "'", "''") + "'::" + spellType(t)
+	return "'" + strings.ReplaceAll(spelled, "'", "''") + "'::" + spellType(env, t)
 }

@@ -17,18 +17,8 @@ func init() {
 
 func fillSettings(l *listing) {
 	for _, s := range l.Session.Settings().All() {
-		context, source := "user", "session"
-		if s.Fixed {
-			context = "internal"
-		}
-		if s.Value == s.Default {
-			source = "default"
-		}
-		low, high := null, null
-		if s.Type == "integer" {
-			low, high = pick(s.Fixed, text(s.Value), digits(int64(s.Low))), pick(s.Fixed, text(s.Value), digits(int64(s.High)))
-		}
-		l.add(text(s.Name), text(s.InUnits), textOrNull(s.Unit), text(s.Description), text(context), text(s.Type), text(source), low, high,
+		l.add(text(s.Name), text(s.InUnits), textOrNull(s.Unit), text(s.Description), text(s.Context), text(s.Type),
+			text(pick(s.InUnits == s.Default, "default", "session")), textOrNull(s.Low), textOrNull(s.High),
 			list(types.TextOID, each(s.Choices, text)), text(s.Default), text(s.Default))
 	}
 }

@@ -113,11 +113,11 @@ func collation(info types.Info) types.OID {
 }
 
 // spellType returns a type as DDL must spell it: a bare "character" would mean character(1).
-func spellType(t types.Type) string {
+func spellType(env *types.Env, t types.Type) string {
 	if t.Mod < 0 && (t.Base == types.CharOID || t.Element().Base == types.CharOID) {
-		return strings.Replace(t.String(), "character", "bpchar", 1)
+		return strings.Replace(t.String(), "character", env.Quote("bpchar"), 1)
 	}
-	return t.String()
+	return env.TypeName(t)
 }
 
 func formatType(c call) types.Value {
@@ -127,9 +127,9 @@ func formatType(c call) types.Value {
 	case c.oid(0) == 0:
 		return text("-")
 	case c.args[1].Null:
-		return text(c.typeAt(0).String())
+		return text(c.env.TypeName(c.typeAt(0)))
 	}
-	return text(spellType(c.typeAt(0).WithMod(int32(c.args[1].Int))))
+	return text(spellType(&c.env.Env, c.typeAt(0).WithMod(int32(c.args[1].Int))))
 }
 
 func (c *Catalog) typeOrNone(oid types.OID) types.Type {

@@ -37,7 +37,7 @@ func (c *Catalog) viewDefinition(view *schema.Table) types.Value {
 		results, _ = c.bindText(query)
 	}
 	if !slices.EqualFunc(results, view.Columns, func(r plan.Result, column schema.Column) bool { return r.Name == column.Name }) {
-		query = "SELECT * FROM (" + query + ") AS " + types.QuoteIdentifier(view.Name) + columnList(view, view.Fields())
+		query = "SELECT * FROM (" + query + ") AS " + c.quote(view.Name) + c.columnList(view, view.Fields())
 	}
 	return text(" " + query + ";")
 }

@@ -35,6 +35,8 @@ type Account struct {
 	Verifier string
 	// Passwordless marks a role that has no password, and Expired one whose password is no longer valid.
 	Passwordless, Expired bool
+	// Open says that the server still lets roles do without a password.
+	Open bool
 }
 
 // Login is who connected, and what the startup packet asked for.

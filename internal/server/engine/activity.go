@@ -9,6 +9,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
 	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -27,11 +28,25 @@ type activity struct {
 
 // activities holds the activity of each open session.
 type activities struct {
-	mu  sync.Mutex
-	all map[*activity]bool
+	mu     sync.Mutex
+	all    map[*activity]bool
+	limits settings.Connections
 }
 
-// enlist shows the session to others, unless its role has as many as it may.
+const (
+	// defaultMaxConnections bounds the memory that connections hold outside the budget.
+	defaultMaxConnections = 1000
+	// superuserReserve is PostgreSQL's.
+	superuserReserve = 3
+)
+
+// connectionLimits leaves at least one place to the other roles.
+func connectionLimits(most int) settings.Connections {
+	most = cmp.Or(most, defaultMaxConnections)
+	return settings.Connections{Max: most, Reserved: min(superuserReserve, most-1)}
+}
+
+// enlist shows the session to others, unless the server or its role has as many as it may.
 func (s *session) enlist(role *schema.Role) error {
 	now := time.Now()
 	s.store.ProcessID = s.login.ProcessID
@@ -44,7 +59,13 @@ func (s *session) enlist(role *schema.Role) error {
 	roster := &s.engine.activities
 	roster.mu.Lock()
 	defer roster.mu.Unlock()
-	if limit := int(role.ConnectionLimit); limit >= 0 && !role.Superuser && roster.count(role.OID) >= limit {
+	switch free, limit := roster.limits.Max-len(roster.all), int(role.ConnectionLimit); {
+	case free <= 0:
+		return pgerr.New(pgerr.TooManyConnections, "sorry, too many clients already").WithDetail("The limit is %d connections.", roster.limits.Max)
+	case role.Superuser:
+	case free <= roster.limits.Reserved:
+		return pgerr.New(pgerr.TooManyConnections, "remaining connection slots are reserved for roles with the SUPERUSER attribute")
+	case limit >= 0 && roster.count(role.OID) >= limit:
 		return pgerr.New(pgerr.TooManyConnections, `too many connections for role "%s"`, role.Name)
 	}
 	roster.all[&s.activity] = true

@@ -40,6 +40,8 @@ type Config struct {
 	MemoryLimit int64
 	// AllowedPaths are the folders in which COPY and foreign tables may open files.
 	AllowedPaths []string
+	// MaxConnections is the most sessions at a time. Zero means 1,000.
+	MaxConnections int
 	// Password, unless empty, becomes that of the first role.
 	Password string
 	// MaxIntradayAge is how long small writes wait to be merged. Zero means a minute.
@@ -78,7 +80,7 @@ type Engine struct {
 // Open opens the data directory, or makes a new one.
 func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e := &Engine{memory: memory.NewBudget(config.MemoryLimit), log: config.Log}
-	e.activities.all = map[*activity]bool{}
+	e.activities.all, e.activities.limits = map[*activity]bool{}, connectionLimits(config.MaxConnections)
 	e.cache = columnstore.NewCache(e.memory)
 	if e.paths, err = objstore.NewSandbox(config.AllowedPaths); err != nil {
 		return nil, err
@@ -96,13 +98,11 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	release()
 	stored, err := e.db.Metastore().Settings(ctx)
 	if err == nil {
-		e.settings, err = settings.NewSystem(stored)
-	}
-	if err == nil {
+		e.settings = settings.NewSystem(stored, e.activities.limits, func(err error) { e.log.Warn().Err(err).Msg("a value of ALTER SYSTEM is left out") })
 		e.stats, err = stats.Open(ctx, e.db.Metastore(), e.memory, config.Log)
 	}
 	if err == nil && config.Password != "" {
-		err = e.setFirstPassword(config.Password)
+		err = e.SetFirstPassword(config.Password)
 	}
 	if err != nil {
 		return nil, errors.Join(err, e.db.Close())

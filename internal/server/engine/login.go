@@ -16,8 +16,10 @@ import (
 // Account implements backend.Handler.
 func (e *Engine) Account(user string) backend.Account {
 	account := backend.Account{Verifier: auth.Decoy(e.db.Metastore().ID(), user)}
-	if role, err := auth.FindRole(e.db.Catalog(), user); err == nil {
+	catalog := e.db.Catalog()
+	if role, err := auth.FindRole(catalog, user); err == nil {
 		account.Role, account.Passwordless = role.OID, role.Password == ""
+		account.Open = catalog.Role(schema.BootstrapRole).Password == ""
 		if !account.Passwordless {
 			account.Verifier = role.Password
 			account.Expired = role.ValidUntil != nil && *role.ValidUntil < types.TimestampFromTime(time.Now())
@@ -59,7 +61,13 @@ func (s *session) startAs(role *schema.Role) (err error) {
 			}
 		}
 	}
-	// A stored role that can no longer be taken must not lock its user out.
+	// A stored value that is not valid, or a role that can no longer be taken, must not lock its user out.
+	for name, value := range startup {
+		if err := settings.Check(name, value); err != nil && name != settings.Role {
+			s.engine.log.Warn().Err(err).Str("user", role.Name).Msg("a stored setting is left out")
+			delete(startup, name)
+		}
+	}
 	if _, err := s.roleToBecome(role.OID, startup[settings.Role]); err != nil {
 		startup[settings.Role] = settings.NoRole
 	}
@@ -67,7 +75,7 @@ func (s *session) startAs(role *schema.Role) (err error) {
 		if err := s.rightsOf(role.OID).RequireSetting(name); err != nil {
 			return err
 		}
-		startup[name] = value
+		startup[settings.Key(name)] = value
 	}
 	s.firstRole = startup[settings.Role]
 	delete(startup, settings.Role)
@@ -78,8 +86,14 @@ func (s *session) startAs(role *schema.Role) (err error) {
 	return s.setRole(s.firstRole, false)
 }
 
-// setFirstPassword lets the first role log in with a password. If it has that one already, it keeps its salt, as a decoy does.
-func (e *Engine) setFirstPassword(password string) (err error) {
+// FirstRole returns the name of the superuser that the data directory began with, and whether it has a password.
+func (e *Engine) FirstRole() (name string, hasPassword bool) {
+	role := e.db.Catalog().Role(schema.BootstrapRole)
+	return role.Name, role.Password != ""
+}
+
+// SetFirstPassword lets the first role log in with a password. If it has that one already, it keeps its salt, as a decoy does.
+func (e *Engine) SetFirstPassword(password string) (err error) {
 	st, end := e.db.Background(e.settings.Values())
 	defer end()
 	role := *st.Catalog().Role(schema.BootstrapRole)

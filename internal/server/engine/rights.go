@@ -25,6 +25,20 @@ func (st *statement) authorize(query *plan.Query) error {
 		if err := rights.Require(access.Table, privilegeFor[access.Right]); err != nil {
 			return err
 		}
+		if err := st.refuseRestricted(access.Table); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// refuseRestricted applies restrict_nonsystem_relation_kind.
+func (st *statement) refuseRestricted(table *schema.Table) error {
+	switch values := st.Settings(); {
+	case values.RestrictViews && table.Kind == schema.View && table.OID >= schema.FirstUserOID:
+		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, `access to non-system view "%s" is restricted`, table.Name)
+	case values.RestrictForeignTables && table.Kind == schema.Foreign:
+		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "access to non-system foreign table is restricted")
 	}
 	return nil
 }
@@ -114,6 +128,12 @@ func (s *session) assign(name, value string, local bool) error {
 		return s.setRole(value, local)
 	case settings.SessionAuthorization:
 		return s.setSessionUser(value, local)
+	case settings.Seed:
+		seed, err := settings.ParseSeed(value)
+		if err == nil {
+			s.random.Seed(seed)
+		}
+		return err
 	}
 	if err := s.rights().RequireSetting(name); err != nil {
 		return err

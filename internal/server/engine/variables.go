@@ -111,20 +111,14 @@ func (s *session) valueOf(stmt *pg_query.VariableSetStmt) (string, error) {
 	if stmt.Kind == pg_query.VariableSetKind_VAR_SET_CURRENT {
 		return s.Settings().Get(stmt.Name)
 	}
-	isPath := strings.EqualFold(stmt.Name, "search_path")
-	if len(stmt.Args) > 1 && !isPath && !strings.EqualFold(stmt.Name, "datestyle") {
-		return "", pgerr.New(pgerr.InvalidParameterValue, "SET %s takes only one argument", stmt.Name)
-	}
 	values := make([]string, len(stmt.Args))
 	for i, argument := range stmt.Args {
 		if cast := argument.GetTypeCast(); cast != nil {
 			return offsetInHours(cast)
 		}
-		if values[i] = ddl.OptionText(argument); isPath {
-			values[i] = types.QuoteIdentifier(values[i])
-		}
+		values[i] = ddl.OptionText(argument)
 	}
-	return strings.Join(values, ", "), nil
+	return settings.Join(stmt.Name, values)
 }
 
 // offsetInHours reads the operand of SET TIME ZONE INTERVAL.

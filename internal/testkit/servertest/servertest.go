@@ -73,6 +73,9 @@ func StartOn(t testing.TB, config engine.Config, network Network) *Server {
 		config.Log = zerolog.New(zerolog.SyncWriter(network.LogTo))
 	}
 	network.Log = config.Log
+	if network.IsTrusted == nil && pgwire.CheckOwnership() != nil {
+		network.IsTrusted = func(net.Conn) bool { return true }
+	}
 	s := &Server{t: t, config: config, network: network}
 	t.Cleanup(s.Stop)
 	s.start()

@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	define("quote_ident(text) text", pure1(types.QuoteIdentifier))
+	define("quote_ident(text) text stable infallible", lift1(func(c *call, name string) (string, error) { return c.Quote(name), nil }))
 	define("quote_literal(text) text", pure1(quoteLiteral))
 	define("quote_literal(anyelement) text stable infallible", lift(quoteNullable))
 	define("quote_nullable(text) text nulls infallible", lift(quoteNullable))
@@ -128,7 +128,7 @@ func (f *formatter) write(result *strings.Builder, specifier []string) error {
 		text = "NULL"
 	case null:
 	case kind == "I":
-		text = types.QuoteIdentifier(f.argText(f.last))
+		text = f.Quote(f.argText(f.last))
 	case kind == "L":
 		text = quoteLiteral(f.argText(f.last))
 	default:

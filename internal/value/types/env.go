@@ -17,6 +17,8 @@ type Env struct {
 	ExtraFloatDigits int
 	// EscapeBytea is set when bytea_output is escape.
 	EscapeBytea bool
+	// QuoteAll is the setting quote_all_identifiers.
+	QuoteAll bool
 	// Names serves regclass, regnamespace, regrole and regproc. Without it they read and print as numbers.
 	Names Names
 }

@@ -28,6 +28,27 @@ func QuoteIdentifier(name string) string {
 	if _, restricted := slices.BinarySearch(restrictedWords, name); !restricted && plainIdentifier.MatchString(name) {
 		return name
 	}
+	return quoted(name)
+}
+
+// Quote is QuoteIdentifier for SQL that a session is shown, which may ask that all names be quoted.
+func (e *Env) Quote(name string) string {
+	if e.orDefault().QuoteAll {
+		return quoted(name)
+	}
+	return QuoteIdentifier(name)
+}
+
+// TypeName is t.String under the rule of Quote. The names that the grammar itself spells are never in quotes.
+func (e *Env) TypeName(t Type) string {
+	name := t.String()
+	if element := strings.TrimSuffix(name, "[]"); e.orDefault().QuoteAll && QuoteIdentifier(element) == element {
+		return quoted(element) + name[len(element):]
+	}
+	return name
+}
+
+func quoted(name string) string {
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }
 

@@ -77,7 +77,7 @@ func objectName(env *Env, class, object OID) (string, bool) {
 	case object == 0:
 		return "-", true
 	case class == RegTypeOID && err == nil:
-		return builtIn.String(), true
+		return env.TypeName(builtIn), true
 	case env.Names == nil:
 		return "", false
 	}

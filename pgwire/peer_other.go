@@ -1,0 +1,10 @@
+//go:build !linux
+
+package pgwire
+
+import (
+	"errors"
+	"net/netip"
+)
+
+func socketOwner(_, _ netip.AddrPort) (uid int, _ error) { return 0, errors.ErrUnsupported }
