@@ -46,10 +46,10 @@ func TestLimitsAreRefusedAndForgotten(t *testing.T) {
 		"SELECT string_agg(repeat('x', 1000), '') FROM generate_series(1, 1000000)":  "53200",
 		"WITH RECURSIVE r(s) AS (SELECT 'x' UNION ALL SELECT s || s FROM r) TABLE r": "53200",
 		"SELECT 'a' ~ repeat('a{200}', 2000)":                                        "2201B",
-		"SELECT 'a' ~ repeat('(a?)', 2000)":                                          "2201B",
+		"SELECT regexp_match('a', repeat('(a?)', 2000))":                             "2201B",
 		"SELECT 'a' LIKE repeat('%_a', 400000)":                                      "54000",
 		"SELECT to_char(now(), repeat('Month', 400000))":                             "54000",
-		`SELECT repeat('a', 300) ~ '^(a*)(a*)(a*)(a*)\1\2\3\4b'`:                     "2201B",
+		`SELECT repeat('a', 301) ~ '^(a*)(a*)(a*)(a*)\1\2\3\4$'`:                     "2201B",
 		"SELECT set_config('my.n' || a, repeat('x', 100000), true) FROM t":           "54000",
 		"BEGIN; " + chain("DECLARE c# CURSOR FOR SELECT", ";", 1001):                 "54000",
 	} {

@@ -12,8 +12,8 @@ import (
 func init() {
 	for operator, flags := range map[string]string{"~": "", "!~": "", "~*": "i", "!~*": "i"} {
 		defineFor(matchedTypes, operator+"($, text) bool", lift2(func(c *call, text, pattern []byte) (bool, error) {
-			re, err := compiledFrom(c, pattern, func(pattern string) (*regex.Regex, error) { return regex.Compile(pattern, flags) })
-			if err == nil && re.Backtracks() {
+			re, err := compiledFrom(c, pattern, func(pattern string) (*regex.Regex, error) { return regex.Compile(pattern, flags, false) })
+			if err == nil && re.MayFail() {
 				err = c.Canceled()
 			}
 			if err != nil {
@@ -22,8 +22,8 @@ func init() {
 			matches, err := re.Match(c.Context, text)
 			return matches != (operator[0] == '!'), err
 		}).guarded(1, func(pattern types.Value) bool {
-			re, err := regex.Compile(pattern.Bytes, flags)
-			return err == nil && !re.Backtracks()
+			re, err := regex.Compile(pattern.Bytes, flags, false)
+			return err == nil && !re.MayFail()
 		}))
 	}
 	define(`similar_to_escape(text, text = \) text`, checked2(fromSimilar))
@@ -102,7 +102,7 @@ func firstGroup(c *call, text, pattern string) (types.Value, error) {
 
 // search is a text, with an expression's current match in it.
 type search struct {
-	*regex.Regex
+	*regex.Search
 	text, replacement string
 	match             []int
 	// wanted is the group that is asked for, and end is 1 if its end is.
@@ -156,27 +156,27 @@ func startSearch(c *call, name, roles string, args []types.Value) (s search, err
 			nth = arg.Int
 		}
 	}
-	s.Regex, err = compiledFrom(c, flags+"\x00"+args[1].Bytes, func(string) (*regex.Regex, error) { return regex.Compile(args[1].Bytes, flags) })
-	if err == nil && s.Backtracks() {
+	re, err := compiledFrom(c, flags+"\x00"+args[1].Bytes, func(string) (*regex.Regex, error) { return regex.Compile(args[1].Bytes, flags, false) })
+	if err == nil && re.MayFail() {
 		err = c.Canceled()
 	}
 	if err != nil {
 		return s, err
 	}
-	if s.Global && name != "" {
+	if s.Search = re.Search(c.Context, []byte(s.text)); s.Global && name != "" {
 		return s, invalidParameter(`%s() does not support the "global" option`, name)
 	}
 	if s.all = nth == 0 || s.Global && !strings.Contains(roles, "N"); s.Groups() == 0 && s.wanted == 1 {
 		s.wanted = 0
 	}
-	for s.match, err = s.Find(c.Context, s.text, start); nth > 1 && s.match != nil && err == nil; nth-- {
+	for s.match, err = s.Find(start); nth > 1 && s.match != nil && err == nil; nth-- {
 		err = s.advance(c)
 	}
 	return s, err
 }
 
 func (s *search) advance(c *call) (err error) {
-	if s.match, err = s.Next(c.Context, s.text, s.match); err != nil {
+	if s.match, err = s.Next(s.match); err != nil {
 		return err
 	}
 	return c.Canceled()
