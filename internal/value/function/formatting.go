@@ -1,9 +1,6 @@
 package function
 
 import (
-	"math"
-	"strconv"
-
 	"github.com/winnowdb/winnow/internal/value/function/internal/template"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -80,15 +77,9 @@ func formatNumber(c *call, value types.Value, source []byte) (string, error) {
 	case err != nil:
 		return "", err
 	case c.args[0].Type.Kind() != types.Float || value.Float-value.Float != 0:
-		return t.Format(c.argText(0), math.MaxInt32), nil
+		return t.Format(c.argText(0)), nil
+	case c.args[0].Type.Base == types.Float4OID:
+		return t.FormatFloat(value.Float, template.Float4Digits), nil
 	}
-	digits := 15
-	if c.args[0].Type.Base == types.Float4OID {
-		digits = 6
-	}
-	decimals := max(digits-len(strconv.FormatFloat(math.Abs(value.Float), 'f', 0, 64)), 0)
-	if t.Scientific() {
-		return t.Format(types.FloatToNumeric(value.Float, 17), decimals), nil
-	}
-	return t.Format(strconv.FormatFloat(value.Float, 'f', min(decimals, t.Decimals()), 64), decimals), nil
+	return t.FormatFloat(value.Float, template.Float8Digits), nil
 }

@@ -2,7 +2,9 @@ package template
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -17,7 +19,7 @@ type Number struct {
 	// firstZero and lastZero are the places, counted from 0, between which zeros are always shown, or -1.
 	firstZero, lastZero int
 	has                 map[string]bool
-	// signLast is set if S follows the digits.
+	// signLast is set if no whole digit follows S.
 	signLast bool
 }
 
@@ -63,7 +65,7 @@ func (n *Number) add(item numberItem) (fault string) {
 	case (key == "9" || key == "0") && n.has["PR"]:
 		return `"` + key + `" must be ahead of "PR"`
 	case key == "S":
-		n.signLast = n.whole > 0 || n.has["."]
+		n.signLast = true
 	case key == "9" || key == "0":
 		if key == "0" {
 			if n.lastZero = n.whole + n.decimals; n.firstZero < 0 && !n.has["."] {
@@ -79,8 +81,8 @@ func (n *Number) add(item numberItem) (fault string) {
 	return ""
 }
 
-// Format prints a numeric. It leaves out decimals past the given number, which a float may not have.
-func (n *Number) Format(numeric string, decimals int) string {
+// Format prints a numeric.
+func (n *Number) Format(numeric string) string {
 	switch {
 	case n.has["RN"]:
 		return n.formatRoman(numeric)
@@ -89,24 +91,49 @@ func (n *Number) Format(numeric string, decimals int) string {
 	case types.IsFiniteNumeric(numeric):
 		d := types.DecimalOf(numeric)
 		d.Scale -= n.shifted
-		numeric = d.Round(min(decimals, n.decimals)).String()
+		numeric = d.Round(n.decimals).String()
 	}
+	return n.formatRounded(numeric, n.decimals)
+}
+
+// The digits that each type of float is sure of.
+const (
+	Float4Digits = 6
+	Float8Digits = 15
+)
+
+// FormatFloat prints a finite float, and leaves out the decimals past the digits of its type.
+func (n *Number) FormatFloat(f float64, digits int) string {
+	switch {
+	case n.has["RN"]:
+		return n.formatRoman(strconv.FormatFloat(f, 'f', 0, 64))
+	case n.has["EEEE"]:
+		return fmt.Sprintf("% .*e", n.decimals, f)
+	}
+	if f *= math.Pow10(n.shifted); digits == Float4Digits {
+		f = float64(float32(f))
+	}
+	decimals := min(max(digits-len(strconv.FormatFloat(math.Abs(f), 'f', 0, 64)), 0), n.decimals)
+	return n.formatRounded(strconv.FormatFloat(f, 'f', decimals, 64), decimals)
+}
+
+func (n *Number) formatRounded(numeric string, decimals int) string {
 	body, negative := strings.CutPrefix(numeric, "-")
-	whole, fraction, _ := strings.Cut(body, ".")
+	whole, fraction, hasPoint := strings.Cut(body, ".")
 	if len(whole) > n.whole {
-		whole, fraction = strings.Repeat("#", n.whole), strings.Repeat("#", n.decimals)
+		whole, fraction, hasPoint = strings.Repeat("#", n.whole), strings.Repeat("#", decimals), true
 	}
 	shown := len(fraction)
 	if n.has["FM"] {
 		shown = min(max(len(strings.TrimRight(fraction, "0")), n.lastZero+1-n.whole), shown)
 	}
-	if whole == "0" && n.has["."] && n.firstZero < 0 && (shown > 0 || !n.has["FM"]) {
+	if whole == "0" && fraction != "" && n.firstZero < 0 && (shown > 0 || !n.has["FM"]) {
 		whole = ""
 	}
 	if n.firstZero >= 0 {
 		whole = strings.Repeat("0", max(n.whole-n.firstZero-len(whole), 0)) + whole
 	}
-	return n.lay(strings.Repeat(" ", n.whole-len(whole))+whole+fraction[:shown], negative, !strings.HasSuffix(whole, types.NumericNaN))
+	return n.lay(strings.Repeat(" ", n.whole-len(whole))+whole+fraction[:shown], negative, hasPoint)
 }
 
 // signs returns what goes right before the digits, and right after them.
@@ -246,9 +273,3 @@ func (n *Number) Read(text string) (string, error) {
 	d.Scale += n.shifted
 	return d.Trunc(types.MinSignificantDigits + n.shifted).String(), nil
 }
-
-// Decimals returns how many of a number's decimals the template shows.
-func (n *Number) Decimals() int { return n.decimals + n.shifted }
-
-// Scientific reports whether the template has an exponent.
-func (n *Number) Scientific() bool { return n.has["EEEE"] }

@@ -56,7 +56,7 @@ func (item timeItem) startsWithDigit() bool {
 		return item.written[0]-'0' < 10
 	}
 	_, _, isNumber := Moment{}.number(item.key)
-	return isNumber
+	return isNumber || item.key == "TZM"
 }
 
 func (r *timeReader) skipSpace() {
@@ -76,7 +76,7 @@ func (r *timeReader) skipLiteral(item timeItem) {
 			r.skipped--
 			return
 		}
-		r.afterMinus = r.rest[0] == '-'
+		r.afterMinus = r.rest[0] == '-' && r.skipped > 0
 	case r.skipped > 0:
 		r.skipped--
 		return
@@ -154,7 +154,9 @@ func (r *timeReader) readItem(item timeItem, crowded bool) error {
 		return r.readWord(item, "MM", 1, 4, strings.Fields("I II III IV V VI VII VIII IX X XI XII")...)
 	case "TZH":
 		r.fields["sign"] = 1 - 2*int(types.BoolInt(r.afterMinus || strings.HasPrefix(r.rest, "-")))
-		r.rest = strings.TrimPrefix(r.rest, "-")
+		if r.rest != "" && strings.IndexByte("+- ", r.rest[0]) >= 0 {
+			r.rest = r.rest[1:]
+		}
 	case "Y,YYY":
 		r.rest = strings.Replace(r.rest, ",", "", 1)
 	}
@@ -254,7 +256,7 @@ func (r *timeReader) moment(text string) (m Moment, err error) {
 		return m, err
 	case !valid || min(hour, minute, second, f["US"]) < 0 || hour > 23 || minute > 59 || second > 59 || f["US"] >= types.MicrosPerSecond:
 		return m, pgerr.New(pgerr.DatetimeFieldOverflow, `date/time field value out of range: "%s"`, text)
-	case f["TZH"] > 15 || f["TZM"] > 59 || f["TZM"] < 0:
+	case f["TZH"] > 15 || f["TZM"] > 59 || min(f["TZH"], f["TZM"]) < 0:
 		return m, pgerr.New(pgerr.InvalidTimeZoneDisplacementValue, `time zone displacement out of range: "%s"`, text)
 	}
 	m = Moment{Date: date, Clock: int64(hour*3600+minute*60+second)*types.MicrosPerSecond + int64(f["US"])}
