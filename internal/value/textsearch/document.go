@@ -32,6 +32,7 @@ const (
 	weightLetters = "DCBA"
 	maxPosition   = 16383
 	maxPositions  = 255
+	maxDistance   = maxPosition + 1
 )
 
 // NewDocument sorts and merges entries.

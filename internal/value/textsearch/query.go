@@ -107,6 +107,8 @@ func ParseQuery(text string) (*Query, error) {
 	switch {
 	case p.nesting > maxDepth:
 		return nil, errTooDeep
+	case p.tooFar:
+		return nil, pgerr.New(pgerr.InvalidParameterValue, "distance in phrase operator must be an integer value between zero and %d inclusive", maxDistance)
 	case p.failed || p.rest != "":
 		return nil, syntaxError("tsquery", text)
 	}
@@ -117,6 +119,7 @@ type queryParser struct {
 	rest    string
 	nesting int
 	failed  bool
+	tooFar  bool
 }
 
 var (
@@ -147,6 +150,7 @@ func (p *queryParser) operation(op Operator) *Query {
 		if err != nil {
 			distance = 1
 		}
+		p.tooFar = p.tooFar || distance > maxDistance
 		q = Combine(op, distance, q, p.operation(op+1))
 	}
 	return q

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/textsearch"
 )
 
 // AppendBinary appends the binary form of a value that is not NULL, without its length.
@@ -58,6 +59,12 @@ func AppendFloatBinary(dst []byte, t Type, f float64) []byte {
 // AppendBytesBinary is AppendBinary for a type of kind Bytes.
 func AppendBytesBinary[S Text8](dst []byte, t Type, value S) []byte {
 	switch {
+	case t.Base == TSVectorOID:
+		document, _ := textsearch.ParseDocument(string(value)) // a value is held as valid text
+		return document.AppendBinary(dst)
+	case t.Base == TSQueryOID:
+		query, _ := textsearch.ParseQuery(string(value))
+		return query.AppendBinary(dst)
 	case t.Bytewise(), t.Base == CharOID, t.Base == IntervalOID:
 		return append(dst, value...)
 	case t.Base == NumericOID:
@@ -195,6 +202,12 @@ func parseBinary(t Type, data []byte) (Value, error) {
 	case t.Base == NumericOID:
 		numeric, err := parseNumericBinary(data)
 		return BytesValue(numeric), err
+	case t.Base == TSVectorOID:
+		document, err := textsearch.ParseBinaryDocument(data)
+		return BytesValue(document.String()), err
+	case t.Base == TSQueryOID:
+		query, err := textsearch.ParseBinaryQuery(data)
+		return BytesValue(query.String()), err
 	case t.Verbatim():
 		return parseText(nil, t, string(data))
 	case t.IsArray():

@@ -11,7 +11,7 @@ import (
 )
 
 var testedTypes = []Type{Bool, Int2, Int8, Float4, Float8, Numeric, Text, Char, Bytea, Date, Time, Timestamp, TimestampTZ, Interval, UUID,
-	Of(Int4ArrayOID), Of(TextArrayOID), Of(Float8ArrayOID)}
+	Of(Int4ArrayOID), Of(TextArrayOID), Of(Float8ArrayOID), Of(TSVectorOID), Of(TSQueryOID)}
 
 func randomValue(random *rand.Rand, t Type) Value {
 	anySize := func() int64 { return int64(random.Uint64()) >> random.IntN(64) }
@@ -45,6 +45,12 @@ func randomValue(random *rand.Rand, t Type) Value {
 		return BytesValue(spell(random.IntN(5), "\x00", "\x01", "\xff", `\`))
 	case UUIDOID:
 		return BytesValue(spell(16, "\x00", "\x9a", "\xff"))
+	case TSVectorOID:
+		value, _ := ParseText(nil, t, spell(random.IntN(4), "a ", "é:1,5B ", `'x\\ ''y':16383A `, "cat:2C "))
+		return value
+	case TSQueryOID:
+		value, _ := ParseText(nil, t, "é:*AD"+spell(random.IntN(4), " & b", " | !c:B", " <-> (d | e)", " <300> f"))
+		return value
 	case TextOID, CharOID:
 		return BytesValue(spell(random.IntN(4), "a", " ", "é", `"`, `\`, ",", "{", "NULL", "\t"))
 	}
@@ -100,7 +106,7 @@ func FuzzParseText(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, typ := range append([]Type{Of(TSVectorOID), Of(TSQueryOID)}, testedTypes...) {
+		for _, typ := range testedTypes {
 			value, err := ParseText(nil, typ, text)
 			if pgerr.Is(err, pgerr.InternalError) {
 				t.Fatalf("%s %q: %v", typ, text, err)
@@ -117,7 +123,8 @@ func FuzzParseText(f *testing.F) {
 // FuzzParseBinary checks that any bytes are either refused with a SQLSTATE, or give a value that reads back in both forms.
 func FuzzParseBinary(f *testing.F) {
 	for typ, text := range map[Type]string{
-		Numeric: "-12345.678", Interval: "1 mon 2 days 3:04", Date: "2020-01-02", Float8: "1.5", Text: "é", Of(Int4ArrayOID): "{1,NULL}", Of(TextArrayOID): "{a}",
+		Numeric: "-12345.678", Interval: "1 mon 2 days 3:04", Date: "2020-01-02", Float8: "1.5", Of(TSVectorOID): "a:1A b", Of(TSQueryOID): "!a <2> b:*",
+		Text: "é", Of(Int4ArrayOID): "{1,NULL}", Of(TextArrayOID): "{a}",
 	} {
 		value, err := ParseText(nil, typ, text)
 		if err != nil {
