@@ -114,13 +114,13 @@ func (s *scope) addAggregate(a *aggregateCall, c call) value {
 	s.checkAggregate(a.at, "aggregate functions", inputs)
 	if !s.failed() && (s.clause != selectClause || !slices.ContainsFunc(a.Args, (*expr.Expr).IsVolatile)) {
 		if twin := find(s.aggregates, func(other *aggregateCall) bool { return s.sameCall(other.AggregateCall, a.AggregateCall) }); twin != nil {
-			return value{Expr: twin.Result.Ref(), shape: c.shape}
+			return c.resultIn(twin.Result.Ref())
 		}
 	}
 	a.Result = expr.NewColumn(a.Func.Name, c.result)
 	s.aggregates = append(s.aggregates, a)
 	s.derive(a.Result, derivation{kind: aggregateKind, at: a.at})
-	return value{Expr: a.Result.Ref(), shape: c.shape}
+	return c.resultIn(a.Result.Ref())
 }
 
 // checkAggregate refuses an aggregate or GROUPING that holds another such call, or stands where it cannot be computed.

@@ -120,7 +120,7 @@ func (b *binding) finish(r relation) (*plan.Query, error) {
 	}
 	results := make([]plan.Result, len(r.columns))
 	for i, c := range r.columns {
-		results[i] = plan.Result{Name: c.name, Type: c.Type, Table: c.origin.table, Field: c.origin.field}
+		results[i] = plan.Result{Name: c.name, Type: c.Type, Collation: c.definedCollation(), Table: c.origin.table, Field: c.origin.field}
 	}
 	return &plan.Query{Root: r.node, Results: results, Accesses: b.accesses}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -25,6 +26,14 @@ func (c testCatalog) Lookup(name schema.Name) (*schema.Table, error) {
 
 func (c testCatalog) ByOID(oid types.OID) *schema.Table {
 	return find(c, func(t *schema.Table) bool { return t.OID == oid })
+}
+
+func (testCatalog) Type(name schema.Name) (types.Type, bool) { return schema.BuiltIns{}.Type(name) }
+
+func (testCatalog) TypeByOID(oid types.OID) (types.Type, error) { return types.Lookup(oid) }
+
+func (testCatalog) Functions(name schema.Name) []*function.Function {
+	return schema.BuiltIns{}.Functions(name)
 }
 
 func newCatalog() testCatalog {

@@ -84,10 +84,10 @@ func (args arguments) fit(f *function.Function) (signature, bool) {
 	return signature{Function: f, params: mapped(places, func(place int) types.Type { return f.Args[place] }), places: places}, true
 }
 
-// matches returns the functions of a name that suit the arguments best, and whether they need no conversion.
-func (args arguments) matches(name string) (best []signature, exact bool) {
+// matches returns those of the functions that suit the arguments best, and whether they need no conversion.
+func (args arguments) matches(functions []*function.Function) (best []signature, exact bool) {
 	var candidates []signature
-	for _, f := range function.Lookup(name) {
+	for _, f := range functions {
 		if c, ok := args.fit(f); ok {
 			candidates = append(candidates, c)
 		}
@@ -120,7 +120,7 @@ func (b *binding) noMatch(name string, args arguments, ambiguous bool, at int32)
 // builtin calls a scalar function on the binder's own behalf.
 func (b *binding) builtin(name string, values ...value) value {
 	args := arguments{values: values}
-	best, _ := args.matches(name)
+	best, _ := args.matches(function.Lookup(name))
 	if len(best) != 1 {
 		return b.noMatch(name, args, len(best) > 1, nowhere)
 	}
@@ -133,13 +133,14 @@ func (s *scope) funcCall(n *pg.FuncCall) value {
 	if s.failed() {
 		return s.expr(nil)
 	}
-	name := builtinName(n.Funcname)
-	if n.AggWithinGroup && slices.Contains(hypotheticalNames, name) {
-		return s.hypotheticalCall(n, name, args.values, before)
+	name := objectName(n.Funcname)
+	functions := s.Catalog.Functions(name)
+	if ranking := find(functions, (*function.Function).IsHypothetical); ranking != nil && n.AggWithinGroup {
+		return s.hypotheticalCall(n, ranking.Window, args.values, before)
 	}
-	best, exact := args.matches(name)
+	best, exact := args.matches(functions)
 	// The name of a type serves as a cast to it.
-	if to, isType := types.ByName(name); isType && !exact && len(n.Args) == 1 && len(args.names) == 0 &&
+	if to, isType := s.Catalog.Type(name); isType && !exact && len(n.Args) == 1 && len(args.names) == 0 &&
 		canCast(args.values[0].Type, to, explicit) && args.values[0].Type != types.Record {
 		s.requirePlainCall(n)
 		return s.cast(args.values[0], to, n.Location)
@@ -151,15 +152,15 @@ func (s *scope) funcCall(n *pg.FuncCall) value {
 	switch {
 	case match.OrderedSet:
 		return s.orderedSetCall(n, match, args.values, before)
-	case match.NewAccumulator == nil && !match.Window:
+	case match.NewAccumulator == nil && !match.IsWindow():
 		s.requirePlainCall(n)
-	case match.Window && n.Over == nil:
+	case match.IsWindow() && n.Over == nil:
 		return s.fail(n.Location, pgerr.WrongObjectType, "window function %s requires an OVER clause", dotted(n.Funcname))
-	case match.Window && n.AggWithinGroup:
+	case match.IsWindow() && n.AggWithinGroup:
 		return s.fail(n.Location, pgerr.WrongObjectType, "window function %s cannot have WITHIN GROUP", dotted(n.Funcname))
 	case n.AggWithinGroup:
 		return s.fail(n.Location, pgerr.WrongObjectType, "%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP", dotted(n.Funcname))
-	case !match.Window && len(n.Args) == 0 && !n.AggStar:
+	case !match.IsWindow() && len(n.Args) == 0 && !n.AggStar:
 		return s.fail(n.Location, pgerr.WrongObjectType, "%s(*) must be used to call a parameterless aggregate function", dotted(n.Funcname))
 	}
 	switch c := s.apply(match, args.values); {

@@ -158,12 +158,14 @@ func (b *binding) unify(values []value, construct string) (types.Type, []*expr.E
 
 // requireEquality refuses to group values that cannot be compared, and requireOrder to sort them.
 func (b *binding) requireEquality(v value) {
+	b.requireOneCollation(v)
 	if !hasEquality(v.Type) {
 		b.fail(v.at(), pgerr.UndefinedFunction, "could not identify an equality operator for type %s", v.Type.Bare())
 	}
 }
 
 func (b *binding) requireOrder(v value) {
+	b.requireOneCollation(v)
 	if !hasEquality(v.Type) || v.Type.Base == types.XidOID || v.Type.Base == types.ACLItemOID {
 		b.report(v.at(), pgerr.New(pgerr.UndefinedFunction, "could not identify an ordering operator for type %s", v.Type.Bare()).
 			WithHint("Use an explicit ordering operator or modify the query."))

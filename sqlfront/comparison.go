@@ -145,9 +145,9 @@ func (s *scope) nullIf(n *pg.A_Expr) value {
 		return args[0]
 	}
 	args = s.apply(match, args).args
-	return args[0].with(share(args[0], func(first value) *expr.Expr {
+	return s.oneOf(share(args[0], func(first value) *expr.Expr {
 		return expr.Case(first.Type, s.operator("=", n.Location, first, args[1]).Expr, expr.Null(first.Type), first.Expr)
-	}))
+	}), args)
 }
 
 func (s *scope) between(n *pg.A_Expr) *expr.Expr {
@@ -196,6 +196,7 @@ func (s *scope) inSet(symbol string, at int32, left value, members []value, comm
 	for i, member := range members {
 		members[i] = member.with(s.coerce(member, common, implicit))
 	}
+	s.commonCollation(append(members, left)...)
 	// A comparison with a stand-in shows which conversions each side needs.
 	standIn := expr.NewColumn("member", common)
 	model := s.operator(symbol, at, left, value{Expr: standIn.Local()})
@@ -228,7 +229,7 @@ func (s *scope) overArray(n *pg.A_Expr, symbol string) value {
 	}
 	return value{Expr: share(left, func(left value) *expr.Expr {
 		element := expr.NewColumn("element", array.Type.Element())
-		test := s.operator(symbol, n.Location, left, value{Expr: element.Local(), shape: array.shape})
+		test := s.operator(symbol, n.Location, left, value{Expr: element.Local(), shape: array.shape, collation: array.collation})
 		if test.Type != types.Bool {
 			s.fail(n.Location, pgerr.WrongObjectType, "op ANY/ALL (array) requires operator to yield boolean")
 		}

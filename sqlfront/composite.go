@@ -21,14 +21,14 @@ func (s *scope) array(n *pg.A_ArrayExpr, as types.Type) value {
 	}
 	if as != (types.Type{}) {
 		args := mapped(elements, func(v value) *expr.Expr { return s.cast(v, as.Element(), v.at()).Expr })
-		return value{Expr: expr.Call(function.MakeArray, as, args...)}
+		return s.oneOf(expr.Call(function.MakeArray, as, args...), elements)
 	}
 	if len(elements) == 0 {
 		return s.report(n.Location, pgerr.New(pgerr.IndeterminateDatatype, "cannot determine type of empty array").
 			WithHint("Explicitly cast to the desired type, for example ARRAY[]::integer[]."))
 	}
 	t, args := s.unify(elements, "ARRAY")
-	return value{Expr: expr.Call(function.MakeArray, s.arrayOf(t, n.Location), args...), shape: firstShape(elements)}
+	return s.oneOf(expr.Call(function.MakeArray, s.arrayOf(t, n.Location), args...), elements)
 }
 
 func firstShape(values []value) []field {
@@ -59,8 +59,10 @@ func (b *binding) checkRowWidth(fields int) bool {
 func (b *binding) record(columns []*column) value {
 	b.checkRowWidth(len(columns))
 	return value{
-		Expr:  expr.Call(function.MakeRecord, types.Record, exprsOf(valuesOf(columns))...),
-		shape: mapped(columns, func(c *column) field { return field{name: c.name, t: c.Type, shape: c.shape} }),
+		Expr: expr.Call(function.MakeRecord, types.Record, exprsOf(valuesOf(columns))...),
+		shape: mapped(columns, func(c *column) field {
+			return field{name: c.name, t: c.Type, shape: c.shape, collation: c.collation.asColumn()}
+		}),
 	}
 }
 
@@ -77,9 +79,9 @@ func fieldNames(shape []field) types.Value {
 func fieldAt(record value, i int) value {
 	f := record.shape[i]
 	if record.Func == function.MakeRecord {
-		return value{Expr: record.Args[i], node: record.node, shape: f.shape}
+		return value{Expr: record.Args[i], node: record.node, shape: f.shape, collation: f.collation}
 	}
-	return value{Expr: expr.Call(function.RecordField, f.t, record.Expr, int4Const(i)), node: record.node, shape: f.shape}
+	return value{Expr: expr.Call(function.RecordField, f.t, record.Expr, int4Const(i)), node: record.node, shape: f.shape, collation: f.collation}
 }
 
 func fieldsOf(record value) []value {

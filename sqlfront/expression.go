@@ -208,18 +208,19 @@ func (s *scope) conditional(e *expr.Expr, alternatives []value, construct string
 	if at, found := s.findCall(setKind, e); found {
 		s.report(at, pgerr.New(pgerr.FeatureNotSupported, "set-returning functions are not allowed in %s", construct).WithHint(moveToLateral))
 	}
-	return value{Expr: e, shape: firstShape(alternatives)}
+	return s.oneOf(e, alternatives)
 }
 
 func (s *scope) minMax(n *pg.MinMaxExpr) value {
-	t, args := s.unify(mapped(n.Args, s.expr), minMaxKeyword(n))
+	values := mapped(n.Args, s.expr)
+	t, args := s.unify(values, minMaxKeyword(n))
 	if !hasEquality(t) {
 		return s.fail(nowhere, pgerr.UndefinedFunction, "could not identify a comparison function for type %s", t.Bare())
 	}
 	if n.Op == pg.MinMaxOp_IS_GREATEST {
-		return value{Expr: expr.Call(function.Greatest, t, args...)}
+		return s.oneOf(expr.Call(function.Greatest, t, args...), values)
 	}
-	return value{Expr: expr.Call(function.Least, t, args...)}
+	return s.oneOf(expr.Call(function.Least, t, args...), values)
 }
 
 func (s *scope) typeCast(n *pg.TypeCast) value {
@@ -251,8 +252,8 @@ func (s *scope) cast(v value, to types.Type, at int32) value {
 }
 
 func (s *scope) typeName(name *pg.TypeName) types.Type {
-	t, err := ResolveType(name)
-	if pgerr.Is(err, pgerr.UndefinedObject) && len(name.Names) == 1 && s.Catalog != nil {
+	t, err := ResolveType(s.Catalog, name)
+	if pgerr.Is(err, pgerr.UndefinedObject) && len(name.Names) == 1 {
 		if _, missing := s.Catalog.Lookup(schema.Name{Name: dotted(name.Names)}); missing == nil {
 			err = pgerr.Unsupported("the row type of a table")
 		}
@@ -261,26 +262,6 @@ func (s *scope) typeName(name *pg.TypeName) types.Type {
 		s.report(name.Location, err)
 	}
 	return t
-}
-
-// bytewiseCollations are those that order text as Winnow does.
-var bytewiseCollations = []string{"default", "C", "POSIX", "ucs_basic"}
-
-func (s *scope) collate(n *pg.CollateClause) value {
-	v := s.expr(n.Arg)
-	t := v.Type
-	if t.IsArray() {
-		t = t.Element()
-	}
-	switch name := builtinName(n.Collname); {
-	case !t.IsString() && !v.isUnknown():
-		return s.fail(n.Location, pgerr.DatatypeMismatch, "collations are not supported by type %s", v.Type.Bare())
-	case !slices.Contains(bytewiseCollations, name):
-		return s.report(n.Location, pgerr.New(pgerr.UndefinedObject, "collation %q for encoding \"UTF8\" does not exist", dotted(n.Collname)).
-			WithHint("Winnow orders text by its bytes, as the collation \"C\" does."))
-	}
-	v.origin = origin{}
-	return v
 }
 
 // valueFunctionNames maps the keywords that are not themselves the names of functions.

@@ -165,6 +165,7 @@ func tableColumns(table *schema.Table, held []expr.Column) []*column {
 	for i := range storage {
 		defined := &table.Columns[i]
 		storage[i] = column{name: defined.Name, value: value{Expr: held[i].Ref(), origin: origin{table: table.OID, field: defined.Field}}}
+		storage[i].collation = declaredCollation(defined.Collation)
 		columns[i] = &storage[i]
 	}
 	return columns

@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -27,8 +28,10 @@ func (s *scope) tableFunctions(n *pg.RangeFunction) (functions []tableFunction) 
 			continue
 		}
 		s.requirePlainCall(call)
+		// This form is syntax, which always means the built-in function.
+		builtIn := []*pg.Node{pg.MakeStrNode(schema.SystemSchema), call.Funcname[0]}
 		for _, arg := range call.Args {
-			functions = append(functions, tableFunction{call: pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location)})
+			functions = append(functions, tableFunction{call: pg.MakeFuncCallNode(builtIn, []*pg.Node{arg}, call.Location)})
 		}
 	}
 	if len(n.Coldeflist) > 0 {

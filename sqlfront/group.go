@@ -117,7 +117,7 @@ func (g *grouping) unit(node *pg.Node) []int {
 		if at, found := g.findCall(windowKind, t.Expr); found {
 			g.fail(at, pgerr.WindowingError, "window functions are not allowed in GROUP BY")
 		}
-		g.requireEquality(value{Expr: t.Expr, node: node})
+		g.requireEquality(value{Expr: t.Expr, node: node, collation: t.collation})
 		if i := slices.Index(g.node.KeyExprs, t.Expr); i >= 0 {
 			return i
 		}

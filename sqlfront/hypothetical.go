@@ -12,12 +12,9 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// hypotheticalNames are the window functions that, WITHIN GROUP, say how a row would rank if it were added.
-var hypotheticalNames = []string{"rank", "dense_rank", "percent_rank", "cume_dist"}
-
-// hypotheticalCall binds such a call as counts of the rows that sort ahead of the new one, so that nothing is sorted.
-func (s *scope) hypotheticalCall(n *pg.FuncCall, name string, args []value, since mark) value {
-	added, stored := args[:len(n.Args)], args[len(n.Args):]
+// hypotheticalCall binds rank or the like WITHIN GROUP as counts of the rows that sort ahead of the new one, so that nothing is sorted.
+func (s *scope) hypotheticalCall(n *pg.FuncCall, kind function.WindowKind, args []value, since mark) value {
+	name, added, stored := dotted(n.Funcname), args[:len(n.Args)], args[len(n.Args):]
 	switch level := s.levelOf(since); {
 	case len(added) != len(stored):
 		return s.noMatch(name, arguments{values: args}, false, n.Location)
@@ -29,7 +26,7 @@ func (s *scope) hypotheticalCall(n *pg.FuncCall, name string, args []value, sinc
 		return s.hoist(level, since, func() value { return level.funcCall(n) })
 	}
 	// A tie counts as ahead only for cume_dist.
-	ahead := expr.Const(types.Bool, types.BoolValue(name == "cume_dist"))
+	ahead := expr.Const(types.Bool, types.BoolValue(kind == function.CumulativeDistribution))
 	for i := len(added) - 1; i >= 0; i-- {
 		_, pair := s.unify([]value{stored[i], added[i]}, "WITHIN GROUP")
 		key := s.sortKey(n.AggOrder[i].GetSortBy(), stored[i].with(pair[0]))
@@ -51,12 +48,12 @@ func (s *scope) hypotheticalCall(n *pg.FuncCall, name string, args []value, sinc
 	ratio := func(part, whole value) value {
 		return s.operator("/", nowhere, s.cast(part, types.Float8, nowhere), whole)
 	}
-	switch name {
-	case "rank":
+	switch kind {
+	case function.Rank:
 		return plusOne(count(ahead))
-	case "dense_rank":
+	case function.DenseRank:
 		return plusOne(count(ahead, s.row(stored).Expr))
-	case "cume_dist":
+	case function.CumulativeDistribution:
 		return ratio(plusOne(count(ahead)), plusOne(count(expr.True)))
 	}
 	return ratio(count(ahead), value{Expr: expr.Call(function.Greatest, types.Int8, count(expr.True).Expr, one.Expr)})

@@ -148,7 +148,7 @@ func (s *scope) using(n *pg.JoinExpr, left, right []*column) (merged, all []*col
 		result := l.with(pair[0])
 		switch {
 		case n.Jointype == pg.JoinType_JOIN_FULL:
-			result = l.with(expr.Coalesce(t, pair...))
+			result = s.oneOf(expr.Coalesce(t, pair...), []value{l, r})
 		case n.Jointype == pg.JoinType_JOIN_RIGHT, n.Jointype == pg.JoinType_JOIN_INNER && pair[0] != l.Expr && pair[1] == r.Expr:
 			result = r.with(pair[1])
 		}
@@ -169,6 +169,6 @@ func (s *scope) usingColumn(columns []*column, name, side string) value {
 	}
 	columns[i].used = true
 	v := columns[i].value
-	v.node = nil
+	v.node, v.collation = nil, v.collation.asColumn()
 	return v
 }

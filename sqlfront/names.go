@@ -44,7 +44,7 @@ func (s *scope) visible() iter.Seq[sighting] {
 // use returns a value of the item as s sees it.
 func (s *scope) use(found sighting, v value, node *pg.Node) value {
 	own := *v.Expr // a copy, by which an error finds this use among the references
-	v.Expr, v.node = &own, node
+	v.Expr, v.node, v.collation = &own, node, v.collation.asColumn()
 	s.references = append(s.references, reference{value: v, owner: found.owner, user: s})
 	if found.side != nil {
 		if found.side.forbidden {

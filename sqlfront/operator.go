@@ -1,10 +1,12 @@
 package sqlfront
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -36,12 +38,22 @@ var comparisons = func() (all []signature) {
 	return all
 }()
 
+// Comparisons returns the operators that the evaluator computes by itself, for the catalog to list.
+func Comparisons() (all []*function.Function) {
+	for _, symbol := range slices.Sorted(maps.Keys(comparisonOps)) {
+		for _, c := range comparisons {
+			all = append(all, &function.Function{Name: symbol, Args: c.Args, Result: c.Result})
+		}
+	}
+	return all
+}
+
 // findOperator chooses among the prefix or the infix operators of a symbol.
 func (b *binding) findOperator(symbol string, at int32, given ...types.Type) (signature, bool) {
 	candidates := comparisons
 	if _, compares := comparisonOps[symbol]; !compares || len(given) != 2 {
 		candidates = nil
-		for _, f := range function.Lookup(symbol) {
+		for _, f := range b.Catalog.Functions(schema.Name{Name: symbol}) {
 			if len(f.Args) == len(given) {
 				candidates = append(candidates, signature{Function: f, params: f.Args})
 			}

@@ -210,7 +210,7 @@ func (s *scope) values(stmt *pg.SelectStmt) relation {
 		}
 		output := expr.NewColumn("column"+strconv.Itoa(i+1), t)
 		node.Columns = append(node.Columns, output)
-		r.columns = append(r.columns, &column{name: output.Name, value: value{Expr: output.Ref(), shape: firstShape(cells)}})
+		r.columns = append(r.columns, &column{name: output.Name, value: s.oneOf(output.Ref(), cells)})
 	}
 	return s.sortAndLimit(stmt, r, &item{name: "*VALUES*"}, func(*targetList) {
 		if len(s.aggregates)+len(s.groupings)+len(s.windows) > 0 {

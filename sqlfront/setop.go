@@ -77,7 +77,8 @@ func (s *scope) align(stmt *pg.SelectStmt, left, right relation) (sides [2]plan.
 		for side, e := range exprs {
 			converted[side] = append(converted[side], &column{name: first.name, value: value{Expr: e}})
 		}
-		result := value{Expr: expr.NewColumn(first.name, t).Ref(), node: first.node, shape: firstShape(pair)}
+		result := s.oneOf(expr.NewColumn(first.name, t).Ref(), pair)
+		result.node = first.node
 		if stmt.Op != pg.SetOperation_SETOP_UNION || !stmt.All {
 			s.requireEquality(result)
 		}

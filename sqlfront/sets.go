@@ -25,12 +25,14 @@ func (s *scope) setCall(c call, at int32) value {
 	set := &setCall{at: at}
 	set.Call = c.scalar().Expr
 	if twin := find(s.sets, func(other *setCall) bool { return s.same(other.Call, set.Call) }); twin != nil {
-		return twin.result
+		result := twin.result
+		result.collation = c.collation.within(result.Type)
+		return result
 	}
 	s.eachSet(set.Call, func(inner *setCall) { set.level = max(set.level, inner.level+1) })
 	if len(c.Columns) == 0 {
 		set.Columns = []expr.Column{expr.NewColumn("", c.result)}
-		set.result = value{Expr: set.Columns[0].Ref(), shape: c.shape}
+		set.result = c.resultIn(set.Columns[0].Ref())
 	} else {
 		set.Columns = mapped(c.shape, func(f field) expr.Column { return expr.NewColumn(f.name, f.t) })
 		if set.result = s.record(columnsOf(set.Columns)); len(set.Columns) == 1 {

@@ -224,6 +224,8 @@ type call struct {
 	result types.Type
 	// shape is that of a result that is a record or an array of them.
 	shape []field
+	// collation is that of the arguments.
+	collation collation
 }
 
 func (b *binding) apply(c signature, args []value) call {
@@ -233,7 +235,7 @@ func (b *binding) apply(c signature, args []value) call {
 		switch param := c.params[i]; {
 		case param.OID() != types.AnyOID:
 			arg = arg.with(b.coerce(arg, b.concrete(in, param), implicit))
-		case arg.Op != expr.OpParam && c.Name != "pg_typeof":
+		case arg.Op != expr.OpParam && !c.TakesUnknown:
 			arg = b.resolved(arg)
 		}
 		if c.Result.OID() == types.JSONOID && arg.shape != nil {
@@ -252,12 +254,17 @@ func (b *binding) apply(c signature, args []value) call {
 			applied.args[i].Expr = expr.Const(c.Args[i], c.Defaults[i-len(c.Args)+len(c.Defaults)])
 		}
 	}
+	applied.collation = b.commonCollation(applied.args...)
+	applied.Function = b.under(applied.collation, applied.Function)
 	for _, output := range c.Columns {
 		applied.shape = append(applied.shape, field{name: output.Name, t: b.concrete(in, output.Type)})
 	}
 	return applied
 }
 
-func (c call) scalar() value {
-	return value{Expr: expr.Call(c.Function, c.result, exprsOf(c.args)...), shape: c.shape}
+func (c call) scalar() value { return c.resultIn(expr.Call(c.Function, c.result, exprsOf(c.args)...)) }
+
+// resultIn returns the call's result, which e computes or refers to.
+func (c call) resultIn(e *expr.Expr) value {
+	return value{Expr: e, shape: c.shape, collation: c.collation.within(e.Type)}
 }

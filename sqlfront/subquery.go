@@ -61,13 +61,13 @@ func (s *scope) subLink(link *pg.SubLink) value {
 	}
 	only := q.columns[0]
 	if link.SubLinkType == pg.SubLinkType_ARRAY_SUBLINK {
-		return value{Expr: s.close(q, expr.SubqueryArray, s.arrayOf(only.Type, link.Location), nil), shape: only.shape}
+		return value{Expr: s.close(q, expr.SubqueryArray, s.arrayOf(only.Type, link.Location), nil), shape: only.shape, collation: only.collation.asColumn()}
 	}
 	if s.scalarNames == nil {
 		s.scalarNames = map[*pg.SubLink]string{}
 	}
 	s.scalarNames[link] = only.name
-	return value{Expr: s.close(q, expr.SubqueryScalar, only.Type, nil), shape: only.shape}
+	return value{Expr: s.close(q, expr.SubqueryScalar, only.Type, nil), shape: only.shape, collation: only.collation.asColumn()}
 }
 
 func (s *scope) checkWidth(q subquery, width int, at int32) {
@@ -87,7 +87,11 @@ func (s *scope) quantified(q subquery) *expr.Expr {
 	}
 	left := mapped(s.operand(q.link.Testexpr).fields, func(v value) value { return v.with(s.take(q.closure, v.Expr)) })
 	s.checkWidth(q, len(left), q.link.Location)
-	test := s.compareRows(symbol, q.link.Location, left, valuesOf(q.columns))
+	right := valuesOf(q.columns)
+	for i := range right {
+		right[i].collation = right[i].collation.asColumn()
+	}
+	test := s.compareRows(symbol, q.link.Location, left, right)
 	if q.link.SubLinkType == pg.SubLinkType_ANY_SUBLINK {
 		return s.close(q, expr.SubqueryAny, types.Bool, test)
 	}

@@ -7,6 +7,8 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 )
 
 func words(nodes []*pg.Node) []string {
@@ -15,7 +17,15 @@ func words(nodes []*pg.Node) []string {
 
 func dotted(nodes []*pg.Node) string { return strings.Join(words(nodes), ".") }
 
-// builtinName returns the name of a function, operator, type or collation, without pg_catalog before it.
+// objectName returns the name of a function or a type. Of more than three parts the first are one schema, which nothing has.
+func objectName(nodes []*pg.Node) schema.Name {
+	if name, err := schema.NameOf(words(nodes)); err == nil {
+		return name
+	}
+	return schema.Name{Schema: dotted(nodes[:len(nodes)-1]), Name: lastWord(nodes)}
+}
+
+// builtinName returns the name of an operator, a collation or the like, without pg_catalog before it.
 func builtinName(nodes []*pg.Node) string {
 	if len(nodes) == 3 {
 		nodes = nodes[1:]

@@ -124,7 +124,7 @@ func (s *scope) sortKey(n *pg.SortBy, v value) plan.SortKey {
 		}
 		key.Descending = symbol == ">"
 	}
-	s.requireOrder(value{Expr: v.Expr, node: n.Node})
+	s.requireOrder(value{Expr: v.Expr, node: n.Node, collation: v.collation})
 	key.NullsFirst = n.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST || key.Descending && n.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST
 	return key
 }

@@ -8,6 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -28,20 +29,20 @@ var standIns = map[string]string{
 }
 
 // ResolveType returns the type that a statement names.
-func ResolveType(name *pg.TypeName) (types.Type, error) {
-	t, err := resolveType(name)
+func ResolveType(catalog schema.Types, name *pg.TypeName) (types.Type, error) {
+	t, err := resolveType(catalog, name)
 	if err != nil {
 		return types.Unknown, pgerr.From(err).At(name.Location)
 	}
 	return t, nil
 }
 
-func resolveType(name *pg.TypeName) (types.Type, error) {
+func resolveType(catalog schema.Types, name *pg.TypeName) (types.Type, error) {
 	word := builtinName(name.Names)
-	if base, ok := standIns[word]; ok {
-		word = base
+	t, ok := catalog.Type(objectName(name.Names))
+	if base, standsIn := standIns[word]; standsIn && !ok {
+		t, ok = types.ByName(base)
 	}
-	t, ok := types.ByName(word)
 	switch {
 	case name.Setof || name.PctType:
 		return t, pgerr.Unsupported("SETOF or %%TYPE")

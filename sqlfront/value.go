@@ -18,15 +18,17 @@ type value struct {
 	// node is its syntax, to which errors point. It may be nil.
 	node *pg.Node
 	// shape lists the fields of a record, or of the records in an array, if they are known.
-	shape  []field
-	origin origin
+	shape     []field
+	origin    origin
+	collation collation
 }
 
 // field describes a member of a record.
 type field struct {
-	name  string
-	t     types.Type
-	shape []field
+	name      string
+	t         types.Type
+	shape     []field
+	collation collation
 }
 
 // origin is the table's column of which a value is a plain copy, or zero.
@@ -42,7 +44,7 @@ func (v value) isUnknown() bool { return v.Type.Base == types.UnknownOID }
 // with returns e, which is made from v, in its place.
 func (v value) with(e *expr.Expr) value {
 	if e != v.Expr {
-		v.Expr, v.origin = e, origin{}
+		v.Expr, v.origin, v.collation = e, origin{}, v.collated().within(e.Type)
 	}
 	return v
 }

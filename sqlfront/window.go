@@ -100,13 +100,13 @@ func (s *scope) windowCall(n *pg.FuncCall, c call) value {
 	node := s.windowNode(w)
 	for _, twin := range node.Calls {
 		if s.sameCall(twin.AggregateCall, bound.AggregateCall) && s.sameFrame(twin.Frame, bound.Frame) {
-			return value{Expr: twin.Result.Ref(), shape: c.shape}
+			return c.resultIn(twin.Result.Ref())
 		}
 	}
 	bound.Result = expr.NewColumn(c.Name, c.result)
 	node.Calls = append(node.Calls, bound)
 	s.derive(bound.Result, derivation{kind: windowKind, at: n.Location})
-	return value{Expr: bound.Result.Ref(), shape: c.shape}
+	return c.resultIn(bound.Result.Ref())
 }
 
 func (s *scope) checkWindowCall(n *pg.FuncCall, bound plan.WindowCall) {
@@ -115,7 +115,7 @@ func (s *scope) checkWindowCall(n *pg.FuncCall, bound plan.WindowCall) {
 		s.fail(n.Location, pgerr.FeatureNotSupported, "DISTINCT is not implemented for window functions")
 	case len(n.AggOrder) > 0:
 		s.fail(n.Location, pgerr.FeatureNotSupported, "aggregate ORDER BY is not implemented for window functions")
-	case bound.Func.Window && bound.Filter != nil:
+	case bound.Func.IsWindow() && bound.Filter != nil:
 		s.fail(n.Location, pgerr.FeatureNotSupported, "FILTER is not implemented for non-aggregate window functions")
 	}
 	if at, found := s.findCall(setKind, bound.Args...); found {

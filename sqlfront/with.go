@@ -154,6 +154,9 @@ func (s *scope) recursiveUnion(c *cte, stmt *pg.SelectStmt) relation {
 		if first := seed.columns[i]; first.Type != overall.Type {
 			s.report(first.at(), pgerr.New(pgerr.DatatypeMismatch, "recursive query %q column %d has type %s in non-recursive term but type %s overall",
 				c.Name, i+1, first.Type, overall.Type).WithHint("Cast the output of the non-recursive term to the correct type."))
+		} else if own, all := first.collated().name, overall.collated().name; own != all {
+			s.report(first.at(), pgerr.New(pgerr.CollationMismatch, "recursive query %q column %d has collation %q in non-recursive term but collation %q overall",
+				c.Name, i+1, own, all).WithHint("Use the COLLATE clause to set the collation of the non-recursive term."))
 		}
 	}
 	node := &plan.Recursive{Working: c.working, Seed: sides[0], Step: sides[1], Columns: heldColumns(columns), Distinct: !stmt.All}

@@ -10,6 +10,7 @@ import (
 	"github.com/mattn/go-isatty"
 
 	"github.com/winnowdb/winnow/cmd/winnow/internal/importer"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -101,5 +102,5 @@ func parseType(text string) (types.Type, error) {
 	if len(statements) != 1 || len(targets) != 1 || targets[0].GetResTarget().GetName() != "" || targets[0].GetResTarget().GetVal().GetTypeCast() == nil {
 		return types.Type{}, fmt.Errorf("%q is not a type", text)
 	}
-	return sqlfront.ResolveType(targets[0].GetResTarget().GetVal().GetTypeCast().GetTypeName())
+	return sqlfront.ResolveType(schema.BuiltIns{}, targets[0].GetResTarget().GetVal().GetTypeCast().GetTypeName())
 }

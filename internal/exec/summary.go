@@ -4,6 +4,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -31,8 +32,8 @@ func (s *scope) summarize(n *plan.Aggregate) (result plan.Morsels, ok bool, err 
 }
 
 func summarizeCall(source plan.Summarizer, scan *plan.Scan, call plan.AggregateCall) (types.Value, bool) {
-	name := call.Func.Name
-	if call.Filter != nil || call.Distinct || name != "count" && name != "min" && name != "max" {
+	computes := call.Func.Computes
+	if call.Filter != nil || call.Distinct || computes == function.NoSummary {
 		return types.Null, false
 	}
 	if len(call.Args) == 0 {
@@ -42,10 +43,10 @@ func summarizeCall(source plan.Summarizer, scan *plan.Scan, call plan.AggregateC
 	if arg.Op != expr.OpColumn || !arg.Type.Is(call.Args[0].Type) && arg.Type.Base != types.VarcharOID {
 		return types.Null, false
 	}
-	switch summary := source.Summarize(scan.Positions[expr.Position(scan.Columns, arg.ID)]); name {
-	case "count":
+	switch summary := source.Summarize(scan.Positions[expr.Position(scan.Columns, arg.ID)]); computes {
+	case function.Count:
 		return types.IntValue(summary.NotNull), summary.Counted
-	case "min":
+	case function.Minimum:
 		return summary.Min, summary.Bounded && call.Args[0].Type.Base != types.CharOID
 	default:
 		return summary.Max, summary.Bounded && call.Args[0].Type.Base != types.CharOID

@@ -46,6 +46,8 @@ type Access struct {
 type Result struct {
 	Name string
 	Type types.Type
+	// Collation is zero if it is that of the type.
+	Collation types.Collation
 	// Table and Field are set when the result is a plain column of a table.
 	Table types.OID
 	Field schema.FieldID

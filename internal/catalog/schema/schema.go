@@ -9,6 +9,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -40,6 +41,9 @@ func ParsePattern(pattern string) (namespace, table string, _ error) {
 
 // Catalog finds objects as one statement sees them.
 type Catalog interface {
+	Types
+	// Functions returns every signature of a name or an operator's symbol.
+	Functions(name Name) []*function.Function
 	// Lookup returns the relation of that name, or an error with 42P01.
 	Lookup(name Name) (*Table, error)
 	// ByOID returns a relation, or nil.

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -121,6 +122,8 @@ type Column struct {
 	Name    string     `json:"name"`
 	Type    types.Type `json:"type"`
 	NotNull bool       `json:"not_null,omitempty"`
+	// Collation is zero if it is that of the type.
+	Collation types.Collation `json:"collation,omitempty"`
 	// Default is the text of the default expression, if there is one. An identity column has one.
 	// It names a sequence by OID, as in nextval(16390::regclass), and Sequences lists those.
 	Default   string      `json:"default,omitempty"`
@@ -135,6 +138,9 @@ type Column struct {
 	TargetError float64 `json:"target_error,omitempty"`
 	Comment     string  `json:"comment,omitempty"`
 }
+
+// EffectiveCollation returns the column's collation, or else its type's.
+func (c *Column) EffectiveCollation() types.Collation { return cmp.Or(c.Collation, c.Type.Collation()) }
 
 // MissingValue returns the value in rows written before the column was added.
 func (c *Column) MissingValue() types.Value {

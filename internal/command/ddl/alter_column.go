@@ -80,13 +80,13 @@ func (r *Runner) alterColumnType(table *schema.Table, name string, def *pg_query
 	}
 	changed, old := table.Clone(), plan.NewScan(table)
 	column, values := &changed.Columns[position], expr.Refs(old.Columns)
-	if column.Type, err = sqlfront.ResolveType(def.TypeName); err != nil {
+	if column.Type, err = sqlfront.ResolveType(r.Binder.Catalog, def.TypeName); err != nil {
 		return err
 	}
 	if err := checkColumnType(table, name, column.Type); err != nil {
 		return err
 	}
-	if err := checkCollation(def.CollClause); err != nil {
+	if column.Collation, err = declaredCollation(def.CollClause, column.Type); err != nil {
 		return err
 	}
 	if def.RawDefault != nil {

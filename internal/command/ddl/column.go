@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"slices"
 	"strings"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
@@ -22,7 +21,7 @@ var serialTypes = map[string]types.Type{
 	"bigserial": types.Int8, "serial8": types.Int8,
 }
 
-func appendColumn(table *schema.Table, name string, t types.Type) (*schema.Column, error) {
+func appendColumn(table *schema.Table, name string, t types.Type, collation types.Collation) (*schema.Column, error) {
 	if len(table.Columns) == maxColumns {
 		return nil, pgerr.New(pgerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
 	}
@@ -33,7 +32,7 @@ func appendColumn(table *schema.Table, name string, t types.Type) (*schema.Colum
 		return nil, err
 	}
 	table.LastField++
-	table.Columns = append(table.Columns, schema.Column{Field: table.LastField, Name: name, Type: t})
+	table.Columns = append(table.Columns, schema.Column{Field: table.LastField, Name: name, Type: t, Collation: collation})
 	return &table.Columns[len(table.Columns)-1], nil
 }
 
@@ -57,25 +56,34 @@ func checkColumnType(table *schema.Table, name string, t types.Type) error {
 	return nil
 }
 
-func checkCollation(clause *pg_query.CollateClause) error {
-	if names := Names(clause.GetCollname()); len(names) > 0 && !slices.Contains([]string{"C", "POSIX", "default", "ucs_basic"}, names[len(names)-1]) {
-		return pgerr.Unsupported(`collation "%s"`, strings.Join(names, ".")).At(clause.Location)
+// declaredCollation returns what the definition of a column records of its COLLATE clause, which may be nil.
+func declaredCollation(clause *pg_query.CollateClause, t types.Type) (types.Collation, error) {
+	if clause == nil {
+		return "", nil
 	}
-	return nil
+	collation, err := sqlfront.ResolveCollation(clause, t)
+	switch {
+	case pgerr.Is(err, pgerr.UndefinedObject):
+		return "", pgerr.Unsupported(`collation "%s"`, strings.Join(Names(clause.Collname), ".")).At(clause.Location)
+	case collation == t.Collation():
+		return "", err
+	}
+	return collation, err
 }
 
 // addColumn adds a column, and returns those of its constraints that belong to the table.
 func (r *Runner) addColumn(table *schema.Table, def *pg_query.ColumnDef) (constraints []*pg_query.Constraint, err error) {
 	t, isSerial := serialTypes[strings.Join(Names(def.TypeName.Names), ".")]
 	if isSerial = isSerial && len(def.TypeName.ArrayBounds) == 0; !isSerial {
-		if t, err = sqlfront.ResolveType(def.TypeName); err != nil {
+		if t, err = sqlfront.ResolveType(r.Binder.Catalog, def.TypeName); err != nil {
 			return nil, err
 		}
 	}
-	if err := checkCollation(def.CollClause); err != nil {
+	collation, err := declaredCollation(def.CollClause, t)
+	if err != nil {
 		return nil, err
 	}
-	column, err := appendColumn(table, def.Colname, t)
+	column, err := appendColumn(table, def.Colname, t, collation)
 	if err == nil && isSerial {
 		_, err = r.addSequence(table, column, nil)
 	}

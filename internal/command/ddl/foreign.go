@@ -95,8 +95,12 @@ func onlyOption(nodes []*pg_query.Node, name, fallback string) (string, error) {
 }
 
 func (r *Runner) addForeignColumn(table *schema.Table, def *pg_query.ColumnDef) error {
-	t, err := sqlfront.ResolveType(def.TypeName)
-	if err = cmp.Or(err, checkCollation(def.CollClause)); err != nil {
+	t, err := sqlfront.ResolveType(r.Binder.Catalog, def.TypeName)
+	if err != nil {
+		return err
+	}
+	collation, err := declaredCollation(def.CollClause, t)
+	if err != nil {
 		return err
 	}
 	for _, node := range def.Constraints {
@@ -109,7 +113,7 @@ func (r *Runner) addForeignColumn(table *schema.Table, def *pg_query.ColumnDef) 
 			return pgerr.Unsupported("a default or a constraint in a foreign table").At(c.Location)
 		}
 	}
-	column, err := appendColumn(table, def.Colname, t)
+	column, err := appendColumn(table, def.Colname, t, collation)
 	if err == nil {
 		column.StoredName, err = onlyOption(def.Fdwoptions, "column_name", def.Colname)
 	}
@@ -146,7 +150,7 @@ func (r *Runner) inferColumns(table *schema.Table, survey *lake.Survey) error {
 		case found.Refusal != nil:
 			return pgerr.From(found.Refusal).WithHint("List the columns and their types.")
 		}
-		column, err := appendColumn(table, freeColumnName(table, found.Name), found.Type)
+		column, err := appendColumn(table, freeColumnName(table, found.Name), found.Type, "")
 		if err != nil {
 			return err
 		}

@@ -74,7 +74,7 @@ func (r *Runner) addLike(table *schema.Table, like *pg_query.TableLikeClause) er
 }
 
 func (r *Runner) copyColumn(table *schema.Table, from schema.Column, included uint32) error {
-	column, err := appendColumn(table, from.Name, from.Type)
+	column, err := appendColumn(table, from.Name, from.Type, from.Collation)
 	if err != nil {
 		return err
 	}

@@ -105,7 +105,7 @@ func (r *Runner) setSequenceOptions(sequence *schema.Table, nodes []*pg_query.No
 	}
 	s := *sequence.Sequence
 	isNew := s.Increment == 0
-	if err := options.setType(&s); err != nil {
+	if err := options.setType(r.Binder.Catalog, &s); err != nil {
 		return err
 	}
 	if err := options.setRange(&s, isNew); err != nil {
@@ -125,11 +125,11 @@ func (r *Runner) setSequenceOptions(sequence *schema.Table, nodes []*pg_query.No
 	return nil
 }
 
-func (o *sequenceOptions) setType(s *schema.SequenceOptions) error {
+func (o *sequenceOptions) setType(catalog schema.Types, s *schema.SequenceOptions) error {
 	if o.given["as"] == nil {
 		return nil
 	}
-	t, err := sqlfront.ResolveType(o.given["as"].Arg.GetTypeName())
+	t, err := sqlfront.ResolveType(catalog, o.given["as"].Arg.GetTypeName())
 	if err != nil {
 		return err
 	}

@@ -110,7 +110,7 @@ func addResults(table *schema.Table, results []plan.Result, aliases []*pg_query.
 		if i < len(names) {
 			result.Name = names[i]
 		}
-		if _, err := appendColumn(table, result.Name, result.Type); err != nil {
+		if _, err := appendColumn(table, result.Name, result.Type, result.Collation); err != nil {
 			return err
 		}
 	}

@@ -5,14 +5,7 @@ import "github.com/winnowdb/winnow/internal/value/types"
 // These catalogs and functions describe kinds of object that Winnow's users cannot make. Clients ask all the same,
 // and one query that fails to bind loses them the rest.
 func init() {
-	define(2600, "pg_aggregate", `aggfnoid regproc, aggkind char, aggnumdirectargs int2, aggtransfn regproc, aggfinalfn regproc,
-		aggcombinefn regproc, aggserialfn regproc, aggdeserialfn regproc, aggmtransfn regproc, aggminvtransfn regproc, aggmfinalfn regproc,
-		aggfinalextra bool, aggmfinalextra bool, aggfinalmodify char, aggmfinalmodify char, aggsortop oid, aggtranstype oid, aggtransspace int4,
-		aggmtranstype oid, aggmtransspace int4, agginitval text, aggminitval text`, nil)
-	define(2602, "pg_amop", `oid oid, amopfamily oid, amoplefttype oid, amoprighttype oid, amopstrategy int2, amoppurpose char, amopopr oid,
-		amopmethod oid, amopsortfamily oid`, nil)
 	define(2603, "pg_amproc", "oid oid, amprocfamily oid, amproclefttype oid, amprocrighttype oid, amprocnum int2, amproc regproc", nil)
-	define(2605, "pg_cast", "oid oid, castsource oid, casttarget oid, castfunc oid, castcontext char, castmethod char", nil)
 	define(2607, "pg_conversion", `oid oid, conname, connamespace oid, conowner oid, conforencoding int4, contoencoding int4, conproc regproc,
 		condefault bool`, nil)
 	define(3501, "pg_enum", "oid oid, enumtypid oid, enumsortorder float4, enumlabel", nil)
@@ -20,7 +13,6 @@ func init() {
 	define(2611, "pg_inherits", "inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool", nil)
 	define(2995, "pg_largeobject_metadata", "oid oid, lomowner oid, lomacl aclitem[]", nil)
 	define(12038, "pg_matviews", "schemaname, matviewname, matviewowner, tablespace, hasindexes bool, ispopulated bool, definition text", nil)
-	define(2753, "pg_opfamily", "oid oid, opfmethod oid, opfname, opfnamespace oid, opfowner oid", nil)
 	define(6243, "pg_parameter_acl", "oid oid, parname text, paracl aclitem[]", nil)
 	define(3350, "pg_partitioned_table", `partrelid oid, partstrat char, partnatts int2, partdefid oid, partattrs int2vector, partclass oidvector,
 		partcollation oidvector, partexprs pg_node_tree`, nil)
@@ -58,12 +50,6 @@ func init() {
 	define(2620, "pg_trigger", `oid oid, tgrelid oid, tgparentid oid, tgname, tgfoid oid, tgtype int2, tgenabled char, tgisinternal bool,
 		tgconstrrelid oid, tgconstrindid oid, tgconstraint oid, tgdeferrable bool, tginitdeferred bool, tgnargs int2, tgattr int2vector, tgargs bytea,
 		tgqual pg_node_tree, tgoldtable, tgnewtable`, nil)
-	define(3602, "pg_ts_config", "oid oid, cfgname, cfgnamespace oid, cfgowner oid, cfgparser oid", nil)
-	define(3603, "pg_ts_config_map", "mapcfg oid, maptokentype int4, mapseqno int4, mapdict oid", nil)
-	define(3600, "pg_ts_dict", "oid oid, dictname, dictnamespace oid, dictowner oid, dicttemplate oid, dictinitoption text", nil)
-	define(3601, "pg_ts_parser", `oid oid, prsname, prsnamespace oid, prsstart regproc, prstoken regproc, prsend regproc, prsheadline regproc,
-		prslextype regproc`, nil)
-	define(3764, "pg_ts_template", "oid oid, tmplname, tmplnamespace oid, tmplinit regproc, tmpllexize regproc", nil)
 	define(1418, "pg_user_mapping", "oid oid, umuser oid, umserver oid, umoptions text[]", nil)
 	define(12331, "pg_user_mappings", "umid oid, srvid oid, srvname, umuser oid, usename, umoptions text[]", nil)
 	define(13030, "information_schema.triggers", `trigger_catalog, trigger_schema, trigger_name, event_manipulation varchar, event_object_catalog,
@@ -75,18 +61,11 @@ func init() {
 		collation_name, numeric_precision int4, numeric_precision_radix int4, numeric_scale int4, datetime_precision int4, interval_type varchar,
 		interval_precision int4, domain_default varchar, udt_catalog, udt_schema, udt_name, scope_catalog, scope_schema, scope_name,
 		maximum_cardinality int4, dtd_identifier`, nil)
-	// No column is an array.
-	define(13032, "information_schema.element_types", `object_catalog, object_schema, object_name, object_type varchar, collection_type_identifier,
-		data_type varchar, character_maximum_length int4, character_octet_length int4, character_set_catalog, character_set_schema, character_set_name,
-		collation_catalog, collation_schema, collation_name, numeric_precision int4, numeric_precision_radix int4, numeric_scale int4,
-		datetime_precision int4, interval_type varchar, interval_precision int4, domain_default varchar, udt_catalog, udt_schema, udt_name,
-		scope_catalog, scope_schema, scope_name, maximum_cardinality int4, dtd_identifier`, nil)
 
 	provideConstant(null, "pg_get_triggerdef pg_get_ruledef(oid, bool) text",
 		"pg_get_triggerdef pg_get_ruledef pg_get_partkeydef pg_get_partition_constraintdef(oid) text",
 		"pg_get_statisticsobjdef pg_get_statisticsobjdef_columns pg_get_function_sqlbody(oid) text",
-		"pg_statistics_obj_is_visible pg_conversion_is_visible pg_ts_config_is_visible pg_ts_dict_is_visible(oid) bool",
-		"pg_ts_parser_is_visible pg_ts_template_is_visible pg_opfamily_is_visible(oid) bool",
+		"pg_statistics_obj_is_visible pg_conversion_is_visible(oid) bool",
 		"pg_get_statisticsobjdef_expressions(oid) text[]", "pg_partition_root pg_get_replica_identity_index(regclass) regclass")
 	provideConstant(no, "pg_is_in_recovery pg_jit_available() bool", "pg_relation_is_publishable row_security_active(regclass) bool")
 	provideConstant(num(0), "pg_trigger_depth() int4")

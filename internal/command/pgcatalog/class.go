@@ -150,7 +150,7 @@ func fillAttributes(l *listing) {
 		for _, index := range indexesOf(table) {
 			for i, key := range l.indexKeys(index) {
 				stored := pick(index.Method == schema.TextIndex, types.Text, key.Type) // a text index holds words
-				l.addAttribute(index.OID, &schema.Column{Field: schema.FieldID(i + 1), Name: key.Name, Type: stored})
+				l.addAttribute(index.OID, &schema.Column{Field: schema.FieldID(i + 1), Name: key.Name, Type: stored, Collation: key.Collation})
 			}
 		}
 	}
@@ -162,7 +162,7 @@ func (l *listing) addAttribute(class types.OID, column *schema.Column) {
 	info := column.Type.Info()
 	l.add(num(class), text(column.Name), num(info.OID), num(info.Length), num(column.Field), num(column.Type.Mod), flag(byValue(info)),
 		num(alignment(info)), num(storage(info)), flag(column.NotNull), flag(hasDefault(column)), num(identityLetters[column.Identity]),
-		flag(info.OID == 0), num(collation(info)), l.columnLayout(column), pick(info.OID == 0, null, columnOptions(l.ByOID(class), column)))
+		flag(info.OID == 0), num(collationOIDs[column.EffectiveCollation()]), l.columnLayout(column), pick(info.OID == 0, null, columnOptions(l.ByOID(class), column)))
 }
 
 func hasDefault(column *schema.Column) bool { return column.Default != "" && column.Identity == "" }

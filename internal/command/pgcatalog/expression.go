@@ -52,6 +52,7 @@ func (c *Catalog) binder() *sqlfront.Binder {
 var (
 	bareLiteral    = regexp.MustCompile(`(?is)^(null|e?'([^']|'')*')$`)
 	sessionKeyword = regexp.MustCompile(`(?i)\b(current_(date|timestamp|user|role|catalog|schema)|localtime(stamp)?|session_user)\b(\(\d+\))?`)
+	collateKeyword = regexp.MustCompile(`(?i)\bcollate\b`)
 	pinnedSequence = regexp.MustCompile(`\b\d+::regclass\b`)
 )
 
@@ -67,7 +68,7 @@ func (c *Catalog) showExpression(table *schema.Table, sql string, of types.OID, 
 		as = c.typeOrNone(of)
 	}
 	binder := c.binder()
-	if compiled, err := binder.CompileExpr(sql, table.NewColumns(), as); err == nil && keyword == "" {
+	if compiled, err := binder.CompileExpr(sql, table.NewColumns(), as); err == nil && keyword == "" && !collateKeyword.MatchString(sql) {
 		p := printer{env: binder.Env, pretty: pretty}
 		if shown := p.print(compiled); !p.failed {
 			return shown, isFunctionCall(compiled)

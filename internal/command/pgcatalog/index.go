@@ -21,15 +21,6 @@ func init() {
 			l.add(num(methodOIDs[method]), text(string(method)), num('i'))
 		}
 	})
-	define(2616, "pg_opclass", `oid oid, opcmethod oid = 403, opcname, opcnamespace oid = 11, opcowner oid = 10, opcfamily oid = 0, opcintype oid,
-		opcdefault bool = t, opckeytype oid = 0`, func(l *listing) {
-		for t := range types.BuiltIns() {
-			info := t.Info()
-			if info.Element == 0 && info.Category != types.PseudoCategory {
-				l.add(num(operatorClass(info.OID)), text(info.Name+"_ops"), num(info.OID))
-			}
-		}
-	})
 	define(2610, "pg_index", `indexrelid oid, indrelid oid, indnatts int2, indnkeyatts int2, indisunique bool, indnullsnotdistinct bool,
 		indisprimary bool, indisexclusion bool = f, indimmediate bool = t, indisclustered bool = f, indisvalid bool = t, indcheckxmin bool = f,
 		indisready bool = t, indislive bool = t, indisreplident bool = f, indkey int2vector, indcollation oidvector, indclass oidvector,
@@ -43,13 +34,9 @@ func init() {
 			}
 		}
 	})
-	provideFact(func(c call) types.Value { return pick(c.typeOrNone(c.oid(0)-operatorClass(0)).OID() != 0, yes, null) }, "pg_opclass_is_visible(oid) bool")
 	provideFact(getColumnProperty, "pg_index_column_has_property(regclass, int4, text) bool")
 	provideFact(getIndexDefinition, "pg_get_indexdef(oid) text", "pg_get_indexdef(oid, int4, bool) text")
 }
-
-// operatorClass gives each type one class, numbered after it. Winnow has one order for a type, whatever the index.
-func operatorClass(of types.OID) types.OID { return 10000 + of }
 
 // index is what PostgreSQL calls one: an index, or a key.
 type index struct {
@@ -122,7 +109,7 @@ func fillIndexes(l *listing) {
 			var expressions []string
 			for _, key := range l.indexKeys(index) {
 				fields, options = append(fields, num(key.Field)), append(options, num(0))
-				collations, classes = append(collations, num(collation(key.Type.Info()))), append(classes, num(operatorClass(key.Type.OID())))
+				collations, classes = append(collations, num(collationOIDs[key.EffectiveCollation()])), append(classes, num(operatorClass(key.Type.OID())))
 				if key.Field == 0 {
 					expressions = append(expressions, key.expression)
 				}

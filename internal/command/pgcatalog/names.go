@@ -95,7 +95,7 @@ func (c *Catalog) ObjectName(class, object types.OID) (string, bool) {
 		}
 	case types.RegProcOID:
 		if p := procedureByOID(object); p != nil {
-			unique := p.namespace == catalogSchema && len(function.Lookup(p.Name)) <= 1
+			unique := p.namespace == catalogSchema && !procedures().overloaded[p.Name]
 			return pick(unique, c.quote(p.name), c.qualified(p.namespace, p.name)), true
 		}
 	}
@@ -134,7 +134,7 @@ func procedureByName(name string) (types.OID, error) {
 	switch {
 	case !ok:
 		return 0, pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, name)
-	case len(function.Lookup(name)) > 1:
+	case procedures().overloaded[name]:
 		return 0, pgerr.New(pgerr.AmbiguousFunction, `more than one function named "%s"`, name)
 	}
 	return oid, nil

@@ -15,6 +15,11 @@ func isFunctionCall(e *expr.Expr) bool {
 	return e.Op == expr.OpCall && strings.ContainsFunc(e.Func.Name, unicode.IsLetter)
 }
 
+// isCallable reports whether a function's name finds it, under some collation.
+func isCallable(f *function.Function) bool {
+	return slices.ContainsFunc(function.Lookup(f.Name), func(named *function.Function) bool { return named == f || named.ASCII == f })
+}
+
 // printer spells a bound expression. When pretty, it leaves out the parentheses that are plainly not needed.
 type printer struct {
 	env    *types.Env
@@ -35,7 +40,7 @@ func (p *printer) print(e *expr.Expr) string {
 	case e.Op == expr.OpCoalesce:
 		return "COALESCE(" + p.list(e.Args) + ")"
 	case isFunctionCall(e):
-		p.failed = p.failed || !slices.Contains(function.Lookup(e.Func.Name), e.Func) || types.QuoteIdentifier(e.Func.Name) != e.Func.Name
+		p.failed = p.failed || !isCallable(e.Func) || types.QuoteIdentifier(e.Func.Name) != e.Func.Name
 		args := each(e.Args, p.print)
 		if isSearch := e.Type.Base == types.TSVectorOID || e.Type.Base == types.TSQueryOID; isSearch && len(args) == 2 && e.Args[0].Type == types.Text {
 			args[0] = strings.TrimSuffix(args[0], "::text") + "::regconfig" // PostgreSQL takes no text for a configuration

@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // firstProcedureOID starts the numbering of the built-in functions. Nothing stores these OIDs, so they may change between versions.
@@ -25,11 +26,14 @@ type procedureTable struct {
 	all []procedure
 	// byName has the first of each name.
 	byName map[string]types.OID
+	// overloaded has the names of several.
+	overloaded map[string]bool
+	oids       map[*function.Function]types.OID
 }
 
 // procedures is computed on first use, when every package has registered its functions.
 var procedures = sync.OnceValue(func() procedureTable {
-	table := procedureTable{byName: map[string]types.OID{}}
+	table := procedureTable{byName: map[string]types.OID{}, overloaded: map[string]bool{}, oids: map[*function.Function]types.OID{}}
 	add := func(f *function.Function) {
 		p := procedure{Function: f, oid: types.OID(firstProcedureOID + len(table.all)), namespace: catalogSchema, name: f.Name}
 		if namespace, name, ok := strings.Cut(f.Name, "."); ok {
@@ -38,10 +42,21 @@ var procedures = sync.OnceValue(func() procedureTable {
 		p.isOperator = !strings.ContainsFunc(f.Name, unicode.IsLetter)
 		if table.all = append(table.all, p); table.byName[f.Name] == 0 {
 			table.byName[f.Name] = p.oid
+		} else {
+			table.overloaded[f.Name] = true
 		}
+		table.oids[f] = p.oid
 	}
 	for f := range function.All() {
 		add(f)
+	}
+	for _, f := range sqlfront.Comparisons() {
+		add(f)
+	}
+	for _, c := range listedCasts() {
+		if c.Function != nil {
+			add(c.Function)
+		}
 	}
 	for t := range types.BuiltIns() {
 		info := t.Info()
@@ -84,6 +99,11 @@ func init() {
 				}
 			}
 		})
+	// An aggregate is one routine, so it has no functions for its steps, and no state of a type other than its result's.
+	define(2600, "pg_aggregate", `aggfnoid regproc, aggkind char, aggnumdirectargs int2, aggtransfn regproc = 0, aggfinalfn regproc = 0,
+		aggcombinefn regproc = 0, aggserialfn regproc = 0, aggdeserialfn regproc = 0, aggmtransfn regproc = 0, aggminvtransfn regproc = 0,
+		aggmfinalfn regproc = 0, aggfinalextra bool = f, aggmfinalextra bool = f, aggfinalmodify char = r, aggmfinalmodify char = r, aggsortop oid,
+		aggtranstype oid, aggtransspace int4 = 0, aggmtranstype oid = 0, aggmtransspace int4 = 0, agginitval text, aggminitval text = null`, fillAggregates)
 	define(2612, "pg_language", `oid oid = 12, lanname = internal, lanowner oid = 10, lanispl bool = f, lanpltrusted bool = f, lanplcallfoid oid = 0,
 		laninline oid = 0, lanvalidator oid = 0, lanacl aclitem[] = null`, func(l *listing) { l.add() })
 
@@ -126,11 +146,32 @@ func fillProcedures(l *listing) {
 		if p.Variadic {
 			variadic = p.Args[len(p.Args)-1].OID()
 		}
-		kind, isSet := pick(p.Window, 'w', pick(p.NewAccumulator != nil, 'a', 'f')), p.Expand != nil
+		kind, isSet := pick(p.IsWindow(), 'w', pick(p.NewAccumulator != nil, 'a', 'f')), p.Expand != nil
 		l.add(num(p.oid), text(p.name), num(systemSchema(p.namespace).OID), types.FloatValue(pick[float64](isSet, assumedSetRows, 0)), num(variadic),
 			num(kind), flag(!p.TakesNulls), flag(isSet), num("isv"[p.Volatility]), num(len(p.Args)), num(len(p.Defaults)), typeOID(p.Result),
 			catalogVector(types.OIDVectorOID, each(p.Args, typeOID)), pick(len(p.ArgNames) == len(p.Args), list(types.TextOID, each(p.ArgNames, text)), null), text(p.name))
 	}
+}
+
+var sortOperators = map[function.Summary]string{function.Minimum: "<", function.Maximum: ">"}
+
+func fillAggregates(l *listing) {
+	for _, p := range procedures().all {
+		if p.NewAccumulator != nil {
+			l.add(num(p.oid), num(pick(p.OrderedSet, 'o', 'n')), num(p.DirectArgs), num(comparisonOID(sortOperators[p.Computes], p.Result)),
+				typeOID(p.Result), pick(p.ZeroIfEmpty, text("0"), null))
+		}
+	}
+}
+
+// comparisonOID returns that of the operator between two values of a type, or zero.
+func comparisonOID(symbol string, t types.Type) types.OID {
+	for _, p := range procedures().all {
+		if p.isOperator && p.name == symbol && slices.Equal(p.Args, []types.Type{t, t}) {
+			return p.oid
+		}
+	}
+	return 0
 }
 
 func (p *procedure) arguments(withDefaults bool) string {

@@ -30,12 +30,18 @@ func init() {
 	define(13013, "information_schema.columns", `table_catalog, table_schema, table_name, column_name, ordinal_position int4, column_default varchar,
 		is_nullable varchar, data_type varchar, character_maximum_length int4, character_octet_length int4, numeric_precision int4,
 		numeric_precision_radix int4, numeric_scale int4, datetime_precision int4, interval_type varchar, interval_precision int4 = null,
-		character_set_catalog = null, character_set_schema = null, character_set_name = null, collation_catalog = null, collation_schema = null,
-		collation_name = null, domain_catalog = null, domain_schema = null, domain_name = null, udt_catalog, udt_schema = pg_catalog, udt_name,
+		character_set_catalog = null, character_set_schema = null, character_set_name = null, collation_catalog, collation_schema,
+		collation_name, domain_catalog = null, domain_schema = null, domain_name = null, udt_catalog, udt_schema = pg_catalog, udt_name,
 		scope_catalog = null, scope_schema = null, scope_name = null, maximum_cardinality int4 = null, dtd_identifier, is_self_referencing varchar = NO,
 		is_identity varchar, identity_generation varchar, identity_start varchar, identity_increment varchar, identity_maximum varchar,
 		identity_minimum varchar, identity_cycle varchar, is_generated varchar = NEVER, generation_expression varchar = null, is_updatable varchar`,
 		forEachTable(addColumns))
+	define(13032, "information_schema.element_types", `object_catalog, object_schema, object_name, object_type varchar = TABLE,
+		collection_type_identifier, data_type varchar, character_maximum_length int4 = null, character_octet_length int4 = null,
+		character_set_catalog = null, character_set_schema = null, character_set_name = null, collation_catalog, collation_schema, collation_name,
+		numeric_precision int4 = null, numeric_precision_radix int4 = null, numeric_scale int4 = null, datetime_precision int4 = null,
+		interval_type varchar = null, interval_precision int4 = null, domain_default varchar = null, udt_catalog, udt_schema = pg_catalog, udt_name,
+		scope_catalog = null, scope_schema = null, scope_name = null, maximum_cardinality int4 = null, dtd_identifier`, forEachTable(addElementTypes))
 	define(13014, "information_schema.views", `table_catalog, table_schema, table_name, view_definition varchar, check_option varchar = NONE,
 		is_updatable varchar = NO, is_insertable_into varchar = NO, is_trigger_updatable varchar = NO, is_trigger_deletable varchar = NO,
 		is_trigger_insertable_into varchar = NO`, forEachTable(func(l *listing, table *schema.Table) {
@@ -63,12 +69,6 @@ func init() {
 			}
 		})
 	define(13019, "information_schema.information_schema_catalog_name", "catalog_name", func(l *listing) { l.add(text(l.databaseName())) })
-	define(13009, "information_schema.collations", "collation_catalog, collation_schema = pg_catalog, collation_name, pad_attribute varchar = NO PAD",
-		func(l *listing) {
-			for _, name := range []string{"default", "C", "POSIX"} {
-				l.add(text(l.databaseName()), text(name))
-			}
-		})
 	define(13016, "information_schema.sequences", `sequence_catalog, sequence_schema, sequence_name, data_type varchar, numeric_precision int4,
 		numeric_precision_radix int4, numeric_scale int4, start_value varchar, minimum_value varchar, maximum_value varchar, increment varchar,
 		cycle_option varchar`, func(l *listing) {
@@ -136,9 +136,20 @@ func addColumns(l *listing, table *schema.Table) {
 		}
 		l.addNamed(table, table.Name, slices.Concat(
 			[]types.Value{text(column.Name), num(column.Field), initial, yesOrNo(!column.NotNull), standardType(t)},
-			lengthFacts(t), numericFacts(t), timeFacts(t),
+			lengthFacts(t), numericFacts(t), timeFacts(t), l.collationFacts(column),
 			[]types.Value{text(l.databaseName()), text(t.Info().Name), digits(int64(column.Field))},
 			l.identityFacts(table, column), []types.Value{yesOrNo(table.Kind == schema.Managed)})...)
+	}
+}
+
+// addElementTypes describes the elements of the columns that are arrays.
+func addElementTypes(l *listing, table *schema.Table) {
+	for _, column := range table.Columns {
+		if element := column.Type.Element(); column.Type.IsArray() {
+			number := strconv.Itoa(int(column.Field))
+			l.addNamed(table, table.Name, slices.Concat([]types.Value{text(number), standardType(element)}, l.collationFacts(&column),
+				[]types.Value{text(l.databaseName()), text(element.Info().Name), text("a" + number)})...)
+		}
 	}
 }
 

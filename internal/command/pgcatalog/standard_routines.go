@@ -29,7 +29,7 @@ func init() {
 		result_cast_type_udt_schema = null, result_cast_type_udt_name = null, result_cast_scope_catalog = null, result_cast_scope_schema = null,
 		result_cast_scope_name = null, result_cast_maximum_cardinality int4 = null, result_cast_dtd_identifier = null`,
 		forEachRoutine(func(l *listing, p procedure, database, specific types.Value) {
-			result, kind := p.Result, pick(p.Window || p.NewAccumulator != nil, null, text("FUNCTION"))
+			result, kind := p.Result, pick(p.IsWindow() || p.NewAccumulator != nil, null, text("FUNCTION"))
 			l.add(database, text(p.namespace), specific, database, text(p.namespace), text(p.name), kind, standardType(result), database, text(result.Info().Name))
 		}))
 	define(13034, "information_schema.parameters", `specific_catalog, specific_schema, specific_name, ordinal_position int4,

@@ -7,31 +7,14 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// The collations. All three compare bytes.
-const (
-	defaultCollation types.OID = 100
-	cCollation       types.OID = 950
-	posixCollation   types.OID = 951
-)
-
 func init() {
 	define(typeCatalog, "pg_type", `oid oid, typname, typnamespace oid = 11, typowner oid = 10, typlen int2, typbyval bool, typtype char,
 		typcategory char, typispreferred bool, typisdefined bool = t, typdelim char, typrelid oid = 0, typsubscript regproc, typelem oid,
 		typarray oid, typinput regproc, typoutput regproc, typreceive regproc, typsend regproc, typmodin regproc = 0, typmodout regproc = 0,
 		typanalyze regproc = 0, typalign char, typstorage char, typnotnull bool = f, typbasetype oid = 0, typtypmod int4 = -1, typndims int4 = 0,
 		typcollation oid, typdefaultbin pg_node_tree = null, typdefault text = null, typacl aclitem[] = null`, fillTypes)
-	define(3456, "pg_collation", `oid oid, collname, collnamespace oid = 11, collowner oid = 10, collprovider char, collisdeterministic bool = t,
-		collencoding int4 = -1, collcollate text, collctype text, colliculocale text = null, collicurules text = null, collversion text = null`,
-		func(l *listing) {
-			l.add(num(defaultCollation), text("default"), num('d'), null, null)
-			l.add(num(cCollation), text("C"), num('c'), text("C"), text("C"))
-			l.add(num(posixCollation), text("POSIX"), num('c'), text("POSIX"), text("POSIX"))
-		})
 	provideFact(formatType, "format_type(oid, int4) text nulls")
 	provideFact(func(c call) types.Value { return pick(c.typeAt(0).OID() != 0, yes, null) }, "pg_type_is_visible(oid) bool")
-	provideFact(func(c call) types.Value {
-		return pick(slices.Contains([]types.OID{defaultCollation, cCollation, posixCollation}, c.oid(0)), yes, null)
-	}, "pg_collation_is_visible(oid) bool")
 }
 
 func fillTypes(l *listing) {
@@ -45,7 +28,7 @@ func fillTypes(l *listing) {
 		routine := func(job string) types.Value { return num(procedures().byName[ioRoutine(info, job)]) }
 		l.add(num(info.OID), text(info.Name), num(info.Length), flag(byValue(info)), num(pick(pseudo, 'p', 'b')), num(info.Category),
 			flag(info.Preferred), num(','), routine("subscript_handler"), num(pick(info.OID == types.NameOID, types.SingleCharOID, info.Element)), num(info.Array),
-			routine("in"), routine("out"), routine("recv"), routine("send"), num(alignment(info)), num(storage(info)), num(collation(info)))
+			routine("in"), routine("out"), routine("recv"), routine("send"), num(alignment(info)), num(storage(info)), num(collationOIDs[t.Collation()]))
 	}
 }
 
@@ -102,16 +85,6 @@ func storage(info types.Info) byte {
 	return 'x'
 }
 
-func collation(info types.Info) types.OID {
-	switch t, _ := types.Lookup(pick(info.Element != 0, info.Element, info.OID)); {
-	case t.Base == types.NameOID:
-		return cCollation
-	case t.IsString(), t.Base == types.NodeTreeOID:
-		return defaultCollation
-	}
-	return 0
-}
-
 // spellType returns a type as DDL must spell it: a bare "character" would mean character(1).
 func spellType(env *types.Env, t types.Type) string {
 	if t.Mod < 0 && (t.Base == types.CharOID || t.Element().Base == types.CharOID) {
@@ -133,6 +106,6 @@ func formatType(c call) types.Value {
 }
 
 func (c *Catalog) typeOrNone(oid types.OID) types.Type {
-	t, _ := types.Lookup(oid)
+	t, _ := c.TypeByOID(oid)
 	return t
 }

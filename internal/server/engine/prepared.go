@@ -8,6 +8,7 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -133,7 +134,7 @@ func (c command) checkColumns(columns []backend.Column) error {
 func (s *session) prepareInSQL(ctx context.Context, c command, stmt *pg_query.PrepareStmt) (*result, error) {
 	inner := command{Statement: c.inner(stmt.Query).Statement}
 	for _, name := range stmt.Argtypes {
-		declared, err := sqlfront.ResolveType(name.GetTypeName())
+		declared, err := sqlfront.ResolveType(schema.BuiltIns{}, name.GetTypeName())
 		if err != nil {
 			return nil, err
 		}

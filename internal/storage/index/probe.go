@@ -7,7 +7,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/expr"
-	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -175,10 +174,8 @@ func (k *key) bounds(e *expr.Expr) keyRange {
 	case e.Op == expr.OpLt || e.Op == expr.OpLe:
 		r.high, _ = k.keyOf(values[0])
 	case e.Op != expr.OpCall || !k.expr.Type.Bytewise():
-	case e.Func.Name == "^@" || e.Func.Name == "starts_with":
-		return prefixRange(values[0].Bytes)
-	case e.Func.Name == "~~":
-		if prefix, _ := function.LikePrefix(values[0].Bytes); prefix != "" {
+	default:
+		if prefix, _, ok := e.Prefix(); ok && !e.Func.Pattern.Negated && prefix != "" {
 			return prefixRange(prefix)
 		}
 	}

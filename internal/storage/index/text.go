@@ -26,7 +26,7 @@ func (f *feed) findLexemes(documents *vector.Vector) error {
 
 func (k *key) textProbes(conditions []*expr.Expr) (probes []probe) {
 	for _, e := range conditions {
-		if e.Op != expr.OpCall || e.Func.Name != "@@" {
+		if e.Op != expr.OpCall || !e.Func.Searches {
 			continue
 		}
 		if e.Args[0].Type.Base == types.TSQueryOID {

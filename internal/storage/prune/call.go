@@ -3,11 +3,11 @@ package prune
 import (
 	"math"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -178,37 +178,18 @@ func monotoneArgument(e *expr.Expr) (position int, rising, ok bool) {
 	if e.Op != expr.OpCall && e.Op != expr.OpCast || position < 0 || slices.ContainsFunc(e.Args[position+1:], varies) {
 		return 0, false, false
 	}
-	from, other := e.Args[position].Type, e.Args[(position+1)%len(e.Args)]
 	if e.Op == expr.OpCast {
+		from := e.Args[0].Type
 		ok = isNumber(from) && isNumber(e.Type) || isInstant(from) && isInstant(e.Type)
 		return position, ok, ok
 	}
-	last := position == len(e.Args)-1
-	switch e.Func.Name {
-	case "date_trunc":
-		rising = isInstant(from) && len(e.Args) == 2 && last
-	case "extract", "date_part":
-		rising = isInstant(from) && last && slices.Contains(risingFields, strings.ToLower(other.Value.Bytes))
-	case "date":
-		rising = isInstant(from)
-	case "floor", "ceil", "ceiling", "round", "trunc":
-		rising = isNumber(from) && position == 0
-	case "left":
-		rising = from.Bytewise() && position == 0 && other.Value.Int >= 0
-	case "substr", "substring":
-		rising = from.Bytewise() && position == 0 && other.Type.IsInteger() && other.Value.Int == 1
-	case "+", "-":
-		// Adding months is not monotone: the 30th and the 31st of January both lead to the end of February.
-		ok = isNumber(from) && isNumber(other.Type) || isInstant(from) && isInstant(e.Type) && (other.Type.IsInteger() ||
-			other.Type.Base == types.IntervalOID && !other.Value.Null && types.UnpackInterval(other.Value.Bytes).Months == 0)
-	case "*":
-		ok = isNumber(from) && isNumber(other.Type)
-	case "/":
-		// A numeric quotient is rounded at a scale that depends on the dividend.
-		ok = position == 0 && isNumber(from) && e.Type.Base != types.NumericOID
-		rising = ok && other.Type.IsInteger() && other.Value.Int > 0
+	if e.Func.Trend == nil || slices.ContainsFunc(e.Args, (*expr.Expr).IsNullConst) {
+		return 0, false, false
 	}
-	return position, rising, ok || rising
+	constants := make([]types.Value, len(e.Args))
+	for i, arg := range e.Args {
+		constants[i] = arg.Value
+	}
+	trend := e.Func.Trend(position, constants)
+	return position, trend == function.Rising, trend != function.Erratic
 }
-
-var risingFields = []string{"epoch", "year", "isoyear", "decade", "century", "millennium"}

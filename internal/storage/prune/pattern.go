@@ -1,10 +1,7 @@
 package prune
 
 import (
-	"strings"
-
 	"github.com/winnowdb/winnow/internal/value/expr"
-	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -16,24 +13,17 @@ type prefixTest struct {
 	suffices bool
 }
 
-// pattern compiles LIKE, NOT LIKE and starts_with. For anything else it returns nil.
+// pattern compiles a test such as LIKE, NOT LIKE or starts_with. For anything else it returns nil.
 func (c *compiler) pattern(e *expr.Expr) node {
-	if e.Op != expr.OpCall || len(e.Args) != 2 || !e.Args[0].Type.Bytewise() || e.Args[1].Op != expr.OpConst || e.Args[1].Value.Null {
+	prefix, suffices, ok := e.Prefix()
+	if !ok {
 		return nil
 	}
-	pattern := e.Args[1].Value.Bytes
-	switch e.Func.Name {
-	case "^@", "starts_with":
-		return &prefixTest{c.compile(e.Args[0]), pattern, true}
-	case "~~", "!~~":
-		prefix, _ := function.LikePrefix(pattern)
-		test := &prefixTest{c.compile(e.Args[0]), prefix, pattern == prefix+"%" && !strings.ContainsAny(prefix, `\%`)}
-		if e.Func.Name == "!~~" {
-			return negation{test}
-		}
-		return test
+	test := &prefixTest{c.compile(e.Args[0]), prefix, suffices}
+	if e.Func.Pattern.Negated {
+		return negation{test}
 	}
-	return nil
+	return test
 }
 
 func (n *prefixTest) eval(zone Zone) span {

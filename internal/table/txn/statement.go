@@ -17,6 +17,7 @@ import (
 // Statement is what one statement sees: a snapshot, under the transaction's earlier changes. The rows
 // that it writes show only to later statements, and its definitions at once. It is a [schema.Catalog].
 type Statement struct {
+	schema.BuiltIns
 	txn      *Txn
 	settings *settings.Values
 	base     *version

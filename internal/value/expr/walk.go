@@ -191,6 +191,17 @@ func (e *Expr) isGuarded() bool {
 	return arg.Op == OpConst && (arg.Value.Null || guard.Accepts(arg.Value))
 }
 
+// Prefix returns what every match starts with, and whether all that start so match, if e tests bytes against a
+// constant pattern that tells. The test may be a negated one.
+func (e *Expr) Prefix() (prefix string, suffices, ok bool) {
+	if e.Op != OpCall || e.Func.Pattern == nil || e.Func.Pattern.Prefix == nil ||
+		!e.Args[0].Type.Bytewise() || e.Args[1].Op != OpConst || e.Args[1].Value.Null {
+		return "", false, false
+	}
+	prefix, suffices = e.Func.Pattern.Prefix(e.Args[1].Value.Bytes)
+	return prefix, suffices, true
+}
+
 // ColumnSet is a set of column ids.
 type ColumnSet map[ColumnID]bool
 

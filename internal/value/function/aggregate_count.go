@@ -8,9 +8,12 @@ import (
 )
 
 func init() {
-	newCounter := func(*Env, []types.Type) Accumulator { return &rowCounter{} }
-	define("count() int8", Function{Associative: true, NewAccumulator: newCounter})
-	define("count(any) int8", Function{Associative: true, NewAccumulator: newCounter})
+	counter := Function{Associative: true, NewAccumulator: func(*Env, []types.Type) Accumulator { return &rowCounter{} }}.combinedBy("sum")
+	counter.ZeroIfEmpty = true
+	define("regr_count(float8, float8) int8", counter)
+	counter.Computes = Count
+	define("count() int8", counter)
+	define("count(any) int8", counter)
 }
 
 // grownStates extends the states of an accumulator with zero values. It doubles, since groups arrive a batch at a time.

@@ -13,13 +13,15 @@ func init() {
 		types.Text, types.Char, types.Date, types.Time, types.Timestamp, types.TimestampTZ,
 		types.Interval, types.ObjectID, types.Of(types.TidOID), types.Of(types.AnyArrayOID),
 	} {
-		for name, sign := range map[string]int{"min": -1, "max": 1} {
-			Register(&Function{
-				Name: name, Args: []types.Type{t}, Result: t, Associative: true,
-				NewAccumulator: func(_ *Env, args []types.Type) Accumulator { return &extremeValue{t: args[0], sign: sign} },
-			})
-		}
+		Register(extreme("min", Minimum, t, -1), extreme("max", Maximum, t, 1))
 	}
+}
+
+func extreme(name string, computes Summary, t types.Type, sign int) *Function {
+	return Function{
+		Args: []types.Type{t}, Result: t, Associative: true, Properties: Properties{Computes: computes, IgnoresRepeats: true},
+		NewAccumulator: func(_ *Env, args []types.Type) Accumulator { return &extremeValue{t: args[0], sign: sign} },
+	}.combinedBy(name).named(name)
 }
 
 // extremeValue is min or max. Of equal values that print differently it keeps the later, as PostgreSQL does.

@@ -71,8 +71,8 @@ func (a *folder[S]) Results(groups []uint32, out *vector.Vector) error {
 
 func init() {
 	and, or := bitwise(func(a, b int64) int64 { return a & b }), bitwise(func(a, b int64) int64 { return a | b })
-	define("bool_and every(bool) bool", and)
-	define("bool_or(bool) bool", or)
+	define("bool_and every(bool) bool", and.combinedBy("bool_and"))
+	define("bool_or(bool) bool", or.combinedBy("bool_or"))
 	defineFor(integerTypes, "bit_and($) $", and)
 	defineFor(integerTypes, "bit_or($) $", or)
 	defineFor(integerTypes, "bit_xor($) $", bitwise(func(a, b int64) int64 { return a ^ b }))

@@ -38,7 +38,6 @@ func init() {
 			return types.Null, nil
 		}}.body())
 	}
-	define("regr_count(float8, float8) int8", Function{Associative: true, NewAccumulator: func(*Env, []types.Type) Accumulator { return &rowCounter{} }})
 }
 
 // moments holds sums, and sums of products of deviations, updated as Youngs and Cramer (1971) describe.

@@ -17,12 +17,17 @@ func init() {
 }
 
 func registerSumAndAverage(arg, sum, average types.Type, newAccumulator func(average bool) Accumulator) {
-	for name, result := range map[string]types.Type{"sum": sum, "avg": average} {
-		Register(&Function{
-			Name: name, Args: []types.Type{arg}, Result: result, Associative: true,
-			NewAccumulator: func(*Env, []types.Type) Accumulator { return newAccumulator(name == "avg") },
-		})
+	body := func(result types.Type, average bool) Function {
+		return Function{
+			Args: []types.Type{arg}, Result: result, Associative: true,
+			NewAccumulator: func(*Env, []types.Type) Accumulator { return newAccumulator(average) },
+		}
 	}
+	total, mean := body(sum, false).combinedBy("sum").named("sum"), body(average, true).named("avg")
+	if average == types.Numeric {
+		mean.MeanOf = total
+	}
+	Register(total, mean)
 }
 
 // exactSum adds integers and numerics. Values at the scale that it first met go into one int64 for each group,

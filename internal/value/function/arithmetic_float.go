@@ -10,11 +10,12 @@ import (
 
 func init() {
 	for _, operands := range []string{"(float4, float4) float4", "(float4, float8) float8", "(float8, float4) float8", "(float8, float8) float8"} {
-		for _, operator := range "+-*/" {
-			define(string(operator)+operands, vectorized(floatOperator(operator).apply))
+		for _, operator := range "+-*" {
+			define(string(operator)+operands, vectorized(floatOperator(operator).apply).monotone())
 		}
+		define("/"+operands, vectorized(floatOperator('/').apply).trending(Monotone, 0, nil))
 	}
-	defineFor("float4 float8", "-($) $", pure1(func(f float64) float64 { return -f }))
+	defineFor("float4 float8", "-($) $", pure1(func(f float64) float64 { return -f }).monotone())
 	defineFor("float4 float8", "@ abs($) $", pure1(math.Abs))
 }
 

@@ -11,18 +11,28 @@ import (
 
 func init() {
 	notZero := func(divisor types.Value) bool { return divisor.Int != 0 }
+	divide := vectorized(divideInts).guarded(1, func(divisor types.Value) bool { return divisor.Int > 0 })
+	divide.Trend = func(position int, args []types.Value) Trend {
+		switch {
+		case position != 0:
+			return Erratic
+		case args[1].Int > 0:
+			return Rising
+		}
+		return Monotone
+	}
 	for left := range strings.FieldsSeq(integerTypes) {
 		for right := range strings.FieldsSeq(integerTypes) {
 			operands := fmt.Sprintf("(%s, %s) %s", left, right, max(left, right))
-			define("+"+operands, intOperator(addInts))
-			define("-"+operands, intOperator(subtractInts))
-			define("*"+operands, intOperator(multiplyInts))
-			define("/"+operands, vectorized(divideInts).guarded(1, func(divisor types.Value) bool { return divisor.Int > 0 }))
+			define("+"+operands, intOperator(addInts).monotone())
+			define("-"+operands, intOperator(subtractInts).monotone())
+			define("*"+operands, intOperator(multiplyInts).monotone())
+			define("/"+operands, divide)
 		}
 	}
 	defineFor(integerTypes, "% mod($, $) $", vectorized(remainderInts).guarded(1, notZero))
-	defineFor(integerTypes+" float4 float8 numeric", "+($) $", vectorized(identity).infallible())
-	defineFor(integerTypes, "-($) $", signChange(func(i int64) int64 { return -i }))
+	defineFor(integerTypes+" float4 float8 numeric", "+($) $", vectorized(identity).infallible().monotone())
+	defineFor(integerTypes, "-($) $", signChange(func(i int64) int64 { return -i }).monotone())
 	defineFor(integerTypes, "@ abs($) $", signChange(func(i int64) int64 { return max(i, -i) }))
 
 	defineFor(integerTypes, "&($, $) $", pure2(func(a, b int64) int64 { return a & b }))

@@ -13,12 +13,13 @@ import (
 
 func init() {
 	notZero := func(divisor types.Value) bool { return types.NumericSign(divisor.Bytes) != 0 }
-	define("+(numeric, numeric) numeric", numericOperator(scaledSum(1).batch, scaledSum(1).row, types.AddNumeric))
-	define("-(numeric, numeric) numeric", numericOperator(scaledSum(-1).batch, scaledSum(-1).row, types.SubNumeric))
-	define("*(numeric, numeric) numeric", numericOperator(multiplyScaledBatch, multiplyScaled, types.MulNumeric))
+	define("+(numeric, numeric) numeric", numericOperator(scaledSum(1).batch, scaledSum(1).row, types.AddNumeric).monotone())
+	define("-(numeric, numeric) numeric", numericOperator(scaledSum(-1).batch, scaledSum(-1).row, types.SubNumeric).monotone())
+	define("*(numeric, numeric) numeric", numericOperator(multiplyScaledBatch, multiplyScaled, types.MulNumeric).monotone())
+	// A quotient is not monotone: it is rounded at a scale that depends on the dividend.
 	define("/(numeric, numeric) numeric", numericOperator(nil, divideScaled, types.DivNumeric))
 	define("% mod(numeric, numeric) numeric", numericOperator(nil, remainderScaled, remainderNumeric).guarded(1, notZero))
-	define("-(numeric) numeric", numericSignChange(func(i int64) int64 { return -i }, types.NegateNumeric))
+	define("-(numeric) numeric", numericSignChange(func(i int64) int64 { return -i }, types.NegateNumeric).monotone())
 	define("@ abs(numeric) numeric", numericSignChange(func(i int64) int64 { return max(i, -i) }, absNumeric))
 }
 

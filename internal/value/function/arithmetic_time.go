@@ -9,8 +9,8 @@ import (
 )
 
 func init() {
-	commutative("+", "date", "int4", "date", checked2(addDays))
-	define("-(date, int4) date", checked2(func(date, days int64) (int64, error) { return addDays(date, -days) }))
+	commutative("+", "date", "int4", "date", checked2(addDays).trending(Monotone, 0, nil))
+	define("-(date, int4) date", checked2(func(date, days int64) (int64, error) { return addDays(date, -days) }).trending(Monotone, 0, nil))
 	define("-(date, date) int4", checked2(func(a, b int64) (int64, error) {
 		if !types.IsFiniteDate(a) || !types.IsFiniteDate(b) {
 			return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "cannot subtract infinite dates")
@@ -20,17 +20,17 @@ func init() {
 	commutative("+", "date", "time", "timestamp", checked2(func(date, clock int64) (int64, error) {
 		return addToDate(date, types.Period{Micros: clock})
 	}))
-	commutative("+", "date", "interval", "timestamp", checked2(addToDate))
-	define("-(date, interval) timestamp", checked2(func(date int64, p types.Period) (int64, error) { return addToDate(date, reversed(p)) }))
+	commutative("+", "date", "interval", "timestamp", checked2(addToDate).shifting())
+	define("-(date, interval) timestamp", checked2(func(date int64, p types.Period) (int64, error) { return addToDate(date, reversed(p)) }).shifting())
 
 	commutative("+", "time", "interval", "time", pure2(func(clock int64, p types.Period) int64 { return timeOfDay(clock + p.Micros%types.MicrosPerDay) }))
 	define("-(time, interval) time", pure2(func(clock int64, p types.Period) int64 { return timeOfDay(clock - p.Micros%types.MicrosPerDay) }))
 	define("-(time, time) interval", pure2(func(a, b int64) types.Period { return types.Period{Micros: a - b} }))
 
-	add := lift2(func(c *call, ts int64, p types.Period) (int64, error) { return p.AddToTimestamp(ts, c.zoneOf(0)) })
+	add := lift2(func(c *call, ts int64, p types.Period) (int64, error) { return p.AddToTimestamp(ts, c.zoneOf(0)) }).shifting()
 	subtract := lift2(func(c *call, ts int64, p types.Period) (int64, error) {
 		return reversed(p).AddToTimestamp(ts, c.zoneOf(0))
-	})
+	}).shifting()
 	commutative("+", "timestamp", "interval", "timestamp", add)
 	commutative("+", "timestamptz", "interval", "timestamptz stable", add)
 	define("-(timestamp, interval) timestamp", subtract)
@@ -45,10 +45,21 @@ func init() {
 	define("/(interval, float8) interval", checked2(types.Period.Div))
 }
 
+// shifting marks the sum or difference of an instant and an interval. Adding months is not monotone: the 30th and
+// the 31st of January both lead to the end of February, each with its own time of day.
+func (f Function) shifting() Function {
+	return f.trending(Monotone, 0, func(args []types.Value) bool { return types.UnpackInterval(args[1].Bytes).Months == 0 })
+}
+
 // commutative defines an operator for both orders of two types. The body takes them as given.
 func commutative(operator, left, right, result string, body Function) {
 	define(operator+"("+left+", "+right+") "+result, body)
 	swapped := body
+	if body.Trend != nil {
+		swapped.Trend = func(position int, args []types.Value) Trend {
+			return body.Trend(1-position, []types.Value{args[1], args[0]})
+		}
+	}
 	swapped.NewKernel = func(env *Env) Kernel {
 		kernel, operands := body.NewKernel(env), make([]*vector.Vector, 2)
 		return func(args []*vector.Vector, rows int, out *vector.Vector) error {

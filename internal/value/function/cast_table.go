@@ -1,6 +1,8 @@
 package function
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -62,6 +64,22 @@ func LookupCast(source, target types.Type) (f *Function, context CastContext, ok
 		return castFromText[types.BoolInt(readsBySettings(target))], Implicit, true
 	}
 	return nil, Explicit, false
+}
+
+// Cast is a conversion between two built-in types. Its Function is nil if the value stays as it is.
+type Cast struct {
+	Source, Target types.Type
+	Function       *Function
+	Context        CastContext
+}
+
+// Casts lists those that have an entry of their own, in order of OIDs. The others go through text or element by element.
+func Casts() []Cast {
+	var all []Cast
+	for _, pair := range slices.SortedFunc(maps.Keys(casts), func(a, b [2]types.OID) int { return slices.Compare(a[:], b[:]) }) {
+		all = append(all, Cast{types.Of(pair[0]), types.Of(pair[1]), casts[pair].function, casts[pair].context})
+	}
+	return all
 }
 
 // arrayCasts keeps one function for each cast of elements, since expressions compare their functions by address.

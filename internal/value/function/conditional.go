@@ -22,7 +22,9 @@ func init() {
 	}
 	define("num_nulls(any...) int4 nulls infallible", countNulls(true))
 	define("num_nonnulls(any...) int4 nulls infallible", countNulls(false))
-	define("pg_typeof(any) regtype stable nulls infallible", lift(func(c *call) (int64, error) { return int64(c.args[0].Type.OID()), nil }))
+	typeOf := lift(func(c *call) (int64, error) { return int64(c.args[0].Type.OID()), nil })
+	typeOf.TakesUnknown = true
+	define("pg_typeof(any) regtype stable nulls infallible", typeOf)
 }
 
 func extremeArgument(name string, sign int) *Function {
@@ -65,7 +67,7 @@ func Spread(f *Function) *Function {
 		return func(args []*vector.Vector, rows int, out *vector.Vector) error {
 			for row := range rows {
 				single, ok := spreadRow(args, row)
-				if result.Reset(out.Type); !ok && f.Name != "format" {
+				if result.Reset(out.Type); !ok && !f.SpreadsNull {
 					result.AppendNull()
 				} else if err := kernel(single, 1, &result); err != nil {
 					return err

@@ -22,6 +22,9 @@ type Env struct {
 	RowLocks RowLocks
 	// Random is the session's. Without one, setseed has no effect.
 	Random *Random
+
+	// ascii is set for a collated function under a collation such as "C", in which no other character has a case or a class.
+	ascii bool
 }
 
 // Sequences serves nextval, setval, currval and lastval.

@@ -41,6 +41,16 @@ type Function struct {
 	// Guard, if set, makes the same promise for some calls only.
 	Guard *Guard
 
+	// TakesUnknown leaves a literal that is given for "any" without a type, where otherwise it is text.
+	TakesUnknown bool
+	// SpreadsNull makes VARIADIC NULL stand for no arguments, where otherwise the result is NULL.
+	SpreadsNull bool
+	// ASCII is set if the result depends on the collation. The binder calls it in place of this function
+	// under a collation in which only ASCII has letters.
+	ASCII *Function
+
+	Properties
+
 	// NewKernel returns the kernel for one call in one goroutine, so it may keep scratch space or a compiled pattern.
 	NewKernel func(env *Env) Kernel
 
@@ -54,7 +64,7 @@ type Function struct {
 	Associative bool
 
 	// Window marks a function that exists only with OVER. The executor computes it.
-	Window bool
+	Window WindowKind
 
 	// Expand makes the function return a set. A strict one gives no rows for a NULL argument, and is not called.
 	Expand func(env *Env, argTypes []types.Type, args []types.Value) (RowSet, error)
@@ -96,3 +106,6 @@ type Accumulator interface {
 	// Size returns the bytes of memory held.
 	Size() int64
 }
+
+// String returns the name, for a message.
+func (f *Function) String() string { return f.Name }

@@ -17,21 +17,22 @@ const matchedTypes = "text bpchar name"
 func init() {
 	defineFor(matchedTypes, "~~($, text) bool", likeOperator{}.body())
 	defineFor(matchedTypes, "!~~($, text) bool", likeOperator{negated: true}.body())
-	defineFor(matchedTypes, "~~*($, text) bool", likeOperator{folded: true}.body())
-	defineFor(matchedTypes, "!~~*($, text) bool", likeOperator{folded: true, negated: true}.body())
+	defineFor(matchedTypes, "~~*($, text) bool", likeOperator{folded: true}.body().collated())
+	defineFor(matchedTypes, "!~~*($, text) bool", likeOperator{folded: true, negated: true}.body().collated())
 	define("~~(bytea, bytea) bool", likeOperator{}.body())
 	define("!~~(bytea, bytea) bool", likeOperator{negated: true}.body())
 	defineFor("text bytea", "like_escape($, $) $", lift2(likeEscape))
-	define("^@ starts_with(text, text) bool", pure2(bytes.HasPrefix))
+	define("^@ starts_with(text, text) bool", pure2(bytes.HasPrefix).testing(Pattern{Prefix: func(prefix string) (string, bool) { return prefix, true }}))
 }
 
-// LikePrefix returns what every match of a LIKE pattern starts with, and whether that is its only match.
-func LikePrefix(pattern string) (prefix string, exact bool) {
+// likePrefix is the Prefix of a LIKE pattern.
+func likePrefix(pattern string) (prefix string, suffices bool) {
 	if len(pattern) > maxPatternBytes {
 		return "", false
 	}
-	literal, exact := like.Compile(pattern, false).Prefix()
-	return string(literal), exact
+	literal, _ := like.Compile(pattern, false).Prefix()
+	prefix = string(literal)
+	return prefix, pattern == prefix+"%" && !strings.ContainsAny(prefix, `\%`)
 }
 
 type likeOperator struct {
@@ -39,7 +40,11 @@ type likeOperator struct {
 }
 
 func (op likeOperator) body() Function {
-	return batchwise(op.apply).guarded(1, func(pattern types.Value) bool {
+	test := Pattern{Negated: op.negated}
+	if !op.folded {
+		test.Prefix = likePrefix
+	}
+	return batchwise(op.apply).testing(test).guarded(1, func(pattern types.Value) bool {
 		return len(pattern.Bytes) <= maxPatternBytes && !like.Compile(pattern.Bytes, true).Dangling
 	})
 }
@@ -54,7 +59,7 @@ func (op likeOperator) apply(c *call, rows int) error {
 	for from := 0; from < rows; from += run {
 		pattern, err := compiledFrom(c, patterns.Bytes(from), func(source string) (*like.Pattern, error) {
 			if op.folded {
-				source = string(appendLower(nil, []byte(source)))
+				source = string(letters{c.ascii}.appendLower(nil, []byte(source)))
 			}
 			pattern := like.Compile(source, texts.Type.Base == types.ByteaOID)
 			pattern.Canceled = c.Canceled
@@ -81,7 +86,7 @@ func (op likeOperator) match(c *call, pattern *like.Pattern, spans []vector.Span
 	data := c.args[0].Data
 	if op.folded {
 		for i, span := range spans {
-			c.scratch = appendLower(c.scratch[:0], span.In(data))
+			c.scratch = letters{c.ascii}.appendLower(c.scratch[:0], span.In(data))
 			results[i] = types.BoolInt(pattern.Match(c.scratch))
 		}
 		return

@@ -12,8 +12,13 @@ const radiansPerDegree = math.Pi / 180
 
 func init() {
 	for name, f := range map[string]func(float64) float64{
-		"ceil ceiling": math.Ceil, "floor": math.Floor, "round": math.RoundToEven, "trunc": math.Trunc, "||/ cbrt": math.Cbrt,
-		"atan": math.Atan, "sinh": math.Sinh, "cosh": math.Cosh, "tanh": math.Tanh, "asinh": math.Asinh, "erf": math.Erf, "erfc": math.Erfc,
+		"ceil ceiling": math.Ceil, "floor": math.Floor, "round": math.RoundToEven, "trunc": math.Trunc,
+	} {
+		define(name+"(float8) float8", pure1(f).rising())
+	}
+	for name, f := range map[string]func(float64) float64{
+		"||/ cbrt": math.Cbrt,
+		"atan":     math.Atan, "sinh": math.Sinh, "cosh": math.Cosh, "tanh": math.Tanh, "asinh": math.Asinh, "erf": math.Erf, "erfc": math.Erfc,
 		"atand": func(x float64) float64 { return inDegrees(math.Atan(x)) },
 		"sign":  func(x float64) float64 { return float64(types.BoolInt(x > 0) - types.BoolInt(x < 0)) },
 	} {

@@ -71,7 +71,7 @@ func rounding(divide func(n, unit int64) int64, exact func(types.Decimal, int) t
 			c.out.AppendValue(types.BytesValue(numeric))
 		}
 		return c.reserve(0)
-	})
+	}).rising()
 }
 
 func trimScale(numeric string) string {

@@ -12,7 +12,7 @@ import (
 func init() {
 	for operator, flags := range map[string]string{"~": "", "!~": "", "~*": "i", "!~*": "i"} {
 		defineFor(matchedTypes, operator+"($, text) bool", lift2(func(c *call, text, pattern []byte) (bool, error) {
-			re, err := compiledFrom(c, pattern, func(pattern string) (*regex.Regex, error) { return regex.Compile(pattern, flags, false) })
+			re, err := compiledFrom(c, pattern, func(pattern string) (*regex.Regex, error) { return regex.Compile(pattern, flags, c.ascii) })
 			if err == nil && re.MayFail() {
 				err = c.Canceled()
 			}
@@ -24,17 +24,17 @@ func init() {
 		}).guarded(1, func(pattern types.Value) bool {
 			re, err := regex.Compile(pattern.Bytes, flags, false)
 			return err == nil && !re.MayFail()
-		}))
+		}).testing(Pattern{Negated: operator[0] == '!'}).collated())
 	}
 	define(`similar_to_escape(text, text = \) text`, checked2(fromSimilar))
-	define("substring(text, text) text", lift2(firstGroup))
+	define("substring(text, text) text", lift2(firstGroup).collated())
 	define("substring(text, text, text) text", lift3(func(c *call, text, pattern, escape string) (types.Value, error) {
 		pattern, err := fromSimilar(pattern, escape)
 		if err != nil {
 			return types.Null, err
 		}
 		return firstGroup(c, text, pattern)
-	}))
+	}).collated())
 
 	define("regexp_like(text, text, text = ) bool", searching("regexp_like", "f", func(_ *call, s search) (types.Value, error) {
 		return types.BoolValue(s.match != nil), nil
@@ -71,7 +71,7 @@ func init() {
 			return nil, err
 		}
 		return s.split(c)
-	}))
+	}).collated())
 	define("regexp_matches(text, text, text = ) text[]", setOf(func(c *call, _ []types.Type, args []types.Value) (func() (types.Value, bool, error), error) {
 		s, err := startSearch(c, "", "f", args)
 		return func() (groups types.Value, ok bool, err error) {
@@ -81,7 +81,7 @@ func init() {
 			s.match = nil
 			return groups, !groups.Null, nil
 		}, err
-	}))
+	}).collated())
 }
 
 func fromSimilar(pattern, escape string) (string, error) {
@@ -122,7 +122,7 @@ func searching(name, roles string, compute func(*call, search) (types.Value, err
 			return types.Null, err
 		}
 		return compute(c, s)
-	})
+	}).collated()
 }
 
 // regexpNumbers gives the name and the range of each argument that is a number.
@@ -156,7 +156,7 @@ func startSearch(c *call, name, roles string, args []types.Value) (s search, err
 			nth = arg.Int
 		}
 	}
-	re, err := compiledFrom(c, flags+"\x00"+args[1].Bytes, func(string) (*regex.Regex, error) { return regex.Compile(args[1].Bytes, flags, false) })
+	re, err := compiledFrom(c, flags+"\x00"+args[1].Bytes, func(string) (*regex.Regex, error) { return regex.Compile(args[1].Bytes, flags, c.ascii) })
 	if err == nil && re.MayFail() {
 		err = c.Canceled()
 	}

@@ -2,6 +2,7 @@ package function
 
 import (
 	"cmp"
+	"math"
 	"time"
 
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -9,17 +10,22 @@ import (
 )
 
 func init() {
-	defineFor("int4 int8", "generate_series($, $) $", Function{Expand: integerSeries})
-	defineFor("int4 int8", "generate_series($, $, $) $", Function{Expand: integerSeries})
+	integers := Function{Expand: integerSeries, Properties: Properties{Rows: integerSeriesRows}}
+	defineFor("int4 int8", "generate_series($, $) $", integers)
+	defineFor("int4 int8", "generate_series($, $, $) $", integers)
 	define("generate_series(numeric, numeric) numeric", setOf(numericSeries))
 	define("generate_series(numeric, numeric, numeric) numeric", setOf(numericSeries))
 	define("generate_series(timestamp, timestamp, interval) timestamp", setOf(timestampSeries))
 	define("generate_series(timestamptz, timestamptz, interval) timestamptz stable", setOf(timestampSeries))
 	define("generate_series(timestamptz, timestamptz, interval, text) timestamptz", setOf(timestampSeries))
 
-	define("unnest(anyarray) anyelement", listOf(func(_ *call, argTypes []types.Type, args []types.Value) ([]types.Value, error) {
+	unnest := listOf(func(_ *call, argTypes []types.Type, args []types.Value) ([]types.Value, error) {
 		return types.UnpackArray(argTypes[0], args[0].Bytes).Elements, nil
-	}))
+	})
+	unnest.Rows = func(argTypes []types.Type, args []types.Value) float64 {
+		return float64(len(types.UnpackArray(argTypes[0], args[0].Bytes).Elements))
+	}
+	define("unnest(anyarray) anyelement", unnest)
 	define("generate_subscripts(anyarray, int4) int4", Function{Expand: subscriptSeries})
 	define("generate_subscripts(anyarray, int4, bool) int4", Function{Expand: subscriptSeries})
 }
@@ -117,4 +123,12 @@ func timestampSeries(c *call, argTypes []types.Type, args []types.Value) (_ func
 		next, err = step.AddToTimestamp(next, zone)
 		return types.IntValue(current), true, err
 	}, err
+}
+
+func integerSeriesRows(_ []types.Type, args []types.Value) float64 {
+	step := 1.0
+	if len(args) > 2 && args[2].Int != 0 {
+		step = float64(args[2].Int)
+	}
+	return max(0, math.Floor((float64(args[1].Int)-float64(args[0].Int))/step)+1)
 }

@@ -15,7 +15,17 @@ import (
 // Several names may share it. A default is in text form, with _ for a space. After the result may come
 // the volatility, "nulls" for TakesNulls, and "infallible" for a body that does not show it.
 func define(signature string, body Function) {
-	names, rest, _ := strings.Cut(signature, "(")
+	names, _, _ := strings.Cut(signature, "(")
+	for name := range strings.FieldsSeq(names) {
+		Register(declared(name, signature, body))
+	}
+}
+
+func declared(name, signature string, body Function) *Function {
+	if body.ASCII != nil {
+		body.ASCII = declared(name, signature, *body.ASCII)
+	}
+	_, rest, _ := strings.Cut(signature, "(")
 	args, rest, _ := strings.Cut(rest, ")")
 	for arg := range strings.SplitSeq(args, ",") {
 		body.addArg(arg)
@@ -36,11 +46,7 @@ func define(signature string, body Function) {
 			panic("unknown word in signature " + signature)
 		}
 	}
-	for name := range strings.FieldsSeq(names) {
-		named := body
-		named.Name = name
-		Register(&named)
-	}
+	return body.named(name)
 }
 
 // Define is define for other packages. It may be called only while they are initialized.

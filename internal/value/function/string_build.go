@@ -30,9 +30,6 @@ func init() {
 		return types.BytesValue(string(joined)), err
 	}))
 
-	define("lower(text) text", rewriting(appendLower))
-	define("upper(text) text", rewriting(appendUpper))
-	define("initcap(text) text", rewriting(appendInitialCapitals))
 	define("reverse(text) text", pure1(func(text string) string {
 		runes := []rune(text)
 		slices.Reverse(runes)
@@ -111,49 +108,6 @@ func joinArgs(c *call, first int, separator []byte) ([]byte, error) {
 		}
 	}
 	return c.built(joined)
-}
-
-// rewriting is the body of a function from text to text of about the same length.
-func rewriting(rewrite func(dst, text []byte) []byte) Function {
-	return batchwise(func(c *call, rows int) error {
-		for row := range rows {
-			if c.out.AppendBuilt(rewrite(c.out.Data, c.args[0].Bytes(row))); len(c.out.Data) > c.reserved {
-				if err := c.reserve(0); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	}).infallible()
-}
-
-func appendLower(dst, text []byte) []byte { return appendInCase(dst, text, 'A', unicode.ToLower) }
-func appendUpper(dst, text []byte) []byte { return appendInCase(dst, text, 'a', unicode.ToUpper) }
-
-// appendInCase maps each character. In ASCII that flips the case of the alphabet which starts at first.
-func appendInCase(dst, text []byte, first byte, mapping func(rune) rune) []byte {
-	start := len(dst)
-	dst = append(dst, text...)
-	for i, c := range text {
-		if c >= utf8.RuneSelf {
-			return append(dst[:start+i], bytes.Map(mapping, text[i:])...)
-		}
-		dst[start+i] = c ^ byte(types.BoolInt(c-first < 26))<<5
-	}
-	return dst
-}
-
-func appendInitialCapitals(dst, text []byte) []byte {
-	inWord := false
-	for _, r := range string(text) {
-		if inWord {
-			dst = utf8.AppendRune(dst, unicode.ToLower(r))
-		} else {
-			dst = utf8.AppendRune(dst, unicode.ToUpper(r))
-		}
-		inWord = unicode.IsLetter(r) || unicode.IsDigit(r)
-	}
-	return dst
 }
 
 func replace(c *call, text, old, replacement []byte) ([]byte, error) {

@@ -17,8 +17,10 @@ func init() {
 	define("quote_literal(anyelement) text stable infallible", lift(quoteNullable))
 	define("quote_nullable(text) text nulls infallible", lift(quoteNullable))
 	define("quote_nullable(anyelement) text stable nulls infallible", lift(quoteNullable))
-	define("format(text) text stable nulls", lift(format))
-	define("format(text, any...) text stable nulls", lift(format))
+	formatting := lift(format)
+	formatting.SpreadsNull = true
+	define("format(text) text stable nulls", formatting)
+	define("format(text, any...) text stable nulls", formatting)
 }
 
 func quoteLiteral(text string) string {

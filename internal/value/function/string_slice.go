@@ -20,11 +20,12 @@ func init() {
 	defineFor("text bpchar bytea", "octet_length($) int4", byteCount)
 	defineFor("text bytea", "bit_length($) int4", pure1(func(value []byte) int64 { return 8 * int64(len(value)) }))
 
-	defineFor("text bytea", "substring substr($, int4) $", partOf(substring).infallible())
-	defineFor("text bytea", "substring substr($, int4, int4) $", partOf(substring).guarded(2, func(n types.Value) bool { return n.Int >= 0 }))
+	slice := partOf(substring).trending(Rising, 0, func(args []types.Value) bool { return args[1].Int == 1 })
+	defineFor("text bytea", "substring substr($, int4) $", slice.infallible())
+	defineFor("text bytea", "substring substr($, int4, int4) $", slice.guarded(2, func(n types.Value) bool { return n.Int >= 0 }))
 	define("left(text, int4) text", partOf(func(text []byte, args []*vector.Vector, row int) (int, int, error) {
 		return 0, signedOffset(text, args[1].Ints[row]), nil
-	}).infallible())
+	}).infallible().trending(Rising, 0, func(args []types.Value) bool { return args[1].Int >= 0 }))
 	define("right(text, int4) text", partOf(func(text []byte, args []*vector.Vector, row int) (int, int, error) {
 		if n := args[1].Ints[row]; n != 0 {
 			return signedOffset(text, -n), len(text), nil

@@ -14,7 +14,7 @@ func init() {
 		inConfig(name, "tsquery", func(config textsearch.Config, text string) (string, error) { return queryText(config.Words(text, op)) })
 	}
 
-	commutative("@@", "tsvector", "tsquery", "bool infallible", matching(textsearch.ParseDocument, textsearch.ParseQuery))
+	commutative("@@", "tsvector", "tsquery", "bool infallible", matching(textsearch.ParseDocument, textsearch.ParseQuery).searching())
 	inEnglish := func(text string) (textsearch.Document, error) { return textsearch.English.Document(text), nil }
 	define("@@(text, tsquery) bool stable infallible", matching(inEnglish, textsearch.ParseQuery))
 	define("@@(text, text) bool stable", matching(inEnglish, func(text string) (*textsearch.Query, error) {

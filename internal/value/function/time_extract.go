@@ -2,6 +2,7 @@ package function
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,10 +22,16 @@ func init() {
 			if t.Base == types.TimestampTZOID {
 				body = body.stable()
 			}
+			if t.Base != types.TimeOID && t.Base != types.IntervalOID {
+				body = body.trending(Rising, 1, func(args []types.Value) bool { return slices.Contains(risingFields, strings.ToLower(args[0].Bytes)) })
+			}
 			define(name+"(text, "+source+") "+result, body)
 		}
 	}
 }
+
+// risingFields never start again as time goes on.
+var risingFields = []string{"epoch", "year", "isoyear", "decade", "century", "millennium"}
 
 // timeField is something that can be extracted. A field is read from the date, from the time of day, or from the offset.
 type timeField struct {

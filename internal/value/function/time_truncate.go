@@ -11,7 +11,7 @@ import (
 func init() {
 	inOwnZone := lift2(func(c *call, unit []byte, ts int64) (int64, error) {
 		return truncateTimestamp(c, unit, ts, c.zoneOf(1))
-	})
+	}).trending(Rising, 1, nil)
 	define("date_trunc(text, timestamp) timestamp", inOwnZone)
 	define("date_trunc(text, timestamptz) timestamptz stable", inOwnZone)
 	define("date_trunc(text, timestamptz, text) timestamptz", lift3(func(c *call, unit []byte, ts int64, name string) (int64, error) {

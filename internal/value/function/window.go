@@ -1,11 +1,44 @@
 package function
 
+// WindowKind says which of the executor's computations a window function is.
+type WindowKind uint8
+
+// The kinds. Those from Rank to CumulativeDistribution may also be called WITHIN GROUP.
+const (
+	NotWindow WindowKind = iota
+	RowNumber
+	Rank
+	DenseRank
+	PercentRank
+	CumulativeDistribution
+	Tile
+	Lag
+	Lead
+	FirstValue
+	LastValue
+	NthValue
+)
+
+// IsWindow reports whether the function exists only with OVER.
+func (f *Function) IsWindow() bool { return f.Window != NotWindow }
+
+// IsHypothetical reports whether the function, WITHIN GROUP, says how a row would rank if it were added.
+func (f *Function) IsHypothetical() bool {
+	return f.Window >= Rank && f.Window <= CumulativeDistribution
+}
+
 func init() {
-	window := Function{Window: true}
-	define("row_number rank dense_rank() int8", window)
-	define("percent_rank cume_dist() float8", window)
-	define("ntile(int4) int4", window)
-	define("lag lead first_value last_value(anyelement) anyelement", window)
-	define("lag lead nth_value(anyelement, int4) anyelement", window)
-	define("lag lead(anycompatible, int4, anycompatible) anycompatible", window)
+	define("row_number() int8", Function{Window: RowNumber})
+	define("rank() int8", Function{Window: Rank})
+	define("dense_rank() int8", Function{Window: DenseRank})
+	define("percent_rank() float8", Function{Window: PercentRank})
+	define("cume_dist() float8", Function{Window: CumulativeDistribution})
+	define("ntile(int4) int4", Function{Window: Tile})
+	for _, rest := range []string{"(anyelement) anyelement", "(anyelement, int4) anyelement", "(anycompatible, int4, anycompatible) anycompatible"} {
+		define("lag"+rest, Function{Window: Lag})
+		define("lead"+rest, Function{Window: Lead})
+	}
+	define("first_value(anyelement) anyelement", Function{Window: FirstValue})
+	define("last_value(anyelement) anyelement", Function{Window: LastValue})
+	define("nth_value(anyelement, int4) anyelement", Function{Window: NthValue})
 }

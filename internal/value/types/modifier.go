@@ -1,6 +1,7 @@
 package types
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -46,6 +47,11 @@ func (t Type) MaxLength() (length int, ok bool) {
 	return int(t.Mod - modHeader), (t.Base == CharOID || t.Base == VarcharOID) && t.Mod >= modHeader
 }
 
+// TakesModifier reports whether a scalar type can have a length, a precision or a scale.
+func (t Type) TakesModifier() bool {
+	return slices.Contains([]OID{NumericOID, IntervalOID, CharOID, VarcharOID, TimeOID, TimestampOID, TimestampTZOID}, t.Base)
+}
+
 // WithModifier returns the type with the arguments written after its name, as the parser lists them.
 func (t Type) WithModifier(args ...int) (Type, error) {
 	if len(args) == 0 {
@@ -55,13 +61,12 @@ func (t Type) WithModifier(args ...int) (Type, error) {
 		element, err := t.Element().WithModifier(args...)
 		return t.WithMod(element.Mod), err
 	}
-	switch t.Base {
-	case NumericOID:
+	switch {
+	case t.Base == NumericOID:
 		return numericWithModifier(args)
-	case IntervalOID:
+	case t.Base == IntervalOID:
 		return intervalWithModifier(args)
-	case CharOID, VarcharOID, TimeOID, TimestampOID, TimestampTZOID:
-	default:
+	case !t.TakesModifier():
 		return t, pgerr.New(pgerr.SyntaxError, "type modifier is not allowed for type %q", t.Info().Name)
 	}
 	name := strings.TrimPrefix(t.Info().Name, "bp")

@@ -5,7 +5,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/value/expr"
-	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
@@ -77,13 +76,14 @@ func (c *constraint) add(condition *expr.Expr) bool {
 		}
 	case op.IsComparison():
 		c.narrow(op, values[0])
-	case op == expr.OpCall && condition.Func.Name == "~~" && c.t.Bytewise():
-		prefix, _ := function.LikePrefix(values[0].Bytes)
+	default:
+		prefix, suffices, ok := condition.Prefix()
+		if !ok || condition.Func.Pattern.Negated || !c.t.Bytewise() {
+			return false
+		}
 		c.narrow(expr.OpGe, types.BytesValue(prefix))
 		c.narrow(expr.OpLt, types.BytesValue(prefix+"\xff"))
-		return values[0].Bytes == prefix+"%"
-	default:
-		return false
+		return suffices
 	}
 	return true
 }
@@ -230,10 +230,11 @@ func guessSimple(condition *expr.Expr) float64 {
 		return 1 - guessedEquality
 	case op.IsComparison():
 		return guessedRange
-	case op == expr.OpCall && condition.Func.Name[0] == '~':
+	case op == expr.OpCall && condition.Func.Pattern != nil:
+		if condition.Func.Pattern.Negated {
+			return 1 - guessedPattern
+		}
 		return guessedPattern
-	case op == expr.OpCall && condition.Func.Name[0] == '!':
-		return 1 - guessedPattern
 	}
 	return guessedOther
 }

@@ -203,15 +203,12 @@ func setRows(call *expr.Expr) (rows float64, known bool) {
 			return guessedRows, false
 		}
 	}
-	switch args := call.Args; {
-	case call.Func.Name == "unnest" && args[0].Type.IsArray():
-		return float64(len(types.UnpackArray(args[0].Type, args[0].Value.Bytes).Elements)), true
-	case call.Func.Name == "generate_series" && args[0].Type.IsInteger():
-		step := 1.0
-		if len(args) > 2 && args[2].Value.Int != 0 {
-			step = float64(args[2].Value.Int)
+	if call.Func.Rows != nil {
+		argTypes, args := make([]types.Type, len(call.Args)), make([]types.Value, len(call.Args))
+		for i, arg := range call.Args {
+			argTypes[i], args[i] = arg.Type, arg.Value
 		}
-		return max(0, math.Floor((float64(args[1].Value.Int)-float64(args[0].Value.Int))/step)+1), true
+		return call.Func.Rows(argTypes, args), true
 	}
 	return guessedRows, false
 }

@@ -43,21 +43,9 @@ func (l *CallList) index(call plan.AggregateCall) int {
 	})
 }
 
-// newCall returns a call of the aggregate that takes just these arguments, if there is one.
-func newCall(name string, filter *expr.Expr, args ...*expr.Expr) (plan.AggregateCall, bool) {
-	var argTypes []types.Type
-	for _, arg := range args {
-		if name == "count" {
-			argTypes = append(argTypes, types.Any)
-		} else {
-			argTypes = append(argTypes, arg.Type)
-		}
-	}
-	f := function.Exact(name, argTypes...)
-	if f == nil {
-		return plan.AggregateCall{}, false
-	}
-	return plan.AggregateCall{Result: expr.NewColumn(name, f.Result), Func: f, Args: args, Filter: filter}, true
+// alongside returns a plain call of f with the filter of another.
+func alongside(call plan.AggregateCall, f *function.Function, args ...*expr.Expr) plan.AggregateCall {
+	return plan.AggregateCall{Result: expr.NewColumn(f.Name, f.Result), Func: f, Args: args, Filter: call.Filter}
 }
 
 func convert(e *expr.Expr, to types.Type) *expr.Expr {
@@ -74,23 +62,25 @@ func shareCalls(n *plan.Aggregate) expr.Substitution {
 	notNull, original, computed := NotNull(n.Input), CallList(n.Calls), expr.Substitution{}
 	var calls CallList
 	count := func(call plan.AggregateCall) *expr.Expr {
-		if len(call.Args) > 0 && IsNotNull(call.Args[0], notNull) {
-			call.Args = nil
+		if len(call.Args) == 0 || IsNotNull(call.Args[0], notNull) {
+			return calls.Add(alongside(call, function.Exact("count")))
 		}
-		counting, _ := newCall("count", call.Filter, call.Args...)
-		return calls.Add(counting)
+		return calls.Add(alongside(call, function.Exact("count", types.Any), call.Args...))
 	}
 	for _, call := range n.Calls {
 		var result *expr.Expr
-		sum, summable := newCall("sum", call.Filter, call.Args...)
-		switch name := call.Func.Name; {
-		case name == "count" && isPlain(call):
+		var sum plan.AggregateCall
+		if call.Func.MeanOf != nil {
+			sum = alongside(call, call.Func.MeanOf, call.Args...)
+		}
+		switch {
+		case call.Func.Computes == function.Count && isPlain(call):
 			result = count(call)
-		case name == "avg" && isPlain(call) && call.Result.Type.Base == types.NumericOID && summable && original.index(sum) >= 0:
+		case sum.Func != nil && isPlain(call) && original.index(sum) >= 0:
 			divide := function.Exact("/", types.Numeric, types.Numeric)
 			result = expr.Call(divide, call.Result.Type, convert(calls.Add(sum), types.Numeric), convert(count(call), types.Numeric))
 		default:
-			call.Distinct = call.Distinct && name != "min" && name != "max"
+			call.Distinct = call.Distinct && !call.Func.IgnoresRepeats
 			result = calls.Add(call)
 		}
 		if result.ID != call.Result.ID {
@@ -104,18 +94,16 @@ func shareCalls(n *plan.Aggregate) expr.Substitution {
 // Combine returns a call that computes from the partial results of call what it would from all the rows,
 // and that result. It declines a call that has none.
 func Combine(call plan.AggregateCall, partial *expr.Expr) (combining plan.AggregateCall, result *expr.Expr, ok bool) {
-	name := call.Func.Name
-	if !isPlain(call) || !slices.Contains([]string{"count", "sum", "min", "max", "bool_and", "bool_or"}, name) {
+	if !isPlain(call) || call.Func.Combiner == nil {
 		return combining, nil, false
 	}
-	if name == "count" {
-		name = "sum"
-	}
-	if combining, ok = newCall(name, nil, partial); !ok {
+	combiner := call.Func.Combiner(partial.Type)
+	if combiner == nil {
 		return combining, nil, false
 	}
+	combining = plan.AggregateCall{Result: expr.NewColumn(combiner.Name, combiner.Result), Func: combiner, Args: []*expr.Expr{partial}}
 	result = convert(combining.Result.Ref(), call.Result.Type)
-	if call.Func.Name == "count" {
+	if call.Func.ZeroIfEmpty {
 		result = expr.Coalesce(result.Type, result, expr.Const(result.Type, types.IntValue(0)))
 	}
 	return combining, result, true

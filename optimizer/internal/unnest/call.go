@@ -225,7 +225,7 @@ func (o *outer) joinTotal(c *call, total *plan.Aggregate) (expr.Substitution, bo
 func emptyResults(total *plan.Aggregate) expr.Substitution {
 	row := expr.Substitution{}
 	for _, call := range total.Calls {
-		if result := call.Result; call.Func.Name == "count" || call.Func.Name == "regr_count" {
+		if result := call.Result; call.Func.ZeroIfEmpty {
 			row[result.ID] = expr.Coalesce(result.Type, result.Ref(), expr.Const(result.Type, types.IntValue(0)))
 		}
 	}

@@ -3,46 +3,47 @@ package window
 import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/plan/flow"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 func (c *chunk) windowFunction(call *Call, out *vector.Vector) error {
 	args := flow.Columns(nil, c.rows, call.Args)
-	switch name := call.Func.Name; name {
-	case "row_number", "rank", "dense_rank", "percent_rank", "cume_dist":
-		c.rank(name, out)
-	case "ntile":
+	switch kind := call.Func.Window; kind {
+	case function.RowNumber, function.Rank, function.DenseRank, function.PercentRank, function.CumulativeDistribution:
+		c.rank(kind, out)
+	case function.Tile:
 		return c.ntile(args[0], out)
-	case "lag":
+	case function.Lag:
 		c.shifted(args, -1, out)
-	case "lead":
+	case function.Lead:
 		c.shifted(args, 1, out)
-	case "first_value", "last_value", "nth_value":
+	case function.FirstValue, function.LastValue, function.NthValue:
 		return c.frameValue(call, args, out)
 	default:
-		return pgerr.Unsupported("the window function %s", name)
+		return pgerr.Unsupported("this window function")
 	}
 	return nil
 }
 
-func (c *chunk) rank(name string, out *vector.Vector) {
+func (c *chunk) rank(kind function.WindowKind, out *vector.Vector) {
 	out.Resize(c.rows.Rows)
 	var peerGroups int64
 	for row, first := range c.partitions.start {
 		size, before := c.partitions.end[row]-first, c.peers.start[row]-first
-		switch name {
-		case "row_number":
+		switch kind {
+		case function.RowNumber:
 			out.Ints[row] = int64(row) - int64(first) + 1
-		case "rank":
+		case function.Rank:
 			out.Ints[row] = int64(before) + 1
-		case "dense_rank":
+		case function.DenseRank:
 			if int(first) == row {
 				peerGroups = 0
 			}
 			peerGroups += types.BoolInt(int(c.peers.start[row]) == row)
 			out.Ints[row] = peerGroups
-		case "percent_rank":
+		case function.PercentRank:
 			out.Floats[row] = float64(before) / float64(max(size-1, 1))
 		default:
 			out.Floats[row] = float64(c.peers.end[row]-first) / float64(size)
@@ -97,7 +98,7 @@ func (c *chunk) shifted(args []*vector.Vector, direction int64, out *vector.Vect
 }
 
 func (c *chunk) frameValue(call *Call, args []*vector.Vector, out *vector.Vector) error {
-	frames, sources, last := c.frames(call), make([]uint32, c.rows.Rows), call.Func.Name == "last_value"
+	frames, sources, last := c.frames(call), make([]uint32, c.rows.Rows), call.Func.Window == function.LastValue
 	for row := range sources {
 		sources[row] = vector.NoRow
 		var skip int64

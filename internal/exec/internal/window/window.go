@@ -149,7 +149,7 @@ func (s *Spec) compute(rows *vector.Batch, reserved *memory.Reservation) (flow.N
 	for i := range s.Calls {
 		call, result := &s.Calls[i], vector.New(s.Calls[i].Result)
 		compute := c.aggregate
-		if call.Func.Window {
+		if call.Func.IsWindow() {
 			compute = c.windowFunction
 		}
 		if err := compute(call, result); err != nil {

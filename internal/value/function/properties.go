@@ -1,0 +1,117 @@
+package function
+
+import (
+	"cmp"
+
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// Properties is what the planner and the scan may assume of a function. They never go by its name, which another
+// function may share. The zero value promises nothing, and is always right.
+type Properties struct {
+	// Trend says how the result of a strict function follows the argument at a position, among finite values.
+	// args holds the other arguments, which are constant.
+	Trend func(position int, args []types.Value) Trend
+	// Pattern is set for a test of the first argument against a pattern, which is the second.
+	Pattern *Pattern
+	// Searches marks the match of a tsvector with a tsquery, in either order, which a text index can serve.
+	Searches bool
+
+	// Rows returns the size of the set that some arguments give, none of them NULL.
+	Rows func(argTypes []types.Type, args []types.Value) float64
+
+	// Computes is set for an aggregate whose result a table's metadata may hold.
+	Computes Summary
+	// ZeroIfEmpty says that the aggregate of no rows is 0. That of any other is NULL.
+	ZeroIfEmpty bool
+	// IgnoresRepeats says that DISTINCT does not change the aggregate.
+	IgnoresRepeats bool
+	// Combiner returns the aggregate that gives this one's result from its results for parts of the rows, or nil.
+	Combiner func(partial types.Type) *Function
+	// MeanOf is set for an aggregate that is exactly that sum divided, as a numeric, by the count.
+	MeanOf *Function
+}
+
+// Trend says what a function does as one argument rises.
+type Trend uint8
+
+// The trends. Each promises more than the one before.
+const (
+	Erratic  Trend = iota
+	Monotone       // it never rises and then falls, or falls and then rises
+	Rising         // it never falls
+)
+
+// Pattern describes a test such as LIKE.
+type Pattern struct {
+	// Negated marks a test that is true where the pattern does not match.
+	Negated bool
+	// Prefix, if set, returns the bytes that every match starts with, and whether all that start so match.
+	Prefix func(pattern string) (prefix string, suffices bool)
+}
+
+// Summary is a fact about a column that metadata can hold.
+type Summary uint8
+
+// The summaries. Without an argument, Count counts rows.
+const (
+	NoSummary Summary = iota
+	Count
+	Minimum
+	Maximum
+)
+
+// trending promises a trend in one argument, for the calls whose other arguments pass a test. A nil test passes all.
+func (f Function) trending(trend Trend, position int, test func(args []types.Value) bool) Function {
+	f.Trend = func(varying int, args []types.Value) Trend {
+		if varying == position && (test == nil || test(args)) {
+			return trend
+		}
+		return Erratic
+	}
+	return f
+}
+
+// rising promises that the result never falls as the first argument rises.
+func (f Function) rising() Function { return f.trending(Rising, 0, nil) }
+
+// monotone promises that trend in each argument.
+func (f Function) monotone() Function {
+	f.Trend = func(int, []types.Value) Trend { return Monotone }
+	return f
+}
+
+func (f Function) testing(pattern Pattern) Function {
+	f.Pattern = &pattern
+	return f
+}
+
+func (f Function) searching() Function {
+	f.Searches = true
+	return f
+}
+
+// combinedBy names the built-in aggregate that combines partial results.
+func (f Function) combinedBy(name string) Function {
+	f.Combiner = func(partial types.Type) *Function { return Exact(name, partial) }
+	return f
+}
+
+// collated marks a function that treats letters as its collation does. Its body learns that from Env.ascii.
+func (f Function) collated() Function {
+	inASCII := func(env *Env) *Env {
+		changed := *cmp.Or(env, &Env{})
+		changed.ascii = true
+		return &changed
+	}
+	twin := f
+	if f.Expand != nil {
+		twin.Expand = func(env *Env, argTypes []types.Type, args []types.Value) (RowSet, error) {
+			return f.Expand(inASCII(env), argTypes, args)
+		}
+	} else {
+		twin.NewKernel = func(env *Env) Kernel { return f.NewKernel(inASCII(env)) }
+	}
+	f.ASCII = &twin
+	return f
+}

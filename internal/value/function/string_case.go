@@ -1,0 +1,69 @@
+package function
+
+import (
+	"bytes"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+func init() {
+	define("lower(text) text", recasing(letters.appendLower))
+	define("upper(text) text", recasing(letters.appendUpper))
+	define("initcap(text) text", recasing(letters.appendInitialCapitals))
+}
+
+// recasing is the body of a function that changes the case of text.
+func recasing(rewrite func(l letters, dst, text []byte) []byte) Function {
+	return batchwise(func(c *call, rows int) error {
+		for row := range rows {
+			if c.out.AppendBuilt(rewrite(letters{c.ascii}, c.out.Data, c.args[0].Bytes(row))); len(c.out.Data) > c.reserved {
+				if err := c.reserve(0); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}).infallible().collated()
+}
+
+// letters changes the case of Unicode's letters, or only of ASCII's.
+type letters struct{ ascii bool }
+
+func (l letters) appendLower(dst, text []byte) []byte {
+	return l.appendInCase(dst, text, 'A', unicode.ToLower)
+}
+func (l letters) appendUpper(dst, text []byte) []byte {
+	return l.appendInCase(dst, text, 'a', unicode.ToUpper)
+}
+
+// appendInCase maps each character. In ASCII that flips the case of the alphabet which starts at first.
+func (l letters) appendInCase(dst, text []byte, first byte, mapping func(rune) rune) []byte {
+	start := len(dst)
+	dst = append(dst, text...)
+	for i, c := range text {
+		if c >= utf8.RuneSelf && !l.ascii {
+			return append(dst[:start+i], bytes.Map(mapping, text[i:])...)
+		}
+		dst[start+i] = c ^ byte(types.BoolInt(c-first < 26))<<5
+	}
+	return dst
+}
+
+func (l letters) appendInitialCapitals(dst, text []byte) []byte {
+	inWord := false
+	for _, r := range string(text) {
+		known := !l.ascii || r < utf8.RuneSelf
+		switch {
+		case !known:
+			dst = utf8.AppendRune(dst, r)
+		case inWord:
+			dst = utf8.AppendRune(dst, unicode.ToLower(r))
+		default:
+			dst = utf8.AppendRune(dst, unicode.ToUpper(r))
+		}
+		inWord = known && (unicode.IsLetter(r) || unicode.IsDigit(r))
+	}
+	return dst
+}
