@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/winnowdb/winnow/internal/base/frame"
@@ -32,8 +33,9 @@ type storedTable struct {
 }
 
 func encodeObject(object schema.Object) (kind string, definition []byte, err error) {
-	kind = databaseKind
 	switch object := object.(type) {
+	case *schema.Database:
+		kind = databaseKind
 	case *schema.Role:
 		kind = roleKind
 	case *schema.Namespace:
@@ -47,6 +49,8 @@ func encodeObject(object schema.Object) (kind string, definition []byte, err err
 		}
 		definition, err = json.Marshal(stored)
 		return string(object.Kind), definition, err
+	default:
+		return "", nil, fmt.Errorf("%T: %w", object, errUnknownKind)
 	}
 	definition, err = json.Marshal(object)
 	return kind, definition, err
@@ -63,10 +67,21 @@ func decodeObject(kind string, definition []byte) (schema.Object, error) {
 	case namespaceKind:
 		namespace := new(schema.Namespace)
 		return namespace, json.Unmarshal(definition, namespace)
+	case string(schema.Managed), string(schema.View), string(schema.Sequence), string(schema.Foreign):
+		return decodeTable(schema.Kind(kind), definition)
 	}
+	return nil, errUnknownKind
+}
+
+var errUnknownKind = errors.New("this build of Winnow knows no such kind of object")
+
+func decodeTable(kind schema.Kind, definition []byte) (schema.Object, error) {
 	stored := storedTable{Table: new(schema.Table)}
 	if err := json.Unmarshal(definition, &stored); err != nil {
 		return nil, err
+	}
+	if stored.Table == nil || stored.Kind != kind {
+		return nil, fmt.Errorf("%w: the definition is of another kind", frame.ErrCorrupt)
 	}
 	for i, column := range stored.Columns {
 		if data, ok := stored.Missing[column.Field]; ok {

@@ -2,8 +2,6 @@ package metastore
 
 import (
 	"context"
-	"crypto/rand"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,7 +9,6 @@ import (
 	"io/fs"
 
 	"github.com/winnowdb/winnow/internal/base/objstore"
-	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 )
 
@@ -21,87 +18,64 @@ const IdentityFile = "winnow.json"
 // TempFolder holds what need not survive a restart.
 const TempFolder = "tmp"
 
+// AsideFolder holds what the store does not use and the user may still want. Only the user removes it.
+const AsideFolder = "set-aside"
+
 const (
 	lockFile = "winnow.lock"
-	// directoryFormat is the version of the data directory's layout.
-	directoryFormat = 1
+	// directoryFormat is the version of the data directory's layout, and witnessedFormat the first with a witness.
+	directoryFormat = 2
+	witnessedFormat = 2
 )
 
+// identity needs no checksum: the metastore and the witness repeat the id.
 type identity struct {
 	Format  int    `json:"format"`
 	StoreID string `json:"store_id"`
 }
 
 // lockDirectory takes a lock that ends with the process, however that ends.
-func lockDirectory(ctx context.Context, dir *objstore.Local) (io.Closer, error) {
-	if err := dir.MakeFolder(ctx, ""); err != nil {
-		return nil, err
-	}
-	lock, err := dir.Lock(lockFile)
+func lockDirectory(dir *objstore.Local, take func(key string) (io.Closer, error)) (io.Closer, error) {
+	lock, err := take(lockFile)
 	if errors.Is(err, objstore.ErrLocked) {
 		err = fmt.Errorf("data directory %s is in use by another server", dir.Name(""))
 	}
 	return lock, err
 }
 
-// readIdentity returns the directory's store id, or nothing if the directory is new.
-func readIdentity(ctx context.Context, dir *objstore.Local) (string, error) {
-	path := dir.Name(IdentityFile)
+// readIdentity returns the zero value if the directory is new.
+func readIdentity(ctx context.Context, dir *objstore.Local) (found identity, _ error) {
 	data, err := dir.At(IdentityFile).ReadAll(ctx)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", requireNew(ctx, dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return identity{}, requireNew(ctx, dir)
+	case err != nil:
+		return identity{}, err
 	}
-	if err != nil {
-		return "", err
+	err = json.Unmarshal(data, &found)
+	switch {
+	case err == nil && found.Format > directoryFormat:
+		return identity{}, fmt.Errorf("data directory %s has format %d, and this build of Winnow reads up to %d", dir.Name(""), found.Format, directoryFormat)
+	case err != nil || found.Format < 1 || found.StoreID == "":
+		return identity{}, damaged(dir, Problem{Text: dir.Name(IdentityFile) + " does not hold a format and a store id"})
 	}
-	var found identity
-	if err := json.Unmarshal(data, &found); err != nil {
-		return "", fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	if found.Format > directoryFormat {
-		return "", fmt.Errorf("data directory %s has format %d, and this build of Winnow reads up to %d", dir.Name(""), found.Format, directoryFormat)
-	}
-	if found.StoreID == "" {
-		return "", fmt.Errorf("%s is damaged: it has no store id", path)
-	}
-	return found.StoreID, nil
+	return found, nil
 }
 
 // requireNew refuses a directory with folders that a server would take for its own, and clear.
 func requireNew(ctx context.Context, dir *objstore.Local) error {
 	for _, name := range []string{snapshot.TablesFolder, TempFolder} {
 		if _, err := dir.Stat(ctx, name); err == nil {
-			return fmt.Errorf("%s is not a Winnow data directory: it holds %q but no %s, as does a backup that did not finish", dir.Name(""), name, IdentityFile)
+			return fmt.Errorf("%s is not a Winnow data directory: it holds %q but no %s, as does a backup that did not finish. If only that file was lost, run \"winnow repair\"",
+				dir.Name(""), name, IdentityFile)
 		}
 	}
 	return nil
 }
 
-// pair checks that the directory and the metastore belong together, or makes them so if both are
-// new. The metastore gets the id first, so a start that was cut short can be run again.
-func (s *Store) pair(ctx context.Context, directoryID string) error {
-	var id string
-	var objects int64
-	err := s.db.QueryRowContext(ctx, `SELECT id, (SELECT count(*) FROM objects) FROM store`).Scan(&id, &objects)
-	switch {
-	case err != nil && !errors.Is(err, sql.ErrNoRows):
-		return err
-	case directoryID != "" && id == directoryID:
-		s.id = id
-		return nil
-	case directoryID != "" || objects > 0:
-		return fmt.Errorf("data directory %s has store id %q, but its metastore has %q", s.dir.Name(""), directoryID, id)
-	}
-	id = rand.Text()
-	s.id = id
-	err = s.write(func(w *writer) {
-		w.exec(`DELETE FROM store`)
-		w.exec(`INSERT INTO store VALUES ($1, $2, 0)`, id, int64(schema.FirstUserOID-1))
-	})
-	if err != nil {
-		return err
-	}
-	return writeIdentity(ctx, s.dir, id)
+func notPaired(dir *objstore.Local, directoryID, metastoreID string) error {
+	return fmt.Errorf("data directory %s has store id %q, but its metastore has %q: give it its own metastore, or run \"winnow check\"",
+		dir.Name(""), directoryID, metastoreID)
 }
 
 func writeIdentity(ctx context.Context, dir *objstore.Local, id string) error {
@@ -112,5 +86,21 @@ func writeIdentity(ctx context.Context, dir *objstore.Local, id string) error {
 	return dir.At(IdentityFile).WriteBytes(ctx, objstore.Durable, append(data, '\n'))
 }
 
-// ID returns the store id, which is random and never shown to clients.
-func (s *Store) ID() string { return s.id }
+// closeToOthers takes other accounts' rights to all that is the store's. The directory itself may hold more, and keeps its mode.
+// With trusting, a folder that is closed is taken to hold nothing that is open.
+func closeToOthers(ctx context.Context, dir *objstore.Local, trusting bool) error {
+	for _, key := range []string{
+		IdentityFile, lockFile, witnessFile, reserveFile, sqliteFile, logFile, logIndexFile, snapshot.TablesFolder, TempFolder, AsideFolder,
+	} {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if trusting && dir.IsPrivate(key) {
+			continue
+		}
+		if err := dir.MakePrivate(key); err != nil {
+			return fmt.Errorf("could not close the data directory to other accounts; its files must belong to the server's: %w", err)
+		}
+	}
+	return nil
+}

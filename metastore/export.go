@@ -3,15 +3,17 @@ package metastore
 import (
 	"context"
 	"crypto/rand"
-	"database/sql"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
+
+	"github.com/winnowdb/winnow/internal/base/objstore"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
 // Export makes dir, which must be new, the data directory of another store, with a copy of this metastore in SQLite
 // and no data files. It returns the names of the files that it made, of which [IdentityFile] is the last.
+// It fails if the metastore is damaged.
 //
 // The copy is of the moment at which at calls fix. Writes go on while it is made.
 func (s *Store) Export(ctx context.Context, dir string, at func(fix func() error) error) (names []string, err error) {
@@ -22,12 +24,11 @@ func (s *Store) Export(ctx context.Context, dir string, at func(fix func() error
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	conn, err := s.db.Conn(ctx)
+	conn, err := s.readers.Conn(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	// The drivers' own transactions will not do: SQLite's would take the write lock.
 	begin := "BEGIN"
 	if s.inPostgreSQL() {
 		begin += " ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -43,59 +44,80 @@ func (s *Store) Export(ctx context.Context, dir string, at func(fix func() error
 	if err := at(func() error { return conn.QueryRowContext(ctx, `SELECT id FROM store`).Scan(new(string)) }); err != nil {
 		return nil, err
 	}
-	target, err := Open(ctx, dir, "")
+	folder, err := objstore.NewLocal(dir)
+	if err != nil {
+		return nil, err
+	}
+	target, err := connect(ctx, folder, "")
 	if err != nil {
 		return nil, err
 	}
 	// Closing moves SQLite's log into its one file.
-	return []string{sqliteFile, IdentityFile}, errors.Join(target.copyFrom(ctx, conn), target.Close())
+	if err := errors.Join(s.exportTo(ctx, target, conn), target.close()); err != nil {
+		return nil, err
+	}
+	if err := writeWitness(ctx, folder, target.testimony()); err != nil {
+		return nil, err
+	}
+	return []string{sqliteFile, witnessFile, IdentityFile}, writeIdentity(ctx, folder, target.head.id)
 }
 
-// copyFrom fills a new store in SQLite. It takes a new id, so that it can never be paired with the original's metastore.
-func (s *Store) copyFrom(ctx context.Context, source *sql.Conn) error {
-	var tables []string
-	var name string
-	// In the order of their making, tables follow those that they refer to.
-	const listTables = `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('goose_db_version', 'sqlite_sequence') ORDER BY rowid`
-	err := s.each(ctx, listTables, nil, []any{&name}, func() error {
-		tables = append(tables, name)
-		return nil
-	})
-	if err != nil {
+func (s *Store) exportTo(ctx context.Context, target *database, from querier) error {
+	a := audit{tables: allTables}
+	if err := target.fill(ctx, &a, s.database, from); err != nil {
 		return err
 	}
-	id := rand.Text()
-	err = s.write(func(w *writer) {
-		w.exec(`DELETE FROM store`)
-		for _, table := range tables {
-			w.fail(copyTable(ctx, source, table, w))
+	// What the audit has put right, or can be made again, is no reason to go without a backup.
+	for _, p := range a.problems {
+		if p.Loss {
+			return pgerr.New(pgerr.DataCorrupted, "the metastore %w", ErrDamaged).WithDetail("%s.", p.Text)
 		}
-		w.exec(`UPDATE store SET id = $1`, id)
-	})
-	if err != nil {
-		return err
 	}
-	return writeIdentity(ctx, s.dir, id)
+	// With a new id the copy can never be paired with the original's metastore.
+	a.head.id = rand.Text()
+	return target.transact(func(w *writer) { w.restart(*a.head) })
 }
 
-func copyTable(ctx context.Context, source *sql.Conn, table string, w *writer) error {
-	rows, err := source.QueryContext(ctx, `SELECT * FROM `+table)
+// fill runs an audit of source, and makes d, which is new and in SQLite, hold the rows that pass it and still have
+// their object. It leaves d at the newest version, and without a head.
+func (d *database) fill(ctx context.Context, a *audit, source *database, from querier) error {
+	w := &writer{db: d.writer}
+	defer w.abandon()
+	objects, inserts := map[int64]bool{}, map[*table]string{}
+	a.begin = func(version int64) error { return d.migrate(ctx, version) }
+	a.keep = func(t *table, r *row) error {
+		if t == objectsTable {
+			objects[r.integer(0)] = true
+		}
+		if t.owned && !objects[r.integer(0)] {
+			return nil
+		}
+		values, columns := r.values, r.columns
+		if len(values) == len(t.columns) {
+			columns = t.columns // damage may have changed a name
+		}
+		if r.sealed {
+			values, columns = append(values[:len(values):len(values)], r.checksum), append(columns[:len(columns):len(columns)], "checksum")
+		}
+		if inserts[t] == "" {
+			// An audit may come by a row twice.
+			inserts[t] = fmt.Sprintf(`INSERT OR IGNORE INTO %s (%s) VALUES (%s)`, t.name, strings.Join(columns, ", "), placeholders(len(values)))
+		}
+		w.exec(inserts[t], values...)
+		if w.err != nil {
+			return errors.New(w.err.Error()) // it must not pass for damage in the source
+		}
+		return nil
+	}
+	err := a.run(ctx, source, from)
+	if w.err != nil {
+		return describe(w.err)
+	}
+	if err == nil && w.tx != nil {
+		err = describe(w.tx.Commit())
+	}
 	if err != nil {
 		return err
 	}
-	defer rows.Close()
-	columns, err := rows.Columns()
-	if err != nil {
-		return err
-	}
-	values, dest, placeholders := make([]any, len(columns)), make([]any, len(columns)), make([]string, len(columns))
-	for i := range columns {
-		dest[i], placeholders[i] = &values[i], "$"+strconv.Itoa(i+1)
-	}
-	insert := fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s)`, table, strings.Join(columns, ", "), strings.Join(placeholders, ", "))
-	for w.err == nil && rows.Next() {
-		w.fail(rows.Scan(dest...))
-		w.exec(insert, values...)
-	}
-	return rows.Err()
+	return d.migrate(ctx, newestVersion)
 }

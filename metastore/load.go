@@ -1,7 +1,6 @@
 package metastore
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,9 +19,9 @@ import (
 const loadedBatchBytes = 256 << 10
 
 // Load reads the stored state, whose data files lie in files. Nothing may be saved meanwhile.
-func (s *Store) Load(ctx context.Context, files objstore.Store) (*snapshot.Snapshot, error) {
-	l := loader{Store: s, tableFiles: files, partitions: map[partitionID]*snapshot.Partition{}}
-	for _, step := range []func(context.Context) error{l.integrity, l.counters, l.objects, l.sequences, l.partitionValues, l.files, l.intraday} {
+func (d *database) Load(ctx context.Context, files objstore.Store) (*snapshot.Snapshot, error) {
+	l := loader{database: d, tableFiles: files, partitions: map[partitionID]*snapshot.Partition{}}
+	for _, step := range []func(context.Context) error{l.counters, l.objects, l.sequences, l.partitionValues, l.files, l.intraday} {
 		if err := step(ctx); err != nil {
 			return nil, fmt.Errorf("could not read the metastore: %w", err)
 		}
@@ -39,32 +38,14 @@ type partitionID struct {
 }
 
 type loader struct {
-	*Store
+	*database
 	tableFiles objstore.Store
 	state      snapshot.Snapshot
 	partitions map[partitionID]*snapshot.Partition
 }
 
-// integrity has SQLite compare the tables about to be read with their indexes. It keeps no checksums, and
-// damage to an index would make rows go missing or come twice.
-func (l *loader) integrity(ctx context.Context) error {
-	if l.inPostgreSQL() {
-		return nil
-	}
-	for _, table := range []string{"objects", "sequences", "partitions", "files", "intraday_rows"} {
-		var verdict string
-		if err := l.db.QueryRowContext(ctx, `PRAGMA integrity_check(`+table+`)`).Scan(&verdict); err != nil {
-			verdict = err.Error()
-		}
-		if verdict != "ok" {
-			return cmp.Or(ctx.Err(), fmt.Errorf("%s is damaged: %s", l.dir.Name(sqliteFile), verdict))
-		}
-	}
-	return nil
-}
-
 func (l *loader) counters(ctx context.Context) error {
-	return l.db.QueryRowContext(ctx, `SELECT last_oid, last_file_id FROM store`).Scan(&l.state.LastOID, &l.state.LastFileID)
+	return l.readers.QueryRowContext(ctx, `SELECT last_oid, last_file_id FROM store`).Scan(&l.state.LastOID, &l.state.LastFileID)
 }
 
 func (l *loader) objects(ctx context.Context) error {

@@ -5,227 +5,247 @@
 // reads them once, with [Store.Load], and works from memory. [Store.Save] writes the difference
 // between two snapshots in one durable transaction, so a commit costs what it changed.
 //
+// The database is not trusted to give back what it was given. [Open] refuses one that fails any of
+// three proofs, and leaves it as it is for [Inspect]:
+//
+//	checksum  each row has one, so a changed row shows
+//	digest    each commit stores the sum of the checksums, so a missing, extra or outdated row shows
+//	witness   a file outside the database has the number of the last commit, so a missing commit shows
+//
 // A Store owns its data directory, under a lock. The directory and the metastore carry the same
 // id, and one is never opened with another's partner. A Store is safe for concurrent use.
 package metastore
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
-	"embed"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"net/url"
-	"strings"
 	"sync"
-
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/mattn/go-sqlite3"
-	"github.com/pressly/goose/v3"
+	"sync/atomic"
+	"time"
 
 	"github.com/winnowdb/winnow/internal/base/objstore"
-	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 )
-
-//go:embed migrations/*.sql
-var migrations embed.FS
 
 // ErrUnknownOutcome is in the chain of the error for a write that may or may not have been kept.
 // Only opening the store again can tell.
 var ErrUnknownOutcome = errors.New("the outcome of a metastore commit is unknown")
 
-const (
-	sqliteFile = "metastore.db"
-	// connections allows a few readers of statistics beside the one writer.
-	connections = 4
-)
+// ErrDamaged is in the chain of the error for a store that does not hold what was committed to it.
+var ErrDamaged = errors.New("is damaged")
+
+// tendingInterval is the longest that the witness stays unsynced, and that SQLite's log stays long for no reason.
+const tendingInterval = time.Second
 
 // Store is an open metastore and its data directory.
 type Store struct {
-	id   string
-	dir  *objstore.Local
-	lock io.Closer
-	// Reads go through db, and writes through writer. In SQLite they are the same.
-	db, writer *sql.DB
+	*database
+	id       string
+	dir      *objstore.Local
+	lock     io.Closer
+	upgraded bool
+
 	// writing admits one write transaction at a time, as SQLite does, but without polling.
-	writing   sync.Mutex
+	writing sync.Mutex
+	witness *witness
+	// reserve is nil if the metastore is in PostgreSQL.
+	reserve *reserve
+	cramped atomic.Bool
+
 	exporting chan struct{}
+	closing   chan struct{}
+	tending   sync.WaitGroup
 }
 
 // Open opens the store in dir, or makes one if there is none. location is a postgres:// URL, or
 // empty for SQLite in dir.
 func Open(ctx context.Context, dir, location string) (_ *Store, err error) {
-	s := &Store{exporting: make(chan struct{}, 1)}
+	s := &Store{exporting: make(chan struct{}, 1), closing: make(chan struct{})}
 	if s.dir, err = objstore.NewLocal(dir); err != nil {
 		return nil, err
 	}
-	if s.lock, err = lockDirectory(ctx, s.dir); err != nil {
+	if err := s.dir.MakeFolder(ctx, ""); err != nil {
 		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, s.Close())
-		}
-	}()
-	id, err := readIdentity(ctx, s.dir)
-	if err != nil {
+	if s.lock, err = lockDirectory(s.dir, s.dir.Lock); err != nil {
 		return nil, err
 	}
-	if err := s.connect(ctx, location, id != ""); err != nil {
-		return nil, fmt.Errorf("could not open the metastore: %w", err)
+	if err := s.open(ctx, location); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
-	return s, s.pair(ctx, id)
+	s.tending.Go(s.tend)
+	return s, nil
 }
+
+func (s *Store) open(ctx context.Context, location string) error {
+	found, err := readIdentity(ctx, s.dir)
+	if err != nil {
+		return err
+	}
+	if err := closeToOthers(ctx, s.dir, found.Format == directoryFormat); err != nil {
+		return err
+	}
+	if location == "" {
+		if s.reserve, err = openReserve(ctx, s.dir); err != nil {
+			return err
+		}
+		// Whatever ends the start, the room goes back. Writes report it if there is none.
+		defer s.reserve.fill() //nolint:errcheck
+	}
+	if s.database, err = connect(ctx, s.dir, location); err != nil {
+		return err
+	}
+	if err := s.admit(ctx, found); err != nil {
+		return err
+	}
+	if err := s.migrate(ctx, newestVersion); err != nil {
+		return fmt.Errorf("could not upgrade the metastore: %w", err)
+	}
+	// The metastore gets its id first and the directory last, so a start that was cut short can be run again.
+	if found.StoreID == "" {
+		err = s.transact(func(w *writer) { w.restart(head{id: rand.Text(), lastOID: int64(schema.FirstUserOID - 1)}) })
+	} else {
+		s.head, err = readHead(ctx, s.readers)
+	}
+	if err != nil {
+		return err
+	}
+	s.id, s.upgraded = s.head.id, found.StoreID != "" && found.Format < witnessedFormat
+	if s.witness, err = openWitness(ctx, s.dir, s.testimony()); err != nil {
+		return err
+	}
+	if found.Format != directoryFormat {
+		if err := writeIdentity(ctx, s.dir, s.id); err != nil {
+			return err
+		}
+	}
+	if s.reserve != nil {
+		return s.reserve.measure(s.writer)
+	}
+	return nil
+}
+
+// admit refuses a metastore that is not the directory's own, whole and up to date. It only reads.
+func (s *Store) admit(ctx context.Context, found identity) error {
+	if found.StoreID == "" {
+		return s.requireUnused(ctx, s.dir)
+	}
+	a := audit{tables: essentialTables}
+	if err := a.run(ctx, s.database, s.readers); err != nil {
+		return err
+	}
+	if err := a.requireOwner(s.dir, found.StoreID); err != nil {
+		return err
+	}
+	witnessed, _, err := readWitness(ctx, s.dir)
+	if err != nil {
+		return err
+	}
+	if a.compare(s.dir, found, witnessed); len(a.problems) > 0 {
+		return damaged(s.dir, a.problems...)
+	}
+	return nil
+}
+
+// tend does the work that no commit should wait for.
+func (s *Store) tend() {
+	ticker := time.NewTicker(tendingInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-s.closing:
+			return
+		case <-ticker.C:
+		}
+		_ = s.witness.sync() // the next write reports a failure
+		if s.hasLongLog() {
+			s.writing.Lock()
+			s.checkpoint("TRUNCATE")
+			s.writing.Unlock()
+		}
+	}
+}
+
+// ID returns the store id, which is random and never shown to clients.
+func (s *Store) ID() string { return s.id }
 
 // Dir returns the data directory.
 func (s *Store) Dir() *objstore.Local { return s.dir }
 
+// LastCommit returns the number of the newest commit. Each has a higher one than the last, across restarts too.
+func (s *Store) LastCommit() int64 {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.head.commit
+}
+
+// Unproven reports whether the store was last written in a format that cannot show lost commits.
+func (s *Store) Unproven() bool { return s.upgraded }
+
+// Cramped reports whether the last write found the disk full.
+func (s *Store) Cramped() bool { return s.cramped.Load() }
+
 // Close closes the metastore and unlocks the directory.
 func (s *Store) Close() (err error) {
-	if s.db != nil {
-		err = errors.Join(s.db.Close(), s.writer.Close())
+	close(s.closing)
+	s.tending.Wait()
+	if s.witness != nil {
+		err = s.witness.close()
+	}
+	if s.database != nil {
+		err = errors.Join(err, s.close())
+	}
+	if s.reserve != nil {
+		err = errors.Join(err, s.reserve.file.Close())
 	}
 	return errors.Join(err, s.lock.Close())
 }
 
 // Check reports why the metastore cannot be read, if it cannot.
 func (s *Store) Check(ctx context.Context) error {
-	return s.db.QueryRowContext(ctx, `SELECT id FROM store`).Scan(new(string))
+	return s.readers.QueryRowContext(ctx, `SELECT id FROM store`).Scan(new(string))
 }
 
-func (s *Store) inPostgreSQL() bool { return s.writer != s.db }
-
-func (s *Store) connect(ctx context.Context, location string, mustExist bool) (err error) {
-	dialect := goose.DialectPostgres
-	file := url.URL{Scheme: "file", Path: s.dir.Name(sqliteFile)}
-	_, missing := s.dir.Stat(ctx, sqliteFile)
-	switch {
-	case location == "" && mustExist && missing != nil:
-		err = fmt.Errorf("%w; if it is kept in PostgreSQL, give its URL", missing)
-	case location == "":
-		file.RawQuery = "_journal_mode=WAL&_synchronous=FULL&_foreign_keys=1&_txlock=immediate&_busy_timeout=10000&_stmt_cache_size=32"
-		s.db, err = sql.Open("sqlite3", file.String())
-		s.writer, dialect = s.db, goose.DialectSQLite3
-	case strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://"):
-		s.db, s.writer, err = openPostgreSQL(location)
-	default:
-		err = errors.New("its URL must begin with postgres://")
-	}
-	if err == nil {
-		err = s.writer.PingContext(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	s.db.SetMaxOpenConns(connections)
-	s.db.SetMaxIdleConns(connections)
-	return s.migrate(ctx, dialect)
-}
-
-func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(dialect, s.db, files, goose.WithDisableGlobalRegistry(true))
-	if err != nil {
-		return err
-	}
-	found, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if found > known {
-		return fmt.Errorf("it has version %d, and this build of Winnow reads up to %d", found, known)
-	}
-	_, err = provider.Up(ctx)
-	return err
-}
-
-// write runs change in a transaction, which is durable when write returns nil.
+// write runs change in a transaction, which is durable when write returns nil. It may run change twice.
 func (s *Store) write(change func(*writer)) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	w := &writer{db: s.writer}
-	defer w.abandon()
-	if change(w); w.err != nil || w.tx == nil {
-		return describe(w.err)
+	var done *writer
+	attempt := func() error {
+		return s.transact(func(w *writer) {
+			done = w
+			if change(w); w.added > 0 && w.err == nil {
+				w.fail(s.prepareToGrow(w))
+			}
+		})
 	}
-	err := w.tx.Commit()
-	if err != nil && !surelyUndone(err) {
-		return pgerr.New(pgerr.IOError, "%w", fmt.Errorf("%w: %w", ErrUnknownOutcome, err))
-	}
-	return describe(err)
-}
-
-// writer begins its transaction at the first statement, and does nothing after the first error.
-type writer struct {
-	db  *sql.DB
-	tx  *sql.Tx
-	err error
-}
-
-// exec runs a statement, whose placeholders must first appear in order: SQLite numbers them so.
-func (w *writer) exec(query string, args ...any) {
-	if w.err == nil && w.tx == nil {
-		w.tx, w.err = w.db.Begin()
-	}
-	if w.err == nil {
-		_, w.err = w.tx.Exec(query, args...)
-	}
-}
-
-func (w *writer) fail(err error) {
-	if w.err == nil {
-		w.err = err
-	}
-}
-
-func (w *writer) abandon() {
-	if w.tx != nil {
-		// This fails after a commit, or after an error that has already been reported.
-		_ = w.tx.Rollback()
-	}
-}
-
-// surelyUndone reports whether a commit failed before anything could have made it last.
-func surelyUndone(err error) bool {
-	if failure, ok := errors.AsType[sqlite3.Error](err); ok {
-		return failure.Code == sqlite3.ErrFull || failure.Code == sqlite3.ErrBusy || failure.ExtendedCode == sqlite3.ErrIoErrWrite
-	}
-	failure, answered := errors.AsType[*pgconn.PgError](err)
-	return answered && failure.SeverityUnlocalized == "ERROR"
-}
-
-func describe(err error) error {
-	if err == nil {
-		return nil
-	}
-	code := pgerr.IOError
-	if failure, ok := errors.AsType[sqlite3.Error](err); ok && failure.Code == sqlite3.ErrFull {
-		code = pgerr.DiskFull
-	}
-	return pgerr.New(code, "could not write to the metastore: %w", err)
-}
-
-// each runs a query, and calls visit after scanning each row into dest.
-func (s *Store) each(ctx context.Context, query string, args, dest []any, visit func() error) error {
-	rows, err := s.db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(dest...); err != nil {
-			return err
-		}
-		if err := visit(); err != nil {
-			return err
+	err := attempt()
+	s.cramped.Store(s.reserve != nil && mayLackRoom(err))
+	if s.Cramped() && done.added == 0 {
+		defer s.reserve.fill() //nolint:errcheck // the next write that adds something insists
+		if s.reserve.release() == nil {
+			s.checkpoint("PASSIVE") // so that the log is written over, and need not grow
+			err = attempt()
 		}
 	}
-	return rows.Err()
+	if err == nil && done.essential {
+		// A start removes the files that no commit lists. So a commit that lists one must never be lost unnoticed.
+		s.witness.record(s.testimony(), done.listsFiles)
+	}
+	return err
+}
+
+// prepareToGrow lets the store take more only while it could still prove its commits, and could still be emptied.
+func (s *Store) prepareToGrow(w *writer) error {
+	err := s.witness.recover(s.testimony())
+	if s.reserve != nil {
+		err = cmp.Or(err, s.reserve.cover(w))
+	}
+	return err
 }
 
 // Settings returns what ALTER SYSTEM has set.
@@ -241,9 +261,9 @@ func (s *Store) Settings(ctx context.Context) (map[string]string, error) {
 // SaveSettings replaces what ALTER SYSTEM has set.
 func (s *Store) SaveSettings(settings map[string]string) error {
 	return s.write(func(w *writer) {
-		w.exec(`DELETE FROM settings`)
+		w.remove(settingsTable, `TRUE`)
 		for name, value := range settings {
-			w.exec(`INSERT INTO settings VALUES ($1, $2)`, name, value)
+			w.put(settingsTable, name, value)
 		}
 	})
 }

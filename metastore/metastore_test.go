@@ -1,6 +1,7 @@
 package metastore
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -125,12 +126,12 @@ func TestRefusesWhatItCannotOwn(t *testing.T) {
 		return func(s *Store) error { return os.WriteFile(s.dir.Name(IdentityFile), []byte(text), 0o600) }
 	}
 	for want, damage := range map[string]func(*Store) error{
-		"has format 2":          identity(`{"format": 2}`),
+		"has format 3":          identity(`{"format": 3}`),
 		"but its metastore has": identity(`{"format": 1, "store_id": "other"}`),
 		"is damaged":            identity(`{`),
-		"no such file":          func(s *Store) error { return os.Remove(s.dir.Name(sqliteFile)) },
+		"is missing or empty":   func(s *Store) error { return os.Remove(s.dir.Name(sqliteFile)) },
 		"it has version 99": func(s *Store) error {
-			_, err := s.db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, 1)`)
+			_, err := s.writer.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, 1)`)
 			return err
 		},
 		"not a Winnow data directory": func(s *Store) error {
@@ -158,7 +159,7 @@ func TestDamagedIndexIsNamed(t *testing.T) {
 	after.Catalog = after.Catalog.Put(testTable)
 	check(t, s.Save(before, &after))
 	var page, pageSize int
-	check(t, s.db.QueryRow(`SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE type = 'index' AND tbl_name = 'objects'`).Scan(&page, &pageSize))
+	check(t, s.readers.QueryRow(`SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE type = 'index' AND tbl_name = 'objects'`).Scan(&page, &pageSize))
 	check(t, s.Close())
 	path := s.dir.Name(sqliteFile)
 	data, err := os.ReadFile(path)
@@ -166,9 +167,7 @@ func TestDamagedIndexIsNamed(t *testing.T) {
 	data[page*pageSize-1] ^= 1 // entries fill a page from its end
 	check(t, os.WriteFile(path, data, 0o600))
 
-	s = open(t, s.dir.Name(""), "")
-	defer s.Close()
-	if _, err := s.Load(t.Context(), s.dir); err == nil || !strings.Contains(err.Error(), path+" is damaged") {
+	if _, err := Open(t.Context(), s.dir.Name(""), ""); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), sqliteFile+" is damaged") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -2,7 +2,6 @@ package metastore
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"time"
 
@@ -16,18 +15,19 @@ import (
 // connectTimeout, unless the URL has its own, keeps a database that does not answer from holding up writers for ever.
 const connectTimeout = 10 * time.Second
 
-// openPostgreSQL returns connections for reading, and the one through which all writes go.
-func openPostgreSQL(location string) (readers, writer *sql.DB, err error) {
+func openPostgreSQL(ctx context.Context, location string) (*database, error) {
 	config, err := pgx.ParseConfig(location)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
-	writer = stdlib.OpenDB(*config, stdlib.OptionAfterConnect(becomeWriter))
-	writer.SetMaxOpenConns(1)
-	return stdlib.OpenDB(*config), writer, nil
+	d := &database{readers: stdlib.OpenDB(*config), writer: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(becomeWriter))}
+	if err := d.writer.PingContext(ctx); err != nil {
+		return nil, errors.Join(err, d.close())
+	}
+	return d, nil
 }
 
 // becomeWriter takes a lock on the metastore's schema that lasts as long as the connection. It keeps out a server on

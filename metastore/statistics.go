@@ -30,27 +30,26 @@ type ColumnStats struct {
 // listedKeys is the most partitions that a query names. For more it reads all of the column's.
 const listedKeys = 500
 
-// Summaries returns, by key, the stored summaries of a column in the given partitions. It runs one query.
+// Summaries returns, by key, the stored summaries of a column in the given partitions. It runs one query, and leaves out
+// those that are damaged.
 func (s *Store) Summaries(ctx context.Context, column ColumnID, keys []string) (map[string][]byte, error) {
-	query := `SELECT partition_key, summary FROM column_stats WHERE table_oid = $1 AND field = $2`
+	clause := `WHERE table_oid = $1 AND field = $2`
 	args := []any{int64(column.Table), int64(column.Field)}
 	wanted := make(map[string]bool, len(keys))
-	var placeholders []string
+	var listed []string
 	for _, key := range keys {
 		if wanted[key] = true; len(keys) <= listedKeys {
 			args = append(args, []byte(key))
-			placeholders = append(placeholders, "$"+strconv.Itoa(len(args)))
+			listed = append(listed, "$"+strconv.Itoa(len(args)))
 		}
 	}
-	if len(placeholders) > 0 {
-		query += ` AND partition_key IN (` + strings.Join(placeholders, ", ") + `)`
+	if len(listed) > 0 {
+		clause += ` AND partition_key IN (` + strings.Join(listed, ", ") + `)`
 	}
 	summaries := map[string][]byte{}
-	var key string
-	var summary []byte
-	return summaries, s.each(ctx, query, args, []any{&key, &summary}, func() error {
-		if wanted[key] {
-			summaries[key] = summary
+	return summaries, statsTable.scan(ctx, s.readers, clause, args, func(r *row) error {
+		if key, _ := r.values[2].([]byte); wanted[string(key)] && r.sound(statsTable) {
+			summaries[string(key)], _ = r.values[len(r.values)-1].([]byte)
 		}
 		return nil
 	})
@@ -59,13 +58,21 @@ func (s *Store) Summaries(ctx context.Context, column ColumnID, keys []string) (
 // SaveSummaries stores summaries in place of older ones. It skips those of tables that are gone.
 func (s *Store) SaveSummaries(summaries []ColumnStats) error {
 	return s.write(func(w *writer) {
-		for _, c := range summaries {
-			w.exec(`INSERT INTO column_stats SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10 FROM objects WHERE oid = $1
-				ON CONFLICT (table_oid, field, partition_key) DO UPDATE SET row_count = $4, null_count = $5,
-				distinct_count = $6, max_map_size = $7, epsilon = $8, max_error = $9, summary = $10`,
-				int64(c.Table), int64(c.Field), []byte(c.PartitionKey), c.Rows, c.Nulls, c.Distinct, c.MaxMapSize, c.Epsilon, c.MaxError, c.Summary)
+		exists := false
+		for i, c := range summaries {
+			if i == 0 || c.Table != summaries[i-1].Table {
+				exists = w.hasObject(c.Table)
+			}
+			if exists {
+				w.put(statsTable, int64(c.Table), int64(c.Field), []byte(c.PartitionKey),
+					c.Rows, c.Nulls, c.Distinct, int64(c.MaxMapSize), c.Epsilon, c.MaxError, c.Summary)
+			}
 		}
 	})
+}
+
+func (w *writer) hasObject(oid types.OID) bool {
+	return w.sum(`SELECT count(*) FROM objects WHERE oid = $1`, int64(oid)) > 0
 }
 
 // PruneSummaries removes a table's summaries of partitions and columns that it no longer has.
@@ -84,12 +91,12 @@ func (s *Store) PruneSummaries(ctx context.Context, table *schema.Table, rows *s
 	return s.write(func(w *writer) {
 		for _, key := range gone {
 			for _, field := range table.Fields() {
-				w.exec(`DELETE FROM column_stats WHERE table_oid = $1 AND field = $2 AND partition_key = $3`, int64(table.OID), int64(field), []byte(key))
+				w.remove(statsTable, statsTable.byKey, int64(table.OID), int64(field), []byte(key))
 			}
 		}
 		for field := schema.FieldID(1); field <= table.LastField; field++ {
 			if table.FieldPosition(field) < 0 {
-				w.exec(`DELETE FROM column_stats WHERE table_oid = $1 AND field = $2`, int64(table.OID), int64(field))
+				w.remove(statsTable, `table_oid = $1 AND field = $2`, int64(table.OID), int64(field))
 			}
 		}
 	})
@@ -98,10 +105,10 @@ func (s *Store) PruneSummaries(ctx context.Context, table *schema.Table, rows *s
 // TunedSizes returns the sketch sizes that auto-tuning has chosen.
 func (s *Store) TunedSizes(ctx context.Context) (map[ColumnID]int, error) {
 	sizes := map[ColumnID]int{}
-	var column ColumnID
-	var size int
-	return sizes, s.each(ctx, `SELECT table_oid, field, max_map_size FROM tuned_sizes`, nil, []any{&column.Table, &column.Field, &size}, func() error {
-		sizes[column] = size
+	return sizes, tunedTable.scan(ctx, s.readers, "", nil, func(r *row) error {
+		if r.sound(tunedTable) {
+			sizes[ColumnID{types.OID(r.integer(0)), schema.FieldID(r.integer(1))}] = int(r.integer(2))
+		}
 		return nil
 	})
 }
@@ -109,7 +116,8 @@ func (s *Store) TunedSizes(ctx context.Context) (map[ColumnID]int, error) {
 // SaveTunedSize records the sketch size that auto-tuning has chosen for a column.
 func (s *Store) SaveTunedSize(column ColumnID, size int) error {
 	return s.write(func(w *writer) {
-		w.exec(`INSERT INTO tuned_sizes SELECT $1, $2, $3 FROM objects WHERE oid = $1
-			ON CONFLICT (table_oid, field) DO UPDATE SET max_map_size = $3`, int64(column.Table), int64(column.Field), size)
+		if w.hasObject(column.Table) {
+			w.put(tunedTable, int64(column.Table), int64(column.Field), int64(size))
+		}
 	})
 }

@@ -20,6 +20,8 @@ type commands struct {
 	Demo   demoCommand   `cmd:"" help:"Load generated data into a temporary server, and show estimates and pruning."`
 	Import importCommand `cmd:"" help:"Load CSV, TSV or Parquet files into a running server, making their tables if need be."`
 	Backup backupCommand `cmd:"" help:"Copy a running server into a new data directory."`
+	Check  checkCommand  `cmd:"" help:"Verify a data directory or a backup, and change nothing."`
+	Repair repairCommand `cmd:"" help:"Make a damaged data directory usable again, keeping all that is sound."`
 
 	Metadata metadataCommand `cmd:"" help:"Update, validate or list the locations of tables' files in a running server."`
 

@@ -148,7 +148,7 @@ func TestBackupCommand(t *testing.T) {
 	server := serve(t, ":", "--data", t.TempDir(), "--metastore", testmeta.Location(t))
 	servertest.Exec(t, servertest.Connect(t, server.dsn), "CREATE TABLE t AS SELECT generate_series(1, 5000) a; INSERT INTO t VALUES (1)")
 	dir := filepath.Join(t.TempDir(), "copy")
-	if said, err := program(":", "backup", dir, "--dsn", server.dsn).CombinedOutput(); err != nil || !strings.Contains(string(said), "backed up 4 files") {
+	if said, err := program(":", "backup", dir, "--dsn", server.dsn).CombinedOutput(); err != nil || !strings.Contains(string(said), "backed up 5 files") {
 		t.Fatalf("%v: %s", err, said)
 	}
 	if said, err := program("ulimit -f 20", "backup", t.TempDir(), "--dsn", server.dsn).CombinedOutput(); err == nil || !strings.Contains(string(said), "no backup was made") {

@@ -22,7 +22,7 @@ import (
 // SQLite syncs the metastore itself, and is taken to lose nothing.
 func afterPowerLoss(t *testing.T, dir string, files *objstore.Memory) engine.Config {
 	left := engine.Config{Dir: t.TempDir(), Files: files.AfterPowerLoss()}
-	for _, name := range []string{"winnow.json", "metastore.db", "metastore.db-wal"} {
+	for _, name := range []string{"winnow.json", "winnow.witness", "metastore.db", "metastore.db-wal"} {
 		data, err := os.ReadFile(filepath.Join(dir, name))
 		if err := errors.Join(err, os.WriteFile(filepath.Join(left.Dir, name), data, 0o600)); err != nil {
 			t.Error(err)

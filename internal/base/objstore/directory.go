@@ -64,6 +64,12 @@ func (s *Local) Claim(key string) error {
 	return syncFolder(s.dir, parent(key))
 }
 
+// IsPrivate reports whether a file or a folder is there, and closed to other accounts.
+func (s *Local) IsPrivate(key string) bool {
+	info, err := s.dir.Stat(key)
+	return err == nil && info.Mode().Perm()&^privateFolder == 0
+}
+
 // MakePrivate takes from other accounts their rights to a file, or to a folder and all in it, if there is one.
 // It follows a link only at the key itself.
 func (s *Local) MakePrivate(key string) error {
@@ -77,6 +83,9 @@ func (s *Local) MakePrivate(key string) error {
 	return filepath.WalkDir(top, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Type()&fs.ModeSymlink != 0 {
 			return err
+		}
+		if entry.Name() == "lost+found" {
+			return fs.SkipDir // it is root's, where the folder is a disk of its own
 		}
 		info, err := entry.Info()
 		if err != nil || info.Mode().Perm()&^privateFolder == 0 {

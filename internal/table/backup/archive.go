@@ -6,6 +6,7 @@
 //	tables/         comes first: a server refuses a folder that has this and lacks winnow.json
 //	tables/OID/...  the data files, with their statistics and indexes
 //	metastore.db    always SQLite, wherever the original is kept
+//	winnow.witness  names its last commit
 //	winnow.json     comes last, so no part of an archive can pass for the whole
 package backup
 
@@ -19,10 +20,10 @@ import (
 	"io/fs"
 
 	"github.com/winnowdb/winnow/internal/base/objstore"
-	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/index"
+	"github.com/winnowdb/winnow/internal/table/check"
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/internal/table/txn"
 )
@@ -33,18 +34,18 @@ const Statement = "COPY winnow.backup TO STDOUT"
 // messageBytes is the size of the writes in which an archive leaves.
 const messageBytes = 256 << 10
 
-// anySize stands for the size of a file that the metastore does not list. A store can rebuild such a file.
-const anySize = -1
-
 // member is a file to archive.
 type member struct {
 	file objstore.Ref
 	// name is its key in the copy.
 	name string
-	size int64
+	// needed is false for a file that a store can rebuild.
+	needed bool
+	// data is set for a data file, whose damage must not reach a backup unnoticed.
+	data *snapshot.File
 }
 
-func memberAt(file objstore.Ref, size int64) member { return member{file, file.Key, size} }
+func memberAt(file objstore.Ref) member { return member{file: file, name: file.Key} }
 
 // Write writes an archive of all that is committed now, and returns how many files it holds. It makes no one wait.
 func Write(ctx context.Context, db *txn.DB, out io.Writer, task *progress.Task) (files int64, err error) {
@@ -58,7 +59,7 @@ func Write(ctx context.Context, db *txn.DB, out io.Writer, task *progress.Task) 
 			if err != nil {
 				return err
 			}
-			members = append(members, member{info.Ref, name, info.Size})
+			members = append(members, member{file: info.Ref, name: name, needed: true})
 		}
 		for _, m := range members {
 			if info, err := m.file.Stat(ctx); err == nil {
@@ -83,9 +84,9 @@ func tableFiles(state *snapshot.Snapshot) (members []member) {
 		}
 		tags := index.Tags(table)
 		for f := range rows.Files() {
-			members = append(members, memberAt(f.Data().Ref, f.Bytes), memberAt(f.Summary(), anySize))
+			members = append(members, member{f.Data().Ref, f.Path, true, f}, memberAt(f.Summary()))
 			for _, tag := range tags {
-				members = append(members, memberAt(f.Index(tag), anySize))
+				members = append(members, memberAt(f.Index(tag)))
 			}
 		}
 	}
@@ -100,7 +101,7 @@ func foreignFiles(ctx context.Context, db *txn.DB, state *snapshot.Snapshot) (me
 			files, _ := db.TableFolder(table.OID).Walk(ctx)
 			for _, file := range files {
 				if !file.Unfinished() {
-					members = append(members, memberAt(file.Ref, anySize))
+					members = append(members, memberAt(file.Ref))
 				}
 			}
 		}
@@ -118,7 +119,7 @@ func archive(ctx context.Context, members []member, out io.Writer) (files int64,
 		switch err := m.addTo(ctx, w); {
 		case err == nil:
 			files++
-		case m.size != anySize || !errors.Is(err, fs.ErrNotExist):
+		case m.needed || !errors.Is(err, fs.ErrNotExist):
 			return 0, err
 		}
 	}
@@ -135,8 +136,10 @@ func (m member) addTo(ctx context.Context, w *tar.Writer) error {
 		return err
 	}
 	defer file.Close()
-	if m.size != anySize && m.size != file.Size {
-		return pgerr.New(pgerr.DataCorrupted, "file %q has %d bytes in place of %d", file.Name(), file.Size, m.size)
+	if m.data != nil {
+		if err := check.DataFile(ctx, m.data); err != nil {
+			return err
+		}
 	}
 	if err := w.WriteHeader(&tar.Header{Name: m.name, Size: file.Size, Mode: 0o600, ModTime: file.Modified}); err != nil {
 		return err

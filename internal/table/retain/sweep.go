@@ -3,10 +3,12 @@ package retain
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/metastore"
 )
 
 // Inventory is how the files in a store differ from those that a snapshot lists.
@@ -92,15 +95,63 @@ func (v *Inventory) addTable(ctx context.Context, folder objstore.Ref, rows *sna
 }
 
 // Sweep removes what interrupted writes have left. No table may be written meanwhile, since ids are about to be used again.
-func Sweep(ctx context.Context, files objstore.Store, state *snapshot.Snapshot, log zerolog.Logger) error {
+//
+// It trusts state only if that is proven to have every commit, and lists no file that is missing. Otherwise what looks
+// left over may be all that remains of committed rows, and is set aside.
+func Sweep(ctx context.Context, files objstore.Store, state *snapshot.Snapshot, proven bool, log zerolog.Logger) error {
 	v, err := TakeInventory(ctx, files, state)
-	if err != nil || len(v.Strays) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(v.Missing) > 0 {
+		log.Error().Int("count", len(v.Missing)).Str("first", v.Missing[0].Data().Name()).
+			Msg(`data files are missing, and queries that need them will fail: put them back, or stop the server and run "winnow check"`)
+	}
+	if len(v.Strays) == 0 {
+		return nil
+	}
+	if (!proven || len(v.Missing) > 0) && slices.ContainsFunc(v.Strays, func(stray objstore.Ref) bool { return mayHoldRows(ctx, stray) }) {
+		aside := NewAsideFolder(files)
+		log.Warn().Str("folder", aside.Name()).Msg("setting aside what no table uses: remove the folder once you know that no rows are missing")
+		return SetAside(ctx, aside, v.Strays)
 	}
 	log.Info().Int("count", len(v.Strays)).Msg("removing files that no table uses")
 	for _, stray := range v.Strays {
 		if err := stray.Delete(ctx); err != nil {
 			log.Warn().Err(err).Msg("could not remove an unused file")
+		}
+	}
+	return nil
+}
+
+func mayHoldRows(ctx context.Context, stray objstore.Ref) bool {
+	files, err := DataFilesIn(ctx, stray)
+	return err != nil || len(files) > 0
+}
+
+// DataFilesIn returns the data files that a stray file or folder is or holds.
+func DataFilesIn(ctx context.Context, stray objstore.Ref) ([]objstore.Entry, error) {
+	entry, err := stray.Stat(ctx)
+	files := []objstore.Entry{entry}
+	if err == nil && entry.Folder {
+		files, err = stray.Walk(ctx)
+	}
+	return slices.DeleteFunc(files, func(file objstore.Entry) bool { return !strings.HasSuffix(file.Key, snapshot.DataSuffix) }), err
+}
+
+// NewAsideFolder names a folder for [SetAside] that is not in use.
+func NewAsideFolder(files objstore.Store) objstore.Ref {
+	return objstore.Ref{Store: files, Key: metastore.AsideFolder}.Join(time.Now().UTC().Format("20060102-150405.000000"))
+}
+
+// SetAside moves files and folders into a folder, under the keys that they had. It passes over those that are missing.
+func SetAside(ctx context.Context, aside objstore.Ref, unused []objstore.Ref) error {
+	for _, ref := range unused {
+		if _, err := ref.Stat(ctx); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err := ref.Store.Move(ctx, ref.Key, aside.Join(ref.Key).Key); err != nil {
+			return fmt.Errorf("could not set aside %s; move it out of the data directory: %w", ref.Name(), err)
 		}
 	}
 	return nil

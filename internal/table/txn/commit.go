@@ -48,7 +48,9 @@ func (db *DB) runCommits() {
 				db.config.Fatal(err)
 			}
 		}
-		db.unpin(before)
+		if db.unpin(before); db.store.Cramped() {
+			db.versions.Settle() // whoever has dropped a table on a full disk counts on the room at once
+		}
 		for i, c := range group {
 			if failures[i] == nil {
 				failures[i] = err

@@ -111,7 +111,7 @@ func (db *DB) recover(ctx context.Context) error {
 	if err := db.emptyTemp(ctx); err != nil {
 		return err
 	}
-	return retain.Sweep(ctx, db.config.Files, state, db.config.Log)
+	return retain.Sweep(ctx, db.config.Files, state, !db.store.Unproven(), db.config.Log)
 }
 
 // emptyTemp keeps the folder itself, which a full disk might not let it make again.

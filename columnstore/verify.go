@@ -1,0 +1,40 @@
+package columnstore
+
+import (
+	"context"
+	"errors"
+)
+
+// Verify reads every page and page index of a file that Winnow wrote, and returns the first damage that it finds.
+// The file must have been opened without a cache.
+func (f *File) Verify(ctx context.Context) error {
+	r := NewReader(ctx)
+	defer r.Close()
+	start, err := r.read(f, extent{0, int64(len(magic))})
+	if err == nil && (string(start) != magic || !f.own) {
+		err = errors.New("it is not as Winnow writes it")
+	}
+	if err != nil {
+		return f.describe(err)
+	}
+	for g, group := range f.groups {
+		for column := range f.leaves {
+			if err := f.Readable(column); err != nil {
+				return err
+			}
+			c := r.Column(f, g, column)
+			for row := uint32(0); row < group.rows; {
+				if _, row, err = c.Seek(row); err == nil {
+					_, err = c.Bounds()
+				}
+				if err == nil {
+					err = c.Load()
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
