@@ -7,7 +7,6 @@ import (
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/value/expr"
-	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/optimizer/internal/estimate"
 	"github.com/winnowdb/winnow/optimizer/internal/joinorder"
 	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
@@ -17,13 +16,13 @@ import (
 type chooser struct {
 	estimator *estimate.Estimator
 	joins     joinorder.Planner
-	explain   bool
+	*Options
 }
 
-func newChooser(estimator *estimate.Estimator, options Options) *chooser {
-	c := &chooser{estimator: estimator, explain: options.Explain}
+func newChooser(estimator *estimate.Estimator, options *Options) *chooser {
+	c := &chooser{estimator: estimator, Options: options}
 	c.joins = joinorder.Planner{
-		Estimator: estimator, RuntimeFilters: options.RuntimeFilters,
+		Estimator: estimator, RuntimeFilters: options.RuntimeFilters, KeepOrder: !options.enables(orderJoins),
 		PlanInput: func(n plan.Node) plan.Node { return c.choose(n, true) },
 	}
 	return c
@@ -31,13 +30,15 @@ func newChooser(estimator *estimate.Estimator, options Options) *chooser {
 
 // choose returns a copy of the tree with its choices made and, if estimated is set, its estimates filled in.
 func (c *chooser) choose(node plan.Node, estimated bool) plan.Node {
+	rewrite.CheckCancel(c.Env)
 	node = plan.MapExprs(node, func(e *expr.Expr) *expr.Expr {
-		return rewrite.MapSubplans(e, func(subplan plan.Node) plan.Node { return c.choose(subplan, c.explain) })
+		return rewrite.MapSubplans(e, func(subplan plan.Node) plan.Node { return c.choose(subplan, c.Explain) })
 	})
 	switch n := node.(type) {
 	case *plan.Join:
 		return c.joins.Plan(n)
 	case *plan.Scan:
+		n.Concealed = n.Concealed && (c.MayRead == nil || !c.MayRead(n.Table))
 		c.orderFilters(n)
 	case *plan.With:
 		n.Definition = c.choose(n.Definition, true)
@@ -66,26 +67,10 @@ const minOrderedRows = 1 << 14
 // in the order written, so that any other can guard them.
 func (c *chooser) orderFilters(scan *plan.Scan) {
 	safe, risky := rewrite.Partition(scan.Filters, func(filter *expr.Expr) bool { return !filter.MayFail() })
-	if len(expr.Used(safe...)) > 1 && c.estimator.TableRows(scan) >= minOrderedRows {
+	if len(expr.Used(safe...)) > 1 && c.estimator.TableRows(scan) >= minOrderedRows && c.enables(orderFilters) {
 		shares := c.estimator.FilterShares(scan)
-		rank := func(filter *expr.Expr) float64 { return (shares[filter] - 1) / evaluationCost(filter) }
+		rank := func(filter *expr.Expr) float64 { return (shares[filter] - 1) / float64(filter.Cost()) }
 		slices.SortStableFunc(safe, func(a, b *expr.Expr) int { return cmp.Compare(rank(a), rank(b)) })
 	}
 	scan.Filters = append(safe, risky...)
-}
-
-// evaluationCost is in units of reading a column of numbers and comparing it with a constant.
-func evaluationCost(e *expr.Expr) (cost float64) {
-	const textColumnCost, callCost = 2, 3
-	e.Walk(func(e *expr.Expr) {
-		switch {
-		case e.Op == expr.OpColumn && e.Type.Kind() == types.Bytes && e.Type.Base != types.NumericOID:
-			cost += textColumnCost
-		case e.Op == expr.OpColumn:
-			cost++
-		case e.Func != nil:
-			cost += callCost
-		}
-	})
-	return max(1, cost)
 }

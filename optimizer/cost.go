@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/optimizer/internal/estimate"
 	"github.com/winnowdb/winnow/optimizer/internal/joinorder"
 )
@@ -32,7 +33,7 @@ func addCosts(estimator *estimate.Estimator, node plan.Node) {
 	case *plan.Scan:
 		work := e.Rows * float64(len(n.Output()))
 		for _, filter := range n.Filters {
-			work += estimator.TableRows(n) * evaluationCost(filter) / float64(len(n.Filters))
+			work += estimator.TableRows(n) * float64(filter.Cost()) / float64(expr.ComparisonCost*len(n.Filters))
 		}
 		e.TotalCost += costPerUnit * max(work, e.Rows)
 	case *plan.Join:
@@ -52,7 +53,7 @@ func addCosts(estimator *estimate.Estimator, node plan.Node) {
 		e.StartupCost = e.TotalCost
 	case *plan.Limit:
 		e.TotalCost = e.StartupCost + (e.TotalCost-e.StartupCost)*min(1, e.Rows/max(1, inputRows))
-	case *plan.Project:
+	case *plan.Project, *plan.Barrier:
 	default:
 		e.TotalCost += costPerUnit * max(inputRows, e.Rows)
 	}

@@ -1,19 +1,19 @@
 // Package optimizer turns the binder's plans into faster ones with the same results.
 //
-// Rewrites that always pay come first. Estimates then choose the order of joins, the side of each to build, and the
+// The rules that always pay come first; rules.go lists them all. Estimates then choose the order of joins, the side of each to build, and the
 // order of filters. An estimate is made only when a choice or EXPLAIN depends on it, and none outlives its statement.
 package optimizer
 
 import (
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/optimizer/internal/estimate"
 	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
-	"github.com/winnowdb/winnow/optimizer/internal/unnest"
 	"github.com/winnowdb/winnow/sketches"
 )
 
@@ -26,6 +26,10 @@ type Options struct {
 	// Stats may be nil. GuessOnly takes nothing from it but row counts.
 	Stats     Stats
 	GuessOnly bool
+	// MayRead, unless nil, reports whether the role could read a table directly. A security barrier has then nothing to conceal.
+	MayRead func(*schema.Table) bool
+	// Disabled names the rules to leave out.
+	Disabled []string
 	// ErrorType decides which values count as frequent.
 	ErrorType sketches.ErrorType
 	// RuntimeFilters lets joins send their keys to scans.
@@ -35,34 +39,17 @@ type Options struct {
 }
 
 // Optimize returns a query with the same results. It holds for one statement, since stable functions are folded.
-func Optimize(query *plan.Query, options Options) (*plan.Query, error) {
+func Optimize(query *plan.Query, options Options) (_ *plan.Query, err error) {
 	if (isBareSelect(query) || isBareInsert(query.Root)) && !options.Explain {
 		return query, nil
 	}
-	root, has := query.Root, survey(query.Root)
-	wanted := root.Output()[:len(query.Results)]
-	if has.ctes {
-		root = rewrite.InlineCTEs(root)
-	}
-	// As in PostgreSQL, a constant that fails does no harm in a column that nothing reads.
-	root, err := rewrite.Simplify(options.Env, rewrite.PruneColumns(root, wanted, false))
-	if err != nil {
-		return nil, err
-	}
-	if has.subqueries {
-		root = unnest.Subqueries(root)
-	}
-	root = rewrite.PushFilters(options.Env, root)
-	if has.aggregates {
-		root = rewrite.SimplifyAggregates(root)
-	}
-	if has.limits {
-		root = rewrite.PushLimits(root)
-	}
+	defer pgerr.Recover(&err)
+	wanted := query.Root.Output()[:len(query.Results)]
+	root := options.applyRules(rewrite.Projected(query.Root, wanted, nil), survey(make([]surveyed, 0, 8), query.Root))
 
 	estimator := &estimate.Estimator{Env: options.Env, Table: options.Stats, GuessOnly: options.GuessOnly, ErrorType: options.ErrorType}
-	root = newChooser(estimator, options).choose(root, options.Explain)
-	root = rewrite.PruneColumns(root, wanted, true)
+	root = newChooser(estimator, &options).choose(root, options.Explain)
+	root = rewrite.Narrow(options.Env, root, wanted)
 	if options.Explain {
 		addCosts(estimator, root)
 	}
@@ -97,26 +84,4 @@ func isBareInsert(root plan.Node) bool {
 			return false
 		}
 	}
-}
-
-// features says which rewrites have anything to do.
-type features struct {
-	ctes, subqueries, aggregates, limits bool
-}
-
-func survey(root plan.Node) (has features) {
-	plan.Walk(root, func(node plan.Node) {
-		switch node.(type) {
-		case *plan.With:
-			has.ctes = true
-		case *plan.Lateral:
-			has.subqueries = true
-		case *plan.Aggregate:
-			has.aggregates = true
-		case *plan.Limit:
-			has.limits = true
-		}
-		has.subqueries = has.subqueries || len(plan.Subqueries(node)) > 0
-	})
-	return has
 }

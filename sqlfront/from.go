@@ -148,10 +148,12 @@ func (s *scope) storedRelation(n *pg.RangeVar, table *schema.Table) source {
 			s.access(table, plan.Updates)
 		}
 		r := s.expandView(table, locking)
-		node, it.columns = r.node, r.columns
+		if node, it.columns = r.node, r.columns; table.SecurityBarrier {
+			node = &plan.Barrier{Input: node}
+		}
 	} else {
 		it.scan = plan.NewScan(table)
-		it.scan.Alias = n.Alias.GetAliasname()
+		it.scan.Alias, it.scan.Concealed = n.Alias.GetAliasname(), s.behindBarrier()
 		node, it.columns = it.scan, tableColumns(table, it.scan.Columns)
 	}
 	s.mention(n, it)

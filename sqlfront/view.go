@@ -55,6 +55,10 @@ func (b *binding) currentView() *schema.Table {
 	return b.views[len(b.views)-1]
 }
 
+func (b *binding) behindBarrier() bool {
+	return slices.ContainsFunc(b.views, func(view *schema.Table) bool { return view.SecurityBarrier })
+}
+
 // viewRelation returns what a name meant when the view being expanded was made.
 func (b *binding) viewRelation(n *pg.RangeVar) (recorded schema.ViewRelation, ok bool) {
 	if view := b.currentView(); view != nil {

@@ -144,6 +144,8 @@ func (s *scope) openNode(node plan.Node, d demand) (plan.Morsels, error) {
 		return s.filter(n, d)
 	case *plan.Project:
 		return s.openProjected(n.Input, n.Exprs, d.through(n.Columns, n.Exprs))
+	case *plan.Barrier:
+		return s.open(n.Input, d)
 	case *plan.Expand:
 		return s.expand(n, d)
 	case *plan.Union:

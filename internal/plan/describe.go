@@ -61,6 +61,8 @@ func describe(node Node) description {
 		d.addConditions("Filter", n.Conditions)
 	case *Project:
 		d.kind = "Project"
+	case *Barrier:
+		d.kind, d.title = "Subquery Scan", "Security Barrier"
 	case *Expand:
 		d.kind = "ProjectSet"
 		d.addList("Function Call", Exprs(n))

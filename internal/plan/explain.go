@@ -103,6 +103,10 @@ func (o *ExplainOptions) explain(n Node) *explained {
 	if o.Profile != nil {
 		e.addActual(n, o.Profile.Of(n), o.Timing)
 	}
+	if barrier, ok := n.(*Barrier); ok && barrier.conceals() {
+		unmeasured := *o
+		unmeasured.Profile, o = nil, &unmeasured
+	}
 	for _, input := range n.Inputs() {
 		e.inputs = append(e.inputs, o.explain(input))
 	}

@@ -4,7 +4,7 @@
 // and the executor runs it. A node is not changed once it has a parent, and appears in a tree only once.
 // Any tree that the binder makes can be run as it is.
 //
-// Rows keep their order through Filter, Project, Expand, Limit, DistinctOn, With and the left side of Lateral.
+// Rows keep their order through Filter, Project, Expand, Limit, DistinctOn, Barrier, With and the left side of Lateral.
 // Scan, Values, Union and Sort have an order of their own.
 package plan
 

@@ -21,6 +21,8 @@ type Scan struct {
 	FilterOnly int
 	// Filters are in the order in which to test them.
 	Filters []*expr.Expr
+	// Concealed says that the scan lies behind a Barrier, so that EXPLAIN may tell nothing of its rows but their number.
+	Concealed bool
 	// Sample is the TABLESAMPLE clause, which the executor applies.
 	Sample *Sample
 }

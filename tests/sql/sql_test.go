@@ -29,6 +29,7 @@ var (
 	runs      = []run{
 		{name: "plain", settings: "winnow.workers=1"},
 		layoutRun,
+		{name: "unoptimized", settings: "winnow.workers=2 winnow.disabled_rules=optional", opened: true},
 		{name: "vacuum", settings: "winnow.workers=4", opened: true, extended: true, vacuum: true},
 		{name: "restart", opened: true, extended: true, vacuum: true, restart: true,
 			settings: "winnow.workers=4 winnow.partition_pruning=off winnow.minmax_pruning=off winnow.index_pruning=off " +

@@ -49,8 +49,6 @@ type Table struct {
 	Options     Options  `json:"options,omitzero"`
 	// Salt is hashed with row ids to choose the sample.
 	Salt uint64 `json:"salt,omitempty"`
-	// AssumedRows is the size that the planner takes a virtual table to have.
-	AssumedRows float64 `json:"-"`
 	// Location is the absolute path of a foreign table's file or directory.
 	Location string `json:"location,omitempty"`
 	// PartitionFields lists the columns of a foreign table that PartitionBy names.
@@ -60,6 +58,10 @@ type Table struct {
 
 	// Query is set for a view.
 	Query *ViewQuery `json:"query,omitempty"`
+	// SecurityBarrier keeps what a view's reader writes away from the rows that the view drops.
+	SecurityBarrier bool `json:"security_barrier,omitempty"`
+	// SecurityInvoker has a view read with its reader's rights, and not its owner's.
+	SecurityInvoker bool `json:"security_invoker,omitempty"`
 	// Sequence is set for a sequence.
 	Sequence *SequenceOptions `json:"sequence,omitempty"`
 }

@@ -89,6 +89,8 @@ func winnowParameters() []parameter {
 			kind: boolean(func(v *Values, on bool) { v.ShowLayout = on })},
 		{name: "winnow.auto_tune", initial: "off", description: "Sizes the sketches of columns without a target_error from the data.",
 			kind: boolean(func(v *Values, on bool) { v.AutoTune = on })},
+		{name: DisabledRules, list: wordList, kind: names(func(v *Values, rules []string) { v.DisabledRules = rules }),
+			description: "Rules that the planner leaves out."},
 		{name: "winnow.workers", initial: strconv.Itoa(min(processors, maxWorkers)),
 			description: "Threads for one query.",
 			kind:        integer(1, maxWorkers, func(v *Values, n int) { v.allowed.workers = n })},
@@ -125,7 +127,7 @@ func effectiveParameters() []parameter {
 			})},
 		{name: "bytea_output", initial: "hex", description: "Format of bytea values.",
 			kind: enum(func(v *Values, s string) { v.Format.EscapeBytea = s == "escape" }, "escape", "hex")},
-		{name: "search_path", initial: `"$user", public`, list: nameList, kind: searchPath,
+		{name: "search_path", initial: `"$user", public`, list: nameList, kind: names(func(v *Values, schemas []string) { v.SearchPath = schemas }),
 			description: "Schemas searched for names that have none."},
 		{name: "statement_timeout", initial: "0", description: "Longest time that a statement may run.",
 			kind: duration(0, func(v *Values, d time.Duration) { v.StatementTimeout = d })},
@@ -203,6 +205,9 @@ const (
 	TransactionReadOnly   = "transaction_read_only"
 	TransactionDeferrable = "transaction_deferrable"
 )
+
+// DisabledRules takes the names of the optimizer's rules, which only the engine can check.
+const DisabledRules = "winnow.disabled_rules"
 
 const (
 	maxConnections      = "max_connections"

@@ -178,11 +178,12 @@ var restrictedKinds = kind{name: "string", parse: func(parameter, input string) 
 	}), nil
 }}
 
-var searchPath = kind{name: "string", parse: func(parameter, input string) (value, error) {
-	schemas, ok := types.SplitIdentifiers(input, ',')
-	if !ok {
-		return value{}, invalid(parameter, input).WithDetail("List syntax is invalid.")
-	}
-	schemas = slices.DeleteFunc(schemas, func(name string) bool { return name == "" })
-	return typed(input, schemas, func(v *Values, s []string) { v.SearchPath = s }), nil
-}}
+func names(set func(*Values, []string)) kind {
+	return kind{name: "string", parse: func(parameter, input string) (value, error) {
+		listed, ok := types.SplitIdentifiers(input, ',')
+		if !ok {
+			return value{}, invalid(parameter, input).WithDetail("List syntax is invalid.")
+		}
+		return typed(input, slices.DeleteFunc(listed, func(name string) bool { return name == "" }), set), nil
+	}}
+}

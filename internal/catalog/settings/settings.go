@@ -43,6 +43,7 @@ type Values struct {
 	MiniblockPruning bool
 	RuntimeFilters   bool
 	UseStatistics    bool
+	DisabledRules    []string
 	LocationIndex    bool
 
 	// Workers is how many threads one query may use; at least 1.

@@ -33,6 +33,7 @@ type tableParts struct {
 	sequences map[address]*schema.Table
 	// classes has the oid and relname of each row of pg_class.
 	classes *vector.Batch
+	columns int
 }
 
 var systemRelations = sync.OnceValue(func() []*schema.Table {
@@ -108,6 +109,7 @@ func (d *directory) findParts() tableParts {
 	}
 	for _, table := range d.relations {
 		parts.classes.AppendRow(num(table.OID), text(table.Name))
+		parts.columns += len(table.Columns)
 		if s := table.Sequence; s != nil {
 			parts.sequences[address{classCatalog, s.OwnerTable, s.OwnerField}] = table
 		}

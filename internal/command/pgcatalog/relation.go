@@ -1,7 +1,6 @@
 package pgcatalog
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -27,15 +26,6 @@ var (
 	relationsByOID  = map[types.OID]*relation{}
 )
 
-// assumedRows ranks the catalogs that are far from typicalRows, so that a join lists a long one last, and only for the keys found.
-// A join also keeps the order of its longest input, and ADBC expects a table's columns in order without asking for that.
-var assumedRows = map[string]float64{
-	"pg_attribute": 1_000_000, "pg_class": 2000, "pg_type": 100, "pg_opclass": 50, "pg_namespace": 10, "pg_roles": 10, "pg_database": 5,
-	"pg_am": 4, "pg_collation": 3, "pg_tablespace": 1, "pg_language": 1,
-}
-
-const typicalRows = 1000
-
 // define adds a virtual table, to pg_catalog unless its name has a schema. Its OID is below schema.FirstUserOID and
 // never changes, since views store it. Without fill it has no rows. The columns read like
 //
@@ -46,9 +36,6 @@ func define(oid types.OID, name, columns string, fill func(*listing)) {
 	r := &relation{Table: &schema.Table{OID: oid, Schema: catalogSchema, Name: name, Kind: schema.Virtual}, fixed: map[int]types.Value{}, fill: fill}
 	if namespace, bare, qualified := strings.Cut(name, "."); qualified {
 		r.Schema, r.Name = namespace, bare
-	}
-	if r.AssumedRows = cmp.Or(assumedRows[name], typicalRows); fill == nil {
-		r.AssumedRows = 1
 	}
 	for position, column := range strings.Split(columns, ",") {
 		column, value, isFixed := strings.Cut(column, "=")

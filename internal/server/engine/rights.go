@@ -10,16 +10,18 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/optimizer"
 )
 
 var privilegeFor = [...]schema.Privileges{plan.Reads: schema.Select, plan.Inserts: schema.Insert, plan.Updates: schema.Update, plan.Deletes: schema.Delete}
 
-// authorize refuses a query that uses a relation without the privilege. What a view names is used with its owner's rights.
+// authorize refuses a query that uses a relation without the privilege. What a view names is used with its owner's rights,
+// unless it is a security invoker.
 func (st *statement) authorize(query *plan.Query) error {
 	current := st.Rights()
 	for _, access := range query.Accesses {
 		rights := current
-		if access.View != nil {
+		if access.View != nil && !access.View.SecurityInvoker {
 			rights = current.OfOwner(access.View)
 		}
 		if err := rights.Require(access.Table, privilegeFor[access.Right]); err != nil {
@@ -128,6 +130,11 @@ func (s *session) assign(name, value string, local bool) error {
 		return s.setRole(value, local)
 	case settings.SessionAuthorization:
 		return s.setSessionUser(value, local)
+	case settings.DisabledRules:
+		names, _ := types.SplitIdentifiers(value, ',')
+		if err := optimizer.CheckRules(names); err != nil {
+			return err
+		}
 	case settings.Seed:
 		seed, err := settings.ParseSeed(value)
 		if err == nil {

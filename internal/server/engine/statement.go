@@ -190,9 +190,18 @@ func (st *statement) plan(query *plan.Query) (p planned, err error) {
 func (st *statement) optimize(query *plan.Query) (*plan.Query, error) {
 	values := st.Settings()
 	return optimizer.Optimize(query, optimizer.Options{
-		Env: st.storage.Env, Stats: st.storage.Statistics, GuessOnly: !values.UseStatistics, ErrorType: stats.ErrorType(values),
-		RuntimeFilters: values.RuntimeFilters, Explain: st.explained || st.audited,
+		Env: st.storage.Env, Stats: st.statistics, GuessOnly: !values.UseStatistics, ErrorType: stats.ErrorType(values),
+		RuntimeFilters: values.RuntimeFilters, Explain: st.explained || st.audited, Disabled: values.DisabledRules, MayRead: st.mayRead,
 	})
+}
+
+func (st *statement) mayRead(table *schema.Table) bool { return st.Rights().MayRead(table) }
+
+func (st *statement) statistics(table *schema.Table) *stats.Table {
+	if table.Kind == schema.Virtual {
+		return stats.Given(table, int64(st.catalog.Size(table)))
+	}
+	return st.storage.Statistics(table)
 }
 
 // run runs a query to its end, and returns how many rows it changed. profile may be nil.

@@ -146,7 +146,7 @@ func (s *scan) planSteps() {
 
 func (s *scan) newStep(c condition) step {
 	e := c.expr
-	t := step{condition: c, guarded: e.MayFail() || e.IsVolatile(), evaluationCost: evaluationCost(e)}
+	t := step{condition: c, guarded: e.MayFail() || e.IsVolatile(), evaluationCost: e.Cost()}
 	t.isPair = e.Op >= expr.OpLt && e.Op <= expr.OpGe && len(c.columns) == 2 &&
 		e.Args[0].Op == expr.OpColumn && e.Args[1].Op == expr.OpColumn && e.Args[0].Type.Kind() == types.Int
 	if e.Op.IsComparison() && e.Op != expr.OpNe && e.Args[0].Op == expr.OpColumn && e.Args[1].Op == expr.OpConst {

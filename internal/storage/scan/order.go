@@ -1,17 +1,9 @@
 package scan
 
-import (
-	"github.com/winnowdb/winnow/internal/value/expr"
-	"github.com/winnowdb/winnow/internal/value/types"
-)
-
-// What a filter costs for a row, against a range. Only the order of filters depends on these.
+// What a filter costs for a row, in the units of expr.Cost, where it need not be evaluated.
 const (
-	rangeCost     = 1
-	codeSetCost   = 3
-	operationCost = 3
-	// bytesFactor applies to an operation on text, or on another value that is not a number.
-	bytesFactor = 8
+	rangeCost   = 1
+	codeSetCost = 3
 )
 
 // An optional filter that passes more than 7 rows in 8 costs more than it saves. It then rests, and is tried again
@@ -27,17 +19,6 @@ type record struct {
 	cost           int
 	tested, passed int
 	resting        int
-}
-
-func evaluationCost(e *expr.Expr) (cost int) {
-	e.Walk(func(e *expr.Expr) {
-		if len(e.Args) > 0 && e.Args[0].Type.Kind() == types.Bytes && e.Args[0].Type.Base != types.NumericOID {
-			cost += operationCost * bytesFactor
-		} else if len(e.Args) > 0 {
-			cost += operationCost
-		}
-	})
-	return cost + operationCost
 }
 
 func (f *filter) note(tested, passed int) {

@@ -27,6 +27,7 @@ type Table struct {
 	settings *settings.Values
 	state    tableState
 
+	rows       int64
 	partitions []*snapshot.Partition
 	columns    map[int]*Column
 	sample     *Sample
@@ -36,7 +37,7 @@ type Table struct {
 
 // Table returns the statistics of some rows. values gives the size that sketches should have.
 func (s *Store) Table(ctx context.Context, table *schema.Table, rows *snapshot.Table, values *settings.Values) *Table {
-	t := &Table{Definition: table, Contents: rows, ctx: ctx, store: s, settings: values, state: s.state(table.OID), columns: map[int]*Column{}}
+	t := &Table{Definition: table, Contents: rows, rows: rows.Totals().Rows, ctx: ctx, store: s, settings: values, state: s.state(table.OID), columns: map[int]*Column{}}
 	if table.Kind == schema.Foreign {
 		for file := range rows.Files() {
 			_, err := file.Foreign.Summaries.Stat(ctx)
@@ -48,7 +49,7 @@ func (s *Store) Table(ctx context.Context, table *schema.Table, rows *snapshot.T
 }
 
 // Rows returns the number of live rows.
-func (t *Table) Rows() int64 { return t.Contents.Totals().Rows }
+func (t *Table) Rows() int64 { return t.rows }
 
 // Partitions returns all the partitions.
 func (t *Table) Partitions() []*snapshot.Partition {
@@ -254,6 +255,9 @@ func (t *Table) stored(column *schema.Column, keys []string) []*covering {
 func (t *Table) Column(position int) *Column {
 	if t.columns[position] == nil {
 		definition := &t.Definition.Columns[position]
+		if t.store == nil {
+			return &Column{Type: definition.Type, Rows: t.rows, missing: t.rows + 1}
+		}
 		c := t.newColumn(definition)
 		t.addFiles(c, definition, wholeTable, t.Partitions(), t.stored(definition, []string{wholeTable})[0])
 		t.addIntraday(c, definition, wholeTable, t.Partitions())

@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
 )
 
 // Set is a set of the inputs of a Graph.
@@ -46,10 +47,12 @@ type Graph struct {
 
 	estimator *Estimator
 	// bySize lists the inputs, with that of the largest table first.
-	bySize   []int
-	pairings map[pairKey]*pairing
-	rows     map[Set]plan.Estimate
-	joint    map[jointKey]float64
+	bySize []int
+	// classInputs has the inputs of each class.
+	classInputs []Set
+	pairings    map[pairKey]*pairing
+	rows        map[Set]plan.Estimate
+	joint       map[jointKey]float64
 }
 
 // Input is one of the things joined. Unless Kind is InnerJoin it is the right side of such a join,
@@ -96,7 +99,14 @@ func (e *Estimator) Prepare(g *Graph) {
 		}
 	}
 	slices.SortStableFunc(g.bySize, func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) })
+	g.classInputs = make([]Set, len(g.Classes))
+	for i, class := range g.Classes {
+		for _, member := range class {
+			g.classInputs[i] |= Only(member.Input)
+		}
+	}
 	for i := range g.Conditions {
+		rewrite.CheckCancel(e.Env)
 		g.Conditions[i].share = e.Selectivity(g.Conditions[i].Expr)
 	}
 }
@@ -170,21 +180,17 @@ func MemberIn(class []Member, set Set) (Member, bool) {
 
 // Linked reports whether two sets share a class.
 func (g *Graph) Linked(a, b Set) bool {
-	return slices.ContainsFunc(g.Classes, func(class []Member) bool {
-		_, inA := MemberIn(class, a)
-		_, inB := MemberIn(class, b)
-		return inA && inB
-	})
+	return slices.ContainsFunc(g.classInputs, func(class Set) bool { return class&a != 0 && class&b != 0 })
 }
 
 // attach returns the factor by which an input multiplies the rows of others, and the one that it is chiefly paired with.
 func (g *Graph) attach(input int, placed Set) (factor float64, partner int, main *pairing) {
 	rows := g.Inputs[input].Node.Estimated().Rows
-	var open [][]Member
-	for _, class := range g.Classes {
-		_, own := MemberIn(class, Only(input))
-		if _, other := MemberIn(class, placed); own && other {
-			open = append(open, class)
+	// open has, for each class that the input shares with those placed, which of them are in it.
+	open := make([]Set, 0, 8)
+	for _, class := range g.classInputs {
+		if class.Has(Only(input)) && class&placed != 0 {
+			open = append(open, class&placed)
 		}
 	}
 	for factor = rows; len(open) > 0; {
@@ -192,22 +198,22 @@ func (g *Graph) attach(input int, placed Set) (factor float64, partner int, main
 		for _, candidate := range g.bySize {
 			shared := 0
 			for _, class := range open {
-				if _, ok := MemberIn(class, placed&Only(candidate)); ok {
+				if class.Has(Only(candidate)) {
 					shared++
 				}
 			}
 			if shared > most {
 				best, most = candidate, shared
 			}
+			if most == len(open) {
+				break
+			}
 		}
 		p := g.pairing(best, input)
 		if factor *= p.fanout / max(rows, 1e-9); main == nil {
 			partner, main = best, p
 		}
-		open = slices.DeleteFunc(open, func(class []Member) bool {
-			_, ok := MemberIn(class, Only(best))
-			return ok
-		})
+		open = slices.DeleteFunc(open, func(class Set) bool { return class.Has(Only(best)) })
 	}
 	return factor, partner, main
 }

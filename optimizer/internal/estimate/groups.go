@@ -79,7 +79,7 @@ func (e *Estimator) baseOf(node plan.Node) *relation {
 		if n.Sample == nil {
 			return e.relationOf(n)
 		}
-	case *plan.Project, *plan.Sort, *plan.Window:
+	case *plan.Project, *plan.Sort, *plan.Window, *plan.Barrier:
 		return e.baseOf(n.Inputs()[0])
 	}
 	return nil

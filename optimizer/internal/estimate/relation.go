@@ -11,6 +11,7 @@ import (
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/vector"
+	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
 )
 
 // relation is one scan of a table, with what has been worked out about its filters.
@@ -45,14 +46,14 @@ func (e *Estimator) relationOf(scan *plan.Scan) *relation {
 	if r := e.scans[scan]; r != nil {
 		return r
 	}
-	r := &relation{Estimator: e, scan: scan, rows: cmp.Or(scan.Table.AssumedRows, guessedRows), columns: map[int]*stats.Column{}}
+	r := &relation{Estimator: e, scan: scan, rows: guessedRows, columns: map[int]*stats.Column{}}
 	if scan.Source == nil && e.Table != nil {
 		r.table = e.Table(scan.Table)
 	}
 	if r.table != nil {
 		r.rows = float64(r.table.Rows())
 	}
-	if e.GuessOnly {
+	if e.GuessOnly || scan.Concealed {
 		r.table = nil
 	}
 	for i, column := range scan.Columns {
@@ -114,6 +115,7 @@ func (r *relation) analyzed() []*clause {
 	r.findSurvivors()
 	rows := r.considered()
 	for _, c := range r.clauses {
+		rewrite.CheckCancel(r.Env)
 		if column := r.column(c.position); column != nil {
 			c.columnEstimate = r.estimateColumn(column, c.input, c.conditions)
 		} else {
@@ -208,7 +210,7 @@ func (r *relation) sample() *sampled {
 
 // evaluate returns the value of an expression over the scan's columns for some rows of the sample, or nil.
 func (r *relation) evaluate(sample *stats.Sample, e *expr.Expr, rows []uint32) *vector.Vector {
-	if !evaluable(e) {
+	if rewrite.CheckCancel(r.Env); !evaluable(e) {
 		return nil
 	}
 	var columns []expr.Column

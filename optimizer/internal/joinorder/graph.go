@@ -21,6 +21,8 @@ import (
 type Planner struct {
 	Estimator      *estimate.Estimator
 	RuntimeFilters bool
+	// KeepOrder leaves the joins as they are written.
+	KeepOrder bool
 	// PlanInput makes the choices within an input of a join, and fills in its estimate.
 	PlanInput func(plan.Node) plan.Node
 }
@@ -31,7 +33,11 @@ func (p *Planner) Plan(n *plan.Join) plan.Node {
 		return p.fixed(n)
 	}
 	g := &graph{Planner: p, computed: expr.Substitution{}, owner: map[expr.ColumnID]int{}}
-	g.flatten(n, estimate.MaxInputs)
+	room := estimate.MaxInputs
+	if p.KeepOrder {
+		room = 2
+	}
+	g.flatten(n, room)
 	g.classify()
 	p.Estimator.Prepare(&g.Graph)
 	return rewrite.Projected(g.build(g.best()), n.Output(), g.computed)
@@ -176,6 +182,7 @@ func (g *graph) innerInput(e *expr.Expr) (int, bool) {
 func (g *graph) classify() {
 	all := estimate.Set(1)<<len(g.Inputs) - 1
 	for _, condition := range rewrite.Conjuncts(g.conditions...) {
+		rewrite.CheckCancel(g.Estimator.Env)
 		if input, ok := g.innerInput(condition); ok && !condition.Has(expr.OpSubquery) && !condition.MayFail() {
 			filter := &plan.Filter{Input: g.Inputs[input].Node, Conditions: []*expr.Expr{condition}}
 			g.Estimator.Fill(filter)

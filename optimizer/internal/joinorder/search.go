@@ -97,6 +97,7 @@ func completes(condition estimate.Condition, left, right *tree) bool {
 }
 
 func (g *graph) join(left, right *tree, how connection) tree {
+	rewrite.CheckCancel(g.Estimator.Env)
 	t := tree{set: left.set | right.set, left: left, right: right}
 	t.rows = g.Rows(t.set).Rows
 	build, probe := right.rows, left.rows

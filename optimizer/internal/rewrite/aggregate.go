@@ -10,8 +10,8 @@ import (
 )
 
 // SimplifyAggregates shares work among the calls of each aggregation, and makes a DISTINCT call a grouping of its own.
-func SimplifyAggregates(root plan.Node) plan.Node {
-	return BottomUp(root, func(node plan.Node) plan.Node {
+func SimplifyAggregates(env *expr.Env, root plan.Node) plan.Node {
+	return BottomUp(env, root, func(node plan.Node) plan.Node {
 		n, ok := node.(*plan.Aggregate)
 		if !ok || len(n.Calls) == 0 || len(n.Calls) > maxComparedConditions || slices.ContainsFunc(plan.Exprs(n), (*expr.Expr).IsVolatile) {
 			return node

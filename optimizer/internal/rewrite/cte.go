@@ -7,8 +7,8 @@ import (
 
 // InlineCTEs drops a CTE that nothing reads, and puts one that is read once in its reader's place.
 // It declines where that would run the definition many times.
-func InlineCTEs(root plan.Node) plan.Node {
-	return BottomUp(root, func(node plan.Node) plan.Node {
+func InlineCTEs(env *expr.Env, root plan.Node) plan.Node {
+	return BottomUp(env, root, func(node plan.Node) plan.Node {
 		with, ok := node.(*plan.With)
 		if !ok || Writes(with.Definition) {
 			return node

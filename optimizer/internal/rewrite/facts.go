@@ -49,7 +49,7 @@ func NotNull(node plan.Node) expr.ColumnSet {
 				known[n.Columns[i].ID] = true
 			}
 		}
-	case *plan.Filter, *plan.Sort, *plan.Limit:
+	case *plan.Filter, *plan.Sort, *plan.Limit, *plan.Barrier:
 		return NotNull(n.Inputs()[0])
 	case *plan.Project:
 		below := NotNull(n.Input)

@@ -10,8 +10,8 @@ import (
 
 // PushLimits moves a LIMIT below the computing of columns, which then sees only the rows that are kept,
 // and tells a sort below it how many rows are needed.
-func PushLimits(root plan.Node) plan.Node {
-	return BottomUp(root, func(n plan.Node) plan.Node {
+func PushLimits(env *expr.Env, root plan.Node) plan.Node {
+	return BottomUp(env, root, func(n plan.Node) plan.Node {
 		if limit, ok := n.(*plan.Limit); ok {
 			return pushLimit(limit)
 		}

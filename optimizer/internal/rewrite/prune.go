@@ -8,14 +8,18 @@ import (
 	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
-// PruneColumns drops the columns that nothing reads. The result's output is exactly wanted.
-// With final set it also narrows the output of scans and joins, after which no other rule may run.
-func PruneColumns(root plan.Node, wanted []expr.Column, final bool) plan.Node {
-	p := &pruner{final: final, read: map[*plan.CTE]map[int]bool{}}
-	return p.exactly(root, wanted)
+// PruneUnread drops the columns that nothing reads.
+func PruneUnread(env *expr.Env, root plan.Node) plan.Node {
+	return (&pruner{env: env, read: map[*plan.CTE]map[int]bool{}}).exactly(root, root.Output())
+}
+
+// Narrow leaves the root with just the wanted columns, and narrows the output of scans and joins too. No rule may run after it.
+func Narrow(env *expr.Env, root plan.Node, wanted []expr.Column) plan.Node {
+	return (&pruner{env: env, final: true, read: map[*plan.CTE]map[int]bool{}}).exactly(root, wanted)
 }
 
 type pruner struct {
+	env   *expr.Env
 	final bool
 	// read holds the positions that the readers of each CTE need.
 	read map[*plan.CTE]map[int]bool
@@ -62,6 +66,7 @@ func keepAt[T any](items []T, keep func(i int) bool) []T {
 
 // prune returns a node whose output has at least those of its columns that are needed.
 func (p *pruner) prune(node plan.Node, needed expr.ColumnSet) plan.Node {
+	CheckCancel(p.env)
 	node = plan.MapExprs(dropUnneeded(node, needed), p.subqueries)
 	switch n := node.(type) {
 	case *plan.Scan:

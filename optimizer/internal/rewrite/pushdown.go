@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // PushFilters moves each condition as far toward the scans as it can go, and derives others along equalities.
@@ -43,8 +44,17 @@ func movable(condition *expr.Expr) bool {
 	return !condition.IsVolatile() && !condition.Contains(func(e *expr.Expr) bool { return e.Op == expr.OpSubquery && len(e.Args) > 0 })
 }
 
+// isLeakproof reports whether nothing but a condition's result can tell of the rows that it is tested on.
+// Even a function that cannot fail may run out of memory on some value.
+func isLeakproof(condition *expr.Expr) bool {
+	return !condition.MayFail() && !condition.Contains(func(e *expr.Expr) bool {
+		return e.Func != nil && e.Op != expr.OpCast || e.Type.IsArray() || e.Type.Base == types.RecordOID
+	})
+}
+
 // push returns the rows of node that meet conditions. The output has the same columns.
 func (p pusher) push(node plan.Node, conditions []*expr.Expr) plan.Node {
+	CheckCancel(p.env)
 	if slices.ContainsFunc(conditions, neverTrue) && !Writes(node) {
 		return &plan.Values{Columns: node.Output()}
 	}
@@ -74,6 +84,10 @@ func (p pusher) push(node plan.Node, conditions []*expr.Expr) plan.Node {
 		n.Input, conditions = p.into(n.Input, conditions)
 	case *plan.Expand:
 		n.Input, conditions = p.into(n.Input, conditions)
+	case *plan.Barrier:
+		var pushed []*expr.Expr
+		pushed, conditions = Partition(conditions, isLeakproof)
+		n.Input = p.push(n.Input, pushed)
 	case *plan.With:
 		n.Definition = p.alone(n.Definition)
 		n.Input, conditions = p.into(n.Input, conditions)

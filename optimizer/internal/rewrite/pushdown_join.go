@@ -102,28 +102,39 @@ func comparedColumn(condition *expr.Expr) (*expr.Expr, bool) {
 	})
 }
 
+// maxCarried is the most comparisons that are inferred for one column. More would hardly drop more rows.
+const maxCarried = 16
+
 // inferred carries the comparisons in facts across the equalities in links: from a = b and a < 5, b < 5.
-func inferred(facts, links []*expr.Expr) (derived []*expr.Expr) {
+// It returns none that is among the facts, since each join below infers again.
+func inferred(facts, links []*expr.Expr) []*expr.Expr {
 	equals := map[expr.ColumnID][]*expr.Expr{}
 	for _, link := range links {
 		if a, b, ok := EquatedColumns(link); ok {
 			equals[a.ID], equals[b.ID] = append(equals[a.ID], b), append(equals[b.ID], a)
 		}
 	}
-	for _, fact := range facts {
-		column, ok := comparedColumn(fact)
-		if !ok || equals[column.ID] == nil {
-			continue
+	// known has the comparisons of each column. One that is there already has been, or will be, carried from there.
+	known := map[expr.ColumnID][]*expr.Expr{}
+	isNew := func(fact *expr.Expr) bool {
+		id := fact.Args[0].ID
+		if len(known[id]) == maxCarried || expr.Index(known[id], fact) >= 0 {
+			return false
 		}
-		reached, seen := []*expr.Expr{column}, expr.ColumnSet{column.ID: true}
-		for i := 0; i < len(reached); i++ {
-			for _, other := range equals[reached[i].ID] {
-				if !seen[other.ID] {
-					reached, seen[other.ID] = append(reached, other), true
-					derived = append(derived, fact.WithArgs(append([]*expr.Expr{other}, fact.Args[1:]...)...))
-				}
+		known[id] = append(known[id], fact)
+		return true
+	}
+	pending, _ := Partition(facts, func(fact *expr.Expr) bool {
+		column, ok := comparedColumn(fact)
+		return ok && equals[column.ID] != nil && isNew(fact)
+	})
+	given := len(pending)
+	for i := 0; i < len(pending); i++ {
+		for _, other := range equals[pending[i].Args[0].ID] {
+			if carried := pending[i].WithArgs(append([]*expr.Expr{other}, pending[i].Args[1:]...)...); isNew(carried) {
+				pending = append(pending, carried)
 			}
 		}
 	}
-	return derived
+	return pending[given:]
 }

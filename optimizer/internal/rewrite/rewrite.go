@@ -8,14 +8,35 @@ package rewrite
 import (
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // BottomUp applies rule to every node of a tree and of its subqueries, inputs first.
-func BottomUp(n plan.Node, rule func(plan.Node) plan.Node) plan.Node {
-	below := func(input plan.Node) plan.Node { return BottomUp(input, rule) }
-	return rule(n.Map(below, func(e *expr.Expr) *expr.Expr { return MapSubplans(e, below) }))
+func BottomUp(env *expr.Env, root plan.Node, rule func(plan.Node) plan.Node) plan.Node {
+	var visit func(plan.Node) plan.Node
+	within := func(e *expr.Expr) *expr.Expr { return MapSubplans(e, visit) }
+	visit = func(n plan.Node) plan.Node {
+		n = n.Map(visit, within)
+		CheckCancel(env)
+		return rule(n)
+	}
+	return visit(root)
+}
+
+// CheckCancel ends the planning of a statement that has been canceled. Every loop that can run long calls it.
+func CheckCancel(env *expr.Env) {
+	if env != nil {
+		stopAt(env.Canceled())
+	}
+}
+
+// stopAt ends planning with an error, unless that is nil. Optimize recovers it.
+func stopAt(err error) {
+	if err != nil {
+		panic(pgerr.From(err))
+	}
 }
 
 // MapSubplans returns e with f applied to the plan of each subquery in it.
@@ -82,7 +103,7 @@ func IsOrdered(node plan.Node) bool {
 		return true
 	case *plan.With:
 		return IsOrdered(n.Input)
-	case *plan.Filter, *plan.Project, *plan.Limit, *plan.DistinctOn, *plan.Expand, *plan.Lateral:
+	case *plan.Filter, *plan.Project, *plan.Limit, *plan.DistinctOn, *plan.Expand, *plan.Lateral, *plan.Barrier:
 		return IsOrdered(n.Inputs()[0])
 	}
 	return false

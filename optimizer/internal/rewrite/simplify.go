@@ -8,15 +8,14 @@ import (
 )
 
 // Simplify folds the constants in every expression. Like PostgreSQL's planner, it fails if an immutable one does.
-func Simplify(env *expr.Env, root plan.Node) (plan.Node, error) {
-	var failure error
+func Simplify(env *expr.Env, root plan.Node) plan.Node {
 	var simplify func(*expr.Expr) *expr.Expr
 	simplify = func(e *expr.Expr) *expr.Expr {
 		if len(e.Args) > 0 || e.Op == expr.OpCall {
 			var err error
-			if e, err = expr.Simplify(env, e); failure == nil {
-				failure = err
-			}
+			e, err = expr.Simplify(env, e)
+			stopAt(err)
+			CheckCancel(env)
 		}
 		return mapSubqueries(e, func(subquery *expr.Subquery) {
 			subquery.Plan = plan.MapAllExprs(plan.Subplan(subquery), simplify)
@@ -25,7 +24,7 @@ func Simplify(env *expr.Env, root plan.Node) (plan.Node, error) {
 			}
 		})
 	}
-	return plan.MapAllExprs(root, simplify), failure
+	return plan.MapAllExprs(root, simplify)
 }
 
 // maxFactoredTerms bounds the search for common terms, which is quadratic.

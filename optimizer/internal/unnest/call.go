@@ -138,7 +138,12 @@ func (o *outer) join(kind plan.JoinKind, c *call) (results []*expr.Expr, ok bool
 		}
 		left, right, links, finish = l.left, l.right, l.links, l.finish
 	}
-	conditions := slices.Concat(links, c.guarded(h.conditions[:ownConditions], links), h.conditions[ownConditions:])
+	own, tests := c.guarded(h.conditions[:ownConditions], links), h.conditions[ownConditions:]
+	if ties, _ := rewrite.Partition(own, c.readsParam); tests != nil && len(ties)+len(links) > 0 && slices.ContainsFunc(results, (*expr.Expr).MayFail) {
+		// The select list is computed only for the rows that belong to an outer row.
+		tests = []*expr.Expr{expr.Case(types.Bool, expr.And(slices.Concat(links, ties)...), expr.And(tests...), expr.False)}
+	}
+	conditions := slices.Concat(links, own, tests)
 	if c.guard != nil {
 		conditions = c.guarded(conditions, nil)
 	}

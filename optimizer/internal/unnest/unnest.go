@@ -16,8 +16,8 @@ import (
 )
 
 // Subqueries rewrites a whole tree, from its innermost subqueries out.
-func Subqueries(root plan.Node) plan.Node {
-	return rewrite.BottomUp(root, func(node plan.Node) plan.Node {
+func Subqueries(env *expr.Env, root plan.Node) plan.Node {
+	return rewrite.BottomUp(env, root, func(node plan.Node) plan.Node {
 		switch n := node.(type) {
 		case *plan.Filter:
 			return filter(n.Input, n.Conditions)

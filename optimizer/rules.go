@@ -1,0 +1,120 @@
+package optimizer
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
+	"github.com/winnowdb/winnow/optimizer/internal/unnest"
+)
+
+// rule is one way to improve a plan.
+type rule struct {
+	name string
+	// optional says that it changes nothing but speed. Without one of the others an expression can meet
+	// rows that PostgreSQL would never give it, or a join can take very long.
+	optional bool
+	// wants reports whether a node of the binder's plan could give the rule work, as it is or after the rules ahead.
+	// A rule that wants no node is not applied, and so costs next to nothing.
+	wants func(surveyed) bool
+	// apply returns a tree with the same rows. It is nil for a choice, which the chooser makes once the others have run.
+	apply func(env *expr.Env, root plan.Node) plan.Node
+}
+
+const (
+	orderJoins   = "order_joins"
+	orderFilters = "order_filters"
+	// allOptional names all the optional rules at once.
+	allOptional = "optional"
+)
+
+// rules are in the order in which they run.
+var rules = []rule{
+	{name: "inline_ctes", wants: is[*plan.With], apply: rewrite.InlineCTEs},
+	// As in PostgreSQL, a constant that fails does no harm in a column that nothing reads.
+	{name: "prune_columns", wants: computes, apply: rewrite.PruneUnread},
+	{name: "fold_constants", wants: computes, apply: rewrite.Simplify},
+	{name: "unnest_subqueries", optional: true, wants: isCorrelated, apply: unnest.Subqueries},
+	{name: "push_filters", wants: selectsRows, apply: rewrite.PushFilters},
+	{name: "simplify_aggregates", optional: true, wants: sharesWork, apply: rewrite.SimplifyAggregates},
+	{name: "push_limits", wants: is[*plan.Limit], apply: rewrite.PushLimits},
+	{name: orderJoins, optional: true},
+	{name: orderFilters, optional: true},
+}
+
+// CheckRules refuses a name that Options.Disabled cannot hold.
+func CheckRules(names []string) error {
+	known := []string{allOptional}
+	for _, r := range rules {
+		known = append(known, r.name)
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return pgerr.New(pgerr.InvalidParameterValue, "the planner has no rule %q", name).WithHint("Available values: %s.", strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+func (o *Options) enables(name string) bool {
+	optional := slices.ContainsFunc(rules, func(r rule) bool { return r.name == name && r.optional })
+	return !slices.Contains(o.Disabled, name) && !(optional && slices.Contains(o.Disabled, allOptional))
+}
+
+func (o *Options) applyRules(root plan.Node, nodes []surveyed) plan.Node {
+	for _, r := range rules {
+		if r.apply != nil && slices.ContainsFunc(nodes, r.wants) && o.enables(r.name) {
+			root = r.apply(o.Env, root)
+		}
+	}
+	return root
+}
+
+// surveyed is a node with its expressions.
+type surveyed struct {
+	plan.Node
+	exprs []*expr.Expr
+}
+
+// survey appends all the nodes of a tree and of its subqueries.
+func survey(nodes []surveyed, n plan.Node) []surveyed {
+	exprs := plan.Exprs(n)
+	nodes = append(nodes, surveyed{n, exprs})
+	for _, input := range n.Inputs() {
+		nodes = survey(nodes, input)
+	}
+	for _, e := range exprs {
+		e.Walk(func(e *expr.Expr) {
+			if e.Op == expr.OpSubquery {
+				nodes = survey(nodes, plan.Subplan(e.Subquery))
+			}
+		})
+	}
+	return nodes
+}
+
+func is[N plan.Node](n surveyed) bool {
+	_, ok := n.Node.(N)
+	return ok
+}
+
+func computes(n surveyed) bool {
+	return slices.ContainsFunc(n.exprs, func(e *expr.Expr) bool { return e.Op != expr.OpColumn }) ||
+		is[*plan.Aggregate](n) || is[*plan.Window](n)
+}
+
+func isCorrelated(n surveyed) bool {
+	return is[*plan.Lateral](n) || slices.ContainsFunc(n.exprs, func(e *expr.Expr) bool { return e.Has(expr.OpSubquery) })
+}
+
+func selectsRows(n surveyed) bool {
+	return is[*plan.Filter](n) || is[*plan.Join](n) || isCorrelated(n)
+}
+
+func sharesWork(n surveyed) bool {
+	aggregate, ok := n.Node.(*plan.Aggregate)
+	return ok && slices.ContainsFunc(aggregate.Calls, func(call plan.AggregateCall) bool { return len(call.Args) > 0 || len(aggregate.Calls) > 1 })
+}
