@@ -21,6 +21,7 @@ import (
 // world is a catalog of tables that have statistics and no rows.
 type world struct {
 	testing.TB
+	schema.BuiltIns
 	tables     []*schema.Table
 	statistics map[types.OID]*stats.Table
 }

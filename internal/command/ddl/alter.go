@@ -25,6 +25,8 @@ func (r *Runner) AlterTable(stmt *pg_query.AlterTableStmt) error {
 		cmd := node.GetAlterTableCmd()
 		if cmd.Subtype == pg_query.AlterTableType_AT_ChangeOwner {
 			err = r.setOwner(r.Catalog().Relation(table.OID), cmd.Newowner)
+		} else if table.Kind == schema.View {
+			err = r.alterView(r.Catalog().Relation(table.OID), cmd)
 		} else if table.Kind == schema.Foreign {
 			err = r.alterForeign(r.Catalog().Relation(table.OID), cmd)
 		} else if err = requireKind(table, schema.Managed); err == nil {

@@ -27,6 +27,9 @@ func readOptions(nodes []*pg_query.Node, reset bool) (options []option, _ error)
 	for _, node := range nodes {
 		given := node.GetDefElem()
 		o := option{name: strings.TrimPrefix(given.Defnamespace+"."+given.Defname, "."), text: OptionText(given.Arg), reset: reset}
+		if given.Arg == nil && !reset {
+			o.text = "true"
+		}
 		switch {
 		case reset && given.Arg != nil:
 			return nil, pgerr.New(pgerr.SyntaxError, "RESET must not include values for parameters")
@@ -60,6 +63,14 @@ func (o option) fraction() (float64, error) {
 		return 0, o.invalid().WithDetail("It must be a number above 0 and below 1.")
 	}
 	return f, nil
+}
+
+func (o option) boolean() (bool, error) {
+	on, ok := types.ParseBool(o.text)
+	if !o.reset && !ok {
+		return false, o.invalid().WithDetail("It must be a Boolean value.")
+	}
+	return on && ok, nil
 }
 
 func (o option) choice(choices ...string) (string, error) {

@@ -13,11 +13,8 @@ import (
 
 // CreateView is CREATE VIEW.
 func (r *Runner) CreateView(stmt *pg_query.ViewStmt) error {
-	err := firstUnsupported(
-		feature{"WITH CHECK OPTION", stmt.WithCheckOption > pg_query.ViewCheckOption_NO_CHECK_OPTION},
-		feature{"a view with options", len(stmt.Options) > 0})
-	if err != nil {
-		return err
+	if stmt.WithCheckOption > pg_query.ViewCheckOption_NO_CHECK_OPTION {
+		return errCheckOption
 	}
 	results, query, err := r.Binder.BindView(r.SQL, stmt.Query)
 	if err != nil {
@@ -45,7 +42,10 @@ func (r *Runner) CreateView(stmt *pg_query.ViewStmt) error {
 	if err != nil {
 		return err
 	}
-	view.Query = query
+	view.Query, view.SecurityBarrier, view.SecurityInvoker = query, false, false
+	if err := setViewOptions(view, stmt.Options, false); err != nil {
+		return err
+	}
 	if err := addResults(view, results, stmt.Aliases); err != nil {
 		return err
 	}
@@ -55,6 +55,40 @@ func (r *Runner) CreateView(stmt *pg_query.ViewStmt) error {
 		}
 	}
 	r.Define(view)
+	return nil
+}
+
+var errCheckOption = pgerr.Unsupported("WITH CHECK OPTION")
+
+func setViewOptions(view *schema.Table, nodes []*pg_query.Node, reset bool) error {
+	options, err := readOptions(nodes, reset)
+	for i := 0; i < len(options) && err == nil; i++ {
+		switch o := options[i]; {
+		case o.name == "security_barrier":
+			view.SecurityBarrier, err = o.boolean()
+		case o.name == "security_invoker":
+			view.SecurityInvoker, err = o.boolean()
+		case reset:
+		case o.name == "check_option":
+			err = errCheckOption
+		default:
+			err = o.unknown()
+		}
+	}
+	return err
+}
+
+// alterView takes an action of ALTER VIEW.
+func (r *Runner) alterView(view *schema.Table, cmd *pg_query.AlterTableCmd) error {
+	reset := cmd.Subtype == pg_query.AlterTableType_AT_ResetRelOptions
+	if !reset && cmd.Subtype != pg_query.AlterTableType_AT_SetRelOptions {
+		return requireKind(view, schema.Managed)
+	}
+	changed := view.Clone()
+	if err := setViewOptions(changed, cmd.Def.GetList().GetItems(), reset); err != nil {
+		return err
+	}
+	r.Define(changed)
 	return nil
 }
 
