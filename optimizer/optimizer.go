@@ -1,7 +1,7 @@
 // Package optimizer turns the binder's plans into faster ones with the same results.
 //
-// The rules that always pay come first; rules.go lists them all. Estimates then choose the order of joins, the side of each to build, and the
-// order of filters. An estimate is made only when a choice or EXPLAIN depends on it, and none outlives its statement.
+// rules.go lists the rules. Those that always pay come first. Estimates then choose the order of joins, the side of each to build,
+// and the order of filters. An estimate is made only when a choice or EXPLAIN depends on it, and none outlives its statement.
 package optimizer
 
 import (
