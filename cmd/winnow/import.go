@@ -5,18 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/mattn/go-isatty"
 
 	"github.com/winnowdb/winnow/cmd/winnow/internal/importer"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/infer"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
 type importCommand struct {
-	Files []string `arg:"" optional:"" name:"file" help:"CSV, TSV or Parquet, gzipped or not. None, or -, is standard input."`
+	Files []string `arg:"" optional:"" name:"file" help:"CSV, TSV, JSON, xlsx or Parquet, compressed or not, or a folder of them. None, or -, is standard input."`
 	serverFlags
 
 	Table       string   `short:"t" placeholder:"NAME" help:"Table for all the files, made if it is missing (each file's own name)."`
@@ -24,19 +26,26 @@ type importCommand struct {
 	SortBy      []string `placeholder:"COLUMN" help:"Columns to sort a new table by."`
 	Type        []string `placeholder:"COLUMN=TYPE" sep:"none" help:"Type of a column, in place of the one inferred. Repeatable."`
 	SkipColumn  []string `placeholder:"COLUMN" sep:"none" help:"Column to leave out. Repeatable."`
+	Round       bool     `help:"Let values be rounded, or lose their times, to fit the type of a column."`
+	Sheet       string   `placeholder:"NAME" help:"Sheet of a workbook, by name or number (the first)."`
 	DryRun      bool     `help:"Check the files and print the definitions, without a server."`
 
-	Encoding   string   `group:"Text files" placeholder:"NAME" help:"Encoding of a file without a byte-order mark, such as windows-1252 (utf-8)."`
-	Delimiter  string   `group:"Text files" placeholder:"CHAR" help:"Character between fields, or tab."`
-	Header     uint     `group:"Text files" placeholder:"LINE" xor:"header" help:"Line that has the column names."`
-	NoHeader   bool     `group:"Text files" xor:"header" help:"The first line is a row. Columns are named column1, column2 and so on."`
-	NoQuotes   bool     `group:"Text files" help:"Quotes are ordinary characters."`
-	Decimal    *string  `group:"Text files" enum:"point,comma" help:"Decimal mark: point or comma."`
-	DateOrder  *string  `group:"Text files" enum:"dmy,mdy,ymd" help:"Order of dates such as 01/02/2024: dmy, mdy or ymd."`
-	Null       []string `group:"Text files" placeholder:"TEXT" sep:"none" help:"Value that means NULL in every column. Repeatable."`
-	SkipFooter *int     `group:"Text files" placeholder:"ROWS" help:"Rows to leave out at the end, such as a total."`
-	PadRows    bool     `group:"Text files" help:"Read the fields that a short row lacks as NULL."`
-	KeepSpaces bool     `group:"Text files" help:"Keep the spaces that follow a value, and those within its quotes."`
+	Encoding      string   `group:"Text files" placeholder:"NAME" help:"Encoding of a file without a byte-order mark, such as windows-1252 (utf-8)."`
+	Delimiter     string   `group:"Text files" placeholder:"CHAR" help:"Character between fields, or tab."`
+	Header        uint     `group:"Text files" placeholder:"LINE" xor:"header" help:"Line that has the column names."`
+	NoHeader      bool     `group:"Text files" xor:"header" help:"The first line is a row. Columns are named column1, column2 and so on."`
+	RowNames      bool     `group:"Text files" help:"The header has no field for the first column, as R writes it."`
+	NoQuotes      bool     `group:"Text files" xor:"quotes" help:"Quotes are ordinary characters."`
+	Quotes        bool     `group:"Text files" xor:"quotes" help:"Quotes mean what they do to COPY: they may hold lines that look like rows, and an empty pair is empty text."`
+	Backslash     bool     `group:"Text files" help:"A backslash escapes the next character, as in the dumps of PostgreSQL and MySQL."`
+	Decimal       *string  `group:"Text files" enum:"point,comma" help:"Decimal mark: point or comma."`
+	DateOrder     *string  `group:"Text files" enum:"dmy,mdy,ymd" help:"Order of dates such as 01/02/2024: dmy, mdy or ymd."`
+	Null          []string `group:"Text files" placeholder:"TEXT" sep:"none" help:"Value that means NULL in every column. Repeatable."`
+	SkipRows      *int     `group:"Text files" placeholder:"ROWS" help:"Rows to leave out below the header, such as units."`
+	SkipFooter    *int     `group:"Text files" placeholder:"ROWS" help:"Rows to leave out at the end, such as a total."`
+	PadRows       bool     `group:"Text files" help:"Read the fields that a short row lacks as NULL."`
+	KeepSpaces    bool     `group:"Text files" help:"Keep the spaces around text."`
+	KeepEmptyRows bool     `group:"Text files" help:"Load a row of delimiters alone as NULLs."`
 }
 
 func (c *importCommand) Run(ctx context.Context) error {
@@ -57,9 +66,15 @@ func (c *importCommand) Run(ctx context.Context) error {
 
 func (c *importCommand) job() (*importer.Job, error) {
 	job := &importer.Job{
-		Paths: c.Files, Table: c.Table, PartitionBy: c.PartitionBy, SortBy: c.SortBy, Types: map[string]types.Type{}, SkipColumns: c.SkipColumn,
-		Encoding: c.Encoding, HeaderLine: int(c.Header), NoHeader: c.NoHeader, NoQuotes: c.NoQuotes, Nulls: c.Null,
-		SkipFooter: c.SkipFooter, PadRows: c.PadRows, KeepSpaces: c.KeepSpaces,
+		Paths: c.Files, Table: c.Table, PartitionBy: c.PartitionBy, SortBy: c.SortBy,
+		Options: infer.Options{
+			Layout: infer.Layout{
+				HeaderLine: int(c.Header), NoHeader: c.NoHeader, RowNames: c.RowNames, NoQuotes: c.NoQuotes, Quotes: c.Quotes, Backslash: c.Backslash,
+				SkipRows: c.SkipRows, SkipFooter: c.SkipFooter, PadRows: c.PadRows, KeepEmptyRows: c.KeepEmptyRows,
+			},
+			Encoding: c.Encoding, Sheet: c.Sheet, Nulls: c.Null, KeepSpaces: c.KeepSpaces, Round: c.Round, SkipColumns: c.SkipColumn,
+			Workers: runtime.GOMAXPROCS(0),
+		},
 		In: os.Stdin, Out: os.Stdout, Notes: os.Stderr, ShowProgress: isatty.IsTerminal(os.Stderr.Fd()),
 	}
 	if len(c.Files) == 0 {
@@ -87,7 +102,7 @@ func (c *importCommand) job() (*importer.Job, error) {
 		if at < 1 || err != nil {
 			return nil, errors.Join(fmt.Errorf("--type %s is not COLUMN=TYPE", given), err)
 		}
-		job.Types[given[:at]] = t
+		job.Given = append(job.Given, infer.Column{Name: infer.CleanName(given[:at]), Type: t})
 	}
 	return job, nil
 }

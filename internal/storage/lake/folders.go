@@ -1,6 +1,8 @@
 package lake
 
 import (
+	"fmt"
+	"iter"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -12,8 +14,8 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// hiveNull is the value of the folder for NULL.
-const hiveNull = "__HIVE_DEFAULT_PARTITION__"
+// NullFolder is the value of the folder for NULL.
+const NullFolder = "__HIVE_DEFAULT_PARTITION__"
 
 // folderKey is a folder named key=value.
 type folderKey struct{ name, value string }
@@ -26,6 +28,29 @@ func folderKeys(path string) (keys []folderKey) {
 		}
 	}
 	return keys
+}
+
+// FolderKeys yields the name and the value of each key=value folder in a path of folders, outermost first.
+func FolderKeys(folders string) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for _, key := range folderKeys(folders + "/") {
+			if !yield(key.name, key.value) {
+				return
+			}
+		}
+	}
+}
+
+// AppendFolderText appends a key or a value for a folder's name, in which nothing of it can mean more than text.
+func AppendFolderText(dst, text []byte) []byte {
+	for i, c := range text {
+		if c < ' ' || strings.IndexByte("\"#%'*/:=?\\\x7f{}[]^<>|", c) >= 0 || (c == '.' || c == ' ') && (i == 0 || i == len(text)-1) {
+			dst = fmt.Appendf(dst, "%%%02X", c)
+		} else {
+			dst = append(dst, c)
+		}
+	}
+	return dst
 }
 
 // findKey returns the innermost key of a name, or else of one that differs in case alone.
@@ -58,7 +83,7 @@ func unescape(text string) string {
 func isNullUnlessText(text string) bool { return text == "" || strings.EqualFold(text, "null") }
 
 func (k folderKey) parse(t types.Type) (types.Value, error) {
-	if k.value == hiveNull || !t.IsString() && isNullUnlessText(k.value) {
+	if k.value == NullFolder || !t.IsString() && isNullUnlessText(k.value) {
 		return types.Null, nil
 	}
 	if err := types.CheckUTF8([]byte(k.value)); err != nil {
@@ -88,7 +113,7 @@ var keyShapes = []struct {
 
 // inferKeyType returns the first type that holds every value, and keeps those that are spelled differently apart.
 func inferKeyType(values map[string]bool) types.Type {
-	given := slices.DeleteFunc(slices.Collect(maps.Keys(values)), func(text string) bool { return text == hiveNull || isNullUnlessText(text) })
+	given := slices.DeleteFunc(slices.Collect(maps.Keys(values)), func(text string) bool { return text == NullFolder || isNullUnlessText(text) })
 	for _, candidate := range keyShapes {
 		seen := map[string]bool{}
 		misfits := func(text string) bool {

@@ -79,7 +79,7 @@ func (t tree) read(f *folder) error {
 	}
 	for _, found := range listed {
 		switch path := filepath.Join(f.path, found.Base()); {
-		case isHidden(found.Base()):
+		case IsHidden(found.Base()):
 		case found.Err != nil:
 			return found.Err
 		case found.Folder:
@@ -95,8 +95,8 @@ func (t tree) read(f *folder) error {
 	return nil
 }
 
-// isHidden reports the names that writers give to markers, checksums and unfinished work.
-func isHidden(name string) bool {
+// IsHidden reports the names that writers give to markers, checksums and unfinished work.
+func IsHidden(name string) bool {
 	return name[0] == '.' || name[0] == '_' && !strings.Contains(name, "=")
 }
 

@@ -1,8 +1,6 @@
-// Package importer loads CSV, TSV and Parquet files into a running server, creating their tables if need be.
+// Package importer loads files and folders into a running server, creating their tables if need be.
 //
-// It reads a text file whole before it decides anything, so a late value widens a type and is never refused. A spelling
-// that could mean two things is settled by the rest of the file, by an option, or not at all: then the error names the
-// line, the value and the option. The rows go through COPY, in one transaction.
+// Package infer reads each table's files whole before anything is decided. The rows then go through COPY, in one transaction.
 package importer
 
 import (
@@ -17,29 +15,19 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/command/infer"
 	"github.com/winnowdb/winnow/internal/value/types"
-	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// Job is one import. The zero value of an option leaves it to be inferred.
+// Job is one import.
 type Job struct {
 	Paths []string
-	// Table, spelled as in SQL, takes all the files. Otherwise each goes to a table of its own name.
+	// Table, spelled as in SQL, takes all the files. Otherwise each path goes to a table of its own name.
 	Table               string
 	PartitionBy, SortBy []string
-	// Types and SkipColumns name columns as the table will.
-	Types       map[string]types.Type
-	SkipColumns []string
-
-	Encoding                                string
-	Delimiter                               rune
-	HeaderLine                              int
-	NoHeader, NoQuotes, PadRows, KeepSpaces bool
-	SkipFooter                              *int
-	DecimalMark                             byte
-	DateOrder                               *types.DateOrder
-	// Nulls are values that mean NULL in every column.
-	Nulls []string
+	// Options says how to read the files. Its given columns are those of a new table whose types are not to be inferred.
+	infer.Options
 
 	In io.Reader
 	// Out takes the definitions and the counts, and Notes what was assumed. ShowProgress draws a bar there too.
@@ -48,42 +36,32 @@ type Job struct {
 
 	ctx      context.Context
 	cleanups []func() error
+	cache    *columnstore.Cache
+	bar      *progressbar.ProgressBar
 }
 
-// source is a file of some format.
-type source interface {
-	// inspect returns the columns. given says which have a type already.
-	inspect(given func(name string) (types.Type, bool)) ([]column, error)
-	// read gives the rows, for columns of the target types.
-	read(targets []types.Type, emit func(*vector.Batch) error) error
-}
-
-type file struct {
-	source
-	name    string
-	columns []column
-}
-
-// Run loads all the files or none. With a nil conn it only prints the definitions.
+// Run loads all the files or none. With a nil conn it only checks them, and prints the definitions.
 func (j *Job) Run(ctx context.Context, conn *pgconn.PgConn) (err error) {
-	j.ctx = ctx
+	j.ctx, j.Note = ctx, j.note
 	defer func() {
+		j.endProgress()
 		for _, cleanup := range j.cleanups {
 			err = errors.Join(err, cleanup())
 		}
 	}()
-	named := map[string]types.Type{}
-	for name, t := range j.Types {
-		named[cleanName(name)] = t
-	}
-	j.Types = named
-
-	tables, err := j.inspect(conn)
+	tables, err := j.tables()
 	if err != nil {
 		return err
 	}
 	statements := []string{"BEGIN"}
+	if j.DateOrder != nil {
+		// It decides the spellings that only the server reads, as within an array.
+		statements = append(statements, "SET LOCAL datestyle = "+[...]string{types.MDY: "mdy", types.DMY: "dmy", types.YMD: "ymd"}[*j.DateOrder])
+	}
 	for _, t := range tables {
+		if err := t.inspect(conn); err != nil {
+			return err
+		}
 		if t.exists {
 			continue
 		}
@@ -94,13 +72,19 @@ func (j *Job) Run(ctx context.Context, conn *pgconn.PgConn) (err error) {
 		statements = append(statements, definition)
 		fmt.Fprintf(j.Out, "%s;\n", definition)
 	}
-	if conn == nil {
-		return nil
+	if conn != nil {
+		return j.load(conn, statements, tables)
 	}
-	return j.load(conn, statements, tables)
+	for _, t := range tables {
+		if len(j.Given) > 0 {
+			err = errors.Join(err, t.send(t.contents, io.Discard))
+		}
+	}
+	return err
 }
 
-func (j *Job) inspect(conn *pgconn.PgConn) (tables []*table, _ error) {
+// tables finds the files of each path, and where they go.
+func (j *Job) tables() (tables []*table, _ error) {
 	for _, path := range j.Paths {
 		name, err := j.tableFor(path)
 		if err != nil {
@@ -108,55 +92,37 @@ func (j *Job) inspect(conn *pgconn.PgConn) (tables []*table, _ error) {
 		}
 		at := slices.IndexFunc(tables, func(t *table) bool { return t.name == name })
 		if at < 0 {
-			if at, tables = len(tables), append(tables, &table{Job: j, name: name}); conn != nil {
-				err = tables[at].describe(conn)
-			}
+			at, tables = len(tables), append(tables, &table{Job: j, name: name})
 		}
+		inputs, err := j.inputs(path)
 		if err != nil {
 			return nil, err
 		}
-		in, err := openInput(path, j.In)
-		if err != nil {
-			return nil, err
-		}
-		j.cleanups = append(j.cleanups, in.file.Close)
-		f := &file{name: in.name}
-		if f.source, err = j.open(in); err == nil {
-			err = tables[at].inspect(f)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", in.name, err)
-		}
-		tables[at].files = append(tables[at].files, f)
+		tables[at].inputs = append(tables[at].inputs, inputs...)
 	}
 	return tables, nil
 }
 
 func (j *Job) tableFor(path string) (string, error) {
-	if j.Table == "" {
-		if name := tableName(path); path != StandardInput && name != "" {
-			return types.QuoteIdentifier(name), nil
-		}
-		return "", fmt.Errorf("no table can be named after %q; pass --table", path)
+	if j.Table != "" {
+		return QuoteTable(j.Table)
 	}
-	parts, ok := types.SplitIdentifiers(j.Table, '.')
+	if name := tableName(path); path != StandardInput && name != "" {
+		return types.QuoteIdentifier(name), nil
+	}
+	return "", fmt.Errorf("no table can be named after %q; pass --table", path)
+}
+
+// QuoteTable keeps nothing of the value of --table but the table that it names.
+func QuoteTable(name string) (string, error) {
+	parts, ok := types.SplitIdentifiers(name, '.')
 	if !ok || len(parts) == 0 || len(parts) > 2 {
-		return "", fmt.Errorf("--table %s is neither TABLE nor SCHEMA.TABLE; put a name with spaces or dots in double quotes", j.Table)
+		return "", fmt.Errorf("--table %s is neither TABLE nor SCHEMA.TABLE; put a name with spaces or dots in double quotes", name)
 	}
 	for i, part := range parts {
 		parts[i] = types.QuoteIdentifier(part)
 	}
 	return strings.Join(parts, "."), nil
-}
-
-func (j *Job) open(in *input) (source, error) {
-	switch {
-	case in.startsWith(parquetMagic):
-		return openParquet(in, j)
-	case in.startsWith(zipMagic):
-		return nil, errors.New("this is a zip archive or a workbook; unpack it, or save the sheet as CSV")
-	}
-	return openText(in, j)
 }
 
 func (j *Job) load(conn *pgconn.PgConn, statements []string, tables []*table) error {
@@ -168,12 +134,11 @@ func (j *Job) load(conn *pgconn.PgConn, statements []string, tables []*table) er
 	}
 	var report strings.Builder
 	for _, t := range tables {
-		for _, f := range t.files {
-			rows, err := t.copy(conn, f)
-			if err != nil {
-				return fmt.Errorf("%s: %w; nothing was loaded", f.name, err)
-			}
-			fmt.Fprintf(&report, "-- loaded %d rows into %s from %q\n", rows, t.name, f.name)
+		if err := t.load(conn); err != nil {
+			return fmt.Errorf("%w; nothing was loaded", err)
+		}
+		for _, count := range t.contents.Counts() {
+			fmt.Fprintf(&report, "-- loaded %d rows into %s from %q\n", count.Rows, t.name, count.File)
 		}
 	}
 	if err := conn.Exec(j.ctx, "COMMIT").Close(); err != nil {
@@ -183,16 +148,29 @@ func (j *Job) load(conn *pgconn.PgConn, statements []string, tables []*table) er
 	return err
 }
 
-func (j *Job) skips(name string) bool {
-	return slices.ContainsFunc(j.SkipColumns, func(skipped string) bool { return cleanName(skipped) == name })
+func (j *Job) note(note string) {
+	if j.bar != nil {
+		_ = j.bar.Clear() // it is drawn again at the next step
+	}
+	fmt.Fprintf(j.Notes, "note: %s\n", note)
 }
 
-func (j *Job) note(file, format string, args ...any) {
-	fmt.Fprintf(j.Notes, "note: %s: %s\n", file, fmt.Sprintf(format, args...))
+// startProgress begins a bar, which advance moves towards total.
+func (j *Job) startProgress(task string, total int64) {
+	if j.ShowProgress {
+		j.bar = progressbar.NewOptions64(max(1, total), progressbar.OptionSetDescription(task), progressbar.OptionSetWriter(j.Notes),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+	}
 }
 
-func (j *Job) progress(task string, bytes int64) *progressbar.ProgressBar {
-	return progressbar.NewOptions64(max(1, bytes),
-		progressbar.OptionSetDescription(task), progressbar.OptionSetWriter(j.Notes), progressbar.OptionSetVisibility(j.ShowProgress),
-		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+func (j *Job) advance(by int64) {
+	if j.bar != nil {
+		_ = j.bar.Add64(by) // a terminal that cannot be drawn on is no reason to stop
+	}
+}
+
+func (j *Job) endProgress() {
+	if j.bar != nil {
+		_, j.bar = j.bar.Close(), nil
+	}
 }

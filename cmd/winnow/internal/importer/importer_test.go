@@ -11,29 +11,61 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"golang.org/x/text/encoding/unicode"
 
+	"github.com/winnowdb/winnow/internal/command/infer"
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-const (
-	clean = "id,day,zip,amount,note\n1,2024-02-13,01000,1234.50,\"late, again\"\n2,2024-02-03,10001,-87.25,Zoë\n"
-	// cleanTable is the definition that it gives, and its rows.
-	cleanTable = "id bigint, day date, zip text, amount numeric(18,2), note text: [[1 2024-02-13 01000 1234.50 late, again] [2 2024-02-03 10001 -87.25 Zoë]]"
-)
+// fixture is a server, and a folder that is the current one.
+type fixture struct {
+	*testing.T
+	server *servertest.Server
+	conn   *pgconn.PgConn
+}
 
-// run imports one file from standard input, and describes the table or the error.
-func run(t *testing.T, conn *pgconn.PgConn, job Job, contents string) string {
-	t.Helper()
-	servertest.Exec(t, conn, "ROLLBACK; DROP TABLE IF EXISTS t")
-	var out strings.Builder
-	job.Paths, job.Table, job.In, job.Out, job.Notes = []string{StandardInput}, "t", strings.NewReader(contents), &out, io.Discard
-	if err := job.Run(t.Context(), conn); err != nil {
-		return err.Error()
+func start(t *testing.T) fixture {
+	server := servertest.Start(t)
+	t.Chdir(t.TempDir())
+	return fixture{t, server, servertest.Connect(t, server.DSN())}
+}
+
+// write takes each file's path, and then its contents.
+func (f fixture) write(files ...string) {
+	for i := 0; i < len(files); i += 2 {
+		_ = os.MkdirAll(filepath.Dir(files[i]), 0o700)
+		if err := os.WriteFile(files[i], []byte(files[i+1]), 0o600); err != nil {
+			f.Fatal(err)
+		}
 	}
-	definition, _, _ := strings.Cut(strings.TrimPrefix(out.String(), "CREATE TABLE t ("), "\n)")
-	return fmt.Sprintf("%s: %v", strings.Join(strings.Fields(definition), " "), servertest.Exec(t, conn, "SELECT * FROM t"))
+}
+
+// load demands a part of what the import prints, notes and error included.
+func (f fixture) load(job Job, want string, paths ...string) {
+	f.Helper()
+	var out strings.Builder
+	job.Paths, job.Workers, job.Out, job.Notes = paths, 3, &out, &out
+	client := servertest.Connect(f, f.server.DSN())
+	defer client.Close(f.Context())
+	if err := job.Run(f.Context(), client); err != nil {
+		out.WriteString("error: " + err.Error())
+	}
+	if !strings.Contains(out.String(), want) || strings.Contains(out.String(), "error: ") != strings.Contains(want, "error: ") {
+		f.Errorf("%v: got %s, want %s", paths, out.String(), want)
+	}
+}
+
+func (f fixture) expect(sql, want string) {
+	f.Helper()
+	servertest.Expect(f, f.conn, sql, want)
+}
+
+func (f fixture) parquet(query string) string {
+	var file bytes.Buffer
+	if _, err := f.conn.CopyTo(f.Context(), &file, "COPY ("+query+") TO STDOUT (FORMAT parquet)"); err != nil {
+		f.Fatal(err)
+	}
+	return file.String()
 }
 
 func gzipped(text string) string {
@@ -44,122 +76,73 @@ func gzipped(text string) string {
 	return compressed.String()
 }
 
-func TestSavedFilesGiveTheCleanTable(t *testing.T) {
-	conn := servertest.Connect(t, servertest.Start(t).DSN())
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	for name, contents := range map[string]string{
-		"clean":      clean,
-		"gzip":       gzipped(clean),
-		"UTF-16":     utf16,
-		"BOM, CRLF":  "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":         strings.ReplaceAll(clean, "\n", "\r"),
-		"title":      "Sales,,,,\nExported:,2024-03-01,,,\n,,,,\n" + clean + ",,,,\n\n",
-		"joined":     strings.Replace(clean, "\n2,", "\nid,day,zip,amount,note\n2,", 1),
-		"German":     "sep=;\nID;Day;ZIP;Amount;Note;\n1;13.02.2024;01000;1.234,50;late, again;\n2;03.02.2024;10001;-87,25;Zoë;\n",
-		"American":   " ID , Day,zip,amount,note\n1.0, 2/13/2024,01000, \"1,234.50\", \"late, again\"\n2.0,\"Feb 3, 2024\",10001,(87.25),Zoë ",
-		"tabs":       "id\tday\tzip\tamount\tnote\n---\t---\t---\t---\t---\n1\t13-Feb-24\t01000\t1 234.5\tlate, again\n2\t3 February 2024\t10001\t−87.25\tZoë\n",
-		"slashes":    strings.NewReplacer("2024-02-13", "13/02/2024", "2024-02-03", "03/02/2024").Replace(clean),
-		"year first": strings.NewReplacer("2024-02-13", "2024/2/13", "2024-02-03", "2024/02/03").Replace(clean),
-	} {
-		if got := run(t, conn, Job{}, contents); got != cleanTable {
-			t.Errorf("%s: got %s", name, got)
-		}
-	}
-}
-
-func TestInferenceAndRefusals(t *testing.T) {
-	conn := servertest.Connect(t, servertest.Start(t).DSN())
-	for _, c := range []struct {
-		contents string
-		job      Job
-		want     string
-	}{
-		{"a\n" + strings.Repeat("1\n", 600000) + "x\n", Job{}, "a text:"},
-		{"a,b,c\n1,1,1\n2.5,9223372036854775808,1e3\n", Job{}, "a numeric(18,1), b numeric, c double precision: [[1.0 1 1] [2.5 9223372036854775808 1000]]"},
-		{"n,country\nNA,NA\n5,US\n", Job{}, "n bigint, country text: [[ NA] [5 US]]"},
-		{"ip,phone,version\n192.168.100.200,+4912345678,1.2.10\n", Job{}, "ip text, phone text, version text:"},
-		{"a,b,c\n2024-01-02,2024-01-02T03:04:05+02:00,TRUE\n1/13/2024 1:05 PM,2024-01-02 03:04:05Z,false\n", Job{},
-			"[[2024-01-02 00:00:00 2024-01-02 01:04:05+00 t] [2024-01-13 13:05:00 2024-01-02 03:04:05+00 f]]"},
-		{",a,a,\"x\"\"); DROP\"\n0,b,c,d\n", Job{}, `column1 bigint, a text, a_2 text, "x""); drop" text:`},
-		{"country,2020,2021\nUS,1,2\n", Job{}, `country text, "2020" bigint, "2021" bigint:`},
-		{"a,b\nx,1\n\na,b\ny,2\n", Job{}, "[[x 1] [y 2]]"},
-		{"item\tn\n5\" disk\t1\n", Job{}, `[[5" disk 1]]`},
-
-		{"day\n01/02/2024\n", Job{}, `"01/02/2024" on line 2 could have the day or the month first; pass --date-order`},
-		{"day\n01/02/2024\n", Job{DateOrder: new(types.DMY)}, "[[2024-02-01]]"},
-		{"from_day,to_day\n01/02/2024,01/13/2024\n", Job{}, "[[2024-01-02 2024-01-13]]"},
-		{"a;b\n1.234;x\n", Job{}, `"1.234" on line 2 could have decimals or thousands; pass --decimal`},
-		{"a;b\n1.234;x\n", Job{DecimalMark: ','}, "[[1234 x]]"},
-		{"a;b\n1.234;0,5\n", Job{}, "[[1234 0.5]]"},
-		{"a,b\nZo\xeb,1\n", Job{}, "line 2 is not UTF-8"},
-		{"a,b\nZo\xeb,1\n", Job{Encoding: "windows-1252"}, "[[Zoë 1]]"},
-		{"x,1\ny,2\n", Job{}, "cannot tell whether line 1 is the header"},
-		{"x,1\ny,2\n", Job{NoHeader: true}, "column1 text, column2 bigint: [[x 1] [y 2]]"},
-		{"amount\n1,5\n2,5\n", Job{}, "--delimiter"},
-		{"a,b\nx,1\ny,2\nTotal,3\n", Job{}, "pass --skip-footer 1"},
-		{"a,b\nx,1\ny,2\nTotal,3\n", Job{SkipFooter: new(1)}, "[[x 1] [y 2]]"},
-		{"a,b\nx,1\ny\nz,3\n", Job{}, "line 3 has 1 fields"},
-		{"a,b\nx,1\ny,2,3\nz,3\n", Job{}, "line 3 has 3 fields"},
-		{"a,b\nx,1\n\"y,2\nz,3\n", Job{}, "line 3: extraneous or missing"},
-		{"a\n007\n", Job{Types: map[string]types.Type{"A": types.Int4}}, "a integer: [[7]]"},
-		{"a\n1.255\n", Job{Types: map[string]types.Type{"a": types.NumericOf(5, 2)}}, "would be rounded"},
-	} {
-		if got := run(t, conn, c.job, c.contents); !strings.Contains(got, c.want) {
-			t.Errorf("%.60q: got %.200s, want %s", c.contents, got, c.want)
-		}
-	}
-}
-
-func TestAssumptionsAreNoted(t *testing.T) {
-	conn := servertest.Connect(t, servertest.Start(t).DSN())
-	for contents, want := range map[string]string{
-		clean + ",,,,\n\n":                   "",
-		"a,b\nx,1\n# y\n---,---\na,b\nz,2\n": `repeats of the header: 3, such as "# y" on line 3`,
-		"born\n13/02/1984\n31/12/69\n":       `two-digit years, as in "31/12/69" on line 3, are read as 1970 to 2069`,
-	} {
-		servertest.Exec(t, conn, "DROP TABLE IF EXISTS t")
-		var notes strings.Builder
-		job := Job{Paths: []string{StandardInput}, Table: "t", In: strings.NewReader(contents), Out: io.Discard, Notes: &notes}
-		if err := job.Run(t.Context(), conn); err != nil || !strings.Contains(notes.String(), want) || want == "" && notes.Len() > 0 {
-			t.Errorf("%q: got %q and %v, want %q", contents, notes.String(), err, want)
-		}
-	}
-}
-
 func TestFilesLoadTogetherOrNotAtAll(t *testing.T) {
-	server, dir := servertest.Start(t), t.TempDir()
-	conn := servertest.Connect(t, server.DSN())
-	load := func(job Job, files ...string) error {
-		for i := 0; i < len(files); i += 2 {
-			job.Paths = append(job.Paths, filepath.Join(dir, files[i]))
-			if err := os.WriteFile(job.Paths[i/2], []byte(files[i+1]), 0o600); err != nil {
-				t.Fatal(err)
-			}
-		}
-		job.Out, job.Notes = io.Discard, io.Discard
-		client := servertest.Connect(t, server.DSN())
-		defer client.Close(t.Context())
-		return job.Run(t.Context(), client)
-	}
-	if err := load(Job{Table: "sales", PartitionBy: []string{"Shop"}, SortBy: []string{"n"}}, "a.csv", "shop,n\nx,2\nx,1\n", "b.csv", "n,shop\n0.5,y\n"); err != nil {
-		t.Fatal(err)
-	}
-	err := load(Job{}, "New Shops.csv.gz", gzipped("shop\nz\n"), "sales.csv", "shop,n\nz,many\n")
-	if err == nil || !strings.Contains(err.Error(), "nothing was loaded") {
-		t.Errorf("a value that does not fit gave %v", err)
-	}
-	if _, err := servertest.Query(conn, `SELECT FROM "new shops"`); servertest.SQLState(err) != "42P01" {
+	f := start(t)
+	f.write("a.csv", "shop,n\nx,2\nx,1\n", "b.jsonl", `{"n": 0.5, "shop": "y"}`, "New Shops.csv.gz", gzipped("shop\nz\n"), "sales.csv", "shop,n\nz,1\nz,1e30\n")
+	f.load(Job{Table: "sales", PartitionBy: []string{"Shop"}, SortBy: []string{"n"}}, `loaded 1 rows into sales from "b.jsonl"`, "a.csv", "b.jsonl")
+	f.expect("SELECT * FROM sales ORDER BY n", "[[y 0.5] [x 1.0] [x 2.0]]")
+	f.load(Job{Table: "sales"}, "error: sales.csv: ERROR: numeric field overflow (SQLSTATE 22003), at row 2, column n", "a.csv", "sales.csv")
+	f.load(Job{}, "error: sales.csv", "New Shops.csv.gz", "sales.csv")
+	if _, err := servertest.Query(f.conn, `SELECT FROM "new shops"`); servertest.SQLState(err) != "42P01" {
 		t.Errorf("a failed import left its table: %v", err)
 	}
+	f.expect("SELECT count(*) FROM sales", "[[3]]")
+}
 
-	servertest.Exec(t, conn, "VACUUM sales")
-	parquet, err := os.ReadFile(servertest.Exec(t, conn, "SELECT path FROM winnow.locations WHERE partition = 'shop=x'")[0][0])
-	if err == nil {
-		err = load(Job{}, "sales.parquet.gz", gzipped(string(parquet)), "copy.parquet", string(parquet))
+func TestExistingTables(t *testing.T) {
+	f := start(t)
+	servertest.Exec(t, f.conn, `CREATE TABLE t ("Name" text, n int DEFAULT 7, day date)`)
+	f.write("a.csv", "name,n\n\"a\tb\\N\r\nc\",\n", "b.csv", "NAME,day\n\"\",1 2 2024\n", "c.csv", "name,other\nx,1\n")
+	f.load(Job{Table: "t", Options: infer.Options{DateOrder: new(types.DMY)}}, "loaded 1", "a.csv", "b.csv")
+	f.expect(`SELECT "Name", n IS NULL, day FROM t ORDER BY 1`, "[[ f 2024-02-01] [a\tb\\N\r\nc t ]]")
+	f.load(Job{Table: "t"}, `error: table t has no column "other"`, "c.csv")
+	f.load(Job{Table: "t", Options: infer.Options{SkipColumns: []string{"Other"}}}, "loaded 1", "c.csv")
+}
+
+func TestRowsKeepTheirOrder(t *testing.T) {
+	f, text := start(t), []byte("n,half\n")
+	const rows = 100_000
+	for i := range rows {
+		text = fmt.Appendf(text, "%d,%d\n", i+1, i/2)
 	}
-	if err != nil {
-		t.Fatal(err)
+	f.load(Job{Table: "t", In: bytes.NewReader(append(text, "0,late\n"...)), ShowProgress: true}, "half text", StandardInput)
+	f.expect("SELECT n FROM (SELECT n, row_number() OVER () AS place FROM t) numbered WHERE n <> place", "[[0]]")
+	f.load(Job{Table: "u", In: bytes.NewReader(append(text, "0,0.5\n"+string(text[7:])...)), Options: infer.Options{Given: []infer.Column{{Name: "half", Type: types.Int4}}}},
+		fmt.Sprintf(`error: standard input: column "half": "0.5" on line %d would be rounded`, rows+2), StandardInput)
+}
+
+func TestFolders(t *testing.T) {
+	f := start(t)
+	one := f.parquet("SELECT 1 AS id")
+	f.write("sales/land=a%2Fb/day=2024-01-02/0.parquet", one, "sales/land=__HIVE_DEFAULT_PARTITION__/day=2024-01-03/1.csv", "id\n2\n", "sales/_SUCCESS", "", "sales/README", "hello")
+	f.load(Job{}, "README: skipped", "sales/")
+	f.expect("SELECT id, land, land IS NULL, day + 1 FROM sales ORDER BY id", "[[1 a/b f 2024-01-03] [2  t 2024-01-04]]")
+	f.load(Job{Table: "t"}, "land text,\n    day date", "sales/land=a%2Fb/day=2024-01-02/0.parquet")
+	servertest.Exec(t, f.conn, "CREATE TABLE keyless (id int, day date)")
+	f.load(Job{Table: "keyless"}, `error: table keyless has no column "land"`, "sales")
+	f.load(Job{Table: "keyless"}, `the value "a/b" of the files' folder is not loaded`, "sales/land=a%2Fb")
+}
+
+func TestParquetIsHeldToTheSameRules(t *testing.T) {
+	f := start(t)
+	for _, c := range []struct{ value, column, want string }{
+		{"1.230::numeric(6,3)", "numeric(4,2)", "1.23"}, {"1.239::numeric(6,3)", "numeric(4,2)", "error: "}, {"1.239::float8", "numeric(4,2)", "error: "},
+		{"1e15::float8", "int8", "1000000000000000"}, {"1.5::float8", "int8", "error: "}, {"0.123456789::float8", "float4", "error: "},
+		{"9007199254740993", "float8", "error: "}, {"'2024-01-02'::timestamp", "date", "2024-01-02"}, {"'2024-01-02 23:59'::timestamp", "date", "error: "},
+		{"'2024-01-02 10:00Z'::timestamptz", "timestamp", "error: "}, {"'10:00:00.5'::time", "time(0)", "error: "}, {"'1.5 s'::interval", "interval(0)", "error: "},
+		{"'ab  '", "varchar(2)", "error: "}, {"'01/02/2024'", "date", "error: "}, {"'13/02/2024'", "date", "2024-02-13"}, {"' NA '", "text", " NA "},
+		{"'abc'::bytea", "text", "abc"}, {`'\xff'::bytea`, "text", "error: "}, {`'\x00ff'::bytea`, "bytea", `\x00ff`}, {"'infinity'::date", "timestamp", "infinity"},
+	} {
+		servertest.Exec(t, f.conn, "DROP TABLE IF EXISTS t; CREATE TABLE t (v "+c.column+")")
+		f.write("t.parquet", f.parquet("SELECT "+c.value+" AS v"))
+		if c.want == "error: " {
+			f.load(Job{}, `error: t.parquet: column "v"`, "t.parquet")
+			continue
+		}
+		f.load(Job{}, "loaded 1", "t.parquet")
+		f.expect("SELECT * FROM t", "[["+c.want+"]]")
 	}
-	servertest.Expect(t, conn, "SELECT * FROM sales ORDER BY n", "[[y 0.5] [x 1] [x 1] [x 2] [x 2]]")
-	servertest.Expect(t, conn, "SELECT * FROM copy", "[[x 1] [x 2]]")
+	f.write("a.parquet.gz", gzipped(f.parquet("SELECT 1::int2 AS n, true AS b")), "b.parquet", f.parquet("SELECT 2.5::float8 AS n"))
+	f.load(Job{Table: "u"}, "n numeric,\n    b boolean", "a.parquet.gz", "b.parquet")
+	f.expect("SELECT * FROM u ORDER BY n", "[[1 t] [2.5 ]]")
 }

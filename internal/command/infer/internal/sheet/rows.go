@@ -1,0 +1,121 @@
+package sheet
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/winnowdb/winnow/internal/command/infer/internal/cell"
+)
+
+// KeepRows leaves in a block the records that are rows of the table, and remarks on the others.
+func (l *Layout) KeepRows(b *Block) error {
+	if b.Last {
+		l.findFooter(b)
+	}
+	rows := b.Records[:0]
+	for i := range b.Records {
+		r := &b.Records[i]
+		switch {
+		case r.Line < l.firstLine || l.endLine > 0 && r.Line >= l.endLine:
+		case r.flaw != sound:
+			return r.flaw.at(r.Line)
+		case b.isBlank(r):
+			if int(r.Count) >= l.named {
+				b.Remarks.Empty.add(r.Line, nil)
+				if l.Options.KeepEmptyRows {
+					rows = append(rows, *r)
+				}
+			}
+		case l.isAside(b, r):
+			b.Remarks.Skipped.add(r.Line, b.Text(b.Fields[r.First]))
+		case !l.fits(b, r):
+			return l.misfit(b, r, "--skip-footer if it ends the file")
+		default:
+			if first := b.Text(b.Fields[r.First]); len(first) > 0 && first[0] >= 'A' && IsTotal(first) {
+				b.Remarks.Totals.add(r.Line, first)
+			}
+			rows = append(rows, *r)
+		}
+	}
+	b.Records = rows
+	return nil
+}
+
+// isBlank reports whether a record has nothing but delimiters and spaces.
+func (b *Block) isBlank(r *Record) bool {
+	for _, f := range b.fieldsOf(r) {
+		if f.Kind != Bare && f.Kind != Label || len(cell.Trim(b.Text(f))) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// isRule reports whether a record only draws a line, in every field that has a name.
+func (b *Block) isRule(r *Record, named int) bool {
+	drawn := 0
+	for i, f := range b.fieldsOf(r) {
+		text := cell.Trim(b.Text(f))
+		if len(text) == 0 && i >= named {
+			break
+		}
+		if len(text) == 0 || text[0] != '-' && text[0] != '=' && text[0] != '_' || len(bytes.Trim(text, "-=_+ ")) > 0 {
+			return false
+		}
+		drawn = max(drawn, len(text))
+	}
+	return drawn >= len("---")
+}
+
+// isAside reports whether a record is a rule, the header again where files have been joined, or a comment that could not be a row.
+func (l *Layout) isAside(b *Block, r *Record) bool {
+	if l.named < 2 {
+		return r.Line == l.firstLine && !l.Options.NoHeader && b.isRule(r, 1) && len(b.Text(b.Field(r, 0))) > len("---")
+	}
+	first := b.Fields[r.First]
+	text := b.Text(first)
+	if first.Kind == Bare && len(text) > 0 && text[0] == '#' && !l.fits(b, r) && (r.Count == 1 || bytes.HasPrefix(text, []byte("# "))) {
+		return true
+	}
+	return b.isRule(r, l.named) || l.repeatsHeader(b, r)
+}
+
+func (l *Layout) repeatsHeader(b *Block, r *Record) bool {
+	if int(r.Count) < l.named || l.Options.NoHeader {
+		return false
+	}
+	// The first field is left to the last, since a joined file may bring its byte-order mark.
+	for i := l.named - 1; i > 0; i-- {
+		if string(cell.Trim(b.Text(b.Field(r, i)))) != l.Header[i] {
+			return false
+		}
+	}
+	first := cell.Trim(b.Text(b.Field(r, 0)))
+	if rest, marked := bytes.CutPrefix(first, []byte("\ufeff")); marked {
+		first = bytes.Trim(rest, `"`)
+	}
+	return string(first) == l.Header[0]
+}
+
+func (l *Layout) fits(b *Block, r *Record) bool {
+	if int(r.Count) > len(l.Header) {
+		return b.filled(b.fieldsOf(r)[len(l.Header):]) == 0
+	}
+	return int(r.Count) >= l.named || l.Options.PadRows
+}
+
+func (l *Layout) misfit(b *Block, r *Record, footerFlag string) error {
+	problem := fmt.Sprintf("line %d has %d fields, and the header %d", r.Line, r.Count, len(l.Header))
+	if l.Options.NoHeader {
+		problem = fmt.Sprintf("line %d has %d fields, and the first row %d", r.Line, r.Count, len(l.Header))
+	}
+	for _, f := range b.fieldsOf(r) {
+		if f.Kind == Quoted && l.countLines(b.Text(f)) > 0 {
+			return Refuse("%s, and a quote there takes in the next line; if quotes are ordinary characters in this file, pass --no-quotes", problem)
+		}
+	}
+	if int(r.Count) < len(l.Header) {
+		return Refuse("%s; pass --pad-rows to read the rest as NULL, or %s", problem, footerFlag)
+	}
+	return Refuse("%s; a value that holds %q must be in quotes (see also --delimiter, --header and --row-names)", problem, l.Delimiter)
+}
