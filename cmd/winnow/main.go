@@ -18,7 +18,8 @@ import (
 type commands struct {
 	Serve  serveCommand  `cmd:"" help:"Run a server."`
 	Demo   demoCommand   `cmd:"" help:"Load generated data into a temporary server, and show estimates and pruning."`
-	Import importCommand `cmd:"" help:"Load CSV, TSV or Parquet files into a running server, making their tables if need be."`
+	Import importCommand `cmd:"" help:"Load CSV, TSV, JSON, xlsx or Parquet files into a running server, making their tables if need be."`
+	Export exportCommand `cmd:"" help:"Write a table or a query's rows as CSV, TSV, JSON or Parquet."`
 	Backup backupCommand `cmd:"" help:"Copy a running server into a new data directory."`
 	Check  checkCommand  `cmd:"" help:"Verify a data directory or a backup, and change nothing."`
 	Repair repairCommand `cmd:"" help:"Make a damaged data directory usable again, keeping all that is sound."`
