@@ -16,7 +16,7 @@ import (
 const (
 	// sealedVersion is the first with checksums.
 	sealedVersion = 2
-	newestVersion = 2
+	newestVersion = 3
 )
 
 //go:embed migrations/*.sql
@@ -25,6 +25,7 @@ var migrations embed.FS
 // steps follow the first migration, which goose runs from its file.
 var steps = map[int64]func(*writer){
 	sealedVersion: script("00002_checksums.sql"),
+	3:             structureExpressions,
 }
 
 func script(name string) func(*writer) {

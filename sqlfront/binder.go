@@ -37,20 +37,20 @@ func (b *Binder) Bind(node *pg.Node) (*plan.Query, error) {
 
 // BindExpr binds an argument of EXECUTE. Unless as is the zero Type, it is converted as an assignment would be.
 func (b *Binder) BindExpr(node *pg.Node, as types.Type) (*expr.Expr, error) {
-	return b.CompileNode(node, nil, as, executeClause)
+	return b.CompileNode(node, nil, nil, as, executeClause)
 }
 
 // CompileExpr implements schema.Compiler.
-func (b *Binder) CompileExpr(text string, columns []expr.Column, as types.Type) (*expr.Expr, error) {
+func (b *Binder) CompileExpr(stored schema.StoredExpr, table *schema.Table, columns []expr.Column, as types.Type) (*expr.Expr, error) {
 	s := b.newScope()
-	e := s.storedExpr(text, columns, as)
+	e := s.storedExpr(stored, table, columns, as)
 	return e, s.result()
 }
 
 // CompileNode is CompileExpr for a part of the statement at hand, to which its errors point.
-func (b *Binder) CompileNode(node *pg.Node, columns []expr.Column, as types.Type, clause Clause) (*expr.Expr, error) {
+func (b *Binder) CompileNode(node *pg.Node, table *schema.Table, columns []expr.Column, as types.Type, clause Clause) (*expr.Expr, error) {
 	s := b.newScope()
-	e := s.standalone(node, columns, as, clause)
+	e := s.standalone(node, table, columns, as, clause)
 	return e, s.result()
 }
 
@@ -77,8 +77,9 @@ type binding struct {
 	views    []*schema.Table
 	mentions []mention
 	repeats  int
-	// literals, if it is set, gathers the settled spelling of each date and time, by location.
-	literals map[int32]string
+	literals literalLog
+	// ignoresCollation is set while a stored expression that does so is bound.
+	ignoresCollation bool
 	// openSubqueries counts those that are being bound, one within another.
 	openSubqueries int
 }
@@ -152,27 +153,36 @@ func (b *binding) access(table *schema.Table, right plan.Right) {
 const storedPrefix = "SELECT ("
 
 // storedExpr binds the text of a default, a check or a partition key.
-func (b *binding) storedExpr(text string, columns []expr.Column, as types.Type) *expr.Expr {
+func (b *binding) storedExpr(stored schema.StoredExpr, table *schema.Table, columns []expr.Column, as types.Type) *expr.Expr {
+	b.ignoresCollation = stored.IgnoresCollation
+	defer func() { b.ignoresCollation = false }()
 	e := expr.Null(as)
 	b.elsewhere(func() {
-		tree, err := parseStored(storedPrefix + text + "\n)")
+		tree, err := parseStored(storedPrefix + stored.Text + "\n)")
 		if err != nil {
 			b.report(nowhere, err)
 			return
 		}
 		targets := tree.GetSelectStmt().GetTargetList()
 		if len(targets) != 1 {
-			b.fail(nowhere, pgerr.SyntaxError, "%q is not one expression", text)
+			b.fail(nowhere, pgerr.SyntaxError, "%q is not one expression", stored.Text)
 			return
 		}
-		e = (&scope{binding: b}).standalone(targets[0].GetResTarget().Val, columns, as, storedClause)
+		e = (&scope{binding: b}).standalone(targets[0].GetResTarget().Val, table, columns, as, storedClause)
 	})
 	return e
 }
 
 // standalone binds an expression over the columns of one table, which a qualified name may call anything.
-func (s *scope) standalone(node *pg.Node, columns []expr.Column, as types.Type, clause Clause) *expr.Expr {
+func (s *scope) standalone(node *pg.Node, table *schema.Table, columns []expr.Column, as types.Type, clause Clause) *expr.Expr {
 	s.items = []*item{{columns: columnsOf(columns), anyName: true}}
+	for i := 0; table != nil && i < len(table.Columns); i++ {
+		if defined := &table.Columns[i]; defined.Collation != "" {
+			if c := s.columnOf(s.items[0], defined.Name, nowhere); c != nil {
+				c.collation = declaredCollation(defined.Collation)
+			}
+		}
+	}
 	v := s.exprIn(clause, node)
 	switch {
 	case as == types.Type{}:

@@ -158,7 +158,7 @@ func TestDoublingViewsAreRefused(t *testing.T) {
 	for i := range 20 {
 		view := catalog[1].Clone()
 		view.OID, view.Name = types.OID(i+3), fmt.Sprint("w", i+1)
-		view.Query = &schema.ViewQuery{Text: fmt.Sprintf("TABLE w%d UNION TABLE w%[1]d", i)}
+		view.Query = &schema.StoredExpr{Text: fmt.Sprintf("TABLE w%d UNION TABLE w%[1]d", i)}
 		catalog = append(catalog, view)
 	}
 	if _, err := bind(t, catalog, "TABLE w20"); !pgerr.Is(err, pgerr.StatementTooComplex) {

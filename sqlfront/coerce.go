@@ -40,7 +40,8 @@ func (b *binding) coerce(v value, to types.Type, context function.CastContext) *
 		case !ok || needed > context:
 			b.fail(v.at(), pgerr.CannotCoerce, "cannot cast type %s to %s", e.Type.Bare(), to.Bare())
 			return expr.Null(to)
-		case f == nil:
+		// A constant that names an object keeps its cast, so that a definition can be shown with the name.
+		case f == nil && !namesObjects(e.Type):
 			e = expr.Relabel(e, to.Bare())
 		default:
 			e = expr.Cast(f, to.Bare(), e)

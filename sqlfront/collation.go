@@ -74,6 +74,9 @@ func (v value) definedCollation() types.Collation {
 
 // commonCollation returns the collation of an operation on some inputs.
 func (b *binding) commonCollation(inputs ...value) (common collation) {
+	if b.ignoresCollation {
+		return common
+	}
 	for _, input := range inputs {
 		switch c := input.collated(); {
 		case c.strength > common.strength:

@@ -72,7 +72,7 @@ func (s *scope) add(node plan.Node, it *item, alias *pg.Alias) source {
 	if alias != nil {
 		it.name, it.aliased = alias.Aliasname, true
 	}
-	if names := words(alias.GetColnames()); len(names) > 0 {
+	if names := Names(alias.GetColnames()); len(names) > 0 {
 		if len(names) > len(it.columns) {
 			what := "table"
 			if it.kind == joinKind {
@@ -127,7 +127,7 @@ func (s *scope) lookup(n *pg.RangeVar) *schema.Table {
 		}
 		return table
 	}
-	table, err := s.Catalog.Lookup(schema.Name{Database: n.Catalogname, Schema: n.Schemaname, Name: n.Relname})
+	table, err := s.Catalog.Lookup(RelationName(n))
 	if err != nil {
 		s.report(n.Location, err)
 		return nil

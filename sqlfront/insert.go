@@ -190,10 +190,10 @@ func (s *scope) completeRow(table *schema.Table, input plan.Node, positions []in
 }
 
 func (b *binding) defaultOf(c *schema.Column) *expr.Expr {
-	if c.Default == "" {
+	if c.Default.IsZero() {
 		return expr.Null(c.Type)
 	}
-	return b.storedExpr(c.Default, nil, c.Type)
+	return b.storedExpr(c.Default, nil, nil, c.Type)
 }
 
 func isDefault(v value) bool { return v.node.GetSetToDefault() != nil }

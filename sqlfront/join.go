@@ -130,7 +130,7 @@ func visibleColumns(items []*item) (columns []*column) {
 
 // using binds USING or NATURAL. It returns the merged columns, all of the join's columns, and its conditions.
 func (s *scope) using(n *pg.JoinExpr, left, right []*column) (merged, all []*column, conditions []*expr.Expr) {
-	names := words(n.UsingClause)
+	names := Names(n.UsingClause)
 	if n.IsNatural {
 		for _, c := range left {
 			if slices.ContainsFunc(right, func(other *column) bool { return other.name == c.name }) {

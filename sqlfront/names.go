@@ -161,7 +161,7 @@ func (s *scope) rowID(it *item, at int32) expr.Column {
 // qualifier returns the item that a column reference names before its last part.
 func (s *scope) qualifier(ref *pg.ColumnRef) (sighting, bool) {
 	var name schema.Name
-	switch parts := words(ref.Fields[:len(ref.Fields)-1]); len(parts) {
+	switch parts := Names(ref.Fields[:len(ref.Fields)-1]); len(parts) {
 	case 0:
 		return sighting{}, false
 	case 1:

@@ -1,50 +1,150 @@
 package sqlfront
 
 import (
+	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// What a literal of a date or a time means can depend on the clock, the time zone and the date style. Stored text
-// must mean the same to every later session, so such literals are rewritten in a spelling that depends on none.
+// What a literal means can depend on the clock, the time zone, the date style and the search path. Stored text must
+// mean the same to every later session, so such literals are settled: rewritten in a spelling that depends on none.
 
-// SettleExpr returns the text of an expression as it is to be stored. Its arguments are those of CompileExpr.
-func (b *Binder) SettleExpr(text string, columns []expr.Column, as types.Type) (string, error) {
-	s := b.newScope()
-	s.literals = map[int32]string{}
-	s.storedExpr(text, columns, as)
-	settled, _ := s.settled(text, int32(len(storedPrefix)))
-	return settled, s.result()
+// literal is a string in the text, as it was read.
+type literal struct {
+	t     types.Type
+	value types.Value
+}
+
+// literalLog gathers the literals of one text, by location. viewDepth tells that text from those of the views it reads.
+type literalLog struct {
+	at        map[int32]literal
+	viewDepth int
+}
+
+func (b *binding) logLiterals(viewDepth int) {
+	b.literals = literalLog{at: map[int32]literal{}, viewDepth: viewDepth}
 }
 
 func (b *binding) noteLiteral(v value, t types.Type, parsed types.Value) {
-	if b.literals == nil || b.currentView() != nil {
-		return
-	}
-	element := t
-	if t.IsArray() {
-		element = t.Element()
-	}
-	if category := element.Info().Category; category == types.DateTimeCategory || category == types.TimespanCategory {
-		b.literals[v.at()] = "'" + string(types.AppendText(nil, nil, t, parsed)) + "'"
+	if b.literals.at != nil && len(b.views) == b.literals.viewDepth {
+		b.literals.at[v.at()] = literal{t, parsed}
 	}
 }
 
-// settled rewrites the noted literals in a text that starts at a location. It also maps each token's location to its new offset.
-func (b *binding) settled(text string, start int32) (string, map[int32]int32) {
-	scanned, _ := pg.Scan(text) // it has been parsed
-	var result strings.Builder
-	offsets, copied := map[int32]int32{}, int32(0)
-	for _, token := range scanned.GetTokens() {
-		offsets[start+token.Start] = int32(result.Len()) + token.Start - copied
-		if literal, ok := b.literals[start+token.Start]; ok && token.Token == pg.Token_SCONST {
-			result.WriteString(text[copied:token.Start] + literal)
-			copied = token.End
+func (l literal) scalar() types.Type {
+	if l.t.IsArray() {
+		return l.t.Element()
+	}
+	return l.t
+}
+
+func (l literal) namesObjects() bool { return namesObjects(l.scalar()) }
+
+// namesObjects reports whether a type's text form is a name that a rename or the search path can change.
+func namesObjects(t types.Type) bool {
+	return t.Base == types.RegClassOID || t.Base == types.RegNamespaceOID
+}
+
+func (l literal) dependsOnSession() bool {
+	category := l.scalar().Info().Category
+	return l.namesObjects() || category == types.DateTimeCategory || category == types.TimespanCategory
+}
+
+// respelled returns stored text, which was bound from a location on, with some of its literals as env prints them.
+func (b *binding) respelled(stored schema.StoredExpr, start int, env *types.Env, chosen func(literal) bool) schema.StoredExpr {
+	text, offsets := replaceTokens(stored.Text, start, func(rest []token) (string, int) {
+		l, noted := b.literals.at[int32(rest[0].start)]
+		if !noted || !chosen(l) {
+			return "", 0
+		}
+		return "'" + strings.ReplaceAll(types.Format(env, l.t, l.value), "'", "''") + "'", stringTokens(rest)
+	})
+	relations := map[int32]schema.ViewRelation{}
+	for at, read := range stored.Relations {
+		relations[offsets[at]] = read
+	}
+	if stored.Text = text; len(relations) > 0 {
+		stored.Relations = relations
+	}
+	return stored
+}
+
+// stringTokens returns how many of the tokens make up a string at their start.
+func stringTokens(tokens []token) int {
+	switch {
+	case tokens[0].kind == pg.Token_USCONST && len(tokens) > 2 && tokens[1].kind == pg.Token_UESCAPE:
+		return 3
+	case tokens[0].kind == pg.Token_SCONST, tokens[0].kind == pg.Token_USCONST:
+		return 1
+	}
+	return 0
+}
+
+// settled returns the text as it is to be stored. As in PostgreSQL, the members of an array are no dependencies.
+// Nor is an index, which is not an object of its own.
+func (b *binding) settled(stored schema.StoredExpr, start int) schema.StoredExpr {
+	stored.Uses, stored.Unsettled = nil, false
+	for _, l := range b.literals.at {
+		oid := types.OID(l.value.Int)
+		if oid >= schema.FirstUserOID && (l.t.Base == types.RegNamespaceOID || l.t.Base == types.RegClassOID && b.Catalog.ByOID(oid) != nil) {
+			stored.Uses = append(stored.Uses, oid)
 		}
 	}
-	return result.String() + text[copied:], offsets
+	slices.Sort(stored.Uses)
+	stored.Uses = slices.Compact(stored.Uses)
+	return b.respelled(stored, start, nil, literal.dependsOnSession)
+}
+
+// readExpr binds an expression over all of a table's columns, for the sake of its literals.
+func (b *Binder) readExpr(stored schema.StoredExpr, table *schema.Table, as types.Type) *binding {
+	s := b.newScope()
+	s.logLiterals(0)
+	var columns []expr.Column
+	if table != nil {
+		columns = table.NewColumns()
+	}
+	s.storedExpr(stored, table, columns, as)
+	return s.binding
+}
+
+func (b *Binder) readView(view *schema.Table) (*binding, relation) {
+	s := b.newScope()
+	s.logLiterals(1)
+	return s.binding, s.expandView(view, nil)
+}
+
+// SettleExpr returns an expression as it is to be stored. Its arguments are those of CompileExpr.
+func (b *Binder) SettleExpr(written schema.StoredExpr, table *schema.Table, as types.Type) (schema.StoredExpr, error) {
+	bound := b.readExpr(written, table, as)
+	return bound.settled(written, len(storedPrefix)), bound.result()
+}
+
+// SettleView returns a view whose query is settled, and whose columns have the collations of that query.
+func (b *Binder) SettleView(view *schema.Table) (*schema.Table, error) {
+	bound, r := b.readView(view)
+	if err := bound.result(); err != nil {
+		return nil, err
+	}
+	settled := view.Clone()
+	settled.Query = new(bound.settled(*view.Query, 0))
+	for i, c := range r.columns {
+		settled.Columns[i].Collation = c.definedCollation()
+	}
+	return settled, nil
+}
+
+// ShowExpr returns the text of an expression with the names, as the session would spell them, in place of OIDs.
+func (b *Binder) ShowExpr(stored schema.StoredExpr, table *schema.Table, as types.Type) string {
+	return b.readExpr(stored, table, as).respelled(stored, len(storedPrefix), b.Env, literal.namesObjects).Text
+}
+
+// ShowView is ShowExpr for the query of a view.
+func (b *Binder) ShowView(view *schema.Table) schema.StoredExpr {
+	bound, _ := b.readView(view)
+	return bound.respelled(*view.Query, 0, b.Env, literal.namesObjects)
 }

@@ -11,15 +11,11 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 )
 
-func words(nodes []*pg.Node) []string {
-	return mapped(nodes, func(node *pg.Node) string { return node.GetString_().GetSval() })
-}
-
-func dotted(nodes []*pg.Node) string { return strings.Join(words(nodes), ".") }
+func dotted(nodes []*pg.Node) string { return strings.Join(Names(nodes), ".") }
 
 // objectName returns the name of a function or a type. Of more than three parts the first are one schema, which nothing has.
 func objectName(nodes []*pg.Node) schema.Name {
-	if name, err := schema.NameOf(words(nodes)); err == nil {
+	if name, err := schema.NameOf(Names(nodes)); err == nil {
 		return name
 	}
 	return schema.Name{Schema: dotted(nodes[:len(nodes)-1]), Name: lastWord(nodes)}

@@ -52,7 +52,7 @@ func (s *scope) traversal(n *pg.CommonTableExpr, own []*column) *traversal {
 }
 
 func (t *traversal) keys(names []*pg.Node, role string, at int32) (positions []int) {
-	for _, name := range words(names) {
+	for _, name := range Names(names) {
 		switch i := slices.IndexFunc(t.own, func(c *column) bool { return c.name == name }); {
 		case i < 0:
 			t.fail(at, pgerr.SyntaxError, "%s column %q not in WITH query column list", role, name)

@@ -12,9 +12,9 @@ import (
 
 // BindView binds the query of a view, which is part of stmt. It returns the view's columns and its definition.
 // That lists, of each relation, only the columns that the view depends on.
-func (b *Binder) BindView(stmt Statement, query *pg.Node) ([]plan.Result, *schema.ViewQuery, error) {
+func (b *Binder) BindView(stmt Statement, query *pg.Node) ([]plan.Result, *schema.StoredExpr, error) {
 	s := (&Binder{Catalog: b.Catalog, Env: b.Env}).newScope()
-	s.literals = map[int32]string{}
+	s.logLiterals(0)
 	if query.GetSelectStmt().GetIntoClause() != nil {
 		s.fail(nowhere, pgerr.FeatureNotSupported, "views must not contain SELECT INTO")
 	}
@@ -27,8 +27,7 @@ func (b *Binder) BindView(stmt Statement, query *pg.Node) ([]plan.Result, *schem
 			return nil, nil, pgerr.New(pgerr.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
 		}
 	}
-	text, offsets := s.settled(stmt.Text(), int32(stmt.Start))
-	definition := &schema.ViewQuery{Text: text, Relations: map[int32]schema.ViewRelation{}}
+	written := schema.StoredExpr{Text: stmt.Text(), Relations: map[int32]schema.ViewRelation{}}
 	for _, m := range s.mentions {
 		read := schema.ViewRelation{OID: m.table.OID, Columns: map[schema.FieldID]string{}}
 		for _, c := range m.columns {
@@ -36,9 +35,9 @@ func (b *Binder) BindView(stmt Statement, query *pg.Node) ([]plan.Result, *schem
 				read.Columns[c.origin.field] = c.name
 			}
 		}
-		definition.Relations[offsets[m.at]] = read
+		written.Relations[m.at] = read
 	}
-	return bound.Results, definition, nil
+	return bound.Results, new(s.settled(written, stmt.Start)), nil
 }
 
 // mention is a place where the statement's own text names a relation.

@@ -108,7 +108,7 @@ func (list *cteList) define(c *cte, recursive bool) {
 }
 
 func (c *cte) setRelation(r relation) {
-	names := words(c.syntax.Aliascolnames)
+	names := Names(c.syntax.Aliascolnames)
 	if len(names) > len(r.columns) {
 		c.list.owner.fail(c.syntax.Location, pgerr.InvalidColumnReference,
 			"WITH query %q has %d columns available but %d columns specified", c.Name, len(r.columns), len(names))

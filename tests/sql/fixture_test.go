@@ -21,35 +21,52 @@ const (
 // Each fixture is a data directory that an earlier version wrote, and that every later one must read and change.
 func TestFixtures(t *testing.T) {
 	t.Parallel()
-	blocks, err := readScript(fixtureScript)
-	if err != nil {
-		t.Fatal(err)
-	}
-	mark := slices.IndexFunc(blocks, func(b *block) bool { return b.head[0] == fixtureMark })
+	before, after := splitAtMark(t, fixtureScript)
 	if *writeFixture != "" {
 		dir := filepath.Join("../fixtures", *writeFixture)
 		if err := os.RemoveAll(dir); err != nil {
 			t.Fatal(err)
 		}
-		playOn(t, dir, blocks[:mark])
+		playOn(t, dir, fixtureScript, before)
 	}
 	fixtures, err := filepath.Glob("../fixtures/format-*")
 	if err != nil || len(fixtures) == 0 {
 		t.Fatalf("found no fixtures: %v", err)
 	}
 	for _, fixture := range fixtures {
-		t.Run(filepath.Base(fixture), func(t *testing.T) {
-			dir := t.TempDir()
-			if err := os.CopyFS(dir, os.DirFS(fixture)); err != nil {
-				t.Fatal(err)
-			}
-			playOn(t, dir, blocks[mark:])
-		})
+		t.Run(filepath.Base(fixture), func(t *testing.T) { playOn(t, copyOf(t, fixture), fixtureScript, after) })
 	}
 }
 
-func playOn(t *testing.T, dir string, blocks []*block) {
+// Format 1 kept names in the text of definitions. The fixture was made by the release that wrote that format.
+func TestFixtureOfNamesInDefinitions(t *testing.T) {
+	t.Parallel()
+	const script = "storage/stored_names.test"
+	_, after := splitAtMark(t, script)
+	dir := copyOf(t, "../fixtures/names-1")
+	playOn(t, dir, script, nil) // what the upgrade finds must outlast a restart
+	playOn(t, dir, script, after)
+}
+
+func splitAtMark(t *testing.T, script string) (before, after []*block) {
+	blocks, err := readScript(script)
+	if err != nil {
+		t.Fatal(err)
+	}
+	mark := slices.IndexFunc(blocks, func(b *block) bool { return b.head[0] == fixtureMark })
+	return blocks[:mark], blocks[mark:]
+}
+
+func copyOf(t *testing.T, fixture string) string {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(fixture)); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func playOn(t *testing.T, dir, script string, blocks []*block) {
 	server := servertest.StartWith(t, engine.Config{Dir: dir})
 	defer server.Stop()
-	newWinnowPlayer(t, server, layoutRun).check(fixtureScript, blocks)
+	newWinnowPlayer(t, server, layoutRun).check(script, blocks)
 }

@@ -1,6 +1,6 @@
 // Package schema describes the objects of a database.
 //
-// Definitions are immutable: a change makes a new one. An expression within one is kept as the user's SQL text,
+// Definitions are immutable: a change makes a new one. An expression within one is a [StoredExpr],
 // and compiled when a statement needs it.
 package schema
 
@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
-	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -48,11 +47,4 @@ type Catalog interface {
 	Lookup(name Name) (*Table, error)
 	// ByOID returns a relation, or nil.
 	ByOID(oid types.OID) *Table
-}
-
-// Compiler turns stored text into expressions.
-type Compiler interface {
-	// CompileExpr binds text, in which each of columns is known by its Name. It refuses subqueries,
-	// aggregates and window functions. Unless as is the zero Type, the result is converted to it as an assignment would be.
-	CompileExpr(text string, columns []expr.Column, as types.Type) (*expr.Expr, error)
 }

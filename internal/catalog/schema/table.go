@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -44,9 +45,9 @@ type Table struct {
 	Indexes     []Index      `json:"indexes,omitempty"`
 	// Rewrites counts the changes after which earlier files, and summaries of them, no longer fit the definition.
 	Rewrites int `json:"rewrites,omitempty"`
-	// PartitionBy holds the text of each partition expression.
-	PartitionBy []string `json:"partition_by,omitempty"`
-	Options     Options  `json:"options,omitzero"`
+	// PartitionBy holds the partition expressions.
+	PartitionBy []StoredExpr `json:"partition_by,omitempty"`
+	Options     Options      `json:"options,omitzero"`
 	// Salt is hashed with row ids to choose the sample.
 	Salt uint64 `json:"salt,omitempty"`
 	// Location is the absolute path of a foreign table's file or directory.
@@ -57,7 +58,7 @@ type Table struct {
 	LeftOut map[string]string `json:"left_out,omitempty"`
 
 	// Query is set for a view.
-	Query *ViewQuery `json:"query,omitempty"`
+	Query *StoredExpr `json:"query,omitempty"`
 	// SecurityBarrier keeps what a view's reader writes away from the rows that the view drops.
 	SecurityBarrier bool `json:"security_barrier,omitempty"`
 	// SecurityInvoker has a view read with its reader's rights, and not its owner's.
@@ -126,11 +127,9 @@ type Column struct {
 	NotNull bool       `json:"not_null,omitempty"`
 	// Collation is zero if it is that of the type.
 	Collation types.Collation `json:"collation,omitempty"`
-	// Default is the text of the default expression, if there is one. An identity column has one.
-	// It names a sequence by OID, as in nextval(16390::regclass), and Sequences lists those.
-	Default   string      `json:"default,omitempty"`
-	Sequences []types.OID `json:"sequences,omitempty"`
-	Identity  Identity    `json:"identity,omitempty"`
+	// Default is zero if there is none. That of an identity column uses its sequence, and nothing else.
+	Default  StoredExpr `json:"default,omitzero"`
+	Identity Identity   `json:"identity,omitempty"`
 	// Missing is the value in rows written before the column was added. Nil means NULL.
 	Missing *types.Value `json:"-"`
 	// StoredName is what the files and folders of a foreign table call it.
@@ -170,8 +169,8 @@ type Constraint struct {
 	Name   string         `json:"name"`
 	Kind   ConstraintKind `json:"kind"`
 	Fields []FieldID      `json:"fields"`
-	// Expr is the text of a CHECK.
-	Expr string `json:"expr,omitempty"`
+	// Expr is the condition of a CHECK.
+	Expr StoredExpr `json:"expr,omitzero"`
 	// NullsNotDistinct makes a unique key treat NULL as a value.
 	NullsNotDistinct bool `json:"nulls_not_distinct,omitempty"`
 	// FromIndex marks a unique key that CREATE UNIQUE INDEX made, and that shows as an index and not as a constraint.
@@ -216,28 +215,12 @@ type Index struct {
 	OID    types.OID   `json:"oid"`
 	Name   string      `json:"name"`
 	Method IndexMethod `json:"method"`
-	// Keys holds the text of each column or expression, and Fields the columns that they read.
-	Keys   []string  `json:"keys"`
-	Fields []FieldID `json:"fields"`
+	// Keys holds each column or expression, and Fields the columns that they read.
+	Keys   []StoredExpr `json:"keys"`
+	Fields []FieldID    `json:"fields"`
 	// FalsePositives is a bloom index's rate of them. Zero means not set.
 	FalsePositives float64 `json:"fpp,omitempty"`
 	Comment        string  `json:"comment,omitempty"`
-}
-
-// ViewQuery is the query of a view.
-type ViewQuery struct {
-	// Text is the user's statement: a SELECT, or the CREATE VIEW around one.
-	Text string `json:"text"`
-	// Relations maps each relation in Text, by its byte offset, to what it named when the view was made.
-	// That is how a view follows a table through a rename.
-	Relations map[int32]ViewRelation `json:"relations"`
-}
-
-// ViewRelation is a relation that a view reads.
-type ViewRelation struct {
-	OID types.OID `json:"oid"`
-	// Columns names its columns as they were, so that later renames and additions do not change the view.
-	Columns map[FieldID]string `json:"columns"`
 }
 
 // HasFiles reports whether the relation's rows lie in Parquet files, its own or foreign ones.
@@ -250,6 +233,15 @@ const RowID = -1
 func (t *Table) Position(name string) (int, bool) {
 	i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })
 	return i, i >= 0
+}
+
+// ColumnPosition returns the place of a named column, or the error for a missing one.
+func (t *Table) ColumnPosition(name string) (int, error) {
+	position, ok := t.Position(name)
+	if !ok {
+		return 0, pgerr.New(pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, name, t.Name)
+	}
+	return position, nil
 }
 
 // FieldPosition returns the place of a field in Columns, or -1 if it has been dropped.
@@ -295,21 +287,6 @@ func (t *Table) IndexNames() (names []string) {
 		}
 	}
 	return names
-}
-
-// Dependencies returns the relations that this one cannot exist without: those that a view reads,
-// and the owner of a sequence.
-func (t *Table) Dependencies() (oids []types.OID) {
-	if t.Query != nil {
-		for _, relation := range t.Query.Relations {
-			oids = append(oids, relation.OID)
-		}
-	}
-	if t.Sequence != nil && t.Sequence.OwnerTable != 0 {
-		oids = append(oids, t.Sequence.OwnerTable)
-	}
-	slices.Sort(oids)
-	return slices.Compact(oids)
 }
 
 // Clone returns a copy whose own fields, columns, constraints and indexes may be changed.

@@ -57,6 +57,8 @@ type Catalog struct {
 	names   persistent.Map[string, schema.Object]
 	// indexed has the table of each index and key, by the latter's path.
 	indexed persistent.Map[string, types.OID]
+	// dependents has, for an object, the set of relations that depend on it.
+	dependents persistent.Map[types.OID, persistent.Map[types.OID, bool]]
 }
 
 // PathKey returns a string that no other path has.
@@ -88,6 +90,24 @@ func indexKeys(object schema.Object) (keys []string) {
 		}
 	}
 	return keys
+}
+
+// Dependents yields, in order of OID, the relations whose Dependencies include an object, which may be gone.
+func (c Catalog) Dependents(oid types.OID) iter.Seq[*schema.Table] {
+	return func(yield func(*schema.Table) bool) {
+		for dependent := range c.dependents.Get(oid).All() {
+			if !yield(c.Relation(dependent)) {
+				return
+			}
+		}
+	}
+}
+
+func dependencies(object schema.Object) []types.OID {
+	if table, ok := object.(*schema.Table); ok {
+		return table.Dependencies()
+	}
+	return nil
 }
 
 // Role returns the role with the given OID, or nil.
@@ -143,7 +163,11 @@ func (c Catalog) Put(object schema.Object) Catalog {
 	for _, key := range indexKeys(object) {
 		c.indexed = c.indexed.Set(key, object.ID())
 	}
-	return Catalog{c.objects.Set(object.ID(), object), c.names.Set(PathKey(object.Path()), object), c.indexed}
+	for _, needed := range dependencies(object) {
+		c.dependents = c.dependents.Set(needed, c.dependents.Get(needed).Set(object.ID(), true))
+	}
+	c.objects, c.names = c.objects.Set(object.ID(), object), c.names.Set(PathKey(object.Path()), object)
+	return c
 }
 
 // Remove returns the catalog without an object.
@@ -155,7 +179,15 @@ func (c Catalog) Remove(oid types.OID) Catalog {
 	for _, key := range indexKeys(old) {
 		c.indexed = c.indexed.Delete(key)
 	}
-	return Catalog{c.objects.Delete(oid), c.names.Delete(PathKey(old.Path())), c.indexed}
+	for _, needed := range dependencies(old) {
+		if others := c.dependents.Get(needed).Delete(oid); others.Len() > 0 {
+			c.dependents = c.dependents.Set(needed, others)
+		} else {
+			c.dependents = c.dependents.Delete(needed)
+		}
+	}
+	c.objects, c.names = c.objects.Delete(oid), c.names.Delete(PathKey(old.Path()))
+	return c
 }
 
 // Diff returns the objects that differ in next.

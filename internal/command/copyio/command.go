@@ -10,8 +10,8 @@ import (
 	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/command/ddl"
 	"github.com/winnowdb/winnow/internal/storage/lake"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // Command is one COPY statement, with the places that its data may come from and go to.
@@ -41,9 +41,9 @@ func (c *Command) options() []Option {
 		given := node.GetDefElem()
 		options[i] = Option{Name: given.Defname, Offset: given.Location}
 		if list := given.Arg.GetList(); list != nil {
-			options[i].Columns = ddl.Names(list.Items)
+			options[i].Columns = sqlfront.Names(list.Items)
 		} else if given.Arg != nil {
-			options[i].Value = new(ddl.OptionText(given.Arg))
+			options[i].Value = new(sqlfront.OptionText(given.Arg))
 		}
 	}
 	return options
@@ -51,7 +51,7 @@ func (c *Command) options() []Option {
 
 // columns returns the table of the COPY, and the names and positions of the columns that it lists.
 func (c *Command) columns(catalog schema.Catalog) (table *schema.Table, names []string, positions []int, err error) {
-	if table, err = catalog.Lookup(ddl.RelationName(c.Stmt.Relation)); err != nil {
+	if table, err = catalog.Lookup(sqlfront.RelationName(c.Stmt.Relation)); err != nil {
 		return nil, nil, nil, err
 	}
 	if table.Kind == schema.Foreign && c.Stmt.IsFrom {
@@ -61,13 +61,13 @@ func (c *Command) columns(catalog schema.Catalog) (table *schema.Table, names []
 		return nil, nil, nil, pgerr.New(pgerr.WrongObjectType, `cannot copy to or from "%s", which is not a table`, table.Name).
 			WithHint("Try the COPY (SELECT ...) TO variant.")
 	}
-	if names = ddl.Names(c.Stmt.Attlist); len(names) == 0 {
+	if names = sqlfront.Names(c.Stmt.Attlist); len(names) == 0 {
 		for _, column := range table.Columns {
 			names = append(names, column.Name)
 		}
 	}
 	for _, name := range names {
-		position, err := ddl.ColumnPosition(table, name)
+		position, err := table.ColumnPosition(name)
 		if err != nil {
 			return nil, nil, nil, err
 		}

@@ -112,10 +112,10 @@ func (l *Load) parquetInput(columns int) (*lake.Store, string, error) {
 
 // defaultOf returns a function that computes a column's default, or nil if it has none.
 func (l *Load) defaultOf(column schema.Column) func() (types.Value, error) {
-	if column.Default == "" {
+	if column.Default.IsZero() {
 		return nil
 	}
-	compile := sync.OnceValues(func() (*expr.Expr, error) { return l.Binder.CompileExpr(column.Default, nil, column.Type) })
+	compile := sync.OnceValues(func() (*expr.Expr, error) { return l.Binder.CompileExpr(column.Default, nil, nil, column.Type) })
 	return func() (types.Value, error) {
 		e, err := compile()
 		if err != nil {

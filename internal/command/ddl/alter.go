@@ -12,6 +12,7 @@ import (
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/table/modify"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -69,14 +70,14 @@ func (r *Runner) alter(table *schema.Table, cmd *pg_query.AlterTableCmd) error {
 		pg_query.AlterTableType_AT_EnableTrigUser, pg_query.AlterTableType_AT_DisableTrigUser:
 		return nil // dumps have these, which govern CLUSTER, replication and triggers
 	case pg_query.AlterTableType_AT_SetStatistics, pg_query.AlterTableType_AT_SetStorage, pg_query.AlterTableType_AT_SetCompression:
-		_, err := ColumnPosition(table, cmd.Name)
+		_, err := table.ColumnPosition(cmd.Name)
 		return err // these tune PostgreSQL's own storage and planner
 	}
 	action := columnActions[cmd.Subtype]
 	if action == nil {
 		return pgerr.Unsupported("%s", actionName(cmd))
 	}
-	position, err := ColumnPosition(table, cmd.Name)
+	position, err := table.ColumnPosition(cmd.Name)
 	if err != nil {
 		return err
 	}
@@ -104,7 +105,7 @@ func (r *Runner) dropConstraint(table *schema.Table, name string, cascade bool) 
 	changed := table.Clone()
 	changed.Constraints = slices.DeleteFunc(changed.Constraints, func(c schema.Constraint) bool { return c.Name == name })
 	r.Define(changed)
-	return r.dropWithDependents("constraint "+name+" on "+r.describe(table), nil, cascade)
+	return r.dropWithDependents("constraint "+name+" on "+r.describe(table), []types.OID{table.OID}, nil, cascade)
 }
 
 // rewrite defines changed in place of a locked table, and writes all rows anew under its rules.

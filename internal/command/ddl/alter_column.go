@@ -24,8 +24,8 @@ func (r *Runner) alterAddColumn(table *schema.Table, def *pg_query.ColumnDef) er
 	if err := r.addConstraints(changed, constraints); err != nil {
 		return err
 	}
-	if column := &changed.Columns[len(changed.Columns)-1]; column.Default != "" {
-		initial, err := r.Compiler.CompileExpr(column.Default, nil, column.Type)
+	if column := &changed.Columns[len(changed.Columns)-1]; !column.Default.IsZero() {
+		initial, err := r.Compiler.CompileExpr(column.Default, nil, nil, column.Type)
 		if err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func (r *Runner) alterAddColumn(table *schema.Table, def *pg_query.ColumnDef) er
 }
 
 func (r *Runner) dropColumn(table *schema.Table, name string, cascade bool) error {
-	position, err := ColumnPosition(table, name)
+	position, err := table.ColumnPosition(name)
 	if err != nil {
 		return err
 	}
@@ -70,11 +70,11 @@ func (r *Runner) dropColumn(table *schema.Table, name string, cascade bool) erro
 	if err != nil {
 		return err
 	}
-	return r.dropWithDependents("column "+name+" of "+r.describe(table), views, cascade)
+	return r.dropWithDependents("column "+name+" of "+r.describe(table), []types.OID{table.OID}, views, cascade)
 }
 
 func (r *Runner) alterColumnType(table *schema.Table, name string, def *pg_query.ColumnDef) error {
-	position, err := ColumnPosition(table, name)
+	position, err := table.ColumnPosition(name)
 	if err != nil {
 		return err
 	}
@@ -90,8 +90,8 @@ func (r *Runner) alterColumnType(table *schema.Table, name string, def *pg_query
 		return err
 	}
 	if def.RawDefault != nil {
-		values[position], err = r.Binder.CompileNode(def.RawDefault, old.Columns, column.Type, sqlfront.CheckClause)
-	} else if values[position], err = r.Compiler.CompileExpr(types.QuoteIdentifier(name), old.Columns, column.Type); err != nil {
+		values[position], err = r.Binder.CompileNode(def.RawDefault, old.Table, old.Columns, column.Type, sqlfront.CheckClause)
+	} else if values[position], err = r.Compiler.CompileExpr(schema.ColumnExpr(column.Name), old.Table, old.Columns, column.Type); err != nil {
 		return pgerr.New(pgerr.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, name, column.Type).
 			WithHint(`You might need to specify "USING %s::%s".`, types.QuoteIdentifier(name), column.Type)
 	}
@@ -112,12 +112,12 @@ func (r *Runner) alterColumnType(table *schema.Table, name string, def *pg_query
 func (r *Runner) retypeDefault(column *schema.Column) error {
 	if column.Identity != "" {
 		as := &pg_query.Node{Node: &pg_query.Node_TypeName{TypeName: &pg_query.TypeName{Names: []*pg_query.Node{pg_query.MakeStrNode(column.Type.Info().Name)}}}}
-		return r.changeSequence(column.Sequences[0], pg_query.MakeSimpleDefElemNode("as", as, -1))
+		return r.changeSequence(column.Default.Uses[0], pg_query.MakeSimpleDefElemNode("as", as, -1))
 	}
-	if column.Default == "" {
+	if column.Default.IsZero() {
 		return nil
 	}
-	if _, err := r.Compiler.CompileExpr(column.Default, nil, column.Type); err != nil {
+	if _, err := r.Compiler.CompileExpr(column.Default, nil, nil, column.Type); err != nil {
 		return pgerr.New(pgerr.DatatypeMismatch, `default for column "%s" cannot be cast automatically to type %s`, column.Name, column.Type)
 	}
 	return nil
@@ -167,7 +167,7 @@ func (r *Runner) alterAddIdentity(table *schema.Table, column *schema.Column, cm
 	switch {
 	case !column.NotNull:
 		return columnError(pgerr.ObjectNotInPrerequisiteState, table, column, "must be declared NOT NULL before identity can be added")
-	case column.Default != "":
+	case !column.Default.IsZero():
 		return columnError(pgerr.ObjectNotInPrerequisiteState, table, column, "already has a default value or an identity")
 	}
 	return r.addIdentity(table, column, cmd.Def.GetConstraint())
@@ -178,15 +178,15 @@ func (r *Runner) alterIdentity(table *schema.Table, column *schema.Column, cmd *
 		err := columnError(pgerr.ObjectNotInPrerequisiteState, table, column, "is not an identity column")
 		return r.skipIf(cmd.MissingOk, err, pgerr.ObjectNotInPrerequisiteState)
 	}
-	sequence := column.Sequences[0]
+	sequence := column.Default.Uses[0]
 	if cmd.Subtype == pg_query.AlterTableType_AT_DropIdentity {
 		if err := r.lock(sequence, lock.AccessExclusive); err != nil {
 			return err
 		}
-		column.Identity, column.Default, column.Sequences = "", "", nil
+		column.Identity, column.Default = "", schema.StoredExpr{}
 		r.Define(table.Clone())
 		r.Drop(sequence)
-		return r.dropWithDependents("the identity of column "+column.Name, nil, false)
+		return r.dropWithDependents("the identity of column "+column.Name, []types.OID{sequence}, nil, false)
 	}
 	options := cmd.Def.GetList().GetItems()
 	for _, node := range options {

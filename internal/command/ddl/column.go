@@ -8,7 +8,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -64,7 +63,7 @@ func declaredCollation(clause *pg_query.CollateClause, t types.Type) (types.Coll
 	collation, err := sqlfront.ResolveCollation(clause, t)
 	switch {
 	case pgerr.Is(err, pgerr.UndefinedObject):
-		return "", pgerr.Unsupported(`collation "%s"`, strings.Join(Names(clause.Collname), ".")).At(clause.Location)
+		return "", pgerr.Unsupported(`collation "%s"`, strings.Join(sqlfront.Names(clause.Collname), ".")).At(clause.Location)
 	case collation == t.Collation():
 		return "", err
 	}
@@ -73,7 +72,7 @@ func declaredCollation(clause *pg_query.CollateClause, t types.Type) (types.Coll
 
 // addColumn adds a column, and returns those of its constraints that belong to the table.
 func (r *Runner) addColumn(table *schema.Table, def *pg_query.ColumnDef) (constraints []*pg_query.Constraint, err error) {
-	t, isSerial := serialTypes[strings.Join(Names(def.TypeName.Names), ".")]
+	t, isSerial := serialTypes[strings.Join(sqlfront.Names(def.TypeName.Names), ".")]
 	if isSerial = isSerial && len(def.TypeName.ArrayBounds) == 0; !isSerial {
 		if t, err = sqlfront.ResolveType(r.Binder.Catalog, def.TypeName); err != nil {
 			return nil, err
@@ -122,7 +121,7 @@ func (r *Runner) addColumn(table *schema.Table, def *pg_query.ColumnDef) (constr
 }
 
 func (r *Runner) addDefault(table *schema.Table, column *schema.Column, c *pg_query.Constraint) error {
-	if column.Default != "" {
+	if !column.Default.IsZero() {
 		return pgerr.New(pgerr.SyntaxError, `multiple default values specified for column "%s" of table "%s"`, column.Name, table.Name).At(c.Location)
 	}
 	if c.Contype == pg_query.ConstrType_CONSTR_IDENTITY {
@@ -143,31 +142,9 @@ func (r *Runner) addIdentity(table *schema.Table, column *schema.Column, c *pg_q
 }
 
 // setDefault sets or, with nil, removes the default of a column.
-func (r *Runner) setDefault(column *schema.Column, node *pg_query.Node) error {
-	column.Default, column.Sequences = "", nil
-	if node == nil {
-		return nil
+func (r *Runner) setDefault(column *schema.Column, node *pg_query.Node) (err error) {
+	if column.Default = (schema.StoredExpr{}); node != nil {
+		column.Default, _, err = r.store(node, nil, column.Type, sqlfront.DefaultClause)
 	}
-	value, err := r.Binder.CompileNode(node, nil, column.Type, sqlfront.DefaultClause)
-	if err != nil || value.IsNullConst() {
-		return err
-	}
-	text, err := r.storedText(node, nil, column.Type)
-	if err != nil {
-		return err
-	}
-	if column.Default, column.Sequences, err = r.pinSequences(text); err != nil {
-		return err
-	}
-	return r.lockSequences(column)
-}
-
-// lockSequences keeps the sequences of a column's default from being dropped.
-func (r *Runner) lockSequences(column *schema.Column) error {
-	for _, oid := range column.Sequences {
-		if err := r.lock(oid, lock.AccessShare); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }

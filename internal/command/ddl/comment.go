@@ -6,6 +6,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // Comment is COMMENT.
@@ -49,9 +50,9 @@ func (r *Runner) commentOf(stmt *pg_query.CommentStmt) (schema.Object, *string, 
 	}
 	kind, isRelation := relationKinds[stmt.Objtype]
 	if !isRelation && stmt.Objtype != pg_query.ObjectType_OBJECT_INDEX {
-		return nil, nil, pgerr.Unsupported("COMMENT ON %s", ObjectWord(stmt.Objtype))
+		return nil, nil, pgerr.Unsupported("COMMENT ON %s", sqlfront.ObjectWord(stmt.Objtype))
 	}
-	name, err := schema.NameOf(Names(parts))
+	name, err := schema.NameOf(sqlfront.Names(parts))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -77,7 +78,7 @@ func (r *Runner) commentOfMember(name []*pg_query.Node, isColumn bool) (schema.O
 		return nil, nil, err
 	}
 	if table = table.Clone(); isColumn {
-		position, err := ColumnPosition(table, member)
+		position, err := table.ColumnPosition(member)
 		if err != nil {
 			return nil, nil, err
 		}

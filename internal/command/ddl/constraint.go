@@ -44,27 +44,23 @@ func (r *Runner) readConstraint(table *schema.Table, c *pg_query.Constraint) (ma
 		return made, err
 	}
 	if c.Contype == pg_query.ConstrType_CONSTR_CHECK {
-		columns := table.NewColumns()
-		condition, err := r.Binder.CompileNode(c.RawExpr, columns, types.Bool, sqlfront.CheckClause)
-		if err != nil {
-			return made, err
-		}
-		text, err := r.storedText(c.RawExpr, columns, types.Bool)
-		return schema.Constraint{Kind: schema.Check, Fields: fieldsRead(table, columns, condition), Expr: text}, err
+		made.Kind = schema.Check
+		made.Expr, made.Fields, err = r.store(c.RawExpr, table, types.Bool, sqlfront.CheckClause)
+		return made, err
 	}
 	made = schema.Constraint{Kind: schema.Unique, NullsNotDistinct: c.NullsNotDistinct}
 	if c.Contype == pg_query.ConstrType_CONSTR_PRIMARY {
 		made.Kind = schema.PrimaryKey
 	}
-	made.Fields, err = fieldsOf(table, Names(c.Keys), "key")
+	made.Fields, err = fieldsOf(table, sqlfront.Names(c.Keys), "key")
 	return made, err
 }
 
 func (r *Runner) readForeignKey(table *schema.Table, c *pg_query.Constraint) (made schema.Constraint, err error) {
-	if made.Fields, err = fieldsOf(table, Names(c.FkAttrs), "foreign key"); err != nil {
+	if made.Fields, err = fieldsOf(table, sqlfront.Names(c.FkAttrs), "foreign key"); err != nil {
 		return made, err
 	}
-	other, err := r.lookupStored(RelationName(c.Pktable))
+	other, err := r.lookupStored(sqlfront.RelationName(c.Pktable))
 	if err == nil {
 		err = r.Rights().Require(other, schema.References)
 	}
@@ -90,7 +86,7 @@ func (r *Runner) readForeignKey(table *schema.Table, c *pg_query.Constraint) (ma
 		OnUpdate: schema.ForeignActions[c.FkUpdAction], OnDelete: schema.ForeignActions[c.FkDelAction], MatchFull: c.FkMatchtype == "f",
 		Deferrable: c.Deferrable, Deferred: c.Initdeferred, NotValid: c.SkipValidation,
 	}
-	if made.ReferencedFields, err = referencedKey(other, Names(c.PkAttrs)); err != nil {
+	if made.ReferencedFields, err = referencedKey(other, sqlfront.Names(c.PkAttrs)); err != nil {
 		return made, err
 	}
 	if len(made.Fields) != len(made.ReferencedFields) {

@@ -3,16 +3,14 @@
 // Every change is part of its transaction. An object is locked before it is changed, and a name
 // before it is taken; either lock may fail with txn.ErrRetry, so a statement may be run several times.
 // Rights are checked before the lock that would stop others is taken.
-// Expressions are stored as the user wrote them, except that a sequence is named by its OID.
 package ddl
 
 import (
 	"context"
 	"strings"
 
-	pg_query "github.com/pganalyze/pg_query_go/v5"
-
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/resolve"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/table/lock"
@@ -26,6 +24,7 @@ import (
 type Runner struct {
 	Definitions
 	Caller
+	resolve.Resolver
 	Locks
 	Storage
 	// Modify writes and checks rows.
@@ -40,34 +39,18 @@ type Runner struct {
 	// Evict ends all the sessions of a database, or none if the current role may not end them all.
 	Evict func(database types.OID) error
 
-	// tokens are those of SQL, once an expression's text has been needed.
-	tokens []token
+	// scanned holds the tokens of SQL, once they have been needed.
+	scanned *sqlfront.Tokens
 }
 
 // Refuse returns the error for a statement of a kind that Winnow lacks.
-func (r *Runner) Refuse() error { return pgerr.Unsupported("%s", r.commandName()) }
+func (r *Runner) Refuse() error { return pgerr.Unsupported("%s", r.tokens().CommandName()) }
 
-// ObjectWord returns how SQL spells a kind of object.
-func ObjectWord(kind pg_query.ObjectType) string {
-	if kind == pg_query.ObjectType_OBJECT_MATVIEW {
-		return "MATERIALIZED VIEW"
+func (r *Runner) tokens() *sqlfront.Tokens {
+	if r.scanned == nil {
+		r.scanned = r.SQL.Tokens()
 	}
-	return strings.ReplaceAll(strings.TrimPrefix(kind.String(), "OBJECT_"), "_", " ")
-}
-
-// commandWords is the most keywords that it takes to name a statement, as in CREATE OR REPLACE FUNCTION.
-const commandWords = 4
-
-// commandName returns the keywords that the statement starts with.
-func (r *Runner) commandName() string {
-	var words []string
-	for _, t := range r.statementTokens() {
-		if !t.keyword || len(words) == commandWords {
-			break
-		}
-		words = append(words, strings.ToUpper(t.text))
-	}
-	return strings.Join(words, " ")
+	return r.scanned
 }
 
 func (r *Runner) ctx() context.Context { return r.Env.Context }

@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // AlterDefaultPrivileges is ALTER DEFAULT PRIVILEGES.
@@ -31,7 +32,7 @@ func (r *Runner) AlterDefaultPrivileges(stmt *pg_query.AlterDefaultPrivilegesStm
 		return err
 	}
 	var holders []types.OID
-	for _, name := range Names(options.list("schemas")) {
+	for _, name := range sqlfront.Names(options.list("schemas")) {
 		namespace, err := r.lookupSchema(name, lock.AccessShare)
 		if err != nil {
 			return err

@@ -24,7 +24,7 @@ func (r *Runner) CreateForeignTable(stmt *pg_query.CreateForeignTableStmt) error
 	if err := firstUnsupported(feature{"PARTITION OF", base.Partbound != nil}, feature{"INHERITS", len(base.InhRelations) > 0}); err != nil {
 		return err
 	}
-	table, err := r.newRelation(RelationName(base.Relation), false, schema.Foreign)
+	table, err := r.newRelation(sqlfront.RelationName(base.Relation), false, schema.Foreign)
 	if err != nil {
 		return r.skipIf(base.IfNotExists, err, pgerr.DuplicateTable)
 	}
@@ -61,7 +61,7 @@ func (r *Runner) defineForeign(table *schema.Table, survey *lake.Survey) error {
 	for _, key := range survey.Keys {
 		if i := slices.IndexFunc(table.Columns, func(c schema.Column) bool { return survey.Find(c.StoredName) == survey.Find(key) }); i >= 0 {
 			table.PartitionFields = append(table.PartitionFields, table.Columns[i].Field)
-			table.PartitionBy = append(table.PartitionBy, types.QuoteIdentifier(table.Columns[i].Name))
+			table.PartitionBy = append(table.PartitionBy, schema.ColumnExpr(table.Columns[i].Name))
 		}
 	}
 	r.Define(table)
@@ -88,7 +88,7 @@ func onlyOption(nodes []*pg_query.Node, name, fallback string) (string, error) {
 			return "", pgerr.New(pgerr.DuplicateObject, `option "%s" provided more than once`, name)
 		}
 		if option.Defaction != pg_query.DefElemAction_DEFELEM_DROP {
-			fallback = OptionText(option.Arg)
+			fallback = sqlfront.OptionText(option.Arg)
 		}
 	}
 	return fallback, nil
@@ -187,7 +187,7 @@ func (r *Runner) alterForeign(table *schema.Table, cmd *pg_query.AlterTableCmd) 
 		}
 	case pg_query.AlterTableType_AT_AlterColumnGenericOptions:
 		var position int
-		if position, err = ColumnPosition(table, cmd.Name); err == nil {
+		if position, err = table.ColumnPosition(cmd.Name); err == nil {
 			changed.Columns[position].StoredName, err = onlyOption(cmd.Def.GetList().GetItems(), "column_name", cmd.Name)
 		}
 	default:

@@ -11,6 +11,7 @@ import (
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 var grantedClasses = map[pg_query.ObjectType]schema.Class{
@@ -35,7 +36,7 @@ type granting struct {
 
 func (r *Runner) readGranting(stmt *pg_query.GrantStmt) (g granting, _ error) {
 	if g = (granting{GrantStmt: stmt, class: grantedClasses[stmt.Objtype]}); g.class == "" {
-		return g, pgerr.Unsupported("a privilege on a %s", strings.ToLower(ObjectWord(stmt.Objtype)))
+		return g, pgerr.Unsupported("a privilege on a %s", strings.ToLower(sqlfront.ObjectWord(stmt.Objtype)))
 	}
 	if stmt.Grantor != nil {
 		grantor, err := r.lookupRole(stmt.Grantor)
@@ -78,7 +79,7 @@ func (g granting) on(class schema.Class) (schema.Privileges, error) {
 		return all, nil
 	case g.privileges&^all != 0:
 		return 0, pgerr.New(pgerr.InvalidGrantOperation, "invalid privilege type %s for %s",
-			auth.Names(g.privileges &^ all)[0], strings.ToLower(ObjectWord(g.Objtype)))
+			auth.Names(g.privileges &^ all)[0], strings.ToLower(sqlfront.ObjectWord(g.Objtype)))
 	}
 	return g.privileges, nil
 }
@@ -146,7 +147,7 @@ func (r *Runner) grantedObjects(g granting, node *pg_query.Node) (objects []sche
 	case g.class == schema.SchemaClass:
 		object, err = r.lookupSchema(name, lock.AccessShare)
 	case g.class == schema.RelationClass, g.class == schema.SequenceClass:
-		relation, err := r.Binder.Catalog.Lookup(RelationName(node.GetRangeVar()))
+		relation, err := r.Binder.Catalog.Lookup(sqlfront.RelationName(node.GetRangeVar()))
 		switch {
 		case err != nil:
 			return nil, err
@@ -157,7 +158,7 @@ func (r *Runner) grantedObjects(g granting, node *pg_query.Node) (objects []sche
 		}
 		object = relation
 	default:
-		err = pgerr.Unsupported("a privilege on a built-in %s", strings.ToLower(ObjectWord(g.Objtype)))
+		err = pgerr.Unsupported("a privilege on a built-in %s", strings.ToLower(sqlfront.ObjectWord(g.Objtype)))
 	}
 	return []schema.Owned{object}, err
 }

@@ -8,12 +8,13 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // CreateIndex records an index. A unique one becomes a key, which is enforced.
 func (r *Runner) CreateIndex(stmt *pg_query.IndexStmt) error {
-	table, err := r.lookupLocked(RelationName(stmt.Relation))
+	table, err := r.lookupLocked(sqlfront.RelationName(stmt.Relation))
 	if err != nil {
 		return err
 	}
@@ -51,11 +52,11 @@ func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index
 	}
 	for _, node := range stmt.IndexParams {
 		key := node.GetIndexElem()
-		text, fields, err := r.keyText(table, key.Name, key.Expr, sqlfront.IndexClause)
+		stored, fields, err := r.storeKey(table, key.Name, key.Expr, sqlfront.IndexClause)
 		if err != nil {
 			return index, err
 		}
-		index.Keys = append(index.Keys, text)
+		index.Keys = append(index.Keys, stored)
 		for _, field := range fields {
 			if !slices.Contains(index.Fields, field) {
 				index.Fields = append(index.Fields, field)
@@ -88,22 +89,18 @@ func (r *Runner) attachIndex(table *schema.Table, index schema.Index) error {
 
 // lookupIndex finds and locks the table that has an index or a key of the given name, and returns a copy to change.
 func (r *Runner) lookupIndex(name schema.Name) (*schema.Table, error) {
-	path := append([]string{r.TempSchema()}, r.SearchPath()...)
-	if name.Schema != "" {
-		only, err := r.SchemaOf(name)
-		if err != nil {
-			return nil, err
-		}
-		path = []string{only}
+	paths, err := r.Candidates(name)
+	if err != nil {
+		return nil, err
 	}
-	for _, namespace := range path {
-		if table := r.tableWithIndex(namespace, name.Name); table != nil {
+	for _, path := range paths {
+		if table := r.Catalog().TableWithIndex(path); table != nil {
 			if err := r.Rights().RequireOwner(table); err != nil {
 				return nil, err
 			}
 			return table.Clone(), r.lock(table.OID, lock.AccessExclusive)
 		}
-		if r.nameInUse(namespace, name.Name) {
+		if r.Catalog().Find(path) != nil {
 			return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is not an index`, name.Name)
 		}
 	}
@@ -133,5 +130,5 @@ func (r *Runner) dropIndex(name schema.Name, cascade bool) error {
 		table.Constraints = slices.Delete(table.Constraints, i, i+1)
 	}
 	r.Define(table)
-	return r.dropWithDependents("index "+name.Name, nil, cascade)
+	return r.dropWithDependents("index "+name.Name, []types.OID{table.OID}, nil, cascade)
 }

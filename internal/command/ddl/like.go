@@ -1,13 +1,11 @@
 package ddl
 
 import (
-	"slices"
-
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // Bits of TableLikeClause.Options.
@@ -23,7 +21,7 @@ const (
 
 // addLike copies the columns of another relation, and what the clause includes with them.
 func (r *Runner) addLike(table *schema.Table, like *pg_query.TableLikeClause) error {
-	model, err := r.Binder.Catalog.Lookup(RelationName(like.Relation))
+	model, err := r.Binder.Catalog.Lookup(sqlfront.RelationName(like.Relation))
 	if err != nil {
 		return err
 	}
@@ -33,7 +31,7 @@ func (r *Runner) addLike(table *schema.Table, like *pg_query.TableLikeClause) er
 	if err := r.Rights().Require(model, schema.Select); err != nil {
 		return err
 	}
-	if err := r.lock(model.OID, lock.AccessShare); err != nil {
+	if err := r.keep(append(model.Dependencies(), model.OID)); err != nil {
 		return err
 	}
 	for _, from := range model.Columns {
@@ -87,14 +85,14 @@ func (r *Runner) copyColumn(table *schema.Table, from schema.Column, included ui
 	}
 	switch {
 	case from.Identity == "" && included&likeDefaults != 0:
-		column.Default, column.Sequences = from.Default, slices.Clone(from.Sequences)
-		return r.lockSequences(column)
+		column.Default = from.Default
+		return nil
 	case from.Identity != "" && included&likeIdentity != 0:
 		sequence, err := r.addSequence(table, column, nil)
 		if err != nil {
 			return err
 		}
-		options := *r.Catalog().Relation(from.Sequences[0]).Sequence
+		options := *r.Catalog().Relation(from.Default.Uses[0]).Sequence
 		options.OwnerTable, options.OwnerField, options.First = table.OID, column.Field, options.Start
 		sequence.Sequence, column.Identity = &options, from.Identity
 	}

@@ -12,34 +12,12 @@ import (
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
-
-// RelationName returns the name that a statement gives a relation.
-func RelationName(relation *pg_query.RangeVar) schema.Name {
-	return schema.Name{Database: relation.Catalogname, Schema: relation.Schemaname, Name: relation.Relname}
-}
-
-// Names returns the strings of a list of names.
-func Names(nodes []*pg_query.Node) []string {
-	names := make([]string, len(nodes))
-	for i, node := range nodes {
-		names[i] = node.GetString_().GetSval()
-	}
-	return names
-}
-
-// ColumnPosition returns the place of a named column, or the error for a missing one.
-func ColumnPosition(table *schema.Table, name string) (int, error) {
-	position, ok := table.Position(name)
-	if !ok {
-		return 0, pgerr.New(pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, name, table.Name)
-	}
-	return position, nil
-}
 
 // lookupMember finds the relation in a name such as schema.table.column, and returns the last part too.
 func (r *Runner) lookupMember(nodes []*pg_query.Node) (*schema.Table, string, error) {
-	parts := Names(nodes)
+	parts := sqlfront.Names(nodes)
 	if len(parts) < 2 {
 		return nil, "", pgerr.New(pgerr.SyntaxError, "column name must be qualified")
 	}
@@ -96,9 +74,9 @@ func requireKind(table *schema.Table, kind schema.Kind) error {
 func (r *Runner) lookupAltered(relation *pg_query.RangeVar, as pg_query.ObjectType) (*schema.Table, error) {
 	kind, ok := relationKinds[as]
 	if !ok {
-		return nil, pgerr.Unsupported("this form of ALTER %s", ObjectWord(as))
+		return nil, pgerr.Unsupported("this form of ALTER %s", sqlfront.ObjectWord(as))
 	}
-	table, err := r.lookupLocked(RelationName(relation))
+	table, err := r.lookupLocked(sqlfront.RelationName(relation))
 	if err == nil && kind != schema.Managed {
 		err = requireKind(table, kind)
 	}

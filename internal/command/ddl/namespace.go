@@ -14,6 +14,8 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
 	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // CreateSchema is CREATE SCHEMA.
@@ -65,7 +67,7 @@ func (r *Runner) dropSchema(name string, cascade bool) error {
 		return r.reportLost("schema "+name, []string{r.describe(contents[0])}, false)
 	}
 	r.Drop(namespace.OID)
-	return r.dropWithDependents("schema "+name, contents, cascade)
+	return r.dropWithDependents("schema "+name, []types.OID{namespace.OID}, contents, cascade)
 }
 
 func (r *Runner) renameSchema(from, to string) error {
@@ -92,7 +94,7 @@ func (r *Runner) CreateDatabase(stmt *pg_query.CreatedbStmt) error {
 	var ownerSpec *pg_query.RoleSpec
 	for _, node := range stmt.Options {
 		if option := node.GetDefElem(); option.Defname == "owner" && option.Arg != nil {
-			ownerSpec = namedRole(OptionText(option.Arg))
+			ownerSpec = namedRole(sqlfront.OptionText(option.Arg))
 		} else if err := checkDatabaseOption(option); err != nil {
 			return err
 		}
@@ -115,7 +117,7 @@ func (r *Runner) CreateDatabase(stmt *pg_query.CreatedbStmt) error {
 
 // checkDatabaseOption accepts the options that ask for what every database has.
 func checkDatabaseOption(option *pg_query.DefElem) error {
-	value := OptionText(option.Arg)
+	value := sqlfront.OptionText(option.Arg)
 	isPlainLocale := slices.Contains([]string{"C", "POSIX", "C.UTF-8", "C.utf8"}, value)
 	accepted := map[string]bool{
 		"encoding": settings.IsUTF8(value), "template": value == "template0" || value == "template1",

@@ -31,8 +31,6 @@ type Caller interface {
 	Rights() auth.Rights
 	SessionRole() types.OID
 	RequireWritable(command string) error
-	SearchPath() []string
-	SchemaOf(name schema.Name) (string, error)
 	TempSchema() string
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // maxGroupRows is the most rows in a row group, or a page: those of a whole file.
@@ -26,7 +27,7 @@ type option struct {
 func readOptions(nodes []*pg_query.Node, reset bool) (options []option, _ error) {
 	for _, node := range nodes {
 		given := node.GetDefElem()
-		o := option{name: strings.TrimPrefix(given.Defnamespace+"."+given.Defname, "."), text: OptionText(given.Arg), reset: reset}
+		o := option{name: strings.TrimPrefix(given.Defnamespace+"."+given.Defname, "."), text: sqlfront.OptionText(given.Arg), reset: reset}
 		if given.Arg == nil && !reset {
 			o.text = "true"
 		}

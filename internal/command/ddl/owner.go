@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 func (r *Runner) currentDatabase() *schema.Database {
@@ -57,7 +58,7 @@ func (r *Runner) AlterOwner(stmt *pg_query.AlterOwnerStmt) (err error) {
 	case pg_query.ObjectType_OBJECT_DATABASE:
 		object, err = r.findDatabase(name)
 	default:
-		err = pgerr.Unsupported("ALTER %s", ObjectWord(stmt.ObjectType))
+		err = pgerr.Unsupported("ALTER %s", sqlfront.ObjectWord(stmt.ObjectType))
 	}
 	if err != nil {
 		return err
@@ -175,6 +176,7 @@ func (r *Runner) DropOwned(stmt *pg_query.DropOwnedStmt) error {
 		return err
 	}
 	var schemas []string
+	var dropped []types.OID
 	for _, object := range r.ownedObjects() {
 		switch {
 		case object.Class() == schema.DatabaseClass || !slices.Contains(former, object.Owner()):
@@ -186,12 +188,13 @@ func (r *Runner) DropOwned(stmt *pg_query.DropOwnedStmt) error {
 		default:
 			err = r.lock(object.ID(), lock.AccessExclusive)
 			r.Drop(object.ID())
+			dropped = append(dropped, object.ID())
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if err := r.dropWithDependents("the owned objects", nil, cascades(stmt.Behavior)); err != nil {
+	if err := r.dropWithDependents("the owned objects", dropped, nil, cascades(stmt.Behavior)); err != nil {
 		return err
 	}
 	for _, name := range schemas {

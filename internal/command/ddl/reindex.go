@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // buildNewIndexes gives the files of a table the indexes that its changed definition adds.
@@ -49,13 +50,13 @@ func (r *Runner) reindexedTables(stmt *pg_query.ReindexStmt) (tables []*schema.T
 	var only string
 	switch stmt.Kind {
 	case pg_query.ReindexObjectType_REINDEX_OBJECT_INDEX:
-		table, err := r.lookupIndex(RelationName(stmt.Relation))
+		table, err := r.lookupIndex(sqlfront.RelationName(stmt.Relation))
 		if pgerr.Is(err, pgerr.UndefinedObject) {
 			err = pgerr.New(pgerr.UndefinedTable, `relation "%s" does not exist`, stmt.Relation.Relname)
 		}
 		return []*schema.Table{table}, err
 	case pg_query.ReindexObjectType_REINDEX_OBJECT_TABLE:
-		table, err := r.lookupLocked(RelationName(stmt.Relation))
+		table, err := r.lookupLocked(sqlfront.RelationName(stmt.Relation))
 		if err == nil {
 			err = requireKind(table, schema.Managed)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // RenamedKind returns the kind of object that follows ALTER.
@@ -33,7 +34,7 @@ func (r *Runner) Rename(stmt *pg_query.RenameStmt) error {
 	case pg_query.ObjectType_OBJECT_DATABASE:
 		return r.renameDatabase(stmt.Subname, stmt.Newname)
 	case pg_query.ObjectType_OBJECT_INDEX:
-		return r.skipIf(stmt.MissingOk, r.renameIndex(RelationName(stmt.Relation), stmt.Newname), pgerr.UndefinedObject)
+		return r.skipIf(stmt.MissingOk, r.renameIndex(sqlfront.RelationName(stmt.Relation), stmt.Newname), pgerr.UndefinedObject)
 	}
 	table, err := r.lookupAltered(stmt.Relation, RenamedKind(stmt))
 	if err != nil {
@@ -105,24 +106,22 @@ func (r *Runner) renameColumn(table *schema.Table, from, to string) error {
 	if err := checkColumnName(table, to); err != nil {
 		return err
 	}
-	renameAll := func(texts []string) []string {
-		texts = slices.Clone(texts)
-		for i, text := range texts {
-			texts[i] = renameInText(text, from, to)
+	renameAll := func(keys []schema.StoredExpr) (renamed []schema.StoredExpr) {
+		for _, key := range keys {
+			renamed = append(renamed, sqlfront.RenameColumn(key, from, to))
 		}
-		return texts
+		return renamed
 	}
 	changed := table.Clone()
 	changed.Columns[position].Name, changed.PartitionBy = to, renameAll(table.PartitionBy)
 	for i, c := range changed.Constraints {
-		if c.Kind == schema.Check {
-			changed.Constraints[i].Expr = renameInText(c.Expr, from, to)
-		}
+		changed.Constraints[i].Expr = sqlfront.RenameColumn(c.Expr, from, to)
 	}
 	for i, index := range changed.Indexes {
 		changed.Indexes[i].Keys = renameAll(index.Keys)
 	}
-	if slices.Equal(changed.PartitionBy, table.PartitionBy) || table.Kind == schema.Foreign {
+	sameText := func(a, b schema.StoredExpr) bool { return a.Text == b.Text }
+	if slices.EqualFunc(changed.PartitionBy, table.PartitionBy, sameText) || table.Kind == schema.Foreign {
 		r.Define(changed)
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // roleOptions holds the options of CREATE ROLE or ALTER ROLE, under the parser's names for them.
@@ -60,7 +61,7 @@ func (r *Runner) applyRoleOptions(role *schema.Role, options roleOptions) error 
 		}
 	}
 	if option := options["validUntil"]; option != nil {
-		until, err := types.ParseText(r.Binder.Env, types.Of(types.TimestampTZOID), OptionText(option.Arg))
+		until, err := types.ParseText(r.Binder.Env, types.Of(types.TimestampTZOID), sqlfront.OptionText(option.Arg))
 		if err != nil {
 			return err
 		}
@@ -74,8 +75,8 @@ func (r *Runner) applyRoleOptions(role *schema.Role, options roleOptions) error 
 
 // setPassword takes nil for PASSWORD NULL.
 func (r *Runner) setPassword(role *schema.Role, password *pg_query.Node) (err error) {
-	if role.Password = ""; OptionText(password) != "" {
-		role.Password, err = auth.Verifier(OptionText(password))
+	if role.Password = ""; sqlfront.OptionText(password) != "" {
+		role.Password, err = auth.Verifier(sqlfront.OptionText(password))
 	} else if password != nil {
 		r.notice("empty string is not a valid password, clearing password")
 	}

@@ -19,7 +19,7 @@ var largestOfType = map[types.OID]int64{types.Int2OID: math.MaxInt16, types.Int4
 
 // CreateSequence is CREATE SEQUENCE.
 func (r *Runner) CreateSequence(stmt *pg_query.CreateSeqStmt) error {
-	_, err := r.newSequence(RelationName(stmt.Sequence), isTemporary(stmt.Sequence), schema.SequenceOptions{Type: types.Int8OID}, stmt.Options)
+	_, err := r.newSequence(sqlfront.RelationName(stmt.Sequence), isTemporary(stmt.Sequence), schema.SequenceOptions{Type: types.Int8OID}, stmt.Options)
 	return r.skipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
 }
 
@@ -41,7 +41,7 @@ func (r *Runner) newSequence(name schema.Name, temporary bool, start schema.Sequ
 func (r *Runner) addSequence(table *schema.Table, column *schema.Column, options []*pg_query.Node) (_ *schema.Table, err error) {
 	name := schema.Name{Schema: table.Schema, Name: r.chooseName(table, []string{column.Name}, "seq")}
 	if i := slices.IndexFunc(options, func(o *pg_query.Node) bool { return o.GetDefElem().Defname == "sequence_name" }); i >= 0 {
-		parts := Names(options[i].GetDefElem().Arg.GetList().GetItems())
+		parts := sqlfront.Names(options[i].GetDefElem().Arg.GetList().GetItems())
 		name.Name = parts[len(parts)-1]
 	}
 	start := schema.SequenceOptions{Type: column.Type.OID(), OwnerTable: table.OID, OwnerField: column.Field}
@@ -50,7 +50,8 @@ func (r *Runner) addSequence(table *schema.Table, column *schema.Column, options
 		return nil, err
 	}
 	sequence.Ownership = auth.Transfer(sequence, table.Owner())
-	column.Default, column.Sequences, column.NotNull = fmt.Sprintf("nextval(%d::regclass)", sequence.OID), []types.OID{sequence.OID}, true
+	column.Default = schema.StoredExpr{Text: fmt.Sprintf("nextval('%d'::regclass)", sequence.OID), Uses: []types.OID{sequence.OID}}
+	column.NotNull = true
 	return sequence, nil
 }
 
@@ -86,7 +87,7 @@ func (o *sequenceOptions) number(name string, kept, reset int64) int64 {
 	if option.Arg == nil {
 		return reset
 	}
-	value, err := types.ParseText(nil, types.Int8, OptionText(option.Arg))
+	value, err := types.ParseText(nil, types.Int8, sqlfront.OptionText(option.Arg))
 	if o.err == nil {
 		o.err = err
 	}
@@ -199,7 +200,7 @@ func (r *Runner) setSequenceOwner(sequence *schema.Table, s *schema.SequenceOpti
 	if r.identityColumnOf(sequence) != nil {
 		return pgerr.New(pgerr.FeatureNotSupported, "cannot change ownership of identity sequence")
 	}
-	if slices.Equal(Names(name), []string{"none"}) {
+	if slices.Equal(sqlfront.Names(name), []string{"none"}) {
 		s.OwnerTable, s.OwnerField = 0, 0
 		return nil
 	}
@@ -216,7 +217,7 @@ func (r *Runner) setSequenceOwner(sequence *schema.Table, s *schema.SequenceOpti
 	if table.Schema != sequence.Schema {
 		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "sequence must be in same schema as table it is linked to")
 	}
-	position, err := ColumnPosition(table, column)
+	position, err := table.ColumnPosition(column)
 	if err != nil {
 		return err
 	}
@@ -231,7 +232,7 @@ func (r *Runner) identityColumnOf(sequence *schema.Table) *schema.Column {
 	}
 	if owner := r.Catalog().Relation(sequence.Sequence.OwnerTable); owner != nil {
 		for i, column := range owner.Columns {
-			if column.Identity != "" && slices.Contains(column.Sequences, sequence.OID) {
+			if column.Identity != "" && slices.Contains(column.Default.Uses, sequence.OID) {
 				return &owner.Columns[i]
 			}
 		}
@@ -241,7 +242,7 @@ func (r *Runner) identityColumnOf(sequence *schema.Table) *schema.Column {
 
 // ownedSequences returns the sequences that go with a table.
 func (r *Runner) ownedSequences(table types.OID) (owned []*schema.Table) {
-	for relation := range r.Catalog().Relations(r.Database()) {
+	for relation := range r.Catalog().Dependents(table) {
 		if relation.Sequence != nil && relation.Sequence.OwnerTable == table {
 			owned = append(owned, relation)
 		}

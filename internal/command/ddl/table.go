@@ -10,7 +10,6 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/write"
-	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -23,7 +22,7 @@ func (r *Runner) newTable(into *pg_query.IntoClause) (*schema.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	table, err := r.newRelation(RelationName(into.Rel), isTemporary(into.Rel), schema.Managed)
+	table, err := r.newRelation(sqlfront.RelationName(into.Rel), isTemporary(into.Rel), schema.Managed)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +104,7 @@ func addResults(table *schema.Table, results []plan.Result, aliases []*pg_query.
 	if len(aliases) > len(results) {
 		return pgerr.New(pgerr.SyntaxError, "too many column names were specified")
 	}
-	names := Names(aliases)
+	names := sqlfront.Names(aliases)
 	for i, result := range results {
 		if i < len(names) {
 			result.Name = names[i]
@@ -126,7 +125,7 @@ func (r *Runner) setLayout(table *schema.Table, options []*pg_query.Node) error 
 	if at < 0 {
 		return setTableOptions(table, options, false)
 	}
-	o := option{name: partitionOption, text: OptionText(options[at].GetDefElem().Arg)}
+	o := option{name: partitionOption, text: sqlfront.OptionText(options[at].GetDefElem().Arg)}
 	statements, err := sqlfront.Parse("CREATE TABLE t () PARTITION BY LIST (" + o.text + "\n)")
 	switch {
 	case table.PartitionBy != nil:
@@ -135,7 +134,7 @@ func (r *Runner) setLayout(table *schema.Table, options []*pg_query.Node) error 
 		return o.invalid().WithDetail("It must be columns or expressions, with commas between them.")
 	}
 	inner := *r
-	inner.SQL, inner.tokens = statements[0], nil
+	inner.SQL, inner.scanned = statements[0], nil
 	if err := inner.setPartitionBy(table, statements[0].Node.GetCreateStmt().Partspec); err != nil {
 		unplaced := *pgerr.From(err)
 		unplaced.Position = 0
@@ -157,49 +156,19 @@ func (r *Runner) setPartitionBy(table *schema.Table, spec *pg_query.PartitionSpe
 		if len(key.Collation)+len(key.Opclass) > 0 {
 			return pgerr.Unsupported("a collation or an operator class in a partition key").At(key.Location)
 		}
-		text, _, err := r.keyText(table, key.Name, key.Expr, sqlfront.PartitionClause)
+		stored, _, err := r.storeKey(table, key.Name, key.Expr, sqlfront.PartitionClause)
 		if err != nil {
 			return err
 		}
-		table.PartitionBy = append(table.PartitionBy, text)
+		table.PartitionBy = append(table.PartitionBy, stored)
 	}
 	return write.CheckPartitionBy(table, r.Compiler)
 }
 
-// keyText checks a key of a partitioning or an index, which is a column or else an expression.
-// It returns its text and the columns that it reads.
-func (r *Runner) keyText(table *schema.Table, column string, node *pg_query.Node, clause sqlfront.Clause) (string, []schema.FieldID, error) {
-	if node == nil {
-		fields, err := fieldsOf(table, []string{column}, "key")
-		return types.QuoteIdentifier(column), fields, err
-	}
-	columns := table.NewColumns()
-	compiled, err := r.Binder.CompileNode(node, columns, types.Type{}, clause)
-	if err != nil {
-		return "", nil, err
-	}
-	if compiled.IsVolatile() {
-		return "", nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in a key expression must be marked IMMUTABLE")
-	}
-	text, err := r.storedText(node, columns, types.Type{})
-	return text, fieldsRead(table, columns, compiled), err
-}
-
-// fieldsRead returns the fields that an expression over a table's columns reads.
-func fieldsRead(table *schema.Table, columns []expr.Column, e *expr.Expr) (fields []schema.FieldID) {
-	used := expr.Used(e)
-	for i, column := range columns {
-		if used[column.ID] {
-			fields = append(fields, table.Columns[i].Field)
-		}
-	}
-	return fields
-}
-
 func (r *Runner) partitionsBy(table *schema.Table, field schema.FieldID) (bool, error) {
 	columns := table.NewColumns()
-	for _, text := range table.PartitionBy {
-		key, err := r.Compiler.CompileExpr(text, columns, types.Type{})
+	for _, stored := range table.PartitionBy {
+		key, err := r.Compiler.CompileExpr(stored, table, columns, types.Type{})
 		if err != nil || slices.Contains(fieldsRead(table, columns, key), field) {
 			return true, err
 		}

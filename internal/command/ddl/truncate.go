@@ -9,13 +9,14 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // TruncateTables is TRUNCATE.
 func (r *Runner) TruncateTables(stmt *pg_query.TruncateStmt) error {
 	var tables []types.OID
 	for _, node := range stmt.Relations {
-		table, err := r.lookupStored(RelationName(node.GetRangeVar()))
+		table, err := r.lookupStored(sqlfront.RelationName(node.GetRangeVar()))
 		if err == nil && table.Kind == schema.Foreign {
 			err = pgerr.Unsupported("changing the rows of foreign table %q", table.Name)
 		} else if err == nil {
@@ -30,7 +31,7 @@ func (r *Runner) TruncateTables(stmt *pg_query.TruncateStmt) error {
 		if err := r.truncateOne(tables[i], stmt.RestartSeqs); err != nil {
 			return err
 		}
-		for other := range r.Catalog().Relations(r.Database()) {
+		for other := range r.Catalog().Dependents(tables[i]) {
 			refers := slices.ContainsFunc(other.Constraints, func(c schema.Constraint) bool { return c.References == tables[i] })
 			if !refers || slices.Contains(tables, other.OID) {
 				continue
@@ -78,7 +79,7 @@ func (r *Runner) LockTables(stmt *pg_query.LockStmt) error {
 	mode := lock.Mode(stmt.Mode)
 	var pending []*schema.Table
 	for _, node := range stmt.Relations {
-		table, err := r.Binder.Catalog.Lookup(RelationName(node.GetRangeVar()))
+		table, err := r.Binder.Catalog.Lookup(sqlfront.RelationName(node.GetRangeVar()))
 		if err != nil {
 			return err
 		}
@@ -94,7 +95,7 @@ func (r *Runner) LockTables(stmt *pg_query.LockStmt) error {
 		if err := r.LockObject(r.ctx(), pending[i].OID, mode, patience); err != nil {
 			return err
 		}
-		for _, oid := range pending[i].Dependencies() {
+		for _, oid := range pending[i].Reads() {
 			read := r.Binder.Catalog.ByOID(oid)
 			if err := r.Rights().OfOwner(pending[i]).Require(read, toLock(mode)); err != nil {
 				return err

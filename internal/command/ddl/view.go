@@ -7,8 +7,8 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // CreateView is CREATE VIEW.
@@ -20,21 +20,21 @@ func (r *Runner) CreateView(stmt *pg_query.ViewStmt) error {
 	if err != nil {
 		return err
 	}
-	reads, temporary := (&schema.Table{Query: query}).Dependencies(), isTemporary(stmt.View)
-	for _, oid := range reads {
-		if err := r.lock(oid, lock.AccessShare); err != nil {
-			return err
-		}
-		if r.Binder.Catalog.ByOID(oid).Temporary && !temporary {
+	needed, temporary := query.Dependencies(), isTemporary(stmt.View)
+	if err := r.keep(needed); err != nil {
+		return err
+	}
+	for _, oid := range needed {
+		if object := r.Catalog().Object(oid); object != nil && !object.Durable() && !temporary {
 			r.Notify(pgerr.Notice, pgerr.New(pgerr.SuccessfulCompletion, `view "%s" will be a temporary view`, stmt.View.Relname))
 			temporary = true
 		}
 	}
 
-	view, err := r.newRelation(RelationName(stmt.View), temporary, schema.View)
+	view, err := r.newRelation(sqlfront.RelationName(stmt.View), temporary, schema.View)
 	var old *schema.Table
 	if stmt.Replace && pgerr.Is(err, pgerr.DuplicateTable) {
-		if old, err = r.replacedView(RelationName(stmt.View), temporary); err == nil {
+		if old, err = r.replacedView(sqlfront.RelationName(stmt.View), temporary); err == nil {
 			view = old.Clone()
 			view.Columns, view.LastField = nil, 0
 		}
@@ -116,16 +116,19 @@ func (r *Runner) checkReplacement(old, view *schema.Table) error {
 			return pgerr.New(pgerr.InvalidTableDefinition, `cannot change name of view column "%s" to "%s"`, before.Name, after.Name)
 		case after.Type != before.Type:
 			return pgerr.New(pgerr.InvalidTableDefinition, `cannot change data type of view column "%s" from %s to %s`, before.Name, before.Type, after.Type)
+		case after.Collation != before.Collation:
+			return pgerr.New(pgerr.InvalidTableDefinition, `cannot change collation of view column "%s" from "%s" to "%s"`,
+				before.Name, before.EffectiveCollation(), after.EffectiveCollation())
 		}
 		view.Columns[i] = before
 	}
-	for reached := view.Dependencies(); len(reached) > 0; {
+	for reached := view.Reads(); len(reached) > 0; {
 		var next []types.OID
 		for _, oid := range reached {
 			if oid == view.OID {
 				return pgerr.New(pgerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, view.Name)
 			}
-			next = append(next, r.Binder.Catalog.ByOID(oid).Dependencies()...)
+			next = append(next, r.Binder.Catalog.ByOID(oid).Reads()...)
 		}
 		slices.Sort(next)
 		reached = slices.Compact(next)
@@ -135,7 +138,7 @@ func (r *Runner) checkReplacement(old, view *schema.Table) error {
 
 // viewsUsingColumn returns the views that read a column of a table.
 func (r *Runner) viewsUsingColumn(table *schema.Table, position int) (views []*schema.Table) {
-	for view := range r.Catalog().Relations(r.Database()) {
+	for view := range r.Catalog().Dependents(table.OID) {
 		if view.Kind != schema.View {
 			continue
 		}

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/resolve"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/storage/stats"
@@ -62,6 +63,7 @@ type Session interface {
 
 // Catalog is all the relations of one statement. It is a schema.Catalog, and the types.Names of the statement's Env.
 type Catalog struct {
+	resolve.Resolver
 	Context context.Context
 	Statement
 	Session Session
@@ -83,7 +85,7 @@ type Catalog struct {
 
 // Lookup implements schema.Catalog. Only a temporary table hides a relation of pg_catalog.
 func (c *Catalog) Lookup(name schema.Name) (*schema.Table, error) {
-	table, err := c.Statement.Lookup(name)
+	table, err := c.Resolver.Lookup(name)
 	if err == nil && table.Temporary || pgerr.Is(err, pgerr.FeatureNotSupported) {
 		return table, err
 	}
@@ -109,7 +111,7 @@ func (c *Catalog) ByOID(oid types.OID) *schema.Table {
 	if r := relationsByOID[oid]; r != nil {
 		return r.Table
 	}
-	return c.Statement.ByOID(oid)
+	return c.Resolver.ByOID(oid)
 }
 
 // Tables returns the tables that the session can read.

@@ -165,7 +165,7 @@ func (l *listing) addAttribute(class types.OID, column *schema.Column) {
 		flag(info.OID == 0), num(collationOIDs[column.EffectiveCollation()]), l.columnLayout(column), pick(info.OID == 0, null, columnOptions(l.ByOID(class), column)))
 }
 
-func hasDefault(column *schema.Column) bool { return column.Default != "" && column.Identity == "" }
+func hasDefault(column *schema.Column) bool { return !column.Default.IsZero() && column.Identity == "" }
 
 // defaultOID makes up an OID for a default, from its table's and from the column's number, which fits 11 bits.
 func defaultOID(table *schema.Table, column *schema.Column) types.OID {

@@ -44,6 +44,18 @@ func (l *listing) dependOnColumns(from address, table types.OID, fields []schema
 	}
 }
 
+// dependOnNamed records the relations and schemas that the literals of an expression name.
+func (l *listing) dependOnNamed(from address, uses []types.OID) {
+	for _, oid := range uses {
+		switch l.Catalog.Catalog().Object(oid).(type) {
+		case *schema.Table:
+			l.depend(from, class(oid), normal)
+		case *schema.Namespace:
+			l.depend(from, address{catalog: namespaceCatalog, oid: oid}, normal)
+		}
+	}
+}
+
 func fillDependencies(l *listing) {
 	l.addExtensionMembers()
 	for _, table := range l.contents().relations {
@@ -54,6 +66,9 @@ func fillDependencies(l *listing) {
 		if owner, column := l.sequenceOwner(table); column != nil {
 			l.depend(class(table.OID), address{classCatalog, owner.OID, column.Field}, pick(column.Identity != "", internal, automatic))
 		}
+		for _, key := range table.PartitionBy {
+			l.dependOnNamed(class(table.OID), key.Uses)
+		}
 		if table.Query != nil {
 			l.addViewDependencies(table)
 		}
@@ -61,9 +76,7 @@ func fillDependencies(l *listing) {
 			if column := &table.Columns[i]; hasDefault(column) {
 				from := address{catalog: attrdefCatalog, oid: defaultOID(table, column)}
 				l.depend(from, address{classCatalog, table.OID, column.Field}, automatic)
-				for _, sequence := range column.Sequences {
-					l.depend(from, class(sequence), normal)
-				}
+				l.dependOnNamed(from, column.Default.Uses)
 			}
 		}
 		l.addKeyDependencies(table)
@@ -73,7 +86,8 @@ func fillDependencies(l *listing) {
 func (l *listing) addViewDependencies(view *schema.Table) {
 	rule := address{catalog: rewriteCatalog, oid: view.OID}
 	l.depend(rule, class(view.OID), internal)
-	for _, oid := range view.Dependencies() {
+	l.dependOnNamed(rule, view.Query.Uses)
+	for _, oid := range view.Reads() {
 		if oid >= schema.FirstUserOID {
 			l.dependOnColumns(rule, oid, fieldsRead(view, oid), normal)
 		}
@@ -95,6 +109,7 @@ func (l *listing) addKeyDependencies(table *schema.Table) {
 	for _, constraint := range constraintsOf(table) {
 		from := address{catalog: constraintCatalog, oid: constraint.OID}
 		l.dependOnColumns(from, table.OID, constraint.Fields, automatic)
+		l.dependOnNamed(from, constraint.Expr.Uses)
 		if key := l.keyBehind(constraint); key != nil && key != constraint {
 			l.dependOnColumns(from, constraint.References, constraint.ReferencedFields, normal)
 			l.depend(from, class(key.OID), normal)
@@ -105,6 +120,7 @@ func (l *listing) addKeyDependencies(table *schema.Table) {
 			l.depend(class(index.OID), address{catalog: constraintCatalog, oid: index.OID}, internal)
 		} else {
 			l.dependOnColumns(class(index.OID), table.OID, index.Fields, automatic)
+			l.dependOnNamed(class(index.OID), index.Uses())
 		}
 	}
 }

@@ -3,7 +3,6 @@ package pgcatalog
 import (
 	"encoding/json"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
@@ -18,16 +17,16 @@ func init() {
 // storedExpressions is the content of a pg_node_tree.
 type storedExpressions struct {
 	// Type is what a bare literal is read as, or zero.
-	Type  types.OID `json:"type"`
-	Texts []string  `json:"sql"`
+	Type  types.OID           `json:"type"`
+	Exprs []schema.StoredExpr `json:"sql"`
 }
 
-// nodeTree returns NULL for no texts.
-func nodeTree(of types.OID, texts ...string) types.Value {
-	if len(texts) == 0 {
+// nodeTree returns NULL for no expressions.
+func nodeTree(of types.OID, exprs ...schema.StoredExpr) types.Value {
+	if len(exprs) == 0 {
 		return null
 	}
-	encoded, _ := json.Marshal(storedExpressions{of, texts}) // strings always encode
+	encoded, _ := json.Marshal(storedExpressions{of, exprs}) // they always encode
 	return text(string(encoded))
 }
 
@@ -37,8 +36,8 @@ func getExpression(c call) (types.Value, error) {
 	if err := json.Unmarshal([]byte(c.text(0)), &stored); err != nil || table == nil {
 		return null, err
 	}
-	return text(strings.Join(each(stored.Texts, func(sql string) string {
-		shown, _ := c.showExpression(table, sql, stored.Type, c.option(2))
+	return text(strings.Join(each(stored.Exprs, func(e schema.StoredExpr) string {
+		shown, _ := c.showExpression(table, e, stored.Type, c.option(2))
 		return shown
 	}), ", ")), nil
 }
@@ -53,12 +52,12 @@ var (
 	bareLiteral    = regexp.MustCompile(`(?is)^(null|e?'([^']|'')*')$`)
 	sessionKeyword = regexp.MustCompile(`(?i)\b(current_(date|timestamp|user|role|catalog|schema)|localtime(stamp)?|session_user)\b(\(\d+\))?`)
 	collateKeyword = regexp.MustCompile(`(?i)\bcollate\b`)
-	pinnedSequence = regexp.MustCompile(`\b\d+::regclass\b`)
 )
 
 // showExpression returns a stored expression as PostgreSQL prints it, which is what clients parse.
 // One that the binder turns into something with no spelling of its own stays as its author wrote it.
-func (c *Catalog) showExpression(table *schema.Table, sql string, of types.OID, pretty bool) (shown string, isCall bool) {
+func (c *Catalog) showExpression(table *schema.Table, stored schema.StoredExpr, of types.OID, pretty bool) (shown string, isCall bool) {
+	sql := stored.Text
 	keyword := sessionKeyword.FindString(sql)
 	if keyword == sql {
 		return strings.ToUpper(sql), true
@@ -68,15 +67,12 @@ func (c *Catalog) showExpression(table *schema.Table, sql string, of types.OID, 
 		as = c.typeOrNone(of)
 	}
 	binder := c.binder()
-	if compiled, err := binder.CompileExpr(sql, table.NewColumns(), as); err == nil && keyword == "" && !collateKeyword.MatchString(sql) {
+	if compiled, err := binder.CompileExpr(stored, table, table.NewColumns(), as); err == nil && keyword == "" && !collateKeyword.MatchString(sql) {
 		p := printer{env: binder.Env, pretty: pretty}
 		if shown := p.print(compiled); !p.failed {
 			return shown, isFunctionCall(compiled)
 		}
 	}
-	sql = pinnedSequence.ReplaceAllStringFunc(sql, func(pinned string) string {
-		oid, _ := strconv.Atoi(strings.TrimSuffix(pinned, "::regclass"))
-		return literal(binder.Env, types.Of(types.RegClassOID), num(oid))
-	})
+	sql = binder.ShowExpr(stored, table, as)
 	return pick(pretty, sql, "("+sql+")"), false
 }

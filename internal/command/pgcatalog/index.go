@@ -71,19 +71,19 @@ func (i index) options() []string {
 // indexKey is a column of the table, or else an expression, whose Field is zero.
 type indexKey struct {
 	schema.Column
-	expression string
+	expression schema.StoredExpr
 }
 
 func (c *Catalog) indexKeys(i index) []indexKey {
 	if i.key != nil {
 		return each(i.table.Positions(i.Fields), func(position int) indexKey { return indexKey{Column: i.table.Columns[position]} })
 	}
-	return each(i.Keys, func(key string) indexKey {
+	return each(i.Keys, func(key schema.StoredExpr) indexKey {
 		if column := columnNamed(i.table, key); column != nil {
 			return indexKey{Column: *column}
 		}
 		column := schema.Column{Name: "expr", Type: types.Unknown}
-		if compiled, err := c.binder().CompileExpr(key, i.table.NewColumns(), types.Type{}); err == nil {
+		if compiled, err := c.binder().CompileExpr(key, i.table, i.table.NewColumns(), types.Type{}); err == nil {
 			if column.Type = compiled.Type; isFunctionCall(compiled) {
 				column.Name = compiled.Func.Name
 			}
@@ -93,8 +93,8 @@ func (c *Catalog) indexKeys(i index) []indexKey {
 }
 
 // columnNamed returns nil unless the text of a key is just the name of a column.
-func columnNamed(table *schema.Table, key string) *schema.Column {
-	if names, ok := types.SplitIdentifiers(key, '.'); ok && len(names) == 1 {
+func columnNamed(table *schema.Table, key schema.StoredExpr) *schema.Column {
+	if names, ok := types.SplitIdentifiers(key.Text, '.'); ok && len(names) == 1 {
 		if position, ok := table.Position(names[0]); ok {
 			return &table.Columns[position]
 		}
@@ -106,7 +106,7 @@ func fillIndexes(l *listing) {
 	for _, table := range l.relations("indrelid", "indexrelid") {
 		for _, index := range indexesOf(table) {
 			var fields, collations, classes, options []types.Value
-			var expressions []string
+			var expressions []schema.StoredExpr
 			for _, key := range l.indexKeys(index) {
 				fields, options = append(fields, num(key.Field)), append(options, num(0))
 				collations, classes = append(collations, num(collationOIDs[key.EffectiveCollation()])), append(classes, num(operatorClass(key.Type.OID())))

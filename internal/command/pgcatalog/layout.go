@@ -23,7 +23,10 @@ func (c *Catalog) tableLayout(table *schema.Table) types.Value {
 	columns := func(fields []schema.FieldID) string {
 		return strings.Join(each(table.ColumnNames(fields), types.QuoteIdentifier), ",")
 	}
-	keys := each(table.PartitionBy, func(key string) string { return pick(columnNamed(table, key) != nil, key, "("+key+")") })
+	keys := each(table.PartitionBy, func(key schema.StoredExpr) string {
+		shown := c.binder().ShowExpr(key, table, types.Type{})
+		return pick(columnNamed(table, key) != nil, shown, "("+shown+")")
+	})
 	var options []types.Value
 	options = addOption(options, "partition_by", strings.Join(keys, ", "))
 	options = addOption(options, "group_by", columns(o.GroupBy))

@@ -53,13 +53,9 @@ func (c *Catalog) classByName(name schema.Name) (types.OID, error) {
 	if err == nil {
 		return table.OID, nil
 	}
-	path := append([]string{c.TempSchema()}, c.SearchPath()...)
-	if name.Schema != "" {
-		only, _ := c.SchemaOf(name) // Lookup has reported any fault
-		path = []string{only}
-	}
-	for _, namespace := range path {
-		if table := c.Catalog().TableWithIndex(schema.Path{Database: c.Database(), Schema: namespace, Name: name.Name}); table != nil {
+	paths, _ := c.Candidates(name) // Lookup has reported any fault
+	for _, path := range paths {
+		if table := c.Catalog().TableWithIndex(path); table != nil {
 			indexes := indexesOf(table)
 			return indexes[slices.IndexFunc(indexes, func(i index) bool { return i.Name == name.Name })].OID, nil
 		}

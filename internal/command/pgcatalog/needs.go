@@ -1,9 +1,8 @@
 package pgcatalog
 
 import (
-	"github.com/winnowdb/winnow/internal/catalog/auth"
+	"github.com/winnowdb/winnow/internal/catalog/resolve"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -11,15 +10,7 @@ import (
 
 // Statement is what the system's relations show of a transaction. See [txn.Statement].
 type Statement interface {
-	schema.Catalog
-	SearchPath() []string
-	SchemaOf(name schema.Name) (string, error)
-	TempSchema() string
-
-	Catalog() snapshot.Catalog
-	Database() types.OID
-	Settings() *settings.Values
-	Rights() auth.Rights
+	resolve.Scope
 	SessionRole() types.OID
 	// Rows returns those of a managed table, and reads no folder.
 	Rows(table *schema.Table) (*snapshot.Table, error)

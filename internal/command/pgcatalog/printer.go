@@ -66,8 +66,7 @@ func (p *printer) cast(arg *expr.Expr, to types.Type) string {
 	if to.Mod >= 0 && arg.Op == expr.OpCast && arg.Type == to.Bare() {
 		arg = arg.Args[0]
 	}
-	// A default names its sequence by OID.
-	if arg.Op == expr.OpConst && (arg.Type == to.Bare() || to.Base == types.RegClassOID && arg.Type.IsInteger()) {
+	if arg.Op == expr.OpConst && arg.Type == to.Bare() {
 		return literal(p.env, to, arg.Value)
 	}
 	if p.pretty && isAtom(arg) {

@@ -51,7 +51,7 @@ func init() {
 	}))
 	define(13015, "information_schema.view_table_usage", "view_catalog, view_schema, view_name, table_catalog, table_schema, table_name", func(l *listing) {
 		for _, view := range l.relationsOfKind('v', "view_name") {
-			for _, table := range each(view.Dependencies(), l.ByOID) {
+			for _, table := range each(view.Reads(), l.ByOID) {
 				if l.maySee(table) {
 					l.addNamed(view, view.Name, l.fullName(table, table.Name)...)
 				}
@@ -61,7 +61,7 @@ func init() {
 	define(13018, "information_schema.view_column_usage", "view_catalog, view_schema, view_name, table_catalog, table_schema, table_name, column_name",
 		func(l *listing) {
 			for _, view := range l.relationsOfKind('v', "view_name") {
-				for _, table := range each(view.Dependencies(), l.ByOID) {
+				for _, table := range each(view.Reads(), l.ByOID) {
 					for _, column := range pick(l.maySee(table), table.ColumnNames(fieldsRead(view, table.OID)), nil) {
 						l.addNamed(view, view.Name, append(l.fullName(table, table.Name), text(column))...)
 					}

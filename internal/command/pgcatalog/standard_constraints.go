@@ -29,7 +29,7 @@ func init() {
 		}))
 	define(13023, "information_schema.check_constraints", constraintName+"check_clause varchar", forEachConstraint(func(l *listing, table *schema.Table, c *schema.Constraint) {
 		if c.OID == 0 {
-			l.addNamed(table, c.Name, text(c.Expr))
+			l.addNamed(table, c.Name, text(c.Expr.Text))
 		} else if c.Kind == schema.Check {
 			condition, _ := l.showExpression(table, c.Expr, types.BoolOID, false)
 			l.addNamed(table, c.Name, text("("+condition+")"))
@@ -69,7 +69,7 @@ func forEachConstraint(add func(*listing, *schema.Table, *schema.Constraint)) fu
 		for _, column := range table.Columns {
 			if column.NotNull {
 				name := fmt.Sprintf("%d_%d_%d_not_null", l.namespaceOID(table.Schema), table.OID, column.Field)
-				add(l, table, &schema.Constraint{Name: name, Kind: schema.Check, Expr: column.Name + " IS NOT NULL"})
+				add(l, table, &schema.Constraint{Name: name, Kind: schema.Check, Expr: schema.StoredExpr{Text: column.Name + " IS NOT NULL"}})
 			}
 		}
 	})

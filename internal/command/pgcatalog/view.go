@@ -30,10 +30,11 @@ func (c *Catalog) viewDefinition(view *schema.Table) types.Value {
 	if view == nil || view.Query == nil {
 		return null
 	}
-	query := c.respell(view, false)
+	shown := c.binder().ShowView(view)
+	query := c.respell(shown, false)
 	results, bound := c.bindText(query)
 	if bound == nil || !sameReads(bound, view.Query) {
-		query = c.respell(view, true)
+		query = c.respell(shown, true)
 		results, _ = c.bindText(query)
 	}
 	if !slices.EqualFunc(results, view.Columns, func(r plan.Result, column schema.Column) bool { return r.Name == column.Name }) {
@@ -43,7 +44,7 @@ func (c *Catalog) viewDefinition(view *schema.Table) types.Value {
 }
 
 // bindText returns nothing for a query that does not bind.
-func (c *Catalog) bindText(query string) ([]plan.Result, *schema.ViewQuery) {
+func (c *Catalog) bindText(query string) ([]plan.Result, *schema.StoredExpr) {
 	statements, err := sqlfront.Parse(query)
 	if err != nil {
 		return nil, nil
@@ -52,17 +53,17 @@ func (c *Catalog) bindText(query string) ([]plan.Result, *schema.ViewQuery) {
 	return results, bound
 }
 
-func sameReads(a, b *schema.ViewQuery) bool {
-	inOrder := func(q *schema.ViewQuery) []schema.ViewRelation {
+func sameReads(a, b *schema.StoredExpr) bool {
+	inOrder := func(q *schema.StoredExpr) []schema.ViewRelation {
 		return each(slices.Sorted(maps.Keys(q.Relations)), func(at int32) schema.ViewRelation { return q.Relations[at] })
 	}
 	return slices.EqualFunc(inOrder(a), inOrder(b), func(x, y schema.ViewRelation) bool { return x.OID == y.OID && maps.Equal(x.Columns, y.Columns) })
 }
 
-// respell returns the view's query with the present name of each relation. With pinColumns, each becomes
+// respell returns a view's query with the present name of each relation. With pinColumns, each becomes
 // a subquery that gives the columns that the view knows, under the names that it knows.
-func (c *Catalog) respell(view *schema.Table, pinColumns bool) string {
-	source := view.Query.Text
+func (c *Catalog) respell(stored schema.StoredExpr, pinColumns bool) string {
+	source := stored.Text
 	scanned, _ := pg_query.Scan(source) // it has been parsed before
 	tokens := slices.DeleteFunc(scanned.GetTokens(), func(t *pg_query.ScanToken) bool {
 		return t.Token == pg_query.Token_SQL_COMMENT || t.Token == pg_query.Token_C_COMMENT || t.Token == ';'
@@ -75,7 +76,7 @@ func (c *Catalog) respell(view *schema.Table, pinColumns bool) string {
 	var query strings.Builder
 	copied := tokens[start].Start
 	for first := start; first < len(tokens); first++ {
-		read, ok := view.Query.Relations[tokens[first].Start]
+		read, ok := stored.Relations[tokens[first].Start]
 		if !ok {
 			continue
 		}

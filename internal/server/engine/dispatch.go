@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/command/ddl"
 	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/internal/server/monitor"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // route is all that the engine knows of a kind of statement.
@@ -137,15 +138,15 @@ func routeOf(node *pg_query.Node) route {
 	case *pg_query.Node_CommentStmt:
 		return definition("COMMENT", (*ddl.Runner).Comment, n.CommentStmt)
 	case *pg_query.Node_DropStmt:
-		return definition("DROP "+ddl.ObjectWord(n.DropStmt.RemoveType), (*ddl.Runner).DropObjects, n.DropStmt)
+		return definition("DROP "+sqlfront.ObjectWord(n.DropStmt.RemoveType), (*ddl.Runner).DropObjects, n.DropStmt)
 	case *pg_query.Node_AlterTableStmt:
-		return definition("ALTER "+ddl.ObjectWord(n.AlterTableStmt.Objtype), (*ddl.Runner).AlterTable, n.AlterTableStmt)
+		return definition("ALTER "+sqlfront.ObjectWord(n.AlterTableStmt.Objtype), (*ddl.Runner).AlterTable, n.AlterTableStmt)
 	case *pg_query.Node_RenameStmt:
-		return definition("ALTER "+ddl.ObjectWord(ddl.RenamedKind(n.RenameStmt)), (*ddl.Runner).Rename, n.RenameStmt)
+		return definition("ALTER "+sqlfront.ObjectWord(ddl.RenamedKind(n.RenameStmt)), (*ddl.Runner).Rename, n.RenameStmt)
 	case *pg_query.Node_AlterObjectSchemaStmt:
-		return definition("ALTER "+ddl.ObjectWord(n.AlterObjectSchemaStmt.ObjectType), (*ddl.Runner).SetSchema, n.AlterObjectSchemaStmt)
+		return definition("ALTER "+sqlfront.ObjectWord(n.AlterObjectSchemaStmt.ObjectType), (*ddl.Runner).SetSchema, n.AlterObjectSchemaStmt)
 	case *pg_query.Node_AlterOwnerStmt:
-		return definition("ALTER "+ddl.ObjectWord(n.AlterOwnerStmt.ObjectType), (*ddl.Runner).AlterOwner, n.AlterOwnerStmt)
+		return definition("ALTER "+sqlfront.ObjectWord(n.AlterOwnerStmt.ObjectType), (*ddl.Runner).AlterOwner, n.AlterOwnerStmt)
 
 	// Roles and rights.
 	case *pg_query.Node_AlterRoleSetStmt:

@@ -18,6 +18,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/resolve"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
 	"github.com/winnowdb/winnow/internal/server/monitor"
@@ -101,6 +102,9 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 		e.settings = settings.NewSystem(stored, e.activities.limits, func(err error) { e.log.Warn().Err(err).Msg("a value of ALTER SYSTEM is left out") })
 		e.stats, err = stats.Open(ctx, e.db.Metastore(), e.memory, config.Log)
 	}
+	if err == nil {
+		err = e.settleUpgraded(ctx)
+	}
 	if err == nil && config.Password != "" {
 		err = e.SetFirstPassword(config.Password)
 	}
@@ -132,7 +136,7 @@ func (e *Engine) newJob(ctx context.Context) maintain.Job {
 	store, end := e.db.Background(&values)
 	env := &function.Env{Context: ctx, Memory: e.memory.Child()}
 	access := &rows.Access{
-		Statement: store, Env: &expr.Env{Env: env}, Compiler: &sqlfront.Binder{Catalog: store, Env: &env.Env}, Cache: e.cache, Stats: e.stats, Locations: e.locations,
+		Statement: store, Env: &expr.Env{Env: env}, Compiler: &sqlfront.Binder{Catalog: resolve.In(store), Env: &env.Env}, Cache: e.cache, Stats: e.stats, Locations: e.locations,
 		Notify: func(_ pgerr.Severity, warning *pgerr.Error) { e.log.Warn().Msg(warning.Message) },
 	}
 	return maintain.Job{Statement: store, Storage: access, End: func() {

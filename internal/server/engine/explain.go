@@ -8,10 +8,10 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
-	"github.com/winnowdb/winnow/internal/command/ddl"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 type explainOptions struct {
@@ -25,7 +25,7 @@ func readExplainOptions(stmt *pg_query.ExplainStmt) (o explainOptions, err error
 	for _, node := range stmt.Options {
 		switch option := node.GetDefElem(); option.Defname {
 		case "analyze", "verbose", "costs", "timing", "summary", "buffers", "wal", "settings", "generic_plan":
-			flags[option.Defname], err = ddl.BoolOption(option)
+			flags[option.Defname], err = sqlfront.BoolOption(option)
 		case "format":
 			o.JSON, err = isJSON(option)
 		default:
@@ -51,7 +51,7 @@ func readExplainOptions(stmt *pg_query.ExplainStmt) (o explainOptions, err error
 }
 
 func isJSON(option *pg_query.DefElem) (bool, error) {
-	switch format := ddl.OptionText(option.Arg); format {
+	switch format := sqlfront.OptionText(option.Arg); format {
 	case "text", "json":
 		return format == "json", nil
 	case "xml", "yaml":

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/winnowdb/winnow/internal/catalog/resolve"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/ddl"
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
@@ -55,7 +56,7 @@ func (s *session) newStatement(ctx context.Context) *statement {
 	st := &statement{Statement: store, session: s}
 	st.sequences = sequence.Functions{Statement: store, Counters: s.engine.db.Sequences(), History: &s.sequences}
 	st.catalog = pgcatalog.Catalog{
-		Statement: store, Session: s, Directories: &s.engine.directories, Storage: &st.storage, Statistics: st.storage.Statistics,
+		Resolver: resolve.In(store), Statement: store, Session: s, Directories: &s.engine.directories, Storage: &st.storage, Statistics: st.storage.Statistics,
 		Sequences: &st.sequences, Blockers: s.engine.db.Blockers, Notify: s.notify,
 	}
 	st.env = function.Env{
@@ -138,7 +139,7 @@ func (st *statement) modifying() *modify.Env {
 
 func (st *statement) ddl(c command) *ddl.Runner {
 	return &ddl.Runner{
-		Definitions: st.Statement, Caller: st.Statement, Locks: st.Statement, Storage: &st.storage, Modify: st.modifying(),
+		Definitions: st.Statement, Caller: st.Statement, Resolver: st.catalog.Resolver, Locks: st.Statement, Storage: &st.storage, Modify: st.modifying(),
 		Env: st.storage.Env, Compiler: st.storage.Compiler, Locations: st.storage.Locations, Notify: st.storage.Notify,
 		Binder: st.binder(command{}), SQL: c.Statement, Evict: st.evict,
 	}

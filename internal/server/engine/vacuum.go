@@ -7,9 +7,9 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/command/ddl"
 	"github.com/winnowdb/winnow/internal/table/maintain"
 	"github.com/winnowdb/winnow/internal/table/progress"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 type vacuumOptions struct {
@@ -24,11 +24,11 @@ func readVacuumOptions(command string, stmt *pg_query.VacuumStmt) (o vacuumOptio
 	for _, node := range stmt.Options {
 		switch option := node.GetDefElem(); option.Defname {
 		case "full":
-			o.full, err = ddl.BoolOption(option)
+			o.full, err = sqlfront.BoolOption(option)
 		case "verbose":
-			o.verbose, err = ddl.BoolOption(option)
+			o.verbose, err = sqlfront.BoolOption(option)
 		case "only_database_stats":
-			o.nothing, err = ddl.BoolOption(option)
+			o.nothing, err = sqlfront.BoolOption(option)
 		case "partition":
 			if o.partition = option.GetArg().GetString_().GetSval(); command == "VACUUM" {
 				err = pgerr.Unsupported("VACUUM of one partition")
@@ -119,13 +119,13 @@ func (s *session) maintainedTables(ctx context.Context, names []*pg_query.Node) 
 	}
 	for _, node := range names {
 		named := node.GetVacuumRelation()
-		table, err := st.catalog.Lookup(ddl.RelationName(named.Relation))
+		table, err := st.catalog.Lookup(sqlfront.RelationName(named.Relation))
 		if err != nil {
 			return nil, err
 		}
 		target := maintained{table: table}
-		for _, column := range ddl.Names(named.VaCols) {
-			position, err := ddl.ColumnPosition(table, column)
+		for _, column := range sqlfront.Names(named.VaCols) {
+			position, err := table.ColumnPosition(column)
 			if err != nil {
 				return nil, err
 			}

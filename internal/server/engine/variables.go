@@ -8,9 +8,9 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
-	"github.com/winnowdb/winnow/internal/command/ddl"
 	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // setVariable is SET and RESET.
@@ -50,7 +50,7 @@ func (s *session) setTransaction(stmt *pg_query.VariableSetStmt) error {
 	case "SESSION CHARACTERISTICS":
 		return s.setModes("default_", stmt.Args)
 	case "TRANSACTION SNAPSHOT":
-		return s.importSnapshot(ddl.OptionText(stmt.Args[0]))
+		return s.importSnapshot(sqlfront.OptionText(stmt.Args[0]))
 	}
 	return pgerr.Unsupported("SET %s", stmt.Name)
 }
@@ -70,7 +70,7 @@ func (s *session) importSnapshot(name string) error {
 func (s *session) setModes(prefix string, modes []*pg_query.Node) error {
 	for _, node := range modes {
 		mode := node.GetDefElem()
-		if err := s.set(prefix+mode.Defname, ddl.OptionText(mode.Arg), false); err != nil {
+		if err := s.set(prefix+mode.Defname, sqlfront.OptionText(mode.Arg), false); err != nil {
 			return err
 		}
 	}
@@ -116,14 +116,14 @@ func (s *session) valueOf(stmt *pg_query.VariableSetStmt) (string, error) {
 		if cast := argument.GetTypeCast(); cast != nil {
 			return offsetInHours(cast)
 		}
-		values[i] = ddl.OptionText(argument)
+		values[i] = sqlfront.OptionText(argument)
 	}
 	return settings.Join(stmt.Name, values)
 }
 
 // offsetInHours reads the operand of SET TIME ZONE INTERVAL.
 func offsetInHours(cast *pg_query.TypeCast) (string, error) {
-	value, err := types.ParseText(nil, types.Interval, ddl.OptionText(cast.Arg))
+	value, err := types.ParseText(nil, types.Interval, sqlfront.OptionText(cast.Arg))
 	if err != nil {
 		return "", err
 	}

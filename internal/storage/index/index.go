@@ -44,23 +44,23 @@ type Definition struct {
 
 	method         schema.IndexMethod
 	falsePositives float64
-	// fields are the columns that the key reads. text is empty if it is simply the first of them.
+	// fields are the columns that the key reads. stored is zero if it is simply the first of them.
 	fields []schema.FieldID
-	text   string
+	stored schema.StoredExpr
 }
 
 // Definitions lists the keys that each file of a table has an index for: each key of a bloom or text index,
 // the leading key of any other index or unique constraint, and each grouping column.
 func Definitions(table *schema.Table) (all []Definition) {
 	for _, index := range table.Indexes {
-		for i, text := range index.Keys {
+		for i, stored := range index.Keys {
 			d := Definition{
 				Name: index.Name, Tag: fmt.Sprintf("%d-%d", index.OID, i), method: index.Method,
-				falsePositives: cmp.Or(index.FalsePositives, defaultFalsePositives), fields: index.Fields, text: text,
+				falsePositives: cmp.Or(index.FalsePositives, defaultFalsePositives), fields: index.Fields, stored: stored,
 			}
 			for _, position := range table.Positions(index.Fields) {
-				if column := table.Columns[position]; text == types.QuoteIdentifier(column.Name) {
-					d.fields, d.text = []schema.FieldID{column.Field}, ""
+				if column := table.Columns[position]; stored.Text == types.QuoteIdentifier(column.Name) {
+					d.fields, d.stored = []schema.FieldID{column.Field}, schema.StoredExpr{}
 				}
 			}
 			if all = append(all, d); index.Method == schema.SortedIndex {
@@ -103,8 +103,8 @@ type key struct {
 // compile binds the key to columns, which are those of the table.
 func (d Definition) compile(env *expr.Env, table *schema.Table, compiler schema.Compiler, columns []expr.Column) (*key, error) {
 	k := &key{Definition: d, expr: columns[table.FieldPosition(d.fields[0])].Ref()}
-	if d.text != "" {
-		bound, err := compiler.CompileExpr(d.text, columns, types.Type{})
+	if !d.stored.IsZero() {
+		bound, err := compiler.CompileExpr(d.stored, table, columns, types.Type{})
 		if err != nil {
 			return nil, err
 		}

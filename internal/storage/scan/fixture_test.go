@@ -71,7 +71,8 @@ func (f *fixture) NewFile() *snapshot.File {
 func (f *fixture) ReserveRows(n int64) int64 { return f.lastID.Add(n) - n + 1 }
 
 // CompileExpr knows a column, as in "a", and the month of one, as in "month a".
-func (f *fixture) CompileExpr(text string, columns []expr.Column, _ types.Type) (*expr.Expr, error) {
+func (f *fixture) CompileExpr(stored schema.StoredExpr, _ *schema.Table, columns []expr.Column, _ types.Type) (*expr.Expr, error) {
+	text := stored.Text
 	name, isMonth := strings.CutPrefix(text, "month ")
 	column := columns[name[0]-'a'].Ref()
 	if isMonth {

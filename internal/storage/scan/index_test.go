@@ -14,7 +14,7 @@ import (
 // scattered has each even number below 40,000 once, in two files of ten row groups, in no useful order.
 func scattered(t *testing.T, method schema.IndexMethod) *fixture {
 	f := newFixture(t, schema.Options{PageRows: 100, RowGroupRows: 1000}, types.Int8)
-	f.Table.Indexes = []schema.Index{{OID: 9, Name: "by_a", Method: method, Keys: []string{"a"}, Fields: []schema.FieldID{1}, FalsePositives: 0.01}}
+	f.Table.Indexes = []schema.Index{{OID: 9, Name: "by_a", Method: method, Keys: []schema.StoredExpr{{Text: "a"}}, Fields: []schema.FieldID{1}, FalsePositives: 0.01}}
 	for file := range int64(2) {
 		f.insert(false, series(types.Int8, 10_000, func(row int64) int64 { return (file*10_000 + row) * 7919 % 20_000 * 2 }))
 	}

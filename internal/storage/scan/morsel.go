@@ -105,8 +105,8 @@ func (s *scan) partitionExcluders() (excluders []excluder, err error) {
 		return nil, nil
 	}
 	columns, exprs := s.request.Scan.TableColumns(), make([]*expr.Expr, len(s.Table.PartitionBy))
-	for i, text := range s.Table.PartitionBy {
-		if exprs[i], err = s.Compiler.CompileExpr(text, columns, types.Type{}); err != nil {
+	for i, key := range s.Table.PartitionBy {
+		if exprs[i], err = s.Compiler.CompileExpr(key, s.Table, columns, types.Type{}); err != nil {
 			return nil, err
 		}
 		// Folding makes the constants look as they do in the conditions. It would tie a stable expression to this session.

@@ -40,7 +40,7 @@ func drawTable(t *testing.T, seed uint64) *drawer {
 	d := &drawer{fixture: newFixture(t, options, columnTypes...), random: random}
 	for field, column := range d.Table.Columns {
 		if method := pick(random, "", "", schema.SortedIndex, schema.BloomIndex); method != "" {
-			index := schema.Index{OID: types.OID(field), Name: string(method), Method: method, Keys: []string{column.Name}, Fields: []schema.FieldID{column.Field}}
+			index := schema.Index{OID: types.OID(field), Name: string(method), Method: method, Keys: []schema.StoredExpr{{Text: column.Name}}, Fields: []schema.FieldID{column.Field}}
 			d.Table.Indexes = append(d.Table.Indexes, index)
 		}
 	}
@@ -49,9 +49,9 @@ func drawTable(t *testing.T, seed uint64) *drawer {
 	}
 	stride := int64(1500)
 	if random.IntN(3) == 0 {
-		d.Table.PartitionBy = []string{"c"}
+		d.Table.PartitionBy = []schema.StoredExpr{{Text: "c"}}
 		if keyType.Base == types.TimestampOID || keyType.Base == types.TimestampTZOID {
-			d.Table.PartitionBy, stride = []string{"month c"}, 20
+			d.Table.PartitionBy, stride = []schema.StoredExpr{{Text: "month c"}}, 20
 		}
 	}
 	var inserted []string

@@ -21,7 +21,7 @@ func identity(row int64) int64 { return row }
 // months has four partitions of 4096 rows: a counts up, b lies in one month for each, and c takes five values.
 func months(t testing.TB) *fixture {
 	f := newFixture(t, schema.Options{PageRows: 256, RowGroupRows: 1024}, types.Int8, types.Timestamp, types.Text)
-	f.Table.PartitionBy = []string{"month b"}
+	f.Table.PartitionBy = []schema.StoredExpr{{Text: "month b"}}
 	f.insert(false, series(types.Int8, 16384, identity),
 		series(types.Timestamp, 16384, func(row int64) int64 { return row / 4096 * 31 * 144 }),
 		series(types.Text, 16384, func(row int64) int64 { return row % 5 * 2 }))

@@ -1,7 +1,6 @@
 package write
 
 import (
-	"slices"
 	"sort"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -27,9 +26,10 @@ func CheckPartitionBy(table *schema.Table, compiler schema.Compiler) error {
 }
 
 func newPartitioning(table *schema.Table, compiler schema.Compiler) (*partitioning, error) {
-	p := &partitioning{labels: slices.Clone(table.PartitionBy), columns: table.NewColumns()}
-	for i, text := range table.PartitionBy {
-		e, err := compiler.CompileExpr(text, p.columns, types.Type{})
+	p := &partitioning{labels: make([]string, len(table.PartitionBy)), columns: table.NewColumns()}
+	for i, key := range table.PartitionBy {
+		p.labels[i] = key.Text
+		e, err := compiler.CompileExpr(key, table, p.columns, types.Type{})
 		switch {
 		case err != nil:
 			return nil, err

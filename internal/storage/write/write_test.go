@@ -39,7 +39,7 @@ func (s *store) NewFile() *snapshot.File {
 
 func (s *store) ReserveRows(n int64) int64 { return s.lastID.Add(n) - n + 1 }
 
-func (s *store) CompileExpr(_ string, columns []expr.Column, _ types.Type) (*expr.Expr, error) {
+func (s *store) CompileExpr(_ schema.StoredExpr, _ *schema.Table, columns []expr.Column, _ types.Type) (*expr.Expr, error) {
 	return columns[1].Ref(), nil
 }
 
@@ -142,7 +142,7 @@ func TestRowsThatWaitLongGoToDisk(t *testing.T) {
 
 func TestPartitionsAreNamedAndKeepArrivalOrder(t *testing.T) {
 	keys := []types.Value{types.BytesValue(""), types.BytesValue("NULL"), types.BytesValue("a"), types.BytesValue("a/b"), types.Null}
-	_, partitions := load(t, schema.Table{PartitionBy: []string{"key"}}, 8<<20, func(n int64) types.Value { return keys[n%5] }, every(2, 0, 10), every(2, 1, 10))
+	_, partitions := load(t, schema.Table{PartitionBy: []schema.StoredExpr{{Text: "key"}}}, 8<<20, func(n int64) types.Value { return keys[n%5] }, every(2, 0, 10), every(2, 1, 10))
 	var names []string
 	for i, p := range partitions {
 		names = append(names, p.Name)

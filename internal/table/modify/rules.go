@@ -34,7 +34,7 @@ func compileRules(env *Env, table *schema.Table) (*rowRules, error) {
 	}
 	slices.SortFunc(r.checks, func(a, b schema.Constraint) int { return cmp.Compare(a.Name, b.Name) })
 	for _, c := range r.checks {
-		condition, err := env.Compiler.CompileExpr(c.Expr, r.columns, types.Bool)
+		condition, err := env.Compiler.CompileExpr(c.Expr, table, r.columns, types.Bool)
 		if err != nil {
 			return nil, err
 		}

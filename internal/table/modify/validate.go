@@ -65,7 +65,7 @@ func validateNotNull(env *Env, table *schema.Table, stored *snapshot.Table, posi
 
 func validateCheck(env *Env, table *schema.Table, stored *snapshot.Table, check schema.Constraint) error {
 	node := rows.NewScan(table, table.Positions(check.Fields)...)
-	condition, err := env.Compiler.CompileExpr(check.Expr, node.Columns, types.Bool)
+	condition, err := env.Compiler.CompileExpr(check.Expr, table, node.Columns, types.Bool)
 	if err != nil {
 		return err
 	}

@@ -122,7 +122,7 @@ func (c changes) atCommit(newest snapshot.Catalog) changes {
 }
 
 func lacksDependency(table *schema.Table, catalog snapshot.Catalog) bool {
-	for _, oid := range table.Dependencies() {
+	for _, oid := range table.Prerequisites() {
 		if oid >= schema.FirstUserOID && catalog.Object(oid) == nil {
 			return true
 		}

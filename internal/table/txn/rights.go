@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/winnowdb/winnow/internal/catalog/auth"
-	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -25,9 +24,4 @@ func (t *Txn) NewestCatalog() snapshot.Catalog {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.changes.catalogOver(t.db.Catalog())
-}
-
-// mayUse reports whether the current role may look up names in a schema.
-func (s *Statement) mayUse(namespace *schema.Namespace) bool {
-	return namespace.Temporary || s.Rights().Has(namespace, schema.Usage)
 }

@@ -1,7 +1,6 @@
 package txn
 
 import (
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -15,9 +14,8 @@ import (
 )
 
 // Statement is what one statement sees: a snapshot, under the transaction's earlier changes. The rows
-// that it writes show only to later statements, and its definitions at once. It is a [schema.Catalog].
+// that it writes show only to later statements, and its definitions at once.
 type Statement struct {
-	schema.BuiltIns
 	txn      *Txn
 	settings *settings.Values
 	base     *version
@@ -93,69 +91,6 @@ func (s *Statement) TempSchema() string { return s.txn.session.tempSchema }
 
 // Catalog returns the definitions of all databases.
 func (s *Statement) Catalog() snapshot.Catalog { return s.catalog }
-
-// SearchPath returns those schemas of search_path that exist and that the role may use, in order.
-func (s *Statement) SearchPath() []string {
-	var path []string
-	for _, name := range s.settings.SearchPath {
-		switch name {
-		case "$user":
-			name = s.Rights().Name
-		case "pg_temp":
-			name = s.TempSchema()
-		}
-		if namespace := s.catalog.Namespace(s.Database(), name); namespace != nil && s.mayUse(namespace) && !slices.Contains(path, name) {
-			path = append(path, name)
-		}
-	}
-	return path
-}
-
-// SchemaOf returns the schema that a qualified name gives, which need not exist. It refuses another
-// database, and the temporary schema of another session.
-func (s *Statement) SchemaOf(name schema.Name) (string, error) {
-	if name.Database != "" && name.Database != s.catalog.Object(s.Database()).Path().Name {
-		return "", pgerr.New(pgerr.FeatureNotSupported, "cross-database references are not implemented: \"%s.%s.%s\"", name.Database, name.Schema, name.Name)
-	}
-	if name.Schema == "pg_temp" || name.Schema == s.TempSchema() {
-		return s.TempSchema(), nil
-	}
-	if namespace := s.catalog.Namespace(s.Database(), name.Schema); namespace != nil && namespace.Temporary {
-		return "", pgerr.New(pgerr.FeatureNotSupported, "cannot access temporary tables of other sessions")
-	}
-	return name.Schema, nil
-}
-
-// Lookup implements [schema.Catalog].
-func (s *Statement) Lookup(name schema.Name) (*schema.Table, error) {
-	shown, path := name.Name, s.SearchPath()
-	if name.Schema != "" {
-		only, err := s.SchemaOf(name)
-		if err != nil {
-			return nil, err
-		}
-		if namespace := s.catalog.Namespace(s.Database(), only); namespace != nil && !s.mayUse(namespace) {
-			return nil, s.Rights().Require(namespace, schema.Usage)
-		}
-		shown, path = name.Schema+"."+name.Name, []string{only}
-	} else if !slices.Contains(path, s.TempSchema()) {
-		path = slices.Insert(path, 0, s.TempSchema())
-	}
-	for _, namespace := range path {
-		if table, ok := s.catalog.Find(schema.Path{Database: s.Database(), Schema: namespace, Name: name.Name}).(*schema.Table); ok {
-			return table, nil
-		}
-	}
-	return nil, pgerr.New(pgerr.UndefinedTable, "relation \"%s\" does not exist", shown)
-}
-
-// ByOID implements [schema.Catalog].
-func (s *Statement) ByOID(oid types.OID) *schema.Table {
-	if table := s.catalog.Relation(oid); table != nil && table.Database == s.Database() {
-		return table
-	}
-	return nil
-}
 
 // Rows returns the rows of a table as the statement sees them. Their files stay until it is released.
 func (s *Statement) Rows(table *schema.Table) (*snapshot.Table, error) {

@@ -1,0 +1,51 @@
+package schema
+
+import "github.com/winnowdb/winnow/internal/value/types"
+
+// Reads returns the relations that a view reads, in order.
+func (t *Table) Reads() []types.OID {
+	if t.Query == nil {
+		return nil
+	}
+	return t.Query.Reads()
+}
+
+// Prerequisites returns the objects that the relation cannot exist without, in order: those that its query or its
+// partitioning uses, and the owner of a sequence.
+func (t *Table) Prerequisites() (oids []types.OID) {
+	if t.Query != nil {
+		oids = t.Query.Dependencies()
+	}
+	for _, key := range t.PartitionBy {
+		oids = append(oids, key.Uses...)
+	}
+	if t.Sequence != nil && t.Sequence.OwnerTable != 0 {
+		oids = append(oids, t.Sequence.OwnerTable)
+	}
+	return sortedSet(oids)
+}
+
+// Dependencies adds to the prerequisites what only a default, a constraint or an index needs.
+func (t *Table) Dependencies() []types.OID {
+	oids := t.Prerequisites()
+	for i := range t.Columns {
+		oids = append(oids, t.Columns[i].Default.Uses...)
+	}
+	for _, c := range t.Constraints {
+		if oids = append(oids, c.Expr.Uses...); c.Kind == ForeignKey {
+			oids = append(oids, c.References)
+		}
+	}
+	for _, index := range t.Indexes {
+		oids = append(oids, index.Uses()...)
+	}
+	return sortedSet(oids)
+}
+
+// Uses returns the objects that the keys name.
+func (i Index) Uses() (oids []types.OID) {
+	for _, key := range i.Keys {
+		oids = append(oids, key.Uses...)
+	}
+	return sortedSet(oids)
+}

@@ -1,0 +1,69 @@
+package schema
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// StoredExpr is SQL within a definition: a default, a check, a key of an index or a partitioning, or a view's query.
+// It means the same to every session. The zero value is no expression.
+type StoredExpr struct {
+	// Text is as the user wrote it, but for the literals that another session could read otherwise: a date or a time is
+	// in its ISO form, and a regclass or a regnamespace is its OID. A view's is a SELECT, or the CREATE VIEW around one.
+	Text string `json:"text"`
+	// Uses lists the relations and schemas that those literals name, in order.
+	Uses []types.OID `json:"uses,omitempty"`
+	// Relations maps each relation that a query reads, by the byte offset of its name, to what that name meant.
+	Relations map[int32]ViewRelation `json:"relations,omitempty"`
+
+	// Unsettled marks text from format 1 whose literals may still be names. The server settles it as it starts.
+	Unsettled bool `json:"unsettled,omitempty"`
+	// IgnoresCollation marks a key from format 1, whose files were computed with Unicode's letters under every collation.
+	IgnoresCollation bool `json:"ignores_collation,omitempty"`
+}
+
+// ViewRelation is a relation that a view reads.
+type ViewRelation struct {
+	OID types.OID `json:"oid"`
+	// Columns names its columns as they were, so that later renames and additions do not change the view.
+	Columns map[FieldID]string `json:"columns"`
+}
+
+// ColumnExpr returns the expression that is just a column.
+func ColumnExpr(name string) StoredExpr { return StoredExpr{Text: types.QuoteIdentifier(name)} }
+
+// IsZero reports whether there is no expression.
+func (e StoredExpr) IsZero() bool { return e.Text == "" }
+
+// Dependencies returns the objects that the expression reads or names, in order.
+func (e StoredExpr) Dependencies() []types.OID { return sortedSet(append(e.Reads(), e.Uses...)) }
+
+// Reads returns the relations whose rows a query reads, in order.
+func (e StoredExpr) Reads() (oids []types.OID) {
+	for _, relation := range e.Relations {
+		oids = append(oids, relation.OID)
+	}
+	return sortedSet(oids)
+}
+
+// IsUnsettled reports whether any of the relation's expressions is.
+func (t *Table) IsUnsettled() bool {
+	return t.Query != nil && t.Query.Unsettled ||
+		slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Default.Unsettled }) ||
+		slices.ContainsFunc(t.Constraints, func(c Constraint) bool { return c.Expr.Unsettled })
+}
+
+func sortedSet(oids []types.OID) []types.OID {
+	slices.Sort(oids)
+	return slices.Compact(oids)
+}
+
+// Compiler turns stored text into expressions.
+type Compiler interface {
+	// CompileExpr binds an expression over columns, which hold those of the table with the same names. A default has
+	// neither. It refuses subqueries, aggregates and window functions. Unless as is the zero Type, the result is
+	// converted to it as an assignment would be.
+	CompileExpr(stored StoredExpr, table *Table, columns []expr.Column, as types.Type) (*expr.Expr, error)
+}
