@@ -68,7 +68,8 @@ func prepare(password string) string {
 		if stringprep.TableC1_2.Contains(r) {
 			return ' '
 		}
-		if _, ignored := stringprep.TableB1.Map(r); ignored {
+		// The library's table B.1 lacks U+1806, which RFC 3454 lists.
+		if _, ignored := stringprep.TableB1.Map(r); ignored || r == '\u1806' {
 			return -1
 		}
 		return r

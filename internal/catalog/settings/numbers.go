@@ -106,6 +106,18 @@ func integer(low, high int, store func(*Values, int)) kind {
 func count(u unit, low, high float64) kind { return number(true, u, low, high, nil) }
 func fraction(low, high float64) kind      { return number(false, unit{}, low, high, nil) }
 
+// orZero also allows 0, which turns off what the number governs.
+func (k kind) orZero() kind {
+	parse, zero := k.parse, count(unit{}, 0, 0).parse
+	k.low, k.parse = "0", func(parameter, input string) (value, error) {
+		if v, err := zero(parameter, input); err == nil {
+			return v, nil
+		}
+		return parse(parameter, input)
+	}
+	return k
+}
+
 func powerOfTwo(low, high int, store func(*Values, int)) kind {
 	k := integer(low, high, store)
 	parse := k.parse
