@@ -2,29 +2,29 @@ package sqlfront
 
 import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/cast"
 	"github.com/winnowdb/winnow/internal/value/expr"
-	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 const (
-	implicit   = function.Implicit
-	assignment = function.Assignment
-	explicit   = function.Explicit
+	implicit   = cast.Implicit
+	assignment = cast.Assignment
+	explicit   = cast.Explicit
 )
 
 const rewriteOrCast = "You will need to rewrite or cast the expression."
 
-func canCast(from, to types.Type, context function.CastContext) bool {
+func canCast(from, to types.Type, context cast.Context) bool {
 	if from.Is(to) || from.Base == types.UnknownOID {
 		return true
 	}
-	_, needed, ok := function.LookupCast(from, to)
+	_, needed, ok := cast.Lookup(from, to)
 	return ok && needed <= context
 }
 
 // coerce converts v to a type. If that has no modifier and v is already of it, v keeps its own.
-func (b *binding) coerce(v value, to types.Type, context function.CastContext) *expr.Expr {
+func (b *binding) coerce(v value, to types.Type, context cast.Context) *expr.Expr {
 	e := v.Expr
 	switch {
 	case e.Type.Is(to):
@@ -35,7 +35,7 @@ func (b *binding) coerce(v value, to types.Type, context function.CastContext) *
 	case v.isUnknown():
 		return b.coerce(v.with(expr.Relabel(e, types.Text)), to, explicit)
 	default:
-		f, needed, ok := function.LookupCast(e.Type, to)
+		f, needed, ok := cast.Lookup(e.Type, to)
 		switch {
 		case !ok || needed > context:
 			b.fail(v.at(), pgerr.CannotCoerce, "cannot cast type %s to %s", e.Type.Bare(), to.Bare())
@@ -56,7 +56,7 @@ func (b *binding) coerce(v value, to types.Type, context function.CastContext) *
 			return expr.Const(to, fitted)
 		}
 	}
-	return expr.Cast(function.Fit(context == explicit), to, e)
+	return expr.Cast(cast.Fit(context == explicit), to, e)
 }
 
 func (b *binding) readLiteral(v value, to types.Type) *expr.Expr {

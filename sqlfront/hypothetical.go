@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/aggregate"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -34,12 +35,12 @@ func (s *scope) hypotheticalCall(n *pg.FuncCall, kind function.WindowKind, args 
 	}
 	count := func(filter *expr.Expr, distinct ...*expr.Expr) value {
 		a := &aggregateCall{direct: exprsOf(added), at: n.Location}
-		a.Func, a.Filter = function.Exact("count"), filter
+		a.Func, a.Filter = aggregate.CountRows, filter
 		if own := s.filter(n); own != nil {
 			a.Filter = expr.And(own, filter)
 		}
 		if len(distinct) > 0 {
-			a.Func, a.Args, a.Distinct = function.Exact("count", types.Any), distinct, true
+			a.Func, a.Args, a.Distinct = aggregate.Count, distinct, true
 		}
 		return s.addAggregate(a, call{result: types.Int8})
 	}

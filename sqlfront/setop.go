@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/aggregate"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -129,7 +130,7 @@ func (s *scope) compareSides(stmt *pg.SelectStmt, sides [2]plan.Node, columns []
 	}
 	groups := groupByAll(union, columns)
 	count := func(name string, filter *expr.Expr) *expr.Expr {
-		call := plan.AggregateCall{Result: expr.NewColumn(name, types.Int8), Func: function.Exact("count"), Filter: filter}
+		call := plan.AggregateCall{Result: expr.NewColumn(name, types.Int8), Func: aggregate.CountRows, Filter: filter}
 		groups.Calls = append(groups.Calls, call)
 		return call.Result.Ref()
 	}

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	_ "github.com/winnowdb/winnow/internal/value/aggregate" // registers the aggregates
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 )

@@ -3,6 +3,7 @@ package pgcatalog
 import (
 	"sync"
 
+	"github.com/winnowdb/winnow/internal/value/cast"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -11,12 +12,12 @@ import (
 const firstCastOID = 10000
 
 // listedCasts adds to the registry's casts the one from each type to itself that applies a modifier.
-var listedCasts = sync.OnceValue(func() []function.Cast {
-	casts := function.Casts()
+var listedCasts = sync.OnceValue(func() []cast.Cast {
+	casts := cast.All()
 	for t := range types.BuiltIns() {
 		if t.TakesModifier() {
 			fit := &function.Function{Name: t.Info().Name, Args: []types.Type{t, types.Int4}, Result: t}
-			casts = append(casts, function.Cast{Source: t, Target: t, Function: fit, Context: function.Implicit})
+			casts = append(casts, cast.Cast{Source: t, Target: t, Function: fit, Context: cast.Implicit})
 		}
 	}
 	return casts

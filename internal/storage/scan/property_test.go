@@ -12,8 +12,8 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/testkit/vectortest"
+	"github.com/winnowdb/winnow/internal/value/cast"
 	"github.com/winnowdb/winnow/internal/value/expr"
-	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -127,7 +127,7 @@ func (d *drawer) constant(e *expr.Expr) *expr.Expr {
 
 func (d *drawer) cast(e *expr.Expr, targets ...types.Type) *expr.Expr {
 	to := pick(d.random, targets...)
-	if f, _, ok := function.LookupCast(e.Type, to); ok && !to.Is(e.Type) {
+	if f, _, ok := cast.Lookup(e.Type, to); ok && !to.Is(e.Type) {
 		return expr.Cast(f, to, e)
 	}
 	return e

@@ -3,7 +3,7 @@ package expr
 import (
 	"time"
 
-	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/cast"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -64,10 +64,10 @@ func (s *simplifier) keepsOrder(from, to types.OID) bool {
 }
 
 // moveCast rewrites "cast(x) op constant" as a comparison of x itself, or returns nil.
-func (s *simplifier) moveCast(op Op, cast, constant *Expr) *Expr {
-	arg := cast.Args[0]
+func (s *simplifier) moveCast(op Op, widened, constant *Expr) *Expr {
+	arg := widened.Args[0]
 	narrowType := arg.Type.Bare()
-	reverse, _, ok := function.LookupCast(cast.Type, narrowType)
+	reverse, _, ok := cast.Lookup(widened.Type, narrowType)
 	if !ok {
 		return nil
 	}
@@ -75,12 +75,12 @@ func (s *simplifier) moveCast(op Op, cast, constant *Expr) *Expr {
 	if err != nil {
 		return nil
 	}
-	restored, err := Evaluate(s.env, cast.WithArgs(Const(narrowType, narrowed)))
+	restored, err := Evaluate(s.env, widened.WithArgs(Const(narrowType, narrowed)))
 	if err != nil {
 		return nil
 	}
 	// When the constant lies between two values of x, narrowed is one of the two.
-	switch order := types.Compare(cast.Type, restored, constant.Value); {
+	switch order := types.Compare(widened.Type, restored, constant.Value); {
 	case order == 0:
 	case op == OpEq || op == OpNe || op == OpNotDistinct:
 		return nil

@@ -11,24 +11,24 @@ import (
 func init() {
 	for _, operands := range []string{"(float4, float4) float4", "(float4, float8) float8", "(float8, float4) float8", "(float8, float8) float8"} {
 		for _, operator := range "+-*" {
-			define(string(operator)+operands, vectorized(floatOperator(operator).apply).monotone())
+			Define(string(operator)+operands, Vectorized(floatOperator(operator).apply).AsMonotone())
 		}
-		define("/"+operands, vectorized(floatOperator('/').apply).trending(Monotone, 0, nil))
+		Define("/"+operands, Vectorized(floatOperator('/').apply).Trending(Monotone, 0, nil))
 	}
-	defineFor("float4 float8", "-($) $", pure1(func(f float64) float64 { return -f }).monotone())
-	defineFor("float4 float8", "@ abs($) $", pure1(math.Abs))
+	DefineFor("float4 float8", "-($) $", Pure1(func(f float64) float64 { return -f }).AsMonotone())
+	DefineFor("float4 float8", "@ abs($) $", Pure1(math.Abs))
 }
 
 var (
-	errFloatOverflow  = pgerr.New(pgerr.NumericValueOutOfRange, "value out of range: overflow")
+	ErrFloatOverflow  = pgerr.New(pgerr.NumericValueOutOfRange, "value out of range: overflow")
 	errFloatUnderflow = pgerr.New(pgerr.NumericValueOutOfRange, "value out of range: underflow")
 )
 
-// checkFloat refuses a result that is infinite or zero only because it does not fit.
-func checkFloat(result float64, mayBeInfinite, mayBeZero bool) error {
+// CheckFloat refuses a result that is infinite or zero only because it does not fit.
+func CheckFloat(result float64, mayBeInfinite, mayBeZero bool) error {
 	switch {
 	case math.IsInf(result, 0) && !mayBeInfinite:
-		return errFloatOverflow
+		return ErrFloatOverflow
 	case result == 0 && !mayBeZero:
 		return errFloatUnderflow
 	}
@@ -79,11 +79,11 @@ func (op floatOperator) check(result, a, b float64) error {
 	infinite := math.IsInf(a, 0) || math.IsInf(b, 0)
 	switch {
 	case op == '*':
-		return checkFloat(result, infinite, a == 0 || b == 0)
+		return CheckFloat(result, infinite, a == 0 || b == 0)
 	case op == '/' && b == 0 && !math.IsNaN(a):
 		return types.ErrDivisionByZero
 	case op == '/':
-		return checkFloat(result, infinite, a == 0 || infinite)
+		return CheckFloat(result, infinite, a == 0 || infinite)
 	}
-	return checkFloat(result, infinite, true)
+	return CheckFloat(result, infinite, true)
 }

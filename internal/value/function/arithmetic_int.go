@@ -11,7 +11,7 @@ import (
 
 func init() {
 	notZero := func(divisor types.Value) bool { return divisor.Int != 0 }
-	divide := vectorized(divideInts).guarded(1, func(divisor types.Value) bool { return divisor.Int > 0 })
+	divide := Vectorized(divideInts).Guarded(1, func(divisor types.Value) bool { return divisor.Int > 0 })
 	divide.Trend = func(position int, args []types.Value) Trend {
 		switch {
 		case position != 0:
@@ -21,30 +21,30 @@ func init() {
 		}
 		return Monotone
 	}
-	for left := range strings.FieldsSeq(integerTypes) {
-		for right := range strings.FieldsSeq(integerTypes) {
+	for left := range strings.FieldsSeq(IntegerTypes) {
+		for right := range strings.FieldsSeq(IntegerTypes) {
 			operands := fmt.Sprintf("(%s, %s) %s", left, right, max(left, right))
-			define("+"+operands, intOperator(addInts).monotone())
-			define("-"+operands, intOperator(subtractInts).monotone())
-			define("*"+operands, intOperator(multiplyInts).monotone())
-			define("/"+operands, divide)
+			Define("+"+operands, intOperator(addInts).AsMonotone())
+			Define("-"+operands, intOperator(subtractInts).AsMonotone())
+			Define("*"+operands, intOperator(multiplyInts).AsMonotone())
+			Define("/"+operands, divide)
 		}
 	}
-	defineFor(integerTypes, "% mod($, $) $", vectorized(remainderInts).guarded(1, notZero))
-	defineFor(integerTypes+" float4 float8 numeric", "+($) $", vectorized(identity).infallible().monotone())
-	defineFor(integerTypes, "-($) $", signChange(func(i int64) int64 { return -i }).monotone())
-	defineFor(integerTypes, "@ abs($) $", signChange(func(i int64) int64 { return max(i, -i) }))
+	DefineFor(IntegerTypes, "% mod($, $) $", Vectorized(remainderInts).Guarded(1, notZero))
+	DefineFor(IntegerTypes+" float4 float8 numeric", "+($) $", Vectorized(identity).AsInfallible().AsMonotone())
+	DefineFor(IntegerTypes, "-($) $", signChange(func(i int64) int64 { return -i }).AsMonotone())
+	DefineFor(IntegerTypes, "@ abs($) $", signChange(func(i int64) int64 { return max(i, -i) }))
 
-	defineFor(integerTypes, "&($, $) $", pure2(func(a, b int64) int64 { return a & b }))
-	defineFor(integerTypes, "|($, $) $", pure2(func(a, b int64) int64 { return a | b }))
-	defineFor(integerTypes, "#($, $) $", pure2(func(a, b int64) int64 { return a ^ b }))
-	defineFor(integerTypes, "~($) $", pure1(func(i int64) int64 { return ^i }))
+	DefineFor(IntegerTypes, "&($, $) $", Pure2(func(a, b int64) int64 { return a & b }))
+	DefineFor(IntegerTypes, "|($, $) $", Pure2(func(a, b int64) int64 { return a | b }))
+	DefineFor(IntegerTypes, "#($, $) $", Pure2(func(a, b int64) int64 { return a ^ b }))
+	DefineFor(IntegerTypes, "~($) $", Pure1(func(i int64) int64 { return ^i }))
 	// The count wraps at the width of the register in which PostgreSQL shifts.
-	define("<<(int2, int4) int2", pure2(func(i, n int64) int64 { return int64(int16(i << (n & 31))) }))
-	define("<<(int4, int4) int4", pure2(func(i, n int64) int64 { return int64(int32(i << (n & 31))) }))
-	define("<<(int8, int4) int8", pure2(func(i, n int64) int64 { return i << (n & 63) }))
-	defineFor("int2 int4", ">>($, int4) $", pure2(func(i, n int64) int64 { return i >> (n & 31) }))
-	define(">>(int8, int4) int8", pure2(func(i, n int64) int64 { return i >> (n & 63) }))
+	Define("<<(int2, int4) int2", Pure2(func(i, n int64) int64 { return int64(int16(i << (n & 31))) }))
+	Define("<<(int4, int4) int4", Pure2(func(i, n int64) int64 { return int64(int32(i << (n & 31))) }))
+	Define("<<(int8, int4) int8", Pure2(func(i, n int64) int64 { return i << (n & 63) }))
+	DefineFor("int2 int4", ">>($, int4) $", Pure2(func(i, n int64) int64 { return i >> (n & 31) }))
+	Define(">>(int8, int4) int8", Pure2(func(i, n int64) int64 { return i >> (n & 63) }))
 }
 
 func identity(args []*vector.Vector, _ int, out *vector.Vector) error {
@@ -54,12 +54,12 @@ func identity(args []*vector.Vector, _ int, out *vector.Vector) error {
 
 // intOperator is the body of a loop that reports whether all its results fit an int64.
 func intOperator(loop func(out, a, b []int64) bool) Function {
-	return vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	return Vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		out.Resize(rows)
 		if !loop(out.Ints, args[0].Ints, args[1].Ints) {
-			return errOutOfRange(out.Type)
+			return ErrOutOfRange(out.Type)
 		}
-		return checkWidth(out)
+		return CheckWidth(out)
 	})
 }
 
@@ -110,12 +110,12 @@ func divideInts(args []*vector.Vector, rows int, out *vector.Vector) error {
 		case uint64(x|y)>>32 == 0: // several times faster on older processors
 			quotients[i] = int64(uint32(x) / uint32(y))
 		case y == -1 && x == math.MinInt64:
-			return errOutOfRange(out.Type)
+			return ErrOutOfRange(out.Type)
 		default:
 			quotients[i] = x / y
 		}
 	}
-	return checkWidth(out)
+	return CheckWidth(out)
 }
 
 func remainderInts(args []*vector.Vector, rows int, out *vector.Vector) error {
@@ -135,14 +135,14 @@ func remainderInts(args []*vector.Vector, rows int, out *vector.Vector) error {
 }
 
 func signChange(change func(int64) int64) Function {
-	return vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	return Vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		out.Resize(rows)
 		for i, value := range args[0].Ints {
 			if value == math.MinInt64 {
-				return errOutOfRange(out.Type)
+				return ErrOutOfRange(out.Type)
 			}
 			out.Ints[i] = change(value)
 		}
-		return checkWidth(out)
+		return CheckWidth(out)
 	})
 }

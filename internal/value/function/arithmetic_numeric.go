@@ -13,14 +13,14 @@ import (
 
 func init() {
 	notZero := func(divisor types.Value) bool { return types.NumericSign(divisor.Bytes) != 0 }
-	define("+(numeric, numeric) numeric", numericOperator(scaledSum(1).batch, scaledSum(1).row, types.AddNumeric).monotone())
-	define("-(numeric, numeric) numeric", numericOperator(scaledSum(-1).batch, scaledSum(-1).row, types.SubNumeric).monotone())
-	define("*(numeric, numeric) numeric", numericOperator(multiplyScaledBatch, multiplyScaled, types.MulNumeric).monotone())
+	Define("+(numeric, numeric) numeric", numericOperator(scaledSum(1).batch, scaledSum(1).row, types.AddNumeric).AsMonotone())
+	Define("-(numeric, numeric) numeric", numericOperator(scaledSum(-1).batch, scaledSum(-1).row, types.SubNumeric).AsMonotone())
+	Define("*(numeric, numeric) numeric", numericOperator(multiplyScaledBatch, multiplyScaled, types.MulNumeric).AsMonotone())
 	// A quotient is not monotone: it is rounded at a scale that depends on the dividend.
-	define("/(numeric, numeric) numeric", numericOperator(nil, divideScaled, types.DivNumeric))
-	define("% mod(numeric, numeric) numeric", numericOperator(nil, remainderScaled, remainderNumeric).guarded(1, notZero))
-	define("-(numeric) numeric", numericSignChange(func(i int64) int64 { return -i }, types.NegateNumeric).monotone())
-	define("@ abs(numeric) numeric", numericSignChange(func(i int64) int64 { return max(i, -i) }, absNumeric))
+	Define("/(numeric, numeric) numeric", numericOperator(nil, divideScaled, types.DivNumeric))
+	Define("% mod(numeric, numeric) numeric", numericOperator(nil, remainderScaled, remainderNumeric).Guarded(1, notZero))
+	Define("-(numeric) numeric", numericSignChange(func(i int64) int64 { return -i }, types.NegateNumeric).AsMonotone())
+	Define("@ abs(numeric) numeric", numericSignChange(func(i int64) int64 { return max(i, -i) }, absNumeric))
 }
 
 func absNumeric(numeric string) string { return strings.TrimPrefix(numeric, "-") }
@@ -31,8 +31,8 @@ type scaled struct {
 	scale    int
 }
 
-// scaledAt returns an entry of a numeric vector as a scaled integer, if it is one.
-func scaledAt(v *vector.Vector, row int) (unscaled int64, scale int, ok bool) {
+// ScaledAt returns an entry of a numeric vector as a scaled integer, if it is one.
+func ScaledAt(v *vector.Vector, row int) (unscaled int64, scale int, ok bool) {
 	if v.Kind == types.Int {
 		return v.Ints[row], v.Scale, true
 	}
@@ -44,8 +44,8 @@ func numericOperator(
 	row func(out *vector.Vector, a, b scaled) bool,
 	exact func(a, b string) (string, error),
 ) Function {
-	return batchwise(func(c *call, rows int) error {
-		left, right, out := c.args[0], c.args[1], c.out
+	return Batchwise(func(c *Call, rows int) error {
+		left, right, out := c.Args[0], c.Args[1], c.Out
 		if batch != nil && left.IsScaled() && right.IsScaled() {
 			if batch(out, left, right) {
 				return nil
@@ -53,8 +53,8 @@ func numericOperator(
 			out.Reset(out.Type)
 		}
 		for i := range rows {
-			a, aScale, aOK := scaledAt(left, i)
-			b, bScale, bOK := scaledAt(right, i)
+			a, aScale, aOK := ScaledAt(left, i)
+			b, bScale, bOK := ScaledAt(right, i)
 			if aOK && bOK && a != math.MinInt64 && b != math.MinInt64 && row(out, scaled{a, aScale}, scaled{b, bScale}) {
 				continue
 			}
@@ -63,7 +63,7 @@ func numericOperator(
 				err = c.Canceled()
 			}
 			if err == nil {
-				err = c.reserve(int64(len(result)))
+				err = c.Reserve(int64(len(result)))
 			}
 			if err != nil {
 				return err
@@ -88,9 +88,9 @@ func (sign scaledSum) batch(out, a, b *vector.Vector) bool {
 	var aBits, bBits int64
 	switch {
 	case a.Constant:
-		aBits, bBits = magnitudes(a.Ints[:1]), multiplyAdd(out.Ints, b.Ints, int64(sign)*bFactor, a.Ints[0]*aFactor)
+		aBits, bBits = Magnitudes(a.Ints[:1]), multiplyAdd(out.Ints, b.Ints, int64(sign)*bFactor, a.Ints[0]*aFactor)
 	case b.Constant:
-		aBits, bBits = multiplyAdd(out.Ints, a.Ints, aFactor, int64(sign)*bFactor*b.Ints[0]), magnitudes(b.Ints[:1])
+		aBits, bBits = multiplyAdd(out.Ints, a.Ints, aFactor, int64(sign)*bFactor*b.Ints[0]), Magnitudes(b.Ints[:1])
 	default:
 		aBits, bBits = weightedSum(out.Ints, a.Ints, b.Ints, aFactor, int64(sign)*bFactor)
 	}
@@ -207,14 +207,14 @@ func remainderNumeric(a, b string) (string, error) {
 func remainderDecimal(a, b types.Decimal) types.Decimal { return a.Sub(a.Quo(b, 0).Mul(b)) }
 
 func numericSignChange(change func(int64) int64, exact func(string) string) Function {
-	return vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	return Vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		for row := range rows {
-			if unscaled, scale, ok := scaledAt(args[0], row); ok && unscaled != math.MinInt64 {
+			if unscaled, scale, ok := ScaledAt(args[0], row); ok && unscaled != math.MinInt64 {
 				out.AppendScaled(change(unscaled), scale)
 			} else {
 				out.AppendValue(types.BytesValue(exact(args[0].Value(row).Bytes)))
 			}
 		}
 		return nil
-	}).infallible()
+	}).AsInfallible()
 }

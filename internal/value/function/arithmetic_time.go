@@ -9,51 +9,51 @@ import (
 )
 
 func init() {
-	commutative("+", "date", "int4", "date", checked2(addDays).trending(Monotone, 0, nil))
-	define("-(date, int4) date", checked2(func(date, days int64) (int64, error) { return addDays(date, -days) }).trending(Monotone, 0, nil))
-	define("-(date, date) int4", checked2(func(a, b int64) (int64, error) {
+	commutative("+", "date", "int4", "date", Checked2(addDays).Trending(Monotone, 0, nil))
+	Define("-(date, int4) date", Checked2(func(date, days int64) (int64, error) { return addDays(date, -days) }).Trending(Monotone, 0, nil))
+	Define("-(date, date) int4", Checked2(func(a, b int64) (int64, error) {
 		if !types.IsFiniteDate(a) || !types.IsFiniteDate(b) {
 			return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "cannot subtract infinite dates")
 		}
 		return a - b, nil
 	}))
-	commutative("+", "date", "time", "timestamp", checked2(func(date, clock int64) (int64, error) {
+	commutative("+", "date", "time", "timestamp", Checked2(func(date, clock int64) (int64, error) {
 		return addToDate(date, types.Period{Micros: clock})
 	}))
-	commutative("+", "date", "interval", "timestamp", checked2(addToDate).shifting())
-	define("-(date, interval) timestamp", checked2(func(date int64, p types.Period) (int64, error) { return addToDate(date, reversed(p)) }).shifting())
+	commutative("+", "date", "interval", "timestamp", Checked2(addToDate).shifting())
+	Define("-(date, interval) timestamp", Checked2(func(date int64, p types.Period) (int64, error) { return addToDate(date, reversed(p)) }).shifting())
 
-	commutative("+", "time", "interval", "time", pure2(func(clock int64, p types.Period) int64 { return timeOfDay(clock + p.Micros%types.MicrosPerDay) }))
-	define("-(time, interval) time", pure2(func(clock int64, p types.Period) int64 { return timeOfDay(clock - p.Micros%types.MicrosPerDay) }))
-	define("-(time, time) interval", pure2(func(a, b int64) types.Period { return types.Period{Micros: a - b} }))
+	commutative("+", "time", "interval", "time", Pure2(func(clock int64, p types.Period) int64 { return types.TimeOfDay(clock + p.Micros%types.MicrosPerDay) }))
+	Define("-(time, interval) time", Pure2(func(clock int64, p types.Period) int64 { return types.TimeOfDay(clock - p.Micros%types.MicrosPerDay) }))
+	Define("-(time, time) interval", Pure2(func(a, b int64) types.Period { return types.Period{Micros: a - b} }))
 
-	add := lift2(func(c *call, ts int64, p types.Period) (int64, error) { return p.AddToTimestamp(ts, c.zoneOf(0)) }).shifting()
-	subtract := lift2(func(c *call, ts int64, p types.Period) (int64, error) {
+	add := Lift2(func(c *Call, ts int64, p types.Period) (int64, error) { return p.AddToTimestamp(ts, c.zoneOf(0)) }).shifting()
+	subtract := Lift2(func(c *Call, ts int64, p types.Period) (int64, error) {
 		return reversed(p).AddToTimestamp(ts, c.zoneOf(0))
 	}).shifting()
 	commutative("+", "timestamp", "interval", "timestamp", add)
 	commutative("+", "timestamptz", "interval", "timestamptz stable", add)
-	define("-(timestamp, interval) timestamp", subtract)
-	define("- date_subtract(timestamptz, interval) timestamptz stable", subtract)
-	define("date_add(timestamptz, interval) timestamptz stable", add)
-	defineFor("timestamp timestamptz", "-($, $) interval", checked2(subtractTimestamps))
+	Define("-(timestamp, interval) timestamp", subtract)
+	Define("- date_subtract(timestamptz, interval) timestamptz stable", subtract)
+	Define("date_add(timestamptz, interval) timestamptz stable", add)
+	DefineFor("timestamp timestamptz", "-($, $) interval", Checked2(subtractTimestamps))
 
-	define("+(interval, interval) interval", checked2(types.Period.Add))
-	define("-(interval, interval) interval", checked2(types.Period.Sub))
-	define("-(interval) interval", checked1(types.Period{}.Sub))
-	commutative("*", "interval", "float8", "interval", checked2(types.Period.Mul))
-	define("/(interval, float8) interval", checked2(types.Period.Div))
+	Define("+(interval, interval) interval", Checked2(types.Period.Add))
+	Define("-(interval, interval) interval", Checked2(types.Period.Sub))
+	Define("-(interval) interval", Checked1(types.Period{}.Sub))
+	commutative("*", "interval", "float8", "interval", Checked2(types.Period.Mul))
+	Define("/(interval, float8) interval", Checked2(types.Period.Div))
 }
 
 // shifting marks the sum or difference of an instant and an interval. Adding months is not monotone: the 30th and
 // the 31st of January both lead to the end of February, each with its own time of day.
 func (f Function) shifting() Function {
-	return f.trending(Monotone, 0, func(args []types.Value) bool { return types.UnpackInterval(args[1].Bytes).Months == 0 })
+	return f.Trending(Monotone, 0, func(args []types.Value) bool { return types.UnpackInterval(args[1].Bytes).Months == 0 })
 }
 
 // commutative defines an operator for both orders of two types. The body takes them as given.
 func commutative(operator, left, right, result string, body Function) {
-	define(operator+"("+left+", "+right+") "+result, body)
+	Define(operator+"("+left+", "+right+") "+result, body)
 	swapped := body
 	if body.Trend != nil {
 		swapped.Trend = func(position int, args []types.Value) Trend {
@@ -67,12 +67,12 @@ func commutative(operator, left, right, result string, body Function) {
 			return kernel(operands, rows, out)
 		}
 	}
-	define(operator+"("+right+", "+left+") "+result, swapped)
+	Define(operator+"("+right+", "+left+") "+result, swapped)
 }
 
 // zoneOf returns the zone in whose calendar an argument is read: the session's for a timestamptz, else UTC.
-func (c *call) zoneOf(arg int) *time.Location {
-	if c.args[arg].Type.Base == types.TimestampTZOID {
+func (c *Call) zoneOf(arg int) *time.Location {
+	if c.Args[arg].Type.Base == types.TimestampTZOID {
 		return c.Zone()
 	}
 	return time.UTC
@@ -93,7 +93,7 @@ func addDays(date, days int64) (int64, error) {
 }
 
 func addToDate(date int64, p types.Period) (int64, error) {
-	ts, err := startOfDate(time.UTC, date)
+	ts, err := types.StartOfDate(time.UTC, date)
 	if err != nil {
 		return 0, err
 	}

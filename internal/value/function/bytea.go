@@ -19,44 +19,44 @@ import (
 )
 
 func init() {
-	defineFor("text bytea", "md5($) text", pure1(func(value []byte) []byte {
+	DefineFor("text bytea", "md5($) text", Pure1(func(value []byte) []byte {
 		sum := md5.Sum(value)
 		return hex.AppendEncode(nil, sum[:])
 	}))
 	for name, newHash := range map[string]func() hash.Hash{"sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New} {
-		define(name+"(bytea) bytea", pure1(func(value []byte) []byte {
+		Define(name+"(bytea) bytea", Pure1(func(value []byte) []byte {
 			digest := newHash()
 			digest.Write(value)
 			return digest.Sum(nil)
 		}))
 	}
-	define("encode(bytea, text) text", lift2(encode))
-	define("decode(text, text) bytea", checked2(decode))
-	define("convert_from(bytea, name) text stable", checked2(convertFrom))
-	define("convert_to(text, name) bytea stable", checked2(convertTo))
+	Define("encode(bytea, text) text", Lift2(encode))
+	Define("decode(text, text) bytea", Checked2(decode))
+	Define("convert_from(bytea, name) text stable", Checked2(convertFrom))
+	Define("convert_to(text, name) bytea stable", Checked2(convertTo))
 	for _, name := range strings.Fields("bool int2 int4 int8 float4 float8 text bytea numeric date time timestamp timestamptz interval uuid") {
 		separator := "_"
 		if slices.Contains([]string{"bool", "text", "bytea"}, name) || strings.ContainsAny(name, "248") {
 			separator = ""
 		}
-		define(name+separator+"send("+name+") bytea", lift(func(c *call) ([]byte, error) {
-			return types.AppendBinary(nil, c.args[0].Type, c.arg(0)), nil
+		Define(name+separator+"send("+name+") bytea", Lift(func(c *Call) ([]byte, error) {
+			return types.AppendBinary(nil, c.Args[0].Type, c.Arg(0)), nil
 		}))
 	}
 
-	define("bit_count(bytea) int8", pure1(func(value []byte) (count int64) {
+	Define("bit_count(bytea) int8", Pure1(func(value []byte) (count int64) {
 		for _, c := range value {
 			count += int64(bits.OnesCount8(c))
 		}
 		return count
 	}))
-	define("get_byte(bytea, int4) int4", checked2(bitField(8).get))
-	define("get_bit(bytea, int8) int4", checked2(bitField(1).get))
-	define("set_byte(bytea, int4, int4) bytea", lift3(bitField(8).set))
-	define("set_bit(bytea, int8, int4) bytea", lift3(bitField(1).set))
+	Define("get_byte(bytea, int4) int4", Checked2(bitField(8).get))
+	Define("get_bit(bytea, int8) int4", Checked2(bitField(1).get))
+	Define("set_byte(bytea, int4, int4) bytea", Lift3(bitField(8).set))
+	Define("set_bit(bytea, int8, int4) bytea", Lift3(bitField(1).set))
 }
 
-func encode(c *call, value []byte, format string) ([]byte, error) {
+func encode(c *Call, value []byte, format string) ([]byte, error) {
 	const bytesPerLine = 57
 	text := c.scratch[:0]
 	switch strings.ToLower(format) {
@@ -72,7 +72,7 @@ func encode(c *call, value []byte, format string) ([]byte, error) {
 	default:
 		return nil, invalidParameter(`unrecognized encoding: "%s"`, format)
 	}
-	return c.built(text)
+	return c.Built(text)
 }
 
 func decode(text, format string) (string, error) {
@@ -140,7 +140,7 @@ func (width bitField) get(value []byte, index int64) (int64, error) {
 	return int64(value[bit/8]) >> (bit % 8) & (1<<width - 1), nil
 }
 
-func (width bitField) set(_ *call, value []byte, index, replacement int64) ([]byte, error) {
+func (width bitField) set(_ *Call, value []byte, index, replacement int64) ([]byte, error) {
 	old, err := width.get(value, index)
 	if err != nil {
 		return nil, err

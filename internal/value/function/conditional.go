@@ -13,22 +13,22 @@ var (
 
 func init() {
 	countNulls := func(wanted bool) Function {
-		return lift(func(c *call) (count int64, _ error) {
-			for _, arg := range c.args {
-				count += types.BoolInt(arg.IsNull(c.row) == wanted)
+		return Lift(func(c *Call) (count int64, _ error) {
+			for _, arg := range c.Args {
+				count += types.BoolInt(arg.IsNull(c.Row) == wanted)
 			}
 			return count, nil
 		})
 	}
-	define("num_nulls(any...) int4 nulls infallible", countNulls(true))
-	define("num_nonnulls(any...) int4 nulls infallible", countNulls(false))
-	typeOf := lift(func(c *call) (int64, error) { return int64(c.args[0].Type.OID()), nil })
+	Define("num_nulls(any...) int4 nulls infallible", countNulls(true))
+	Define("num_nonnulls(any...) int4 nulls infallible", countNulls(false))
+	typeOf := Lift(func(c *Call) (int64, error) { return int64(c.Args[0].Type.OID()), nil })
 	typeOf.TakesUnknown = true
-	define("pg_typeof(any) regtype stable nulls infallible", typeOf)
+	Define("pg_typeof(any) regtype stable nulls infallible", typeOf)
 }
 
 func extremeArgument(name string, sign int) *Function {
-	f := vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	f := Vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		for row := range rows {
 			best := args[0]
 			for _, arg := range args[1:] {
@@ -41,7 +41,7 @@ func extremeArgument(name string, sign int) *Function {
 		return nil
 	})
 	f.TakesNulls = true
-	return f.infallible().named(name)
+	return f.AsInfallible().Named(name)
 }
 
 // compareEntries orders the entries that two vectors of one type have in a row.

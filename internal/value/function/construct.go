@@ -29,22 +29,22 @@ var (
 	AllFieldsNull = syntaxFunction("ALL_FIELDS_NULL", false, everyField(true))
 	NoFieldNull   = syntaxFunction("NO_FIELD_NULL", false, everyField(false))
 	// ArrayElement is array[int4].
-	ArrayElement = subscripting("ELEMENT", func(c *call, array types.Array) (types.Value, error) {
-		if i := c.arg(1).Int - int64(array.Lower); i >= 0 && i < int64(len(array.Elements)) {
+	ArrayElement = subscripting("ELEMENT", func(c *Call, array types.Array) (types.Value, error) {
+		if i := c.Arg(1).Int - int64(array.Lower); i >= 0 && i < int64(len(array.Elements)) {
 			return array.Elements[i], nil
 		}
 		return types.Null, nil
 	})
 	// ArraySlice is array[int4:int4]. A bound that is left out is given as an extreme of int4.
-	ArraySlice = subscripting("SLICE", func(c *call, array types.Array) (types.Value, error) {
-		to := max(0, min(c.arg(2).Int-int64(array.Lower)+1, int64(len(array.Elements))))
-		from := min(to, max(c.arg(1).Int-int64(array.Lower), 0))
-		return types.PackArray(c.out.Type, array.Elements[from:to]...), nil
+	ArraySlice = subscripting("SLICE", func(c *Call, array types.Array) (types.Value, error) {
+		to := max(0, min(c.Arg(2).Int-int64(array.Lower)+1, int64(len(array.Elements))))
+		from := min(to, max(c.Arg(1).Int-int64(array.Lower), 0))
+		return types.PackArray(c.Out.Type, array.Elements[from:to]...), nil
 	})
 )
 
-func subscripting(name string, compute func(*call, types.Array) (types.Value, error)) *Function {
-	f := lift(func(c *call) (types.Value, error) { return compute(c, c.sharedArray()) })
+func subscripting(name string, compute func(*Call, types.Array) (types.Value, error)) *Function {
+	f := Lift(func(c *Call) (types.Value, error) { return compute(c, c.sharedArray()) })
 	f.Name = name
 	return &f
 }

@@ -6,16 +6,16 @@ import (
 )
 
 func init() {
-	defineFor("timestamp timestamptz interval", "to_char($, text) text stable", lift2(formatTime))
-	defineFor("int4 int8 float4 float8 numeric", "to_char($, text) text stable", lift2(formatNumber))
-	define("to_date(text, text) date stable", lift2(func(c *call, text string, source []byte) (int64, error) {
+	DefineFor("timestamp timestamptz interval", "to_char($, text) text stable", Lift2(formatTime))
+	DefineFor("int4 int8 float4 float8 numeric", "to_char($, text) text stable", Lift2(formatNumber))
+	Define("to_date(text, text) date stable", Lift2(func(c *Call, text string, source []byte) (int64, error) {
 		m, err := readTime(c, text, source)
 		if err == nil && (m.Date < types.MinDate || m.Date > types.MaxDate) {
 			err = errFieldOverflow(`date out of range: "%s"`, text)
 		}
 		return m.Date, err
 	}))
-	define("to_timestamp(text, text) timestamptz stable", lift2(func(c *call, text string, source []byte) (int64, error) {
+	Define("to_timestamp(text, text) timestamptz stable", Lift2(func(c *Call, text string, source []byte) (int64, error) {
 		m, err := readTime(c, text, source)
 		switch {
 		case err != nil:
@@ -25,7 +25,7 @@ func init() {
 		}
 		return types.InstantOf(c.Zone(), m.Date, m.Clock)
 	}))
-	define("to_number(text, text) numeric stable", lift2(func(c *call, text string, source []byte) (types.Value, error) {
+	Define("to_number(text, text) numeric stable", Lift2(func(c *Call, text string, source []byte) (types.Value, error) {
 		t, err := compiledFrom(c, source, template.CompileNumber)
 		if err != nil || len(source) == 0 {
 			return types.Null, err
@@ -35,11 +35,11 @@ func init() {
 	}))
 }
 
-func timeTemplate(c *call, source []byte) (template.Time, error) {
+func timeTemplate(c *Call, source []byte) (template.Time, error) {
 	return compiledFrom(c, source, func(source string) (template.Time, error) { return template.CompileTime(source), nil })
 }
 
-func readTime(c *call, text string, source []byte) (template.Moment, error) {
+func readTime(c *Call, text string, source []byte) (template.Moment, error) {
 	t, err := timeTemplate(c, source)
 	if err != nil {
 		return template.Moment{}, err
@@ -47,9 +47,9 @@ func readTime(c *call, text string, source []byte) (template.Moment, error) {
 	return t.Read(text)
 }
 
-func formatTime(c *call, value types.Value, source []byte) (types.Value, error) {
+func formatTime(c *Call, value types.Value, source []byte) (types.Value, error) {
 	var m template.Moment
-	switch t := c.args[0].Type.Base; {
+	switch t := c.Args[0].Type.Base; {
 	case len(source) == 0 || !types.IsFiniteTimestamp(value.Int):
 		return types.Null, nil
 	case t == types.IntervalOID:
@@ -71,14 +71,14 @@ func formatTime(c *call, value types.Value, source []byte) (types.Value, error) 
 	return types.BytesValue(string(text)), err
 }
 
-func formatNumber(c *call, value types.Value, source []byte) (string, error) {
+func formatNumber(c *Call, value types.Value, source []byte) (string, error) {
 	t, err := compiledFrom(c, source, template.CompileNumber)
 	switch {
 	case err != nil:
 		return "", err
-	case c.args[0].Type.Kind() != types.Float || value.Float-value.Float != 0:
-		return t.Format(c.argText(0)), nil
-	case c.args[0].Type.Base == types.Float4OID:
+	case c.Args[0].Type.Kind() != types.Float || value.Float-value.Float != 0:
+		return t.Format(c.ArgText(0)), nil
+	case c.Args[0].Type.Base == types.Float4OID:
 		return t.FormatFloat(value.Float, template.Float4Digits), nil
 	}
 	return t.FormatFloat(value.Float, template.Float8Digits), nil

@@ -1,4 +1,5 @@
-// Package function holds the built-in functions, operators, casts and aggregates, as rows of one table.
+// Package function holds the built-in functions and operators as rows of one table, and the means to write one.
+// Package aggregate adds its rows to that table, and package cast has a table of its own.
 //
 // A kernel sees dense vectors of equal length and computes every entry. The evaluator has already
 // removed the rows that are not selected and, for a strict function, those with a NULL argument, so

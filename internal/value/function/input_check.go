@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	define("pg_input_is_valid(text, text) bool stable", lift2(func(c *call, text string, typeName []byte) (bool, error) {
+	Define("pg_input_is_valid(text, text) bool stable", Lift2(func(c *Call, text string, typeName []byte) (bool, error) {
 		t, err := compiledFrom(c, typeName, typeWithModifier)
 		if err != nil {
 			return false, err
@@ -19,7 +19,7 @@ func init() {
 		return err == nil, nil
 	}))
 	columns := []Column{{"message", types.Text}, {"detail", types.Text}, {"hint", types.Text}, {"sql_error_code", types.Text}}
-	define("pg_input_error_info(value text, type_name text) record stable", Function{Columns: columns, Expand: inputErrorInfo})
+	Define("pg_input_error_info(value text, type_name text) record stable", Function{Columns: columns, Expand: inputErrorInfo})
 }
 
 var modifierText = regexp.MustCompile(`\(\s*(\d{1,9})\s*(?:,\s*(-?\d{1,9})\s*)?\)`)

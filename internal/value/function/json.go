@@ -11,62 +11,54 @@ import (
 
 func init() {
 	for _, signature := range []string{"to_json(anyelement)", "row_to_json(record)", "array_to_json(anyarray)"} {
-		define(signature+" json stable", lift(func(c *call) ([]byte, error) { return c.built(c.appendJSONArg(c.scratch[:0], 0)) }))
+		Define(signature+" json stable", Lift(func(c *Call) ([]byte, error) { return c.Built(c.AppendJSONArg(c.scratch[:0], 0)) }))
 	}
 	for _, args := range []string{"()", "(any...)"} {
-		define("json_build_object"+args+" json stable nulls", lift(buildJSONObject))
-		define("json_build_array"+args+" json stable nulls", lift(func(c *call) ([]byte, error) {
+		Define("json_build_object"+args+" json stable nulls", Lift(buildJSONObject))
+		Define("json_build_array"+args+" json stable nulls", Lift(func(c *Call) ([]byte, error) {
 			text := append(c.scratch[:0], '[')
-			for i := range c.args {
-				text = c.appendJSONArg(append(text, ", "[:2*min(i, 1)]...), i)
+			for i := range c.Args {
+				text = c.AppendJSONArg(append(text, ", "[:2*min(i, 1)]...), i)
 			}
-			return c.built(append(text, ']'))
+			return c.Built(append(text, ']'))
 		}))
 	}
-	define("json_agg(anyelement) json stable nulls", fold[[]byte]{
-		add: func(state *[]byte, c *call) (int, error) {
-			if *state == nil {
-				return extend(state, append(c.appendJSONArg([]byte("["), 0), ']'))
-			}
-			return extend(state, append(c.appendJSONArg(append((*state)[:len(*state)-1], ", "...), 0), ']'))
-		},
-		result: builtValue,
-	}.body())
 }
 
 // NamedJSON is to_json for a record, or an array of them, whose fields have names. A value does not hold those,
 // so they are the second argument: a record that has, for each field, its name and then the names within it.
 var NamedJSON = func() *Function {
-	f := lift(func(c *call) ([]byte, error) {
-		return c.built(appendJSON(c.scratch[:0], &c.Env.Env, c.args[0].Type, c.arg(0), c.arg(1).Bytes))
+	f := Lift(func(c *Call) ([]byte, error) {
+		return c.Built(appendJSON(c.scratch[:0], &c.Env.Env, c.Args[0].Type, c.Arg(0), c.Arg(1).Bytes))
 	})
 	f.Name, f.Volatility = "to_json", Stable
 	return &f
 }()
 
-func buildJSONObject(c *call) ([]byte, error) {
-	if len(c.args)%2 != 0 {
+func buildJSONObject(c *Call) ([]byte, error) {
+	if len(c.Args)%2 != 0 {
 		return nil, invalidParameter("argument list must have even number of elements")
 	}
 	text := append(c.scratch[:0], '{')
-	for i := 0; i < len(c.args); i += 2 {
-		switch t := c.args[i].Type; {
-		case c.args[i].IsNull(c.row):
+	for i := 0; i < len(c.Args); i += 2 {
+		switch t := c.Args[i].Type; {
+		case c.Args[i].IsNull(c.Row):
 			return nil, pgerr.New(pgerr.NullValueNotAllowed, "null value not allowed for object key")
 		case t.IsArray() || t.Base == types.RecordOID || t.Base == types.JSONOID:
 			return nil, invalidParameter("key value must be scalar, not array, composite, or json")
 		}
-		key := c.appendJSONArg(nil, i)
+		key := c.AppendJSONArg(nil, i)
 		if key[0] != '"' {
 			key = appendJSONString(nil, key)
 		}
-		text = c.appendJSONArg(append(append(append(text, ", "[:min(i, 2)]...), key...), " : "...), i+1)
+		text = c.AppendJSONArg(append(append(append(text, ", "[:min(i, 2)]...), key...), " : "...), i+1)
 	}
-	return c.built(append(text, '}'))
+	return c.Built(append(text, '}'))
 }
 
-func (c *call) appendJSONArg(dst []byte, i int) []byte {
-	return appendJSON(dst, &c.Env.Env, c.args[i].Type, c.arg(i), "")
+// AppendJSONArg appends an argument of the current row as to_json gives it.
+func (c *Call) AppendJSONArg(dst []byte, i int) []byte {
+	return appendJSON(dst, &c.Env.Env, c.Args[i].Type, c.Arg(i), "")
 }
 
 func appendJSON(dst []byte, env *types.Env, t types.Type, v types.Value, names string) []byte {

@@ -8,7 +8,7 @@ import (
 )
 
 // A function that is not hot is written for one row, in plain Go types, and lifted to a kernel:
-// by pure if it cannot fail and needs only its arguments, and otherwise by lift.
+// by Pure1 or Pure2 if it cannot fail and needs only its arguments, and otherwise by Lift and its kin.
 
 // datum is a Go type in which a value can be read or returned. A []byte argument is a view, a numeric
 // is a string, and only a types.Value can be NULL.
@@ -69,12 +69,12 @@ func writerOf[T datum]() (write func(v *vector.Vector, value T)) {
 	return write
 }
 
-// call is the state of one lifted call in one goroutine.
-type call struct {
+// Call is the state of one lifted call in one goroutine.
+type Call struct {
 	*Env
-	args []*vector.Vector
-	row  int
-	out  *vector.Vector
+	Args []*vector.Vector
+	Row  int
+	Out  *vector.Vector
 	// scratch is for building a result.
 	scratch []byte
 	// compiled is what the function last made of the text source, such as a pattern.
@@ -87,25 +87,27 @@ type call struct {
 	reserved int
 }
 
-func newCall(env *Env) *call {
+// NewCall returns the state for one kernel or accumulator.
+func NewCall(env *Env) *Call {
 	if env == nil {
 		env = &Env{}
 	}
-	return &call{Env: env, held: env.Memory.NewReservation(), reserved: unreservedBytes}
+	return &Call{Env: env, held: env.Memory.NewReservation(), reserved: unreservedBytes}
 }
 
 // unreservedBytes is how much of a batch's results goes uncounted.
 const unreservedBytes = 1 << 20
 
-var errTooLong = pgerr.New(pgerr.ProgramLimitExceeded, "requested length too large")
+// ErrTooLong refuses a result that no value can hold.
+var ErrTooLong = pgerr.New(pgerr.ProgramLimitExceeded, "requested length too large")
 
-// reserve is called before a result of the given length is built.
-func (c *call) reserve(length int64) error {
+// Reserve is called before a result of the given length is built.
+func (c *Call) Reserve(length int64) error {
 	if length > vector.MaxValueBytes-4 {
-		return errTooLong
+		return ErrTooLong
 	}
 	// The result exists twice for a while: where it is built, and in the vector.
-	needed := len(c.out.Data) + 2*int(length)
+	needed := len(c.Out.Data) + 2*int(length)
 	if needed <= c.reserved {
 		return nil
 	}
@@ -116,20 +118,20 @@ func (c *call) reserve(length int64) error {
 	return c.Canceled()
 }
 
-// built keeps the memory of a result that was appended to c.scratch[:0].
-func (c *call) built(result []byte) ([]byte, error) {
+// Built keeps the memory of a result that was appended to c.scratch[:0].
+func (c *Call) Built(result []byte) ([]byte, error) {
 	c.scratch = result
-	return result, c.reserve(int64(len(result)))
+	return result, c.Reserve(int64(len(result)))
 }
 
-// arg returns an argument of the current row.
-func (c *call) arg(i int) types.Value { return copied(c.args[i], c.row) }
+// Arg returns an argument of the current row.
+func (c *Call) Arg(i int) types.Value { return copied(c.Args[i], c.Row) }
 
 // maxPatternBytes bounds a pattern or a template, whose compiled form is many times its size.
 const maxPatternBytes = 1 << 20
 
 // compiledFrom returns compile(source), and remembers it for as long as the source stays the same.
-func compiledFrom[T any, S types.Text8](c *call, source S, compile func(string) (T, error)) (T, error) {
+func compiledFrom[T any, S types.Text8](c *Call, source S, compile func(string) (T, error)) (T, error) {
 	if known, ok := c.compiled.(T); ok && c.source == string(source) {
 		return known, nil
 	}
@@ -143,36 +145,36 @@ func compiledFrom[T any, S types.Text8](c *call, source S, compile func(string) 
 	return fresh, err
 }
 
-// vectorized is the body of a function whose kernel keeps no state.
-func vectorized(kernel Kernel) Function {
+// Vectorized is the body of a function whose kernel keeps no state.
+func Vectorized(kernel Kernel) Function {
 	return Function{NewKernel: func(*Env) Kernel { return kernel }}
 }
 
-// batchwise is the body of a function that handles a whole batch, and needs a call.
-func batchwise(compute func(c *call, rows int) error) Function {
+// Batchwise is the body of a function that handles a whole batch, and needs a call.
+func Batchwise(compute func(c *Call, rows int) error) Function {
 	return Function{NewKernel: func(env *Env) Kernel {
-		c := newCall(env)
+		c := NewCall(env)
 		return func(args []*vector.Vector, rows int, out *vector.Vector) error {
-			c.args, c.out = args, out
+			c.Args, c.Out = args, out
 			c.arrays.Reset()
 			return compute(c, rows)
 		}
 	}}
 }
 
-// lift is for a function that reads its own arguments.
-func lift[R datum](compute func(*call) (R, error)) Function {
+// Lift is for a function that reads its own arguments.
+func Lift[R datum](compute func(*Call) (R, error)) Function {
 	write := writerOf[R]()
-	return batchwise(func(c *call, rows int) error {
-		for c.row = 0; c.row < rows; c.row++ {
+	return Batchwise(func(c *Call, rows int) error {
+		for c.Row = 0; c.Row < rows; c.Row++ {
 			result, err := compute(c)
 			if err != nil {
 				return err
 			}
-			write(c.out, result)
-			if len(c.out.Data) > c.reserved {
-				err = c.reserve(0)
-			} else if c.row%16 == 15 {
+			write(c.Out, result)
+			if len(c.Out.Data) > c.reserved {
+				err = c.Reserve(0)
+			} else if c.Row%16 == 15 {
 				err = c.Canceled()
 			}
 			if err != nil {
@@ -183,59 +185,61 @@ func lift[R datum](compute func(*call) (R, error)) Function {
 	})
 }
 
-func lift1[A, R datum](f func(*call, A) (R, error)) Function {
+// Lift1 to Lift4 are for a function that takes so many arguments in Go types.
+func Lift1[A, R datum](f func(*Call, A) (R, error)) Function {
 	a := readerOf[A]()
-	return lift(func(c *call) (R, error) { return f(c, a(c.args[0], c.row)) })
+	return Lift(func(c *Call) (R, error) { return f(c, a(c.Args[0], c.Row)) })
 }
 
-func lift2[A, B, R datum](f func(*call, A, B) (R, error)) Function {
+func Lift2[A, B, R datum](f func(*Call, A, B) (R, error)) Function {
 	a, b := readerOf[A](), readerOf[B]()
-	return lift(func(c *call) (R, error) { return f(c, a(c.args[0], c.row), b(c.args[1], c.row)) })
+	return Lift(func(c *Call) (R, error) { return f(c, a(c.Args[0], c.Row), b(c.Args[1], c.Row)) })
 }
 
-func lift3[A, B, C, R datum](f func(*call, A, B, C) (R, error)) Function {
+func Lift3[A, B, C, R datum](f func(*Call, A, B, C) (R, error)) Function {
 	third := readerOf[C]()
-	return lift2(func(c *call, a A, b B) (R, error) { return f(c, a, b, third(c.args[2], c.row)) })
+	return Lift2(func(c *Call, a A, b B) (R, error) { return f(c, a, b, third(c.Args[2], c.Row)) })
 }
 
-func lift4[A, B, C, D, R datum](f func(*call, A, B, C, D) (R, error)) Function {
+func Lift4[A, B, C, D, R datum](f func(*Call, A, B, C, D) (R, error)) Function {
 	fourth := readerOf[D]()
-	return lift3(func(c *call, a A, b B, third C) (R, error) { return f(c, a, b, third, fourth(c.args[3], c.row)) })
+	return Lift3(func(c *Call, a A, b B, third C) (R, error) { return f(c, a, b, third, fourth(c.Args[3], c.Row)) })
 }
 
-// checked1 and checked2 are for functions that can fail, but need only their arguments.
-func checked1[A, R datum](f func(A) (R, error)) Function {
-	return lift1(func(_ *call, a A) (R, error) { return f(a) })
+// Checked1 and Checked2 are for functions that can fail, but need only their arguments.
+func Checked1[A, R datum](f func(A) (R, error)) Function {
+	return Lift1(func(_ *Call, a A) (R, error) { return f(a) })
 }
 
-func checked2[A, B, R datum](f func(A, B) (R, error)) Function {
-	return lift2(func(_ *call, a A, b B) (R, error) { return f(a, b) })
+func Checked2[A, B, R datum](f func(A, B) (R, error)) Function {
+	return Lift2(func(_ *Call, a A, b B) (R, error) { return f(a, b) })
 }
 
-func pure1[A, R datum](f func(A) R) Function {
+// Pure1 and Pure2 are for functions that cannot fail, and need only their arguments.
+func Pure1[A, R datum](f func(A) R) Function {
 	a, write := readerOf[A](), writerOf[R]()
-	return vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	return Vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		for row := range rows {
 			write(out, f(a(args[0], row)))
 		}
 		return nil
-	}).infallible()
+	}).AsInfallible()
 }
 
-func pure2[A, B, R datum](f func(A, B) R) Function {
+func Pure2[A, B, R datum](f func(A, B) R) Function {
 	a, b, write := readerOf[A](), readerOf[B](), writerOf[R]()
-	return vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	return Vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		for row := range rows {
 			write(out, f(a(args[0], row), b(args[1], row)))
 		}
 		return nil
-	}).infallible()
+	}).AsInfallible()
 }
 
-// setOf is the body of a function that returns a set of scalars. start returns the function that gives each in turn.
-func setOf(start func(c *call, argTypes []types.Type, args []types.Value) (next func() (types.Value, bool, error), err error)) Function {
+// SetOf is the body of a function that returns a set of scalars. start returns the function that gives each in turn.
+func SetOf(start func(c *Call, argTypes []types.Type, args []types.Value) (next func() (types.Value, bool, error), err error)) Function {
 	return Function{Expand: func(env *Env, argTypes []types.Type, args []types.Value) (RowSet, error) {
-		next, err := start(newCall(env), argTypes, args)
+		next, err := start(NewCall(env), argTypes, args)
 		return func(out []*vector.Vector, limit int) (int, error) {
 			for row := range limit {
 				value, ok, err := next()
@@ -249,9 +253,9 @@ func setOf(start func(c *call, argTypes []types.Type, args []types.Value) (next 
 	}}
 }
 
-// listOf is setOf for a set that is computed at once.
-func listOf(compute func(c *call, argTypes []types.Type, args []types.Value) ([]types.Value, error)) Function {
-	return setOf(func(c *call, argTypes []types.Type, args []types.Value) (func() (types.Value, bool, error), error) {
+// ListOf is SetOf for a set that is computed at once.
+func ListOf(compute func(c *Call, argTypes []types.Type, args []types.Value) ([]types.Value, error)) Function {
+	return SetOf(func(c *Call, argTypes []types.Type, args []types.Value) (func() (types.Value, bool, error), error) {
 		values, err := compute(c, argTypes, args)
 		return func() (first types.Value, ok bool, _ error) {
 			if ok = len(values) > 0; ok {
@@ -265,3 +269,19 @@ func listOf(compute func(c *call, argTypes []types.Type, args []types.Value) ([]
 func invalidParameter(format string, args ...any) *pgerr.Error {
 	return pgerr.New(pgerr.InvalidParameterValue, format, args...)
 }
+
+// AppendEntryText appends the text form of an entry that is not NULL.
+func AppendEntryText(dst []byte, env *Env, v *vector.Vector, row int) []byte {
+	switch {
+	case v.IsScaled():
+		return types.AppendScaled(dst, v.Ints[row], v.Scale)
+	case v.Kind == types.Int:
+		return types.AppendIntText(dst, &env.Env, v.Type, v.Ints[row])
+	case v.Kind == types.Float:
+		return types.AppendFloatText(dst, &env.Env, v.Type, v.Floats[row])
+	}
+	return types.AppendBytesText(dst, &env.Env, v.Type, v.Bytes(row))
+}
+
+// ArgText returns the text form of an argument of the current row.
+func (c *Call) ArgText(i int) string { return string(AppendEntryText(nil, c.Env, c.Args[i], c.Row)) }

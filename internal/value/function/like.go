@@ -15,14 +15,14 @@ import (
 const matchedTypes = "text bpchar name"
 
 func init() {
-	defineFor(matchedTypes, "~~($, text) bool", likeOperator{}.body())
-	defineFor(matchedTypes, "!~~($, text) bool", likeOperator{negated: true}.body())
-	defineFor(matchedTypes, "~~*($, text) bool", likeOperator{folded: true}.body().collated())
-	defineFor(matchedTypes, "!~~*($, text) bool", likeOperator{folded: true, negated: true}.body().collated())
-	define("~~(bytea, bytea) bool", likeOperator{}.body())
-	define("!~~(bytea, bytea) bool", likeOperator{negated: true}.body())
-	defineFor("text bytea", "like_escape($, $) $", lift2(likeEscape))
-	define("^@ starts_with(text, text) bool", pure2(bytes.HasPrefix).testing(Pattern{Prefix: func(prefix string) (string, bool) { return prefix, true }}))
+	DefineFor(matchedTypes, "~~($, text) bool", likeOperator{}.body())
+	DefineFor(matchedTypes, "!~~($, text) bool", likeOperator{negated: true}.body())
+	DefineFor(matchedTypes, "~~*($, text) bool", likeOperator{folded: true}.body().Collated())
+	DefineFor(matchedTypes, "!~~*($, text) bool", likeOperator{folded: true, negated: true}.body().Collated())
+	Define("~~(bytea, bytea) bool", likeOperator{}.body())
+	Define("!~~(bytea, bytea) bool", likeOperator{negated: true}.body())
+	DefineFor("text bytea", "like_escape($, $) $", Lift2(likeEscape))
+	Define("^@ starts_with(text, text) bool", Pure2(bytes.HasPrefix).Testing(Pattern{Prefix: func(prefix string) (string, bool) { return prefix, true }}))
 }
 
 // likePrefix is the Prefix of a LIKE pattern.
@@ -44,14 +44,14 @@ func (op likeOperator) body() Function {
 	if !op.folded {
 		test.Prefix = likePrefix
 	}
-	return batchwise(op.apply).testing(test).guarded(1, func(pattern types.Value) bool {
+	return Batchwise(op.apply).Testing(test).Guarded(1, func(pattern types.Value) bool {
 		return len(pattern.Bytes) <= maxPatternBytes && !like.Compile(pattern.Bytes, true).Dangling
 	})
 }
 
-func (op likeOperator) apply(c *call, rows int) error {
-	texts, patterns := c.args[0], c.args[1]
-	c.out.Resize(rows)
+func (op likeOperator) apply(c *Call, rows int) error {
+	texts, patterns := c.Args[0], c.Args[1]
+	c.Out.Resize(rows)
 	run := 1
 	if patterns.Constant {
 		run = rows
@@ -68,22 +68,22 @@ func (op likeOperator) apply(c *call, rows int) error {
 		if err != nil {
 			return err
 		}
-		results := c.out.Ints[from : from+run]
+		results := c.Out.Ints[from : from+run]
 		op.match(c, pattern, texts.Spans[from:from+run], results)
-		if pattern.Dangling && magnitudes(results) != 0 {
+		if pattern.Dangling && Magnitudes(results) != 0 {
 			return pgerr.New(pgerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
 		}
 	}
 	if op.negated {
-		for i := range c.out.Ints {
-			c.out.Ints[i] ^= 1
+		for i := range c.Out.Ints {
+			c.Out.Ints[i] ^= 1
 		}
 	}
 	return c.Canceled()
 }
 
-func (op likeOperator) match(c *call, pattern *like.Pattern, spans []vector.Span, results []int64) {
-	data := c.args[0].Data
+func (op likeOperator) match(c *Call, pattern *like.Pattern, spans []vector.Span, results []int64) {
+	data := c.Args[0].Data
 	if op.folded {
 		for i, span := range spans {
 			c.scratch = letters{c.ascii}.appendLower(c.scratch[:0], span.In(data))
@@ -133,11 +133,11 @@ var errEscapeString = pgerr.New(pgerr.InvalidEscapeSequence, "invalid escape str
 	WithHint("Escape string must be empty or one character.")
 
 // likeEscape rewrites a pattern so that the backslash is its escape.
-func likeEscape(c *call, pattern, escape string) (string, error) {
+func likeEscape(c *Call, pattern, escape string) (string, error) {
 	switch {
 	case escape == "":
 		return strings.ReplaceAll(pattern, `\`, `\\`), nil
-	case utf8.RuneCountInString(escape) > 1 || len(escape) > 1 && c.out.Type.Base == types.ByteaOID:
+	case utf8.RuneCountInString(escape) > 1 || len(escape) > 1 && c.Out.Type.Base == types.ByteaOID:
 		return "", errEscapeString
 	}
 	var rewritten []byte

@@ -10,9 +10,9 @@ type RowLocks interface {
 
 // Unlocked is the test of SKIP LOCKED. Its arguments are a table's OID, which is constant, and a row's id.
 var Unlocked = func() *Function {
-	f := batchwise(func(c *call, rows int) error {
-		c.out.Resize(rows)
-		c.RowLocks.Unlocked(types.OID(c.args[0].Ints[0]), c.args[1].Ints[:rows], c.out.Ints)
+	f := Batchwise(func(c *Call, rows int) error {
+		c.Out.Resize(rows)
+		c.RowLocks.Unlocked(types.OID(c.Args[0].Ints[0]), c.Args[1].Ints[:rows], c.Out.Ints)
 		return nil
 	})
 	f.Name, f.Volatility = "unlocked", Volatile

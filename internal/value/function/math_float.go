@@ -14,7 +14,7 @@ func init() {
 	for name, f := range map[string]func(float64) float64{
 		"ceil ceiling": math.Ceil, "floor": math.Floor, "round": math.RoundToEven, "trunc": math.Trunc,
 	} {
-		define(name+"(float8) float8", pure1(f).rising())
+		Define(name+"(float8) float8", Pure1(f).AsRising())
 	}
 	for name, f := range map[string]func(float64) float64{
 		"||/ cbrt": math.Cbrt,
@@ -22,7 +22,7 @@ func init() {
 		"atand": func(x float64) float64 { return inDegrees(math.Atan(x)) },
 		"sign":  func(x float64) float64 { return float64(types.BoolInt(x > 0) - types.BoolInt(x < 0)) },
 	} {
-		define(name+"(float8) float8", pure1(f))
+		Define(name+"(float8) float8", Pure1(f))
 	}
 	// These give NaN outside their domains.
 	for name, f := range map[string]func(float64) float64{
@@ -34,7 +34,7 @@ func init() {
 		"tand": func(x float64) float64 { return sineOfDegrees(x)/cosineOfDegrees(x) + 0 },
 		"cotd": func(x float64) float64 { return cosineOfDegrees(x)/sineOfDegrees(x) + 0 },
 	} {
-		define(name+"(float8) float8", checked1(func(x float64) (float64, error) {
+		Define(name+"(float8) float8", Checked1(func(x float64) (float64, error) {
 			result := f(x)
 			if math.IsNaN(result) && !math.IsNaN(x) {
 				return 0, pgerr.New(pgerr.NumericValueOutOfRange, "input is out of range")
@@ -42,48 +42,48 @@ func init() {
 			return result, nil
 		}))
 	}
-	define("atan2(float8, float8) float8", pure2(math.Atan2))
-	define("atan2d(float8, float8) float8", pure2(func(y, x float64) float64 { return inDegrees(math.Atan2(y, x)) }))
-	define("pi() float8 infallible", lift(func(*call) (float64, error) { return math.Pi, nil }))
-	define("degrees(float8) float8", checked1(func(x float64) (float64, error) {
+	Define("atan2(float8, float8) float8", Pure2(math.Atan2))
+	Define("atan2d(float8, float8) float8", Pure2(func(y, x float64) float64 { return inDegrees(math.Atan2(y, x)) }))
+	Define("pi() float8 infallible", Lift(func(*Call) (float64, error) { return math.Pi, nil }))
+	Define("degrees(float8) float8", Checked1(func(x float64) (float64, error) {
 		return x / radiansPerDegree, floatOperator('/').check(x/radiansPerDegree, x, radiansPerDegree)
 	}))
-	define("radians(float8) float8", checked1(func(x float64) (float64, error) {
+	Define("radians(float8) float8", Checked1(func(x float64) (float64, error) {
 		return x * radiansPerDegree, floatOperator('*').check(x*radiansPerDegree, x, radiansPerDegree)
 	}))
 
-	define("|/ sqrt(float8) float8", checked1(func(x float64) (float64, error) {
+	Define("|/ sqrt(float8) float8", Checked1(func(x float64) (float64, error) {
 		if x < 0 {
 			return 0, errNegativeRoot
 		}
 		return math.Sqrt(x), nil
 	}))
-	define("exp(float8) float8", checked1(func(x float64) (float64, error) {
+	Define("exp(float8) float8", Checked1(func(x float64) (float64, error) {
 		result := exponential(x)
-		return result, checkFloat(result, math.IsInf(x, 0), math.IsInf(x, 0))
+		return result, CheckFloat(result, math.IsInf(x, 0), math.IsInf(x, 0))
 	}))
-	define("ln(float8) float8", checked1(func(x float64) (float64, error) { return logarithm(x, twofold{1, 0}), checkLogarithm(x) }))
-	define("log log10(float8) float8", checked1(func(x float64) (float64, error) { return logarithm(x, log10OfE), checkLogarithm(x) }))
-	define("^ power pow(float8, float8) float8", checked2(func(x, y float64) (float64, error) {
+	Define("ln(float8) float8", Checked1(func(x float64) (float64, error) { return logarithm(x, twofold{1, 0}), checkLogarithm(x) }))
+	Define("log log10(float8) float8", Checked1(func(x float64) (float64, error) { return logarithm(x, log10OfE), checkLogarithm(x) }))
+	Define("^ power pow(float8, float8) float8", Checked2(func(x, y float64) (float64, error) {
 		if err := checkPower(x, y, y == math.Floor(y)); err != nil {
 			return 0, err
 		}
 		result, infinite := power(x, y), math.IsInf(x, 0) || math.IsInf(y, 0)
-		return result, checkFloat(result, infinite, infinite || x == 0)
+		return result, CheckFloat(result, infinite, infinite || x == 0)
 	}))
-	define("width_bucket(float8, float8, float8, int4) int4", lift4(floatBucket))
+	Define("width_bucket(float8, float8, float8, int4) int4", Lift4(floatBucket))
 
-	defineFor("int4 int8", "gcd($, $) $", lift2(func(c *call, a, b int64) (int64, error) {
+	DefineFor("int4 int8", "gcd($, $) $", Lift2(func(c *Call, a, b int64) (int64, error) {
 		return fittedInt(c, new(big.Int).GCD(nil, nil, big.NewInt(a), big.NewInt(b)))
 	}))
-	defineFor("int4 int8", "lcm($, $) $", lift2(func(c *call, a, b int64) (int64, error) {
+	DefineFor("int4 int8", "lcm($, $) $", Lift2(func(c *Call, a, b int64) (int64, error) {
 		return fittedInt(c, leastCommonMultiple(big.NewInt(a), big.NewInt(b)))
 	}))
 }
 
-func fittedInt(c *call, magnitude *big.Int) (int64, error) {
-	if magnitude.BitLen() >= int(integerBits(c.out.Type)) {
-		return 0, errOutOfRange(c.out.Type)
+func fittedInt(c *Call, magnitude *big.Int) (int64, error) {
+	if magnitude.BitLen() >= int(IntegerBits(c.Out.Type)) {
+		return 0, ErrOutOfRange(c.Out.Type)
 	}
 	return magnitude.Int64(), nil
 }
@@ -161,7 +161,7 @@ func checkBucket(operand, from, to float64, sameBounds bool, count int64) error 
 	return pgerr.New(pgerr.InvalidArgumentForWidthBucket, "%s", fault)
 }
 
-func floatBucket(c *call, operand, from, to float64, count int64) (int64, error) {
+func floatBucket(c *Call, operand, from, to float64, count int64) (int64, error) {
 	if err := checkBucket(operand, from, to, from == to, count); err != nil {
 		return 0, err
 	}

@@ -10,31 +10,31 @@ import (
 
 func init() {
 	round, trunc := rounding(types.DivRound, types.Decimal.Round), rounding(func(n, unit int64) int64 { return n / unit }, types.Decimal.Trunc)
-	define("round(numeric) numeric infallible", round)
-	define("round(numeric, int4) numeric", round.guarded(1, func(scale types.Value) bool { return scale.Int >= 0 }))
-	define("trunc(numeric) numeric infallible", trunc)
-	define("trunc(numeric, int4) numeric infallible", trunc)
-	define("floor(numeric) numeric infallible", rounding(floorDiv, floorDecimal))
-	define("ceil ceiling(numeric) numeric infallible", rounding(
+	Define("round(numeric) numeric infallible", round)
+	Define("round(numeric, int4) numeric", round.Guarded(1, func(scale types.Value) bool { return scale.Int >= 0 }))
+	Define("trunc(numeric) numeric infallible", trunc)
+	Define("trunc(numeric, int4) numeric infallible", trunc)
+	Define("floor(numeric) numeric infallible", rounding(floorDiv, floorDecimal))
+	Define("ceil ceiling(numeric) numeric infallible", rounding(
 		func(n, unit int64) int64 { return -floorDiv(-n, unit) },
 		func(d types.Decimal, scale int) types.Decimal { return floorDecimal(d.Neg(), scale).Neg() }))
 
-	define("sign(numeric) numeric", pure1(func(numeric string) string {
+	Define("sign(numeric) numeric", Pure1(func(numeric string) string {
 		return types.FloatToNumeric(max(-1, min(1, types.NumericSign(numeric))), 1)
 	}))
-	define("trim_scale(numeric) numeric", pure1(trimScale))
-	define("scale(numeric) int4", pure1(scaleOf))
-	define("min_scale(numeric) int4", pure1(func(numeric string) types.Value { return scaleOf(trimScale(numeric)) }))
-	define("div(numeric, numeric) numeric", checked2(func(a, b string) (string, error) {
+	Define("trim_scale(numeric) numeric", Pure1(trimScale))
+	Define("scale(numeric) int4", Pure1(scaleOf))
+	Define("min_scale(numeric) int4", Pure1(func(numeric string) types.Value { return scaleOf(trimScale(numeric)) }))
+	Define("div(numeric, numeric) numeric", Checked2(func(a, b string) (string, error) {
 		if !types.IsFiniteNumeric(a) || !types.IsFiniteNumeric(b) || types.NumericSign(b) == 0 {
 			return types.DivNumeric(a, b)
 		}
 		return types.DecimalOf(a).Quo(types.DecimalOf(b), 0).Numeric()
 	}))
-	define("gcd(numeric, numeric) numeric", onCommonScale(func(a, b *big.Int) *big.Int { return new(big.Int).GCD(nil, nil, a, b) }))
-	define("lcm(numeric, numeric) numeric", onCommonScale(leastCommonMultiple))
-	define("factorial(int8) numeric", checked1(factorial))
-	define("width_bucket(numeric, numeric, numeric, int4) int4", lift4(numericBucket))
+	Define("gcd(numeric, numeric) numeric", onCommonScale(func(a, b *big.Int) *big.Int { return new(big.Int).GCD(nil, nil, a, b) }))
+	Define("lcm(numeric, numeric) numeric", onCommonScale(leastCommonMultiple))
+	Define("factorial(int8) numeric", Checked1(factorial))
+	Define("width_bucket(numeric, numeric, numeric, int4) int4", Lift4(numericBucket))
 }
 
 func floorDiv(n, unit int64) int64 {
@@ -52,26 +52,26 @@ func floorDecimal(d types.Decimal, scale int) types.Decimal {
 
 // rounding is the body of a function that brings a numeric to the scale in its second argument, or to 0.
 func rounding(divide func(n, unit int64) int64, exact func(types.Decimal, int) types.Decimal) Function {
-	return batchwise(func(c *call, rows int) (err error) {
+	return Batchwise(func(c *Call, rows int) (err error) {
 		for row := range rows {
 			to := 0
-			if len(c.args) > 1 {
-				to = int(max(-types.MaxNumericDigits-1, min(c.args[1].Ints[row], types.MaxNumericScale)))
+			if len(c.Args) > 1 {
+				to = int(max(-types.MaxNumericDigits-1, min(c.Args[1].Ints[row], types.MaxNumericScale)))
 			}
-			if unscaled, from, ok := scaledAt(c.args[0], row); ok && to >= 0 && to <= from && unscaled != math.MinInt64 {
-				c.out.AppendScaled(divide(unscaled, types.Pow10[from-to]), to)
+			if unscaled, from, ok := ScaledAt(c.Args[0], row); ok && to >= 0 && to <= from && unscaled != math.MinInt64 {
+				c.Out.AppendScaled(divide(unscaled, types.Pow10[from-to]), to)
 				continue
 			}
-			numeric := c.args[0].Value(row).Bytes
+			numeric := c.Args[0].Value(row).Bytes
 			if types.IsFiniteNumeric(numeric) {
 				if numeric, err = exact(types.DecimalOf(numeric), to).Numeric(); err != nil {
 					return err
 				}
 			}
-			c.out.AppendValue(types.BytesValue(numeric))
+			c.Out.AppendValue(types.BytesValue(numeric))
 		}
-		return c.reserve(0)
-	}).rising()
+		return c.Reserve(0)
+	}).AsRising()
 }
 
 func trimScale(numeric string) string {
@@ -90,7 +90,7 @@ func scaleOf(numeric string) types.Value {
 }
 
 func onCommonScale(combine func(a, b *big.Int) *big.Int) Function {
-	return checked2(func(left, right string) (string, error) {
+	return Checked2(func(left, right string) (string, error) {
 		if !types.IsFiniteNumeric(left) || !types.IsFiniteNumeric(right) {
 			return types.NumericNaN, nil
 		}
@@ -111,7 +111,7 @@ func factorial(n int64) (string, error) {
 	return new(big.Int).MulRange(1, n).String(), nil
 }
 
-func numericBucket(c *call, operand, from, to string, count int64) (int64, error) {
+func numericBucket(c *Call, operand, from, to string, count int64) (int64, error) {
 	compare := func(a, b string) int { return types.Compare(types.Numeric, types.BytesValue(a), types.BytesValue(b)) }
 	direction := compare(to, from)
 	switch err := checkBucket(types.NumericSign(operand), types.NumericSign(from), types.NumericSign(to), direction == 0, count); {

@@ -13,12 +13,12 @@ import (
 // and no less than an operand's. The digits come from binary floats with bits to spare.
 
 func init() {
-	define("sqrt(numeric) numeric", checked1(sqrtNumeric))
-	define("exp(numeric) numeric", checked1(expNumeric))
-	define("ln(numeric) numeric", checked1(lnNumeric))
-	define("log(numeric, numeric) numeric", checked2(logNumeric))
-	define("log log10(numeric) numeric", checked1(func(x string) (string, error) { return logNumeric("10", x) }))
-	define("^ power pow(numeric, numeric) numeric", checked2(powerNumeric))
+	Define("sqrt(numeric) numeric", Checked1(sqrtNumeric))
+	Define("exp(numeric) numeric", Checked1(expNumeric))
+	Define("ln(numeric) numeric", Checked1(lnNumeric))
+	Define("log(numeric, numeric) numeric", Checked2(logNumeric))
+	Define("log log10(numeric) numeric", Checked1(func(x string) (string, error) { return logNumeric("10", x) }))
+	Define("^ power pow(numeric, numeric) numeric", Checked2(powerNumeric))
 }
 
 func errNumericRange(message string) error {
@@ -54,7 +54,8 @@ func roundedDecimal(f *big.Float, scale int) types.Decimal {
 	return types.Decimal{Unscaled: unscaled, Scale: scale + 2*extra}.Round(scale + extra).Round(scale)
 }
 
-func sqrtDecimal(d types.Decimal, scale int) types.Decimal {
+// SqrtDecimal returns a square root, rounded to a scale.
+func SqrtDecimal(d types.Decimal, scale int) types.Decimal {
 	return types.Decimal{Unscaled: new(big.Int).Sqrt(d.Trunc(2*scale + 2).Unscaled), Scale: scale + 1}.Round(scale)
 }
 
@@ -66,7 +67,7 @@ func sqrtNumeric(x string) (string, error) {
 		return x, nil
 	}
 	d := types.DecimalOf(x)
-	return sqrtDecimal(d, resultScale(2*d.Magnitude().Weight+1, d)).String(), nil
+	return SqrtDecimal(d, resultScale(2*d.Magnitude().Weight+1, d)).String(), nil
 }
 
 // bigExp halves its argument until the series converges quickly, and squares the sum as often.

@@ -61,8 +61,8 @@ const (
 	Maximum
 )
 
-// trending promises a trend in one argument, for the calls whose other arguments pass a test. A nil test passes all.
-func (f Function) trending(trend Trend, position int, test func(args []types.Value) bool) Function {
+// Trending promises a trend in one argument, for the calls whose other arguments pass a test. A nil test passes all.
+func (f Function) Trending(trend Trend, position int, test func(args []types.Value) bool) Function {
 	f.Trend = func(varying int, args []types.Value) Trend {
 		if varying == position && (test == nil || test(args)) {
 			return trend
@@ -72,33 +72,35 @@ func (f Function) trending(trend Trend, position int, test func(args []types.Val
 	return f
 }
 
-// rising promises that the result never falls as the first argument rises.
-func (f Function) rising() Function { return f.trending(Rising, 0, nil) }
+// AsRising promises that the result never falls as the first argument rises.
+func (f Function) AsRising() Function { return f.Trending(Rising, 0, nil) }
 
-// monotone promises that trend in each argument.
-func (f Function) monotone() Function {
+// AsMonotone promises that trend in each argument.
+func (f Function) AsMonotone() Function {
 	f.Trend = func(int, []types.Value) Trend { return Monotone }
 	return f
 }
 
-func (f Function) testing(pattern Pattern) Function {
+// Testing sets Pattern.
+func (f Function) Testing(pattern Pattern) Function {
 	f.Pattern = &pattern
 	return f
 }
 
-func (f Function) searching() Function {
+// AsSearch sets Searches.
+func (f Function) AsSearch() Function {
 	f.Searches = true
 	return f
 }
 
-// combinedBy names the built-in aggregate that combines partial results.
-func (f Function) combinedBy(name string) Function {
+// CombinedBy names the built-in aggregate that combines partial results.
+func (f Function) CombinedBy(name string) Function {
 	f.Combiner = func(partial types.Type) *Function { return Exact(name, partial) }
 	return f
 }
 
-// collated marks a function that treats letters as its collation does. Its body learns that from Env.ascii.
-func (f Function) collated() Function {
+// Collated marks a function that treats letters as its collation does. Its body learns that from Env.ascii.
+func (f Function) Collated() Function {
 	inASCII := func(env *Env) *Env {
 		changed := *cmp.Or(env, &Env{})
 		changed.ascii = true

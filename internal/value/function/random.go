@@ -39,27 +39,27 @@ func (r *Random) fill(out []float64, draw func(*fastrand.Rand) float64) {
 }
 
 func init() {
-	define("random() float8 volatile infallible", batchwise(func(c *call, rows int) error {
-		c.out.Resize(rows)
-		c.Random.fill(c.out.Floats, (*fastrand.Rand).Float64)
+	Define("random() float8 volatile infallible", Batchwise(func(c *Call, rows int) error {
+		c.Out.Resize(rows)
+		c.Random.fill(c.Out.Floats, (*fastrand.Rand).Float64)
 		return nil
 	}))
-	define("random_normal(mean float8 = 0, stddev float8 = 1) float8 volatile infallible", batchwise(func(c *call, rows int) error {
-		c.out.Resize(rows)
-		c.Random.fill(c.out.Floats, (*fastrand.Rand).NormFloat64)
-		for i, z := range c.out.Floats {
-			c.out.Floats[i] = c.args[0].Floats[i] + c.args[1].Floats[i]*z
+	Define("random_normal(mean float8 = 0, stddev float8 = 1) float8 volatile infallible", Batchwise(func(c *Call, rows int) error {
+		c.Out.Resize(rows)
+		c.Random.fill(c.Out.Floats, (*fastrand.Rand).NormFloat64)
+		for i, z := range c.Out.Floats {
+			c.Out.Floats[i] = c.Args[0].Floats[i] + c.Args[1].Floats[i]*z
 		}
 		return nil
 	}))
-	define("setseed(float8) void volatile", lift1(func(c *call, seed float64) (string, error) {
+	Define("setseed(float8) void volatile", Lift1(func(c *Call, seed float64) (string, error) {
 		if !(seed >= -1 && seed <= 1) {
 			return "", invalidParameter("setseed parameter %g is out of allowed range [-1,1]", seed)
 		}
 		c.Random.Seed(seed)
 		return "", nil
 	}))
-	define("gen_random_uuid() uuid volatile infallible", lift(func(*call) ([]byte, error) {
+	Define("gen_random_uuid() uuid volatile infallible", Lift(func(*Call) ([]byte, error) {
 		id := make([]byte, 16)
 		_, err := rand.Read(id)
 		id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80

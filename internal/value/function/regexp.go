@@ -11,7 +11,7 @@ import (
 
 func init() {
 	for operator, flags := range map[string]string{"~": "", "!~": "", "~*": "i", "!~*": "i"} {
-		defineFor(matchedTypes, operator+"($, text) bool", lift2(func(c *call, text, pattern []byte) (bool, error) {
+		DefineFor(matchedTypes, operator+"($, text) bool", Lift2(func(c *Call, text, pattern []byte) (bool, error) {
 			re, err := compiledFrom(c, pattern, func(pattern string) (*regex.Regex, error) { return regex.Compile(pattern, flags, c.ascii) })
 			if err == nil && re.MayFail() {
 				err = c.Canceled()
@@ -21,58 +21,58 @@ func init() {
 			}
 			matches, err := re.Match(c.Context, text)
 			return matches != (operator[0] == '!'), err
-		}).guarded(1, func(pattern types.Value) bool {
+		}).Guarded(1, func(pattern types.Value) bool {
 			re, err := regex.Compile(pattern.Bytes, flags, false)
 			return err == nil && !re.MayFail()
-		}).testing(Pattern{Negated: operator[0] == '!'}).collated())
+		}).Testing(Pattern{Negated: operator[0] == '!'}).Collated())
 	}
-	define(`similar_to_escape(text, text = \) text`, checked2(fromSimilar))
-	define("substring(text, text) text", lift2(firstGroup).collated())
-	define("substring(text, text, text) text", lift3(func(c *call, text, pattern, escape string) (types.Value, error) {
+	Define(`similar_to_escape(text, text = \) text`, Checked2(fromSimilar))
+	Define("substring(text, text) text", Lift2(firstGroup).Collated())
+	Define("substring(text, text, text) text", Lift3(func(c *Call, text, pattern, escape string) (types.Value, error) {
 		pattern, err := fromSimilar(pattern, escape)
 		if err != nil {
 			return types.Null, err
 		}
 		return firstGroup(c, text, pattern)
-	}).collated())
+	}).Collated())
 
-	define("regexp_like(text, text, text = ) bool", searching("regexp_like", "f", func(_ *call, s search) (types.Value, error) {
+	Define("regexp_like(text, text, text = ) bool", searching("regexp_like", "f", func(_ *Call, s search) (types.Value, error) {
 		return types.BoolValue(s.match != nil), nil
 	}))
-	define("regexp_match(text, text, text = ) text[]", searching("regexp_match", "f", func(_ *call, s search) (types.Value, error) { return s.groups(), nil }))
-	define("regexp_count(text, text, int4 = 1, text = ) int4", searching("regexp_count", "sf", func(c *call, s search) (count types.Value, err error) {
+	Define("regexp_match(text, text, text = ) text[]", searching("regexp_match", "f", func(_ *Call, s search) (types.Value, error) { return s.groups(), nil }))
+	Define("regexp_count(text, text, int4 = 1, text = ) int4", searching("regexp_count", "sf", func(c *Call, s search) (count types.Value, err error) {
 		for ; s.match != nil && err == nil; err = s.advance(c) {
 			count.Int++
 		}
 		return count, err
 	}))
-	define("regexp_substr(text, text, int4 = 1, int4 = 1, text = , int4 = 0) text", searching("regexp_substr", "snfg", func(_ *call, s search) (types.Value, error) {
+	Define("regexp_substr(text, text, int4 = 1, int4 = 1, text = , int4 = 0) text", searching("regexp_substr", "snfg", func(_ *Call, s search) (types.Value, error) {
 		return s.group(s.wanted), nil
 	}))
-	define("regexp_instr(text, text, int4 = 1, int4 = 1, int4 = 0, text = , int4 = 0) int4", searching("regexp_instr", "snefg", func(_ *call, s search) (types.Value, error) {
+	Define("regexp_instr(text, text, int4 = 1, int4 = 1, int4 = 0, text = , int4 = 0) int4", searching("regexp_instr", "snefg", func(_ *Call, s search) (types.Value, error) {
 		if s.group(s.wanted).Null {
 			return types.IntValue(0), nil
 		}
 		return types.IntValue(int64(utf8.RuneCountInString(s.text[:s.match[2*s.wanted+s.end]])) + 1), nil
 	}))
-	define("regexp_replace(text, text, text, text = ) text", searching("", "rf", replaceMatches))
-	define("regexp_replace(text, text, text, int4) text", searching("", "rs", replaceMatches))
-	define("regexp_replace(text, text, text, int4, int4, text = ) text", searching("", "rsNf", replaceMatches))
-	define("regexp_split_to_array(text, text, text = ) text[]", searching("regexp_split_to_array", "f", func(c *call, s search) (types.Value, error) {
+	Define("regexp_replace(text, text, text, text = ) text", searching("", "rf", replaceMatches))
+	Define("regexp_replace(text, text, text, int4) text", searching("", "rs", replaceMatches))
+	Define("regexp_replace(text, text, text, int4, int4, text = ) text", searching("", "rsNf", replaceMatches))
+	Define("regexp_split_to_array(text, text, text = ) text[]", searching("regexp_split_to_array", "f", func(c *Call, s search) (types.Value, error) {
 		parts, err := s.split(c)
 		if err != nil {
 			return types.Null, err
 		}
 		return c.packed(1, parts)
 	}))
-	define("regexp_split_to_table(text, text, text = ) text", listOf(func(c *call, _ []types.Type, args []types.Value) ([]types.Value, error) {
+	Define("regexp_split_to_table(text, text, text = ) text", ListOf(func(c *Call, _ []types.Type, args []types.Value) ([]types.Value, error) {
 		s, err := startSearch(c, "regexp_split_to_table", "f", args)
 		if err != nil {
 			return nil, err
 		}
 		return s.split(c)
-	}).collated())
-	define("regexp_matches(text, text, text = ) text[]", setOf(func(c *call, _ []types.Type, args []types.Value) (func() (types.Value, bool, error), error) {
+	}).Collated())
+	Define("regexp_matches(text, text, text = ) text[]", SetOf(func(c *Call, _ []types.Type, args []types.Value) (func() (types.Value, bool, error), error) {
 		s, err := startSearch(c, "", "f", args)
 		return func() (groups types.Value, ok bool, err error) {
 			if groups = s.groups(); !groups.Null && s.Global {
@@ -81,7 +81,7 @@ func init() {
 			s.match = nil
 			return groups, !groups.Null, nil
 		}, err
-	}).collated())
+	}).Collated())
 }
 
 func fromSimilar(pattern, escape string) (string, error) {
@@ -92,7 +92,7 @@ func fromSimilar(pattern, escape string) (string, error) {
 	return regex.FromSimilar(pattern, characters[0])
 }
 
-func firstGroup(c *call, text, pattern string) (types.Value, error) {
+func firstGroup(c *Call, text, pattern string) (types.Value, error) {
 	s, err := startSearch(c, "", "", []types.Value{types.BytesValue(text), types.BytesValue(pattern)})
 	if err != nil {
 		return types.Null, err
@@ -111,18 +111,18 @@ type search struct {
 	all bool
 }
 
-func searching(name, roles string, compute func(*call, search) (types.Value, error)) Function {
-	return lift(func(c *call) (types.Value, error) {
-		args := make([]types.Value, len(c.args))
+func searching(name, roles string, compute func(*Call, search) (types.Value, error)) Function {
+	return Lift(func(c *Call) (types.Value, error) {
+		args := make([]types.Value, len(c.Args))
 		for i := range args {
-			args[i] = c.arg(i)
+			args[i] = c.Arg(i)
 		}
 		s, err := startSearch(c, name, roles, args)
 		if err != nil {
 			return types.Null, err
 		}
 		return compute(c, s)
-	}).collated()
+	}).Collated()
 }
 
 // regexpNumbers gives the name and the range of each argument that is a number.
@@ -133,7 +133,7 @@ var regexpNumbers = map[rune]struct {
 
 // startSearch reads a text, a pattern, and further arguments with the given roles: f for flags, r for the replacement,
 // or a key of regexpNumbers. If a function's name is given, it refuses the flag g.
-func startSearch(c *call, name, roles string, args []types.Value) (s search, err error) {
+func startSearch(c *Call, name, roles string, args []types.Value) (s search, err error) {
 	s.text = args[0].Bytes
 	flags, start, nth := "", 0, int64(1)
 	for i, role := range roles {
@@ -175,7 +175,7 @@ func startSearch(c *call, name, roles string, args []types.Value) (s search, err
 	return s, err
 }
 
-func (s *search) advance(c *call) (err error) {
+func (s *search) advance(c *Call) (err error) {
 	if s.match, err = s.Next(s.match); err != nil {
 		return err
 	}
@@ -202,7 +202,7 @@ func (s *search) groups() types.Value {
 }
 
 // split ignores an empty match at either end, or right after another match.
-func (s *search) split(c *call) (parts []types.Value, err error) {
+func (s *search) split(c *Call) (parts []types.Value, err error) {
 	from := 0
 	for ; s.match != nil && err == nil; err = s.advance(c) {
 		if s.match[0] < len(s.text) && s.match[1] > from {
@@ -212,7 +212,7 @@ func (s *search) split(c *call) (parts []types.Value, err error) {
 	return append(parts, types.BytesValue(s.text[from:])), err
 }
 
-func replaceMatches(c *call, s search) (_ types.Value, err error) {
+func replaceMatches(c *Call, s search) (_ types.Value, err error) {
 	result, from := c.scratch[:0], 0
 	for ; s.match != nil && err == nil; err = s.advance(c) {
 		result, from = append(result, s.text[from:s.match[0]]...), s.match[1]
@@ -225,7 +225,7 @@ func replaceMatches(c *call, s search) (_ types.Value, err error) {
 					length = 2
 				}
 			}
-			if err := c.reserve(int64(len(result) + len(text))); err != nil {
+			if err := c.Reserve(int64(len(result) + len(text))); err != nil {
 				return types.Null, err
 			}
 			result, rest = append(result, text...), rest[length:]

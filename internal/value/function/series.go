@@ -11,23 +11,23 @@ import (
 
 func init() {
 	integers := Function{Expand: integerSeries, Properties: Properties{Rows: integerSeriesRows}}
-	defineFor("int4 int8", "generate_series($, $) $", integers)
-	defineFor("int4 int8", "generate_series($, $, $) $", integers)
-	define("generate_series(numeric, numeric) numeric", setOf(numericSeries))
-	define("generate_series(numeric, numeric, numeric) numeric", setOf(numericSeries))
-	define("generate_series(timestamp, timestamp, interval) timestamp", setOf(timestampSeries))
-	define("generate_series(timestamptz, timestamptz, interval) timestamptz stable", setOf(timestampSeries))
-	define("generate_series(timestamptz, timestamptz, interval, text) timestamptz", setOf(timestampSeries))
+	DefineFor("int4 int8", "generate_series($, $) $", integers)
+	DefineFor("int4 int8", "generate_series($, $, $) $", integers)
+	Define("generate_series(numeric, numeric) numeric", SetOf(numericSeries))
+	Define("generate_series(numeric, numeric, numeric) numeric", SetOf(numericSeries))
+	Define("generate_series(timestamp, timestamp, interval) timestamp", SetOf(timestampSeries))
+	Define("generate_series(timestamptz, timestamptz, interval) timestamptz stable", SetOf(timestampSeries))
+	Define("generate_series(timestamptz, timestamptz, interval, text) timestamptz", SetOf(timestampSeries))
 
-	unnest := listOf(func(_ *call, argTypes []types.Type, args []types.Value) ([]types.Value, error) {
+	unnest := ListOf(func(_ *Call, argTypes []types.Type, args []types.Value) ([]types.Value, error) {
 		return types.UnpackArray(argTypes[0], args[0].Bytes).Elements, nil
 	})
 	unnest.Rows = func(argTypes []types.Type, args []types.Value) float64 {
 		return float64(len(types.UnpackArray(argTypes[0], args[0].Bytes).Elements))
 	}
-	define("unnest(anyarray) anyelement", unnest)
-	define("generate_subscripts(anyarray, int4) int4", Function{Expand: subscriptSeries})
-	define("generate_subscripts(anyarray, int4, bool) int4", Function{Expand: subscriptSeries})
+	Define("unnest(anyarray) anyelement", unnest)
+	Define("generate_subscripts(anyarray, int4) int4", Function{Expand: subscriptSeries})
+	Define("generate_subscripts(anyarray, int4, bool) int4", Function{Expand: subscriptSeries})
 }
 
 var errZeroStep = invalidParameter("step size cannot equal zero")
@@ -78,7 +78,7 @@ func subscriptSeries(_ *Env, argTypes []types.Type, args []types.Value) (RowSet,
 	return countFrom(first, last, 1), nil
 }
 
-func numericSeries(_ *call, _ []types.Type, args []types.Value) (func() (types.Value, bool, error), error) {
+func numericSeries(_ *Call, _ []types.Type, args []types.Value) (func() (types.Value, bool, error), error) {
 	bounds := [3]types.Decimal{2: types.DecimalOfInt(1)}
 	for i, arg := range args {
 		name := [...]string{"start value", "stop value", "step size"}[i]
@@ -104,7 +104,7 @@ func numericSeries(_ *call, _ []types.Type, args []types.Value) (func() (types.V
 	}, nil
 }
 
-func timestampSeries(c *call, argTypes []types.Type, args []types.Value) (_ func() (types.Value, bool, error), err error) {
+func timestampSeries(c *Call, argTypes []types.Type, args []types.Value) (_ func() (types.Value, bool, error), err error) {
 	next, last, step, zone := args[0].Int, args[1].Int, types.UnpackInterval(args[2].Bytes), time.UTC
 	if len(args) > 3 {
 		zone, err = types.ZoneOrAbbreviation(args[3].Bytes)

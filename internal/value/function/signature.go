@@ -6,15 +6,15 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// define registers a body under a signature, which reads like
+// Define registers a body under a signature, which reads like
 //
 //	lpad(text, int4, fill text = _) text
 //	ceil ceiling(float8) float8
 //	concat(any...) text stable nulls
 //
-// Several names may share it. A default is in text form, with _ for a space. After the result may come
+// It may be called only while packages are initialized. Several names may share it. A default is in text form, with _ for a space. After the result may come
 // the volatility, "nulls" for TakesNulls, and "infallible" for a body that does not show it.
-func define(signature string, body Function) {
+func Define(signature string, body Function) {
 	names, _, _ := strings.Cut(signature, "(")
 	for name := range strings.FieldsSeq(names) {
 		Register(declared(name, signature, body))
@@ -46,11 +46,8 @@ func declared(name, signature string, body Function) *Function {
 			panic("unknown word in signature " + signature)
 		}
 	}
-	return body.named(name)
+	return body.Named(name)
 }
-
-// Define is define for other packages. It may be called only while they are initialized.
-func Define(signature string, body Function) { define(signature, body) }
 
 func (f *Function) addArg(arg string) {
 	arg, initial, hasDefault := strings.Cut(arg, " = ")
@@ -86,29 +83,33 @@ func TypeNamed(name string) types.Type {
 	return t
 }
 
-// defineFor is define for each of some types, which stand in turn for $ in the signature.
-func defineFor(typeNames, signature string, body Function) {
+// DefineFor is Define for each of some types, which stand in turn for $ in the signature.
+func DefineFor(typeNames, signature string, body Function) {
 	for name := range strings.FieldsSeq(typeNames) {
-		define(strings.ReplaceAll(signature, "$", name), body)
+		Define(strings.ReplaceAll(signature, "$", name), body)
 	}
 }
 
-func (f Function) guarded(arg int, accepts func(types.Value) bool) Function {
+// Guarded sets Guard.
+func (f Function) Guarded(arg int, accepts func(types.Value) bool) Function {
 	f.Guard = &Guard{Arg: arg, Accepts: accepts}
 	return f
 }
 
-func (f Function) infallible() Function {
+// AsInfallible sets Infallible.
+func (f Function) AsInfallible() Function {
 	f.Infallible = true
 	return f
 }
 
-func (f Function) stable() Function {
+// AsStable makes the function Stable.
+func (f Function) AsStable() Function {
 	f.Volatility = Stable
 	return f
 }
 
-func (f Function) named(name string) *Function {
+// Named finishes a function that no signature declares.
+func (f Function) Named(name string) *Function {
 	f.Name = name
 	return &f
 }

@@ -18,104 +18,104 @@ import (
 // Running out of memory does not count against Infallible: no filter could have been relied on to prevent it.
 
 func init() {
-	defineFor("text bytea", "||($, $) $ infallible", batchwise(concatenate))
-	define("||(text, anynonarray) text stable infallible", lift(concatenateCast))
-	define("||(anynonarray, text) text stable infallible", lift(concatenateCast))
-	define("concat(any...) text stable nulls infallible", lift(func(c *call) ([]byte, error) { return joinArgs(c, 0, nil) }))
-	define("concat_ws(text, any...) text stable nulls infallible", lift(func(c *call) (types.Value, error) {
-		if c.args[0].IsNull(c.row) {
+	DefineFor("text bytea", "||($, $) $ infallible", Batchwise(concatenate))
+	Define("||(text, anynonarray) text stable infallible", Lift(concatenateCast))
+	Define("||(anynonarray, text) text stable infallible", Lift(concatenateCast))
+	Define("concat(any...) text stable nulls infallible", Lift(func(c *Call) ([]byte, error) { return joinArgs(c, 0, nil) }))
+	Define("concat_ws(text, any...) text stable nulls infallible", Lift(func(c *Call) (types.Value, error) {
+		if c.Args[0].IsNull(c.Row) {
 			return types.Null, nil
 		}
-		joined, err := joinArgs(c, 1, c.args[0].Bytes(c.row))
+		joined, err := joinArgs(c, 1, c.Args[0].Bytes(c.Row))
 		return types.BytesValue(string(joined)), err
 	}))
 
-	define("reverse(text) text", pure1(func(text string) string {
+	Define("reverse(text) text", Pure1(func(text string) string {
 		runes := []rune(text)
 		slices.Reverse(runes)
 		return string(runes)
 	}))
-	define("replace(text, text, text) text infallible", lift3(replace))
-	define("translate(text, text, text) text infallible", lift3(translate))
-	define("repeat(text, int4) text", lift2(func(c *call, text []byte, count int64) ([]byte, error) {
-		if err := c.reserve(int64(len(text)) * max(count, 0)); err != nil {
+	Define("replace(text, text, text) text infallible", Lift3(replace))
+	Define("translate(text, text, text) text infallible", Lift3(translate))
+	Define("repeat(text, int4) text", Lift2(func(c *Call, text []byte, count int64) ([]byte, error) {
+		if err := c.Reserve(int64(len(text)) * max(count, 0)); err != nil {
 			return nil, err
 		}
 		return bytes.Repeat(text, int(max(count, 0))), nil
 	}))
 	for name, left := range map[string]bool{"lpad": true, "rpad": false} {
-		define(name+"(text, int4, text = _) text", lift3(func(c *call, text []byte, width int64, fill []byte) ([]byte, error) {
+		Define(name+"(text, int4, text = _) text", Lift3(func(c *Call, text []byte, width int64, fill []byte) ([]byte, error) {
 			return pad(c, text, width, fill, left)
 		}))
 	}
 
-	define("ascii(text) int4", pure1(func(text []byte) int64 {
+	Define("ascii(text) int4", Pure1(func(text []byte) int64 {
 		r, size := utf8.DecodeRune(text)
 		return int64(r) * types.BoolInt(size > 0)
 	}))
-	define("chr(int4) text", checked1(character))
-	define("to_hex(int4) text", pure1(func(i int64) string { return strconv.FormatUint(uint64(uint32(i)), 16) }))
-	define("to_hex(int8) text", pure1(func(i int64) string { return strconv.FormatUint(uint64(i), 16) }))
-	define("normalize(text, text = NFC) text", checked2(normalize))
-	define("is_normalized(text, text = NFC) bool", checked2(func(text, form string) (bool, error) {
+	Define("chr(int4) text", Checked1(character))
+	Define("to_hex(int4) text", Pure1(func(i int64) string { return strconv.FormatUint(uint64(uint32(i)), 16) }))
+	Define("to_hex(int8) text", Pure1(func(i int64) string { return strconv.FormatUint(uint64(i), 16) }))
+	Define("normalize(text, text = NFC) text", Checked2(normalize))
+	Define("is_normalized(text, text = NFC) bool", Checked2(func(text, form string) (bool, error) {
 		normal, err := normalize(text, form)
 		return normal == text, err
 	}))
 
-	define("string_to_array(text, text) text[] nulls", lift(stringToArray))
-	define("string_to_array(text, text, text) text[] nulls", lift(stringToArray))
+	Define("string_to_array(text, text) text[] nulls", Lift(stringToArray))
+	Define("string_to_array(text, text, text) text[] nulls", Lift(stringToArray))
 	for _, args := range []string{"text, text", "text, text, text"} {
-		define("string_to_table("+args+") text nulls", listOf(func(_ *call, _ []types.Type, args []types.Value) ([]types.Value, error) {
+		Define("string_to_table("+args+") text nulls", ListOf(func(_ *Call, _ []types.Type, args []types.Value) ([]types.Value, error) {
 			return splitString(args), nil
 		}))
 	}
 }
 
-func concatenate(c *call, rows int) error {
+func concatenate(c *Call, rows int) error {
 	for row := range rows {
-		a, b := c.args[0].Bytes(row), c.args[1].Bytes(row)
-		if err := c.reserve(int64(len(a) + len(b))); err != nil {
+		a, b := c.Args[0].Bytes(row), c.Args[1].Bytes(row)
+		if err := c.Reserve(int64(len(a) + len(b))); err != nil {
 			return err
 		}
-		c.out.AppendBuilt(append(append(c.out.Data, a...), b...))
+		c.Out.AppendBuilt(append(append(c.Out.Data, a...), b...))
 	}
 	return nil
 }
 
 // appendCastText appends an argument as its cast to text gives it, which for two types is not as it prints.
-func (c *call) appendCastText(dst []byte, i int) []byte {
-	switch arg := c.args[i]; arg.Type.Base {
+func (c *Call) appendCastText(dst []byte, i int) []byte {
+	switch arg := c.Args[i]; arg.Type.Base {
 	case types.BoolOID:
-		return strconv.AppendBool(dst, arg.Ints[c.row] != 0)
+		return strconv.AppendBool(dst, arg.Ints[c.Row] != 0)
 	case types.CharOID:
-		return append(dst, types.TrimPadding(arg.Bytes(c.row))...)
+		return append(dst, types.TrimPadding(arg.Bytes(c.Row))...)
 	}
-	return appendEntryText(dst, c.Env, c.args[i], c.row)
+	return AppendEntryText(dst, c.Env, c.Args[i], c.Row)
 }
 
-func concatenateCast(c *call) ([]byte, error) {
-	return c.built(c.appendCastText(c.appendCastText(c.scratch[:0], 0), 1))
+func concatenateCast(c *Call) ([]byte, error) {
+	return c.Built(c.appendCastText(c.appendCastText(c.scratch[:0], 0), 1))
 }
 
-func joinArgs(c *call, first int, separator []byte) ([]byte, error) {
+func joinArgs(c *Call, first int, separator []byte) ([]byte, error) {
 	joined, before := c.scratch[:0], []byte(nil)
-	for _, arg := range c.args[first:] {
-		if !arg.IsNull(c.row) {
-			joined, before = appendEntryText(append(joined, before...), c.Env, arg, c.row), separator
-			if err := c.reserve(int64(len(joined))); err != nil {
+	for _, arg := range c.Args[first:] {
+		if !arg.IsNull(c.Row) {
+			joined, before = AppendEntryText(append(joined, before...), c.Env, arg, c.Row), separator
+			if err := c.Reserve(int64(len(joined))); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return c.built(joined)
+	return c.Built(joined)
 }
 
-func replace(c *call, text, old, replacement []byte) ([]byte, error) {
+func replace(c *Call, text, old, replacement []byte) ([]byte, error) {
 	if len(old) == 0 {
 		return text, nil
 	}
 	count := bytes.Count(text, old)
-	if err := c.reserve(int64(len(text) + count*(len(replacement)-len(old)))); err != nil || count == 0 {
+	if err := c.Reserve(int64(len(text) + count*(len(replacement)-len(old)))); err != nil || count == 0 {
 		return text, err
 	}
 	return bytes.Replace(text, old, replacement, count), nil
@@ -124,7 +124,7 @@ func replace(c *call, text, old, replacement []byte) ([]byte, error) {
 // longSet is the length of a set of characters from which searching it for each of a text can take long.
 const longSet = 1 << 10
 
-func translate(c *call, text, from, to []byte) ([]byte, error) {
+func translate(c *Call, text, from, to []byte) ([]byte, error) {
 	result := c.scratch[:0]
 	for len(text) > 0 {
 		_, size := utf8.DecodeRune(text)
@@ -139,18 +139,18 @@ func translate(c *call, text, from, to []byte) ([]byte, error) {
 			}
 		}
 	}
-	return c.built(result)
+	return c.Built(result)
 }
 
-func pad(c *call, text []byte, width int64, fill []byte, left bool) ([]byte, error) {
+func pad(c *Call, text []byte, width int64, fill []byte, left bool) ([]byte, error) {
 	missing, fillLength := width-runeCount(text), runeCount(fill)
 	if missing <= 0 || fillLength == 0 {
 		return text[:offsetOf(types.Text, text, width)], nil
 	}
 	if width >= 1<<30/utf8.UTFMax-1 {
-		return nil, errTooLong
+		return nil, ErrTooLong
 	}
-	if err := c.reserve(int64(len(text)) + (missing/fillLength+1)*int64(len(fill))); err != nil {
+	if err := c.Reserve(int64(len(text)) + (missing/fillLength+1)*int64(len(fill))); err != nil {
 		return nil, err
 	}
 	result := c.scratch[:0]
@@ -163,7 +163,7 @@ func pad(c *call, text []byte, width int64, fill []byte, left bool) ([]byte, err
 	if result = append(result, fill[:offsetOf(types.Text, fill, missing%fillLength)]...); left {
 		result = append(result, text...)
 	}
-	return c.built(result)
+	return c.Built(result)
 }
 
 func character(code int64) (string, error) {
@@ -193,18 +193,18 @@ func normalize(text, name string) (string, error) {
 // valueBytes is about what a types.Value takes while a list of them is built.
 const valueBytes = 48
 
-func stringToArray(c *call) (types.Value, error) {
-	args := make([]types.Value, len(c.args))
+func stringToArray(c *Call) (types.Value, error) {
+	args := make([]types.Value, len(c.Args))
 	for i := range args {
-		args[i] = c.arg(i)
+		args[i] = c.Arg(i)
 	}
 	if args[0].Null {
 		return types.Null, nil
 	}
-	if err := c.reserve(int64(strings.Count(args[0].Bytes, args[1].Bytes)) * valueBytes / 2); err != nil {
+	if err := c.Reserve(int64(strings.Count(args[0].Bytes, args[1].Bytes)) * valueBytes / 2); err != nil {
 		return types.Null, err
 	}
-	return types.PackArray(c.out.Type, splitString(args)...), nil
+	return types.PackArray(c.Out.Type, splitString(args)...), nil
 }
 
 // splitString takes a text, a separator, and perhaps the text that stands for NULL.

@@ -9,23 +9,23 @@ import (
 )
 
 func init() {
-	define("lower(text) text", recasing(letters.appendLower))
-	define("upper(text) text", recasing(letters.appendUpper))
-	define("initcap(text) text", recasing(letters.appendInitialCapitals))
+	Define("lower(text) text", recasing(letters.appendLower))
+	Define("upper(text) text", recasing(letters.appendUpper))
+	Define("initcap(text) text", recasing(letters.appendInitialCapitals))
 }
 
 // recasing is the body of a function that changes the case of text.
 func recasing(rewrite func(l letters, dst, text []byte) []byte) Function {
-	return batchwise(func(c *call, rows int) error {
+	return Batchwise(func(c *Call, rows int) error {
 		for row := range rows {
-			if c.out.AppendBuilt(rewrite(letters{c.ascii}, c.out.Data, c.args[0].Bytes(row))); len(c.out.Data) > c.reserved {
-				if err := c.reserve(0); err != nil {
+			if c.Out.AppendBuilt(rewrite(letters{c.ascii}, c.Out.Data, c.Args[0].Bytes(row))); len(c.Out.Data) > c.reserved {
+				if err := c.Reserve(0); err != nil {
 					return err
 				}
 			}
 		}
 		return nil
-	}).infallible().collated()
+	}).AsInfallible().Collated()
 }
 
 // letters changes the case of Unicode's letters, or only of ASCII's.

@@ -12,15 +12,15 @@ import (
 )
 
 func init() {
-	define("quote_ident(text) text stable infallible", lift1(func(c *call, name string) (string, error) { return c.Quote(name), nil }))
-	define("quote_literal(text) text", pure1(quoteLiteral))
-	define("quote_literal(anyelement) text stable infallible", lift(quoteNullable))
-	define("quote_nullable(text) text nulls infallible", lift(quoteNullable))
-	define("quote_nullable(anyelement) text stable nulls infallible", lift(quoteNullable))
-	formatting := lift(format)
+	Define("quote_ident(text) text stable infallible", Lift1(func(c *Call, name string) (string, error) { return c.Quote(name), nil }))
+	Define("quote_literal(text) text", Pure1(quoteLiteral))
+	Define("quote_literal(anyelement) text stable infallible", Lift(quoteNullable))
+	Define("quote_nullable(text) text nulls infallible", Lift(quoteNullable))
+	Define("quote_nullable(anyelement) text stable nulls infallible", Lift(quoteNullable))
+	formatting := Lift(format)
 	formatting.SpreadsNull = true
-	define("format(text) text stable nulls", formatting)
-	define("format(text, any...) text stable nulls", formatting)
+	Define("format(text) text stable nulls", formatting)
+	Define("format(text, any...) text stable nulls", formatting)
 }
 
 func quoteLiteral(text string) string {
@@ -31,8 +31,8 @@ func quoteLiteral(text string) string {
 	return quoted
 }
 
-func quoteNullable(c *call) (string, error) {
-	if c.args[0].IsNull(c.row) {
+func quoteNullable(c *Call) (string, error) {
+	if c.Args[0].IsNull(c.Row) {
 		return "NULL", nil
 	}
 	return quoteLiteral(string(c.appendCastText(nil, 0))), nil
@@ -41,13 +41,13 @@ func quoteNullable(c *call) (string, error) {
 // formatSpecifier captures the position, flags, width, star, position of the width, and type.
 var formatSpecifier = regexp.MustCompile(`(?s)^(?:(\d+)\$)?(-*)(?:(\d+)|(\*)(?:(\d+)\$)?)?(.?)`)
 
-func format(c *call) (types.Value, error) {
-	if c.args[0].IsNull(c.row) {
+func format(c *Call) (types.Value, error) {
+	if c.Args[0].IsNull(c.Row) {
 		return types.Null, nil
 	}
 	var result strings.Builder
-	f := formatter{call: c}
-	for rest, more := c.arg(0).Bytes, true; more; {
+	f := formatter{Call: c}
+	for rest, more := c.Arg(0).Bytes, true; more; {
 		var literal string
 		literal, rest, more = strings.Cut(rest, "%")
 		if result.WriteString(literal); strings.HasPrefix(rest, "%") {
@@ -65,7 +65,7 @@ func format(c *call) (types.Value, error) {
 }
 
 type formatter struct {
-	*call
+	*Call
 	// last is the argument that was used last.
 	last int
 }
@@ -83,7 +83,7 @@ func (f *formatter) take(position string) error {
 	switch {
 	case f.last == 0:
 		return invalidParameter("format specifies argument 0, but arguments are numbered from 1")
-	case f.last >= len(f.args):
+	case f.last >= len(f.Args):
 		return invalidParameter("too few arguments for format()")
 	}
 	return nil
@@ -97,10 +97,10 @@ func (f *formatter) width(specifier []string) (int64, error) {
 		}
 		return width, nil
 	}
-	if err := f.take(specifier[5]); err != nil || f.arg(f.last).Null {
+	if err := f.take(specifier[5]); err != nil || f.Arg(f.last).Null {
 		return 0, err
 	}
-	width, err := types.ParseText(nil, types.Int4, f.argText(f.last))
+	width, err := types.ParseText(nil, types.Int4, f.ArgText(f.last))
 	if width.Int == math.MinInt32 {
 		err = errFormatNumber
 	}
@@ -123,21 +123,21 @@ func (f *formatter) write(result *strings.Builder, specifier []string) error {
 		return err
 	}
 	var text string
-	switch null := f.arg(f.last).Null; {
+	switch null := f.Arg(f.last).Null; {
 	case null && kind == "I":
 		return pgerr.New(pgerr.NullValueNotAllowed, "null values cannot be formatted as an SQL identifier")
 	case null && kind == "L":
 		text = "NULL"
 	case null:
 	case kind == "I":
-		text = f.Quote(f.argText(f.last))
+		text = f.Quote(f.ArgText(f.last))
 	case kind == "L":
-		text = quoteLiteral(f.argText(f.last))
+		text = quoteLiteral(f.ArgText(f.last))
 	default:
-		text = f.argText(f.last)
+		text = f.ArgText(f.last)
 	}
 	missing := max(max(width, -width)-int64(utf8.RuneCountInString(text)), 0)
-	if err := f.reserve(int64(result.Len()+len(text)) + missing); err != nil {
+	if err := f.Reserve(int64(result.Len()+len(text)) + missing); err != nil {
 		return err
 	}
 	if padding := strings.Repeat(" ", int(missing)); width < 0 || specifier[2] != "" {

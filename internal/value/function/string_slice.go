@@ -13,38 +13,38 @@ import (
 // The functions here measure strings and take parts of them. Text counts in characters, and bytea in bytes.
 
 func init() {
-	define("length char_length character_length(text) int4", pure1(runeCount))
-	define("length char_length character_length(bpchar) int4", pure1(func(text []byte) int64 { return runeCount(types.TrimPadding(text)) }))
-	byteCount := pure1(func(value []byte) int64 { return int64(len(value)) })
-	define("length(bytea) int4", byteCount)
-	defineFor("text bpchar bytea", "octet_length($) int4", byteCount)
-	defineFor("text bytea", "bit_length($) int4", pure1(func(value []byte) int64 { return 8 * int64(len(value)) }))
+	Define("length char_length character_length(text) int4", Pure1(runeCount))
+	Define("length char_length character_length(bpchar) int4", Pure1(func(text []byte) int64 { return runeCount(types.TrimPadding(text)) }))
+	byteCount := Pure1(func(value []byte) int64 { return int64(len(value)) })
+	Define("length(bytea) int4", byteCount)
+	DefineFor("text bpchar bytea", "octet_length($) int4", byteCount)
+	DefineFor("text bytea", "bit_length($) int4", Pure1(func(value []byte) int64 { return 8 * int64(len(value)) }))
 
-	slice := partOf(substring).trending(Rising, 0, func(args []types.Value) bool { return args[1].Int == 1 })
-	defineFor("text bytea", "substring substr($, int4) $", slice.infallible())
-	defineFor("text bytea", "substring substr($, int4, int4) $", slice.guarded(2, func(n types.Value) bool { return n.Int >= 0 }))
-	define("left(text, int4) text", partOf(func(text []byte, args []*vector.Vector, row int) (int, int, error) {
+	slice := partOf(substring).Trending(Rising, 0, func(args []types.Value) bool { return args[1].Int == 1 })
+	DefineFor("text bytea", "substring substr($, int4) $", slice.AsInfallible())
+	DefineFor("text bytea", "substring substr($, int4, int4) $", slice.Guarded(2, func(n types.Value) bool { return n.Int >= 0 }))
+	Define("left(text, int4) text", partOf(func(text []byte, args []*vector.Vector, row int) (int, int, error) {
 		return 0, signedOffset(text, args[1].Ints[row]), nil
-	}).infallible().trending(Rising, 0, func(args []types.Value) bool { return args[1].Int >= 0 }))
-	define("right(text, int4) text", partOf(func(text []byte, args []*vector.Vector, row int) (int, int, error) {
+	}).AsInfallible().Trending(Rising, 0, func(args []types.Value) bool { return args[1].Int >= 0 }))
+	Define("right(text, int4) text", partOf(func(text []byte, args []*vector.Vector, row int) (int, int, error) {
 		if n := args[1].Ints[row]; n != 0 {
 			return signedOffset(text, -n), len(text), nil
 		}
 		return 0, 0, nil
-	}).infallible())
+	}).AsInfallible())
 	for name, sides := range map[string]trimSides{"btrim": {true, true}, "ltrim": {left: true}, "rtrim": {right: true}} {
-		define(name+"(text) text", partOf(sides.trim).infallible())
-		defineFor("text bytea", name+"($, $) $", partOf(sides.trim).infallible())
+		Define(name+"(text) text", partOf(sides.trim).AsInfallible())
+		DefineFor("text bytea", name+"($, $) $", partOf(sides.trim).AsInfallible())
 	}
-	define("split_part(text, text, int4) text", lift3(splitPart).guarded(2, func(n types.Value) bool { return n.Int != 0 }))
+	Define("split_part(text, text, int4) text", Lift3(splitPart).Guarded(2, func(n types.Value) bool { return n.Int != 0 }))
 
-	define("position strpos(text, text) int4", pure2(func(text, part []byte) int64 {
+	Define("position strpos(text, text) int4", Pure2(func(text, part []byte) int64 {
 		at := bytes.Index(text, part)
 		return runeCount(text[:max(at, 0)]) + types.BoolInt(at >= 0)
 	}))
-	define("position(bytea, bytea) int4", pure2(func(value, part []byte) int64 { return int64(bytes.Index(value, part)) + 1 }))
-	defineFor("text bytea", "overlay($, $, int4) $", lift3(overlay))
-	defineFor("text bytea", "overlay($, $, int4, int4) $", lift3(overlay))
+	Define("position(bytea, bytea) int4", Pure2(func(value, part []byte) int64 { return int64(bytes.Index(value, part)) + 1 }))
+	DefineFor("text bytea", "overlay($, $, int4) $", Lift3(overlay))
+	DefineFor("text bytea", "overlay($, $, int4, int4) $", Lift3(overlay))
 }
 
 func runeCount(text []byte) (count int64) {
@@ -56,7 +56,7 @@ func runeCount(text []byte) (count int64) {
 
 // partOf is the body of a function whose result lies within its first argument. It copies no bytes.
 func partOf(bounds func(value []byte, args []*vector.Vector, row int) (from, to int, err error)) Function {
-	return vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	return Vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		out.Resize(rows)
 		out.Borrow(args[0].Data)
 		for row, span := range args[0].Spans {
@@ -146,7 +146,7 @@ func remembering(test func([]byte) bool) func([]byte) bool {
 	}
 }
 
-func splitPart(_ *call, text, separator []byte, n int64) ([]byte, error) {
+func splitPart(_ *Call, text, separator []byte, n int64) ([]byte, error) {
 	switch {
 	case n == 0:
 		return nil, invalidParameter("field position must not be zero")
@@ -163,10 +163,10 @@ func splitPart(_ *call, text, separator []byte, n int64) ([]byte, error) {
 	return nil, nil
 }
 
-func overlay(c *call, value, insert []byte, start int64) ([]byte, error) {
-	t, length := c.out.Type, int64(len(insert))
-	if len(c.args) > 3 {
-		length = c.arg(3).Int
+func overlay(c *Call, value, insert []byte, start int64) ([]byte, error) {
+	t, length := c.Out.Type, int64(len(insert))
+	if len(c.Args) > 3 {
+		length = c.Arg(3).Int
 	} else if t.Base == types.TextOID {
 		length = runeCount(insert)
 	}
@@ -174,8 +174,8 @@ func overlay(c *call, value, insert []byte, start int64) ([]byte, error) {
 	case start <= 0:
 		return nil, errNegativeLength
 	case start+length > math.MaxInt32:
-		return nil, errOutOfRange(types.Int4)
+		return nil, ErrOutOfRange(types.Int4)
 	}
 	result := append(append(c.scratch[:0], value[:offsetOf(t, value, start-1)]...), insert...)
-	return c.built(append(result, value[offsetOf(t, value, start+length-1):]...))
+	return c.Built(append(result, value[offsetOf(t, value, start+length-1):]...))
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
-func init() { define("unistr(text) text", checked1(unistr)) }
+func init() { Define("unistr(text) text", Checked1(unistr)) }
 
 var (
 	unicodeEscape    = regexp.MustCompile(`^(?:u?[[:xdigit:]]{4}|\+[[:xdigit:]]{6}|U[[:xdigit:]]{8})`)

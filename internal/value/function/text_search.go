@@ -14,18 +14,18 @@ func init() {
 		inConfig(name, "tsquery", func(config textsearch.Config, text string) (string, error) { return queryText(config.Words(text, op)) })
 	}
 
-	commutative("@@", "tsvector", "tsquery", "bool infallible", matching(textsearch.ParseDocument, textsearch.ParseQuery).searching())
+	commutative("@@", "tsvector", "tsquery", "bool infallible", matching(textsearch.ParseDocument, textsearch.ParseQuery).AsSearch())
 	inEnglish := func(text string) (textsearch.Document, error) { return textsearch.English.Document(text), nil }
-	define("@@(text, tsquery) bool stable infallible", matching(inEnglish, textsearch.ParseQuery))
-	define("@@(text, text) bool stable", matching(inEnglish, func(text string) (*textsearch.Query, error) {
+	Define("@@(text, tsquery) bool stable infallible", matching(inEnglish, textsearch.ParseQuery))
+	Define("@@(text, text) bool stable", matching(inEnglish, func(text string) (*textsearch.Query, error) {
 		return textsearch.English.Words(text, textsearch.And)
 	}))
 
-	define("length(tsvector) int4", checked1(func(text string) (int64, error) {
+	Define("length(tsvector) int4", Checked1(func(text string) (int64, error) {
 		d, err := textsearch.ParseDocument(text)
 		return int64(len(d)), err
 	}))
-	define("||(tsvector, tsvector) tsvector", checked2(func(left, right string) (string, error) {
+	Define("||(tsvector, tsvector) tsvector", Checked2(func(left, right string) (string, error) {
 		first, err := textsearch.ParseDocument(left)
 		if err != nil {
 			return "", err
@@ -33,12 +33,12 @@ func init() {
 		second, err := textsearch.ParseDocument(right)
 		return first.Append(second).String(), err
 	}))
-	define("!!(tsquery) tsquery", checked1(func(text string) (string, error) {
+	Define("!!(tsquery) tsquery", Checked1(func(text string) (string, error) {
 		q, err := textsearch.ParseQuery(text)
 		return queryText(textsearch.Negate(q), err)
 	}))
 	for name, op := range map[string]textsearch.Operator{"&&": textsearch.And, "||": textsearch.Or, "<-> tsquery_phrase": textsearch.Phrase} {
-		define(name+"(tsquery, tsquery) tsquery", checked2(func(left, right string) (string, error) {
+		Define(name+"(tsquery, tsquery) tsquery", Checked2(func(left, right string) (string, error) {
 			first, err := textsearch.ParseQuery(left)
 			if err != nil {
 				return "", err
@@ -53,8 +53,8 @@ func queryText(q *textsearch.Query, err error) (string, error) { return q.String
 
 // inConfig defines a function of text, with the name of a configuration before it, and without for english.
 func inConfig(name, result string, convert func(textsearch.Config, string) (string, error)) {
-	define(name+"(text) "+result+" stable", checked1(func(text string) (string, error) { return convert(textsearch.English, text) }))
-	body := checked2(func(configName, text string) (string, error) {
+	Define(name+"(text) "+result+" stable", Checked1(func(text string) (string, error) { return convert(textsearch.English, text) }))
+	body := Checked2(func(configName, text string) (string, error) {
 		config, err := textsearch.ConfigNamed(configName)
 		if err != nil {
 			return "", err
@@ -62,16 +62,16 @@ func inConfig(name, result string, convert func(textsearch.Config, string) (stri
 		return convert(config, text)
 	})
 	if result == "tsvector" {
-		body = body.guarded(0, func(configName types.Value) bool {
+		body = body.Guarded(0, func(configName types.Value) bool {
 			_, err := textsearch.ConfigNamed(configName.Bytes)
 			return err == nil
 		})
 	}
-	define(name+"(text, text) "+result, body)
+	Define(name+"(text, text) "+result, body)
 }
 
 func matching(document func(string) (textsearch.Document, error), query func(string) (*textsearch.Query, error)) Function {
-	return lift2(func(c *call, text string, source []byte) (bool, error) {
+	return Lift2(func(c *Call, text string, source []byte) (bool, error) {
 		q, err := compiledFrom(c, source, query)
 		if err != nil {
 			return false, err

@@ -14,18 +14,18 @@ func init() {
 	for name, result := range map[string]string{"extract": "numeric", "date_part": "float8"} {
 		for _, source := range []string{"date", "time", "timestamp", "timestamptz", "interval"} {
 			t := TypeNamed(source)
-			body := batchwise(extractAll).guarded(0, func(field types.Value) bool {
+			body := Batchwise(extractAll).Guarded(0, func(field types.Value) bool {
 				_, err := fieldOf(t, field.Bytes)
 				// date_part takes a date as a timestamp, whose range is smaller.
 				return err == nil && (source != "date" || name == "extract")
 			})
 			if t.Base == types.TimestampTZOID {
-				body = body.stable()
+				body = body.AsStable()
 			}
 			if t.Base != types.TimeOID && t.Base != types.IntervalOID {
-				body = body.trending(Rising, 1, func(args []types.Value) bool { return slices.Contains(risingFields, strings.ToLower(args[0].Bytes)) })
+				body = body.Trending(Rising, 1, func(args []types.Value) bool { return slices.Contains(risingFields, strings.ToLower(args[0].Bytes)) })
 			}
-			define(name+"(text, "+source+") "+result, body)
+			Define(name+"(text, "+source+") "+result, body)
 		}
 	}
 }
@@ -149,9 +149,9 @@ func fieldOf(t types.Type, name string) (*timeField, error) {
 	return &field, nil
 }
 
-func extractAll(c *call, rows int) error {
-	names, values, t := c.args[0], c.args[1], c.args[1].Type
-	if t.Base == types.DateOID && c.out.Kind == types.Float {
+func extractAll(c *Call, rows int) error {
+	names, values, t := c.Args[0], c.Args[1], c.Args[1].Type
+	if t.Base == types.DateOID && c.Out.Kind == types.Float {
 		t = types.Timestamp
 	}
 	zone := c.zoneOf(1)
@@ -160,7 +160,7 @@ func extractAll(c *call, rows int) error {
 		if err != nil {
 			return err
 		}
-		if row == 0 && names.Constant && t.Base == types.DateOID && field.ofDate != nil && magnitudes(values.Ints)>>30 == 0 {
+		if row == 0 && names.Constant && t.Base == types.DateOID && field.ofDate != nil && Magnitudes(values.Ints)>>30 == 0 {
 			extractFromFiniteDates(c, field)
 			return nil
 		}
@@ -174,7 +174,7 @@ func extractAll(c *call, rows int) error {
 		case t.Base == types.DateOID:
 			field.appendOfDate(c, values.Ints[row])
 		case values.Type.Base == types.DateOID:
-			ts, err := startOfDate(zone, values.Ints[row])
+			ts, err := types.StartOfDate(zone, values.Ints[row])
 			if err != nil {
 				return err
 			}
@@ -186,12 +186,12 @@ func extractAll(c *call, rows int) error {
 	return nil
 }
 
-func extractFromFiniteDates(c *call, field *timeField) {
-	dates := c.args[1].Ints
-	c.out.ResetScaled(c.out.Type, 0)
-	c.out.Resize(len(dates))
-	results := c.out.Ints[:len(dates)]
-	if field.unit == types.Year && magnitudes(dates) < nearDates {
+func extractFromFiniteDates(c *Call, field *timeField) {
+	dates := c.Args[1].Ints
+	c.Out.ResetScaled(c.Out.Type, 0)
+	c.Out.Resize(len(dates))
+	results := c.Out.Ints[:len(dates)]
+	if field.unit == types.Year && Magnitudes(dates) < nearDates {
 		yearsOfNearDates(results, dates)
 		return
 	}
@@ -214,35 +214,35 @@ func yearsOfNearDates(years, dates []int64) {
 	}
 }
 
-func (c *call) appendExtracted(unscaled types.Int128, scale int) {
+func (c *Call) appendExtracted(unscaled types.Int128, scale int) {
 	narrow, fits := unscaled.Int64()
 	switch {
-	case c.out.Kind != types.Float:
-		appendWide(c.out, unscaled, scale)
+	case c.Out.Kind != types.Float:
+		appendWide(c.Out, unscaled, scale)
 	case fits:
-		c.out.AppendFloat(float64(narrow) / float64(types.Pow10[scale]))
+		c.Out.AppendFloat(float64(narrow) / float64(types.Pow10[scale]))
 	default:
-		c.out.AppendFloat(types.NumericToFloat(string(unscaled.AppendScaled(nil, scale))))
+		c.Out.AppendFloat(types.NumericToFloat(string(unscaled.AppendScaled(nil, scale))))
 	}
 }
 
-func (c *call) appendNumber(numeric string) {
-	if c.out.Kind == types.Float {
-		c.out.AppendFloat(types.NumericToFloat(numeric))
+func (c *Call) appendNumber(numeric string) {
+	if c.Out.Kind == types.Float {
+		c.Out.AppendFloat(types.NumericToFloat(numeric))
 	} else {
-		c.out.AppendValue(types.BytesValue(numeric))
+		c.Out.AppendValue(types.BytesValue(numeric))
 	}
 }
 
-func (f *timeField) appendOfInfinity(c *call, sign int64) {
+func (f *timeField) appendOfInfinity(c *Call, sign int64) {
 	if f.grows {
 		c.appendNumber(types.FloatToNumeric(math.Inf(int(sign)), 1))
 	} else {
-		c.out.AppendNull()
+		c.Out.AppendNull()
 	}
 }
 
-func (f *timeField) appendOfDate(c *call, date int64) {
+func (f *timeField) appendOfDate(c *Call, date int64) {
 	switch {
 	case !types.IsFiniteDate(date):
 		f.appendOfInfinity(c, date)
@@ -255,7 +255,7 @@ func (f *timeField) appendOfDate(c *call, date int64) {
 	}
 }
 
-func (f *timeField) appendOfTimestamp(c *call, ts int64, zone *time.Location) {
+func (f *timeField) appendOfTimestamp(c *Call, ts int64, zone *time.Location) {
 	if !types.IsFiniteTimestamp(ts) {
 		f.appendOfInfinity(c, ts)
 		return
@@ -277,7 +277,7 @@ func (f *timeField) appendOfTimestamp(c *call, ts int64, zone *time.Location) {
 	}
 }
 
-func (f *timeField) appendOfInterval(c *call, p types.Period) {
+func (f *timeField) appendOfInterval(c *Call, p types.Period) {
 	months := int64(p.Months)
 	var value int64
 	switch {

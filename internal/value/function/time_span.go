@@ -7,30 +7,30 @@ import (
 )
 
 func init() {
-	defineFor("timestamp timestamptz", "age($, $) interval", lift2(func(c *call, a, b int64) (types.Period, error) { return age(c.zoneOf(0), a, b) }))
-	defineFor("timestamp timestamptz", "age($) interval stable", lift1(func(c *call, ts int64) (types.Period, error) {
-		midnight, err := startOfDate(c.zoneOf(0), dateAt(c.Zone(), types.TimestampFromTime(c.Now)))
+	DefineFor("timestamp timestamptz", "age($, $) interval", Lift2(func(c *Call, a, b int64) (types.Period, error) { return age(c.zoneOf(0), a, b) }))
+	DefineFor("timestamp timestamptz", "age($) interval stable", Lift1(func(c *Call, ts int64) (types.Period, error) {
+		midnight, err := types.StartOfDate(c.zoneOf(0), types.DateAt(c.Zone(), types.TimestampFromTime(c.Now)))
 		if err != nil {
 			return types.Period{}, err
 		}
 		return age(c.zoneOf(0), midnight, ts)
 	}))
-	define("justify_hours(interval) interval", checked1(func(p types.Period) (types.Period, error) {
+	Define("justify_hours(interval) interval", Checked1(func(p types.Period) (types.Period, error) {
 		days, micros := carry(int64(p.Days), p.Micros, types.MicrosPerDay)
 		return types.NewPeriod(int64(p.Months), days, micros)
 	}))
-	define("justify_days(interval) interval", checked1(func(p types.Period) (types.Period, error) {
+	Define("justify_days(interval) interval", Checked1(func(p types.Period) (types.Period, error) {
 		months, days := carry(int64(p.Months), int64(p.Days), types.DaysPerMonth)
 		return types.NewPeriod(months, days, p.Micros)
 	}))
-	define("justify_interval(interval) interval", checked1(func(p types.Period) (types.Period, error) {
+	Define("justify_interval(interval) interval", Checked1(func(p types.Period) (types.Period, error) {
 		days, micros := carry(int64(p.Months)*types.DaysPerMonth+int64(p.Days), p.Micros, types.MicrosPerDay)
 		return types.NewPeriod(days/types.DaysPerMonth, days%types.DaysPerMonth, micros)
 	}))
 
 	for _, ends := range []string{"$, $, $, $", "$, interval, $, interval", "$, $, $, interval", "$, interval, $, $"} {
-		defineFor("time timestamp", "overlaps("+ends+") bool nulls", lift(overlaps))
-		defineFor("timestamptz", "overlaps("+ends+") bool nulls stable", lift(overlaps))
+		DefineFor("time timestamp", "overlaps("+ends+") bool nulls", Lift(overlaps))
+		DefineFor("timestamptz", "overlaps("+ends+") bool nulls stable", Lift(overlaps))
 	}
 }
 
@@ -67,14 +67,14 @@ func age(zone *time.Location, later, earlier int64) (types.Period, error) {
 }
 
 // spanAt returns the span that two arguments give, its ends in order, and a NULL end last.
-func spanAt(c *call, first int) (start, end types.Value, err error) {
-	start, end = c.arg(first), c.arg(first+1)
-	if c.args[first+1].Type.Base == types.IntervalOID {
+func spanAt(c *Call, first int) (start, end types.Value, err error) {
+	start, end = c.Arg(first), c.Arg(first+1)
+	if c.Args[first+1].Type.Base == types.IntervalOID {
 		switch length := types.UnpackInterval(end.Bytes); {
 		case start.Null || end.Null:
 			end = types.Null
-		case c.args[first].Type.Base == types.TimeOID:
-			end.Int = timeOfDay(start.Int + length.Micros%types.MicrosPerDay)
+		case c.Args[first].Type.Base == types.TimeOID:
+			end.Int = types.TimeOfDay(start.Int + length.Micros%types.MicrosPerDay)
 		default:
 			end.Int, err = length.AddToTimestamp(start.Int, c.zoneOf(first))
 		}
@@ -85,7 +85,7 @@ func spanAt(c *call, first int) (start, end types.Value, err error) {
 	return start, end, err
 }
 
-func overlaps(c *call) (types.Value, error) {
+func overlaps(c *Call) (types.Value, error) {
 	start, end, err := spanAt(c, 0)
 	if err != nil {
 		return types.Null, err

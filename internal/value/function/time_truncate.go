@@ -9,36 +9,36 @@ import (
 )
 
 func init() {
-	inOwnZone := lift2(func(c *call, unit []byte, ts int64) (int64, error) {
+	inOwnZone := Lift2(func(c *Call, unit []byte, ts int64) (int64, error) {
 		return truncateTimestamp(c, unit, ts, c.zoneOf(1))
-	}).trending(Rising, 1, nil)
-	define("date_trunc(text, timestamp) timestamp", inOwnZone)
-	define("date_trunc(text, timestamptz) timestamptz stable", inOwnZone)
-	define("date_trunc(text, timestamptz, text) timestamptz", lift3(func(c *call, unit []byte, ts int64, name string) (int64, error) {
+	}).Trending(Rising, 1, nil)
+	Define("date_trunc(text, timestamp) timestamp", inOwnZone)
+	Define("date_trunc(text, timestamptz) timestamptz stable", inOwnZone)
+	Define("date_trunc(text, timestamptz, text) timestamptz", Lift3(func(c *Call, unit []byte, ts int64, name string) (int64, error) {
 		zone, err := types.ZoneOrAbbreviation(name)
 		if err != nil {
 			return 0, err
 		}
 		return truncateTimestamp(c, unit, ts, zone)
 	}))
-	define("date_trunc(text, interval) interval", lift2(truncateInterval))
-	defineFor("timestamp timestamptz", "date_bin(interval, $, $) $", lift3(binTimestamp))
+	Define("date_trunc(text, interval) interval", Lift2(truncateInterval))
+	DefineFor("timestamp timestamptz", "date_bin(interval, $, $) $", Lift3(binTimestamp))
 }
 
-func truncationUnit(c *call, name []byte) (types.Unit, error) {
+func truncationUnit(c *Call, name []byte) (types.Unit, error) {
 	return compiledFrom(c, name, func(name string) (types.Unit, error) {
 		name = strings.ToLower(name)
 		if unit := types.UnitNamed(name); unit != types.NoUnit {
 			return unit, nil
 		}
 		if fieldsByName[name].ofTimeZone != nil {
-			return 0, errUnsupportedUnit(name, c.out.Type)
+			return 0, errUnsupportedUnit(name, c.Out.Type)
 		}
-		return 0, errUnknownUnit(name, c.out.Type)
+		return 0, errUnknownUnit(name, c.Out.Type)
 	})
 }
 
-func truncateTimestamp(c *call, name []byte, ts int64, zone *time.Location) (int64, error) {
+func truncateTimestamp(c *Call, name []byte, ts int64, zone *time.Location) (int64, error) {
 	if !types.IsFiniteTimestamp(ts) {
 		return ts, nil
 	}
@@ -70,7 +70,7 @@ func truncateDate(date int64, unit types.Unit) int64 {
 	return types.DateOf(year-int(surplus), 1, 1)
 }
 
-func truncateInterval(c *call, name []byte, p types.Period) (types.Period, error) {
+func truncateInterval(c *Call, name []byte, p types.Period) (types.Period, error) {
 	unit, err := truncationUnit(c, name)
 	switch length := unit.Length(); {
 	case err != nil:
@@ -86,7 +86,7 @@ func truncateInterval(c *call, name []byte, p types.Period) (types.Period, error
 	return p, err
 }
 
-func binTimestamp(_ *call, stride types.Period, ts, origin int64) (int64, error) {
+func binTimestamp(_ *Call, stride types.Period, ts, origin int64) (int64, error) {
 	width, widthFits := types.Mul128(int64(stride.Days), types.MicrosPerDay).AddInt64(stride.Micros).Int64()
 	distance, distanceFits := types.SubInt64(ts, origin)
 	switch {

@@ -28,17 +28,17 @@ func (f *Function) IsHypothetical() bool {
 }
 
 func init() {
-	define("row_number() int8", Function{Window: RowNumber})
-	define("rank() int8", Function{Window: Rank})
-	define("dense_rank() int8", Function{Window: DenseRank})
-	define("percent_rank() float8", Function{Window: PercentRank})
-	define("cume_dist() float8", Function{Window: CumulativeDistribution})
-	define("ntile(int4) int4", Function{Window: Tile})
+	Define("row_number() int8", Function{Window: RowNumber})
+	Define("rank() int8", Function{Window: Rank})
+	Define("dense_rank() int8", Function{Window: DenseRank})
+	Define("percent_rank() float8", Function{Window: PercentRank})
+	Define("cume_dist() float8", Function{Window: CumulativeDistribution})
+	Define("ntile(int4) int4", Function{Window: Tile})
 	for _, rest := range []string{"(anyelement) anyelement", "(anyelement, int4) anyelement", "(anycompatible, int4, anycompatible) anycompatible"} {
-		define("lag"+rest, Function{Window: Lag})
-		define("lead"+rest, Function{Window: Lead})
+		Define("lag"+rest, Function{Window: Lag})
+		Define("lead"+rest, Function{Window: Lead})
 	}
-	define("first_value(anyelement) anyelement", Function{Window: FirstValue})
-	define("last_value(anyelement) anyelement", Function{Window: LastValue})
-	define("nth_value(anyelement, int4) anyelement", Function{Window: NthValue})
+	Define("first_value(anyelement) anyelement", Function{Window: FirstValue})
+	Define("last_value(anyelement) anyelement", Function{Window: LastValue})
+	Define("nth_value(anyelement, int4) anyelement", Function{Window: NthValue})
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/aggregate"
+	"github.com/winnowdb/winnow/internal/value/cast"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -52,8 +54,8 @@ func convert(e *expr.Expr, to types.Type) *expr.Expr {
 	if e.Type.Is(to) {
 		return expr.Relabel(e, to)
 	}
-	cast, _, _ := function.LookupCast(e.Type, to)
-	return expr.Cast(cast, to, e)
+	conversion, _, _ := cast.Lookup(e.Type, to)
+	return expr.Cast(conversion, to, e)
 }
 
 // shareCalls leaves n with the fewest calls, and returns how to compute the results of those that it had.
@@ -63,9 +65,9 @@ func shareCalls(n *plan.Aggregate) expr.Substitution {
 	var calls CallList
 	count := func(call plan.AggregateCall) *expr.Expr {
 		if len(call.Args) == 0 || IsNotNull(call.Args[0], notNull) {
-			return calls.Add(alongside(call, function.Exact("count")))
+			return calls.Add(alongside(call, aggregate.CountRows))
 		}
-		return calls.Add(alongside(call, function.Exact("count", types.Any), call.Args...))
+		return calls.Add(alongside(call, aggregate.Count, call.Args...))
 	}
 	for _, call := range n.Calls {
 		var result *expr.Expr

@@ -1,20 +1,21 @@
-package function
+package aggregate
 
 import (
 	"math"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 func init() {
 	for _, float := range []types.Type{types.Float4, types.Float8} {
-		registerSumAndAverage(float, float, types.Float8, func(average bool) Accumulator {
+		registerSumAndAverage(float, float, types.Float8, func(average bool) function.Accumulator {
 			return &floatSum{average: average, single: float == types.Float4 && !average}
 		})
 	}
-	registerSumAndAverage(types.Interval, types.Interval, types.Interval, func(average bool) Accumulator {
+	registerSumAndAverage(types.Interval, types.Interval, types.Interval, func(average bool) function.Accumulator {
 		return &intervalSum{average: average}
 	})
 }
@@ -63,7 +64,7 @@ func (a *floatSum) Update(groups []uint32, args []*vector.Vector) error {
 	return nil
 }
 
-func (a *floatSum) Merge(groups []uint32, other Accumulator, from []uint32) error {
+func (a *floatSum) Merge(groups []uint32, other function.Accumulator, from []uint32) error {
 	totals := other.(*floatSum).totals
 	for i, group := range groups {
 		if total := totals[from[i]]; total.count > 0 {
@@ -117,7 +118,7 @@ func (a *intervalSum) Update(groups []uint32, args []*vector.Vector) error {
 	return nil
 }
 
-func (a *intervalSum) Merge(groups []uint32, other Accumulator, from []uint32) error {
+func (a *intervalSum) Merge(groups []uint32, other function.Accumulator, from []uint32) error {
 	for i, group := range groups {
 		if err := a.totals[group].add(other.(*intervalSum).totals[from[i]]); err != nil {
 			return err

@@ -1,4 +1,5 @@
-package function
+// Package cast converts values between types, and says where a conversion may go unwritten.
+package cast
 
 import (
 	"maps"
@@ -6,53 +7,54 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// CastContext says where a cast may be applied without being written.
-type CastContext uint8
+// Context says where a cast may be applied without being written.
+type Context uint8
 
 // The contexts, from the most freely applied.
 const (
-	Implicit CastContext = iota
+	Implicit Context = iota
 	Assignment
 	Explicit
 )
 
 type castEntry struct {
-	function *Function
-	context  CastContext
+	convert *function.Function
+	context Context
 }
 
 var casts = map[[2]types.OID]castEntry{}
 
 // relabel is the body of a cast that leaves the value as it is.
-var relabel Function
+var relabel function.Function
 
-// defineCast adds the casts from each of some types to each of some others.
-func defineCast(sources, targets string, context CastContext, body Function) {
+// define adds the casts from each of some types to each of some others.
+func define(sources, targets string, context Context, body function.Function) {
 	for source := range strings.FieldsSeq(sources) {
 		for target := range strings.FieldsSeq(targets) {
-			from, to, entry := TypeNamed(source), TypeNamed(target), castEntry{context: context}
+			from, to, entry := function.TypeNamed(source), function.TypeNamed(target), castEntry{context: context}
 			if body.NewKernel != nil {
 				body.Args, body.Result = []types.Type{from}, to
-				entry.function = body.named(target)
+				entry.convert = body.Named(target)
 			}
 			casts[[2]types.OID{from.OID(), to.OID()}] = entry
 		}
 	}
 }
 
-// LookupCast returns the cast between two types. Its function is nil when the value stays as it is.
+// Lookup returns the cast between two types. Its function is nil when the value stays as it is.
 // No cast applies a modifier: Fit does.
-func LookupCast(source, target types.Type) (f *Function, context CastContext, ok bool) {
+func Lookup(source, target types.Type) (f *function.Function, context Context, ok bool) {
 	if entry, ok := casts[[2]types.OID{source.OID(), target.OID()}]; ok || source.Is(target) {
-		return entry.function, entry.context, true
+		return entry.convert, entry.context, true
 	}
 	switch from, to := source.Base, target.Base; {
 	case source.IsArray() && target.IsArray() && to != types.Int2VectorOID && to != types.OIDVectorOID:
-		element, context, ok := LookupCast(source.Element(), target.Element())
+		element, context, ok := Lookup(source.Element(), target.Element())
 		return arrayCast(element), context, ok
 	case to == types.NameOID:
 		return castToName, Assignment, true
@@ -69,15 +71,15 @@ func LookupCast(source, target types.Type) (f *Function, context CastContext, ok
 // Cast is a conversion between two built-in types. Its Function is nil if the value stays as it is.
 type Cast struct {
 	Source, Target types.Type
-	Function       *Function
-	Context        CastContext
+	Function       *function.Function
+	Context        Context
 }
 
-// Casts lists those that have an entry of their own, in order of OIDs. The others go through text or element by element.
-func Casts() []Cast {
+// All lists those that have an entry of their own, in order of OIDs. The others go through text or element by element.
+func All() []Cast {
 	var all []Cast
 	for _, pair := range slices.SortedFunc(maps.Keys(casts), func(a, b [2]types.OID) int { return slices.Compare(a[:], b[:]) }) {
-		all = append(all, Cast{types.Of(pair[0]), types.Of(pair[1]), casts[pair].function, casts[pair].context})
+		all = append(all, Cast{types.Of(pair[0]), types.Of(pair[1]), casts[pair].convert, casts[pair].context})
 	}
 	return all
 }
@@ -85,19 +87,19 @@ func Casts() []Cast {
 // arrayCasts keeps one function for each cast of elements, since expressions compare their functions by address.
 var arrayCasts sync.Map
 
-func arrayCast(element *Function) *Function {
+func arrayCast(element *function.Function) *function.Function {
 	if element == nil {
 		return nil
 	}
-	cast, _ := arrayCasts.LoadOrStore(element, &Function{
+	stored, _ := arrayCasts.LoadOrStore(element, &function.Function{
 		Name: element.Name, Volatility: element.Volatility, Infallible: element.Infallible,
-		NewKernel: func(env *Env) Kernel { return eachElement(element.NewKernel(env)) },
+		NewKernel: func(env *function.Env) function.Kernel { return eachElement(element.NewKernel(env)) },
 	})
-	return cast.(*Function)
+	return stored.(*function.Function)
 }
 
 // eachElement makes a strict kernel of one argument apply to the elements of arrays.
-func eachElement(kernel Kernel) Kernel {
+func eachElement(kernel function.Kernel) function.Kernel {
 	var present, results vector.Vector
 	return func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		for row := range rows {

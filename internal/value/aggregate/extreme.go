@@ -1,8 +1,9 @@
-package function
+package aggregate
 
 import (
 	"math"
 
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -13,15 +14,17 @@ func init() {
 		types.Text, types.Char, types.Date, types.Time, types.Timestamp, types.TimestampTZ,
 		types.Interval, types.ObjectID, types.Of(types.TidOID), types.Of(types.AnyArrayOID),
 	} {
-		Register(extreme("min", Minimum, t, -1), extreme("max", Maximum, t, 1))
+		function.Register(extreme("min", function.Minimum, t, -1), extreme("max", function.Maximum, t, 1))
 	}
 }
 
-func extreme(name string, computes Summary, t types.Type, sign int) *Function {
-	return Function{
-		Args: []types.Type{t}, Result: t, Associative: true, Properties: Properties{Computes: computes, IgnoresRepeats: true},
-		NewAccumulator: func(_ *Env, args []types.Type) Accumulator { return &extremeValue{t: args[0], sign: sign} },
-	}.combinedBy(name).named(name)
+func extreme(name string, computes function.Summary, t types.Type, sign int) *function.Function {
+	return function.Function{
+		Args: []types.Type{t}, Result: t, Associative: true, Properties: function.Properties{Computes: computes, IgnoresRepeats: true},
+		NewAccumulator: func(_ *function.Env, args []types.Type) function.Accumulator {
+			return &extremeValue{t: args[0], sign: sign}
+		},
+	}.CombinedBy(name).Named(name)
 }
 
 // extremeValue is min or max. Of equal values that print differently it keeps the later, as PostgreSQL does.
@@ -115,7 +118,7 @@ func (a *extremeValue) replaces(value, best []byte) bool {
 	return order > 0 || order == 0 && a.t.Base != types.CharOID
 }
 
-func (a *extremeValue) Merge(groups []uint32, other Accumulator, from []uint32) error {
+func (a *extremeValue) Merge(groups []uint32, other function.Accumulator, from []uint32) error {
 	source := other.(*extremeValue)
 	targets := make([]uint32, 0, len(groups))
 	a.staged.Reset(a.t)

@@ -1,19 +1,27 @@
-package function
+// Package aggregate holds the built-in aggregates, which it adds to the table of package function.
+//
+// A hot one is an accumulator of its own, with a loop for each batch. Any other is a fold, written for one row.
+package aggregate
 
 import (
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
+// CountRows is count(*), and Count is count(x).
+var CountRows, Count *function.Function
+
 func init() {
-	counter := Function{Associative: true, NewAccumulator: func(*Env, []types.Type) Accumulator { return &rowCounter{} }}.combinedBy("sum")
+	counter := function.Function{Associative: true, NewAccumulator: func(*function.Env, []types.Type) function.Accumulator { return &rowCounter{} }}.CombinedBy("sum")
 	counter.ZeroIfEmpty = true
-	define("regr_count(float8, float8) int8", counter)
-	counter.Computes = Count
-	define("count() int8", counter)
-	define("count(any) int8", counter)
+	function.Define("regr_count(float8, float8) int8", counter)
+	counter.Computes = function.Count
+	function.Define("count() int8", counter)
+	function.Define("count(any) int8", counter)
+	CountRows, Count = function.Exact("count"), function.Exact("count", types.Any)
 }
 
 // grownStates extends the states of an accumulator with zero values. It doubles, since groups arrive a batch at a time.
@@ -47,7 +55,7 @@ func (a *rowCounter) Update(groups []uint32, _ []*vector.Vector) error {
 	return nil
 }
 
-func (a *rowCounter) Merge(groups []uint32, other Accumulator, from []uint32) error {
+func (a *rowCounter) Merge(groups []uint32, other function.Accumulator, from []uint32) error {
 	counts := other.(*rowCounter).counts
 	for i, group := range groups {
 		a.counts[group] += counts[from[i]]

@@ -1,8 +1,9 @@
-package function
+package aggregate
 
 import (
 	"math"
 
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -10,8 +11,8 @@ func init() {
 	for names, kind := range map[string]dispersion{
 		"var_pop": {}, "var_samp variance": {sample: 1}, "stddev_pop": {root: true}, "stddev_samp stddev": {sample: 1, root: true},
 	} {
-		defineFor(integerTypes+" numeric", names+"($) numeric", fold[powerSums]{(*powerSums).add, (*powerSums).merge, kind.exact}.body())
-		defineFor("float4 float8", names+"($) float8", fold[moments]{(*moments).add, (*moments).merge, kind.inexact}.body())
+		function.DefineFor(function.IntegerTypes+" numeric", names+"($) numeric", fold[powerSums]{(*powerSums).add, (*powerSums).merge, kind.exact}.body())
+		function.DefineFor("float4 float8", names+"($) float8", fold[moments]{(*moments).add, (*moments).merge, kind.inexact}.body())
 	}
 	for name, formula := range map[string]func(m *moments) (value float64, defined bool){
 		"regr_sxx":       func(m *moments) (float64, bool) { return m.xx, true },
@@ -31,7 +32,7 @@ func init() {
 			return m.xy * m.xy / (m.xx * m.yy), m.xx != 0
 		},
 	} {
-		define(name+"(float8, float8) float8", fold[moments]{(*moments).add, (*moments).merge, func(m *moments, _ *call) (types.Value, error) {
+		function.Define(name+"(float8, float8) float8", fold[moments]{(*moments).add, (*moments).merge, func(m *moments, _ *function.Call) (types.Value, error) {
 			if value, defined := formula(m); defined && m.n > 0 {
 				return types.FloatValue(value), nil
 			}
@@ -46,8 +47,8 @@ type moments struct {
 	n, x, y, xx, yy, xy float64
 }
 
-func (m *moments) add(c *call) (int, error) {
-	y, x := c.args[0].Floats[c.row], c.args[len(c.args)-1].Floats[c.row]
+func (m *moments) add(c *function.Call) (int, error) {
+	y, x := c.Args[0].Floats[c.Row], c.Args[len(c.Args)-1].Floats[c.Row]
 	before := *m
 	m.n, m.x, m.y = m.n+1, m.x+x, m.y+y
 	// An input that is not finite makes these NaN, from the first row on.
@@ -57,7 +58,7 @@ func (m *moments) add(c *call) (int, error) {
 		return (math.IsInf(sum, 0) || math.IsInf(squares, 0)) && !math.IsInf(value, 0) && !math.IsInf(sumBefore, 0)
 	}
 	if overflowed(x, before.x, m.x, m.xx) || overflowed(y, before.y, m.y, m.yy) {
-		return 0, errFloatOverflow
+		return 0, function.ErrFloatOverflow
 	}
 	return 0, nil
 }
@@ -83,14 +84,14 @@ type powerSums struct {
 	sum, squares           types.Decimal
 }
 
-func (s *powerSums) add(c *call) (int, error) {
-	unscaled, scale, ok := scaledAt(c.args[0], c.row)
+func (s *powerSums) add(c *function.Call) (int, error) {
+	unscaled, scale, ok := function.ScaledAt(c.Args[0], c.Row)
 	if s.count++; s.count == 1 && ok {
 		s.scale = scale
 	}
 	if ok && scale == s.scale && (unscaled^unscaled>>63)>>32 == 0 {
 		s.smallSum, s.smallSquares = s.smallSum.AddInt64(unscaled), s.smallSquares.Add(types.Mul128(unscaled, unscaled))
-	} else if numeric := c.argText(0); types.IsFiniteNumeric(numeric) {
+	} else if numeric := c.ArgText(0); types.IsFiniteNumeric(numeric) {
 		d := types.DecimalOf(numeric)
 		s.sum, s.squares = plusOptional(d, s.sum), plusOptional(d.Mul(d), s.squares)
 	} else {
@@ -128,7 +129,7 @@ type dispersion struct {
 	root   bool
 }
 
-func (d dispersion) exact(s *powerSums, _ *call) (types.Value, error) {
+func (d dispersion) exact(s *powerSums, _ *function.Call) (types.Value, error) {
 	switch {
 	case s.count <= d.sample:
 		return types.Null, nil
@@ -142,13 +143,13 @@ func (d dispersion) exact(s *powerSums, _ *call) (types.Value, error) {
 		return types.BytesValue("0"), nil
 	}
 	if result = result.Div(n.Mul(types.DecimalOfInt(s.count - d.sample))); d.root {
-		result = sqrtDecimal(result, result.Scale)
+		result = function.SqrtDecimal(result, result.Scale)
 	}
 	numeric, err := result.Numeric()
 	return types.BytesValue(numeric), err
 }
 
-func (d dispersion) inexact(m *moments, _ *call) (types.Value, error) {
+func (d dispersion) inexact(m *moments, _ *function.Call) (types.Value, error) {
 	variance := m.xx / (m.n - float64(d.sample))
 	switch {
 	case m.n <= float64(d.sample):

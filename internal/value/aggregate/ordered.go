@@ -1,22 +1,23 @@
-package function
+package aggregate
 
 import (
 	"math"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 func init() {
-	defineFor("float8 interval", "percentile_cont(float8, $) $", percentiles((*sortedValues).interpolated))
-	defineFor("float8 interval", "percentile_cont(float8[], $) $[]", percentiles((*sortedValues).interpolated))
-	define("percentile_disc(float8, anyelement) anyelement", percentiles((*sortedValues).nearest))
-	define("percentile_disc(float8[], anyelement) anyarray", percentiles((*sortedValues).nearest))
+	function.DefineFor("float8 interval", "percentile_cont(float8, $) $", percentiles((*sortedValues).interpolated))
+	function.DefineFor("float8 interval", "percentile_cont(float8[], $) $[]", percentiles((*sortedValues).interpolated))
+	function.Define("percentile_disc(float8, anyelement) anyelement", percentiles((*sortedValues).nearest))
+	function.Define("percentile_disc(float8[], anyelement) anyarray", percentiles((*sortedValues).nearest))
 
-	mode := fold[longestRun]{add: (*longestRun).add, result: func(r *longestRun, c *call) (types.Value, error) { return r.best.result(c) }}.body()
+	mode := fold[longestRun]{add: (*longestRun).add, result: func(r *longestRun, c *function.Call) (types.Value, error) { return r.best.result(c) }}.body()
 	mode.OrderedSet = true
-	define("mode(anyelement) anyelement", mode)
+	function.Define("mode(anyelement) anyelement", mode)
 }
 
 // sortedValues holds the values of a group, and the fractions that are asked for.
@@ -28,12 +29,12 @@ type sortedValues struct {
 	values  []string
 }
 
-func (s *sortedValues) add(c *call) (grown int, _ error) {
+func (s *sortedValues) add(c *function.Call) (grown int, _ error) {
 	before := 8*cap(s.numbers) + 16*cap(s.values)
 	if before == 0 {
-		s.t, s.fractions = c.args[1].Type, c.arg(0)
+		s.t, s.fractions = c.Args[1].Type, c.Arg(0)
 	}
-	switch value := c.arg(1); s.t.Kind() {
+	switch value := c.Arg(1); s.t.Kind() {
 	case types.Int:
 		s.numbers = append(memory.Grow(s.numbers, 1), value.Int)
 	case types.Float:
@@ -80,7 +81,7 @@ func (s *sortedValues) interpolated(fraction float64) (types.Value, error) {
 	return p.Value(), err
 }
 
-func percentiles(pick func(*sortedValues, float64) (types.Value, error)) Function {
+func percentiles(pick func(*sortedValues, float64) (types.Value, error)) function.Function {
 	one := func(s *sortedValues, fraction types.Value) (types.Value, error) {
 		switch {
 		case fraction.Null:
@@ -90,7 +91,7 @@ func percentiles(pick func(*sortedValues, float64) (types.Value, error)) Functio
 		}
 		return pick(s, fraction.Float)
 	}
-	f := fold[sortedValues]{add: (*sortedValues).add, result: func(s *sortedValues, c *call) (_ types.Value, err error) {
+	f := fold[sortedValues]{add: (*sortedValues).add, result: func(s *sortedValues, c *function.Call) (_ types.Value, err error) {
 		switch {
 		case s.count() == 0:
 			return types.Null, nil
@@ -101,7 +102,7 @@ func percentiles(pick func(*sortedValues, float64) (types.Value, error)) Functio
 		for i := 0; i < len(array.Elements) && err == nil; i++ {
 			array.Elements[i], err = one(s, array.Elements[i])
 		}
-		return array.Pack(c.out.Type), err
+		return array.Pack(c.Out.Type), err
 	}}.body()
 	f.OrderedSet, f.DirectArgs = true, 1
 	return f
@@ -113,9 +114,9 @@ type longestRun struct {
 	bestLength, length int64
 }
 
-func (r *longestRun) add(c *call) (int, error) {
+func (r *longestRun) add(c *function.Call) (int, error) {
 	before := len(r.current.Bytes) + len(r.best.value.Bytes)
-	if value := c.arg(0); r.length == 0 || types.Compare(c.args[0].Type, value, r.current) != 0 {
+	if value := c.Arg(0); r.length == 0 || types.Compare(c.Args[0].Type, value, r.current) != 0 {
 		r.current, r.length = value, 0
 	}
 	if r.length++; r.length > r.bestLength {

@@ -1,9 +1,10 @@
-package function
+package aggregate
 
 import (
 	"strconv"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -12,22 +13,22 @@ func init() {
 	for arg, sum := range map[types.Type]types.Type{
 		types.Int2: types.Int8, types.Int4: types.Int8, types.Int8: types.Numeric, types.Numeric: types.Numeric,
 	} {
-		registerSumAndAverage(arg, sum, types.Numeric, func(average bool) Accumulator { return &exactSum{average: average} })
+		registerSumAndAverage(arg, sum, types.Numeric, func(average bool) function.Accumulator { return &exactSum{average: average} })
 	}
 }
 
-func registerSumAndAverage(arg, sum, average types.Type, newAccumulator func(average bool) Accumulator) {
-	body := func(result types.Type, average bool) Function {
-		return Function{
+func registerSumAndAverage(arg, sum, average types.Type, newAccumulator func(average bool) function.Accumulator) {
+	body := func(result types.Type, average bool) function.Function {
+		return function.Function{
 			Args: []types.Type{arg}, Result: result, Associative: true,
-			NewAccumulator: func(*Env, []types.Type) Accumulator { return newAccumulator(average) },
+			NewAccumulator: func(*function.Env, []types.Type) function.Accumulator { return newAccumulator(average) },
 		}
 	}
-	total, mean := body(sum, false).combinedBy("sum").named("sum"), body(average, true).named("avg")
+	total, mean := body(sum, false).CombinedBy("sum").Named("sum"), body(average, true).Named("avg")
 	if average == types.Numeric {
 		mean.MeanOf = total
 	}
-	Register(total, mean)
+	function.Register(total, mean)
 }
 
 // exactSum adds integers and numerics. Values at the scale that it first met go into one int64 for each group,
@@ -168,7 +169,7 @@ func (r *sumRemainder) addLarge(numeric string) (err error) {
 	return err
 }
 
-func (a *exactSum) Merge(groups []uint32, other Accumulator, from []uint32) error {
+func (a *exactSum) Merge(groups []uint32, other function.Accumulator, from []uint32) error {
 	source := other.(*exactSum)
 	sameScale := !source.scaleKnown || a.takesScale(source.scale)
 	for i, group := range groups {

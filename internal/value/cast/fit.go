@@ -1,21 +1,24 @@
-package function
+package cast
 
-import "github.com/winnowdb/winnow/internal/value/types"
+import (
+	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
 
 var fitAssigned, fitExplicit = fitFunction(false), fitFunction(true)
 
 // Fit returns the function that makes its argument fit the modifier of the call's result type.
 // An explicit one cuts a long string short, where an assignment refuses it.
-func Fit(explicit bool) *Function {
+func Fit(explicit bool) *function.Function {
 	if explicit {
 		return fitExplicit
 	}
 	return fitAssigned
 }
 
-func fitFunction(explicit bool) *Function {
-	return batchwise(func(c *call, rows int) error {
-		in, out := c.args[0], c.out
+func fitFunction(explicit bool) *function.Function {
+	return function.Batchwise(func(c *function.Call, rows int) error {
+		in, out := c.Args[0], c.Out
 		if out.Type.IsString() {
 			return fitStrings(c, rows, explicit)
 		}
@@ -30,17 +33,17 @@ func fitFunction(explicit bool) *Function {
 			out.AppendValue(value)
 		}
 		return nil
-	}).named("fit")
+	}).Named("fit")
 }
 
-func fitStrings(c *call, rows int, explicit bool) error {
+func fitStrings(c *function.Call, rows int, explicit bool) error {
 	for row := range rows {
-		fitted, err := types.AppendFitted(c.out.Data, c.out.Type, c.args[0].Bytes(row), explicit)
+		fitted, err := types.AppendFitted(c.Out.Data, c.Out.Type, c.Args[0].Bytes(row), explicit)
 		if err != nil {
 			return err
 		}
-		c.out.AppendBuilt(fitted)
-		if err := c.reserve(0); err != nil {
+		c.Out.AppendBuilt(fitted)
+		if err := c.Reserve(0); err != nil {
 			return err
 		}
 	}
@@ -48,9 +51,9 @@ func fitStrings(c *call, rows int, explicit bool) error {
 }
 
 // fitScaled appends a numeric that fits an int64 both before and after, or else declines.
-func fitScaled(c *call, row int) bool {
-	precision, scale, limited := c.out.Type.PrecisionScale()
-	unscaled, from, ok := scaledAt(c.args[0], row)
+func fitScaled(c *function.Call, row int) bool {
+	precision, scale, limited := c.Out.Type.PrecisionScale()
+	unscaled, from, ok := function.ScaledAt(c.Args[0], row)
 	if !ok || !limited || scale < 0 || scale > types.MaxScale {
 		return false
 	}
@@ -58,6 +61,6 @@ func fitScaled(c *call, row int) bool {
 	if !ok || precision <= types.MaxScale && (unscaled >= types.Pow10[precision] || unscaled <= -types.Pow10[precision]) {
 		return false
 	}
-	c.out.AppendScaled(unscaled, scale)
+	c.Out.AppendScaled(unscaled, scale)
 	return true
 }

@@ -1,9 +1,10 @@
-package function
+package aggregate
 
 import (
 	"reflect"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -11,21 +12,21 @@ import (
 // fold is an aggregate written for one row and one group, whose state is an S. The zero S has seen no rows.
 type fold[S any] struct {
 	// add and merge return the bytes by which the state grew, beyond its own size.
-	add func(state *S, c *call) (grown int, err error)
+	add func(state *S, c *function.Call) (grown int, err error)
 	// merge is nil if the result depends on the order of the rows.
 	merge  func(state, other *S) (grown int)
-	result func(state *S, c *call) (types.Value, error)
+	result func(state *S, c *function.Call) (types.Value, error)
 }
 
-func (f fold[S]) body() Function {
-	return Function{Associative: f.merge != nil, NewAccumulator: func(env *Env, _ []types.Type) Accumulator {
-		return &folder[S]{fold: f, call: newCall(env)}
+func (f fold[S]) body() function.Function {
+	return function.Function{Associative: f.merge != nil, NewAccumulator: func(env *function.Env, _ []types.Type) function.Accumulator {
+		return &folder[S]{fold: f, call: function.NewCall(env)}
 	}}
 }
 
 type folder[S any] struct {
 	fold[S]
-	call   *call
+	call   *function.Call
 	states []S
 	grown  int64
 }
@@ -37,9 +38,9 @@ func (a *folder[S]) Size() int64 {
 }
 
 func (a *folder[S]) Update(groups []uint32, args []*vector.Vector) error {
-	a.call.args = args
+	a.call.Args = args
 	for row, group := range groups {
-		a.call.row = row
+		a.call.Row = row
 		grown, err := a.add(&a.states[group], a.call)
 		if err != nil {
 			return err
@@ -49,7 +50,7 @@ func (a *folder[S]) Update(groups []uint32, args []*vector.Vector) error {
 	return nil
 }
 
-func (a *folder[S]) Merge(groups []uint32, other Accumulator, from []uint32) error {
+func (a *folder[S]) Merge(groups []uint32, other function.Accumulator, from []uint32) error {
 	states := other.(*folder[S]).states
 	for i, group := range groups {
 		a.grown += int64(a.merge(&a.states[group], &states[from[i]]))
@@ -58,7 +59,7 @@ func (a *folder[S]) Merge(groups []uint32, other Accumulator, from []uint32) err
 }
 
 func (a *folder[S]) Results(groups []uint32, out *vector.Vector) error {
-	a.call.out = out
+	a.call.Out = out
 	for _, group := range groups {
 		value, err := a.result(&a.states[group], a.call)
 		if err != nil {
@@ -71,27 +72,36 @@ func (a *folder[S]) Results(groups []uint32, out *vector.Vector) error {
 
 func init() {
 	and, or := bitwise(func(a, b int64) int64 { return a & b }), bitwise(func(a, b int64) int64 { return a | b })
-	define("bool_and every(bool) bool", and.combinedBy("bool_and"))
-	define("bool_or(bool) bool", or.combinedBy("bool_or"))
-	defineFor(integerTypes, "bit_and($) $", and)
-	defineFor(integerTypes, "bit_or($) $", or)
-	defineFor(integerTypes, "bit_xor($) $", bitwise(func(a, b int64) int64 { return a ^ b }))
+	function.Define("bool_and every(bool) bool", and.CombinedBy("bool_and"))
+	function.Define("bool_or(bool) bool", or.CombinedBy("bool_or"))
+	function.DefineFor(function.IntegerTypes, "bit_and($) $", and)
+	function.DefineFor(function.IntegerTypes, "bit_or($) $", or)
+	function.DefineFor(function.IntegerTypes, "bit_xor($) $", bitwise(func(a, b int64) int64 { return a ^ b }))
 
-	define("any_value(anyelement) anyelement", fold[optional]{
-		add: func(state *optional, c *call) (int, error) {
+	function.Define("any_value(anyelement) anyelement", fold[optional]{
+		add: func(state *optional, c *function.Call) (int, error) {
 			if state.seen {
 				return 0, nil
 			}
-			*state = optional{c.arg(0), true}
+			*state = optional{c.Arg(0), true}
 			return len(state.value.Bytes), nil
 		},
 		result: (*optional).result,
 	}.body())
 
-	defineFor("text bytea", "string_agg($, $) $ nulls", fold[[]byte]{add: addToString, result: builtValue}.body())
-	define("array_agg(anynonarray) anyarray nulls", fold[[]byte]{add: addToArray, result: builtValue}.body())
-	define("array_agg(anyarray) anyarray nulls", fold[[]byte]{
-		add:    func(*[]byte, *call) (int, error) { return 0, types.ErrMultidimensional },
+	function.DefineFor("text bytea", "string_agg($, $) $ nulls", fold[[]byte]{add: addToString, result: builtValue}.body())
+	function.Define("json_agg(anyelement) json stable nulls", fold[[]byte]{
+		add: func(state *[]byte, c *function.Call) (int, error) {
+			if *state == nil {
+				return extend(state, append(c.AppendJSONArg([]byte("["), 0), ']'))
+			}
+			return extend(state, append(c.AppendJSONArg(append((*state)[:len(*state)-1], ", "...), 0), ']'))
+		},
+		result: builtValue,
+	}.body())
+	function.Define("array_agg(anynonarray) anyarray nulls", fold[[]byte]{add: addToArray, result: builtValue}.body())
+	function.Define("array_agg(anyarray) anyarray nulls", fold[[]byte]{
+		add:    func(*[]byte, *function.Call) (int, error) { return 0, types.ErrMultidimensional },
 		result: builtValue,
 	}.body())
 }
@@ -101,14 +111,14 @@ type optional struct {
 	seen  bool
 }
 
-func (o *optional) result(*call) (types.Value, error) {
+func (o *optional) result(*function.Call) (types.Value, error) {
 	if !o.seen {
 		return types.Null, nil
 	}
 	return o.value, nil
 }
 
-func bitwise(combine func(a, b int64) int64) Function {
+func bitwise(combine func(a, b int64) int64) function.Function {
 	add := func(state *optional, bits int64) {
 		if state.seen {
 			bits = combine(state.value.Int, bits)
@@ -116,8 +126,8 @@ func bitwise(combine func(a, b int64) int64) Function {
 		state.value.Int, state.seen = bits, true
 	}
 	return fold[optional]{
-		add: func(state *optional, c *call) (int, error) {
-			add(state, c.args[0].Ints[c.row])
+		add: func(state *optional, c *function.Call) (int, error) {
+			add(state, c.Args[0].Ints[c.Row])
 			return 0, nil
 		},
 		merge: func(state, other *optional) int {
@@ -134,12 +144,12 @@ func bitwise(combine func(a, b int64) int64) Function {
 func extend(state *[]byte, longer []byte) (int, error) {
 	grown := cap(longer) - cap(*state)
 	if *state = longer; len(longer) > vector.MaxValueBytes {
-		return grown, errTooLong
+		return grown, function.ErrTooLong
 	}
 	return grown, nil
 }
 
-func builtValue(state *[]byte, _ *call) (types.Value, error) {
+func builtValue(state *[]byte, _ *function.Call) (types.Value, error) {
 	if *state == nil {
 		return types.Null, nil
 	}
@@ -147,25 +157,25 @@ func builtValue(state *[]byte, _ *call) (types.Value, error) {
 	return types.BytesValue(string(*state)), nil
 }
 
-func addToString(state *[]byte, c *call) (int, error) {
+func addToString(state *[]byte, c *function.Call) (int, error) {
 	joined := *state
 	switch {
-	case c.args[0].IsNull(c.row):
+	case c.Args[0].IsNull(c.Row):
 		return 0, nil
 	case joined == nil:
 		joined = []byte{}
-	case !c.args[1].IsNull(c.row):
-		joined = appendLong(joined, c.args[1].Bytes(c.row))
+	case !c.Args[1].IsNull(c.Row):
+		joined = appendLong(joined, c.Args[1].Bytes(c.Row))
 	}
-	return extend(state, appendLong(joined, c.args[0].Bytes(c.row)))
+	return extend(state, appendLong(joined, c.Args[0].Bytes(c.Row)))
 }
 
 func appendLong(dst, more []byte) []byte { return append(memory.Grow(dst, len(more)), more...) }
 
-func addToArray(state *[]byte, c *call) (int, error) {
+func addToArray(state *[]byte, c *function.Call) (int, error) {
 	array := *state
 	if array == nil {
 		array = types.AppendArrayHeader(nil, 1)
 	}
-	return extend(state, types.AppendMember(array, c.args[0].Type.Kind(), c.arg(0)))
+	return extend(state, types.AppendMember(array, c.Args[0].Type.Kind(), c.Arg(0)))
 }
