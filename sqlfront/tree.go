@@ -73,3 +73,8 @@ func walk(node protoreflect.Message, visit func(protoreflect.Message)) {
 		return true
 	})
 }
+
+// Cascades reports whether a statement says CASCADE.
+func Cascades(behavior pg.DropBehavior) bool {
+	return behavior == pg.DropBehavior_DROP_CASCADE
+}

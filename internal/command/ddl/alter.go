@@ -9,28 +9,30 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/table/modify"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // AlterTable takes the actions in order, each on the table as the one before left it.
 func (r *Runner) AlterTable(stmt *pg_query.AlterTableStmt) error {
 	table, err := r.lookupAltered(stmt.Relation, stmt.Objtype)
 	if err != nil {
-		return r.skipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
+		return r.SkipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
 	}
 	for _, node := range stmt.Cmds {
 		cmd := node.GetAlterTableCmd()
 		if cmd.Subtype == pg_query.AlterTableType_AT_ChangeOwner {
-			err = r.setOwner(r.Catalog().Relation(table.OID), cmd.Newowner)
+			err = r.Roles().SetOwner(r.Catalog().Relation(table.OID), cmd.Newowner)
 		} else if table.Kind == schema.View {
 			err = r.alterView(r.Catalog().Relation(table.OID), cmd)
 		} else if table.Kind == schema.Foreign {
 			err = r.alterForeign(r.Catalog().Relation(table.OID), cmd)
-		} else if err = requireKind(table, schema.Managed); err == nil {
+		} else if err = define.RequireKind(table, schema.Managed); err == nil {
 			err = r.alter(r.Catalog().Relation(table.OID), cmd)
 		}
 		if err != nil {
@@ -49,9 +51,9 @@ func actionName(cmd *pg_query.AlterTableCmd) string {
 func (r *Runner) alter(table *schema.Table, cmd *pg_query.AlterTableCmd) error {
 	switch cmd.Subtype {
 	case pg_query.AlterTableType_AT_AddColumn:
-		return r.skipIf(cmd.MissingOk, r.alterAddColumn(table, cmd.Def.GetColumnDef()), pgerr.DuplicateColumn)
+		return r.SkipIf(cmd.MissingOk, r.alterAddColumn(table, cmd.Def.GetColumnDef()), pgerr.DuplicateColumn)
 	case pg_query.AlterTableType_AT_DropColumn:
-		return r.skipIf(cmd.MissingOk, r.dropColumn(table, cmd.Name, cascades(cmd.Behavior)), pgerr.UndefinedColumn)
+		return r.SkipIf(cmd.MissingOk, r.dropColumn(table, cmd.Name, sqlfront.Cascades(cmd.Behavior)), pgerr.UndefinedColumn)
 	case pg_query.AlterTableType_AT_AlterColumnType:
 		return r.alterColumnType(table, cmd.Name, cmd.Def.GetColumnDef())
 	case pg_query.AlterTableType_AT_AddConstraint:
@@ -59,7 +61,7 @@ func (r *Runner) alter(table *schema.Table, cmd *pg_query.AlterTableCmd) error {
 			return r.addConstraints(t, []*pg_query.Constraint{cmd.Def.GetConstraint()})
 		})
 	case pg_query.AlterTableType_AT_DropConstraint:
-		return r.skipIf(cmd.MissingOk, r.dropConstraint(table, cmd.Name, cascades(cmd.Behavior)), pgerr.UndefinedObject)
+		return r.SkipIf(cmd.MissingOk, r.dropConstraint(table, cmd.Name, sqlfront.Cascades(cmd.Behavior)), pgerr.UndefinedObject)
 	case pg_query.AlterTableType_AT_SetRelOptions, pg_query.AlterTableType_AT_ResetRelOptions:
 		reset := cmd.Subtype == pg_query.AlterTableType_AT_ResetRelOptions
 		return r.change(table, func(t *schema.Table) error { return setTableOptions(t, cmd.Def.GetList().GetItems(), reset) })

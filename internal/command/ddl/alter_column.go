@@ -176,11 +176,11 @@ func (r *Runner) alterAddIdentity(table *schema.Table, column *schema.Column, cm
 func (r *Runner) alterIdentity(table *schema.Table, column *schema.Column, cmd *pg_query.AlterTableCmd) error {
 	if column.Identity == "" {
 		err := columnError(pgerr.ObjectNotInPrerequisiteState, table, column, "is not an identity column")
-		return r.skipIf(cmd.MissingOk, err, pgerr.ObjectNotInPrerequisiteState)
+		return r.SkipIf(cmd.MissingOk, err, pgerr.ObjectNotInPrerequisiteState)
 	}
 	sequence := column.Default.Uses[0]
 	if cmd.Subtype == pg_query.AlterTableType_AT_DropIdentity {
-		if err := r.lock(sequence, lock.AccessExclusive); err != nil {
+		if err := r.Lock(sequence, lock.AccessExclusive); err != nil {
 			return err
 		}
 		column.Identity, column.Default = "", schema.StoredExpr{}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -12,14 +13,14 @@ import (
 // Comment is COMMENT.
 func (r *Runner) Comment(stmt *pg_query.CommentStmt) error {
 	if stmt.Objtype == pg_query.ObjectType_OBJECT_ROLE {
-		return r.commentOnRole(stmt.Object.GetString_().GetSval(), stmt.Comment)
+		return r.Roles().CommentOnRole(stmt.Object.GetString_().GetSval(), stmt.Comment)
 	}
 	object, comment, err := r.commentOf(stmt)
 	if err != nil {
 		return err
 	}
 	// The mode lets writers carry on, and keeps out whoever else would change the definition.
-	if err := r.lock(object.ID(), lock.ShareUpdateExclusive); err != nil {
+	if err := r.Lock(object.ID(), lock.ShareUpdateExclusive); err != nil {
 		return err
 	}
 	*comment = stmt.Comment
@@ -32,7 +33,7 @@ func (r *Runner) commentOf(stmt *pg_query.CommentStmt) (schema.Object, *string, 
 	parts := stmt.Object.GetList().GetItems()
 	switch stmt.Objtype {
 	case pg_query.ObjectType_OBJECT_DATABASE:
-		found, err := r.lookupOwnDatabase(stmt.Object.GetString_().GetSval())
+		found, err := r.LookupOwnDatabase(stmt.Object.GetString_().GetSval())
 		if err != nil {
 			return nil, nil, err
 		}
@@ -69,7 +70,7 @@ func (r *Runner) commentOf(stmt *pg_query.CommentStmt) (schema.Object, *string, 
 		return nil, nil, err
 	}
 	table = table.Clone()
-	return table, &table.Comment, requireKind(table, kind)
+	return table, &table.Comment, define.RequireKind(table, kind)
 }
 
 func (r *Runner) commentOfMember(name []*pg_query.Node, isColumn bool) (schema.Object, *string, error) {

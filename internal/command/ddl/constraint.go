@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -70,13 +71,13 @@ func (r *Runner) readForeignKey(table *schema.Table, c *pg_query.Constraint) (ma
 	if other.OID == table.OID {
 		other = table
 	}
-	if err := requireKind(other, schema.Managed); err != nil {
+	if err := define.RequireKind(other, schema.Managed); err != nil {
 		return made, err
 	}
 	if other.Temporary != table.Temporary {
 		return made, pgerr.New(pgerr.InvalidTableDefinition, "a foreign key cannot join a temporary table and a permanent one")
 	}
-	if err := r.lock(other.OID, lock.AccessShare); err != nil {
+	if err := r.Lock(other.OID, lock.AccessShare); err != nil {
 		return made, err
 	}
 	if len(c.FkDelSetCols) > 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -18,7 +19,7 @@ func (r *Runner) dropWithDependents(what string, changed []types.OID, doomed []*
 	affected, gone := map[types.OID]bool{}, map[types.OID]bool{}
 	for len(changed)+len(doomed) > 0 {
 		for _, relation := range doomed {
-			if err := r.lock(relation.OID, lock.AccessExclusive); err != nil {
+			if err := r.Lock(relation.OID, lock.AccessExclusive); err != nil {
 				return err
 			}
 			if relation.Kind != schema.Sequence {
@@ -38,7 +39,7 @@ func (r *Runner) dropWithDependents(what string, changed []types.OID, doomed []*
 	}
 	for _, table := range r.relations(affected) {
 		if mended, removed := r.withoutDangling(table, gone); len(removed) > 0 {
-			if err := r.lock(table.OID, lock.AccessExclusive); err != nil {
+			if err := r.Lock(table.OID, lock.AccessExclusive); err != nil {
 				return err
 			}
 			r.Define(mended)
@@ -98,11 +99,8 @@ func (r *Runner) withoutDangling(table *schema.Table, gone map[types.OID]bool) (
 	return mended, removed
 }
 
-// shownDependents is the most dependents that a message lists.
-const shownDependents = 100
-
 func (r *Runner) reportLost(what string, lost []string, cascade bool) error {
-	shown := lost[:min(len(lost), shownDependents)]
+	shown := lost[:min(len(lost), define.ShownDependents)]
 	switch {
 	case len(lost) == 0:
 	case !cascade:

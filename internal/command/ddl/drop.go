@@ -7,14 +7,11 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
-
-func cascades(behavior pg_query.DropBehavior) bool {
-	return behavior == pg_query.DropBehavior_DROP_CASCADE
-}
 
 // DropObjects is DROP, for all that lies in a database.
 func (r *Runner) DropObjects(stmt *pg_query.DropStmt) error {
@@ -24,7 +21,7 @@ func (r *Runner) DropObjects(stmt *pg_query.DropStmt) error {
 		name, err := schema.NameOf(sqlfront.Names(object.GetList().GetItems()))
 		switch {
 		case stmt.RemoveType == pg_query.ObjectType_OBJECT_SCHEMA:
-			err = r.dropSchema(object.GetString_().GetSval(), cascades(stmt.Behavior))
+			err = r.dropSchema(object.GetString_().GetSval(), sqlfront.Cascades(stmt.Behavior))
 		case !isRelation && stmt.RemoveType != pg_query.ObjectType_OBJECT_INDEX:
 			return pgerr.Unsupported("DROP %s", sqlfront.ObjectWord(stmt.RemoveType))
 		case err != nil:
@@ -34,9 +31,9 @@ func (r *Runner) DropObjects(stmt *pg_query.DropStmt) error {
 				relations = append(relations, relation)
 			}
 		default:
-			err = r.dropIndex(name, cascades(stmt.Behavior))
+			err = r.dropIndex(name, sqlfront.Cascades(stmt.Behavior))
 		}
-		if err := r.skipIf(stmt.MissingOk, err, pgerr.UndefinedTable, pgerr.UndefinedObject, pgerr.InvalidSchemaName); err != nil {
+		if err := r.SkipIf(stmt.MissingOk, err, pgerr.UndefinedTable, pgerr.UndefinedObject, pgerr.InvalidSchemaName); err != nil {
 			return err
 		}
 	}
@@ -48,7 +45,7 @@ func (r *Runner) DropObjects(stmt *pg_query.DropStmt) error {
 		r.Drop(relation.OID)
 		dropped = append(dropped, relation.OID)
 	}
-	return r.dropWithDependents(r.describe(relations[0]), dropped, nil, cascades(stmt.Behavior))
+	return r.dropWithDependents(r.describe(relations[0]), dropped, nil, sqlfront.Cascades(stmt.Behavior))
 }
 
 func (r *Runner) lookupDropped(name schema.Name, kind schema.Kind) (*schema.Table, error) {
@@ -66,13 +63,13 @@ func (r *Runner) lookupDropped(name schema.Name, kind schema.Kind) (*schema.Tabl
 	if rights := r.Rights(); !rights.Owns(relation) && !rights.Owns(r.Catalog().Namespace(r.Database(), relation.Schema)) {
 		return nil, rights.RequireOwner(relation)
 	}
-	if err := r.lock(relation.OID, lock.AccessExclusive); err != nil {
+	if err := r.Lock(relation.OID, lock.AccessExclusive); err != nil {
 		return nil, err
 	}
 	if column := r.identityColumnOf(relation); column != nil && kind == schema.Sequence {
 		return nil, pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop %s because identity column %s requires it", r.describe(relation), column.Name)
 	}
-	return relation, requireKind(relation, kind)
+	return relation, define.RequireKind(relation, kind)
 }
 
 // describe names a relation for a message, with its schema unless that is on the search path.

@@ -48,7 +48,7 @@ func (r *Runner) storeKey(table *schema.Table, column string, node *pg_query.Nod
 // keep locks objects against being dropped.
 func (r *Runner) keep(oids []types.OID) error {
 	for _, oid := range oids {
-		if err := r.lock(oid, lock.AccessShare); err != nil {
+		if err := r.Lock(oid, lock.AccessShare); err != nil {
 			return err
 		}
 	}

@@ -26,7 +26,7 @@ func (r *Runner) CreateForeignTable(stmt *pg_query.CreateForeignTableStmt) error
 	}
 	table, err := r.newRelation(sqlfront.RelationName(base.Relation), false, schema.Foreign)
 	if err != nil {
-		return r.skipIf(base.IfNotExists, err, pgerr.DuplicateTable)
+		return r.SkipIf(base.IfNotExists, err, pgerr.DuplicateTable)
 	}
 	if stmt.Servername != schema.ParquetServer {
 		return pgerr.New(pgerr.UndefinedObject, `server "%s" does not exist`, stmt.Servername).WithHint("The only server is %s.", schema.ParquetServer)
@@ -43,7 +43,7 @@ func (r *Runner) CreateForeignTable(stmt *pg_query.CreateForeignTableStmt) error
 			return err
 		}
 	}
-	survey, err := r.Locations.Survey(r.ctx(), table.Location, r.Settings().Workers)
+	survey, err := r.Locations.Survey(r.Context, table.Location, r.Settings().Workers)
 	if err != nil {
 		return err
 	}
@@ -180,7 +180,7 @@ func (r *Runner) alterForeign(table *schema.Table, cmd *pg_query.AlterTableCmd) 
 		err = r.alter(table, cmd)
 		changed = r.Catalog().Relation(table.OID).Clone()
 	case pg_query.AlterTableType_AT_AddColumn:
-		err = r.skipIf(cmd.MissingOk, r.addForeignColumn(changed, cmd.Def.GetColumnDef()), pgerr.DuplicateColumn)
+		err = r.SkipIf(cmd.MissingOk, r.addForeignColumn(changed, cmd.Def.GetColumnDef()), pgerr.DuplicateColumn)
 	case pg_query.AlterTableType_AT_GenericOptions:
 		if err = r.Rights().RequireSuperuser("change the path of a foreign table"); err == nil {
 			changed.Location, err = pathOption(cmd.Def.GetList().GetItems())
@@ -196,7 +196,7 @@ func (r *Runner) alterForeign(table *schema.Table, cmd *pg_query.AlterTableCmd) 
 	if err != nil {
 		return err
 	}
-	survey, err := r.Locations.Survey(r.ctx(), changed.Location, r.Settings().Workers)
+	survey, err := r.Locations.Survey(r.Context, changed.Location, r.Settings().Workers)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -18,7 +19,7 @@ func (r *Runner) CreateIndex(stmt *pg_query.IndexStmt) error {
 	if err != nil {
 		return err
 	}
-	if err := requireKind(table, schema.Managed); err != nil {
+	if err := define.RequireKind(table, schema.Managed); err != nil {
 		return err
 	}
 	index, err := r.readIndex(table, stmt)
@@ -33,7 +34,7 @@ func (r *Runner) CreateIndex(stmt *pg_query.IndexStmt) error {
 			Name: index.Name, Kind: schema.Unique, Fields: index.Fields, NullsNotDistinct: stmt.NullsNotDistinct, FromIndex: true,
 		})
 	})
-	return r.skipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
+	return r.SkipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
 }
 
 func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index schema.Index, err error) {
@@ -98,7 +99,7 @@ func (r *Runner) lookupIndex(name schema.Name) (*schema.Table, error) {
 			if err := r.Rights().RequireOwner(table); err != nil {
 				return nil, err
 			}
-			return table.Clone(), r.lock(table.OID, lock.AccessExclusive)
+			return table.Clone(), r.Lock(table.OID, lock.AccessExclusive)
 		}
 		if r.Catalog().Find(path) != nil {
 			return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is not an index`, name.Name)

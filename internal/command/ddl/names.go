@@ -9,7 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/command/pgcatalog"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -53,7 +53,7 @@ func (r *Runner) lookupLocked(name schema.Name) (*schema.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return table, r.lock(table.OID, lock.AccessExclusive)
+	return table, r.Lock(table.OID, lock.AccessExclusive)
 }
 
 var relationKinds = map[pg_query.ObjectType]schema.Kind{
@@ -61,13 +61,6 @@ var relationKinds = map[pg_query.ObjectType]schema.Kind{
 	pg_query.ObjectType_OBJECT_FOREIGN_TABLE: schema.Foreign,
 	pg_query.ObjectType_OBJECT_VIEW:          schema.View,
 	pg_query.ObjectType_OBJECT_SEQUENCE:      schema.Sequence,
-}
-
-func requireKind(table *schema.Table, kind schema.Kind) error {
-	if table.Kind != kind {
-		return pgerr.New(pgerr.WrongObjectType, `"%s" is not a %s`, table.Name, kind)
-	}
-	return nil
 }
 
 // lookupAltered finds and locks the relation of an ALTER. ALTER TABLE will do for any kind.
@@ -78,7 +71,7 @@ func (r *Runner) lookupAltered(relation *pg_query.RangeVar, as pg_query.ObjectTy
 	}
 	table, err := r.lookupLocked(sqlfront.RelationName(relation))
 	if err == nil && kind != schema.Managed {
-		err = requireKind(table, kind)
+		err = define.RequireKind(table, kind)
 	}
 	return table, err
 }
@@ -92,12 +85,12 @@ func (r *Runner) newRelation(name schema.Name, temporary bool, kind schema.Kind)
 	if err := r.takeName(namespace.Name, name.Name); err != nil {
 		return nil, err
 	}
-	owner, err := r.currentRole()
+	owner, err := r.Roles().CurrentRole()
 	if err != nil {
 		return nil, err
 	}
 	relation := &schema.Table{OID: r.NewOID(), Database: r.Database(), Schema: namespace.Name, Name: name.Name, Kind: kind, Temporary: namespace.Temporary}
-	relation.Ownership = auth.NewOwnership(relation.Class(), owner.OID, r.currentDatabase().Defaults, namespace.Defaults)
+	relation.Ownership = auth.NewOwnership(relation.Class(), owner.OID, r.CurrentDatabase().Defaults, namespace.Defaults)
 	return relation, nil
 }
 
@@ -120,7 +113,7 @@ func (r *Runner) creationSchema(name schema.Name, temporary bool) (*schema.Names
 		return nil, err
 	}
 	if chosen == r.TempSchema() {
-		return r.tempNamespace(), r.Rights().Require(r.currentDatabase(), schema.Temporary)
+		return r.tempNamespace(), r.Rights().Require(r.CurrentDatabase(), schema.Temporary)
 	}
 	namespace, err := r.lookupSchemaToFill(chosen)
 	if err == nil && temporary {
@@ -145,32 +138,21 @@ func (r *Runner) lookupOwnSchema(name string, mode lock.Mode) (*schema.Namespace
 			return nil, err
 		}
 	}
-	return r.lookupSchema(name, mode)
+	return r.LookupSchema(name, mode)
 }
 
 // lookupSchemaToFill finds a schema that the current role may create in, locked against being dropped.
 func (r *Runner) lookupSchemaToFill(name string) (*schema.Namespace, error) {
-	namespace, err := r.lookupSchema(name, lock.AccessShare)
+	namespace, err := r.LookupSchema(name, lock.AccessShare)
 	if err != nil {
 		return nil, err
 	}
 	return namespace, r.Rights().Require(namespace, schema.Create)
 }
 
-func (r *Runner) lookupSchema(name string, mode lock.Mode) (*schema.Namespace, error) {
-	namespace := r.Catalog().Namespace(r.Database(), name)
-	switch {
-	case pgcatalog.IsSystemSchema(name), namespace != nil && namespace.Temporary:
-		return nil, pgerr.New(pgerr.InsufficientPrivilege, `permission denied: schema "%s" belongs to the system`, name)
-	case namespace == nil:
-		return nil, pgerr.New(pgerr.InvalidSchemaName, `schema "%s" does not exist`, name)
-	}
-	return namespace, r.lock(namespace.OID, mode)
-}
-
 // takeName locks a name for a relation, a key or an index, and refuses it if it is in use.
 func (r *Runner) takeName(namespace, name string) error {
-	if err := r.LockName(r.ctx(), schema.Path{Database: r.Database(), Schema: namespace, Name: name}); err != nil {
+	if err := r.LockName(r.Context, schema.Path{Database: r.Database(), Schema: namespace, Name: name}); err != nil {
 		return err
 	}
 	if r.nameInUse(namespace, name) {

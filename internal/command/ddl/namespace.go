@@ -12,6 +12,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
+	"github.com/winnowdb/winnow/internal/command/grant"
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -23,27 +24,27 @@ func (r *Runner) CreateSchema(stmt *pg_query.CreateSchemaStmt) error {
 	if len(stmt.SchemaElts) > 0 {
 		return pgerr.Unsupported("CREATE SCHEMA with statements inside it")
 	}
-	owner, err := r.lookupNewOwner(stmt.Authrole)
+	owner, err := r.Roles().LookupNewOwner(stmt.Authrole)
 	if err != nil {
 		return err
 	}
 	name := cmp.Or(stmt.Schemaname, owner.Name)
 	if err := r.takeSchemaName(name); err != nil {
-		return r.skipIf(stmt.IfNotExists, err, pgerr.DuplicateSchema)
+		return r.SkipIf(stmt.IfNotExists, err, pgerr.DuplicateSchema)
 	}
-	ownership := auth.NewOwnership(schema.SchemaClass, owner.OID, r.currentDatabase().Defaults, nil)
+	ownership := auth.NewOwnership(schema.SchemaClass, owner.OID, r.CurrentDatabase().Defaults, nil)
 	r.Define(&schema.Namespace{OID: r.NewOID(), Database: r.Database(), Name: name, Ownership: ownership})
 	return nil
 }
 
 func (r *Runner) takeSchemaName(name string) error {
-	if err := r.Rights().Require(r.currentDatabase(), schema.Create); err != nil {
+	if err := r.Rights().Require(r.CurrentDatabase(), schema.Create); err != nil {
 		return err
 	}
 	if strings.HasPrefix(name, "pg_") {
 		return pgerr.New(pgerr.ReservedName, `unacceptable schema name "%s"`, name).WithDetail(`The prefix "pg_" is reserved for system schemas.`)
 	}
-	if err := r.LockName(r.ctx(), schema.Path{Database: r.Database(), Name: name}); err != nil {
+	if err := r.LockName(r.Context, schema.Path{Database: r.Database(), Name: name}); err != nil {
 		return err
 	}
 	if pgcatalog.IsSystemSchema(name) || r.Catalog().Namespace(r.Database(), name) != nil {
@@ -52,17 +53,12 @@ func (r *Runner) takeSchemaName(name string) error {
 	return nil
 }
 
-func (r *Runner) relationsIn(namespace string) []*schema.Table {
-	relations := slices.Collect(r.Catalog().Relations(r.Database()))
-	return slices.DeleteFunc(relations, func(relation *schema.Table) bool { return relation.Schema != namespace })
-}
-
 func (r *Runner) dropSchema(name string, cascade bool) error {
 	namespace, err := r.lookupOwnSchema(name, lock.AccessExclusive)
 	if err != nil {
 		return err
 	}
-	contents := r.relationsIn(name)
+	contents := r.RelationsIn(name)
 	if len(contents) > 0 && !cascade {
 		return r.reportLost("schema "+name, []string{r.describe(contents[0])}, false)
 	}
@@ -81,7 +77,7 @@ func (r *Runner) renameSchema(from, to string) error {
 	renamed := *namespace
 	renamed.Name = to
 	r.Define(&renamed)
-	for _, relation := range r.relationsIn(from) {
+	for _, relation := range r.RelationsIn(from) {
 		if err := r.move(relation, to, relation.Name); err != nil {
 			return err
 		}
@@ -94,15 +90,15 @@ func (r *Runner) CreateDatabase(stmt *pg_query.CreatedbStmt) error {
 	var ownerSpec *pg_query.RoleSpec
 	for _, node := range stmt.Options {
 		if option := node.GetDefElem(); option.Defname == "owner" && option.Arg != nil {
-			ownerSpec = namedRole(sqlfront.OptionText(option.Arg))
+			ownerSpec = grant.NamedRole(sqlfront.OptionText(option.Arg))
 		} else if err := checkDatabaseOption(option); err != nil {
 			return err
 		}
 	}
-	if err := r.requireCreateDB("create"); err != nil {
+	if err := r.Roles().RequireCreateDB("create"); err != nil {
 		return err
 	}
-	owner, err := r.lookupNewOwner(ownerSpec)
+	owner, err := r.Roles().LookupNewOwner(ownerSpec)
 	if err != nil {
 		return err
 	}
@@ -131,7 +127,7 @@ func checkDatabaseOption(option *pg_query.DefElem) error {
 }
 
 func (r *Runner) takeDatabaseName(name string) error {
-	if err := r.LockName(r.ctx(), schema.Path{Name: name}); err != nil {
+	if err := r.LockName(r.Context, schema.Path{Name: name}); err != nil {
 		return err
 	}
 	if r.Catalog().Database(name) != nil {
@@ -140,28 +136,12 @@ func (r *Runner) takeDatabaseName(name string) error {
 	return nil
 }
 
-// lookupOwnDatabase finds a database that the current role may change.
-func (r *Runner) lookupOwnDatabase(name string) (*schema.Database, error) {
-	database, err := r.findDatabase(name)
-	if err != nil {
-		return nil, err
-	}
-	return database, r.Rights().RequireOwner(database)
-}
-
-func (r *Runner) findDatabase(name string) (*schema.Database, error) {
-	if database := r.Catalog().Database(name); database != nil {
-		return database, nil
-	}
-	return nil, pgerr.New(pgerr.InvalidCatalogName, `database "%s" does not exist`, name)
-}
-
 // departure is how long to wait for the sessions of a database that may be just closing.
 const departure = lock.Patience(5 * time.Second)
 
 // lookupIdleDatabase finds a database that has no sessions, and keeps new ones out. With force it ends those that there are.
 func (r *Runner) lookupIdleDatabase(name string, force bool) (*schema.Database, error) {
-	database, err := r.lookupOwnDatabase(name)
+	database, err := r.LookupOwnDatabase(name)
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +153,7 @@ func (r *Runner) lookupIdleDatabase(name string, force bool) (*schema.Database, 
 			return nil, err
 		}
 	}
-	err = r.LockObject(r.ctx(), database.OID, lock.AccessExclusive, departure)
+	err = r.LockObject(r.Context, database.OID, lock.AccessExclusive, departure)
 	if pgerr.Is(err, pgerr.LockNotAvailable) {
 		return nil, pgerr.New(pgerr.ObjectInUse, `database "%s" is being accessed by other users`, name)
 	}
@@ -184,7 +164,7 @@ func (r *Runner) lookupIdleDatabase(name string, force bool) (*schema.Database, 
 func (r *Runner) DropDatabase(stmt *pg_query.DropdbStmt) error {
 	database, err := r.lookupIdleDatabase(stmt.Dbname, len(stmt.Options) > 0) // FORCE is the only option
 	if err != nil {
-		return r.skipIf(stmt.MissingOk, err, pgerr.InvalidCatalogName)
+		return r.SkipIf(stmt.MissingOk, err, pgerr.InvalidCatalogName)
 	}
 	for object := range r.Catalog().Objects() {
 		if object.Path().Database == database.OID {
@@ -198,7 +178,7 @@ func (r *Runner) DropDatabase(stmt *pg_query.DropdbStmt) error {
 func (r *Runner) renameDatabase(from, to string) error {
 	database, err := r.lookupIdleDatabase(from, false)
 	if err == nil {
-		err = r.requireCreateDB("rename")
+		err = r.Roles().RequireCreateDB("rename")
 	}
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -58,7 +59,7 @@ func (r *Runner) reindexedTables(stmt *pg_query.ReindexStmt) (tables []*schema.T
 	case pg_query.ReindexObjectType_REINDEX_OBJECT_TABLE:
 		table, err := r.lookupLocked(sqlfront.RelationName(stmt.Relation))
 		if err == nil {
-			err = requireKind(table, schema.Managed)
+			err = define.RequireKind(table, schema.Managed)
 		}
 		return []*schema.Table{table}, err
 	case pg_query.ReindexObjectType_REINDEX_OBJECT_SCHEMA:
@@ -72,13 +73,13 @@ func (r *Runner) reindexedTables(stmt *pg_query.ReindexStmt) (tables []*schema.T
 		if database := r.Catalog().Database(stmt.Name); stmt.Name != "" && (database == nil || database.OID != r.Database()) {
 			return nil, pgerr.New(pgerr.FeatureNotSupported, "can only reindex the currently open database")
 		}
-		if err := r.Rights().RequireOwner(r.currentDatabase()); err != nil || stmt.Kind == pg_query.ReindexObjectType_REINDEX_OBJECT_SYSTEM {
+		if err := r.Rights().RequireOwner(r.CurrentDatabase()); err != nil || stmt.Kind == pg_query.ReindexObjectType_REINDEX_OBJECT_SYSTEM {
 			return nil, err
 		}
 	}
 	for table := range r.Catalog().Relations(r.Database()) {
 		if (only == "" || table.Schema == only) && len(index.Tags(table)) > 0 && r.Rights().MayMaintain(table) {
-			if err := r.lock(table.OID, lock.AccessExclusive); err != nil {
+			if err := r.Lock(table.OID, lock.AccessExclusive); err != nil {
 				return nil, err
 			}
 			tables = append(tables, table)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -30,15 +31,15 @@ func (r *Runner) Rename(stmt *pg_query.RenameStmt) error {
 	case pg_query.ObjectType_OBJECT_SCHEMA:
 		return r.renameSchema(stmt.Subname, stmt.Newname)
 	case pg_query.ObjectType_OBJECT_ROLE:
-		return r.renameRole(stmt.Subname, stmt.Newname)
+		return r.Roles().RenameRole(stmt.Subname, stmt.Newname)
 	case pg_query.ObjectType_OBJECT_DATABASE:
 		return r.renameDatabase(stmt.Subname, stmt.Newname)
 	case pg_query.ObjectType_OBJECT_INDEX:
-		return r.skipIf(stmt.MissingOk, r.renameIndex(sqlfront.RelationName(stmt.Relation), stmt.Newname), pgerr.UndefinedObject)
+		return r.SkipIf(stmt.MissingOk, r.renameIndex(sqlfront.RelationName(stmt.Relation), stmt.Newname), pgerr.UndefinedObject)
 	}
 	table, err := r.lookupAltered(stmt.Relation, RenamedKind(stmt))
 	if err != nil {
-		return r.skipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
+		return r.SkipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
 	}
 	switch stmt.RenameType {
 	case pg_query.ObjectType_OBJECT_COLUMN:
@@ -54,7 +55,7 @@ func (r *Runner) Rename(stmt *pg_query.RenameStmt) error {
 
 // move gives a relation another name or schema.
 func (r *Runner) move(relation *schema.Table, namespace, name string) error {
-	if err := r.lock(relation.OID, lock.AccessExclusive); err != nil {
+	if err := r.Lock(relation.OID, lock.AccessExclusive); err != nil {
 		return err
 	}
 	names := []string{name}
@@ -76,7 +77,7 @@ func (r *Runner) move(relation *schema.Table, namespace, name string) error {
 func (r *Runner) SetSchema(stmt *pg_query.AlterObjectSchemaStmt) error {
 	table, err := r.lookupAltered(stmt.Relation, stmt.ObjectType)
 	if err != nil {
-		return r.skipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
+		return r.SkipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
 	}
 	switch {
 	case table.Temporary || stmt.Newschema == "pg_temp":
@@ -87,7 +88,7 @@ func (r *Runner) SetSchema(stmt *pg_query.AlterObjectSchemaStmt) error {
 	if _, err := r.lookupSchemaToFill(stmt.Newschema); err != nil || stmt.Newschema == table.Schema {
 		return err
 	}
-	for _, relation := range append(r.ownedSequences(table.OID), table) {
+	for _, relation := range append(r.OwnedSequences(table.OID), table) {
 		if err := r.move(relation, stmt.Newschema, relation.Name); err != nil {
 			return err
 		}
@@ -97,7 +98,7 @@ func (r *Runner) SetSchema(stmt *pg_query.AlterObjectSchemaStmt) error {
 
 func (r *Runner) renameColumn(table *schema.Table, from, to string) error {
 	if table.Kind == schema.Sequence {
-		return requireKind(table, schema.Managed)
+		return define.RequireKind(table, schema.Managed)
 	}
 	position, ok := table.Position(from)
 	if !ok {

@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -20,7 +21,7 @@ var largestOfType = map[types.OID]int64{types.Int2OID: math.MaxInt16, types.Int4
 // CreateSequence is CREATE SEQUENCE.
 func (r *Runner) CreateSequence(stmt *pg_query.CreateSeqStmt) error {
 	_, err := r.newSequence(sqlfront.RelationName(stmt.Sequence), isTemporary(stmt.Sequence), schema.SequenceOptions{Type: types.Int8OID}, stmt.Options)
-	return r.skipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
+	return r.SkipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
 }
 
 func (r *Runner) newSequence(name schema.Name, temporary bool, start schema.SequenceOptions, options []*pg_query.Node) (*schema.Table, error) {
@@ -59,14 +60,14 @@ func (r *Runner) addSequence(table *schema.Table, column *schema.Column, options
 func (r *Runner) AlterSequence(stmt *pg_query.AlterSeqStmt) error {
 	sequence, err := r.lookupAltered(stmt.Sequence, pg_query.ObjectType_OBJECT_SEQUENCE)
 	if err != nil {
-		return r.skipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
+		return r.SkipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
 	}
 	return r.setSequenceOptions(sequence.Clone(), stmt.Options)
 }
 
 // changeSequence locks a sequence and sets some of its options.
 func (r *Runner) changeSequence(oid types.OID, options ...*pg_query.Node) error {
-	if err := r.lock(oid, lock.AccessExclusive); err != nil {
+	if err := r.Lock(oid, lock.AccessExclusive); err != nil {
 		return err
 	}
 	return r.setSequenceOptions(r.Catalog().Relation(oid).Clone(), options)
@@ -208,7 +209,7 @@ func (r *Runner) setSequenceOwner(sequence *schema.Table, s *schema.SequenceOpti
 	if err != nil {
 		return err
 	}
-	if err := requireKind(table, schema.Managed); err != nil {
+	if err := define.RequireKind(table, schema.Managed); err != nil {
 		return err
 	}
 	if table.Owner() != sequence.Owner() {
@@ -222,7 +223,7 @@ func (r *Runner) setSequenceOwner(sequence *schema.Table, s *schema.SequenceOpti
 		return err
 	}
 	s.OwnerTable, s.OwnerField = table.OID, table.Columns[position].Field
-	return r.lock(table.OID, lock.AccessShare)
+	return r.Lock(table.OID, lock.AccessShare)
 }
 
 // identityColumnOf returns the identity column that a relation is the sequence of, or nil.
@@ -238,14 +239,4 @@ func (r *Runner) identityColumnOf(sequence *schema.Table) *schema.Column {
 		}
 	}
 	return nil
-}
-
-// ownedSequences returns the sequences that go with a table.
-func (r *Runner) ownedSequences(table types.OID) (owned []*schema.Table) {
-	for relation := range r.Catalog().Dependents(table) {
-		if relation.Sequence != nil && relation.Sequence.OwnerTable == table {
-			owned = append(owned, relation)
-		}
-	}
-	return owned
 }

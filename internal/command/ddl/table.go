@@ -49,7 +49,7 @@ func (r *Runner) CreateTable(stmt *pg_query.CreateStmt) error {
 		Rel: stmt.Relation, AccessMethod: stmt.AccessMethod, TableSpaceName: stmt.Tablespacename, OnCommit: stmt.Oncommit,
 	})
 	if err != nil {
-		return r.skipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
+		return r.SkipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
 	}
 	r.Define(table.Clone())
 
@@ -87,7 +87,7 @@ func (r *Runner) CreateTableAs(into *pg_query.IntoClause, ifNotExists bool, resu
 	}
 	table, err := r.newTable(into)
 	if err != nil {
-		return nil, r.skipIf(ifNotExists, err, pgerr.DuplicateTable)
+		return nil, r.SkipIf(ifNotExists, err, pgerr.DuplicateTable)
 	}
 	if err := addResults(table, results, into.ColNames); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -20,7 +21,7 @@ func (r *Runner) TruncateTables(stmt *pg_query.TruncateStmt) error {
 		if err == nil && table.Kind == schema.Foreign {
 			err = pgerr.Unsupported("changing the rows of foreign table %q", table.Name)
 		} else if err == nil {
-			err = requireKind(table, schema.Managed)
+			err = define.RequireKind(table, schema.Managed)
 		}
 		if err != nil {
 			return err
@@ -36,7 +37,7 @@ func (r *Runner) TruncateTables(stmt *pg_query.TruncateStmt) error {
 			if !refers || slices.Contains(tables, other.OID) {
 				continue
 			}
-			if !cascades(stmt.Behavior) {
+			if !sqlfront.Cascades(stmt.Behavior) {
 				return pgerr.New(pgerr.FeatureNotSupported, "cannot truncate a table referenced in a foreign key constraint").
 					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, other.Name)
 			}
@@ -52,13 +53,13 @@ func (r *Runner) truncateOne(oid types.OID, restart bool) error {
 	if err := r.Rights().Require(table, schema.Truncate); err != nil {
 		return err
 	}
-	if err := r.lock(oid, lock.AccessExclusive); err != nil {
+	if err := r.Lock(oid, lock.AccessExclusive); err != nil {
 		return err
 	}
 	if r.Truncate(table); !restart {
 		return nil
 	}
-	for _, sequence := range r.ownedSequences(oid) {
+	for _, sequence := range r.OwnedSequences(oid) {
 		if err := r.Rights().RequireOwner(sequence); err != nil {
 			return err
 		}
@@ -92,7 +93,7 @@ func (r *Runner) LockTables(stmt *pg_query.LockStmt) error {
 		pending = append(pending, table)
 	}
 	for i := 0; i < len(pending); i++ {
-		if err := r.LockObject(r.ctx(), pending[i].OID, mode, patience); err != nil {
+		if err := r.LockObject(r.Context, pending[i].OID, mode, patience); err != nil {
 			return err
 		}
 		for _, oid := range pending[i].Reads() {

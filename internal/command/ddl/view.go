@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -82,7 +83,7 @@ func setViewOptions(view *schema.Table, nodes []*pg_query.Node, reset bool) erro
 func (r *Runner) alterView(view *schema.Table, cmd *pg_query.AlterTableCmd) error {
 	reset := cmd.Subtype == pg_query.AlterTableType_AT_ResetRelOptions
 	if !reset && cmd.Subtype != pg_query.AlterTableType_AT_SetRelOptions {
-		return requireKind(view, schema.Managed)
+		return define.RequireKind(view, schema.Managed)
 	}
 	changed := view.Clone()
 	if err := setViewOptions(changed, cmd.Def.GetList().GetItems(), reset); err != nil {
@@ -102,7 +103,7 @@ func (r *Runner) replacedView(name schema.Name, temporary bool) (*schema.Table, 
 	if err != nil {
 		return nil, err
 	}
-	return old, requireKind(old, schema.View)
+	return old, define.RequireKind(old, schema.View)
 }
 
 // checkReplacement makes sure that whatever reads a view can read its replacement.

@@ -6,6 +6,7 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/command/ddl"
+	"github.com/winnowdb/winnow/internal/command/grant"
 	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/internal/server/monitor"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -116,7 +117,7 @@ func routeOf(node *pg_query.Node) route {
 	case *pg_query.Node_DropdbStmt:
 		return soleDefinition("DROP DATABASE", (*ddl.Runner).DropDatabase, n.DropdbStmt)
 	case *pg_query.Node_AlterDatabaseSetStmt:
-		return storedSetting("ALTER DATABASE", (*ddl.Runner).AlterDatabaseSettings, n.AlterDatabaseSetStmt, n.AlterDatabaseSetStmt.Setstmt)
+		return storedSetting("ALTER DATABASE", (*grant.Runner).AlterDatabaseSettings, n.AlterDatabaseSetStmt, n.AlterDatabaseSetStmt.Setstmt)
 	case *pg_query.Node_CreateStmt:
 		return definition("CREATE TABLE", (*ddl.Runner).CreateTable, n.CreateStmt)
 	case *pg_query.Node_CreateForeignTableStmt:
@@ -146,25 +147,25 @@ func routeOf(node *pg_query.Node) route {
 	case *pg_query.Node_AlterObjectSchemaStmt:
 		return definition("ALTER "+sqlfront.ObjectWord(n.AlterObjectSchemaStmt.ObjectType), (*ddl.Runner).SetSchema, n.AlterObjectSchemaStmt)
 	case *pg_query.Node_AlterOwnerStmt:
-		return definition("ALTER "+sqlfront.ObjectWord(n.AlterOwnerStmt.ObjectType), (*ddl.Runner).AlterOwner, n.AlterOwnerStmt)
+		return ofRoles("ALTER "+sqlfront.ObjectWord(n.AlterOwnerStmt.ObjectType), (*grant.Runner).AlterOwner, n.AlterOwnerStmt)
 
 	// Roles and rights.
 	case *pg_query.Node_AlterRoleSetStmt:
-		return storedSetting("ALTER ROLE", (*ddl.Runner).AlterRoleSettings, n.AlterRoleSetStmt, n.AlterRoleSetStmt.Setstmt)
+		return storedSetting("ALTER ROLE", (*grant.Runner).AlterRoleSettings, n.AlterRoleSetStmt, n.AlterRoleSetStmt.Setstmt)
 	case *pg_query.Node_CreateRoleStmt:
-		return definition("CREATE ROLE", (*ddl.Runner).CreateRole, n.CreateRoleStmt)
+		return ofRoles("CREATE ROLE", (*grant.Runner).CreateRole, n.CreateRoleStmt)
 	case *pg_query.Node_AlterRoleStmt:
-		return definition("ALTER ROLE", (*ddl.Runner).AlterRole, n.AlterRoleStmt)
+		return ofRoles("ALTER ROLE", (*grant.Runner).AlterRole, n.AlterRoleStmt)
 	case *pg_query.Node_DropRoleStmt:
-		return definition("DROP ROLE", (*ddl.Runner).DropRoles, n.DropRoleStmt)
+		return ofRoles("DROP ROLE", (*grant.Runner).DropRoles, n.DropRoleStmt)
 	case *pg_query.Node_GrantRoleStmt:
-		return definition(grantVerbs[n.GrantRoleStmt.IsGrant]+" ROLE", (*ddl.Runner).GrantRoles, n.GrantRoleStmt)
+		return ofRoles(grantVerbs[n.GrantRoleStmt.IsGrant]+" ROLE", (*grant.Runner).GrantRoles, n.GrantRoleStmt)
 	case *pg_query.Node_GrantStmt:
-		return definition(grantVerbs[n.GrantStmt.IsGrant], (*ddl.Runner).Grant, n.GrantStmt)
+		return ofRoles(grantVerbs[n.GrantStmt.IsGrant], (*grant.Runner).Grant, n.GrantStmt)
 	case *pg_query.Node_AlterDefaultPrivilegesStmt:
-		return definition("ALTER DEFAULT PRIVILEGES", (*ddl.Runner).AlterDefaultPrivileges, n.AlterDefaultPrivilegesStmt)
+		return ofRoles("ALTER DEFAULT PRIVILEGES", (*grant.Runner).AlterDefaultPrivileges, n.AlterDefaultPrivilegesStmt)
 	case *pg_query.Node_ReassignOwnedStmt:
-		return definition("REASSIGN OWNED", (*ddl.Runner).ReassignOwned, n.ReassignOwnedStmt)
+		return ofRoles("REASSIGN OWNED", (*grant.Runner).ReassignOwned, n.ReassignOwnedStmt)
 	case *pg_query.Node_DropOwnedStmt:
 		return definition("DROP OWNED", (*ddl.Runner).DropOwned, n.DropOwnedStmt)
 	}
@@ -207,6 +208,11 @@ func definition[S any](tag string, run func(*ddl.Runner, S) error, stmt S) route
 	}}
 }
 
+// ofRoles is definition, for a statement about roles and their rights.
+func ofRoles[S any](tag string, run func(*grant.Runner, S) error, stmt S) route {
+	return definition(tag, func(r *ddl.Runner, stmt S) error { return run(r.Roles(), stmt) }, stmt)
+}
+
 // soleDefinition is definition, for a statement that must be all that its transaction does.
 func soleDefinition[S any](tag string, run func(*ddl.Runner, S) error, stmt S) route {
 	return route{metric: monitor.Other, run: func(s *session, ctx context.Context, c command) (*result, error) {
@@ -218,12 +224,12 @@ func soleDefinition[S any](tag string, run func(*ddl.Runner, S) error, stmt S) r
 }
 
 // storedSetting is definition, for a statement that stores the value of a SET.
-func storedSetting[S any](tag string, run func(*ddl.Runner, S, string) error, stmt S, set *pg_query.VariableSetStmt) route {
+func storedSetting[S any](tag string, run func(*grant.Runner, S, string) error, stmt S, set *pg_query.VariableSetStmt) route {
 	return route{metric: monitor.Other, run: func(s *session, ctx context.Context, c command) (*result, error) {
 		value, err := s.valueOf(set)
 		if err != nil {
 			return nil, err
 		}
-		return definition(tag, func(r *ddl.Runner, stmt S) error { return run(r, stmt, value) }, stmt).run(s, ctx, c)
+		return ofRoles(tag, func(r *grant.Runner, stmt S) error { return run(r, stmt, value) }, stmt).run(s, ctx, c)
 	}}
 }

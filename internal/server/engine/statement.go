@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/resolve"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/ddl"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
 	"github.com/winnowdb/winnow/internal/exec"
 	"github.com/winnowdb/winnow/internal/plan"
@@ -139,9 +140,12 @@ func (st *statement) modifying() *modify.Env {
 
 func (st *statement) ddl(c command) *ddl.Runner {
 	return &ddl.Runner{
-		Definitions: st.Statement, Caller: st.Statement, Resolver: st.catalog.Resolver, Locks: st.Statement, Storage: &st.storage, Modify: st.modifying(),
-		Env: st.storage.Env, Compiler: st.storage.Compiler, Locations: st.storage.Locations, Notify: st.storage.Notify,
-		Binder: st.binder(command{}), SQL: c.Statement, Evict: st.evict,
+		Statement: &define.Statement{
+			Definitions: st.Statement, Caller: st.Statement, Locks: st.Statement, Resolver: st.catalog.Resolver,
+			Context: st.env.Context, Notify: st.storage.Notify, Binder: st.binder(command{}),
+		},
+		Storage: &st.storage, Modify: st.modifying(),
+		Env: st.storage.Env, Compiler: st.storage.Compiler, Locations: st.storage.Locations, SQL: c.Statement, Evict: st.evict,
 	}
 }
 

@@ -1,4 +1,6 @@
-package ddl
+// Package grant runs the statements about roles: their making, memberships, privileges, what they own, and the
+// settings that their sessions start with.
+package grant
 
 import (
 	"strings"
@@ -8,11 +10,15 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
+
+// Runner runs one statement. It has a method for each kind.
+type Runner struct{ *define.Statement }
 
 var grantedClasses = map[pg_query.ObjectType]schema.Class{
 	pg_query.ObjectType_OBJECT_TABLE:     schema.RelationClass,
@@ -97,7 +103,7 @@ func (g granting) apply(acl schema.ACL, owner, grantor types.OID, privileges sch
 		if g.IsGrant {
 			acl, err = auth.Grant(acl, owner, grant)
 		} else {
-			acl, err = auth.Revoke(acl, owner, grant, cascades(g.Behavior))
+			acl, err = auth.Revoke(acl, owner, grant, sqlfront.Cascades(g.Behavior))
 		}
 		if err != nil {
 			return nil, err
@@ -130,22 +136,22 @@ func (r *Runner) grantedObjects(g granting, node *pg_query.Node) (objects []sche
 	var object schema.Owned
 	switch {
 	case g.Targtype == pg_query.GrantTargetType_ACL_TARGET_ALL_IN_SCHEMA:
-		namespace, err := r.lookupSchema(name, lock.AccessShare)
+		namespace, err := r.LookupSchema(name, lock.AccessShare)
 		if err != nil {
 			return nil, err
 		}
-		for _, relation := range r.relationsIn(name) {
+		for _, relation := range r.RelationsIn(name) {
 			if relation.Class() == g.class {
 				objects = append(objects, relation)
 			}
 		}
 		return objects, r.Rights().Require(namespace, schema.Usage)
 	case g.class == schema.DatabaseClass:
-		object, err = r.findDatabase(name)
+		object, err = r.FindDatabase(name)
 	case g.class == schema.SchemaClass && pgcatalog.IsSystemSchema(name):
 		return nil, g.checkOnSystem(name)
 	case g.class == schema.SchemaClass:
-		object, err = r.lookupSchema(name, lock.AccessShare)
+		object, err = r.LookupSchema(name, lock.AccessShare)
 	case g.class == schema.RelationClass, g.class == schema.SequenceClass:
 		relation, err := r.Binder.Catalog.Lookup(sqlfront.RelationName(node.GetRangeVar()))
 		switch {
@@ -154,7 +160,7 @@ func (r *Runner) grantedObjects(g granting, node *pg_query.Node) (objects []sche
 		case auth.IsSystem(relation):
 			return nil, pgerr.Unsupported("changing the privileges on %s, which belongs to the system,", relation.Name)
 		case g.class == schema.SequenceClass:
-			return []schema.Owned{relation}, requireKind(relation, schema.Sequence)
+			return []schema.Owned{relation}, define.RequireKind(relation, schema.Sequence)
 		}
 		object = relation
 	default:

@@ -1,4 +1,4 @@
-package ddl
+package grant
 
 import (
 	"slices"
@@ -13,14 +13,10 @@ import (
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
-func (r *Runner) currentDatabase() *schema.Database {
-	return r.Catalog().Object(r.Database()).(*schema.Database)
-}
-
-// lookupNewOwner returns the role that a new schema or database is made for. With nil, that is the current one.
-func (r *Runner) lookupNewOwner(spec *pg_query.RoleSpec) (*schema.Role, error) {
+// LookupNewOwner returns the role that a new schema or database is made for. With nil, that is the current one.
+func (r *Runner) LookupNewOwner(spec *pg_query.RoleSpec) (*schema.Role, error) {
 	if spec == nil {
-		return r.currentRole()
+		return r.CurrentRole()
 	}
 	owner, err := r.lookupRole(spec)
 	if err != nil {
@@ -29,7 +25,8 @@ func (r *Runner) lookupNewOwner(spec *pg_query.RoleSpec) (*schema.Role, error) {
 	return owner, r.Rights().RequireBecome(owner)
 }
 
-func (r *Runner) requireCreateDB(verb string) error {
+// RequireCreateDB refuses a role without the attribute CREATEDB.
+func (r *Runner) RequireCreateDB(verb string) error {
 	if rights := r.Rights(); !rights.Superuser && !rights.CreateDB {
 		return auth.Denied("permission denied to %s database", verb)
 	}
@@ -38,7 +35,7 @@ func (r *Runner) requireCreateDB(verb string) error {
 
 // changeOwnership locks an object, letting writers carry on, and gives it another owner or other grants.
 func (r *Runner) changeOwnership(oid types.OID, edit func(schema.Owned) (schema.Ownership, error)) error {
-	if err := r.lock(oid, lock.ShareUpdateExclusive); err != nil {
+	if err := r.Lock(oid, lock.ShareUpdateExclusive); err != nil {
 		return err
 	}
 	object := r.Catalog().Object(oid).(schema.Owned)
@@ -54,19 +51,20 @@ func (r *Runner) AlterOwner(stmt *pg_query.AlterOwnerStmt) (err error) {
 	var object schema.Owned
 	switch name := stmt.Object.GetString_().GetSval(); stmt.ObjectType {
 	case pg_query.ObjectType_OBJECT_SCHEMA:
-		object, err = r.lookupSchema(name, lock.AccessShare)
+		object, err = r.LookupSchema(name, lock.AccessShare)
 	case pg_query.ObjectType_OBJECT_DATABASE:
-		object, err = r.findDatabase(name)
+		object, err = r.FindDatabase(name)
 	default:
 		err = pgerr.Unsupported("ALTER %s", sqlfront.ObjectWord(stmt.ObjectType))
 	}
 	if err != nil {
 		return err
 	}
-	return r.setOwner(object, stmt.Newowner)
+	return r.SetOwner(object, stmt.Newowner)
 }
 
-func (r *Runner) setOwner(object schema.Owned, spec *pg_query.RoleSpec) error {
+// SetOwner is OWNER TO.
+func (r *Runner) SetOwner(object schema.Owned, spec *pg_query.RoleSpec) error {
 	owner, err := r.lookupRole(spec)
 	if err != nil || owner.OID == object.Owner() {
 		return err
@@ -88,7 +86,7 @@ func (r *Runner) transfer(object schema.Owned, owner *schema.Role) error {
 		return err
 	}
 	moved := []types.OID{object.ID()}
-	for _, sequence := range r.ownedSequences(object.ID()) {
+	for _, sequence := range r.OwnedSequences(object.ID()) {
 		moved = append(moved, sequence.OID)
 	}
 	for _, oid := range moved {
@@ -110,9 +108,9 @@ func (r *Runner) requireTransfer(object schema.Owned, owner *schema.Role) error 
 	}
 	switch object.Class() {
 	case schema.DatabaseClass:
-		return r.requireCreateDB("change owner of")
+		return r.RequireCreateDB("change owner of")
 	case schema.SchemaClass:
-		return rights.Require(r.currentDatabase(), schema.Create)
+		return rights.Require(r.CurrentDatabase(), schema.Create)
 	}
 	if namespace := r.Catalog().Namespace(r.Database(), object.Path().Schema); !namespace.Temporary {
 		return rights.As(owner.OID).Require(namespace, schema.Create)
@@ -120,8 +118,8 @@ func (r *Runner) requireTransfer(object schema.Owned, owner *schema.Role) error 
 	return nil
 }
 
-// ownedObjects returns the databases, and the schemas and relations of the current one.
-func (r *Runner) ownedObjects() (objects []schema.Owned) {
+// OwnedObjects returns the databases, and the schemas and relations of the current one.
+func (r *Runner) OwnedObjects() (objects []schema.Owned) {
 	for object := range r.Catalog().Objects() {
 		if owned, ok := object.(schema.Owned); ok && (object.Path().Database == r.Database() || owned.Class() == schema.DatabaseClass) {
 			objects = append(objects, owned)
@@ -130,8 +128,8 @@ func (r *Runner) ownedObjects() (objects []schema.Owned) {
 	return objects
 }
 
-// lookupFormerOwners finds the roles of a REASSIGN OWNED or a DROP OWNED.
-func (r *Runner) lookupFormerOwners(verb string, specs []*pg_query.Node) (oids []types.OID, _ error) {
+// LookupFormerOwners finds the roles of a REASSIGN OWNED or a DROP OWNED.
+func (r *Runner) LookupFormerOwners(verb string, specs []*pg_query.Node) (oids []types.OID, _ error) {
 	roles, err := r.lookupRoles(specs)
 	if err != nil {
 		return nil, err
@@ -151,7 +149,7 @@ func (r *Runner) lookupFormerOwners(verb string, specs []*pg_query.Node) (oids [
 
 // ReassignOwned is REASSIGN OWNED.
 func (r *Runner) ReassignOwned(stmt *pg_query.ReassignOwnedStmt) error {
-	former, err := r.lookupFormerOwners("reassign", stmt.Roles)
+	former, err := r.LookupFormerOwners("reassign", stmt.Roles)
 	if err != nil {
 		return err
 	}
@@ -159,7 +157,7 @@ func (r *Runner) ReassignOwned(stmt *pg_query.ReassignOwnedStmt) error {
 	if err != nil {
 		return err
 	}
-	for _, object := range r.ownedObjects() {
+	for _, object := range r.OwnedObjects() {
 		if slices.Contains(former, object.Owner()) && !isLinkedSequence(object) {
 			if err := r.transfer(object, owner); err != nil {
 				return err
@@ -169,44 +167,8 @@ func (r *Runner) ReassignOwned(stmt *pg_query.ReassignOwnedStmt) error {
 	return nil
 }
 
-// DropOwned is DROP OWNED.
-func (r *Runner) DropOwned(stmt *pg_query.DropOwnedStmt) error {
-	former, err := r.lookupFormerOwners("drop", stmt.Roles)
-	if err != nil {
-		return err
-	}
-	var schemas []string
-	var dropped []types.OID
-	for _, object := range r.ownedObjects() {
-		switch {
-		case object.Class() == schema.DatabaseClass || !slices.Contains(former, object.Owner()):
-			for i := 0; i < len(former) && err == nil; i++ {
-				err = r.forgetGrants(object, former[i])
-			}
-		case object.Class() == schema.SchemaClass:
-			schemas = append(schemas, object.Path().Name)
-		default:
-			err = r.lock(object.ID(), lock.AccessExclusive)
-			r.Drop(object.ID())
-			dropped = append(dropped, object.ID())
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if err := r.dropWithDependents("the owned objects", dropped, nil, cascades(stmt.Behavior)); err != nil {
-		return err
-	}
-	for _, name := range schemas {
-		if err := r.dropSchema(name, cascades(stmt.Behavior)); err != nil {
-			return err
-		}
-	}
-	return r.removeMemberships(func(m schema.Membership) bool { return slices.Contains(former, m.Grantor) })
-}
-
-// forgetGrants takes a role out of an object's grants, if the current role could revoke them, and out of its default privileges.
-func (r *Runner) forgetGrants(object schema.Owned, role types.OID) error {
+// ForgetGrants takes a role out of an object's grants, if the current role could revoke them, and out of its default privileges.
+func (r *Runner) ForgetGrants(object schema.Owned, role types.OID) error {
 	if auth.Mentions(object.Grants(), role) && object.Owner() != role && r.Rights().Owns(object) {
 		err := r.changeOwnership(object.ID(), func(o schema.Owned) (schema.Ownership, error) {
 			return schema.Ownership{OwnedBy: o.Owner(), ACL: auth.RevokeAll(o.Grants(), o.Owner(), role)}, nil

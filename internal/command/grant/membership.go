@@ -1,4 +1,4 @@
-package ddl
+package grant
 
 import (
 	"slices"
@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // membershipChange grants each of some roles to each of some members, or revokes it.
@@ -23,7 +24,7 @@ type membershipChange struct {
 // GrantRoles is GRANT or REVOKE of roles.
 func (r *Runner) GrantRoles(stmt *pg_query.GrantRoleStmt) error {
 	change := membershipChange{
-		members: stmt.GranteeRoles, options: map[string]bool{}, grantor: stmt.Grantor, revoke: !stmt.IsGrant, cascade: cascades(stmt.Behavior),
+		members: stmt.GranteeRoles, options: map[string]bool{}, grantor: stmt.Grantor, revoke: !stmt.IsGrant, cascade: sqlfront.Cascades(stmt.Behavior),
 	}
 	for _, node := range stmt.Opt {
 		option := node.GetDefElem()
@@ -36,7 +37,7 @@ func (r *Runner) GrantRoles(stmt *pg_query.GrantRoleStmt) error {
 		if len(node.GetAccessPriv().Cols) > 0 {
 			return pgerr.New(pgerr.InvalidGrantOperation, "column names cannot be included in GRANT/REVOKE ROLE")
 		}
-		change.roles = append(change.roles, &pg_query.Node{Node: &pg_query.Node_RoleSpec{RoleSpec: namedRole(node.GetAccessPriv().PrivName)}})
+		change.roles = append(change.roles, &pg_query.Node{Node: &pg_query.Node_RoleSpec{RoleSpec: NamedRole(node.GetAccessPriv().PrivName)}})
 	}
 	return r.changeMemberships(change)
 }
@@ -48,7 +49,7 @@ func (r *Runner) changeMemberships(change membershipChange) error {
 	if len(change.roles) == 0 || len(change.members) == 0 {
 		return nil
 	}
-	if err := r.LockName(r.ctx(), allMemberships); err != nil {
+	if err := r.LockName(r.Context, allMemberships); err != nil {
 		return err
 	}
 	members, err := r.lookupRoles(change.members)
@@ -89,7 +90,7 @@ func (r *Runner) membershipGrantor(role *schema.Role, change membershipChange) (
 	case !isAdmin:
 		return nil, auth.Denied(`permission denied to %s role "%s"`, verb, role.Name).WithDetail("Only roles with the ADMIN option on it may.")
 	case change.grantor == nil:
-		return r.lookupRole(namedRole(rights.As(grantor).Name))
+		return r.lookupRole(NamedRole(rights.As(grantor).Name))
 	}
 	named, err := r.lookupRole(change.grantor)
 	if err == nil && (!rights.Inherits(named.OID) || !change.revoke && named.OID != schema.BootstrapRole && !auth.HasAdminOption(named, role.OID)) {
@@ -125,7 +126,7 @@ func (r *Runner) editMembership(member, role, grantor *schema.Role, change membe
 		*map[string]*bool{"admin": &m.Admin, "inherit": &m.Inherit, "set": &m.Set}[name] = on
 	}
 	if *m == before && !isNew && !change.revoke {
-		r.notice(`role "%s" has already been granted membership in role "%s" by role "%s"`, member.Name, role.Name, grantor.Name)
+		r.Notice(`role "%s" has already been granted membership in role "%s" by role "%s"`, member.Name, role.Name, grantor.Name)
 	}
 	return nil
 }
@@ -149,14 +150,15 @@ func (r *Runner) foundedAdmins(role, avoided types.OID) map[types.OID]bool {
 // dropUnfoundedMemberships removes the grants of a role that were made by those who have lost the ADMIN option.
 func (r *Runner) dropUnfoundedMemberships(role types.OID, cascade bool) error {
 	before, admins := r.Catalog(), r.foundedAdmins(role, 0)
-	err := r.removeMemberships(func(m schema.Membership) bool { return m.Role == role && !admins[m.Grantor] })
+	err := r.RemoveMemberships(func(m schema.Membership) bool { return m.Role == role && !admins[m.Grantor] })
 	if err == nil && !cascade && r.Catalog() != before {
 		return auth.ErrDependentGrants
 	}
 	return err
 }
 
-func (r *Runner) removeMemberships(doomed func(schema.Membership) bool) error {
+// RemoveMemberships takes from every role those that pass a test.
+func (r *Runner) RemoveMemberships(doomed func(schema.Membership) bool) error {
 	for member := range r.Catalog().Roles() {
 		if !slices.ContainsFunc(member.MemberOf, doomed) {
 			continue

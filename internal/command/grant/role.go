@@ -1,4 +1,4 @@
-package ddl
+package grant
 
 import (
 	"slices"
@@ -9,11 +9,13 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-func namedRole(name string) *pg_query.RoleSpec {
+// NamedRole returns how a statement would name a role.
+func NamedRole(name string) *pg_query.RoleSpec {
 	return &pg_query.RoleSpec{Roletype: pg_query.RoleSpecType_ROLESPEC_CSTRING, Rolename: name}
 }
 
@@ -32,7 +34,7 @@ func (r *Runner) lookupRole(spec *pg_query.RoleSpec) (*schema.Role, error) {
 	if err != nil || role.OID < schema.FirstUserOID {
 		return role, err
 	}
-	return role, r.lock(role.OID, lock.AccessShare)
+	return role, r.Lock(role.OID, lock.AccessShare)
 }
 
 func (r *Runner) lookupRoles(specs []*pg_query.Node) (roles []*schema.Role, _ error) {
@@ -46,14 +48,14 @@ func (r *Runner) lookupRoles(specs []*pg_query.Node) (roles []*schema.Role, _ er
 	return roles, nil
 }
 
-// currentRole returns the role that owns what the statement creates.
-func (r *Runner) currentRole() (*schema.Role, error) {
+// CurrentRole returns the role that owns what the statement creates.
+func (r *Runner) CurrentRole() (*schema.Role, error) {
 	return r.lookupRole(&pg_query.RoleSpec{Roletype: pg_query.RoleSpecType_ROLESPEC_CURRENT_USER})
 }
 
 // changeRole locks a role, and defines what edit makes of a copy.
 func (r *Runner) changeRole(oid types.OID, edit func(*schema.Role) error) error {
-	if err := r.lock(oid, lock.ShareUpdateExclusive); err != nil {
+	if err := r.Lock(oid, lock.ShareUpdateExclusive); err != nil {
 		return err
 	}
 	changed := *r.Catalog().Role(oid)
@@ -76,7 +78,7 @@ func (r *Runner) takeRoleName(name string) error {
 	if err := checkUnreserved(name); err != nil {
 		return err
 	}
-	if err := r.LockName(r.ctx(), schema.RolePath(name)); err != nil {
+	if err := r.LockName(r.Context, schema.RolePath(name)); err != nil {
 		return err
 	}
 	if r.Catalog().Find(schema.RolePath(name)) != nil {
@@ -125,7 +127,7 @@ func (r *Runner) CreateRole(stmt *pg_query.CreateRoleStmt) error {
 			return err
 		}
 	}
-	self := []*pg_query.Node{{Node: &pg_query.Node_RoleSpec{RoleSpec: namedRole(role.Name)}}}
+	self := []*pg_query.Node{{Node: &pg_query.Node_RoleSpec{RoleSpec: NamedRole(role.Name)}}}
 	for _, change := range []membershipChange{
 		{roles: options.list("addroleto"), members: self},
 		{roles: self, members: options.list("rolemembers")},
@@ -173,8 +175,9 @@ func (r *Runner) lookupUnreservedRole(spec *pg_query.RoleSpec) (*schema.Role, er
 	return r.lookupRole(spec)
 }
 
-func (r *Runner) renameRole(from, to string) error {
-	role, err := r.lookupUnreservedRole(namedRole(from))
+// RenameRole is ALTER ROLE ... RENAME.
+func (r *Runner) RenameRole(from, to string) error {
+	role, err := r.lookupUnreservedRole(NamedRole(from))
 	if err != nil {
 		return err
 	}
@@ -193,8 +196,9 @@ func (r *Runner) renameRole(from, to string) error {
 	})
 }
 
-func (r *Runner) commentOnRole(name, comment string) error {
-	role, err := r.lookupRole(namedRole(name))
+// CommentOnRole is COMMENT ON ROLE.
+func (r *Runner) CommentOnRole(name, comment string) error {
+	role, err := r.lookupRole(NamedRole(name))
 	if err == nil {
 		err = r.requireManager("comment on", role)
 	}
@@ -221,14 +225,14 @@ func (r *Runner) DropRoles(stmt *pg_query.DropRoleStmt) error {
 		if err == nil {
 			dropped, err = append(dropped, role), r.dropRole(role)
 		}
-		if err := r.skipIf(stmt.MissingOk, err, pgerr.UndefinedObject); err != nil {
+		if err := r.SkipIf(stmt.MissingOk, err, pgerr.UndefinedObject); err != nil {
 			return err
 		}
 	}
 	for _, role := range dropped {
 		if dependents := r.dependentsOfRole(role.OID); len(dependents) > 0 {
 			return pgerr.New(pgerr.DependentObjectsStillExist, `role "%s" cannot be dropped because some objects depend on it`, role.Name).
-				WithDetail("%s", strings.Join(dependents[:min(len(dependents), shownDependents)], "\n")).
+				WithDetail("%s", strings.Join(dependents[:min(len(dependents), define.ShownDependents)], "\n")).
 				WithHint("Use REASSIGN OWNED and DROP OWNED in each database.")
 		}
 	}
@@ -245,9 +249,9 @@ func (r *Runner) dropRole(role *schema.Role) error {
 	if role.OID < schema.FirstUserOID {
 		return pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop role %s because it is required by the database system", role.Name)
 	}
-	if err := r.lock(role.OID, lock.AccessExclusive); err != nil {
+	if err := r.Lock(role.OID, lock.AccessExclusive); err != nil {
 		return err
 	}
 	r.Drop(role.OID)
-	return r.removeMemberships(func(m schema.Membership) bool { return m.Role == role.OID })
+	return r.RemoveMemberships(func(m schema.Membership) bool { return m.Role == role.OID })
 }

@@ -1,4 +1,4 @@
-package ddl
+package grant
 
 import (
 	pg_query "github.com/pganalyze/pg_query_go/v5"
@@ -78,7 +78,7 @@ func (r *Runner) setPassword(role *schema.Role, password *pg_query.Node) (err er
 	if role.Password = ""; sqlfront.OptionText(password) != "" {
 		role.Password, err = auth.Verifier(sqlfront.OptionText(password))
 	} else if password != nil {
-		r.notice("empty string is not a valid password, clearing password")
+		r.Notice("empty string is not a valid password, clearing password")
 	}
 	return err
 }

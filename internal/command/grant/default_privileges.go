@@ -1,4 +1,4 @@
-package ddl
+package grant
 
 import (
 	"slices"
@@ -26,14 +26,14 @@ func (r *Runner) AlterDefaultPrivileges(stmt *pg_query.AlterDefaultPrivilegesStm
 	creators, err := r.lookupRoles(options.list("roles"))
 	if err == nil && creators == nil {
 		creators = make([]*schema.Role, 1)
-		creators[0], err = r.currentRole()
+		creators[0], err = r.CurrentRole()
 	}
 	if err != nil {
 		return err
 	}
 	var holders []types.OID
 	for _, name := range sqlfront.Names(options.list("schemas")) {
-		namespace, err := r.lookupSchema(name, lock.AccessShare)
+		namespace, err := r.LookupSchema(name, lock.AccessShare)
 		if err != nil {
 			return err
 		}
@@ -85,7 +85,7 @@ func (r *Runner) unchangedDefault(holder types.OID, entry schema.DefaultACL) sch
 
 // changeDefaults locks a database or a schema, and gives it what edit makes of a copy of its default privileges.
 func (r *Runner) changeDefaults(holder types.OID, edit func([]schema.DefaultACL) ([]schema.DefaultACL, error)) error {
-	if err := r.lock(holder, lock.ShareUpdateExclusive); err != nil {
+	if err := r.Lock(holder, lock.ShareUpdateExclusive); err != nil {
 		return err
 	}
 	defaults, err := edit(slices.Clone(schema.DefaultsOf(r.Catalog().Object(holder))))

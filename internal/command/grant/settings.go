@@ -1,4 +1,4 @@
-package ddl
+package grant
 
 import (
 	"slices"
@@ -26,7 +26,7 @@ func (r *Runner) AlterRoleSettings(stmt *pg_query.AlterRoleSetStmt, value string
 	}
 	var within types.OID
 	if stmt.Database != "" {
-		database, err := r.findDatabase(stmt.Database)
+		database, err := r.FindDatabase(stmt.Database)
 		if err != nil {
 			return err
 		}
@@ -40,11 +40,11 @@ func (r *Runner) AlterRoleSettings(stmt *pg_query.AlterRoleSetStmt, value string
 
 // AlterDatabaseSettings is ALTER DATABASE ... SET and RESET. value is the text of a SET.
 func (r *Runner) AlterDatabaseSettings(stmt *pg_query.AlterDatabaseSetStmt, value string) error {
-	database, err := r.lookupOwnDatabase(stmt.Dbname)
+	database, err := r.LookupOwnDatabase(stmt.Dbname)
 	if err != nil {
 		return err
 	}
-	if err := r.lock(database.OID, lock.ShareUpdateExclusive); err != nil {
+	if err := r.Lock(database.OID, lock.ShareUpdateExclusive); err != nil {
 		return err
 	}
 	changed := *database
