@@ -11,35 +11,139 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/table/modify"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
-	"github.com/winnowdb/winnow/internal/value/vector"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
-// AlterTable takes the actions in order, each on the table as the one before left it.
+// alteration is one ALTER TABLE. Its actions change only the definition. The rows follow at the end, in one pass, so every
+// USING sees them as they were and only the final constraints are tested.
+type alteration struct {
+	*Runner
+	// old reads the table as it was before the statement.
+	old *plan.Scan
+	// computed has the new values, over old's columns, of the columns that make a rewrite necessary.
+	computed map[schema.FieldID]*expr.Expr
+	steps    [passCount][]step
+}
+
+// A step takes an action on the table as the steps before have left it.
+type step func(*schema.Table) error
+
+// A pass is a kind of action. As in PostgreSQL they run in this order, and within one in the order written.
+type pass int
+
+const (
+	dropPass pass = iota
+	typePass
+	columnPass
+	attributePass
+	keyPass
+	defaultPass
+	constraintPass
+	otherPass
+	passCount
+)
+
+func passOf(cmd *pg_query.AlterTableCmd) pass {
+	switch cmd.Subtype {
+	case pg_query.AlterTableType_AT_DropColumn, pg_query.AlterTableType_AT_DropConstraint,
+		pg_query.AlterTableType_AT_DropNotNull, pg_query.AlterTableType_AT_DropIdentity:
+		return dropPass
+	case pg_query.AlterTableType_AT_AlterColumnType:
+		return typePass
+	case pg_query.AlterTableType_AT_AddColumn:
+		return columnPass
+	case pg_query.AlterTableType_AT_SetNotNull:
+		return attributePass
+	case pg_query.AlterTableType_AT_ColumnDefault:
+		if cmd.Def == nil {
+			return dropPass
+		}
+		return defaultPass
+	case pg_query.AlterTableType_AT_AddIdentity:
+		return defaultPass
+	case pg_query.AlterTableType_AT_AddConstraint:
+		return attributePass // it only takes its place in a later pass, behind the constraints of new columns
+	}
+	return otherPass
+}
+
+// AlterTable is ALTER TABLE, and its forms for other relations.
 func (r *Runner) AlterTable(stmt *pg_query.AlterTableStmt) error {
 	table, err := r.lookupAltered(stmt.Relation, stmt.Objtype)
 	if err != nil {
 		return r.SkipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
 	}
+	if err := r.requireUnread(table, "ALTER TABLE"); err != nil {
+		return err
+	}
+	a := &alteration{Runner: r, old: plan.NewScan(table), computed: map[schema.FieldID]*expr.Expr{}}
 	for _, node := range stmt.Cmds {
 		cmd := node.GetAlterTableCmd()
-		if cmd.Subtype == pg_query.AlterTableType_AT_ChangeOwner {
-			err = r.Roles().SetOwner(r.Catalog().Relation(table.OID), cmd.Newowner)
-		} else if table.Kind == schema.View {
-			err = r.alterView(r.Catalog().Relation(table.OID), cmd)
-		} else if table.Kind == schema.Foreign {
-			err = r.alterForeign(r.Catalog().Relation(table.OID), cmd)
-		} else if err = define.RequireKind(table, schema.Managed); err == nil {
-			err = r.alter(r.Catalog().Relation(table.OID), cmd)
-		}
-		if err != nil {
-			return err
+		a.schedule(passOf(cmd), func(table *schema.Table) error { return a.take(table, cmd) })
+	}
+	for pass := range passCount {
+		for _, step := range a.steps[pass] {
+			if err := step(r.Catalog().Relation(table.OID)); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	if table.Kind != schema.Managed {
+		return nil
+	}
+	return a.finish(r.Catalog().Relation(table.OID))
+}
+
+// schedule adds a step to a pass that has not begun.
+func (a *alteration) schedule(when pass, s step) { a.steps[when] = append(a.steps[when], s) }
+
+func (a *alteration) scheduleConstraints(constraints ...*pg_query.Constraint) {
+	for _, c := range constraints {
+		when := constraintPass
+		if c.Contype == pg_query.ConstrType_CONSTR_PRIMARY || c.Contype == pg_query.ConstrType_CONSTR_UNIQUE {
+			when = keyPass
+		}
+		a.schedule(when, func(table *schema.Table) error {
+			return a.redefine(table, func(t *schema.Table) error { return a.addConstraints(t, []*pg_query.Constraint{c}) })
+		})
+	}
+}
+
+func (a *alteration) take(table *schema.Table, cmd *pg_query.AlterTableCmd) error {
+	switch {
+	case cmd.Subtype == pg_query.AlterTableType_AT_ChangeOwner:
+		return a.Roles().SetOwner(table, cmd.Newowner)
+	case table.Kind == schema.View:
+		return a.alterView(table, cmd)
+	case table.Kind == schema.Foreign:
+		return a.alterForeign(table, cmd)
+	case table.Kind != schema.Managed:
+		return define.RequireKind(table, schema.Managed)
+	}
+	return a.alter(table, cmd)
+}
+
+// finish brings the rows in line with the final definition.
+func (a *alteration) finish(table *schema.Table) error {
+	if len(a.computed) == 0 {
+		return a.conform(a.old.Table, table)
+	}
+	values := make([]*expr.Expr, len(table.Columns))
+	for i, column := range table.Columns {
+		switch position := a.old.Table.FieldPosition(column.Field); {
+		case a.computed[column.Field] != nil:
+			values[i] = a.computed[column.Field]
+		case position >= 0:
+			values[i] = a.old.Columns[position].Ref()
+		case column.Missing != nil:
+			values[i] = expr.Const(column.Type, *column.Missing)
+		default:
+			values[i] = expr.Null(column.Type)
+		}
+	}
+	return a.rewrite(a.old, table.Clone(), values)
 }
 
 var wordStart = regexp.MustCompile(`\B[A-Z]`)
@@ -48,23 +152,22 @@ func actionName(cmd *pg_query.AlterTableCmd) string {
 	return "ALTER TABLE ... " + strings.ToUpper(wordStart.ReplaceAllString(strings.TrimPrefix(cmd.Subtype.String(), "AT_"), " $0"))
 }
 
-func (r *Runner) alter(table *schema.Table, cmd *pg_query.AlterTableCmd) error {
+func (a *alteration) alter(table *schema.Table, cmd *pg_query.AlterTableCmd) error {
 	switch cmd.Subtype {
 	case pg_query.AlterTableType_AT_AddColumn:
-		return r.SkipIf(cmd.MissingOk, r.alterAddColumn(table, cmd.Def.GetColumnDef()), pgerr.DuplicateColumn)
+		return a.SkipIf(cmd.MissingOk, a.alterAddColumn(table, cmd.Def.GetColumnDef()), pgerr.DuplicateColumn)
 	case pg_query.AlterTableType_AT_DropColumn:
-		return r.SkipIf(cmd.MissingOk, r.dropColumn(table, cmd.Name, sqlfront.Cascades(cmd.Behavior)), pgerr.UndefinedColumn)
+		return a.SkipIf(cmd.MissingOk, a.dropColumn(table, cmd.Name, sqlfront.Cascades(cmd.Behavior)), pgerr.UndefinedColumn)
 	case pg_query.AlterTableType_AT_AlterColumnType:
-		return r.alterColumnType(table, cmd.Name, cmd.Def.GetColumnDef())
+		return a.alterColumnType(table, cmd.Name, cmd.Def.GetColumnDef())
 	case pg_query.AlterTableType_AT_AddConstraint:
-		return r.change(table, func(t *schema.Table) error {
-			return r.addConstraints(t, []*pg_query.Constraint{cmd.Def.GetConstraint()})
-		})
+		a.scheduleConstraints(cmd.Def.GetConstraint())
+		return nil
 	case pg_query.AlterTableType_AT_DropConstraint:
-		return r.SkipIf(cmd.MissingOk, r.dropConstraint(table, cmd.Name, sqlfront.Cascades(cmd.Behavior)), pgerr.UndefinedObject)
+		return a.SkipIf(cmd.MissingOk, a.dropConstraint(table, cmd.Name, sqlfront.Cascades(cmd.Behavior)), pgerr.UndefinedObject)
 	case pg_query.AlterTableType_AT_SetRelOptions, pg_query.AlterTableType_AT_ResetRelOptions:
 		reset := cmd.Subtype == pg_query.AlterTableType_AT_ResetRelOptions
-		return r.change(table, func(t *schema.Table) error { return setTableOptions(t, cmd.Def.GetList().GetItems(), reset) })
+		return a.redefine(table, func(t *schema.Table) error { return setTableOptions(t, cmd.Def.GetList().GetItems(), reset) })
 	case pg_query.AlterTableType_AT_SetLogged, pg_query.AlterTableType_AT_SetUnLogged:
 		return nil // every table is durable
 	case pg_query.AlterTableType_AT_ClusterOn, pg_query.AlterTableType_AT_DropCluster, pg_query.AlterTableType_AT_ReplicaIdentity,
@@ -83,21 +186,17 @@ func (r *Runner) alter(table *schema.Table, cmd *pg_query.AlterTableCmd) error {
 	if err != nil {
 		return err
 	}
-	return r.change(table, func(t *schema.Table) error { return action(r, t, &t.Columns[position], cmd) })
+	return a.redefine(table, func(t *schema.Table) error { return action(a.Runner, t, &t.Columns[position], cmd) })
 }
 
-// change defines what edit makes of a copy of a locked table, and tests its rows by any new rule.
-func (r *Runner) change(table *schema.Table, edit func(*schema.Table) error) error {
+// redefine defines what edit makes of a copy of a locked table.
+func (r *Runner) redefine(table *schema.Table, edit func(*schema.Table) error) error {
 	changed := table.Clone()
 	if err := edit(changed); err != nil {
 		return err
 	}
 	r.Define(changed)
-	r.Refresh()
-	if err := r.buildNewIndexes(table, changed); err != nil {
-		return err
-	}
-	return modify.Validate(r.Modify, table, changed)
+	return nil
 }
 
 func (r *Runner) dropConstraint(table *schema.Table, name string, cascade bool) error {
@@ -108,49 +207,4 @@ func (r *Runner) dropConstraint(table *schema.Table, name string, cascade bool) 
 	changed.Constraints = slices.DeleteFunc(changed.Constraints, func(c schema.Constraint) bool { return c.Name == name })
 	r.Define(changed)
 	return r.dropWithDependents("constraint "+name+" on "+r.describe(table), []types.OID{table.OID}, nil, cascade)
-}
-
-// rewrite defines changed in place of a locked table, and writes all rows anew under its rules.
-// values has the value of each new column over the scan's, which are the old ones.
-func (r *Runner) rewrite(old *plan.Scan, changed *schema.Table, values []*expr.Expr) error {
-	r.Refresh()
-	rows, err := r.Rows(old.Table)
-	if err != nil {
-		return err
-	}
-	changed.Rewrites++
-	for i := range changed.Columns {
-		changed.Columns[i].Missing = nil
-	}
-	r.Define(changed)
-	r.Truncate(changed)
-
-	program, err := expr.Compile(r.Env, values, old.Columns)
-	if err != nil {
-		return err
-	}
-	sink, err := modify.NewSink(r.Modify, &plan.Modify{Kind: plan.Insert, Table: changed}, r.Env)
-	if err != nil {
-		return err
-	}
-	writer, err := sink.NewWriter()
-	morsel := 0
-	if err == nil {
-		err = r.Each(old, rows, func(batch *vector.Batch) error {
-			converted, err := program.Eval(batch)
-			if err == nil {
-				_, err = writer.Write(morsel, converted)
-			}
-			if morsel++; err != nil {
-				return err
-			}
-			return writer.EndMorsel(morsel - 1)
-		})
-	}
-	if err != nil {
-		sink.Abort()
-		return err
-	}
-	_, err = sink.Finish()
-	return err
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -15,33 +14,28 @@ import (
 )
 
 // alterAddColumn rewrites no file, unless the column's default differs from row to row.
-func (r *Runner) alterAddColumn(table *schema.Table, def *pg_query.ColumnDef) error {
-	changed := table.Clone()
-	constraints, err := r.addColumn(changed, def)
-	if err != nil {
-		return err
-	}
-	if err := r.addConstraints(changed, constraints); err != nil {
-		return err
-	}
-	if column := &changed.Columns[len(changed.Columns)-1]; !column.Default.IsZero() {
-		initial, err := r.Compiler.CompileExpr(column.Default, nil, nil, column.Type)
+func (a *alteration) alterAddColumn(table *schema.Table, def *pg_query.ColumnDef) error {
+	return a.redefine(table, func(t *schema.Table) error {
+		constraints, err := a.addColumn(t, def)
+		if err != nil {
+			return err
+		}
+		a.scheduleConstraints(constraints...)
+		column := &t.Columns[len(t.Columns)-1]
+		if column.Default.IsZero() {
+			return nil
+		}
+		initial, err := a.Compiler.CompileExpr(column.Default, nil, nil, column.Type)
 		if err != nil {
 			return err
 		}
 		if initial.IsVolatile() {
-			old := plan.NewScan(table)
-			return r.rewrite(old, changed, append(expr.Refs(old.Columns), initial))
+			a.computed[column.Field] = initial
+			return nil
 		}
-		missing, err := expr.Evaluate(r.Env, initial)
-		if err != nil {
-			return err
-		}
+		missing, err := expr.Evaluate(a.Env, initial)
 		column.Missing = &missing
-	}
-	return r.change(table, func(t *schema.Table) error {
-		*t = *changed
-		return nil
+		return err
 	})
 }
 
@@ -60,7 +54,7 @@ func (r *Runner) dropColumn(table *schema.Table, name string, cascade bool) erro
 	without := func(fields []schema.FieldID) []schema.FieldID {
 		return slices.DeleteFunc(slices.Clone(fields), func(f schema.FieldID) bool { return f == field })
 	}
-	err = r.change(table, func(t *schema.Table) error {
+	err = r.redefine(table, func(t *schema.Table) error {
 		t.Columns = slices.Delete(t.Columns, position, position+1)
 		t.Constraints = slices.DeleteFunc(t.Constraints, func(c schema.Constraint) bool { return slices.Contains(c.Fields, field) })
 		t.Indexes = slices.DeleteFunc(t.Indexes, func(index schema.Index) bool { return slices.Contains(index.Fields, field) })
@@ -73,14 +67,17 @@ func (r *Runner) dropColumn(table *schema.Table, name string, cascade bool) erro
 	return r.dropWithDependents("column "+name+" of "+r.describe(table), []types.OID{table.OID}, views, cascade)
 }
 
-func (r *Runner) alterColumnType(table *schema.Table, name string, def *pg_query.ColumnDef) error {
+func (a *alteration) alterColumnType(table *schema.Table, name string, def *pg_query.ColumnDef) error {
 	position, err := table.ColumnPosition(name)
 	if err != nil {
 		return err
 	}
-	changed, old := table.Clone(), plan.NewScan(table)
-	column, values := &changed.Columns[position], expr.Refs(old.Columns)
-	if column.Type, err = sqlfront.ResolveType(r.Binder.Catalog, def.TypeName); err != nil {
+	changed := table.Clone()
+	column := &changed.Columns[position]
+	if column.Type != a.old.Columns[a.old.Table.FieldPosition(column.Field)].Type {
+		return pgerr.New(pgerr.FeatureNotSupported, `cannot alter type of column "%s" twice`, name)
+	}
+	if column.Type, err = sqlfront.ResolveType(a.Binder.Catalog, def.TypeName); err != nil {
 		return err
 	}
 	if err := checkColumnType(table, name, column.Type); err != nil {
@@ -89,23 +86,31 @@ func (r *Runner) alterColumnType(table *schema.Table, name string, def *pg_query
 	if column.Collation, err = declaredCollation(def.CollClause, column.Type); err != nil {
 		return err
 	}
-	if def.RawDefault != nil {
-		values[position], err = r.Binder.CompileNode(def.RawDefault, old.Table, old.Columns, column.Type, sqlfront.CheckClause)
-	} else if values[position], err = r.Compiler.CompileExpr(schema.ColumnExpr(column.Name), old.Table, old.Columns, column.Type); err != nil {
-		return pgerr.New(pgerr.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, name, column.Type).
-			WithHint(`You might need to specify "USING %s::%s".`, types.QuoteIdentifier(name), column.Type)
-	}
-	if err != nil {
+	if a.computed[column.Field], err = a.conversion(column, def.RawDefault); err != nil {
 		return err
 	}
-	if views := r.viewsUsingColumn(table, position); len(views) > 0 {
+	if views := a.viewsUsingColumn(table, position); len(views) > 0 {
 		return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
-			WithDetail(`The %s depends on column "%s".`, r.describe(views[0]), name)
+			WithDetail(`The %s depends on column "%s".`, a.describe(views[0]), name)
 	}
-	if err := r.retypeDefault(column); err != nil {
+	if err := a.retypeDefault(column); err != nil {
 		return err
 	}
-	return r.rewrite(old, changed, values)
+	a.Define(changed)
+	return nil
+}
+
+// conversion returns the value of a column in its new type, over the old row. using may be nil.
+func (a *alteration) conversion(column *schema.Column, using *pg_query.Node) (*expr.Expr, error) {
+	if using != nil {
+		return a.Binder.CompileNode(using, a.old.Table, a.old.Columns, column.Type, sqlfront.CheckClause)
+	}
+	value, err := a.Compiler.CompileExpr(schema.ColumnExpr(column.Name), a.old.Table, a.old.Columns, column.Type)
+	if err != nil {
+		return nil, pgerr.New(pgerr.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, column.Name, column.Type).
+			WithHint(`You might need to specify "USING %s::%s".`, types.QuoteIdentifier(column.Name), column.Type)
+	}
+	return value, nil
 }
 
 // retypeDefault makes sure that a column's default suits its new type.

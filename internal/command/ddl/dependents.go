@@ -22,6 +22,9 @@ func (r *Runner) dropWithDependents(what string, changed []types.OID, doomed []*
 			if err := r.Lock(relation.OID, lock.AccessExclusive); err != nil {
 				return err
 			}
+			if err := r.requireUnread(relation, "DROP TABLE"); err != nil {
+				return err
+			}
 			if relation.Kind != schema.Sequence {
 				lost = append(lost, r.describe(relation))
 			}

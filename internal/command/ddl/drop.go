@@ -42,6 +42,9 @@ func (r *Runner) DropObjects(stmt *pg_query.DropStmt) error {
 	}
 	var dropped []types.OID
 	for _, relation := range relations {
+		if err := r.requireUnread(relation, "DROP TABLE"); err != nil {
+			return err
+		}
 		r.Drop(relation.OID)
 		dropped = append(dropped, relation.OID)
 	}

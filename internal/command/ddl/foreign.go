@@ -171,18 +171,18 @@ func freeColumnName(table *schema.Table, stored string) string {
 }
 
 // alterForeign takes the actions that change how files are read, or how their statistics are kept.
-func (r *Runner) alterForeign(table *schema.Table, cmd *pg_query.AlterTableCmd) (err error) {
+func (a *alteration) alterForeign(table *schema.Table, cmd *pg_query.AlterTableCmd) (err error) {
 	changed := table.Clone()
 	switch cmd.Subtype {
 	case pg_query.AlterTableType_AT_SetOptions, pg_query.AlterTableType_AT_ResetOptions:
-		return r.alter(table, cmd)
+		return a.alter(table, cmd)
 	case pg_query.AlterTableType_AT_DropColumn:
-		err = r.alter(table, cmd)
-		changed = r.Catalog().Relation(table.OID).Clone()
+		err = a.alter(table, cmd)
+		changed = a.Catalog().Relation(table.OID).Clone()
 	case pg_query.AlterTableType_AT_AddColumn:
-		err = r.SkipIf(cmd.MissingOk, r.addForeignColumn(changed, cmd.Def.GetColumnDef()), pgerr.DuplicateColumn)
+		err = a.SkipIf(cmd.MissingOk, a.addForeignColumn(changed, cmd.Def.GetColumnDef()), pgerr.DuplicateColumn)
 	case pg_query.AlterTableType_AT_GenericOptions:
-		if err = r.Rights().RequireSuperuser("change the path of a foreign table"); err == nil {
+		if err = a.Rights().RequireSuperuser("change the path of a foreign table"); err == nil {
 			changed.Location, err = pathOption(cmd.Def.GetList().GetItems())
 		}
 	case pg_query.AlterTableType_AT_AlterColumnGenericOptions:
@@ -196,9 +196,9 @@ func (r *Runner) alterForeign(table *schema.Table, cmd *pg_query.AlterTableCmd) 
 	if err != nil {
 		return err
 	}
-	survey, err := r.Locations.Survey(r.Context, changed.Location, r.Settings().Workers)
+	survey, err := a.Locations.Survey(a.Context, changed.Location, a.Settings().Workers)
 	if err != nil {
 		return err
 	}
-	return r.defineForeign(changed, survey)
+	return a.defineForeign(changed, survey)
 }

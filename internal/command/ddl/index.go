@@ -22,11 +22,14 @@ func (r *Runner) CreateIndex(stmt *pg_query.IndexStmt) error {
 	if err := define.RequireKind(table, schema.Managed); err != nil {
 		return err
 	}
+	if err := r.requireUnread(table, "CREATE INDEX"); err != nil {
+		return err
+	}
 	index, err := r.readIndex(table, stmt)
 	if err != nil {
 		return err
 	}
-	err = r.change(table, func(table *schema.Table) error {
+	err = r.redefine(table, func(table *schema.Table) error {
 		if !stmt.Unique {
 			return r.attachIndex(table, index)
 		}
@@ -34,7 +37,10 @@ func (r *Runner) CreateIndex(stmt *pg_query.IndexStmt) error {
 			Name: index.Name, Kind: schema.Unique, Fields: index.Fields, NullsNotDistinct: stmt.NullsNotDistinct, FromIndex: true,
 		})
 	})
-	return r.SkipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
+	if err != nil {
+		return r.SkipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
+	}
+	return r.conform(table, r.Catalog().Relation(table.OID))
 }
 
 func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index schema.Index, err error) {

@@ -56,6 +56,9 @@ func (r *Runner) truncateOne(oid types.OID, restart bool) error {
 	if err := r.Lock(oid, lock.AccessExclusive); err != nil {
 		return err
 	}
+	if err := r.requireUnread(table, "TRUNCATE"); err != nil {
+		return err
+	}
 	if r.Truncate(table); !restart {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/server/backend"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // Bits of DeclareCursorStmt.Options.
@@ -56,6 +57,16 @@ func (s *session) detachCursors(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// isReading reports whether a cursor or a started portal of this transaction scans a table.
+func (s *session) isReading(table types.OID) bool {
+	for _, p := range s.portals {
+		if !p.detached && p.result != nil && slices.Contains(p.result.scanned, table) {
+			return true
+		}
+	}
+	return false
 }
 
 // fetchColumns returns the columns that a FETCH would give now, or nil.

@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/server/backend"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
@@ -25,6 +26,9 @@ func (s *session) startQuery(ctx context.Context, c command) (*result, error) {
 		if err := c.checkColumns(r.columns); err != nil {
 			return nil, err
 		}
+		if c.Node.GetSelectStmt() != nil {
+			r.scanned = scannedTables(query)
+		}
 		p, err := st.plan(query)
 		switch {
 		case err != nil:
@@ -40,6 +44,15 @@ func (s *session) startQuery(ctx context.Context, c command) (*result, error) {
 		}}
 		return r, nil
 	})
+}
+
+func scannedTables(query *plan.Query) (tables []types.OID) {
+	for _, access := range query.Accesses {
+		if access.Table.HasFiles() {
+			tables = append(tables, access.Table.OID)
+		}
+	}
+	return tables
 }
 
 // runWhole runs a query to its end, and keeps its rows in r.

@@ -30,6 +30,8 @@ type result struct {
 	rows    *stream
 	// names is the catalog through which values of types such as regclass print. It may be nil.
 	names types.Names
+	// scanned lists the tables that a SELECT reads.
+	scanned []types.OID
 }
 
 func (r *result) tagFor(sent int64) string {

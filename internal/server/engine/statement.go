@@ -144,7 +144,7 @@ func (st *statement) ddl(c command) *ddl.Runner {
 			Definitions: st.Statement, Caller: st.Statement, Locks: st.Statement, Resolver: st.catalog.Resolver,
 			Context: st.env.Context, Notify: st.storage.Notify, Binder: st.binder(command{}),
 		},
-		Storage: &st.storage, Modify: st.modifying(),
+		Storage: &st.storage, Modify: st.modifying(), Reading: st.session.isReading,
 		Env: st.storage.Env, Compiler: st.storage.Compiler, Locations: st.storage.Locations, SQL: c.Statement, Evict: st.evict,
 	}
 }
