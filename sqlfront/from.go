@@ -148,7 +148,7 @@ func (s *scope) storedRelation(n *pg.RangeVar, table *schema.Table) source {
 			s.access(table, plan.Updates)
 		}
 		r := s.expandView(table, locking)
-		if node, it.columns = r.node, r.columns; table.SecurityBarrier {
+		if node, it.columns, it.locks = r.node, r.columns, r.locks; table.SecurityBarrier {
 			node = &plan.Barrier{Input: node}
 		}
 	} else {
@@ -198,7 +198,7 @@ func (s *scope) derivedTable(n *pg.RangeSubselect) source {
 		options.locking = s.lockOn(n.Alias.GetAliasname())
 	}
 	r := s.query(n.Subquery.GetSelectStmt(), options)
-	return s.add(r.node, &item{columns: r.columns}, n.Alias)
+	return s.add(r.node, &item{columns: r.columns, locks: r.locks}, n.Alias)
 }
 
 func (s *scope) sample(n *pg.RangeTableSample) source {

@@ -13,31 +13,45 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-func lockName(clause *pg.LockingClause) string {
-	switch clause.Strength {
-	case pg.LockClauseStrength_LCS_FORKEYSHARE:
-		return "FOR KEY SHARE"
-	case pg.LockClauseStrength_LCS_FORSHARE:
-		return "FOR SHARE"
-	case pg.LockClauseStrength_LCS_FORNOKEYUPDATE:
-		return "FOR NO KEY UPDATE"
-	}
-	return "FOR UPDATE"
+var lockStrengths = map[pg.LockClauseStrength]plan.LockStrength{
+	pg.LockClauseStrength_LCS_FORKEYSHARE: plan.ForKeyShare, pg.LockClauseStrength_LCS_FORSHARE: plan.ForShare,
+	pg.LockClauseStrength_LCS_FORNOKEYUPDATE: plan.ForNoKeyUpdate, pg.LockClauseStrength_LCS_FORUPDATE: plan.ForUpdate,
 }
 
-// lockOn returns the clause that locks the item of that name, or nil. Of several, it is the least willing to wait.
+var waitPolicies = map[pg.LockWaitPolicy]plan.WaitPolicy{
+	pg.LockWaitPolicy_LockWaitSkip: plan.SkipLocked, pg.LockWaitPolicy_LockWaitError: plan.NoWait,
+}
+
+func lockName(clause *pg.LockingClause) string { return lockStrengths[clause.Strength].String() }
+
+// rowLock is a lock that is yet to be taken, on the rows of a table that a column names.
+type rowLock struct {
+	table    *schema.Table
+	rowID    expr.Column
+	strength plan.LockStrength
+	policy   plan.WaitPolicy
+}
+
+func rowIDsOf(locks []rowLock) []expr.Column {
+	return mapped(locks, func(l rowLock) expr.Column { return l.rowID })
+}
+
+// lockOn returns the clause that locks the item of that name, or nil. Several add up to the strongest, and the least willing to wait.
 func (s *scope) lockOn(name string) (found *pg.LockingClause) {
 	for _, clause := range s.locking {
-		covers := len(clause.LockedRels) == 0 || slices.ContainsFunc(clause.LockedRels, func(n *pg.Node) bool { return n.GetRangeVar().Relname == name })
-		if covers && (found == nil || waitPolicies[clause.WaitPolicy] > waitPolicies[found.WaitPolicy]) {
-			found = clause
+		if len(clause.LockedRels) > 0 && !slices.ContainsFunc(clause.LockedRels, func(n *pg.Node) bool { return n.GetRangeVar().Relname == name }) {
+			continue
 		}
+		if found == nil {
+			found = &pg.LockingClause{}
+		}
+		found.Strength, found.WaitPolicy = max(found.Strength, clause.Strength), max(found.WaitPolicy, clause.WaitPolicy)
 	}
 	return found
 }
 
-// lockedItems returns the tables whose rows the query locks. Subqueries and views have locked their own.
-func (s *scope) lockedItems(stmt *pg.SelectStmt) (locked []*item) {
+// rowLocks returns the locks that the query's clauses ask for, in its own tables and in those of its subqueries and views.
+func (s *scope) rowLocks(stmt *pg.SelectStmt) (locks []rowLock) {
 	for _, clause := range s.locking {
 		s.checkLock(stmt, clause)
 	}
@@ -50,12 +64,13 @@ func (s *scope) lockedItems(stmt *pg.SelectStmt) (locked []*item) {
 		case it.scan != nil && it.table.Kind != schema.Managed:
 			s.fail(nowhere, pgerr.WrongObjectType, "cannot lock rows in %s %q", kindName(it.table), it.table.Name)
 		case it.scan != nil:
-			s.rowID(it, nowhere)
 			s.access(it.table, plan.Updates)
-			locked = append(locked, it)
+			locks = append(locks, rowLock{it.table, s.rowID(it, nowhere), lockStrengths[clause.Strength], waitPolicies[clause.WaitPolicy]})
+		default:
+			locks = append(locks, it.locks...)
 		}
 	}
-	return locked
+	return locks
 }
 
 func (s *scope) checkLock(stmt *pg.SelectStmt, clause *pg.LockingClause) {
@@ -88,29 +103,24 @@ func (s *scope) checkLock(stmt *pg.SelectStmt, clause *pg.LockingClause) {
 	}
 }
 
-var waitPolicies = map[pg.LockWaitPolicy]plan.WaitPolicy{
-	pg.LockWaitPolicy_LockWaitSkip: plan.SkipLocked, pg.LockWaitPolicy_LockWaitError: plan.NoWait,
-}
-
-func (s *scope) waitPolicy(it *item) plan.WaitPolicy {
-	return waitPolicies[s.lockOn(it.name).WaitPolicy]
-}
-
 // skipLocked leaves out the rows that SKIP LOCKED passes over, before any are counted towards a limit.
-func (s *scope) skipLocked(node plan.Node, locked []*item) plan.Node {
+func skipLocked(node plan.Node, locks []rowLock) plan.Node {
 	var tests []*expr.Expr
-	for _, it := range locked {
-		if s.waitPolicy(it) == plan.SkipLocked {
-			tests = append(tests, expr.Call(function.Unlocked, types.Bool, expr.Const(types.Int8, types.IntValue(int64(it.table.OID))), it.rowID.Ref()))
+	for _, l := range locks {
+		if l.policy == plan.SkipLocked {
+			tests = append(tests, expr.Call(function.Unlocked, types.Bool, int8Const(int64(l.table.OID)), int8Const(int64(l.strength)), l.rowID.Ref()))
 		}
 	}
 	return filtering(node, tests)
 }
 
-func (s *scope) lockRows(node plan.Node, locked []*item) plan.Node {
-	for _, it := range locked {
-		others := slices.DeleteFunc(slices.Clone(node.Output()), func(c expr.Column) bool { return c.ID == it.rowID.ID })
-		node = &plan.Modify{Kind: plan.Lock, Table: it.table, Input: narrow(node, slices.Insert(others, 0, *it.rowID)), Returning: true, Policy: s.waitPolicy(it)}
+// lockRows takes the locks that a relation has left to its reader.
+func lockRows(r relation) relation {
+	for _, l := range r.locks {
+		others := slices.DeleteFunc(slices.Clone(r.node.Output()), func(c expr.Column) bool { return c.ID == l.rowID.ID })
+		r.node = &plan.Modify{
+			Kind: plan.Lock, Table: l.table, Input: narrow(r.node, slices.Insert(others, 0, l.rowID)), Returning: true, Strength: l.strength, Policy: l.policy,
+		}
 	}
-	return node
+	return relation{node: narrow(r.node, heldColumns(r.columns)), columns: r.columns}
 }

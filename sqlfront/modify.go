@@ -134,8 +134,15 @@ func (s *scope) update(stmt *pg.UpdateStmt) relation {
 		node = extend(node, set.records, set.subqueries)
 	}
 	row := &plan.Project{Input: node, Columns: slices.Insert(stored, 0, *old.rowID), Exprs: slices.Insert(set.row, 0, old.rowID.Ref())}
+	change := &plan.Modify{Kind: plan.Update, Table: table, Input: row, Assigned: set.positions, Counted: s.depth == 1}
+	for _, position := range set.positions {
+		if former := old.scan.Columns[position]; table.InKey(position) && !slices.Contains(change.FormerKeys, position) {
+			change.FormerKeys = append(change.FormerKeys, position)
+			row.Columns, row.Exprs = append(row.Columns, former), append(row.Exprs, former.Ref())
+		}
+	}
 	passThrough(row, results)
-	return ctes.wrap(returning(&plan.Modify{Kind: plan.Update, Table: table, Input: row, Assigned: set.positions, Counted: s.depth == 1}, results))
+	return ctes.wrap(returning(change, results))
 }
 
 // assignments is a bound SET list.

@@ -73,10 +73,12 @@ func valuesOf(columns []*column) []value {
 	return mapped(columns, func(c *column) value { return c.value })
 }
 
-// relation is a plan, with a column for each of its outputs.
+// relation is a plan, with a column for each of its outputs but the row ids of its locks, which come last.
 type relation struct {
 	node    plan.Node
 	columns []*column
+	// locks are those that the reader's FOR UPDATE asks for. The reader takes them, on the rows that it keeps.
+	locks []rowLock
 }
 
 func oneRow() *plan.Values { return &plan.Values{Rows: [][]*expr.Expr{nil}} }
@@ -101,6 +103,8 @@ type item struct {
 	aliased bool
 	scan    *plan.Scan
 	rowID   *expr.Column
+	// locks are those that a view or a subquery has left to its reader.
+	locks []rowLock
 	// presence is set once an outer join can pad the item with NULLs.
 	presence *presence
 }

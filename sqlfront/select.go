@@ -65,7 +65,7 @@ func (s *scope) selectBlock(stmt *pg.SelectStmt, options queryOptions) relation 
 	limit := s.limit(stmt)
 	s.checkUnusedWindows()
 	s.settleUnknowns(list, options.openLiterals)
-	locked := s.lockedItems(stmt)
+	locks := s.rowLocks(stmt)
 	if s.recurses && len(s.aggregates) > 0 {
 		s.fail(s.aggregates[0].at, pgerr.InvalidRecursion, "aggregate functions are not allowed in a recursive query's recursive term")
 	}
@@ -76,7 +76,15 @@ func (s *scope) selectBlock(stmt *pg.SelectStmt, options queryOptions) relation 
 	if len(stmt.GroupClause)+len(s.aggregates)+len(s.groupings) > 0 || stmt.HavingClause != nil {
 		node = filtering(groups.node, groups.aggregate(node, having))
 	}
-	return s.output(s.addWindows(s.skipLocked(node, locked)), list, limit, locked)
+	locksHere := len(stmt.LockingClause) > 0
+	if locksHere || limit != nil {
+		node = skipLocked(node, locks)
+	}
+	r := s.output(s.addWindows(node), list, limit, locks)
+	if locksHere && !s.failed() {
+		return lockRows(r)
+	}
+	return r
 }
 
 // limit returns the node for OFFSET and LIMIT without its input, or nil. Its Ties are empty but not nil for WITH TIES.
@@ -93,8 +101,8 @@ func (s *scope) limit(stmt *pg.SelectStmt) *plan.Limit {
 	return limit
 }
 
-// output computes the targets, and applies DISTINCT, ORDER BY, LIMIT and the locks.
-func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, locked []*item) relation {
+// output computes the targets, and applies DISTINCT, ORDER BY and LIMIT.
+func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, locks []rowLock) relation {
 	if s.failed() {
 		return noRelation()
 	}
@@ -113,7 +121,7 @@ func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, lock
 		}
 	}
 	node = s.expandSets(node, exprsOf(valuesOf(early)))
-	kept := mapped(locked, func(it *item) expr.Column { return *it.rowID })
+	kept := rowIDsOf(locks)
 	if len(late) > 0 {
 		kept = node.Output()
 	}
@@ -133,11 +141,8 @@ func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, lock
 		node = project(s.expandSets(node, exprsOf(valuesOf(late))), node.Output(), late)
 	}
 	node = limiting(node, limit, keys)
-	if len(locked) > 0 {
-		node = sorting(s.lockRows(node, locked), keys)
-	}
 	results := list.targets[:list.results]
-	return relation{node: narrow(node, heldColumns(results)), columns: results}
+	return relation{node: narrow(node, append(heldColumns(results), rowIDsOf(locks)...)), columns: results, locks: locks}
 }
 
 func (s *scope) hasSets(t *column) bool {

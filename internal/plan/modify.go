@@ -18,6 +18,22 @@ const (
 	Lock
 )
 
+// LockStrength says how firmly a Lock holds its rows. Of two, the later one wins.
+type LockStrength uint8
+
+// The strengths.
+const (
+	ForKeyShare LockStrength = iota
+	ForShare
+	ForNoKeyUpdate
+	ForUpdate
+)
+
+// String returns the clause that asks for the strength.
+func (s LockStrength) String() string {
+	return [...]string{"FOR KEY SHARE", "FOR SHARE", "FOR NO KEY UPDATE", "FOR UPDATE"}[s]
+}
+
 // WaitPolicy says what a Lock does about a row that another transaction holds. Of two, the later one wins.
 type WaitPolicy uint8
 
@@ -40,9 +56,13 @@ type Modify struct {
 	Input      Node
 	OnConflict *OnConflict
 	Returning  bool
-	Policy     WaitPolicy
+	// Strength and Policy are those of a Lock.
+	Strength LockStrength
+	Policy   WaitPolicy
 	// Assigned lists the positions of the columns that an Update sets. Nil stands for all.
 	Assigned []int
+	// FormerKeys lists those of them that belong to a key. Their old values follow the new row.
+	FormerKeys []int
 	// Counted marks the statement's own change, whose rows the command tag counts.
 	Counted bool
 }

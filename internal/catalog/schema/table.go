@@ -313,3 +313,8 @@ func (t *Table) Types() []types.Type {
 	}
 	return columnTypes
 }
+
+// InKey reports whether the column at a position is part of a primary key or a unique one.
+func (t *Table) InKey(position int) bool {
+	return slices.ContainsFunc(t.Constraints, func(c Constraint) bool { return c.IsKey() && slices.Contains(c.Fields, t.Columns[position].Field) })
+}

@@ -129,7 +129,7 @@ func (c *cutter) endPartition() error {
 	}
 	rows := c.next.rows
 	ids := consecutive(c.writer.options.Target.ReserveRows(int64(rows.Rows)), rows.Rows)
-	c.partition.Batches = []*snapshot.Batch{{Fields: c.writer.options.Table.Fields(), Data: rows, RowIDs: ids}}
+	c.partition.Batches = []*snapshot.Batch{{Fields: c.writer.options.Table.Fields(), Data: c.writer.place(rows, ids[0]), RowIDs: ids}}
 	c.next, c.written = nil, append(c.written, c.partition)
 	return c.writer.indexes.CheckIntraday(c.partition.Batches)
 }

@@ -67,7 +67,7 @@ func (w *Writer) run(j *job) error {
 		if err != nil {
 			return err
 		}
-		if done.group, err = encoder.Encode(j.rows); err != nil {
+		if done.group, err = encoder.Encode(w.place(j.rows, j.file.entry.FirstRowID+j.firstRow)); err != nil {
 			return err
 		}
 		if err := w.observe(j, done.group.Chunks); err != nil {

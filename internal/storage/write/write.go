@@ -56,6 +56,9 @@ type Options struct {
 	Intraday bool
 	// KeepRowIDs says that each batch has one more column, the ids that its rows already have.
 	KeepRowIDs bool
+	// Replaced, unless nil, says that each batch has one more column, which is not stored: the id of the row that each one
+	// replaces. It is called, from any goroutine, with some of those and the new id of the first. The rest follow in order.
+	Replaced func(ids []int64, first int64)
 	// Observe, unless nil, is called for each new file, whose ID and Path are set by then.
 	Observe func(*snapshot.File) Observer
 }
@@ -129,12 +132,25 @@ func fileColumns(table *schema.Table, withRowIDs bool) []columnstore.Column {
 	return columns
 }
 
+// columnTypes returns those of the batches that the writer takes.
 func (w *Writer) columnTypes() []types.Type {
 	columnTypes := make([]types.Type, len(w.columns))
 	for i, column := range w.columns {
 		columnTypes[i] = column.Type
 	}
+	if w.options.Replaced != nil {
+		columnTypes = append(columnTypes, types.Int8)
+	}
 	return columnTypes
+}
+
+// place returns the columns to store of rows whose ids count from first.
+func (w *Writer) place(rows *vector.Batch, first int64) *vector.Batch {
+	if w.options.Replaced == nil {
+		return rows
+	}
+	w.options.Replaced(rows.Columns[len(w.columns)].Ints, first)
+	return &vector.Batch{Columns: slices.Clone(rows.Columns[:len(w.columns)]), Rows: rows.Rows}
 }
 
 // Worker takes the rows of one goroutine. Morsels are numbered from 0 without gaps, and each goes whole to one worker.
@@ -249,8 +265,9 @@ func (w *Writer) writeSorted() error {
 
 // cutSorted hands the cutter a batch that ends in the partition values, one partition at a time.
 func (w *Writer) cutSorted(batch *vector.Batch, dispatch func()) error {
-	rows := &vector.Batch{Columns: batch.Columns[:len(w.columns)], Rows: batch.Rows}
-	values := &vector.Batch{Columns: batch.Columns[len(w.columns):], Rows: batch.Rows}
+	width := len(batch.Columns) - len(w.partitioning.exprs)
+	rows := &vector.Batch{Columns: batch.Columns[:width], Rows: batch.Rows}
+	values := &vector.Batch{Columns: batch.Columns[width:], Rows: batch.Rows}
 	for from := 0; from < batch.Rows; {
 		key, to := w.partitioning.run(values, from)
 		if current := w.cutter.partition; current == nil || current.Key != key {

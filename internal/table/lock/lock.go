@@ -1,7 +1,7 @@
 // Package lock makes transactions wait for each other.
 //
-// A lock covers a named resource in one of PostgreSQL's eight modes. A claim is an exclusive hold on
-// some numbers of a resource: the ids of rows, or the hashes of keys. A pledge is a hold on a number
+// A lock covers a named resource in one of PostgreSQL's eight modes. A claim covers some rows of a resource, by id, with
+// an [Intent]. A reservation is an exclusive hold on the hash of a key's value. A pledge is a hold on a number
 // that all who give it the same value may share. All kinds of wait share one graph, and
 // the request that would close a cycle in it fails at once with 40P01.
 package lock
@@ -77,9 +77,11 @@ type entry struct {
 }
 
 type holding struct {
-	modes   []Mode
-	claimed *roaring64.Bitmap
-	pledged map[uint64]uint64
+	modes       []Mode
+	claimed     claims
+	successions []succession
+	reserved    map[uint64]struct{}
+	pledged     map[uint64]uint64
 }
 
 type request struct {
@@ -100,12 +102,15 @@ type Owner struct {
 	released chan struct{}
 }
 
-// grant is one mode, or some claims, or some pledges, that the owner did not hold before.
+// grant is a mode, a succession, or some claims, reservations or pledges, that the owner did not hold before.
 type grant struct {
-	resource Resource
-	mode     Mode
-	claimed  *roaring64.Bitmap
-	pledged  []uint64
+	resource   Resource
+	mode       Mode
+	intent     Intent
+	claimed    *roaring64.Bitmap
+	succession bool
+	reserved   []uint64
+	pledged    []uint64
 }
 
 // NewOwner returns an owner that holds nothing.
@@ -165,11 +170,15 @@ func (o *Owner) ReleaseTo(mark int) {
 		if mark > 0 {
 			h.undo(g)
 		}
-		if mark == 0 || len(h.modes)+len(h.pledged) == 0 && h.claimed.IsEmpty() {
+		if mark == 0 || len(h.modes)+len(h.successions)+len(h.reserved)+len(h.pledged) == 0 && h.claimed.isEmpty() {
 			delete(e.holders, o)
 			m.forgetIfUnused(g.resource)
 		}
 	}
+	o.wakeWaiters()
+}
+
+func (o *Owner) wakeWaiters() {
 	if o.released != nil {
 		close(o.released)
 		o.released = nil
@@ -180,8 +189,14 @@ func (h *holding) undo(g grant) {
 	if g.mode != 0 {
 		h.modes = h.modes[:len(h.modes)-1]
 	}
-	if g.claimed != nil {
-		h.claimed.AndNot(g.claimed)
+	if held := h.claimed[g.intent]; g.claimed != nil && held != nil {
+		held.AndNot(g.claimed)
+	}
+	if g.succession {
+		h.successions = h.successions[:len(h.successions)-1]
+	}
+	for _, hash := range g.reserved {
+		delete(h.reserved, hash)
 	}
 	for _, number := range g.pledged {
 		delete(h.pledged, number)
@@ -280,7 +295,7 @@ func (o *Owner) others(resource Resource, blocks func(*holding) bool) (owners []
 func (o *Owner) holding(resource Resource) *holding {
 	e := o.manager.entry(resource)
 	if e.holders[o] == nil {
-		e.holders[o] = &holding{claimed: roaring64.New()}
+		e.holders[o] = &holding{}
 	}
 	return e.holders[o]
 }

@@ -33,12 +33,12 @@ func TestConflictsAreThoseOfPostgreSQL(t *testing.T) {
 func TestCycleThroughLockAndClaimFailsOneOwner(t *testing.T) {
 	var m Manager
 	a, b := m.NewOwner(), m.NewOwner()
-	if err := errors.Join(a.Lock(t.Context(), table, RowExclusive, 0), b.Claim(t.Context(), rows, roaring64.BitmapOf(7), 0)); err != nil {
+	if err := errors.Join(a.Lock(t.Context(), table, RowExclusive, 0), b.Claim(t.Context(), rows, roaring64.BitmapOf(7), ForUpdate, 0)); err != nil {
 		t.Fatal(err)
 	}
 	results := make(chan error)
 	finish := func(o *Owner, err error) { o.ReleaseTo(0); results <- err }
-	go func() { finish(a, a.Claim(t.Context(), rows, roaring64.BitmapOf(6, 7), 0)) }()
+	go func() { finish(a, a.Claim(t.Context(), rows, roaring64.BitmapOf(6, 7), ForUpdate, 0)) }()
 	go func() { finish(b, b.Lock(t.Context(), table, AccessExclusive, 0)) }()
 	first, second := <-results, <-results
 	if (first == nil) == (second == nil) || !pgerr.Is(errors.Join(first, second), pgerr.DeadlockDetected) || len(m.resources) != 0 {
@@ -49,21 +49,38 @@ func TestCycleThroughLockAndClaimFailsOneOwner(t *testing.T) {
 func TestReleaseToMarkKeepsEarlierClaims(t *testing.T) {
 	var m Manager
 	a, b := m.NewOwner(), m.NewOwner()
-	first := a.Claim(t.Context(), rows, roaring64.BitmapOf(1), 0)
+	first := a.Claim(t.Context(), rows, roaring64.BitmapOf(1), ForUpdate, 0)
 	mark := a.Mark()
-	if err := errors.Join(first, a.Claim(t.Context(), rows, roaring64.BitmapOf(1, 2), 0)); err != nil {
+	if err := errors.Join(first, a.Claim(t.Context(), rows, roaring64.BitmapOf(1, 2), ForUpdate, 0)); err != nil {
 		t.Fatal(err)
 	}
 	a.ReleaseTo(mark)
-	if err := b.Claim(t.Context(), rows, roaring64.BitmapOf(2), NoWait); err != nil {
+	if err := b.Claim(t.Context(), rows, roaring64.BitmapOf(2), ForUpdate, NoWait); err != nil {
 		t.Fatal(err)
 	}
-	if err := b.Await(t.Context(), rows, roaring64.BitmapOf(1), Patience(time.Millisecond)); !pgerr.Is(err, pgerr.LockNotAvailable) {
+	if err := b.Await(t.Context(), rows, roaring64.BitmapOf(1), ForUpdate, Patience(time.Millisecond)); !pgerr.Is(err, pgerr.LockNotAvailable) {
 		t.Fatalf("timeout gave %v", err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
-	if err := b.Claim(ctx, rows, roaring64.BitmapOf(1), 0); !pgerr.Is(err, pgerr.QueryCanceled) {
+	if err := b.Claim(ctx, rows, roaring64.BitmapOf(1), ForUpdate, 0); !pgerr.Is(err, pgerr.QueryCanceled) {
 		t.Fatalf("cancel gave %v", err)
+	}
+}
+
+func TestRowConflictsAreThoseOfPostgreSQL(t *testing.T) {
+	// The four clauses, an update that keeps the keys, and a delete. The last column is a check of a key.
+	matrix := strings.Fields(`...X.X. ..XXXX. .XXXXX. XXXXXX. .XXXXXX XXXXXXX`)
+	for held := range Observing {
+		for wanted := range Observing + 1 {
+			var m Manager
+			if err := m.NewOwner().Claim(t.Context(), rows, roaring64.BitmapOf(1), held, NoWait); err != nil {
+				t.Fatal(err)
+			}
+			err := m.NewOwner().Await(t.Context(), rows, roaring64.BitmapOf(1), wanted, NoWait)
+			if pgerr.Is(err, pgerr.LockNotAvailable) != (matrix[held][wanted] == 'X') {
+				t.Errorf("intent %d then %d: %v", held, wanted, err)
+			}
+		}
 	}
 }

@@ -2,6 +2,7 @@ package modify
 
 import (
 	"context"
+	"iter"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/winnowdb/winnow/internal/storage/write"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/table/progress"
+	"github.com/winnowdb/winnow/internal/table/txn"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -41,9 +43,10 @@ type Changes interface {
 type Locks interface {
 	Patience() lock.Patience
 	LockRows(ctx context.Context, table *schema.Table, mode lock.Mode) error
-	ClaimRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap, patience lock.Patience) error
-	HoldKeys(ctx context.Context, table *schema.Table, key schema.Constraint, hashes *roaring64.Bitmap, claim bool,
-		probe func(newest *snapshot.Table) (*roaring64.Bitmap, error)) (*roaring64.Bitmap, error)
+	ClaimRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap, intent lock.Intent, patience lock.Patience) error
+	NoteReplaced(table *schema.Table, replaced []int64, first int64)
+	HoldKeys(ctx context.Context, check txn.KeyCheck, hashes []uint64) (*roaring64.Bitmap, error)
+	HoldLoad(ctx context.Context, check txn.KeyCheck, added *snapshot.Table, hashes iter.Seq2[[]uint64, error]) (*roaring64.Bitmap, error)
 	PledgeParents(ctx context.Context, table *schema.Table, parents map[uint64]uint64) error
 	RequireSeen(table *schema.Table, ids *roaring64.Bitmap) error
 }
@@ -52,6 +55,6 @@ type Locks interface {
 type Storage interface {
 	Rows(table *schema.Table) (*snapshot.Table, error)
 	Each(node *plan.Scan, rows *snapshot.Table, visit func(*vector.Batch) error) error
-	NewWriter(table *schema.Table) (*write.Writer, error)
+	NewWriter(table *schema.Table, replaced func(ids []int64, first int64)) (*write.Writer, error)
 	Rewrite(table *schema.Table, inputs []*snapshot.Partition, workers int, task *progress.Task) ([]*snapshot.Partition, error)
 }

@@ -2,6 +2,7 @@ package modify
 
 import (
 	"errors"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -13,19 +14,18 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/table/rows"
+	"github.com/winnowdb/winnow/internal/table/txn"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 const (
-	// fewKeys is up to how many new rows have their keys claimed and looked up one by one.
-	// A larger write locks the whole key, and sorts hashes.
+	// fewKeys is up to how many new rows have their keys reserved and looked up one by one.
+	// A larger write is shown to other writers as a load, and sorts hashes.
 	fewKeys = 32 << 10
-	// claimBits is how much of a hash a claim uses. More would make the set of claims larger,
-	// and fewer would make writers of different values wait for each other.
-	claimBits = 40
 	// maxHashPasses bounds how often a large check reads the table to stay within its memory.
 	maxHashPasses = 256
 )
@@ -76,7 +76,7 @@ func (k *keyScanner) each(rows *snapshot.Table, filters []*expr.Expr, visit func
 	})
 }
 
-// wantedKeys is some values of a key that are to be claimed and looked up.
+// wantedKeys is some values of a key that are to be reserved and looked up.
 type wantedKeys struct {
 	hashes  map[uint64]bool
 	columns []valueSet
@@ -97,13 +97,7 @@ func (w *wantedKeys) add(value []byte, columns []*vector.Vector, row int) {
 	}
 }
 
-func (w *wantedKeys) claims() *roaring64.Bitmap {
-	numbers := slices.Sorted(maps.Keys(w.hashes))
-	for i := range numbers {
-		numbers[i] >>= 64 - claimBits
-	}
-	return roaring64.BitmapOf(numbers...)
-}
+func (w *wantedKeys) list() []uint64 { return slices.Collect(maps.Keys(w.hashes)) }
 
 func (w *wantedKeys) filters() (filters []*expr.Expr) {
 	for i := range w.columns {
@@ -122,27 +116,11 @@ type duplicate struct {
 // checkKey refuses rows that the transaction has added if one of them has the key of another live row.
 func checkKey(env *Env, table *schema.Table, key schema.Constraint, added *snapshot.Table) error {
 	k := newKeyScanner(env, table, key)
-	var claims *roaring64.Bitmap
-	search := func(newest *snapshot.Table) (duplicate, error) { return k.anyDuplicate(newest, k.rangeOf(added)) }
+	search := k.searchLoad
 	if added.Totals().Rows <= fewKeys {
-		wanted := k.newWanted()
-		err := k.each(added, nil, func(value []byte, batch *vector.Batch, row int) error {
-			wanted.add(value, batch.Columns, row)
-			return nil
-		})
-		if err != nil || len(wanted.hashes) == 0 {
-			return err
-		}
-		claims = wanted.claims()
-		search = func(newest *snapshot.Table) (duplicate, error) {
-			return k.duplicateAmong(newest, wanted.filters(), wanted.hashes)
-		}
+		search = k.searchFew
 	}
-	var found duplicate
-	_, err := env.Locks.HoldKeys(env.Exprs.Context, table, key, claims, false, func(newest *snapshot.Table) (_ *roaring64.Bitmap, err error) {
-		found, err = search(newest)
-		return roaring64.BitmapOf(found.ids...), err
-	})
+	found, err := search(added)
 	if err != nil || found.ids == nil {
 		return err
 	}
@@ -150,9 +128,59 @@ func checkKey(env *Env, table *schema.Table, key schema.Constraint, added *snaps
 		WithDetail("Key %s already exists.", found.shown)
 }
 
+// observe returns the check that leaves in found what search makes of the newest rows.
+func (k *keyScanner) observe(found *duplicate, search func(newest *snapshot.Table) (duplicate, error)) txn.KeyCheck {
+	return txn.KeyCheck{Table: k.node.Table, Key: k.key, Intent: lock.Observing, Probe: func(newest *snapshot.Table) (_ txn.KeyConflicts, err error) {
+		*found, err = search(newest)
+		return txn.KeyConflicts{Rows: roaring64.BitmapOf(found.ids...)}, err
+	}}
+}
+
+func (k *keyScanner) searchFew(added *snapshot.Table) (found duplicate, _ error) {
+	wanted := k.newWanted()
+	err := k.each(added, nil, func(value []byte, batch *vector.Batch, row int) error {
+		wanted.add(value, batch.Columns, row)
+		return nil
+	})
+	if err != nil || len(wanted.hashes) == 0 {
+		return found, err
+	}
+	_, err = k.env.Locks.HoldKeys(k.env.Exprs.Context, k.observe(&found, func(newest *snapshot.Table) (duplicate, error) {
+		return k.duplicateAmong(newest, wanted.filters(), wanted.hashes)
+	}), wanted.list())
+	return found, err
+}
+
+func (k *keyScanner) searchLoad(added *snapshot.Table) (found duplicate, err error) {
+	_, err = k.env.Locks.HoldLoad(k.env.Exprs.Context, k.observe(&found, func(newest *snapshot.Table) (duplicate, error) {
+		return k.anyDuplicate(newest, k.rangeOf(added), added)
+	}), added, k.hashes(added))
+	return found, err
+}
+
+// hashes yields those of the rows' values, in a slice that it uses again.
+func (k *keyScanner) hashes(rows *snapshot.Table) iter.Seq2[[]uint64, error] {
+	return func(yield func([]uint64, error) bool) {
+		some := make([]uint64, 0, vector.BatchRows)
+		err := k.each(rows, nil, func(value []byte, _ *vector.Batch, _ int) error {
+			if len(some) == cap(some) {
+				if !yield(some, nil) {
+					return errFound
+				}
+				some = some[:0]
+			}
+			some = append(some, xxh3.Hash(value))
+			return nil
+		})
+		if !errors.Is(err, errFound) {
+			yield(some, err)
+		}
+	}
+}
+
 // rangeOf returns filters that pass at least the rows whose key starts as that of an added row does.
 func (k *keyScanner) rangeOf(added *snapshot.Table) []*expr.Expr {
-	if k.key.NullsNotDistinct || added.Totals().IntradayRows > 0 {
+	if k.key.NullsNotDistinct {
 		return nil
 	}
 	column := k.node.Columns[0]
@@ -163,6 +191,18 @@ func (k *keyScanner) rangeOf(added *snapshot.Table) []*expr.Expr {
 			return nil
 		}
 		ends = append(ends, bounds.Min, bounds.Max)
+	}
+	for p := range added.Partitions() {
+		for _, batch := range p.Batches {
+			for row, values := 0, batch.Column(k.key.Fields[0]); row < batch.Data.Rows; row++ {
+				if !values.IsNull(row) {
+					ends = append(ends, values.Value(row))
+				}
+			}
+		}
+	}
+	if len(ends) == 0 {
+		return nil
 	}
 	slices.SortFunc(ends, func(a, b types.Value) int { return types.Compare(column.Type, a, b) })
 	unlimited := column.Type.Bare() // a shortened bound need not fit the modifier
@@ -199,14 +239,17 @@ func (k *keyScanner) show(batch *vector.Batch, row int) string {
 	return "(" + strings.Join(names, ", ") + ")=(" + showValues(k.env.Exprs, batch.Columns[:len(names)], row) + ")"
 }
 
-// anyDuplicate looks for a duplicate among any number of rows. It holds a hash for each, or if
-// memory is short for a share of them at a time.
-func (k *keyScanner) anyDuplicate(rows *snapshot.Table, filters []*expr.Expr) (duplicate, error) {
+// anyDuplicate looks for a duplicate of one of the suspects among any number of rows, which include them.
+// It holds a hash for each row, or if memory is short for a share of them at a time.
+func (k *keyScanner) anyDuplicate(rows *snapshot.Table, filters []*expr.Expr, suspects *snapshot.Table) (duplicate, error) {
 	for share, shares := uint64(0), uint64(1); share < shares; share++ {
 		repeated, err := k.repeatedHashes(rows, filters, share, shares)
 		for pgerr.Is(err, pgerr.OutOfMemory) && shares < maxHashPasses {
 			share, shares = 0, shares*2
 			repeated, err = k.repeatedHashes(rows, filters, share, shares)
+		}
+		if err == nil && len(repeated) > 0 && suspects != rows {
+			repeated, err = k.hashesWithin(suspects, repeated)
 		}
 		if err != nil {
 			return duplicate{}, err
@@ -222,6 +265,18 @@ func (k *keyScanner) anyDuplicate(rows *snapshot.Table, filters []*expr.Expr) (d
 		}
 	}
 	return duplicate{}, nil
+}
+
+// hashesWithin returns those of some sorted hashes that the rows have.
+func (k *keyScanner) hashesWithin(rows *snapshot.Table, sorted []uint64) (within []uint64, _ error) {
+	seen := make([]bool, len(sorted))
+	err := k.each(rows, nil, func(value []byte, _ *vector.Batch, _ int) error {
+		if i, found := slices.BinarySearch(sorted, xxh3.Hash(value)); found && !seen[i] {
+			seen[i], within = true, append(within, sorted[i])
+		}
+		return nil
+	})
+	return within, err
 }
 
 func (k *keyScanner) repeatedHashes(rows *snapshot.Table, filters []*expr.Expr, share, shares uint64) ([]uint64, error) {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/plan"
@@ -19,20 +18,22 @@ import (
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/internal/table/rows"
-	"github.com/winnowdb/winnow/internal/table/txn"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-var commands = map[plan.ModifyKind]string{
-	plan.Insert: "INSERT", plan.Update: "UPDATE", plan.Delete: "DELETE", plan.Lock: "SELECT FOR UPDATE",
+func commandOf(node *plan.Modify) string {
+	if node.Kind == plan.Lock {
+		return "SELECT " + node.Strength.String()
+	}
+	return [...]string{plan.Insert: "INSERT", plan.Update: "UPDATE", plan.Delete: "DELETE"}[node.Kind]
 }
 
 // Lock takes the table lock that a change needs. It comes before any input is read, since it may ask for a retry.
 // With alone it keeps out all other writers.
 func Lock(env *Env, node *plan.Modify, alone bool) error {
 	if !node.Table.Temporary {
-		if err := env.Changes.RequireWritable(commands[node.Kind]); err != nil {
+		if err := env.Changes.RequireWritable(commandOf(node)); err != nil {
 			return err
 		}
 	}
@@ -75,7 +76,11 @@ func NewSink(env *Env, node *plan.Modify, exprs *expr.Env) (_ plan.Sink, err err
 			return nil, err
 		}
 	}
-	s.files, err = env.Storage.NewWriter(s.table)
+	var noteReplaced func([]int64, int64)
+	if s.replaces() {
+		noteReplaced = func(ids []int64, first int64) { env.Locks.NoteReplaced(s.table, ids, first) }
+	}
+	s.files, err = env.Storage.NewWriter(s.table, noteReplaced)
 	return s, err
 }
 
@@ -195,62 +200,32 @@ func (w *writer) EndMorsel(morsel int) error {
 	return w.worker.EndMorsel(morsel)
 }
 
-// claim claims the rows that a batch names, and returns the part of it that takes effect.
-func (w *writer) claim(rows *vector.Batch) (*vector.Batch, error) {
-	column, ids := rows.Columns[0], roaring64.New()
-	for row, id := range column.Ints {
-		if !column.IsNull(row) {
-			ids.Add(uint64(id))
-		}
-	}
-	if err := w.claimByPolicy(ids); err != nil || w.node.Kind == plan.Lock {
-		return rows, err
-	}
-
-	gone := w.env.Changes.AlreadyDeleted(w.table, ids)
-	w.firsts = w.firsts[:0]
-	w.mu.Lock()
-	for row, id := range column.Ints {
-		if !gone.Contains(uint64(id)) && w.replaced.CheckedAdd(uint64(id)) {
-			w.firsts = append(w.firsts, uint32(row))
-		}
-	}
-	w.mu.Unlock()
-	if len(w.firsts) == rows.Rows {
-		return rows, nil
-	}
-	w.kept.Gather(rows, w.firsts)
-	return &w.kept, nil
-}
-
-func (s *sink) claimByPolicy(ids *roaring64.Bitmap) error {
-	if s.node.Policy == plan.Wait {
-		return s.env.Locks.ClaimRows(s.env.Exprs.Context, s.table, ids, s.env.Locks.Patience())
-	}
-	err := s.env.Locks.ClaimRows(s.env.Exprs.Context, s.table, ids, lock.NoWait)
-	switch {
-	case !pgerr.Is(err, pgerr.LockNotAvailable):
-		return err
-	case s.node.Policy == plan.SkipLocked:
-		return txn.ErrRetry
-	}
-	return pgerr.New(pgerr.LockNotAvailable, `could not obtain lock on row in relation "%s"`, s.table.Name)
-}
-
 // add stores new rows, and returns those that took effect.
 func (w *writer) add(morsel int, rows *vector.Batch) (_ *vector.Batch, err error) {
 	if err := w.checker.check(w.values(rows)); err != nil {
 		return nil, err
 	}
+	var replaced *vector.Vector
 	if w.upsert != nil {
 		w.mu.Lock()
-		rows, err = w.upsert.resolve(rows, w.checker)
+		rows, replaced, err = w.upsert.resolve(rows, w.checker)
 		w.mu.Unlock()
+	} else if w.node.Kind == plan.Update {
+		replaced = rows.Columns[0]
 	}
 	if err != nil || rows.Rows == 0 {
 		return rows, err
 	}
-	return rows, w.worker.Add(morsel, w.values(rows))
+	stored := w.values(rows)
+	if w.replaces() {
+		stored.Columns = append(slices.Clip(stored.Columns), replaced)
+	}
+	return rows, w.worker.Add(morsel, stored)
+}
+
+// replaces reports whether new rows may take the place of old ones.
+func (s *sink) replaces() bool {
+	return s.node.Kind == plan.Update || s.node.OnConflict != nil && s.node.OnConflict.Set != nil
 }
 
 // values returns those columns of the input that are the table's.

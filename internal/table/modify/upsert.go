@@ -4,52 +4,54 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/zeebo/xxh3"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/table/txn"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-const (
-	// maxUpsertClaims is how many rows have their keys claimed one by one before the whole key is locked.
-	maxUpsertClaims = 256 << 10
-	// takenKeyOverhead is about the bytes that a map spends on an entry.
-	takenKeyOverhead = 48
-)
+// takenKeyOverhead is about the bytes that remembering and reserving a value take, apart from the value.
+const takenKeyOverhead = 80
 
 var errAffectedTwice = pgerr.New(pgerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
 	WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
 
-// upsert applies an ON CONFLICT clause, to one batch at a time.
+// upsert applies an ON CONFLICT clause, to one batch at a time, with the outcome that taking the rows one by one would have.
 type upsert struct {
 	sink     *sink
 	clause   *plan.OnConflict
 	arbiters []*arbiter
 	// where and set are over the stored row and then the proposed one. They are nil for DO NOTHING.
-	where    *expr.Filter
-	set      *expr.Program
-	proposed int
-	memory   memory.Reservation
+	where *expr.Filter
+	set   *expr.Program
+	// intent is that with which the stored rows in conflict are claimed.
+	intent lock.Intent
+	memory memory.Reservation
 }
 
 // arbiter is a key whose conflicts the clause handles.
 type arbiter struct {
 	*keyScanner
-	// taken holds the values of the rows that the statement has inserted or updated.
+	// taken holds the values that the statement has written.
 	taken map[string]struct{}
 	// values has the value of each proposed row, which is empty if it can conflict with none.
 	values []string
-	// stored holds the rows that have one of those values, as the scanner reads them, and places says where.
+	// stored holds the rows that have one of those values, as the scanner reads them. places says where, for those
+	// that have not been replaced.
 	stored *vector.Batch
 	places map[string]uint32
 }
 
 func newUpsert(s *sink, exprs *expr.Env) (_ *upsert, err error) {
-	u := &upsert{sink: s, clause: s.node.OnConflict, memory: s.env.Exprs.Memory.NewReservation()}
+	u := &upsert{sink: s, clause: s.node.OnConflict, intent: lock.Observing, memory: s.env.Exprs.Memory.NewReservation()}
 	for _, key := range u.clause.Arbiters {
 		var others []int
 		if u.clause.Set != nil {
@@ -61,6 +63,12 @@ func newUpsert(s *sink, exprs *expr.Env) (_ *upsert, err error) {
 	}
 	if u.clause.Set == nil {
 		return u, nil
+	}
+	// The keys have the same columns, so one that treats NULLs as equal finds all that the others would.
+	strictest := max(0, slices.IndexFunc(u.arbiters, func(a *arbiter) bool { return a.key.NullsNotDistinct }))
+	u.arbiters, u.intent = u.arbiters[strictest:strictest+1], lock.Updating
+	if slices.ContainsFunc(u.assigned(), s.table.InKey) {
+		u.intent = lock.Rekeying
 	}
 	columns := slices.Concat(u.clause.Existing, u.clause.Excluded)
 	var conditions []*expr.Expr
@@ -84,57 +92,56 @@ func (u *upsert) assigned() (positions []int) {
 	return positions
 }
 
-// resolve returns the rows to store for some that are proposed, and notes the stored rows that they replace.
-func (u *upsert) resolve(rows *vector.Batch, checker *rowChecker) (*vector.Batch, error) {
-	u.proposed += rows.Rows
+// resolution is the rows to store. replaced has for each the id of the stored row that it replaces, or zero.
+type resolution struct {
+	rows     *vector.Batch
+	replaced *vector.Vector
+}
+
+// add takes a proposed row, with the columns of values in place of its first.
+func (r resolution) add(proposed *vector.Batch, row int, values []*vector.Vector, valueRow int, replaced uint64) {
+	for i, column := range r.rows.Columns {
+		if i < len(values) {
+			column.AppendFrom(values[i], valueRow)
+		} else {
+			column.AppendFrom(proposed.Columns[i], row)
+		}
+	}
+	r.rows.Rows++
+	r.replaced.AppendInt(int64(replaced))
+}
+
+// resolve returns the rows to store for some that are proposed, and the ids of those that they replace.
+func (u *upsert) resolve(rows *vector.Batch, checker *rowChecker) (_ *vector.Batch, replaced *vector.Vector, err error) {
 	for _, a := range u.arbiters {
 		if err := u.findConflicts(a, rows); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	updates, updated, err := u.computeUpdates(rows)
-	if err == nil && updates != nil {
-		err = checker.check(updates)
+	out := resolution{vector.NewBatch(expr.Types(u.sink.node.Output())), vector.New(types.Int8)}
+	for from := 0; from < rows.Rows && err == nil; {
+		if u.set == nil {
+			from, err = from+1, u.insertUnlessPresent(rows, from, out)
+		} else {
+			from, err = u.insertOrUpdate(rows, from, checker, out)
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
+	return out.rows, out.replaced, err
+}
 
-	resolved, next := vector.NewBatch(expr.Types(u.sink.node.Output())), 0
-	for row := range rows.Rows {
-		isTaken, isStored := u.conflicts(row)
-		isUpdated := next < len(updated) && int(updated[next]) == row
-		switch {
-		case isTaken && u.set != nil:
-			return nil, errAffectedTwice
-		case isTaken, isStored && !isUpdated:
-			continue
-		}
-		for i, column := range resolved.Columns {
-			if isUpdated && i < len(updates.Columns) {
-				column.AppendFrom(updates.Columns[i], next)
-			} else {
-				column.AppendFrom(rows.Columns[i], row)
-			}
-		}
-		if resolved.Rows++; isUpdated {
-			next++
-		}
-		if err := u.take(row); err != nil {
-			return nil, err
-		}
+// load makes the key's values in some rows of the table available to value, and returns the key's columns.
+func (a *arbiter) load(rows *vector.Batch) []*vector.Vector {
+	columns := make([]*vector.Vector, len(a.key.Fields))
+	for i := range columns {
+		columns[i] = rows.Columns[a.node.Positions[i]]
 	}
-	return resolved, nil
+	a.encoder.load(columns)
+	return columns
 }
 
 // findConflicts holds the values that the proposed rows have in one key, and reads the stored rows that have them too.
 func (u *upsert) findConflicts(a *arbiter, rows *vector.Batch) error {
-	env, table := u.sink.env, u.sink.table
-	columns := make([]*vector.Vector, len(a.key.Fields))
-	for i, position := range table.Positions(a.key.Fields) {
-		columns[i] = rows.Columns[position]
-	}
-	a.encoder.load(columns)
+	env, table, columns := u.sink.env, u.sink.table, a.load(rows)
 	wanted, proposed := a.newWanted(), map[string]bool{}
 	a.values, a.places = a.values[:0], nil
 	for row := range rows.Rows {
@@ -147,43 +154,92 @@ func (u *upsert) findConflicts(a *arbiter, rows *vector.Batch) error {
 	if len(proposed) == 0 {
 		return nil
 	}
-	var claims *roaring64.Bitmap
-	if u.proposed <= maxUpsertClaims {
-		claims = wanted.claims()
-	}
-	ids, err := env.Locks.HoldKeys(env.Exprs.Context, table, a.key, claims, u.set != nil, func(newest *snapshot.Table) (*roaring64.Bitmap, error) {
-		ids := roaring64.New()
+	probe := func(newest *snapshot.Table) (txn.KeyConflicts, error) {
+		found := txn.KeyConflicts{Rows: roaring64.New(), Unwritten: map[uint64]bool{}}
 		a.stored, a.places = vector.NewBatch(expr.Types(a.node.Columns)), map[string]uint32{}
-		return ids, a.each(newest, wanted.filters(), func(value []byte, batch *vector.Batch, row int) error {
-			if proposed[string(value)] {
+		return found, a.each(newest, wanted.filters(), func(value []byte, batch *vector.Batch, row int) error {
+			if id := a.rowID(batch, row); proposed[string(value)] && !u.sink.replaced.Contains(id) {
 				a.places[string(value)] = uint32(a.stored.Rows)
 				a.stored.AppendSelected(batch, []uint32{uint32(row)})
-				ids.Add(a.rowID(batch, row))
+				if found.Rows.Add(id); u.set == nil {
+					found.Unwritten[xxh3.Hash(value)] = true
+				}
 			}
 			return nil
 		})
-	})
+	}
+	ids, err := env.Locks.HoldKeys(env.Exprs.Context, txn.KeyCheck{Table: table, Key: a.key, Intent: u.intent, Probe: probe}, wanted.list())
 	if err != nil {
 		return err
 	}
 	return env.Locks.RequireSeen(table, ids)
 }
 
-// computeUpdates returns the new values of the stored rows that DO UPDATE changes, and for each its proposed row.
-func (u *upsert) computeUpdates(rows *vector.Batch) (updates *vector.Batch, updated []uint32, err error) {
-	if u.set == nil {
-		return nil, nil, nil
-	}
-	a := u.arbiters[0] // the others have the same columns
-	var conflicting, places []uint32
-	for row, value := range a.values {
-		if place, ok := a.places[value]; ok {
-			conflicting, places = append(conflicting, uint32(row)), append(places, place)
+// insertUnlessPresent applies DO NOTHING to one row.
+func (u *upsert) insertUnlessPresent(rows *vector.Batch, row int, out resolution) error {
+	for _, a := range u.arbiters {
+		_, taken := a.taken[a.values[row]]
+		if _, stored := a.places[a.values[row]]; taken || stored {
+			return nil
 		}
 	}
+	out.add(rows, row, nil, 0, 0)
+	for _, a := range u.arbiters {
+		if err := u.take(a, a.values[row]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// insertOrUpdate applies DO UPDATE to rows from a given one on, and returns where it stopped: at the first that meets
+// the same stored row as another, and whose fate therefore depends on that other's.
+func (u *upsert) insertOrUpdate(rows *vector.Batch, from int, checker *rowChecker, out resolution) (to int, _ error) {
+	a := u.arbiters[0]
+	var conflicting, places []uint32
+	met := map[uint32]bool{}
+	for to = from; to < rows.Rows; to++ {
+		if place, stored := a.places[a.values[to]]; stored {
+			if met[place] {
+				break
+			}
+			met[place], conflicting, places = true, append(conflicting, uint32(to)), append(places, place)
+		}
+	}
+	updates, updated, err := u.computeUpdates(rows, conflicting, places)
+	if err == nil && updates != nil {
+		a.load(updates)
+		err = checker.check(updates)
+	}
+	for row, next := from, 0; row < to && err == nil; row++ {
+		value := a.values[row]
+		_, taken := a.taken[value]
+		switch place, stored := a.places[value]; {
+		case next < len(updated) && int(updated[next]) == row:
+			id := a.rowID(a.stored, int(place))
+			u.sink.replaced.Add(id)
+			delete(a.places, value)
+			out.add(rows, row, updates.Columns, next, id)
+			err = u.take(a, string(a.value(next)))
+			next++
+		case stored: // WHERE has left it alone
+		case taken:
+			err = errAffectedTwice
+		default:
+			out.add(rows, row, nil, 0, 0)
+			err = u.take(a, value)
+		}
+	}
+	return to, err
+}
+
+// computeUpdates takes proposed rows and the places of the stored ones that they meet. It returns the new values of
+// those that DO UPDATE changes, and for each its proposed row.
+func (u *upsert) computeUpdates(rows *vector.Batch, conflicting, places []uint32) (updates *vector.Batch, updated []uint32, err error) {
 	if len(conflicting) == 0 {
 		return nil, nil, nil
 	}
+	a := u.arbiters[0]
 	var stored, excluded vector.Batch
 	stored.Gather(a.stored, places)
 	excluded.Gather(u.sink.values(rows), conflicting)
@@ -200,30 +256,15 @@ func (u *upsert) computeUpdates(rows *vector.Batch) (updates *vector.Batch, upda
 	}
 	for _, pair := range passing {
 		updated = append(updated, conflicting[pair])
-		u.sink.replaced.Add(a.rowID(&stored, int(pair)))
 	}
 	updates, err = u.set.EvalSelected(pairs, passing)
 	return updates, updated, err
 }
 
-// conflicts reports whether a proposed row meets a row of the same statement, and whether a stored one.
-func (u *upsert) conflicts(row int) (isTaken, isStored bool) {
-	for _, a := range u.arbiters {
-		_, taken := a.taken[a.values[row]]
-		_, stored := a.places[a.values[row]]
-		isTaken, isStored = isTaken || taken, isStored || stored
+func (u *upsert) take(a *arbiter, value string) error {
+	if value == "" {
+		return nil
 	}
-	return isTaken, isStored
-}
-
-func (u *upsert) take(row int) error {
-	for _, a := range u.arbiters {
-		if value := a.values[row]; value != "" {
-			if err := u.memory.Grow(int64(len(value)) + takenKeyOverhead); err != nil {
-				return err
-			}
-			a.taken[value] = struct{}{}
-		}
-	}
-	return nil
+	a.taken[value] = struct{}{}
+	return u.memory.Grow(int64(len(value)) + takenKeyOverhead)
 }

@@ -75,7 +75,7 @@ func validateCheck(env *Env, table *schema.Table, stored *snapshot.Table, check 
 }
 
 func validateKey(env *Env, table *schema.Table, stored *snapshot.Table, key schema.Constraint) error {
-	found, err := newKeyScanner(env, table, key).anyDuplicate(stored, nil)
+	found, err := newKeyScanner(env, table, key).anyDuplicate(stored, nil, stored)
 	if err != nil || found.ids == nil {
 		return err
 	}

@@ -114,9 +114,10 @@ func drain(ctx context.Context, morsels plan.Morsels, visit func(int, *vector.Ba
 }
 
 // NewWriter returns a writer of new rows, which leaves them as intraday batches if they are few.
-func (a *Access) NewWriter(table *schema.Table) (*write.Writer, error) {
+// replaced may be nil: see [write.Options].
+func (a *Access) NewWriter(table *schema.Table, replaced func(ids []int64, first int64)) (*write.Writer, error) {
 	options := a.writeOptions(table, true)
-	options.Intraday = true
+	options.Intraday, options.Replaced = true, replaced
 	return write.New(options)
 }
 

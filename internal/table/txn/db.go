@@ -60,6 +60,8 @@ type DB struct {
 	sequences                        sequence.Counters
 	orders                           rowOrders
 
+	loads loadList
+
 	exportsMu sync.Mutex
 	exports   map[string]export
 
@@ -67,6 +69,8 @@ type DB struct {
 	nextRowID map[types.OID]int64
 	// barriers has, for each table, the last version made by a holder of a lock that stops writers.
 	barriers map[types.OID]int64
+	// truncations has the last of those versions in which the table lost all its rows.
+	truncations map[types.OID]int64
 }
 
 type version = retain.Version
@@ -80,7 +84,7 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	if config.Files == nil {
 		config.Files = store.Dir()
 	}
-	db := &DB{config: config, store: store, nextRowID: map[types.OID]int64{}, barriers: map[types.OID]int64{}}
+	db := &DB{config: config, store: store, nextRowID: map[types.OID]int64{}, barriers: map[types.OID]int64{}, truncations: map[types.OID]int64{}}
 	if err := db.recover(ctx); err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
@@ -197,6 +201,7 @@ func (db *DB) publish(previous, state *snapshot.Snapshot, garbage []retain.Garba
 		if change.New == nil {
 			delete(db.nextRowID, change.Key)
 			delete(db.barriers, change.Key)
+			delete(db.truncations, change.Key)
 			db.sequences.Forget(change.Key)
 		}
 	}

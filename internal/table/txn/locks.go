@@ -40,16 +40,20 @@ func (s *Statement) retry() error {
 // statement reads any input: it fails with [ErrRetry] if the table was changed by one who locked out writers.
 func (s *Statement) LockRows(ctx context.Context, table *schema.Table, mode lock.Mode) error {
 	fresh, err := s.acquire(ctx, lock.Resource{Object: uint32(table.OID)}, mode, s.Patience())
-	if err != nil || !fresh {
+	if err != nil {
 		return err
 	}
 	db := s.txn.db
 	db.mu.Lock()
 	redefined := db.versions.Newest().Catalog.Object(table.OID) != s.committed.Object(table.OID)
 	overtaken := db.barriers[table.OID] > s.base.Number
+	truncated := db.truncations[table.OID] > s.base.Number
 	db.mu.Unlock()
-	if redefined || overtaken && (s.txn.fixed == nil || s.fixes) {
+	if fresh && (redefined || overtaken && (s.txn.fixed == nil || s.fixes)) {
 		return s.retry()
+	}
+	if truncated && s.repeatable {
+		return s.acceptTruncation(table.OID)
 	}
 	return nil
 }
@@ -82,12 +86,12 @@ func rowsOf(table types.OID) lock.Resource {
 	return lock.Resource{Object: uint32(table), Part: "rows"}
 }
 
-// ClaimRows waits until the transaction alone may change the given rows, which the statement sees.
+// ClaimRows waits until the transaction may lock or change the given rows, which the statement sees.
 // If another has changed one since, it fails with [ErrRetry], or under REPEATABLE READ with 40001.
-func (s *Statement) ClaimRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap, patience lock.Patience) error {
+func (s *Statement) ClaimRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap, intent lock.Intent, patience lock.Patience) error {
 	s.claimed.Add(int64(ids.GetCardinality()))
 	s.txn.locking.Lock()
-	err := s.txn.locks.Claim(ctx, rowsOf(table.OID), ids, patience)
+	err := s.txn.locks.Claim(ctx, rowsOf(table.OID), ids, intent, patience)
 	s.txn.locking.Unlock()
 	if err != nil {
 		return err
@@ -111,13 +115,20 @@ func (s *Statement) ClaimRows(ctx context.Context, table *schema.Table, ids *roa
 	return s.Conflict()
 }
 
+// NoteReplaced says that the new rows from first on replace the given ones, which have been claimed. A zero replaces none.
+func (s *Statement) NoteReplaced(table *schema.Table, replaced []int64, first int64) {
+	s.txn.locking.Lock()
+	defer s.txn.locking.Unlock()
+	s.txn.locks.Replace(rowsOf(table.OID), replaced, first)
+}
+
 // Unlocked implements function.RowLocks.
-func (s *Statement) Unlocked(table types.OID, rows, free []int64) {
+func (s *Statement) Unlocked(table types.OID, strength uint8, rows, free []int64) {
 	ids := roaring64.New()
 	for _, id := range rows {
 		ids.Add(uint64(id))
 	}
-	held := s.txn.locks.ClaimedByOthers(rowsOf(table), ids)
+	held := s.txn.locks.Unavailable(rowsOf(table), ids, lock.Intent(strength))
 	for i, id := range rows {
 		if free[i] = 1; held.Contains(uint64(id)) {
 			free[i] = 0
@@ -153,66 +164,6 @@ func (s *Statement) RequireSeen(table *schema.Table, ids *roaring64.Bitmap) erro
 		return s.Conflict()
 	}
 	return err
-}
-
-// HoldKeys waits until the transaction alone may write the values of a key that have the given hashes,
-// or with nil all values, and then calls probe, which returns the ids of the newest rows that are in
-// its way. If another transaction is changing one of those, HoldKeys lets go of the values, waits and starts again.
-// Otherwise it returns the ids, and with claim it has claimed those rows, which are still live.
-func (s *Statement) HoldKeys(ctx context.Context, table *schema.Table, key schema.Constraint, hashes *roaring64.Bitmap, claim bool,
-	probe func(newest *snapshot.Table) (*roaring64.Bitmap, error)) (ids *roaring64.Bitmap, err error) {
-	t := s.txn
-	t.locking.Lock()
-	defer t.locking.Unlock()
-	for mark := t.locks.Mark(); ; {
-		if err := s.claimKeys(ctx, key, hashes); err != nil {
-			return nil, err
-		}
-		err = s.WithNewestRows(table, func(newest *snapshot.Table) (err error) {
-			ids, err = probe(newest)
-			return err
-		})
-		if err != nil || ids.IsEmpty() {
-			return ids, err
-		}
-		if settled, err := s.settle(ctx, table, ids, claim); settled || err != nil {
-			return ids, err
-		}
-		t.locks.ReleaseTo(mark)
-		if err := t.locks.Await(ctx, rowsOf(table.OID), ids, s.Patience()); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func (s *Statement) claimKeys(ctx context.Context, key schema.Constraint, hashes *roaring64.Bitmap) error {
-	resource := lock.Resource{Object: uint32(key.OID), Part: "keys"}
-	if hashes == nil {
-		return s.txn.locks.Lock(ctx, resource, lock.Exclusive, s.Patience())
-	}
-	if err := s.txn.locks.Lock(ctx, resource, lock.RowExclusive, s.Patience()); err != nil {
-		return err
-	}
-	return s.txn.locks.Claim(ctx, resource, hashes, s.Patience())
-}
-
-// settle reports whether no other transaction is changing the rows, or has since they were found.
-func (s *Statement) settle(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap, claim bool) (settled bool, err error) {
-	if claim {
-		err = s.txn.locks.Claim(ctx, rowsOf(table.OID), ids, lock.NoWait)
-	}
-	if pgerr.Is(err, pgerr.LockNotAvailable) || s.txn.locks.Contested(rowsOf(table.OID), ids) {
-		return false, nil
-	}
-	if err != nil {
-		return false, err
-	}
-	err = s.WithNewestRows(table, func(newest *snapshot.Table) error {
-		live, err := newest.CountLive(ids, s.txn.db.locate)
-		settled = live == int64(ids.GetCardinality())
-		return err
-	})
-	return settled, err
 }
 
 // PledgeParents waits until no other transaction is giving one of a table's groups another parent.

@@ -22,6 +22,8 @@ type Statement struct {
 	earlier  changes
 	// fixes says that this statement chose the snapshot of a REPEATABLE READ transaction.
 	fixes bool
+	// repeatable says that base is that snapshot.
+	repeatable bool
 
 	// catalog is committed under the transaction's own definitions.
 	committed, catalog snapshot.Catalog
@@ -42,7 +44,7 @@ func (t *Txn) Statement(values *settings.Values) *Statement {
 	if (values.Isolation == settings.RepeatableRead || values.Isolation == settings.Serializable) && t.fixed == nil {
 		t.fixed, s.fixes = t.db.pin(s.base), true
 	}
-	s.committed = s.base.Catalog
+	s.committed, s.repeatable = s.base.Catalog, t.fixed != nil
 	if t.fixed != nil && t.followsCatalog {
 		s.committed = t.db.Catalog()
 	} else if t.fixed != nil && !s.fixes {
@@ -65,7 +67,7 @@ func (s *Statement) Release() {
 func (s *Statement) ForgetSnapshot() {
 	if s.fixes {
 		s.txn.db.unpin(s.txn.fixed)
-		s.txn.fixed, s.fixes = nil, false
+		s.txn.fixed, s.txn.sightings, s.fixes, s.repeatable = nil, nil, false, false
 	}
 }
 
@@ -73,7 +75,7 @@ func (s *Statement) ForgetSnapshot() {
 // It is for DDL, on tables that it has locked against writers.
 func (s *Statement) Refresh() {
 	older := s.base
-	s.base, s.earlier, s.rows = s.txn.db.pin(nil), s.txn.changes, nil
+	s.base, s.repeatable, s.earlier, s.rows = s.txn.db.pin(nil), false, s.txn.changes, nil
 	s.txn.db.unpin(older)
 }
 
@@ -98,15 +100,19 @@ func (s *Statement) Rows(table *schema.Table) (*snapshot.Table, error) {
 	if stored := s.base.Catalog.Relation(table.OID); stored != nil && stored.Rewrites != table.Rewrites && (d == nil || !d.truncated) {
 		return nil, s.Conflict() // the definition is newer than the snapshot, whose files it does not describe
 	}
+	if d != nil && d.truncated {
+		return d.added, nil
+	}
+	committed := s.committedRows(table.OID)
 	if d == nil {
-		return s.base.Rows(table.OID), nil
+		return committed, nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if rows := s.rows[table.OID]; rows != nil {
 		return rows, nil
 	}
-	rows, err := d.over(s.base.Rows(table.OID), s.txn.db.locate)
+	rows, err := d.over(committed, s.txn.db.locate)
 	if s.rows == nil {
 		s.rows = map[types.OID]*snapshot.Table{}
 	}

@@ -42,21 +42,25 @@ type Txn struct {
 	changes changes
 	// created lists the data files begun, in order.
 	created []*snapshot.File
+	// loads lists those that it has shown to other writers, in order.
+	loads     []*load
+	sightings map[types.OID]sighting
 	// advanced holds the sequences whose position a commit must save.
 	advanced map[types.OID]bool
 }
 
 // Mark is a point in a transaction: a savepoint, or the start of a statement.
 type Mark struct {
-	changes        changes
-	created, locks int
+	changes               changes
+	created, loads, locks int
 }
 
 // Mark returns the present point.
-func (t *Txn) Mark() Mark { return Mark{t.changes, len(t.created), t.locks.Mark()} }
+func (t *Txn) Mark() Mark { return Mark{t.changes, len(t.created), len(t.loads), t.locks.Mark()} }
 
 // Retry undoes the changes since mark, and keeps the locks, so that another try cannot lose them.
 func (t *Txn) Retry(mark Mark) {
+	t.withdrawLoads(mark.loads)
 	t.db.versions.Discard(retain.Files(t.created[mark.created:]...)...)
 	t.db.versions.Discard(t.db.foldersOfNewTables(mark.changes, t.changes)...)
 	t.changes, t.created = mark.changes, t.created[:mark.created]
@@ -111,6 +115,7 @@ func (t *Txn) commitFiles(files []*snapshot.File, final changes, apply func(*sna
 	}
 	err := t.db.commit(apply, t.barriers)
 	if err == nil || errors.Is(err, metastore.ErrUnknownOutcome) {
+		t.db.noteTruncations(final)
 		t.db.versions.Discard(t.db.foldersOfNewTables(final, t.changes)...)
 		t.changes, t.created = changes{}, slices.DeleteFunc(t.created, func(f *snapshot.File) bool { return kept[f.Path] })
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// PushLimits moves a LIMIT below the computing of columns, which then sees only the rows that are kept,
+// PushLimits moves a LIMIT below the computing of columns and the locking of rows, which then see only the rows that are kept,
 // and tells a sort below it how many rows are needed.
 func PushLimits(env *expr.Env, root plan.Node) plan.Node {
 	return BottomUp(env, root, func(n plan.Node) plan.Node {
@@ -24,6 +24,13 @@ func pushLimit(limit *plan.Limit) plan.Node {
 	case *plan.Project:
 		// The rows that OFFSET skips still call volatile functions.
 		if len(limit.Ties) > 0 || limit.Offset != nil && slices.ContainsFunc(input.Exprs, (*expr.Expr).IsVolatile) {
+			break
+		}
+		limit.Input = input.Input
+		input.Input = pushLimit(limit)
+		return input
+	case *plan.Modify:
+		if input.Kind != plan.Lock {
 			break
 		}
 		limit.Input = input.Input

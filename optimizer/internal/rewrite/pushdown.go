@@ -88,6 +88,12 @@ func (p pusher) push(node plan.Node, conditions []*expr.Expr) plan.Node {
 		var pushed []*expr.Expr
 		pushed, conditions = Partition(conditions, isLeakproof)
 		n.Input = p.push(n.Input, pushed)
+	case *plan.Modify:
+		if n.Kind == plan.Lock {
+			n.Input, conditions = p.into(n.Input, conditions)
+		} else {
+			n.Input = p.alone(n.Input)
+		}
 	case *plan.With:
 		n.Definition = p.alone(n.Definition)
 		n.Input, conditions = p.into(n.Input, conditions)
