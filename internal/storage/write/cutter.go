@@ -32,6 +32,8 @@ type cutter struct {
 	groupRows  int
 	groupBytes int64
 	intraday   bool
+	// sliverRows and sliverBytes add up the partitions that have stayed intraday for being small.
+	sliverRows, sliverBytes int64
 
 	partition *snapshot.Partition
 	file      *dataFile
@@ -124,14 +126,30 @@ func (c *cutter) endPartition() error {
 	switch {
 	case c.next == nil && c.file == nil:
 		return nil
-	case !c.intraday:
+	case !c.intraday && !c.admitSliver():
 		return c.cut(true)
 	}
-	rows := c.next.rows
+	rows := c.next.rows.Clone() // the buffer may have held a whole row group
+	c.writer.giveBackBuffer(c.next.rows)
+	c.next.reserved.Release()
 	ids := consecutive(c.writer.options.Target.ReserveRows(int64(rows.Rows)), rows.Rows)
 	c.partition.Batches = []*snapshot.Batch{{Fields: c.writer.options.Table.Fields(), Data: c.writer.place(rows, ids[0]), RowIDs: ids}}
 	c.next, c.written = nil, append(c.written, c.partition)
 	return c.writer.indexes.CheckIntraday(c.partition.Batches)
+}
+
+// admitSliver reports whether the partition, which has all its rows, may stay out of a file.
+func (c *cutter) admitSliver() bool {
+	if !c.writer.options.Intraday || len(c.partition.Files) > 0 || c.next.rows.Rows > maxSliverRows || c.next.bytes > maxSliverBytes {
+		return false
+	}
+	rows := c.sliverRows + int64(c.next.rows.Rows)
+	bytes := c.sliverBytes + c.next.bytes + vectorOverhead*int64(len(c.next.rows.Columns))
+	if rows > maxSliversRows || bytes > min(maxSliversBytes, c.writer.options.Env.Memory.Limit()/sliversShare) {
+		return false
+	}
+	c.sliverRows, c.sliverBytes = rows, bytes
+	return true
 }
 
 // take returns the oldest job, or nil.

@@ -73,7 +73,8 @@ func (w *Writer) run(j *job) error {
 		if err := w.observe(j, done.group.Chunks); err != nil {
 			return err
 		}
-		w.giveBack(encoder, j.rows)
+		w.giveBackEncoder(encoder)
+		w.giveBackBuffer(j.rows)
 		j.reserved.Release()
 	}
 	complete, err := j.file.put(j.ordinal, done)
@@ -180,8 +181,14 @@ func (w *Writer) takeEncoder() (*columnstore.Encoder, error) {
 	})
 }
 
-func (w *Writer) giveBack(encoder *columnstore.Encoder, buffer *vector.Batch) {
+func (w *Writer) giveBackEncoder(encoder *columnstore.Encoder) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	w.encoders, w.buffers = append(w.encoders, encoder), append(w.buffers, buffer)
+	w.encoders = append(w.encoders, encoder)
+}
+
+func (w *Writer) giveBackBuffer(buffer *vector.Batch) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.buffers = append(w.buffers, buffer)
 }

@@ -52,7 +52,7 @@ type Options struct {
 	Settings *settings.Values
 	Target   Target
 	TempDir  string
-	// Intraday lets a small write come back as batches.
+	// Intraday lets a small write, and the small parts of a large one, come back as batches.
 	Intraday bool
 	// KeepRowIDs says that each batch has one more column, the ids that its rows already have.
 	KeepRowIDs bool
@@ -67,6 +67,21 @@ type Options struct {
 const (
 	maxIntradayRows  = 2048
 	maxIntradayBytes = 1 << 20
+)
+
+// Of a larger write, the partitions that get at most this much stay intraday: it costs about what a file does.
+const (
+	maxSliverRows  = 128
+	maxSliverBytes = 64 << 10
+)
+
+// The slivers of one write add up to no more than this, nor to more than a share of the memory budget. The rest go to files.
+const (
+	maxSliversRows  = 64 << 10
+	maxSliversBytes = 16 << 20
+	sliversShare    = 64
+	// vectorOverhead is about the bytes that a column of a batch takes, apart from its values.
+	vectorOverhead = 160
 )
 
 // Writer is one write to one table.
@@ -215,7 +230,7 @@ func dataBytes(batch *vector.Batch) int64 {
 	return int64(size)
 }
 
-// Finish writes what is left, after the workers have stopped. It returns the new files, or the new batches.
+// Finish writes what is left, after the workers have stopped. It returns the new files and batches.
 func (w *Writer) Finish() ([]*snapshot.Partition, error) {
 	if w.options.Intraday && w.rows.Load() <= maxIntradayRows && w.bytes.Load() <= maxIntradayBytes {
 		w.cutter.stayIntraday()

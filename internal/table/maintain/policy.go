@@ -1,10 +1,10 @@
 package maintain
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/table/rows"
 )
 
 const (
@@ -93,14 +93,7 @@ const smallFileBytes = 32 << 20
 func isSmall(f *snapshot.File) bool { return f.LiveRows() < fullFileRows/2 && f.Bytes < smallFileBytes }
 
 // fullest returns up to n of the partitions that have intraday rows, taking those with most.
-func fullest(rows *snapshot.Table, n int) []*snapshot.Partition {
-	var partitions []*snapshot.Partition
-	sizes := map[*snapshot.Partition]int64{}
-	for p := range rows.Partitions() {
-		if len(p.Batches) > 0 {
-			partitions, sizes[p] = append(partitions, p), p.Totals().IntradayBytes
-		}
-	}
-	slices.SortStableFunc(partitions, func(a, b *snapshot.Partition) int { return cmp.Compare(sizes[b], sizes[a]) })
+func fullest(table *snapshot.Table, n int) []*snapshot.Partition {
+	partitions := rows.Fullest(table)
 	return partitions[:min(n, len(partitions))]
 }

@@ -149,16 +149,22 @@ const (
 	maxOwnBytes = 32 << 20
 )
 
+// flushOwnRows takes the fullest partitions, and only as many as make some room: the others would make tiny files.
 func (s *sink) flushOwnRows() error {
 	own := s.env.Changes.OwnRows(s.table)
-	if totals := own.Totals(); totals.IntradayRows < maxOwnRows && totals.IntradayBytes < maxOwnBytes {
+	left := own.Totals()
+	if left.IntradayRows < maxOwnRows && left.IntradayBytes < maxOwnBytes {
 		return nil
 	}
 	var inputs []*snapshot.Partition
-	for p := range own.Partitions() {
-		batches := *p
+	for _, p := range rows.Fullest(own) {
+		if left.IntradayRows < maxOwnRows*3/4 && left.IntradayBytes < maxOwnBytes*3/4 {
+			break
+		}
+		batches, totals := *p, p.Totals()
 		batches.Files = nil
 		inputs = append(inputs, &batches)
+		left.IntradayRows, left.IntradayBytes = left.IntradayRows-totals.IntradayRows, left.IntradayBytes-totals.IntradayBytes
 	}
 	files, err := s.env.Storage.Rewrite(s.table, inputs, s.env.Workers, &progress.Task{})
 	if err == nil {

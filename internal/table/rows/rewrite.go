@@ -1,6 +1,9 @@
 package rows
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
@@ -10,6 +13,19 @@ import (
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
+
+// Fullest returns the partitions that have intraday rows, those with most first.
+func Fullest(rows *snapshot.Table) []*snapshot.Partition {
+	var partitions []*snapshot.Partition
+	sizes := map[*snapshot.Partition]int64{}
+	for p := range rows.Partitions() {
+		if len(p.Batches) > 0 {
+			partitions, sizes[p] = append(partitions, p), p.Totals().IntradayBytes
+		}
+	}
+	slices.SortStableFunc(partitions, func(a, b *snapshot.Partition) int { return cmp.Compare(sizes[b], sizes[a]) })
+	return partitions
+}
 
 // Rewrite copies the live rows of some files and batches into new files, under the same ids.
 func (a *Access) Rewrite(table *schema.Table, inputs []*snapshot.Partition, workers int, task *progress.Task) ([]*snapshot.Partition, error) {

@@ -143,13 +143,13 @@ func (s *Statement) OwnRows(table *schema.Table) *snapshot.Table {
 	return s.txn.changes.delta(table.OID).added
 }
 
-// ReplaceOwnBatches puts files in place of the transaction's intraday rows, which they hold under the same ids.
+// ReplaceOwnBatches puts files in place of the transaction's intraday rows in their partitions, which they hold under the same ids.
 func (s *Statement) ReplaceOwnBatches(table *schema.Table, files []*snapshot.Partition) {
 	s.txn.mu.Lock()
 	d := s.txn.changes.delta(table.OID)
 	d.laid = nil
-	for p := range d.added.Partitions() {
-		rest := *p
+	for _, p := range files {
+		rest := *d.added.Partition(p.Key)
 		rest.Batches = nil
 		d.added = d.added.With(&rest)
 	}
