@@ -1,0 +1,72 @@
+package server_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/winnowdb/winnow/internal/testkit/servertest"
+)
+
+// loadKeys adds more rows than are reserved one by one: every third key, so that the ranges of two loads overlap.
+func loadKeys(first int) string {
+	return fmt.Sprintf("INSERT INTO t SELECT %d + 3 * i FROM generate_series(0, 39999) i", first)
+}
+
+func TestLoadsOfDifferentKeysDoNotWait(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	a, b := servertest.Connect(t, server.DSN()), servertest.Connect(t, server.DSN())
+	servertest.Exec(t, a, "CREATE TABLE t (k int PRIMARY KEY)")
+	servertest.Exec(t, a, "SET lock_timeout = 1; BEGIN; INSERT INTO t VALUES (2)")
+	servertest.Exec(t, b, "SET lock_timeout = 1; BEGIN; INSERT INTO t VALUES (5)")
+	servertest.Exec(t, a, loadKeys(0))
+	servertest.Exec(t, b, loadKeys(1))
+	servertest.Exec(t, a, "INSERT INTO t VALUES (8) ON CONFLICT DO NOTHING; COMMIT")
+	servertest.Expect(t, b, "COMMIT; SELECT count(*), count(DISTINCT k) FROM t", "[[80003 80003]]")
+}
+
+func TestWritesOfOneKeyWaitWhateverTheirSize(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	first, second, watcher := servertest.Connect(t, server.DSN()), servertest.Connect(t, server.DSN()), servertest.Connect(t, server.DSN())
+	servertest.Exec(t, first, "CREATE TABLE t (k int PRIMARY KEY)")
+	const one = "INSERT INTO t VALUES (119997)"
+	for _, c := range []struct{ first, second, end, code, rows string }{
+		{one, loadKeys(0), "COMMIT", "23505", "1"},
+		{one, loadKeys(0), "ROLLBACK", "", "40000"},
+		{loadKeys(0), one, "COMMIT", "23505", "40000"},
+		{loadKeys(0), one + " ON CONFLICT DO NOTHING", "COMMIT", "", "40000"},
+		{loadKeys(0), one + " ON CONFLICT DO NOTHING", "ROLLBACK", "", "1"},
+		{loadKeys(0), loadKeys(119997), "COMMIT", "23505", "40000"},
+		{loadKeys(0), loadKeys(119997), "ROLLBACK", "", "40000"},
+	} {
+		servertest.Exec(t, first, "TRUNCATE t; COMMIT; BEGIN; "+c.first)
+		outcome := make(chan error)
+		go func() {
+			_, err := servertest.Query(second, c.second)
+			outcome <- err
+		}()
+		awaitRows(t, watcher, fmt.Sprintf("SELECT pg_blocking_pids(%d)", second.PID()), fmt.Sprintf("[[{%d}]]", first.PID()))
+		servertest.Exec(t, first, c.end)
+		if err := <-outcome; (err == nil) != (c.code == "") || err != nil && servertest.SQLState(err) != c.code {
+			t.Errorf("%+v: got %v", c, err)
+		}
+		servertest.Expect(t, watcher, "SELECT count(*) FROM t", "[["+c.rows+"]]")
+	}
+}
+
+func TestOneOfRacingLoadsGetsTheKeys(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	conn := servertest.Connect(t, server.DSN())
+	servertest.Exec(t, conn, "CREATE TABLE t (k int PRIMARY KEY)")
+	together(t, server, 4, func(client int, conn *pgconn.PgConn) error {
+		if _, err := servertest.Query(conn, "BEGIN; "+loadKeys(0)+[]string{"; COMMIT", "; ROLLBACK"}[client%2]); servertest.SQLState(err) != "23505" {
+			return err
+		}
+		return nil
+	})
+	servertest.Expect(t, conn, "SELECT count(*) FROM t", "[[40000]]")
+}
