@@ -37,8 +37,9 @@ func (c *converter) needsNoLook() bool {
 	case c.field.declared != nil:
 		return *c.field.declared == t && !c.isText
 	case c.isText:
-		return t.Mod < 0 && t.Base != types.NameOID && !seen.has(padded, quotedEmpty, marker)
-	case seen.has(padded, quotedEmpty, marker, respelled):
+		return t.Mod < 0 && t.Base != types.NameOID && !(seen.has(padded) && !c.file.options.KeepSpaces) &&
+			!(seen.has(quotedEmpty) && c.file.allQuoted) && !(seen.has(bareMarker) && c.field.bareIsNull)
+	case seen.has(padded, quotedEmpty, marker, respelled), isNumber(t) && c.mark != '.':
 		return false
 	case t.IsInteger():
 		return r.scale == 0 && !r.float

@@ -57,15 +57,38 @@ func (f *file) startLines(ctx context.Context, split func(*sheet.Block)) error {
 func (t textFile) headings() []string { return t.file.layout.Header }
 
 func (t textFile) open(context.Context) (cursor, error) {
-	text, decoded, err := t.file.text()
+	text, decoded, err := t.file.body()
 	if err != nil {
 		return nil, err
 	}
-	cutter, err := t.file.layout.Cutter(text)
-	if err != nil {
-		return nil, errors.Join(err, text.Close())
+	return textCursor{text, t.file.layout, t.file.layout.Cutter(text), decoded}, nil
+}
+
+// body opens a text file at its first row.
+func (f *file) body() (text io.ReadCloser, decoded bool, err error) {
+	if text, decoded, err = f.text(); err != nil {
+		return nil, false, err
 	}
-	return textCursor{text, t.file.layout, cutter, decoded}, nil
+	if err := f.layout.SkipHead(text); err != nil {
+		return nil, false, errors.Join(err, text.Close())
+	}
+	return text, decoded, nil
+}
+
+// AsCSV returns the table's rows as they stand in its one file, and their delimiter, if the first reading has shown that
+// COPY's CSV format reads from them what [Table.Stream] would give. Otherwise it returns nil.
+func (t *Table) AsCSV() (rows io.ReadCloser, delimiter string, err error) {
+	f := t.files[0]
+	if len(t.files) > 1 || !f.strict || len(t.options.Nulls) > 0 || len(f.fields) != len(f.layout.Header) || len(f.fields) != len(t.columns) {
+		return nil, "", nil
+	}
+	for i, own := range f.fields {
+		if own.column != t.columns[i] || !newConverter(f, own).asWritten {
+			return nil, "", nil
+		}
+	}
+	rows, _, err = f.body()
+	return rows, f.layout.Delimiter, err
 }
 
 type textCursor struct {

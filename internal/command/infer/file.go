@@ -45,6 +45,8 @@ type file struct {
 	rows   int64
 	// allQuoted is set if the writer put every field in quotes, and so had no way to write NULL but "".
 	allQuoted bool
+	// strict is set for text whose lines below the header COPY would cut into the same rows and fields.
+	strict bool
 }
 
 // field is a column of a file.
@@ -167,6 +169,9 @@ func (own *field) needsProfile() bool {
 	return own.declared == nil || own.declared.IsString() && own.given && (isNumber(own.Type) || isMoment(own.Type))
 }
 
+// cachedRows is how many rows are taken a column at a time. They stay in the first-level cache.
+const cachedRows = 64
+
 // profiler is one worker's part in reading a file for the first time.
 type profiler struct {
 	profiles []profile
@@ -182,9 +187,11 @@ func (p *profiler) run(stream *Stream, b *sheet.Block) error {
 			return nil
 		}
 		p.profiles = append(p.profiles, make([]profile, len(taken.fields)-len(p.profiles))...)
-		for i, own := range taken.fields {
-			if own.needsProfile() {
-				p.profiles[i].addBlock(taken.file, own, b, taken.number == 0)
+		for records := range slices.Chunk(b.Records, cachedRows) {
+			for i, own := range taken.fields {
+				if own.needsProfile() {
+					p.profiles[i].addAll(taken.file, own, b, records, taken.number == 0)
+				}
 			}
 		}
 		p.remarks.Merge(&b.Remarks)
@@ -203,7 +210,7 @@ func (f *file) addKeys() {
 				b := &sheet.Block{}
 				b.Fields = append(b.Fields, key.field(b))
 				b.EndRecord(0, 0)
-				own.profile.addBlock(f, own, b, false)
+				own.profile.addAll(f, own, b, b.Records, false)
 			}
 		}
 	}
@@ -240,6 +247,7 @@ func (f *file) judgeLines(remarks *sheet.Remarks, footer *sheet.Footer) error {
 	f.fields = slices.DeleteFunc(f.fields, func(own *field) bool {
 		return own.profile.values == 0 && !own.profile.has(marker) && !options.NoHeader && f.layout.Header[own.position] == "" && !(own.given && f.layout.QuotedHeader)
 	})
+	f.strict = f.layout.IsStrict(remarks)
 	var all traits
 	for _, own := range f.fields {
 		all |= own.profile.traits

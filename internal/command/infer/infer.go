@@ -108,7 +108,7 @@ func Inspect(ctx context.Context, files []File, options Options) (*Table, error)
 		}
 	}
 	if len(t.columns) == 0 {
-		return nil, sheet.Refuse("no column was found to load")
+		return nil, sheet.Refuse("the input is empty, or no column is left to load")
 	}
 	var failures []error
 	for _, c := range t.columns {

@@ -9,8 +9,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/command/copyio"
 	"github.com/winnowdb/winnow/internal/command/infer"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -59,7 +65,50 @@ func read(o options, files ...infer.File) (r result, _ error) {
 	if stream.Err() == nil && counted != int64(r.rows.Rows) {
 		panic(fmt.Sprintf("%d rows were counted, and %d read", counted, r.rows.Rows))
 	}
-	return r, stream.Err()
+	if stream.Err() != nil {
+		return r, stream.Err()
+	}
+	return r, r.compareWithCopy(table)
+}
+
+// compareWithCopy panics if the table says that COPY can read its file as it stands, and COPY reads something else.
+func (r result) compareWithCopy(table *infer.Table) error {
+	csv, delimiter, err := table.AsCSV()
+	if csv == nil {
+		return err
+	}
+	defer csv.Close()
+	source := &copyio.Source{Input: func() (io.Reader, error) { return csv, nil }}
+	var names []string
+	definition := &schema.Table{}
+	for _, c := range r.columns {
+		names, source.Columns = append(names, c.Name), append(source.Columns, copyio.Column{Name: c.Name, Type: c.Type})
+		definition.Columns = append(definition.Columns, schema.Column{Name: c.Name, Type: c.Type})
+	}
+	source.Format, _ = copyio.NewFormat(copyio.From, []copyio.Option{{Name: "format", Value: new("csv")}, {Name: "delimiter", Value: &delimiter}}, names)
+	env := &expr.Env{Env: &function.Env{}}
+	env.Context, env.Memory = context.Background(), memory.NewBudget(1<<30)
+	morsels, _ := source.Open(&plan.ScanRequest{Scan: plan.NewScan(definition), Env: env})
+	defer morsels.Close()
+	reader, _ := morsels.NewReader()
+	row := 0
+	for _, more, err := reader.NextMorsel(); more || err != nil; _, more, err = reader.NextMorsel() {
+		if err != nil {
+			panic(err)
+		}
+		for batch, _ := reader.NextBatch(); batch != nil; batch, _ = reader.NextBatch() {
+			for i := range batch.Rows {
+				if got, want := fmt.Sprint(batch.Row(i)), fmt.Sprint(r.rows.Row(row)); got != want {
+					panic(fmt.Sprintf("COPY read %s for %s", got, want))
+				}
+				row++
+			}
+		}
+	}
+	if row != r.rows.Rows {
+		panic(fmt.Sprintf("COPY read %d rows of %d", row, r.rows.Rows))
+	}
+	return nil
 }
 
 func (r result) cell(row, column int) string {

@@ -33,7 +33,7 @@ const (
 	padded
 	// undeclared is any value that its file does not declare to be text.
 	undeclared
-	// respelled is a number or a moment that PostgreSQL cannot be given as it stands.
+	// respelled is a number or a moment that PostgreSQL cannot be given as it stands, even if a point marks decimals.
 	respelled
 
 	// Of numbers, for each decimal mark and then for both.
@@ -173,9 +173,9 @@ var kindTraits = [sheet.Nested + 1]traits{
 	sheet.Bare: 1<<bareValue | 1<<undeclared, sheet.Quoted: 1 << undeclared, sheet.Number: 1<<bareValue | 1<<undeclared, sheet.Nested: 1 << undeclared,
 }
 
-// addBlock adds the values of a field. Where its type is given, only the readings of that type are tried, and a value
+// addAll adds the values of a field in some records. Where its type is given, only the readings of that type are tried, and a value
 // that fits none of them rules none out.
-func (p *profile) addBlock(f *file, own *field, b *sheet.Block, sample bool) {
+func (p *profile) addAll(f *file, own *field, b *sheet.Block, records []sheet.Record, sample bool) {
 	p.at.file = f
 	var untried traits
 	switch {
@@ -187,15 +187,15 @@ func (p *profile) addBlock(f *file, own *field, b *sheet.Block, sample bool) {
 	default:
 		untried = noReadings
 	}
-	for i := range b.Records {
-		r := &b.Records[i]
+	for i := range records {
+		r := &records[i]
 		value := b.Field(r, own.position)
 		if value.Kind == sheet.Absent {
 			continue
 		}
 		text := b.Text(value)
 		p.at.line, p.text = r.Line, text
-		if len(text) <= len("NULL") || text[0]-'!' >= 0x5f || text[len(text)-1]-'!' >= 0x5f {
+		if !cell.IsFilled(text) {
 			if text = p.trimmed(text, value.Kind); text == nil {
 				continue
 			}
@@ -203,7 +203,7 @@ func (p *profile) addBlock(f *file, own *field, b *sheet.Block, sample bool) {
 		p.values++
 		p.saw(kindTraits[value.Kind] | untried)
 		if sample && p.sampled < sampledValues {
-			p.sampled, p.typed = p.sampled+1, p.typed+int(types.BoolInt(cell.IsValue(text)))
+			p.sampled, p.typed = p.sampled+1, p.typed+int(types.BoolInt(cell.IsValue(text) || cell.IsAmount(text)))
 		}
 		if p.all(noReadings) {
 			continue
@@ -271,7 +271,7 @@ func (p *profile) addAnyNumber(text []byte, kind sheet.Kind, given bool) {
 	if kind == sheet.Number {
 		spelled, n, ok := cell.AppendNumber(p.scratch[0][:0], text, '.')
 		if p.scratch[0] = spelled; ok {
-			p.saw(p.plain.add(text, spelled, n) | 1<<surelyNumber | 1<<notAddress)
+			p.saw(p.plain.add(spelled, n) | 1<<surelyNumber | 1<<notAddress)
 		} else {
 			p.saw(notNumber)
 		}
@@ -288,7 +288,8 @@ func (p *profile) addAnyNumber(text []byte, kind sheet.Kind, given bool) {
 			failed |= 1 << (notPoint + trait(i))
 			continue
 		}
-		shown |= p.numbers[i].add(text, spelled, n) | (groupedIfPoint + trait(i)).when(n.Grouped) | decimalComma.when(mark == ',' && n.Scale > 0)
+		shown |= p.numbers[i].add(spelled, n) | respelled.when(mark == '.' && !bytes.Equal(text, spelled)) |
+			(groupedIfPoint + trait(i)).when(n.Grouped) | decimalComma.when(mark == ',' && n.Scale > 0)
 	}
 	switch {
 	case failed == notNumber && given:
@@ -302,13 +303,10 @@ func (p *profile) addAnyNumber(text []byte, kind sheet.Kind, given bool) {
 	p.saw(shown | failed)
 }
 
-// add widens the range for a number that was written as text, and returns its traits.
-func (r *numberRange) add(text, spelled []byte, n cell.Number) (shown traits) {
-	if !bytes.Equal(text, spelled) {
-		shown |= 1 << respelled
-	}
+// add widens the range for a number, and returns its traits.
+func (r *numberRange) add(spelled []byte, n cell.Number) traits {
 	if r.float = r.float || n.Exponent || n.Special; n.Special {
-		return shown
+		return 0
 	}
 	r.whole, r.scale, r.fractional = max(r.whole, n.Whole), max(r.scale, n.Scale), r.fractional || n.Scale > 1 || n.Last < 0
 	r.beyondDouble = r.beyondDouble || !n.Survives(spelled, 64, false)
@@ -321,7 +319,7 @@ func (r *numberRange) add(text, spelled []byte, n cell.Number) (shown traits) {
 		value, _ := strconv.ParseFloat(string(spelled), 64)
 		r.sum += value
 	}
-	return shown | 1<<finite | terse.when(n.Terse) | surelyNumber.when(!n.Terse && (n.Exponent || n.Scale > 0)) | accounting.when(n.Accounting)
+	return 1<<finite | terse.when(n.Terse) | surelyNumber.when(!n.Terse && (n.Exponent || n.Scale > 0)) | accounting.when(n.Accounting)
 }
 
 func momentShape(hasDate, hasTime, hasZone bool) traits {

@@ -51,17 +51,16 @@ func (t *table) copy(conn *pgconn.PgConn, part *infer.Table) error {
 	} else if names == nil {
 		return fmt.Errorf("%s: no column is left to load", part.Counts()[0].File)
 	}
-	received, sent := io.Pipe()
-	written := make(chan error, 1)
-	go func() {
-		err := t.send(part, sent)
-		sent.CloseWithError(err)
-		written <- err
-	}()
-	tag, err := conn.CopyFrom(t.ctx, received, "COPY "+t.name+" ("+strings.Join(names, ", ")+") FROM STDIN")
-	received.Close()
-	if own := <-written; own != nil && !errors.Is(own, io.ErrClosedPipe) {
-		return own
+	sql := "COPY " + t.name + " (" + strings.Join(names, ", ") + ") FROM STDIN"
+	var tag pgconn.CommandTag
+	csv, delimiter, err := part.AsCSV()
+	switch {
+	case err != nil:
+	case csv != nil:
+		defer csv.Close()
+		tag, err = conn.CopyFrom(t.ctx, countedLines{csv, t.Job}, sql+" (FORMAT csv, DELIMITER '"+delimiter+"')")
+	default:
+		tag, err = t.copyRespelled(conn, sql, part)
 	}
 	if err == nil && tag.RowsAffected() != totalRows(part) {
 		return fmt.Errorf("the files for %s changed while they were being read", t.name)
@@ -69,9 +68,37 @@ func (t *table) copy(conn *pgconn.PgConn, part *infer.Table) error {
 	return locate(err, part)
 }
 
+// countedLines advances the bar by the lines that are read.
+type countedLines struct {
+	io.Reader
+	job *Job
+}
+
+func (c countedLines) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.job.advance(int64(bytes.Count(p[:n], []byte("\n"))))
+	return n, err
+}
+
+func (t *table) copyRespelled(conn *pgconn.PgConn, sql string, part *infer.Table) (pgconn.CommandTag, error) {
+	received, sent := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		err := t.send(part, sent)
+		sent.CloseWithError(err)
+		written <- err
+	}()
+	tag, err := conn.CopyFrom(t.ctx, received, sql)
+	received.Close()
+	if own := <-written; own != nil && !errors.Is(own, io.ErrClosedPipe) {
+		return tag, own
+	}
+	return tag, err
+}
+
 var copyLine = regexp.MustCompile(`, line (\d+)`)
 
-// locate says which row of which file the server refused.
+// locate says which file has the line that the server refused.
 func locate(err error, part *infer.Table) error {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || !copyLine.MatchString(failure.Where) {
@@ -79,9 +106,10 @@ func locate(err error, part *infer.Table) error {
 	}
 	place := copyLine.FindStringSubmatchIndex(failure.Where)
 	row, _ := strconv.ParseInt(failure.Where[place[2]:place[3]], 10, 64)
-	for _, count := range part.Counts() {
-		if row <= count.Rows {
-			failure.Where = fmt.Sprintf("row %d%s", row, failure.Where[place[1]:])
+	counts := part.Counts()
+	for _, count := range counts {
+		if row <= count.Rows || len(counts) == 1 {
+			failure.Where = fmt.Sprintf("line %d from the first row%s", row, failure.Where[place[1]:])
 			return fmt.Errorf("%s: %w, at %s", count.File, err, failure.Where)
 		}
 		row -= count.Rows

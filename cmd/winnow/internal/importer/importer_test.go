@@ -81,7 +81,7 @@ func TestFilesLoadTogetherOrNotAtAll(t *testing.T) {
 	f.write("a.csv", "shop,n\nx,2\nx,1\n", "b.jsonl", `{"n": 0.5, "shop": "y"}`, "New Shops.csv.gz", gzipped("shop\nz\n"), "sales.csv", "shop,n\nz,1\nz,1e30\n")
 	f.load(Job{Table: "sales", PartitionBy: []string{"Shop"}, SortBy: []string{"n"}}, `loaded 1 rows into sales from "b.jsonl"`, "a.csv", "b.jsonl")
 	f.expect("SELECT * FROM sales ORDER BY n", "[[y 0.5] [x 1.0] [x 2.0]]")
-	f.load(Job{Table: "sales"}, "error: sales.csv: ERROR: numeric field overflow (SQLSTATE 22003), at row 2, column n", "a.csv", "sales.csv")
+	f.load(Job{Table: "sales"}, "error: sales.csv: ERROR: numeric field overflow (SQLSTATE 22003), at line 2 from the first row, column n", "a.csv", "sales.csv")
 	f.load(Job{}, "error: sales.csv", "New Shops.csv.gz", "sales.csv")
 	if _, err := servertest.Query(f.conn, `SELECT FROM "new shops"`); servertest.SQLState(err) != "42P01" {
 		t.Errorf("a failed import left its table: %v", err)
@@ -105,7 +105,7 @@ func TestRowsKeepTheirOrder(t *testing.T) {
 	for i := range rows {
 		text = fmt.Appendf(text, "%d,%d\n", i+1, i/2)
 	}
-	f.load(Job{Table: "t", In: bytes.NewReader(append(text, "0,late\n"...)), ShowProgress: true}, "half text", StandardInput)
+	f.load(Job{Table: "t", In: bytes.NewReader(append(text, "0.0,late\n"...)), ShowProgress: true}, "half text", StandardInput)
 	f.expect("SELECT n FROM (SELECT n, row_number() OVER () AS place FROM t) numbered WHERE n <> place", "[[0]]")
 	f.load(Job{Table: "u", In: bytes.NewReader(append(text, "0,0.5\n"+string(text[7:])...)), Options: infer.Options{Given: []infer.Column{{Name: "half", Type: types.Int4}}}},
 		fmt.Sprintf(`error: standard input: column "half": "0.5" on line %d would be rounded`, rows+2), StandardInput)

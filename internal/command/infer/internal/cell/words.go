@@ -3,6 +3,7 @@ package cell
 import (
 	"bytes"
 	"net/netip"
+	"regexp"
 
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -13,6 +14,11 @@ func Trim(text []byte) []byte {
 		return text
 	}
 	return bytes.TrimSpace(text)
+}
+
+// IsFilled is a quick test that text has no space around it and is no marker. It may fail text that is neither.
+func IsFilled(text []byte) bool {
+	return len(text) > 0 && text[0]-'!' < 0x5f && text[len(text)-1]-'!' < 0x5f && (len(text) > len("NULL") || isDigit(text[len(text)-1]))
 }
 
 // IsMarker reports whether text is one of the words that programs write for a missing value.
@@ -60,6 +66,11 @@ func IsCode(text []byte) bool {
 	_, n, ok := AppendNumber(nil, text, '.')
 	return ok && n.Code || IsAddress(text)
 }
+
+var amounts = regexp.MustCompile(`^[-(]?\p{Sc} ?-?\d[\d.,]*\)?$|^-?\d[\d.,]*([ \x{a0}]?[%\p{Sc}]|[ \x{a0}][\pL°/]{1,4})$`)
+
+// IsAmount reports whether text is a number with a currency or a unit.
+func IsAmount(text []byte) bool { return amounts.Match(text) }
 
 // IsValue reports whether text is a number, a date, a time, a boolean, an address or a UUID, in some convention.
 func IsValue(text []byte) bool {

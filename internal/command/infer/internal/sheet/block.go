@@ -133,6 +133,11 @@ type Remarks struct {
 	Swallowed Remark
 	// NeedsQuotes is set by a value that shows the writer to have quoted on purpose, and StrayQuotes by one that it left bare.
 	NeedsQuotes, StrayQuotes bool
+
+	// loose is set by anything that COPY would read in another way, or refuse. bareFeeds and pairedFeeds are the kinds of line end.
+	loose, bareFeeds, pairedFeeds bool
+	// quotes counts those that open, close or double within one block.
+	quotes int
 }
 
 // Merge adds the remarks of another block.
@@ -142,6 +147,7 @@ func (r *Remarks) Merge(other *Remarks) {
 	r.Totals.merge(other.Totals)
 	r.Swallowed.merge(other.Swallowed)
 	r.NeedsQuotes, r.StrayQuotes = r.NeedsQuotes || other.NeedsQuotes, r.StrayQuotes || other.StrayQuotes
+	r.loose, r.bareFeeds, r.pairedFeeds = r.loose || other.loose, r.bareFeeds || other.bareFeeds, r.pairedFeeds || other.pairedFeeds
 }
 
 // Refuse returns the error for a file that cannot be read, or can be in two ways.

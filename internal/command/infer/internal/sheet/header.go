@@ -189,6 +189,9 @@ func (h *head) rival(header int) int {
 	for at := header + 1; at < min(len(h.lines)-1, header+reach); at++ {
 		l := &h.lines[at]
 		labelled = labelled && h.lines[at-1].isLabelled()
+		if at == header+1 && !l.afterBlank && l.fields[0] == "" && h.valueIn(at) == "" && h.proofs(at) == l.filled {
+			return at // units, for the columns that have any
+		}
 		if !l.afterBlank && !labelled && at > header+1 || h.used < 2 || !h.spans(at) || h.valueIn(at) != "" || slices.Equal(l.fields, h.lines[header].fields) {
 			continue
 		}

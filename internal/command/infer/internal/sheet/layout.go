@@ -95,10 +95,15 @@ func FindInSheet(b *Block, options Options) (*Layout, error) {
 	return l, l.find(lines, len(lines) == maxHeadLines)
 }
 
-// Cutter returns the cutter of the rows in text, which is the whole file.
-func (l *Layout) Cutter(text io.Reader) (*Cutter, error) {
+// SkipHead reads a file up to its first row.
+func (l *Layout) SkipHead(text io.Reader) error {
 	_, err := io.CopyN(io.Discard, text, l.firstByte)
-	return &Cutter{dialect: &l.Dialect, input: text, line: l.firstLine}, err
+	return err
+}
+
+// Cutter returns the cutter of the text from the first row on.
+func (l *Layout) Cutter(text io.Reader) *Cutter {
+	return &Cutter{dialect: &l.Dialect, input: text, line: l.firstLine}
 }
 
 // endsLinesWithReturn goes by the first line end that is outside quotes.

@@ -3,12 +3,14 @@ package sheet
 import (
 	"bytes"
 	"fmt"
+	"strings"
 
 	"github.com/winnowdb/winnow/internal/command/infer/internal/cell"
 )
 
 // KeepRows leaves in a block the records that are rows of the table, and remarks on the others.
 func (l *Layout) KeepRows(b *Block) error {
+	all := len(b.Records)
 	if b.Last {
 		l.findFooter(b)
 	}
@@ -34,11 +36,18 @@ func (l *Layout) KeepRows(b *Block) error {
 			if first := b.Text(b.Fields[r.First]); len(first) > 0 && first[0] >= 'A' && IsTotal(first) {
 				b.Remarks.Totals.add(r.Line, first)
 			}
-			rows = append(rows, *r)
+			rows, b.Remarks.loose = append(rows, *r), b.Remarks.loose || int(r.Count) != len(l.Header)
 		}
 	}
-	b.Records = rows
+	b.Records, b.Remarks.loose = rows, b.Remarks.loose || len(rows) < all || b.Remarks.Empty.Count > 0
 	return nil
+}
+
+// IsStrict reports whether the text from the first row on is CSV by COPY's rules, with a row for each record.
+// remarks are those of all its blocks.
+func (l *Layout) IsStrict(remarks *Remarks) bool {
+	return len(l.Delimiter) == 1 && strings.Contains(",;|\t", l.Delimiter) && !l.Backslash && !l.spaced && !l.returns &&
+		!remarks.loose && !(remarks.bareFeeds && remarks.pairedFeeds)
 }
 
 // isBlank reports whether a record has nothing but delimiters and spaces.

@@ -121,11 +121,11 @@ func (d *Dialect) Split(b *Block) {
 	for at, line := 0, b.Line; at < len(text); {
 		at, line = d.splitRecord(b, text, at, line)
 	}
-	if len(b.Records) > 0 && !b.Remarks.StrayQuotes && b.Remarks.Swallowed.Count > 0 {
-		for _, f := range b.Fields {
-			b.Remarks.StrayQuotes = b.Remarks.StrayQuotes || f.Kind == Bare && bytes.IndexByte(b.Text(f), '"') >= 0
-		}
-	}
+	r := &b.Remarks
+	r.StrayQuotes = bytes.Count(text, []byte(`"`)) > r.quotes
+	returns, feeds := bytes.Count(text, []byte("\r")), bytes.Count(text, []byte("\n"))
+	r.bareFeeds, r.pairedFeeds = feeds > returns, returns > 0
+	r.loose = r.loose || r.StrayQuotes || returns > 0 && returns != bytes.Count(text, []byte("\r\n")) || bytes.Contains(text, []byte(`\.`))
 }
 
 // splitRecord adds the record that starts at a place in text, and returns the place and the line of the next.
@@ -148,8 +148,9 @@ func (d *Dialect) splitRecord(b *Block, text []byte, start int, line int64) (int
 		switch {
 		case opening < len(text) && text[opening] == '"' && !d.NoQuotes:
 			var breaks int64
+			padded := opening > at
 			f, at, breaks, flawed = d.quoted(b, text, opening)
-			lines += breaks
+			lines, b.Remarks.loose = lines+breaks, b.Remarks.loose || padded
 		case unusual:
 			end := d.bareEnd(text, at)
 			lines += d.countLines(text[at:end])
@@ -199,6 +200,10 @@ func (d *Dialect) quoted(b *Block, text []byte, opening int) (f Field, end int, 
 		return Field{uint32(opening), uint32(end), Bare}, end, 0, flawed
 	}
 	value := text[opening+1 : closing]
+	if b.Remarks.quotes += 2; doubled {
+		b.Remarks.quotes += bytes.Count(value, []byte(`"`))
+	}
+	b.Remarks.loose = b.Remarks.loose || end > closing+1 && text[closing+1] == ' '
 	if indexAny(text[:closing], opening, d.otherLineEnd(), '\n') < closing {
 		breaks = d.countLines(value)
 	} else if !b.Remarks.NeedsQuotes {
