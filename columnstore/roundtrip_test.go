@@ -3,6 +3,7 @@ package columnstore
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -144,12 +145,24 @@ func sampleFile(t testing.TB, compression string) ([]byte, []*vector.Vector) {
 	return encodeFile(t, Options{PageRows: 50, Compression: compression}, 1000, values...), values
 }
 
+var (
+	everyBit           = flag.Bool("every-bit", false, "make the damage test flip every bit, and not one in eight")
+	damagedCompression = flag.String("compression", "", "that of the damage test's file")
+)
+
 func TestDamageNeverChangesAValue(t *testing.T) {
-	dir := t.TempDir()
-	data, values := sampleFile(t, "")
-	for at := range data {
-		data[at] ^= 0x10
-		f, err := openBytes(t, dir, data, 1<<24)
+	t.Parallel()
+	data, values := sampleFile(t, *damagedCompression)
+	file := objstore.Object{Ref: objstore.Ref{Store: new(objstore.Memory), Key: "file"}, Size: int64(len(data))}
+	random := rand.New(rand.NewPCG(6, 6))
+	for flip := range 8 * len(data) {
+		at, bit := flip/8, byte(1)<<(flip%8)
+		if !*everyBit && random.IntN(8) > 0 {
+			continue
+		}
+		data[at] ^= bit
+		check(t, file.WriteBytes(t.Context(), objstore.Durable, data))
+		f, err := Open(t.Context(), NewCache(memory.NewBudget(1<<24)), Location{Object: file})
 		for column := 0; err == nil && column < len(values); column++ {
 			var got []string
 			if got, err = readTexts(f, column); err == nil && !slices.Equal(got, vectortest.Texts(values[column])) {
@@ -159,6 +172,6 @@ func TestDamageNeverChangesAValue(t *testing.T) {
 		if err != nil && !pgerr.Is(err, pgerr.DataCorrupted) && !pgerr.Is(err, pgerr.OutOfMemory) && !pgerr.Is(err, pgerr.FeatureNotSupported) {
 			t.Fatalf("a flipped bit at %d gave %s: %v", at, pgerr.From(err).Code, err)
 		}
-		data[at] ^= 0x10
+		data[at] ^= bit
 	}
 }

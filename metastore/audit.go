@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -18,6 +19,10 @@ type Problem struct {
 	Text string
 	// Loss says that a repair would, or might, leave out something that was committed.
 	Loss bool
+}
+
+func anyLoss(problems []Problem) bool {
+	return slices.ContainsFunc(problems, func(p Problem) bool { return p.Loss })
 }
 
 // damaged refuses a store, and says what to do.
@@ -103,6 +108,11 @@ func (a *audit) run(ctx context.Context, d *database, from querier) error {
 			a.report(version < sealedVersion, "%s is damaged: %s", sqliteFile, strings.Join(strings.Fields(verdict), " "))
 		}
 	}
+	if !d.inPostgreSQL() && version == newestVersion {
+		if err := a.declarations(ctx, from); err != nil {
+			return err
+		}
+	}
 	before := len(a.problems)
 	for _, t := range a.tables {
 		visit := func(r *row) error { return a.visit(t, r, version) }
@@ -117,16 +127,32 @@ func (a *audit) run(ctx context.Context, d *database, from querier) error {
 			return err
 		}
 	}
-	explained := false
-	for _, p := range a.problems[before:] {
-		explained = explained || p.Loss
-	}
 	switch {
-	case explained:
+	case anyLoss(a.problems[before:]): // that explains the rest
 	case a.head == nil:
 		a.report(true, "the metastore has no record of its last commit")
 	case a.digest != a.head.digest:
 		a.report(true, "the metastore's rows do not add up to its last commit: some are missing, or are of another time")
+	}
+	return nil
+}
+
+// declarations finds damage to the text of SQLite's CREATE TABLE statements that still parses.
+func (a *audit) declarations(ctx context.Context, from querier) error {
+	const query = `SELECT
+		(SELECT coalesce(group_concat(name, ' '), '') FROM pragma_table_info($1) WHERE type IN ('BIGINT', 'TEXT', 'BYTEA', 'BOOLEAN', 'DOUBLE PRECISION')),
+		(SELECT count(*) FROM pragma_foreign_key_list($1) WHERE lower("table") = 'objects' AND on_delete = 'CASCADE')`
+	for _, t := range allTables {
+		var columns string
+		var owned bool
+		switch err := from.QueryRowContext(ctx, query, t.name).Scan(&columns, &owned); {
+		case isDamage(err):
+			return nil // reading the rows reports it
+		case err != nil:
+			return err
+		case owned != t.owned || strings.Replace(columns, " checksum", "", 1) != strings.Join(t.columns, " "):
+			a.report(false, "the declaration of the metastore's table %s has changed", t.name)
+		}
 	}
 	return nil
 }

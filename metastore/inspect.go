@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
@@ -173,7 +172,7 @@ func (in *Inspection) settle(ctx context.Context, a *audit, id string, witnessed
 				a.report(true, "%d rows of %s belong to a partition that is lost", lost, t.name)
 			}
 		}
-		if slices.ContainsFunc(a.problems, func(p Problem) bool { return p.Loss }) {
+		if anyLoss(a.problems) {
 			w.remove(statsTable, `TRUE`) // they may describe files whose ids will be given out again
 		}
 		w.restart(h)

@@ -217,5 +217,7 @@ func TestFailedWritesLoseNothing(t *testing.T) {
 	servertest.Expect(t, conn, "SELECT count(a) FROM t", want)
 	servertest.AwaitNoStrayFiles(t, conn, dir)
 	server.kill()
-	servertest.Expect(t, servertest.Connect(t, serve(t, ":", "--data", dir).dsn), "SELECT count(a) FROM t", want)
+	conn = servertest.Connect(t, serve(t, "ulimit -f 2000", "--data", dir).dsn)
+	servertest.Expect(t, conn, "SELECT count(a) FROM t", want)
+	servertest.Exec(t, conn, "DROP TABLE t")
 }

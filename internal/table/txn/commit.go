@@ -27,6 +27,45 @@ func (db *DB) commit(apply func(*snapshot.Snapshot) error, barriers []types.OID)
 	return <-c.outcome
 }
 
+var errOrderUnread = errors.New("the order of a file's rows has not been read")
+
+// commitRows is commit for a change that finds rows in files. All writers wait for the committer, so it reads no file:
+// if it lacks an order, the change is tried out here, which reads all that it needs, and is sent again.
+func (db *DB) commitRows(apply func(*snapshot.Snapshot, orderSource) error, barriers []types.OID) error {
+	// The store's own orders may be forgotten at any moment.
+	held := map[int64]rowOrder{}
+	atHand := func(f *snapshot.File) (rowOrder, error) {
+		if order, ok := held[f.ID]; ok {
+			return order, nil
+		}
+		if order, ok := db.orders.get(f.ID); ok {
+			return order, nil
+		}
+		return nil, errOrderUnread
+	}
+	tryOut := func() error {
+		newest := db.pin(nil)
+		defer db.unpin(newest)
+		state := *newest.Snapshot
+		return apply(&state, func(f *snapshot.File) (order rowOrder, err error) {
+			if order, err = atHand(f); err != nil {
+				order, err = db.orderOf(f)
+			}
+			held[f.ID] = order
+			return order, err
+		})
+	}
+	for {
+		err := db.commit(func(state *snapshot.Snapshot) error { return apply(state, atHand) }, barriers)
+		if !errors.Is(err, errOrderUnread) {
+			return err
+		}
+		if err := tryOut(); err != nil {
+			return err
+		}
+	}
+}
+
 // runCommits saves together whatever queued up during the previous sync.
 func (db *DB) runCommits() {
 	var fatal error

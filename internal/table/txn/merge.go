@@ -39,14 +39,14 @@ func (s *Statement) CommitMerge(table *schema.Table, inputs, outputs []*snapshot
 		files = append(files, p.Files...)
 	}
 	var emptied []*snapshot.File
-	err := s.txn.commitFiles(files, changes{}, func(state *snapshot.Snapshot) error {
+	err := s.txn.commitFiles(files, changes{}, func(state *snapshot.Snapshot, orders orderSource) error {
 		// The new files lack any index that was created meanwhile.
 		if now := state.Catalog.Relation(table.OID); now == nil || !slices.Equal(index.Tags(now), index.Tags(table)) {
 			return ErrInputGone
 		}
 		rows, deleted := state.Rows(table.OID), roaring64.New()
 		for _, input := range inputs {
-			rest, err := s.txn.db.withoutInput(rows.Partition(input.Key), input, deleted)
+			rest, err := withoutInput(rows.Partition(input.Key), input, deleted, orders)
 			if err != nil {
 				return err
 			}
@@ -55,7 +55,7 @@ func (s *Statement) CommitMerge(table *schema.Table, inputs, outputs []*snapshot
 		for _, p := range outputs {
 			rows = rows.Append(p)
 		}
-		rows, err := rows.Delete(deleted, s.txn.db.locate)
+		rows, err := rows.Delete(deleted, orders.locate)
 		if err == nil {
 			state.Tables, emptied = state.Tables.Set(table.OID, rows), missingFrom(rows, outputs)
 		}
@@ -82,7 +82,7 @@ func missingFrom(rows *snapshot.Table, outputs []*snapshot.Partition) (missing [
 
 // withoutInput returns the current partition less what a merge read, and adds to deleted the ids of
 // the rows that the merge saw and that are no longer live.
-func (db *DB) withoutInput(current, input *snapshot.Partition, deleted *roaring64.Bitmap) (*snapshot.Partition, error) {
+func withoutInput(current, input *snapshot.Partition, deleted *roaring64.Bitmap, orders orderSource) (*snapshot.Partition, error) {
 	if current == nil {
 		return nil, ErrInputGone
 	}
@@ -96,7 +96,7 @@ func (db *DB) withoutInput(current, input *snapshot.Partition, deleted *roaring6
 			return nil, ErrInputGone
 		}
 		if now := rest.Files[i]; now.Deleted != read.Deleted {
-			ids, err := db.identify(now, now.Deleted)
+			ids, err := orders.identify(now, now.Deleted)
 			if err != nil {
 				return nil, err
 			}

@@ -89,9 +89,16 @@ func (db *DB) orderOf(f *snapshot.File) (rowOrder, error) {
 // rankRatio is about how many ids can be stepped over in the time that finding the rank of one takes.
 const rankRatio = 64
 
-// locate is the store's snapshot.Locator.
+// orderSource gives the order of a rewritten file.
+type orderSource func(*snapshot.File) (rowOrder, error)
+
+// locate is the snapshot.Locator of statements, which may read files.
 func (db *DB) locate(f *snapshot.File, ids *roaring64.Bitmap) (*roaring.Bitmap, error) {
-	order, err := db.orderOf(f)
+	return orderSource(db.orderOf).locate(f, ids)
+}
+
+func (orderOf orderSource) locate(f *snapshot.File, ids *roaring64.Bitmap) (*roaring.Bitmap, error) {
+	order, err := orderOf(f)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +121,7 @@ func (db *DB) locate(f *snapshot.File, ids *roaring64.Bitmap) (*roaring.Bitmap, 
 }
 
 // identify returns the ids of the rows at some positions of a file.
-func (db *DB) identify(f *snapshot.File, positions *roaring.Bitmap) (*roaring64.Bitmap, error) {
+func (orderOf orderSource) identify(f *snapshot.File, positions *roaring.Bitmap) (*roaring64.Bitmap, error) {
 	ids := roaring64.New()
 	if f.RowIDs == nil {
 		for position := range roaring.Values(positions) {
@@ -122,7 +129,7 @@ func (db *DB) identify(f *snapshot.File, positions *roaring.Bitmap) (*roaring64.
 		}
 		return ids, nil
 	}
-	order, err := db.orderOf(f)
+	order, err := orderOf(f)
 	if err != nil {
 		return nil, err
 	}

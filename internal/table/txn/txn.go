@@ -95,8 +95,8 @@ func (t *Txn) Commit() error {
 	for d := range final.tables.Values() {
 		files = slices.AppendSeq(files, d.added.Files())
 	}
-	return t.commitFiles(files, final, func(state *snapshot.Snapshot) error {
-		if err := final.applyTo(state, t.db.locate); err != nil {
+	return t.commitFiles(files, final, func(state *snapshot.Snapshot, orders orderSource) error {
+		if err := final.applyTo(state, orders.locate); err != nil {
 			return err
 		}
 		t.db.sequences.Record(state, slices.Collect(maps.Keys(t.advanced)))
@@ -105,7 +105,7 @@ func (t *Txn) Commit() error {
 }
 
 // commitFiles commits a change that adds the given files, and leaves Rollback only the others to remove.
-func (t *Txn) commitFiles(files []*snapshot.File, final changes, apply func(*snapshot.Snapshot) error) error {
+func (t *Txn) commitFiles(files []*snapshot.File, final changes, apply func(*snapshot.Snapshot, orderSource) error) error {
 	kept := make(map[string]bool, len(files))
 	for _, f := range files {
 		kept[f.Path] = true
@@ -113,7 +113,7 @@ func (t *Txn) commitFiles(files []*snapshot.File, final changes, apply func(*sna
 	if err := t.db.Files().Sync(context.Background(), slices.Collect(maps.Keys(kept))...); err != nil {
 		return err
 	}
-	err := t.db.commit(apply, t.barriers)
+	err := t.db.commitRows(apply, t.barriers)
 	if err == nil || errors.Is(err, metastore.ErrUnknownOutcome) {
 		t.db.noteTruncations(final)
 		t.db.versions.Discard(t.db.foldersOfNewTables(final, t.changes)...)
