@@ -13,6 +13,7 @@ import (
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
 	"github.com/winnowdb/winnow/columnstore/internal/form"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
+	"github.com/winnowdb/winnow/columnstore/internal/page"
 	"github.com/winnowdb/winnow/internal/base/cache"
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -65,6 +66,8 @@ type chunk struct {
 	pageCount   int
 	// onlyCodes says that the footer lists no data page that does without the dictionary.
 	onlyCodes bool
+	// encodings is empty in the files of other writers, whose footers cannot be held to it.
+	encodings page.Encodings
 	bounds    Bounds
 	linear    form.Linear
 
@@ -115,6 +118,11 @@ func (f *File) readFooter(reader *Reader) (size int64, err error) {
 	if err != nil {
 		return 0, err
 	}
+	if f.location.Own {
+		if err := meta.CheckSeal(sealed); err != nil {
+			return 0, err
+		}
+	}
 	reserved := f.cache.Budget().NewReservation()
 	defer reserved.Release()
 	var footer meta.File
@@ -122,7 +130,7 @@ func (f *File) readFooter(reader *Reader) (size int64, err error) {
 		return 0, err
 	}
 	f.createdBy, f.own = strings.Clone(footer.CreatedBy), footer.CreatedBy == createdBy
-	if f.own {
+	if f.own && !f.location.Own {
 		err = meta.CheckSeal(sealed)
 	}
 	if err == nil {
@@ -188,6 +196,9 @@ func (f *File) readChunk(c *chunk, column *leaf, stored *meta.Chunk, rows int64)
 		if count.Type == format.DataPage || count.Type == format.DataPageV2 {
 			c.pageCount += max(int(count.Count), 0)
 			c.onlyCodes = c.onlyCodes && encoding.IsCoded(count.Encoding)
+			if f.own {
+				c.encodings = c.encodings.With(count.Encoding)
+			}
 		}
 	}
 	if f.trustsBloom(m) {

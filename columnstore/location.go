@@ -15,6 +15,8 @@ type Location struct {
 	objstore.Object
 	// As, unless nil, chooses the file's columns and their types.
 	As *Projection
+	// Own says that Winnow wrote the file. Otherwise only its footer can say so, which damage may prevent.
+	Own bool
 }
 
 func (l Location) key() cache.Key {

@@ -210,7 +210,7 @@ func (c *ColumnReader) decode(slot *pageSlot) error {
 }
 
 func (c *ColumnReader) decoder(reserved *memory.Reservation) *page.Chunk {
-	d := &page.Chunk{Form: c.leaf.form, Optional: c.leaf.optional, Codec: c.chunk.codec, Linear: c.chunk.linear, Memory: reserved}
+	d := &page.Chunk{Form: c.leaf.form, Optional: c.leaf.optional, Codec: c.chunk.codec, Linear: c.chunk.linear, Encodings: c.chunk.encodings, Memory: reserved}
 	d.Dictionary = func() (*vector.Vector, error) {
 		if c.dictionary == nil {
 			c.dictionary = c.chunk.dictionary.Get()

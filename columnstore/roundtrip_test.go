@@ -162,7 +162,7 @@ func TestDamageNeverChangesAValue(t *testing.T) {
 		}
 		data[at] ^= bit
 		check(t, file.WriteBytes(t.Context(), objstore.Durable, data))
-		f, err := Open(t.Context(), NewCache(memory.NewBudget(1<<24)), Location{Object: file})
+		f, err := Open(t.Context(), NewCache(memory.NewBudget(1<<24)), Location{Object: file, Own: true})
 		for column := 0; err == nil && column < len(values); column++ {
 			var got []string
 			if got, err = readTexts(f, column); err == nil && !slices.Equal(got, vectortest.Texts(values[column])) {

@@ -5,14 +5,14 @@ import (
 	"errors"
 )
 
-// Verify reads every page and page index of a file that Winnow wrote, and returns the first damage that it finds.
+// Verify reads every page and page index of a file, and returns the first damage that it finds.
 // The file must have been opened without a cache.
 func (f *File) Verify(ctx context.Context) error {
 	r := NewReader(ctx)
 	defer r.Close()
 	start, err := r.read(f, extent{0, int64(len(magic))})
-	if err == nil && (string(start) != magic || !f.own) {
-		err = errors.New("it is not as Winnow writes it")
+	if err == nil && string(start) != magic {
+		err = errors.New("it does not begin as Parquet does")
 	}
 	if err != nil {
 		return f.describe(err)

@@ -1,6 +1,7 @@
 package sql_test
 
 import (
+	"errors"
 	"flag"
 	"os"
 	"path/filepath"
@@ -28,6 +29,9 @@ func TestFixtures(t *testing.T) {
 			t.Fatal(err)
 		}
 		playOn(t, dir, fixtureScript, before)
+		if err := errors.Join(os.Remove(filepath.Join(dir, "winnow.reserve")), os.Remove(filepath.Join(dir, "winnow.lock"))); err != nil {
+			t.Fatal(err)
+		}
 	}
 	fixtures, err := filepath.Glob("../fixtures/format-*")
 	if err != nil || len(fixtures) == 0 {

@@ -24,11 +24,19 @@ type Chunk struct {
 	Codec    format.CompressionCodec
 	// Linear, if it is valid, loads every value of the chunk.
 	Linear form.Linear
+	// Encodings, unless empty, has those of all data pages. No checksum covers the header in which a page names its own.
+	Encodings Encodings
 	// Dictionary returns the chunk's dictionary. It is called only for a page that needs it.
 	Dictionary func() (*vector.Vector, error)
 	// Memory is asked for what decoding takes, before anything is allocated.
 	Memory *memory.Reservation
 }
+
+// Encodings is a set.
+type Encodings uint32
+
+// With returns the set with one more.
+func (e Encodings) With(how format.Encoding) Encodings { return e | 1<<min(uint32(how), 31) }
 
 // workingBytesPerRow is about what the steps of decoding hold for a row at once.
 const workingBytesPerRow = 24
@@ -120,6 +128,9 @@ func (c *Chunk) Decode(raw []byte, first, end uint32, scratch *Scratch) (*Page, 
 	in, err := split(&header, body, scratch)
 	if err != nil {
 		return nil, err
+	}
+	if c.Encodings != 0 && c.Encodings.With(in.encoding) != c.Encodings {
+		return nil, errHeader
 	}
 	p := &Page{First: first, End: end, nulls: in.nulls}
 	switch {

@@ -50,7 +50,7 @@ func (f *File) Data() objstore.Object {
 // Location returns how to open the file.
 func (f *File) Location() columnstore.Location {
 	if f.Foreign == nil {
-		return columnstore.Location{Object: f.Data()}
+		return columnstore.Location{Object: f.Data(), Own: true}
 	}
 	return columnstore.Location{Object: f.Data(), As: f.Foreign.Projection}
 }

@@ -102,7 +102,7 @@ func (k *key) open(ctx context.Context, cache *columnstore.Cache, f *snapshot.Fi
 	if err != nil {
 		return nil, err
 	}
-	index, err := columnstore.Open(ctx, cache, columnstore.Location{Object: file.Object})
+	index, err := columnstore.Open(ctx, cache, columnstore.Location{Object: file.Object, Own: true})
 	if err == nil && !k.describes(index, f) {
 		return nil, errors.New("it belongs to another file, or to another version of Winnow")
 	}

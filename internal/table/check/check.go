@@ -167,7 +167,7 @@ func parquetFile(ctx context.Context, ref objstore.Ref) (*columnstore.File, erro
 	if err != nil {
 		return nil, err
 	}
-	file, err := columnstore.Open(ctx, nil, columnstore.Location{Object: found.Object})
+	file, err := columnstore.Open(ctx, nil, columnstore.Location{Object: found.Object, Own: true})
 	if err != nil {
 		return nil, err
 	}
