@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// structureExpressions makes a schema.StoredExpr of each expression that was bare text. Only the binder can tell which
+// structureExpressions makes a schema.StoredExpr of each expression that was bare text, and gives a view a part of its own.
+// Only the binder can tell which
 // literals are names, so the server does that part as it starts. Definitions are edited as JSON, so that later changes
 // to their Go types leave this step as it is.
 func structureExpressions(w *writer) {
@@ -59,7 +60,8 @@ func structureTable(table jsonObject) {
 	}
 	structureKeys(table, "partition_by")
 	if query, ok := table["query"].(jsonObject); ok {
-		query["unsettled"] = true
+		query["unsettled"], table["view"] = true, jsonObject{"query": query}
+		delete(table, "query")
 	}
 }
 

@@ -104,7 +104,7 @@ func (w *world) addBarrierView(name, sql string) {
 	results, query, err := (&sqlfront.Binder{Catalog: w}).BindView(statement, statement.Node)
 	w.must(err)
 	view := w.add(name, schema.View)
-	view.Query, view.SecurityBarrier = query, true
+	view.View = &schema.ViewDefinition{Query: *query, SecurityBarrier: true}
 	for i, result := range results {
 		view.Columns = append(view.Columns, schema.Column{Field: schema.FieldID(i + 1), Name: result.Name, Type: result.Type})
 	}

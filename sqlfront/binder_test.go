@@ -64,7 +64,7 @@ func (c *testCatalog) addView(t *testing.T, sql string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	view := &schema.Table{OID: types.OID(len(*c) + 1), Name: create.View.Relname, Kind: schema.View, Query: query}
+	view := &schema.Table{OID: types.OID(len(*c) + 1), Name: create.View.Relname, Kind: schema.View, View: &schema.ViewDefinition{Query: *query}}
 	for i, result := range results {
 		view.Columns = append(view.Columns, schema.Column{Field: schema.FieldID(i + 1), Name: result.Name, Type: result.Type})
 	}
@@ -105,7 +105,7 @@ func TestResultsNameTheirColumns(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := fmt.Sprint(query.Results); got != "[{x integer 1 1} {v character varying(5) 1 2} {?column? integer 0 0}]" {
+	if got := fmt.Sprint(query.Results); got != "[{x integer  1 1} {v character varying(5)  1 2} {?column? integer  0 0}]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -158,7 +158,7 @@ func TestDoublingViewsAreRefused(t *testing.T) {
 	for i := range 20 {
 		view := catalog[1].Clone()
 		view.OID, view.Name = types.OID(i+3), fmt.Sprint("w", i+1)
-		view.Query = &schema.StoredExpr{Text: fmt.Sprintf("TABLE w%d UNION TABLE w%[1]d", i)}
+		view.View = &schema.ViewDefinition{Query: schema.StoredExpr{Text: fmt.Sprintf("TABLE w%d UNION TABLE w%[1]d", i)}}
 		catalog = append(catalog, view)
 	}
 	if _, err := bind(t, catalog, "TABLE w20"); !pgerr.Is(err, pgerr.StatementTooComplex) {

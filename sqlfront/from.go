@@ -148,7 +148,7 @@ func (s *scope) storedRelation(n *pg.RangeVar, table *schema.Table) source {
 			s.access(table, plan.Updates)
 		}
 		r := s.expandView(table, locking)
-		if node, it.columns, it.locks = r.node, r.columns, r.locks; table.SecurityBarrier {
+		if node, it.columns, it.locks = r.node, r.columns, r.locks; table.View.SecurityBarrier {
 			node = &plan.Barrier{Input: node}
 		}
 	} else {

@@ -131,7 +131,7 @@ func (b *Binder) SettleView(view *schema.Table) (*schema.Table, error) {
 		return nil, err
 	}
 	settled := view.Clone()
-	settled.Query = new(bound.settled(*view.Query, 0))
+	settled.View.Query = bound.settled(view.View.Query, 0)
 	for i, c := range r.columns {
 		settled.Columns[i].Collation = c.definedCollation()
 	}
@@ -146,5 +146,5 @@ func (b *Binder) ShowExpr(stored schema.StoredExpr, table *schema.Table, as type
 // ShowView is ShowExpr for the query of a view.
 func (b *Binder) ShowView(view *schema.Table) schema.StoredExpr {
 	bound, _ := b.readView(view)
-	return bound.respelled(*view.Query, 0, b.Env, literal.namesObjects)
+	return bound.respelled(view.View.Query, 0, b.Env, literal.namesObjects)
 }

@@ -55,13 +55,13 @@ func (b *binding) currentView() *schema.Table {
 }
 
 func (b *binding) behindBarrier() bool {
-	return slices.ContainsFunc(b.views, func(view *schema.Table) bool { return view.SecurityBarrier })
+	return slices.ContainsFunc(b.views, func(view *schema.Table) bool { return view.View.SecurityBarrier })
 }
 
 // viewRelation returns what a name meant when the view being expanded was made.
 func (b *binding) viewRelation(n *pg.RangeVar) (recorded schema.ViewRelation, ok bool) {
 	if view := b.currentView(); view != nil {
-		recorded, ok = view.Query.Relations[n.Location]
+		recorded, ok = view.View.Query.Relations[n.Location]
 	}
 	return recorded, ok
 }
@@ -89,7 +89,7 @@ func (s *scope) expandView(view *schema.Table, locking *pg.LockingClause) relati
 	r := noRelation()
 	s.views = append(s.views, view)
 	s.elsewhere(func() {
-		query, err := parseStored(view.Query.Text)
+		query, err := parseStored(view.View.Query.Text)
 		if err != nil {
 			s.report(nowhere, err)
 			return

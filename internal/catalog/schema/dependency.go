@@ -4,17 +4,17 @@ import "github.com/winnowdb/winnow/internal/value/types"
 
 // Reads returns the relations that a view reads, in order.
 func (t *Table) Reads() []types.OID {
-	if t.Query == nil {
+	if t.View == nil {
 		return nil
 	}
-	return t.Query.Reads()
+	return t.View.Query.Reads()
 }
 
 // Prerequisites returns the objects that the relation cannot exist without, in order: those that its query or its
 // partitioning uses, and the owner of a sequence.
 func (t *Table) Prerequisites() (oids []types.OID) {
-	if t.Query != nil {
-		oids = t.Query.Dependencies()
+	if t.View != nil {
+		oids = t.View.Query.Dependencies()
 	}
 	for _, key := range t.PartitionBy {
 		oids = append(oids, key.Uses...)

@@ -50,7 +50,7 @@ func (e StoredExpr) Reads() (oids []types.OID) {
 
 // IsUnsettled reports whether any of the relation's expressions is.
 func (t *Table) IsUnsettled() bool {
-	return t.Query != nil && t.Query.Unsettled ||
+	return t.View != nil && t.View.Query.Unsettled ||
 		slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Default.Unsettled }) ||
 		slices.ContainsFunc(t.Constraints, func(c Constraint) bool { return c.Expr.Unsettled })
 }

@@ -26,7 +26,7 @@ const (
 // ParquetServer names the server of every foreign table.
 const ParquetServer = "parquet"
 
-// Table is the definition of a relation.
+// Table is the definition of a relation: a header that every kind has, and then the part for its own kind.
 type Table struct {
 	OID       types.OID `json:"oid"`
 	Database  types.OID `json:"database"`
@@ -43,26 +43,11 @@ type Table struct {
 	LastField   FieldID      `json:"last_field"`
 	Constraints []Constraint `json:"constraints,omitempty"`
 	Indexes     []Index      `json:"indexes,omitempty"`
-	// Rewrites counts the changes after which earlier files, and summaries of them, no longer fit the definition.
-	Rewrites int `json:"rewrites,omitempty"`
-	// PartitionBy holds the partition expressions.
-	PartitionBy []StoredExpr `json:"partition_by,omitempty"`
-	Options     Options      `json:"options,omitzero"`
-	// Salt is hashed with row ids to choose the sample.
-	Salt uint64 `json:"salt,omitempty"`
-	// Location is the absolute path of a foreign table's file or directory.
-	Location string `json:"location,omitempty"`
-	// PartitionFields lists the columns of a foreign table that PartitionBy names.
-	PartitionFields []FieldID `json:"partition_fields,omitempty"`
-	// LeftOut says, by name, why columns of a foreign table's files are not among its own.
-	LeftOut map[string]string `json:"left_out,omitempty"`
 
-	// Query is set for a view.
-	Query *StoredExpr `json:"query,omitempty"`
-	// SecurityBarrier keeps what a view's reader writes away from the rows that the view drops.
-	SecurityBarrier bool `json:"security_barrier,omitempty"`
-	// SecurityInvoker has a view read with its reader's rights, and not its owner's.
-	SecurityInvoker bool `json:"security_invoker,omitempty"`
+	// Storage is zero unless the relation HasFiles.
+	Storage
+	// View is set for a view.
+	View *ViewDefinition `json:"view,omitempty"`
 	// Sequence is set for a sequence.
 	Sequence *SequenceOptions `json:"sequence,omitempty"`
 }
@@ -75,36 +60,6 @@ const (
 	DeleteRows OnCommit = "delete rows"
 	DropTable  OnCommit = "drop"
 )
-
-// Options says how a table's files are written. A zero field leaves the choice to the writer.
-type Options struct {
-	// GroupBy, outermost first, orders rows ahead of SortBy. Both are ascending, with NULLs last.
-	GroupBy         []FieldID `json:"group_by,omitempty"`
-	SortBy          []FieldID `json:"sort_by,omitempty"`
-	PageRows        int       `json:"page_rows,omitempty"`
-	RowGroupRows    int       `json:"row_group_rows,omitempty"`
-	MinMaxMaxLength int       `json:"minmax_max_length,omitempty"`
-	// MinMaxLongValues is truncate or omit.
-	MinMaxLongValues string `json:"minmax_long_values,omitempty"`
-	// Compression is none, lz4, snappy, zstd or gzip.
-	Compression string `json:"compression,omitempty"`
-}
-
-// SequenceOptions is the definition of a sequence. Its position is kept apart, outside transactions.
-type SequenceOptions struct {
-	Type      types.OID `json:"type"`
-	Start     int64     `json:"start"`
-	Increment int64     `json:"increment"`
-	Min       int64     `json:"min"`
-	Max       int64     `json:"max"`
-	Cycle     bool      `json:"cycle,omitempty"`
-	// Generation rises with each RESTART, and First is the first value of that generation.
-	Generation int64 `json:"generation,omitempty"`
-	First      int64 `json:"first"`
-	// OwnerTable and OwnerField name the column that takes the sequence with it when dropped.
-	OwnerTable types.OID `json:"owner_table,omitempty"`
-	OwnerField FieldID   `json:"owner_field,omitempty"`
-}
 
 // FieldID identifies a column within its table for good: in Parquet files, in statistics and as attnum.
 // It is never used again.
@@ -149,78 +104,6 @@ func (c *Column) MissingValue() types.Value {
 		return types.Null
 	}
 	return *c.Missing
-}
-
-// ConstraintKind says what a constraint demands.
-type ConstraintKind string
-
-// The kinds of constraint.
-const (
-	Check      ConstraintKind = "check"
-	PrimaryKey ConstraintKind = "primary key"
-	Unique     ConstraintKind = "unique"
-	// ForeignKey is recorded for tools that read the catalog, and is not enforced.
-	ForeignKey ConstraintKind = "foreign key"
-)
-
-// Constraint is a rule that every row obeys.
-type Constraint struct {
-	OID    types.OID      `json:"oid"`
-	Name   string         `json:"name"`
-	Kind   ConstraintKind `json:"kind"`
-	Fields []FieldID      `json:"fields"`
-	// Expr is the condition of a CHECK.
-	Expr StoredExpr `json:"expr,omitzero"`
-	// NullsNotDistinct makes a unique key treat NULL as a value.
-	NullsNotDistinct bool `json:"nulls_not_distinct,omitempty"`
-	// FromIndex marks a unique key that CREATE UNIQUE INDEX made, and that shows as an index and not as a constraint.
-	FromIndex bool `json:"from_index,omitempty"`
-	// References and ReferencedFields are the other end of a foreign key.
-	References       types.OID `json:"references,omitempty"`
-	ReferencedFields []FieldID `json:"referenced_fields,omitempty"`
-	// Rules is the rest of what a foreign key declares.
-	Rules   ForeignRules `json:"rules,omitzero"`
-	Comment string       `json:"comment,omitempty"`
-}
-
-// ForeignRules is kept so that tools and dumps show a foreign key as it was declared.
-type ForeignRules struct {
-	// An action is CASCADE, RESTRICT, SET NULL or SET DEFAULT, or empty for NO ACTION.
-	OnUpdate   string `json:"on_update,omitempty"`
-	OnDelete   string `json:"on_delete,omitempty"`
-	MatchFull  bool   `json:"match_full,omitempty"`
-	Deferrable bool   `json:"deferrable,omitempty"`
-	Deferred   bool   `json:"deferred,omitempty"`
-	NotValid   bool   `json:"not_valid,omitempty"`
-}
-
-// ForeignActions has each action by its letter in the parser and in pg_constraint.
-var ForeignActions = map[string]string{"a": "", "r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d": "SET DEFAULT"}
-
-// IsKey reports whether the constraint is a primary or a unique key.
-func (c Constraint) IsKey() bool { return c.Kind == PrimaryKey || c.Kind == Unique }
-
-// IndexMethod is a kind of index, as USING names it.
-type IndexMethod string
-
-// The kinds of index.
-const (
-	SortedIndex IndexMethod = "btree"
-	BloomIndex  IndexMethod = "bloom"
-	TextIndex   IndexMethod = "gin"
-)
-
-// Index is the definition of an index. Its name is unique among the relations, keys and indexes of its schema.
-type Index struct {
-	OID    types.OID   `json:"oid"`
-	Name   string      `json:"name"`
-	Method IndexMethod `json:"method"`
-	// Keys holds each column or expression, and Fields the columns that they read.
-	Keys   []StoredExpr `json:"keys"`
-	Fields []FieldID    `json:"fields"`
-	// FalsePositives is a bloom index's rate of them. Zero means not set.
-	FalsePositives float64 `json:"fpp,omitempty"`
-	Comment        string  `json:"comment,omitempty"`
 }
 
 // HasFiles reports whether the relation's rows lie in Parquet files, its own or foreign ones.
@@ -289,10 +172,13 @@ func (t *Table) IndexNames() (names []string) {
 	return names
 }
 
-// Clone returns a copy whose own fields, columns, constraints and indexes may be changed.
+// Clone returns a copy whose own fields, columns, constraints, indexes and view may be changed.
 func (t *Table) Clone() *Table {
 	clone := *t
 	clone.Columns, clone.Constraints, clone.Indexes = slices.Clone(t.Columns), slices.Clone(t.Constraints), slices.Clone(t.Indexes)
+	if t.View != nil {
+		clone.View = new(*t.View)
+	}
 	return &clone
 }
 

@@ -32,7 +32,7 @@ func (s *parquetSource) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 	if err := s.match(survey); err != nil {
 		return nil, err
 	}
-	table := &schema.Table{Kind: schema.Foreign, Location: path}
+	table := &schema.Table{Kind: schema.Foreign, Storage: schema.Storage{Location: path}}
 	for i, c := range s.columns {
 		table.Columns = append(table.Columns, schema.Column{Field: schema.FieldID(i + 1), Name: c.Name, StoredName: c.Name, Type: c.Type})
 	}

@@ -69,7 +69,7 @@ func fieldsRead(table *schema.Table, columns []expr.Column, e *expr.Expr) (field
 // SettleUpgraded returns a relation with its Unsettled expressions settled, or the relation itself if it has none.
 // One that does not bind stays as it is.
 func SettleUpgraded(binder *sqlfront.Binder, table *schema.Table) *schema.Table {
-	if table.Query != nil && table.Query.Unsettled {
+	if table.View != nil && table.View.Query.Unsettled {
 		settled, _ := binder.SettleView(table)
 		return cmp.Or(settled, table)
 	}

@@ -43,7 +43,7 @@ func (r *Runner) CreateView(stmt *pg_query.ViewStmt) error {
 	if err != nil {
 		return err
 	}
-	view.Query, view.SecurityBarrier, view.SecurityInvoker = query, false, false
+	view.View = &schema.ViewDefinition{Query: *query}
 	if err := setViewOptions(view, stmt.Options, false); err != nil {
 		return err
 	}
@@ -66,9 +66,9 @@ func setViewOptions(view *schema.Table, nodes []*pg_query.Node, reset bool) erro
 	for i := 0; i < len(options) && err == nil; i++ {
 		switch o := options[i]; {
 		case o.name == "security_barrier":
-			view.SecurityBarrier, err = o.boolean()
+			view.View.SecurityBarrier, err = o.boolean()
 		case o.name == "security_invoker":
-			view.SecurityInvoker, err = o.boolean()
+			view.View.SecurityInvoker, err = o.boolean()
 		case reset:
 		case o.name == "check_option":
 			err = errCheckOption
@@ -143,7 +143,7 @@ func (r *Runner) viewsUsingColumn(table *schema.Table, position int) (views []*s
 		if view.Kind != schema.View {
 			continue
 		}
-		for _, read := range view.Query.Relations {
+		for _, read := range view.View.Query.Relations {
 			if read.OID == table.OID && read.Columns[table.Columns[position].Field] != "" {
 				views = append(views, view)
 				break

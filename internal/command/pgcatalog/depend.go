@@ -69,7 +69,7 @@ func fillDependencies(l *listing) {
 		for _, key := range table.PartitionBy {
 			l.dependOnNamed(class(table.OID), key.Uses)
 		}
-		if table.Query != nil {
+		if table.View != nil {
 			l.addViewDependencies(table)
 		}
 		for i := range table.Columns {
@@ -86,7 +86,7 @@ func fillDependencies(l *listing) {
 func (l *listing) addViewDependencies(view *schema.Table) {
 	rule := address{catalog: rewriteCatalog, oid: view.OID}
 	l.depend(rule, class(view.OID), internal)
-	l.dependOnNamed(rule, view.Query.Uses)
+	l.dependOnNamed(rule, view.View.Query.Uses)
 	for _, oid := range view.Reads() {
 		if oid >= schema.FirstUserOID {
 			l.dependOnColumns(rule, oid, fieldsRead(view, oid), normal)
@@ -96,7 +96,7 @@ func (l *listing) addViewDependencies(view *schema.Table) {
 
 // fieldsRead returns the fields that a view reads of a relation, in order.
 func fieldsRead(view *schema.Table, relation types.OID) (fields []schema.FieldID) {
-	for _, read := range view.Query.Relations {
+	for _, read := range view.View.Query.Relations {
 		if read.OID == relation {
 			fields = slices.AppendSeq(fields, maps.Keys(read.Columns))
 		}

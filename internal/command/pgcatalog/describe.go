@@ -32,7 +32,7 @@ func (c *Catalog) describeObject(at address) (string, error) {
 	case attrdefCatalog:
 		return c.describeDefault(at.oid), nil
 	case rewriteCatalog:
-		if view := c.ByOID(at.oid); view != nil && view.Query != nil {
+		if view := c.ByOID(at.oid); view != nil && view.View != nil {
 			return "rule _RETURN on " + c.describeClass(view.OID, 0), nil
 		}
 	case procCatalog:

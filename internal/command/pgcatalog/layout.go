@@ -13,7 +13,7 @@ import (
 // tableLayout returns a table's reloptions. A foreign table can have none: its folders give its partitions.
 func (c *Catalog) tableLayout(table *schema.Table) types.Value {
 	if table.Kind == schema.View {
-		options := addOption(addOption(nil, "security_barrier", table.SecurityBarrier), "security_invoker", table.SecurityInvoker)
+		options := addOption(addOption(nil, "security_barrier", table.View.SecurityBarrier), "security_invoker", table.View.SecurityInvoker)
 		return pick(options == nil, null, list(types.TextOID, options))
 	}
 	if !c.Settings().ShowLayout || table.Kind == schema.Foreign {

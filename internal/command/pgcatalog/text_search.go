@@ -3,7 +3,6 @@ package pgcatalog
 import (
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -64,13 +63,10 @@ func init() {
 	} {
 		provideFact(func(c call) types.Value { return pick(slices.Contains(oids, c.oid(0)), yes, null) }, "pg_ts_"+kind+"_is_visible(oid) bool")
 	}
-	provideRows(func(c call) (rows [][]types.Value, _ error) {
-		if c.oid(0) != defaultParser {
-			return nil, pgerr.New(pgerr.UndefinedObject, "text search parser with OID %d does not exist", c.oid(0))
-		}
-		for i, token := range tokenTypes {
+	provideSet(func(c call) (rows [][]types.Value) {
+		for i, token := range pick(c.oid(0) == defaultParser, tokenTypes, nil) {
 			rows = append(rows, []types.Value{num(i + 1), text(token.alias), text(token.description)})
 		}
-		return rows, nil
+		return rows
 	}, "ts_token_type(oid) record", output("tokid", types.Int4OID), output("alias", types.TextOID), output("description", types.TextOID))
 }

@@ -27,13 +27,13 @@ func init() {
 // when it was made. That is the same text with the present names of its relations, unless their columns have changed.
 // It is NULL for anything but a view.
 func (c *Catalog) viewDefinition(view *schema.Table) types.Value {
-	if view == nil || view.Query == nil {
+	if view == nil || view.View == nil {
 		return null
 	}
 	shown := c.binder().ShowView(view)
 	query := c.respell(shown, false)
 	results, bound := c.bindText(query)
-	if bound == nil || !sameReads(bound, view.Query) {
+	if bound == nil || !sameReads(bound, &view.View.Query) {
 		query = c.respell(shown, true)
 		results, _ = c.bindText(query)
 	}

@@ -21,7 +21,7 @@ func (st *statement) authorize(query *plan.Query) error {
 	current := st.Rights()
 	for _, access := range query.Accesses {
 		rights := current
-		if access.View != nil && !access.View.SecurityInvoker {
+		if access.View != nil && !access.View.View.SecurityInvoker {
 			rights = current.OfOwner(access.View)
 		}
 		if err := rights.Require(access.Table, privilegeFor[access.Right]); err != nil {

@@ -18,7 +18,7 @@ import (
 )
 
 func sampleIndex(t testing.TB) (*Directory, *snapshot.Table) {
-	table := &schema.Table{Kind: schema.Foreign, PartitionFields: []schema.FieldID{2}, Columns: []schema.Column{
+	table := &schema.Table{Kind: schema.Foreign, Storage: schema.Storage{PartitionFields: []schema.FieldID{2}}, Columns: []schema.Column{
 		{Field: 1, StoredName: "name", Type: types.Text}, {Field: 2, StoredName: "k", Type: types.Float8},
 	}}
 	disk := new(objstore.Memory)

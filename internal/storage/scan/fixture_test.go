@@ -47,7 +47,7 @@ func newFixture(t testing.TB, options schema.Options, columnTypes ...types.Type)
 	values.Workers = 2
 	f := &fixture{t: t, dir: t.TempDir(), env: &expr.Env{Env: &function.Env{Context: context.Background()}}}
 	f.Options = Options{
-		Table: &schema.Table{Name: "t", Options: options}, Rows: snapshot.Empty,
+		Table: &schema.Table{Name: "t", Storage: schema.Storage{Options: options}}, Rows: snapshot.Empty,
 		Cache: columnstore.NewCache(memory.NewBudget(1 << 30)), Compiler: f, Settings: &values,
 	}
 	for _, columnType := range columnTypes {

@@ -142,7 +142,7 @@ func TestRowsThatWaitLongGoToDisk(t *testing.T) {
 
 func TestPartitionsAreNamedAndKeepArrivalOrder(t *testing.T) {
 	keys := []types.Value{types.BytesValue(""), types.BytesValue("NULL"), types.BytesValue("a"), types.BytesValue("a/b"), types.Null}
-	_, partitions := load(t, schema.Table{PartitionBy: []schema.StoredExpr{{Text: "key"}}}, 8<<20, func(n int64) types.Value { return keys[n%5] }, every(2, 0, 10), every(2, 1, 10))
+	_, partitions := load(t, schema.Table{Storage: schema.Storage{PartitionBy: []schema.StoredExpr{{Text: "key"}}}}, 8<<20, func(n int64) types.Value { return keys[n%5] }, every(2, 0, 10), every(2, 1, 10))
 	var names []string
 	for i, p := range partitions {
 		names = append(names, p.Name)
@@ -156,7 +156,7 @@ func TestPartitionsAreNamedAndKeepArrivalOrder(t *testing.T) {
 }
 
 func TestGroupsComeAheadOfTheSortKey(t *testing.T) {
-	table := schema.Table{Options: schema.Options{GroupBy: []schema.FieldID{2}, SortBy: []schema.FieldID{1}, RowGroupRows: 1000}}
+	table := schema.Table{Storage: schema.Storage{Options: schema.Options{GroupBy: []schema.FieldID{2}, SortBy: []schema.FieldID{1}, RowGroupRows: 1000}}}
 	_, partitions := load(t, table, 1<<30, func(n int64) types.Value { return types.BytesValue(fmt.Sprint(1 - n/15_000)) }, []int{1}, []int{0, 2})
 	if !slices.Equal(numbers(t, partitions[0]), slices.Concat(consecutive(15_000, 15_000), consecutive(0, 15_000))) {
 		t.Fatal("the rows are out of order")

@@ -1,0 +1,59 @@
+package schema
+
+import "github.com/winnowdb/winnow/internal/value/types"
+
+// Storage says where the rows of a table lie, and how.
+type Storage struct {
+	// Rewrites counts the changes after which earlier files, and summaries of them, no longer fit the definition.
+	Rewrites int `json:"rewrites,omitempty"`
+	// PartitionBy holds the partition expressions.
+	PartitionBy []StoredExpr `json:"partition_by,omitempty"`
+	Options     Options      `json:"options,omitzero"`
+	// Salt is hashed with row ids to choose the sample.
+	Salt uint64 `json:"salt,omitempty"`
+	// Location is the absolute path of a foreign table's file or directory.
+	Location string `json:"location,omitempty"`
+	// PartitionFields lists the columns of a foreign table that PartitionBy names.
+	PartitionFields []FieldID `json:"partition_fields,omitempty"`
+	// LeftOut says, by name, why columns of a foreign table's files are not among its own.
+	LeftOut map[string]string `json:"left_out,omitempty"`
+}
+
+// Options says how a table's files are written. A zero field leaves the choice to the writer.
+type Options struct {
+	// GroupBy, outermost first, orders rows ahead of SortBy. Both are ascending, with NULLs last.
+	GroupBy         []FieldID `json:"group_by,omitempty"`
+	SortBy          []FieldID `json:"sort_by,omitempty"`
+	PageRows        int       `json:"page_rows,omitempty"`
+	RowGroupRows    int       `json:"row_group_rows,omitempty"`
+	MinMaxMaxLength int       `json:"minmax_max_length,omitempty"`
+	// MinMaxLongValues is truncate or omit.
+	MinMaxLongValues string `json:"minmax_long_values,omitempty"`
+	// Compression is none, lz4, snappy, zstd or gzip.
+	Compression string `json:"compression,omitempty"`
+}
+
+// ViewDefinition is what a view has in place of rows.
+type ViewDefinition struct {
+	Query StoredExpr `json:"query"`
+	// SecurityBarrier keeps what a view's reader writes away from the rows that the view drops.
+	SecurityBarrier bool `json:"security_barrier,omitempty"`
+	// SecurityInvoker has a view read with its reader's rights, and not its owner's.
+	SecurityInvoker bool `json:"security_invoker,omitempty"`
+}
+
+// SequenceOptions is the definition of a sequence. Its position is kept apart, outside transactions.
+type SequenceOptions struct {
+	Type      types.OID `json:"type"`
+	Start     int64     `json:"start"`
+	Increment int64     `json:"increment"`
+	Min       int64     `json:"min"`
+	Max       int64     `json:"max"`
+	Cycle     bool      `json:"cycle,omitempty"`
+	// Generation rises with each RESTART, and First is the first value of that generation.
+	Generation int64 `json:"generation,omitempty"`
+	First      int64 `json:"first"`
+	// OwnerTable and OwnerField name the column that takes the sequence with it when dropped.
+	OwnerTable types.OID `json:"owner_table,omitempty"`
+	OwnerField FieldID   `json:"owner_field,omitempty"`
+}
