@@ -178,6 +178,31 @@ func TestDatabasesAreApart(t *testing.T) {
 	servertest.AwaitNoStrayFiles(t, conn, server.Dir())
 }
 
+func TestCopyNotesAMisleadingName(t *testing.T) {
+	t.Parallel()
+	allowed := t.TempDir()
+	config, err := pgconn.ParseConfig(servertest.StartWith(t, engine.Config{AllowedPaths: []string{allowed}}).DSN())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var hints string
+	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { hints += notice.Hint }
+	conn, err := pgconn.ConnectConfig(servertest.Context(t), config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(t.Context())
+	for target, want := range map[string]string{
+		"x.parquet'": "(FORMAT parquet)", "x.CSV'": "(FORMAT csv)", "x.csv.gz' (FORMAT csv)": "winnow export",
+		"x.parquet' (FORMAT parquet)": "", "x.csv' CSV": "", "x.txt'": "",
+	} {
+		hints = ""
+		if servertest.Exec(t, conn, "COPY (SELECT 1) TO '"+allowed+"/"+target); !strings.Contains(hints, want) || want == "" && hints != "" {
+			t.Errorf("%s: got %q", target, hints)
+		}
+	}
+}
+
 func TestCopyStaysInAllowedPaths(t *testing.T) {
 	t.Parallel()
 	allowed, outside := t.TempDir(), t.TempDir()

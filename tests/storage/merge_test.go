@@ -94,3 +94,20 @@ func TestSnapshotKeepsNoLaterFiles(t *testing.T) {
 	})
 	servertest.Expect(t, reader, "SELECT sum(a) FROM t", "[[12502500]]")
 }
+
+func TestSmallPartitionsOfALargeWriteMakeNoFiles(t *testing.T) {
+	t.Parallel()
+	server := servertest.StartWith(t, engine.Config{MaxIntradayAge: time.Hour})
+	conn := servertest.Connect(t, server.DSN())
+	servertest.Exec(t, conn, `CREATE TABLE t (id int PRIMARY KEY, p int, v int) PARTITION BY LIST (p);
+		INSERT INTO t SELECT i, CASE WHEN i <= 3000 THEN i % 1000 ELSE 500 END, 0 FROM generate_series(1, 40000) i; COMMIT;
+		UPDATE t SET v = 1`)
+	servertest.Expect(t, conn, fileTotals, "[[1 37003 0]]")
+	// The one key that is taken is in a row that stays intraday.
+	_, err := servertest.Query(conn, "INSERT INTO t SELECT 50000 + i, 500 FROM generate_series(1, 40000) i UNION ALL SELECT 7, 8")
+	if servertest.SQLState(err) != "23505" {
+		t.Errorf("got %v", err)
+	}
+	server.Restart()
+	servertest.Expect(t, servertest.Connect(t, server.DSN()), "SELECT count(*), count(DISTINCT p), sum(v) FROM t", "[[40000 1000 40000]]")
+}

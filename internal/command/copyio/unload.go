@@ -144,7 +144,7 @@ func (c *Command) noteMisleadingName() {
 	if ending := filepath.Ext(name); slices.Contains(compressedEndings, ending) {
 		name = strings.TrimSuffix(name, ending)
 		c.Notify(pgerr.Notice, pgerr.New(pgerr.SuccessfulCompletion, `file "%s" is not compressed, whatever its name`, path).
-			WithHint("Use winnow export to write a compressed file, or (FORMAT parquet)."))
+			WithHint("COPY compresses only with (FORMAT parquet, COMPRESSION zstd). For compressed text, use winnow export."))
 	}
 	named := slices.ContainsFunc(c.options(), func(o Option) bool { return o.Name == "format" })
 	if promised := formatByEnding[filepath.Ext(name)]; promised != "" && !named {

@@ -42,7 +42,7 @@ type Changes interface {
 // Locks keeps a transaction's changes from conflicting with those of others. See [txn.Statement].
 type Locks interface {
 	Patience() lock.Patience
-	LockRows(ctx context.Context, table *schema.Table, mode lock.Mode) error
+	LockRows(ctx context.Context, table *schema.Table, mode lock.Mode, addsOnly bool) error
 	ClaimRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap, intent lock.Intent, patience lock.Patience) error
 	NoteReplaced(table *schema.Table, replaced []int64, first int64)
 	HoldKeys(ctx context.Context, check txn.KeyCheck, hashes []uint64) (*roaring64.Bitmap, error)

@@ -43,7 +43,7 @@ func Lock(env *Env, node *plan.Modify, alone bool) error {
 	} else if node.Kind == plan.Lock {
 		mode = lock.RowShare
 	}
-	return env.Locks.LockRows(env.Exprs.Context, node.Table, mode)
+	return env.Locks.LockRows(env.Exprs.Context, node.Table, mode, node.Kind == plan.Insert)
 }
 
 type sink struct {

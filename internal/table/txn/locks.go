@@ -38,7 +38,8 @@ func (s *Statement) retry() error {
 
 // LockRows locks a table so that its rows can be written or claimed. It is best called before the
 // statement reads any input: it fails with [ErrRetry] if the table was changed by one who locked out writers.
-func (s *Statement) LockRows(ctx context.Context, table *schema.Table, mode lock.Mode) error {
+// addsOnly says that the statement will change or lock none of the rows that are there.
+func (s *Statement) LockRows(ctx context.Context, table *schema.Table, mode lock.Mode, addsOnly bool) error {
 	fresh, err := s.acquire(ctx, lock.Resource{Object: uint32(table.OID)}, mode, s.Patience())
 	if err != nil {
 		return err
@@ -53,7 +54,7 @@ func (s *Statement) LockRows(ctx context.Context, table *schema.Table, mode lock
 		return s.retry()
 	}
 	if truncated && s.repeatable {
-		return s.acceptTruncation(table.OID)
+		return s.acceptTruncation(table.OID, addsOnly)
 	}
 	return nil
 }

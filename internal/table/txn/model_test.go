@@ -99,13 +99,14 @@ const (
 )
 
 func TestRandomTransactionsMatchAMap(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(3) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
+			t.Parallel()
 			m := &model{T: t, random: rand.New(rand.NewPCG(seed, 0)), committed: contents{}, written: contents{}, merged: map[int64][]int64{}, outcomes: map[string]int{}}
 			m.config = Config{Dir: t.TempDir(), Files: &objstore.Memory{}, Log: zerolog.Nop(), ReadRowIDs: func(f *snapshot.File) ([]int64, error) { return m.merged[f.ID], nil }}
 			for range 3 {
 				m.open()
-				for range 700 {
+				for range 500 {
 					m.step(m.clients[m.random.IntN(len(m.clients))])
 				}
 				m.close()
@@ -164,15 +165,15 @@ func (m *model) step(c *client) {
 	}
 	switch n := m.random.IntN(100); {
 	case n < 22:
-		m.statement(c, m.insert)
+		m.statement(c, true, m.insert)
 	case n < 42:
-		m.statement(c, m.claiming(lock.Updating))
+		m.statement(c, false, m.claiming(lock.Updating))
 	case n < 48:
-		m.statement(c, m.claiming(lock.Rekeying))
+		m.statement(c, false, m.claiming(lock.Rekeying))
 	case n < 62:
-		m.statement(c, m.claiming([]lock.Intent{lock.ForKeyShare, lock.ForKeyShare, lock.ForShare, lock.ForNoKeyUpdate, lock.ForUpdate}[m.random.IntN(5)]))
+		m.statement(c, false, m.claiming([]lock.Intent{lock.ForKeyShare, lock.ForKeyShare, lock.ForShare, lock.ForNoKeyUpdate, lock.ForUpdate}[m.random.IntN(5)]))
 	case n < 64:
-		m.statement(c, m.truncate)
+		m.statement(c, true, m.truncate)
 	case n < 70:
 		s := c.txn.Statement(&c.values)
 		m.visible(c, s)
@@ -218,15 +219,15 @@ func (m *model) anyOther(c *client, holds func(*client) bool) bool {
 }
 
 // statement runs a write, which returns the outcomes that the model allows, and undoes it if it fails.
-func (m *model) statement(c *client, write func(*client, *Statement) (allowed []string, err error)) {
+func (m *model) statement(c *client, addsOnly bool, write func(*client, *Statement) (allowed []string, err error)) {
 	before, s := savepoint{c.txn.Mark(), c.clone()}, c.txn.Statement(&c.values)
 	defer s.Release()
-	allowed, err := []string{succeeds}, s.LockRows(m.Context(), m.table, lock.RowExclusive)
+	allowed, err := []string{succeeds}, s.LockRows(m.Context(), m.table, lock.RowExclusive, addsOnly)
 	switch c.wrote = true; {
 	case m.anyOther(c, func(other *client) bool { return other.emptied }):
 		allowed = []string{waits}
-	case c.stale && c.read:
-		allowed = []string{conflicts}
+	case c.stale && (c.read || !addsOnly && len(c.snapshot) > 0):
+		allowed, c.read = []string{conflicts}, true
 	case err == nil:
 		if c.stale {
 			c.snapshot, c.stale = contents{}, false

@@ -6,9 +6,8 @@ import (
 )
 
 // A REPEATABLE READ transaction may still read rows that TRUNCATE or a rewrite has removed since its snapshot. It may not
-// mix them with rows of its own, which are checked against the table as it now is. So when it comes to write such a
-// table it sees it as empty, as in PostgreSQL. If it has read the old rows it fails with 40001: in PostgreSQL that reading
-// would have held the TRUNCATE back.
+// mix them with rows of its own, which are checked against the table as it now is. So if it starts by adding rows to
+// such a table, it sees the table as emptied, as in PostgreSQL. Any other write, or one after it has read the old rows, fails with 40001.
 
 // sighting is what a REPEATABLE READ transaction has seen of a table's rows in its snapshot.
 type sighting uint8
@@ -31,8 +30,12 @@ func (s *Statement) committedRows(table types.OID) *snapshot.Table {
 	return rows
 }
 
-func (s *Statement) acceptTruncation(table types.OID) error {
-	if s.txn.sight(table, seenEmptied) == seenWhole {
+func (s *Statement) acceptTruncation(table types.OID, addsOnly bool) error {
+	first := seenEmptied
+	if !addsOnly && s.base.Rows(table).PartitionCount() > 0 {
+		first = seenWhole
+	}
+	if s.txn.sight(table, first) == seenWhole {
 		return s.Conflict()
 	}
 	return nil
