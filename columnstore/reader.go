@@ -280,7 +280,7 @@ func (r *Reader) EachIn(f *File, column int, from, to int64, visit func(first in
 			if err != nil {
 				return err
 			}
-			c.Read(&values, Selection{From: row, To: min(end, row+vector.BatchRows, uint32(last-group.first))})
+			c.Read(&values, Selection{From: row, To: min(end, row+uint32(vector.BatchRows), uint32(last-group.first))})
 			if err := visit(from, &values); err != nil {
 				return err
 			}

@@ -30,7 +30,7 @@ func (s *scope) expand(n *plan.Expand, d demand) (plan.Morsels, error) {
 		made := vector.NewBatch(expr.Types(n.Output()[passed:]))
 		return &expander{Expand: n, env: s.Function, args: args, passed: passed, made: made}, nil
 	})
-	if expanded.Count() != 1 || !d.drained || d.top != nil || n.Estimated().Rows < 2*vector.BatchRows {
+	if expanded.Count() != 1 || !d.drained || d.top != nil || n.Estimated().Rows < float64(2*vector.BatchRows) {
 		return expanded, nil
 	}
 	rows := s.workers.InOrder(expanded)

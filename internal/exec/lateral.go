@@ -71,7 +71,7 @@ func (l *lateralLoop) Pull() (*vector.Batch, error) {
 	}
 	l.out.Reset()
 	// Each row costs a whole plan, so a small batch loses nothing, and lets a LIMIT stop early.
-	for l.row < l.batch.Rows && l.out.Rows < vector.BatchRows/32 {
+	for l.row < l.batch.Rows && l.out.Rows < max(1, vector.BatchRows/32) {
 		if err := l.advance(); err != nil {
 			return nil, err
 		}

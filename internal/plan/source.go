@@ -29,7 +29,7 @@ func (s *MemorySource) Open(request *ScanRequest) (Morsels, error) {
 }
 
 // morselRows is the size of a morsel of rows that are already in memory.
-const morselRows = 16 * vector.BatchRows
+var morselRows = 16 * vector.BatchRows
 
 // SplitBatches returns the rows of some batches as morsels.
 func SplitBatches(batches ...*vector.Batch) Morsels {

@@ -3,6 +3,8 @@ package sql_test
 import (
 	"flag"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -21,7 +23,7 @@ type run struct {
 	name                              string
 	settings                          string
 	opened, extended, vacuum, restart bool
-	checksPlans                       bool
+	checksPlans, tinyBatches          bool
 }
 
 var (
@@ -30,7 +32,7 @@ var (
 		{name: "plain", settings: "winnow.workers=1"},
 		layoutRun,
 		{name: "unoptimized", settings: "winnow.workers=2 winnow.disabled_rules=optional", opened: true},
-		{name: "vacuum", settings: "winnow.workers=4", opened: true, extended: true, vacuum: true},
+		{name: "vacuum", settings: "winnow.workers=4", opened: true, extended: true, vacuum: true, tinyBatches: true},
 		{name: "restart", opened: true, extended: true, vacuum: true, restart: true,
 			settings: "winnow.workers=4 winnow.partition_pruning=off winnow.minmax_pruning=off winnow.index_pruning=off " +
 				"winnow.miniblock_pruning=off winnow.runtime_filters=off winnow.use_statistics=off"},
@@ -55,11 +57,28 @@ func TestSQL(t *testing.T) {
 			}
 			for _, r := range runs {
 				// What fails in one run would mostly fail in the same way in the next.
-				if !t.Run(r.name, func(t *testing.T) { newWinnowPlayer(t, servertest.Start(t), r).check(path, blocks) }) {
+				if !t.Run(r.name, func(t *testing.T) { r.check(t, path, blocks) }) {
 					return
 				}
 			}
 		})
+	}
+}
+
+// tinyBatchRows divides no page, miniblock or word of a bitmap.
+const tinyBatchRows = "7"
+
+func (r run) check(t *testing.T, path string, blocks []*block) {
+	if !r.tinyBatches || os.Getenv("WINNOW_BATCH_ROWS") != "" {
+		newWinnowPlayer(t, servertest.Start(t), r).check(path, blocks)
+		return
+	}
+	// The size of batches is fixed when a process starts, so this test runs again in another.
+	only := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
+	again := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", only)
+	again.Env = append(os.Environ(), "WINNOW_BATCH_ROWS="+tinyBatchRows)
+	if output, err := again.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()+" ") {
+		t.Errorf("with WINNOW_BATCH_ROWS=%s: %v\n%s", tinyBatchRows, err, output)
 	}
 }
 

@@ -138,7 +138,7 @@ func (r *taskReader) NextMorsel() (int, bool, error) {
 func (r *taskReader) NextBatch() (*vector.Batch, error) { return r.next() }
 
 // chunkRows is the size of the morsels that Rechunk makes.
-const chunkRows = 16 * vector.BatchRows
+var chunkRows = 16 * vector.BatchRows
 
 // Rechunk cuts a stream into morsels, so that what follows can run in parallel. It reads ahead.
 func Rechunk(next Next, release func()) plan.Morsels {

@@ -65,7 +65,7 @@ func (p *portal) footprint() int64 {
 
 const (
 	// bytesPerOperator is a worker's vector of results for one operator, and a little for its operands.
-	bytesPerOperator = 10 * vector.BatchRows
+	bytesPerOperator = 10 * vector.UsualBatchRows
 	// freeOperators is how many of a query go uncounted.
 	freeOperators = 500
 	// maxOperators keeps planning, which cannot be canceled, to seconds.

@@ -87,7 +87,7 @@ func (b *Builder) feedGroup(feed *feed, files *columnstore.Reader, data *columns
 	first, rows := data.RowGroup(feed.ordinal)
 	for end := first + int64(rows); first < end; first += int64(batch.Rows) {
 		batch.Reset()
-		batch.Rows = int(min(vector.BatchRows, end-first))
+		batch.Rows = int(min(int64(vector.BatchRows), end-first))
 		for _, position := range b.Table.Positions(feed.fields) {
 			column, values := &b.Table.Columns[position], batch.Columns[position]
 			stored := data.Find(int32(column.Field))

@@ -108,7 +108,7 @@ func rowsOf(s columnstore.Selection) []uint32 {
 func cut(s columnstore.Selection, end uint32) (head, rest columnstore.Selection) {
 	head, rest = s, s
 	if s.Rows == nil {
-		head.To = min(end, s.To, s.From+vector.BatchRows)
+		head.To = min(end, s.To, s.From+uint32(vector.BatchRows))
 		rest.From = head.To
 		return head, rest
 	}

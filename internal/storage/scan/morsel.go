@@ -16,12 +16,11 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-const (
-	// pieceRows is the size of a morsel of intraday rows, and of the pieces of a row group that is split.
-	pieceRows = 16 * vector.BatchRows
-	// morselsPerWorker is how many row groups keep a worker from idling at the end for long.
-	morselsPerWorker = 16
-)
+// pieceRows is the size of a morsel of intraday rows, and of the pieces of a row group that is split.
+var pieceRows = 16 * uint32(vector.BatchRows)
+
+// morselsPerWorker is how many row groups keep a worker from idling at the end for long.
+const morselsPerWorker = 16
 
 // morsel is some intraday batches, or else the rows of a row group from up to to.
 type morsel struct {
@@ -130,7 +129,7 @@ func (s *scan) partitionExcluders() (excluders []excluder, err error) {
 func (s *scan) addBatches(batches []*snapshot.Batch) {
 	start, rows := 0, 0
 	for i, b := range batches {
-		if rows += b.Data.Rows; rows >= pieceRows || i == len(batches)-1 {
+		if rows += b.Data.Rows; rows >= int(pieceRows) || i == len(batches)-1 {
 			s.morsels = append(s.morsels, morsel{batches: batches[start : i+1]})
 			start, rows = i+1, 0
 		}

@@ -9,7 +9,7 @@ const (
 // An optional filter that passes more than 7 rows in 8 costs more than it saves. It then rests, and is tried again
 // later, since what it rejects may lie together.
 const (
-	trialRows   = 2 * windowRows
+	trialRows   = 16 << 10
 	restWindows = 32
 )
 

@@ -98,7 +98,7 @@ func (k *ranking) next(r *reader) (m morsel, number int, ok bool, err error) {
 		heap.Pop(k)
 		switch k.zone[k.column] = z.bounds; {
 		case r.belowThreshold(k.zone):
-		case z.grain == wholePage && r.threshold == nil && z.to-z.from > vector.BatchRows:
+		case z.grain == wholePage && r.threshold == nil && z.to-z.from > vector.UsualBatchRows:
 			k.addPieces(z)
 		case z.grain != wholeGroup || z.bounds == nil || z.group.file.stored[k.column] < 0:
 			return z.morsel, z.number, true, nil

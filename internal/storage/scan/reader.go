@@ -13,7 +13,7 @@ import (
 
 // windowRows is the most rows that are filtered at once. It is several batches, so that a selective filter
 // still leaves a batch worth handing on.
-const windowRows = 4 * vector.BatchRows
+var windowRows = 4 * uint32(vector.BatchRows)
 
 // reader implements plan.Reader. Its rows are counted from the start of a row group or intraday batch.
 type reader struct {

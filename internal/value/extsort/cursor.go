@@ -30,7 +30,7 @@ type stretch struct {
 }
 
 // stretchRows is large enough to be worth a goroutine.
-const stretchRows = 4 * vector.BatchRows
+var stretchRows = 4 * vector.BatchRows
 
 func (st *stretch) fill(s *Sorter, from *source, merged bool) {
 	defer pgerr.Recover(&st.failure)

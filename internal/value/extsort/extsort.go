@@ -91,7 +91,7 @@ func (r *Run) Add(morsel int, batch *vector.Batch) error {
 	r.numbered.Columns, r.numbered.Rows = append(append(r.numbered.Columns[:0], batch.Columns...), &r.morsels), batch.Rows
 	r.rows.AppendSelected(&r.numbered, r.top.rowsBefore(s, &r.numbered))
 
-	if s.options.Top > 0 && int64(r.rows.Rows)/2 >= max(s.options.Top, vector.BatchRows/4) {
+	if s.options.Top > 0 && int64(r.rows.Rows)/2 >= max(s.options.Top, int64(vector.BatchRows/4)) {
 		if err := r.keepTop(); err != nil {
 			return err
 		}

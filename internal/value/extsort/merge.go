@@ -82,7 +82,7 @@ func (m *Merge) refillTop() error {
 // and stops early at the end of the top run's stretch.
 func (m *Merge) pickRows() {
 	m.sources, m.place = m.sources[:0], m.place[:0]
-	for len(m.sources) < vector.BatchRows {
+	for range vector.BatchRows {
 		top := m.heap[0]
 		m.sources, m.place = append(m.sources, top), append(m.place, uint32(top.taken-top.given))
 		if top.taken++; top.taken == top.current.rows.Rows {

@@ -26,7 +26,7 @@ func (s *wordSorter) sort(entries []entry) {
 		insertionSort(entries)
 		return
 	}
-	if len(entries) > vector.BatchRows && s.err == nil {
+	if len(entries) > vector.UsualBatchRows && s.err == nil {
 		s.err = s.ctx.Err()
 	}
 	var varying, disordered uint64

@@ -1,10 +1,25 @@
 package vector
 
-import "github.com/winnowdb/winnow/internal/value/types"
+import (
+	"os"
+	"strconv"
 
-// BatchRows is the size that a producer aims for: a few columns of it stay in the first cache levels.
-// A consumer must take any size.
-const BatchRows = 2048
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// UsualBatchRows is a size at which a few columns stay in the first cache levels.
+const UsualBatchRows = 2048
+
+// BatchRows is the size that a producer aims for. A consumer must take any size. It never changes once the process has started.
+var BatchRows = batchRows()
+
+// batchRows lets WINNOW_BATCH_ROWS lower the size, so that a few rows cross every boundary of batches and morsels.
+func batchRows() int {
+	if rows, err := strconv.Atoi(os.Getenv("WINNOW_BATCH_ROWS")); err == nil && rows > 0 {
+		return min(rows, UsualBatchRows)
+	}
+	return UsualBatchRows
+}
 
 // Batch is some rows, as one vector for each column. It may have rows and no columns.
 type Batch struct {

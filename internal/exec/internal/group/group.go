@@ -119,7 +119,7 @@ func (g *grouping) newWorker() *partial {
 }
 
 // morselGroups is the number of groups in a morsel of the output.
-const morselGroups = 16 * vector.BatchRows
+var morselGroups = 16 * vector.BatchRows
 
 func (g *grouping) finish() (plan.Morsels, error) {
 	if len(g.partials) == 0 {

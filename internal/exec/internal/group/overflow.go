@@ -18,7 +18,7 @@ const (
 	// A table can double in one step.
 	memoryShare = 8
 	// A full table is no longer searched when, of trialRows, fewer than one in minHitRate were found in it.
-	trialRows  = 32 * vector.BatchRows
+	trialRows  = 64 << 10
 	minHitRate = 4
 )
 

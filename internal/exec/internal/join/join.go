@@ -111,8 +111,9 @@ func (s *Spec) joinInMemory(pieces []*vector.Batch, budget *memory.Budget, openP
 	return joined, nil
 }
 
+var morselRows = 16 * vector.BatchRows
+
 const (
-	morselRows = 16 * vector.BatchRows
 	// memoryShare is the inverse of the share of the budget that the built rows may take.
 	// They are copied once more, and the table of keys may be as large again.
 	memoryShare = 8

@@ -86,7 +86,7 @@ func (s *Spec) builtRows(t *table, matched marks, from, to int) flow.Next {
 	return func() (*vector.Batch, error) {
 		rows = rows[:0]
 		mark.Reset(types.Bool)
-		for ; from < to && len(rows) < vector.BatchRows; from++ {
+		for most := vector.BatchRows; from < to && len(rows) < most; from++ {
 			if has := matched.has(uint32(from)); kind == plan.MarkJoin || has == (kind == plan.SemiJoin) {
 				rows = append(rows, uint32(from))
 				mark.AppendInt(types.BoolInt(has))

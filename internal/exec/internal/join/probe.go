@@ -162,7 +162,7 @@ func (p *prober) listPairs() {
 			// Whoever marked the last row of the key has marked the others.
 			continue
 		}
-		taken := min(len(rows), vector.BatchRows-n)
+		taken := min(len(rows), len(probe)-n)
 		if oneWillDo {
 			// The first few often settle it, so the rows are tried in growing numbers.
 			taken = min(taken, firstTried+int(p.offset))

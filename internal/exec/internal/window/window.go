@@ -42,7 +42,7 @@ type Bound struct {
 }
 
 // chunkRows is the size from which a chunk ends with its partition.
-const chunkRows = 8 * vector.BatchRows
+var chunkRows = 8 * vector.BatchRows
 
 // workBytesPerRow covers the arrays that a chunk needs besides its rows and its results.
 const workBytesPerRow = 48
