@@ -12,6 +12,9 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
+// notCounted stands for a count that a file does not record.
+const notCounted = -1
+
 func (f *File) readChunkBounds(c *chunk, column *leaf, m *meta.Column, rows int64) error {
 	stats := m.Statistics
 	if text, ok := meta.Lookup(m.KeyValues, boundsKey); ok && f.own {
@@ -25,7 +28,7 @@ func (f *File) readChunkBounds(c *chunk, column *leaf, m *meta.Column, rows int6
 		}
 		stats, c.columnIndex = own.Statistics, extent{own.ColumnIndexOffset, int64(own.ColumnIndexLength)}
 	}
-	nulls, nans := int64(UnknownCount), int64(UnknownCount)
+	nulls, nans := int64(notCounted), int64(notCounted)
 	if stats.Nulls.Valid {
 		nulls = stats.Nulls.V
 	}
@@ -34,16 +37,18 @@ func (f *File) readChunkBounds(c *chunk, column *leaf, m *meta.Column, rows int6
 	}
 	c.bounds = column.counted(rows, nulls, nans)
 	switch {
-	case c.bounds.Kind == Exact:
+	case c.bounds.Has(Enclosure):
 	case stats.Min.Valid && stats.Max.Valid && f.trustsBounds(column):
 		column.enclose(&c.bounds, stats.Min.V, stats.Max.V)
 	case stats.SignedMin.Valid && stats.SignedMax.Valid && column.form.HasSignedOrder():
 		column.enclose(&c.bounds, stats.SignedMin.V, stats.SignedMax.V)
 	}
-	if c.bounds.Kind == Shortened && f.own && stats.MinExact.V && stats.MaxExact.V {
-		c.bounds.Kind = Exact
+	if c.bounds.Has(Enclosure) && f.own && stats.MinExact.V && stats.MaxExact.V {
+		c.bounds.Known |= Extremes
 	}
-	c.linear = column.form.Linear(c.bounds.Min, c.bounds.Max)
+	if c.bounds.Has(Enclosure) {
+		c.linear = column.form.Linear(c.bounds.Min, c.bounds.Max)
+	}
 	return nil
 }
 
@@ -56,32 +61,22 @@ func (f *File) trustsBounds(column *leaf) bool {
 // byParquetGo reports a writer whose blooms and page bounds can leave values out.
 func (f *File) byParquetGo() bool { return strings.Contains(f.createdBy, "parquet-go") }
 
-// counted returns the bounds that counts alone give: exact if they leave no value, and otherwise absent.
+// counted returns the bounds that a file's counts and the column's type give.
 func (l *leaf) counted(rows, nulls, nans int64) Bounds {
-	b := Bounds{Rows: rows, Nulls: nulls, NaNs: nans, Min: types.Null, Max: types.Null}
-	switch {
-	case !l.optional:
-		b.Nulls = 0
-	case nulls < 0 || nulls > rows:
-		b.Nulls = UnknownCount
+	if !l.optional {
+		nulls = 0
 	}
-	switch {
-	case l.form.Type.Kind() != types.Float || b.AllNull():
-		b.NaNs = 0
-	case nans < 0 || nans > rows:
-		b.NaNs = UnknownCount
+	if l.form.Type.Kind() != types.Float {
+		nans = 0
 	}
-	if max(b.Nulls, 0)+max(b.NaNs, 0) == rows {
-		b.Kind = Exact
-	}
-	return b
+	return Counted(rows, nulls, nans)
 }
 
 // enclose gives b the stored bounds, unless they are of no use.
 func (l *leaf) enclose(b *Bounds, least, greatest []byte) {
 	low, high := l.decodeBound(least), l.decodeBound(greatest)
 	if !low.Null && !high.Null && types.Compare(l.form.Type, low, high) <= 0 {
-		b.Kind, b.Min, b.Max = Shortened, low, high
+		b.Known, b.Min, b.Max = b.Known|Enclosure, low, high
 	}
 }
 
@@ -115,7 +110,7 @@ func (r *Reader) readPageBounds(f *File, column *leaf, c *chunk, pages *layout) 
 	}
 	count := func(counts []int64, page int) int64 {
 		if len(counts) != n {
-			return UnknownCount
+			return notCounted
 		}
 		return counts[page]
 	}
@@ -123,7 +118,7 @@ func (r *Reader) readPageBounds(f *File, column *leaf, c *chunk, pages *layout) 
 	for i := range bounds {
 		rows, nulls := int64(pages.starts[i+1]-pages.starts[i]), count(index.Nulls, i)
 		// Some writers mark a page as all NULL when they merely lack its bounds, so the count must agree.
-		if bounds[i] = column.counted(rows, nulls, count(index.NaNs, i)); bounds[i].Kind == Absent && !index.NullPages[i] {
+		if bounds[i] = column.counted(rows, nulls, count(index.NaNs, i)); !bounds[i].Has(Enclosure) && !index.NullPages[i] {
 			column.enclose(&bounds[i], index.Mins[i], index.Maxes[i])
 		}
 	}

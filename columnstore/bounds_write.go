@@ -24,10 +24,10 @@ func (e *Encoder) summarize(f form.Form, present *vector.Vector, codes []int32, 
 		e.stamps = vector.Resized(e.stamps, e.dictionary.Entries.Len())
 		clear(e.stamps)
 	}
-	out.bounds = noRows
+	out.bounds = NoRows()
 	for page := range len(e.cuts) - 1 {
 		values := present.Slice(e.valueCuts[page], e.valueCuts[page+1])
-		b := noRows
+		b := NoRows()
 		b.Rows = int64(e.cuts[page+1] - e.cuts[page])
 		switch b.Nulls = b.Rows - int64(values.Len()); {
 		case values.Len() == 0:
@@ -38,7 +38,7 @@ func (e *Encoder) summarize(f form.Form, present *vector.Vector, codes []int32, 
 		default:
 			e.encloseBytes(&b, f, &values, e.candidates(page, codes))
 		}
-		out.bounds.Merge(f.Type, b)
+		out.bounds.Merge(f.Type, &b)
 		// Parquet's index has no way to say that a page holds only NaN.
 		out.private = out.private || b.NaNs > 0 && b.Min.Null
 		least, greatest, err := encodeBounds(f, b)
@@ -51,18 +51,18 @@ func (e *Encoder) summarize(f form.Form, present *vector.Vector, codes []int32, 
 			index.NaNs = append(index.NaNs, b.NaNs)
 		}
 	}
-	if out.bounds.Kind != Absent {
+	if out.bounds.Has(Enclosure) {
 		out.index = index
 	}
 	out.private = out.private || !f.KeepsOrder(out.bounds.Max)
 	stats := &out.column.Statistics
 	stats.Nulls, stats.NaNs = thrift.New(out.bounds.Nulls), thrift.Null[int64]{V: out.bounds.NaNs, Valid: isFloat}
-	if out.bounds.Min.Null {
+	if !out.bounds.Has(Enclosure) || out.bounds.Min.Null {
 		return nil
 	}
 	least, greatest, err := encodeBounds(f, out.bounds)
 	stats.Min, stats.Max = thrift.New(least), thrift.New(greatest)
-	stats.MinExact, stats.MaxExact = thrift.New(out.bounds.Kind == Exact), thrift.New(out.bounds.Kind == Exact)
+	stats.MinExact, stats.MaxExact = thrift.New(out.bounds.Has(Extremes)), thrift.New(out.bounds.Has(Extremes))
 	return err
 }
 
@@ -131,12 +131,12 @@ func (e *Encoder) encloseBytes(b *Bounds, f form.Form, values *vector.Vector, ro
 	case f.Width > 0 || !slices.ContainsFunc(e.picked.Spans, func(s vector.Span) bool { return s.Len() > limit }):
 		b.Min, b.Max = e.picked.Value(low), e.picked.Value(high)
 	case e.options.OmitLongBounds || !f.IsString():
-		b.Kind = Absent
+		b.Forget(Enclosure)
 	default:
-		b.Kind = Shortened
+		b.Forget(Extremes)
 		b.Min, b.Max = shortenDown(f.Type, lowKey, limit), shortenUp(f.Type, highKey, limit)
 		if b.Max.Null {
-			b.Kind, b.Min = Absent, types.Null
+			b.Forget(Enclosure)
 		}
 	}
 }
@@ -184,7 +184,7 @@ func encodeBounds(f form.Form, b Bounds) (least, greatest []byte, err error) {
 	encoded := [2][]byte{{}, {}}
 	for i, bound := range []types.Value{b.Min, b.Max} {
 		var stored vector.Vector
-		if bound.Null {
+		if bound.Null || !b.Has(Enclosure) {
 			continue
 		}
 		if err := f.Store(&stored, vector.FromValues(f.Type, bound)); err != nil {

@@ -224,5 +224,17 @@ func (f *File) RowGroup(group int) (first int64, rows uint32) {
 // Bounds summarises a column of a row group. The result must not be changed.
 func (f *File) Bounds(group, column int) *Bounds { return &f.groups[group].chunks[column].bounds }
 
+// ColumnBounds summarises a column of the whole file.
+func (f *File) ColumnBounds(column int) Bounds {
+	if f.Readable(column) != nil {
+		return Bounds{Rows: f.rows}
+	}
+	all := NoRows()
+	for g := range f.groups {
+		all.Merge(f.columns[column].Type, f.Bounds(g, column))
+	}
+	return all
+}
+
 // Pages returns how many data pages the footer records for a column of a row group, and at least 1.
 func (f *File) Pages(group, column int) int { return max(f.groups[group].chunks[column].pageCount, 1) }

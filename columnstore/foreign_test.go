@@ -89,10 +89,10 @@ func TestStatisticsOfAnotherWriter(t *testing.T) {
 	data, _ := foreignFile(t, 400, 2, &parquet.Snappy)
 	f, err := openBytes(t, t.TempDir(), data, 1<<30)
 	check(t, err)
-	if b := f.Bounds(0, unsigned); b.Kind != Shortened || b.Min.Int != math.MaxInt32-9 || b.Max.Int != math.MaxInt32+290 {
+	if b := f.Bounds(0, unsigned); b.Known != AllFacts&^Extremes || b.Min.Int != math.MaxInt32-9 || b.Max.Int != math.MaxInt32+290 {
 		t.Errorf("unsigned values have bounds %+v", b)
 	}
-	if f.Bounds(0, split).NaNs != UnknownCount || f.Bounds(0, legacy).Kind != Absent {
+	if f.Bounds(0, split).Has(NaNCount) || f.Bounds(0, legacy).Has(Enclosure) {
 		t.Errorf("trusted %+v or %+v", f.Bounds(0, split), f.Bounds(0, legacy))
 	}
 	reader := NewReader(context.Background())

@@ -76,8 +76,8 @@ func readColumn(t *testing.T, file *File, column int) error {
 				pages.ScanFiltered(nil, Selection{From: row, To: end}, Range{Low: 3, High: 1 << 31})
 			}
 		}
-		if err == nil {
-			_, err = reader.MayContain(file, g, column, []types.Value{file.Bounds(g, column).Min})
+		if least, _, _ := file.Bounds(g, column).Range(); err == nil {
+			_, err = reader.MayContain(file, g, column, []types.Value{least})
 		}
 	}
 	return err
@@ -221,7 +221,7 @@ func TestEditedFooters(t *testing.T) {
 		"a misplaced one":       {func(f *meta.File) { f.Schema[1].ConvertedType.Set(deprecated.Date) }, integers, false},
 	} {
 		f, err := open(c.edit)
-		if check(t, err); f.Bounds(0, c.column).Min.Null == c.bounded {
+		if check(t, err); f.Bounds(0, c.column).Has(Enclosure) != c.bounded {
 			t.Errorf("%s: the bounds are %+v", name, f.Bounds(0, c.column))
 		}
 	}

@@ -77,14 +77,14 @@ func checkBounds(t *testing.T, b *Bounds, values vector.Vector) {
 			nulls++
 		case math.IsNaN(value.Float):
 			nans++
-		case b.Kind != Absent:
+		case b.Has(Enclosure):
 			low, high := types.Compare(values.Type, b.Min, value), types.Compare(values.Type, value, b.Max)
 			if hasMin, hasMax = hasMin || low == 0, hasMax || high == 0; low > 0 || high > 0 || b.Min.Null {
 				t.Fatalf("%s: %+v leaves out %+v", values.Type, b, value)
 			}
 		}
 	}
-	if b.Rows == int64(values.Len()) && (b.Nulls != nulls || b.NaNs != nans || b.Kind == Exact && !b.Min.Null && (!hasMin || !hasMax)) {
+	if b.Rows == int64(values.Len()) && (b.Nulls != nulls || b.NaNs != nans || b.Has(Extremes) && !b.Min.Null && (!hasMin || !hasMax)) {
 		t.Fatalf("%s: %+v for %d NULLs and %d NaNs; ends found: %v, %v", values.Type, b, nulls, nans, hasMin, hasMax)
 	}
 }
@@ -126,12 +126,12 @@ func TestLongValuesKeepTheFooterSmall(t *testing.T) {
 	for i := range 500 {
 		values.AppendString(fmt.Sprint(i, strings.Repeat("x", 10_000)))
 	}
-	for omit, want := range map[bool]BoundsKind{false: Shortened, true: Absent} {
+	for omit, want := range map[bool]Facts{false: NullCount | NaNCount | Enclosure, true: NullCount | NaNCount} {
 		data := encodeFile(t, Options{OmitLongBounds: omit, Compression: "none"}, 1000, values)
 		f, err := openBytes(t, t.TempDir(), data, 1<<30)
 		check(t, err)
-		if extra := len(data) - len(values.Data); f.Bounds(0, 0).Kind != want || extra > 4000 || f.Pages(0, 0) != 3 {
-			t.Errorf("omit=%v: kind %d, %d pages, %d bytes besides the values", omit, f.Bounds(0, 0).Kind, f.Pages(0, 0), extra)
+		if extra := len(data) - len(values.Data); f.Bounds(0, 0).Known != want || extra > 4000 || f.Pages(0, 0) != 3 {
+			t.Errorf("omit=%v: facts %b, %d pages, %d bytes besides the values", omit, f.Bounds(0, 0).Known, f.Pages(0, 0), extra)
 		}
 	}
 }

@@ -28,7 +28,7 @@ type Writer struct {
 func NewWriter(out io.Writer, columns []Column) *Writer {
 	w := &Writer{out: out, columns: columns, bounds: make([]Bounds, len(columns))}
 	for i := range w.bounds {
-		w.bounds[i] = noRows
+		w.bounds[i] = NoRows()
 	}
 	w.buffer([]byte(magic))
 	return w
@@ -65,7 +65,7 @@ func (w *Writer) Append(group *RowGroup) error {
 		c.data = nil
 		stored.UncompressedBytes += c.column.UncompressedBytes
 		stored.CompressedBytes += c.column.CompressedBytes
-		w.bounds[i].Merge(w.columns[i].Type, c.bounds)
+		w.bounds[i].Merge(w.columns[i].Type, &c.bounds)
 	}
 	w.footer.Rows += stored.Rows
 	w.footer.RowGroups, w.chunks = append(w.footer.RowGroups, stored), append(w.chunks, group.encoded)

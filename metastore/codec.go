@@ -143,29 +143,23 @@ func decodeRow(table *schema.Table, data []byte) ([]types.Value, error) {
 	return values, r.Close()
 }
 
-func encodeBounds(bounds []snapshot.Bounds) []byte {
+func encodeBounds(columns []snapshot.FileColumn) []byte {
 	data := boundsFormat.Start()
-	for _, b := range bounds {
-		for _, number := range []int64{int64(b.Field), b.Nulls, b.NaNs, types.BoolInt(b.Shortened)} {
-			data = binary.AppendVarint(data, number)
-		}
-		data = snapshot.AppendValue(snapshot.AppendValue(data, b.Min), b.Max)
+	for i := range columns {
+		data = snapshot.AppendBounds(data, &columns[i])
 	}
 	return frame.Seal(data)
 }
 
-func decodeBounds(data []byte) (bounds []snapshot.Bounds, err error) {
+func decodeBounds(data []byte, rows int64) (columns []snapshot.FileColumn, err error) {
 	r, err := boundsFormat.Open(data)
 	if err != nil {
 		return nil, err
 	}
 	for r.Len() > 0 {
-		b := snapshot.Bounds{Field: schema.FieldID(r.Varint())}
-		b.Nulls, b.NaNs, b.Shortened = r.Varint(), r.Varint(), r.Varint() != 0
-		b.Min, b.Max = snapshot.ReadValue(r), snapshot.ReadValue(r)
-		bounds = append(bounds, b)
+		columns = append(columns, snapshot.ReadBounds(r, rows))
 	}
-	return bounds, r.Close()
+	return columns, r.Close()
 }
 
 // bitmap is a pointer to a roaring bitmap of either width.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/frame"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -18,7 +19,7 @@ func FuzzValues(f *testing.F) {
 	data.AppendRow(values...)
 	for _, seed := range [][]byte{
 		encodeValues(values), encodeRow(&snapshot.Batch{Fields: testTable.Fields(), Data: data}, 0),
-		encodeBounds([]snapshot.Bounds{{Field: 1, Min: values[0], Max: types.Null}}), testimony{"id", 1, 2, true}.encode()[:sectorBytes],
+		encodeBounds([]snapshot.FileColumn{{Field: 1, Bounds: columnstore.Point(types.Float8, values[0], 3)}}), testimony{"id", 1, 2, true}.encode()[:sectorBytes],
 	} {
 		f.Add(seed[:len(seed)-crc32.Size])
 	}
@@ -32,7 +33,7 @@ func FuzzValues(f *testing.F) {
 		if values, err := decodeRow(testTable, data); err == nil {
 			vector.NewBatch(testTable.Types()).AppendRow(values...)
 		}
-		if bounds, err := decodeBounds(data); err == nil && len(bounds) > len(data) {
+		if bounds, err := decodeBounds(data, 3); err == nil && len(bounds) > len(data) {
 			t.Fatalf("%d bounds in %d bytes", len(bounds), len(data))
 		}
 		if found, _ := decodeWitness(data); found != nil {

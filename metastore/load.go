@@ -107,7 +107,7 @@ func (l *loader) files(ctx context.Context) error {
 		f.Folder = snapshot.TableFolder(l.tableFiles, id.table)
 		var failures [3]error
 		f.RowIDs, failures[0] = decodeBitmap[roaring64.Bitmap](rowIDs)
-		f.Bounds, failures[1] = decodeBounds(bounds)
+		f.Bounds, failures[1] = decodeBounds(bounds, f.Rows)
 		f.Deleted, failures[2] = decodeBitmap[roaring.Bitmap](deleted)
 		if err := errors.Join(failures[:]...); err != nil {
 			return fmt.Errorf("the entry of file %s: %w", row.Path, err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/testkit/servertest/testmeta"
@@ -67,9 +68,9 @@ func TestLoadGivesWhatWasSaved(t *testing.T) {
 		p := &snapshot.Partition{Key: key, Name: fmt.Sprint(len(key)), Values: []types.Value{types.BytesValue(key), types.Null}}
 		switch random.IntN(5) {
 		case 0:
-			bounds := snapshot.Bounds{Field: 1}
-			bounds.Min, bounds.Max, bounds.NaNs = types.FloatValue(math.Inf(-1)), types.FloatValue(0), -1
-			p.Files = []*snapshot.File{{ID: 999 - step, Path: "f", Rows: 3, FirstRowID: 3 * step, Bounds: []snapshot.Bounds{bounds}}}
+			bounds := snapshot.FileColumn{Field: 1, Bounds: columnstore.Bounds{Rows: 3, Known: columnstore.AllFacts &^ columnstore.NaNCount}}
+			bounds.Min, bounds.Max = types.FloatValue(math.Inf(-1)), types.FloatValue(0)
+			p.Files = []*snapshot.File{{ID: 999 - step, Path: "f", Rows: 3, FirstRowID: 3 * step, Bounds: []snapshot.FileColumn{bounds}}}
 		case 1:
 			ids := roaring64.New()
 			from := random.Uint64N(3*uint64(step) + 1)

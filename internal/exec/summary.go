@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -43,12 +44,14 @@ func summarizeCall(source plan.Summarizer, scan *plan.Scan, call plan.AggregateC
 	if arg.Op != expr.OpColumn || !arg.Type.Is(call.Args[0].Type) && arg.Type.Base != types.VarcharOID {
 		return types.Null, false
 	}
-	switch summary := source.Summarize(scan.Positions[expr.Position(scan.Columns, arg.ID)]); computes {
+	bounds := source.Summarize(scan.Positions[expr.Position(scan.Columns, arg.ID)])
+	least, greatest, _ := bounds.Range()
+	switch exact := bounds.Has(columnstore.Extremes|columnstore.NaNCount) && call.Args[0].Type.Base != types.CharOID; computes {
 	case function.Count:
-		return types.IntValue(summary.NotNull), summary.Counted
+		return types.IntValue(bounds.Rows - bounds.Nulls), bounds.Has(columnstore.NullCount)
 	case function.Minimum:
-		return summary.Min, summary.Bounded && call.Args[0].Type.Base != types.CharOID
+		return least, exact
 	default:
-		return summary.Max, summary.Bounded && call.Args[0].Type.Base != types.CharOID
+		return greatest, exact
 	}
 }

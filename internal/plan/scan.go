@@ -1,9 +1,9 @@
 package plan
 
 import (
+	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/expr"
-	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -88,15 +88,8 @@ type ScanOrder struct {
 
 // Summarizer is a Source that knows some aggregates without reading.
 type Summarizer interface {
-	// Summarize describes a position in the table's columns. For schema.RowID only Rows is of use.
-	Summarize(position int) ColumnSummary
-}
-
-// ColumnSummary is about all the rows of a table. Rows is always exact, NotNull if Counted, and Min and Max if Bounded.
-type ColumnSummary struct {
-	Rows, NotNull    int64
-	Min, Max         types.Value
-	Counted, Bounded bool
+	// Summarize describes a position in the table's columns, over all live rows. For schema.RowID only Rows is of use.
+	Summarize(position int) columnstore.Bounds
 }
 
 // Morsels is an open scan, cut into pieces that workers take in turn.

@@ -62,25 +62,12 @@ type File struct {
 	// RowIDs is nil for a fresh file. A rewritten file has its ids in a hidden column, and their set here.
 	RowIDs *roaring64.Bitmap
 	// Bounds has an entry for every column that the file holds, in order of field id.
-	Bounds []Bounds
+	Bounds []FileColumn
 	// Deleted holds positions, counted from 0. It is nil if there are none.
 	Deleted *roaring.Bitmap
 	// Foreign is nil for a file of the store. Modified is the time of a foreign one, in Unix nanoseconds.
 	Foreign  *Foreign
 	Modified int64
-}
-
-// Bounds is what is known of one column of a file, deleted rows included.
-type Bounds struct {
-	Field schema.FieldID
-	// Min and Max are NULL when unknown. They leave out NaN.
-	Min, Max types.Value
-	// Shortened says that Min or Max may not be a value of the column.
-	Shortened bool
-	// Constant says that the file's path gives every row its value, whatever the file holds.
-	Constant bool
-	// Nulls and NaNs are counts, or negative when unknown.
-	Nulls, NaNs int64
 }
 
 // Batch is intraday rows, all of them live.
@@ -194,15 +181,6 @@ func (f *File) LiveRows() int64 {
 		return f.Rows
 	}
 	return f.Rows - int64(f.Deleted.GetCardinality())
-}
-
-// ColumnBounds returns the bounds of a column, or false if the column was added after the file.
-func (f *File) ColumnBounds(field schema.FieldID) (Bounds, bool) {
-	i, found := slices.BinarySearchFunc(f.Bounds, field, func(b Bounds, id schema.FieldID) int { return int(b.Field - id) })
-	if !found {
-		return Bounds{}, false
-	}
-	return f.Bounds[i], true
 }
 
 // Column returns the vector of a column, or nil if the column was added after the batch.

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/frame"
-	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -14,15 +14,23 @@ import (
 //
 //	kind | version | digest of the definition (8) | partitions | files | bounds | partition... | CRC-32C
 //	partition = key | name | value... | files | file...
-//	file      = id (8) | path | bytes | time | rows | bounds | (field | flags | NULLs | NaNs | minimum | maximum)...
+//	file      = id (8) | path | bytes | time | rows | columns | (as snapshot.AppendBounds writes it)...
 //
 // The counts at the start are totals, so that a reader allocates once. Partitions are in order of key.
-var indexFormat = frame.Format{Kind: 'l', Version: 1}
+// The version must rise whenever columnstore stops trusting some writer's bounds, since the index holds copies of them.
+var indexFormat = frame.Format{Kind: 'l', Version: 2}
 
-const (
-	shortenedFlag = 1 << iota
-	constantFlag
-)
+// firstIndexFormat has field | flags | NULLs | NaNs | minimum | maximum for a column. It took every footer at its word.
+var firstIndexFormat = frame.Format{Kind: 'l', Version: 1}
+
+func openIndex(data []byte) (r *frame.Reader, isFirstFormat bool, err error) {
+	if r, err = indexFormat.Open(data); err != nil {
+		if old, oldErr := firstIndexFormat.Open(data); oldErr == nil {
+			return old, true, nil
+		}
+	}
+	return r, false, err
+}
 
 var errRedefined = errors.New("it describes the table as it was defined before")
 
@@ -51,12 +59,8 @@ func (d *Directory) encode(rows *snapshot.Table) []byte {
 func appendFile(data []byte, f *snapshot.File) []byte {
 	data = frame.AppendBytes(binary.LittleEndian.AppendUint64(data, uint64(f.ID)), f.Path)
 	data = appendCount(binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(data, f.Bytes), f.Modified), f.Rows), len(f.Bounds))
-	for _, b := range f.Bounds {
-		flags := types.BoolInt(b.Shortened)*shortenedFlag | types.BoolInt(b.Constant)*constantFlag
-		for _, number := range []int64{int64(b.Field), flags, b.Nulls, b.NaNs} {
-			data = binary.AppendVarint(data, number)
-		}
-		data = snapshot.AppendValue(snapshot.AppendValue(data, b.Min), b.Max)
+	for i := range f.Bounds {
+		data = snapshot.AppendBounds(data, &f.Bounds[i])
 	}
 	return data
 }
@@ -73,8 +77,8 @@ func take[T any](r *frame.Reader, slab *[]T, n int) (taken []T) {
 
 // decode returns the files, and about how much memory they take.
 func (d *Directory) decode(data []byte) (*snapshot.Table, int64, error) {
-	const partitionBytes, fileBytes, boundsBytes = 256, 128, 112
-	r, err := indexFormat.Open(data)
+	const partitionBytes, fileBytes, boundsBytes = 256, 128, 128
+	r, isFirstFormat, err := openIndex(data)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -89,7 +93,8 @@ func (d *Directory) decode(data []byte) (*snapshot.Table, int64, error) {
 		return nil, 0, err
 	}
 	partitions, values := pointersTo[snapshot.Partition](partitionCount), make([]types.Value, partitionCount*keys)
-	files, bounds, source := pointersTo[snapshot.File](fileCount), make([]snapshot.Bounds, boundsCount), d.source()
+	files, bounds, source := pointersTo[snapshot.File](fileCount), make([]snapshot.FileColumn, boundsCount), d.source()
+	source.Unbounded = isFirstFormat
 	for i, p := range partitions {
 		p.Key, p.Name, p.Values = string(r.Bytes()), string(r.Bytes()), take(r, &values, keys)
 		for k := range p.Values {
@@ -99,8 +104,8 @@ func (d *Directory) decode(data []byte) (*snapshot.Table, int64, error) {
 			r.Fail()
 		}
 		for _, f := range p.Files {
-			readFile(r, f, &bounds)
 			f.Foreign = source
+			readFile(r, f, &bounds)
 		}
 	}
 	if err := r.Close(); err != nil {
@@ -117,14 +122,24 @@ func pointersTo[T any](n int) []*T {
 	return pointers
 }
 
-func readFile(r *frame.Reader, f *snapshot.File, bounds *[]snapshot.Bounds) {
+func readFile(r *frame.Reader, f *snapshot.File, bounds *[]snapshot.FileColumn) {
 	f.ID, f.Path, f.Bytes, f.Modified, f.Rows = int64(r.Uint64()), string(r.Bytes()), r.Varint(), r.Varint(), r.Varint()
 	f.FirstRowID, f.Bounds = f.ID, take(r, bounds, r.Count())
 	for i := range f.Bounds {
-		b := &f.Bounds[i]
-		b.Field = schema.FieldID(r.Varint())
-		flags := r.Varint()
-		b.Shortened, b.Constant = flags&shortenedFlag != 0, flags&constantFlag != 0
-		b.Nulls, b.NaNs, b.Min, b.Max = r.Varint(), r.Varint(), snapshot.ReadValue(r), snapshot.ReadValue(r)
+		if f.Foreign.Unbounded {
+			f.Bounds[i] = readFirstBounds(r, f.Rows)
+		} else {
+			f.Bounds[i] = snapshot.ReadBounds(r, f.Rows)
+		}
 	}
+}
+
+// readFirstBounds keeps only what came from a file's path.
+func readFirstBounds(r *frame.Reader, rows int64) snapshot.FileColumn {
+	stored := snapshot.StoredBounds{Field: r.Varint(), Flags: r.Varint(), Nulls: r.Varint(), NaNs: r.Varint(), Min: snapshot.ReadValue(r), Max: snapshot.ReadValue(r)}
+	c := stored.Restore(rows)
+	if !c.Constant {
+		c.Forget(columnstore.AllFacts)
+	}
+	return c
 }

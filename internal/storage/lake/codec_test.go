@@ -30,8 +30,9 @@ func sampleIndex(t testing.TB) (*Directory, *snapshot.Table) {
 	var files []*snapshot.File
 	for i, k := range []types.Value{types.FloatValue(1.5), types.Null, types.FloatValue(-2), types.FloatValue(1.5)} {
 		id := d.fileID(entry{size: int64(i)})
-		files = append(files, &snapshot.File{ID: id, FirstRowID: id, Path: fmt.Sprint("\xff", i), Bytes: 100, Modified: -5, Rows: 9, Foreign: d.source(), Bounds: []snapshot.Bounds{
-			{Field: 1, Min: types.BytesValue(""), Max: types.BytesValue("z"), Shortened: true, Nulls: -1}, snapshot.ConstantBounds(2, types.Float8, k, 9),
+		files = append(files, &snapshot.File{ID: id, FirstRowID: id, Path: fmt.Sprint("\xff", i), Bytes: 100, Modified: -5, Rows: 9, Foreign: d.source(), Bounds: []snapshot.FileColumn{
+			{Field: 1, Bounds: columnstore.Bounds{Rows: 9, Known: columnstore.NaNCount | columnstore.Enclosure, Min: types.BytesValue(""), Max: types.BytesValue("z")}},
+			snapshot.ConstantColumn(2, types.Float8, k, 9),
 		}})
 	}
 	return d, d.partition(files)

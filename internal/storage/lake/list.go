@@ -27,7 +27,9 @@ func (d *Directory) list(known *snapshot.Table) (*snapshot.Table, error) {
 	}
 	described := map[int64]*snapshot.File{}
 	for f := range known.Files() {
-		described[f.ID] = f
+		if !f.Foreign.Unbounded {
+			described[f.ID] = f
+		}
 	}
 	source, files := d.source(), make([]*snapshot.File, len(entries))
 	err = d.each(len(entries), func(i int) (err error) {
@@ -67,7 +69,7 @@ func (d *Directory) describe(source *snapshot.Foreign, e entry) (*snapshot.File,
 			if err != nil {
 				return nil, pgerr.From(err).WithWhere("reading column %q from the path %q", column.Name, d.name(e.path))
 			}
-			f.Bounds = append(f.Bounds, snapshot.ConstantBounds(column.Field, column.Type, value, f.Rows))
+			f.Bounds = append(f.Bounds, snapshot.ConstantColumn(column.Field, column.Type, value, f.Rows))
 		case stored >= 0 && slices.Contains(d.table.PartitionFields, column.Field):
 			return nil, pgerr.New(pgerr.InvalidTableDefinition, "file %q holds partition column %q, but lies in no folder for it", d.name(e.path), column.Name).
 				WithHint("Move the file, or give it a table of its own.")
@@ -81,21 +83,12 @@ func (d *Directory) describe(source *snapshot.Foreign, e entry) (*snapshot.File,
 // maxBoundBytes keeps writers that store whole long strings as bounds from swelling the index.
 const maxBoundBytes = 256
 
-func columnBounds(footer *columnstore.File, stored int) snapshot.Bounds {
-	column := footer.Columns()[stored]
-	all := columnstore.Bounds{Nulls: columnstore.UnknownCount, NaNs: columnstore.UnknownCount, Min: types.Null, Max: types.Null}
-	if footer.Readable(stored) == nil {
-		all.Kind, all.Nulls, all.NaNs = columnstore.Exact, 0, 0
-		for g := range footer.RowGroups() {
-			all.Merge(column.Type, *footer.Bounds(g, stored))
-		}
+func columnBounds(footer *columnstore.File, stored int) snapshot.FileColumn {
+	c := snapshot.FileColumn{Field: schema.FieldID(footer.Columns()[stored].Field), Bounds: footer.ColumnBounds(stored)}
+	if max(len(c.Min.Bytes), len(c.Max.Bytes)) > maxBoundBytes {
+		c.Forget(columnstore.Enclosure)
 	}
-	if max(len(all.Min.Bytes), len(all.Max.Bytes)) > maxBoundBytes {
-		all.Min, all.Max = types.Null, types.Null
-	}
-	return snapshot.Bounds{
-		Field: schema.FieldID(column.Field), Min: all.Min, Max: all.Max, Shortened: all.Kind != columnstore.Exact, Nulls: all.Nulls, NaNs: all.NaNs,
-	}
+	return c
 }
 
 // partition groups files by the values of the partition columns, which folders may spell in several ways.

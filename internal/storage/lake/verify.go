@@ -13,7 +13,7 @@ func IndexIn(folder objstore.Ref) objstore.Ref { return folder.Join(indexFile) }
 func VerifyIndex(ctx context.Context, index objstore.Ref) error {
 	data, err := index.ReadAll(ctx)
 	if err == nil {
-		_, err = indexFormat.Open(data)
+		_, _, err = openIndex(data)
 	}
 	return err
 }

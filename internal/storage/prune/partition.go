@@ -26,7 +26,7 @@ func CompilePartitions(env *expr.Env, condition *expr.Expr, exprs []*expr.Expr, 
 	for _, e := range exprs {
 		t.keys = append(t.keys, expr.NewColumn("key", e.Type))
 	}
-	p := &Partitions{keys: t.keys, bounds: make([]columnstore.Bounds, len(exprs)), zone: make(Zone, len(exprs)+len(columns))}
+	p := &Partitions{keys: t.keys, bounds: make([]columnstore.Bounds, len(exprs)), zone: NewZone(len(exprs) + len(columns))}
 	for i := range p.bounds {
 		p.zone[i] = &p.bounds[i]
 	}
@@ -37,7 +37,7 @@ func CompilePartitions(env *expr.Env, condition *expr.Expr, exprs []*expr.Expr, 
 // Excludes reports whether no row of the partition with these values can match.
 func (p *Partitions) Excludes(values []types.Value) bool {
 	for i, value := range values {
-		p.bounds[i] = Point(p.keys[i].Type, value)
+		p.bounds[i] = columnstore.Point(p.keys[i].Type, value, 1)
 	}
 	return p.predicate.Check(p.zone) == None
 }

@@ -12,7 +12,6 @@
 package prune
 
 import (
-	"math"
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore"
@@ -32,21 +31,23 @@ const (
 
 func (v Verdict) String() string { return [...]string{"Maybe", "None", "All"}[v] }
 
-// Zone has the bounds of each column. Those of which nothing is known are nil.
+// Zone has the bounds of each column.
 type Zone []*columnstore.Bounds
 
-// Point returns the bounds of rows that all have one value.
-func Point(t types.Type, value types.Value) columnstore.Bounds {
-	b := columnstore.Bounds{Rows: 1, Kind: columnstore.Exact, Min: types.Null, Max: types.Null}
-	switch {
-	case value.Null:
-		b.Nulls = 1
-	case t.Kind() == types.Float && math.IsNaN(value.Float):
-		b.NaNs = 1
-	default:
-		b.Min, b.Max = value, value
+var nothingKnown columnstore.Bounds
+
+// NewZone returns a zone of whose columns nothing is known.
+func NewZone(columns int) Zone {
+	zone := make(Zone, columns)
+	zone.Forget()
+	return zone
+}
+
+// Forget leaves nothing known of any column.
+func (z Zone) Forget() {
+	for i := range z {
+		z[i] = &nothingKnown
 	}
-	return b
 }
 
 // Predicate is a compiled condition. It belongs to one goroutine.
@@ -103,18 +104,11 @@ func (s *span) mayBe(outcome bool) bool {
 }
 
 func spanOf(b *columnstore.Bounds) span {
-	switch {
-	case b == nil:
-		return anything
-	case b.AllNull():
+	if b.AllNull() {
 		return onlyNull
 	}
-	s := span{mayBeNull: b.Nulls != 0, mayHaveValue: true, bounded: b.Kind != columnstore.Absent, low: b.Min, high: b.Max}
-	if b.NaNs != 0 {
-		if s.high = types.FloatValue(math.NaN()); s.low.Null {
-			s.low = s.high
-		}
-	}
+	s := span{mayBeNull: b.MayHaveNull(), mayHaveValue: true}
+	s.low, s.high, s.bounded = b.Range()
 	return s
 }
 

@@ -44,10 +44,12 @@ func call(name string, a, b *expr.Expr) *expr.Expr {
 
 func TestVerdicts(t *testing.T) {
 	between := func(c expr.Column, low, high string, nulls, nans int64) *columnstore.Bounds {
-		return &columnstore.Bounds{Rows: 9, Nulls: nulls, NaNs: nans, Kind: columnstore.Shortened, Min: literal(c.Type, low).Value, Max: literal(c.Type, high).Value}
+		b := columnstore.Counted(9, nulls, nans)
+		b.Known, b.Min, b.Max = b.Known|columnstore.Enclosure, literal(c.Type, low).Value, literal(c.Type, high).Value
+		return &b
 	}
 	zone := Zone{
-		between(n, "10", "20", 0, 0), between(x, "1", "2", 0, columnstore.UnknownCount),
+		between(n, "10", "20", 0, 0), between(x, "1", "2", 0, -1),
 		between(s, "apple", "apricot", 0, 0), between(ts, "2024-03-05", "2024-03-09", 1, 0),
 	}
 	text := func(s string) *expr.Expr { return literal(types.Text, s) }
@@ -73,8 +75,8 @@ func TestVerdicts(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", expr.Format(condition), got, want)
 		}
 	}
-	onlyNaN := Point(types.Float8, types.FloatValue(math.NaN()))
-	if got := Compile(env, compare(x.Ref(), expr.OpGt, "Infinity"), columns).Check(Zone{nil, &onlyNaN}); got != All {
+	onlyNaN := columnstore.Point(types.Float8, types.FloatValue(math.NaN()), 1)
+	if got := Compile(env, compare(x.Ref(), expr.OpGt, "Infinity"), columns).Check(Zone{{}, &onlyNaN}); got != All {
 		t.Errorf("NaN above infinity: got %s", got)
 	}
 }

@@ -66,7 +66,7 @@ type judge struct {
 }
 
 func (s *scan) newJudge() judge {
-	j := judge{scan: s, zone: make(prune.Zone, len(s.columns)), points: make([]columnstore.Bounds, len(s.columns))}
+	j := judge{scan: s, zone: prune.NewZone(len(s.columns)), points: make([]columnstore.Bounds, len(s.columns))}
 	if s.Settings.MinMaxPruning {
 		j.predicates = make([]prune.Predicate, len(s.conditions))
 		for i, c := range s.conditions {

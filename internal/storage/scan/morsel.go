@@ -227,26 +227,12 @@ func (j *judge) enterGroup(file *dataFile, group int) {
 func fileBounds(f *snapshot.File, column *scanColumn) columnstore.Bounds {
 	if column.isRowID() {
 		first, last := f.RowIDRange()
-		return columnstore.Bounds{Rows: f.Rows, Kind: columnstore.Exact, Min: types.IntValue(first), Max: types.IntValue(last)}
+		return columnstore.Bounds{Rows: f.Rows, Known: columnstore.AllFacts, Min: types.IntValue(first), Max: types.IntValue(last)}
 	}
-	stored, ok := f.ColumnBounds(column.field)
-	if !ok {
-		return prune.Point(column.t, column.missing)
+	if stored, ok := f.ColumnBounds(column.field); ok {
+		return stored.Bounds
 	}
-	b := columnstore.Bounds{Rows: f.Rows, Nulls: max(stored.Nulls, columnstore.UnknownCount), Min: stored.Min, Max: stored.Max}
-	if column.t.Kind() == types.Float {
-		b.NaNs = max(stored.NaNs, columnstore.UnknownCount)
-	}
-	switch {
-	case max(b.Nulls, 0)+max(b.NaNs, 0) == b.Rows:
-		b.Kind = columnstore.Exact
-	case b.Min.Null || b.Max.Null:
-	case stored.Shortened:
-		b.Kind = columnstore.Shortened
-	default:
-		b.Kind = columnstore.Exact
-	}
-	return b
+	return columnstore.Point(column.t, column.missing, f.Rows)
 }
 
 // splitMorsels cuts up a few row groups, so that the workers finish together. A lone one is not worth a second worker.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
@@ -286,11 +287,13 @@ func TestSummariesAreExact(t *testing.T) {
 				want = []types.Value{values[0], values[len(values)-1]}
 			}
 			got := NewSource(d.Options).(plan.Summarizer).Summarize(position)
-			sameEnds := slices.Equal(rowTexts(vector.FromValues(column.Type, got.Min, got.Max)), rowTexts(vector.FromValues(column.Type, want...)))
-			if got.Rows != int64(d.all.Rows) || got.Counted && got.NotNull != int64(len(values)) || got.Bounded && !sameEnds {
+			least, greatest, _ := got.Range()
+			counted, exact := got.Has(columnstore.NullCount), got.Has(columnstore.Extremes|columnstore.NaNCount)
+			sameEnds := slices.Equal(rowTexts(vector.FromValues(column.Type, least, greatest)), rowTexts(vector.FromValues(column.Type, want...)))
+			if got.Rows != int64(d.all.Rows) || counted && got.Rows-got.Nulls != int64(len(values)) || exact && !sameEnds {
 				t.Fatalf("seed %d, %s: got %+v, want %d values within %+v", seed, column.Type, got, len(values), want)
 			}
-			bounded += int(types.BoolInt(got.Bounded))
+			bounded += int(types.BoolInt(exact))
 		}
 	}
 	if bounded < 30 {

@@ -48,7 +48,6 @@ type rankedZone struct {
 	morsel
 	number int
 	grain  grain
-	// bounds is nil for intraday rows.
 	bounds *columnstore.Bounds
 	// best is the first in the order that a row can be. If unbeaten is set, it may be NULL, NaN or unknown.
 	best     types.Value
@@ -61,14 +60,15 @@ func (s *scan) newRanking() *ranking {
 	if column < 0 || len(s.morsels) > math.MaxInt32/numbersPerGroup {
 		return nil
 	}
-	k := &ranking{order: *s.request.Order, column: column, t: s.columns[column].t, zone: make(prune.Zone, len(s.columns))}
+	k := &ranking{order: *s.request.Order, column: column, t: s.columns[column].t, zone: prune.NewZone(len(s.columns))}
 	k.zones = make([]rankedZone, len(s.morsels))
+	unknown := &columnstore.Bounds{}
 	for i, m := range s.morsels {
-		var bounds *columnstore.Bounds
+		bounds := unknown
 		if g := m.group; g != nil && g.file.stored[column] >= 0 {
 			bounds = g.file.footer.Bounds(g.ordinal, g.file.stored[column])
 		} else if g != nil && !s.columns[column].isRowID() {
-			bounds = new(prune.Point(k.t, g.file.absent[column]))
+			bounds = new(columnstore.Point(k.t, g.file.absent[column], 1))
 		}
 		k.zones[i] = k.rank(m, i*numbersPerGroup, bounds)
 	}
@@ -79,7 +79,7 @@ func (s *scan) newRanking() *ranking {
 func (k *ranking) rank(m morsel, number int, b *columnstore.Bounds) rankedZone {
 	z := rankedZone{morsel: m, number: number, bounds: b}
 	switch {
-	case b == nil || b.Kind == columnstore.Absent || k.order.NullsFirst && b.Nulls != 0 || k.order.Descending && b.NaNs != 0:
+	case !b.Has(columnstore.Enclosure) || k.order.NullsFirst && b.MayHaveNull() || k.order.Descending && b.MayHaveNaN():
 		z.unbeaten = true
 	case k.order.Descending:
 		z.best = b.Max
@@ -100,7 +100,7 @@ func (k *ranking) next(r *reader) (m morsel, number int, ok bool, err error) {
 		case r.belowThreshold(k.zone):
 		case z.grain == wholePage && r.threshold == nil && z.to-z.from > vector.UsualBatchRows:
 			k.addPieces(z)
-		case z.grain != wholeGroup || z.bounds == nil || z.group.file.stored[k.column] < 0:
+		case z.grain != wholeGroup || z.group == nil || z.group.file.stored[k.column] < 0:
 			return z.morsel, z.number, true, nil
 		default:
 			if err := k.addPages(r, z); err != nil {

@@ -78,7 +78,7 @@ func (r *reader) enterGroup(g *rowGroup) {
 	for i := range r.cursors {
 		r.cursors[i].enterGroup(&r.files, g, i)
 	}
-	clear(r.judge.zone) // the threshold's columns may still have the bounds of another file's page
+	r.judge.zone.Forget() // the threshold's columns may still have the bounds of another file's page
 	r.judge.enterFile(g.file.File)
 	r.judge.enterGroup(g.file, g.ordinal)
 	if g.file.Deleted != nil {

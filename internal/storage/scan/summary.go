@@ -1,84 +1,43 @@
 package scan
 
 import (
-	"math"
-
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
-	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/prune"
-	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // Summarize implements plan.Summarizer, from the bounds of files and from the intraday rows.
-func (s *source) Summarize(position int) plan.ColumnSummary {
-	summary := plan.ColumnSummary{Rows: s.Rows.Totals().Rows, Min: types.Null, Max: types.Null}
+func (s *source) Summarize(position int) columnstore.Bounds {
 	if position == schema.RowID || !s.Settings.MinMaxPruning {
-		return summary
+		return columnstore.Bounds{Rows: s.Rows.Totals().Rows}
 	}
 	definition := &s.Table.Columns[position]
-	sum := summer{summary, scanColumn{definition.Field, definition.Type, definition.MissingValue()}}
-	sum.Counted, sum.Bounded = true, true
+	column, all := scanColumn{definition.Field, definition.Type, definition.MissingValue()}, columnstore.NoRows()
 	for p := range s.Rows.Partitions() {
 		for _, f := range p.Files {
-			sum.addFile(f)
+			stored := fileBounds(f, &column)
+			live := stored.Some(f.LiveRows())
+			all.Merge(column.t, &live)
 		}
 		for _, b := range p.Batches {
-			sum.addBatch(b)
+			mergeBatch(&all, b, &column)
 		}
 	}
-	for _, end := range []types.Value{sum.Min, sum.Max} {
-		sum.Bounded = sum.Bounded && (end.Null || prune.HasOneSpelling(sum.t, end))
+	if all.Has(columnstore.Extremes) && !all.Min.Null && !(prune.HasOneSpelling(column.t, all.Min) && prune.HasOneSpelling(column.t, all.Max)) {
+		all.Forget(columnstore.Extremes)
 	}
-	return sum.ColumnSummary
+	return all
 }
 
-type summer struct {
-	plan.ColumnSummary
-	scanColumn
-}
-
-func (s *summer) addFile(f *snapshot.File) {
-	b := fileBounds(f, &s.scanColumn)
-	switch {
-	case b.AllNull():
-		return
-	case b.Nulls == 0:
-		s.NotNull += f.LiveRows()
-	case b.Nulls > 0 && f.Deleted == nil:
-		s.NotNull += f.Rows - b.Nulls
-	default:
-		s.Counted = false
-	}
-	s.Bounded = s.Bounded && b.Kind == columnstore.Exact && b.NaNs >= 0 && f.Deleted == nil
-	s.include(b.Min)
-	s.include(b.Max)
-	if b.NaNs > 0 {
-		s.include(types.FloatValue(math.NaN()))
-	}
-}
-
-func (s *summer) addBatch(b *snapshot.Batch) {
-	values := b.Column(s.field)
+func mergeBatch(all *columnstore.Bounds, b *snapshot.Batch, column *scanColumn) {
+	values := b.Column(column.field)
 	for row := range b.Data.Rows {
-		value := s.missing
+		value := column.missing
 		if values != nil {
 			value = values.Value(row)
 		}
-		s.NotNull += types.BoolInt(!value.Null)
-		s.include(value)
-	}
-}
-
-func (s *summer) include(value types.Value) {
-	if value.Null {
-		return
-	}
-	if s.Min.Null || types.Compare(s.t, value, s.Min) < 0 {
-		s.Min = value
-	}
-	if s.Max.Null || types.Compare(s.t, value, s.Max) > 0 {
-		s.Max = value
+		one := columnstore.Point(column.t, value, 1)
+		all.Merge(column.t, &one)
 	}
 }

@@ -139,12 +139,9 @@ func (w *Writer) finishFile(f *dataFile) error {
 		f.entry.RowIDs.RunOptimize()
 	}
 	for i, column := range w.options.Table.Columns {
-		b := bounds[i]
-		f.entry.Bounds = append(f.entry.Bounds, snapshot.Bounds{
-			Field: column.Field, Min: b.Min, Max: b.Max, Shortened: b.Kind != columnstore.Exact, Nulls: b.Nulls, NaNs: b.NaNs,
-		})
+		f.entry.Bounds = append(f.entry.Bounds, snapshot.FileColumn{Field: column.Field, Bounds: bounds[i]})
 	}
-	slices.SortFunc(f.entry.Bounds, func(a, b snapshot.Bounds) int { return cmp.Compare(a.Field, b.Field) })
+	slices.SortFunc(f.entry.Bounds, func(a, b snapshot.FileColumn) int { return cmp.Compare(a.Field, b.Field) })
 	if err := f.indexes.Finish(); err != nil || f.observer == nil {
 		return err
 	}

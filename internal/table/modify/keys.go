@@ -186,11 +186,13 @@ func (k *keyScanner) rangeOf(added *snapshot.Table) []*expr.Expr {
 	column := k.node.Columns[0]
 	var ends []types.Value
 	for f := range added.Files() {
-		bounds, ok := f.ColumnBounds(k.key.Fields[0])
-		if !ok || bounds.Min.Null || bounds.Max.Null || bounds.NaNs != 0 {
+		bounds, _ := f.ColumnBounds(k.key.Fields[0])
+		switch low, high, known := bounds.Range(); {
+		case !known:
 			return nil
+		case !low.Null:
+			ends = append(ends, low, high)
 		}
-		ends = append(ends, bounds.Min, bounds.Max)
 	}
 	for p := range added.Partitions() {
 		for _, batch := range p.Batches {

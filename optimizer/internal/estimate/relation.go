@@ -151,8 +151,9 @@ func (r *relation) findSurvivors() {
 
 func mayHold(partition *snapshot.Partition, column *schema.Column, limits *constraint) bool {
 	return len(partition.Batches) > 0 || slices.ContainsFunc(partition.Files, func(file *snapshot.File) bool {
-		bounds, ok := file.ColumnBounds(column.Field)
-		return !ok || bounds.Min.Null || bounds.Max.Null || bounds.NaNs != 0 || limits.overlaps(bounds.Min, bounds.Max)
+		bounds, _ := file.ColumnBounds(column.Field)
+		low, high, known := bounds.Range()
+		return !known || low.Null || limits.overlaps(low, high)
 	})
 }
 

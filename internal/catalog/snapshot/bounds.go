@@ -1,0 +1,97 @@
+package snapshot
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/frame"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// FileColumn is one column of a file. Its bounds include the deleted rows.
+type FileColumn struct {
+	Field schema.FieldID
+	// Constant says that the file's path gives every row its value, whatever the file holds.
+	Constant bool
+	columnstore.Bounds
+}
+
+// ConstantColumn returns a column whose value the path of a file gives. A file without rows keeps the value too.
+func ConstantColumn(field schema.FieldID, t types.Type, value types.Value, rows int64) FileColumn {
+	return FileColumn{Field: field, Constant: true, Bounds: columnstore.Point(t, value, max(rows, 1))}
+}
+
+// ColumnBounds returns the bounds of a column. If it was added after the file, it returns false and bounds that prove nothing.
+func (f *File) ColumnBounds(field schema.FieldID) (FileColumn, bool) {
+	i, found := slices.BinarySearchFunc(f.Bounds, field, func(c FileColumn, id schema.FieldID) int { return int(c.Field - id) })
+	if !found {
+		return FileColumn{}, false
+	}
+	return f.Bounds[i], true
+}
+
+// Constant returns the value that the file's path gives a column, or else NULL and false.
+func (f *File) Constant(field schema.FieldID) (types.Value, bool) {
+	switch c, _ := f.ColumnBounds(field); {
+	case !c.Constant:
+		return types.Null, false
+	case c.NaNs > 0:
+		return types.FloatValue(math.NaN()), true
+	default:
+		return c.Min, true
+	}
+}
+
+// StoredBounds is the fields of a stored FileColumn.
+type StoredBounds struct {
+	Field, Flags int64
+	// Nulls and NaNs are -1 when unknown, and Min and Max are NULL.
+	Nulls, NaNs int64
+	Min, Max    types.Value
+}
+
+const (
+	inexactFlag = 1 << iota
+	constantFlag
+)
+
+// Restore returns the column of a file with so many rows.
+func (s StoredBounds) Restore(rows int64) FileColumn {
+	c := FileColumn{Field: schema.FieldID(s.Field), Constant: s.Flags&constantFlag != 0}
+	if c.Constant {
+		rows, s.Nulls = max(rows, 1), max(s.Nulls, types.BoolInt(s.Min.Null && s.NaNs == 0))
+	}
+	if c.Bounds = columnstore.Counted(rows, s.Nulls, s.NaNs); !c.Has(columnstore.Enclosure) && !s.Min.Null && !s.Max.Null {
+		if c.Known, c.Min, c.Max = c.Known|columnstore.Enclosure, s.Min, s.Max; s.Flags&inexactFlag == 0 {
+			c.Known |= columnstore.Extremes
+		}
+	}
+	return c
+}
+
+// AppendBounds appends field | NULLs | NaNs | flags | minimum | maximum.
+func AppendBounds(data []byte, c *FileColumn) []byte {
+	nulls, nans, low, high := int64(-1), int64(-1), types.Null, types.Null
+	if c.Has(columnstore.NullCount) {
+		nulls = c.Nulls
+	}
+	if c.Has(columnstore.NaNCount) {
+		nans = c.NaNs
+	}
+	if c.Has(columnstore.Enclosure) {
+		low, high = c.Min, c.Max
+	}
+	flags := types.BoolInt(!c.Has(columnstore.Extremes))*inexactFlag | types.BoolInt(c.Constant)*constantFlag
+	for _, number := range []int64{int64(c.Field), nulls, nans, flags} {
+		data = binary.AppendVarint(data, number)
+	}
+	return AppendValue(AppendValue(data, low), high)
+}
+
+// ReadBounds reads what [AppendBounds] wrote for a file with so many rows.
+func ReadBounds(r *frame.Reader, rows int64) FileColumn {
+	return StoredBounds{Field: r.Varint(), Nulls: r.Varint(), NaNs: r.Varint(), Flags: r.Varint(), Min: ReadValue(r), Max: ReadValue(r)}.Restore(rows)
+}
