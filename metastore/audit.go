@@ -59,6 +59,8 @@ func isDamage(err error) bool {
 // audit reads the rows of a metastore of any version, and finds out whether they are the ones that were committed.
 type audit struct {
 	tables []*table
+	// witnessed is nil if there is no witness to ask.
+	witnessed *testimony
 	// begin, if set, is told the version before any row is read.
 	begin func(version int64) error
 	// keep, if set, takes each row that is sound or has been mended.
@@ -76,11 +78,8 @@ func (a *audit) report(loss bool, format string, args ...any) {
 
 // run returns an error only if it cannot find out.
 func (a *audit) run(ctx context.Context, d *database, from querier) error {
-	version, err := d.version(ctx, from)
+	version, err := a.version(ctx, d, from)
 	switch {
-	case isDamage(err):
-		a.report(false, "the metastore's version cannot be read: %v", err)
-		version = newestVersion
 	case err != nil:
 		return err
 	case version < 1 && d.inPostgreSQL():
@@ -137,6 +136,26 @@ func (a *audit) run(ctx context.Context, d *database, from querier) error {
 	return nil
 }
 
+// version holds the stored one, which has no checksum, against the witness. Each step of a migration is a commit, so the two
+// can differ only if the witness is behind, and then the stored one is the higher.
+func (a *audit) version(ctx context.Context, d *database, from querier) (int64, error) {
+	version, err := d.version(ctx, from)
+	if isDamage(err) {
+		a.report(false, "the metastore's version cannot be read: %v", err)
+		version, err = newestVersion, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	if w := a.witnessed; w != nil && version > 0 && w.version > 0 && w.version != version {
+		if h, err := readHead(ctx, from); err == nil && h.id == w.id && (h.commit == w.commit || h.commit > w.commit && version < w.version) {
+			a.report(false, "the metastore's version is given as %d, and is %d", version, w.version)
+			version = w.version
+		}
+	}
+	return version, requireKnown(version)
+}
+
 // declarations finds damage to the text of SQLite's CREATE TABLE statements that still parses.
 func (a *audit) declarations(ctx context.Context, from querier) error {
 	const query = `SELECT
@@ -190,9 +209,9 @@ func (a *audit) requireOwner(dir *objstore.Local, id string) error {
 	return nil
 }
 
-// compare holds the metastore against the witness, which is nil if it cannot be read.
-func (a *audit) compare(dir *objstore.Local, found identity, witnessed *testimony) {
-	switch {
+// compare holds the metastore against the witness.
+func (a *audit) compare(dir *objstore.Local, found identity) {
+	switch witnessed := a.witnessed; {
 	case witnessed == nil && found.Format < witnessedFormat:
 	case witnessed == nil || witnessed.id != found.StoreID:
 		a.report(true, "%s is missing, damaged or of another store, so there is no telling whether the metastore has every commit", dir.Name(witnessFile))

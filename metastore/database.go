@@ -91,6 +91,9 @@ func (d *database) requireUnused(ctx context.Context, dir *objstore.Local) error
 	if err != nil || version == 0 {
 		return err
 	}
+	if err := requireKnown(version); err != nil {
+		return err
+	}
 	var id string
 	err = d.readers.QueryRowContext(ctx, `SELECT id FROM store WHERE EXISTS (SELECT 1 FROM objects)`).Scan(&id)
 	switch {

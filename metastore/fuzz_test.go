@@ -19,7 +19,7 @@ func FuzzValues(f *testing.F) {
 	data.AppendRow(values...)
 	for _, seed := range [][]byte{
 		encodeValues(values), encodeRow(&snapshot.Batch{Fields: testTable.Fields(), Data: data}, 0),
-		encodeBounds([]snapshot.FileColumn{{Field: 1, Bounds: columnstore.Point(types.Float8, values[0], 3)}}), testimony{"id", 1, 2, true}.encode()[:sectorBytes],
+		encodeBounds([]snapshot.FileColumn{{Field: 1, Bounds: columnstore.Point(types.Float8, values[0], 3)}}), testimony{"id", 1, 2, true, 3}.encode()[:sectorBytes],
 	} {
 		f.Add(seed[:len(seed)-crc32.Size])
 	}

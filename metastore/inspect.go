@@ -83,7 +83,7 @@ func (in *Inspection) inspect(ctx context.Context, location string, forRepair bo
 	if unreadable != nil && noIdentity == nil && !errors.Is(unreadable, ErrDamaged) {
 		return unreadable
 	}
-	a := audit{tables: allTables}
+	a := audit{tables: allTables, witnessed: witnessed}
 	if err := in.salvage(ctx, location, &a); err != nil {
 		return err
 	}
@@ -98,10 +98,10 @@ func (in *Inspection) inspect(ctx context.Context, location string, forRepair bo
 	if err := a.requireOwner(in.Dir, found.StoreID); err != nil {
 		return err
 	}
-	if a.compare(in.Dir, found, witnessed); witnessed != nil && copies < witnessCopies {
+	if a.compare(in.Dir, found); witnessed != nil && copies < witnessCopies {
 		a.report(false, "one of the two copies in %s is damaged", in.Dir.Name(witnessFile))
 	}
-	if err := in.settle(ctx, &a, found.StoreID, witnessed); err != nil {
+	if err := in.settle(ctx, &a, found.StoreID); err != nil {
 		return err
 	}
 	in.Problems, in.Format = a.problems, found.Format
@@ -149,7 +149,7 @@ func copyFile(ctx context.Context, from, to objstore.Ref) error {
 }
 
 // settle makes a whole metastore of the sound rows. Its commit follows every earlier one, so that none of those can pass for newer.
-func (in *Inspection) settle(ctx context.Context, a *audit, id string, witnessed *testimony) error {
+func (in *Inspection) settle(ctx context.Context, a *audit, id string) error {
 	h := head{lastOID: int64(schema.FirstUserOID - 1)}
 	if a.head != nil {
 		h = *a.head
@@ -162,8 +162,8 @@ func (in *Inspection) settle(ctx context.Context, a *audit, id string, witnessed
 			return err
 		}
 	}
-	if h.id = id; witnessed != nil {
-		h.commit = max(h.commit, witnessed.commit+1)
+	if h.id = id; a.witnessed != nil {
+		h.commit = max(h.commit, a.witnessed.commit+1)
 	}
 	return in.sound.transact(func(w *writer) {
 		for _, t := range []*table{filesTable, intradayTable} {

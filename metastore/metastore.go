@@ -134,18 +134,18 @@ func (s *Store) admit(ctx context.Context, found identity) error {
 	if found.StoreID == "" {
 		return s.requireUnused(ctx, s.dir)
 	}
-	a := audit{tables: essentialTables}
+	witnessed, _, err := readWitness(ctx, s.dir)
+	if err != nil {
+		return err
+	}
+	a := audit{tables: essentialTables, witnessed: witnessed}
 	if err := a.run(ctx, s.database, s.readers); err != nil {
 		return err
 	}
 	if err := a.requireOwner(s.dir, found.StoreID); err != nil {
 		return err
 	}
-	witnessed, _, err := readWitness(ctx, s.dir)
-	if err != nil {
-		return err
-	}
-	if a.compare(s.dir, found, witnessed); len(a.problems) > 0 {
+	if a.compare(s.dir, found); len(a.problems) > 0 {
 		return damaged(s.dir, a.problems...)
 	}
 	return nil

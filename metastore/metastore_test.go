@@ -132,7 +132,11 @@ func TestRefusesWhatItCannotOwn(t *testing.T) {
 		"is damaged":            identity(`{`),
 		"is missing or empty":   func(s *Store) error { return os.Remove(s.dir.Name(sqliteFile)) },
 		"it has version 99": func(s *Store) error {
-			_, err := s.writer.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, 1)`)
+			_, err := s.writer.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, 1); UPDATE store SET last_commit = 99`)
+			return err
+		},
+		"version is given as 2": func(s *Store) error {
+			_, err := s.writer.Exec(`UPDATE goose_db_version SET version_id = 2 WHERE version_id > 2`)
 			return err
 		},
 		"not a Winnow data directory": func(s *Store) error {

@@ -70,7 +70,7 @@ func (d *database) migrate(ctx context.Context, version int64) error {
 	return err
 }
 
-// version returns zero for a database without tables, and refuses one that is too new.
+// version returns zero for a database without tables.
 func (d *database) version(ctx context.Context, from querier) (version int64, _ error) {
 	if blank, err := d.isBlank(ctx); blank || err != nil {
 		return 0, err
@@ -83,11 +83,13 @@ func (d *database) version(ctx context.Context, from querier) (version int64, _ 
 	if err := from.QueryRowContext(ctx, listed).Scan(&exists); err != nil || !exists {
 		return 0, err
 	}
-	if err := from.QueryRowContext(ctx, `SELECT CAST(coalesce(max(version_id), 0) AS BIGINT) FROM goose_db_version`).Scan(&version); err != nil {
-		return 0, err
-	}
+	err := from.QueryRowContext(ctx, `SELECT CAST(coalesce(max(version_id), 0) AS BIGINT) FROM goose_db_version`).Scan(&version)
+	return version, err
+}
+
+func requireKnown(version int64) error {
 	if version > newestVersion {
-		return 0, fmt.Errorf("could not open the metastore: it has version %d, and this build of Winnow reads up to %d", version, newestVersion)
+		return fmt.Errorf("could not open the metastore: it has version %d, and this build of Winnow reads up to %d", version, newestVersion)
 	}
-	return version, nil
+	return nil
 }

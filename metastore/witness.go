@@ -18,7 +18,7 @@ import (
 // The witness is a file that names the last commit. It is written after the commit and before anyone is told of it, so
 // the metastore may be ahead of it, and is never behind. It has two equal copies, each a sector of its own:
 //
-//	kind | version | store id | commit | digest | 1 if the metastore is in PostgreSQL | zeros | CRC-32C
+//	kind | version | store id | commit | digest | 1 if the metastore is in PostgreSQL | its version | zeros | CRC-32C
 const (
 	witnessFile   = "winnow.witness"
 	witnessCopies = 2
@@ -32,16 +32,17 @@ type testimony struct {
 	id             string
 	commit, digest int64
 	inPostgreSQL   bool
+	version        int64
 }
 
 func (d *database) testimony() testimony {
-	return testimony{d.head.id, d.head.commit, d.head.digest, d.inPostgreSQL()}
+	return testimony{d.head.id, d.head.commit, d.head.digest, d.inPostgreSQL(), newestVersion}
 }
 
 func (t testimony) encode() []byte {
 	const checksumBytes = 4
 	data := frame.AppendBytes(witnessFormat.Start(), t.id)
-	for _, number := range []int64{t.commit, t.digest, types.BoolInt(t.inPostgreSQL)} {
+	for _, number := range []int64{t.commit, t.digest, types.BoolInt(t.inPostgreSQL), t.version} {
 		data = binary.AppendVarint(data, number)
 	}
 	data = append(data, make([]byte, max(0, sectorBytes-checksumBytes-len(data)))...)
@@ -55,7 +56,7 @@ func decodeWitness(data []byte) (latest *testimony, sound int) {
 		if err != nil {
 			continue
 		}
-		t := testimony{string(r.Bytes()), r.Varint(), r.Varint(), r.Varint() != 0}
+		t := testimony{string(r.Bytes()), r.Varint(), r.Varint(), r.Varint() != 0, r.Varint()}
 		if r.Take(r.Len()); r.Close() != nil {
 			continue
 		}
