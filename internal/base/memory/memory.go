@@ -2,6 +2,12 @@
 //
 // A statement opens a child of the server's Budget, and closes it when it ends, which returns whatever
 // it still holds. Each structure keeps a Reservation that follows its size. A nil Budget has no limit.
+//
+// There are three ways to ask:
+//
+//	TryReserve    for a cache; takes only what is free
+//	ReserveSpare  for what can go to disk instead; shrinks caches, and leaves room for others
+//	Reserve       for what cannot; shrinks caches, and may wait for other statements
 package memory
 
 import (
@@ -17,17 +23,24 @@ type Budget struct {
 	used   atomic.Int64
 	// reclaim asks a cache to give back some bytes.
 	reclaim func(bytes int64)
+	pool    *pool
+	// statement is nil outside a statement.
+	statement *statement
 }
 
 // NewBudget returns a budget of limit bytes.
-func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
+func NewBudget(limit int64) *Budget {
+	b := &Budget{limit: limit}
+	b.pool = &pool{root: b, statements: map[*statement]bool{}}
+	return b
+}
 
 // Child returns a budget that draws on b.
 func (b *Budget) Child() *Budget {
 	if b == nil {
 		return nil
 	}
-	return &Budget{parent: b, limit: b.limit}
+	return &Budget{parent: b, limit: b.limit, pool: b.pool, statement: b.statement}
 }
 
 // Limit returns the most that can be reserved.
@@ -75,10 +88,13 @@ func (b *Budget) TryReserve(bytes int64) bool {
 	return true
 }
 
-// Reserve takes bytes from the budget, or fails with 53200 and takes nothing.
+// Reserve takes bytes from the budget, or fails with 53200 and takes nothing. Within a statement it waits
+// for memory that other statements will give back, unless the statement is canceled.
 func (b *Budget) Reserve(bytes int64) error {
-	if err := b.reserve(bytes); err != nil {
-		return err
+	if !b.reserveSmall(bytes) {
+		if err := b.pool.request(b, bytes); err != nil {
+			return err
+		}
 	}
 	err := noteReserved(bytes)
 	if err != nil {
@@ -87,22 +103,24 @@ func (b *Budget) Reserve(bytes int64) error {
 	return err
 }
 
-var errOutOfMemory = pgerr.New(pgerr.OutOfMemory, "out of memory").WithHint("Raise --memory-limit, or make the query keep less.")
-
-func (b *Budget) reserve(bytes int64) error {
-	if b.TryReserve(bytes) {
-		return nil
+// ReserveSpare takes bytes that the caller can do without, if that leaves enough for those who cannot.
+func (b *Budget) ReserveSpare(bytes int64) bool {
+	if !b.reserveSmall(bytes) && !b.pool.requestSpare(b, bytes) {
+		return false
 	}
-	for level := b; level != nil && bytes <= b.limit; level = level.parent {
-		if level.reclaim != nil {
-			level.reclaim(bytes)
-		}
+	if noteReserved(bytes) != nil {
+		b.Release(bytes)
+		return false
 	}
-	if b.TryReserve(bytes) {
-		return nil
-	}
-	return errOutOfMemory.WithDetail("A request for %d bytes would pass the limit of %d.", bytes, b.limit)
+	return true
 }
+
+// reserveSmall serves most requests without a lock.
+func (b *Budget) reserveSmall(bytes int64) bool {
+	return b == nil || (b.statement == nil || b.statement.isSmallWith(bytes)) && b.TryReserve(bytes)
+}
+
+var errOutOfMemory = pgerr.New(pgerr.OutOfMemory, "out of memory").WithHint("Raise --memory-limit, or make the query keep less.")
 
 // Release gives bytes back.
 func (b *Budget) Release(bytes int64) {
@@ -112,7 +130,12 @@ func (b *Budget) Release(bytes int64) {
 }
 
 // Close gives back all that a child still holds.
-func (b *Budget) Close() { b.Release(b.Used()) }
+func (b *Budget) Close() {
+	b.Release(b.Used())
+	if b != nil && b.statement != nil && b.statement.budget == b {
+		b.pool.leave(b.statement)
+	}
+}
 
 // Reservation is the share of one structure. It belongs to one goroutine at a time.
 type Reservation struct {
@@ -134,6 +157,21 @@ func (r *Reservation) Resize(bytes int64) error {
 	}
 	r.bytes = bytes
 	return nil
+}
+
+// leastShare is the inverse of the share of the limit below which a structure does better to wait than to spill.
+const leastShare = 64
+
+// TryResize is Resize for a structure that spills if it is refused.
+func (r *Reservation) TryResize(bytes int64) bool {
+	if bytes <= max(r.bytes, r.budget.Limit()/leastShare) {
+		return r.Resize(bytes) == nil
+	}
+	if !r.budget.ReserveSpare(bytes - r.bytes) {
+		return false
+	}
+	r.bytes = bytes
+	return true
 }
 
 // Grow adds to the reservation.

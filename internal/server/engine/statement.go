@@ -61,11 +61,12 @@ func (s *session) newStatement(ctx context.Context) *statement {
 		Sequences: &st.sequences, Blockers: s.engine.db.Blockers, Notify: s.notify,
 	}
 	st.env = function.Env{
-		Env: values.Format, Memory: s.engine.memory.Child(), StatementTime: time.Now(), Sequences: &st.sequences, Random: &s.random,
+		Env: values.Format, StatementTime: time.Now(), Sequences: &st.sequences, Random: &s.random,
 		RowLocks: store,
 	}
 	st.env.Now, st.env.Names = s.tx.began, &st.catalog
 	st.env.Context, st.cancel = context.WithCancelCause(context.Background())
+	st.env.Memory, st.env.Context = s.engine.memory.ForStatement(st.env.Context)
 	st.catalog.Context = st.env.Context
 	st.unlink = context.AfterFunc(ctx, func() { st.cancel(context.Cause(ctx)) })
 	st.storage = rows.Access{
