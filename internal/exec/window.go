@@ -15,7 +15,7 @@ import (
 func (s *scope) window(n *plan.Window, d demand) (_ plan.Morsels, err error) {
 	in := newCallInput(n.Input.Output())
 	in.operands = expr.Refs(n.Input.Output())
-	spec := &window.Spec{Env: s.Function, Passed: len(in.operands)}
+	spec := &window.Spec{Env: s.Function, TempDir: s.TempDir, Passed: len(in.operands)}
 	spec.PartitionBy, spec.OrderBy = in.addAll(n.PartitionBy), in.addKeys(n.OrderBy)
 	for _, call := range n.Calls {
 		added := window.Call{Call: in.addCall(call.AggregateCall), Unit: call.Frame.Unit, Exclude: call.Frame.Exclude}
@@ -36,15 +36,18 @@ func (s *scope) window(n *plan.Window, d demand) (_ plan.Morsels, err error) {
 			below.filters = append(below.filters, filter)
 		}
 	}
-	input, err := s.openCallInput(n.Input, in, below)
-	if err != nil {
-		return nil, err
-	}
 	var keys []extsort.Key
 	for _, position := range spec.PartitionBy {
 		keys = append(keys, extsort.Key{Column: position})
 	}
 	if keys = append(keys, spec.OrderBy...); len(keys) == 0 {
+		below.drained = d.drained
+	}
+	input, err := s.openCallInput(n.Input, in, below)
+	if err != nil {
+		return nil, err
+	}
+	if len(keys) == 0 {
 		rows := s.workers.InOrder(input)
 		return flow.OnClose(window.Run(spec, rows.Next), rows.Close), nil
 	}

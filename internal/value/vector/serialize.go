@@ -70,8 +70,10 @@ func (v *Vector) read(data []byte, rows int) (rest []byte, ok bool) {
 		return nil, false
 	}
 	nulls, data := data[:nullBytes], data[nullBytes:]
+	v.Resize(rows)
+	v.Resize(0)
 	if kind == types.Bytes {
-		v.Spans, v.Data = make([]Span, 0, rows), make([]byte, 0, valueBytes(data, rows-bytes.Count(nulls, []byte{1})))
+		v.Data = make([]byte, 0, valueBytes(data, rows-bytes.Count(nulls, []byte{1})))
 	}
 	for i := range rows {
 		used := 0

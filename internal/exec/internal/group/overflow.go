@@ -33,7 +33,8 @@ type overflow struct {
 func (g *grouping) newOverflow(depth int) *overflow {
 	return &overflow{depth: depth, split: sync.OnceValue(func() *spill.Split {
 		split := spill.New(spill.Options{
-			Types: g.Types, Keys: g.keys, KeyTypes: g.keyTypes, Depth: depth, Memory: g.memory, TempDir: g.TempDir,
+			Types: g.Types, Keys: g.keys, KeyTypes: g.keyTypes, Depth: depth, Writers: g.Workers.Count * len(g.Sets),
+			Memory: g.memory, TempDir: g.TempDir,
 		})
 		g.onClose(split.Close)
 		return split
@@ -137,7 +138,7 @@ func (g *grouping) groupPart(from *overflow, part int, seed func(*partial) error
 		if err := seed(p); err != nil {
 			return nil, err
 		}
-		err := from.split().Read(part).Each(func(batch *vector.Batch) error {
+		err := from.split().Part(part).Drain().Each(func(batch *vector.Batch) error {
 			if err := g.Env.Context.Err(); err != nil {
 				return err
 			}

@@ -168,7 +168,8 @@ func (b *builder) newWriter() *spill.Writer {
 func (b *builder) newSplit(side Side) *spill.Split {
 	s := b.spec
 	return spill.New(spill.Options{
-		Types: expr.Types(side.Columns), Keys: side.Keys, KeyTypes: s.KeyTypes, Depth: b.depth, Memory: s.Env.Memory, TempDir: s.TempDir,
+		Types: expr.Types(side.Columns), Keys: side.Keys, KeyTypes: s.KeyTypes, Depth: b.depth, Writers: s.Workers.Count,
+		Memory: s.Env.Memory, TempDir: s.TempDir,
 	})
 }
 
@@ -191,8 +192,8 @@ func (b *builder) joinByParts(openProbe OpenProbe) (plan.Morsels, error) {
 	}
 	b.writers = nil
 	return b.spec.Workers.Chain(spill.Parts, func(part int) (plan.Morsels, error) {
-		return b.spec.run(flow.Serial(b.split.Read(part), func() {}), func([]*expr.Expr) (plan.Morsels, error) {
-			return flow.Serial(b.probeSplit.Read(part), func() {}), nil
+		return b.spec.run(flow.Serial(b.split.Part(part).Drain(), func() {}), func([]*expr.Expr) (plan.Morsels, error) {
+			return flow.Serial(b.probeSplit.Part(part).Drain(), func() {}), nil
 		}, b.depth+1)
 	}), err
 }

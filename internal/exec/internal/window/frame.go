@@ -3,41 +3,83 @@ package window
 import (
 	"bytes"
 	"cmp"
-	"sort"
+	"slices"
 
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
+func (c Call) usesFrame() bool {
+	kind := c.Func.Window
+	return kind == function.NotWindow || kind == function.FirstValue || kind == function.LastValue || kind == function.NthValue
+}
+
+func (c Call) usesPeers() bool {
+	return c.Func.IsHypothetical() || c.usesFrame() && (c.Unit != plan.FrameRows || c.excludesPeers())
+}
+
+func (c Call) excludesPeers() bool {
+	return c.Exclude == plan.ExcludeGroup || c.Exclude == plan.ExcludeTies
+}
+
+// measures reports whether a bound lies at a distance in the order's key.
+func (c Call) measures(bound Bound) bool {
+	return c.Unit == plan.FrameRange && (bound.Kind == plan.Preceding || bound.Kind == plan.Following)
+}
+
+// grows reports whether every frame is a prefix of its partition.
+func (c Call) grows() bool {
+	return c.Start.Kind == plan.UnboundedPreceding && c.Exclude == plan.ExcludeNoOthers
+}
+
 // span is the rows from up to to.
 type span struct {
-	from, to int32
+	from, to int64
 }
 
-// frames holds the frame of every row of a chunk.
+// frames holds a call's frame for every row of the page.
 type frames struct {
-	runs
-	exclude plan.FrameExclusion
-	peers   runs
+	start, end edge
 }
 
-func (c *chunk) frames(call *Call) *frames {
-	return &frames{runs: runs{c.edges(call.Unit, call.Start, false), c.edges(call.Unit, call.End, true)}, exclude: call.Exclude, peers: c.peers}
+// edge holds the first row of each frame or, for its end, the row after the last. Either may lie past the tape's end.
+type edge struct {
+	at []int64
+	// found is where the last search ended. The next will not end far from it.
+	found   int64
+	scratch vector.Vector
 }
 
-// of returns the rows of a frame in order. Any of the spans may be empty.
-func (f *frames) of(row int) [3]span {
-	from, to, self := f.start[row], f.end[row], int32(row)
+func (e *evaluator) findFrames(call *callState) {
+	e.findEdges(call.Call, call.Start, false, &call.frames.start)
+	e.findEdges(call.Call, call.End, true, &call.frames.end)
+	if call.excludesPeers() {
+		e.peers.findEnds(e.tape)
+	}
+	// These two count from the start of a frame, and need not read to its end.
+	if kind := call.Func.Window; kind != function.FirstValue && kind != function.NthValue {
+		ends := call.frames.end.at
+		known := e.tape.reach(slices.Max(ends))
+		for row, end := range ends {
+			ends[row] = min(end, known)
+		}
+	}
+}
+
+// frame returns the rows of a frame in order. Any of the spans may be empty.
+func (e *evaluator) frame(call *callState, row int) [3]span {
+	from, to, self := call.frames.start.at[row], call.frames.end.at[row], e.page.start+int64(row)
 	excluded := span{self, self + 1}
-	switch f.exclude {
+	switch call.Exclude {
 	case plan.ExcludeNoOthers:
 		return [3]span{{from, max(from, to)}}
 	case plan.ExcludeGroup, plan.ExcludeTies:
-		excluded = span{f.peers.start[row], f.peers.end[row]}
+		excluded = span{e.peers.starts[row], e.peers.ends[row]}
 	}
 	spans := [3]span{{from, min(to, excluded.from)}, {}, {max(from, excluded.to), to}}
-	if f.exclude == plan.ExcludeTies {
+	if call.Exclude == plan.ExcludeTies {
 		spans[1] = span{max(from, self), min(to, self+1)}
 	}
 	for i := range spans {
@@ -46,58 +88,50 @@ func (f *frames) of(row int) [3]span {
 	return spans
 }
 
-func (r runs) side(end bool) []int32 {
-	if end {
-		return r.end
+func (e *evaluator) findEdges(call *Call, bound Bound, end bool, edge *edge) {
+	edge.at = vector.Resized(edge.at, e.page.Rows)
+	switch {
+	case bound.Kind == plan.UnboundedPreceding || bound.Kind == plan.UnboundedFollowing:
+		copy(edge.at, e.partitions.side(e.tape, end))
+	case bound.Kind == plan.CurrentRow && call.Unit != plan.FrameRows:
+		copy(edge.at, e.peers.side(e.tape, end))
+	case call.measures(bound):
+		e.measureEdges(bound, end, edge)
+	default:
+		e.countEdges(call.Unit, bound, end, edge)
 	}
-	return r.start
 }
 
-// edges returns the first row of each frame or, for its end, the row after the last.
-func (c *chunk) edges(unit plan.FrameUnit, bound Bound, end bool) []int32 {
-	switch {
-	case bound.Kind == plan.UnboundedPreceding:
-		return c.partitions.start
-	case bound.Kind == plan.UnboundedFollowing:
-		return c.partitions.end
-	case bound.Kind == plan.CurrentRow && unit != plan.FrameRows:
-		return c.peers.side(end)
-	case unit == plan.FrameRange:
-		return c.rangeEdges(bound, end)
-	}
-	offset := min(bound.Offset, int64(c.rows.Rows))
+// countEdges serves ROWS and GROUPS.
+func (e *evaluator) countEdges(unit plan.FrameUnit, bound Bound, end bool, edge *edge) {
+	offset := min(bound.Offset, openEnd/2)
 	if bound.Kind == plan.Preceding {
 		offset = -offset
 	}
 	offset += types.BoolInt(end)
-
-	// units lists the first row of each thing that the offset counts, and lastly the end of the chunk.
-	var units []int32
-	for row, start := range c.peers.start {
-		if unit == plan.FrameRows || start == int32(row) {
-			units = append(units, int32(row))
+	firsts, ends := e.partitions.starts, e.partitions.findEnds(e.tape)
+	for row := range edge.at {
+		if unit == plan.FrameRows {
+			edge.found = e.page.start + int64(row) + offset
+		} else if row == 0 || e.peers.numbers[row] != e.peers.numbers[row-1] {
+			edge.found = e.tape.seek(e.peers.column, e.peers.numbers[row]+offset, edge.found)
 		}
+		edge.at[row] = max(firsts[row], min(edge.found, ends[row]))
 	}
-	units = append(units, int32(c.rows.Rows))
-	edges, current := make([]int32, c.rows.Rows), 0
-	for row := range edges {
-		if units[current+1] == int32(row) {
-			current++
-		}
-		edge := units[max(0, min(int64(current)+offset, int64(len(units)-1)))]
-		edges[row] = max(c.partitions.start[row], min(edge, c.partitions.end[row]))
-	}
-	return edges
 }
 
-func (c *chunk) rangeEdges(bound Bound, end bool) []int32 {
-	t, order := c.Types[bound.Key].Bare(), c.OrderBy[0]
-	keys := vector.Canonical(t, c.rows.Columns[bound.Key], &vector.Vector{})
-	limits := vector.Canonical(t, c.rows.Columns[bound.Edge], &vector.Vector{})
-	// isPast reports whether a candidate lies at or after the edge of a row's frame.
-	isPast := func(candidate, row int) bool {
+// measureEdges serves a RANGE with an offset.
+func (e *evaluator) measureEdges(bound Bound, end bool, edge *edge) {
+	order, column := e.OrderBy[0], e.rangeColumn(bound)
+	limits := vector.Canonical(e.Types[bound.Key].Bare(), e.page.Columns[bound.Edge], &edge.scratch)
+	// isPast reports whether a position lies at or after the edge of a row's frame.
+	isPast := func(position int64, row int) bool {
+		p := e.tape.page(position)
+		if p == nil {
+			return true
+		}
 		var sign int
-		switch {
+		switch keys, candidate := p.Columns[column], int(position-p.start); {
 		case keys.IsNull(candidate):
 			return !order.NullsFirst
 		case keys.Kind == types.Int:
@@ -107,14 +141,19 @@ func (c *chunk) rangeEdges(bound Bound, end bool) []int32 {
 		}
 		return sign == 0 && !end || sign != 0 && sign > 0 != order.Descending
 	}
-	edges := make([]int32, c.rows.Rows)
-	for row := range edges {
+	firsts, ends := e.partitions.starts, e.partitions.findEnds(e.tape)
+	for row := range edge.at {
 		if limits.IsNull(row) {
-			edges[row] = c.peers.side(end)[row]
+			edge.at[row] = e.peers.side(e.tape, end)[row]
 			continue
 		}
-		first, size := int(c.partitions.start[row]), int(c.partitions.end[row]-c.partitions.start[row])
-		edges[row] = int32(first + sort.Search(size, func(i int) bool { return isPast(first+i, row) }))
+		position := max(edge.found, firsts[row])
+		for position > firsts[row] && isPast(position-1, row) {
+			position--
+		}
+		for position < ends[row] && !isPast(position, row) {
+			position++
+		}
+		edge.at[row], edge.found = position, position
 	}
-	return edges
 }

@@ -4,91 +4,110 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/function"
-	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-func (c *chunk) windowFunction(call *Call, out *vector.Vector) error {
-	args := flow.Columns(nil, c.rows, call.Args)
-	switch kind := call.Func.Window; kind {
+// ranks is what dense_rank and ntile remember of a partition.
+type ranks struct {
+	// firstPeers is the number of its first group of peers.
+	firstPeers int64
+	// buckets is 0 until a row has given their number, and first is that row.
+	buckets, first int64
+}
+
+func (e *evaluator) windowFunction(call *callState, from int) error {
+	switch call.Func.Window {
 	case function.RowNumber, function.Rank, function.DenseRank, function.PercentRank, function.CumulativeDistribution:
-		c.rank(kind, out)
+		e.rank(call)
 	case function.Tile:
-		return c.ntile(args[0], out)
+		return e.ntile(call)
 	case function.Lag:
-		c.shifted(args, -1, out)
+		e.shifted(call, from, -1)
 	case function.Lead:
-		c.shifted(args, 1, out)
+		e.shifted(call, from, 1)
 	case function.FirstValue, function.LastValue, function.NthValue:
-		return c.frameValue(call, args, out)
+		return e.frameValue(call, from)
 	default:
 		return pgerr.Unsupported("this window function")
 	}
 	return nil
 }
 
-func (c *chunk) rank(kind function.WindowKind, out *vector.Vector) {
-	out.Resize(c.rows.Rows)
-	var peerGroups int64
-	for row, first := range c.partitions.start {
-		size, before := c.partitions.end[row]-first, c.peers.start[row]-first
-		switch kind {
+func (e *evaluator) partitionSize(row int) int64 {
+	return e.tape.reach(e.partitions.findEnds(e.tape)[row]) - e.partitions.starts[row]
+}
+
+func (e *evaluator) rank(call *callState) {
+	out, kind := &call.results, call.Func.Window
+	out.Resize(e.page.Rows)
+	for row, first := range e.partitions.starts {
+		switch position := e.page.start + int64(row); kind {
 		case function.RowNumber:
-			out.Ints[row] = int64(row) - int64(first) + 1
+			out.Ints[row] = position - first + 1
 		case function.Rank:
-			out.Ints[row] = int64(before) + 1
+			out.Ints[row] = e.peers.starts[row] - first + 1
 		case function.DenseRank:
-			if int(first) == row {
-				peerGroups = 0
+			if position == first {
+				call.ranks.firstPeers = e.peers.numbers[row]
 			}
-			peerGroups += types.BoolInt(int(c.peers.start[row]) == row)
-			out.Ints[row] = peerGroups
+			out.Ints[row] = e.peers.numbers[row] - call.ranks.firstPeers + 1
 		case function.PercentRank:
-			out.Floats[row] = float64(before) / float64(max(size-1, 1))
+			out.Floats[row] = float64(e.peers.starts[row]-first) / float64(max(e.partitionSize(row)-1, 1))
 		default:
-			out.Floats[row] = float64(c.peers.end[row]-first) / float64(size)
+			out.Floats[row] = float64(e.tape.reach(e.peers.findEnds(e.tape)[row])-first) / float64(e.partitionSize(row))
 		}
 	}
 }
 
 // ntile follows PostgreSQL in taking the number of buckets from the first row of the partition that has one.
-func (c *chunk) ntile(counts, out *vector.Vector) error {
-	var buckets, first int64
-	for row, start := range c.partitions.start {
-		if int(start) == row {
-			buckets = 0
+func (e *evaluator) ntile(call *callState) error {
+	counts, out, r := e.page.Columns[call.Args[0]], &call.results, &call.ranks
+	for row, start := range e.partitions.starts {
+		position := e.page.start + int64(row)
+		if position == start {
+			r.buckets = 0
 		}
-		if buckets == 0 && counts.IsNull(row) {
+		if r.buckets == 0 && counts.IsNull(row) {
 			out.AppendNull()
 			continue
 		}
-		if buckets == 0 {
-			if buckets, first = counts.Ints[row], int64(row); buckets <= 0 {
+		if r.buckets == 0 {
+			if r.buckets, r.first = counts.Ints[row], position; r.buckets <= 0 {
 				return pgerr.New(pgerr.InvalidArgumentForNtile, "argument of ntile must be greater than zero")
 			}
 		}
-		size, position := int64(c.partitions.end[row]-start), int64(row)-first
-		small, larger := size/buckets, size%buckets
-		if position < larger*(small+1) {
-			out.AppendInt(position/(small+1) + 1)
+		size, before := e.partitionSize(row), position-r.first
+		small, larger := size/r.buckets, size%r.buckets
+		if before < larger*(small+1) {
+			out.AppendInt(before/(small+1) + 1)
 		} else {
-			out.AppendInt((position-larger)/small + 1)
+			out.AppendInt((before-larger)/small + 1)
 		}
 	}
 	return nil
 }
 
-func (c *chunk) shifted(args []*vector.Vector, direction int64, out *vector.Vector) {
-	for row := range c.rows.Rows {
-		source := int64(row) + direction
+// appendFrom gives a call the result that its first argument has at a position, unless the tape ends before that.
+func (e *evaluator) appendFrom(call *callState, position int64) bool {
+	p := e.tape.page(position)
+	if p != nil {
+		call.results.AppendFrom(p.Columns[call.Args[0]], int(position-p.start))
+	}
+	return p != nil
+}
+
+func (e *evaluator) shifted(call *callState, from int, direction int64) {
+	args, out := flow.Columns(nil, e.page.Batch, call.Args), &call.results
+	firsts, ends := e.partitions.starts, e.partitions.findEnds(e.tape)
+	for row := from; row < e.page.Rows && len(out.Data) < vector.BatchBytes; row++ {
+		offset := direction
 		if len(args) > 1 {
-			source = int64(row) + direction*args[1].Ints[row]
+			offset *= args[1].Ints[row]
 		}
-		switch {
+		switch source := e.page.start + int64(row) + offset; {
 		case len(args) > 1 && args[1].IsNull(row):
 			out.AppendNull()
-		case source >= int64(c.partitions.start[row]) && source < int64(c.partitions.end[row]):
-			out.AppendFrom(args[0], int(source))
+		case source >= firsts[row] && source < ends[row] && e.appendFrom(call, source):
 		case len(args) > 2:
 			out.AppendFrom(args[2], row)
 		default:
@@ -97,30 +116,31 @@ func (c *chunk) shifted(args []*vector.Vector, direction int64, out *vector.Vect
 	}
 }
 
-func (c *chunk) frameValue(call *Call, args []*vector.Vector, out *vector.Vector) error {
-	frames, sources, last := c.frames(call), make([]uint32, c.rows.Rows), call.Func.Window == function.LastValue
-	for row := range sources {
-		sources[row] = vector.NoRow
-		var skip int64
+func (e *evaluator) frameValue(call *callState, from int) error {
+	args, out, last := flow.Columns(nil, e.page.Batch, call.Args), &call.results, call.Func.Window == function.LastValue
+	for row := from; row < e.page.Rows && len(out.Data) < vector.BatchBytes; row++ {
+		source, skip := int64(-1), int64(0)
 		if len(args) > 1 {
 			if args[1].IsNull(row) {
+				out.AppendNull()
 				continue
 			}
 			if skip = args[1].Ints[row] - 1; skip < 0 {
 				return pgerr.New(pgerr.InvalidArgumentForNthValue, "argument of nth_value must be greater than zero")
 			}
 		}
-		for _, rows := range frames.of(row) {
-			size := int64(rows.to - rows.from)
+		for _, rows := range e.frame(call, row) {
+			size := rows.to - rows.from
 			if last && size > 0 {
-				sources[row] = uint32(rows.to - 1)
+				source = rows.to - 1
 			} else if !last && skip >= 0 && skip < size {
-				sources[row] = uint32(int64(rows.from) + skip)
+				source = rows.from + skip
 			}
 			skip -= size
 		}
+		if source < 0 || !e.appendFrom(call, source) {
+			out.AppendNull()
+		}
 	}
-	out.GatherOrNull(args[0], sources, nil)
-	out.Type = call.Result
 	return nil
 }

@@ -1,12 +1,16 @@
 // Package window computes window functions over rows that are already sorted.
 //
-// The rows are cut into chunks of whole partitions, and each chunk is a morsel. A call is computed for a whole chunk
-// at once, so that many small partitions cost no more than one large one.
+// The rows are laid on a tape, which spills, and the calls are computed for one page of it after another. Frames reach
+// other pages by position, so no partition need fit in memory. With PARTITION BY, each tape holds some whole partitions
+// and is a morsel. Without, there is one tape, which reads its input no further than the frames so far need, and forgets
+// what they have left behind.
 package window
 
 import (
-	"github.com/winnowdb/winnow/internal/base/memory"
+	"slices"
+
 	"github.com/winnowdb/winnow/internal/exec/internal/group"
+	"github.com/winnowdb/winnow/internal/exec/internal/spill"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/extsort"
@@ -17,8 +21,9 @@ import (
 
 // Spec describes the calls of one window. All operands are positions in the input, which has the given Types.
 type Spec struct {
-	Env   *function.Env
-	Types []types.Type
+	Env     *function.Env
+	TempDir string
+	Types   []types.Type
 	// Passed is how many of the first columns come out, ahead of the results.
 	Passed      int
 	PartitionBy []int
@@ -41,129 +46,58 @@ type Bound struct {
 	Key, Edge int
 }
 
-// chunkRows is the size from which a chunk ends with its partition.
-var chunkRows = 8 * vector.BatchRows
-
-// workBytesPerRow covers the arrays that a chunk needs besides its rows and its results.
-const workBytesPerRow = 48
+// tapeRows is the size from which a tape ends with its partition.
+var tapeRows = 8 * vector.BatchRows
 
 // Run returns the sorted rows with the result of each call added.
 func Run(spec *Spec, sorted flow.Next) plan.Morsels {
 	budget := spec.Env.Memory.Child()
-	c := &cutter{Spec: spec, sorted: sorted}
+	store, m := spill.NewStore(budget, spec.TempDir), newMarker(spec, sorted)
+	release := func() {
+		store.Close()
+		budget.Close()
+	}
+	if len(spec.PartitionBy) == 0 {
+		return flow.Serial(m.newEvaluator(&tape{rows: store.NewBuffer(m.types), more: m.next}, budget).next, release)
+	}
+	c := &cutter{marker: m, store: store}
 	return flow.OnClose(flow.Tasks(-1, func(int) (flow.Next, error) {
-		reserved := budget.NewReservation()
-		rows, err := c.next(&reserved)
-		if rows.Rows == 0 || err != nil {
+		rows, err := c.cut()
+		if err != nil || rows.Rows() == 0 {
 			return nil, err
 		}
-		return flow.Lazily(func() (flow.Next, error) { return spec.compute(rows, &reserved) }), nil
-	}), budget.Close)
+		return m.newEvaluator(&tape{rows: rows, size: rows.Rows()}, budget).next, nil
+	}), release)
 }
 
-// cutter cuts the sorted rows between partitions.
+// cutter cuts the marked rows between partitions.
 type cutter struct {
-	*Spec
-	sorted flow.Next
-	// rest is the part of the last batch that belongs to the next chunk.
+	*marker
+	store *spill.Store
+	// rest is the part of the last batch that belongs to the next tape.
 	rest *vector.Batch
 }
 
-func (c *cutter) next(reserved *memory.Reservation) (*vector.Batch, error) {
-	chunk := vector.NewBatch(c.Types)
-	if c.rest != nil {
-		chunk.Append(c.rest)
-		c.rest = nil
-	}
-	for c.rest == nil {
-		batch, err := c.sorted()
-		if batch == nil || err != nil {
-			return chunk, err
-		}
-		if chunk.Rows+batch.Rows >= chunkRows && len(c.PartitionBy) > 0 {
-			starts := c.runStarts(batch, c.PartitionBy, nil)
-			if cut := int(starts[batch.Rows-1]); cut > 0 {
-				batch, c.rest = batch.Slice(0, cut), batch.Slice(cut, batch.Rows)
+func (c *cutter) cut() (rows *spill.Buffer, err error) {
+	rows = c.store.NewBuffer(c.types)
+	batch, count := c.rest, 0
+	for c.rest = nil; c.rest == nil; batch = nil {
+		partition := c.partitions.number
+		if batch == nil {
+			if batch, err = c.next(); err != nil {
+				return nil, err
+			} else if batch == nil {
+				break
 			}
 		}
-		chunk.Append(batch)
-		if err := reserved.Resize(chunk.Size() + int64(chunk.Rows)*int64(workBytesPerRow+8*len(c.Calls))); err != nil {
-			return chunk, err
-		}
-	}
-	return chunk, nil
-}
-
-// runStarts returns, for each row, the first of the neighbours that equal it in the given columns.
-// If within is set, a run also starts wherever one of those does.
-func (s *Spec) runStarts(rows *vector.Batch, columns []int, within []int32) []int32 {
-	starts := make([]int32, rows.Rows)
-	copy(starts, within)
-	var scratch vector.Vector
-	for _, position := range columns {
-		keys := vector.Canonical(s.Types[position], rows.Columns[position], &scratch)
-		for row := 1; row < rows.Rows; row++ {
-			if !vector.SameKey(keys, row-1, row) {
-				starts[row] = int32(row)
+		if count += batch.Rows; count >= tapeRows && c.partitions.number != partition {
+			if at, _ := slices.BinarySearch(batch.Columns[c.partitions.column].Ints, c.partitions.number); count > batch.Rows-at {
+				batch, c.rest = batch.Slice(0, at), batch.Slice(at, batch.Rows)
 			}
 		}
-	}
-	for row := 1; row < rows.Rows; row++ {
-		starts[row] = max(starts[row], starts[row-1])
-	}
-	return starts
-}
-
-// runs says, for each row, where its run of rows starts and ends.
-type runs struct {
-	start, end []int32
-}
-
-func runsFrom(starts []int32) runs {
-	ends, end := make([]int32, len(starts)), int32(len(starts))
-	for row := len(starts) - 1; row >= 0; row-- {
-		if ends[row] = end; starts[row] == int32(row) {
-			end = int32(row)
-		}
-	}
-	return runs{starts, ends}
-}
-
-// chunk is some whole partitions.
-type chunk struct {
-	*Spec
-	rows              *vector.Batch
-	partitions, peers runs
-	reserved          *memory.Reservation
-}
-
-func (s *Spec) compute(rows *vector.Batch, reserved *memory.Reservation) (flow.Next, error) {
-	order := make([]int, len(s.OrderBy))
-	for i, key := range s.OrderBy {
-		order[i] = key.Column
-	}
-	c := &chunk{Spec: s, rows: rows, reserved: reserved, partitions: runsFrom(s.runStarts(rows, s.PartitionBy, nil))}
-	c.peers = runsFrom(s.runStarts(rows, order, c.partitions.start))
-
-	out := &vector.Batch{Columns: rows.Columns[:s.Passed:s.Passed], Rows: rows.Rows}
-	for i := range s.Calls {
-		call, result := &s.Calls[i], vector.New(s.Calls[i].Result)
-		compute := c.aggregate
-		if call.Func.IsWindow() {
-			compute = c.windowFunction
-		}
-		if err := compute(call, result); err != nil {
+		if err := rows.Add(batch); err != nil {
 			return nil, err
 		}
-		out.Columns = append(out.Columns, result)
 	}
-	from := 0
-	return func() (*vector.Batch, error) {
-		if from >= out.Rows {
-			reserved.Release()
-			return nil, nil
-		}
-		from += vector.BatchRows
-		return out.Slice(from-vector.BatchRows, min(from, out.Rows)), nil
-	}, nil
+	return rows, rows.Flush()
 }
