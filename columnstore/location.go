@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"strconv"
 
 	"github.com/winnowdb/winnow/internal/base/cache"
 	"github.com/winnowdb/winnow/internal/base/objstore"
@@ -21,6 +22,9 @@ type Location struct {
 
 func (l Location) key() cache.Key {
 	key := cache.Key{Path: l.Name(), Size: l.Size, Version: l.Version}
+	if l.Stamp != 0 {
+		key.Path += "\x00" + strconv.FormatUint(l.Stamp, 16)
+	}
 	if l.As != nil {
 		key.Path += "\x00" + l.As.digest
 	}
@@ -37,13 +41,13 @@ func (l Location) Check(ctx context.Context) error {
 }
 
 func (l Location) open(ctx context.Context) (objstore.Reader, error) {
-	const relist = "Run ANALYZE on the table, or winnow.update_locations, to list its files again."
+	const relist = "Run the statement again. If the table has refresh 'manual', first run ANALYZE on it, or winnow.update_locations."
 	file, err := l.Open(ctx)
 	switch {
 	case l.As != nil && errors.Is(err, fs.ErrNotExist):
-		return nil, pgerr.New(pgerr.UndefinedFile, "file %q has gone missing since it was listed", l.Name()).WithHint(relist)
+		return nil, pgerr.New(pgerr.UndefinedFile, "file %q has gone missing since it was listed: %w", l.Name(), fs.ErrNotExist).WithHint(relist)
 	case l.As != nil && errors.Is(err, objstore.ErrChanged):
-		return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "file %q has changed since it was listed", l.Name()).WithHint(relist)
+		return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "file %q %w since it was listed", l.Name(), objstore.ErrChanged).WithHint(relist)
 	}
 	return file, err
 }

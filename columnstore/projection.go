@@ -28,6 +28,9 @@ func NewProjection(columns []Column) *Projection {
 	for _, c := range columns {
 		p.names[c.Name] = true
 		_, _ = fmt.Fprintf(hash, "%q %d %d %d,", c.Name, c.Field, c.Type.OID(), c.Type.Mod) // hashing cannot fail
+		if c.Rounds {
+			_, _ = hash.WriteString("rounds,")
+		}
 	}
 	sum := hash.Sum128().Bytes()
 	p.digest = string(sum[:])
@@ -66,6 +69,7 @@ func (p *Projection) apply(f *File) {
 			l.refusal = pgerr.New(pgerr.AmbiguousColumn, "file %q has several columns that are named %q but for their case", f.location.Name(), wanted.Name)
 		default:
 			l = leaves[i].as(wanted.Type, stored[i].Name, f.location.Name())
+			l.form.Exact = !wanted.Rounds && l.refusal == nil && form.MayRound(leaves[i].form.Type, wanted.Type)
 		}
 		f.columns, f.leaves = append(f.columns, wanted), append(f.leaves, l)
 	}
@@ -84,3 +88,11 @@ func (l leaf) as(t types.Type, name, file string) leaf {
 
 // CommonType returns the type in which columns of two types can both be read, if they are of one family.
 func CommonType(a, b types.Type) (types.Type, bool) { return form.Common(a, b) }
+
+// MayRound reports whether some value that is stored as one type would have to be rounded or cut to be read as another.
+func MayRound(from, to types.Type) bool { return form.MayRound(from, to) }
+
+// CheckExact refuses a value of a type if it is not all that the text from which it was parsed says.
+func CheckExact(text string, t types.Type, value types.Value) error {
+	return form.CheckExact(text, t, value)
+}

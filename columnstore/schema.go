@@ -36,6 +36,8 @@ type Column struct {
 	// Standard asks a writer to store an interval as Parquet's INTERVAL, which other readers know. Every value must
 	// be one that [FitsStandardInterval].
 	Standard bool
+	// Rounds lets a [Projection] round a stored value to fit Type. Otherwise loading such a value is an error.
+	Rounds bool
 }
 
 // FitsStandardInterval reports whether no part of an interval is negative, and its time is in whole milliseconds that fit 32 bits.

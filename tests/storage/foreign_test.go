@@ -2,6 +2,7 @@ package storage_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -23,22 +24,43 @@ import (
 // lake is a server that may read one folder.
 type lake struct {
 	*testing.T
-	server *servertest.Server
-	conn   *pgconn.PgConn
-	dir    string
+	server  *servertest.Server
+	conn    *pgconn.PgConn
+	dir     string
+	notices []string
 }
 
 func newLake(t *testing.T) *lake {
 	t.Parallel()
 	l := &lake{T: t, dir: t.TempDir()}
 	l.server = servertest.StartWith(t, engine.Config{AllowedPaths: []string{l.dir}})
-	l.conn = servertest.Connect(t, l.server.DSN())
+	l.connect()
 	return l
+}
+
+func (l *lake) connect() {
+	config, err := pgconn.ParseConfig(l.server.DSN())
+	l.must(err)
+	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { l.notices = append(l.notices, n.Message) }
+	conn, err := pgconn.ConnectConfig(l.Context(), config)
+	l.must(err)
+	l.Cleanup(func() { _ = conn.Close(context.Background()) })
+	l.conn = conn
 }
 
 func (l *lake) restart() {
 	l.server.Restart()
-	l.conn = servertest.Connect(l, l.server.DSN())
+	l.connect()
+}
+
+// expectNotice runs a statement whose notices must mention something, or must be none if that is empty.
+func (l *lake) expectNotice(sql, mention string) {
+	l.Helper()
+	l.notices = nil
+	l.exec(sql)
+	if all := strings.Join(l.notices, "\n"); !strings.Contains(all, mention) || mention == "" && all != "" {
+		l.Errorf("%s: got the notices %q, want one about %q", sql, l.notices, mention)
+	}
 }
 
 func (l *lake) must(err error) {
@@ -221,13 +243,13 @@ func TestOnlySuperusersNamePaths(t *testing.T) {
 	l.expect("RESET ROLE; ALTER FOREIGN TABLE f OPTIONS (SET path '@/g'); TABLE f", "[[2]]")
 }
 
-func TestLocationIndex(t *testing.T) {
+func TestManualRefresh(t *testing.T) {
 	const problems = "SELECT path, problem FROM winnow.validate_locations('public.f')"
 	l := newLake(t)
 	for k := 1; k <= 3; k++ {
 		l.export(fmt.Sprintf("f/k=%d/a.parquet", k), fmt.Sprint("SELECT ", k, " AS id"))
 	}
-	l.create("f", "")
+	l.exec("CREATE FOREIGN TABLE f () SERVER parquet OPTIONS (path '@/f', refresh 'manual')")
 	l.expect("SELECT sum(id) FROM f", "[[6]]")
 	l.export("f/k=4/a.parquet", "SELECT 4 AS id")
 	l.restart()
@@ -260,6 +282,12 @@ func TestLocationIndex(t *testing.T) {
 	l.must(os.WriteFile(l.path("f/k=5/half.parquet"), []byte("PAR1 and no more"), 0o600))
 	l.refuse("SELECT winnow.update_locations('public')", "XX001", "half.parquet")
 	l.expect("SELECT sum(id) FROM f", "[[37]]")
+	l.expect("SELECT ftoptions FROM pg_foreign_table", "[[{path=@/f,refresh=manual}]]")
+	l.refuse("ALTER FOREIGN TABLE f OPTIONS (SET refresh 'never')", "22023", "never")
+	l.must(os.RemoveAll(l.path("f/k=5")))
+	l.exec("ALTER FOREIGN TABLE f OPTIONS (DROP refresh)")
+	l.export("f/k=5/a.parquet", "SELECT 5 AS id")
+	l.expect("SELECT sum(id) FROM f", "[[42]]")
 	l.refuse("SELECT winnow.update_locations('f')", "3F000", "schema")
 	l.refuse("SELECT winnow.update_locations('public.g')", "42P01", "public.g")
 }

@@ -27,6 +27,8 @@ type Form struct {
 	conversion conversion
 	// Untyped marks a column of only NULL, whose writer knew no type for it.
 	Untyped bool
+	// Exact refuses a value of source that Type would round.
+	Exact bool
 	// unordered says that the stored bounds do not follow the order of Type.
 	unordered bool
 	// source, unless nil, loads the values that are then made values of Type.

@@ -88,7 +88,12 @@ func (f Form) loadRecast(stored *vector.Vector) (*vector.Vector, error) {
 			err = types.CheckUTF8(loaded.Bytes(i))
 		}
 		if err == nil && f.Type.Base != types.ByteaOID {
-			value, err = types.ParseText(nil, f.Type, value.Bytes)
+			text := value.Bytes
+			value, err = types.ParseText(nil, f.Type, text)
+			// A float prints with fewer digits in a narrower type, even if that holds it.
+			if sameFloat := v.Kind == types.Float && loaded.Kind == types.Float && value.Float == loaded.Floats[i]; err == nil && f.Exact && !sameFloat {
+				err = CheckExact(text, f.Type, value)
+			}
 		}
 		if err != nil {
 			return nil, err

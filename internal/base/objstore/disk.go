@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
@@ -34,9 +35,13 @@ func notRegular(name string) error {
 	return pgerr.New(pgerr.WrongObjectType, `"%s" is not a regular file`, name)
 }
 
-// describe sets Err for anything but a file or a folder.
-func describe(ref Ref, info fs.FileInfo) Entry {
-	entry := Entry{Object: Object{ref, info.Size(), info.ModTime().UnixNano()}, Folder: info.IsDir(), Modified: info.ModTime()}
+// describe sets Err for anything but a file or a folder. asked is a time before info was taken.
+func describe(ref Ref, info fs.FileInfo, asked time.Time) Entry {
+	entry := Entry{Object: Object{Ref: ref, Size: info.Size(), Version: info.ModTime().UnixNano()}, Folder: info.IsDir(), Modified: info.ModTime()}
+	if _, isShared := ref.Store.(shared); isShared {
+		inode, changed := lastChange(info)
+		entry.Stamp = stamp(inode, changed, asked, entry.Folder)
+	}
 	if !info.IsDir() && !info.Mode().IsRegular() {
 		entry.Err = notRegular(ref.Name())
 	}
@@ -51,6 +56,7 @@ func list(t tree, folder Ref, failure func(key string, err error) error) ([]Entr
 		return nil, failure(folder.Key, err)
 	}
 	defer dir.Close()
+	asked := time.Now()
 	infos, err := dir.Readdir(0)
 	if err != nil {
 		return nil, failure(folder.Key, err)
@@ -71,7 +77,7 @@ func list(t tree, folder Ref, failure func(key string, err error) error) ([]Entr
 			}
 		}
 		if info.Mode().IsRegular() || info.IsDir() && !slices.ContainsFunc(above, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }) {
-			entries = append(entries, describe(ref, info))
+			entries = append(entries, describe(ref, info, asked))
 		}
 	}
 	slices.SortFunc(entries, byKey)
@@ -96,14 +102,18 @@ type diskReader struct{ file *os.File }
 
 // readVersion returns a reader of an open file if that is the version wanted, and otherwise closes it.
 func readVersion(file *os.File, wanted Object) (Reader, error) {
-	info, err := file.Stat()
-	if err == nil && (!info.Mode().IsRegular() || info.Size() != wanted.Size || info.ModTime().UnixNano() != wanted.Version) {
-		err = changed(wanted.Name())
-	}
-	if err != nil {
+	if err := checkVersion(file, wanted); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return diskReader{file}, nil
+}
+
+func checkVersion(file *os.File, wanted Object) error {
+	info, err := file.Stat()
+	if err == nil && (!info.Mode().IsRegular() || info.Size() != wanted.Size || info.ModTime().UnixNano() != wanted.Version) {
+		return changed(wanted.Name())
+	}
+	return err
 }
 
 func (r diskReader) ReadAt(ctx context.Context, data []byte, offset int64) error {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Only the server's account may read what it stores.
@@ -76,7 +77,7 @@ func (s *Local) Stat(ctx context.Context, key string) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	entry := describe(s.At(key), info)
+	entry := describe(s.At(key), info, time.Time{})
 	return entry, entry.Err
 }
 

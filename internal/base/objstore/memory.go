@@ -99,7 +99,7 @@ func (m *Memory) entry(key string) Entry {
 	if file == nil {
 		return Entry{Object: Object{Ref: Ref{m, key}}, Folder: true}
 	}
-	return Entry{Object: Object{Ref{m, key}, int64(len(file.data)), file.version}, Modified: time.Unix(0, file.version)}
+	return Entry{Object: Object{Ref: Ref{m, key}, Size: int64(len(file.data)), Version: file.version}, Modified: time.Unix(0, file.version)}
 }
 
 // Name implements Store.

@@ -21,7 +21,7 @@ import (
 )
 
 // ErrChanged is in the chain of the error for a file that no longer has the size and version that it was named by.
-var ErrChanged = errors.New("the file has changed")
+var ErrChanged = errors.New("has changed")
 
 // Store holds files. Two stores are the same if they compare equal.
 type Store interface {
@@ -84,6 +84,10 @@ type Object struct {
 	// Version tells apart files that had the same key. In a folder on disk it is the time of modification, in Unix
 	// nanoseconds. It may be left zero for a file of the server's own whose key is never used again.
 	Version int64
+	// Stamp changes with the contents even where Size and Version do not, as when a program sets the time back, and may
+	// change without them. It is for finding what is cached, and a read is not held to it. A folder's changes with the
+	// names in it, but only as Stat gives it, and zero there tells nothing. Only a Sandbox needs stamps, and gives them.
+	Stamp uint64
 }
 
 // Entry is a file or a folder as it was found.

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
@@ -50,7 +51,7 @@ func (s Sandbox) Resolve(name string) (Ref, error) {
 		WithHint(`Start the server with --allow-path for its folder, or use psql's \copy.`)
 }
 
-// shared is a store in a folder that other programs use too. It checks the version of every file that it opens, makes
+// shared is a store in a folder that other programs use too. It checks the version of a file at every read, makes
 // no folder, and gives its errors the SQLSTATE that PostgreSQL would.
 type shared string
 
@@ -89,11 +90,14 @@ func (s shared) within(ctx context.Context, key string, use func(*os.Root) error
 
 func (s shared) Stat(ctx context.Context, key string) (entry Entry, err error) {
 	err = s.within(ctx, key, func(root *os.Root) error {
+		asked := time.Now()
 		info, err := root.Stat(orTop(key))
 		if err != nil {
 			return s.failure(key, err)
 		}
-		entry = describe(Ref{s, key}, info)
+		if entry = describe(Ref{s, key}, info, asked); entry.Folder && !datesFolders(s.Name(key)) {
+			entry.Stamp = 0
+		}
 		return entry.Err
 	})
 	return entry, err
@@ -114,10 +118,23 @@ func (s shared) Open(ctx context.Context, file Object) (reader Reader, err error
 		if err != nil {
 			return s.failure(file.Key, err)
 		}
-		reader, err = readVersion(handle, file)
+		if _, err = readVersion(handle, file); err == nil {
+			reader = sharedReader{diskReader{handle}, file}
+		}
 		return err
 	})
 	return reader, err
+}
+
+// sharedReader reads a file that another program may write over while it is open.
+type sharedReader struct {
+	diskReader
+	version Object
+}
+
+func (r sharedReader) ReadAt(ctx context.Context, data []byte, offset int64) error {
+	err := r.diskReader.ReadAt(ctx, data, offset)
+	return cmp.Or(checkVersion(r.file, r.version), err)
 }
 
 // Create gives the new file the mode of the one that it replaces, which may have been private.

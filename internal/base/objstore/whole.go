@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
 // Write makes a file of what fill writes.
@@ -117,4 +119,6 @@ func (r Ref) Walk(ctx context.Context) (files []Entry, _ error) {
 	return files, nil
 }
 
-func changed(name string) error { return &fs.PathError{Op: "read", Path: name, Err: ErrChanged} }
+func changed(name string) error {
+	return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "file %q %w while it was being read", name, ErrChanged)
+}

@@ -13,6 +13,8 @@ type Storage struct {
 	Salt uint64 `json:"salt,omitempty"`
 	// Location is the absolute path of a foreign table's file or directory.
 	Location string `json:"location,omitempty"`
+	// ManualRefresh has a foreign table's queries take its location index as it stands.
+	ManualRefresh bool `json:"manual_refresh,omitempty"`
 	// PartitionFields lists the columns of a foreign table that PartitionBy names.
 	PartitionFields []FieldID `json:"partition_fields,omitempty"`
 	// LeftOut says, by name, why columns of a foreign table's files are not among its own.

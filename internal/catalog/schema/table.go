@@ -89,6 +89,8 @@ type Column struct {
 	Missing *types.Value `json:"-"`
 	// StoredName is what the files and folders of a foreign table call it.
 	StoredName string `json:"stored_name,omitempty"`
+	// Rounds says that the column of a foreign table was declared coarser than its files, and so is meant to round their values.
+	Rounds bool `json:"rounds,omitempty"`
 	// MaxMapSize and TargetError size the frequent-items sketch. Zero means not set.
 	MaxMapSize  int     `json:"max_map_size,omitempty"`
 	TargetError float64 `json:"target_error,omitempty"`
@@ -108,6 +110,12 @@ func (c *Column) MissingValue() types.Value {
 
 // HasFiles reports whether the relation's rows lie in Parquet files, its own or foreign ones.
 func (t *Table) HasFiles() bool { return t.Kind == Managed || t.Kind == Foreign }
+
+// IsTransient reports whether the table is in no catalog, and only stands for some files that a query names.
+func (t *Table) IsTransient() bool { return t.Kind == Foreign && t.OID == 0 }
+
+// MaxColumns is the most that a table can have, as in PostgreSQL.
+const MaxColumns = 1600
 
 // RowID is the position that stands for a row's id, an int8, where a position in Table.Columns is expected.
 const RowID = -1

@@ -44,7 +44,7 @@ func (f *File) Data() objstore.Object {
 	if f.Foreign == nil {
 		return objstore.Object{Ref: objstore.Ref{Store: f.Folder.Store, Key: f.Path}, Size: f.Bytes}
 	}
-	return objstore.Object{Ref: f.Foreign.Top.Join(f.Path), Size: f.Bytes, Version: f.Modified}
+	return objstore.Object{Ref: f.Foreign.Top.Join(f.Path), Size: f.Bytes, Version: f.Modified, Stamp: f.Stamp}
 }
 
 // Location returns how to open the file.

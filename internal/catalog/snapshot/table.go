@@ -68,6 +68,8 @@ type File struct {
 	// Foreign is nil for a file of the store. Modified is the time of a foreign one, in Unix nanoseconds.
 	Foreign  *Foreign
 	Modified int64
+	// Stamp is the [objstore.Object.Stamp] of a foreign one.
+	Stamp uint64
 }
 
 // Batch is intraday rows, all of them live.

@@ -34,17 +34,18 @@ func (s *parquetSource) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 	}
 	table := &schema.Table{Kind: schema.Foreign, Storage: schema.Storage{Location: path}}
 	for i, c := range s.columns {
-		table.Columns = append(table.Columns, schema.Column{Field: schema.FieldID(i + 1), Name: c.Name, StoredName: c.Name, Type: c.Type})
+		// COPY fits a value to its column as an INSERT would.
+		table.Columns = append(table.Columns, schema.Column{Field: schema.FieldID(i + 1), Name: c.Name, StoredName: c.Name, Type: c.Type, Rounds: true})
 	}
-	directory, err := store.Open(ctx, table, workers)
+	directory, err := store.Open(ctx, table, workers, s.load.Notify)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := directory.List()
+	listing, err := directory.List()
 	if err != nil {
 		return nil, err
 	}
-	return s.load.Scan(table, rows).Open(request)
+	return s.load.Scan(table, listing.Known()).Open(request)
 }
 
 // match refuses a column that the input lacks, and names those of the input that will not be loaded.

@@ -77,26 +77,39 @@ func (a *alteration) alterColumnType(table *schema.Table, name string, def *pg_q
 	if column.Type != a.old.Columns[a.old.Table.FieldPosition(column.Field)].Type {
 		return pgerr.New(pgerr.FeatureNotSupported, `cannot alter type of column "%s" twice`, name)
 	}
-	if column.Type, err = sqlfront.ResolveType(a.Binder.Catalog, def.TypeName); err != nil {
-		return err
-	}
-	if err := checkColumnType(table, name, column.Type); err != nil {
-		return err
-	}
-	if column.Collation, err = declaredCollation(def.CollClause, column.Type); err != nil {
+	if err := a.setType(table, column, def); err != nil {
 		return err
 	}
 	if a.computed[column.Field], err = a.conversion(column, def.RawDefault); err != nil {
 		return err
 	}
-	if views := a.viewsUsingColumn(table, position); len(views) > 0 {
-		return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
-			WithDetail(`The %s depends on column "%s".`, a.describe(views[0]), name)
+	if err := a.refuseRetypeUnderView(table, position); err != nil {
+		return err
 	}
 	if err := a.retypeDefault(column); err != nil {
 		return err
 	}
 	a.Define(changed)
+	return nil
+}
+
+// setType gives a column the type and the collation of a definition.
+func (a *alteration) setType(table *schema.Table, column *schema.Column, def *pg_query.ColumnDef) (err error) {
+	if column.Type, err = sqlfront.ResolveType(a.Binder.Catalog, def.TypeName); err != nil {
+		return err
+	}
+	if err := checkColumnType(table, column.Name, column.Type); err != nil {
+		return err
+	}
+	column.Collation, err = declaredCollation(def.CollClause, column.Type)
+	return err
+}
+
+func (a *alteration) refuseRetypeUnderView(table *schema.Table, position int) error {
+	if views := a.viewsUsingColumn(table, position); len(views) > 0 {
+		return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
+			WithDetail(`The %s depends on column "%s".`, a.describe(views[0]), table.Columns[position].Name)
+	}
 	return nil
 }
 

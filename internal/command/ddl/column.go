@@ -12,17 +12,14 @@ import (
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
-// maxColumns is PostgreSQL's limit.
-const maxColumns = 1600
-
 var serialTypes = map[string]types.Type{
 	"smallserial": types.Int2, "serial2": types.Int2, "serial": types.Int4, "serial4": types.Int4,
 	"bigserial": types.Int8, "serial8": types.Int8,
 }
 
 func appendColumn(table *schema.Table, name string, t types.Type, collation types.Collation) (*schema.Column, error) {
-	if len(table.Columns) == maxColumns {
-		return nil, pgerr.New(pgerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
+	if len(table.Columns) == schema.MaxColumns {
+		return nil, pgerr.New(pgerr.TooManyColumns, "tables can have at most %d columns", schema.MaxColumns)
 	}
 	if err := checkColumnName(table, name); err != nil {
 		return nil, err

@@ -1,17 +1,12 @@
 package ddl
 
 import (
-	"cmp"
-	"slices"
-	"strconv"
-
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 	"github.com/zeebo/xxh3"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/storage/lake"
-	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
@@ -32,7 +27,7 @@ func (r *Runner) CreateForeignTable(stmt *pg_query.CreateForeignTableStmt) error
 		return pgerr.New(pgerr.UndefinedObject, `server "%s" does not exist`, stmt.Servername).WithHint("The only server is %s.", schema.ParquetServer)
 	}
 	table.Salt = xxh3.HashString(table.Name)
-	if table.Location, err = pathOption(stmt.Options); err != nil {
+	if err := setForeignOptions(table, stmt.Options); err != nil {
 		return err
 	}
 	for _, element := range base.TableElts {
@@ -47,34 +42,52 @@ func (r *Runner) CreateForeignTable(stmt *pg_query.CreateForeignTableStmt) error
 	if err != nil {
 		return err
 	}
-	if len(base.TableElts) > 0 {
-		r.warnOfColumns(table, survey)
-	} else if err := r.inferColumns(table, survey); err != nil {
-		return err
+	for i := range table.Columns {
+		survey.Declare(&table.Columns[i], r.Notify)
+	}
+	if len(table.Columns) == 0 {
+		if err := survey.InferColumns(table, r.Notify); err != nil {
+			return err
+		}
 	}
 	return r.defineForeign(table, survey)
 }
 
-// defineForeign partitions a table by those keys of its folders that are among its columns, and indexes its files.
+// defineForeign partitions a table as its folders are, and indexes its files.
 func (r *Runner) defineForeign(table *schema.Table, survey *lake.Survey) error {
-	table.PartitionFields, table.PartitionBy = nil, nil
-	for _, key := range survey.Keys {
-		if i := slices.IndexFunc(table.Columns, func(c schema.Column) bool { return survey.Find(c.StoredName) == survey.Find(key) }); i >= 0 {
-			table.PartitionFields = append(table.PartitionFields, table.Columns[i].Field)
-			table.PartitionBy = append(table.PartitionBy, schema.ColumnExpr(table.Columns[i].Name))
-		}
-	}
+	survey.Partition(table)
 	r.Define(table)
 	_, err := r.UpdateLocations(table, false)
 	return err
 }
 
-func pathOption(nodes []*pg_query.Node) (string, error) {
-	path, err := onlyOption(nodes, "path", "")
-	if err == nil && path == "" {
-		err = pgerr.New(pgerr.FDWOptionNameNotFound, "a foreign table needs the option path").WithHint("Add OPTIONS (path '/a/file/or/directory').")
+// setForeignOptions applies an OPTIONS clause to a table.
+func setForeignOptions(table *schema.Table, nodes []*pg_query.Node) error {
+	given := map[string]bool{}
+	for _, node := range nodes {
+		option, value := node.GetDefElem(), ""
+		dropped := option.Defaction == pg_query.DefElemAction_DEFELEM_DROP
+		if !dropped {
+			value = sqlfront.OptionText(option.Arg)
+		}
+		switch name := option.Defname; {
+		case given[name]:
+			return pgerr.New(pgerr.DuplicateObject, `option "%s" provided more than once`, name)
+		case name == "path":
+			table.Location = value
+		case name != "refresh":
+			return pgerr.New(pgerr.FDWInvalidOptionName, `invalid option "%s"`, name).WithHint("The options here are path and refresh.")
+		case dropped || value == "auto" || value == "manual":
+			table.ManualRefresh = value == "manual"
+		default:
+			return pgerr.New(pgerr.InvalidParameterValue, `invalid value for option "refresh": "%s"`, value).WithHint("It is 'auto' or 'manual'.")
+		}
+		given[option.Defname] = true
 	}
-	return path, err
+	if table.Location == "" {
+		return pgerr.New(pgerr.FDWOptionNameNotFound, "a foreign table needs the option path").WithHint("Add OPTIONS (path '/a/file/or/directory').")
+	}
+	return nil
 }
 
 // onlyOption returns the value of the one option that an OPTIONS clause may have.
@@ -120,59 +133,10 @@ func (r *Runner) addForeignColumn(table *schema.Table, def *pg_query.ColumnDef) 
 	return err
 }
 
-// warnOfColumns names the declared columns that will be of no use, as after a slip of the keyboard.
-func (r *Runner) warnOfColumns(table *schema.Table, survey *lake.Survey) {
-	for _, column := range table.Columns {
-		switch found := survey.Find(column.StoredName); {
-		case found == nil && survey.Files > 0:
-			r.Notify(pgerr.Warning, pgerr.New(pgerr.GeneralWarning, `no file has a column "%s", so it reads as NULL`, column.StoredName))
-		case found != nil && pgerr.Is(found.Refusal, pgerr.FeatureNotSupported):
-			r.Notify(pgerr.Warning, pgerr.From(found.Refusal))
-		}
-	}
-}
-
-func (r *Runner) inferColumns(table *schema.Table, survey *lake.Survey) error {
-	if survey.Files == 0 {
-		return pgerr.New(pgerr.UndefinedFile, `there is no Parquet file in "%s" to take the columns from`, table.Location).WithHint("List the columns.")
-	}
-	for _, found := range survey.Columns {
-		switch {
-		case types.CheckUTF8([]byte(found.Name)) != nil:
-			return pgerr.New(pgerr.CharacterNotInRepertoire, "the name of column %q is not valid text", found.Name).WithHint("List the other columns.")
-		case pgerr.Is(found.Refusal, pgerr.FeatureNotSupported):
-			if table.LeftOut == nil {
-				table.LeftOut = map[string]string{}
-			}
-			table.LeftOut[types.ClipName(found.Name)] = found.Refusal.Error()
-			r.Notify(pgerr.Warning, pgerr.New(pgerr.FeatureNotSupported, "%s, and is left out", found.Refusal))
-			continue
-		case found.Refusal != nil:
-			return pgerr.From(found.Refusal).WithHint("List the columns and their types.")
-		}
-		column, err := appendColumn(table, freeColumnName(table, found.Name), found.Type, "")
-		if err != nil {
-			return err
-		}
-		column.StoredName = found.Name
-	}
-	return nil
-}
-
-// freeColumnName returns a name from a file, changed only if SQL could not spell it or tell it from another.
-func freeColumnName(table *schema.Table, stored string) string {
-	stored = cmp.Or(stored, "column")
-	name := types.ClipName(stored)
-	for n := 2; checkColumnName(table, name) != nil; n++ {
-		suffix := "_" + strconv.Itoa(n)
-		name = fitName(stored, "", types.MaxNameBytes-len(suffix)) + suffix
-	}
-	return name
-}
-
 // alterForeign takes the actions that change how files are read, or how their statistics are kept.
 func (a *alteration) alterForeign(table *schema.Table, cmd *pg_query.AlterTableCmd) (err error) {
-	changed := table.Clone()
+	// declared is the position of a column whose type or source the action states.
+	changed, declared := table.Clone(), -1
 	switch cmd.Subtype {
 	case pg_query.AlterTableType_AT_SetOptions, pg_query.AlterTableType_AT_ResetOptions:
 		return a.alter(table, cmd)
@@ -180,15 +144,21 @@ func (a *alteration) alterForeign(table *schema.Table, cmd *pg_query.AlterTableC
 		err = a.alter(table, cmd)
 		changed = a.Catalog().Relation(table.OID).Clone()
 	case pg_query.AlterTableType_AT_AddColumn:
-		err = a.SkipIf(cmd.MissingOk, a.addForeignColumn(changed, cmd.Def.GetColumnDef()), pgerr.DuplicateColumn)
+		if err = a.addForeignColumn(changed, cmd.Def.GetColumnDef()); err == nil {
+			declared = len(table.Columns)
+		}
+		err = a.SkipIf(cmd.MissingOk, err, pgerr.DuplicateColumn)
+	case pg_query.AlterTableType_AT_AlterColumnType:
+		if declared, err = table.ColumnPosition(cmd.Name); err == nil {
+			err = a.retypeForeign(changed, declared, cmd.Def.GetColumnDef())
+		}
 	case pg_query.AlterTableType_AT_GenericOptions:
-		if err = a.Rights().RequireSuperuser("change the path of a foreign table"); err == nil {
-			changed.Location, err = pathOption(cmd.Def.GetList().GetItems())
+		if err = setForeignOptions(changed, cmd.Def.GetList().GetItems()); err == nil && changed.Location != table.Location {
+			err = a.Rights().RequireSuperuser("change the path of a foreign table")
 		}
 	case pg_query.AlterTableType_AT_AlterColumnGenericOptions:
-		var position int
-		if position, err = table.ColumnPosition(cmd.Name); err == nil {
-			changed.Columns[position].StoredName, err = onlyOption(cmd.Def.GetList().GetItems(), "column_name", cmd.Name)
+		if declared, err = table.ColumnPosition(cmd.Name); err == nil {
+			changed.Columns[declared].StoredName, err = onlyOption(cmd.Def.GetList().GetItems(), "column_name", cmd.Name)
 		}
 	default:
 		return pgerr.Unsupported("%s on a foreign table", actionName(cmd)).WithHint("Drop the table and create it again, which changes no file.")
@@ -200,5 +170,19 @@ func (a *alteration) alterForeign(table *schema.Table, cmd *pg_query.AlterTableC
 	if err != nil {
 		return err
 	}
+	if declared >= 0 {
+		survey.Declare(&changed.Columns[declared], a.Notify)
+	}
 	return a.defineForeign(changed, survey)
+}
+
+// retypeForeign changes the type that a column is read as.
+func (a *alteration) retypeForeign(table *schema.Table, position int, def *pg_query.ColumnDef) error {
+	if def.RawDefault != nil {
+		return pgerr.New(pgerr.WrongObjectType, `"%s" is not a table`, table.Name).WithDetail("USING would have to change the files.")
+	}
+	if err := a.setType(table, &table.Columns[position], def); err != nil {
+		return err
+	}
+	return a.refuseRetypeUnderView(table, position)
 }

@@ -119,15 +119,10 @@ func (c *Catalog) referencedTables() map[types.OID]bool { return c.contents().pa
 
 // totals is zero for a relation that stores no rows, or whose rows the snapshot cannot read.
 func (c *Catalog) totals(table *schema.Table) snapshot.Totals {
-	if table.Kind == schema.Foreign {
-		return c.indexedTotals(table)
+	if !table.HasFiles() {
+		return snapshot.Totals{}
 	}
-	if table.Kind == schema.Managed {
-		if rows, err := c.Rows(table); err == nil {
-			return rows.Totals()
-		}
-	}
-	return snapshot.Totals{}
+	return c.Storage.Totals(table)
 }
 
 // dataBytes rounds up to whole pages, since a client takes a table of no pages to be empty.

@@ -2,7 +2,6 @@ package pgcatalog
 
 import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -22,23 +21,27 @@ func init() {
 	define(3118, "pg_foreign_table", "ftrelid oid, ftserver oid, ftoptions text[]", func(l *listing) {
 		for _, table := range l.relations("ftrelid") {
 			if table.Kind == schema.Foreign {
-				l.add(num(table.OID), num(parquetServer), list(types.TextOID, []types.Value{text("path=" + table.Location)}))
+				l.add(num(table.OID), num(parquetServer), list(types.TextOID, each(tableOptions(table), func(o [2]string) types.Value { return text(o[0] + "=" + o[1]) })))
 			}
 		}
 	})
 
 	const named = "foreign_table_catalog, foreign_table_schema, foreign_table_name, "
-	forEachForeign := func(facts func(*listing, *schema.Table) []types.Value) func(*listing) {
+	forEachForeign := func(add func(*listing, *schema.Table)) func(*listing) {
 		return forEachTable(func(l *listing, table *schema.Table) {
 			if table.Kind == schema.Foreign {
-				l.addNamed(table, table.Name, facts(l, table)...)
+				add(l, table)
 			}
 		})
 	}
 	define(13100, "information_schema.foreign_tables", named+"foreign_server_catalog, foreign_server_name = "+schema.ParquetServer,
-		forEachForeign(func(l *listing, _ *schema.Table) []types.Value { return []types.Value{text(l.databaseName())} }))
-	define(13101, "information_schema.foreign_table_options", named+"option_name = path, option_value varchar",
-		forEachForeign(func(_ *listing, table *schema.Table) []types.Value { return []types.Value{text(table.Location)} }))
+		forEachForeign(func(l *listing, table *schema.Table) { l.addNamed(table, table.Name, text(l.databaseName())) }))
+	define(13101, "information_schema.foreign_table_options", named+"option_name, option_value varchar",
+		forEachForeign(func(l *listing, table *schema.Table) {
+			for _, option := range tableOptions(table) {
+				l.addNamed(table, table.Name, text(option[0]), text(option[1]))
+			}
+		}))
 	define(13102, "information_schema.column_options", "table_catalog, table_schema, table_name, column_name, option_name = column_name, option_value varchar",
 		forEachTable(func(l *listing, table *schema.Table) {
 			for i := range table.Columns {
@@ -57,12 +60,11 @@ func columnOptions(table *schema.Table, column *schema.Column) types.Value {
 	return list(types.TextOID, []types.Value{text("column_name=" + column.StoredName)})
 }
 
-// indexedTotals adds up a foreign table as its location index has it. Describing a table lists no directory.
-func (c *Catalog) indexedTotals(table *schema.Table) snapshot.Totals {
-	if directory, err := c.Storage.Directory(table); err == nil {
-		if rows, err := directory.Indexed(); err == nil {
-			return rows.Totals()
-		}
+// tableOptions returns the names and values of the OPTIONS of a foreign table.
+func tableOptions(table *schema.Table) [][2]string {
+	options := [][2]string{{"path", table.Location}}
+	if table.ManualRefresh {
+		options = append(options, [2]string{"refresh", "manual"})
 	}
-	return snapshot.Totals{}
+	return options
 }

@@ -20,7 +20,7 @@ type Statement interface {
 // Storage finds the files of tables. See [rows.Access].
 type Storage interface {
 	Rows(table *schema.Table) (*snapshot.Table, error)
-	Directory(table *schema.Table) (*lake.Directory, error)
+	Totals(table *schema.Table) snapshot.Totals
 	UpdateLocations(table *schema.Table, afresh bool) (*snapshot.Table, error)
 	ValidateLocations(table *schema.Table) ([]lake.Problem, error)
 }

@@ -45,7 +45,7 @@ func (c *Catalog) storedBytes(table *schema.Table) int64 {
 // indexBytes adds up the files of one index of a table, or with OID 0 of all its indexes. A file that is missing takes no room.
 func (c *Catalog) indexBytes(table *schema.Table, only types.OID) (total int64) {
 	rows, err := c.Rows(table)
-	if err != nil || table.Kind == schema.Foreign {
+	if err != nil {
 		return 0
 	}
 	for file := range rows.Files() {

@@ -222,11 +222,11 @@ func (st *statement) source(table *schema.Table) (plan.Source, error) {
 	if !table.HasFiles() {
 		return st.catalog.Source(table), nil
 	}
-	rows, err := st.storage.Rows(table)
+	source, fileBytes, err := st.storage.SourceOf(table).Scan()
 	if err != nil {
 		return nil, err
 	}
-	return st.session.engine.metrics.Watch(st.storage.Source(table, rows), rows.Totals().FileBytes, st.audited), nil
+	return st.session.engine.metrics.Watch(source, fileBytes, st.audited), nil
 }
 
 func (st *statement) sink(change *plan.Modify, env *expr.Env) (plan.Sink, error) {

@@ -3,6 +3,8 @@ package lake
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/frame"
@@ -12,15 +14,17 @@ import (
 
 // The index. Numbers are varints, strings follow their lengths, and values are as snapshot.AppendValue writes them.
 //
-//	kind | version | digest of the definition (8) | partitions | files | bounds | partition... | CRC-32C
+//	kind | version | digest of the definition (8) | partitions | files | bounds | partition... | folders | folder... | CRC-32C
 //	partition = key | name | value... | files | file...
-//	file      = id (8) | path | bytes | time | rows | columns | (as snapshot.AppendBounds writes it)...
+//	file      = id (8) | path | bytes | time | rows | columns | (as snapshot.AppendBounds writes it)... | stamp (8)
+//	folder    = path | stamp (8) | files that are not data | (path | bytes | time | stamp (8) | role)...
 //
 // The counts at the start are totals, so that a reader allocates once. Partitions are in order of key.
 // The version must rise whenever columnstore stops trusting some writer's bounds, since the index holds copies of them.
 var indexFormat = frame.Format{Kind: 'l', Version: 2}
 
-// firstIndexFormat has field | flags | NULLs | NaNs | minimum | maximum for a column. It took every footer at its word.
+// firstIndexFormat has field | flags | NULLs | NaNs | minimum | maximum for a column, and no stamps or folders.
+// It took every footer at its word.
 var firstIndexFormat = frame.Format{Kind: 'l', Version: 1}
 
 func openIndex(data []byte) (r *frame.Reader, isFirstFormat bool, err error) {
@@ -36,8 +40,8 @@ var errRedefined = errors.New("it describes the table as it was defined before")
 
 func appendCount(data []byte, n int) []byte { return binary.AppendUvarint(data, uint64(n)) }
 
-func (d *Directory) encode(rows *snapshot.Table) []byte {
-	bounds := 0
+func (d *Directory) encode(known *index) []byte {
+	rows, bounds := known.rows, 0
 	for f := range rows.Files() {
 		bounds += len(f.Bounds)
 	}
@@ -53,7 +57,22 @@ func (d *Directory) encode(rows *snapshot.Table) []byte {
 			data = appendFile(data, f)
 		}
 	}
+	folders := slices.Collect(known.top.all())
+	data = appendCount(data, len(folders))
+	for _, f := range folders {
+		data = appendFolder(data, f)
+	}
 	return frame.Seal(data)
+}
+
+func appendFolder(data []byte, f *folder) []byte {
+	others := slices.DeleteFunc(slices.Clone(f.files), isData)
+	data = appendCount(binary.LittleEndian.AppendUint64(frame.AppendBytes(data, f.path), f.stamp), len(others))
+	for _, e := range others {
+		data = binary.AppendVarint(binary.AppendVarint(frame.AppendBytes(data, e.path), e.size), e.modified)
+		data = appendCount(binary.LittleEndian.AppendUint64(data, e.stamp), int(e.role))
+	}
+	return data
 }
 
 func appendFile(data []byte, f *snapshot.File) []byte {
@@ -62,7 +81,7 @@ func appendFile(data []byte, f *snapshot.File) []byte {
 	for i := range f.Bounds {
 		data = snapshot.AppendBounds(data, &f.Bounds[i])
 	}
-	return data
+	return binary.LittleEndian.AppendUint64(data, f.Stamp)
 }
 
 // take cuts n elements off a slab, or none if the index has claimed too few.
@@ -75,9 +94,9 @@ func take[T any](r *frame.Reader, slab *[]T, n int) (taken []T) {
 	return taken
 }
 
-// decode returns the files, and about how much memory they take.
-func (d *Directory) decode(data []byte) (*snapshot.Table, int64, error) {
-	const partitionBytes, fileBytes, boundsBytes = 256, 128, 128
+// decode returns the index, and about how much memory it takes.
+func (d *Directory) decode(data []byte) (*index, int64, error) {
+	const partitionBytes, fileBytes, boundsBytes = 512, 224, 128
 	r, isFirstFormat, err := openIndex(data)
 	if err != nil {
 		return nil, 0, err
@@ -108,10 +127,61 @@ func (d *Directory) decode(data []byte) (*snapshot.Table, int64, error) {
 			readFile(r, f, &bounds)
 		}
 	}
+	folders := planter{d.tree, map[string]*folder{"": d.newFolder("")}}
+	if !isFirstFormat {
+		folders.read(r)
+	}
 	if err := r.Close(); err != nil {
 		return nil, 0, err
 	}
-	return snapshot.TableOf(partitions), size, nil
+	rows := snapshot.TableOf(partitions)
+	return &index{folders.finish(rows), rows}, size, nil
+}
+
+// planter builds the folders of an index from paths.
+type planter struct {
+	tree   tree
+	byPath map[string]*folder
+}
+
+func (p planter) folder(path string) *folder {
+	f := p.byPath[path]
+	if f == nil {
+		f = p.tree.newFolder(path)
+		above := p.above(path)
+		p.byPath[path], above.folders = f, append(above.folders, f)
+	}
+	return f
+}
+
+func (p planter) above(path string) *folder {
+	return p.folder(path[:max(0, strings.LastIndexByte(path, '/'))])
+}
+
+func (p planter) read(r *frame.Reader) {
+	for range r.Count() {
+		f := p.folder(string(r.Bytes()))
+		f.stamp = r.Uint64()
+		for range r.Count() {
+			e := entry{path: string(r.Bytes()), size: r.Varint(), modified: r.Varint(), stamp: r.Uint64(), role: role(r.Uvarint())}
+			if f.files = append(f.files, e); isData(e) {
+				r.Fail()
+			}
+		}
+	}
+}
+
+// finish puts the data files in their folders, and returns the top one.
+func (p planter) finish(rows *snapshot.Table) *folder {
+	for file := range rows.Files() {
+		f := p.above(file.Path)
+		f.files = append(f.files, entry{file.Path, file.Bytes, file.Modified, file.Stamp, dataRole, file})
+	}
+	for _, f := range p.byPath {
+		slices.SortFunc(f.files, byEntryPath)
+		slices.SortFunc(f.folders, func(a, b *folder) int { return byFolderPath(a, b.path) })
+	}
+	return p.byPath[""]
 }
 
 func pointersTo[T any](n int) []*T {
@@ -131,6 +201,9 @@ func readFile(r *frame.Reader, f *snapshot.File, bounds *[]snapshot.FileColumn) 
 		} else {
 			f.Bounds[i] = snapshot.ReadBounds(r, f.Rows)
 		}
+	}
+	if !f.Foreign.Unbounded {
+		f.Stamp = r.Uint64()
 	}
 }
 

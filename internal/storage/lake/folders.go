@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -53,15 +55,31 @@ func AppendFolderText(dst, text []byte) []byte {
 	return dst
 }
 
-// findKey returns the innermost key of a name, or else of one that differs in case alone.
-func findKey(keys []folderKey, name string, table *schema.Table) (found folderKey, ok bool) {
-	for _, key := range keys {
-		if key.name == name || found.name != name && strings.EqualFold(key.name, name) &&
-			!slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return c.StoredName == key.name }) {
-			found, ok = key, true
+// keyValue returns the value that some keys give a column, or nil. A key has the column's name, or one that differs in case
+// alone and is no other column's. A folder within cannot overrule it, since a query may never have entered the outer one.
+func keyValue(keys []folderKey, column *schema.Column, table *schema.Table) (*types.Value, error) {
+	var found *folderKey
+	for i, key := range keys {
+		switch {
+		case key.name != column.StoredName && (!strings.EqualFold(key.name, column.StoredName) ||
+			slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return c.StoredName == key.name })):
+		case found != nil && found.value != key.value:
+			return nil, pgerr.New(pgerr.InvalidTableDefinition, "two folders, one within the other, give column %q different values", column.Name)
+		default:
+			found = &keys[i]
 		}
 	}
-	return found, ok
+	if found == nil {
+		return nil, nil
+	}
+	value, err := found.parse(column.Type)
+	if err == nil && !value.Null && !column.Rounds && columnstore.MayRound(types.Text, column.Type) {
+		err = columnstore.CheckExact(found.value, column.Type, value)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &value, nil
 }
 
 // unescape leaves a percent sign that starts no escape as it is, as Hive does.

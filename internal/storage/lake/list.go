@@ -1,6 +1,7 @@
 package lake
 
 import (
+	"bytes"
 	"encoding/binary"
 	"maps"
 	"slices"
@@ -17,31 +18,84 @@ import (
 )
 
 // List returns the files as they are now. It reads the directory and every footer, and leaves the index alone.
-func (d *Directory) List() (*snapshot.Table, error) { return d.list(snapshot.Empty) }
+func (d *Directory) List() (*Listing, error) {
+	l := &Listing{d: d, index: d.emptyIndex(), writes: unstored, seen: map[string]bool{}}
+	_, err := l.Current(nil)
+	return l, err
+}
 
-// list takes over from known the files that have not changed.
-func (d *Directory) list(known *snapshot.Table) (*snapshot.Table, error) {
-	entries, err := d.entries()
-	if err != nil {
-		return nil, err
-	}
-	described := map[int64]*snapshot.File{}
-	for f := range known.Files() {
-		if !f.Foreign.Unbounded {
-			described[f.ID] = f
+// These say whether the description that a data file has still holds.
+
+func never(entry) bool { return false }
+
+func byTime(e entry) bool { return sameTime(e) && !e.file.Foreign.Unbounded }
+
+func byStamp(e entry) bool { return byTime(e) && e.file.Stamp == e.stamp }
+
+func sameTime(e entry) bool {
+	return e.file != nil && e.file.Bytes == e.size && e.file.Modified == e.modified
+}
+
+// revise returns an index in which part of the directory is as it is now, and the folders that it looked at.
+// If nothing has changed, the index is the same one.
+func (d *Directory) revise(known *index, within scope, holds func(entry) bool) (_ *index, looked []*folder, _ error) {
+	visits, err := untilStill(func() ([]*visit, error) {
+		visits, err := d.walk(known.top, within)
+		if err != nil {
+			return nil, err
 		}
-	}
-	source, files := d.source(), make([]*snapshot.File, len(entries))
-	err = d.each(len(entries), func(i int) (err error) {
-		if files[i] = described[d.fileID(entries[i])]; files[i] == nil {
-			files[i], err = d.describe(source, entries[i])
-		}
-		return err
+		return visits, d.describeChanged(visits, holds)
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return d.partition(files), nil
+	for _, v := range visits {
+		if !within.seen[v.now.path] {
+			looked = append(looked, v.now)
+		}
+	}
+	d.warnOfAside(d.notify, looked)
+	top := link(visits)
+	if top == known.top {
+		return known, looked, nil
+	}
+	var files []*snapshot.File
+	for _, e := range top.entries(isData) {
+		files = append(files, e.file)
+	}
+	return &index{top, d.partition(files)}, looked, nil
+}
+
+// describeChanged reads the footer of each data file in some folders whose description no longer holds.
+func (d *Directory) describeChanged(visits []*visit, holds func(entry) bool) error {
+	var changed []*entry
+	for _, v := range visits {
+		for i, e := range v.now.files {
+			if isData(e) && !holds(e) {
+				changed = append(changed, &v.own().files[i])
+			}
+		}
+	}
+	source := d.source()
+	return d.each(len(changed), func(i int) error {
+		e := changed[i]
+		f, err := d.describe(source, *e)
+		if err == nil && sameTime(*e) {
+			// A copy or a new mode changes the stamp too, so the statistics are kept unless the footer shows other contents.
+			if f.ID = e.file.ID; !e.file.Foreign.Unbounded && !sameFooter(f, e.file) {
+				f.ID = d.fileID(entry{path: e.path, size: f.ID, modified: int64(e.stamp)})
+			}
+			f.FirstRowID = f.ID
+		}
+		e.file = f
+		return err
+	})
+}
+
+func sameFooter(a, b *snapshot.File) bool {
+	return a.Rows == b.Rows && slices.EqualFunc(a.Bounds, b.Bounds, func(a, b snapshot.FileColumn) bool {
+		return bytes.Equal(snapshot.AppendBounds(nil, &a), snapshot.AppendBounds(nil, &b))
+	})
 }
 
 func (d *Directory) source() *snapshot.Foreign {
@@ -55,21 +109,19 @@ func (d *Directory) fileID(e entry) int64 {
 }
 
 func (d *Directory) describe(source *snapshot.Foreign, e entry) (*snapshot.File, error) {
-	footer, err := columnstore.Open(d.ctx, d.cache, d.locate(e, d.projection))
+	footer, err := columnstore.Open(d.ctx, d.cache, columnstore.Location{Object: d.object(e), As: d.projection})
 	if err != nil {
 		return nil, err
 	}
 	id, keys := d.fileID(e), folderKeys(e.path)
-	f := &snapshot.File{ID: id, FirstRowID: id, Foreign: source, Path: e.path, Bytes: e.size, Modified: e.modified, Rows: footer.Rows()}
+	f := &snapshot.File{ID: id, FirstRowID: id, Foreign: source, Path: e.path, Bytes: e.size, Modified: e.modified, Stamp: e.stamp, Rows: footer.Rows()}
 	for _, column := range d.table.Columns {
 		stored := footer.Find(int32(column.Field))
-		switch key, inPath := findKey(keys, column.StoredName, d.table); {
-		case inPath:
-			value, err := key.parse(column.Type)
-			if err != nil {
-				return nil, pgerr.From(err).WithWhere("reading column %q from the path %q", column.Name, d.name(e.path))
-			}
-			f.Bounds = append(f.Bounds, snapshot.ConstantColumn(column.Field, column.Type, value, f.Rows))
+		switch value, err := keyValue(keys, &column, d.table); {
+		case err != nil:
+			return nil, pgerr.From(err).WithWhere("reading column %q from the path %q", column.Name, d.name(e.path))
+		case value != nil:
+			f.Bounds = append(f.Bounds, snapshot.ConstantColumn(column.Field, column.Type, *value, f.Rows))
 		case stored >= 0 && slices.Contains(d.table.PartitionFields, column.Field):
 			return nil, pgerr.New(pgerr.InvalidTableDefinition, "file %q holds partition column %q, but lies in no folder for it", d.name(e.path), column.Name).
 				WithHint("Move the file, or give it a table of its own.")
@@ -78,6 +130,16 @@ func (d *Directory) describe(source *snapshot.Foreign, e entry) (*snapshot.File,
 		}
 	}
 	return f, nil
+}
+
+// partitionKeys returns the value that the path of a folder gives each partition column. One that cannot be read is nil,
+// like one that is not there, so that the folder is entered and its files say what is wrong.
+func (d *Directory) partitionKeys(folder string) []*types.Value {
+	keys, values := folderKeys(folder+"/"), make([]*types.Value, len(d.table.PartitionFields))
+	for i, field := range d.table.PartitionFields {
+		values[i], _ = keyValue(keys, &d.table.Columns[d.table.FieldPosition(field)], d.table)
+	}
+	return values
 }
 
 // maxBoundBytes keeps writers that store whole long strings as bounds from swelling the index.

@@ -1,13 +1,17 @@
-// Package lake finds the files of foreign tables, and keeps an index of them so that a query lists no directory.
+// Package lake finds the files of foreign tables, and keeps an index of them so that a query reads no footer that it can do without.
 //
 // A table's folder in the data directory holds the index and, after ANALYZE, the statistics of each file:
 //
 //	tables/OID/locations
 //	tables/OID/summaries/ID.stats
 //
-// Both can be made again from the files. The index lies outside transactions: it is replaced whole, by a rename, and
-// describes the directory as it was then. A file's id is a hash of its path, size and time and of the table's columns, so
-// a file keeps its statistics through any listing for as long as none of those changes.
+// Both can be made again from the files. The index lies outside transactions, and is replaced whole, by a rename. It is a
+// tree of folders, each as it was when last listed. A [Listing] trusts none of it: it looks at the folders that a scan
+// cannot rule out by their names, and reads the footers of the files that differ. So any index gives the right answer, and
+// statements need not agree on who stores one.
+//
+// A file's id is a hash of its path, size and time and of the table's columns, so a file keeps its statistics through any
+// listing for as long as none of those changes.
 package lake
 
 import (
@@ -68,17 +72,18 @@ type Directory struct {
 	digest uint64
 	folder objstore.Ref
 	state  *indexState
+	notify pgerr.Notifier
 }
 
-// Open returns the directory of a table, if its path is allowed. It reads nothing.
-func (s *Store) Open(ctx context.Context, table *schema.Table, workers int) (*Directory, error) {
+// Open returns the directory of a table, if its path is allowed. It reads nothing. notify takes the warnings of its listings.
+func (s *Store) Open(ctx context.Context, table *schema.Table, workers int, notify pgerr.Notifier) (*Directory, error) {
 	t, err := s.tree(ctx, table.Location, workers)
 	if err != nil {
 		return nil, err
 	}
 	state, _ := s.states.LoadOrStore(table.OID, &indexState{writing: make(chan struct{}, 1)})
-	d := &Directory{tree: t, table: table, projection: projectionOf(table), state: state.(*indexState)}
-	d.folder = snapshot.TableFolder(s.files, table.OID)
+	d := &Directory{tree: t, table: table, projection: projectionOf(table), state: state.(*indexState), notify: notify}
+	d.folder, d.keysOf = snapshot.TableFolder(s.files, table.OID), d.partitionKeys
 	d.digest = xxh3.HashString(fmt.Sprint(table.OID, strconv.Quote(table.Location), table.PartitionFields, d.projection.Digest()))
 	return d, nil
 }
@@ -88,7 +93,7 @@ func (s *Store) Open(ctx context.Context, table *schema.Table, workers int) (*Di
 func (s *Store) Preload(ctx context.Context, catalog snapshot.Catalog) {
 	for object := range catalog.Objects() {
 		if table, ok := object.(*schema.Table); ok && table.Kind == schema.Foreign {
-			if d, err := s.Open(ctx, table, 1); err == nil {
+			if d, err := s.Open(ctx, table, 1, nil); err == nil {
 				_, _ = d.Indexed()
 			}
 		}
@@ -98,23 +103,38 @@ func (s *Store) Preload(ctx context.Context, catalog snapshot.Catalog) {
 func projectionOf(table *schema.Table) *columnstore.Projection {
 	columns := make([]columnstore.Column, len(table.Columns))
 	for i, c := range table.Columns {
-		columns[i] = columnstore.Column{Name: c.StoredName, Field: int32(c.Field), Type: c.Type}
+		columns[i] = columnstore.Column{Name: c.StoredName, Field: int32(c.Field), Type: c.Type, Rounds: c.Rounds}
 	}
 	return columnstore.NewProjection(columns)
 }
 
-func (d *Directory) index() objstore.Ref { return d.folder.Join(indexFile) }
+// index is what is known of a directory. It does not change.
+type index struct {
+	top *folder
+	// rows has the data files of all the folders.
+	rows *snapshot.Table
+}
+
+func (d *Directory) emptyIndex() *index { return &index{d.newFolder(""), snapshot.Empty} }
 
 // Indexed returns the files as the index has them. It fails if that is missing, damaged or of another definition.
 func (d *Directory) Indexed() (*snapshot.Table, error) {
+	stored, err := d.stored()
+	if err != nil {
+		return nil, err
+	}
+	return stored.rows, nil
+}
+
+func (d *Directory) stored() (*index, error) {
 	writes := d.state.writes.Load()
-	info, err := d.index().Stat(d.ctx)
+	info, err := IndexIn(d.folder).Stat(d.ctx)
 	if err != nil {
 		return nil, err
 	}
 	key := cache.Key{Path: fmt.Sprint(info.Name(), "\x00", d.digest, writes), Size: info.Size, Version: info.Version}
-	return cache.Load(d.cache, key, func() (*snapshot.Table, int64, error) {
-		data, err := d.index().ReadAll(d.ctx)
+	return cache.Load(d.cache, key, func() (*index, int64, error) {
+		data, err := info.ReadAll(d.ctx)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -122,21 +142,19 @@ func (d *Directory) Indexed() (*snapshot.Table, error) {
 	})
 }
 
-// Files returns the files as the index has them, having rebuilt one that cannot be read.
-func (d *Directory) Files(notify pgerr.Notifier) (*snapshot.Table, error) {
-	rows, damage := d.Indexed()
-	if damage == nil {
-		return rows, nil
-	}
-	rows, err := d.Update(false)
-	if err == nil && !errors.Is(damage, errRedefined) {
-		notify(pgerr.Warning, pgerr.New(pgerr.IndexCorrupted, "the location index of %q could not be read, and has been rebuilt", d.table.Name).
-			WithDetail("%v.", damage))
-	}
-	return rows, err
+// store replaces the index. The caller holds indexState.writing.
+func (d *Directory) store(now *index, durability objstore.Durability) error {
+	defer d.state.writes.Add(1)
+	return IndexIn(d.folder).WriteBytes(d.ctx, durability, d.encode(now))
 }
 
-// Update lists the directory and replaces the index. Unless afresh is set, it reads only the footers of new and changed files.
+// Analyzed reports whether any of the files may have statistics.
+func (d *Directory) Analyzed() bool {
+	_, err := d.folder.Join(summariesDir).Stat(d.ctx)
+	return err == nil
+}
+
+// Update looks at the whole directory and replaces the index. Unless afresh is set, it reads only the footers of new and changed files.
 func (d *Directory) Update(afresh bool) (*snapshot.Table, error) {
 	select {
 	case d.state.writing <- struct{}{}:
@@ -144,19 +162,24 @@ func (d *Directory) Update(afresh bool) (*snapshot.Table, error) {
 	case <-d.ctx.Done():
 		return nil, d.ctx.Err()
 	}
-	known := snapshot.Empty
-	if indexed, err := d.Indexed(); err == nil && !afresh {
-		known = indexed
+	known, err := d.stored()
+	if err != nil {
+		known = d.emptyIndex()
 	}
-	rows, err := d.list(known)
+	holds := byTime // the stamps are left to the queries that read the files
+	if afresh {
+		holds = never
+	} else if d.table.ManualRefresh {
+		holds = byStamp
+	}
+	now, _, err := d.revise(known, scope{}, holds)
+	if err == nil {
+		err = d.store(now, objstore.Durable)
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer d.state.writes.Add(1)
-	if err := d.index().WriteBytes(d.ctx, objstore.Durable, d.encode(rows)); err != nil {
-		return nil, err
-	}
-	return rows, d.removeUnused(rows)
+	return now.rows, d.removeUnused(now.rows)
 }
 
 // removeUnused removes the statistics of files that are gone.

@@ -43,15 +43,20 @@ func (s *Store) Survey(ctx context.Context, path string, workers int) (*Survey, 
 	if err != nil {
 		return nil, err
 	}
-	entries, err := t.entries()
+	return untilStill(t.survey)
+}
+
+func (t tree) survey() (*Survey, error) {
+	top, err := t.list()
 	if err != nil {
 		return nil, err
 	}
+	entries := top.entries(isData)
 	survey := &Survey{Files: len(entries), byName: map[string]*Column{}}
 	for some := range slices.Chunk(entries, surveyedAtOnce) {
 		footers := make([]*columnstore.File, len(some))
 		err := t.each(len(some), func(i int) (err error) {
-			footers[i], err = columnstore.Open(ctx, t.cache, t.locate(some[i], nil))
+			footers[i], err = columnstore.Open(t.ctx, t.cache, columnstore.Location{Object: t.object(some[i])})
 			return err
 		})
 		if err != nil {

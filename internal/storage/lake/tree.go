@@ -2,13 +2,18 @@ package lake
 
 import (
 	"context"
-	"path/filepath"
+	"errors"
+	"io/fs"
+	"iter"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/task"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // tree is a file or a directory under an allowed one.
@@ -17,6 +22,8 @@ type tree struct {
 	top     objstore.Ref
 	cache   *columnstore.Cache
 	workers int
+	// keysOf, unless nil, returns the keys of the folder at a path.
+	keysOf func(folder string) []*types.Value
 }
 
 func (s *Store) tree(ctx context.Context, path string, workers int) (tree, error) {
@@ -24,87 +31,241 @@ func (s *Store) tree(ctx context.Context, path string, workers int) (tree, error
 	return tree{ctx: ctx, top: top, cache: s.cache, workers: workers}, err
 }
 
-// entry is a data file as a listing finds it.
+// folder is what a folder held when it was last listed. It does not change once it is shared: a later look makes a copy.
+// A table of one file has a top folder with just that in it.
+type folder struct {
+	// path counts from the top of the tree.
+	path string
+	// stamp, unless zero, is one that the folder had no later than its listing.
+	stamp uint64
+	// files and folders are in order of path, and leave out what is hidden.
+	files   []entry
+	folders []*folder
+	// keys has the value that the path gives each partition column, or nil.
+	keys []*types.Value
+}
+
+// entry is a file as a listing finds it.
 type entry struct {
 	// path counts from the top of the tree, and is empty if that is the file itself.
 	path           string
 	size, modified int64
+	stamp          uint64
+	role           role
+	// file describes a data file. A walk leaves that of an earlier version, or nil.
+	file *snapshot.File
 }
 
-func (t tree) locate(e entry, as *columnstore.Projection) columnstore.Location {
-	return columnstore.Location{Object: objstore.Object{Ref: t.top.Join(e.path), Size: e.size, Version: e.modified}, As: as}
+func (e entry) is(found objstore.Entry) bool {
+	return !found.Folder && e.size == found.Size && e.modified == found.Version && e.stamp == found.Stamp
+}
+
+func (t tree) newFolder(path string) *folder {
+	f := &folder{path: path}
+	if t.keysOf != nil {
+		f.keys = t.keysOf(path)
+	}
+	return f
+}
+
+func (t tree) object(e entry) objstore.Object {
+	return objstore.Object{Ref: t.top.Join(e.path), Size: e.size, Version: e.modified, Stamp: e.stamp}
 }
 
 func (t tree) name(path string) string { return t.top.Join(path).Name() }
-
-// entries lists the data files, in order of path.
-func (t tree) entries() ([]entry, error) {
-	top, err := t.top.Stat(t.ctx)
-	if err != nil {
-		return nil, err
-	}
-	if !top.Folder {
-		return []entry{{"", top.Size, top.Version}}, nil
-	}
-	var found []entry
-	for level := []*folder{{}}; len(level) > 0; {
-		if err := t.each(len(level), func(i int) error { return t.read(level[i]) }); err != nil {
-			return nil, err
-		}
-		var next []*folder
-		for _, f := range level {
-			found, next = append(found, f.files...), append(next, f.folders...)
-		}
-		level = next
-	}
-	slices.SortFunc(found, func(a, b entry) int { return strings.Compare(a.path, b.path) })
-	return found, nil
-}
 
 // each does n jobs on the tree's workers, and returns the error of the first that fails.
 func (t tree) each(n int, do func(i int) error) error {
 	return task.Each(t.ctx, t.workers, n, do)
 }
 
-type folder struct {
-	path    string
-	files   []entry
-	folders []*folder
+// all yields a folder, and then those within it at any depth.
+func (f *folder) all() iter.Seq[*folder] {
+	return func(yield func(*folder) bool) {
+		for queue := []*folder{f}; len(queue) > 0 && yield(queue[0]); {
+			queue = append(queue[1:], queue[0].folders...)
+		}
+	}
 }
 
-func (t tree) read(f *folder) error {
-	listed, err := t.top.Join(f.path).List(t.ctx)
+// entries returns the files at any depth that pass a test, in order of path.
+func (f *folder) entries(test func(entry) bool) (found []entry) {
+	for within := range f.all() {
+		for _, e := range within.files {
+			if test(e) {
+				found = append(found, e)
+			}
+		}
+	}
+	slices.SortFunc(found, byEntryPath)
+	return found
+}
+
+func byEntryPath(a, b entry) int { return strings.Compare(a.path, b.path) }
+
+func isData(e entry) bool { return e.role == dataRole }
+
+// list returns the whole tree as it is now.
+func (t tree) list() (*folder, error) {
+	visits, err := t.walk(t.newFolder(""), scope{})
+	if err != nil {
+		return nil, err
+	}
+	return link(visits), nil
+}
+
+// scope says how much of a tree a walk looks at. The zero scope is all of it.
+type scope struct {
+	// excludes reports the keys of folders that are not to be entered.
+	excludes func(keys []*types.Value) bool
+	// seen has the paths of folders that are passed through without a look.
+	seen map[string]bool
+}
+
+// visit is a folder that a walk has entered. If it has not changed, now is the same as old.
+type visit struct {
+	old, now *folder
+	// The folder is at place among those of parent.
+	parent *visit
+	place  int
+}
+
+// own returns a version of the folder that may be changed.
+func (v *visit) own() *folder {
+	if v.now == v.old {
+		v.now = new(*v.old)
+		v.now.files, v.now.folders = slices.Clone(v.old.files), slices.Clone(v.old.folders)
+	}
+	return v.now
+}
+
+// walk compares what is known of a tree with what is there. It returns the folders that it entered, each after its parent.
+func (t tree) walk(top *folder, within scope) ([]*visit, error) {
+	visits := []*visit{{old: top, now: top}}
+	for level := visits; len(level) > 0; {
+		err := t.each(len(level), func(i int) (err error) {
+			if v := level[i]; !within.seen[v.old.path] {
+				v.now, err = t.look(v.old)
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		next := len(visits)
+		for _, v := range level {
+			for place, f := range v.now.folders {
+				if within.excludes == nil || !within.excludes(f.keys) {
+					visits = append(visits, &visit{f, f, v, place})
+				}
+			}
+		}
+		level = visits[next:]
+	}
+	return visits, nil
+}
+
+// link puts the folders that have changed in their parents, and returns the top one.
+func link(visits []*visit) *folder {
+	for _, v := range slices.Backward(visits[1:]) {
+		if v.now != v.old {
+			v.parent.own().folders[v.place] = v.now
+		}
+	}
+	return visits[0].now
+}
+
+// look returns a folder as it is now, which is the same one unless it has changed.
+func (t tree) look(old *folder) (*folder, error) {
+	now, isTop := &folder{path: old.path, stamp: old.stamp, keys: old.keys}, old.path == ""
+	// A file can change while its folder does not, and a listing is the cheapest way to learn of many.
+	if mostlyFolders := len(old.files) < len(old.folders); mostlyFolders || isTop || len(old.files) == 0 {
+		found, err := t.top.Join(old.path).Stat(t.ctx)
+		if err == nil && isTop && found.Folder {
+			err = t.refuseEnclosingTable()
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case isTop && !found.Folder:
+			e, _ := old.entry("", found)
+			e.role = dataRole
+			return old.unlessChangedTo(&folder{keys: old.keys, files: []entry{e}}), nil
+		case mostlyFolders && found.Stamp != 0 && found.Stamp == old.stamp && !slices.ContainsFunc(old.files, t.hasChanged):
+			return old, nil
+		}
+		now.stamp = found.Stamp
+	}
+	if err := t.read(old, now); err != nil {
+		return nil, err
+	}
+	return old.unlessChangedTo(now), nil
+}
+
+func (t tree) hasChanged(e entry) bool {
+	found, err := t.top.Join(e.path).Stat(t.ctx)
+	return err != nil || !e.is(found)
+}
+
+func (f *folder) unlessChangedTo(now *folder) *folder {
+	if now.stamp == f.stamp && slices.Equal(now.files, f.files) && slices.Equal(now.folders, f.folders) {
+		return f
+	}
+	return now
+}
+
+// entry returns a file of the folder as it was found, with what is known of it, and whether that still holds.
+func (f *folder) entry(path string, found objstore.Entry) (e entry, unchanged bool) {
+	if i, known := slices.BinarySearchFunc(f.files, path, func(e entry, path string) int { return strings.Compare(e.path, path) }); known {
+		e, unchanged = f.files[i], f.files[i].is(found)
+	}
+	e.path, e.size, e.modified, e.stamp = path, found.Size, found.Version, found.Stamp
+	return e, unchanged
+}
+
+func byFolderPath(f *folder, path string) int { return strings.Compare(f.path, path) }
+
+// read lists a folder into now, and takes over from old what is still there.
+func (t tree) read(old, now *folder) error {
+	ref := t.top.Join(old.path)
+	listed, err := ref.List(t.ctx)
 	if err != nil {
 		return err
 	}
 	for _, found := range listed {
-		switch path := filepath.Join(f.path, found.Base()); {
+		if err := RefuseTableFormat(ref.Name(), found.Base()); err != nil {
+			return err
+		}
+		switch path := path.Join(old.path, found.Base()); {
 		case IsHidden(found.Base()):
 		case found.Err != nil:
 			return found.Err
 		case found.Folder:
-			f.folders = append(f.folders, &folder{path: path})
-		default:
-			if isData, err := t.isData(found.Object); err != nil {
-				return err
-			} else if isData {
-				f.files = append(f.files, entry{path, found.Size, found.Version})
+			if i, known := slices.BinarySearchFunc(old.folders, path, byFolderPath); known {
+				now.folders = append(now.folders, old.folders[i])
+			} else {
+				now.folders = append(now.folders, t.newFolder(path))
 			}
+		default:
+			e, unchanged := old.entry(path, found)
+			if !unchanged {
+				if e.role, err = t.roleOf(found.Object); err != nil {
+					return err
+				}
+			}
+			now.files = append(now.files, e)
 		}
 	}
 	return nil
 }
 
-// IsHidden reports the names that writers give to markers, checksums and unfinished work.
-func IsHidden(name string) bool {
-	return name[0] == '.' || name[0] == '_' && !strings.Contains(name, "=")
-}
-
-// isData goes by a file's extension. Hive and Trino give none, so such a file counts if it starts as Parquet does.
-func (t tree) isData(file objstore.Object) (bool, error) {
-	if extension := strings.ToLower(filepath.Ext(file.Key)); extension != "" {
-		return slices.Contains([]string{".parquet", ".parq", ".pq", ".pqt"}, extension), nil
+// untilStill repeats a reading of the tree that a writer got in the way of. A tree that never rests cannot be read.
+func untilStill[T any](read func() (T, error)) (T, error) {
+	const attempts = 4
+	for attempt := 1; ; attempt++ {
+		result, err := read()
+		if attempt == attempts || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, objstore.ErrChanged) {
+			return result, err
+		}
 	}
-	start, err := file.ReadRange(t.ctx, 0, min(4, file.Size))
-	return string(start) == "PAR1", err
 }

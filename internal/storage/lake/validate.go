@@ -40,18 +40,20 @@ func (d *Directory) Validate() (problems []Problem, _ error) {
 	indexed, err := d.Indexed()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return []Problem{{d.index().Name(), Missing}}, nil
+		return []Problem{{IndexIn(d.folder).Name(), Missing}}, nil
 	case errors.Is(err, frame.ErrCorrupt), errors.Is(err, errRedefined):
-		return []Problem{{d.index().Name(), Damaged}}, nil
+		return []Problem{{IndexIn(d.folder).Name(), Damaged}}, nil
 	case err != nil:
 		return nil, err
 	}
 	var entries []entry
 	// If the whole tree is gone, so is every file.
 	if _, err := d.top.Stat(d.ctx); !errors.Is(err, fs.ErrNotExist) {
-		if entries, err = d.entries(); err != nil {
+		top, err := untilStill(d.list)
+		if err != nil {
 			return nil, err
 		}
+		entries = top.entries(isData)
 	}
 	unseen := map[string]*snapshot.File{}
 	for f := range indexed.Files() {

@@ -42,6 +42,16 @@ func (p *Partitions) Excludes(values []types.Value) bool {
 	return p.predicate.Check(p.zone) == None
 }
 
+// ExcludesPartly is Excludes for all the partitions that have some values, whatever those are that are nil.
+func (p *Partitions) ExcludesPartly(values []*types.Value) bool {
+	for i, value := range values {
+		if p.bounds[i] = (columnstore.Bounds{}); value != nil {
+			p.bounds[i] = columnstore.Point(p.keys[i].Type, *value, 1)
+		}
+	}
+	return p.predicate.Check(p.zone) == None
+}
+
 // translator rewrites a condition to one that is true wherever it is, in terms of the partition keys.
 type translator struct {
 	neutral *expr.Env

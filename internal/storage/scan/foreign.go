@@ -1,18 +1,30 @@
 package scan
 
 import (
+	"slices"
+
 	"github.com/winnowdb/winnow/columnstore"
-	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// foreignSource hides Summarize: an answer from the location index alone would not notice a file that has changed.
-type foreignSource struct{ plan.Source }
+// takeCurrent gives the scan the files as they are now, where other programs change them.
+func (s *scan) takeCurrent(excluders []excluder) (err error) {
+	if s.Current == nil {
+		return nil
+	}
+	s.source = &source{s.Options}
+	s.Rows, err = s.Current(func(keys []*types.Value) bool {
+		return slices.ContainsFunc(excluders, func(e excluder) bool { return e.ExcludesPartly(keys) })
+	})
+	return err
+}
 
 // openForeign fills in where the columns of another writer's file come from.
 func (s *scan) openForeign(file *dataFile) error {
+	if s.probes == nil {
+		s.probes = s.bloomProbes()
+	}
 	for i, column := range s.columns {
 		if value, ok := file.Constant(column.field); ok {
 			file.stored[i], file.absent[i] = -1, value
@@ -35,9 +47,10 @@ type bloomProbe struct {
 }
 
 // bloomProbes returns the conditions that the bloom filters within foreign files can judge.
-func (s *scan) bloomProbes() (probes []bloomProbe) {
-	if !s.Settings.IndexPruning || s.Table.Kind != schema.Foreign {
-		return nil
+func (s *scan) bloomProbes() []bloomProbe {
+	probes := []bloomProbe{}
+	if !s.Settings.IndexPruning {
+		return probes
 	}
 	for _, c := range s.conditions {
 		e := c.expr

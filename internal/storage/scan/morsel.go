@@ -58,6 +58,9 @@ type rowGroup struct {
 
 func (s *scan) findMorsels() error {
 	excluders, err := s.partitionExcluders()
+	if err == nil {
+		err = s.takeCurrent(excluders)
+	}
 	if err != nil {
 		return err
 	}
@@ -174,7 +177,7 @@ func (s *scan) openFile(f *snapshot.File) (*dataFile, error) {
 		return nil, err
 	}
 	location := f.Location()
-	if f.Foreign != nil {
+	if f.Foreign != nil && s.Current == nil {
 		// The cache may hold all that the scan needs of a file that is no longer there.
 		if err := location.Check(s.env().Context); err != nil {
 			return nil, err

@@ -30,17 +30,15 @@ type Options struct {
 	Cache    *columnstore.Cache
 	Compiler schema.Compiler
 	Settings *settings.Values
+	// Current, unless nil, gives each scan its files in place of Rows. They need be up to date only in the partitions that
+	// excludes does not rule out, by a value or nil for each key.
+	Current func(excludes func(keys []*types.Value) bool) (*snapshot.Table, error)
 	// Notify, unless nil, takes warnings. It is called while a scan opens.
 	Notify pgerr.Notifier
 }
 
-// NewSource returns the rows of a table as a source. That of a managed table is also a plan.Summarizer.
-func NewSource(options Options) plan.Source {
-	if options.Table.Kind == schema.Foreign {
-		return foreignSource{&source{options}}
-	}
-	return &source{options}
-}
+// NewSource returns the rows of a table as a source, which is also a plan.Summarizer of Options.Rows.
+func NewSource(options Options) plan.Source { return &source{options} }
 
 type source struct{ Options }
 
@@ -52,9 +50,10 @@ type scan struct {
 	// conditions are the conjuncts of the filters, and then those of the runtime filters.
 	conditions []condition
 	steps      []step
-	probes     []bloomProbe
-	morsels    []morsel
-	taken      atomic.Int64
+	// probes is nil until a file is opened that may have bloom filters.
+	probes  []bloomProbe
+	morsels []morsel
+	taken   atomic.Int64
 	// ranking is set in place of taken when morsels go out best first.
 	ranking *ranking
 	counts  counts
@@ -87,7 +86,6 @@ func (source *source) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 		s.addConditions(request.RuntimeFilters, true)
 	}
 	s.planSteps()
-	s.probes = s.bloomProbes()
 	if err := s.findMorsels(); err != nil {
 		return nil, err
 	}

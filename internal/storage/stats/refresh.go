@@ -65,7 +65,6 @@ func (t *Table) Refresh(r Refresh) error {
 	case <-t.ctx.Done():
 		return t.ctx.Err()
 	}
-	t.unanalyzed = false
 	whole := r.Partitions == nil && r.Positions == nil
 	if r.Partitions == nil {
 		r.Partitions = t.Partitions()

@@ -3,7 +3,6 @@ package stats
 import (
 	"strings"
 
-	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 	"github.com/winnowdb/winnow/sketches"
@@ -142,5 +141,5 @@ func (c *Column) Leading(limit int) []Shown {
 
 // Describes reports whether there is anything to show of a column. A foreign table's has no statistics before ANALYZE.
 func (t *Table) Describes(position int) bool {
-	return t.Definition.Kind != schema.Foreign || t.Column(position).summarized() > 0
+	return !t.onRequest || t.Column(position).summarized() > 0
 }

@@ -31,20 +31,18 @@ type Table struct {
 	partitions []*snapshot.Partition
 	columns    map[int]*Column
 	sample     *Sample
-	// unanalyzed marks a foreign table none of whose files has a summary, so that none is looked for.
-	unanalyzed bool
+	// onRequest marks a table whose files are summarised only by ANALYZE, and unanalyzed one that it has not yet met.
+	onRequest, unanalyzed bool
 }
 
 // Table returns the statistics of some rows. values gives the size that sketches should have.
 func (s *Store) Table(ctx context.Context, table *schema.Table, rows *snapshot.Table, values *settings.Values) *Table {
-	t := &Table{Definition: table, Contents: rows, rows: rows.Totals().Rows, ctx: ctx, store: s, settings: values, state: s.state(table.OID), columns: map[int]*Column{}}
-	if table.Kind == schema.Foreign {
-		for file := range rows.Files() {
-			_, err := file.Foreign.Summaries.Stat(ctx)
-			t.unanalyzed = err != nil
-			break
-		}
-	}
+	return &Table{Definition: table, Contents: rows, rows: rows.Totals().Rows, ctx: ctx, store: s, settings: values, state: s.state(table.OID), columns: map[int]*Column{}}
+}
+
+// OnRequest marks the table as one whose files are summarised only by ANALYZE. Until it is analyzed, no summary is looked for.
+func (t *Table) OnRequest(analyzed bool) *Table {
+	t.onRequest, t.unanalyzed = true, !analyzed
 	return t
 }
 
@@ -218,6 +216,9 @@ func (t *Table) stored(column *schema.Column, keys []string) []*covering {
 	version.addType(column.Type)
 	slot := func(key string) cacheKey {
 		return cacheKey{kind: storedEntry, table: t.Definition.OID, field: column.Field, partition: key}
+	}
+	if t.unanalyzed {
+		return slices.Repeat([]*covering{{}}, len(keys))
 	}
 	found := make([]*covering, len(keys))
 	var absent []string

@@ -2,6 +2,7 @@
 //
 // Queries, sinks, DDL and merges all reach a table's rows through an [Access], so this is the one
 // place that knows what a scan and a writer need. Each of them declares the few methods that it uses.
+// What differs between kinds of table lies behind a [Source].
 package rows
 
 import (
@@ -45,15 +46,17 @@ type Access struct {
 	// Notify takes warnings.
 	Notify pgerr.Notifier
 
-	// foreignRows maps the definition of a foreign table to the function that returns its files.
-	foreignRows sync.Map
+	// folders and attached map the definitions of tables to their sources, which last as long as the statement.
+	folders, attached sync.Map
 }
 
 // Source returns some rows of a table, for a plan to scan.
 func (a *Access) Source(table *schema.Table, rows *snapshot.Table) plan.Source {
-	return scan.NewSource(scan.Options{
-		Table: table, Rows: rows, Cache: a.Cache, Compiler: a.Compiler, Settings: a.Statement.Settings(), Notify: a.Notify,
-	})
+	return scan.NewSource(a.scanOptions(table, rows))
+}
+
+func (a *Access) scanOptions(table *schema.Table, rows *snapshot.Table) scan.Options {
+	return scan.Options{Table: table, Rows: rows, Cache: a.Cache, Compiler: a.Compiler, Settings: a.Statement.Settings(), Notify: a.Notify}
 }
 
 // NewScan returns a scan of the columns at some positions, which may include schema.RowID.

@@ -15,10 +15,10 @@ func (a *Access) Statistics(table *schema.Table) *stats.Table {
 	if !table.HasFiles() {
 		return nil
 	}
-	rows, err := a.Rows(table)
-	if err != nil {
-		return nil // reading the table will fail in the same way
-	}
+	return a.SourceOf(table).Statistics()
+}
+
+func (a *Access) statisticsOf(table *schema.Table, rows *snapshot.Table) *stats.Table {
 	return a.Stats.Table(a.Env.Context, table, rows, a.Statement.Settings())
 }
 

@@ -67,6 +67,9 @@ func (j *Job) walk(top, within string, above []fs.FileInfo) (found []*input, _ e
 		return nil, err
 	}
 	for _, entry := range entries {
+		if err := lake.RefuseTableFormat(filepath.Join(top, within), entry.Name()); err != nil {
+			return nil, err
+		}
 		if lake.IsHidden(entry.Name()) || strings.HasPrefix(entry.Name(), "~$") { // Excel's lock
 			continue
 		}

@@ -1,0 +1,30 @@
+package objstore
+
+import (
+	"math/rand/v2"
+	"time"
+)
+
+// The longest that a file system gives one time to several changes. FAT counts in twos of seconds; those that keep
+// fractions take them from a clock that moves every few milliseconds.
+const (
+	coarseTick = 2 * time.Second
+	fineTick   = 30 * time.Millisecond
+)
+
+// stamp returns [Object.Stamp] for an inode that last changed at some time. Unlike the time of modification, no
+// program can set that one.
+func stamp(inode uint64, changed, now time.Time, isFolder bool) uint64 {
+	tick := fineTick
+	if changed.Nanosecond() == 0 {
+		tick = coarseTick
+	}
+	switch {
+	case now.Sub(changed).Abs() > tick:
+		const goldenRatio = 0x9e3779b97f4a7c15
+		return max(1, inode*goldenRatio^uint64(changed.UnixNano()))
+	case isFolder:
+		return 0
+	}
+	return rand.Uint64() | 1 // the next change may leave the time as it is
+}
