@@ -1,53 +1,62 @@
-// Package cache keeps immutable values while the memory budget has room for them.
+// Package cache keeps immutable values while the memory budget has room for them. A server has one Cache.
 //
-// A value lives in a Slot, which its owner reads with one atomic load and no lock. Eviction only empties
-// the slot, so whoever already holds the value may go on using it. A nil Cache keeps nothing.
+// A value lives in a [Slot] of the structure that it belongs to, which is read with one atomic load and no lock, or
+// under a key in a [Map]. Eviction only forgets it, so whoever already holds the value may go on using it.
+// A nil Cache keeps nothing.
 package cache
 
 import (
 	"math/rand/v2"
 	"sync"
-	"sync/atomic"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
+)
+
+const (
+	// budgetShare is the inverse of the share of the budget that the cache may take.
+	budgetShare = 2
+	// shelteredShare is the inverse of the share of the budget within which what is in maps outlasts all that is in slots.
+	// It costs more to make again, and one large scan would otherwise flush it all.
+	shelteredShare = 8
 )
 
 // Cache is safe for concurrent use.
 type Cache struct {
 	budget *memory.Budget
-	// files maps a Key to its *Slot.
-	files sync.Map
+	files  *Map[Key, any]
 
-	mutex   sync.Mutex
+	mutex           sync.Mutex
+	slotted, mapped pool
+}
+
+// pool is some entries, in no order.
+type pool struct {
 	entries []entry
 	size    int64
 }
 
-// Key names the contents of a file.
-type Key struct {
-	Path          string
-	Size, Version int64
-}
-
 type entry struct {
-	slot evictable
-	size int64
-	key  *Key
+	holder holder
+	size   int64
 }
 
-type evictable interface {
-	// evict empties the slot, unless it was used since the last call.
+// holder is where a value lives. Its methods are called with the cache's mutex held.
+type holder interface {
+	// evict forgets the value, unless it was used since the last call.
 	evict() bool
+	// moved gives the new place of its entry.
+	moved(at int)
 }
 
 // New returns a cache that takes up to half of the budget, and gives it back when others need it.
 func New(budget *memory.Budget) *Cache {
 	c := &Cache{budget: budget}
+	c.files = NewMap[Key, any](c)
 	budget.OnShortage(func(bytes int64) {
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
 		// Others reserve at the same time, so freeing only what is asked for would often not do.
-		c.shrinkTo(c.size - bytes - budget.Limit()/64)
+		c.shrinkTo(c.size() - bytes - budget.Limit()/64)
 	})
 	return c
 }
@@ -60,105 +69,53 @@ func (c *Cache) Budget() *memory.Budget {
 	return c.budget
 }
 
+// Size returns the bytes that it holds.
+func (c *Cache) Size() int64 {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.size()
+}
+
+func (c *Cache) size() int64 { return c.slotted.size + c.mapped.size }
+
 // shrinkTo picks victims at random. Unlike the least recently used, that keeps part of a table
 // that is scanned again and again and does not fit.
 func (c *Cache) shrinkTo(size int64) {
-	for c.size > size && len(c.entries) > 0 {
-		i, last := rand.IntN(len(c.entries)), len(c.entries)-1
-		victim := c.entries[i]
-		if !victim.slot.evict() {
-			continue
+	for c.size() > max(size, 0) {
+		from, exposed := &c.slotted, len(c.slotted.entries)
+		if exposed == 0 || c.mapped.size > c.budget.Limit()/shelteredShare {
+			exposed += len(c.mapped.entries)
 		}
-		if victim.key != nil {
-			c.files.CompareAndDelete(*victim.key, victim.slot)
+		at := rand.IntN(exposed)
+		if at >= len(from.entries) {
+			from, at = &c.mapped, at-len(from.entries)
 		}
-		c.entries[i], c.entries[last] = c.entries[last], entry{}
-		c.entries, c.size = c.entries[:last], c.size-victim.size
-		c.budget.Release(victim.size)
+		if from.entries[at].holder.evict() {
+			c.remove(from, at)
+		}
 	}
 }
 
+func (c *Cache) remove(from *pool, at int) {
+	last, size := len(from.entries)-1, from.entries[at].size
+	from.entries[last].holder.moved(at)
+	from.entries[at], from.entries[last] = from.entries[last], entry{}
+	from.entries, from.size = from.entries[:last], from.size-size
+	c.budget.Release(size)
+}
+
 // admit makes room for an entry. The mutex is held.
-func (c *Cache) admit(e entry) bool {
-	limit := c.budget.Limit() / 2
+func (c *Cache) admit(to *pool, e entry) bool {
+	limit := c.budget.Limit() / budgetShare
 	if e.size > limit/2 {
 		return false
 	}
 	if c.shrinkTo(limit - e.size); !c.budget.TryReserve(e.size) {
-		if c.shrinkTo(c.size - e.size); !c.budget.TryReserve(e.size) {
+		if c.shrinkTo(c.size() - e.size); !c.budget.TryReserve(e.size) {
 			return false
 		}
 	}
-	c.entries, c.size = append(c.entries, e), c.size+e.size
+	e.holder.moved(len(to.entries))
+	to.entries, to.size = append(to.entries, e), to.size+e.size
 	return true
-}
-
-// Slot holds a value or none. The zero Slot is empty.
-type Slot[T any] struct {
-	value atomic.Pointer[T]
-	used  atomic.Bool
-}
-
-// Get returns the value, or nil.
-func (s *Slot[T]) Get() *T {
-	value := s.value.Load()
-	if value != nil && !s.used.Load() {
-		s.used.Store(true)
-	}
-	return value
-}
-
-// Put offers a value of the given size. It returns the one that the slot already holds, or else value.
-func (s *Slot[T]) Put(c *Cache, value *T, size int64) *T {
-	if c == nil {
-		return value
-	}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if earlier := s.value.Load(); earlier != nil {
-		return earlier
-	}
-	if c.admit(entry{slot: s, size: size}) {
-		s.value.Store(value)
-	}
-	return value
-}
-
-func (s *Slot[T]) evict() bool {
-	if s.used.Swap(false) {
-		return false
-	}
-	s.value.Store(nil)
-	return true
-}
-
-// Load returns what is kept for a file, or else what read makes of it. A key must always be used with the same T.
-func Load[T any](c *Cache, key Key, read func() (value *T, size int64, err error)) (*T, error) {
-	if value := find[T](c, key); value != nil {
-		return value, nil
-	}
-	value, size, err := read()
-	if c == nil || err != nil {
-		return value, err
-	}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if earlier := find[T](c, key); earlier != nil {
-		return earlier, nil
-	}
-	slot, kept := &Slot[T]{}, key
-	if c.admit(entry{slot, size, &kept}) {
-		slot.value.Store(value)
-		c.files.Store(key, slot)
-	}
-	return value, nil
-}
-
-func find[T any](c *Cache, key Key) *T {
-	if c != nil {
-		if slot, ok := c.files.Load(key); ok {
-			return slot.(*Slot[T]).Get()
-		}
-	}
-	return nil
 }

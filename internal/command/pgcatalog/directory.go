@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/winnowdb/winnow/internal/base/cache"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -58,25 +59,25 @@ func (c *Catalog) contents() *directory {
 }
 
 // Directories keeps the last directory made of each database, which serves until a definition changes.
-// The zero value is ready for use.
 type Directories struct {
-	mu   sync.Mutex
-	last map[types.OID]*directory
+	last *cache.Map[types.OID, *directory]
 }
 
+// NewDirectories returns directories that are kept in c.
+func NewDirectories(c *cache.Cache) *Directories {
+	return &Directories{cache.NewMap[types.OID, *directory](c)}
+}
+
+// bytesPerObject is about what a schema or a relation takes in a directory and its parts.
+const bytesPerObject = 400
+
 func (all *Directories) get(catalog snapshot.Catalog, database types.OID) *directory {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if d := all.last[database]; d != nil && d.of == catalog {
-		return d
+	d, ok := all.last.Get(database)
+	if !ok || d.of != catalog {
+		d = newDirectory(catalog, database)
+		all.last.Put(database, d, bytesPerObject*int64(len(d.namespaces)+len(d.relations)))
 	}
-	// Those of other versions would keep dropped databases in memory.
-	maps.DeleteFunc(all.last, func(_ types.OID, d *directory) bool { return d.of != catalog })
-	if all.last == nil {
-		all.last = map[types.OID]*directory{}
-	}
-	all.last[database] = newDirectory(catalog, database)
-	return all.last[database]
+	return d
 }
 
 func newDirectory(catalog snapshot.Catalog, database types.OID) *directory {

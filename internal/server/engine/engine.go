@@ -71,7 +71,8 @@ type Engine struct {
 	stats       *stats.Store
 	maintainer  *maintain.Maintainer
 	paths       objstore.Sandbox
-	directories pgcatalog.Directories
+	directories *pgcatalog.Directories
+	recent      recentTexts
 	activities  activities
 	metrics     *monitor.Metrics
 	log         zerolog.Logger
@@ -83,6 +84,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e := &Engine{memory: memory.NewBudget(config.MemoryLimit), log: config.Log}
 	e.activities.all, e.activities.limits = map[*activity]bool{}, connectionLimits(config.MaxConnections)
 	e.cache = columnstore.NewCache(e.memory)
+	e.directories, e.recent = pgcatalog.NewDirectories(e.cache), newRecentTexts(e.cache)
 	if e.paths, err = objstore.NewSandbox(config.AllowedPaths); err != nil {
 		return nil, err
 	}
@@ -100,7 +102,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	stored, err := e.db.Metastore().Settings(ctx)
 	if err == nil {
 		e.settings = settings.NewSystem(stored, e.activities.limits, func(err error) { e.log.Warn().Err(err).Msg("a value of ALTER SYSTEM is left out") })
-		e.stats, err = stats.Open(ctx, e.db.Metastore(), e.memory, config.Log)
+		e.stats, err = stats.Open(ctx, e.db.Metastore(), e.cache, config.Log)
 	}
 	if err == nil {
 		err = e.settleUpgraded(ctx)

@@ -41,7 +41,7 @@ func (s *session) parse(sql string) (statements []sqlfront.Statement, footprint 
 	if err != nil {
 		return nil, 0, err
 	}
-	statements, err = s.recent.parse(sql)
+	statements, err = s.engine.recent.parse(sql, footprint)
 	return statements, footprint, err
 }
 

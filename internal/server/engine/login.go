@@ -34,7 +34,7 @@ func (e *Engine) Open(ctx context.Context, login backend.Login, client backend.C
 	if role == nil || !role.Login {
 		return nil, pgerr.New(pgerr.InvalidAuthorizationSpecification, `role "%s" is not permitted to log in`, login.User)
 	}
-	s := &session{engine: e, login: login, client: client, recent: recentTexts{}, prepared: map[string]*prepared{}, portals: map[string]*portal{}}
+	s := &session{engine: e, login: login, client: client, prepared: map[string]*prepared{}, portals: map[string]*portal{}}
 	s.footprints.held = e.memory.NewReservation()
 	if s.store, err = e.db.Connect(ctx, login.Database, role.OID); err != nil {
 		return nil, err

@@ -26,7 +26,6 @@ type session struct {
 	activity  activity
 	// firstRole is what RESET ROLE returns to.
 	firstRole string
-	recent    recentTexts
 
 	// tx is nil between transactions.
 	tx *transaction

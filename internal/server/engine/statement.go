@@ -57,7 +57,7 @@ func (s *session) newStatement(ctx context.Context) *statement {
 	st := &statement{Statement: store, session: s}
 	st.sequences = sequence.Functions{Statement: store, Counters: s.engine.db.Sequences(), History: &s.sequences}
 	st.catalog = pgcatalog.Catalog{
-		Resolver: resolve.In(store), Statement: store, Session: s, Directories: &s.engine.directories, Storage: &st.storage, Statistics: st.storage.Statistics,
+		Resolver: resolve.In(store), Statement: store, Session: s, Directories: s.engine.directories, Storage: &st.storage, Statistics: st.storage.Statistics,
 		Sequences: &st.sequences, Blockers: s.engine.db.Blockers, Notify: s.notify,
 	}
 	st.env = function.Env{

@@ -42,7 +42,7 @@ func (e *Engine) settleRelations(ctx context.Context, database *schema.Database,
 	defer tx.Rollback()
 	values.Isolation = settings.ReadCommitted
 	store, serverPath := tx.Statement(&values), values.SearchPath
-	catalog := &pgcatalog.Catalog{Resolver: resolve.In(store), Statement: store, Directories: &e.directories}
+	catalog := &pgcatalog.Catalog{Resolver: resolve.In(store), Statement: store, Directories: e.directories}
 	env := values.Format
 	env.Names = catalog
 	var everywhere []string

@@ -6,7 +6,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/cache"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -18,7 +18,7 @@ import (
 type Store struct {
 	metastore *metastore.Store
 	log       zerolog.Logger
-	budget    *memory.Budget
+	cache     *cache.Map[cacheKey, cached]
 	// refreshing lets one Refresh run at a time.
 	refreshing chan struct{}
 
@@ -27,7 +27,6 @@ type Store struct {
 	tables map[types.OID]tableState
 	// damaged holds the files whose summaries could not be read.
 	damaged map[int64]bool
-	cache   map[cacheKey]cached
 }
 
 // tableState says which of a table's cached entries are current.
@@ -40,12 +39,12 @@ type tableState struct {
 	refreshed uint64
 }
 
-// Open returns the statistics of a store, whose cache draws on budget.
-func Open(ctx context.Context, meta *metastore.Store, budget *memory.Budget, log zerolog.Logger) (*Store, error) {
+// Open returns the statistics of a store.
+func Open(ctx context.Context, meta *metastore.Store, kept *cache.Cache, log zerolog.Logger) (*Store, error) {
 	tuned, err := meta.TunedSizes(ctx)
 	return &Store{
-		metastore: meta, log: log, budget: budget.Child(), refreshing: make(chan struct{}, 1),
-		tuned: tuned, tables: map[types.OID]tableState{}, damaged: map[int64]bool{}, cache: map[cacheKey]cached{},
+		metastore: meta, log: log, cache: cache.NewMap[cacheKey, cached](kept), refreshing: make(chan struct{}, 1),
+		tuned: tuned, tables: map[types.OID]tableState{}, damaged: map[int64]bool{},
 	}, err
 }
 
@@ -113,41 +112,17 @@ type sized interface {
 type cached struct {
 	version uint64
 	value   sized
-	bytes   int64
 }
 
-const (
-	// cacheShare is the inverse of the share of memory that cached statistics may take, up to maxCacheBytes.
-	cacheShare    = 16
-	maxCacheBytes = 512 << 20
-)
-
 func lookup[T sized](s *Store, key cacheKey, version uint64) (value T, ok bool) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if entry, found := s.cache[key]; found && entry.version == version {
+	if entry, found := s.cache.Get(key); found && entry.version == version {
 		return entry.value.(T), true
 	}
 	return value, false
 }
 
 func (s *Store) keep(key cacheKey, version uint64, value sized) {
-	bytes := value.size()
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.budget.Release(s.cache[key].bytes)
-	delete(s.cache, key)
-	// A map is visited in random order, so this evicts at random.
-	for victim, entry := range s.cache {
-		if s.budget.Used()+bytes <= min(maxCacheBytes, s.budget.Limit()/cacheShare) {
-			break
-		}
-		s.budget.Release(entry.bytes)
-		delete(s.cache, victim)
-	}
-	if s.budget.TryReserve(bytes) {
-		s.cache[key] = cached{version, value, bytes}
-	}
+	s.cache.Put(key, cached{version, value}, value.size())
 }
 
 // load returns the cached value of a version, or else what compute makes.
