@@ -46,6 +46,8 @@ type File struct {
 	groups    []rowGroup
 	// chunks is how many each row group has, those of nested columns included.
 	chunks int
+	// size is about the memory that it takes.
+	size int64
 }
 
 type rowGroup struct {
@@ -82,10 +84,14 @@ func Open(ctx context.Context, c *Cache, location Location) (*File, error) {
 	return cache.Load(c, location.key(), func() (*File, int64, error) {
 		f, reader := &File{location: location, cache: c}, NewReader(ctx)
 		defer reader.Close()
-		size, err := f.readFooter(&reader)
-		return f, size, f.describe(err)
+		var err error
+		f.size, err = f.readFooter(&reader)
+		return f, f.size, f.describe(err)
 	})
 }
+
+// Footprint returns about the memory that the footer takes.
+func (f *File) Footprint() int64 { return f.size }
 
 // describe names the file in an error, and gives a code to one that has none.
 func (f *File) describe(err error) error {

@@ -237,6 +237,17 @@ func (c *ColumnReader) Read(dst *vector.Vector, s Selection) { c.page.Read(dst, 
 // Dictionary returns the values that the page's codes stand for, or nil if it holds no codes.
 func (c *ColumnReader) Dictionary() *vector.Vector { return c.page.Dictionary }
 
+// Footprint returns the memory of the page and the dictionary that it holds, whether or not the cache still does.
+func (c *ColumnReader) Footprint() (bytes int64) {
+	if c.page == nil {
+		return 0
+	}
+	if c.page.Dictionary != nil {
+		bytes = c.page.Dictionary.Size()
+	}
+	return bytes + c.page.Size()
+}
+
 // OnlyCodes reports whether the dictionary has every value of the row group.
 func (c *ColumnReader) OnlyCodes() bool { return c.chunk.onlyCodes }
 

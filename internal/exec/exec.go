@@ -44,7 +44,7 @@ type Outcome struct {
 func Run(env *Env, root plan.Node, emit func(*vector.Batch) error) (outcome Outcome, err error) {
 	defer pgerr.Recover(&err)
 	st := &statement{Env: env}
-	s := newScope(st, flow.Workers{Context: env.Function.Context, Count: max(1, env.Workers)}, nil, nil)
+	s := newScope(st, flow.Workers{Context: env.Function.Context, Count: max(1, env.Workers), Memory: env.Function.Memory}, nil, nil)
 	err = s.each(root, emit)
 	return Outcome{RowsChanged: st.rowsChanged.Load()}, err
 }

@@ -1,11 +1,13 @@
 package server_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
 )
 
@@ -69,4 +71,18 @@ func TestOneOfRacingLoadsGetsTheKeys(t *testing.T) {
 		return nil
 	})
 	servertest.Expect(t, conn, "SELECT count(*) FROM t", "[[40000]]")
+}
+
+// The hashes of these keys do not fit the budget, so they are compared a share at a time.
+func TestOneDuplicateIsFoundAmongManyKeys(t *testing.T) {
+	t.Parallel()
+	conn := servertest.Connect(t, servertest.StartWith(t, engine.Config{MemoryLimit: 4 << 20}).DSN()+" options=--winnow.workers=3")
+	servertest.Exec(t, conn, "CREATE TABLE t (k int PRIMARY KEY); INSERT INTO t SELECT 2 * i FROM generate_series(1, 600000) i")
+	for _, key := range []int{2, 777_778, 1_200_000, 1_000_021} {
+		_, err := servertest.Query(conn, fmt.Sprintf("INSERT INTO t SELECT 20 * i + 1 FROM generate_series(0, 60000) i UNION ALL SELECT %d", key))
+		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Detail != fmt.Sprintf("Key (k)=(%d) already exists.", key) {
+			t.Errorf("key %d: got %v", key, err)
+		}
+	}
+	servertest.Expect(t, conn, "INSERT INTO t SELECT 20 * i + 1 FROM generate_series(0, 60000) i; SELECT count(*) FROM t", "[[660001]]")
 }

@@ -1,9 +1,12 @@
 package ddl
 
 import (
+	"slices"
+
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/table/modify"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -41,27 +44,17 @@ func (r *Runner) rewrite(old *plan.Scan, changed *schema.Table, values []*expr.E
 	r.Define(changed)
 	r.Truncate(changed)
 
-	program, err := expr.Compile(r.Env, values, old.Columns)
-	if err != nil {
-		return err
+	workers := r.Workers(r.Modify.Workers).For(len(values))
+	if slices.ContainsFunc(values, (*expr.Expr).IsVolatile) {
+		workers = workers.Alone()
 	}
 	sink, err := modify.NewSink(r.Modify, &plan.Modify{Kind: plan.Insert, Table: changed}, r.Env)
 	if err != nil {
 		return err
 	}
-	writer, err := sink.NewWriter()
-	morsel := 0
+	stored, err := r.Scan(old, rows)
 	if err == nil {
-		err = r.Each(old, rows, func(batch *vector.Batch) error {
-			converted, err := program.Eval(batch)
-			if err == nil {
-				_, err = writer.Write(morsel, converted)
-			}
-			if morsel++; err != nil {
-				return err
-			}
-			return writer.EndMorsel(morsel - 1)
-		})
+		err = workers.Drain(stored, func() (flow.Consumer, error) { return r.converter(old.Columns, values, sink) })
 	}
 	if err != nil {
 		sink.Abort()
@@ -69,4 +62,23 @@ func (r *Runner) rewrite(old *plan.Scan, changed *schema.Table, values []*expr.E
 	}
 	_, err = sink.Finish()
 	return err
+}
+
+// converter returns what writes one worker's rows to sink, with the new values.
+func (r *Runner) converter(old []expr.Column, values []*expr.Expr, sink plan.Sink) (flow.Consumer, error) {
+	program, err := expr.Compile(r.Env, values, old)
+	if err != nil {
+		return flow.Consumer{}, err
+	}
+	writer, err := sink.NewWriter()
+	if err != nil {
+		return flow.Consumer{}, err
+	}
+	return flow.Consumer{EndMorsel: writer.EndMorsel, Add: func(morsel int, batch *vector.Batch) error {
+		converted, err := program.Eval(batch)
+		if err == nil {
+			_, err = writer.Write(morsel, converted)
+		}
+		return err
+	}}, nil
 }

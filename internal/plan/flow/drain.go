@@ -43,6 +43,22 @@ func (w Workers) Drain(input plan.Morsels, newConsumer func() (Consumer, error))
 	return cmp.Or(d.failure, err)
 }
 
+// Job is work that gives no rows.
+type Job func() error
+
+// Each does count jobs in parallel or, if that is -1, as many as come before take returns nil.
+// take is called in order and under a lock. The job runs outside the lock.
+func (w Workers) Each(count int, take func(number int) (Job, error)) error {
+	jobs := Tasks(count, func(number int) (Next, error) {
+		job, err := take(number)
+		if job == nil || err != nil {
+			return nil, err
+		}
+		return func() (*vector.Batch, error) { return nil, job() }, nil
+	})
+	return w.Drain(jobs, func() (Consumer, error) { return Consumer{}, nil })
+}
+
 // crowded reports whether every processor has other work waiting for it. More workers would then gain no time,
 // and each would have a table of its own to fill and merge.
 func crowded() bool {

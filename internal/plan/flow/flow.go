@@ -8,6 +8,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -19,10 +20,28 @@ type Next func() (*vector.Batch, error)
 type Workers struct {
 	Context context.Context
 	Count   int
+	// Memory pays for the rows that wait between goroutines.
+	Memory *memory.Budget
 }
 
 // Alone returns w with a single worker.
-func (w Workers) Alone() Workers { return Workers{Context: w.Context, Count: 1} }
+func (w Workers) Alone() Workers {
+	w.Count = 1
+	return w
+}
+
+const (
+	// bytesPerColumn is about what a worker holds for each column that it reads or writes: a page, and a vector or two.
+	bytesPerColumn = 64 << 10
+	// columnsShare is the inverse of the share of the budget that the columns of all workers should stay within.
+	columnsShare = 4
+)
+
+// For returns w with no more workers than have room for rows of so many columns, and at least one.
+func (w Workers) For(columns int) Workers {
+	w.Count = int(max(1, min(int64(w.Count), w.Memory.Limit()/columnsShare/bytesPerColumn/int64(max(1, columns)))))
+	return w
+}
 
 func (w Workers) useful(m plan.Morsels) int {
 	if morsels := m.Count(); morsels >= 0 {

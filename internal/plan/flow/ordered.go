@@ -18,7 +18,7 @@ const (
 )
 
 // Iterator gives the rows of morsels in their order. The first morsel is read on the caller's goroutine, so a
-// short query or a LIMIT starts no other. Then workers read ahead, into bounded queues.
+// short query or a LIMIT starts no other. Then workers read ahead, into queues that the budget pays for.
 type Iterator struct {
 	workers Workers
 	input   plan.Morsels
@@ -28,6 +28,7 @@ type Iterator struct {
 	ended, ahead bool
 
 	current *morselQueue
+	backlog *backlog
 	queues  chan *morselQueue
 	taking  sync.Mutex
 	stop    chan struct{}
@@ -95,6 +96,7 @@ func (it *Iterator) startWorkers() error {
 		readers = append(readers, reader)
 	}
 	it.ahead, it.stop, it.queues = true, make(chan struct{}), make(chan *morselQueue, morselsAhead*len(readers))
+	it.backlog = newBacklog(it.workers.Memory)
 	var working atomic.Int64
 	working.Store(int64(len(readers)))
 	for _, reader := range readers {
@@ -118,30 +120,54 @@ func (it *Iterator) readMorsel(reader plan.Reader) (more bool) {
 	if !it.take(reader, queue) {
 		return false
 	}
-	var pending *vector.Batch
+	out := outbox{it: it, queue: queue}
 	for {
 		batch, err := reader.NextBatch()
 		if err == nil {
 			err = it.workers.Context.Err()
 		}
 		last := batch == nil || err != nil
-		if !last && pending == nil {
-			pending = batch.Clone()
-		} else if !last {
-			pending.Append(batch)
-		}
-		if pending != nil && (last || pending.Rows >= vector.BatchRows/2) {
-			select {
-			case queue.batches <- pending:
-				pending = nil
-			case <-it.stop:
-			}
+		if last {
+			out.send()
+		} else {
+			_ = batch.EachPiece(vector.BatchBytes, out.add) // add cannot fail
 		}
 		if stopped := it.stopped(); last || stopped {
 			queue.failure = err
 			return err == nil && !stopped
 		}
 	}
+}
+
+// outbox copies a worker's rows into batches that are worth a place in its queue.
+type outbox struct {
+	it      *Iterator
+	queue   *morselQueue
+	pending *vector.Batch
+}
+
+func (o *outbox) add(batch *vector.Batch) error {
+	if o.pending == nil {
+		o.pending = batch.Clone()
+	} else {
+		o.pending.Append(batch)
+	}
+	if o.pending.Rows >= vector.BatchRows/2 || o.pending.Size() >= vector.BatchBytes/2 {
+		o.send()
+	}
+	return nil
+}
+
+func (o *outbox) send() {
+	if o.pending == nil {
+		return
+	}
+	o.it.backlog.add(o.queue, Footprint(o.pending))
+	select {
+	case o.queue.batches <- o.pending:
+	case <-o.it.stop:
+	}
+	o.pending = nil
 }
 
 func (it *Iterator) stopped() bool {
@@ -172,8 +198,10 @@ func (it *Iterator) nextQueued() (*vector.Batch, error) {
 			it.ended = true
 			return nil, nil
 		}
+		it.backlog.reach(it.current)
 	}
 	if batch := <-it.current.batches; batch != nil {
+		it.backlog.remove(Footprint(batch))
 		return batch, nil
 	}
 	failure := it.current.failure
@@ -188,7 +216,9 @@ func (it *Iterator) Close() {
 	}
 	if it.ahead {
 		close(it.stop)
+		it.backlog.stop()
 		_ = it.group.Wait() // failures travel in the queues
+		it.backlog.release()
 	}
 	it.input.Close()
 	it.input, it.ended = nil, true

@@ -32,10 +32,10 @@ type cursor struct {
 	out      vector.Vector
 }
 
-func (c *cursor) enterGroup(files *columnstore.Reader, g *rowGroup, column int) {
+func (c *cursor) enterGroup(files *columnstore.Reader, footer *columnstore.File, g *rowGroup, column int) {
 	switch stored := g.file.stored[column]; {
 	case stored >= 0:
-		c.origin, c.pages = fromPages, files.Column(g.file.footer, g.ordinal, stored)
+		c.origin, c.pages = fromPages, files.Column(footer, g.ordinal, stored)
 	case c.isRowID():
 		c.origin, c.firstID = fromPositions, g.file.FirstRowID+int64(g.first)
 	default:

@@ -35,6 +35,7 @@ type morsel struct {
 // dataFile is a file that the scan could not rule out.
 type dataFile struct {
 	*snapshot.File
+	// footer is nil, once the scan is open, if there was no room to keep it.
 	footer *columnstore.File
 	// stored has the place in the file of each column of the scan, or -1.
 	stored []int
@@ -85,6 +86,9 @@ func (s *scan) findMorsels() error {
 				return err
 			}
 			s.morsels = append(s.morsels[:first], s.narrow(lookup, s.morsels[first:])...)
+			if first < len(s.morsels) {
+				s.hold(s.morsels[first].group.file)
+			}
 		}
 		if s.addBatches(p.Batches); start < len(s.morsels) {
 			seen := &atomic.Bool{}
@@ -158,7 +162,7 @@ func (s *scan) addFile(j *judge, f *snapshot.File) error {
 		if len(file.footer.Columns()) > 0 {
 			s.counts.pages.Total += int64(file.footer.Pages(g, 0))
 		}
-		j.enterGroup(file, g)
+		j.enterGroup(file, file.footer, g)
 		proved, mayMatch := j.check(proved, &s.counts)
 		if mayMatch {
 			if mayMatch, err = s.passesBlooms(&blooms, file, g); err != nil {
@@ -219,10 +223,10 @@ func (j *judge) enterFile(f *snapshot.File) {
 }
 
 // enterGroup narrows the zone from a file to one of its row groups.
-func (j *judge) enterGroup(file *dataFile, group int) {
+func (j *judge) enterGroup(file *dataFile, footer *columnstore.File, group int) {
 	for _, i := range j.columns {
 		if stored := file.stored[i]; stored >= 0 {
-			j.zone[i] = file.footer.Bounds(group, stored)
+			j.zone[i] = footer.Bounds(group, stored)
 		}
 	}
 }

@@ -62,11 +62,14 @@ func (s *scan) newRanking() *ranking {
 	}
 	k := &ranking{order: *s.request.Order, column: column, t: s.columns[column].t, zone: prune.NewZone(len(s.columns))}
 	k.zones = make([]rankedZone, len(s.morsels))
-	unknown := &columnstore.Bounds{}
+	unknown, opened := &columnstore.Bounds{}, openedFile{}
 	for i, m := range s.morsels {
 		bounds := unknown
 		if g := m.group; g != nil && g.file.stored[column] >= 0 {
-			bounds = g.file.footer.Bounds(g.ordinal, g.file.stored[column])
+			// A file that cannot be opened fails when it is read. The copy lets the footer go.
+			if footer, err := opened.footerOf(s, g.file); err == nil {
+				bounds = new(*footer.Bounds(g.ordinal, g.file.stored[column]))
+			}
 		} else if g != nil && !s.columns[column].isRowID() {
 			bounds = new(columnstore.Point(k.t, g.file.absent[column], 1))
 		}
@@ -113,7 +116,11 @@ func (k *ranking) next(r *reader) (m morsel, number int, ok bool, err error) {
 
 func (k *ranking) addPages(r *reader, z rankedZone) error {
 	g := z.group
-	pages := r.files.Column(g.file.footer, g.ordinal, g.file.stored[k.column])
+	footer, err := r.opened.footerOf(r.scan, g.file)
+	if err != nil {
+		return err
+	}
+	pages := r.files.Column(footer, g.ordinal, g.file.stored[k.column])
 	for page, m := 0, z.morsel; m.from < z.to; page, m.from = page+1, m.to {
 		bounds := z.bounds
 		if m.to = z.to; page < maxRankedPages-1 {

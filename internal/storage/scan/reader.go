@@ -4,6 +4,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/simd"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/prune"
@@ -23,6 +24,11 @@ type reader struct {
 	judge   judge
 	filters []*filter
 	counts  counts
+
+	opened   openedFile
+	reserved memory.Reservation
+	// isCounted says that reserved is up to date for the morsel.
+	isCounted bool
 
 	threshold *threshold
 
@@ -47,7 +53,7 @@ type threshold struct {
 
 func newReader(s *scan) *reader {
 	r := &reader{scan: s, cursors: make([]cursor, len(s.columns)), judge: s.newJudge(), filters: make([]*filter, len(s.steps))}
-	r.files = columnstore.NewReader(s.env().Context)
+	r.files, r.reserved = columnstore.NewReader(s.env().Context), s.env().Memory.NewReservation()
 	r.files.SkipMiniblocks(s.Settings.MiniblockPruning)
 	r.out.Columns = make([]*vector.Vector, len(s.request.Scan.Output()))
 	for i := range r.cursors {
@@ -61,26 +67,30 @@ func newReader(s *scan) *reader {
 
 // NextMorsel implements plan.Reader.
 func (r *reader) NextMorsel() (number int, ok bool, err error) {
-	r.morsel, r.passed, r.next, r.end = morsel{}, columnstore.Selection{}, 0, 0
+	r.morsel, r.passed, r.next, r.end, r.isCounted = morsel{}, columnstore.Selection{}, 0, 0, false
 	if r.scan.ranking != nil {
 		r.morsel, number, ok, err = r.scan.ranking.next(r)
 	} else if number = int(r.scan.taken.Add(1) - 1); number < len(r.scan.morsels) {
 		r.morsel, ok = r.scan.morsels[number], true
 	}
 	if g := r.morsel.group; g != nil {
-		r.enterGroup(g)
+		footer, err := r.opened.footerOf(r.scan, g.file)
+		if err != nil {
+			return number, false, err
+		}
+		r.enterGroup(footer, g)
 		r.next, r.end, r.countedTo = r.morsel.from, r.morsel.to, 0
 	}
 	return number, ok, err
 }
 
-func (r *reader) enterGroup(g *rowGroup) {
+func (r *reader) enterGroup(footer *columnstore.File, g *rowGroup) {
 	for i := range r.cursors {
-		r.cursors[i].enterGroup(&r.files, g, i)
+		r.cursors[i].enterGroup(&r.files, footer, g, i)
 	}
 	r.judge.zone.Forget() // the threshold's columns may still have the bounds of another file's page
 	r.judge.enterFile(g.file.File)
-	r.judge.enterGroup(g.file, g.ordinal)
+	r.judge.enterGroup(g.file, footer, g.ordinal)
 	if g.file.Deleted != nil {
 		r.deleted.Initialize(g.file.Deleted)
 	}
@@ -129,7 +139,9 @@ func (r *reader) emit() (_ *vector.Batch, err error) {
 			return nil, err
 		}
 	}
-	r.out.Rows = head.Len()
+	if r.out.Rows = head.Len(); !r.isCounted {
+		r.countColumns()
+	}
 	return &r.out, nil
 }
 

@@ -53,6 +53,7 @@ type scan struct {
 	// probes is nil until a file is opened that may have bloom filters.
 	probes  []bloomProbe
 	morsels []morsel
+	files   heldFiles
 	taken   atomic.Int64
 	// ranking is set in place of taken when morsels go out best first.
 	ranking *ranking
@@ -86,7 +87,9 @@ func (source *source) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 		s.addConditions(request.RuntimeFilters, true)
 	}
 	s.planSteps()
+	s.files.reserved = s.env().Memory.NewReservation()
 	if err := s.findMorsels(); err != nil {
+		s.files.reserved.Release()
 		return nil, err
 	}
 	if request.Order != nil && s.usesThreshold() && s.Settings.MinMaxPruning {
@@ -119,8 +122,10 @@ func (s *scan) Close() plan.Funnel {
 	for _, r := range s.readers {
 		r.counts.miniblocks.Read, r.counts.miniblocks.Total = r.files.Miniblocks()
 		r.files.Close()
+		r.reserved.Release()
 		s.counts.add(&r.counts)
 	}
 	s.readers = nil
+	s.files.reserved.Release()
 	return s.funnel()
 }

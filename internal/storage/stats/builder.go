@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"unicode/utf8"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
@@ -28,11 +26,12 @@ type Load struct {
 	// tableRows is at most how many rows the table will have, which is what decides the share to sample.
 	tableRows atomic.Int64
 	adds      bool
+	room      Room
 }
 
 // NewLoad prepares for files that add to a table's rows or, unless adds is set, hold some of them again.
-func (s *Store) NewLoad(ctx context.Context, table *schema.Table, rows int64, adds bool, values *settings.Values) *Load {
-	l := &Load{ctx: ctx, table: table, adds: adds}
+func (s *Store) NewLoad(ctx context.Context, table *schema.Table, rows int64, adds bool, values *settings.Values, room Room) *Load {
+	l := &Load{ctx: ctx, table: table, adds: adds, room: Room{room.Memory.Child(), room.TempDir}}
 	l.tableRows.Store(rows)
 	for i := range table.Columns {
 		l.mapSizes = append(l.mapSizes, s.mapSize(table, &table.Columns[i], values))
@@ -40,27 +39,26 @@ func (s *Store) NewLoad(ctx context.Context, table *schema.Table, rows int64, ad
 	return l
 }
 
-// Builder summarises one file. Its row groups may be added at once, and in any order.
+// Builder summarises one file. Its row groups may be added at once, and in any order. It must be closed.
 type Builder struct {
 	*Load
 	summary objstore.Ref
-	// deleted holds the positions to leave out of a rebuild, which adds its groups in order.
-	deleted *roaring.Bitmap
+	waiting *waitingRoom
 
 	mutex  sync.Mutex
 	groups []groupSummary
 }
 
 type groupSummary struct {
-	ordinal, rows int
-	summaries     []*Summary
-	// sample has the table's columns and then sampledTypes. Its positions count from the start of the group.
-	sample *vector.Batch
+	ordinal, rows, live int
+	// sampled has sampledTypes. Its positions count from the start of the group.
+	sampled *vector.Batch
+	columns []columnPart
 }
 
 // Observe returns the builder for a file that is being written.
 func (l *Load) Observe(file *snapshot.File) *Builder {
-	return &Builder{Load: l, summary: file.Summary()}
+	return &Builder{Load: l, summary: file.Summary(), waiting: newWaitingRoom(l.room)}
 }
 
 // RowGroup adds a row group, which has a chunk for each column of the table.
@@ -68,8 +66,14 @@ func (b *Builder) RowGroup(ordinal int, rowIDs []int64, chunks []columnstore.Chu
 	if b.adds {
 		b.tableRows.Add(int64(len(rowIDs)))
 	}
-	group := groupSummary{ordinal: ordinal, rows: len(rowIDs), sample: b.sampleGroup(rowIDs, chunks)}
-	live := b.liveRows(len(rowIDs))
+	return b.add(ordinal, rowIDs, chunks, vector.All(len(rowIDs)))
+}
+
+// add summarises only the live rows, and samples them all.
+func (b *Builder) add(ordinal int, rowIDs []int64, chunks []columnstore.Chunk, live []uint32) (err error) {
+	group := groupSummary{ordinal: ordinal, rows: len(rowIDs), live: len(live), columns: make([]columnPart, len(chunks))}
+	var sampled []uint32
+	group.sampled, sampled = b.sampleGroup(rowIDs)
 	for i, column := range b.table.Columns {
 		values, counts := chunks[i].Values, []uint32(nil)
 		if len(live) < len(rowIDs) {
@@ -81,23 +85,16 @@ func (b *Builder) RowGroup(ordinal int, rowIDs []int64, chunks []columnstore.Chu
 		if err := b.ctx.Err(); err != nil {
 			return err
 		}
-		group.summaries = append(group.summaries, summarize(column.Type, values, counts, int64(len(live)), b.mapSizes[i]))
+		sample := vector.New(column.Type)
+		appendSampled(sample, chunks[i].Values, sampled)
+		if group.columns[i], err = b.waiting.keep(summarize(column.Type, values, counts, int64(len(live)), b.mapSizes[i]), sample); err != nil {
+			return err
+		}
 	}
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	b.groups = append(b.groups, group)
 	return nil
-}
-
-func (b *Builder) liveRows(rows int) []uint32 {
-	if b.deleted == nil {
-		return vector.All(rows)
-	}
-	var start uint32
-	for _, group := range b.groups {
-		start += uint32(group.rows)
-	}
-	return slices.DeleteFunc(slices.Clone(vector.All(rows)), func(row uint32) bool { return b.deleted.Contains(start + row) })
 }
 
 // SampleRows is about how many rows of a table are sampled. A smaller table is sampled whole.
@@ -119,22 +116,18 @@ func rowHash(id int64, salt uint64) uint64 {
 	return x ^ x>>31
 }
 
-func (b *Builder) sampleGroup(rowIDs []int64, chunks []columnstore.Chunk) *vector.Batch {
-	sample, limit := vector.NewBatch(append(b.table.Types(), sampledTypes...)), sampleLimit(b.tableRows.Load())
-	hashes, positions := sample.Columns[len(b.table.Columns)], sample.Columns[len(b.table.Columns)+1]
-	var rows []uint32
+// sampleGroup returns the sampled rows, as a batch of sampledTypes and as a selection.
+func (b *Builder) sampleGroup(rowIDs []int64) (sampled *vector.Batch, rows []uint32) {
+	sampled, limit := vector.NewBatch(sampledTypes), sampleLimit(b.tableRows.Load())
 	for row, id := range rowIDs {
 		if hash := rowHash(id, b.table.Salt); hash <= limit {
 			rows = append(rows, uint32(row))
-			hashes.AppendInt(int64(hash))
-			positions.AppendInt(int64(row))
+			sampled.Columns[0].AppendInt(int64(hash))
+			sampled.Columns[1].AppendInt(int64(row))
 		}
 	}
-	for i := range b.table.Columns {
-		appendSampled(sample.Columns[i], chunks[i].Values, rows)
-	}
-	sample.Rows = len(rows)
-	return sample
+	sampled.Rows = len(rows)
+	return sampled, rows
 }
 
 // maxSampledBytes is where a sampled string is cut.
@@ -168,33 +161,41 @@ func mayBeCut(sample *vector.Vector) bool {
 	return false
 }
 
-// Finish writes the summary beside the file.
+// Finish writes the summary beside the file. It holds that of one column at a time.
 func (b *Builder) Finish() error {
 	slices.SortFunc(b.groups, func(x, y groupSummary) int { return cmp.Compare(x.ordinal, y.ordinal) })
-	contents := sidecarContents{limit: sampleLimit(b.tableRows.Load()), fields: b.table.Fields()}
-	contents.sample = vector.NewBatch(append(b.table.Types(), sampledTypes...))
-	var start int64
-	for _, group := range b.groups {
-		var kept []uint32
-		hashes, positions := group.sample.Columns[len(contents.fields)], group.sample.Columns[len(contents.fields)+1]
+	limit, sampled, kept := sampleLimit(b.tableRows.Load()), vector.NewBatch(sampledTypes), make([][]uint32, len(b.groups))
+	var start, live int64
+	for g, group := range b.groups {
+		hashes, positions := group.sampled.Columns[0], group.sampled.Columns[1]
 		for row, hash := range hashes.Ints {
-			if positions.Ints[row] += start; uint64(hash) <= contents.limit {
-				kept = append(kept, uint32(row))
+			if positions.Ints[row] += start; uint64(hash) <= limit {
+				kept[g] = append(kept[g], uint32(row))
 			}
 		}
-		contents.sample.AppendSelected(group.sample, kept)
-		start += int64(group.rows)
+		sampled.AppendSelected(group.sampled, kept[g])
+		start, live = start+int64(group.rows), live+int64(group.live)
 	}
-	if contents.rows = start; b.deleted != nil {
-		contents.rows -= int64(b.deleted.GetCardinality())
-	}
+	out := newSidecarWriter(b.waiting, live, limit, sampled, len(b.table.Columns))
 	for i, column := range b.table.Columns {
-		parts := make([]*Summary, len(b.groups))
-		for j, group := range b.groups {
-			parts[j] = group.summaries[i]
+		parts, sample := make([]*Summary, len(b.groups)), vector.New(column.Type)
+		for g, group := range b.groups {
+			part, err := b.waiting.take(&group.columns[i], column.Type)
+			if err != nil {
+				return err
+			}
+			parts[g] = part.summary
+			sample.AppendSelected(part.sample, kept[g])
 		}
-		contents.summaries = append(contents.summaries, merge(column.Type, b.mapSizes[i], parts))
+		if err := cmp.Or(b.ctx.Err(), out.addColumn(column.Field, merge(column.Type, b.mapSizes[i], parts), sample)); err != nil {
+			return err
+		}
 	}
+	return b.summary.Write(b.ctx, objstore.Volatile, out.writeTo) // one that a crash damages is rebuilt
+}
+
+// Close frees what it holds.
+func (b *Builder) Close() {
 	b.groups = nil
-	return b.summary.WriteBytes(b.ctx, objstore.Volatile, contents.bytes()) // one that a crash damages is rebuilt
+	b.waiting.close()
 }

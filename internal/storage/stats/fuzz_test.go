@@ -1,7 +1,9 @@
 package stats
 
 import (
+	"bytes"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"slices"
 	"testing"
@@ -9,7 +11,6 @@ import (
 	"github.com/winnowdb/winnow/histogram"
 	"github.com/winnowdb/winnow/internal/base/frame"
 	"github.com/winnowdb/winnow/internal/base/objstore"
-	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 	"github.com/winnowdb/winnow/sketches"
@@ -88,7 +89,12 @@ func FuzzSidecar(f *testing.F) {
 	columns := slices.Concat([]types.Type{types.Text}, sampledTypes)
 	sample := vector.NewBatch(columns)
 	sample.AppendRow(types.BytesValue("ab"), types.IntValue(1), types.Null)
-	seed := (&sidecarContents{rows: 4, fields: []schema.FieldID{1}, summaries: seedSummaries()[1:], sample: sample}).bytes()
+	var written bytes.Buffer
+	out := newSidecarWriter(newWaitingRoom(Room{}), 4, 0, &vector.Batch{Columns: sample.Columns[1:], Rows: 1}, 1)
+	if err := errors.Join(out.addColumn(1, seedSummaries()[1], sample.Columns[0]), out.writeTo(&written)); err != nil {
+		f.Fatal(err)
+	}
+	seed := written.Bytes()
 	end := 4 + binary.LittleEndian.Uint32(seed)
 	f.Add(unsealed(seed[4:end]), seed[end:])
 	f.Add([]byte{}, vector.AppendBatch(nil, sample))

@@ -14,6 +14,8 @@ var errOtherType = errors.New("the summary is of another type")
 // keySketches is the frequent-items sketch and the histogram of a column, whichever kind of key it has.
 type keySketches interface {
 	len() int
+	// tracked counts the keys of the frequent-items sketch.
+	tracked() int
 	maxError() int64
 	// lowerBound returns 0 for a key that is not tracked.
 	lowerBound(key types.Value) int64
@@ -85,6 +87,7 @@ func (sketchesOf[K]) mergeAll(all []keySketches, mapSize int) keySketches {
 }
 
 func (s sketchesOf[K]) len() int        { return s.frequent.Len() + s.histogram.Len() }
+func (s sketchesOf[K]) tracked() int    { return s.frequent.Len() }
 func (s sketchesOf[K]) maxError() int64 { return s.frequent.MaxError() }
 
 func (s sketchesOf[K]) lowerBound(key types.Value) int64 {

@@ -8,12 +8,11 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
-	"github.com/winnowdb/winnow/internal/value/types"
-	"github.com/winnowdb/winnow/internal/value/vector"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/metastore"
 	"github.com/winnowdb/winnow/sketches"
 )
@@ -24,8 +23,10 @@ type Refresh struct {
 	Partitions []*snapshot.Partition
 	Positions  []int
 	Full       bool
-	// Read visits all the rows of a file, deleted ones too, in order: every column and then the row id.
-	Read func(partition *snapshot.Partition, file *snapshot.File, visit func(*vector.Batch) error) error
+	// Scan opens a scan of all the rows of a file, deleted ones too: every column and then the row id.
+	Scan    func(partition *snapshot.Partition, file *snapshot.File) (plan.Morsels, error)
+	Workers flow.Workers
+	Room    Room
 	// Report, unless nil, is told what is done.
 	Report func(message string)
 }
@@ -99,7 +100,7 @@ func (t *Table) reload() {
 
 func (t *Table) rebuildFiles(r *Refresh) (rebuilt map[int64]bool, err error) {
 	rebuilt = map[int64]bool{}
-	load := t.store.NewLoad(t.ctx, t.Definition, t.Rows(), false, t.settings)
+	load := t.store.NewLoad(t.ctx, t.Definition, t.Rows(), false, t.settings, r.Room)
 	for _, partition := range r.Partitions {
 		for _, file := range partition.Files {
 			if !r.Full && !t.outdated(file, r.Positions, load) {
@@ -131,29 +132,12 @@ func (t *Table) outdated(file *snapshot.File, positions []int, load *Load) bool 
 	})
 }
 
-// rebuildRows is how many rows are summarised at a time.
-const rebuildRows = 1 << 17
-
 func (t *Table) rebuild(r *Refresh, load *Load, partition *snapshot.Partition, file *snapshot.File) error {
 	builder := load.Observe(file)
-	builder.deleted = file.Deleted
-	pending := vector.NewBatch(append(t.Definition.Types(), types.Int8))
-	flush := func() error {
-		defer pending.Reset()
-		chunks := make([]columnstore.Chunk, len(t.Definition.Columns))
-		for i := range chunks {
-			chunks[i].Values = pending.Columns[i]
-		}
-		return builder.RowGroup(len(builder.groups), pending.Columns[len(chunks)].Ints, chunks)
-	}
-	err := r.Read(partition, file, func(batch *vector.Batch) error {
-		if pending.Append(batch); pending.Rows < rebuildRows && pending.Size() < t.store.budget.Limit()/cacheShare {
-			return nil
-		}
-		return flush()
-	})
+	defer builder.Close()
+	rows, err := r.Scan(partition, file)
 	if err == nil {
-		err = flush()
+		err = builder.addStored(r.Workers, rows, file.Deleted)
 	}
 	if err == nil {
 		t.store.changeState(t.Definition.OID, func(state *tableState) { state.rebuilding = file.ID })
@@ -210,7 +194,7 @@ func (t *Table) mergeColumn(column *schema.Column, rebuilt map[int64]bool) (chan
 		s := merged.summary
 		changed = append(changed, metastore.ColumnStats{
 			ColumnID: metastore.ColumnID{Table: t.Definition.OID, Field: column.Field}, PartitionKey: key,
-			Rows: s.Rows, Nulls: s.Nulls, Distinct: int64(math.Round(s.digest().distinct)), MaxError: s.MaxError(),
+			Rows: s.Rows, Nulls: s.Nulls, Distinct: int64(math.Round(s.distinctValues())), MaxError: s.MaxError(),
 			MaxMapSize: s.MapSize, Epsilon: sketches.Epsilon(s.MapSize), Summary: merged.bytes(),
 		})
 	}

@@ -1,9 +1,11 @@
 package stats
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -52,35 +54,54 @@ var (
 
 var sampledTypes = []types.Type{types.Int8, types.Int8}
 
-// sidecarContents is what a builder has gathered. sample has a column for each field, and then sampledTypes.
-type sidecarContents struct {
-	rows      int64
-	limit     uint64
-	fields    []schema.FieldID
-	summaries []*Summary
-	sample    *vector.Batch
+// sidecarWriter takes a file's columns in turn. The header comes first and lists them, so their sections wait.
+type sidecarWriter struct {
+	waiting *waitingRoom
+	header  []byte
+	// The sections are those of spilled, and then of pending.
+	spilled []section
+	pending []byte
 }
 
-func (c *sidecarContents) bytes() []byte {
-	var sections []byte
-	header := binary.AppendUvarint(binary.AppendUvarint(sidecarFormat.Start(), uint64(c.rows)), c.limit)
-	add := func(data []byte) {
-		start := len(sections)
-		sections = compressor.EncodeAll(data, sections)
-		header = binary.AppendUvarint(header, uint64(len(sections)-start))
+// maxPendingBytes is how much of the sections waits in memory.
+const maxPendingBytes = 4 << 20
+
+func newSidecarWriter(waiting *waitingRoom, rows int64, limit uint64, sampled *vector.Batch, columns int) *sidecarWriter {
+	w := &sidecarWriter{waiting: waiting, header: binary.AppendUvarint(binary.AppendUvarint(sidecarFormat.Start(), uint64(rows)), limit)}
+	w.addSection(vector.AppendBatch(nil, sampled))
+	w.header = binary.AppendUvarint(w.header, uint64(columns))
+	return w
+}
+
+func (w *sidecarWriter) addSection(data []byte) {
+	start := len(w.pending)
+	w.pending = compressor.EncodeAll(data, w.pending)
+	w.header = binary.AppendUvarint(w.header, uint64(len(w.pending)-start))
+}
+
+func sampleBytes(sample *vector.Vector) []byte {
+	return vector.AppendBatch(nil, &vector.Batch{Columns: []*vector.Vector{sample}, Rows: sample.Len()})
+}
+
+func (w *sidecarWriter) addColumn(field schema.FieldID, summary *Summary, sample *vector.Vector) error {
+	w.header = binary.AppendUvarint(binary.AppendUvarint(w.header, uint64(field)), uint64(summary.MapSize))
+	w.addSection(summary.bytes())
+	if w.addSection(sampleBytes(sample)); len(w.pending) < maxPendingBytes {
+		return nil
 	}
-	addSample := func(columns []*vector.Vector) {
-		add(vector.AppendBatch(nil, &vector.Batch{Columns: columns, Rows: c.sample.Rows}))
+	stored, err := w.waiting.spill(w.pending)
+	w.spilled, w.pending = append(w.spilled, stored), w.pending[:0]
+	return err
+}
+
+func (w *sidecarWriter) writeTo(out io.Writer) error {
+	header := frame.Seal(w.header)
+	parts := []io.Reader{bytes.NewReader(append(binary.LittleEndian.AppendUint32(nil, uint32(len(header))), header...))}
+	for _, stored := range w.spilled {
+		parts = append(parts, io.NewSectionReader(w.waiting.file, stored.offset, stored.length))
 	}
-	addSample(c.sample.Columns[len(c.fields):])
-	header = binary.AppendUvarint(header, uint64(len(c.fields)))
-	for i, field := range c.fields {
-		header = binary.AppendUvarint(binary.AppendUvarint(header, uint64(field)), uint64(c.summaries[i].MapSize))
-		add(c.summaries[i].bytes())
-		addSample(c.sample.Columns[i : i+1])
-	}
-	header = frame.Seal(header)
-	return append(append(binary.LittleEndian.AppendUint32(nil, uint32(len(header))), header...), sections...)
+	_, err := io.Copy(out, io.MultiReader(append(parts, bytes.NewReader(w.pending))...))
+	return err
 }
 
 func readAt(ctx context.Context, file objstore.Ref, offset, length int64) ([]byte, error) {

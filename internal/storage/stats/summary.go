@@ -149,6 +149,13 @@ func merge(t types.Type, mapSize int, parts []*Summary) *Summary {
 // MaxError returns the distance between the bounds on any value's count.
 func (s *Summary) MaxError() int64 { return s.keys.maxError() }
 
+func (s *Summary) distinctValues() float64 {
+	if s.MaxError() == 0 {
+		return float64(s.keys.tracked())
+	}
+	return max(float64(s.keys.tracked()), min(s.distinct.Estimate(), float64(s.Rows-s.Nulls)))
+}
+
 // trackedValues is what the frequent-items sketch holds.
 type trackedValues struct {
 	items []keyCount
@@ -163,9 +170,7 @@ func (s *Summary) digest() *trackedValues {
 	s.once.Do(func() {
 		t, maxError := &s.tracked, s.MaxError()
 		t.items = s.keys.items(sketches.NoFalseNegatives)
-		if t.distinct = float64(len(t.items)); maxError > 0 {
-			t.distinct = max(t.distinct, min(s.distinct.Estimate(), float64(s.Rows-s.Nulls)))
-		} else {
+		if t.distinct = s.distinctValues(); maxError == 0 {
 			t.values = vector.New(s.Type)
 		}
 		for _, item := range t.items {

@@ -16,13 +16,25 @@ const (
 	fileBytes = 1 << 30
 )
 
+// A file also ends once it has both fileChunks and FullFileValues, so that the footer of a table of many columns
+// stays small enough to write and to read.
+const (
+	fileChunks = 8 << 10
+	// FullFileValues counts rows times columns. Merging such a file with others would gain nothing.
+	FullFileValues = 8 << 20
+	// chunkBytes is about the memory that describing one column of a row group takes, until its file ends.
+	chunkBytes = 1 << 10
+)
+
 const (
 	// maxGroupBytes ends a row group of wide rows early.
 	maxGroupBytes = 96 << 20
 	// groupShare is how many row groups for each worker fit the budget.
 	groupShare = 8
-	// encodingFactor is the memory that a row group takes while it is encoded, against that of its rows.
-	encodingFactor = 2
+	// While memory is short, a row group ends at so small a part of its size.
+	shortGroupShare = 4
+	// Rows reach the cutter in pieces of a quarter of a row group, within these sizes.
+	minPieceBytes, maxPieceBytes = 256 << 10, 4 << 20
 )
 
 // cutter takes rows in their final order, and cuts them into row groups and files. One goroutine uses it at a time.
@@ -31,6 +43,7 @@ type cutter struct {
 	budget     *memory.Budget
 	groupRows  int
 	groupBytes int64
+	pieceBytes int64
 	intraday   bool
 	// sliverRows and sliverBytes add up the partitions that have stayed intraday for being small.
 	sliverRows, sliverBytes int64
@@ -48,19 +61,28 @@ type job struct {
 	file     *dataFile
 	ordinal  int
 	firstRow int64
-	rows     *vector.Batch
+	rows     *buffer
 	bytes    int64
-	reserved memory.Reservation
 	endsFile bool
+}
+
+// buffer holds the rows of one row group after another.
+type buffer struct {
+	*vector.Batch
+	reserved memory.Reservation
+	// isLast says that memory was short, so that the buffer is not kept for another.
+	isLast bool
 }
 
 func newCutter(w *Writer) cutter {
 	budget := w.options.Env.Memory
+	groupBytes := min(maxGroupBytes, budget.Limit()/groupShare/int64(w.workers.Count))
 	return cutter{
 		writer:     w,
 		budget:     budget.Child(),
 		groupRows:  cmp.Or(w.options.Table.Options.RowGroupRows, columnstore.DefaultRowGroupRows),
-		groupBytes: min(maxGroupBytes, budget.Limit()/groupShare/int64(w.options.Settings.Workers)),
+		groupBytes: groupBytes,
+		pieceBytes: min(max(groupBytes/4, minPieceBytes), maxPieceBytes),
 	}
 }
 
@@ -75,22 +97,37 @@ func (c *cutter) stayIntraday() {
 func (c *cutter) add(batch *vector.Batch, size int64) error {
 	for rows := vector.All(batch.Rows); len(rows) > 0; {
 		if c.next == nil {
-			c.next = &job{rows: c.writer.takeBuffer(), reserved: c.budget.NewReservation()}
+			c.next = &job{rows: c.writer.takeBuffer()}
 		}
 		j := c.next
 		n := min(len(rows), c.groupRows-j.rows.Rows)
 		j.bytes += size * int64(n) / int64(batch.Rows)
-		if err := j.reserved.Resize(encodingFactor * j.bytes); err != nil {
+		j.rows.AppendSelected(batch, rows[:n])
+		mostBytes, err := c.reserve(j, size)
+		if err != nil {
 			return err
 		}
-		j.rows.AppendSelected(batch, rows[:n])
-		if rows = rows[n:]; j.rows.Rows == c.groupRows || j.bytes >= c.groupBytes {
+		if rows = rows[n:]; j.rows.Rows == c.groupRows || j.bytes >= mostBytes {
 			if err := c.cut(false); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// reserve counts the rows of a row group and what they will be encoded to. It returns the size at which the group should end.
+func (c *cutter) reserve(j *job, added int64) (mostBytes int64, _ error) {
+	needed := j.rows.Size() + j.bytes
+	if j.rows.reserved.TryResize(needed) {
+		return c.groupBytes, nil
+	}
+	j.rows.isLast, mostBytes = true, c.groupBytes/shortGroupShare
+	if j.bytes < mostBytes || added > c.pieceBytes {
+		return mostBytes, j.rows.reserved.Resize(needed)
+	}
+	j.rows.reserved.Force(needed) // encoding it frees more than waiting would
+	return mostBytes, nil
 }
 
 // cut makes a job of the rows gathered so far.
@@ -115,7 +152,10 @@ func (c *cutter) cut(endsPartition bool) (err error) {
 	if j.rows != nil {
 		f.cutGroups, f.cutRows, f.cutBytes = f.cutGroups+1, f.cutRows+int64(j.rows.Rows), f.cutBytes+j.bytes
 	}
-	if j.endsFile = endsPartition || f.cutRows >= fileRows || f.cutBytes >= fileBytes; j.endsFile {
+	columns := len(c.writer.options.Table.Columns)
+	f.footer.Force(chunkBytes * int64(f.cutGroups*columns))
+	isWide := f.cutGroups*columns >= fileChunks && f.cutRows*int64(columns) >= FullFileValues
+	if j.endsFile = endsPartition || isWide || f.cutRows >= fileRows || f.cutBytes >= fileBytes; j.endsFile {
 		c.file = nil
 	}
 	c.next, c.ready = nil, append(c.ready, j)
@@ -131,7 +171,6 @@ func (c *cutter) endPartition() error {
 	}
 	rows := c.next.rows.Clone() // the buffer may have held a whole row group
 	c.writer.giveBackBuffer(c.next.rows)
-	c.next.reserved.Release()
 	ids := consecutive(c.writer.options.Target.ReserveRows(int64(rows.Rows)), rows.Rows)
 	c.partition.Batches = []*snapshot.Batch{{Fields: c.writer.options.Table.Fields(), Data: c.writer.place(rows, ids[0]), RowIDs: ids}}
 	c.next, c.written = nil, append(c.written, c.partition)

@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/index"
@@ -23,6 +24,7 @@ type dataFile struct {
 	// These belong to the cutter.
 	cutGroups         int
 	cutRows, cutBytes int64
+	footer            memory.Reservation
 
 	mutex   sync.Mutex
 	handle  objstore.Writer
@@ -37,7 +39,7 @@ type encodedJob struct {
 }
 
 func (w *Writer) newFile(ids int64) (_ *dataFile, err error) {
-	f := &dataFile{entry: w.options.Target.NewFile(), waiting: map[int]encodedJob{}}
+	f := &dataFile{entry: w.options.Target.NewFile(), waiting: map[int]encodedJob{}, footer: w.cutter.budget.NewReservation()}
 	if w.options.KeepRowIDs {
 		f.entry.RowIDs = roaring64.New()
 	} else {
@@ -67,7 +69,7 @@ func (w *Writer) run(j *job) error {
 		if err != nil {
 			return err
 		}
-		if done.group, err = encoder.Encode(w.place(j.rows, j.file.entry.FirstRowID+j.firstRow)); err != nil {
+		if done.group, err = encoder.Encode(w.place(j.rows.Batch, j.file.entry.FirstRowID+j.firstRow)); err != nil {
 			return err
 		}
 		if err := w.observe(j, done.group.Chunks); err != nil {
@@ -75,7 +77,7 @@ func (w *Writer) run(j *job) error {
 		}
 		w.giveBackEncoder(encoder)
 		w.giveBackBuffer(j.rows)
-		j.reserved.Release()
+		done.group.Chunks = nil
 	}
 	complete, err := j.file.put(j.ordinal, done)
 	if err != nil || !complete {
@@ -93,7 +95,7 @@ func (w *Writer) observe(j *job, chunks []columnstore.Chunk) error {
 	} else if f.observer != nil {
 		ids = consecutive(f.entry.FirstRowID+j.firstRow, j.rows.Rows)
 	}
-	if err := f.indexes.Add(j.ordinal, j.firstRow, j.rows); err != nil || f.observer == nil {
+	if err := f.indexes.Add(j.ordinal, j.firstRow, j.rows.Batch); err != nil || f.observer == nil {
 		return err
 	}
 	return f.observer.RowGroup(j.ordinal, ids, chunks[:visible])
@@ -130,7 +132,7 @@ func (w *Writer) finishFile(f *dataFile) error {
 	w.mutex.Lock()
 	delete(w.open, f)
 	w.mutex.Unlock()
-	defer f.indexes.Close()
+	defer f.close()
 	if err := f.handle.Finish(); err != nil {
 		return err
 	}
@@ -148,6 +150,14 @@ func (w *Writer) finishFile(f *dataFile) error {
 	return f.observer.Finish()
 }
 
+func (f *dataFile) close() {
+	f.indexes.Close()
+	f.footer.Release()
+	if f.observer != nil {
+		f.observer.Close()
+	}
+}
+
 func pop[T any](mutex *sync.Mutex, idle *[]*T) (last *T) {
 	mutex.Lock()
 	defer mutex.Unlock()
@@ -157,12 +167,12 @@ func pop[T any](mutex *sync.Mutex, idle *[]*T) (last *T) {
 	return last
 }
 
-func (w *Writer) takeBuffer() *vector.Batch {
-	if buffer := pop(&w.mutex, &w.buffers); buffer != nil {
-		buffer.Reset()
-		return buffer
+func (w *Writer) takeBuffer() *buffer {
+	if idle := pop(&w.mutex, &w.buffers); idle != nil {
+		idle.Reset()
+		return idle
 	}
-	return vector.NewBatch(w.columnTypes())
+	return &buffer{Batch: vector.NewBatch(w.columnTypes()), reserved: w.cutter.budget.NewReservation()}
 }
 
 func (w *Writer) takeEncoder() (*columnstore.Encoder, error) {
@@ -184,8 +194,13 @@ func (w *Writer) giveBackEncoder(encoder *columnstore.Encoder) {
 	w.encoders = append(w.encoders, encoder)
 }
 
-func (w *Writer) giveBackBuffer(buffer *vector.Batch) {
+func (w *Writer) giveBackBuffer(used *buffer) {
+	if used.isLast {
+		used.reserved.Release()
+		return
+	}
+	used.reserved.Force(used.Size())
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	w.buffers = append(w.buffers, buffer)
+	w.buffers = append(w.buffers, used)
 }

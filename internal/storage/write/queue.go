@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -71,9 +72,9 @@ func (q *queue) morsel(number int) *earlyMorsel {
 func (q *queue) keep(morsel int, p piece) (err error) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	limit := q.writer.cutter.groupBytes * int64(q.writer.options.Settings.Workers)
-	if q.held+p.bytes <= limit && q.reserved.Resize(q.held+p.bytes) == nil {
-		q.held += p.bytes
+	limit := q.writer.cutter.groupBytes * int64(q.writer.workers.Count)
+	if size := flow.Footprint(p.rows); q.held+size <= limit && q.reserved.TryResize(q.held+size) {
+		q.held += size
 	} else if p, err = q.spillPiece(p); err != nil {
 		return err
 	}
@@ -137,7 +138,7 @@ func (q *queue) nextJob() (*job, error) {
 
 func (q *queue) deliver(p piece) (err error) {
 	if p.rows != nil {
-		q.held -= p.bytes
+		q.held -= flow.Footprint(p.rows)
 		err = q.reserved.Resize(q.held)
 	} else {
 		encoded := make([]byte, p.length)

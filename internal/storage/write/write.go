@@ -10,16 +10,15 @@
 package write
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/winnowdb/winnow/columnstore"
-	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/extsort"
@@ -42,6 +41,8 @@ type Observer interface {
 	RowGroup(ordinal int, rowIDs []int64, chunks []columnstore.Chunk) error
 	// Finish is called once the file is complete.
 	Finish() error
+	// Close is called last, whether or not the file was completed.
+	Close()
 }
 
 // Options describes a write.
@@ -90,6 +91,7 @@ type Writer struct {
 	columns      []columnstore.Column
 	partitioning *partitioning
 	indexes      *index.Builders
+	workers      flow.Workers
 	cutter       cutter
 	// One of sorter and queue is nil.
 	sorter      *extsort.Sorter
@@ -99,7 +101,7 @@ type Writer struct {
 	mutex sync.Mutex
 	// encoders and buffers are idle, and kept for their memory.
 	encoders []*columnstore.Encoder
-	buffers  []*vector.Batch
+	buffers  []*buffer
 	open     map[*dataFile]bool
 }
 
@@ -115,6 +117,7 @@ func New(options Options) (*Writer, error) {
 	if w.indexes, err = access.NewBuilders(index.Definitions(table), options.TempDir); err != nil {
 		return nil, err
 	}
+	w.workers = flow.Workers{Context: options.Env.Context, Count: options.Settings.Workers, Memory: options.Env.Memory}.For(len(w.columns))
 	w.cutter = newCutter(w)
 
 	var keys []extsort.Key
@@ -187,9 +190,8 @@ func (w *Writer) NewWorker() (*Worker, error) {
 
 // Add copies in some rows of a morsel. The batch has every column of the table.
 func (k *Worker) Add(morsel int, batch *vector.Batch) error {
-	const pieceBytes = 4 << 20
-	size := dataBytes(batch)
-	if batch.Rows > vector.BatchRows || size > pieceBytes && batch.Rows > 1 {
+	size := int64(batch.Bytes())
+	if batch.Rows > vector.BatchRows || size > k.writer.cutter.pieceBytes && batch.Rows > 1 {
 		if err := k.Add(morsel, batch.Slice(0, batch.Rows/2)); err != nil {
 			return err
 		}
@@ -219,17 +221,6 @@ func (k *Worker) EndMorsel(morsel int) error {
 	return k.writer.queue.end(morsel)
 }
 
-// dataBytes returns the size of a copy of the batch.
-func dataBytes(batch *vector.Batch) int64 {
-	size := 8 * batch.Rows * len(batch.Columns)
-	for _, column := range batch.Columns {
-		for _, span := range column.Spans {
-			size += span.Len()
-		}
-	}
-	return int64(size)
-}
-
 // Finish writes what is left, after the workers have stopped. It returns the new files and batches.
 func (w *Writer) Finish() ([]*snapshot.Partition, error) {
 	if w.options.Intraday && w.rows.Load() <= maxIntradayRows && w.bytes.Load() <= maxIntradayBytes {
@@ -247,58 +238,64 @@ func (w *Writer) Finish() ([]*snapshot.Partition, error) {
 	return w.cutter.written, nil
 }
 
-// writeSorted merges on this goroutine, while others encode.
+// writeSorted has the workers take turns to merge, each until it has a row group to encode.
 func (w *Writer) writeSorted() error {
 	merge, err := w.sorter.Sorted()
 	if err != nil {
 		return err
 	}
-	encoders, failed := task.NewGroup(w.options.Env.Context, w.options.Settings.Workers+1) // one may be waiting for the disk
-	dispatch := func() {
-		for j := w.cutter.take(); j != nil; j = w.cutter.take() {
-			encoders.Go(func() error { return w.run(j) })
-		}
+	workers, sorted := w.workers, sortedRows{merge: merge}
+	if w.cutter.intraday {
+		workers = workers.Alone()
+	} else if workers.Count == w.options.Settings.Workers {
+		workers.Count++ // one may be waiting for the disk
 	}
-	err = task.Do(func() error {
-		for failed.Err() == nil {
-			batch, err := merge.Next()
-			if err != nil {
-				return err
+	return workers.Each(-1, func(int) (flow.Job, error) {
+		for len(w.cutter.ready) == 0 {
+			if sorted.ended {
+				return nil, nil
 			}
-			if batch == nil {
-				defer dispatch()
-				return w.cutter.endPartition()
-			}
-			if err := w.cutSorted(batch, dispatch); err != nil {
-				return err
+			if err := w.cutSorted(&sorted); err != nil {
+				return nil, err
 			}
 		}
-		return w.options.Env.Context.Err()
+		j := w.cutter.take()
+		return func() error { return w.run(j) }, nil
 	})
-	return cmp.Or(encoders.Wait(), err)
 }
 
-// cutSorted hands the cutter a batch that ends in the partition values, one partition at a time.
-func (w *Writer) cutSorted(batch *vector.Batch, dispatch func()) error {
-	width := len(batch.Columns) - len(w.partitioning.exprs)
-	rows := &vector.Batch{Columns: batch.Columns[:width], Rows: batch.Rows}
-	values := &vector.Batch{Columns: batch.Columns[width:], Rows: batch.Rows}
-	for from := 0; from < batch.Rows; {
-		key, to := w.partitioning.run(values, from)
-		if current := w.cutter.partition; current == nil || current.Key != key {
-			if err := w.cutter.endPartition(); err != nil {
-				return err
-			}
-			w.cutter.partition = w.partitioning.describe(key, values.Row(from))
-		}
-		piece := rows.Slice(from, to)
-		if err := w.cutter.add(piece, dataBytes(piece)); err != nil {
+// sortedRows is a place among merged rows, which end in the partition values.
+type sortedRows struct {
+	merge        *extsort.Merge
+	rows, values vector.Batch
+	from         int
+	ended        bool
+}
+
+// cutSorted hands the cutter the next rows that are of one batch and one partition.
+func (w *Writer) cutSorted(s *sortedRows) error {
+	if s.from == s.rows.Rows {
+		batch, err := s.merge.Next()
+		if err != nil {
 			return err
 		}
-		dispatch()
-		from = to
+		if s.ended = batch == nil; s.ended {
+			return w.cutter.endPartition()
+		}
+		width := len(batch.Columns) - len(w.partitioning.exprs)
+		s.rows, s.values = vector.Batch{Columns: batch.Columns[:width], Rows: batch.Rows}, vector.Batch{Columns: batch.Columns[width:], Rows: batch.Rows}
+		s.from = 0
 	}
-	return nil
+	key, to := w.partitioning.run(&s.values, s.from)
+	if current := w.cutter.partition; current == nil || current.Key != key {
+		if err := w.cutter.endPartition(); err != nil {
+			return err
+		}
+		w.cutter.partition = w.partitioning.describe(key, s.values.Row(s.from))
+	}
+	piece := s.rows.Slice(s.from, to)
+	s.from = to
+	return w.cutter.add(piece, int64(piece.Bytes()))
 }
 
 // Close frees the memory and closes any file that is not finished.
@@ -308,10 +305,10 @@ func (w *Writer) Close() {
 	} else {
 		w.queue.close()
 	}
-	w.cutter.budget.Close()
 	for file := range w.open {
 		file.handle.Abort()
-		file.indexes.Close()
+		file.close()
 	}
+	w.cutter.budget.Close()
 	w.open, w.encoders, w.buffers = nil, nil, nil
 }

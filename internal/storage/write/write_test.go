@@ -57,6 +57,8 @@ func (s *store) Finish() error {
 	return nil
 }
 
+func (*store) Close() {}
+
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

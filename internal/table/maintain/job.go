@@ -4,10 +4,11 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/table/progress"
-	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Job is one statement of no session, in which a table is merged or analyzed.
@@ -31,6 +32,8 @@ type Storage interface {
 	Rewrite(table *schema.Table, inputs []*snapshot.Partition, workers int, task *progress.Task) ([]*snapshot.Partition, error)
 	BuildIndexes(table *schema.Table, wanted func(index.Definition) bool, onlyMissing bool) error
 	UpdateLocations(table *schema.Table, afresh bool) (*snapshot.Table, error)
-	ReadWhole(table *schema.Table, partition *snapshot.Partition, file *snapshot.File, visit func(*vector.Batch) error) error
+	ScanWhole(table *schema.Table, partition *snapshot.Partition, file *snapshot.File) (plan.Morsels, error)
+	Workers(count int) flow.Workers
+	Room() stats.Room
 	Statistics(table *schema.Table) *stats.Table
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/storage/write"
 	"github.com/winnowdb/winnow/internal/table/rows"
 )
 
@@ -90,7 +91,9 @@ func chooseInputs(p *snapshot.Partition, withBatches bool, deletedShare int64) *
 // smallFileBytes keeps a file of long rows, which the writer cut early, from counting as small.
 const smallFileBytes = 32 << 20
 
-func isSmall(f *snapshot.File) bool { return f.LiveRows() < fullFileRows/2 && f.Bytes < smallFileBytes }
+func isSmall(f *snapshot.File) bool {
+	return f.LiveRows() < fullFileRows/2 && f.Bytes < smallFileBytes && f.LiveRows()*int64(len(f.Bounds)) < write.FullFileValues
+}
 
 // fullest returns up to n of the partitions that have intraday rows, taking those with most.
 func fullest(table *snapshot.Table, n int) []*snapshot.Partition {

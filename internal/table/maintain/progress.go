@@ -1,7 +1,12 @@
 package maintain
 
 import (
+	"context"
+	"sync/atomic"
+
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -60,17 +65,15 @@ func trackAnalysis(task *progress.Task, partitions []*snapshot.Partition) analys
 	return t
 }
 
-type visitor = func(*vector.Batch) error
-
-// reading has read give a file's rows to visit, and counts them on the way.
-func (t analysisTracker) reading(file *snapshot.File, visit visitor, read func(visitor) error) error {
-	at, rows := t.places[file], 0
+// reading counts the rows of a file as they are read.
+func (t analysisTracker) reading(ctx context.Context, file *snapshot.File, morsels plan.Morsels) plan.Morsels {
+	at, rows := t.places[file], new(atomic.Int64)
 	t.task.Partitions.Store(at.partitions)
 	t.task.Enter(readingPhase)
-	defer t.task.Enter(mergingPhase)
-	return read(func(batch *vector.Batch) error {
-		rows += batch.Rows
-		t.task.Bytes.Store(at.bytes + int64(float64(file.Bytes)*(float64(rows)/float64(file.Rows))))
-		return visit(batch)
-	})
+	count := func(_ int, batch *vector.Batch) (*vector.Batch, error) {
+		share := float64(rows.Add(int64(batch.Rows))) / float64(file.Rows)
+		t.task.Bytes.Store(at.bytes + int64(float64(file.Bytes)*share))
+		return batch, nil
+	}
+	return flow.OnClose(flow.Map(ctx, morsels, func() (flow.Step, error) { return count, nil }), func() { t.task.Enter(mergingPhase) })
 }

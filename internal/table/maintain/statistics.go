@@ -10,10 +10,10 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/internal/value/types"
-	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Analysis is the options of ANALYZE. The zero value does whatever the whole table needs.
@@ -23,7 +23,7 @@ type Analysis struct {
 	Full      bool
 	// Foreign is the definition of a foreign table, which need not be committed.
 	Foreign *schema.Table
-	// Settings, unless nil, stand in for the server's.
+	// Settings, unless nil, are those of a session that waits. Without them it uses the server's, and one thread.
 	Settings *settings.Values
 	Report   func(message string)
 	Progress *progress.Task
@@ -42,7 +42,10 @@ func (m *Maintainer) Analyze(ctx context.Context, oid types.OID, analysis Analys
 	if err != nil {
 		return err
 	}
-	refresh := stats.Refresh{Full: analysis.Full, Report: analysis.Report}
+	refresh := stats.Refresh{Full: analysis.Full, Report: analysis.Report, Workers: job.Storage.Workers(1), Room: job.Storage.Room()}
+	if analysis.Settings != nil {
+		refresh.Workers = job.Storage.Workers(analysis.Settings.Workers).For(len(table.Columns))
+	}
 	if analysis.Fields != nil {
 		refresh.Positions = slices.DeleteFunc(table.Positions(analysis.Fields), func(position int) bool { return position < 0 })
 	}
@@ -60,10 +63,12 @@ func (m *Maintainer) Analyze(ctx context.Context, oid types.OID, analysis Analys
 		partitions = slices.Collect(rows.Partitions())
 	}
 	tracker := trackAnalysis(cmp.Or(analysis.Progress, &progress.Task{}), partitions)
-	refresh.Read = func(partition *snapshot.Partition, file *snapshot.File, visit func(*vector.Batch) error) error {
-		return tracker.reading(file, visit, func(visit func(*vector.Batch) error) error {
-			return job.Storage.ReadWhole(table, partition, file, visit)
-		})
+	refresh.Scan = func(partition *snapshot.Partition, file *snapshot.File) (plan.Morsels, error) {
+		morsels, err := job.Storage.ScanWhole(table, partition, file)
+		if err != nil {
+			return nil, err
+		}
+		return tracker.reading(ctx, file, morsels), nil
 	}
 	return m.config.Stats.Table(ctx, table, rows, cmp.Or(analysis.Settings, job.Statement.Settings())).Refresh(refresh)
 }

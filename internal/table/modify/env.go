@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/storage/write"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/table/progress"
@@ -26,6 +27,31 @@ type Env struct {
 	Compiler schema.Compiler
 	// Workers is how many goroutines a check or a rewrite may use.
 	Workers int
+}
+
+func (e *Env) workers() flow.Workers {
+	return flow.Workers{Context: e.Exprs.Context, Count: e.Workers, Memory: e.Exprs.Memory}
+}
+
+// manyMorsels is from how many a check is worth more goroutines. That of a small write reads a page or two of each.
+const manyMorsels = 8
+
+// scan opens a scan for a check, and returns the workers to read it with.
+func (e *Env) scan(node *plan.Scan, rows *snapshot.Table) (plan.Morsels, flow.Workers, error) {
+	morsels, err := e.Storage.Scan(node, rows)
+	if err != nil || morsels.Count() < manyMorsels {
+		return morsels, e.workers().Alone(), err
+	}
+	return morsels, e.workers().For(len(node.Columns)), nil
+}
+
+// each visits rows on the calling goroutine, in storage order. A batch is valid only during the visit.
+func (e *Env) each(node *plan.Scan, rows *snapshot.Table, visit func(*vector.Batch) error) error {
+	morsels, workers, err := e.scan(node, rows)
+	if err != nil {
+		return err
+	}
+	return workers.InOrder(morsels).Each(visit)
 }
 
 // Changes is what a transaction has done to rows. See [txn.Statement].
@@ -54,7 +80,7 @@ type Locks interface {
 // Storage reads and writes files. See [rows.Access].
 type Storage interface {
 	Rows(table *schema.Table) (*snapshot.Table, error)
-	Each(node *plan.Scan, rows *snapshot.Table, visit func(*vector.Batch) error) error
+	Scan(node *plan.Scan, rows *snapshot.Table) (plan.Morsels, error)
 	NewWriter(table *schema.Table, replaced func(ids []int64, first int64)) (*write.Writer, error)
 	Rewrite(table *schema.Table, inputs []*snapshot.Partition, workers int, task *progress.Task) ([]*snapshot.Partition, error)
 }

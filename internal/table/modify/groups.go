@@ -102,7 +102,7 @@ func (l *level) suspects() []*expr.Expr {
 // compare tests rows against the groups, and with learn adds the groups that are new.
 func (l *level) compare(partition *snapshot.Partition, learn bool) error {
 	var lastChild, lastParent []byte
-	return l.env.Storage.Each(l.node, rows.RowsOf(partition), func(batch *vector.Batch) error {
+	return l.env.each(l.node, rows.RowsOf(partition), func(batch *vector.Batch) error {
 		l.children.load(batch.Columns[:1])
 		l.parents.load(batch.Columns[1:])
 		for row := range batch.Rows {

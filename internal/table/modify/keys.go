@@ -24,10 +24,8 @@ import (
 
 const (
 	// fewKeys is up to how many new rows have their keys reserved and looked up one by one.
-	// A larger write is shown to other writers as a load, and sorts hashes.
+	// A larger write is shown to other writers as a load, and compares hashes.
 	fewKeys = 32 << 10
-	// maxHashPasses bounds how often a large check reads the table to stay within its memory.
-	maxHashPasses = 256
 )
 
 // errFound stops a scan that has what it came for.
@@ -63,7 +61,7 @@ func (k *keyScanner) rowID(batch *vector.Batch, row int) uint64 {
 func (k *keyScanner) each(rows *snapshot.Table, filters []*expr.Expr, visit func(value []byte, batch *vector.Batch, row int) error) error {
 	node := *k.node
 	node.Filters = filters
-	return k.env.Storage.Each(&node, rows, func(batch *vector.Batch) error {
+	return k.env.each(&node, rows, func(batch *vector.Batch) error {
 		k.encoder.load(batch.Columns)
 		for row := range batch.Rows {
 			if value := k.value(row); value != nil {
@@ -239,74 +237,4 @@ func (k *keyScanner) show(batch *vector.Batch, row int) string {
 		names[i] = types.QuoteIdentifier(k.node.Columns[i].Name)
 	}
 	return "(" + strings.Join(names, ", ") + ")=(" + showValues(k.env.Exprs, batch.Columns[:len(names)], row) + ")"
-}
-
-// anyDuplicate looks for a duplicate of one of the suspects among any number of rows, which include them.
-// It holds a hash for each row, or if memory is short for a share of them at a time.
-func (k *keyScanner) anyDuplicate(rows *snapshot.Table, filters []*expr.Expr, suspects *snapshot.Table) (duplicate, error) {
-	for share, shares := uint64(0), uint64(1); share < shares; share++ {
-		repeated, err := k.repeatedHashes(rows, filters, share, shares)
-		for pgerr.Is(err, pgerr.OutOfMemory) && shares < maxHashPasses {
-			share, shares = 0, shares*2
-			repeated, err = k.repeatedHashes(rows, filters, share, shares)
-		}
-		if err == nil && len(repeated) > 0 && suspects != rows {
-			repeated, err = k.hashesWithin(suspects, repeated)
-		}
-		if err != nil {
-			return duplicate{}, err
-		}
-		for some := range slices.Chunk(repeated, fewKeys) {
-			hashes := make(map[uint64]bool, len(some))
-			for _, hash := range some {
-				hashes[hash] = true
-			}
-			if found, err := k.duplicateAmong(rows, filters, hashes); found.ids != nil || err != nil {
-				return found, err
-			}
-		}
-	}
-	return duplicate{}, nil
-}
-
-// hashesWithin returns those of some sorted hashes that the rows have.
-func (k *keyScanner) hashesWithin(rows *snapshot.Table, sorted []uint64) (within []uint64, _ error) {
-	seen := make([]bool, len(sorted))
-	err := k.each(rows, nil, func(value []byte, _ *vector.Batch, _ int) error {
-		if i, found := slices.BinarySearch(sorted, xxh3.Hash(value)); found && !seen[i] {
-			seen[i], within = true, append(within, sorted[i])
-		}
-		return nil
-	})
-	return within, err
-}
-
-func (k *keyScanner) repeatedHashes(rows *snapshot.Table, filters []*expr.Expr, share, shares uint64) ([]uint64, error) {
-	held := k.env.Exprs.Memory.NewReservation()
-	defer held.Release()
-	var hashes []uint64
-	err := k.each(rows, filters, func(value []byte, _ *vector.Batch, _ int) error {
-		if len(hashes) == cap(hashes) {
-			size := max(2*len(hashes), vector.BatchRows)
-			if err := held.Resize(int64(size+len(hashes)) * 8); err != nil {
-				return err
-			}
-			hashes = append(make([]uint64, 0, size), hashes...)
-		}
-		if hash := xxh3.Hash(value); hash%shares == share {
-			hashes = append(hashes, hash)
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	slices.Sort(hashes)
-	var repeated []uint64
-	for i := 1; i < len(hashes); i++ {
-		if hashes[i] == hashes[i-1] && (i == 1 || hashes[i] != hashes[i-2]) {
-			repeated = append(repeated, hashes[i])
-		}
-	}
-	return repeated, nil
 }

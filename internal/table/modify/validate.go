@@ -47,12 +47,7 @@ func Validate(env *Env, before, table *schema.Table) error {
 // refuseAny returns failure if the scan gives a row.
 func refuseAny(env *Env, node *plan.Scan, stored *snapshot.Table, failure error) error {
 	node.FilterOnly = len(node.Columns)
-	return env.Storage.Each(node, stored, func(batch *vector.Batch) error {
-		if batch.Rows > 0 {
-			return failure
-		}
-		return nil
-	})
+	return env.each(node, stored, func(*vector.Batch) error { return failure })
 }
 
 func validateNotNull(env *Env, table *schema.Table, stored *snapshot.Table, position int) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/storage/scan"
 	"github.com/winnowdb/winnow/internal/storage/stats"
@@ -72,48 +73,14 @@ func NewScan(table *schema.Table, positions ...int) *plan.Scan {
 	return &plan.Scan{Table: table, Columns: columns, Positions: positions}
 }
 
-// Each scans rows on the calling goroutine, in storage order. A batch is valid only during the visit.
-func (a *Access) Each(node *plan.Scan, rows *snapshot.Table, visit func(*vector.Batch) error) error {
-	return each(a.Env, a.Source(node.Table, rows), node, visit)
+// Scan opens a scan of some rows.
+func (a *Access) Scan(node *plan.Scan, rows *snapshot.Table) (plan.Morsels, error) {
+	return a.Source(node.Table, rows).Open(&plan.ScanRequest{Scan: node, Env: a.Env})
 }
 
-func each(env *expr.Env, source plan.Source, node *plan.Scan, visit func(*vector.Batch) error) error {
-	morsels, err := source.Open(&plan.ScanRequest{Scan: node, Env: env})
-	if err != nil {
-		return err
-	}
-	defer morsels.Close()
-	return drain(env.Context, morsels, func(_ int, batch *vector.Batch) error { return visit(batch) }, func(int) error { return nil })
-}
-
-// drain reads morsels until none is left to take.
-func drain(ctx context.Context, morsels plan.Morsels, visit func(int, *vector.Batch) error, end func(int) error) error {
-	reader, err := morsels.NewReader()
-	for err == nil {
-		morsel, ok, err := reader.NextMorsel()
-		if !ok || err != nil {
-			return err
-		}
-		for {
-			batch, err := reader.NextBatch()
-			if err == nil {
-				err = context.Cause(ctx)
-			}
-			if err == nil && batch != nil {
-				err = visit(morsel, batch)
-			}
-			if err != nil {
-				return err
-			}
-			if batch == nil {
-				break
-			}
-		}
-		if err := end(morsel); err != nil {
-			return err
-		}
-	}
-	return err
+// Workers returns so many workers, which stop with the statement and draw on its memory.
+func (a *Access) Workers(count int) flow.Workers {
+	return flow.Workers{Context: a.Env.Context, Count: count, Memory: a.Env.Memory}
 }
 
 // NewWriter returns a writer of new rows, which leaves them as intraday batches if they are few.
@@ -150,8 +117,12 @@ func RowIDReader(cache *columnstore.Cache) func(*snapshot.File) ([]int64, error)
 		})
 		// A commit may ask, and cannot be canceled.
 		env := &expr.Env{Env: &function.Env{Context: context.Background()}}
+		morsels, err := source.Open(&plan.ScanRequest{Scan: NewScan(table, schema.RowID), Env: env})
+		if err != nil {
+			return nil, err
+		}
 		ids := make([]int64, 0, f.Rows)
-		err := each(env, source, NewScan(table, schema.RowID), func(batch *vector.Batch) error {
+		err = flow.Workers{Context: env.Context, Count: 1}.InOrder(morsels).Each(func(batch *vector.Batch) error {
 			ids = append(ids, batch.Columns[0].Ints...)
 			return nil
 		})

@@ -7,7 +7,6 @@ import (
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
-	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/storage/write"
 	"github.com/winnowdb/winnow/internal/table/progress"
@@ -39,11 +38,11 @@ func (a *Access) Rewrite(table *schema.Table, inputs []*snapshot.Partition, work
 	}
 	defer writer.Close()
 	node := NewScan(table, append(table.Positions(table.Fields()), schema.RowID)...)
-	morsels, err := a.Source(table, RowsOf(inputs...)).Open(&plan.ScanRequest{Scan: node, Env: a.Env})
+	morsels, err := a.Scan(node, RowsOf(inputs...))
 	if err != nil {
 		return nil, err
 	}
-	err = flow.Workers{Context: a.Env.Context, Count: workers}.Drain(morsels, func() (flow.Consumer, error) {
+	err = a.Workers(workers).For(len(node.Columns)).Drain(morsels, func() (flow.Consumer, error) {
 		worker, err := writer.NewWorker()
 		return flow.Consumer{EndMorsel: worker.EndMorsel, Add: func(morsel int, batch *vector.Batch) error {
 			task.RowsRead.Add(int64(batch.Rows))
