@@ -34,7 +34,7 @@ func (s *session) declare(ctx context.Context, c command, stmt *pg_query.Declare
 		columns[i].Binary = binary
 	}
 	p := &portal{
-		command: query, columns: columns, result: r, hold: hold, binary: binary,
+		command: query, treeBytes: query.footprint(), columns: columns, result: r, hold: hold, binary: binary,
 		scroll: stmt.Options&cursorScroll != 0, noScroll: stmt.Options&cursorNoScroll != 0,
 	}
 	if p.scroll && p.noScroll {
@@ -54,6 +54,9 @@ func (s *session) detachCursors(ctx context.Context) error {
 				return err
 			}
 			p.detached = true
+			if err := s.rest(ctx, p); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -97,11 +100,16 @@ func (s *session) fetch(ctx context.Context, c command, stmt *pg_query.FetchStmt
 		return nil, err
 	}
 	// The rows are read before the call that ctx belongs to returns.
-	read := func(emit emitter) (int64, error) {
+	read := func(emit emitter) (rows int64, err error) {
 		if count < 0 {
-			return p.readBackward(ctx, -count, emit)
+			rows, err = p.readBackward(ctx, -count, emit)
+		} else {
+			rows, err = p.read(ctx, count, emit)
 		}
-		return p.read(ctx, count, emit)
+		if err != nil {
+			return rows, err
+		}
+		return rows, s.rest(ctx, p)
 	}
 	if stmt.Ismove {
 		moved, err := read(discardRows)

@@ -74,6 +74,7 @@ type Engine struct {
 	directories *pgcatalog.Directories
 	recent      recentTexts
 	activities  activities
+	idle        idlePortals
 	metrics     *monitor.Metrics
 	log         zerolog.Logger
 	locations   *lake.Store
@@ -83,6 +84,7 @@ type Engine struct {
 func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e := &Engine{memory: memory.NewBudget(config.MemoryLimit), log: config.Log}
 	e.activities.all, e.activities.limits = map[*activity]bool{}, connectionLimits(config.MaxConnections)
+	e.idle.limit, e.idle.all = config.MemoryLimit, map[*portal]holding{}
 	e.cache = columnstore.NewCache(e.memory)
 	e.directories, e.recent = pgcatalog.NewDirectories(e.cache), newRecentTexts(e.cache)
 	if e.paths, err = objstore.NewSandbox(config.AllowedPaths); err != nil {
@@ -136,7 +138,8 @@ func (e *Engine) newJob(ctx context.Context) maintain.Job {
 	values := *e.settings.Values()
 	values.Isolation = settings.ReadCommitted
 	store, end := e.db.Background(&values)
-	env := &function.Env{Context: ctx, Memory: e.memory.Child()}
+	env := &function.Env{}
+	env.Memory, env.Context = e.memory.ForStatement(ctx)
 	access := &rows.Access{
 		Statement: store, Env: &expr.Env{Env: env}, Compiler: &sqlfront.Binder{Catalog: resolve.In(store), Env: &env.Env}, Cache: e.cache, Stats: e.stats, Locations: e.locations,
 		Notify: func(_ pgerr.Severity, warning *pgerr.Error) { e.log.Warn().Msg(warning.Message) },

@@ -54,9 +54,9 @@ func (c command) footprint() int64 {
 	return bytes
 }
 
-// footprint returns the memory of a portal, whose tree is its statement's.
+// footprint returns the memory of a portal.
 func (p *portal) footprint() int64 {
-	bytes := int64(handleBytes)
+	bytes := handleBytes + p.treeBytes
 	for _, argument := range p.command.arguments {
 		bytes += int64(len(argument.Bytes))
 	}
@@ -113,3 +113,17 @@ func (n *operatorCount) add(e *expr.Expr) (varies bool) {
 }
 
 func equalsConstant(e *expr.Expr) bool { return e.Op == expr.OpEq && e.Args[1].Op == expr.OpConst }
+
+// widest returns the most columns that one step of a plan reads, computes or writes.
+func widest(n plan.Node) (columns int) {
+	switch n := n.(type) {
+	case *plan.Scan:
+		columns = len(n.Columns)
+	case *plan.Project:
+		columns = len(n.Columns)
+	}
+	for _, input := range n.Inputs() {
+		columns = max(columns, widest(input))
+	}
+	return columns
+}

@@ -15,6 +15,8 @@ type portal struct {
 	number  int64
 	made    time.Time
 	command command
+	// treeBytes is the memory of the command's tree, unless that is a prepared statement's.
+	treeBytes int64
 	// columns carries the formats that the client asked for.
 	columns []backend.Column
 	// result is nil until the statement has started.
@@ -23,6 +25,8 @@ type portal struct {
 	position int64
 	pastEnd  bool
 	failed   bool
+	// hasRested says that it is among the engine's idle portals.
+	hasRested bool
 
 	// hold makes a cursor outlive its transaction, and detached says that it has.
 	hold, detached bool
@@ -93,7 +97,7 @@ func (s *session) decodeArguments(ctx context.Context, parameterTypes []types.Ty
 	return values, nil
 }
 
-// maxPortals bounds the goroutines and batches that paused queries hold outside the budget.
+// maxPortals bounds the goroutines and the files of a session's paused queries.
 const maxPortals = 1000
 
 func (s *session) addPortal(name string, p *portal) error {
@@ -168,7 +172,10 @@ func (s *session) Execute(ctx context.Context, name string, maxRows int64) (susp
 			}
 		}
 		sent, err = p.read(ctx, maxRows, s.sender(ctx, p.result, p.columns))
-		return err
+		if err != nil || name == "" && (sent < maxRows || !s.tx.inBlock) {
+			return err // it is about to be closed
+		}
+		return s.rest(ctx, p)
 	})
 	var tag string
 	if err == nil {
@@ -213,6 +220,7 @@ func (s *session) ClosePortal(name string) {
 		s.namesMu.Lock()
 		delete(s.portals, name)
 		s.namesMu.Unlock()
+		s.engine.idle.leave(p)
 		p.history.close()
 		s.footprints.giveBack(p.footprint())
 		p.result.close()

@@ -38,10 +38,15 @@ func (s *session) startQuery(ctx context.Context, c command) (*result, error) {
 		}
 		st.streaming = true
 		st.unlink()
-		r.rows = &stream{cancel: st.cancel, release: st.close, produce: func(emit emitter) error {
+		r.rows = &stream{cancel: st.cancel, release: st.close, memory: st.env.Memory, hasEffects: func() bool { return streamsEffects(p.Root) }}
+		rows := r.rows
+		rows.produce = func(emit emitter) error {
+			if rows.pauses() && s.engine.idle.areMany() {
+				p.workers = 1 // it then reads nothing ahead
+			}
 			_, err := st.run(p, nil, emit)
 			return c.locate(err)
-		}}
+		}
 		return r, nil
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -99,6 +100,11 @@ type stream struct {
 	// cancel, if set, interrupts the producer. release, if set, frees what it holds once it has returned.
 	cancel  context.CancelCauseFunc
 	release func()
+	// memory is the budget of the query that it runs, and spool what it repeats. Either may be nil.
+	memory *memory.Budget
+	spool  *spool
+	// hasEffects is nil unless the query may be run on into a spool. It tells whether others could see that.
+	hasEffects func() bool
 
 	next func() (*vector.Batch, bool)
 	stop func()
@@ -144,6 +150,9 @@ func (s *stream) read(ctx context.Context, limit int64, emit emitter) (sent int6
 	}
 	return sent, err
 }
+
+// pauses reports whether it is being read a few rows at a time.
+func (s *stream) pauses() bool { return s.next != nil }
 
 // fill makes sure of a pending batch, and reports whether there is one.
 func (s *stream) fill() bool {

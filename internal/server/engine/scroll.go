@@ -9,12 +9,13 @@ import (
 )
 
 // A cursor moves backward through its history: the rows that it has read. One that was declared neither SCROLL
-// nor NO SCROLL keeps them only while they fit in memory, so that streaming a large result writes no file.
+// nor NO SCROLL keeps them only while they are few, so that a large result streams without being written.
+const maxUnaskedHistoryBytes = 8 << 20
 
 // remember returns an emitter that also adds to the history.
 func (p *portal) remember(emit emitter) emitter {
 	return func(batch *vector.Batch) error {
-		if p.history != nil && !p.scroll && int64(len(p.history.tail))+batch.Size() >= spoolMemoryBytes {
+		if p.history != nil && !p.scroll && p.history.bytes() >= maxUnaskedHistoryBytes {
 			p.history.close()
 			p.history = nil
 		}

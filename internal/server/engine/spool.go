@@ -10,27 +10,46 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// spoolMemoryBytes is how much of a spool stays in memory.
-const spoolMemoryBytes = 1 << 20
+const (
+	// spoolMemoryBytes is how much of a spool stays in memory.
+	spoolMemoryBytes = 1 << 20
+	// spoolPieceBytes is about the size of its batches, one of which a paused reader holds twice.
+	spoolPieceBytes = 32 << 10
+)
 
 // spool keeps rows for later, in a temporary file once they are many.
 type spool struct {
 	dir         string
 	columnTypes []types.Type
 	// ends has the rows and the bytes up to the end of each encoded batch. The first inFile bytes are in file, and the others in tail.
-	ends   []spoolEnd
-	file   *os.File
-	inFile int64
-	tail   []byte
+	ends     []spoolEnd
+	file     *os.File
+	inFile   int64
+	tail     []byte
+	reserved memory.Reservation
 }
 
 type spoolEnd struct{ rows, bytes int64 }
 
 func (s *session) newSpool(columnTypes []types.Type) *spool {
-	return &spool{dir: s.engine.db.TempDir(), columnTypes: columnTypes, ends: []spoolEnd{{}}}
+	return &spool{dir: s.engine.db.TempDir(), columnTypes: columnTypes, ends: []spoolEnd{{}}, reserved: s.engine.memory.NewReservation()}
 }
 
 func (p *spool) rows() int64 { return p.ends[len(p.ends)-1].rows }
+
+func (p *spool) bytes() int64 { return p.ends[len(p.ends)-1].bytes }
+
+// footprint returns the memory that it takes, with a reader. p may be nil.
+func (p *spool) footprint() int64 {
+	if p == nil {
+		return 0
+	}
+	return int64(cap(p.tail)+16*cap(p.ends)) + 2*min(p.bytes(), spoolPieceBytes)
+}
+
+func (p *spool) replay(emit emitter) error {
+	return p.each(context.Background(), 0, p.rows(), false, emit)
+}
 
 // spooled runs produce to its end, and returns a stream that repeats what it emitted.
 func (s *session) spooled(columnTypes []types.Type, produce func(emitter) error) (_ *stream, err error) {
@@ -39,8 +58,7 @@ func (s *session) spooled(columnTypes []types.Type, produce func(emitter) error)
 		kept.close()
 		return nil, err
 	}
-	replay := func(emit emitter) error { return kept.each(context.Background(), 0, kept.rows(), false, emit) }
-	return &stream{produce: replay, release: kept.close}, nil
+	return &stream{produce: kept.replay, release: kept.close, spool: kept}, nil
 }
 
 // detach reads the rest of a result's rows now, so that they no longer depend on what produces them.
@@ -65,9 +83,34 @@ func (s *session) detachSeeing(ctx context.Context, r *result, see func(*vector.
 }
 
 func (p *spool) add(batch *vector.Batch) error {
-	p.tail = vector.AppendBatch(p.tail, &vector.Batch{Columns: batch.Columns[:len(p.columnTypes)], Rows: batch.Rows})
-	p.ends = append(p.ends, spoolEnd{p.rows() + int64(batch.Rows), p.inFile + int64(len(p.tail))})
+	visible := vector.Batch{Columns: batch.Columns[:len(p.columnTypes)], Rows: batch.Rows}
+	err := visible.EachPiece(spoolPieceBytes, p.addPiece)
+	p.reserved.Force(p.footprint())
+	return err
+}
+
+func (p *spool) addPiece(piece *vector.Batch) error {
+	p.tail = vector.AppendBatch(p.tail, piece)
+	p.ends = append(p.ends, spoolEnd{p.rows() + int64(piece.Rows), p.inFile + int64(len(p.tail))})
 	if len(p.tail) < spoolMemoryBytes {
+		return nil
+	}
+	return p.flush()
+}
+
+// shrink moves all the rows to the file. p may be nil.
+func (p *spool) shrink() error {
+	if p == nil {
+		return nil
+	}
+	err := p.flush()
+	p.tail = nil
+	p.reserved.Force(p.footprint())
+	return err
+}
+
+func (p *spool) flush() error {
+	if len(p.tail) == 0 {
 		return nil
 	}
 	if p.file == nil {
@@ -118,7 +161,11 @@ func (p *spool) each(ctx context.Context, from, to int64, backward bool, emit em
 }
 
 func (p *spool) close() {
-	if p != nil && p.file != nil {
+	if p == nil {
+		return
+	}
+	p.reserved.Release()
+	if p.file != nil {
 		_ = p.file.Close() // nothing more will be read from it
 	}
 }

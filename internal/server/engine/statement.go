@@ -190,6 +190,9 @@ func (st *statement) plan(query *plan.Query) (p planned, err error) {
 		st.audited = st.session.engine.metrics.Audits(query)
 		p.Query, err = st.optimize(query)
 	}
+	if err == nil {
+		p.workers = st.storage.Workers(p.workers).For(widest(p.Root)).Count
+	}
 	return p, err
 }
 

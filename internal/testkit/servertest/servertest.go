@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/rs/zerolog"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/internal/testkit/servertest/testmeta"
 	"github.com/winnowdb/winnow/pgwire"
@@ -33,6 +34,7 @@ type Server struct {
 	network Network
 	address *net.TCPAddr
 	stop    func() error
+	memory  *memory.Budget
 }
 
 // Start starts a server on an empty data directory.
@@ -85,6 +87,9 @@ func StartOn(t testing.TB, config engine.Config, network Network) *Server {
 // Dir returns the data directory.
 func (s *Server) Dir() string { return s.config.Dir }
 
+// Memory returns the server's budget.
+func (s *Server) Memory() *memory.Budget { return s.memory }
+
 // Store returns the least configuration that opens the same data.
 func (s *Server) Store() engine.Config {
 	return engine.Config{Dir: s.config.Dir, Metastore: s.config.Metastore}
@@ -105,7 +110,7 @@ func (s *Server) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error)
 	go func() { served <- pgwire.Serve(ctx, listener, db, s.network.Config) }()
-	s.address = listener.Addr().(*net.TCPAddr)
+	s.address, s.memory = listener.Addr().(*net.TCPAddr), db.Memory()
 	s.stop = func() error {
 		cancel()
 		return errors.Join(<-served, db.Close())
