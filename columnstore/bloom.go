@@ -12,11 +12,6 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// trustsBloom leaves out the filters of parquet-go that lack the values written after a dictionary overflowed.
-func (f *File) trustsBloom(m *meta.Column) bool {
-	return !f.byParquetGo() || !slices.ContainsFunc(m.Encodings, encoding.IsCoded)
-}
-
 // MayContain asks the bloom filter that another writer left in the file. It is false only if no row of the
 // row group equals any of the values.
 func (r *Reader) MayContain(f *File, group, column int, values []types.Value) (bool, error) {

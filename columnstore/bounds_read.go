@@ -5,79 +5,45 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
 
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// notCounted stands for a count that a file does not record.
+// claim is what a file says of a chunk or a page.
+type claim struct {
+	rows int64
+	// nulls and nans are notCounted if it does not say.
+	nulls, nans int64
+	// hasValues says that it gives bounds, and usable that those follow the order of the column.
+	hasValues, usable bool
+	least, greatest   []byte
+}
+
 const notCounted = -1
 
-func (f *File) readChunkBounds(c *chunk, column *leaf, m *meta.Column, rows int64) error {
-	stats := m.Statistics
-	if text, ok := meta.Lookup(m.KeyValues, boundsKey); ok && f.own {
-		var own meta.OwnBounds
-		encoded, err := base64.StdEncoding.DecodeString(text)
-		if err == nil {
-			_, err = meta.Decode(encoded, &own, nil)
-		}
-		if err != nil {
-			return err
-		}
-		stats, c.columnIndex = own.Statistics, extent{own.ColumnIndexOffset, int64(own.ColumnIndexLength)}
-	}
-	nulls, nans := int64(notCounted), int64(notCounted)
-	if stats.Nulls.Valid {
-		nulls = stats.Nulls.V
-	}
-	if stats.NaNs.Valid {
-		nans = stats.NaNs.V
-	}
-	c.bounds = column.counted(rows, nulls, nans)
+// believe returns what can be believed of a claim.
+func (l *leaf) believe(c claim, known flaws) Bounds {
 	switch {
-	case c.bounds.Has(Enclosure):
-	case stats.Min.Valid && stats.Max.Valid && f.trustsBounds(column):
-		column.enclose(&c.bounds, stats.Min.V, stats.Max.V)
-	case stats.SignedMin.Valid && stats.SignedMax.Valid && column.form.HasSignedOrder():
-		column.enclose(&c.bounds, stats.SignedMin.V, stats.SignedMax.V)
-	}
-	if c.bounds.Has(Enclosure) && f.own && stats.MinExact.V && stats.MaxExact.V {
-		c.bounds.Known |= Extremes
-	}
-	if c.bounds.Has(Enclosure) {
-		c.linear = column.form.Linear(c.bounds.Min, c.bounds.Max)
-	}
-	return nil
-}
-
-func (f *File) trustsBounds(column *leaf) bool {
-	// Before it was renamed, parquet-cpp compared the bytes of decimals without regard to their sign.
-	misordered := column.form.IsBytesDecimal() && strings.HasPrefix(f.createdBy, "parquet-cpp version")
-	return column.form.HasOrder() && (f.own || column.ordered && !misordered)
-}
-
-// byParquetGo reports a writer whose blooms and page bounds can leave values out.
-func (f *File) byParquetGo() bool { return strings.Contains(f.createdBy, "parquet-go") }
-
-// counted returns the bounds that a file's counts and the column's type give.
-func (l *leaf) counted(rows, nulls, nans int64) Bounds {
-	if !l.optional {
-		nulls = 0
+	case l.form.MarksNull, c.nulls > 0 && known.has(inflatedNulls), c.nulls == c.rows && c.hasValues:
+		c.nulls = notCounted
+	case !l.optional:
+		c.nulls = 0
 	}
 	if l.form.Type.Kind() != types.Float {
-		nans = 0
+		c.nans = 0
 	}
-	return Counted(rows, nulls, nans)
-}
-
-// enclose gives b the stored bounds, unless they are of no use.
-func (l *leaf) enclose(b *Bounds, least, greatest []byte) {
-	low, high := l.decodeBound(least), l.decodeBound(greatest)
-	if !low.Null && !high.Null && types.Compare(l.form.Type, low, high) <= 0 {
+	b := Counted(c.rows, c.nulls, c.nans)
+	if b.Has(Enclosure) || !c.hasValues || !c.usable || known.has(falseBounds) {
+		return b
+	}
+	if low, high := l.decodeBound(c.least), l.decodeBound(c.greatest); !low.Null && !high.Null && types.Compare(l.form.Type, low, high) <= 0 {
 		b.Known, b.Min, b.Max = b.Known|Enclosure, low, high
 	}
+	return b
 }
 
 func (l *leaf) decodeBound(data []byte) types.Value {
@@ -91,10 +57,67 @@ func (l *leaf) decodeBound(data []byte) types.Value {
 	return v.Value(0)
 }
 
+// inOrder reports whether the bounds of a column follow the order of its type.
+func (f *File) inOrder(column *leaf) bool { return column.form.HasOrder() && (f.own || column.ordered) }
+
+func (r *Reader) readChunkBounds(f *File, c *chunk, column *leaf, m *meta.Column) error {
+	stats := m.Statistics
+	if text, ok := meta.Lookup(m.KeyValues, boundsKey); ok && f.own {
+		var own meta.OwnBounds
+		encoded, err := base64.StdEncoding.DecodeString(text)
+		if err == nil {
+			_, err = meta.Decode(encoded, &own, nil)
+		}
+		if err != nil {
+			return err
+		}
+		stats, c.columnIndex = own.Statistics, extent{own.ColumnIndexOffset, int64(own.ColumnIndexLength)}
+	}
+	count := func(n thrift.Null[int64]) int64 {
+		if !n.Valid {
+			return notCounted
+		}
+		return n.V
+	}
+	said := claim{rows: m.Values, nulls: count(stats.Nulls), nans: count(stats.NaNs)}
+	said.hasValues, said.usable, said.least, said.greatest = stats.Min.Valid && stats.Max.Valid, f.inOrder(column), stats.Min.V, stats.Max.V
+	if !(said.hasValues && said.usable) && stats.SignedMin.Valid && stats.SignedMax.Valid {
+		said.hasValues, said.usable, said.least, said.greatest = true, column.form.HasSignedOrder(), stats.SignedMin.V, stats.SignedMax.V
+	}
+	c.bounds = column.believe(said, c.flaws)
+	if f.own && c.bounds.Has(Enclosure) && stats.MinExact.V && stats.MaxExact.V {
+		c.bounds.Known |= Extremes
+	}
+	if c.flaws.has(mismergedBounds) && said.hasValues {
+		return r.mergePageBounds(f, c, column)
+	}
+	return nil
+}
+
+// mergePageBounds encloses a chunk by the bounds of its pages, in place of the footer's.
+func (r *Reader) mergePageBounds(f *File, c *chunk, column *leaf) error {
+	if c.bounds.Forget(Enclosure); c.offsetIndex.length == 0 || c.columnIndex.length == 0 {
+		return nil
+	}
+	pages, err := r.readLayout(f, c, uint32(c.bounds.Rows))
+	if err != nil {
+		return err
+	}
+	each, _, err := r.readPageBounds(f, column, c, pages)
+	all := NoRows()
+	for i := range each {
+		all.Merge(column.form.Type, &each[i])
+	}
+	if all.Has(Enclosure) && !all.Min.Null {
+		c.bounds.Known, c.bounds.Min, c.bounds.Max = c.bounds.Known|Enclosure, all.Min, all.Max
+	}
+	return err
+}
+
 // readPageBounds returns the bounds of each page, or none if the chunk has no index that can be trusted.
 func (r *Reader) readPageBounds(f *File, column *leaf, c *chunk, pages *layout) (bounds []Bounds, size int64, err error) {
 	const boundsBytes = 112
-	if c.columnIndex.length == 0 || !f.trustsBounds(column) {
+	if c.columnIndex.length == 0 || !f.inOrder(column) || c.flaws.has(falseBounds) {
 		return nil, boundsBytes, nil
 	}
 	var index meta.ColumnIndex
@@ -105,7 +128,7 @@ func (r *Reader) readPageBounds(f *File, column *leaf, c *chunk, pages *layout) 
 	if len(index.NullPages) != n || len(index.Mins) != n || len(index.Maxes) != n {
 		return nil, 0, errors.New("a page index does not match its pages")
 	}
-	if f.byParquetGo() && !slices.ContainsFunc(index.Maxes, func(bound []byte) bool { return len(bound) > 0 }) {
+	if c.flaws.has(blankIndex) && !slices.ContainsFunc(index.Maxes, func(bound []byte) bool { return len(bound) > 0 }) {
 		return nil, boundsBytes, nil
 	}
 	count := func(counts []int64, page int) int64 {
@@ -116,11 +139,11 @@ func (r *Reader) readPageBounds(f *File, column *leaf, c *chunk, pages *layout) 
 	}
 	bounds = make([]Bounds, n)
 	for i := range bounds {
-		rows, nulls := int64(pages.starts[i+1]-pages.starts[i]), count(index.Nulls, i)
-		// Some writers mark a page as all NULL when they merely lack its bounds, so the count must agree.
-		if bounds[i] = column.counted(rows, nulls, count(index.NaNs, i)); !bounds[i].Has(Enclosure) && !index.NullPages[i] {
-			column.enclose(&bounds[i], index.Mins[i], index.Maxes[i])
-		}
+		// A page that merely lacks bounds is marked as a NULL page too, by Polars and by us. Only its count can say that it is one.
+		bounds[i] = column.believe(claim{
+			rows: int64(pages.starts[i+1] - pages.starts[i]), nulls: count(index.Nulls, i), nans: count(index.NaNs, i),
+			hasValues: !index.NullPages[i], usable: true, least: index.Mins[i], greatest: index.Maxes[i],
+		}, c.flaws)
 	}
 	return bounds, int64(n)*boundsBytes + c.columnIndex.length, nil
 }

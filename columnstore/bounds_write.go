@@ -39,20 +39,20 @@ func (e *Encoder) summarize(f form.Form, present *vector.Vector, codes []int32, 
 			e.encloseBytes(&b, f, &values, e.candidates(page, codes))
 		}
 		out.bounds.Merge(f.Type, &b)
-		// Parquet's index has no way to say that a page holds only NaN.
-		out.private = out.private || b.NaNs > 0 && b.Min.Null
+		// Parquet's index has no way to say that a page lacks bounds, or holds only NaN.
+		out.private = out.private || !b.Has(Enclosure) || b.NaNs > 0 && b.Min.Null
+		if b.Has(Enclosure) {
+			out.index = index
+		}
 		least, greatest, err := encodeBounds(f, b)
 		if err != nil {
 			return err
 		}
 		index.Mins, index.Maxes = append(index.Mins, least), append(index.Maxes, greatest)
-		index.NullPages, index.Nulls = append(index.NullPages, b.AllNull()), append(index.Nulls, b.Nulls)
+		index.NullPages, index.Nulls = append(index.NullPages, b.AllNull() || !b.Has(Enclosure)), append(index.Nulls, b.Nulls)
 		if isFloat {
 			index.NaNs = append(index.NaNs, b.NaNs)
 		}
-	}
-	if out.bounds.Has(Enclosure) {
-		out.index = index
 	}
 	out.private = out.private || !f.KeepsOrder(out.bounds.Max)
 	stats := &out.column.Statistics

@@ -66,7 +66,7 @@ type encodedChunk struct {
 	offsets format.OffsetIndex
 	bounds  Bounds
 	index   *meta.ColumnIndex
-	// private says that other readers would misread the bounds, so that they go where only Winnow looks.
+	// private says that other readers would misread the bounds or their index, so that they go where only Winnow looks.
 	private bool
 }
 

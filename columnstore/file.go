@@ -6,12 +6,10 @@ import (
 	"errors"
 	"io/fs"
 	"math"
-	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
-	"github.com/winnowdb/winnow/columnstore/internal/form"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/columnstore/internal/page"
 	"github.com/winnowdb/winnow/internal/base/cache"
@@ -38,12 +36,12 @@ type File struct {
 	location Location
 	cache    *Cache
 	// own says that Winnow wrote the file, so that its metadata has checksums and its values need no checking.
-	own       bool
-	createdBy string
-	rows      int64
-	columns   []Column
-	leaves    []leaf
-	groups    []rowGroup
+	own     bool
+	origin  origin
+	rows    int64
+	columns []Column
+	leaves  []leaf
+	groups  []rowGroup
 	// chunks is how many each row group has, those of nested columns included.
 	chunks int
 	// size is about the memory that it takes.
@@ -71,7 +69,7 @@ type chunk struct {
 	// encodings is empty in the files of other writers, whose footers cannot be held to it.
 	encodings page.Encodings
 	bounds    Bounds
-	linear    form.Linear
+	flaws     flaws
 
 	layout     cache.Slot[layout]
 	pageBounds cache.Slot[[]Bounds]
@@ -135,8 +133,8 @@ func (f *File) readFooter(reader *Reader) (size int64, err error) {
 	if _, err := meta.Decode(sealed[meta.ChecksumBytes:], &footer, reserved.Grow); err != nil {
 		return 0, err
 	}
-	f.createdBy, f.own = strings.Clone(footer.CreatedBy), footer.CreatedBy == createdBy
-	if f.own && !f.location.Own {
+	f.origin = originOf(footer.CreatedBy)
+	if f.own = f.origin == byWinnow; f.own && !f.location.Own {
 		err = meta.CheckSeal(sealed)
 	}
 	if err == nil {
@@ -146,12 +144,12 @@ func (f *File) readFooter(reader *Reader) (size int64, err error) {
 		f.location.As.apply(f)
 	}
 	if err == nil {
-		err = f.readRowGroups(&footer)
+		err = f.readRowGroups(reader, &footer)
 	}
 	return expansion * length, err
 }
 
-func (f *File) readRowGroups(footer *meta.File) error {
+func (f *File) readRowGroups(reader *Reader, footer *meta.File) error {
 	for _, stored := range footer.RowGroups {
 		if stored.Rows < 0 || stored.Rows > math.MaxInt32 {
 			return errors.New("a row group has an invalid number of rows")
@@ -168,7 +166,11 @@ func (f *File) readRowGroups(footer *meta.File) error {
 			if column.refusal != nil {
 				continue
 			}
-			if err := f.readChunk(&group.chunks[i], column, &stored.Chunks[column.chunk], stored.Rows); err != nil {
+			c, described := &group.chunks[i], &stored.Chunks[column.chunk]
+			if err := f.readChunk(c, column, described, stored.Rows); err != nil {
+				return err
+			}
+			if err := reader.readChunkBounds(f, c, column, &described.Column); err != nil {
 				return err
 			}
 		}
@@ -207,10 +209,10 @@ func (f *File) readChunk(c *chunk, column *leaf, stored *meta.Chunk, rows int64)
 			}
 		}
 	}
-	if f.trustsBloom(m) {
+	if c.flaws = f.origin.flawsOf(column, m); !c.flaws.has(falseBloom) {
 		c.bloomOffset = m.BloomOffset
 	}
-	return f.readChunkBounds(c, column, m, rows)
+	return nil
 }
 
 // Rows returns the number of rows.

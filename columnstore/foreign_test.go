@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/deprecated"
 
+	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -61,6 +62,19 @@ func foreignFile(t testing.TB, rows, pageVersion int, codec compress.Codec) ([]b
 	}
 	check(t, writer.Close())
 	return out.Bytes(), want
+}
+
+// writtenBy returns a file of parquet-go's under another name, with an edited footer.
+func writtenBy[Row any](t testing.TB, application string, rows []Row, edit func(*meta.File)) []byte {
+	var out bytes.Buffer
+	check(t, parquet.Write(&out, rows, parquet.CreatedBy(application, "1", "0")))
+	var footer meta.File
+	_, err := meta.Decode(out.Bytes()[footerStart(out.Bytes()):], &footer, nil)
+	check(t, err)
+	edit(&footer)
+	encoded, err := meta.Encode(&footer)
+	check(t, err)
+	return withFooter(out.Bytes(), encoded)
 }
 
 func TestFilesOfAnotherWriter(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"maps"
+	"math/rand/v2"
 	"runtime/metrics"
 	"slices"
 	"testing"
@@ -24,15 +26,29 @@ import (
 
 const fuzzBudget = 1 << 24
 
+var fuzzRanges = Ranges{{Low: -1 << 50, High: 1}, {Low: 3, High: 3}, {Low: 9, High: 1 << 31}}
+
 // fuzzSeeds pass for another writer's files, so that no checksum guards their metadata.
 func fuzzSeeds(t testing.TB) (seeds [][]byte) {
 	for _, compression := range []string{"none", "snappy"} {
 		data, _ := sampleFile(t, compression)
-		seeds = append(seeds, bytes.ReplaceAll(data, []byte(createdBy), bytes.ToUpper([]byte(createdBy))))
+		seeds = append(seeds, bytes.ReplaceAll(data, []byte(ownName), bytes.ToUpper([]byte(ownName))))
 	}
 	for _, pageVersion := range []int{1, 2} {
 		data, _ := foreignFile(t, 20, pageVersion, &parquet.Uncompressed)
 		seeds = append(seeds, data)
+	}
+	claims := falseClaims(t)
+	for _, name := range slices.Sorted(maps.Keys(claims)) {
+		seeds = append(seeds, forge(t, claims[name].createdBy, 2, claims[name].values, claims[name].edit))
+	}
+	random := rand.New(rand.NewPCG(1, 8))
+	for _, name := range slices.Sorted(maps.Keys(integerForms)) {
+		c := integerForms[name]
+		seeds = append(seeds, forge(t, "anyone", 400, drifting(random, c.stored, c.origins[0]), c.edit))
+	}
+	for _, edit := range []func(*forgery){notedByPandas("ms"), notedByArrow("c0", arrowDuration, nanos)} {
+		seeds = append(seeds, forge(t, "anyone", 400, drifting(random, types.Int8, 0), edit))
 	}
 	return seeds
 }
@@ -74,6 +90,9 @@ func readColumn(t *testing.T, file *File, column int) error {
 			if err == nil && pages.Load() == nil && pages.HoldsKeys(0) {
 				reader.SkipMiniblocks(true)
 				pages.ScanFiltered(nil, Selection{From: row, To: end}, Range{Low: 3, High: 1 << 31})
+				if pages.SkipsMiniblocks() {
+					pages.ScanRanges(nil, Selection{From: row, To: end}, fuzzRanges, true)
+				}
 			}
 		}
 		if least, _, _ := file.Bounds(g, column).Range(); err == nil {
@@ -148,6 +167,13 @@ func FuzzPage(f *testing.F) {
 		stored, _ := form.OfElement(form.Of(t).Element("", 0))
 		forms = append(forms, stored)
 	}
+	for _, name := range slices.Sorted(maps.Keys(integerForms)) {
+		c := integerForms[name]
+		forms = append(forms, openAs(f, forge(f, "anyone", 1, columnOf(f, c.stored, "1"), c.edit), nil).leaves[0].form)
+	}
+	marked, _ := form.OfElement(form.Of(types.Timestamp).Element("", 0))
+	marked.MarksNull = true
+	forms = append(forms, marked)
 	for shape := range uint8(len(forms)) {
 		for how := range uint8(format.ByteStreamSplit + 1) {
 			f.Add(shape, how, uint8(0), uint16(2), uint32(0), []byte("\x80\x01\x04\x02\x02\x02\x01\x00\x00\x00\x01\x00\x00\x00ab"))
@@ -164,7 +190,6 @@ func FuzzPage(f *testing.F) {
 		check(t, err)
 		reserved := memory.NewBudget(fuzzBudget).NewReservation()
 		c := page.Chunk{Form: forms[int(shape)%len(forms)], Optional: flags&8 != 0, Codec: format.CompressionCodec(flags & 7), Memory: &reserved}
-		c.Linear.Valid = c.Form.Type.IsInteger()
 		c.Dictionary = func() (*vector.Vector, error) {
 			return vector.FromValues(c.Form.Type, types.Value{}, types.Value{}), nil
 		}
@@ -177,6 +202,9 @@ func FuzzPage(f *testing.F) {
 			}
 			if scratch.SkipMiniblocks = true; decoded.HoldsKeys(0) {
 				decoded.ScanFiltered(nil, all, Range{Low: 3, High: 1 << 31}, &scratch)
+			}
+			if decoded.HasMiniblocks() {
+				decoded.ScanRanges(nil, all, fuzzRanges, true, &scratch)
 			}
 		}
 	})

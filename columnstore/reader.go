@@ -22,6 +22,12 @@ type Selection = page.Selection
 // Range is the integers from Low to High, both included.
 type Range = encoding.Range
 
+// Ranges is a set of integers.
+type Ranges = encoding.Ranges
+
+// Union returns the integers that lie in any of some ranges, whose memory it takes over.
+func Union(ranges []Range) Ranges { return encoding.Union(ranges) }
+
 // Reader is one goroutine's access to files. It keeps at most one open, and only once the cache has missed.
 // It must be closed.
 type Reader struct {
@@ -210,7 +216,7 @@ func (c *ColumnReader) decode(slot *pageSlot) error {
 }
 
 func (c *ColumnReader) decoder(reserved *memory.Reservation) *page.Chunk {
-	d := &page.Chunk{Form: c.leaf.form, Optional: c.leaf.optional, Codec: c.chunk.codec, Linear: c.chunk.linear, Encodings: c.chunk.encodings, Memory: reserved}
+	d := &page.Chunk{Form: c.leaf.form, Optional: c.leaf.optional, Codec: c.chunk.codec, Encodings: c.chunk.encodings, Memory: reserved}
 	d.Dictionary = func() (*vector.Vector, error) {
 		if c.dictionary == nil {
 			c.dictionary = c.chunk.dictionary.Get()
@@ -261,6 +267,16 @@ func (c *ColumnReader) HoldsKeys(scale int) bool { return c.page.HoldsKeys(scale
 // The page must hold keys or codes, and wanted is of those. The key of a float is its types.FloatKey.
 func (c *ColumnReader) ScanFiltered(dst []uint32, s Selection, wanted Range) []uint32 {
 	return c.page.ScanFiltered(dst, s, wanted, c.reader.scratch())
+}
+
+// SkipsMiniblocks reports whether the page has miniblocks that filters may skip.
+func (c *ColumnReader) SkipsMiniblocks() bool {
+	return c.page.HasMiniblocks() && c.reader.scratch().SkipMiniblocks
+}
+
+// ScanRanges is ScanFiltered for any set of keys, and for NULL too if that is wanted. The page must be one that SkipsMiniblocks.
+func (c *ColumnReader) ScanRanges(dst []uint32, s Selection, wanted Ranges, wantsNull bool) []uint32 {
+	return c.page.ScanRanges(dst, s, wanted, wantsNull, c.reader.scratch())
 }
 
 // SelectCodes is ScanFiltered for the codes whose entry in wanted is 1.

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -84,7 +85,8 @@ func checkBounds(t *testing.T, b *Bounds, values vector.Vector) {
 			}
 		}
 	}
-	if b.Rows == int64(values.Len()) && (b.Nulls != nulls || b.NaNs != nans || b.Has(Extremes) && !b.Min.Null && (!hasMin || !hasMax)) {
+	if b.Rows == int64(values.Len()) && (b.Has(NullCount) && b.Nulls != nulls || b.Has(NaNCount) && b.NaNs != nans ||
+		b.Has(Extremes) && !b.Min.Null && (!hasMin || !hasMax)) {
 		t.Fatalf("%s: %+v for %d NULLs and %d NaNs; ends found: %v, %v", values.Type, b, nulls, nans, hasMin, hasMax)
 	}
 }
@@ -114,7 +116,13 @@ func TestValuesAndBoundsSurvive(t *testing.T) {
 				check(t, err)
 				bounds, err := column.Bounds()
 				check(t, err)
-				checkBounds(t, bounds, group.Slice(int(from), int(to)))
+				page := group.Slice(int(from), int(to))
+				checkBounds(t, bounds, page)
+				// Only a page's own long value may cost it its bounds.
+				isLong := func(s vector.Span) bool { return s.Len() > options.MaxBoundLength }
+				if !bounds.Has(NullCount|NaNCount) || !bounds.Has(Enclosure) && page.Kind == types.Bytes && !slices.ContainsFunc(page.Spans, isLong) {
+					t.Fatalf("seed %d: a page of %s has only %+v", seed, values.Type, bounds)
+				}
 			}
 		}
 		reader.Close()
@@ -133,6 +141,19 @@ func TestLongValuesKeepTheFooterSmall(t *testing.T) {
 		if extra := len(data) - len(values.Data); f.Bounds(0, 0).Known != want || extra > 4000 || f.Pages(0, 0) != 3 {
 			t.Errorf("omit=%v: facts %b, %d pages, %d bytes besides the values", omit, f.Bounds(0, 0).Known, f.Pages(0, 0), extra)
 		}
+	}
+}
+
+func TestALongValueCostsOnlyItsOwnPage(t *testing.T) {
+	values := columnOf(t, types.Text, "a", "b", "c", strings.Repeat("d", 300), "NULL", "NULL", "g", "h")
+	data := encodeFile(t, Options{PageRows: 2, OmitLongBounds: true}, 8, values)
+	if pages := checkPages(t, openAs(t, data, nil)); pages != 3 {
+		t.Errorf("%d of 4 pages are enclosed", pages)
+	}
+	var footer meta.File
+	_, err := meta.Decode(data[footerStart(data):], &footer, nil)
+	if check(t, err); footer.RowGroups[0].Chunks[0].ColumnIndexLength != 0 {
+		t.Error("other readers would take the page for one of NULLs")
 	}
 }
 

@@ -15,9 +15,9 @@ import (
 )
 
 // The marks of a file that Winnow wrote. Other programs copy the keys when they rewrite a file, so those count
-// only together with createdBy.
+// only if created_by starts with ownName.
 const (
-	createdBy     = "winnow"
+	ownName       = "winnow"
 	versionKey    = "winnow.version"
 	formatVersion = "1"
 	typesKey      = "winnow.types"
@@ -124,6 +124,7 @@ func (f *File) readSchema(footer *meta.File) error {
 		f.columns, f.leaves = append(f.columns, column), append(f.leaves, l)
 		elements, f.chunks = elements[size:], f.chunks+leaves
 	}
+	f.applyNotes(footer)
 	return nil
 }
 

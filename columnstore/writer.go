@@ -5,10 +5,12 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"io"
+	"strings"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
+	"github.com/winnowdb/winnow/internal/base/release"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -125,7 +127,7 @@ func (w *Writer) indexChunk(c *encodedChunk) (stored meta.Chunk, err error) {
 
 func (w *Writer) describeColumns() error {
 	footer, columnTypes := &w.footer, make([]types.Type, len(w.columns))
-	footer.Version, footer.CreatedBy = 2, createdBy
+	footer.Version, footer.CreatedBy = 2, ownName+" version "+strings.TrimPrefix(release.Version(), "v")
 	footer.Schema = []meta.Element{{Name: "schema", NumChildren: thrift.New(int32(len(w.columns)))}}
 	for i, column := range w.columns {
 		columnTypes[i] = column.Type

@@ -7,11 +7,11 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
+	"github.com/winnowdb/winnow/internal/base/release"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 )
 
@@ -49,15 +49,7 @@ func main() {
 		kong.Description(description),
 		kong.DefaultEnvars("WINNOW"),
 		kong.ShortUsageOnError(),
-		kong.Vars{"version": fmt.Sprintf("winnow %s, for PostgreSQL %s clients (%s, %s/%s)", version(), settings.ServerVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)},
+		kong.Vars{"version": fmt.Sprintf("winnow %s, for PostgreSQL %s clients (%s, %s/%s)", release.Version(), settings.ServerVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)},
 		kong.BindTo(ctx, (*context.Context)(nil)))
 	command.FatalIfErrorf(inFull(command.Run()))
-}
-
-// version is the tag or the commit that Go recorded in the build.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
-	}
-	return "(unknown)"
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/release"
 	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/pgwire"
 )
@@ -95,7 +96,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		log.Info().Stringer("http", web.Addr()).Msg("serving /healthz and /metrics")
 		go serveMonitor(running, db.Monitor(), web, log)
 	}
-	log.Info().Str("version", version()).Stringer("address", listener.Addr()).Str("data", c.Data).Int64("memory_limit", limit).Msg("ready to accept connections")
+	log.Info().Str("version", release.Version()).Stringer("address", listener.Addr()).Str("data", c.Data).Int64("memory_limit", limit).Msg("ready to accept connections")
 	err = errors.Join(pgwire.Serve(running, listener, db, wire), db.Close())
 	if len(fatal) > 0 {
 		return <-fatal

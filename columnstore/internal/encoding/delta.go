@@ -36,19 +36,25 @@ type Delta struct {
 	shift int64
 }
 
-// Range is the integers from Low to High, both included.
-type Range struct{ Low, High int64 }
-
 var unknown = Range{math.MinInt64, math.MaxInt64}
 
 // OpenDelta reads the headers of count values that are width bytes wide. Shift is added to each value.
 func OpenDelta(data []byte, count, width int, shift int64) (*Delta, error) {
-	d := &Delta{data: data, count: count, narrow: width == 4, shift: shift}
-	if err := d.readHeaders(); err != nil {
+	return (&Delta{data: data, count: count, narrow: width == 4, shift: shift}).open(0)
+}
+
+// OpenUnsignedDelta is OpenDelta for unsigned 32-bit values. Each is read as the signed one 2^31 below it, and shifted back.
+func OpenUnsignedDelta(data []byte, count int) (*Delta, error) {
+	return (&Delta{data: data, count: count, narrow: true, shift: 1 << 31}).open(-1 << 31)
+}
+
+// open adds bias to the values before they are cut to their width.
+func (d *Delta) open(bias int64) (*Delta, error) {
+	if err := d.readHeaders(bias); err != nil {
 		return nil, err
 	}
-	simd.ChainMiniblocks(d.miniblocks, data)
-	if last := d.rangeOf(len(d.miniblocks) - 1); !d.rising || last == unknown || d.narrow && last.High > math.MaxInt32+shift {
+	simd.ChainMiniblocks(d.miniblocks, d.data)
+	if last := d.rangeOf(len(d.miniblocks) - 1); !d.rising || last == unknown || d.narrow && last.High > math.MaxInt32+d.shift {
 		d.rising = false
 		d.deriveRanges()
 	}
@@ -74,9 +80,9 @@ func (v *varints) signed() int64 {
 	return int64(zigzag>>1) ^ -int64(zigzag&1)
 }
 
-func (d *Delta) readHeaders() error {
+func (d *Delta) readHeaders(bias int64) error {
 	in := varints{data: d.data}
-	blockSize, perBlock, total, first := in.unsigned(), in.unsigned(), in.unsigned(), in.signed()
+	blockSize, perBlock, total, first := in.unsigned(), in.unsigned(), in.unsigned(), in.signed()+bias
 	if in.failed || total != uint64(d.count) || d.count == 0 || blockSize == 0 || blockSize > math.MaxInt32 ||
 		perBlock == 0 || perBlock > blockSize || blockSize%(perBlock*MiniblockValues) != 0 {
 		return errDeltaHeader
@@ -165,6 +171,18 @@ func (d *Delta) rangeOf(k int) Range {
 // Skips reports whether the miniblocks' ranges are narrow enough to be of use.
 func (d *Delta) Skips() bool { return d.rising || d.ranges != nil }
 
+// Enclosure returns a range that holds every value, by the headers alone. The reader must be one that Skips.
+func (d *Delta) Enclosure() Range {
+	if d.rising {
+		return Range{d.miniblocks[0].Start, d.rangeOf(len(d.miniblocks) - 1).High}
+	}
+	all := d.ranges[0]
+	for _, r := range d.ranges {
+		all = Range{min(all.Low, r.Low), max(all.High, r.High)}
+	}
+	return all
+}
+
 // Scanned reports the work of ScanFiltered.
 type Scanned struct {
 	// Consumed counts the miniblocks passed over, and Emitted those among them that were not ruled out.
@@ -203,6 +221,38 @@ func (d *Delta) ScanFiltered(dst []uint32, from, to int, wanted Range, first uin
 	return dst, scanned
 }
 
+// ScanRanges is ScanFiltered for any set of values. The reader must be one that Skips.
+func (d *Delta) ScanRanges(dst []uint32, from, to int, wanted Ranges, first uint32, scratch *[]int64) ([]uint32, Scanned) {
+	k, end := from/MiniblockValues, (to+MiniblockValues-1)/MiniblockValues
+	scanned := Scanned{Consumed: int64(end - k)}
+	for k < end {
+		start, r := k, d.knownRange(k)
+		meeting := wanted.Meeting(r)
+		whole := len(meeting) == 1 && meeting[0].holds(r)
+		for k++; whole && k < end && meeting[0].holds(d.knownRange(k)); {
+			k++
+		}
+		low, high := max(from, start*MiniblockValues), min(to, k*MiniblockValues)
+		switch {
+		case len(meeting) == 0:
+			continue
+		case whole:
+			dst = simd.AppendRun(dst, first+uint32(low), high-low)
+		default:
+			dst = meeting.selectIn(dst, d.Decode(low, high, scratch), first+uint32(low))
+		}
+		scanned.Emitted += int64(k - start)
+	}
+	return dst, scanned
+}
+
+func (d *Delta) knownRange(k int) Range {
+	if d.rising {
+		return d.rangeOf(k)
+	}
+	return d.ranges[k]
+}
+
 // scanRising decodes only the two miniblocks in which the wanted values begin and end.
 func (d *Delta) scanRising(dst []uint32, from, to int, wanted Range, first uint32, scratch *[]int64) ([]uint32, Scanned) {
 	k, end := from/MiniblockValues, (to+MiniblockValues-1)/MiniblockValues
@@ -227,10 +277,6 @@ func (d *Delta) filter(dst []uint32, from, to int, wanted Range, first uint32, s
 	}
 	return dst
 }
-
-func (r Range) meets(other Range) bool { return other.High >= r.Low && other.Low <= r.High }
-
-func (r Range) holds(other Range) bool { return other.Low >= r.Low && other.High <= r.High }
 
 // Detach makes the reader independent of the memory that it was opened on.
 func (d *Delta) Detach() { d.data = Clone(d.data) }

@@ -58,6 +58,9 @@ func (f Form) Load(stored *vector.Vector) (*vector.Vector, error) {
 	if f.source != nil {
 		return f.loadRecast(stored)
 	}
+	if f.conversion == fromUnit && f.Type.Base == types.IntervalOID {
+		return f.loadDurations(stored.Ints)
+	}
 	v, loaded := f.convert(stored)
 	v.Type = f.Type
 	switch {
@@ -90,28 +93,6 @@ func (f Form) Load(stored *vector.Vector) (*vector.Vector, error) {
 		return v, f.check(v)
 	}
 	return v, nil
-}
-
-// Linear is the simple case of Load for integers: add Shift, and read the sum at Scale if it is a numeric.
-type Linear struct {
-	Shift int64
-	Scale int
-	Valid bool
-}
-
-// Linear returns the rule that loads every value from least to greatest, if there is one.
-func (f Form) Linear(least, greatest types.Value) Linear {
-	switch {
-	case !f.IsInteger() || least.Null || greatest.Null || f.conversion != asStored || f.source != nil:
-		return Linear{}
-	case f.precision > 0:
-		return Linear{Scale: f.scale, Valid: greatest.Bytes != numericNaN}
-	case f.Type.Base == types.DateOID:
-		return Linear{Shift: -epochDays, Valid: least.Int > math.MinInt32 && greatest.Int < math.MaxInt32}
-	case f.isTimestamp():
-		return Linear{Shift: -epochMicros, Valid: least.Int > math.MinInt64 && greatest.Int < firstFarTimestamp}
-	}
-	return Linear{Valid: true}
 }
 
 func (f Form) isTimestamp() bool {

@@ -3,7 +3,6 @@ package form
 import (
 	"encoding/binary"
 	"math"
-	"time"
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
@@ -21,8 +20,7 @@ const (
 	asStored conversion = iota
 	fromUnsigned32
 	fromUnsigned64
-	fromMillis
-	fromNanos
+	fromUnit
 	fromInt96
 	fromFloat16
 	fromInterval
@@ -126,13 +124,17 @@ func (f *Form) annotate(logical format.LogicalTypeValue) bool {
 	case *format.DateType:
 		become(f.Physical == format.Int32, types.Date, asStored)
 	case *format.TimeType:
-		become(f.IsInteger() && logical.Unit.Value != nil, types.Time, unitConversion(logical.Unit))
+		if f.IsInteger() && logical.Unit.Value != nil {
+			*f = f.counting(types.Time, logical.Unit.Value.Duration())
+		}
 	case *format.TimestampType:
 		t := types.Timestamp
 		if logical.IsAdjustedToUTC {
 			t = types.TimestampTZ
 		}
-		become(f.Physical == format.Int64 && logical.Unit.Value != nil, t, unitConversion(logical.Unit))
+		if f.Physical == format.Int64 && logical.Unit.Value != nil {
+			*f = f.counting(t, logical.Unit.Value.Duration())
+		}
 	case *format.IntType:
 		narrow := f.Physical == format.Int32
 		become(narrow && (logical.BitWidth == 8 || logical.BitWidth == 16 && logical.IsSigned), types.Int2, asStored)
@@ -149,16 +151,6 @@ func (f *Form) annotate(logical format.LogicalTypeValue) bool {
 	return true
 }
 
-func unitConversion(unit format.TimeUnit) conversion {
-	switch {
-	case unit.Value == nil || unit.Value.Duration() == time.Microsecond:
-		return asStored
-	case unit.Value.Duration() == time.Millisecond:
-		return fromMillis
-	}
-	return fromNanos
-}
-
 // HasOrder reports whether Parquet defines an order for the column, without which its bounds mean nothing.
 func (f Form) HasOrder() bool { return !f.unordered }
 
@@ -167,7 +159,12 @@ func (f Form) IsBytesDecimal() bool { return f.precision > 0 && f.IsBytes() }
 
 // HasSignedOrder reports whether that order is the one that the deprecated statistics follow.
 func (f Form) HasSignedOrder() bool {
-	return f.HasOrder() && !f.IsBytes() && f.conversion != fromUnsigned32 && f.conversion != fromUnsigned64
+	return f.HasOrder() && !f.IsBytes() && !f.IsUnsigned()
+}
+
+// IsUnsigned reports integers that use their top bit for a digit.
+func (f Form) IsUnsigned() bool {
+	return f.conversion == fromUnsigned32 || f.conversion == fromUnsigned64
 }
 
 // HasOneSpelling reports whether equal values are stored as the same bytes, which Store gives.
@@ -180,10 +177,8 @@ func (f Form) convert(v *vector.Vector) (_ *vector.Vector, loaded bool) {
 	switch f.conversion {
 	case fromUnsigned32:
 		mapped(v.Ints, v.Ints, func(word int64) int64 { return int64(uint32(word)) })
-	case fromMillis:
-		mapped(v.Ints, v.Ints, millisToMicros)
-	case fromNanos:
-		mapped(v.Ints, v.Ints, nanosToMicros)
+	case fromUnit:
+		f.convertUnit(v.Ints)
 	case fromInt96:
 		v = &vector.Vector{Kind: types.Int, Ints: mapped(nil, v.Spans, func(s vector.Span) int64 { return int96ToMicros(s.In(v.Data)) })}
 	case fromUnsigned64:
@@ -193,29 +188,6 @@ func (f Form) convert(v *vector.Vector) (_ *vector.Vector, loaded bool) {
 		return &vector.Vector{Type: f.Type, Kind: types.Float, Floats: floats}, true
 	}
 	return v, false
-}
-
-// beyondMicros is a stored time that no type can hold.
-const beyondMicros = -math.MaxInt64 + 1
-
-func isInfinite(stored int64) bool { return stored == math.MaxInt64 || stored <= -math.MaxInt64 }
-
-func millisToMicros(millis int64) int64 {
-	switch micros, fits := types.MulInt64(millis, 1000); {
-	case isInfinite(millis):
-		return millis
-	case fits:
-		return micros
-	}
-	return beyondMicros
-}
-
-func nanosToMicros(nanos int64) int64 {
-	if isInfinite(nanos) {
-		return nanos
-	}
-	micros, _ := types.FloorDiv(nanos, 1000)
-	return micros
 }
 
 // int96ToMicros reads nanoseconds of the day and a Julian day. The sum wraps, as it did when Spark split it.
@@ -283,31 +255,36 @@ func (f Form) check(v *vector.Vector) error {
 			}
 		}
 	}
+	least, greatest := f.finiteRange()
 	for _, word := range v.Ints {
-		if !f.holds(word) {
+		if (word < least || word > greatest) && !f.isInfinity(word) {
 			return pgerr.New(pgerr.DataException, "a value is out of range for type %s", f.Type)
 		}
 	}
 	return nil
 }
 
-func (f Form) holds(word int64) bool {
-	const microsPerDay = 86_400_000_000
+// finiteRange returns the least and greatest integers that a vector of the type may hold, apart from infinities.
+func (f Form) finiteRange() (least, greatest int64) {
 	const firstDate, lastDate = -2451545, 2145031948 // 4714-11-24 BC and 5874897-12-31
 	switch f.Type.Base {
 	case types.Int2OID:
-		return word == int64(int16(word))
+		return math.MinInt16, math.MaxInt16
 	case types.Int4OID:
-		return word == int64(int32(word))
+		return math.MinInt32, math.MaxInt32
 	case types.TimeOID:
-		return word >= 0 && word <= microsPerDay
+		return 0, types.MicrosPerDay
 	case types.DateOID:
-		return word >= firstDate && word <= lastDate || word == math.MinInt32 || word == math.MaxInt32
+		return firstDate, lastDate
 	case types.TimestampOID, types.TimestampTZOID:
-		_, err := types.CheckTimestamp(word)
-		return err == nil || !types.IsFiniteTimestamp(word)
-	case types.NumericOID:
-		return f.precision == 0 || f.precision > types.MaxScale || -types.Pow10[f.precision] < word && word < types.Pow10[f.precision]
+		return types.MinTimestamp, types.MaxTimestamp
 	}
-	return true
+	if f.precision > 0 && f.precision <= types.MaxScale {
+		return 1 - types.Pow10[f.precision], types.Pow10[f.precision] - 1
+	}
+	return math.MinInt64, math.MaxInt64
+}
+
+func (f Form) isInfinity(word int64) bool {
+	return f.isTimestamp() && !types.IsFiniteTimestamp(word) || f.Type.Base == types.DateOID && (word == math.MinInt32 || word == math.MaxInt32)
 }

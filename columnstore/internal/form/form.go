@@ -5,6 +5,8 @@
 package form
 
 import (
+	"time"
+
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -25,6 +27,10 @@ type Form struct {
 	// foreign marks values that another program wrote, which are checked as they are loaded.
 	foreign    bool
 	conversion conversion
+	// unit is what the integers count, if the conversion is fromUnit.
+	unit time.Duration
+	// MarksNull says that the least int64 stands for NULL. Load must not be given it.
+	MarksNull bool
 	// Untyped marks a column of only NULL, whose writer knew no type for it.
 	Untyped bool
 	// Exact refuses a value of source that Type would round.
@@ -33,6 +39,8 @@ type Form struct {
 	unordered bool
 	// source, unless nil, loads the values that are then made values of Type.
 	source *Form
+	// unnoted, unless nil, is the form by Parquet's schema alone, where a note of the writer's gave another.
+	unnoted *Form
 }
 
 // The most digits that each physical type holds as a DECIMAL.
@@ -83,6 +91,14 @@ func numericForm(t types.Type) Form {
 		f.Physical, f.Width = format.Int64, 8
 	default:
 		f.Physical, f.Width = format.FixedLenByteArray, int128Bytes
+	}
+	return f
+}
+
+// Stored returns the form in the file's own type, from which [Form.As] may have made this one.
+func (f Form) Stored() Form {
+	if f.source != nil {
+		return *f.source
 	}
 	return f
 }

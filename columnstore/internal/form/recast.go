@@ -1,6 +1,10 @@
 package form
 
 import (
+	"math"
+	"strconv"
+	"strings"
+
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -43,6 +47,8 @@ func (f Form) As(t types.Type) (Form, bool) {
 		// The bounds of floats leave NaN out, char ignores its padding, and an interval may lose whole fields.
 		f.unordered = f.unordered || !related || from.Kind() == types.Float && t.Kind() != types.Float ||
 			from.Base == types.CharOID || t.Base == types.CharOID || t.Base == types.IntervalOID
+	case f.unnoted != nil:
+		return f.unnoted.As(t)
 	default:
 		return f, false
 	}
@@ -80,6 +86,8 @@ func (f Form) loadRecast(stored *vector.Vector) (*vector.Vector, error) {
 		switch {
 		case from.Base == types.CharOID:
 			value.Bytes = types.TrimPadding(value.Bytes)
+		case f.Type.IsInteger() && familyOf(from) == numbers:
+			value.Bytes = withoutZeroFraction(from, value)
 		case from.Base != types.ByteaOID:
 			value.Bytes = types.Format(nil, from, value)
 		case f.Type.Base == types.UUIDOID && len(value.Bytes) == 16:
@@ -101,6 +109,18 @@ func (f Form) loadRecast(stored *vector.Vector) (*vector.Vector, error) {
 		v.AppendValue(value)
 	}
 	return v, nil
+}
+
+// withoutZeroFraction spells a whole number as an integer, as in 12 for 12.00 or 1.2e1. Any other keeps its fraction.
+func withoutZeroFraction(t types.Type, value types.Value) string {
+	if t.Kind() == types.Float && value.Float == math.Trunc(value.Float) && !math.IsInf(value.Float, 0) {
+		return strconv.FormatFloat(value.Float, 'f', 0, 64)
+	}
+	text := types.Format(nil, t, value)
+	if whole, fraction, _ := strings.Cut(text, "."); strings.Trim(fraction, "0") == "" {
+		return whole
+	}
+	return text
 }
 
 // Common returns the type in which columns of two types can both be read, if they are of one family.

@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -17,7 +18,33 @@ type Struct interface {
 var protocol thrift.CompactProtocol
 
 // Encode returns the Thrift form of value.
-func Encode[T Struct](value *T) ([]byte, error) { return thrift.Marshal(&protocol, value) }
+func Encode[T Struct](value *T) ([]byte, error) {
+	var out bytes.Buffer
+	err := thrift.NewEncoder(boolListWriter{protocol.NewWriter(&out)}).Encode(value)
+	return out.Bytes(), err
+}
+
+// boolListWriter writes a list of booleans as Apache Thrift does: with the type 1, and false as 2. The library follows
+// an older text of the specification, with the type 2 and false as 0, which some readers refuse.
+type boolListWriter struct{ compactWriter }
+
+// compactWriter can be embedded: its method Writer would clash with a field of that name.
+type compactWriter = thrift.Writer
+
+func (w boolListWriter) WriteList(l thrift.List) error {
+	if l.Type == thrift.BOOL {
+		l.Type = thrift.TRUE
+	}
+	return w.compactWriter.WriteList(l)
+}
+
+// WriteBool is called only for the elements of a list: the value of a field is in its header.
+func (w boolListWriter) WriteBool(value bool) error {
+	if value {
+		return w.WriteInt8(boolTrue)
+	}
+	return w.WriteInt8(boolFalse)
+}
 
 // Decode reads a value from the start of data, and returns its length. reserve is asked for the memory that its lists
 // take, and may be nil for a struct that has none.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"math"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -22,8 +23,6 @@ type Chunk struct {
 	Form     form.Form
 	Optional bool
 	Codec    format.CompressionCodec
-	// Linear, if it is valid, loads every value of the chunk.
-	Linear form.Linear
 	// Encodings, unless empty, has those of all data pages. No checksum covers the header in which a page names its own.
 	Encodings Encodings
 	// Dictionary returns the chunk's dictionary. It is called only for a page that needs it.
@@ -133,11 +132,15 @@ func (c *Chunk) Decode(raw []byte, first, end uint32, scratch *Scratch) (*Page, 
 		return nil, errHeader
 	}
 	p := &Page{First: first, End: end, nulls: in.nulls}
-	switch {
+	switch linear, isLinear := c.Form.Linear(); {
 	case in.values > 0 && encoding.IsCoded(in.encoding):
 		return p, c.decodeCodes(p, in, scratch)
-	case in.values > 0 && in.encoding == format.DeltaBinaryPacked && c.Linear.Valid:
-		return p, c.decodeDeltas(p, in, scratch)
+	case c.Form.MarksNull && !c.Optional:
+		return p, c.decodeMarked(p, in)
+	case in.values > 0 && in.encoding == format.DeltaBinaryPacked && isLinear:
+		if done, err := c.decodeDeltas(p, in, linear, scratch); done || err != nil {
+			return p, err
+		}
 	}
 	loaded, err := c.load(in.encoding, in.data, in.values)
 	if err == nil {
@@ -232,27 +235,71 @@ func holdCodes[T simd.Narrow](p *Page, codes []int32, dictionary *vector.Vector)
 	return nil
 }
 
-// decodeDeltas keeps the encoding if it lets miniblocks be skipped. Scattered values take no more room
-// as offsets, where any one of them can be fetched alone.
-func (c *Chunk) decodeDeltas(p *Page, in contents, scratch *Scratch) error {
-	stream, err := encoding.OpenDelta(in.data, in.values, c.Form.Width, c.Linear.Shift)
+// decodeMarked reads a column without levels, in which a stored value stands for NULL.
+func (c *Chunk) decodeMarked(p *Page, in contents) error {
+	stored, err := encoding.Decode(c.Form, in.encoding, in.data, in.values, c.Memory.Grow)
 	if err != nil {
 		return err
 	}
-	if stream.Skips() {
-		stream.Detach()
-		p.shape.ResetScaled(c.Form.Type, c.Linear.Scale)
-		p.values = newDeltas(stream, in.nulls, in.values)
-		return nil
+	if isMark := func(word int64) bool { return word == math.MinInt64 }; slices.ContainsFunc(stored.Ints, isMark) {
+		p.nulls = make([]bool, in.values)
+		for row, word := range stored.Ints {
+			p.nulls[row] = isMark(word)
+		}
+		stored.Ints = slices.DeleteFunc(stored.Ints, isMark)
 	}
-	p.hold(&vector.Vector{Type: c.Form.Type, Scale: c.Linear.Scale, Ints: stream.Decode(0, in.values, &scratch.words)})
-	return nil
+	loaded, err := c.Form.Load(stored)
+	if err == nil {
+		p.hold(loaded)
+	}
+	return err
+}
+
+// decodeDeltas keeps the encoding if it lets miniblocks be skipped. Scattered values take no more room as offsets,
+// where any one of them can be fetched alone. It leaves undone a page with a value that the rule does not cover.
+func (c *Chunk) decodeDeltas(p *Page, in contents, rule form.Linear, scratch *Scratch) (done bool, err error) {
+	var stream *encoding.Delta
+	if rule.Unsigned {
+		stream, err = encoding.OpenUnsignedDelta(in.data, in.values)
+	} else {
+		stream, err = encoding.OpenDelta(in.data, in.values, c.Form.Width, rule.Shift)
+	}
+	if err != nil {
+		return false, err
+	}
+	var all encoding.Range
+	if stream.Skips() {
+		all = stream.Enclosure()
+	}
+	if !stream.Skips() || !rule.Covers(all.Low, all.High) {
+		words := stream.Decode(0, in.values, &scratch.words)
+		least, span := extent(words)
+		if all = (encoding.Range{Low: least, High: least + int64(span)}); !rule.Covers(all.Low, all.High) {
+			return false, nil
+		}
+	}
+	all = encoding.Range{Low: rule.Value(all.Low), High: rule.Value(all.High)}
+	if !stream.Skips() {
+		values := scratch.words[:in.values]
+		rule.Convert(values)
+		p.holdWithin(&vector.Vector{Type: c.Form.Type, Scale: rule.Scale, Ints: values}, all.Low, uint64(all.High-all.Low))
+		return true, nil
+	}
+	stream.Detach()
+	p.shape.ResetScaled(c.Form.Type, rule.Scale)
+	p.values = newDeltas(stream, rule, all, in.nulls, in.values)
+	return true, nil
 }
 
 // hold keeps the values of the rows that are not NULL, in the smallest form. It copies integers, and takes over anything else.
 func (p *Page) hold(loaded *vector.Vector) {
-	p.shape.ResetLike(loaded)
-	switch base, span := extent(loaded.Ints); {
+	base, span := extent(loaded.Ints)
+	p.holdWithin(loaded, base, span)
+}
+
+// holdWithin is hold, given the extent of the integers.
+func (p *Page) holdWithin(loaded *vector.Vector, base int64, span uint64) {
+	switch p.shape.ResetLike(loaded); {
 	case loaded.Kind == types.Bytes:
 		loaded.Spans = spread(loaded.Spans, p.nulls)
 		p.values = flat{loaded}

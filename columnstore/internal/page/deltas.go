@@ -4,19 +4,23 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
+	"github.com/winnowdb/winnow/columnstore/internal/form"
 	"github.com/winnowdb/winnow/internal/base/simd"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // deltas reads DELTA_BINARY_PACKED in place.
 type deltas struct {
-	stream *encoding.Delta
+	// stream holds words, of which rule makes values. Those all lie in enclosure.
+	stream    *encoding.Delta
+	rule      form.Linear
+	enclosure encoding.Range
 	// rowOf gives the row of each value. It is nil when no row is NULL.
 	rowOf []uint32
 }
 
-func newDeltas(stream *encoding.Delta, nulls []bool, values int) *deltas {
-	d := &deltas{stream: stream}
+func newDeltas(stream *encoding.Delta, rule form.Linear, enclosure encoding.Range, nulls []bool, values int) *deltas {
+	d := &deltas{stream: stream, rule: rule, enclosure: enclosure}
 	if nulls != nil {
 		d.rowOf = make([]uint32, 0, values)
 	}
@@ -44,7 +48,7 @@ func (d *deltas) valuesOf(from, to int) (low, high int) {
 func (d *deltas) decode(from, to int, scratch *Scratch) []int64 {
 	low, high := d.valuesOf(from, to)
 	values := d.stream.Decode(low, high, &scratch.words)
-	if d.rowOf == nil {
+	if d.rule.Convert(values); d.rowOf == nil {
 		return values
 	}
 	scratch.spread = vector.Resized(scratch.spread, to-from)
@@ -58,6 +62,7 @@ func (d *deltas) decode(from, to int, scratch *Scratch) []int64 {
 func (d *deltas) read(dst *vector.Vector, from, to int, scratch *Scratch) {
 	if d.rowOf == nil && from%encoding.MiniblockValues == 0 {
 		dst.Ints = d.stream.Decode(from, to, &dst.Ints)
+		d.rule.Convert(dst.Ints)
 	} else {
 		copy(dst.Ints, d.decode(from, to, scratch))
 	}
@@ -83,8 +88,27 @@ func (d *deltas) selectRange(dst []uint32, from, to int, first uint32, wanted en
 		d.countDecoded(low, high, scratch)
 		return simd.SelectRange(dst, d.decode(from, to, scratch), wanted.Low, wanted.High, first+uint32(from))
 	}
-	start := len(dst)
-	dst, scanned := d.stream.ScanFiltered(dst, low, high, wanted, first, &scratch.words)
+	if wanted.Low, wanted.High = d.rule.Words(wanted.Low, wanted.High); wanted.Low > wanted.High {
+		return d.selectRanges(dst, from, to, first, nil, scratch)
+	}
+	found, scanned := d.stream.ScanFiltered(dst, low, high, wanted, first, &scratch.words)
+	return d.toRows(found, len(dst), first, scanned, scratch)
+}
+
+func (d *deltas) selectRanges(dst []uint32, from, to int, first uint32, wanted encoding.Ranges, scratch *Scratch) []uint32 {
+	scratch.ranges = scratch.ranges[:0]
+	for _, r := range wanted.Meeting(d.enclosure) {
+		if r.Low, r.High = d.rule.Words(r.Low, r.High); r.Low <= r.High {
+			scratch.ranges = append(scratch.ranges, r)
+		}
+	}
+	low, high := d.valuesOf(from, to)
+	found, scanned := d.stream.ScanRanges(dst, low, high, scratch.ranges, first, &scratch.words)
+	return d.toRows(found, len(dst), first, scanned, scratch)
+}
+
+// toRows ends a scan of the stream, which has appended the numbers of values to dst from start on.
+func (d *deltas) toRows(dst []uint32, start int, first uint32, scanned encoding.Scanned, scratch *Scratch) []uint32 {
 	scratch.Scanned.Consumed += scanned.Consumed
 	scratch.Scanned.Emitted += scanned.Emitted
 	if d.rowOf != nil {

@@ -53,6 +53,7 @@ type Scratch struct {
 	picked        vector.Vector
 	levels        []int32
 	matches       []uint32
+	ranges        encoding.Ranges
 }
 
 // Selection is the rows from From up to To, or only Rows among them, in rising order, if that is not nil.
@@ -111,6 +112,41 @@ func (p *Page) ScanFiltered(dst []uint32, s Selection, wanted encoding.Range, sc
 		dst = p.values.narrowRange(dst, s.Rows, p.First, wanted, scratch)
 	}
 	return p.withoutNulls(dst)
+}
+
+// HasMiniblocks reports a page that is held in the delta encoding.
+func (p *Page) HasMiniblocks() bool {
+	_, is := p.values.(*deltas)
+	return is
+}
+
+// ScanRanges is ScanFiltered for any set of values, and for NULL too if that is wanted. The page must be one that HasMiniblocks.
+func (p *Page) ScanRanges(dst []uint32, s Selection, wanted encoding.Ranges, wantsNull bool, scratch *Scratch) []uint32 {
+	if len(s.Rows) > 0 {
+		s.From, s.To = s.Rows[0], s.Rows[len(s.Rows)-1]+1
+	}
+	d, from, to := p.values.(*deltas), int(s.From-p.First), int(s.To-p.First)
+	if wantsNull = wantsNull && p.nulls != nil; s.Rows == nil && !wantsNull {
+		return d.selectRanges(dst, from, to, p.First, wanted, scratch)
+	}
+	scratch.matches = d.selectRanges(scratch.matches[:0], from, to, p.First, wanted, scratch)
+	if !wantsNull {
+		return intersect(dst, s.Rows, scratch.matches)
+	}
+	rows, matches := s.Rows, scratch.matches
+	if rows == nil {
+		dst = simd.AppendRun(dst, s.From, s.Len())
+		dst, rows = dst[:len(dst)-s.Len()], dst[len(dst)-s.Len():]
+	}
+	for _, row := range rows {
+		for len(matches) > 0 && matches[0] < row {
+			matches = matches[1:]
+		}
+		if p.nulls[row-p.First] || len(matches) > 0 && matches[0] == row {
+			dst = append(dst, row)
+		}
+	}
+	return dst
 }
 
 // SelectCodes is ScanFiltered for any set of codes: those whose entry in wanted is 1.

@@ -1,14 +1,12 @@
 package scan
 
 import (
-	"math"
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/storage/prune"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
-	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // condition is one conjunct.
@@ -101,10 +99,11 @@ type step struct {
 	condition
 	// parts are the conditions that it applies.
 	parts []int
-	// keys, if isRange is set, holds the keys at scale of just those values that pass.
-	isRange bool
-	keys    columnstore.Range
-	scale   int
+	// If isRange is set, just the values whose keys lie in keys pass. If isSet is, those in set do, and keys encloses them.
+	isRange, isSet bool
+	keys           columnstore.Range
+	set            keySet
+	scale          int
 	// isPair marks an inequality of two integer columns.
 	isPair bool
 	// guarded marks a condition that must see only the rows that earlier ones pass.
@@ -127,9 +126,6 @@ func (s *scan) planSteps() {
 		next := s.newStep(c)
 		next.parts = []int{i}
 		if !next.isRange {
-			if enclosing, ok := s.enclosingStep(next); ok {
-				s.steps = append(s.steps, enclosing)
-			}
 			s.steps = append(s.steps, next)
 			continue
 		}
@@ -149,70 +145,24 @@ func (s *scan) newStep(c condition) step {
 	t := step{condition: c, guarded: e.MayFail() || e.IsVolatile(), evaluationCost: e.Cost()}
 	t.isPair = e.Op >= expr.OpLt && e.Op <= expr.OpGe && len(c.columns) == 2 &&
 		e.Args[0].Op == expr.OpColumn && e.Args[1].Op == expr.OpColumn && e.Args[0].Type.Kind() == types.Int
-	if e.Op.IsComparison() && e.Op != expr.OpNe && e.Args[0].Op == expr.OpColumn && e.Args[1].Op == expr.OpConst {
-		t.keys, t.scale, t.isRange = keyRange(s.columns[c.columns[0]].t, e.Op, e.Args[1].Value)
+	if len(c.columns) == 1 {
+		t.findKeys(s.columns[c.columns[0]].t)
 	}
 	return t
 }
 
-// enclosingStep gives an IN list of integers the range around it, with which miniblocks can be skipped.
-func (s *scan) enclosingStep(list step) (step, bool) {
-	e := list.expr
-	if e.Op != expr.OpIn || len(e.Args) < 2 || e.Args[0].Op != expr.OpColumn || e.Args[0].Type.Kind() != types.Int {
-		return step{}, false
+func (t *step) findKeys(columnType types.Type) {
+	var ok bool
+	if t.scale, ok = keyScale(columnType); ok {
+		t.set, ok = keysOf(columnType, t.expr)
 	}
-	list.isRange, list.optional, list.keys = true, true, columnstore.Range{Low: math.MaxInt64, High: math.MinInt64}
-	for _, item := range e.Args[1:] {
-		if item.Op != expr.OpConst || item.Value.Null {
-			return step{}, false
-		}
-		list.keys = columnstore.Range{Low: min(list.keys.Low, item.Value.Int), High: max(list.keys.High, item.Value.Int)}
+	if !ok {
+		return
 	}
-	bound := func(op expr.Op, key int64) *expr.Expr {
-		return expr.Predicate(op, e.Args[0], expr.Const(e.Args[1].Type, types.IntValue(key)))
+	keys := t.set.keys
+	if t.keys = noKeys; len(keys) > 0 {
+		t.keys = columnstore.Range{Low: keys[0].Low, High: keys[len(keys)-1].High}
 	}
-	list.expr = expr.And(bound(expr.OpGe, list.keys.Low), bound(expr.OpLe, list.keys.High))
-	return list, true
-}
-
-var noKeys = columnstore.Range{Low: 1, High: 0}
-
-// keyRange returns the keys of the values x of a type for which "x op constant" is true.
-func keyRange(t types.Type, op expr.Op, constant types.Value) (keys columnstore.Range, scale int, ok bool) {
-	// order compares the value of the key with the constant, which may lie between two keys.
-	key, order := constant.Int, 0
-	_, scale, isScaled := t.PrecisionScale()
-	switch {
-	case constant.Null:
-		return keys, 0, false
-	case t.Kind() == types.Float:
-		key = types.FloatKey(constant.Float)
-	case isScaled && scale >= 0 && scale <= types.MaxScale:
-		widest := types.NumericOf(types.MaxScale, scale)
-		nearest, _ := vector.CanonicalValue(widest, constant)
-		if key = nearest.Int; key >= types.Pow10[types.MaxScale] || key <= -types.Pow10[types.MaxScale] {
-			return keys, 0, false
-		}
-		order = types.Compare(t, vector.FromCanonical(widest, nearest), constant)
-	case t.Kind() != types.Int:
-		return keys, 0, false
-	}
-	keys = columnstore.Range{Low: key, High: key}
-	takesLower, takesHigher := op.Holds(-1), op.Holds(1)
-	switch {
-	case op.Holds(order):
-	case takesLower && key > math.MinInt64:
-		keys.High--
-	case takesHigher && key < math.MaxInt64:
-		keys.Low++
-	default:
-		return noKeys, scale, true
-	}
-	if takesLower {
-		keys.Low = math.MinInt64
-	}
-	if takesHigher {
-		keys.High = math.MaxInt64
-	}
-	return keys, scale, true
+	t.isRange = len(keys) <= 1 && t.set.ofNull != isTrue
+	t.isSet = !t.isRange
 }

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"math"
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore"
@@ -75,6 +76,8 @@ func (f *filter) selectRows(r *reader, window columnstore.Selection) ([]uint32, 
 	switch codes := &f.codes; {
 	case f.isRange && pages.HoldsKeys(f.scale):
 		return pages.ScanFiltered(r.rows[:0], window, f.keys), nil
+	case f.isSet && pages.HoldsKeys(f.scale):
+		return f.selectSet(r, pages, window)
 	case !f.judgeCodes(r, pages.Dictionary(), window.Len()) || codes.takesNull && pages.HasNulls():
 		return f.evaluate(r, window)
 	case !codes.isRun:
@@ -85,6 +88,22 @@ func (f *filter) selectRows(r *reader, window columnstore.Selection) ([]uint32, 
 		r.counts.skipped(byDictionary)
 	}
 	return pages.ScanFiltered(r.rows[:0], window, f.codes.run), nil
+}
+
+// selectSet skips miniblocks if the page has them. Elsewhere the range around the keys may spare the evaluator most rows.
+func (f *filter) selectSet(r *reader, pages *columnstore.ColumnReader, window columnstore.Selection) ([]uint32, error) {
+	takesNull := f.set.ofNull == isTrue
+	switch {
+	case pages.SkipsMiniblocks():
+		f.cost = codeSetCost
+		return pages.ScanRanges(r.rows[:0], window, f.set.keys, takesNull), nil
+	case (f.keys.Low > math.MinInt64 || f.keys.High < math.MaxInt64) && !(takesNull && pages.HasNulls()):
+		// A run of rows is read faster than most of them.
+		if rows := pages.ScanFiltered(r.rows[:0], window, f.keys); window.Rows != nil || len(rows) < window.Len()*3/4 {
+			window = r.narrowed(window, rows)
+		}
+	}
+	return f.evaluate(r, window)
 }
 
 func (f *filter) compile(r *reader) (err error) {

@@ -198,6 +198,50 @@ func (d *drawer) expect(conditions []*expr.Expr) (*vector.Batch, bool) {
 	return &passed, true
 }
 
+// keyCondition joins tests of one column against constants.
+func (d *drawer) keyCondition(e *expr.Expr, depth int) *expr.Expr {
+	switch choice := d.random.IntN(8); {
+	case depth > 0 && choice == 0:
+		return expr.Not(d.keyCondition(e, depth-1))
+	case depth > 0 && choice < 7:
+		return pick(d.random, expr.And, expr.Or, expr.Or)(d.keyCondition(e, depth-1), d.keyCondition(e, depth-1))
+	case choice == 0:
+		return expr.IsNull(e)
+	case choice == 1:
+		return expr.Predicate(expr.OpIn, e, d.constant(e), d.constant(e), d.constant(e))
+	}
+	return expr.Predicate(pick(d.random, expr.OpEq, expr.OpNe, expr.OpLt, expr.OpLe, expr.OpGt, expr.OpGe, expr.OpNotDistinct), e, d.constant(e))
+}
+
+func TestSetsOfKeysChangeNoAnswer(t *testing.T) {
+	skipped := 0
+	for seed := range uint64(48) {
+		random := rand.New(rand.NewPCG(seed, 9))
+		keyType := pick(random, types.Int4, types.Int8, types.Date, types.Timestamp, types.NumericOf(12, 3), types.Float8)
+		d := &drawer{fixture: newFixture(t, schema.Options{PageRows: 700}, keyType, keyType), random: random}
+		drifting, back := vector.New(keyType), random.Int64N(2)
+		for n := int64(-500); drifting.Len() < 1500; n += random.Int64N(5) - back {
+			if drifting.AppendValue(vectortest.Nth(keyType, n)); seed%2 == 0 && random.IntN(9) == 0 {
+				drifting.AppendNull()
+			}
+		}
+		d.insert(false, drifting, vectortest.Column(random, keyType, drifting.Len()))
+		d.all, _ = d.read(d.request())
+		for range 25 {
+			conditions := []*expr.Expr{d.keyCondition(d.columns[1].Ref(), 1), d.keyCondition(d.columns[0].Ref(), 1+random.IntN(3))}[pick(random, 0, 1, 1):]
+			want, _ := d.expect(conditions)
+			got, funnel := d.read(d.request(conditions...))
+			if !slices.Equal(got.Columns[2].Ints, want.Columns[2].Ints) {
+				t.Fatalf("seed %d, %s: %s gave %d rows, want %d", seed, keyType, expr.Format(expr.And(conditions...)), got.Rows, want.Rows)
+			}
+			skipped += int(types.BoolInt(slices.Contains(funnel.SkippedBy, byMiniblock)))
+		}
+	}
+	if skipped < 300 {
+		t.Errorf("miniblocks were skipped in only %d scans", skipped)
+	}
+}
+
 func TestPruningChangesNoAnswer(t *testing.T) {
 	skippers := map[string]int{}
 	for seed := range uint64(88) {

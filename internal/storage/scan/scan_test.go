@@ -43,6 +43,8 @@ func TestFunnel(t *testing.T) {
 	}{
 		{expr.True, 16384, funnel(4, 16, 64, plan.FunnelLevel{})},
 		{f.compare(0, expr.OpEq, 5000), 1, funnel(1, 1, 1, plan.FunnelLevel{Read: 1, Total: 8}, byMinMax, byMiniblock)},
+		{expr.Or(f.compare(0, expr.OpLt, 10), f.compare(0, expr.OpGt, 16343)), 50, funnel(2, 2, 2, plan.FunnelLevel{Read: 3, Total: 16}, byMinMax, byMiniblock)},
+		{expr.Or(f.compare(0, expr.OpEq, 10), f.compare(0, expr.OpEq, 250)), 2, funnel(1, 1, 1, plan.FunnelLevel{Read: 2, Total: 8}, byMinMax, byMiniblock)},
 		{f.compare(1, expr.OpLt, 31*144), 4096, funnel(1, 4, 16, plan.FunnelLevel{}, byPartition)},
 		{f.compare(2, expr.OpEq, 3), 0, funnel(4, 16, 16, plan.FunnelLevel{}, byDictionary)},
 	} {
