@@ -122,6 +122,29 @@ func TestJoinOfLargeTablesSeesCorrelatedFilters(t *testing.T) {
 	}
 }
 
+func TestAnalyzeLeavesNoDeletedRowInTheStatistics(t *testing.T) {
+	t.Parallel()
+	conn := servertest.Connect(t, servertest.Start(t).DSN())
+	for _, layout := range []string{"", "PARTITION BY LIST (p)"} {
+		servertest.Exec(t, conn, "DROP TABLE IF EXISTS t; CREATE TABLE t (p int, k int) "+layout+"; ALTER TABLE t ALTER k SET (target_error = 0.0001)")
+		for range 2 {
+			servertest.Exec(t, conn, "INSERT INTO t SELECT i % 3, CASE WHEN i % 13 = 0 THEN -1 ELSE i % 9000 END FROM generate_series(1, 20000) i")
+		}
+		servertest.Exec(t, conn, "INSERT INTO t SELECT 3, -2 FROM generate_series(1, 2500)")
+		servertest.Exec(t, conn, "ANALYZE t")
+		// These take a thirteenth of each file, one whole file, and a row or two.
+		for _, gone := range []string{"k = -1", "k = -2", "k = 8999"} {
+			servertest.Exec(t, conn, "DELETE FROM t WHERE "+gone)
+			servertest.Exec(t, conn, "ANALYZE t")
+			servertest.Expect(t, conn, `SELECT max_error <= 0.0001 * row_count, min_value::int = (SELECT min(k) FROM t), max_value::int = (SELECT max(k) FROM t)
+				FROM winnow.column_stats WHERE column_name = 'k'`, "[[t t t]]")
+			if e := estimateOf(t, conn, "SELECT * FROM t WHERE "+gone); e.High > 0 {
+				t.Errorf("%s: %s is estimated as %+v", layout, gone, e)
+			}
+		}
+	}
+}
+
 func TestStaleStatisticsAreRebuiltInTheBackground(t *testing.T) {
 	t.Parallel()
 	server := servertest.Start(t)

@@ -66,7 +66,7 @@ func (s *session) vacuum(ctx context.Context, _ command, stmt *pg_query.VacuumSt
 		err = pgerr.New(pgerr.SyntaxError, "PARTITION needs a table")
 	}
 	for i := 0; i < len(targets) && err == nil; i++ {
-		analysis := maintain.Analysis{Fields: targets[i].fields, Partition: options.partition, Full: options.full && !stmt.IsVacuumcmd, Settings: s.Settings()}
+		analysis := maintain.Analysis{Fields: targets[i].fields, Partition: options.partition, Full: options.full && !stmt.IsVacuumcmd, Exact: true, Settings: s.Settings()}
 		if options.verbose {
 			analysis.Report = func(message string) { s.notify(pgerr.Info, pgerr.New(pgerr.SuccessfulCompletion, "%s", message)) }
 		}

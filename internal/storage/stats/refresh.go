@@ -23,6 +23,8 @@ type Refresh struct {
 	Partitions []*snapshot.Partition
 	Positions  []int
 	Full       bool
+	// Exact rebuilds the summary of any file that has lost a row, where otherwise some drift is let be.
+	Exact bool
 	// Scan opens a scan of all the rows of a file, deleted ones too: every column and then the row id.
 	Scan    func(partition *snapshot.Partition, file *snapshot.File) (plan.Morsels, error)
 	Workers flow.Workers
@@ -103,7 +105,7 @@ func (t *Table) rebuildFiles(r *Refresh) (rebuilt map[int64]bool, err error) {
 	load := t.store.NewLoad(t.ctx, t.Definition, t.Rows(), false, t.settings, r.Room)
 	for _, partition := range r.Partitions {
 		for _, file := range partition.Files {
-			if !r.Full && !t.outdated(file, r.Positions, load) {
+			if !r.Full && !t.outdated(file, r, load) {
 				continue
 			}
 			if err := t.rebuild(r, load, partition, file); err != nil {
@@ -117,16 +119,20 @@ func (t *Table) rebuildFiles(r *Refresh) (rebuilt map[int64]bool, err error) {
 	return rebuilt, t.ctx.Err()
 }
 
-func (t *Table) outdated(file *snapshot.File, positions []int, load *Load) bool {
+func (t *Table) outdated(file *snapshot.File, r *Refresh, load *Load) bool {
 	header := t.sidecar(file)
 	t.store.mutex.Lock()
 	damaged := t.store.damaged[file.ID]
 	t.store.mutex.Unlock()
+	drift := maxDrift
+	if r.Exact {
+		drift = 0
+	}
 	// A table that has shrunk needs a larger share of each file in its sample.
-	if damaged || header == nil || float64(header.rows-file.LiveRows()) > maxDrift*float64(header.rows) || header.limit < sampleLimit(t.Rows())/2 {
+	if damaged || header == nil || float64(header.rows-file.LiveRows()) > drift*float64(header.rows) || header.limit < sampleLimit(t.Rows())/2 {
 		return true
 	}
-	return slices.ContainsFunc(positions, func(position int) bool {
+	return slices.ContainsFunc(r.Positions, func(position int) bool {
 		column := &t.Definition.Columns[position]
 		return !predates(file, header, column) && header.columns[column.Field].mapSize != load.mapSizes[position]
 	})

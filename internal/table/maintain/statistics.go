@@ -21,6 +21,8 @@ type Analysis struct {
 	Fields    []schema.FieldID
 	Partition string
 	Full      bool
+	// Exact leaves no deleted row in the statistics, as a user who asks for them expects.
+	Exact bool
 	// Foreign is the definition of a foreign table, which need not be committed.
 	Foreign *schema.Table
 	// Settings, unless nil, are those of a session that waits. Without them it uses the server's, and one thread.
@@ -42,7 +44,7 @@ func (m *Maintainer) Analyze(ctx context.Context, oid types.OID, analysis Analys
 	if err != nil {
 		return err
 	}
-	refresh := stats.Refresh{Full: analysis.Full, Report: analysis.Report, Workers: job.Storage.Workers(1), Room: job.Storage.Room()}
+	refresh := stats.Refresh{Full: analysis.Full, Exact: analysis.Exact, Report: analysis.Report, Workers: job.Storage.Workers(1), Room: job.Storage.Room()}
 	if analysis.Settings != nil {
 		refresh.Workers = job.Storage.Workers(analysis.Settings.Workers).For(len(table.Columns))
 	}
