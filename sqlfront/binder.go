@@ -17,6 +17,8 @@ type Binder struct {
 	Catalog schema.Catalog
 	// Env is how literals are read.
 	Env *types.Env
+	// Files is nil where a statement may name none. The views that do can still be bound, and not run.
+	Files Files
 
 	// ParameterTypes and Arguments are the statement's parameters, which are bound as constants.
 	ParameterTypes []types.Type
@@ -78,6 +80,9 @@ type binding struct {
 	mentions []mention
 	repeats  int
 	literals literalLog
+	// fileTables has what each call of a function that reads files stands for. definesView is set while a new view is bound.
+	fileTables  map[*pg.FuncCall]*schema.Table
+	definesView bool
 	// ignoresCollation is set while a stored expression that does so is bound.
 	ignoresCollation bool
 	// openSubqueries counts those that are being bound, one within another.

@@ -136,7 +136,7 @@ func (s *scope) lookup(n *pg.RangeVar) *schema.Table {
 }
 
 func (s *scope) storedRelation(n *pg.RangeVar, table *schema.Table) source {
-	it := &item{name: n.Relname, table: table}
+	it := &item{name: n.Relname, table: table, leftOut: table.LeftOut}
 	visibleName := n.Relname
 	if n.Alias != nil {
 		visibleName = n.Alias.Aliasname

@@ -51,6 +51,12 @@ func (s *scope) tableFunctions(n *pg.RangeFunction) (functions []tableFunction) 
 func (s *scope) functionTable(n *pg.RangeFunction) source {
 	defer s.laterally(true, fromFunctionClause)()
 	functions := s.tableFunctions(n)
+	if i := slices.IndexFunc(functions, func(f tableFunction) bool { return readsFiles(f.call.GetFuncCall()) }); i >= 0 {
+		if len(functions) > 1 || n.Ordinality {
+			s.refuse(location(functions[i].call), "%s with WITH ORDINALITY, or beside another function in ROWS FROM,", s.columnName(functions[i].call))
+		}
+		return s.fileTable(n, functions[i])
+	}
 	node := &plan.Expand{Input: oneRow()}
 	it := &item{kind: "a function"}
 	for i, f := range functions {

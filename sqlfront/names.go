@@ -228,8 +228,8 @@ func (s *scope) withSuggestion(err *pgerr.Error, name string) *pgerr.Error {
 	fewest := min(maxTypos, len(name)/2) + 1
 	for level := s; level != nil; level = level.parent {
 		for _, it := range level.known {
-			if it.table != nil && it.table.LeftOut[name] != "" {
-				return pgerr.New(pgerr.FeatureNotSupported, "%s", it.table.LeftOut[name])
+			if it.leftOut[name] != "" {
+				return pgerr.New(pgerr.FeatureNotSupported, "%s", it.leftOut[name])
 			}
 			for _, c := range it.columns {
 				if typos := editDistance(name, c.name); typos < fewest && it.name != "" {
@@ -271,8 +271,8 @@ func (s *scope) wholeRow(found sighting, node *pg.Node) value {
 // expandStar returns the columns that an expression such as t.* or (f(x)).* stands for in a list.
 func (s *scope) expandStar(node *pg.Node) (columns []*column, isStar bool) {
 	add := func(found sighting) {
-		if t := found.table; t != nil && len(t.Columns) == 0 && len(t.LeftOut) > 0 {
-			s.fail(nowhere, pgerr.FeatureNotSupported, "%s", strings.Join(slices.Sorted(maps.Values(t.LeftOut)), "; "))
+		if len(found.columns) == 0 && len(found.leftOut) > 0 {
+			s.fail(nowhere, pgerr.FeatureNotSupported, "%s", strings.Join(slices.Sorted(maps.Values(found.leftOut)), "; "))
 		}
 		for _, c := range found.columns {
 			if !c.unlisted {

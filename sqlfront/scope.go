@@ -103,6 +103,8 @@ type item struct {
 	aliased bool
 	scan    *plan.Scan
 	rowID   *expr.Column
+	// leftOut says, by name, why columns of its files are not among its own.
+	leftOut map[string]string
 	// locks are those that a view or a subquery has left to its reader.
 	locks []rowLock
 	// presence is set once an outer join can pad the item with NULLs.

@@ -75,3 +75,16 @@ func resolveType(catalog schema.Types, name *pg.TypeName) (types.Type, error) {
 	}
 	return t.WithModifier(modifiers...)
 }
+
+// ParseType returns the type that some text names, and keeps nothing else of the text.
+func ParseType(catalog schema.Types, text string) (types.Type, error) {
+	statements, err := Parse("SELECT NULL::" + text)
+	if err == nil && len(statements) == 1 {
+		if targets := statements[0].Node.GetSelectStmt().GetTargetList(); len(targets) == 1 && targets[0].GetResTarget().GetName() == "" {
+			if cast := targets[0].GetResTarget().GetVal().GetTypeCast(); cast != nil {
+				return ResolveType(catalog, cast.TypeName)
+			}
+		}
+	}
+	return types.Type{}, pgerr.New(pgerr.SyntaxError, "%q is not a type", text)
+}

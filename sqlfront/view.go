@@ -13,7 +13,18 @@ import (
 // BindView binds the query of a view, which is part of stmt. It returns the view's columns and its definition.
 // That lists, of each relation, only the columns that the view depends on.
 func (b *Binder) BindView(stmt Statement, query *pg.Node) ([]plan.Result, *schema.StoredExpr, error) {
+	return (&Binder{Catalog: b.Catalog, Env: b.Env, Files: b.Files}).newScope().bindView(stmt, query)
+}
+
+// RebindView is BindView for another spelling of a view's query. It reads no files, and takes them to be as they were.
+func (b *Binder) RebindView(view *schema.Table, stmt Statement) ([]plan.Result, *schema.StoredExpr, error) {
 	s := (&Binder{Catalog: b.Catalog, Env: b.Env}).newScope()
+	s.recallFiles(stmt.Node, view.View.Query.Files)
+	return s.bindView(stmt, stmt.Node)
+}
+
+func (s *scope) bindView(stmt Statement, query *pg.Node) ([]plan.Result, *schema.StoredExpr, error) {
+	s.definesView = true
 	s.logLiterals(0)
 	if query.GetSelectStmt().GetIntoClause() != nil {
 		s.fail(nowhere, pgerr.FeatureNotSupported, "views must not contain SELECT INTO")
@@ -36,6 +47,9 @@ func (b *Binder) BindView(stmt Statement, query *pg.Node) ([]plan.Result, *schem
 			}
 		}
 		written.Relations[m.at] = read
+	}
+	for _, call := range fileCalls(query) {
+		written.Files = append(written.Files, s.fileTables[call])
 	}
 	return bound.Results, new(s.settled(written, stmt.Start)), nil
 }
@@ -97,6 +111,7 @@ func (s *scope) expandView(view *schema.Table, locking *pg.LockingClause) relati
 		if create := query.GetViewStmt(); create != nil {
 			query = create.Query
 		}
+		s.recallFiles(query, view.View.Query.Files)
 		r = (&scope{binding: s.binding, depth: s.depth + 1}).query(query.GetSelectStmt(), queryOptions{locking: locking})
 	})
 	s.views = s.views[:len(s.views)-1]

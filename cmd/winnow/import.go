@@ -13,7 +13,6 @@ import (
 	"github.com/winnowdb/winnow/cmd/winnow/internal/importer"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/infer"
-	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
@@ -82,40 +81,24 @@ func (c *importCommand) job() (*importer.Job, error) {
 			return nil, errors.New("name a file to import, or pipe one in")
 		}
 	}
-	switch delimiter := []rune(c.Delimiter); {
-	case c.Delimiter == "tab" || c.Delimiter == `\t`:
-		job.Delimiter = '\t'
-	case len(delimiter) > 1 || strings.ContainsAny(c.Delimiter, "\"\r\n"):
-		return nil, fmt.Errorf("--delimiter %q is not one character that can separate fields", c.Delimiter)
-	case len(delimiter) == 1:
-		job.Delimiter = delimiter[0]
+	if c.Delimiter != "" {
+		if err := job.SetDelimiter(c.Delimiter); err != nil {
+			return nil, fmt.Errorf("--delimiter %w", err)
+		}
 	}
 	if c.Decimal != nil {
-		job.DecimalMark = map[string]byte{"point": '.', "comma": ','}[*c.Decimal]
+		_ = job.SetDecimalMark(*c.Decimal) // the flags take no other values
 	}
 	if c.DateOrder != nil {
-		job.DateOrder = new(map[string]types.DateOrder{"dmy": types.DMY, "mdy": types.MDY, "ymd": types.YMD}[*c.DateOrder])
+		_ = job.SetDateOrder(*c.DateOrder)
 	}
 	for _, given := range c.Type {
 		at := strings.LastIndexByte(given, '=')
-		t, err := parseType(given[at+1:])
+		t, err := sqlfront.ParseType(schema.BuiltIns{}, given[at+1:])
 		if at < 1 || err != nil {
 			return nil, errors.Join(fmt.Errorf("--type %s is not COLUMN=TYPE", given), err)
 		}
 		job.Given = append(job.Given, infer.Column{Name: infer.CleanName(given[:at]), Type: t})
 	}
 	return job, nil
-}
-
-// parseType keeps nothing of the text but the type that it names.
-func parseType(text string) (types.Type, error) {
-	statements, err := sqlfront.Parse("SELECT NULL::" + text)
-	if err != nil {
-		return types.Type{}, err
-	}
-	targets := statements[0].Node.GetSelectStmt().GetTargetList()
-	if len(statements) != 1 || len(targets) != 1 || targets[0].GetResTarget().GetName() != "" || targets[0].GetResTarget().GetVal().GetTypeCast() == nil {
-		return types.Type{}, fmt.Errorf("%q is not a type", text)
-	}
-	return sqlfront.ResolveType(schema.BuiltIns{}, targets[0].GetResTarget().GetVal().GetTypeCast().GetTypeName())
 }

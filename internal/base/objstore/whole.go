@@ -73,14 +73,24 @@ func (r Ref) Stream(ctx context.Context) (*Stream, error) {
 		if entry.Folder {
 			return nil, notRegular(r.Name())
 		}
-		file, err := entry.Open(ctx)
+		file, err := entry.StreamVersion(ctx)
 		if err == nil {
-			return &Stream{Entry: entry, ctx: ctx, file: file}, nil
+			file.Entry = entry
+			return file, nil
 		}
 		if !errors.Is(err, ErrChanged) || attempt == attempts {
 			return nil, err
 		}
 	}
+}
+
+// StreamVersion opens one version of a file.
+func (o Object) StreamVersion(ctx context.Context) (*Stream, error) {
+	file, err := o.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Stream{Entry: Entry{Object: o}, ctx: ctx, file: file}, nil
 }
 
 func (s *Stream) Read(data []byte) (int, error) {

@@ -17,6 +17,8 @@ type StoredExpr struct {
 	Uses []types.OID `json:"uses,omitempty"`
 	// Relations maps each relation that a query reads, by the byte offset of its name, to what that name meant.
 	Relations map[int32]ViewRelation `json:"relations,omitempty"`
+	// Files has the transient table of each call of read_parquet and read_csv in a query, in the order of its text.
+	Files []*Table `json:"files,omitempty"`
 
 	// Unsettled marks text from format 1 whose literals may still be names. The server settles it as it starts.
 	Unsettled bool `json:"unsettled,omitempty"`

@@ -6,7 +6,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
@@ -42,20 +41,14 @@ func (r *Runner) CreateForeignTable(stmt *pg_query.CreateForeignTableStmt) error
 	if err != nil {
 		return err
 	}
-	for i := range table.Columns {
-		survey.Declare(&table.Columns[i], r.Notify)
+	if err := survey.Complete(table, r.Notify); err != nil {
+		return err
 	}
-	if len(table.Columns) == 0 {
-		if err := survey.InferColumns(table, r.Notify); err != nil {
-			return err
-		}
-	}
-	return r.defineForeign(table, survey)
+	return r.defineForeign(table)
 }
 
-// defineForeign partitions a table as its folders are, and indexes its files.
-func (r *Runner) defineForeign(table *schema.Table, survey *lake.Survey) error {
-	survey.Partition(table)
+// defineForeign stores a definition, and indexes the table's files.
+func (r *Runner) defineForeign(table *schema.Table) error {
 	r.Define(table)
 	_, err := r.UpdateLocations(table, false)
 	return err
@@ -173,7 +166,8 @@ func (a *alteration) alterForeign(table *schema.Table, cmd *pg_query.AlterTableC
 	if declared >= 0 {
 		survey.Declare(&changed.Columns[declared], a.Notify)
 	}
-	return a.defineForeign(changed, survey)
+	survey.Partition(changed)
+	return a.defineForeign(changed)
 }
 
 // retypeForeign changes the type that a column is read as.

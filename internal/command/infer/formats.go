@@ -161,6 +161,10 @@ func (f *file) identify(ctx context.Context) error {
 	switch err = errors.Join(err, contents.Close()); {
 	case err != nil:
 		return err
+	case f.options.OnlyText && string(magic) == "PAR1":
+		return pgerr.New(pgerr.FeatureNotSupported, "this is Parquet, and not text; use read_parquet")
+	case f.options.OnlyText && string(magic) == "PK\x03\x04":
+		return pgerr.New(pgerr.FeatureNotSupported, "this is a workbook or a zip archive, and not text; unpack it, or load it with winnow import")
 	case string(magic) == "PK\x03\x04":
 		return f.identifyWorkbook(ctx)
 	case string(magic) == "\xd0\xcf\x11\xe0":

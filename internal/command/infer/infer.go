@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/sheet"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -58,6 +59,9 @@ type Options struct {
 	Given       []Column
 	SkipColumns []string
 
+	// OnlyText refuses a workbook, which is read whole, and Parquet that is not given as such.
+	OnlyText bool
+
 	Workers int
 	// Note, unless nil, is told what was assumed.
 	Note func(note string)
@@ -92,11 +96,18 @@ type column struct {
 
 // Inspect reads some files to their ends, and judges them as one.
 func Inspect(ctx context.Context, files []File, options Options) (*Table, error) {
+	return InspectWithin(ctx, nil, files, options)
+}
+
+// InspectWithin is Inspect with the text that it holds counted in a budget.
+func InspectWithin(ctx context.Context, budget *memory.Budget, files []File, options Options) (*Table, error) {
+	budget = budget.Child()
+	defer budget.Close()
 	t := &Table{options: &options}
 	names := newNamer(options.Given)
 	var blocks []*sheet.Block
 	for range max(1, options.Workers) {
-		blocks = append(blocks, &sheet.Block{})
+		blocks = append(blocks, &sheet.Block{Memory: budget.NewReservation()})
 	}
 	for i, input := range files {
 		f := &file{File: input, index: i, options: t.options, names: names.forFile()}

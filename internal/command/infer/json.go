@@ -37,6 +37,8 @@ func (j *jsonFile) open(context.Context) (cursor, error) {
 type boundedReader struct {
 	io.Reader
 	given int
+	// block is the one that is being filled.
+	block *sheet.Block
 }
 
 var errLongRecord = pgerr.New(pgerr.ProgramLimitExceeded, "a JSON record is longer than %d MB", sheet.MaxRecordBytes>>20)
@@ -44,6 +46,12 @@ var errLongRecord = pgerr.New(pgerr.ProgramLimitExceeded, "a JSON record is long
 func (r *boundedReader) Read(p []byte) (int, error) {
 	if r.given > sheet.MaxRecordBytes {
 		return 0, errLongRecord
+	}
+	if r.given > sheet.BlockBytes {
+		// The decoder's buffer doubles, and the block gets a copy.
+		if err := r.block.Reserve(3 * (r.given + len(p))); err != nil {
+			return 0, err
+		}
 	}
 	n, err := r.Reader.Read(p)
 	r.given += n
@@ -68,7 +76,7 @@ const maxBlockFields = 64 << 10
 // cut does all the work, since only a parser can tell where an element of an array ends.
 func (c *jsonCursor) cut(b *sheet.Block) (bool, error) {
 	for !c.done && len(b.Data) < sheet.BlockBytes && len(b.Fields)+len(b.Records) < maxBlockFields {
-		c.input.given = 0
+		c.input.given, c.input.block = 0, b
 		token, err := c.decoder.ReadToken()
 		switch kind, depth := token.Kind(), c.decoder.StackDepth(); {
 		case errors.Is(err, io.EOF):

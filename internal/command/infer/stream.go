@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/cell"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/sheet"
@@ -56,7 +57,11 @@ func (s *Stream) next(b *sheet.Block) (taken, bool) {
 	if parser == nil {
 		return from, false
 	}
-	if err := parser.parse(b); err != nil {
+	err := parser.parse(b)
+	if err == nil {
+		err = b.Reserve(0)
+	}
+	if err != nil {
 		s.fail(from, err)
 		return from, false
 	}
@@ -144,7 +149,12 @@ type Reader struct {
 }
 
 // NewReader returns a reader of the stream.
-func (s *Stream) NewReader() *Reader { return &Reader{stream: s} }
+func (s *Stream) NewReader() *Reader { return s.NewReaderWithin(nil) }
+
+// NewReaderWithin returns a reader whose text is counted in a budget, until that is closed.
+func (s *Stream) NewReaderWithin(budget *memory.Budget) *Reader {
+	return &Reader{stream: s, block: sheet.Block{Memory: budget.NewReservation()}}
+}
 
 // Next returns rows that are valid until the next call, and may be none. It returns nil at the end, and after any reader
 // has failed: see [Stream.Err].

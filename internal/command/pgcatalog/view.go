@@ -32,10 +32,10 @@ func (c *Catalog) viewDefinition(view *schema.Table) types.Value {
 	}
 	shown := c.binder().ShowView(view)
 	query := c.respell(shown, false)
-	results, bound := c.bindText(query)
+	results, bound := c.bindText(view, query)
 	if bound == nil || !sameReads(bound, &view.View.Query) {
 		query = c.respell(shown, true)
-		results, _ = c.bindText(query)
+		results, _ = c.bindText(view, query)
 	}
 	if !slices.EqualFunc(results, view.Columns, func(r plan.Result, column schema.Column) bool { return r.Name == column.Name }) {
 		query = "SELECT * FROM (" + query + ") AS " + c.quote(view.Name) + c.columnList(view, view.Fields())
@@ -44,12 +44,12 @@ func (c *Catalog) viewDefinition(view *schema.Table) types.Value {
 }
 
 // bindText returns nothing for a query that does not bind.
-func (c *Catalog) bindText(query string) ([]plan.Result, *schema.StoredExpr) {
+func (c *Catalog) bindText(view *schema.Table, query string) ([]plan.Result, *schema.StoredExpr) {
 	statements, err := sqlfront.Parse(query)
 	if err != nil {
 		return nil, nil
 	}
-	results, bound, _ := c.binder().BindView(statements[0], statements[0].Node)
+	results, bound, _ := c.binder().RebindView(view, statements[0])
 	return results, bound
 }
 

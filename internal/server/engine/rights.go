@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/command/filetable"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/optimizer"
@@ -24,7 +25,11 @@ func (st *statement) authorize(query *plan.Query) error {
 		if access.View != nil && !access.View.View.SecurityInvoker {
 			rights = current.OfOwner(access.View)
 		}
-		if err := rights.Require(access.Table, privilegeFor[access.Right]); err != nil {
+		if access.Table.IsTransient() {
+			if err := filetable.Authorize(rights, access.Table.Name); err != nil {
+				return err
+			}
+		} else if err := rights.Require(access.Table, privilegeFor[access.Right]); err != nil {
 			return err
 		}
 		if err := st.refuseRestricted(access.Table); err != nil {

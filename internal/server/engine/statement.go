@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/ddl"
 	"github.com/winnowdb/winnow/internal/command/define"
+	"github.com/winnowdb/winnow/internal/command/filetable"
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
 	"github.com/winnowdb/winnow/internal/exec"
 	"github.com/winnowdb/winnow/internal/plan"
@@ -29,6 +30,7 @@ import (
 type statement struct {
 	*txn.Statement
 	storage   rows.Access
+	files     filetable.Files
 	sequences sequence.Functions
 	session   *session
 	catalog   pgcatalog.Catalog
@@ -69,6 +71,7 @@ func (s *session) newStatement(ctx context.Context) *statement {
 	st.env.Memory, st.env.Context = s.engine.memory.ForStatement(st.env.Context)
 	st.catalog.Context = st.env.Context
 	st.unlink = context.AfterFunc(ctx, func() { st.cancel(context.Cause(ctx)) })
+	st.files = filetable.Files{Caller: store, Storage: &st.storage}
 	st.storage = rows.Access{
 		Statement: store, Env: &expr.Env{Env: &st.env}, Compiler: st.binder(command{}),
 		Cache: s.engine.cache, Stats: s.engine.stats, Locations: s.engine.locations, Notify: s.notify,
@@ -130,7 +133,7 @@ func (st *statement) carryOut(work func(*statement) (*result, error)) (*result, 
 }
 
 func (st *statement) binder(c command) *sqlfront.Binder {
-	return &sqlfront.Binder{Catalog: &st.catalog, Env: &st.env.Env, ParameterTypes: c.parameterTypes, Arguments: c.arguments}
+	return &sqlfront.Binder{Catalog: &st.catalog, Env: &st.env.Env, Files: &st.files, ParameterTypes: c.parameterTypes, Arguments: c.arguments}
 }
 
 func (st *statement) modifying() *modify.Env {

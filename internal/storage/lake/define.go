@@ -12,8 +12,21 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// InferColumns gives a table that has no columns those of the files.
-func (s *Survey) InferColumns(table *schema.Table, notify pgerr.Notifier) error {
+// Complete gives a new table the columns of the files, unless it declares some, and the partitions of the folders.
+func (s *Survey) Complete(table *schema.Table, notify pgerr.Notifier) error {
+	for i := range table.Columns {
+		s.Declare(&table.Columns[i], notify)
+	}
+	if len(table.Columns) == 0 {
+		if err := s.inferColumns(table, notify); err != nil {
+			return err
+		}
+	}
+	s.Partition(table)
+	return nil
+}
+
+func (s *Survey) inferColumns(table *schema.Table, notify pgerr.Notifier) error {
 	if s.Files == 0 {
 		return pgerr.New(pgerr.UndefinedFile, `there is no Parquet file in "%s" to take the columns from`, table.Location).WithHint("List the columns.")
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -133,4 +134,27 @@ func (s *Survey) Find(name string) *Column {
 		return s.Columns[i]
 	}
 	return s.byName[name]
+}
+
+// File is one of any format.
+type File struct {
+	objstore.Object
+	// Path counts from the top of the tree, and is empty if that is the file itself.
+	Path string
+}
+
+// Files lists all the files at a path that are not hidden, in order.
+func (s *Store) Files(ctx context.Context, path string, workers int) (files []File, _ error) {
+	t, err := s.tree(ctx, path, workers)
+	if err != nil {
+		return nil, err
+	}
+	top, err := untilStill(t.list)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range top.entries(func(entry) bool { return true }) {
+		files = append(files, File{t.object(e), e.path})
+	}
+	return files, nil
 }

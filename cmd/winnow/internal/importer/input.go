@@ -31,9 +31,6 @@ type input struct {
 	furthest int64
 }
 
-// dataExtensions are those of the files that a folder is taken to be made of. Hive and Trino give none.
-var dataExtensions = strings.Fields(".csv .tsv .tab .psv .txt .json .jsonl .ndjson .xlsx .xlsm .parquet .parq .pq .pqt")
-
 // inputs returns the file at a path, or those under it in order of name.
 func (j *Job) inputs(path string) ([]*input, error) {
 	if path == StandardInput {
@@ -78,14 +75,14 @@ func (j *Job) walk(top, within string, above []fs.FileInfo) (found []*input, _ e
 		if err != nil {
 			return nil, err
 		}
-		switch _, extension := infer.Extension(entry.Name()); {
+		switch {
 		case info.IsDir() && !slices.ContainsFunc(above, func(folder fs.FileInfo) bool { return os.SameFile(folder, info) }):
 			more, err := j.walk(top, filepath.Join(within, entry.Name()), append(slices.Clip(above), info))
 			if err != nil {
 				return nil, err
 			}
 			found = append(found, more...)
-		case info.Mode().IsRegular() && info.Size() > 0 && (slices.Contains(dataExtensions, extension) || extension == "" && isPart(entry.Name())):
+		case info.Mode().IsRegular() && info.Size() > 0 && infer.IsDataName(entry.Name()):
 			found = append(found, &input{name: path, size: info.Size(), keys: folderKeys(top, within)})
 		default:
 			j.note(path + ": skipped, since it is empty or its name is not that of a file of data")
@@ -93,9 +90,6 @@ func (j *Job) walk(top, within string, above []fs.FileInfo) (found []*input, _ e
 	}
 	return found, nil
 }
-
-// isPart tells the names that engines number from those such as README.
-func isPart(name string) bool { return strings.ContainsAny(name, "0123456789") }
 
 // folderKeys returns the keys of the folders within top, and of the unbroken run of key=value folders that ends in top.
 func folderKeys(top, within string) (keys []infer.Key) {

@@ -5,6 +5,7 @@
 package sheet
 
 import (
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/cell"
 )
@@ -55,10 +56,22 @@ type Block struct {
 	Remarks Remarks
 	// Footer is set by [Layout.KeepRows] for the last block.
 	Footer *Footer
+
+	Memory memory.Reservation
 }
 
 // Reset empties the block.
-func (b *Block) Reset() { *b = Block{Data: b.Data[:0], Fields: b.Fields[:0], Records: b.Records[:0]} }
+func (b *Block) Reset() {
+	*b = Block{Data: b.Data[:0], Fields: b.Fields[:0], Records: b.Records[:0], Memory: b.Memory}
+}
+
+// The room that a field takes, with its span once it is converted, and that of a record.
+const fieldBytes, recordBytes = 20, 24
+
+// Reserve counts what the block holds, and more bytes that it is about to.
+func (b *Block) Reserve(more int) error {
+	return b.Memory.Resize(int64(cap(b.Data) + cap(b.Fields)*fieldBytes + cap(b.Records)*recordBytes + more))
+}
 
 // Field returns a field of a record, which is absent if the record ends before it.
 func (b *Block) Field(r *Record, position int) Field {

@@ -36,6 +36,12 @@ func (c *Cutter) Cut(b *Block) (bool, error) {
 	}
 	b.Data, b.Line = append(b.Data, c.rest...), c.line
 	for size := BlockBytes; size <= MaxRecordBytes; size *= 2 {
+		if size > BlockBytes {
+			// One long row may be all fields.
+			if err := b.Reserve(size + fieldBytes*bytes.Count(b.Data, []byte(c.dialect.Delimiter))); err != nil {
+				return false, err
+			}
+		}
 		if err := c.fill(b, size+tailBytes); errors.Is(err, io.EOF) {
 			b.Last, c.done = true, true
 			return true, nil
