@@ -65,6 +65,14 @@ func (b *Builder[K]) AddSorted(values []K, weights []int64) {
 // Merge adds everything that h summarises.
 func (b *Builder[K]) Merge(h *Histogram[K]) { b.push(h.points) }
 
+// Absorb adds everything that another builder has seen, which loses less than a merge of its histogram. The other can go on.
+func (b *Builder[K]) Absorb(other *Builder[K]) {
+	other.flush()
+	for _, run := range other.runs {
+		b.push(run)
+	}
+}
+
 // Histogram returns the summary of everything added so far. The builder can go on.
 func (b *Builder[K]) Histogram() *Histogram[K] {
 	b.flush()

@@ -17,10 +17,13 @@ type chooser struct {
 	estimator *estimate.Estimator
 	joins     joinorder.Planner
 	*Options
+	// definitions has each CTE as it was before its choices were made. trials counts the uses of those.
+	definitions map[*plan.CTE]plan.Node
+	trials      int
 }
 
 func newChooser(estimator *estimate.Estimator, options *Options) *chooser {
-	c := &chooser{estimator: estimator, Options: options}
+	c := &chooser{estimator: estimator, Options: options, definitions: map[*plan.CTE]plan.Node{}}
 	c.joins = joinorder.Planner{
 		Estimator: estimator, RuntimeFilters: options.RuntimeFilters, KeepOrder: !options.enables(orderJoins),
 		PlanInput: func(n plan.Node) plan.Node { return c.choose(n, true) },
@@ -36,28 +39,46 @@ func (c *chooser) choose(node plan.Node, estimated bool) plan.Node {
 	})
 	switch n := node.(type) {
 	case *plan.Join:
-		return c.joins.Plan(n)
+		return c.joins.Plan(n, estimated)
 	case *plan.Scan:
 		n.Concealed = n.Concealed && (c.MayRead == nil || !c.MayRead(n.Table))
 		c.orderFilters(n)
 	case *plan.With:
+		c.definitions[n.CTE] = n.Definition
 		n.Definition = c.choose(n.Definition, true)
-		c.estimator.Define(n.CTE, n.Definition)
+		c.estimator.Define(n.CTE, n.Definition, true)
 		n.Input = c.choose(n.Input, estimated)
 	case *plan.Recursive:
 		n.Seed = c.choose(n.Seed, true)
-		c.estimator.Define(n.Working, n.Seed)
+		c.estimator.Define(n.Working, n.Seed, false)
 		n.Step = c.choose(n.Step, estimated)
 	default:
 		node = plan.MapInputs(node, func(input plan.Node) plan.Node { return c.choose(input, estimated) })
 	}
 	if estimated {
-		c.estimator.Fill(node)
+		c.fill(node)
 	} else if expand, ok := node.(*plan.Expand); ok {
 		// The executor spreads a large set over its workers.
 		expand.Estimate = estimate.ExpandRows(expand, stats.Exactly(1))
 	}
 	return node
+}
+
+// maxTrials bounds how often the definitions of CTEs are planned again, since one can read another.
+const maxTrials = 32
+
+// fill estimates a filter on a CTE by planning the definition under that filter, which alone shows what it does to the joins there.
+func (c *chooser) fill(node plan.Node) {
+	if filter, ok := node.(*plan.Filter); ok && c.trials < maxTrials {
+		if scan, ok := filter.Input.(*plan.CTEScan); ok && c.definitions[scan.CTE] != nil && len(plan.Subqueries(filter)) == 0 {
+			definition := c.definitions[scan.CTE]
+			inlined := &plan.Project{Input: definition, Columns: scan.Columns, Exprs: expr.Refs(definition.Output()[:len(scan.Columns)])}
+			c.trials++
+			c.estimator.EstimateAs(node, c.choose(rewrite.PushFilters(c.Env, rewrite.Filtered(inlined, filter.Conditions...)), true))
+			return
+		}
+	}
+	c.estimator.Fill(node)
 }
 
 // minOrderedRows is the size below which ordering a table's filters costs more than it saves.

@@ -47,8 +47,11 @@ func Optimize(query *plan.Query, options Options) (_ *plan.Query, err error) {
 	wanted := query.Root.Output()[:len(query.Results)]
 	root := options.applyRules(rewrite.Projected(query.Root, wanted, nil), survey(make([]surveyed, 0, 8), query.Root))
 
-	estimator := &estimate.Estimator{Env: options.Env, Table: options.Stats, GuessOnly: options.GuessOnly, ErrorType: options.ErrorType}
+	estimator := estimate.New(estimate.Estimator{Env: options.Env, Table: options.Stats, GuessOnly: options.GuessOnly, ErrorType: options.ErrorType})
 	root = newChooser(estimator, &options).choose(root, options.Explain)
+	if options.Explain {
+		estimator.Refine()
+	}
 	root = rewrite.Narrow(options.Env, root, wanted)
 	if options.Explain {
 		addCosts(estimator, root)

@@ -163,7 +163,11 @@ func (s *scope) funcCall(n *pg.FuncCall) value {
 	case !match.IsWindow() && len(n.Args) == 0 && !n.AggStar:
 		return s.fail(n.Location, pgerr.WrongObjectType, "%s(*) must be used to call a parameterless aggregate function", dotted(n.Funcname))
 	}
-	switch c := s.apply(match, args.values); {
+	c := s.apply(match, args.values)
+	for _, position := range c.Compares {
+		s.requireOrder(c.args[position])
+	}
+	switch {
 	case n.Over != nil:
 		return s.windowCall(n, c)
 	case c.NewAccumulator != nil:

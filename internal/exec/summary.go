@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
@@ -10,10 +12,12 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// summarize answers count, min and max over a whole table from its metadata, if that is exact for every call.
+// summarize answers from metadata, if that serves every call: count, min and max exactly, over a whole table, and
+// approximate aggregates, with those beside them, over whole partitions too.
 func (s *scope) summarize(n *plan.Aggregate) (result plan.Morsels, ok bool, err error) {
 	scan, ok := n.Input.(*plan.Scan)
-	if !ok || len(n.Keys) > 0 || n.Sets != nil || len(scan.Filters) > 0 || scan.Sample != nil || scan.Source != nil {
+	approximate := slices.ContainsFunc(n.Calls, func(call plan.AggregateCall) bool { return call.Func.FromSketches != nil })
+	if !ok || !approximate && len(n.Keys)+len(scan.Filters) > 0 || n.Sets != nil || scan.Sample != nil || scan.Source != nil {
 		return nil, false, nil
 	}
 	source, err := s.Source(scan.Table)
@@ -21,37 +25,71 @@ func (s *scope) summarize(n *plan.Aggregate) (result plan.Morsels, ok bool, err 
 	if !ok || err != nil {
 		return nil, false, err
 	}
-	row := make([]types.Value, len(n.Calls))
-	for i, call := range n.Calls {
-		if row[i], ok = summarizeCall(summarizer, scan, call); !ok {
+	divisions := []plan.Division{{Summarize: summarizer.Summarize}}
+	if approximate {
+		bound := *scan
+		bound.Filters = expr.Map(scan.Filters, s.prunable)
+		if divisions, ok = summarizer.Divide(s.exprEnv, &bound, n.KeyExprs); !ok {
 			return nil, false, nil
 		}
 	}
 	rows := vector.NewBatch(expr.Types(n.Output()))
-	rows.AppendRow(row...)
+	for _, division := range divisions {
+		row := slices.Clone(division.Keys)
+		for _, call := range n.Calls {
+			value, ok, err := summarizeCall(division, scan, call)
+			if !ok || err != nil {
+				return nil, false, err
+			}
+			row = append(row, value)
+		}
+		rows.AppendRow(row...)
+	}
 	return plan.SplitBatches(rows), true, nil
 }
 
-func summarizeCall(source plan.Summarizer, scan *plan.Scan, call plan.AggregateCall) (types.Value, bool) {
-	computes := call.Func.Computes
-	if call.Filter != nil || call.Distinct || computes == function.NoSummary {
-		return types.Null, false
+func summarizeCall(rows plan.Division, scan *plan.Scan, call plan.AggregateCall) (_ types.Value, ok bool, _ error) {
+	f := call.Func
+	if call.Filter != nil || call.Distinct || f.Computes == function.NoSummary && f.FromSketches == nil {
+		return types.Null, false, nil
 	}
 	if len(call.Args) == 0 {
-		return types.IntValue(source.Summarize(schema.RowID).Rows), true
+		return types.IntValue(rows.Summarize(schema.RowID).Rows), true, nil
 	}
 	arg := call.Args[0].Unwrap()
-	if arg.Op != expr.OpColumn || !arg.Type.Is(call.Args[0].Type) && arg.Type.Base != types.VarcharOID {
-		return types.Null, false
+	if arg.Op != expr.OpColumn || !arg.Type.Is(call.Args[0].Type) && !(arg.Type.Bytewise() && call.Args[0].Type.Bytewise()) {
+		return types.Null, false, nil
 	}
-	bounds := source.Summarize(scan.Positions[expr.Position(scan.Columns, arg.ID)])
+	position := scan.Positions[expr.Position(scan.Columns, arg.ID)]
+	if f.FromSketches != nil {
+		return approximateCall(rows, position, call)
+	}
+	bounds := rows.Summarize(position)
 	least, greatest, _ := bounds.Range()
-	switch exact := bounds.Has(columnstore.Extremes|columnstore.NaNCount) && call.Args[0].Type.Base != types.CharOID; computes {
+	switch exact := bounds.Has(columnstore.Extremes|columnstore.NaNCount) && call.Args[0].Type.Base != types.CharOID; f.Computes {
 	case function.Count:
-		return types.IntValue(bounds.Rows - bounds.Nulls), bounds.Has(columnstore.NullCount)
+		return types.IntValue(bounds.Rows - bounds.Nulls), bounds.Has(columnstore.NullCount), nil
 	case function.Minimum:
-		return least, exact
+		return least, exact, nil
 	default:
-		return greatest, exact
+		return greatest, exact, nil
 	}
+}
+
+func approximateCall(rows plan.Division, position int, call plan.AggregateCall) (_ types.Value, ok bool, _ error) {
+	var args []types.Value
+	for _, arg := range call.Args[1:] {
+		if arg.Op != expr.OpConst || arg.Value.Null {
+			return types.Null, false, nil
+		}
+		args = append(args, arg.Value)
+	}
+	if position == schema.RowID {
+		return types.Null, false, nil
+	}
+	sketches, ok := rows.Sketches(position)
+	if sketches == nil {
+		return types.Value{Null: !call.Func.ZeroIfEmpty}, ok, nil
+	}
+	return call.Func.FromSketches(sketches, args, call.Result.Type)
 }

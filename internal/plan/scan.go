@@ -4,6 +4,8 @@ import (
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -90,6 +92,16 @@ type ScanOrder struct {
 type Summarizer interface {
 	// Summarize describes a position in the table's columns, over all live rows. For schema.RowID only Rows is of use.
 	Summarize(position int) columnstore.Bounds
+	// Divide groups the rows that a scan gives by some keys, if each group is whole partitions. Without keys there is one group.
+	Divide(env *expr.Env, scan *Scan, keys []*expr.Expr) ([]Division, bool)
+}
+
+// Division is a group of rows that metadata describes.
+type Division struct {
+	Keys      []types.Value
+	Summarize func(position int) columnstore.Bounds
+	// Sketches declines unless they are of exactly these rows, and returns nil if the column is NULL in all.
+	Sketches func(position int) (function.Sketches, bool)
 }
 
 // Morsels is an open scan, cut into pieces that workers take in turn.

@@ -157,8 +157,8 @@ func (c *cellReader) read(b *sheet.Block, column, row int, raw string) (sheet.Fi
 	case kind == excelize.CellTypeDate, kind == excelize.CellTypeError:
 		return b.Built(append(b.Data, raw...), sheet.Bare), nil
 	}
-	number, notNumber := strconv.ParseFloat(raw, 64)
-	if notNumber != nil || kind != excelize.CellTypeUnset && kind != excelize.CellTypeNumber {
+	number, err := strconv.ParseFloat(raw, 64)
+	if isNumber := err == nil; !isNumber || kind != excelize.CellTypeUnset && kind != excelize.CellTypeNumber {
 		return b.Built(append(b.Data, raw...), sheet.Label), nil
 	}
 	shown, err := c.format(name)

@@ -64,14 +64,11 @@ func (c *compiler) pointwise(e *expr.Expr, general node) node {
 func (n *pointwise) eval(zone Zone) span {
 	n.values = n.values[:0]
 	for i, position := range n.positions {
-		switch s := spanOf(zone[position]); {
-		case !s.mayHaveValue:
-			n.values = append(n.values, types.Null)
-		case s.bounded && !s.mayBeNull && s.low == s.high && HasOneSpelling(n.columns[i].Type, s.low):
-			n.values = append(n.values, s.low)
-		default:
+		value, ok := spanOf(zone[position]).sole(n.columns[i].Type)
+		if !ok {
 			return n.general.eval(zone)
 		}
+		n.values = append(n.values, value)
 	}
 	if value, ok := n.at(n.values...); ok {
 		return only(value)

@@ -69,6 +69,11 @@ func (p Predicate) Check(zone Zone) Verdict {
 	return Maybe
 }
 
+// Only returns the value, of type t, that what was compiled takes in every row of a zone, if bounds prove that there is one.
+func (p Predicate) Only(zone Zone, t types.Type) (types.Value, bool) {
+	return p.root.eval(zone).sole(t)
+}
+
 // span encloses the values that an expression takes in a zone.
 type span struct {
 	mayBeNull bool
@@ -97,6 +102,13 @@ func outcomes(mayBeTrue, mayBeFalse, mayBeNull bool) span {
 		mayBeNull: mayBeNull, mayHaveValue: mayBeTrue || mayBeFalse, bounded: true,
 		low: types.BoolValue(!mayBeFalse), high: types.BoolValue(mayBeTrue),
 	}
+}
+
+func (s span) sole(t types.Type) (types.Value, bool) {
+	if !s.mayHaveValue {
+		return types.Null, true
+	}
+	return s.low, s.bounded && !s.mayBeNull && s.low == s.high && HasOneSpelling(t, s.low)
 }
 
 func (s *span) mayBe(outcome bool) bool {

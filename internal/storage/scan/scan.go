@@ -19,6 +19,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -33,6 +34,8 @@ type Options struct {
 	// Current, unless nil, gives each scan its files in place of Rows. They need be up to date only in the partitions that
 	// excludes does not rule out, by a value or nil for each key.
 	Current func(excludes func(keys []*types.Value) bool) (*snapshot.Table, error)
+	// Statistics, unless nil, returns those of Rows.
+	Statistics func() *stats.Table
 	// Notify, unless nil, takes warnings. It is called while a scan opens.
 	Notify pgerr.Notifier
 }

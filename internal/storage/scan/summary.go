@@ -12,22 +12,27 @@ func (s *source) Summarize(position int) columnstore.Bounds {
 	if position == schema.RowID || !s.Settings.MinMaxPruning {
 		return columnstore.Bounds{Rows: s.Rows.Totals().Rows}
 	}
-	definition := &s.Table.Columns[position]
-	column, all := scanColumn{definition.Field, definition.Type, definition.MissingValue()}, columnstore.NoRows()
+	t, all := s.Table.Columns[position].Type, columnstore.NoRows()
 	for p := range s.Rows.Partitions() {
-		for _, f := range p.Files {
-			stored := fileBounds(f, &column)
-			live := stored.Some(f.LiveRows())
-			all.Merge(column.t, &live)
-		}
-		for _, b := range p.Batches {
-			mergeBatch(&all, b, &column)
-		}
+		s.mergePartition(&all, p, position)
 	}
-	if all.Has(columnstore.Extremes) && !all.Min.Null && !(prune.HasOneSpelling(column.t, all.Min) && prune.HasOneSpelling(column.t, all.Max)) {
+	if all.Has(columnstore.Extremes) && !all.Min.Null && !(prune.HasOneSpelling(t, all.Min) && prune.HasOneSpelling(t, all.Max)) {
 		all.Forget(columnstore.Extremes)
 	}
 	return all
+}
+
+func (s *source) mergePartition(all *columnstore.Bounds, p *snapshot.Partition, position int) {
+	definition := &s.Table.Columns[position]
+	column := scanColumn{definition.Field, definition.Type, definition.MissingValue()}
+	for _, f := range p.Files {
+		stored := fileBounds(f, &column)
+		live := stored.Some(f.LiveRows())
+		all.Merge(column.t, &live)
+	}
+	for _, b := range p.Batches {
+		mergeBatch(all, b, &column)
+	}
 }
 
 func mergeBatch(all *columnstore.Bounds, b *snapshot.Batch, column *scanColumn) {

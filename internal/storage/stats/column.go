@@ -233,8 +233,10 @@ func (c *Column) Matching(test func(values *vector.Vector) ([]uint32, bool)) (co
 func (c *Column) Exact() bool { return c.MaxError() == 0 }
 
 // MaxError returns the greatest distance between the bounds on a value's count.
-func (c *Column) MaxError() int64 {
-	total := c.excess + c.missing
+func (c *Column) MaxError() int64 { return c.excess + c.missing + c.SketchError() }
+
+// SketchError is the part of MaxError that does not come from rows that are gone or not summarised.
+func (c *Column) SketchError() (total int64) {
 	for _, part := range c.parts {
 		total += part.MaxError()
 	}

@@ -23,6 +23,7 @@ type keySketches interface {
 	below(key types.Value, inclusive bool, position func(low, high types.Value) float64) histogram.Rank
 	extremes() (least, greatest types.Value, ok bool)
 	buckets(n int) []keyBucket
+	quantile(share float64) (key types.Value, rankError float64)
 	// mergeAll merges sketches of the receiver's kind.
 	mergeAll(all []keySketches, mapSize int) keySketches
 	appendTo(data []byte) []byte
@@ -109,6 +110,10 @@ func (s sketchesOf[K]) below(key types.Value, inclusive bool, position func(low,
 func (s sketchesOf[K]) extremes() (types.Value, types.Value, bool) {
 	least, greatest, ok := s.histogram.Range()
 	return boxed(least), boxed(greatest), ok
+}
+
+func (s sketchesOf[K]) quantile(share float64) (types.Value, float64) {
+	return boxed(s.histogram.Quantile(share)), s.histogram.RankError()
 }
 
 func (s sketchesOf[K]) buckets(n int) []keyBucket {

@@ -94,6 +94,7 @@ const (
 	intradayEntry
 	sampleEntry
 	sampleColumnEntry
+	numberingEntry
 )
 
 // cacheKey names a slot. Each holds one version, so what a write outdates does not pile up.

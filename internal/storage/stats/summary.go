@@ -164,12 +164,14 @@ type trackedValues struct {
 	// frequentRows and frequent add up the items that surely stand out.
 	frequentRows, frequent int64
 	distinct               float64
+	frequencies            Steps
 }
 
 func (s *Summary) digest() *trackedValues {
 	s.once.Do(func() {
 		t, maxError := &s.tracked, s.MaxError()
 		t.items = s.keys.items(sketches.NoFalseNegatives)
+		t.frequencies = s.frequenciesOf(t.items)
 		if t.distinct = s.distinctValues(); maxError == 0 {
 			t.values = vector.New(s.Type)
 		}

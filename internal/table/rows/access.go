@@ -57,7 +57,10 @@ func (a *Access) Source(table *schema.Table, rows *snapshot.Table) plan.Source {
 }
 
 func (a *Access) scanOptions(table *schema.Table, rows *snapshot.Table) scan.Options {
-	return scan.Options{Table: table, Rows: rows, Cache: a.Cache, Compiler: a.Compiler, Settings: a.Statement.Settings(), Notify: a.Notify}
+	return scan.Options{
+		Table: table, Rows: rows, Cache: a.Cache, Compiler: a.Compiler, Settings: a.Statement.Settings(), Notify: a.Notify,
+		Statistics: func() *stats.Table { return a.Stats.Table(a.Env.Context, table, rows, a.Statement.Settings()) },
+	}
 }
 
 // NewScan returns a scan of the columns at some positions, which may include schema.RowID.

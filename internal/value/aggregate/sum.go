@@ -25,7 +25,7 @@ func registerSumAndAverage(arg, sum, average types.Type, newAccumulator func(ave
 		}
 	}
 	total, mean := body(sum, false).CombinedBy("sum").Named("sum"), body(average, true).Named("avg")
-	if average == types.Numeric {
+	if total.Adds = true; average == types.Numeric {
 		mean.MeanOf = total
 	}
 	function.Register(total, mean)

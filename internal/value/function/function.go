@@ -61,6 +61,8 @@ type Function struct {
 	// Its accumulator gets both for every row, the rows of each group in order.
 	OrderedSet bool
 	DirectArgs int
+	// Compares lists the arguments whose type must have an order.
+	Compares []int
 	// Associative promises that the aggregate's result does not depend on the order of its rows.
 	Associative bool
 

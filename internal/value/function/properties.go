@@ -22,12 +22,17 @@ type Properties struct {
 
 	// Computes is set for an aggregate whose result a table's metadata may hold.
 	Computes Summary
+	// FromSketches is set for an approximate aggregate of its first argument. It gets the others, none of them NULL,
+	// and declines if the sketches do.
+	FromSketches func(s Sketches, args []types.Value, result types.Type) (_ types.Value, ok bool, _ error)
 	// ZeroIfEmpty says that the aggregate of no rows is 0. That of any other is NULL.
 	ZeroIfEmpty bool
 	// IgnoresRepeats says that DISTINCT does not change the aggregate.
 	IgnoresRepeats bool
 	// Combiner returns the aggregate that gives this one's result from its results for parts of the rows, or nil.
 	Combiner func(partial types.Type) *Function
+	// Adds marks a sum, which grows with the rows in a group.
+	Adds bool
 	// MeanOf is set for an aggregate that is exactly that sum divided, as a numeric, by the count.
 	MeanOf *Function
 }
@@ -59,6 +64,24 @@ const (
 	Count
 	Minimum
 	Maximum
+)
+
+// Sketches describes some values, at least one and none of them NULL. A method declines if it cannot keep to the error that it states.
+type Sketches interface {
+	// Distinct has the error of a sketches.Distinct.
+	Distinct() float64
+	// Quantile returns a value whose rank is within QuantileError of a share.
+	Quantile(share float64) (types.Value, bool)
+	// Top returns the most frequent values, as many as there are up to k, by counts with the error of a sketch of TopMapSize.
+	Top(k int) ([]types.Value, bool)
+}
+
+// The precision of Sketches.
+const (
+	QuantileError = 0.01
+	TopMapSize    = 8192
+	// MaxTop is within what a histogram keeps, whose values make up the number where none stands out.
+	MaxTop = 500
 )
 
 // Trending promises a trend in one argument, for the calls whose other arguments pass a test. A nil test passes all.

@@ -241,8 +241,16 @@ func guessSimple(condition *expr.Expr) float64 {
 
 // Selectivity returns the share of rows that pass a condition above the scans, from each column's own statistics.
 func (e *Estimator) Selectivity(condition *expr.Expr) float64 {
-	e.init()
 	return combine(condition, func(condition *expr.Expr) float64 {
+		// Lineage says nothing of how a column that only resembles it goes with another.
+		if !e.alike.Touches(condition) || len(expr.Used(condition)) == 1 {
+			if share, ok := e.sampledSelectivity(condition); ok {
+				return share
+			}
+			if share, ok := e.talliedSelectivity(condition); ok {
+				return share
+			}
+		}
 		if input, ok := soleColumn(condition); ok {
 			if column := e.columnOf(input.Ref()); column != nil && column.Rows > 0 {
 				return e.unknownValueShare(column, input, condition)
@@ -255,6 +263,25 @@ func (e *Estimator) Selectivity(condition *expr.Expr) float64 {
 		}
 		return guessSimple(condition)
 	})
+}
+
+// sampledSelectivity tests a condition on the sampled rows of the one scan that it reads, as far as they have come.
+func (e *Estimator) sampledSelectivity(condition *expr.Expr) (share float64, ok bool) {
+	r := e.soleRelation(condition)
+	// A scan's own filters come here while it has no estimate.
+	if r == nil || r.estimated == nil || !evaluable(condition) || r.sample() == nil {
+		return 0, false
+	}
+	rows := r.inUse()
+	verdicts := r.evaluate(r.sample().Sample, e.trace(condition), thinned(rows))
+	if verdicts == nil || verdicts.Len() < fewHits && !r.sample().Whole || verdicts.Len() == 0 {
+		return 0, false
+	}
+	passed := unseenShare
+	for row := range verdicts.Len() {
+		passed += float64(types.BoolInt(verdicts.Ints[row] != 0 && !verdicts.IsNull(row)))
+	}
+	return passed / (float64(verdicts.Len()) + unseenShare), true
 }
 
 // unknownValueShare also serves a column that is equated with a value that is not known yet.

@@ -59,40 +59,57 @@ type Estimator struct {
 	GuessOnly bool
 	ErrorType sketches.ErrorType
 
-	// origins says which column of which scan a column repeats.
+	// origins has the columns of the scans, under ids of their own: one plan can be estimated under several filters.
 	origins map[expr.ColumnID]origin
-	scans   map[*plan.Scan]*relation
-	ctes    map[*plan.CTE]plan.Node
+	lineage expr.Substitution
+	// alike has the columns whose lineage gives values like theirs, but not row by row.
+	alike    expr.ColumnSet
+	tallies  map[expr.ColumnID]tally
+	scans    map[*plan.Scan]*relation
+	ctes     map[*plan.CTE]definition
+	standIns map[plan.Node]plan.Node
+	// steps has all that was estimated, in order. thorough is set while they are taken again.
+	steps    []func()
+	thorough bool
+	effort   int
 }
 
-type origin struct {
-	relation *relation
-	position int
+// definition is what the readers of a CTE get.
+type definition struct {
+	plan.Node
+	values []*expr.Expr
+	// isWhole is false for the first round of a recursion, which the others only resemble.
+	isWhole bool
 }
 
-func (e *Estimator) init() {
-	if e.origins == nil {
-		e.origins, e.scans, e.ctes = map[expr.ColumnID]origin{}, map[*plan.Scan]*relation{}, map[*plan.CTE]plan.Node{}
+// New readies an estimator whose exported fields are set.
+func New(e Estimator) *Estimator {
+	e.origins, e.lineage, e.scans = map[expr.ColumnID]origin{}, expr.Substitution{}, map[*plan.Scan]*relation{}
+	e.alike, e.tallies = expr.ColumnSet{}, map[expr.ColumnID]tally{}
+	e.ctes, e.standIns = map[*plan.CTE]definition{}, map[plan.Node]plan.Node{}
+	return &e
+}
+
+// Record takes a step of estimation, and remembers it for Refine.
+func (e *Estimator) Record(step func()) {
+	step()
+	e.steps = append(e.steps, step)
+}
+
+// Refine makes all estimates again, with a care that choosing the plan may not have been worth.
+func (e *Estimator) Refine() {
+	e.thorough = true
+	for _, r := range e.scans {
+		r.joined = joined{fewest: map[int]float64{}}
+	}
+	for _, step := range e.steps {
+		step()
 	}
 }
 
-// Define says what the readers of a CTE get. Its estimate must be filled in.
-func (e *Estimator) Define(cte *plan.CTE, definition plan.Node) {
-	e.init()
-	e.ctes[cte] = definition
-}
-
-func (e *Estimator) originOf(value *expr.Expr) (origin, bool) {
-	o, ok := e.origins[value.Unwrap().ID]
-	return o, ok && value.Unwrap().Op == expr.OpColumn
-}
-
-func (e *Estimator) repeat(columns []expr.Column, exprs []*expr.Expr) {
-	for i, column := range columns {
-		if o, ok := e.originOf(exprs[i]); ok {
-			e.origins[column.ID] = o
-		}
-	}
+// Define says what the readers of a CTE get: all of its rows, or else those of a first round. Their estimate must be filled in.
+func (e *Estimator) Define(cte *plan.CTE, rows plan.Node, isWhole bool) {
+	e.Record(func() { e.ctes[cte] = definition{rows, expr.Map(expr.Refs(rows.Output()), e.trace), isWhole} })
 }
 
 func estimate(count stats.Count, basis string) plan.Estimate {
@@ -109,14 +126,18 @@ func countOf(n plan.Node) stats.Count {
 
 // Fill sets the estimate of a node from those of its inputs. Joins are estimated through a Graph.
 func (e *Estimator) Fill(node plan.Node) {
-	e.init()
-	*node.Estimated() = e.node(node)
+	e.Record(func() { *node.Estimated() = e.node(node) })
 }
 
 func (e *Estimator) node(node plan.Node) plan.Estimate {
+	if same := e.standIns[node]; same != nil {
+		return *same.Estimated()
+	}
 	switch n := node.(type) {
 	case *plan.Scan:
-		return e.relationOf(n).estimate()
+		r := e.relationOf(n)
+		r.claimColumns()
+		return r.estimate()
 	case *plan.Values:
 		return estimate(stats.Exactly(float64(len(n.Rows))), fromCount)
 	case *plan.Filter:
@@ -127,11 +148,15 @@ func (e *Estimator) node(node plan.Node) plan.Estimate {
 	case *plan.Expand:
 		return ExpandRows(n, countOf(n.Input))
 	case *plan.Union:
+		e.traceUnion(n)
 		var total stats.Count
 		for _, branch := range n.Branches {
 			total = total.Add(countOf(branch))
 		}
+		total.High = min(total.High, Unbounded)
 		return estimate(total, fromInputs)
+	case *plan.Window:
+		e.traceWindow(n)
 	case *plan.Limit:
 		return limitRows(n)
 	case *plan.DistinctOn:
@@ -149,7 +174,12 @@ func (e *Estimator) node(node plan.Node) plan.Estimate {
 		return *n.Input.Estimated()
 	case *plan.CTEScan:
 		definition := e.ctes[n.CTE]
-		e.repeat(n.Columns, expr.Refs(definition.Output()))
+		for i, column := range n.Columns {
+			e.resemble(column, definition.values[i])
+		}
+		if !definition.isWhole {
+			return estimate(stats.Count{Rows: definition.Estimated().Rows, High: Unbounded}, fromGuess)
+		}
 		return *definition.Estimated()
 	case *plan.Recursive:
 		seed := countOf(n.Seed)

@@ -46,14 +46,25 @@ type Graph struct {
 	Conditions []Condition
 
 	estimator *Estimator
-	// bySize lists the inputs, with that of the largest table first.
+	care      care
+	// bySize lists the inputs. Those that are no scan come first, since a walk can start from them but not pass them, and then the largest.
 	bySize []int
 	// classInputs has the inputs of each class.
 	classInputs []Set
-	pairings    map[pairKey]*pairing
+	links       map[[2]int]*link
 	rows        map[Set]plan.Estimate
-	joint       map[jointKey]float64
+	walks       map[walkKey]weighted
 }
+
+// care says how much work goes into an estimate.
+type care uint8
+
+const (
+	bySketches care = iota
+	// byPairs walks each link by itself.
+	byPairs
+	byWalks
+)
 
 // Input is one of the things joined. Unless Kind is InnerJoin it is the right side of such a join,
 // whose left side must have the inputs in Needs.
@@ -78,28 +89,22 @@ type Condition struct {
 	share float64
 }
 
-// pairKey names a pairing of two inputs on the classes that they share.
-type pairKey struct {
-	from, to int
-}
-
-type jointKey struct {
-	root int
-	with Set
-}
-
-// Prepare readies a graph, whose inputs have their estimates, for Rows.
+// Prepare readies a graph, whose inputs have their estimates, for Rows. Those come from sketches alone, until Afford.
 func (e *Estimator) Prepare(g *Graph) {
-	e.init()
-	g.estimator, g.pairings, g.rows, g.joint = e, map[pairKey]*pairing{}, map[Set]plan.Estimate{}, map[jointKey]float64{}
+	*g = Graph{
+		Inputs: g.Inputs, Classes: g.Classes, Conditions: g.Conditions, estimator: e, classInputs: make([]Set, len(g.Classes)),
+		links: map[[2]int]*link{}, rows: map[Set]plan.Estimate{}, walks: map[walkKey]weighted{},
+	}
+	if e.thorough {
+		g.care = byWalks
+	}
 	sizes := make([]float64, len(g.Inputs))
 	for i, input := range g.Inputs {
-		if g.bySize, sizes[i] = append(g.bySize, i), input.Node.Estimated().Rows; e.baseOf(input.Node) != nil {
+		if g.bySize, sizes[i] = append(g.bySize, i), Unbounded+input.Node.Estimated().Rows*1024; e.baseOf(input.Node) != nil {
 			sizes[i] = e.baseOf(input.Node).rows
 		}
 	}
 	slices.SortStableFunc(g.bySize, func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) })
-	g.classInputs = make([]Set, len(g.Classes))
 	for i, class := range g.Classes {
 		for _, member := range class {
 			g.classInputs[i] |= Only(member.Input)
@@ -107,12 +112,48 @@ func (e *Estimator) Prepare(g *Graph) {
 	}
 	for i := range g.Conditions {
 		rewrite.CheckCancel(e.Env)
-		g.Conditions[i].share = e.Selectivity(g.Conditions[i].Expr)
+		g.Conditions[i].share = g.share(g.Conditions[i])
 	}
 }
 
-// Rows estimates the join of some inputs. It starts from the largest table, and lets each other input
-// multiply the rows by its fanout from one that is already there.
+// Renew starts afresh if the estimator is refining, since the estimates of the inputs have then changed.
+func (g *Graph) Renew() {
+	if g.estimator.thorough {
+		g.estimator.Prepare(g)
+	}
+}
+
+// share knows that IS NULL holds where a left join finds nothing.
+func (g *Graph) share(c Condition) float64 {
+	share := g.estimator.Selectivity(c.Expr)
+	if input, ok := c.Needs.Single(); ok && g.Inputs[input].Kind == plan.LeftJoin && c.Expr.Op == expr.OpIsNull {
+		p := g.specialLink(input).pairing
+		padded := (1 - p.matched) / p.factor(plan.LeftJoin, 0)
+		return padded + (1-padded)*share
+	}
+	return share
+}
+
+// walkCost is that of following a link for a whole sample, in the planner's units, times the inverse of the share of a join's
+// work that may go into planning it.
+const walkCost = 3 * stats.SampleRows * 10
+
+// Afford takes as much care over further estimates as a join of some cost is worth. It reports whether that is more than so far.
+func (g *Graph) Afford(cost float64) bool {
+	links, before := float64(len(g.Inputs)-1), g.care
+	switch {
+	case cost >= walkCost*float64(len(g.rows)+len(g.Inputs)) && len(g.Inputs) > 2:
+		g.care = byWalks
+	case cost >= walkCost/4*links:
+		g.care = max(g.care, byPairs)
+	}
+	if g.care != before {
+		clear(g.rows)
+	}
+	return g.care != before
+}
+
+// Rows estimates the join of some inputs, without bounds.
 func (g *Graph) Rows(set Set) plan.Estimate {
 	if input, ok := set.Single(); ok {
 		return *g.Inputs[input].Node.Estimated()
@@ -125,47 +166,156 @@ func (g *Graph) Rows(set Set) plan.Estimate {
 	return known
 }
 
-func (g *Graph) estimate(set Set) plan.Estimate {
-	var inner []int
-	count, basis := stats.Count{Rows: 1, High: 1}, fromInputs
-	for _, input := range g.bySize {
-		if !set.Has(Only(input)) {
-			continue
-		}
-		if kind := g.Inputs[input].Kind; kind == plan.InnerJoin {
-			inner = append(inner, input)
-		} else {
-			count.Rows *= g.specialFactor(input)
-		}
-		if kind := g.Inputs[input].Kind; kind == plan.InnerJoin || kind == plan.LeftJoin {
-			count.High = min(Unbounded, count.High*max(1, g.Inputs[input].Node.Estimated().High))
-		}
+// Bounded is Rows with its bounds. Once it is asked of all the inputs, the estimates above the join build on it.
+func (g *Graph) Bounded(set Set) plan.Estimate {
+	rows := g.Rows(set)
+	low, high := g.bounds(set)
+	if set == g.all() {
+		g.settle()
 	}
+	return estimate(stats.Count{Rows: rows.Rows, Low: low, High: high}, rows.Basis)
+}
 
-	root, placed, sampled, apart := inner[0], Only(inner[0]), Set(0), 1.0
-	count.Rows *= g.Inputs[root].Node.Estimated().Rows
-	for rest := inner[1:]; len(rest) > 0; {
-		at := max(0, slices.IndexFunc(rest, func(input int) bool { return g.Linked(placed, Only(input)) }))
-		next := rest[at]
-		rest = slices.Delete(rest, at, at+1)
-		factor, partner, p := g.attach(next, placed)
-		if p != nil && (basis == fromInputs || p.basis == fromGuess) {
-			basis = p.basis
+// Before returns the estimate of a join before some of its conditions, given that after them.
+func (g *Graph) Before(after plan.Estimate, conditions []*expr.Expr) plan.Estimate {
+	for _, c := range g.Conditions {
+		if slices.Contains(conditions, c.Expr) && c.share > 0 {
+			after.Rows = min(after.Rows/c.share, after.High)
 		}
-		if count.Rows *= factor; p != nil && partner == root && p.matches != nil {
-			sampled, apart = sampled|Only(next), apart*p.fanout
-		}
-		placed |= Only(next)
 	}
-	if _, single := sampled.Single(); sampled != 0 && !single && apart > 0 {
-		count.Rows *= g.jointFanout(root, sampled, apart) / apart
+	return after
+}
+
+func (g *Graph) all() Set { return Set(1)<<len(g.Inputs) - 1 }
+
+func (g *Graph) root(set Set) int {
+	return g.bySize[slices.IndexFunc(g.bySize, func(input int) bool { return set.Has(Only(input)) && g.Inputs[input].Kind == plan.InnerJoin })]
+}
+
+// estimate starts from the root, and lets each other input multiply the rows by its fanout from one that is already there.
+func (g *Graph) estimate(set Set) plan.Estimate {
+	links, rows := g.span(set)
+	basis, walked := fromInputs, Set(0)
+	for _, l := range links {
+		own := l.basis
+		if g.care > bySketches && g.routeOf(l) != nil {
+			own = l.route.basis()
+		}
+		if basis == fromInputs || own == fromGuess || basis == fromWhole {
+			basis = own
+		}
+		switch {
+		case walked.Has(Only(l.to)):
+		case g.care == byWalks && l.route != nil:
+			fanout, with := g.meanFanout(l.from, l.route.source, links)
+			rows, walked = rows*fanout, walked|with
+		default:
+			rows *= g.fanout(l)
+		}
+		if l.kind == plan.InnerJoin && len(l.fromKeys) == 1 {
+			rows *= g.focus(l, l.to, l.toKeys[0], l.fromKeys[0], links) * g.focus(l, l.from, l.fromKeys[0], l.toKeys[0], links)
+		}
 	}
 	for _, condition := range g.Conditions {
 		if set.Has(condition.Needs) {
-			count.Rows *= condition.share
+			rows *= condition.share
 		}
 	}
-	return estimate(count, basis)
+	return estimate(stats.Count{Rows: rows, High: Unbounded}, basis)
+}
+
+// focus corrects for conditions on an input that leave few of its keys, when it is not known which. People ask about what exists:
+// a week chosen from two centuries of dates is one of those that have sales.
+func (g *Graph) focus(link *link, input int, key, otherKey *expr.Expr, links []*link) float64 {
+	e, node := g.estimator, g.Inputs[input].Node
+	r := e.baseOf(node)
+	if r == nil || r.rows == 0 {
+		return 1
+	}
+	rows, blind := node.Estimated().Rows, 1.0
+	if g.care == bySketches || g.routeOf(link) == nil {
+		blind = rows / r.rows
+	} else if len(r.scan.Filters) > 0 {
+		blind = r.blindShare()
+	}
+	for _, l := range links {
+		if l.from == input && l.kind == plan.SemiJoin && (g.care == bySketches || g.routeOf(l) == nil || l.route.target.blindShare() < 1) {
+			rows, blind = rows*g.fanout(l), blind*g.fanout(l)
+		}
+	}
+	if blind == 1 || blind == 0 {
+		return 1
+	}
+	own, other := e.domain(key), e.domain(otherKey)
+	if own <= 2*other {
+		return 1
+	}
+	if rows > other/2 && g.care > bySketches && len(r.scan.Filters) > 0 {
+		rows, _ = r.groups([]*expr.Expr{e.trace(key)})
+	}
+	if rows > other/2 {
+		return 1
+	}
+	return min(1/blind, own/other)
+}
+
+// blindShare returns the share of rows that pass those filters of which the sample shows nothing.
+func (r *relation) blindShare() float64 {
+	s, share := r.sample(), 1.0
+	if s == nil || len(s.hits) == 0 && !s.Whole {
+		return r.estimate().Rows / r.rows
+	}
+	for _, c := range s.skipped {
+		share *= c.Rows / max(1, r.considered())
+	}
+	return share
+}
+
+func (r *route) basis() string {
+	if r.source.sample().Whole && r.target.sample().Whole {
+		return fromWhole
+	}
+	return fromSample
+}
+
+// fanout returns what a link alone makes of a row.
+func (g *Graph) fanout(l *link) float64 {
+	if g.care == bySketches || g.routeOf(l) == nil {
+		return l.factor(l.kind, minUnmatched)
+	}
+	if !l.walked {
+		l.walked, l.sampled = true, g.sampledFanout(l)
+	}
+	return l.sampled
+}
+
+// span returns links that make a forest of some inputs, each after the one that leads to it. factor is for all else: the
+// rows of the roots, and the keys that would close a cycle.
+func (g *Graph) span(set Set) (links []*link, factor float64) {
+	var rest, special []int
+	for _, input := range g.bySize {
+		if set.Has(Only(input)) && g.Inputs[input].Kind == plan.InnerJoin {
+			rest = append(rest, input)
+		} else if set.Has(Only(input)) {
+			special = append(special, input)
+		}
+	}
+	links, factor = make([]*link, 0, len(rest)+len(special)), 1
+	for placed := Set(0); len(rest) > 0; {
+		at := max(0, slices.IndexFunc(rest, func(input int) bool { return g.Linked(placed, Only(input)) }))
+		next := rest[at]
+		rest = slices.Delete(rest, at, at+1)
+		main, other := g.attach(next, placed)
+		if factor, placed = factor*other, placed|Only(next); main != nil {
+			links = append(links, main)
+		}
+	}
+	// The input that one of these hangs from is written before it.
+	slices.Sort(special)
+	for _, input := range special {
+		links = append(links, g.specialLink(input))
+	}
+	return links, factor
 }
 
 // MemberIn returns the member of a class that one of some inputs gives.
@@ -183,8 +333,9 @@ func (g *Graph) Linked(a, b Set) bool {
 	return slices.ContainsFunc(g.classInputs, func(class Set) bool { return class&a != 0 && class&b != 0 })
 }
 
-// attach returns the factor by which an input multiplies the rows of others, and the one that it is chiefly paired with.
-func (g *Graph) attach(input int, placed Set) (factor float64, partner int, main *pairing) {
+// attach returns the link to an input from the one that it shares the most classes with, and the factor for its other classes.
+// If it shares none, there is no link, and the factor is its rows.
+func (g *Graph) attach(input int, placed Set) (main *link, factor float64) {
 	rows := g.Inputs[input].Node.Estimated().Rows
 	// open has, for each class that the input shares with those placed, which of them are in it.
 	open := make([]Set, 0, 8)
@@ -209,131 +360,12 @@ func (g *Graph) attach(input int, placed Set) (factor float64, partner int, main
 				break
 			}
 		}
-		p := g.pairing(best, input)
-		if factor *= p.fanout / max(rows, 1e-9); main == nil {
-			partner, main = best, p
+		if l := g.innerLink(best, input); main == nil {
+			main, factor = l, 1
+		} else {
+			factor *= l.fanout / max(rows, 1e-9)
 		}
 		open = slices.DeleteFunc(open, func(class Set) bool { return class.Has(Only(best)) })
 	}
-	return factor, partner, main
-}
-
-func (g *Graph) pairing(from, to int) *pairing {
-	key := pairKey{from, to}
-	if g.pairings[key] == nil {
-		var fromKeys, toKeys []*expr.Expr
-		for _, class := range g.Classes {
-			a, inFrom := MemberIn(class, Only(from))
-			if b, inTo := MemberIn(class, Only(to)); inFrom && inTo {
-				fromKeys, toKeys = append(fromKeys, a.Value), append(toKeys, b.Value)
-			}
-		}
-		p := g.estimator.pair(g.Inputs[from].Node, g.Inputs[to].Node, fromKeys, toKeys)
-		g.pairings[key] = &p
-	}
-	return g.pairings[key]
-}
-
-// jointFanout runs the join of the root's sample with several small tables, whose filters may favour the same rows.
-func (g *Graph) jointFanout(root int, with Set, independent float64) float64 {
-	fanout, known := g.joint[jointKey{root, with}]
-	if known {
-		return fanout
-	}
-	var lists [][]uint32
-	sampledApart := 1.0
-	for input := range with.All() {
-		matches, total := g.pairing(root, input).matches, 0.0
-		for _, count := range matches {
-			total += float64(count)
-		}
-		lists, sampledApart = append(lists, matches), sampledApart*total/float64(max(1, len(matches)))
-	}
-	total, matched := 0.0, 0
-	for hit := range lists[0] {
-		product := 1.0
-		for i := 0; i < len(lists) && product > 0; i++ {
-			product *= float64(lists[i][hit])
-		}
-		if total += product; product > 0 {
-			matched++
-		}
-	}
-	if fanout = independent; sampledApart > 0 {
-		// The sample says only how far the joins are from independent, since each is better known alone.
-		fanout *= blend(total, float64(len(lists[0])), sampledApart, matched) / sampledApart
-	}
-	g.joint[jointKey{root, with}] = fanout
-	return fanout
-}
-
-// SplitEquality returns the sides of an equality as a key, if one reads only left and the other only right.
-func SplitEquality(condition *expr.Expr, left, right func(*expr.Expr) bool) (plan.JoinKey, bool) {
-	if condition.Op != expr.OpEq && condition.Op != expr.OpNotDistinct || condition.IsVolatile() || condition.Has(expr.OpSubquery) {
-		return plan.JoinKey{}, false
-	}
-	a, b := condition.Args[0], condition.Args[1]
-	if !left(a) || !right(b) {
-		a, b = b, a
-	}
-	return plan.JoinKey{Left: a, Right: b, NullsMatch: condition.Op == expr.OpNotDistinct}, left(a) && right(b)
-}
-
-// minUnmatched keeps an anti join, whose misses no summary shows, from being estimated at nothing.
-const minUnmatched = 0.02
-
-// specialFactor returns the factor by which a join that is not inner multiplies the rows of its left side.
-func (g *Graph) specialFactor(index int) float64 {
-	input, key := g.Inputs[index], pairKey{index, index}
-	if g.pairings[key] == nil {
-		partner := slices.IndexFunc(g.bySize, func(other int) bool { return input.Needs.Has(Only(other)) })
-		p := g.estimator.pairOn(g.Inputs[g.bySize[max(0, partner)]].Node, input.Node, input.On)
-		g.pairings[key] = &p
-	}
-	return g.pairings[key].factor(input.Kind)
-}
-
-func (p *pairing) factor(kind plan.JoinKind) float64 {
-	switch kind {
-	case plan.SemiJoin:
-		return p.matched
-	case plan.AntiJoin:
-		return max(1-p.matched, minUnmatched)
-	case plan.LeftJoin, plan.FullJoin:
-		return p.fanout + 1 - p.matched
-	}
-	return 1
-}
-
-// pairOn pairs two nodes on any conditions.
-func (e *Estimator) pairOn(left, right plan.Node, conditions []*expr.Expr) pairing {
-	own := expr.SetOf(right.Output())
-	var leftKeys, rightKeys, rest []*expr.Expr
-	for _, condition := range conditions {
-		key, ok := SplitEquality(condition, func(e *expr.Expr) bool { return !own.Touches(e) }, func(e *expr.Expr) bool { return own.Touches(e) && own.Covers(e) })
-		if ok {
-			leftKeys, rightKeys = append(leftKeys, key.Left), append(rightKeys, key.Right)
-		} else {
-			rest = append(rest, condition)
-		}
-	}
-	rows := right.Estimated().Rows
-	p := pairing{fanout: rows, matched: min(1, rows), basis: fromInputs}
-	if leftKeys != nil {
-		p = e.pair(left, right, leftKeys, rightKeys)
-	}
-	p.fanout *= e.Selectivity(expr.And(rest...))
-	p.matched = min(p.matched, p.fanout)
-	return p
-}
-
-// FullJoin estimates a full join, which no Graph holds.
-func (e *Estimator) FullJoin(n *plan.Join) plan.Estimate {
-	e.init()
-	left, right := countOf(n.Left), countOf(n.Right)
-	forward, backward := e.pairOn(n.Left, n.Right, n.Conditions), e.pairOn(n.Right, n.Left, n.Conditions)
-	return estimate(stats.Count{
-		Rows: left.Rows*forward.factor(n.Kind) + right.Rows*(1-backward.matched),
-		Low:  max(left.Low, right.Low), High: min(Unbounded, (left.High+1)*(right.High+1)),
-	}, forward.basis)
+	return main, factor
 }

@@ -2,7 +2,6 @@ package estimate
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/plan"
@@ -11,9 +10,13 @@ import (
 )
 
 func (e *Estimator) aggregate(n *plan.Aggregate) plan.Estimate {
-	if n.Sets == nil {
-		e.repeat(n.Keys, n.KeyExprs)
-		return e.groups(n.Input, n.KeyExprs)
+	if e.repeat(n.Keys, n.KeyExprs); n.Sets == nil {
+		groups := e.groups(n.Input, n.KeyExprs)
+		for _, key := range n.KeyExprs {
+			e.limitDomain(key, groups.Rows)
+		}
+		e.traceCalls(n.Calls, n.Input.Estimated().Rows/max(1, groups.Rows), groups.Rows)
+		return groups
 	}
 	var total stats.Count
 	for _, set := range n.Sets {
@@ -32,14 +35,16 @@ func (e *Estimator) groups(input plan.Node, keys []*expr.Expr) plan.Estimate {
 	if len(keys) == 0 {
 		return estimate(stats.Exactly(1), fromCount)
 	}
-	in, basis := countOf(input), fromDistinct
+	in, basis, untraced := countOf(input), fromDistinct, false
 	var relations []*relation
 	keysOf, combinations := map[*relation][]*expr.Expr{}, 1.0
-	for _, key := range keys {
+	for _, key := range expr.Map(keys, e.trace) {
 		switch r := e.soleRelation(key); {
 		case len(expr.Used(key)) == 0:
+		case r == nil && e.domain(key) > 0:
+			combinations, untraced = combinations*e.domain(key), true
 		case r == nil || r.table == nil:
-			combinations, basis = combinations*guessedDistinct, fromGuess
+			combinations, basis, untraced = combinations*guessedDistinct, fromGuess, true
 		default:
 			if keysOf[r] == nil {
 				relations = append(relations, r)
@@ -47,104 +52,69 @@ func (e *Estimator) groups(input plan.Node, keys []*expr.Expr) plan.Estimate {
 			keysOf[r] = append(keysOf[r], key)
 		}
 	}
+	count := stats.Count{Rows: in.Rows, Low: min(1, in.Low), High: in.High}
 	for _, r := range relations {
 		own, ownBasis := r.groups(keysOf[r])
-		if combinations *= own; len(keysOf[r]) == len(keys) && e.baseOf(input) == r {
-			if ownBasis == fromWhole {
+		if combinations *= own; len(relations) == 1 && !untraced {
+			if ownBasis == fromWhole && e.isScanOf(input, keys) {
 				return estimate(stats.Exactly(own), ownBasis)
 			}
-			return estimate(stats.Count{Rows: min(own, in.Rows), Low: min(1, in.Low), High: in.High}, ownBasis)
+			count.Rows = drawn(own, r.rowsInUse(), in.Rows)
+			return estimate(count, ownBasis)
 		}
+	}
+	if !untraced {
+		count.Rows = e.independentRows(in.Rows, relations, keysOf)
 	}
 	combinations = max(1, min(combinations, Unbounded))
-	return estimate(stats.Count{Rows: -combinations * math.Expm1(-in.Rows/combinations), Low: min(1, in.Low), High: in.High}, basis)
+	count.Rows = -combinations * math.Expm1(-count.Rows/combinations)
+	return estimate(count, basis)
 }
 
-// soleRelation returns the scan that all the columns of e come from, or nil.
-func (e *Estimator) soleRelation(value *expr.Expr) (r *relation) {
-	for id := range expr.Used(value) {
-		o, ok := e.origins[id]
-		if !ok || r != nil && r != o.relation {
-			return nil
-		}
-		r = o.relation
+// isScanOf reports whether the lineage of some keys is exact, and their rows are all that a scan gives.
+func (e *Estimator) isScanOf(input plan.Node, keys []*expr.Expr) bool {
+	r := e.baseOf(input)
+	return r != nil && r.reached == nil && !slices.ContainsFunc(keys, e.alike.Touches) && r == e.soleRelation(keys...)
+}
+
+// drawn returns how many of the values of some rows are among a number of those rows.
+func drawn(values, rows, taken float64) float64 {
+	if taken >= rows || values == 0 {
+		return min(values, taken)
 	}
-	return r
+	return -values * math.Expm1(math.Log1p(-taken/rows)*max(1, rows/values))
 }
 
-// baseOf returns the scan whose rows a node gives, or nil.
-func (e *Estimator) baseOf(node plan.Node) *relation {
-	switch n := node.(type) {
-	case *plan.Scan:
-		if n.Sample == nil {
-			return e.relationOf(n)
-		}
-	case *plan.Project, *plan.Sort, *plan.Window, *plan.Barrier:
-		return e.baseOf(n.Inputs()[0])
-	}
-	return nil
-}
-
-// keyHashes returns a hash of keys for each hit of the sample. Unless nullsMatch, it is NullHash where any is NULL.
-func (r *relation) keyHashes(s *sampled, keys []*expr.Expr, nullsMatch bool) ([]uint64, bool) {
-	combined := make([]uint64, len(s.hits))
-	for k, key := range keys {
-		var hashes []uint64
-		column := r.sampleColumn(s.Sample, key)
-		if column == nil {
-			values := r.evaluate(s.Sample, key, s.hits)
-			if values == nil {
-				return nil, false
+// independentRows returns how many of a join's rows can differ in some keys. If one table's foreign keys choose the rows of all
+// the others, that is no more than the combinations of those, which often come in runs: all the lines of a ticket have one customer and day.
+func (e *Estimator) independentRows(rows float64, relations []*relation, keysOf map[*relation][]*expr.Expr) float64 {
+	var root *relation
+	var keys []*expr.Expr
+	share, seen := 1.0, map[*relation]bool{}
+	for _, r := range relations {
+		own := keysOf[r]
+		for steps := 0; r != nil && r.chosenBy != nil && steps < MaxInputs; steps++ {
+			if !seen[r] {
+				share, seen[r] = share*r.share, true
 			}
-			hashes = stats.HashValues(values)
+			own, r = r.chosenBy, e.soleRelation(r.chosenBy...)
 		}
-		for i, row := range s.hits {
-			var hash uint64
-			if column != nil {
-				hash = column.Hashes[row]
-			} else {
-				hash = hashes[i]
-			}
-			if nullsMatch || hash != stats.NullHash && (k == 0 || combined[i] != stats.NullHash) {
-				combined[i] = (bits.RotateLeft64(combined[i], 23)*0x9e3779b97f4a7c15 + hash) | 1
-			} else {
-				combined[i] = stats.NullHash
-			}
+		if r == nil || root != nil && r != root {
+			return rows
 		}
+		root, keys = r, append(keys, own...)
 	}
-	return combined, true
-}
-
-// tally counts hashes. NullHash marks an empty slot, and is not counted.
-type tally struct {
-	hashes []uint64
-	counts []uint32
-}
-
-func newTally(hashes []uint64) *tally {
-	slots := 1 << bits.Len(uint(len(hashes)+len(hashes)/2))
-	t := &tally{make([]uint64, slots), make([]uint32, slots)}
-	for _, hash := range hashes {
-		if hash != stats.NullHash {
-			slot := t.slot(hash)
-			t.hashes[slot] = hash
-			t.counts[slot]++
-		}
+	if root == nil {
+		return rows
 	}
-	return t
+	combinations, _ := root.groupsAmong(keys, false)
+	return drawn(combinations*share, root.rowsInUse()*share, rows)
 }
 
-func (t *tally) slot(hash uint64) int {
-	mask := len(t.hashes) - 1
-	slot := int(hash>>20) & mask
-	for t.hashes[slot] != hash && t.hashes[slot] != stats.NullHash {
-		slot = (slot + 1) & mask
-	}
-	return slot
-}
+// groups estimates the distinct values of keys among the rows that pass the filters and the joins so far.
+func (r *relation) groups(keys []*expr.Expr) (float64, string) { return r.groupsAmong(keys, true) }
 
-// groups estimates the distinct values of keys among the rows that pass the filters.
-func (r *relation) groups(keys []*expr.Expr) (float64, string) {
+func (r *relation) groupsAmong(keys []*expr.Expr, joined bool) (float64, string) {
 	least, most := 1.0, 1.0
 	for _, key := range keys {
 		column := r.columnOf(key)
@@ -152,26 +122,36 @@ func (r *relation) groups(keys []*expr.Expr) (float64, string) {
 			most = Unbounded
 			continue
 		}
-		nulls := min(1, column.Nulls().Rows)
-		if most *= r.domain(key) + nulls; len(r.scan.Filters) == 0 {
-			least = max(least, column.Distinct()+nulls)
+		nulls, domain := min(1, column.Nulls().Rows), r.filteredDomain(key)
+		if joined {
+			domain = r.domain(key)
+		}
+		if most *= domain + nulls; len(r.scan.Filters) == 0 && r.reached == nil {
+			least = max(least, domain+nulls)
 		}
 	}
 	if least == most {
 		return least, fromDistinct
 	}
-	rows := r.estimate().Rows
+	rows := r.rowsInUse()
 	var hashes []uint64
 	s := r.sample()
 	if s != nil {
-		hashes, _ = r.keyHashes(s, keys, true)
+		hashes, _ = r.keyHashes(r.inUse(), keys, true)
 	}
 	if len(hashes) == 0 {
 		return min(rows, max(least, min(most, math.Pow(guessedDistinct, float64(len(keys)))))), fromDistinct
 	}
-	// seen[k] is the number of values that the sample has k times, up to 4, and seen[0] that of all.
-	var seen [5]float64
-	for _, count := range newTally(hashes).counts {
+	seen := repeatsOf(stats.NumberKeys(hashes))
+	if s.Whole && len(s.skipped) == 0 && len(r.fewest) == 0 && !r.readsCutValues(s.Sample, slices.Concat(keys, r.scan.Filters)...) {
+		return seen[0], fromWhole
+	}
+	return min(rows, max(least, min(seen[0]+unseen(seen, r.sampledShare()), most))), fromSample
+}
+
+// repeatsOf returns at k the number of keys that a sample has k times, up to 4, and at 0 that of all.
+func repeatsOf(keys *stats.Numbering) (seen [5]float64) {
+	for _, count := range keys.Sampled {
 		if count > 0 {
 			seen[0]++
 		}
@@ -179,10 +159,47 @@ func (r *relation) groups(keys []*expr.Expr) (float64, string) {
 			seen[count]++
 		}
 	}
-	if s.Whole && len(s.skipped) == 0 && !r.readsCutValues(s.Sample, slices.Concat(keys, r.scan.Filters)...) {
-		return seen[0], fromWhole
+	return seen
+}
+
+// distinct estimates the values of some keys in the whole table, or returns 0.
+func (r *relation) distinct(keys []*expr.Expr) float64 {
+	if column := r.wholeColumnOf(keys); column != nil {
+		return max(1, column.Distinct())
 	}
-	return min(rows, max(least, min(seen[0]+unseen(seen, float64(s.Rows)/r.rows), most))), fromSample
+	if r.sample() == nil || r.numbering(keys) == nil {
+		return 0
+	}
+	seen := repeatsOf(r.numbering(keys))
+	return max(1, min(r.rows, seen[0]+unseen(seen, r.sampledShare())))
+}
+
+// wholeColumnOf returns the statistics, over all partitions, of the one column that some keys are, or nil.
+func (r *relation) wholeColumnOf(keys []*expr.Expr) *stats.Column {
+	if o, ok := r.originOf(widened(keys[0])); ok && len(keys) == 1 && o.position >= 0 && r.table != nil && r.table.Column(o.position).Known() {
+		return r.table.Column(o.position)
+	}
+	return nil
+}
+
+// nearlyAll allows for the error of a distinct count.
+const nearlyAll = 0.93
+
+// isKey reports whether no two rows seem to have the same values.
+func (r *relation) isKey(keys []*expr.Expr) bool {
+	var positions []int
+	for _, key := range keys {
+		if o, ok := r.originOf(widened(key)); ok {
+			positions = append(positions, o.position)
+		}
+	}
+	if r.hasUnique(positions) {
+		return true
+	}
+	if column := r.wholeColumnOf(keys); column != nil {
+		return column.Distinct() >= nearlyAll*column.NotNull().Rows
+	}
+	return r.distinct(keys) >= nearlyAll*r.rows
 }
 
 // unseen estimates the values that a sample of a given share has missed: the bound of Chao and Lin (2012) for sampling

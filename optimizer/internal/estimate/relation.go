@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
 )
@@ -28,6 +29,11 @@ type relation struct {
 	survivors []*snapshot.Partition
 	columns   map[int]*stats.Column
 	sampled   *sampled
+	numbered  []numbered
+	estimated *plan.Estimate
+	// own has the columns of the scan, under the ids that lineage uses.
+	own []expr.Column
+	joined
 }
 
 // clause is all the filters on one column, or one filter on several.
@@ -42,11 +48,10 @@ type clause struct {
 const noColumn = -2
 
 func (e *Estimator) relationOf(scan *plan.Scan) *relation {
-	e.init()
 	if r := e.scans[scan]; r != nil {
 		return r
 	}
-	r := &relation{Estimator: e, scan: scan, rows: guessedRows, columns: map[int]*stats.Column{}}
+	r := &relation{Estimator: e, scan: scan, rows: guessedRows, columns: map[int]*stats.Column{}, joined: joined{fewest: map[int]float64{}}}
 	if scan.Source == nil && e.Table != nil {
 		r.table = e.Table(scan.Table)
 	}
@@ -57,10 +62,34 @@ func (e *Estimator) relationOf(scan *plan.Scan) *relation {
 		r.table = nil
 	}
 	for i, column := range scan.Columns {
-		e.origins[column.ID] = origin{r, scan.Positions[i]}
+		r.own = append(r.own, expr.NewColumn(column.Name, column.Type))
+		e.origins[r.own[i].ID] = origin{r, scan.Positions[i]}
 	}
+	r.claimColumns()
 	e.scans[scan] = r
 	return r
+}
+
+// claimColumns makes the scan's columns stand for this relation.
+func (r *relation) claimColumns() {
+	for i, column := range r.scan.Columns {
+		r.lineage[column.ID] = r.own[i].Ref()
+	}
+}
+
+// inUse returns the rows of the sample that pass the filters and the joins so far.
+func (r *relation) inUse() []uint32 {
+	if r.reached != nil {
+		return r.reached
+	}
+	return r.sample().hits
+}
+
+func (r *relation) rowsInUse() float64 {
+	if r.reached != nil {
+		return r.estimate().Rows * (float64(len(r.reached)) + unseenShare) / (float64(len(r.sample().hits)) + unseenShare)
+	}
+	return r.estimate().Rows
 }
 
 // column returns the statistics of a column over the partitions that matter, or nil.
@@ -107,7 +136,7 @@ func (r *relation) analyzed() []*clause {
 			c = &clause{position: noColumn}
 			r.clauses = append(r.clauses, c)
 		} else if c == nil {
-			c = &clause{position: r.origins[input.ID].position, input: input}
+			c = &clause{position: r.scan.Positions[expr.Position(r.scan.Columns, input.ID)], input: input}
 			r.clauses, byColumn[input.ID] = append(r.clauses, c), c
 		}
 		c.conditions = append(c.conditions, condition)
@@ -190,7 +219,7 @@ func (r *relation) sample() *sampled {
 	s := &sampled{Sample: r.table.Sample()}
 	s.hits = vector.All(s.Rows)
 	for i, c := range r.analyzed() {
-		verdicts := r.evaluate(s.Sample, expr.And(c.conditions...), s.hits)
+		verdicts := r.evaluate(s.Sample, expr.Substitute(r.scan.Columns, expr.Refs(r.own)).Apply(expr.And(c.conditions...)), s.hits)
 		if verdicts == nil {
 			s.skipped = append(s.skipped, c)
 			continue
@@ -276,6 +305,9 @@ func blend(events, trials, prior float64, rowsWithEvents int) float64 {
 }
 
 func (r *relation) estimate() plan.Estimate {
+	if r.estimated != nil {
+		return *r.estimated
+	}
 	count, basis := r.filtered()
 	if r.table == nil && r.rows == guessedRows {
 		count.Low, count.High, basis = 0, Unbounded, fromGuess
@@ -286,7 +318,8 @@ func (r *relation) estimate() plan.Estimate {
 	if math.IsNaN(count.Rows) {
 		count.Rows = 0
 	}
-	return estimate(count, basis)
+	r.estimated = new(estimate(count, basis))
+	return *r.estimated
 }
 
 func (r *relation) filtered() (stats.Count, string) {
@@ -345,12 +378,29 @@ func (c columnEstimate) refined(hits, perHit float64) float64 {
 // domain returns how many values an expression can have, or 0 if that is not known. Filters on other columns do not
 // lower it, since they say nothing about which values those are.
 func (e *Estimator) domain(value *expr.Expr) float64 {
-	for value.Op == expr.OpCast {
-		value = value.Args[0]
+	domain := e.filteredDomain(value)
+	if o, ok := e.originOf(widened(value)); ok && domain > 0 {
+		if fewest := o.relation.fewest[o.position]; fewest > 0 {
+			domain = min(domain, fewest)
+		}
+		if r := o.relation; r.reached != nil {
+			hashes, _ := r.keyHashes(r.reached, []*expr.Expr{value}, false)
+			seen := repeatsOf(stats.NumberKeys(hashes))
+			domain = min(domain, max(1, seen[0]+unseen(seen, r.sampledShare())))
+		}
 	}
-	o, ok := e.originOf(value)
+	return domain
+}
+
+// filteredDomain is domain before any join.
+func (e *Estimator) filteredDomain(value *expr.Expr) float64 {
+	o, ok := e.originOf(widened(value))
 	if !ok {
-		return 0
+		if r := e.soleRelation(value); r != nil {
+			return r.distinct([]*expr.Expr{value})
+		}
+		_, t, ok := e.tallyOf(e.trace(value))
+		return t.values * float64(types.BoolInt(ok))
 	}
 	clauses := o.relation.analyzed()
 	column := o.relation.column(o.position)

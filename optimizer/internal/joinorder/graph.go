@@ -27,8 +27,8 @@ type Planner struct {
 	PlanInput func(plan.Node) plan.Node
 }
 
-// Plan returns a tree with the rows and the columns of a join.
-func (p *Planner) Plan(n *plan.Join) plan.Node {
+// Plan returns a tree with the rows and the columns of a join. Its estimates have bounds if estimated is set.
+func (p *Planner) Plan(n *plan.Join, estimated bool) plan.Node {
 	if !reorderable(n) {
 		return p.fixed(n)
 	}
@@ -40,7 +40,20 @@ func (p *Planner) Plan(n *plan.Join) plan.Node {
 	g.flatten(n, room)
 	g.classify()
 	p.Estimator.Prepare(&g.Graph)
-	return rewrite.Projected(g.build(g.best()), n.Output(), g.computed)
+	best := g.best()
+	// The order of two inputs needs no estimate of their join.
+	if (estimated || len(g.Inputs) > 2) && g.Afford(best.cost) {
+		best = g.best()
+	}
+	root := g.build(best)
+	if estimated {
+		p.Estimator.Record(g.fillJoins)
+	}
+	projected := rewrite.Projected(root, n.Output(), g.computed)
+	if estimated && projected != root {
+		p.Estimator.Fill(projected)
+	}
+	return projected
 }
 
 func reorderable(n *plan.Join) bool {
@@ -50,8 +63,10 @@ func reorderable(n *plan.Join) bool {
 // fixed plans a join that stays where it is.
 func (p *Planner) fixed(n *plan.Join) plan.Node {
 	join := plan.MapInputs(n, p.PlanInput).(*plan.Join)
-	if join.Estimate = *join.Left.Estimated(); n.Kind != plan.SingleJoin {
-		join.Estimate = p.Estimator.FullJoin(join)
+	if n.Kind == plan.SingleJoin {
+		p.Estimator.Fill(join)
+	} else {
+		p.Estimator.FillFull(join)
 	}
 	join.BuildLeft = n.Kind != plan.SingleJoin && buildsLeft(join.Left.Estimated().Rows, join.Right.Estimated().Rows)
 	p.findKeys(join)
@@ -96,6 +111,8 @@ type graph struct {
 	// computed holds the columns of the projections that lay between the joins.
 	computed expr.Substitution
 	owner    map[expr.ColumnID]int
+	// built has the joins of the chosen tree, inputs first.
+	built []builtJoin
 }
 
 // flatten adds at most room inputs.

@@ -201,8 +201,24 @@ func (g *graph) build(t *tree) plan.Node {
 	}
 	g.findKeys(join)
 	filtered := rewrite.Filtered(join, conditions...)
-	*filtered.Estimated() = join.Estimate
+	g.built = append(g.built, builtJoin{t.set, join, filtered, conditions})
 	return filtered
+}
+
+// builtJoin is the join of some inputs, and the same after the conditions that it leaves to a filter.
+type builtJoin struct {
+	set            estimate.Set
+	join, filtered plan.Node
+	conditions     []*expr.Expr
+}
+
+func (g *graph) fillJoins() {
+	g.Renew()
+	for _, b := range g.built {
+		rows := g.Bounded(b.set)
+		*b.filtered.Estimated() = rows
+		*b.join.Estimated() = g.Before(rows, b.conditions)
+	}
 }
 
 // largestMember picks the value that a runtime filter would save the most on.

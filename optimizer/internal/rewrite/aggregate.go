@@ -50,12 +50,22 @@ func alongside(call plan.AggregateCall, f *function.Function, args ...*expr.Expr
 	return plan.AggregateCall{Result: expr.NewColumn(f.Name, f.Result), Func: f, Args: args, Filter: call.Filter}
 }
 
-func convert(e *expr.Expr, to types.Type) *expr.Expr {
+// Convert returns e as another type, if there is a cast to it.
+func Convert(e *expr.Expr, to types.Type) (*expr.Expr, bool) {
 	if e.Type.Is(to) {
-		return expr.Relabel(e, to)
+		return expr.Relabel(e, to), true
 	}
-	conversion, _, _ := cast.Lookup(e.Type, to)
-	return expr.Cast(conversion, to, e)
+	conversion, _, ok := cast.Lookup(e.Type, to)
+	if !ok {
+		return nil, false
+	}
+	return expr.Cast(conversion, to, e), true
+}
+
+// convert is for types that are known to have a cast.
+func convert(e *expr.Expr, to types.Type) *expr.Expr {
+	converted, _ := Convert(e, to)
+	return converted
 }
 
 // shareCalls leaves n with the fewest calls, and returns how to compute the results of those that it had.

@@ -153,7 +153,7 @@ func (p pusher) throughComputed(input plan.Node, conditions []*expr.Expr, column
 	}
 	repeatable, uses := expr.ColumnSet{}, map[expr.ColumnID]int{}
 	for i, e := range exprs {
-		repeatable[columns[i].ID] = !e.IsVolatile() && !e.Has(expr.OpSubquery) && isSmall(e)
+		repeatable[columns[i].ID] = !e.IsVolatile() && !e.Has(expr.OpSubquery) && IsSmall(e)
 		uses[columns[i].ID] = columnUses(e)
 	}
 	pushed, rest := splitMovable(conditions, func(condition *expr.Expr) bool {
@@ -164,8 +164,8 @@ func (p pusher) throughComputed(input plan.Node, conditions []*expr.Expr, column
 
 func isColumn(e *expr.Expr) bool { return e.Op == expr.OpColumn }
 
-// isSmall keeps substitution through many levels from growing an expression exponentially.
-func isSmall(e *expr.Expr) bool {
+// IsSmall keeps substitution through many levels from growing an expression exponentially.
+func IsSmall(e *expr.Expr) bool {
 	const maxParts = 64
 	parts := 0
 	return !e.Contains(func(*expr.Expr) bool {

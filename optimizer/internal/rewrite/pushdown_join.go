@@ -12,6 +12,9 @@ import (
 func (p pusher) join(n *plan.Join, above []*expr.Expr) plan.Node {
 	output := n.Output()
 	narrowOuterJoin(n, above)
+	if anti, rest := asAntiJoin(n, above); anti != nil {
+		return p.push(anti, rest)
+	}
 	left, right := expr.SetOf(n.Left.Output()), expr.SetOf(n.Right.Output())
 	on := normalize(n.Conditions)
 	var toLeft, toRight []*expr.Expr
@@ -70,6 +73,30 @@ func narrowOuterJoin(n *plan.Join, above []*expr.Expr) {
 			n.Kind = plan.InnerJoin
 		}
 	}
+}
+
+// asAntiJoin rewrites A LEFT JOIN B WHERE B.x IS NULL as an anti join with NULLs for B, if x is never NULL in a match.
+func asAntiJoin(n *plan.Join, above []*expr.Expr) (anti plan.Node, rest []*expr.Expr) {
+	if n.Kind != plan.LeftJoin || slices.ContainsFunc(n.Conditions, (*expr.Expr).IsVolatile) {
+		return nil, nil
+	}
+	right := n.Right.Output()
+	at := slices.IndexFunc(above, func(condition *expr.Expr) bool {
+		if condition.Op != expr.OpIsNull || !isColumn(condition.Args[0]) || condition.Args[0].Type.Base == types.RecordOID {
+			return false
+		}
+		id := condition.Args[0].ID
+		return expr.Position(right, id) >= 0 && (anyRejectsNulls(n.Conditions, expr.ColumnSet{id: true}) || NotNull(n.Right)[id])
+	})
+	if at < 0 {
+		return nil, nil
+	}
+	output, nulls := n.Output(), expr.Substitution{}
+	for _, column := range right {
+		nulls[column.ID] = expr.Null(column.Type)
+	}
+	n.Kind = plan.AntiJoin
+	return Projected(n, output, nulls), slices.Delete(slices.Clone(above), at, at+1)
 }
 
 // splitSide returns the conditions to test on one side, with what the others imply for it, and those others.

@@ -11,6 +11,9 @@ import (
 func Simplify(env *expr.Env, root plan.Node) plan.Node {
 	var simplify func(*expr.Expr) *expr.Expr
 	simplify = func(e *expr.Expr) *expr.Expr {
+		if e.Has(expr.OpSubquery) {
+			e = e.Rewrite(constantSubquery)
+		}
 		if len(e.Args) > 0 || e.Op == expr.OpCall {
 			var err error
 			e, err = expr.Simplify(env, e)
@@ -25,6 +28,19 @@ func Simplify(env *expr.Env, root plan.Node) plan.Node {
 		})
 	}
 	return plan.MapAllExprs(root, simplify)
+}
+
+// constantSubquery rewrites (SELECT 5) as 5.
+func constantSubquery(e *expr.Expr) *expr.Expr {
+	if e.Op != expr.OpSubquery || e.Subquery.Kind != expr.SubqueryScalar {
+		return e
+	}
+	if project, ok := plan.Subplan(e.Subquery).(*plan.Project); ok && len(project.Exprs) == 1 && project.Exprs[0].Op == expr.OpConst {
+		if values, ok := project.Input.(*plan.Values); ok && len(values.Rows) == 1 && len(values.Columns) == 0 {
+			return expr.Relabel(project.Exprs[0], e.Type)
+		}
+	}
+	return e
 }
 
 // maxFactoredTerms bounds the search for common terms, which is quadratic.

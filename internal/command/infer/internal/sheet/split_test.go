@@ -30,7 +30,7 @@ func split(d *Dialect, text string, line int64) (records []string, flawed bool) 
 // FuzzSplit demands that a cut changes no record, and that the standard library agrees on text that keeps to RFC 4180.
 func FuzzSplit(f *testing.F) {
 	for flags := range uint8(16) {
-		f.Add("a,\"b\n\"\"c\"\n5\" x, \"y,\"\r\n\\\n,§\"\n\"\rlast\n", flags, uint8(20+flags))
+		f.Add("a,\"b\n\"\"c\"\n5\" x, \"y,\"\r\n\\\n,§\"\n\"\rlast\n", flags, 20+flags)
 		f.Add("a,\"b\n\"\"c\"\n\n,\"\"\n", flags, uint8(12))
 	}
 	f.Fuzz(func(t *testing.T, text string, flags, limit uint8) {
