@@ -38,7 +38,11 @@ func TestReadParquet(t *testing.T) {
 	l.expect("SELECT read_parquet.k, t FROM read_parquet(path => '@/f') JOIN read_parquet('@/f') t(n) ON n = id + 1000 WHERE id = 1001", "[[1 (2001,500.25,2)]]")
 	l.expect("SELECT * FROM read_parquet('@/f') AS t(k text, id float8) LIMIT 1", "[[1 1001]]")
 	l.expect("CREATE TABLE m AS SELECT * FROM read_parquet('@/f'); INSERT INTO m SELECT * FROM read_parquet('@/f') FOR UPDATE; SELECT count(*) FROM m", "[[600]]")
-	for _, c := range [][3]string{{"k = 2", "Partitions Read", "1"}, {"id = 3007", "Files Read", "1"}, {"true", "Plan Rows", "300"}} {
+	for _, c := range [][3]string{
+		{"k = 2", "Partitions Read", "1"}, {"id = 3007", "Files Read", "1"}, {"true", "Plan Rows", "300"},
+		{"id > 2050", "Plan Rows", "150"}, {"id IN (1001, 2001, 2500)", "Plan Rows", "2"}, {"k <> 2", "Plan Rows", "200"},
+		{"v >= 500 AND v < 512.625", "Plan Rows", "50"}, {"v IS NOT NULL AND k > 1", "Plan Rows", "200"},
+	} {
 		if got := l.figure(c[1], "SELECT id FROM read_parquet('@/f') WHERE "+c[0]); got != c[2] {
 			t.Errorf("%s: %s is %s", c[0], c[1], got)
 		}

@@ -43,6 +43,7 @@ const (
 	fromCount     = "row count"
 	fromSketch    = "frequent items"
 	fromHistogram = "histogram"
+	fromBounds    = "bounds of files"
 	fromSample    = "sample"
 	fromWhole     = "whole-table sample"
 	fromDistinct  = "distinct counts"

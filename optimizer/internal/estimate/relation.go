@@ -142,13 +142,12 @@ func (r *relation) analyzed() []*clause {
 		c.conditions = append(c.conditions, condition)
 	}
 	r.findSurvivors()
-	rows := r.considered()
 	for _, c := range r.clauses {
 		rewrite.CheckCancel(r.Env)
 		if column := r.column(c.position); column != nil {
 			c.columnEstimate = r.estimateColumn(column, c.input, c.conditions)
 		} else {
-			c.columnEstimate = columnEstimate{stats.Count{Rows: rows * r.Selectivity(expr.And(c.conditions...)), High: rows}, fromGuess}
+			c.columnEstimate = r.withoutSketch(c)
 		}
 	}
 	slices.SortStableFunc(r.clauses, func(a, b *clause) int { return cmp.Compare(a.Rows, b.Rows) })
