@@ -101,7 +101,6 @@ func (f *File) readSchema(footer *meta.File) error {
 		e := elements[0]
 		column := Column{Name: strings.Clone(e.Name), Field: e.FieldID}
 		l := leaf{optional: e.RepetitionType.V == format.Optional, chunk: f.chunks}
-		l.ordered = l.chunk < len(footer.ColumnOrders) && footer.ColumnOrders[l.chunk].OfType.Valid
 		known := true
 		switch {
 		case size > 1 || leaves == 0 || e.RepetitionType.V == format.Repeated:
@@ -120,6 +119,10 @@ func (f *File) readSchema(footer *meta.File) error {
 		}
 		if l.refusal == nil {
 			column.Type = l.form.Type
+		}
+		if l.chunk < len(footer.ColumnOrders) {
+			order := footer.ColumnOrders[l.chunk]
+			l.ordered = order.OfType.Valid || order.Total.Valid && l.form.Type.Kind() == types.Float
 		}
 		f.columns, f.leaves = append(f.columns, column), append(f.leaves, l)
 		elements, f.chunks = elements[size:], f.chunks+leaves

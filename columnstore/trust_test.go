@@ -121,6 +121,7 @@ func falseClaims(t testing.TB) map[string]falseClaim {
 		"and with a version":         {"Polars (python) version 2.0.0 (build 1)", floats, firstPageIsLeftOut, NullCount, 2},
 		"a page that began with NaN": {"github.com/parquet-go/parquet-go version 0.25.0(build )", floats, firstPageIsLeftOut, NullCount, 2},
 		"floats without NaN":         {polars, columnOf(t, types.Float8, "1", "2", "NULL", "NULL", "5", "6"), func(*forgery) {}, NullCount | Enclosure, 3},
+		"floats in total order":      {"anyone", floats, func(f *forgery) { f.ColumnOrders[0] = meta.ColumnOrder{Total: thrift.New(struct{}{})} }, NullCount | Enclosure, 3},
 		"decimals merged as bytes":   {polars, decimals, func(f *forgery) { f.claimPages(0, 2) }, counts | Enclosure, 3},
 		"text equal to its prefix":   {polars, columnOf(t, types.Text, "ab", "abc", "a", "b", "bc", "bd"), func(f *forgery) { f.claimPages(0, 1) }, counts | Enclosure, 3},
 		"unsigned merged as signed": {polars, columnOf(t, types.Int4, "1", "-5", "3", "4"), func(f *forgery) {

@@ -38,7 +38,7 @@ def arrow_values(column):
     elif pa.types.is_time64(kind):
         column = column.cast(pa.time64("us"), safe=False)
     elif pa.types.is_duration(kind):
-        column = column.cast(pa.int64())
+        column = column.cast(pa.duration("us"), safe=False)
     elif pa.types.is_floating(kind):
         column = column.cast(pa.float64())
     return column.to_pylist()

@@ -64,22 +64,3 @@ func (l *Linear) Value(word int64) int64 {
 	value, _ := l.apply(word)
 	return value
 }
-
-// Convert makes covered words their values, in place.
-func (l *Linear) Convert(words []int64) {
-	const nanosPerMicro = 1000
-	switch {
-	case l.multiplier > 1:
-		for i := range words {
-			words[i] *= l.multiplier
-		}
-	case l.divisor == nanosPerMicro: // the compiler multiplies in place of dividing by a constant
-		for i, word := range words {
-			words[i], _ = types.FloorDiv(word, nanosPerMicro)
-		}
-	case l.divisor > 1:
-		for i, word := range words {
-			words[i], _ = types.FloorDiv(word, l.divisor)
-		}
-	}
-}

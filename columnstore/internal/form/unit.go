@@ -2,6 +2,7 @@ package form
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -26,6 +27,25 @@ func (f Form) ratio() ratio {
 func (r ratio) apply(count int64) (_ int64, fits bool) {
 	count, _ = types.FloorDiv(count, r.divisor)
 	return types.MulInt64(count, r.multiplier)
+}
+
+// Convert applies the ratio in place, to counts whose results fit.
+func (r ratio) Convert(counts []int64) {
+	const nanosPerMicro = 1000
+	switch {
+	case r.multiplier > 1:
+		for i := range counts {
+			counts[i] *= r.multiplier
+		}
+	case r.divisor == nanosPerMicro: // the compiler multiplies in place of dividing by a constant
+		for i, count := range counts {
+			counts[i], _ = types.FloorDiv(count, nanosPerMicro)
+		}
+	case r.divisor > 1:
+		for i, count := range counts {
+			counts[i], _ = types.FloorDiv(count, r.divisor)
+		}
+	}
 }
 
 // counting returns the form whose integers count a unit of time.
@@ -61,6 +81,10 @@ func isInfinite(stored int64) bool { return stored == math.MaxInt64 || stored <=
 // convertUnit changes the unit of times in place.
 func (f Form) convertUnit(counts []int64) {
 	r := f.ratio()
+	if limit := math.MaxInt64 / r.multiplier; len(counts) == 0 || -limit < slices.Min(counts) && slices.Max(counts) < limit {
+		r.Convert(counts)
+		return
+	}
 	for i, count := range counts {
 		switch converted, fits := r.apply(count); {
 		case isInfinite(count):

@@ -168,6 +168,8 @@ func (h *PageHeader) Rows() int {
 // ColumnOrder is a union. An order that it does not list makes the column's bounds unusable.
 type ColumnOrder struct {
 	OfType thrift.Null[struct{}] `thrift:"1,optional"`
+	// Total is IEEE 754's total order of floats. Its bounds leave NaN out too, unless there is nothing else.
+	Total thrift.Null[struct{}] `thrift:"2,optional"`
 }
 
 // BloomHeader precedes a bloom filter. Parquet defines one algorithm and one hash, and no compression.
