@@ -18,7 +18,7 @@ func TestHugeValuesLeaveTheProcessSmall(t *testing.T) {
 	server := serve(t, ":", "--data", t.TempDir())
 	conn := servertest.Connect(t, server.dsn)
 	for _, sql := range []string{
-		"SELECT max(CASE WHEN a > 0 THEN repeat('x', 10000000) END) FROM generate_series(1, 5000) a",
+		"SELECT length(array_agg(CASE WHEN a > 0 THEN repeat('x', 10000000) END)::text) FROM generate_series(1, 5000) a",
 		"SELECT length(string_agg(repeat('x', 1000), '')) FROM generate_series(1, 5000000)",
 		"SELECT count(*) FROM string_to_table(repeat('a', 30000000), NULL)",
 		"SELECT " + strings.Repeat("quote_literal(", 40) + "repeat('''', 1000000)" + strings.Repeat(")", 40),

@@ -1,9 +1,11 @@
 package exec
 
 import (
+	"cmp"
+	"math"
 	"sync"
 
-	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/exec/internal/spill"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -15,17 +17,22 @@ type cteBinding struct {
 	cte  *plan.CTE
 	next *cteBinding
 
-	mutex   sync.Mutex
-	batches []*vector.Batch
+	mutex sync.Mutex
+	store *spill.Store
+	rows  *spill.Buffer
 	// open is nil once it has been called, and rest once it has ended.
 	open    func(demand) (*flow.Iterator, error)
 	rest    *flow.Iterator
 	failure error
-	memory  *memory.Budget
 }
 
-// batch returns batch number i, or nil if there are fewer.
-func (c *cteBinding) batch(i int, d demand) (*vector.Batch, error) {
+func (s *scope) newBinding(cte *plan.CTE, columns []expr.Column) *cteBinding {
+	store := s.newStore()
+	return &cteBinding{cte: cte, store: store, rows: store.NewBuffer(expr.Types(columns))}
+}
+
+// reach computes rows until there is a block number i, and reports whether there is. If not, a failure may be why.
+func (c *cteBinding) reach(i int, d demand) (bool, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if open := c.open; open != nil {
@@ -34,25 +41,27 @@ func (c *cteBinding) batch(i int, d demand) (*vector.Batch, error) {
 			c.rest = nil
 		}
 	}
-	for i >= len(c.batches) && c.rest != nil {
+	for i >= c.rows.Blocks() && c.rest != nil {
 		var batch *vector.Batch
 		if batch, c.failure = c.rest.Next(); batch != nil {
-			c.batches = append(c.batches, batch.Clone())
-			c.failure = c.memory.Reserve(flow.Footprint(c.batches[len(c.batches)-1]))
+			c.failure = c.rows.Add(batch)
+		}
+		if batch == nil || !d.drained {
+			c.failure = cmp.Or(c.failure, c.rows.Flush())
 		}
 		if batch == nil || c.failure != nil {
 			c.stop()
 		}
 	}
-	if i < len(c.batches) {
-		return c.batches[i], nil
+	if i < c.rows.Blocks() {
+		return true, nil
 	}
-	return nil, c.failure
+	return false, c.failure
 }
 
-func (c *cteBinding) all() ([]*vector.Batch, error) {
-	_, err := c.batch(1<<62, allRows)
-	return c.batches, err
+func (c *cteBinding) computeAll() error {
+	_, err := c.reach(math.MaxInt, allRows)
+	return err
 }
 
 func (c *cteBinding) stop() {
@@ -63,8 +72,10 @@ func (c *cteBinding) stop() {
 }
 
 func (c *cteBinding) close() {
-	c.stop()
-	c.memory.Close()
+	if c != nil {
+		c.stop()
+		c.store.Close()
+	}
 }
 
 func (s *scope) withBinding(binding *cteBinding) *scope {
@@ -73,19 +84,24 @@ func (s *scope) withBinding(binding *cteBinding) *scope {
 }
 
 func (s *scope) with(n *plan.With, d demand) (morsels plan.Morsels, err error) {
-	binding := &cteBinding{cte: n.CTE, memory: s.Function.Memory.Child()}
+	binding := s.newBinding(n.CTE, n.Definition.Output())
 	binding.open = func(d demand) (*flow.Iterator, error) { return s.iterate(n.Definition, d) }
+	within := s.withBinding(binding)
+	release := func() {
+		within.close()
+		binding.close()
+	}
 	if writes(n.Definition) {
-		_, err = binding.all()
+		err = binding.computeAll()
 	}
 	if err == nil {
-		morsels, err = s.withBinding(binding).open(n.Input, d)
+		morsels, err = within.open(n.Input, d)
 	}
 	if err != nil {
-		binding.close()
+		release()
 		return nil, err
 	}
-	return flow.OnClose(morsels, binding.close), nil
+	return flow.OnClose(morsels, release), nil
 }
 
 func writes(root plan.Node) (found bool) {
@@ -102,13 +118,16 @@ func (s *scope) cteScan(n *plan.CTEScan, d demand) (plan.Morsels, error) {
 		binding = binding.next
 	}
 	if d.drained {
-		batches, err := binding.all()
-		return s.firstColumns(plan.SplitBatches(batches...), len(n.Columns)), err
+		err := binding.computeAll()
+		return s.firstColumns(binding.rows.Morsels(), len(n.Columns)), err
 	}
 	position := -1
 	return s.firstColumns(flow.Serial(func() (*vector.Batch, error) {
 		position++
-		return binding.batch(position, demand{})
+		if found, err := binding.reach(position, demand{}); !found {
+			return nil, err
+		}
+		return binding.rows.Block(position)
 	}, func() {}), len(n.Columns)), nil
 }
 
@@ -119,10 +138,8 @@ type recursion struct {
 	// unique is nil for UNION ALL.
 	unique *deduplicator
 	round  *flow.Iterator
-	// made holds the rows of this round. Those of the round before take working bytes of held.
-	made    *vector.Batch
-	working int64
-	held    memory.Reservation
+	// made holds the rows of this round, and working those of the round before, if there was one.
+	made, working *cteBinding
 }
 
 func (s *scope) recursive(n *plan.Recursive) (plan.Morsels, error) {
@@ -130,7 +147,7 @@ func (s *scope) recursive(n *plan.Recursive) (plan.Morsels, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &recursion{Recursive: n, scope: s, round: seed, made: vector.NewBatch(expr.Types(n.Columns)), held: s.Function.Memory.NewReservation()}
+	r := &recursion{Recursive: n, scope: s, round: seed, made: s.newBinding(n.Working, n.Columns)}
 	if n.Distinct {
 		var all operands
 		r.unique = s.newDeduplicator(expr.Types(n.Columns), all.addAll(expr.Refs(n.Columns)))
@@ -140,40 +157,39 @@ func (s *scope) recursive(n *plan.Recursive) (plan.Morsels, error) {
 
 func (r *recursion) close() {
 	r.round.Close()
-	r.held.Release()
+	r.made.close()
+	r.working.close()
 	if r.unique != nil {
-		r.unique.reserved.Release()
+		r.unique.seen.Close()
 	}
 }
 
 func (r *recursion) next() (*vector.Batch, error) {
 	for {
 		batch, err := r.round.Next()
-		if batch != nil && r.unique != nil {
+		if batch == nil {
+			err = cmp.Or(err, r.made.rows.Flush())
+		} else if r.unique != nil {
 			batch, err = r.unique.newRows(batch)
 		}
 		switch {
-		case err != nil, batch == nil && r.made.Rows == 0:
+		case err != nil, batch == nil && r.made.rows.Rows() == 0:
 			return nil, err
 		case batch == nil:
 			if err := r.startRound(); err != nil {
 				return nil, err
 			}
 		case batch.Rows > 0:
-			r.made.Append(batch)
-			return batch, r.held.Resize(r.working + r.made.Size())
+			return batch, r.made.rows.Add(batch)
 		}
 	}
 }
 
 func (r *recursion) startRound() error {
 	r.round.Close()
-	working := &cteBinding{cte: r.Working}
-	for from := 0; from < r.made.Rows; from += vector.BatchRows {
-		working.batches = append(working.batches, r.made.Slice(from, min(from+vector.BatchRows, r.made.Rows)))
-	}
-	r.working, r.made = r.made.Size(), vector.NewBatch(expr.Types(r.Columns))
-	round, err := r.scope.withBinding(working).iterate(r.Step, demand{})
+	r.working.close()
+	r.working, r.made = r.made, r.scope.newBinding(r.Working, r.Columns)
+	round, err := r.scope.withBinding(r.working).iterateLast(r.Step)
 	if err == nil {
 		r.round = round
 	}

@@ -12,10 +12,13 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/exec/internal/keyset"
+	"github.com/winnowdb/winnow/internal/exec/internal/spill"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -45,6 +48,8 @@ func Run(env *Env, root plan.Node, emit func(*vector.Batch) error) (outcome Outc
 	defer pgerr.Recover(&err)
 	st := &statement{Env: env}
 	s := newScope(st, flow.Workers{Context: env.Function.Context, Count: max(1, env.Workers), Memory: env.Function.Memory}, nil, nil)
+	defer st.subqueries.close()
+	defer s.close()
 	err = s.each(root, emit)
 	return Outcome{RowsChanged: st.rowsChanged.Load()}, err
 }
@@ -71,6 +76,15 @@ func newScope(st *statement, workers flow.Workers, outer expr.Substitution, ctes
 	s := &scope{statement: st, workers: workers, outer: outer, ctes: ctes}
 	s.exprEnv = &expr.Env{Env: st.Function, Subquery: s.subqueryKernel}
 	return s
+}
+
+// close frees what the scope's subqueries keep, once nothing that it has opened is open.
+func (s *scope) close() { s.local.close() }
+
+func (s *scope) newStore() *spill.Store { return spill.NewStore(s.Function.Memory, s.TempDir) }
+
+func (s *scope) newKeySet(keyTypes []types.Type) *keyset.Set {
+	return keyset.New(s.workers.Context, keyTypes, s.Function.Memory, s.TempDir)
 }
 
 // demand is what a consumer says about the rows that it wants.
@@ -102,6 +116,16 @@ func (s *scope) iterate(n plan.Node, d demand) (*flow.Iterator, error) {
 	return s.workers.InOrder(morsels), err
 }
 
+// iterateLast is iterate for a scope that ends with the rows.
+func (s *scope) iterateLast(n plan.Node) (*flow.Iterator, error) {
+	morsels, err := s.open(n, demand{})
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s.workers.InOrder(flow.OnClose(morsels, s.close)), nil
+}
+
 func (s *scope) open(n plan.Node, d demand) (plan.Morsels, error) {
 	if s.Profile != nil {
 		return profile(s.Profile, n, func() (plan.Morsels, error) { return s.openVolatile(n, d) })
@@ -120,9 +144,10 @@ func (s *scope) openVolatile(n plan.Node, d demand) (plan.Morsels, error) {
 	alone := newScope(s.statement, s.workers.Alone(), s.outer, s.ctes)
 	morsels, err := alone.openNode(n, d.plain())
 	if err != nil {
+		alone.close()
 		return nil, err
 	}
-	rows := alone.workers.InOrder(morsels)
+	rows := alone.workers.InOrder(flow.OnClose(morsels, alone.close))
 	return s.stream(rows.Next, rows.Close, d), nil
 }
 

@@ -69,7 +69,7 @@ func (x *expander) Pull() (*vector.Batch, error) {
 	}
 	x.made.Reset()
 	x.sources = x.sources[:0]
-	for x.row < x.batch.Rows && len(x.sources) < vector.BatchRows {
+	for x.row < x.batch.Rows && len(x.sources) < vector.BatchRows && (len(x.sources) == 0 || x.made.CopiedBytes() < vector.BatchBytes) {
 		if len(x.sets) == 0 {
 			if err := x.startRow(); err != nil {
 				return nil, err

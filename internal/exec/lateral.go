@@ -50,6 +50,9 @@ type lateralLoop struct {
 	copies      []uint32
 	left, pairs vector.Batch
 	out         *vector.Batch
+	// wide, unless nil, follows out. It repeats a left row too often to be copied.
+	wide   *vector.Batch
+	picked vector.Batch
 }
 
 func (l *lateralLoop) Push(_ int, batch *vector.Batch) error {
@@ -66,12 +69,16 @@ func (l *lateralLoop) Close() {
 }
 
 func (l *lateralLoop) Pull() (*vector.Batch, error) {
+	if wide := l.wide; wide != nil {
+		l.wide = nil
+		return wide, nil
+	}
 	if l.row == l.batch.Rows {
 		return nil, nil
 	}
 	l.out.Reset()
 	// Each row costs a whole plan, so a small batch loses nothing, and lets a LIMIT stop early.
-	for l.row < l.batch.Rows && l.out.Rows < max(1, vector.BatchRows/32) {
+	for l.row < l.batch.Rows && l.out.Rows < max(1, vector.BatchRows/32) && l.out.CopiedBytes() < vector.BatchBytes && l.wide == nil {
 		if err := l.advance(); err != nil {
 			return nil, err
 		}
@@ -81,7 +88,7 @@ func (l *lateralLoop) Pull() (*vector.Batch, error) {
 
 func (l *lateralLoop) advance() error {
 	if l.right == nil {
-		right, err := l.scope.called(l.Params, flow.Columns(nil, l.batch, l.args), l.row).iterate(l.Right, demand{})
+		right, err := l.scope.called(l.Params, flow.Columns(nil, l.batch, l.args), l.row).iterateLast(l.Right)
 		if err != nil {
 			return err
 		}
@@ -94,7 +101,11 @@ func (l *lateralLoop) advance() error {
 	if partners != nil {
 		pairs := l.pair(partners)
 		passed, err := l.filter.Select(pairs)
-		l.out.AppendSelected(pairs, passed)
+		if pairs.Bytes() > vector.BatchBytes {
+			l.wide = flow.Pick(pairs, passed, &l.picked)
+		} else {
+			l.out.AppendSelected(pairs, passed)
+		}
 		l.matched = l.matched || len(passed) > 0
 		return err
 	}

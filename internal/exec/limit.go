@@ -3,9 +3,8 @@ package exec
 import (
 	"math"
 
-	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
-	"github.com/winnowdb/winnow/internal/exec/internal/hashtable"
+	"github.com/winnowdb/winnow/internal/exec/internal/keyset"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -102,14 +101,13 @@ func (s *scope) distinctOn(n *plan.DistinctOn, d demand) (plan.Morsels, error) {
 	firsts := flow.Map(s.workers.Context, flow.Serial(rows.Next, rows.Close), func() (flow.Step, error) {
 		return func(_ int, batch *vector.Batch) (*vector.Batch, error) { return unique.newRows(batch) }, nil
 	})
-	return s.firstColumns(flow.OnClose(firsts, unique.reserved.Release), len(n.Output())), nil
+	return s.firstColumns(flow.OnClose(firsts, unique.seen.Close), len(n.Output())), nil
 }
 
 // deduplicator passes the first row for each key.
 type deduplicator struct {
 	positions []int
-	seen      *hashtable.Table
-	reserved  memory.Reservation
+	seen      *keyset.Set
 	keys      []*vector.Vector
 	fresh     vector.Batch
 }
@@ -119,11 +117,11 @@ func (s *scope) newDeduplicator(columnTypes []types.Type, keys []int) *deduplica
 	for i, position := range keys {
 		keyTypes[i] = columnTypes[position]
 	}
-	return &deduplicator{positions: keys, seen: hashtable.New(keyTypes, 0), reserved: s.Function.Memory.NewReservation()}
+	return &deduplicator{positions: keys, seen: s.newKeySet(keyTypes)}
 }
 
 func (u *deduplicator) newRows(batch *vector.Batch) (*vector.Batch, error) {
 	u.keys = flow.Columns(u.keys, batch, u.positions)
-	_, fresh := u.seen.Insert(u.keys, batch.Rows)
-	return flow.Pick(batch, fresh, &u.fresh), u.reserved.Resize(u.seen.Size())
+	fresh, err := u.seen.AddNew(u.keys, batch.Rows)
+	return flow.Pick(batch, fresh, &u.fresh), err
 }

@@ -3,6 +3,8 @@ package exec
 import (
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/plan/flow"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/extsort"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -12,8 +14,14 @@ func (s *scope) modify(n *plan.Modify) (_ plan.Morsels, err error) {
 	if err != nil {
 		return nil, err
 	}
-	returned := flow.Store{Memory: s.Function.Memory.Child()}
-	if err := s.write(n, sink, &returned); err != nil {
+	// A sort without keys keeps the rows in the order of their morsels.
+	returned := extsort.New(s.workers.Context, extsort.Options{Types: expr.Types(n.Output()), Memory: s.Function.Memory, TempDir: s.TempDir})
+	defer func() {
+		if err != nil {
+			returned.Close()
+		}
+	}()
+	if err := s.write(n, sink, returned); err != nil {
 		sink.Abort()
 		return nil, err
 	}
@@ -21,10 +29,20 @@ func (s *scope) modify(n *plan.Modify) (_ plan.Morsels, err error) {
 	if n.Counted {
 		s.rowsChanged.Add(changed)
 	}
-	return flow.OnClose(plan.SplitBatches(returned.Take()...), returned.Memory.Close), err
+	if err != nil {
+		return nil, err
+	}
+	rows, err := returned.Sorted()
+	if err != nil {
+		return nil, err
+	}
+	return flow.Serial(rows.Next, returned.Close), nil
 }
 
-func (s *scope) write(n *plan.Modify, sink plan.Sink, returned *flow.Store) error {
+// writtenBytes bounds what a writer is given at once. It leaves whole the batches of a table with many narrow columns.
+const writtenBytes = 8 * vector.BatchBytes
+
+func (s *scope) write(n *plan.Modify, sink plan.Sink, returned *extsort.Sorter) error {
 	input, err := s.open(n.Input, allRows)
 	if err != nil {
 		return err
@@ -34,12 +52,18 @@ func (s *scope) write(n *plan.Modify, sink plan.Sink, returned *flow.Store) erro
 		if err != nil {
 			return flow.Consumer{}, err
 		}
+		var run *extsort.Run
+		if n.Returning {
+			run = returned.NewRun()
+		}
 		return flow.Consumer{EndMorsel: writer.EndMorsel, Add: func(morsel int, batch *vector.Batch) error {
-			effective, err := writer.Write(morsel, batch)
-			if err != nil || !n.Returning || effective == nil || effective.Rows == 0 {
-				return err
-			}
-			return returned.Add(morsel, effective)
+			return batch.EachPiece(writtenBytes, func(piece *vector.Batch) error {
+				effective, err := writer.Write(morsel, piece)
+				if err != nil || run == nil || effective == nil {
+					return err
+				}
+				return run.Add(morsel, effective)
+			})
 		}}, nil
 	})
 }

@@ -91,10 +91,33 @@ func (s *scope) project(input plan.Morsels, columns []expr.Column, exprs []*expr
 		return input
 	}
 	exprs = s.bind(exprs)
-	return flow.Map(s.workers.Context, input, func() (flow.Step, error) {
+	return flow.Through(s.workers.Context, input, func() (flow.Stage, error) {
 		program, err := expr.Compile(s.exprEnv, exprs, columns)
-		return func(_ int, batch *vector.Batch) (*vector.Batch, error) { return program.Eval(batch) }, err
+		return &projection{program: program}, err
 	})
+}
+
+// projection is one worker's stage of a Project. It makes several batches of one whose results are wide.
+type projection struct {
+	program *expr.Program
+	batch   *vector.Batch
+	rest    []uint32
+}
+
+func (p *projection) Push(_ int, batch *vector.Batch) error {
+	p.batch, p.rest = batch, vector.All(batch.Rows)
+	return nil
+}
+
+func (p *projection) Pull() (*vector.Batch, error) {
+	if len(p.rest) == 0 {
+		return nil, nil
+	}
+	made, err := p.program.EvalSome(p.batch, p.rest)
+	if err == nil {
+		p.rest = p.rest[made.Rows:]
+	}
+	return made, err
 }
 
 // firstColumns drops all but the first count columns.

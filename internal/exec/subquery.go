@@ -1,12 +1,16 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/exec/internal/join"
+	"github.com/winnowdb/winnow/internal/exec/internal/spill"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -19,16 +23,23 @@ type subqueryCache struct {
 	states map[*expr.Subquery]*subquery
 }
 
-func (c *subqueryCache) get(e *expr.Expr) *subquery {
+func (c *subqueryCache) get(s *scope, e *expr.Expr) *subquery {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.states == nil {
 		c.states = map[*expr.Subquery]*subquery{}
 	}
 	if c.states[e.Subquery] == nil {
-		c.states[e.Subquery] = newSubquery(e)
+		c.states[e.Subquery] = s.newSubquery(e)
 	}
 	return c.states[e.Subquery]
+}
+
+func (c *subqueryCache) close() {
+	for _, q := range c.states {
+		q.close()
+	}
+	c.states = nil
 }
 
 // subquery runs a subquery that the optimizer has not made a join.
@@ -41,39 +52,50 @@ type subquery struct {
 	// readsCTE is whether it reads a CTE defined outside it, whose rows belong to a scope.
 	readsCTE bool
 
-	// once guards the outcome of a plan that is not correlated: its value or, for ANY, its set or its rows.
+	// once guards the outcome of a plan that is not correlated: its value or, for ANY, its rows.
 	once    sync.Once
 	value   types.Value
-	set     *expr.Set
-	rows    []*vector.Batch
+	rows    *spill.Buffer
 	failure error
-	rowSet  rowSet
+	members memberSet
+	// store holds the rows, and those of members.
+	store *spill.Store
 
 	mutex sync.Mutex
 	// memo holds the results for the arguments seen so far.
-	memo      map[string]types.Value
-	memoBytes int
+	memo         map[string]types.Value
+	memoBytes    int64
+	memoReserved memory.Reservation
 }
 
-// maxMemoBytes bounds the results that one subquery remembers.
-const maxMemoBytes = 8 << 20
+// maxMemoBytes bounds the results that one subquery remembers, and so does the inverse of memoShare of the budget.
+const (
+	maxMemoBytes = 8 << 20
+	memoShare    = 32
+)
 
-func newSubquery(e *expr.Expr) *subquery {
-	q := &subquery{Subquery: e.Subquery, root: plan.Subplan(e.Subquery), result: e.Type}
+func (q *subquery) close() {
+	q.store.Close()
+	q.memoReserved.Release()
+	if q.members.keys != nil {
+		q.members.keys.Close()
+	}
+}
+
+func (s *scope) newSubquery(e *expr.Expr) *subquery {
+	q := &subquery{Subquery: e.Subquery, root: plan.Subplan(e.Subquery), result: e.Type, store: s.newStore(), memoReserved: s.Function.Memory.NewReservation()}
 	q.correlated = plan.ContainsExpr(q.root, func(e *expr.Expr) bool { return e.Op == expr.OpOuter })
 	q.readsCTE = plan.ReadsOuterCTE(q.root)
 	return q
 }
 
-func (s *scope) subqueryKernel(e *expr.Expr) function.Kernel {
-	q := s.subqueries.get(e)
+func (s *scope) subqueryKernel(e *expr.Expr, env *function.Env) function.Kernel {
+	q := s.subqueries.get(s, e)
 	if q.readsCTE {
-		q = s.local.get(e)
+		q = s.local.get(s, e)
 	}
-	if operands, members := q.hashable(); len(operands) == 1 {
-		return q.hashedKernel(s, operands[0], members[0])
-	} else if len(operands) > 1 {
-		return q.hashedRowsKernel(s, operands, members)
+	if operands, members := q.hashable(); operands != nil {
+		return q.hashedKernel(s, operands, members)
 	}
 	return func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		if len(args) == 0 || !q.correlated && q.Kind != expr.SubqueryAny {
@@ -86,7 +108,9 @@ func (s *scope) subqueryKernel(e *expr.Expr) function.Kernel {
 			if err != nil {
 				return err
 			}
-			out.AppendValue(value)
+			if out.AppendValue(value); env.IsFull(out, rows) {
+				return function.ErrBatchFull
+			}
 		}
 		return nil
 	}
@@ -119,42 +143,13 @@ func sidesOf(test *expr.Expr) (operand, member *expr.Expr, ok bool) {
 	return operand, member, !operand.Has(expr.OpColumn) && !member.Has(expr.OpOuter) && operand.Type.Base != types.RecordOID
 }
 
-func (q *subquery) hashedKernel(s *scope, operand, member *expr.Expr) function.Kernel {
-	operand = expr.Substitute(q.Params, expr.Refs(q.Params)).Apply(operand)
-	program, compileErr := expr.Compile(s.exprEnv, []*expr.Expr{operand}, q.Params)
-	var scratch vector.Vector
-	return func(args []*vector.Vector, rows int, out *vector.Vector) error {
-		q.once.Do(func() { q.failure = q.fillSet(s, member) })
-		if err := errors.Join(compileErr, q.failure); err != nil {
-			return err
-		}
-		values, err := program.Eval(&vector.Batch{Columns: args, Rows: rows})
-		if err == nil {
-			q.set.Test(values.Columns[0], &scratch, out)
-		}
-		return err
-	}
-}
-
-func (q *subquery) fillSet(s *scope, member *expr.Expr) error {
-	members, err := s.openProjected(q.root, []*expr.Expr{member}, allRows)
-	if err != nil {
-		return err
-	}
-	q.set = expr.NewSet(member.Type)
-	reserved := s.Function.Memory.NewReservation()
-	return s.workers.InOrder(members).Each(func(batch *vector.Batch) error {
-		q.set.Add(batch.Columns[0])
-		return reserved.Resize(q.set.Size())
-	})
-}
-
 func (q *subquery) valueFor(s *scope, args []*vector.Vector, row int) (types.Value, error) {
 	key := memoKey(args, row)
 	if value, ok := q.recall(key); ok {
 		return value, nil
 	}
 	called := s.called(q.Params, args, row)
+	defer called.close()
 	value, err := q.run(called, func(use consume) error {
 		if q.correlated {
 			return called.each(q.root, use)
@@ -162,7 +157,7 @@ func (q *subquery) valueFor(s *scope, args []*vector.Vector, row int) (types.Val
 		return q.eachKept(s, use)
 	})
 	if err == nil && !q.Volatile {
-		q.remember(key, value)
+		q.remember(key, value, s.Function.Memory)
 	}
 	return value, err
 }
@@ -183,34 +178,40 @@ func (q *subquery) recall(key string) (types.Value, bool) {
 	return value, ok
 }
 
-func (q *subquery) remember(key string, value types.Value) {
+func (q *subquery) remember(key string, value types.Value, budget *memory.Budget) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	if q.memo == nil || q.memoBytes > maxMemoBytes {
-		q.memo, q.memoBytes = map[string]types.Value{}, 0
+	const entryBytes, stepBytes = 80, 16 << 10
+	q.memoBytes += int64(entryBytes + len(key) + len(value.Bytes))
+	if q.memoBytes > min(maxMemoBytes, budget.Limit()/memoShare) || !q.memoReserved.TryResize(q.memoBytes/stepBytes*stepBytes) {
+		q.memo, q.memoBytes = nil, 0
+		return
 	}
-	const entryBytes = 80
+	if q.memo == nil {
+		q.memo = map[string]types.Value{}
+	}
 	q.memo[key] = value
-	q.memoBytes += entryBytes + len(key) + len(value.Bytes)
 }
 
 func (q *subquery) eachKept(s *scope, use consume) error {
 	q.once.Do(func() {
-		var all plan.Morsels
-		if all, q.failure = s.open(q.root, allRows); q.failure == nil {
-			q.rows, q.failure = s.workers.Collect(all, s.Function.Memory)
+		q.rows = q.store.NewBuffer(expr.Types(q.root.Output()))
+		var all *flow.Iterator
+		if all, q.failure = s.iterate(q.root, allRows); q.failure == nil {
+			q.failure = cmp.Or(all.Each(q.rows.Add), q.rows.Flush())
 		}
 		if member := q.orderedMember(); member != nil && q.failure == nil {
-			q.rows = q.extremeRows(s, member)
+			q.failure = q.keepExtremes(s, member)
 		}
 	})
-	err := q.failure
-	for i := 0; i < len(q.rows) && err == nil; i++ {
-		if err = s.workers.Context.Err(); err == nil {
-			err = use(q.rows[i])
-		}
+	if q.failure != nil {
+		return q.failure
 	}
-	return err
+	return s.eachOf(q.rows, use)
+}
+
+func (s *scope) eachOf(rows *spill.Buffer, use consume) error {
+	return rows.All().Each(func(batch *vector.Batch) error { return cmp.Or(s.workers.Context.Err(), use(batch)) })
 }
 
 type consume = func(*vector.Batch) error

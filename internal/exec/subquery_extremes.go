@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"cmp"
+
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -18,26 +20,23 @@ func (q *subquery) orderedMember() *expr.Expr {
 	return member
 }
 
-// extremeRows returns the kept rows that settle every inequality: those with the least member, the greatest, and a NULL.
-// If some member cannot be computed it returns them all, since a row before that one may settle the test.
-func (q *subquery) extremeRows(s *scope, member *expr.Expr) []*vector.Batch {
+// keepExtremes leaves of the kept rows those that settle every inequality: with the least member, the greatest, and a NULL.
+// If some member cannot be computed it leaves them all, since a row before that one may settle the test.
+func (q *subquery) keepExtremes(s *scope, member *expr.Expr) error {
 	program, err := expr.Compile(s.exprEnv, []*expr.Expr{member}, q.root.Output())
 	if err != nil {
-		return q.rows
+		return err
 	}
 	type found struct {
 		value types.Value
 		batch *vector.Batch
-		row   uint32
+		row   int
 	}
 	var least, greatest, null found
-	for _, batch := range q.rows {
+	uncomputable := s.eachOf(q.rows, func(batch *vector.Batch) error {
 		members, err := program.Eval(batch)
-		if err != nil || s.workers.Context.Err() != nil {
-			return q.rows
-		}
-		for row := range batch.Rows {
-			switch this := (found{members.Columns[0].Value(row), batch, uint32(row)}); {
+		for row := 0; row < batch.Rows && err == nil; row++ {
+			switch this := (found{members.Columns[0].Value(row), batch, row}); {
 			case this.value.Null:
 				null = this
 			case least.batch == nil:
@@ -48,15 +47,17 @@ func (q *subquery) extremeRows(s *scope, member *expr.Expr) []*vector.Batch {
 				greatest = this
 			}
 		}
-	}
-	extremes := vector.NewBatch(expr.Types(q.root.Output()))
-	for _, f := range []found{least, greatest, null} {
-		if f.batch != nil {
-			extremes.AppendSelected(f.batch, []uint32{f.row})
-		}
-	}
-	if extremes.Rows == 0 {
+		return err
+	}) != nil
+	if uncomputable {
 		return nil
 	}
-	return []*vector.Batch{extremes}
+	q.rows.Forget(q.rows.Blocks())
+	q.rows = q.store.NewBuffer(expr.Types(q.root.Output()))
+	for _, f := range []found{least, greatest, null} {
+		if f.batch != nil {
+			err = cmp.Or(err, q.rows.Add(f.batch.Slice(f.row, f.row+1)))
+		}
+	}
+	return cmp.Or(err, q.rows.Flush())
 }

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"runtime"
 	"runtime/metrics"
-	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/plan"
@@ -142,53 +140,10 @@ func (d *draining) consumeMorsel(reader plan.Reader, morsel int, consumer *Consu
 	return false, nil
 }
 
-// Store keeps copies of batches from any number of workers, under a budget.
-type Store struct {
-	Memory *memory.Budget
-
-	mutex  sync.Mutex
-	pieces []piece
-}
-
-type piece struct {
-	morsel int
-	rows   *vector.Batch
-}
-
-// Add keeps a copy of some rows of a morsel. If the budget refuses them, it keeps nothing.
-func (s *Store) Add(morsel int, batch *vector.Batch) error {
-	rows := batch.Clone()
-	if err := s.Memory.Reserve(Footprint(rows)); err != nil {
-		return err
-	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.pieces = append(s.pieces, piece{morsel, rows})
-	return nil
-}
-
 // vectorOverhead is about the size of an empty vector, which matters when batches hold a row or two.
 const vectorOverhead = 256
 
 // Footprint returns the memory that keeping a batch takes.
 func Footprint(batch *vector.Batch) int64 {
 	return batch.Size() + vectorOverhead*int64(1+len(batch.Columns))
-}
-
-// Take returns the batches in the order of their morsels, and forgets them.
-func (s *Store) Take() []*vector.Batch {
-	slices.SortStableFunc(s.pieces, func(a, b piece) int { return cmp.Compare(a.morsel, b.morsel) })
-	batches := make([]*vector.Batch, len(s.pieces))
-	for i, piece := range s.pieces {
-		batches[i] = piece.rows
-	}
-	s.pieces = nil
-	return batches
-}
-
-// Collect drains input into batches that stay valid.
-func (w Workers) Collect(input plan.Morsels, budget *memory.Budget) ([]*vector.Batch, error) {
-	store := Store{Memory: budget}
-	err := w.Drain(input, func() (Consumer, error) { return Consumer{Add: store.Add}, nil })
-	return store.Take(), err
 }

@@ -156,21 +156,29 @@ func (r *taskReader) NextMorsel() (int, bool, error) {
 
 func (r *taskReader) NextBatch() (*vector.Batch, error) { return r.next() }
 
-// chunkRows is the size of the morsels that Rechunk makes.
+// chunkRows and chunkBytes bound the morsels that Rechunk makes.
 var chunkRows = 16 * vector.BatchRows
+
+const chunkBytes = 2 * vector.BatchBytes
 
 // Rechunk cuts a stream into morsels, so that what follows can run in parallel. It reads ahead.
 func Rechunk(next Next, release func()) plan.Morsels {
-	var failure error
-	ended := false
+	var (
+		batch   *vector.Batch
+		copied  int
+		failure error
+		ended   bool
+	)
 	return OnClose(Tasks(-1, func(int) (Next, error) {
 		var chunk []*vector.Batch
-		for rows := 0; rows < chunkRows && !ended; {
-			var batch *vector.Batch
-			batch, failure = next()
-			if ended = batch == nil || failure != nil; !ended {
-				chunk, rows = append(chunk, batch.Clone()), rows+batch.Rows
+		for rows, bytes := 0, 0; rows < chunkRows && bytes < chunkBytes && !ended; {
+			if batch == nil || copied == batch.Rows {
+				batch, failure = next()
+				copied, ended = 0, batch == nil || failure != nil
+				continue
 			}
+			piece := batch.Slice(copied, batch.EndOfPiece(copied, vector.BatchBytes)).Clone()
+			chunk, copied, rows, bytes = append(chunk, piece), copied+piece.Rows, rows+piece.Rows, bytes+piece.CopiedBytes()
 		}
 		if chunk == nil {
 			return nil, failure

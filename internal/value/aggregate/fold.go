@@ -70,6 +70,29 @@ func (a *folder[S]) Results(groups []uint32, out *vector.Vector) error {
 	return nil
 }
 
+// discarder is a folder whose states hold bytes beyond their own size.
+type discarder[S any] struct {
+	folder[S]
+	held func(*S) int
+}
+
+func (a *discarder[S]) Discard(groups []uint32) {
+	for _, group := range groups {
+		a.grown -= int64(a.held(&a.states[group]))
+		a.states[group] = *new(S)
+	}
+}
+
+// building is the body of an aggregate that builds its result as bytes, in the order of its rows.
+func building(add func(state *[]byte, c *function.Call) (grown int, err error)) function.Function {
+	return function.Function{NewAccumulator: func(env *function.Env, _ []types.Type) function.Accumulator {
+		return &discarder[[]byte]{
+			folder: folder[[]byte]{fold: fold[[]byte]{add: add, result: builtValue}, call: function.NewCall(env)},
+			held:   func(state *[]byte) int { return cap(*state) },
+		}
+	}}
+}
+
 func init() {
 	and, or := bitwise(func(a, b int64) int64 { return a & b }), bitwise(func(a, b int64) int64 { return a | b })
 	function.Define("bool_and every(bool) bool", and.CombinedBy("bool_and"))
@@ -89,21 +112,15 @@ func init() {
 		result: (*optional).result,
 	}.body())
 
-	function.DefineFor("text bytea", "string_agg($, $) $ nulls", fold[[]byte]{add: addToString, result: builtValue}.body())
-	function.Define("json_agg(anyelement) json stable nulls", fold[[]byte]{
-		add: func(state *[]byte, c *function.Call) (int, error) {
-			if *state == nil {
-				return extend(state, append(c.AppendJSONArg([]byte("["), 0), ']'))
-			}
-			return extend(state, append(c.AppendJSONArg(append((*state)[:len(*state)-1], ", "...), 0), ']'))
-		},
-		result: builtValue,
-	}.body())
-	function.Define("array_agg(anynonarray) anyarray nulls", fold[[]byte]{add: addToArray, result: builtValue}.body())
-	function.Define("array_agg(anyarray) anyarray nulls", fold[[]byte]{
-		add:    func(*[]byte, *function.Call) (int, error) { return 0, types.ErrMultidimensional },
-		result: builtValue,
-	}.body())
+	function.DefineFor("text bytea", "string_agg($, $) $ nulls", building(addToString))
+	function.Define("json_agg(anyelement) json stable nulls", building(func(state *[]byte, c *function.Call) (int, error) {
+		if *state == nil {
+			return extend(state, append(c.AppendJSONArg([]byte("["), 0), ']'))
+		}
+		return extend(state, append(c.AppendJSONArg(append((*state)[:len(*state)-1], ", "...), 0), ']'))
+	}))
+	function.Define("array_agg(anynonarray) anyarray nulls", building(addToArray))
+	function.Define("array_agg(anyarray) anyarray nulls", building(func(*[]byte, *function.Call) (int, error) { return 0, types.ErrMultidimensional }))
 }
 
 type optional struct {

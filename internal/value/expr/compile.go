@@ -18,6 +18,7 @@ type node interface {
 type input struct {
 	batch      *vector.Batch
 	generation uint64
+	stride
 }
 
 func (in *input) advance(batch *vector.Batch) {
@@ -39,6 +40,7 @@ const maxSharedExprs = 128
 
 type compiler struct {
 	env     *Env
+	stride  *stride
 	columns []Column
 	locals  map[ColumnID]*localValue
 	// shared holds the subexpressions compiled so far that are evaluated on the same rows as the next one.
@@ -92,6 +94,7 @@ func (c *compiler) compileNew(e *Expr) node {
 		defer func() { c.perEntry = false }()
 		return &dictionaryNode{column: column, inner: c.branch(e)}
 	}
+	c.stride.widens = c.stride.widens || e.Type.Kind() == types.Bytes && e.Op != OpConst && e.Op != OpColumn
 	switch e.Op {
 	case OpConst:
 		return &constNode{t: e.Type, value: e.Value}
@@ -108,13 +111,13 @@ func (c *compiler) compileNew(e *Expr) node {
 			return &relabelNode{t: e.Type, arg: c.compile(e.Args[0])}
 		}
 		if e.Func.NewKernel != nil {
-			return newCallNode(e.Type, e.Func.NewKernel(c.env.Env), !e.Func.TakesNulls, c.compileAll(e.Args))
+			return newCallNode(e.Type, e.Func.NewKernel(c.kernelEnv(e)), !e.Func.TakesNulls, c.compileAll(e.Args))
 		}
 	case OpSubquery:
 		if c.env.Subquery == nil {
 			return c.fail(pgerr.Unsupported("a subquery in this place"))
 		}
-		return newCallNode(e.Type, c.env.Subquery(e), false, c.compileAll(e.Args))
+		return newCallNode(e.Type, c.env.Subquery(e, c.kernelEnv(e)), false, c.compileAll(e.Args))
 	case OpEq, OpNe, OpLt, OpLe, OpGt, OpGe, OpNotDistinct:
 		return &compareNode{op: e.Op, t: e.Args[0].Type, left: c.compile(e.Args[0]), right: c.compile(e.Args[1])}
 	case OpIn:

@@ -6,5 +6,5 @@ import "github.com/winnowdb/winnow/internal/value/function"
 type Env struct {
 	*function.Env
 	// Subquery returns a kernel for an OpSubquery, whose arguments are its Args. It is nil outside the executor.
-	Subquery func(e *Expr) function.Kernel
+	Subquery func(e *Expr, env *function.Env) function.Kernel
 }

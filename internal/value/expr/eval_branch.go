@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -22,7 +23,16 @@ func (s *splice) start(t types.Type, n int) {
 }
 
 // fill gives the open entry at each of positions, which rise, the matching one of the chosen values, and closes it.
-func (s *splice) fill(positions []uint32, values *vector.Vector, chosen []uint32) {
+func (s *splice) fill(in *input, positions []uint32, values *vector.Vector, chosen []uint32) error {
+	if values.Kind == types.Bytes {
+		bytes := len(s.pieces.Data)
+		for _, entry := range chosen {
+			bytes += values.Spans[entry].Len()
+		}
+		if in.widest = max(in.widest, bytes); bytes > vector.BatchBytes && in.divisible {
+			return function.ErrBatchFull
+		}
+	}
 	start := s.pieces.Len()
 	s.pieces.AppendSelected(values, chosen)
 	for i, position := range positions {
@@ -35,6 +45,7 @@ func (s *splice) fill(positions []uint32, values *vector.Vector, chosen []uint32
 		stillOpen += int(types.BoolInt(entry != vector.NoRow))
 	}
 	s.open = s.open[:stillOpen]
+	return nil
 }
 
 func (s *splice) finish() *vector.Vector {
@@ -70,7 +81,9 @@ func (n *caseNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 		if err != nil {
 			return nil, err
 		}
-		n.fill(taken, values, vector.All(len(taken)))
+		if err := n.fill(in, taken, values, vector.All(len(taken))); err != nil {
+			return nil, err
+		}
 	}
 	return n.finish(), nil
 }
@@ -95,7 +108,9 @@ func (n *coalesceNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 			n.taken = values.SelectNotNull(n.taken[:0], taken)
 			taken = n.taken
 		}
-		n.fill(taken, values, taken)
+		if err := n.fill(in, taken, values, taken); err != nil {
+			return nil, err
+		}
 	}
 	return n.finish(), nil
 }

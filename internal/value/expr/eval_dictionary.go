@@ -9,6 +9,9 @@ import (
 // maxRememberedCodes bounds the table that must be cleared whenever the dictionary changes.
 const maxRememberedCodes = 1 << 14
 
+// maxRememberedBytes bounds the results that are kept from one batch to the next.
+const maxRememberedBytes = 2 * vector.BatchBytes
+
 // soleTextColumn returns the position of the one column that e computes from, if it could come with a dictionary.
 func (c *compiler) soleTextColumn(e *Expr) (int, bool) {
 	if c.perEntry || len(e.Args) == 0 || e.Op == OpIsNull || e.Unwrap().Op == OpColumn {
@@ -49,7 +52,7 @@ func (n *dictionaryNode) eval(in *input, rows []uint32) (*vector.Vector, error) 
 	if column.Dict == nil || column.Dict.Len() > maxRememberedCodes || len(rows) == 0 {
 		return n.inner.eval(in, rows)
 	}
-	if column.Dict != n.dict {
+	if column.Dict != n.dict || len(n.results.Data) > maxRememberedBytes {
 		n.dict, n.known = column.Dict, vector.Resized(n.known, column.Dict.Len()+1)
 		clear(n.known)
 		n.results.Reset(types.Bool)

@@ -17,11 +17,7 @@ type Set struct {
 	ints    map[int64]struct{}
 	texts   map[string]struct{}
 	hasNull bool
-	size    int64
 }
-
-// setEntryBytes is about what a map spends on an entry, apart from its text.
-const setEntryBytes = 40
 
 // NewSet returns an empty set for values of type t, under any modifier.
 func NewSet(t types.Type) *Set {
@@ -41,16 +37,10 @@ func (s *Set) Add(values *vector.Vector) {
 				s.few = append(s.few, keys.Ints[i])
 			}
 		default:
-			if _, known := s.texts[string(keys.Bytes(i))]; !known {
-				s.texts[string(keys.Bytes(i))] = struct{}{}
-				s.size += int64(keys.Spans[i].Len())
-			}
+			s.texts[string(keys.Bytes(i))] = struct{}{}
 		}
 	}
 }
-
-// Size returns about how many bytes the set holds.
-func (s *Set) Size() int64 { return s.size + int64(len(s.ints)+len(s.texts))*setEntryBytes }
 
 // Test sets out to whether each of values is IN the set. It may overwrite scratch.
 func (s *Set) Test(values, scratch, out *vector.Vector) {

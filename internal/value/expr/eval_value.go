@@ -81,7 +81,7 @@ func (n *callNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 		}
 	}
 	if len(present) == len(rows) {
-		return &n.out, n.run(len(rows))
+		return &n.out, n.run(in, len(rows))
 	}
 
 	n.compacted = vector.Resized(n.compacted, len(n.values))
@@ -90,7 +90,7 @@ func (n *callNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 		n.compacted[i].Nulls = n.compacted[i].Nulls[:0]
 		n.values[i] = &n.compacted[i]
 	}
-	if err := n.run(len(present)); err != nil {
+	if err := n.run(in, len(present)); err != nil {
 		return nil, err
 	}
 	n.place = vector.Resized(n.place, len(rows))
@@ -104,12 +104,14 @@ func (n *callNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 	return &n.spread, nil
 }
 
-func (n *callNode) run(rows int) error {
+func (n *callNode) run(in *input, rows int) error {
 	n.out.Reset(n.t)
 	if rows == 0 {
 		return nil
 	}
-	return n.kernel(n.values, rows, &n.out)
+	err := n.kernel(n.values, rows, &n.out)
+	in.widest = max(in.widest, n.out.CopiedBytes())
+	return err
 }
 
 // localValue is what a Let or an Any has bound: row r of the batch has entry place[r] of values.

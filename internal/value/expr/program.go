@@ -14,9 +14,11 @@ type Program struct {
 
 // Compile prepares exprs for batches of the given columns.
 func Compile(env *Env, exprs []*Expr, columns []Column) (*Program, error) {
-	c := compiler{env: env, columns: columns}
-	nodes := c.compileAll(exprs)
-	return &Program{nodes: nodes, output: vector.Batch{Columns: make([]*vector.Vector, len(exprs))}}, c.err
+	p := &Program{output: vector.Batch{Columns: make([]*vector.Vector, len(exprs))}}
+	c := compiler{env: env, columns: columns, stride: &p.input.stride}
+	p.nodes = c.compileAll(exprs)
+	p.input.start(exprs)
+	return p, c.err
 }
 
 // Eval returns a column for each expression. The result is valid until the next call, and while batch is.
@@ -26,9 +28,24 @@ func (p *Program) Eval(batch *vector.Batch) (*vector.Batch, error) {
 
 // EvalSelected is Eval for some rows of the batch, given in rising order. The result has only those.
 func (p *Program) EvalSelected(batch *vector.Batch, rows []uint32) (*vector.Batch, error) {
-	p.input.advance(batch)
-	p.output.Rows = len(rows)
-	return &p.output, evalAll(p.nodes, &p.input, rows, p.output.Columns)
+	some, err := p.EvalSome(batch, rows)
+	if err != nil || some.Rows == len(rows) {
+		return some, err
+	}
+	all := some.Clone()
+	for all.Rows < len(rows) {
+		if some, err = p.EvalSome(batch, rows[all.Rows:]); err != nil {
+			return nil, err
+		}
+		all.Append(some)
+	}
+	return all, nil
+}
+
+// EvalSome is EvalSelected for as many of the first rows as have results that fit a batch, and at least one.
+func (p *Program) EvalSome(batch *vector.Batch, rows []uint32) (_ *vector.Batch, err error) {
+	p.output.Rows, err = p.input.step(batch, len(rows), func(count int) error { return evalAll(p.nodes, &p.input, rows[:count], p.output.Columns) })
+	return &p.output, err
 }
 
 // Filter finds the rows for which every one of its conditions is true. It belongs to one goroutine.
@@ -40,19 +57,35 @@ type Filter struct {
 
 // CompileFilter prepares conditions, each of which will see only the rows that passed those before it.
 func CompileFilter(env *Env, conditions []*Expr, columns []Column) (*Filter, error) {
-	c := compiler{env: env, columns: columns}
 	f := &Filter{}
+	c := compiler{env: env, columns: columns, stride: &f.input.stride}
 	for _, condition := range And(conditions...).Conjuncts() {
 		f.conditions = append(f.conditions, c.branch(condition))
 	}
+	f.input.start(conditions)
 	return f, c.err
 }
 
 // Select returns the rows that pass, in rising order. They are valid until the next call, and must not be changed.
 func (f *Filter) Select(batch *vector.Batch) ([]uint32, error) {
-	f.input.advance(batch)
-	rows := vector.All(batch.Rows)
-	f.selected = vector.Resized(f.selected, len(rows))
+	rest, passed := vector.All(batch.Rows), 0
+	f.selected = vector.Resized(f.selected, len(rest))
+	for len(rest) > 0 {
+		var rows []uint32
+		tested, err := f.input.step(batch, len(rest), func(count int) (err error) {
+			rows, err = f.narrow(f.selected[passed:], rest[:count])
+			return err
+		})
+		if err != nil || tested == batch.Rows {
+			return rows, err
+		}
+		rest, passed = rest[tested:], passed+copy(f.selected[passed:], rows)
+	}
+	return f.selected[:passed], nil
+}
+
+// narrow returns those of rows that pass: rows itself, or the start of dst.
+func (f *Filter) narrow(dst, rows []uint32) ([]uint32, error) {
 	for _, condition := range f.conditions {
 		if len(rows) == 0 {
 			break
@@ -61,7 +94,7 @@ func (f *Filter) Select(batch *vector.Batch) ([]uint32, error) {
 		if err != nil {
 			return nil, err
 		}
-		rows = selectTrue(f.selected, rows, verdicts)
+		rows = selectTrue(dst, rows, verdicts)
 	}
 	return rows, nil
 }

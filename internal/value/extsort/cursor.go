@@ -15,6 +15,8 @@ type source struct {
 
 	file   *os.File
 	blocks []block
+	// largest is the bytes of the rows of the largest block.
+	largest int
 }
 
 func (s *source) isEmpty() bool { return len(s.order)+len(s.blocks) == 0 }
@@ -38,7 +40,8 @@ func (st *stretch) fill(s *Sorter, from *source, merged bool) {
 		st.rows, st.encoder = vector.NewBatch(s.stored), newKeyEncoder(s.keys, s.stored)
 	}
 	if from.rows != nil {
-		taken := from.order[:min(len(from.order), stretchRows)]
+		fitting := vector.BatchBytes * from.rows.Rows / max(from.rows.CopiedBytes(), 1)
+		taken := from.order[:min(len(from.order), stretchRows, max(fitting, 1))]
 		from.order = from.order[len(taken):]
 		st.rows.Gather(from.rows, taken)
 	} else {
@@ -81,13 +84,13 @@ func (c *cursor) advance(s *Sorter, merged, ahead bool) (bool, error) {
 	switch {
 	case c.ready != nil:
 		<-c.ready
-		c.ready = nil
+		c.current, c.spare, c.ready = c.spare, c.current, nil
 	case c.source.isEmpty():
 		return false, nil
 	default:
-		c.spare.fill(s, &c.source, merged)
+		c.current.fill(s, &c.source, merged)
 	}
-	c.current, c.spare, c.given, c.taken = c.spare, c.current, 0, 0
+	c.given, c.taken = 0, 0
 	if c.current.failure != nil {
 		return false, c.current.failure
 	}

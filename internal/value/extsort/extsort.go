@@ -1,7 +1,8 @@
 // Package extsort sorts rows on several cores, in memory or through temporary files.
 //
 // Each worker adds rows to a Run of its own and shares no lock. A run that outgrows its memory is sorted and spilled.
-// Sorted then merges all that the runs hold. The sort is stable: rows with equal keys come out by morsel, and within
+// Sorted then merges all that the runs hold, in several passes if a block of each does not fit.
+// The sort is stable: rows with equal keys come out by morsel, and within
 // a morsel in the order of their arrival, so the result does not depend on the number of workers.
 package extsort
 
@@ -37,6 +38,9 @@ type Sorter struct {
 
 	mutex sync.Mutex
 	runs  []*Run
+	// merged holds the runs that were merged from others, and merging is the memory of the blocks that a merge reads.
+	merged  spillFile
+	merging memory.Reservation
 	// reading counts the goroutines that prepare blocks for the merge.
 	reading task.Group
 }
@@ -44,7 +48,7 @@ type Sorter struct {
 // New starts a sort. It must be closed.
 func New(ctx context.Context, options Options) *Sorter {
 	return &Sorter{
-		ctx: ctx, options: options,
+		ctx: ctx, options: options, merging: options.Memory.NewReservation(),
 		stored: append(slices.Clone(options.Types), types.Int8), keys: append(slices.Clone(options.Keys), Key{Column: len(options.Types)}),
 	}
 }
@@ -55,6 +59,7 @@ type Run struct {
 	rows     *vector.Batch
 	reserved memory.Reservation
 	spill    spillFile
+	spilled  []source
 	// shuffled is set once a morsel has come after a later one.
 	shuffled bool
 
@@ -85,6 +90,10 @@ func (r *Run) Add(morsel int, batch *vector.Batch) error {
 	if batch.Rows == 0 {
 		return nil
 	}
+	return batch.EachPiece(vector.BatchBytes, func(piece *vector.Batch) error { return r.add(morsel, piece) })
+}
+
+func (r *Run) add(morsel int, batch *vector.Batch) error {
 	s := r.sorter
 	r.shuffled = r.shuffled || r.morsels.Len() > 0 && r.morsels.Ints[0] > int64(morsel)
 	r.morsels.Fill(types.Int8, types.IntValue(int64(morsel)), batch.Rows)
@@ -97,7 +106,7 @@ func (r *Run) Add(morsel int, batch *vector.Batch) error {
 		}
 	}
 	size := r.rows.Size() + int64(r.rows.Rows)*OrderBytesPerRow
-	if size > min(s.options.Memory.Limit()/runShare, maxRunBytes) || r.reserved.Resize(size) != nil {
+	if size > min(s.options.Memory.Limit()/runShare, maxRunBytes) || !r.reserved.TryResize(size) {
 		return r.spillRows()
 	}
 	return nil
@@ -116,9 +125,24 @@ func (r *Run) spillRows() error {
 		return nil
 	}
 	order, err := r.order()
-	if err == nil {
-		err = r.spill.writeRun(r.sorter, r.rows, order)
+	if err != nil {
+		return err
 	}
+	return r.spillInOrder(order)
+}
+
+func (r *Run) spillInOrder(order []uint32) error {
+	var piece vector.Batch
+	rows := max(1, r.sorter.blockBytes()*r.rows.Rows/max(r.rows.CopiedBytes(), 1))
+	written, err := r.spill.writeRun(r.sorter, func() (*vector.Batch, error) {
+		if len(order) == 0 {
+			return nil, nil
+		}
+		piece.Gather(r.rows, order[:min(len(order), rows)])
+		order = order[piece.Rows:]
+		return &piece, nil
+	})
+	r.spilled = append(r.spilled, written)
 	r.rows = vector.NewBatch(r.sorter.stored)
 	r.reserved.Release()
 	return err
@@ -135,16 +159,34 @@ func (s *Sorter) Sorted() (*Merge, error) {
 		return nil, err
 	}
 
-	var cursors []*cursor
+	sources := s.sources(orders)
+	if need := mergeBytes(sources); need == 0 || s.reserveMerge(2*need) {
+		return newMerge(s, sources, s.options.Types, len(s.runs) > 1)
+	} else if s.reserveMerge(need) {
+		return newMerge(s, sources, s.options.Types, false)
+	}
 	for i, run := range s.runs {
-		for _, blocks := range run.spill.runs {
-			cursors = append(cursors, &cursor{source: source{file: run.spill.file, blocks: blocks}})
-		}
 		if len(orders[i]) > 0 {
-			cursors = append(cursors, &cursor{source: source{rows: run.rows, order: orders[i]}})
+			if err := run.spillInOrder(orders[i]); err != nil {
+				return nil, err
+			}
+		}
+		orders[i] = nil
+	}
+	if sources, err = s.mergeDown(s.sources(orders)); err != nil {
+		return nil, err
+	}
+	return newMerge(s, sources, s.options.Types, false)
+}
+
+// sources lists the sorted runs, each worker's from the oldest.
+func (s *Sorter) sources(orders [][]uint32) (sources []source) {
+	for i, run := range s.runs {
+		if sources = append(sources, run.spilled...); len(orders[i]) > 0 {
+			sources = append(sources, source{rows: run.rows, order: orders[i]})
 		}
 	}
-	return newMerge(s, cursors)
+	return sources
 }
 
 // Close frees the memory and the files.
@@ -155,4 +197,6 @@ func (s *Sorter) Close() {
 		run.spill.close()
 	}
 	s.runs = nil
+	s.merged.close()
+	s.merging.Release()
 }

@@ -1,12 +1,17 @@
 package extsort
 
-import "github.com/winnowdb/winnow/internal/value/vector"
+import (
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
 
 // Merge gives out the sorted rows.
 type Merge struct {
 	sorter *Sorter
 	// heap has the run with the least key on top.
 	heap []*cursor
+	// ahead has other goroutines prepare the next rows of each run.
+	ahead bool
 
 	sources []*cursor
 	place   []uint32
@@ -14,10 +19,12 @@ type Merge struct {
 	out     vector.Batch
 }
 
-func newMerge(s *Sorter, cursors []*cursor) (*Merge, error) {
-	m := &Merge{sorter: s, heap: cursors, staging: vector.NewBatch(s.options.Types)}
-	for rank, c := range cursors {
-		c.rank, c.current, c.spare = rank, &stretch{}, &stretch{}
+// newMerge gives the first columns of the runs, which have the given types.
+func newMerge(s *Sorter, sources []source, columnTypes []types.Type, ahead bool) (*Merge, error) {
+	m := &Merge{sorter: s, heap: make([]*cursor, len(sources)), ahead: ahead, staging: vector.NewBatch(columnTypes)}
+	for rank, from := range sources {
+		c := &cursor{source: from, rank: rank, current: &stretch{}, spare: &stretch{}}
+		m.heap[rank] = c
 		if _, err := m.advance(c); err != nil {
 			return nil, err
 		}
@@ -28,9 +35,8 @@ func newMerge(s *Sorter, cursors []*cursor) (*Merge, error) {
 	return m, nil
 }
 
-// advance reads ahead only for a sort that was given several workers.
 func (m *Merge) advance(c *cursor) (bool, error) {
-	return c.advance(m.sorter, len(m.heap) > 1, len(m.sorter.runs) > 1)
+	return c.advance(m.sorter, len(m.heap) > 1, m.ahead)
 }
 
 func (m *Merge) siftDown(i int) {

@@ -2,10 +2,12 @@ package function
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Env is what a function may depend on besides its arguments. One serves a whole statement, in all its goroutines.
@@ -22,6 +24,10 @@ type Env struct {
 	RowLocks RowLocks
 	// Random is the session's. Without one, setseed has no effect.
 	Random *Random
+
+	// Divisible, if it points to true, says that the evaluator can try again with fewer rows. It is set only in
+	// a copy that serves one goroutine.
+	Divisible *bool
 
 	// ascii is set for a collated function under a collation such as "C", in which no other character has a case or a class.
 	ascii bool
@@ -41,4 +47,12 @@ func (e *Env) Canceled() error {
 		return nil
 	}
 	return e.Context.Err()
+}
+
+// ErrBatchFull asks the evaluator for fewer rows at a time.
+var ErrBatchFull = errors.New("the results are too wide for one batch")
+
+// IsFull reports whether a kernel that is partway through some rows should give up with [ErrBatchFull].
+func (e *Env) IsFull(out *vector.Vector, rows int) bool {
+	return out.CopiedBytes() > vector.BatchBytes && e != nil && e.Divisible != nil && *e.Divisible && out.Len() < rows
 }

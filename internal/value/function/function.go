@@ -110,5 +110,17 @@ type Accumulator interface {
 	Size() int64
 }
 
+// Discarder is an Accumulator whose states may grow with their rows.
+type Discarder interface {
+	// Discard frees the states of groups whose results have been taken.
+	Discard(groups []uint32)
+}
+
+// Counter is the Accumulator of an ordered set that must know the size of each group before its first row.
+type Counter interface {
+	// Count announces one more row for each of groups.
+	Count(groups []uint32)
+}
+
 // String returns the name, for a message.
 func (f *Function) String() string { return f.Name }

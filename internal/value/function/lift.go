@@ -75,6 +75,8 @@ type Call struct {
 	Args []*vector.Vector
 	Row  int
 	Out  *vector.Vector
+	// rows is the size of a kernel's batch.
+	rows int
 	// scratch is for building a result.
 	scratch []byte
 	// compiled is what the function last made of the text source, such as a pattern.
@@ -96,7 +98,7 @@ func NewCall(env *Env) *Call {
 }
 
 // unreservedBytes is how much of a batch's results goes uncounted.
-const unreservedBytes = 1 << 20
+const unreservedBytes = 2 * vector.BatchBytes
 
 // ErrTooLong refuses a result that no value can hold.
 var ErrTooLong = pgerr.New(pgerr.ProgramLimitExceeded, "requested length too large")
@@ -105,6 +107,9 @@ var ErrTooLong = pgerr.New(pgerr.ProgramLimitExceeded, "requested length too lar
 func (c *Call) Reserve(length int64) error {
 	if length > vector.MaxValueBytes-4 {
 		return ErrTooLong
+	}
+	if c.IsFull(c.Out, c.rows) {
+		return ErrBatchFull
 	}
 	// The result exists twice for a while: where it is built, and in the vector.
 	needed := len(c.Out.Data) + 2*int(length)
@@ -155,7 +160,7 @@ func Batchwise(compute func(c *Call, rows int) error) Function {
 	return Function{NewKernel: func(env *Env) Kernel {
 		c := NewCall(env)
 		return func(args []*vector.Vector, rows int, out *vector.Vector) error {
-			c.Args, c.Out = args, out
+			c.Args, c.Out, c.rows = args, out, rows
 			c.arrays.Reset()
 			return compute(c, rows)
 		}
@@ -172,7 +177,7 @@ func Lift[R datum](compute func(*Call) (R, error)) Function {
 				return err
 			}
 			write(c.Out, result)
-			if len(c.Out.Data) > c.reserved {
+			if len(c.Out.Data) > vector.BatchBytes {
 				err = c.Reserve(0)
 			} else if c.Row%16 == 15 {
 				err = c.Canceled()
@@ -218,9 +223,12 @@ func Checked2[A, B, R datum](f func(A, B) (R, error)) Function {
 // Pure1 and Pure2 are for functions that cannot fail, and need only their arguments.
 func Pure1[A, R datum](f func(A) R) Function {
 	a, write := readerOf[A](), writerOf[R]()
-	return Vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	return Batchwise(func(c *Call, rows int) error {
+		arg, out := c.Args[0], c.Out
 		for row := range rows {
-			write(out, f(a(args[0], row)))
+			if write(out, f(a(arg, row))); c.IsFull(out, rows) {
+				return ErrBatchFull
+			}
 		}
 		return nil
 	}).AsInfallible()
@@ -228,9 +236,12 @@ func Pure1[A, R datum](f func(A) R) Function {
 
 func Pure2[A, B, R datum](f func(A, B) R) Function {
 	a, b, write := readerOf[A](), readerOf[B](), writerOf[R]()
-	return Vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	return Batchwise(func(c *Call, rows int) error {
+		args, out := c.Args, c.Out
 		for row := range rows {
-			write(out, f(a(args[0], row), b(args[1], row)))
+			if write(out, f(a(args[0], row), b(args[1], row))); c.IsFull(out, rows) {
+				return ErrBatchFull
+			}
 		}
 		return nil
 	}).AsInfallible()

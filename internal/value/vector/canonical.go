@@ -176,3 +176,37 @@ func SameKey(keys *Vector, a, b int) bool {
 	}
 	return bytes.Equal(keys.Bytes(a), keys.Bytes(b))
 }
+
+// Runs finds where keys change in rows that come a batch at a time. The zero Runs has seen no rows.
+type Runs struct {
+	last    []types.Value
+	scratch Vector
+}
+
+// MarkStarts sets starts to 1 for each row that differs from the one before in the columns at some positions.
+// It leaves the other entries as they are. The batch must have rows.
+func (r *Runs) MarkStarts(batch *Batch, columnTypes []types.Type, positions []int, starts []int64) {
+	if r.last == nil {
+		starts[0], r.last = 1, make([]types.Value, len(positions))
+	}
+	for i, position := range positions {
+		keys := Canonical(columnTypes[position], batch.Columns[position], &r.scratch)
+		if keyAt(keys, 0) != r.last[i] {
+			starts[0] = 1
+		}
+		for row := 1; row < len(starts); row++ {
+			if starts[row] == 0 && !SameKey(keys, row-1, row) {
+				starts[row] = 1
+			}
+		}
+		r.last[i] = keyAt(keys, batch.Rows-1)
+	}
+}
+
+// keyAt returns a canonical key, which for a numeric Value would not.
+func keyAt(keys *Vector, row int) types.Value {
+	if keys.Kind == types.Int && !keys.IsNull(row) {
+		return types.IntValue(keys.Ints[row])
+	}
+	return keys.Value(row)
+}

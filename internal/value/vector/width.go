@@ -18,31 +18,52 @@ func (b *Batch) Bytes() int {
 	return size
 }
 
-// RowBytes returns the size of a copy of one row.
-func (b *Batch) RowBytes(row int) int {
-	size := entryBytes * len(b.Columns)
-	for _, column := range b.Columns {
-		if len(column.Spans) > 0 {
-			size += column.Spans[row].Len()
+// EndOfPiece returns the row after the most rows, starting with from, that fit in some bytes. One always does.
+func (b *Batch) EndOfPiece(from, bytes int) int {
+	if from == 0 && b.Bytes() <= bytes {
+		return b.Rows
+	}
+	for row := from; row < b.Rows; row++ {
+		bytes -= entryBytes * len(b.Columns)
+		for _, column := range b.Columns {
+			if len(column.Spans) > 0 {
+				bytes -= column.Spans[row].Len()
+			}
+		}
+		if bytes < 0 {
+			return max(row, from+1)
 		}
 	}
-	return size
+	return b.Rows
 }
 
 // EachPiece calls use for the rows of the batch in order, in pieces of at most the given bytes, or else of one row.
 func (b *Batch) EachPiece(bytes int, use func(*Batch) error) error {
-	if b.Rows <= 1 || b.Bytes() <= bytes {
+	to := b.EndOfPiece(0, bytes)
+	if to == b.Rows {
 		return use(b)
 	}
-	from, size := 0, 0
-	for row := range b.Rows {
-		width := b.RowBytes(row)
-		if size += width; size > bytes && row > from {
-			if err := use(b.Slice(from, row)); err != nil {
-				return err
-			}
-			from, size = row, width
+	for from := 0; from < b.Rows; from, to = to, b.EndOfPiece(to, bytes) {
+		if err := use(b.Slice(from, to)); err != nil {
+			return err
 		}
 	}
-	return use(b.Slice(from, b.Rows))
+	return nil
+}
+
+// CopiedBytes returns the length of the values that were copied into the vector, and not borrowed.
+func (v *Vector) CopiedBytes() int {
+	if v.borrowed {
+		return 0
+	}
+	return len(v.Data)
+}
+
+// CopiedBytes is Bytes for a batch that was made by appending, without a look at each value.
+func (b *Batch) CopiedBytes() int {
+	size := entryBytes * b.Rows * len(b.Columns)
+	for _, column := range b.Columns {
+		size += column.CopiedBytes()
+	}
+	return size
 }

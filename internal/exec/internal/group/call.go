@@ -1,6 +1,8 @@
 package group
 
 import (
+	"slices"
+
 	"github.com/winnowdb/winnow/internal/exec/internal/hashtable"
 	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/extsort"
@@ -64,40 +66,45 @@ type callState struct {
 	accumulator function.Accumulator
 	// operands lists the arguments, and then the sort keys.
 	operands []int
-	// seen holds each group's distinct arguments, and sorter the rows that wait for their order. Either may be nil.
+	// seen holds each group's distinct arguments, and takes no more once there is a finder. It may be nil.
 	seen   *hashtable.Table
-	sorter *extsort.Sorter
-	run    *extsort.Run
+	finder *hashtable.Finder
+	// backlog, unless nil, takes the rows in place of the accumulator.
+	backlog *backlog
 
 	accepted, ids    []uint32
 	picked, gathered vector.Batch
 	// tagged is the group number and then the operands.
+	taggedTypes   []types.Type
 	tagged, fresh vector.Batch
 	numbers       vector.Vector
 }
 
 func (g *grouping) newCallState(call *Call) *callState {
-	s := &callState{Call: call, accumulator: call.NewAccumulator(g.Env, g.Types), operands: call.Args}
-	var order []extsort.Key
+	s := &callState{Call: call, accumulator: call.NewAccumulator(g.Env, g.Types), operands: slices.Clip(call.Args)}
 	for _, key := range call.Order {
-		s.operands = append(s.operands[:len(s.operands):len(s.operands)], key.Column)
-		key.Column = len(s.operands)
-		order = append(order, key)
+		s.operands = append(s.operands, key.Column)
 	}
-	tagged := append([]types.Type{types.Int8}, typesAt(g.Types, s.operands)...)
+	s.taggedTypes = append([]types.Type{types.Int8}, typesAt(g.Types, s.operands)...)
 	if call.Distinct {
-		s.seen = hashtable.New(tagged[:1+len(call.Args)], 0)
-		// PostgreSQL finds duplicates by sorting, and users count on the order that this leaves.
-		for i := 0; i < len(call.Args) && !call.Func.Associative; i++ {
-			order = append(order, extsort.Key{Column: 1 + i})
-		}
+		s.seen = hashtable.New(s.taggedTypes[:1+len(call.Args)], 0)
 	}
-	if order != nil {
-		s.sorter = extsort.New(g.Env.Context, extsort.Options{Types: tagged, Keys: order, Memory: g.memory, TempDir: g.TempDir})
-		s.run = s.sorter.NewRun()
-		g.onClose(s.sorter.Close)
+	// PostgreSQL finds duplicates by sorting, and users count on the order that this leaves.
+	if len(call.Order) > 0 || call.Distinct && !call.Func.Associative {
+		s.backlog = g.newBacklog(s)
 	}
 	return s
+}
+
+// stopGrowing puts off the rows that would make the call's state larger.
+func (s *callState) stopGrowing(g *grouping) {
+	if s.seen != nil && s.finder == nil {
+		s.finder = s.seen.NewFinder()
+	}
+	_, grows := s.accumulator.(function.Discarder)
+	if s.backlog == nil && (s.Distinct || grows && !s.Func.Associative && len(g.keys) > 0) {
+		s.backlog = g.newBacklog(s)
+	}
 }
 
 func (s *callState) size() int64 {
@@ -121,22 +128,38 @@ func (s *callState) update(ids []uint32, batch *vector.Batch) error {
 		}
 		ids = s.ids
 	}
-	if s.seen == nil && s.sorter == nil {
+	if s.seen == nil && s.backlog == nil {
 		return s.accumulator.Update(ids, operands.Columns)
+	}
+	if counter, ok := s.accumulator.(function.Counter); ok {
+		counter.Count(ids)
 	}
 
 	tagged := s.tag(ids, operands)
 	if s.seen != nil {
-		_, fresh := s.seen.Insert(tagged.Columns[:1+len(s.Args)], tagged.Rows)
-		if len(fresh) == 0 {
+		if tagged = flow.Pick(tagged, s.unseen(tagged), &s.fresh); tagged.Rows == 0 {
 			return nil
 		}
-		tagged = flow.Pick(tagged, fresh, &s.fresh)
 	}
-	if s.sorter != nil {
-		return s.run.Add(0, tagged)
+	if s.backlog != nil {
+		return s.backlog.run.Add(0, tagged)
 	}
 	return s.updateTagged(tagged)
+}
+
+func (s *callState) unseen(tagged *vector.Batch) []uint32 {
+	keys := tagged.Columns[:1+len(s.Args)]
+	if s.finder == nil {
+		_, fresh := s.seen.Insert(keys, tagged.Rows)
+		return fresh
+	}
+	s.accepted = s.accepted[:0]
+	for row, id := range s.finder.Find(keys, tagged.Rows) {
+		if id == hashtable.Missing {
+			s.accepted = append(s.accepted, uint32(row))
+		}
+	}
+	return s.accepted
 }
 
 func (s *callState) tag(ids []uint32, operands *vector.Batch) *vector.Batch {
@@ -155,16 +178,4 @@ func (s *callState) updateTagged(tagged *vector.Batch) error {
 		s.ids[i] = uint32(number)
 	}
 	return s.accumulator.Update(s.ids, tagged.Columns[1:1+len(s.Args)])
-}
-
-func (s *callState) finish() error {
-	if s.seen = nil; s.sorter == nil {
-		return nil
-	}
-	defer s.sorter.Close()
-	sorted, err := s.sorter.Sorted()
-	if err != nil {
-		return err
-	}
-	return flow.Next(sorted.Next).Each(s.updateTagged)
 }

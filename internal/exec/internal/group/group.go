@@ -3,6 +3,7 @@
 // Each worker fills a table of its own, and the tables are merged at the end. A table stops taking new keys once it
 // outgrows the cache or its share of memory. Rows with other keys are then split by hash, in memory or on disk, and each
 // part is grouped by itself as a morsel of the output. Calls that cannot be merged see their rows in order, in one table.
+// Their rows wait in a sort if they have an order of their own, or once their states have grown too large.
 package group
 
 import (
@@ -35,7 +36,7 @@ type Spec struct {
 func Run(spec *Spec, input plan.Morsels) ([]plan.Morsels, error) {
 	groupings := make([]*grouping, len(spec.Sets))
 	for i, keys := range spec.Sets {
-		groupings[i] = &grouping{Spec: spec, keys: keys, keyTypes: typesAt(spec.Types, keys), memory: spec.Env.Memory.Child()}
+		groupings[i] = &grouping{Spec: spec, keys: keys, keyTypes: typesAt(spec.Types, keys), memory: spec.Env.Memory.Child(), copiesValues: spec.takesLongValues()}
 	}
 	err := spec.consume(groupings, input)
 	results := make([]plan.Morsels, len(groupings))
@@ -54,6 +55,12 @@ func Run(spec *Spec, input plan.Morsels) ([]plan.Morsels, error) {
 
 func (s *Spec) mergeable() bool {
 	return !slices.ContainsFunc(s.Calls, func(call Call) bool { return !call.mergeable() })
+}
+
+func (s *Spec) takesLongValues() bool {
+	return slices.ContainsFunc(s.Calls, func(call Call) bool {
+		return slices.ContainsFunc(typesAt(s.Types, call.Args), func(t types.Type) bool { return t.Kind() == types.Bytes && t.Base != types.NumericOID })
+	})
 }
 
 func (s *Spec) consume(groupings []*grouping, input plan.Morsels) error {
@@ -86,7 +93,9 @@ type grouping struct {
 	keys     []int
 	keyTypes []types.Type
 	memory   *memory.Budget
-	partials []*partial
+	// copiesValues is set if the states may keep copies of long arguments.
+	copiesValues bool
+	partials     []*partial
 	// overflow is shared by the workers' tables.
 	overflow *overflow
 

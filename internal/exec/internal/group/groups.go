@@ -4,6 +4,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/exec/internal/hashtable"
 	"github.com/winnowdb/winnow/internal/plan/flow"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -138,18 +139,18 @@ func (g *groups) merge(other *groups, ids []uint32) error {
 			return err
 		}
 	}
-	return g.reserved.Resize(g.size())
+	return g.reserve()
 }
 
-// finish feeds the calls whose rows had to be sorted first.
+// finish frees what only served to take rows.
 func (g *groups) finish() error {
 	for _, call := range g.calls {
-		if err := call.finish(); err != nil {
-			return err
-		}
+		call.seen, call.finder = nil, nil
 	}
-	return g.reserved.Resize(g.size())
+	return g.reserve()
 }
+
+func (g *groups) reserve() error { return g.reserved.Resize(g.size()) }
 
 // results returns the keys and then the results of the groups from up to to.
 func (g *groups) results(from, to int) flow.Next {
@@ -160,7 +161,14 @@ func (g *groups) results(from, to int) flow.Next {
 		if from >= to {
 			return nil, nil
 		}
-		ids = vector.Resized(ids, min(to-from, vector.BatchRows))
+		end := min(to, from+vector.BatchRows)
+		for _, call := range g.calls {
+			var err error
+			if end, err = call.backlog.complete(from, end, g.reserve); err != nil {
+				return nil, err
+			}
+		}
+		ids = vector.Resized(ids, end-from)
 		for i := range ids {
 			ids[i] = uint32(from + i)
 		}
@@ -172,6 +180,9 @@ func (g *groups) results(from, to int) flow.Next {
 				return nil, err
 			}
 			out.Columns = append(out.Columns, &values[i])
+			if states, ok := call.accumulator.(function.Discarder); ok && call.backlog != nil {
+				states.Discard(ids)
+			}
 		}
 		return out, nil
 	}

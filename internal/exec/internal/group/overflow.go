@@ -58,24 +58,43 @@ type partial struct {
 }
 
 func (g *grouping) newPartial(overflow *overflow, expected int) *partial {
-	return &partial{groups: g.newGroups(expected), overflow: overflow}
+	// A guess may take four slots of 16 bytes for each key.
+	return &partial{groups: g.newGroups(int(min(int64(expected), g.tableBytes()/64))), overflow: overflow}
+}
+
+// tableBytes is the size at which a table takes no more keys.
+func (g *grouping) tableBytes() int64 {
+	return g.memory.Limit() / memoryShare / int64(g.Workers.Count*len(g.Sets))
 }
 
 func (p *partial) add(batch *vector.Batch) error {
-	if p.writer != nil {
-		return p.addWhenFull(batch)
+	if p.grouping.copiesValues {
+		return batch.EachPiece(vector.BatchBytes, p.addPiece)
 	}
-	if err := p.update(p.insert(p.keysOf(batch), batch.Rows), batch); err != nil {
+	return p.addPiece(batch)
+}
+
+func (p *partial) addPiece(batch *vector.Batch) (err error) {
+	if p.writer != nil {
+		err = p.addWhenFull(batch)
+	} else {
+		err = p.update(p.insert(p.keysOf(batch), batch.Rows), batch)
+	}
+	if err != nil {
 		return err
 	}
 	size, g := p.size(), p.grouping
-	if err := p.reserved.Resize(size); err != nil || p.table == nil || p.overflow.depth > spill.MaxDepth {
-		return err
+	refused := !p.reserved.TryResize(size)
+	if refused || size > g.tableBytes()*int64(g.Workers.Count) {
+		for _, call := range p.calls {
+			call.stopGrowing(g)
+		}
 	}
-	if size > g.memory.Limit()/memoryShare/int64(g.Workers.Count*len(g.Sets)) || p.shared && p.len() > cacheGroups && !p.table.IsDirect() {
+	if p.writer == nil && p.table != nil && p.overflow.depth <= spill.MaxDepth &&
+		(refused || size > g.tableBytes() || p.shared && p.len() > cacheGroups && !p.table.IsDirect()) {
 		p.writer, p.finder = p.overflow.split().NewWriter(), p.table.NewFinder()
 	}
-	return nil
+	return p.reserved.Resize(size)
 }
 
 func (p *partial) addWhenFull(batch *vector.Batch) error {
@@ -94,10 +113,7 @@ func (p *partial) addWhenFull(batch *vector.Batch) error {
 	if err := p.writer.Add(flow.Pick(batch, p.unknown, &p.picked)); err != nil {
 		return err
 	}
-	if err := p.update(p.ids, flow.Pick(batch, p.known, &p.picked)); err != nil {
-		return err
-	}
-	return p.reserved.Resize(p.size())
+	return p.update(p.ids, flow.Pick(batch, p.known, &p.picked))
 }
 
 // results returns the groups of a table that is not shared, and then those of its overflow.

@@ -2,14 +2,11 @@
 //
 // A join without keys is the same loop with one key that every row has. Inequalities between the sides narrow the
 // rows of a key by binary search. When the built side outgrows its share of memory, both sides are split by hash and
-// joined a part at a time.
+// joined a part at a time. Where that cannot help, for want of keys or because one key has too many rows, the built side
+// is taken in rounds, each of which reads all of the other.
 package join
 
 import (
-	"sync"
-
-	"github.com/winnowdb/winnow/internal/base/memory"
-	"github.com/winnowdb/winnow/internal/exec/internal/spill"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -53,7 +50,7 @@ func (s *Spec) keepsUnmatched(left bool) bool {
 }
 
 func (s *Spec) run(build plan.Morsels, openProbe OpenProbe, depth int) (_ plan.Morsels, err error) {
-	b := &builder{spec: s, depth: depth, store: flow.Store{Memory: s.Env.Memory.Child()}}
+	b := s.newBuilder(depth)
 	defer func() {
 		if err != nil {
 			b.close()
@@ -63,20 +60,24 @@ func (s *Spec) run(build plan.Morsels, openProbe OpenProbe, depth int) (_ plan.M
 		return nil, err
 	}
 	var joined plan.Morsels
-	if b.split != nil {
+	switch {
+	case b.split != nil:
 		joined, err = b.joinByParts(openProbe)
-	} else {
-		joined, err = s.joinInMemory(b.store.Take(), b.store.Memory, openProbe)
+	case b.store != nil:
+		joined, err = b.joinInRounds(openProbe)
+	default:
+		joined, err = b.joinInMemory(openProbe, nil)
 	}
 	return flow.OnClose(joined, b.close), err
 }
 
-func (s *Spec) joinInMemory(pieces []*vector.Batch, budget *memory.Budget, openProbe OpenProbe) (plan.Morsels, error) {
-	if len(pieces) == 0 && !s.keepsUnmatched(!s.Join.BuildLeft) {
+// joinInMemory joins the rows that are kept. of is nil unless they are only one round's.
+func (b *builder) joinInMemory(openProbe OpenProbe, of *rounds) (plan.Morsels, error) {
+	s := b.spec
+	if len(b.kept) == 0 && !s.keepsUnmatched(!s.Join.BuildLeft) {
 		return flow.Empty(), nil
 	}
-	piecesSize := budget.Used()
-	t, err := s.newTable(pieces)
+	t, err := s.newTable(b.take())
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +85,7 @@ func (s *Spec) joinInMemory(pieces []*vector.Batch, budget *memory.Budget, openP
 		return nil, err
 	}
 	t.addDictionaries()
-	budget.Release(piecesSize)
-	if err := budget.Reserve(t.size()); err != nil {
+	if err := b.reserved.Resize(t.size()); err != nil {
 		return nil, err
 	}
 	probe, err := openProbe(s.runtimeFilters(t))
@@ -96,9 +96,9 @@ func (s *Spec) joinInMemory(pieces []*vector.Batch, budget *memory.Budget, openP
 	var matched marks
 	marksBuilt := s.Join.BuildLeft && s.existenceOnly()
 	if marksBuilt || s.keepsUnmatched(s.Join.BuildLeft) {
-		matched = newMarks(t.rows.Rows)
+		matched = newMarks(int64(t.rows.Rows))
 	}
-	joined := flow.Through(s.Env.Context, probe, func() (flow.Stage, error) { return s.newProber(t, matched) })
+	joined := flow.Through(s.Env.Context, probe, func() (flow.Stage, error) { return s.newProber(t, matched, of) })
 	switch {
 	case marksBuilt:
 		err := s.Workers.Drain(joined, func() (flow.Consumer, error) { return flow.Consumer{}, nil })
@@ -112,88 +112,3 @@ func (s *Spec) joinInMemory(pieces []*vector.Batch, budget *memory.Budget, openP
 }
 
 var morselRows = 16 * vector.BatchRows
-
-const (
-	// memoryShare is the inverse of the share of the budget that the built rows may take.
-	// They are copied once more, and the table of keys may be as large again.
-	memoryShare = 8
-)
-
-// builder collects the built side.
-type builder struct {
-	spec  *Spec
-	depth int
-	store flow.Store
-
-	mutex sync.Mutex
-	// split is set once the rows do not fit, and probeSplit with it.
-	split, probeSplit *spill.Split
-	writers           []*spill.Writer
-}
-
-func (b *builder) close() {
-	if b.split != nil {
-		b.split.Close()
-		b.probeSplit.Close()
-	}
-	b.store.Memory.Close()
-}
-
-func (b *builder) newConsumer() (flow.Consumer, error) {
-	var writer *spill.Writer
-	budget, splittable := b.store.Memory, len(b.spec.KeyTypes) > 0 && b.depth < spill.MaxDepth
-	return flow.Consumer{Add: func(morsel int, batch *vector.Batch) error {
-		if writer == nil {
-			if !splittable || budget.Used() < budget.Limit()/memoryShare {
-				if err := b.store.Add(morsel, batch); err == nil || !splittable {
-					return err
-				}
-			}
-			writer = b.newWriter()
-		}
-		return writer.Add(batch)
-	}}, nil
-}
-
-func (b *builder) newWriter() *spill.Writer {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	if b.split == nil {
-		b.split, b.probeSplit = b.newSplit(b.spec.Build), b.newSplit(b.spec.Probe)
-	}
-	b.writers = append(b.writers, b.split.NewWriter())
-	return b.writers[len(b.writers)-1]
-}
-
-func (b *builder) newSplit(side Side) *spill.Split {
-	s := b.spec
-	return spill.New(spill.Options{
-		Types: expr.Types(side.Columns), Keys: side.Keys, KeyTypes: s.KeyTypes, Depth: b.depth, Writers: s.Workers.Count,
-		Memory: s.Env.Memory, TempDir: s.TempDir,
-	})
-}
-
-func (b *builder) joinByParts(openProbe OpenProbe) (plan.Morsels, error) {
-	if err := flow.Over(b.store.Take()...).Each(b.writers[0].Add); err != nil {
-		return nil, err
-	}
-	b.store.Memory.Close()
-	probe, err := openProbe(nil)
-	if err != nil {
-		return nil, err
-	}
-	err = b.spec.Workers.Drain(probe, func() (flow.Consumer, error) {
-		writer := b.probeSplit.NewWriter()
-		b.writers = append(b.writers, writer)
-		return flow.Consumer{Add: func(_ int, batch *vector.Batch) error { return writer.Add(batch) }}, nil
-	})
-	for i := 0; i < len(b.writers) && err == nil; i++ {
-		err = b.writers[i].Flush()
-	}
-	b.writers = nil
-	return b.spec.Workers.Chain(spill.Parts, func(part int) (plan.Morsels, error) {
-		return b.spec.run(flow.Serial(b.split.Part(part).Drain(), func() {}), func([]*expr.Expr) (plan.Morsels, error) {
-			return flow.Serial(b.probeSplit.Part(part).Drain(), func() {}), nil
-		}, b.depth+1)
-	}), err
-}

@@ -63,16 +63,16 @@ func (a *assembler) assemble(probe, build *vector.Batch, rows pairs, mark *vecto
 	return &a.out
 }
 
-// marks is a bit for each built row, which any worker may set.
+// marks is a bit for each row of a side, which any worker may set.
 type marks []atomic.Uint64
 
-func newMarks(rows int) marks {
+func newMarks(rows int64) marks {
 	return make(marks, rows/64+1)
 }
 
-func (m marks) has(row uint32) bool { return m[row/64].Load()>>(row%64)&1 != 0 }
+func (m marks) has(row uint64) bool { return m[row/64].Load()>>(row%64)&1 != 0 }
 
-func (m marks) set(row uint32) {
+func (m marks) set(row uint64) {
 	if !m.has(row) {
 		m[row/64].Or(1 << (row % 64))
 	}
@@ -87,7 +87,7 @@ func (s *Spec) builtRows(t *table, matched marks, from, to int) flow.Next {
 		rows = rows[:0]
 		mark.Reset(types.Bool)
 		for most := vector.BatchRows; from < to && len(rows) < most; from++ {
-			if has := matched.has(uint32(from)); kind == plan.MarkJoin || has == (kind == plan.SemiJoin) {
+			if has := matched.has(uint64(from)); kind == plan.MarkJoin || has == (kind == plan.SemiJoin) {
 				rows = append(rows, uint32(from))
 				mark.AppendInt(types.BoolInt(has))
 			}

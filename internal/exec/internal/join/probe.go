@@ -23,6 +23,8 @@ type prober struct {
 	finder *hashtable.Finder
 	// builtMatched is nil unless the join needs to know which built rows have a match.
 	builtMatched marks
+	// rounds is nil if the table has all the built rows.
+	rounds *rounds
 	// filter is nil when there are no conditions.
 	filter         *expr.Filter
 	tested, output *assembler
@@ -41,8 +43,8 @@ type prober struct {
 	paddedProbe, paddedBuild []uint32
 }
 
-func (s *Spec) newProber(t *table, builtMatched marks) (p *prober, err error) {
-	p = &prober{Spec: s, table: t, builtMatched: builtMatched, output: s.newAssembler(s.Join.Output())}
+func (s *Spec) newProber(t *table, builtMatched marks, of *rounds) (p *prober, err error) {
+	p = &prober{Spec: s, table: t, builtMatched: builtMatched, rounds: of, output: s.newAssembler(s.Join.Output())}
 	if t.keys != nil {
 		p.finder = t.keys.NewFinder()
 	}
@@ -84,6 +86,7 @@ func (p *prober) Push(_ int, batch *vector.Batch) error {
 		p.matched.Reset(types.Bool)
 		p.matched.Resize(batch.Rows)
 		clear(p.matched.Ints)
+		p.rounds.recall(batch, p.matched.Ints)
 	}
 	return nil
 }
@@ -103,7 +106,7 @@ func (p *prober) Pull() (*vector.Batch, error) {
 	}
 	if p.builtMatched != nil {
 		for _, row := range p.buildRows {
-			p.builtMatched.set(row)
+			p.builtMatched.set(uint64(row))
 		}
 	}
 	if p.Join.Kind != plan.InnerJoin {
@@ -112,11 +115,11 @@ func (p *prober) Pull() (*vector.Batch, error) {
 		}
 	}
 	switch {
-	case p.existenceOnly() && (p.Join.BuildLeft || p.row < p.batch.Rows):
+	case p.existenceOnly() && (p.Join.BuildLeft || p.row < p.batch.Rows || p.rounds.moreFollow()):
 		return &noRows, nil
 	case p.existenceOnly():
 		return p.leftRows(), nil
-	case p.keepsUnmatched(!p.Join.BuildLeft):
+	case p.keepsUnmatched(!p.Join.BuildLeft) && !p.rounds.moreFollow():
 		return p.output.assemble(p.batch, p.table.rows, p.withUnmatched(first), nil), nil
 	}
 	return p.output.assemble(p.batch, p.table.rows, p.listed(), nil), nil
@@ -158,7 +161,7 @@ func (p *prober) listPairs() {
 		case p.filter != nil || len(rows) == 0:
 		case oneWillDo:
 			rows = rows[:1]
-		case marksBuilt && p.builtMatched.has(rows[len(rows)-1]):
+		case marksBuilt && p.builtMatched.has(uint64(rows[len(rows)-1])):
 			// Whoever marked the last row of the key has marked the others.
 			continue
 		}
@@ -199,6 +202,7 @@ func (p *prober) noteMatches() error {
 		}
 		p.matched.Ints[row] = 1
 	}
+	p.rounds.remember(p.batch, p.probeRows)
 	return nil
 }
 
@@ -229,5 +233,5 @@ func (p *prober) withUnmatched(first int) pairs {
 		}
 	}
 	p.paddedProbe, p.paddedBuild = append(probe, p.probeRows[next:]...), append(build, p.buildRows[next:]...)
-	return pairs{probe: p.paddedProbe, build: p.paddedBuild, wholeProbe: p.table.starts == nil, padded: true}
+	return pairs{probe: p.paddedProbe, build: p.paddedBuild, wholeProbe: p.table.starts == nil && len(p.paddedProbe) == p.batch.Rows, padded: true}
 }

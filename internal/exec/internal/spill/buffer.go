@@ -29,15 +29,6 @@ func (s *Store) NewBuffer(columnTypes []types.Type) *Buffer {
 	return &Buffer{store: s, types: columnTypes}
 }
 
-// copiedBytes is Batch.Bytes for a batch that was made by appending, without a look at each value.
-func copiedBytes(batch *vector.Batch) int {
-	size := 8 * batch.Rows * len(batch.Columns)
-	for _, column := range batch.Columns {
-		size += len(column.Data)
-	}
-	return size
-}
-
 // Add copies in some rows. Readers may not see them before Flush.
 func (b *Buffer) Add(batch *vector.Batch) error {
 	most := b.store.blockBytes()
@@ -51,7 +42,7 @@ func (b *Buffer) Add(batch *vector.Batch) error {
 		if b.tail == nil {
 			b.tail = vector.NewBatch(b.types)
 		}
-		if b.tail.Append(piece); b.tail.Rows > vector.BatchRows/2 || copiedBytes(b.tail) > most/2 {
+		if b.tail.Append(piece); b.tail.Rows > vector.BatchRows/2 || b.tail.CopiedBytes() > most/2 {
 			return b.Flush()
 		}
 		return nil

@@ -123,7 +123,7 @@ func (w *Writer) add(batch *vector.Batch) error {
 			w.gathered[part] = vector.NewBatch(w.split.options.Types)
 		}
 		block := w.gathered[part]
-		if block.AppendSelected(batch, rows); block.Rows >= vector.BatchRows || copiedBytes(block) >= w.blockBytes {
+		if block.AppendSelected(batch, rows); block.Rows >= vector.BatchRows || block.CopiedBytes() >= w.blockBytes {
 			if err := w.flushPart(part); err != nil {
 				return err
 			}
@@ -149,7 +149,7 @@ func (w *Writer) Flush() error {
 func (w *Writer) flushPart(part int) error {
 	block := w.gathered[part]
 	defer block.Reset()
-	if copiedBytes(block) > 2*w.blockBytes {
+	if block.CopiedBytes() > 2*w.blockBytes {
 		w.gathered[part] = nil // a wide row would leave its room behind in every part
 	}
 	return w.split.parts[part].put(block)

@@ -30,11 +30,10 @@ type numbering struct {
 	keys []int
 	// column is where the numbers go.
 	column int
-	// number and last are those of the latest row.
-	number int64
-	last   []types.Value
-
-	numbers, scratch vector.Vector
+	// number is that of the latest row.
+	number  int64
+	runs    vector.Runs
+	numbers vector.Vector
 }
 
 func newMarker(s *Spec, sorted flow.Next) *marker {
@@ -97,30 +96,8 @@ func (n *numbering) findStarts(columnTypes []types.Type, batch *vector.Batch, wi
 	n.numbers.Resize(batch.Rows)
 	starts := n.numbers.Ints
 	clear(starts[copy(starts, within):])
-	if n.number == 0 {
-		starts[0], n.last = 1, make([]types.Value, len(n.keys))
-	}
-	for i, position := range n.keys {
-		keys := vector.Canonical(columnTypes[position], batch.Columns[position], &n.scratch)
-		if keyAt(keys, 0) != n.last[i] {
-			starts[0] = 1
-		}
-		for row := 1; row < len(starts); row++ {
-			if starts[row] == 0 && !vector.SameKey(keys, row-1, row) {
-				starts[row] = 1
-			}
-		}
-		n.last[i] = keyAt(keys, batch.Rows-1)
-	}
+	n.runs.MarkStarts(batch, columnTypes, n.keys, starts)
 	return starts
-}
-
-// keyAt returns a canonical key, which for a numeric Value would not.
-func keyAt(keys *vector.Vector, row int) types.Value {
-	if keys.Kind == types.Int && !keys.IsNull(row) {
-		return types.IntValue(keys.Ints[row])
-	}
-	return keys.Value(row)
 }
 
 // count turns the starts into numbers.

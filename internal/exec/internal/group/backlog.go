@@ -1,0 +1,104 @@
+package group
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/plan/flow"
+	"github.com/winnowdb/winnow/internal/value/extsort"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
+
+// backlog sorts the tagged rows of a call by group, and then as the call wants them. It gives them to the accumulator
+// only when the results of their groups are asked for, so few groups have a large state at once.
+type backlog struct {
+	call   *callState
+	sorter *extsort.Sorter
+	run    *extsort.Run
+	sorted *extsort.Merge
+	// The groups before completed have had all their rows. rest is the part of a batch that belongs to later ones.
+	completed int
+	rest      *vector.Batch
+
+	// distinct lists the columns in which a row must differ from the one before, if it must.
+	distinct []int
+	runs     vector.Runs
+	starts   []int64
+	firsts   []uint32
+	picked   vector.Batch
+}
+
+func (g *grouping) newBacklog(s *callState) *backlog {
+	b, keys := &backlog{call: s}, []extsort.Key{{Column: 0}}
+	for i, key := range s.Order {
+		key.Column = 1 + len(s.Args) + i
+		keys = append(keys, key)
+	}
+	if s.Distinct {
+		b.distinct = []int{0}
+		for i := range s.Args {
+			keys, b.distinct = append(keys, extsort.Key{Column: 1 + i}), append(b.distinct, 1+i)
+		}
+	}
+	b.sorter = extsort.New(g.Env.Context, extsort.Options{Types: s.taggedTypes, Keys: keys, Memory: g.memory, TempDir: g.TempDir})
+	b.run = b.sorter.NewRun()
+	g.onClose(b.sorter.Close)
+	return b
+}
+
+// complete gives the groups from up to to all their rows, or only the first of them if their states are large.
+// It returns the group after the last. It calls reserve as the states grow. A nil backlog has nothing to give.
+func (b *backlog) complete(from, to int, reserve func() error) (_ int, err error) {
+	if b == nil {
+		return to, nil
+	}
+	for before := b.call.accumulator.Size(); b.completed <= from; {
+		if b.rest == nil {
+			if b.rest, err = b.next(); err != nil {
+				return 0, err
+			} else if b.rest == nil {
+				b.completed, b.sorted, b.run = math.MaxInt, nil, nil
+				b.sorter.Close()
+				break
+			}
+		}
+		rows := b.rest
+		groups := rows.Columns[0].Ints
+		if cut, _ := slices.BinarySearch(groups, int64(to)); cut < rows.Rows {
+			rows, b.rest, b.completed = rows.Slice(0, cut), rows.Slice(cut, rows.Rows), to
+		} else {
+			b.rest = nil
+		}
+		if rows.Rows == 0 {
+			continue
+		}
+		if err := cmp.Or(b.call.updateTagged(rows), reserve()); err != nil {
+			return 0, err
+		}
+		if b.call.accumulator.Size()-before > vector.BatchBytes {
+			to = int(groups[rows.Rows-1]) + 1
+		}
+	}
+	return min(to, b.completed), nil
+}
+
+func (b *backlog) next() (rows *vector.Batch, err error) {
+	if b.sorted == nil {
+		if b.sorted, err = b.sorter.Sorted(); err != nil {
+			return nil, err
+		}
+	}
+	if rows, err = b.sorted.Next(); rows == nil || err != nil || b.distinct == nil {
+		return rows, err
+	}
+	b.starts, b.firsts = vector.Resized(b.starts, rows.Rows), b.firsts[:0]
+	clear(b.starts)
+	b.runs.MarkStarts(rows, b.call.taggedTypes, b.distinct, b.starts)
+	for row, start := range b.starts {
+		if start != 0 {
+			b.firsts = append(b.firsts, uint32(row))
+		}
+	}
+	return flow.Pick(rows, b.firsts, &b.picked), nil
+}
