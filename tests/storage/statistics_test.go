@@ -133,9 +133,14 @@ func TestAnalyzeLeavesNoDeletedRowInTheStatistics(t *testing.T) {
 		servertest.Exec(t, conn, "INSERT INTO t SELECT 3, -2 FROM generate_series(1, 2500)")
 		servertest.Exec(t, conn, "ANALYZE t")
 		// These take a thirteenth of each file, one whole file, and a row or two.
-		for _, gone := range []string{"k = -1", "k = -2", "k = 8999"} {
-			servertest.Exec(t, conn, "DELETE FROM t WHERE "+gone)
-			servertest.Exec(t, conn, "ANALYZE t")
+		for i, gone := range []string{"k = -1", "k = -2", "k = 8999", "k = 8998"} {
+			statements := []string{"DELETE FROM t WHERE " + gone, "ANALYZE t"}
+			if i == 3 {
+				statements = []string{statements[0] + "; " + statements[1]} // one transaction
+			}
+			for _, statement := range statements {
+				servertest.Exec(t, conn, statement)
+			}
 			servertest.Expect(t, conn, `SELECT max_error <= 0.0001 * row_count, min_value::int = (SELECT min(k) FROM t), max_value::int = (SELECT max(k) FROM t)
 				FROM winnow.column_stats WHERE column_name = 'k'`, "[[t t t]]")
 			if e := estimateOf(t, conn, "SELECT * FROM t WHERE "+gone); e.High > 0 {

@@ -26,6 +26,8 @@ type transaction struct {
 	started int
 	// hasRead is set once a statement has looked at the database, which fixes the transaction's modes.
 	hasRead bool
+	// analyses are done again after the commit, since ANALYZE sees only committed rows.
+	analyses []tableAnalysis
 }
 
 type savepoint struct {
@@ -75,7 +77,9 @@ func (s *session) commit(ctx context.Context) error {
 		s.rollback()
 		return err
 	}
+	analyses := s.tx.analyses
 	s.end()
+	s.analyzeAgain(ctx, analyses)
 	return nil
 }
 

@@ -78,6 +78,9 @@ func (s *session) vacuum(ctx context.Context, _ command, stmt *pg_query.VacuumSt
 		if err == nil {
 			err = s.analyze(ctx, targets[i].table, analysis)
 		}
+		if err == nil && analysis.Foreign == nil && s.tx.started > 1 {
+			s.tx.analyses = append(s.tx.analyses, tableAnalysis{targets[i].table, analysis})
+		}
 	}
 	return tagged(tag, err)
 }
@@ -86,6 +89,23 @@ func (s *session) analyze(ctx context.Context, table *schema.Table, analysis mai
 	analysis.Progress = &progress.Task{Command: progress.Analyze, Table: table.OID}
 	defer s.showProgress(analysis.Progress)()
 	return s.engine.maintainer.Analyze(ctx, table.OID, analysis)
+}
+
+type tableAnalysis struct {
+	table *schema.Table
+	maintain.Analysis
+}
+
+// analyzeAgain takes in what a transaction changed before it ran ANALYZE. The commit stands even if this fails.
+func (s *session) analyzeAgain(ctx context.Context, analyses []tableAnalysis) {
+	for _, a := range analyses {
+		a.Full, a.Report = false, nil
+		if err := s.analyze(ctx, a.table, a.Analysis); err != nil {
+			cause := pgerr.From(err)
+			s.warn(cause.Code, "the statistics of %q may not reflect this transaction: %s", a.table.Name, cause.Message)
+			return
+		}
+	}
 }
 
 func (s *session) merge(ctx context.Context, table *schema.Table, options vacuumOptions) error {
