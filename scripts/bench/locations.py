@@ -1,7 +1,7 @@
 """Times the first query of one partition after a restart, on a tree of many Parquet files.
 
-Winnow runs it with the location index and without, and DuckDB in a process of its own each time. Neither the start of
-a process nor its connection is timed, and Winnow loads the index as it starts.
+Winnow runs it with the location index, also under refresh 'manual', and without it, and DuckDB in a process of its own
+each time. Neither the start of a process nor its connection is timed, and Winnow loads the index as it starts.
 All read the files from the operating system's cache.
 """
 
@@ -43,11 +43,11 @@ def timed(connection, sql):
     return time.perf_counter() - start, rows
 
 
-def ask_winnow(server, index, sql):
+def ask_winnow(server, index, sql, table="lake"):
     server.restart()
     with server.connect() as connection:
         connection.execute(f"SET winnow.location_index = {index}")
-        return timed(connection, sql.format("lake"))
+        return timed(connection, sql.format(table))
 
 
 def ask_duckdb_here(sql):
@@ -62,6 +62,7 @@ def ask_duckdb(top, sql):
 def compare(server, top, arguments):
     contenders = {
         "with the index": lambda sql: ask_winnow(server, "on", sql),
+        "manual refresh": lambda sql: ask_winnow(server, "on", sql, "manual"),
         "without": lambda sql: ask_winnow(server, "off", sql),
         "DuckDB": lambda sql: ask_duckdb(top, sql),
     }
@@ -87,7 +88,9 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as top, Winnow("--allow-path", top) as server:
         write_tree(Path(top), arguments.files)
-        statements = [f"CREATE FOREIGN TABLE lake () SERVER parquet OPTIONS (path '{top}')"] + ["ANALYZE lake"] * arguments.analyze
+        statements = [f"CREATE FOREIGN TABLE {name} () SERVER parquet OPTIONS (path '{top}', refresh '{refresh}')"
+                      for name, refresh in [("lake", "auto"), ("manual", "manual")]]
+        statements += ["ANALYZE lake", "ANALYZE manual"] * arguments.analyze
         with server.connect() as connection:
             for sql in statements:
                 start = time.perf_counter()

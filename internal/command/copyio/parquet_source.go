@@ -41,7 +41,7 @@ func (s *parquetSource) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 	if err != nil {
 		return nil, err
 	}
-	listing, err := directory.List()
+	listing, err := directory.List(survey)
 	if err != nil {
 		return nil, err
 	}

@@ -83,8 +83,9 @@ func (f Files) defineParquet(call sqlfront.FileCall) error {
 			WithHint("It takes only a path. Folders named key=value always give columns, and columns are matched by name.")
 	}
 	survey, err := f.Storage.Locations.Survey(f.Storage.Env.Context, table.Location, f.workers())
-	if err == nil {
-		err = survey.Complete(table, f.Storage.Notify)
+	if err != nil {
+		return err
 	}
-	return err
+	f.Storage.AttachSurveyed(table, survey)
+	return survey.Complete(table, f.Storage.Notify)
 }

@@ -40,13 +40,27 @@ var errRedefined = errors.New("it describes the table as it was defined before")
 
 func appendCount(data []byte, n int) []byte { return binary.AppendUvarint(data, uint64(n)) }
 
-func (d *Directory) encode(known *index) []byte {
-	rows, bounds := known.rows, 0
+func countBounds(rows *snapshot.Table) (count int) {
 	for f := range rows.Files() {
-		bounds += len(f.Bounds)
+		count += len(f.Bounds)
 	}
+	return count
+}
+
+// footprint returns about how much memory an index takes that has so many of each.
+func (d *Directory) footprint(partitions, files, bounds int) int64 {
+	const partitionBytes, fileBytes, boundsBytes = 512, 320, 160
+	return int64(partitions*(partitionBytes+len(d.table.PartitionFields)*boundsBytes) + (1+files)*fileBytes + bounds*boundsBytes)
+}
+
+func (d *Directory) sizeOf(known *index) int64 {
+	return d.footprint(known.rows.PartitionCount(), int(known.rows.Totals().Files), countBounds(known.rows))
+}
+
+func (d *Directory) encode(known *index) []byte {
+	rows := known.rows
 	data := binary.LittleEndian.AppendUint64(indexFormat.Start(), d.digest)
-	data = appendCount(appendCount(appendCount(data, rows.PartitionCount()), int(rows.Totals().Files)), bounds)
+	data = appendCount(appendCount(appendCount(data, rows.PartitionCount()), int(rows.Totals().Files)), countBounds(rows))
 	for p := range rows.Partitions() {
 		data = frame.AppendBytes(frame.AppendBytes(data, p.Key), p.Name)
 		for _, value := range p.Values {
@@ -96,7 +110,6 @@ func take[T any](r *frame.Reader, slab *[]T, n int) (taken []T) {
 
 // decode returns the index, and about how much memory it takes.
 func (d *Directory) decode(data []byte) (*index, int64, error) {
-	const partitionBytes, fileBytes, boundsBytes = 512, 224, 128
 	r, isFirstFormat, err := openIndex(data)
 	if err != nil {
 		return nil, 0, err
@@ -105,7 +118,7 @@ func (d *Directory) decode(data []byte) (*index, int64, error) {
 		return nil, 0, errRedefined
 	}
 	partitionCount, fileCount, boundsCount, keys := r.Count(), r.Count(), r.Count(), len(d.table.PartitionFields)
-	size := int64(len(data) + partitionCount*(partitionBytes+keys*boundsBytes/2) + fileCount*fileBytes + boundsCount*boundsBytes)
+	size := max(int64(len(data)), d.footprint(partitionCount, fileCount, boundsCount))
 	reserved := d.cache.Budget().NewReservation()
 	defer reserved.Release()
 	if err := reserved.Grow(size); err != nil {

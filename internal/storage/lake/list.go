@@ -3,6 +3,7 @@ package lake
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/cache"
 	"github.com/winnowdb/winnow/internal/base/frame"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
@@ -17,11 +19,35 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// List returns the files as they are now. It reads the directory and every footer, and leaves the index alone.
-func (d *Directory) List() (*Listing, error) {
-	l := &Listing{d: d, index: d.emptyIndex(), writes: unstored, seen: map[string]bool{}}
-	_, err := l.Current(nil)
-	return l, err
+// List returns the files as a survey of the table's path has just found them, or as they are now if that is nil.
+// It leaves the index alone. It reads every footer, unless it has lately and no file has changed.
+func (d *Directory) List(survey *Survey) (*Listing, error) {
+	return untilStill(func() (_ *Listing, err error) {
+		var top *folder
+		if survey != nil {
+			top, survey = survey.top, nil // a second attempt must look for itself
+		} else if top, err = d.list(); err != nil {
+			return nil, err
+		}
+		entries := top.entries(isData)
+		listed, err := cache.Load(d.cache, d.keyOf(fmt.Sprint("files", d.digest), entries), func() (*index, int64, error) {
+			source, files := d.source(), make([]*snapshot.File, len(entries))
+			err := d.each(len(entries), func(i int) (err error) {
+				files[i], err = d.describe(source, entries[i])
+				return err
+			})
+			if err != nil {
+				return nil, 0, err
+			}
+			listed := &index{rows: d.partition(files)}
+			return listed, d.sizeOf(listed), nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		d.warnOfAside(d.notify, slices.Collect(top.all()))
+		return &Listing{d: d, index: listed}, nil
+	})
 }
 
 // These say whether the description that a data file has still holds.

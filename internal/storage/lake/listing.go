@@ -24,9 +24,6 @@ type Listing struct {
 	revisions int
 }
 
-// unstored is the count of writes for a listing that is never to be stored.
-const unstored = -1
-
 // Listing starts from the index, having rebuilt one that cannot be read.
 func (d *Directory) Listing() (*Listing, error) {
 	l := &Listing{d: d, writes: d.state.writes.Load(), seen: map[string]bool{}}
@@ -63,10 +60,13 @@ const maxRevisions = 8
 func (l *Listing) Current(excludes func(keys []*types.Value) bool) (*snapshot.Table, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
+	if l.index.top == nil {
+		return l.index.rows, nil
+	}
 	if l.revisions >= maxRevisions {
 		excludes = nil
 	}
-	now, looked, err := l.d.revise(l.index, scope{excludes, l.seen}, byStamp)
+	now, looked, err := l.d.revise(l.index, scope{excludes: excludes, seen: l.seen}, byStamp)
 	if err != nil {
 		return nil, err
 	}

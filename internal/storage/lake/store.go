@@ -110,6 +110,7 @@ func projectionOf(table *schema.Table) *columnstore.Projection {
 
 // index is what is known of a directory. It does not change.
 type index struct {
+	// top is nil if one statement has listed every folder for itself.
 	top *folder
 	// rows has the data files of all the folders.
 	rows *snapshot.Table
@@ -127,14 +128,8 @@ func (d *Directory) Indexed() (*snapshot.Table, error) {
 }
 
 func (d *Directory) stored() (*index, error) {
-	writes := d.state.writes.Load()
-	info, err := IndexIn(d.folder).Stat(d.ctx)
-	if err != nil {
-		return nil, err
-	}
-	key := cache.Key{Path: fmt.Sprint(info.Name(), "\x00", d.digest, writes), Size: info.Size, Version: info.Version}
-	return cache.Load(d.cache, key, func() (*index, int64, error) {
-		data, err := info.ReadAll(d.ctx)
+	return d.cached(func() (*index, int64, error) {
+		data, err := IndexIn(d.folder).ReadAll(d.ctx)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -142,10 +137,23 @@ func (d *Directory) stored() (*index, error) {
 	})
 }
 
+// cached returns what the cache has for the index that is stored now, or else what load gives.
+func (d *Directory) cached(load func() (*index, int64, error)) (*index, error) {
+	writes := d.state.writes.Load()
+	info, err := IndexIn(d.folder).Stat(d.ctx)
+	if err != nil {
+		return nil, err
+	}
+	return cache.Load(d.cache, cache.Key{Path: fmt.Sprint(info.Name(), "\x00", d.digest, writes), Size: info.Size, Version: info.Version}, load)
+}
+
 // store replaces the index. The caller holds indexState.writing.
 func (d *Directory) store(now *index, durability objstore.Durability) error {
-	defer d.state.writes.Add(1)
-	return IndexIn(d.folder).WriteBytes(d.ctx, durability, d.encode(now))
+	err := IndexIn(d.folder).WriteBytes(d.ctx, durability, d.encode(now))
+	if d.state.writes.Add(1); err == nil {
+		_, err = d.cached(func() (*index, int64, error) { return now, d.sizeOf(now), nil })
+	}
+	return err
 }
 
 // Analyzed reports whether any of the files may have statistics.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/cache"
 	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -24,7 +25,7 @@ type Column struct {
 	typedBy string
 }
 
-// Survey is what the files of a tree hold together.
+// Survey is what the files of a tree hold together. It must not be changed.
 type Survey struct {
 	Files int
 	// Columns has those of the files in order of first appearance, and then those that only folders have.
@@ -33,12 +34,13 @@ type Survey struct {
 	Keys []string
 
 	byName map[string]*Column
+	top    *folder
 }
 
 // surveyedAtOnce bounds the footers that a survey holds.
 const surveyedAtOnce = 256
 
-// Survey reads the footer of every file at a path.
+// Survey reads the footer of every file at a path, unless it has lately and no file has changed.
 func (s *Store) Survey(ctx context.Context, path string, workers int) (*Survey, error) {
 	t, err := s.tree(ctx, path, workers)
 	if err != nil {
@@ -53,6 +55,23 @@ func (t tree) survey() (*Survey, error) {
 		return nil, err
 	}
 	entries := top.entries(isData)
+	shared, err := cache.Load(t.cache, t.keyOf("survey", entries), func() (*Survey, int64, error) {
+		const columnBytes = 512
+		survey, err := t.surveyFiles(entries)
+		if err != nil {
+			return nil, 0, err
+		}
+		return survey, int64(1+len(survey.Columns)) * columnBytes, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	own := *shared
+	own.top = top
+	return &own, nil
+}
+
+func (t tree) surveyFiles(entries []entry) (*Survey, error) {
 	survey := &Survey{Files: len(entries), byName: map[string]*Column{}}
 	for some := range slices.Chunk(entries, surveyedAtOnce) {
 		footers := make([]*columnstore.File, len(some))

@@ -2,14 +2,20 @@ package lake
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"io/fs"
 	"iter"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/cache"
+	"github.com/winnowdb/winnow/internal/base/frame"
 	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
@@ -105,13 +111,23 @@ func byEntryPath(a, b entry) int { return strings.Compare(a.path, b.path) }
 
 func isData(e entry) bool { return e.role == dataRole }
 
-// list returns the whole tree as it is now.
+// list returns the whole tree as it is now, without the stamps and keys that would serve a later walk.
 func (t tree) list() (*folder, error) {
-	visits, err := t.walk(t.newFolder(""), scope{})
+	t.keysOf = nil
+	visits, err := t.walk(t.newFolder(""), scope{unstamped: true})
 	if err != nil {
 		return nil, err
 	}
 	return link(visits), nil
+}
+
+// keyOf returns the key under which to cache something that depends only on the versions of some files.
+func (t tree) keyOf(what string, entries []entry) cache.Key {
+	var facts []byte
+	for _, e := range entries {
+		facts = binary.AppendUvarint(binary.AppendVarint(binary.AppendVarint(frame.AppendBytes(facts, e.path), e.size), e.modified), e.stamp)
+	}
+	return cache.Key{Path: fmt.Sprint(t.top.Name(), "\x00", what, xxh3.Hash128(facts))}
 }
 
 // scope says how much of a tree a walk looks at. The zero scope is all of it.
@@ -120,6 +136,8 @@ type scope struct {
 	excludes func(keys []*types.Value) bool
 	// seen has the paths of folders that are passed through without a look.
 	seen map[string]bool
+	// unstamped lists folders without asking for their stamps.
+	unstamped bool
 }
 
 // visit is a folder that a walk has entered. If it has not changed, now is the same as old.
@@ -145,7 +163,7 @@ func (t tree) walk(top *folder, within scope) ([]*visit, error) {
 	for level := visits; len(level) > 0; {
 		err := t.each(len(level), func(i int) (err error) {
 			if v := level[i]; !within.seen[v.old.path] {
-				v.now, err = t.look(v.old)
+				v.now, err = t.look(v.old, within.unstamped)
 			}
 			return err
 		})
@@ -176,10 +194,10 @@ func link(visits []*visit) *folder {
 }
 
 // look returns a folder as it is now, which is the same one unless it has changed.
-func (t tree) look(old *folder) (*folder, error) {
+func (t tree) look(old *folder, unstamped bool) (*folder, error) {
 	now, isTop := &folder{path: old.path, stamp: old.stamp, keys: old.keys}, old.path == ""
 	// A file can change while its folder does not, and a listing is the cheapest way to learn of many.
-	if mostlyFolders := len(old.files) < len(old.folders); mostlyFolders || isTop || len(old.files) == 0 {
+	if mostlyFolders := len(old.files) < len(old.folders); mostlyFolders || isTop || len(old.files) == 0 && !unstamped {
 		found, err := t.top.Join(old.path).Stat(t.ctx)
 		if err == nil && isTop && found.Folder {
 			err = t.refuseEnclosingTable()

@@ -20,7 +20,8 @@ type parquetFolder struct {
 	listing   func() (*lake.Listing, error)
 }
 
-func newParquetFolder(a *Access, table *schema.Table) *parquetFolder {
+// newParquetFolder takes any survey of the files that the statement has made.
+func newParquetFolder(a *Access, table *schema.Table, survey *lake.Survey) *parquetFolder {
 	p, values := &parquetFolder{access: a, table: table}, a.Statement.Settings()
 	p.directory = sync.OnceValues(func() (*lake.Directory, error) {
 		return a.Locations.Open(a.Env.Context, table, values.Workers, a.Notify)
@@ -33,7 +34,7 @@ func newParquetFolder(a *Access, table *schema.Table) *parquetFolder {
 		case values.LocationIndex && !table.IsTransient():
 			return directory.Listing()
 		}
-		return directory.List()
+		return directory.List(survey)
 	})
 	return p
 }

@@ -34,7 +34,7 @@ func (a *Access) filesOf(table *schema.Table) fileSource {
 	}
 	source, ok := a.folders.Load(table)
 	if !ok {
-		source, _ = a.folders.LoadOrStore(table, newParquetFolder(a, table))
+		source, _ = a.folders.LoadOrStore(table, newParquetFolder(a, table, nil))
 	}
 	return source.(fileSource)
 }
@@ -49,6 +49,11 @@ func (a *Access) SourceOf(table *schema.Table) Source {
 
 // Attach gives a source to a table that only this statement knows.
 func (a *Access) Attach(table *schema.Table, source Source) { a.attached.Store(table, source) }
+
+// AttachSurveyed has a transient table of Parquet read the very files that gave it its columns.
+func (a *Access) AttachSurveyed(table *schema.Table, survey *lake.Survey) {
+	a.Attach(table, newParquetFolder(a, table, survey))
+}
 
 // Rows returns the rows of a table as the statement sees them. For a foreign table they are those that its index records.
 func (a *Access) Rows(table *schema.Table) (*snapshot.Table, error) { return a.filesOf(table).rows() }
