@@ -273,7 +273,7 @@ func (e *Estimator) sampledSelectivity(condition *expr.Expr) (share float64, ok 
 		return 0, false
 	}
 	rows := r.inUse()
-	verdicts := r.evaluate(r.sample().Sample, e.trace(condition), thinned(rows))
+	verdicts := r.evaluate(r.sample().Sample, e.trace(condition), thinned(rows, enoughRows))
 	if verdicts == nil || verdicts.Len() < fewHits && !r.sample().Whole || verdicts.Len() == 0 {
 		return 0, false
 	}

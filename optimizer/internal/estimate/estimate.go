@@ -101,7 +101,7 @@ func (e *Estimator) Record(step func()) {
 func (e *Estimator) Refine() {
 	e.thorough = true
 	for _, r := range e.scans {
-		r.joined = joined{fewest: map[int]float64{}}
+		r.estimated, r.joined = nil, joined{fewest: map[int]float64{}}
 	}
 	for _, step := range e.steps {
 		step()

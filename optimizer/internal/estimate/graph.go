@@ -134,17 +134,27 @@ func (g *Graph) share(c Condition) float64 {
 	return share
 }
 
-// walkCost is that of following a link for a whole sample, in the planner's units, times the inverse of the share of a join's
-// work that may go into planning it.
-const walkCost = 3 * stats.SampleRows * 10
+// What the samples cost, in the planner's units for each of their rows, as measured. Planning may take a tenth of a join's work.
+const (
+	pairCost, walkCost = 6, 4
+	planningShare      = 0.1
+)
 
 // Afford takes as much care over further estimates as a join of some cost is worth. It reports whether that is more than so far.
 func (g *Graph) Afford(cost float64) bool {
-	links, before := float64(len(g.Inputs)-1), g.care
-	switch {
-	case cost >= walkCost*float64(len(g.rows)+len(g.Inputs)) && len(g.Inputs) > 2:
+	var sampled, largest float64
+	for _, input := range g.Inputs {
+		rows := float64(stats.SampleRows)
+		if r := g.estimator.baseOf(input.Node); r != nil {
+			rows = min(rows, r.rows)
+		}
+		sampled, largest = sampled+rows, max(largest, rows)
+	}
+	before := g.care
+	switch spare := cost*planningShare - pairCost*sampled; {
+	case spare >= walkCost*largest*float64(len(g.rows)) && len(g.Inputs) > 2:
 		g.care = byWalks
-	case cost >= walkCost/4*links:
+	case spare >= 0:
 		g.care = max(g.care, byPairs)
 	}
 	if g.care != before {

@@ -95,7 +95,7 @@ func (e *Estimator) independentRows(rows float64, relations []*relation, keysOf 
 		own := keysOf[r]
 		for steps := 0; r != nil && r.chosenBy != nil && steps < MaxInputs; steps++ {
 			if !seen[r] {
-				share, seen[r] = share*r.share, true
+				share, seen[r] = share*r.share(), true
 			}
 			own, r = r.chosenBy, e.soleRelation(r.chosenBy...)
 		}

@@ -137,7 +137,7 @@ type joined struct {
 	fewest map[int]float64
 	// chosenBy, unless nil, are values of another relation that settle which row of this one is joined. share of them find one.
 	chosenBy []*expr.Expr
-	share    float64
+	share    func() float64
 }
 
 // limitDomain notes that a column has no more than some values from here up.
@@ -179,7 +179,10 @@ func (g *Graph) settle() {
 		if l.kind != plan.InnerJoin || target == nil || source == nil || !target.isKey(l.toKeys) {
 			continue
 		}
-		target.chosenBy, target.share = expr.Map(l.fromKeys, e.trace), min(1, g.fanout(l))
+		target.chosenBy, target.share = expr.Map(l.fromKeys, e.trace), func() float64 { return min(1, g.fanout(l)) }
+		if g.care == bySketches {
+			continue
+		}
 		if r := g.routeOf(l); r != nil && float64(r.from.Len()) >= nearlyAll*source.distinct(l.fromKeys) {
 			target.reached = slices.DeleteFunc(append([]uint32{}, target.sample().hits...), func(row uint32) bool {
 				return r.from.Find(r.to.Hashes[r.to.OfRow[row]]) == 0

@@ -161,8 +161,8 @@ func (e *Estimator) FillFull(n *plan.Join) {
 	})
 }
 
-// keyDomain returns how many values some keys of a node can have together.
-func (e *Estimator) keyDomain(n plan.Node, keys []*expr.Expr) (domain, notNull float64) {
+// keyDomain returns how many values some keys of a node can have together. Unless combine is set it takes them to be independent.
+func (e *Estimator) keyDomain(n plan.Node, keys []*expr.Expr, combine bool) (domain, notNull float64) {
 	domain, notNull = 1, 1
 	rows := n.Estimated().Rows
 	for _, key := range keys {
@@ -178,33 +178,30 @@ func (e *Estimator) keyDomain(n plan.Node, keys []*expr.Expr) (domain, notNull f
 		}
 		domain *= own
 	}
-	if r := e.soleRelation(keys...); len(keys) > 1 && r != nil && e.combines(n) && r.distinct(keys) > 0 {
+	if r := e.soleRelation(keys...); combine && r != nil && r.distinct(keys) > 0 {
 		combinations := r.distinct(keys)
 		for i, key := range keys {
 			combinations *= min(1, e.filteredDomain(key)/max(1, r.distinct(keys[i:i+1])))
 		}
 		domain = min(domain, combinations)
-	} else if len(keys) > 1 && e.combines(n) && e.baseOf(n) == nil {
+	} else if combine && e.baseOf(n) == nil {
 		domain = min(domain, e.groups(n, keys).Rows)
 	}
 	return max(1, min(domain, rows)), notNull
 }
 
-// combines reports whether it pays to count the combinations of a node's keys in the samples.
-func (e *Estimator) combines(n plan.Node) bool {
-	return e.thorough || n.Estimated().Rows > stats.SampleRows
-}
-
 // pairByDistinct takes the side with fewer values to have only values of the other, apart from the frequent ones.
 func (e *Estimator) pairByDistinct(from, to plan.Node, fromKeys, toKeys []*expr.Expr) pairing {
-	fromDomain, fromNotNull := e.keyDomain(from, fromKeys)
-	toDomain, toNotNull := e.keyDomain(to, toKeys)
+	// Counting the combinations of several keys takes a pass over both samples.
+	combine := len(fromKeys) > 1 && (e.thorough || (from.Estimated().Rows+to.Estimated().Rows)*planningShare > pairCost*stats.SampleRows)
+	fromDomain, fromNotNull := e.keyDomain(from, fromKeys, combine)
+	toDomain, toNotNull := e.keyDomain(to, toKeys, combine)
 	domain, basis := max(fromDomain, toDomain), fromDistinct
 	known := func(key *expr.Expr) bool { return e.domain(key) > 0 }
 	if !slices.ContainsFunc(fromKeys, known) && !slices.ContainsFunc(toKeys, known) {
 		// Most joins follow a foreign key to the smaller table.
 		domain, basis = min(fromDomain, toDomain), fromGuess
-	} else if len(fromKeys) > 1 && !(e.combines(from) && e.combines(to)) {
+	} else if len(fromKeys) > 1 && !combine {
 		domain = max(min(fromDomain, toDomain), e.largestDomain(slices.Concat(fromKeys, toKeys)))
 	}
 	share, rows := fromNotNull*toNotNull/domain, to.Estimated().Rows

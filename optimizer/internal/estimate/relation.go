@@ -203,6 +203,7 @@ func (e *Estimator) TableRows(scan *plan.Scan) float64 { return e.relationOf(sca
 // sampled is the outcome of the filters on the sample.
 type sampled struct {
 	*stats.Sample
+	tested int
 	// hits are the rows that pass every clause that could be evaluated, and firstHits how many pass the first.
 	hits      []uint32
 	firstHits int
@@ -215,15 +216,34 @@ func (r *relation) sample() *sampled {
 	if r.sampled != nil || r.table == nil || r.table.Sample().Rows == 0 {
 		return r.sampled
 	}
-	s := &sampled{Sample: r.table.Sample()}
-	s.hits = vector.All(s.Rows)
+	r.sampled = r.test(vector.All(r.table.Sample().Rows))
+	return r.sampled
+}
+
+// glance is sample for no more rows than choosing a plan is worth, or nil.
+func (r *relation) glance() *sampled {
+	if r.thorough || r.table == nil || r.table.Sample().Rows == 0 {
+		return r.sample()
+	}
+	// Testing a sampled row costs several times what scanning one does.
+	const scannedPerTested, fewest = 128, 512
+	all, affordable := vector.All(r.table.Sample().Rows), int(max(fewest, r.rows/scannedPerTested))
+	s := r.test(thinned(all, min(affordable, enoughRows)))
+	if len(s.hits) < fewHits && affordable > 2*enoughRows {
+		s = r.test(thinned(all, affordable))
+	}
+	return s
+}
+
+func (r *relation) test(rows []uint32) *sampled {
+	s := &sampled{Sample: r.table.Sample(), tested: len(rows), hits: rows}
 	for i, c := range r.analyzed() {
 		verdicts := r.evaluate(s.Sample, expr.Substitute(r.scan.Columns, expr.Refs(r.own)).Apply(expr.And(c.conditions...)), s.hits)
 		if verdicts == nil {
 			s.skipped = append(s.skipped, c)
 			continue
 		}
-		var passed []uint32
+		passed := make([]uint32, 0, len(s.hits))
 		for j, row := range s.hits {
 			if verdicts.Ints[j] != 0 && !verdicts.IsNull(j) {
 				passed = append(passed, row)
@@ -233,7 +253,6 @@ func (r *relation) sample() *sampled {
 			s.firstHits = len(passed)
 		}
 	}
-	r.sampled = s
 	return s
 }
 
@@ -333,12 +352,14 @@ func (r *relation) filtered() (stats.Count, string) {
 	}
 	count.Rows *= independent
 	settled := len(clauses) == 1 && first.basis != fromGuess && (first.basis != fromHistogram || first.High-first.Low < first.Rows/8)
-	if count.Low == count.High || settled && r.rows > stats.SampleRows || r.sample() == nil {
+	if count.Low == count.High || settled && (r.rows > stats.SampleRows || !r.thorough) {
 		return count, first.basis
 	}
-
-	s := r.sample()
-	hits, perHit, unevaluated := float64(len(s.hits)), r.rows/float64(s.Rows), 1.0
+	s := r.glance()
+	if s == nil {
+		return count, first.basis
+	}
+	hits, perHit, unevaluated := float64(len(s.hits)), r.rows/float64(s.tested), 1.0
 	for _, c := range s.skipped {
 		unevaluated *= c.Rows / rows
 	}
@@ -349,12 +370,12 @@ func (r *relation) filtered() (stats.Count, string) {
 	if len(s.skipped) == 0 && !cut {
 		count.Low = max(count.Low, min(hits, count.High))
 	}
-	if s.Whole && !cut {
+	if s.Whole && s.tested == s.Rows && !cut {
 		count.Rows, count.High = hits*unevaluated, hits
 		return count, fromWhole
 	}
 	if first.basis == fromGuess || slices.Contains(s.skipped, first) {
-		count.Rows = r.rows * unevaluated * blend(hits, float64(s.Rows), count.Rows/r.rows/unevaluated, len(s.hits))
+		count.Rows = r.rows * unevaluated * blend(hits, float64(s.tested), count.Rows/r.rows/unevaluated, len(s.hits))
 		return count, fromSample
 	}
 	// The first clause's own estimate scales the sample, which then only has to say how the others depend on it.

@@ -233,8 +233,9 @@ func (r *route) factors(source, below weighted, scale float64, kind plan.JoinKin
 	// unit is what one more row that counts adds to a sum of weights.
 	total, unit := below.sum(), 0.0
 	for _, weight := range below.weights {
-		unit += weight * weight / total
+		unit += weight * weight
 	}
+	unit /= max(total, math.SmallestNonzeroFloat64)
 	// Each stratum starts from the one below, which is most like it.
 	rowsPerKey, meanWeight := r.expected, total/float64(len(r.to.OfRow))
 	if r.own > 0 {
@@ -354,7 +355,7 @@ const unseenShare = 0.5
 // sampledFanout walks one link, from a part of its source's sample.
 func (g *Graph) sampledFanout(l *link) float64 {
 	rows, _ := l.route.source.start()
-	part := thinned(rows)
+	part := thinned(rows, enoughRows)
 	total := g.follow(l, evenly(part), nil).sum()
 	if total == 0 && (len(part) < len(rows) || !l.route.source.sample().Whole) {
 		total = min(unseenShare, l.factor(l.kind, minUnmatched)*float64(len(part)))
@@ -362,14 +363,16 @@ func (g *Graph) sampledFanout(l *link) float64 {
 	return total / float64(max(1, len(part)))
 }
 
-// thinned returns enough of some rows, evenly spread.
-func thinned(rows []uint32) []uint32 {
-	if len(rows) <= enoughRows {
+// thinned returns at most a number of some rows, evenly spread.
+func thinned(rows []uint32, most int) []uint32 {
+	if len(rows) <= most {
 		return rows
 	}
-	part := make([]uint32, enoughRows)
+	part := make([]uint32, most)
 	for i := range part {
-		part[i] = rows[i*len(rows)/enoughRows]
+		// An uneven step within each stretch keeps a pattern in the rows from passing for all of them.
+		from, to := i*len(rows)/most, (i+1)*len(rows)/most
+		part[i] = rows[from+int(uint32(i)*0x9e3779b9>>16)*(to-from)>>16]
 	}
 	return part
 }
