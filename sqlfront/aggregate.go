@@ -78,6 +78,9 @@ func (s *scope) aggregateCall(n *pg.FuncCall, c call, since mark) value {
 			s.requireEquality(arg)
 		}
 	}
+	if c.WhenSorted != nil {
+		a.Func, a.OrderBy = c.WhenSorted, []plan.SortKey{{Expr: a.Args[0]}}
+	}
 	return s.placeAggregate(n, c, a, since)
 }
 

@@ -53,7 +53,7 @@ func (k kind) also(spellings ...string) kind {
 	parse := k.parse
 	k.parse = func(parameter, input string) (value, error) {
 		for pair := range slices.Chunk(spellings, 2) {
-			if strings.ToLower(input) == pair[0] {
+			if word := strings.ToLower(input); word == pair[0] || switchWords[word] == pair[0] {
 				return parse(parameter, pair[1])
 			}
 		}

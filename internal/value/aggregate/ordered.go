@@ -120,7 +120,11 @@ func (locate locator) percentile(q *rankedValues, fraction types.Value) (types.V
 	if share == 0 {
 		return low, nil
 	}
-	high := q.picks[at+1].value
+	return interpolate(low, q.picks[at+1].value, share)
+}
+
+// interpolate takes floats or intervals.
+func interpolate(low, high types.Value, share float64) (types.Value, error) {
 	if low.Bytes == "" {
 		return types.FloatValue(low.Float + float64(share*(high.Float-low.Float))), nil
 	}
@@ -145,10 +149,13 @@ func (a *percentileFolder) Count(groups []uint32) {
 }
 
 func percentiles(locate locator) function.Function {
-	f := fold[rankedValues]{add: locate.add, result: locate.result}
-	return function.Function{OrderedSet: true, DirectArgs: 1, NewAccumulator: func(env *function.Env, _ []types.Type) function.Accumulator {
+	return function.Function{OrderedSet: true, DirectArgs: 1, NewAccumulator: ranking(fold[rankedValues]{add: locate.add, result: locate.result})}
+}
+
+func ranking(f fold[rankedValues]) func(*function.Env, []types.Type) function.Accumulator {
+	return func(env *function.Env, _ []types.Type) function.Accumulator {
 		return &percentileFolder{discarder[rankedValues]{folder: folder[rankedValues]{fold: f, call: function.NewCall(env)}, held: (*rankedValues).held}}
-	}}
+	}
 }
 
 type longestRun struct {

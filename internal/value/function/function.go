@@ -61,6 +61,9 @@ type Function struct {
 	// Its accumulator gets both for every row, the rows of each group in order.
 	OrderedSet bool
 	DirectArgs int
+	// WhenSorted is set for an aggregate that needs less memory if it gets its one argument in order. Outside a window
+	// the binder calls it in place of this function.
+	WhenSorted *Function
 	// Compares lists the arguments whose type must have an order.
 	Compares []int
 	// Associative promises that the aggregate's result does not depend on the order of its rows.

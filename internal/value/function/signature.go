@@ -25,6 +25,9 @@ func declared(name, signature string, body Function) *Function {
 	if body.ASCII != nil {
 		body.ASCII = declared(name, signature, *body.ASCII)
 	}
+	if body.WhenSorted != nil {
+		body.WhenSorted = declared(name, signature, *body.WhenSorted)
+	}
 	_, rest, _ := strings.Cut(signature, "(")
 	args, rest, _ := strings.Cut(rest, ")")
 	for arg := range strings.SplitSeq(args, ",") {

@@ -41,8 +41,8 @@ func (p *Planner) Plan(n *plan.Join, estimated bool) plan.Node {
 	g.classify()
 	p.Estimator.Prepare(&g.Graph)
 	best := g.best()
-	// The order of two inputs needs no estimate of their join.
-	if (estimated || len(g.Inputs) > 2) && g.Afford(best.cost) {
+	// The order of two inputs needs no estimate of their join, and no order saves the work on the result.
+	if (estimated || len(g.Inputs) > 2) && g.Afford(best.cost-outputCost*best.rows) {
 		best = g.best()
 	}
 	root := g.build(best)
