@@ -34,6 +34,9 @@ type Join struct {
 	Conditions  []*expr.Expr
 	// Mark is the boolean of a MarkJoin.
 	Mark expr.Column
+	// Speculative says that Right computes a subquery for values that no left row may have.
+	// What can fail must not be run on those of its rows that have no match.
+	Speculative bool
 
 	// The optimizer sets the rest.
 

@@ -23,6 +23,9 @@ func (p pusher) join(n *plan.Join, above []*expr.Expr) plan.Node {
 	case plan.InnerJoin:
 		var joining []*expr.Expr
 		joining, above = splitMovable(above, func(*expr.Expr) bool { return true })
+		if n.Speculative {
+			joining = onlyForMatches(joining, on, left, right)
+		}
 		on = append(on, joining...)
 		on = append(on, inferred(on, on)...)
 		toLeft, on = splitSide(on, left)
@@ -40,6 +43,20 @@ func (p pusher) join(n *plan.Join, above []*expr.Expr) plan.Node {
 	}
 	n.Left, n.Right, n.Conditions = p.push(n.Left, toLeft), p.push(n.Right, toRight), withoutRepeats(on)
 	return Projected(Filtered(n, above...), output, nil)
+}
+
+// onlyForMatches keeps the conditions that can fail on a right row from running until the keys of a join have paired it.
+func onlyForMatches(conditions, on []*expr.Expr, left, right expr.ColumnSet) []*expr.Expr {
+	keys, _ := Partition(on, func(e *expr.Expr) bool {
+		return (e.Op == expr.OpEq || e.Op == expr.OpNotDistinct) && !left.Covers(e) && !right.Covers(e)
+	})
+	risky, safe := Partition(conditions, func(e *expr.Expr) bool {
+		return e.Contains(func(part *expr.Expr) bool { return part.Func != nil && part.MayFail() && !left.Covers(part) })
+	})
+	if risky == nil || keys == nil {
+		return conditions
+	}
+	return append(safe, expr.Case(types.Bool, expr.And(keys...), expr.And(risky...), expr.False))
 }
 
 // filtersWithin returns the conditions that lie at the top of a node, or under the joins that were subqueries of a select list.

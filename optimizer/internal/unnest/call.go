@@ -147,7 +147,7 @@ func (o *outer) join(kind plan.JoinKind, c *call) (results []*expr.Expr, ok bool
 	if c.guard != nil {
 		conditions = c.guarded(conditions, nil)
 	}
-	join := &plan.Join{Kind: kind, Left: left, Right: right, Conditions: expr.Map(conditions, args.Apply)}
+	join := &plan.Join{Kind: kind, Left: left, Right: right, Conditions: expr.Map(conditions, args.Apply), Speculative: links != nil}
 	results = expr.Map(results, args.Apply)
 	switch kind {
 	case plan.MarkJoin:
@@ -222,7 +222,7 @@ func (o *outer) joinTotal(c *call, total *plan.Aggregate) (expr.Substitution, bo
 		return nil, false
 	}
 	args := expr.Substitute(c.params, c.args)
-	o.rows = l.finish(&plan.Join{Kind: plan.LeftJoin, Left: l.left, Right: l.right, Conditions: expr.Map(l.links, args.Apply)})
+	o.rows = l.finish(&plan.Join{Kind: plan.LeftJoin, Left: l.left, Right: l.right, Conditions: expr.Map(l.links, args.Apply), Speculative: true})
 	return emptyResults(total), true
 }
 
