@@ -171,6 +171,14 @@ func (b *binding) requireOrder(v value) {
 		b.report(v.at(), pgerr.New(pgerr.UndefinedFunction, "could not identify an ordering operator for type %s", v.Type.Bare()).
 			WithHint("Use an explicit ordering operator or modify the query."))
 	}
+	t := v.Type
+	if t.IsArray() {
+		t = t.Element()
+	}
+	// Their bytes are their text, which PostgreSQL does not sort by.
+	if t.Base == types.TSVectorOID || t.Base == types.TSQueryOID {
+		b.report(v.at(), pgerr.New(pgerr.FeatureNotSupported, "sorting values of type %s is not supported", t).WithHint("Cast them to text."))
+	}
 }
 
 func hasEquality(t types.Type) bool {
