@@ -25,7 +25,7 @@ func LoadZone(name string) (*time.Location, error) {
 // ZoneOrAbbreviation returns the zone that AT TIME ZONE and its like take a name for. Abbreviations come first.
 func ZoneOrAbbreviation(name string) (*time.Location, error) {
 	if abbreviation, ok := zoneAbbreviations()[strings.ToLower(name)]; ok {
-		return abbreviation, nil
+		return abbreviation(), nil
 	}
 	return zoneByName(name)
 }
@@ -98,32 +98,6 @@ func ruleZone(rule string) *time.Location {
 	}
 	return zone
 }
-
-// abbreviationsByOffset lists the abbreviations in common use, under their minutes east of UTC.
-var abbreviationsByOffset = map[int]string{
-	-660: "nut", -600: "hst ckt", -570: "mart", -540: "akst gamt", -480: "pst akdt", -420: "mst pdt", -360: "cst mdt galt",
-	-300: "est cdt act cot pet", -240: "ast edt amt bot gyt vet", -210: "nst nft", -180: "adt art brt bra gft pmst uyt wgt", -150: "ndt",
-	-120: "brst fnt pmdt uyst wgst", -60: "azot egt fnst", 0: "utc ut uct gmt z zulu wet azost egst", 60: "cet met mez bst wat wetdst",
-	120: "eet cest mest mesz cetdst metdst ist sast bdst", 180: "eest eetdst eat idt fet", 210: "irt", 240: "msd azt get mut ret sct",
-	270: "aft", 300: "pkt mvt tft tjt uzt", 345: "npt", 360: "almt bdt btt kgt pkst xjt", 390: "mmt", 420: "ict cxt wast",
-	480: "awst hkt myt pht sgt cct bnt wadt", 525: "acwst", 540: "jst kst pwt awsst wdt", 570: "acst cast", 600: "aest kdt pgt chut",
-	630: "acdt acsst cadt lhst", 660: "aedt aesst vut pont", 720: "nzst nzt fjt mht tvt", 765: "chast", 780: "nzdt fjst tot", 825: "chadt",
-}
-
-var zoneAbbreviations = sync.OnceValue(func() map[string]*time.Location {
-	zones := map[string]*time.Location{}
-	for minutes, names := range abbreviationsByOffset {
-		for name := range strings.FieldsSeq(names) {
-			zones[name] = time.FixedZone(strings.ToUpper(name), 60*minutes)
-		}
-	}
-	zones["utc"] = time.UTC
-	// These have meant different offsets over the years.
-	for abbreviation, name := range map[string]string{"msk": "Europe/Moscow", "clt": "America/Santiago", "yekt": "Asia/Yekaterinburg"} {
-		zones[abbreviation], _ = zoneByName(name)
-	}
-	return zones
-})
 
 // ZoneOrOffset is ZoneOrAbbreviation, except that a signed number is an offset eastward, as in a timestamp.
 func ZoneOrOffset(name string) (*time.Location, error) {
