@@ -69,7 +69,7 @@ func structureTable(table jsonObject) {
 func structureKeys(holder jsonObject, name string) {
 	var keys []jsonObject
 	for _, text := range members[string](holder[name]) {
-		keys = append(keys, jsonObject{"text": text, "ignores_collation": true})
+		keys = append(keys, jsonObject{"text": text, "ignores_collation": true, "partitions": name == "partition_by"})
 	}
 	if keys != nil {
 		holder[name] = keys

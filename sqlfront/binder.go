@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -175,7 +176,29 @@ func (b *binding) storedExpr(stored schema.StoredExpr, table *schema.Table, colu
 		}
 		e = (&scope{binding: b}).standalone(targets[0].GetResTarget().Val, table, columns, as, storedClause)
 	})
+	if stored.IgnoresCollation && b.err == nil {
+		return e.Rewrite(func(part *expr.Expr) *expr.Expr { return distrustRevised(part, stored.Partitions) })
+	}
 	return e
+}
+
+// distrustRevised keeps a key of format 1 from skipping rows by a call whose result has changed since. It calls a copy of the
+// function, which equals none in a query. That of a partitioning is also stable, so that no key is derived from a constant.
+func distrustRevised(call *expr.Expr, partitions bool) *expr.Expr {
+	if call.Func == nil || call.Func.Revised == nil || !call.Func.Revised(mapped(call.Args, func(arg *expr.Expr) types.Value {
+		if arg.Op != expr.OpConst {
+			return types.Null
+		}
+		return arg.Value
+	})) {
+		return call
+	}
+	former, distrusted := *call.Func, *call
+	former.Properties, former.Volatility, distrusted.Func = function.Properties{}, function.Immutable, &former
+	if partitions {
+		former.Volatility = function.Stable
+	}
+	return &distrusted
 }
 
 // standalone binds an expression over the columns of one table, which a qualified name may call anything.

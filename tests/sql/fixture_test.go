@@ -52,6 +52,14 @@ func TestFixtureOfNamesInDefinitions(t *testing.T) {
 	playOn(t, dir, script, after)
 }
 
+// Some functions give other results than when these keys were stored. The same release made this fixture.
+func TestFixtureOfRevisedKeys(t *testing.T) {
+	t.Parallel()
+	const script = "storage/stored_keys.test"
+	_, after := splitAtMark(t, script)
+	playOn(t, copyOf(t, "../fixtures/keys-1"), script, after)
+}
+
 func splitAtMark(t *testing.T, script string) (before, after []*block) {
 	blocks, err := readScript(script)
 	if err != nil {

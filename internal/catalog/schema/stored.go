@@ -23,7 +23,10 @@ type StoredExpr struct {
 	// Unsettled marks text from format 1 whose literals may still be names. The server settles it as it starts.
 	Unsettled bool `json:"unsettled,omitempty"`
 	// IgnoresCollation marks a key from format 1, whose files were computed with Unicode's letters under every collation.
+	// Functions that have been revised since gave it other values too.
 	IgnoresCollation bool `json:"ignores_collation,omitempty"`
+	// Partitions tells, of such keys, those of a partitioning from those of an index.
+	Partitions bool `json:"partitions,omitempty"`
 }
 
 // ViewRelation is a relation that a view reads.

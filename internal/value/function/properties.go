@@ -16,6 +16,9 @@ type Properties struct {
 	Pattern *Pattern
 	// Searches marks the match of a tsvector with a tsquery, in either order, which a text index can serve.
 	Searches bool
+	// Revised reports whether a call may give another result than it did when format 1 was written, so that the keys
+	// stored then prove nothing about it. An argument that is not constant is NULL. Set it whenever a result changes.
+	Revised func(args []types.Value) bool
 
 	// Rows returns the size of the set that some arguments give, none of them NULL.
 	Rows func(argTypes []types.Type, args []types.Value) float64
@@ -113,6 +116,20 @@ func (f Function) Testing(pattern Pattern) Function {
 // AsSearch sets Searches.
 func (f Function) AsSearch() Function {
 	f.Searches = true
+	return f
+}
+
+// AsRevised says that any call may give another result than under format 1.
+func (f Function) AsRevised() Function {
+	f.Revised = func([]types.Value) bool { return true }
+	return f
+}
+
+// takingZone says that the argument at a position may name a time zone. Format 1 had one offset for most abbreviations.
+func (f Function) takingZone(position int) Function {
+	f.Revised = func(args []types.Value) bool {
+		return args[position].Null || types.IsShiftingAbbreviation(args[position].Bytes)
+	}
 	return f
 }
 

@@ -24,17 +24,17 @@ func init() {
 		}).Guarded(1, func(pattern types.Value) bool {
 			re, err := regex.Compile(pattern.Bytes, flags, false)
 			return err == nil && !re.MayFail()
-		}).Testing(Pattern{Negated: operator[0] == '!'}).Collated())
+		}).Testing(Pattern{Negated: operator[0] == '!'}).AsRevised().Collated())
 	}
 	Define(`similar_to_escape(text, text = \) text`, Checked2(fromSimilar))
-	Define("substring(text, text) text", Lift2(firstGroup).Collated())
+	Define("substring(text, text) text", Lift2(firstGroup).AsRevised().Collated())
 	Define("substring(text, text, text) text", Lift3(func(c *Call, text, pattern, escape string) (types.Value, error) {
 		pattern, err := fromSimilar(pattern, escape)
 		if err != nil {
 			return types.Null, err
 		}
 		return firstGroup(c, text, pattern)
-	}).Collated())
+	}).AsRevised().Collated())
 
 	Define("regexp_like(text, text, text = ) bool", searching("regexp_like", "f", func(_ *Call, s search) (types.Value, error) {
 		return types.BoolValue(s.match != nil), nil
@@ -71,7 +71,7 @@ func init() {
 			return nil, err
 		}
 		return s.split(c)
-	}).Collated())
+	}).AsRevised().Collated())
 	Define("regexp_matches(text, text, text = ) text[]", SetOf(func(c *Call, _ []types.Type, args []types.Value) (func() (types.Value, bool, error), error) {
 		s, err := startSearch(c, "", "f", args)
 		return func() (groups types.Value, ok bool, err error) {
@@ -81,7 +81,7 @@ func init() {
 			s.match = nil
 			return groups, !groups.Null, nil
 		}, err
-	}).Collated())
+	}).AsRevised().Collated())
 }
 
 func fromSimilar(pattern, escape string) (string, error) {
@@ -122,7 +122,7 @@ func searching(name, roles string, compute func(*Call, search) (types.Value, err
 			return types.Null, err
 		}
 		return compute(c, s)
-	}).Collated()
+	}).AsRevised().Collated()
 }
 
 // regexpNumbers gives the name and the range of each argument that is a number.

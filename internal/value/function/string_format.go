@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	Define("quote_ident(text) text stable infallible", Lift1(func(c *Call, name string) (string, error) { return c.Quote(name), nil }))
+	Define("quote_ident(text) text stable infallible", Lift1(func(c *Call, name string) (string, error) { return c.Quote(name), nil }).AsRevised())
 	Define("quote_literal(text) text", Pure1(quoteLiteral))
 	Define("quote_literal(anyelement) text stable infallible", Lift(quoteNullable))
 	Define("quote_nullable(text) text nulls infallible", Lift(quoteNullable))

@@ -11,10 +11,10 @@ import (
 func init() {
 	DefineFor("text interval", "timezone($, timestamp) timestamptz", atTimeZone(types.InstantIn))
 	DefineFor("text interval", "timezone($, timestamptz) timestamp", atTimeZone(types.LocalIn))
-	Define("date_add(timestamptz, interval, text) timestamptz", Lift3(addInZone))
+	Define("date_add(timestamptz, interval, text) timestamptz", Lift3(addInZone).takingZone(2))
 	Define("date_subtract(timestamptz, interval, text) timestamptz", Lift3(func(c *Call, ts int64, p types.Period, zone []byte) (int64, error) {
 		return addInZone(c, ts, reversed(p), zone)
-	}))
+	}).takingZone(2))
 	Define("to_timestamp(float8) timestamptz", Checked1(fromUnixSeconds))
 
 	const day, clock = "year int4, month int4, mday int4", "hour int4, min int4, sec float8"
@@ -50,7 +50,7 @@ func atTimeZone(convert func(*time.Location, int64) (int64, error)) Function {
 			return 0, err
 		}
 		return convert(zone, ts)
-	})
+	}).takingZone(0)
 }
 
 func addInZone(c *Call, ts int64, p types.Period, name []byte) (int64, error) {

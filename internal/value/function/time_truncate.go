@@ -20,7 +20,7 @@ func init() {
 			return 0, err
 		}
 		return truncateTimestamp(c, unit, ts, zone)
-	}))
+	}).takingZone(2))
 	Define("date_trunc(text, interval) interval", Lift2(truncateInterval))
 	DefineFor("timestamp timestamptz", "date_bin(interval, $, $) $", Lift3(binTimestamp))
 }

@@ -33,6 +33,16 @@ var abbreviationsByZone = map[string]string{
 	"Pacific/Kosrae": "kost", "Pacific/Niue": "nut", "Pacific/Rarotonga": "ckt",
 }
 
+// IsShiftingAbbreviation reports whether a name is an abbreviation whose offset depends on the date.
+func IsShiftingAbbreviation(name string) bool {
+	for _, names := range abbreviationsByZone {
+		if slices.Contains(strings.Fields(names), strings.ToLower(name)) {
+			return true
+		}
+	}
+	return false
+}
+
 var zoneAbbreviations = sync.OnceValue(func() map[string]func() *time.Location {
 	zones := map[string]func() *time.Location{}
 	for minutes, names := range abbreviationsByOffset {
