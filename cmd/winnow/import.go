@@ -69,9 +69,9 @@ func (c *importCommand) job() (*importer.Job, error) {
 		Options: infer.Options{
 			Layout: infer.Layout{
 				HeaderLine: int(c.Header), NoHeader: c.NoHeader, RowNames: c.RowNames, NoQuotes: c.NoQuotes, Quotes: c.Quotes, Backslash: c.Backslash,
-				SkipRows: c.SkipRows, SkipFooter: c.SkipFooter, PadRows: c.PadRows, KeepEmptyRows: c.KeepEmptyRows,
+				SkipRows: c.SkipRows, SkipFooter: c.SkipFooter, PadRows: c.PadRows, KeepEmptyRows: c.KeepEmptyRows, Nulls: c.Null,
 			},
-			Encoding: c.Encoding, Sheet: c.Sheet, Nulls: c.Null, KeepSpaces: c.KeepSpaces, Round: c.Round, SkipColumns: c.SkipColumn,
+			Encoding: c.Encoding, Sheet: c.Sheet, KeepSpaces: c.KeepSpaces, Round: c.Round, SkipColumns: c.SkipColumn,
 			Workers: runtime.GOMAXPROCS(0),
 		},
 		In: os.Stdin, Out: os.Stdout, Notes: os.Stderr, ShowProgress: isatty.IsTerminal(os.Stderr.Fd()),

@@ -148,6 +148,27 @@ var (
 	markupStart = regexp.MustCompile(`^\s*(?i:<\?xml|<!doctype html|<html)`)
 )
 
+// otherFormats are those that cannot be read, by their first bytes. Taken for text, they would seem to be in some other encoding.
+var otherFormats = []struct {
+	at            int
+	magic, advice string
+}{
+	{0, "\xd0\xcf\x11\xe0", "an xls workbook, or one with a password; save it as xlsx without one"},
+	{257, "ustar\x00", "a tar archive; unpack it first"},
+	{257, "ustar  \x00", "a tar archive; unpack it first"},
+	{0, "7z\xbc\xaf", "a 7z archive; unpack it first"},
+	{0, "Rar!\x1a", "a RAR archive; unpack it first"},
+	{0, "\x04\x22\x4d\x18", "compressed with lz4; unpack it first"},
+	{0, "\x1f\x8b", "compressed twice; unpack it first"},
+	{0, "SQLite format 3\x00", "an SQLite database; save its tables as CSV"},
+	{0, "ARROW1\x00", "an Arrow file; save it as Parquet"},
+	{0, "Obj\x01", "an Avro file; save it as Parquet"},
+	{0, "%PDF-", "a PDF document, and not a table of delimited text"},
+}
+
+// magicBytes reaches past the mark of every format.
+const magicBytes = 512
+
 // identify finds the file's format, and its headings as far as its start shows them.
 func (f *file) identify(ctx context.Context) error {
 	if f.Parquet != nil {
@@ -157,18 +178,22 @@ func (f *file) identify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	magic, err := io.ReadAll(io.LimitReader(contents, 4))
-	switch err = errors.Join(err, contents.Close()); {
-	case err != nil:
+	magic, err := io.ReadAll(io.LimitReader(contents, magicBytes))
+	if err = errors.Join(err, contents.Close()); err != nil {
 		return err
-	case f.options.OnlyText && string(magic) == "PAR1":
+	}
+	for _, other := range otherFormats {
+		if len(magic) > other.at && bytes.HasPrefix(magic[other.at:], []byte(other.magic)) {
+			return pgerr.New(pgerr.FeatureNotSupported, "this is %s", other.advice)
+		}
+	}
+	switch isZip := bytes.HasPrefix(magic, []byte("PK\x03\x04")); {
+	case f.options.OnlyText && bytes.HasPrefix(magic, []byte("PAR1")):
 		return pgerr.New(pgerr.FeatureNotSupported, "this is Parquet, and not text; use read_parquet")
-	case f.options.OnlyText && string(magic) == "PK\x03\x04":
+	case f.options.OnlyText && isZip:
 		return pgerr.New(pgerr.FeatureNotSupported, "this is a workbook or a zip archive, and not text; unpack it, or load it with winnow import")
-	case string(magic) == "PK\x03\x04":
+	case isZip:
 		return f.identifyWorkbook(ctx)
-	case string(magic) == "\xd0\xcf\x11\xe0":
-		return pgerr.New(pgerr.FeatureNotSupported, "this is an xls workbook, or one with a password; save it as xlsx without one")
 	case f.options.Sheet != "":
 		return pgerr.New(pgerr.InvalidParameterValue, "--sheet applies only to a workbook")
 	}

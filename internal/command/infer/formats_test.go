@@ -1,11 +1,15 @@
 package infer_test
 
 import (
+	"archive/tar"
+	"archive/zip"
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"io"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -40,6 +44,22 @@ func TestCompression(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestOtherFormatsAreNamed(t *testing.T) {
+	const text = "a,b\nx,1\n"
+	var tarred, zipped bytes.Buffer
+	tars, zips := tar.NewWriter(&tarred), zip.NewWriter(&zipped)
+	folder := fstest.MapFS{"a.csv": {Data: []byte(text)}}
+	if err := errors.Join(tars.AddFS(folder), tars.Close(), zips.AddFS(folder), zips.Close()); err != nil {
+		t.Fatal(err)
+	}
+	checkAll(t, []textCase{
+		{tarred.String(), options{}, "error: a tar archive"},
+		{zipped.String(), options{}, "error: unpack it first"},
+		{"SQLite format 3\x00\x10", options{}, "error: an SQLite database"},
+		{"\xd0\xcf\x11\xe0\xa1", options{}, "error: an xls workbook"},
+	})
 }
 
 func TestJSON(t *testing.T) {
@@ -110,6 +130,10 @@ func TestWorkbooks(t *testing.T) {
 	must(book.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: new(true)}))
 	if r, err := read(options{}, file("f", saved())); err != nil || r.cell(1, 0) != "1904-02-29" {
 		t.Errorf("day 59 from 1904 gave %v and %v", r, err)
+	}
+	must(book.MergeCell("Sheet1", "D4", "D5"))
+	if r, err := read(options{}, file("f", saved())); err != nil || !strings.Contains(r.String(), "merged cells, such as D4:D5") {
+		t.Errorf("merged cells gave %v and %v", r, err)
 	}
 	must(book.SetCellFormula("Other", "A4", "A2+A3"))
 	check(t, options{Sheet: "Other"}, "v bigint: 1 / 2 -- as in cell A4 -- empty rows", file("f", saved()))

@@ -49,9 +49,7 @@ type Options struct {
 	// DecimalMark is '.' or ','.
 	DecimalMark byte
 	DateOrder   *types.DateOrder
-	// Nulls are values that mean NULL in every column.
-	Nulls      []string
-	KeepSpaces bool
+	KeepSpaces  bool
 	// Round lets a value lose digits or its time of day to fit a type that is given.
 	Round bool
 
@@ -121,6 +119,7 @@ func InspectWithin(ctx context.Context, budget *memory.Budget, files []File, opt
 	if len(t.columns) == 0 {
 		return nil, sheet.Refuse("the input is empty, or no column is left to load")
 	}
+	t.noteMissing()
 	var failures []error
 	for _, c := range t.columns {
 		failures = append(failures, t.settle(c))
@@ -137,6 +136,12 @@ func (t *Table) add(f *file) error {
 	byName := make(map[string]*column, len(t.columns))
 	for _, c := range t.columns {
 		byName[c.Name] = c
+	}
+	isOwn := func(own *field) bool { return own.key == nil }
+	isShared := func(own *field) bool { return isOwn(own) && (byName[own.Name] != nil || own.given) }
+	if first := slices.IndexFunc(f.fields, isOwn); first >= 0 && f.layout != nil && len(t.columns) > 0 && !slices.ContainsFunc(f.fields, isShared) {
+		return sheet.Refuse("its header, which starts with %q, has none of the columns of %s; if it has no header, join the files first, "+
+			"and if it is another table, load it alone", f.fields[first].Name, t.files[0].Name)
 	}
 	for _, own := range f.fields {
 		c := byName[own.Name]
@@ -157,6 +162,26 @@ func (t *Table) add(f *file) error {
 		return errTooWide
 	}
 	return nil
+}
+
+// noteMissing names the first file that lacks each column, since a heading that was respelled makes two columns of one.
+func (t *Table) noteMissing() {
+	missing := map[*column]bool{}
+	for _, f := range t.files {
+		if len(f.fields) == len(t.columns) || f.rows == 0 {
+			continue
+		}
+		var names []string
+		has := f.byColumn()
+		for _, c := range t.columns {
+			if has[c] == nil && !missing[c] {
+				missing[c], names = true, append(names, c.Name)
+			}
+		}
+		if names != nil {
+			f.note("it lacks the columns %q, which other files have", names)
+		}
+	}
 }
 
 // Columns lists the columns in the order in which they first appear.

@@ -118,6 +118,22 @@ func TestHeaders(t *testing.T) {
 		{"pet,mass,age\n,kg,years\nRex,5,1\n", options{Layout: layout{SkipRows: new(1)}}, "pet text, mass bigint, age bigint: Rex|5|1"},
 		{"pet,kind,mass\n,,kg\nRex,dog,5\n", options{}, "error: line 2 has words above numbers"},
 		{"pet,age\nRex,1\n\nshop,size\nA,2\n", options{}, "error: line 4, which may start another table"},
+		{"pet,mass,age\n-,kg,-\nRex,5,1\n", options{}, "error: line 2 has words above numbers"},
+		{"day,a,b\nMon,NaN,NaN\nTue,1.5,2\n", options{}, "day text, a double precision, b double precision: Mon|NaN|NaN / Tue|1.5|2"},
+		{"day,a,b\nMon,none,none\nTue,1,2\n", options{Layout: layout{Nulls: []string{"none"}}}, "day text, a bigint, b bigint: Mon|NULL|NULL / Tue|1|2"},
+		{"day,a,b,c\nMon,..,<5,#DIV/0!\nTue,1,2,3\n", options{}, `day text, a text, b text, c text: Mon|..|<5|"#DIV/0!" / Tue|1|2|3 -- .. -- <5 -- DIV`},
+		{"pet,,,age\nRex,dog,big,old\nTom,cat,shy,2\n", options{}, "error: whether the header is line 1 or line 2"},
+		{"Pets,,\nMade by,Al,\n,,\npet,kind,age\nRex,dog,1\n", options{}, "pet text, kind text, age bigint: Rex|dog|1 -- Pets -- Made by"},
+		{"pet,age,\nRex,1,\n\nTom,old,lost\nPol,3,\n", options{}, "error: whether the header is line 1 or line 4"},
+		{"Pets\npet,kind\nRex,dog\n", options{}, "error: if the lines above it are a title, pass --header 2"},
+		{"# our pets\npet\nRex\n", options{}, "error: whether line 1 is the header or a comment"},
+		{"# our pets\n#\npet\nRex\n", options{}, "pet text: Rex -- our pets -- #"},
+		{"---,---\nx,y\n", options{Layout: layout{NoHeader: true}}, "column1 text, column2 text: x|y -- rules"},
+		{"# of pets\n1\n2\n", options{}, "# of pets bigint: 1 / 2"},
+		{"a,b\nx,1\n# later\nz\n", options{Layout: layout{PadRows: true}}, "a text, b bigint: x|1 / z|NULL -- # later"},
+		{"|a|b|\n|:--|--:|\n|x|1|\n", options{}, "a text, b bigint: x|1 -- rules"},
+		{"+---+---+\n| a | b |\n+---+---+\n| 1 | 2 |\n+---+---+\n", options{}, "a bigint, b bigint: 1|2 -- rules"},
+		{"a,b\nx,1\n,-----\n______\n---,\n+++,+++\n", options{}, "a text, b text: x|1 / ---|NULL / +++|+++ -- of the header: 2 -- because of"},
 		{"a,b\n", options{}, "a text, b text:"},
 		{"\n \n", options{}, "error: the file is empty"},
 	})
@@ -139,6 +155,13 @@ func TestFooters(t *testing.T) {
 		{body + "Source: us,\n", options{}, "error: looks like a note below the table; pass --skip-footer 1"},
 		{body + "(3 rows)\n", options{}, "error: --skip-footer 1"},
 		{body + "Total Recall,9\n", options{}, table + " / Total Recall|9 -- may be a total"},
+		{body + "Total,137\nAverage,45.7\n", options{}, `error: "Total", looks like a total; pass --skip-footer 2`},
+		{body + "Total sales,137\nSource,our survey\nPage,1\n\nmade today\n", options{}, "error: pass --skip-footer 4"},
+		{body + "Total,50\nShell,60\n", options{}, table + " / Total|50 / Shell|60 -- look like totals"},
+		{"shop,sales\nTotal,33\nA,11\nB,22\n", options{}, "shop text, sales bigint: Total|33 / A|11 / B|22 -- look like totals"},
+		{"id,shop,n\n1,A,5\n,A Total,5\n2,B,6\n", options{}, `id bigint, shop text, n bigint: 1|A|5 / NULL|A Total|5 / 2|B|6 -- such as "A Total" on line 3`},
+		{"shop\nA\nB\n(2 rows)\n", options{}, "error: pass --skip-footer 1"},
+		{body + "__________\n(c) us\n", skip(1), table + " -- rules"},
 		{body + "D,\n", options{}, table + " / D|NULL"},
 		{"v,n\na,1\nb,2\nc,3\nd,6\n", options{}, "v text, n bigint: a|1 / b|2 / c|3 / d|6"},
 	})
@@ -181,10 +204,11 @@ func TestValues(t *testing.T) {
 
 		{"n,land\nNA,NA\n5,US\n", options{}, `n bigint, land text: NULL|NA / 5|US -- are read as NULL -- stays as it is`},
 		{"\"n\",\"land\"\n1,NA\n2,\"NA\"\n3,\"US\"\n", options{}, "n bigint, land text: 1|NULL / 2|NA / 3|US -- since text is in quotes"},
-		{"n,v\n1,?\n?,x\n", options{Nulls: []string{"?"}}, "n bigint, v text: 1|NULL / NULL|x"},
+		{"n,v\n1,?\n?,x\n", options{Layout: layout{Nulls: []string{"?"}}}, "n bigint, v text: 1|NULL / NULL|x"},
 		{"n,v\n\"\",\"\"\n2,\n,\n3,x\n", options{}, `n bigint, v text: NULL|"" / 2|NULL / NULL|NULL / 3|x`},
 		{"\"n\",\"v\"\n\"1\",\"\"\n", options{}, "n bigint, v text: 1|NULL -- every field of the file is in quotes"},
 		{"\"n\",\"v\"\n\"1\",\"\"\n", options{Layout: layout{Quotes: true}}, `n bigint, v text: 1|""`},
+		{"\"n\",\"v\",\n\"1\",\"\",\n", options{}, "n bigint, v text: 1|NULL -- every field of the file is in quotes"},
 		{"v\n1\n\n2\n", options{}, "v bigint: 1 / 2 -- --keep-empty-rows"},
 		{"v\n1\n\n2\n", options{Layout: layout{KeepEmptyRows: true}}, "v bigint: 1 / NULL / 2"},
 		{"n,v\n 1 , a \n", options{}, "n bigint, v text: 1|a -- --keep-spaces"},
@@ -242,7 +266,8 @@ func TestFilesAreJudgedAsOne(t *testing.T) {
 	check(t, options{}, "k text, v numeric(18,1): a|1200.0 / b|3.5 -- thousands", file("1", "k\tv\na\t1.200\n"), file("2", "k\tv\nb\t3,5\n"))
 	check(t, options{}, "v date: 2024-02-01 / 2024-02-13", file("1", "v\n01/02/2024\n"), file("2", "v\n13/02/2024\n"))
 	check(t, options{}, "v text: 1.50 / 007 -- 2: column", file("1", "v\n1.50\n"), file("2", "v\n007\n"))
-	check(t, options{}, "v bigint, w text: NULL|NULL / 1|x -- NULL", file("1", "v\nNA\n"), file("2", "w,V\nx,1\n"))
+	check(t, options{}, "v bigint, w text: NULL|NULL / 1|x -- 1: it lacks the columns [\"w\"] -- NULL", file("1", "v\nNA\n"), file("2", "w,V\nx,1\n"))
+	check(t, options{}, `error: 2: its header, which starts with "tom", has none of the columns of 1`, file("1", "pet,kind\nRex,dog\n"), file("2", "Tom,cat\nPol,bird\n"))
 	check(t, options{}, "a bigint, a_2 bigint: 1|2 / 1|2", file("1", "A,a\n1,2\n"), file("2", "a,A\n2,1\n"))
 
 	keyed := func(keys ...infer.Key) infer.File {
@@ -250,7 +275,7 @@ func TestFilesAreJudgedAsOne(t *testing.T) {
 		f.Keys = keys
 		return f
 	}
-	check(t, options{}, "v bigint, day date, zip text, n numeric(18,3): 1|2024-01-02|007|1.234 / 1|NULL|12|NULL",
+	check(t, options{}, "v bigint, day date, zip text, n numeric(18,3): 1|2024-01-02|007|1.234 / 1|NULL|12|NULL -- lacks",
 		keyed(infer.Key{Name: "Day", Value: "2024-01-02"}, infer.Key{Name: "zip", Value: "007"}, infer.Key{Name: "n", Value: "1.234"}),
 		keyed(infer.Key{Name: "Day", Null: true}, infer.Key{Name: "zip", Value: "12"}, infer.Key{Name: "v", Value: "1"}))
 }

@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -27,37 +28,53 @@ func (f *file) judgeFooter(footer *sheet.Footer, totals sheet.Remark) error {
 	if skipped != nil && *skipped == 0 {
 		return nil
 	}
-	label := ""
-	if at := slices.IndexFunc(footer.Row, func(field string) bool { return field != "" }); at >= 0 {
-		label = footer.Row[at]
+	var last sheet.FooterRow
+	if len(footer.Rows) > 0 && f.rows > 1 {
+		last = footer.Rows[0]
 	}
-	isTotal := f.rows > 1 && label != "" && (sheet.IsTotal([]byte(label)) || f.sumsUp(footer.Row))
+	total := f.totalAmong(footer.Rows)
 	switch {
-	case isTotal && skipped == nil:
+	case total != nil && skipped == nil:
 		return sheet.Refuse("the row on line %d, which starts with %.40q, looks like a total; pass --skip-footer %d to leave it out, or --skip-footer 0 to load it",
-			footer.Line, label, footer.Below+1)
+			total.Line, labelOf(total.Fields), total.Below+1)
 	case footer.Refusal != nil:
 		return footer.Refusal
 	case totals.Count > 0:
 		f.note("rows that look like totals are loaded: %d, such as %q on line %d", totals.Count, totals.Text, totals.Line)
-	case isTotal || f.rows > 1 && sheet.MentionsTotal(label):
-		f.note("the row on line %d, which starts with %.40q, is loaded, though it may be a total (see --skip-footer)", footer.Line, label)
+	case total != nil || sheet.MentionsTotal(labelOf(last.Fields)):
+		total = cmp.Or(total, &last)
+		f.note("the row on line %d, which starts with %.40q, is loaded, though it may be a total (see --skip-footer)", total.Line, labelOf(total.Fields))
 	}
 	return nil
 }
 
-// sumsUp reports whether the last row holds the sums of those above it, and not by chance.
-func (f *file) sumsUp(row []string) bool {
-	labelled := slices.ContainsFunc(row, func(field string) bool {
-		first, _, _ := strings.Cut(strings.ToLower(field), " ")
-		return sheet.MentionsTotal(field) || first == "all" || first == "overall"
-	})
+func labelOf(row []string) string { return cmp.Or(row...) }
+
+// totalAmong returns the one of the last rows that is a total, if any. The very last may show it by its label or by its sums,
+// and one that others follow must by both.
+func (f *file) totalAmong(rows []sheet.FooterRow) *sheet.FooterRow {
+	for i, row := range rows {
+		label := labelOf(row.Fields)
+		labelled := slices.ContainsFunc(row.Fields, func(field string) bool {
+			first, _, _ := strings.Cut(strings.ToLower(field), " ")
+			return sheet.MentionsTotal(field) || i == 0 && (first == "all" || first == "overall")
+		})
+		if f.rows > int64(i+1) && label != "" && (i == 0 && sheet.IsTotal([]byte(label)) || (i == 0 || labelled) && f.sumsUp(rows[:i+1], labelled)) {
+			return &rows[i]
+		}
+	}
+	return nil
+}
+
+// sumsUp reports whether the topmost of the last rows holds the sums of those above it, and not by chance.
+func (f *file) sumsUp(rows []sheet.FooterRow, labelled bool) bool {
+	row := rows[len(rows)-1].Fields
 	var numbers, sums, digits, labels int
 	for _, own := range f.fields {
 		if own.position >= len(row) {
 			continue
 		}
-		n, summed, isNumber := own.profile.isSum([]byte(row[own.position]), labelled)
+		n, summed, isNumber := own.profile.isSum(rows, own.position, labelled)
 		switch {
 		case summed && (labelled || own.profile.values > leastSummed):
 			numbers, sums, digits = numbers+1, sums+1, max(digits, n.Digits)
@@ -72,22 +89,41 @@ func (f *file) sumsUp(row []string) bool {
 	return sums > 0 && (labelled || labels > 0 && 2*sums > numbers && (sums > 1 || digits >= leastSumDigits))
 }
 
-// isSum reports whether one of a column's values is the sum of the others, two or more.
-func (p *profile) isSum(text []byte, roughly bool) (n cell.Number, summed, isNumber bool) {
+// isSum reports whether a column's value in the topmost of the last rows is the sum of those above it, two or more.
+func (p *profile) isSum(rows []sheet.FooterRow, position int, roughly bool) (n cell.Number, summed, isNumber bool) {
 	tolerance := exactSum
 	if roughly {
 		tolerance = roundedSum
 	}
+	top := rows[len(rows)-1]
 	for i, mark := range decimalMarks {
-		spelled, n, ok := cell.AppendNumber(nil, text, mark)
-		value, _ := strconv.ParseFloat(string(spelled), 64)
-		if !ok || p.has(notPoint+trait(i)) {
+		// A column is summed down to the line that shows it to hold no numbers.
+		end := int64(math.MaxInt64)
+		if p.has(notPoint + trait(i)) {
+			end = p.first[notPoint+trait(i)].line
+		}
+		value, n, ok := numberIn(top.Fields[position], mark)
+		if !ok || end <= top.Line {
 			continue
 		}
-		others := p.numbers[i].sum + p.plain.sum - value
-		if isNumber = true; value != 0 && p.values > 2 && math.Abs(others-value) <= tolerance*math.Abs(value) {
+		above, count := p.numbers[i].sum+p.plain.sum, p.values
+		for _, row := range rows {
+			if position >= len(row.Fields) {
+				continue
+			}
+			if own, _, ok := numberIn(row.Fields[position], mark); ok && row.Line < end {
+				above, count = above-own, count-1
+			}
+		}
+		if isNumber = true; value != 0 && count > 1 && math.Abs(above-value) <= tolerance*math.Abs(value) {
 			return n, true, true
 		}
 	}
 	return n, false, isNumber
+}
+
+func numberIn(text string, mark byte) (value float64, n cell.Number, ok bool) {
+	spelled, n, ok := cell.AppendNumber(nil, []byte(text), mark)
+	value, _ = strconv.ParseFloat(string(spelled), 64)
+	return value, n, ok && !n.Special
 }

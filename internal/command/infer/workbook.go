@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/xuri/excelize/v2"
 
@@ -40,7 +41,8 @@ func (f *file) identifyWorkbook(ctx context.Context) error {
 	// With the limits equal, nothing is unpacked to a temporary file.
 	book, err := excelize.OpenReader(contents, excelize.Options{RawCellValue: true, UnzipSizeLimit: maxWorkbookBytes, UnzipXMLSizeLimit: maxWorkbookBytes})
 	if err != nil {
-		return sheet.Refuse("cannot read this zip archive as an xlsx workbook: %w", err)
+		return sheet.Refuse("cannot read this zip archive as an xlsx workbook (%w); if it holds other files, unpack it first, "+
+			"and if it is another kind of spreadsheet, save it as xlsx", err)
 	}
 	defer book.Close()
 	w := &worksheet{file: f}
@@ -123,7 +125,20 @@ func (w *worksheet) read(ctx context.Context, book *excelize.File, name string) 
 	if w.blocks[len(w.blocks)-1].Last = true; cells.emptyFormula != "" {
 		w.file.note("formulas whose saved value is empty, as in cell %s, are read as NULL", cells.emptyFormula)
 	}
-	return nil
+	return w.noteMerged(book, name)
+}
+
+// noteMerged tells of cells that are merged down a column. Whether their value is each row's, or is shared out, no file says.
+func (w *worksheet) noteMerged(book *excelize.File, name string) error {
+	merged, err := book.GetMergeCells(name, true)
+	row := func(cell string) string { return strings.TrimLeftFunc(cell, unicode.IsLetter) }
+	for _, cells := range merged {
+		if first, last := cells.GetStartAxis(), cells.GetEndAxis(); row(first) != row(last) {
+			w.file.note("merged cells, such as %s:%s, have their value in their first row, and are NULL in the others", first, last)
+			break
+		}
+	}
+	return err
 }
 
 // shownAs is what a cell's format makes of its number.

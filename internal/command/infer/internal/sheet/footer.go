@@ -11,14 +11,23 @@ import (
 
 // Footer is how a table ends.
 type Footer struct {
-	// Row is the last that has values, on Line. It is nil if there is none.
-	Row  []string
-	Line int64
-	// Below counts the lines after it, which only have some text at their start.
+	// Rows are the last few that have values, from the end up.
+	Rows []FooterRow
+	// Below counts the lines after those, which only have some text at their start.
 	Below int
 	// Refusal, unless nil, says why those lines cannot be rows. They have been left out of the block.
 	Refusal error
 }
+
+// FooterRow is a row near the end, and how many lines that hold anything come after it.
+type FooterRow struct {
+	Fields []string
+	Line   int64
+	Below  int
+}
+
+// footerRows is how far up a total is looked for, above such rows as an average and a source.
+const footerRows = 8
 
 // totalWords are the labels of a total in the languages that most files come in.
 var totalWords = func() map[string]bool {
@@ -53,21 +62,25 @@ func MentionsTotal(label string) bool {
 // footnotes matches how a source or a note starts.
 var footnotes = regexp.MustCompile(`(?i)^((data )?sources?|(foot)?notes?|quelle|fuente|fonte|bron) ?:|^©|^copyright `)
 
+// rowCounts matches what psql and sqlcmd print below a result.
+var rowCounts = regexp.MustCompile(`^\(\d+ rows?( affected)?\)$`)
+
 // findFooter describes the end of the last block.
 func (l *Layout) findFooter(b *Block) {
 	f := &Footer{}
 	b.Footer = f
 	cut := len(b.Records)
-	for i := len(b.Records) - 1; i >= 0 && b.Records[i].Line >= l.firstLine; i-- {
+	for i := len(b.Records) - 1; i >= 0 && b.Records[i].Line >= l.firstLine && len(f.Rows) < footerRows; i-- {
 		r := &b.Records[i]
 		if l.endLine > 0 && r.Line >= l.endLine || b.isBlank(r) || r.flaw == sound && l.isAside(b, r) {
 			continue
 		}
 		fields := b.strings(r)
-		isText, isFootnote := l.named > 1 && extent(fields) == 1, l.named > 1 && footnotes.MatchString(fields[0])
-		if isShort := int(r.Count) < l.named && !l.Options.PadRows; !isText && !isFootnote && !isShort || r.flaw != sound || IsTotal([]byte(fields[0])) && l.fits(b, r) {
-			f.Row, f.Line = fields, r.Line
-			break
+		isText, isFootnote := l.named > 1 && extent(fields) == 1, l.named > 1 && footnotes.MatchString(fields[0]) || rowCounts.MatchString(fields[0])
+		isShort := int(r.Count) < l.named && !l.Options.PadRows
+		if f.Rows != nil || !isText && !isFootnote && !isShort || r.flaw != sound || IsTotal([]byte(fields[0])) && l.fits(b, r) {
+			f.Rows = append(f.Rows, FooterRow{fields, r.Line, f.Below + len(f.Rows)})
+			continue
 		}
 		f.Below++
 		isApart := i > 0 && (b.isBlank(&b.Records[i-1]) || l.Delimiter == "" && b.Records[i-1].Line < r.Line-1)
@@ -79,7 +92,7 @@ func (l *Layout) findFooter(b *Block) {
 			f.Refusal, cut = Refuse("line %d, %.40q, looks like a note below the table; pass %s, or --skip-footer 0 to load them", r.Line, fields[0], flag), i
 		}
 	}
-	if f.Row == nil && !l.Options.PadRows && cut < len(b.Records) && !l.fits(b, &b.Records[cut]) {
+	if f.Rows == nil && !l.Options.PadRows && cut < len(b.Records) && !l.fits(b, &b.Records[cut]) {
 		f.Refusal, cut = nil, len(b.Records) // the short rows begin before this block, or are the whole table
 	}
 	b.Records = b.Records[:cut]

@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,8 +29,8 @@ func newHeadLine(b *Block, r *Record) headLine {
 	l := headLine{line: r.Line, fields: b.strings(r), filled: b.filled(fields), flaw: r.flaw}
 	l.quoted = slices.ContainsFunc(l.fields, func(field string) bool { return !strings.ContainsAny(field, "\",;\t|\r\n") })
 	l.prose = r.spaces > 0 && int(r.spaces) >= extent(l.fields)-1
-	for _, f := range fields {
-		l.quoted = l.quoted && f.Kind == Quoted
+	for i, f := range fields {
+		l.quoted = l.quoted && (f.Kind == Quoted || i > 0 && i == len(fields)-1 && l.fields[i] == "") // a delimiter may end the line
 	}
 	l.firstQuoted = fields[0].Kind == Quoted
 	l.comment = fields[0].Kind == Bare && strings.HasPrefix(l.fields[0], "#")
@@ -63,11 +64,12 @@ type head struct {
 	width, used int
 	// spaced is set if the table's own lines look like prose.
 	spaced bool
+	nulls  []string
 }
 
 // newHead takes the table to be the widest shape that two lines share.
-func newHead(lines []headLine) *head {
-	h := &head{lines: lines}
+func newHead(lines []headLine, nulls []string) *head {
+	h := &head{lines: lines, nulls: nulls}
 	plain, prose := map[int]int{}, map[int]int{}
 	for _, l := range lines {
 		if l.prose && !l.comment {
@@ -112,10 +114,11 @@ func (h *head) spans(at int) bool {
 }
 
 // commentsEndAfter reports whether the first line that is no comment comes later, and is set apart from them: by its quotes or,
-// where one column leaves no other sign, by the values below it.
+// where one column leaves no other sign, by the values below it or by there being several.
 func (h *head) commentsEndAfter(at int) bool {
 	next := slices.IndexFunc(h.lines, func(l headLine) bool { return !l.comment })
-	return next > at && h.valueIn(next) == "" && (h.lines[next].quoted || h.width == 1 && h.proofs(next) > 0)
+	several := next > 1 && h.allAbove(next, func(l *headLine) bool { return l.fields[0] == "#" || strings.HasPrefix(l.fields[0], "# ") })
+	return next > at && h.valueIn(next) == "" && (h.lines[next].quoted || h.width == 1 && (several || h.proofs(next) > 0))
 }
 
 func (h *head) isFull(at int) bool {
@@ -146,6 +149,20 @@ func (h *head) valueIn(at int) string {
 	return values[0]
 }
 
+// placeholders matches what stands among numbers for one that is missing, failed or out of range: marks alone, NaN, #DIV/0!, <0.5.
+var placeholders = regexp.MustCompile(`^(?:[^\pL\pN\p{Sc}%]*|(?i:nan|nat|[-+]?inf(?:inity)?|n\.[a-z]\.?)|#\S+[!?]|[<>].*)$`)
+
+// isGap reports whether a field is neither a value nor a word, and so says nothing of the line that it is on.
+func (h *head) isGap(field string) bool {
+	return cell.IsMarker([]byte(field)) || slices.Contains(h.nulls, field) || placeholders.MatchString(field)
+}
+
+// namesUnits reports whether a line has words, and only above numbers, dates and the like.
+func (h *head) namesUnits(at int) bool {
+	words := len(slices.DeleteFunc(slices.Clone(h.lines[at].fields), h.isGap))
+	return words > 0 && h.valueIn(at) == "" && h.proofs(at) == words
+}
+
 // proofs counts the columns in which a line has a word, and the lines below have nothing but numbers, dates and the like.
 func (h *head) proofs(at int) (count int) {
 	const linesSeen = 20
@@ -153,15 +170,15 @@ func (h *head) proofs(at int) (count int) {
 	for i, heading := range h.lines[at].fields {
 		values, words := 0, 0
 		for _, l := range below {
-			switch field := []byte(l.field(i)); {
-			case l.filled < 2 && h.used > 1, len(field) == 0, cell.IsMarker(field), slices.Equal(l.fields, h.lines[at].fields):
-			case cell.IsValue(field):
+			switch field := l.field(i); {
+			case l.filled < 2 && h.used > 1, h.isGap(field), slices.Equal(l.fields, h.lines[at].fields):
+			case cell.IsValue([]byte(field)):
 				values++
 			default:
 				words++
 			}
 		}
-		if heading != "" && !cell.IsMarker([]byte(heading)) && values > 4*words {
+		if !h.isGap(heading) && values > 4*words {
 			count++
 		}
 	}
@@ -175,7 +192,10 @@ func (h *head) allAbove(at int, holds func(*headLine) bool) bool {
 // mayStartAt reports whether there is reason to skip the narrower lines above a line of words: the values below it, or
 // else that they can only be titles and comments.
 func (h *head) mayStartAt(at int) bool {
-	apart := h.lines[at].afterBlank
+	apart, above := h.lines[at].afterBlank, &h.lines[at-1]
+	if !apart && above.fields[0] != "" && extent(above.fields) >= h.width && !above.isLabelled() && !above.prose && h.valueIn(at-1) == "" {
+		return h.proofs(at) > 1 // a line that names the first column and the last is seldom a title
+	}
 	return h.proofs(at) > 0 || h.allAbove(at, func(l *headLine) bool {
 		isTitle := l.filled == 1 || l.prose && !h.spaced
 		return l.comment || apart && (isTitle || l.isLabelled()) || isTitle && h.used > 2 && !h.spaced && strings.Contains(l.fields[0], " ")
@@ -189,8 +209,8 @@ func (h *head) rival(header int) int {
 	for at := header + 1; at < min(len(h.lines)-1, header+reach); at++ {
 		l := &h.lines[at]
 		labelled = labelled && h.lines[at-1].isLabelled()
-		if at == header+1 && !l.afterBlank && l.fields[0] == "" && h.valueIn(at) == "" && h.proofs(at) == l.filled {
-			return at // units, for the columns that have any
+		if at == header+1 && !l.afterBlank && h.isGap(l.fields[0]) && h.namesUnits(at) {
+			return at
 		}
 		if !l.afterBlank && !labelled && at > header+1 || h.used < 2 || !h.spans(at) || h.valueIn(at) != "" || slices.Equal(l.fields, h.lines[header].fields) {
 			continue
@@ -201,6 +221,14 @@ func (h *head) rival(header int) int {
 		}
 	}
 	return -1
+}
+
+// isPreamble reports whether the lines above one are titles, labelled values, or pairs above a table that is wider.
+func (h *head) isPreamble(at int) bool {
+	width := min(extent(h.lines[at].fields), extent(h.lines[at+1].fields))
+	return h.allAbove(at, func(l *headLine) bool {
+		return l.isLabelled() || l.filled == 1 || l.filled == 2 && extent(l.fields) < width
+	})
 }
 
 // hasRowNames reports whether the rows have one field more than the first line, whose fields and whose rows' first are in quotes.
@@ -223,8 +251,10 @@ func (h *head) header(options *Options) (int, error) {
 	}
 	value, line, rival := h.valueIn(at), h.lines[at].line, h.rival(at)
 	switch {
-	case rival >= 0 && (h.lines[rival].afterBlank || value != "") && h.proofs(rival) > 0 && h.allAbove(rival, func(l *headLine) bool { return l.isLabelled() || l.filled == 1 }):
+	case rival >= 0 && (h.lines[rival].afterBlank || value != "") && h.proofs(rival) > 0 && h.isPreamble(rival):
 		return rival, nil
+	case h.width == 1 && at == 0 && len(h.lines) > 1 && strings.HasPrefix(top.fields[0], "# ") && top.comment && h.valueIn(1) == "":
+		return 0, Refuse("cannot tell whether line %d is the header or a comment; pass --header LINE", line)
 	case at > 0 && value != "" && len(top.fields) >= h.width && (top.filled > 1 || h.used == 2) && h.valueIn(0) == "" && !top.isLabelled() && at == 1:
 		return 0, nil // it leaves most columns without a name
 	case at > 0 && (value != "" || !h.mayStartAt(at)) && !h.lines[at].afterBlank && len(h.lines[at-1].fields) < h.width:
@@ -245,6 +275,9 @@ func (h *head) header(options *Options) (int, error) {
 func (h *head) widens(at int) error {
 	l, above := &h.lines[at], &h.lines[at-1]
 	advice := "a value that holds the delimiter must be in quotes (see also --delimiter and --header)"
+	if h.allAbove(at, func(l *headLine) bool { return l.filled == 1 }) && h.valueIn(at) == "" {
+		advice += fmt.Sprintf("; if the lines above it are a title, pass --header %d", l.line)
+	}
 	if at == 1 && len(l.fields) == len(above.fields)+1 {
 		advice += "; if each row starts with a name, as R writes them, pass --row-names"
 	}
@@ -263,7 +296,7 @@ func (l *Layout) find(lines []headLine, more bool) (err error) {
 	if options.SkipFooter != nil && !more {
 		lines = lines[:max(1, len(lines)-*options.SkipFooter)]
 	}
-	h, at := newHead(lines), 0
+	h, at := newHead(lines, options.Nulls), 0
 	switch {
 	case options.NoHeader:
 		return l.withoutHeader(h)

@@ -29,6 +29,8 @@ type Options struct {
 	SkipRows, SkipFooter *int
 	// PadRows lets a row have too few fields. KeepEmptyRows keeps a row of delimiters alone.
 	PadRows, KeepEmptyRows bool
+	// Nulls are values that mean NULL in every column.
+	Nulls []string
 }
 
 // Layout is where a file's table is.
@@ -135,7 +137,7 @@ func (l *Layout) headLines(head []byte, at int, line int64, more bool) (lines []
 		if more && (at == len(head) || r.flaw == unclosed && len(lines) > 0) {
 			break // it may have been cut short
 		}
-		if b.filled(b.Fields) == 0 || r.Count > 1 && b.isRule(r, int(r.Count)) {
+		if b.filled(b.Fields) == 0 || !l.Options.NoHeader && l.isRule(b, r, int(r.Count)) {
 			afterBlank = afterBlank || b.filled(b.Fields) == 0
 			continue
 		}

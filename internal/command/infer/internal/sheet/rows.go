@@ -33,8 +33,9 @@ func (l *Layout) KeepRows(b *Block) error {
 		case !l.fits(b, r):
 			return l.misfit(b, r, "--skip-footer if it ends the file")
 		default:
-			if first := b.Text(b.Fields[r.First]); len(first) > 0 && first[0] >= 'A' && IsTotal(first) {
-				b.Remarks.Totals.add(r.Line, first)
+			// A spreadsheet puts the word after the name of each group that it sums.
+			if label := b.label(r); len(label) > 0 && (label[0] >= 'A' && IsTotal(label) || bytes.HasSuffix(label, []byte(" Total"))) {
+				b.Remarks.Totals.add(r.Line, label)
 			}
 			rows, b.Remarks.loose = append(rows, *r), b.Remarks.loose || int(r.Count) != len(l.Header)
 		}
@@ -60,33 +61,50 @@ func (b *Block) isBlank(r *Record) bool {
 	return true
 }
 
-// isRule reports whether a record only draws a line, in every field that has a name.
-func (b *Block) isRule(r *Record, named int) bool {
-	drawn := 0
+// isRule reports whether a record only draws a line. Three marks may also stand for a value, so they must be in every field
+// that has a name, or between bars.
+func (l *Layout) isRule(b *Block, r *Record, named int) bool {
+	drawn, least := 0, len("---")
 	for i, f := range b.fieldsOf(r) {
-		text := cell.Trim(b.Text(f))
-		if len(text) == 0 && i >= named {
-			break
-		}
-		if len(text) == 0 || text[0] != '-' && text[0] != '=' && text[0] != '_' || len(bytes.Trim(text, "-=_+ ")) > 0 {
+		switch text := cell.Trim(b.Text(f)); {
+		case len(text) == 0:
+			if i < named && l.Delimiter != "|" {
+				least = len("----")
+			}
+		case strings.IndexByte(ruleMarks, text[0]) < 0, len(bytes.Trim(text, ruleMarks)) > 0, !bytes.ContainsAny(text, "-=_"):
 			return false
+		default:
+			drawn = max(drawn, len(text))
 		}
-		drawn = max(drawn, len(text))
 	}
-	return drawn >= len("---")
+	return drawn >= least
 }
+
+const ruleMarks = "-=_+: "
 
 // isAside reports whether a record is a rule, the header again where files have been joined, or a comment that could not be a row.
 func (l *Layout) isAside(b *Block, r *Record) bool {
 	if l.named < 2 {
-		return r.Line == l.firstLine && !l.Options.NoHeader && b.isRule(r, 1) && len(b.Text(b.Field(r, 0))) > len("---")
+		return r.Line == l.firstLine && !l.Options.NoHeader && l.isRule(b, r, 1) && len(b.Text(b.Field(r, 0))) > len("---")
 	}
 	first := b.Fields[r.First]
-	text := b.Text(first)
-	if first.Kind == Bare && len(text) > 0 && text[0] == '#' && !l.fits(b, r) && (r.Count == 1 || bytes.HasPrefix(text, []byte("# "))) {
-		return true
+	if text := b.Text(first); first.Kind == Bare && len(text) > 0 && text[0] == '#' {
+		isAlone, isSpaced := r.Count == 1, bytes.HasPrefix(text, []byte("# "))
+		if isAlone && isSpaced || (isAlone || isSpaced) && !l.fits(b, r) {
+			return true
+		}
 	}
-	return b.isRule(r, l.named) || l.repeatsHeader(b, r)
+	return l.isRule(b, r, l.named) || l.repeatsHeader(b, r)
+}
+
+// label returns the first field of a record that is not empty.
+func (b *Block) label(r *Record) []byte {
+	for _, f := range b.fieldsOf(r) {
+		if f.End > f.Start {
+			return b.Text(f)
+		}
+	}
+	return nil
 }
 
 func (l *Layout) repeatsHeader(b *Block, r *Record) bool {
