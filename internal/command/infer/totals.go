@@ -32,11 +32,19 @@ func (f *file) judgeFooter(footer *sheet.Footer, totals sheet.Remark) error {
 	if len(footer.Rows) > 0 && f.rows > 1 {
 		last = footer.Rows[0]
 	}
-	total := f.totalAmong(footer.Rows)
+	rows := footer.Rows
+	if totals.Count > 1 {
+		rows = rows[:min(1, len(rows))] // those above the last sum groups, and rows follow them
+	}
+	total := f.totalAmong(rows)
 	switch {
 	case total != nil && skipped == nil:
-		return sheet.Refuse("the row on line %d, which starts with %.40q, looks like a total; pass --skip-footer %d to leave it out, or --skip-footer 0 to load it",
-			total.Line, labelOf(total.Fields), total.Below+1)
+		leftOut := "it"
+		if total.Below > 0 {
+			leftOut = "it and all below it"
+		}
+		return sheet.Refuse("the row on line %d, which starts with %.40q, looks like a total; pass --skip-footer %d to leave %s out, or --skip-footer 0 to load it",
+			total.Line, labelOf(total.Fields), total.Below+1, leftOut)
 	case footer.Refusal != nil:
 		return footer.Refusal
 	case totals.Count > 0:
@@ -51,7 +59,7 @@ func (f *file) judgeFooter(footer *sheet.Footer, totals sheet.Remark) error {
 func labelOf(row []string) string { return cmp.Or(row...) }
 
 // totalAmong returns the one of the last rows that is a total, if any. The very last may show it by its label or by its sums,
-// and one that others follow must by both.
+// and one that others follow must by both, and must have more rows above it than below.
 func (f *file) totalAmong(rows []sheet.FooterRow) *sheet.FooterRow {
 	for i, row := range rows {
 		label := labelOf(row.Fields)
@@ -59,7 +67,7 @@ func (f *file) totalAmong(rows []sheet.FooterRow) *sheet.FooterRow {
 			first, _, _ := strings.Cut(strings.ToLower(field), " ")
 			return sheet.MentionsTotal(field) || i == 0 && (first == "all" || first == "overall")
 		})
-		if f.rows > int64(i+1) && label != "" && (i == 0 && sheet.IsTotal([]byte(label)) || (i == 0 || labelled) && f.sumsUp(rows[:i+1], labelled)) {
+		if f.rows > int64(2*i+1) && label != "" && (i == 0 && sheet.IsTotal([]byte(label)) || (i == 0 || labelled) && f.sumsUp(rows[:i+1], labelled)) {
 			return &rows[i]
 		}
 	}

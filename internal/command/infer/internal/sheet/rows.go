@@ -29,7 +29,7 @@ func (l *Layout) KeepRows(b *Block) error {
 				}
 			}
 		case l.isAside(b, r):
-			b.Remarks.Skipped.add(r.Line, b.Text(b.Fields[r.First]))
+			b.Remarks.Skipped.add(r.Line, b.label(r))
 		case !l.fits(b, r):
 			return l.misfit(b, r, "--skip-footer if it ends the file")
 		default:
@@ -143,6 +143,9 @@ func (l *Layout) misfit(b *Block, r *Record, footerFlag string) error {
 	}
 	if int(r.Count) < len(l.Header) {
 		return Refuse("%s; pass --pad-rows to read the rest as NULL, or %s", problem, footerFlag)
+	}
+	if l.Options.NoHeader && !l.Options.PadRows {
+		return Refuse("%s; a value that holds %q must be in quotes, or else pass --pad-rows to read what shorter rows lack as NULL", problem, l.Delimiter)
 	}
 	return Refuse("%s; a value that holds %q must be in quotes (see also --delimiter, --header and --row-names)", problem, l.Delimiter)
 }
