@@ -69,6 +69,9 @@ func (f *File) Readable(column int) error { return f.leaves[column].refusal }
 // Untyped reports a column that holds only NULL, and whose writer knew no type for it.
 func (f *File) Untyped(column int) bool { return f.leaves[column].form.Untyped }
 
+// InNanoseconds reports a column of times that are rounded down to microseconds as they are read.
+func (f *File) InNanoseconds(column int) bool { return f.leaves[column].form.InNanoseconds() }
+
 // Find returns the position of the column with a field id, or -1.
 func (f *File) Find(field int32) int {
 	if guess := int(field) - 1; guess >= 0 && guess < len(f.columns) && f.columns[guess].Field == field {

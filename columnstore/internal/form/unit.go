@@ -68,6 +68,11 @@ func (f Form) Counting(t types.Type, unit time.Duration) Form {
 	return noted
 }
 
+// InNanoseconds reports times that are stored more finely than they are loaded.
+func (f Form) InNanoseconds() bool {
+	return f.conversion == fromInt96 || f.conversion == fromUnit && f.unit == time.Nanosecond
+}
+
 // IsPlainInteger reports signed integers that Parquet's schema gives no other meaning.
 func (f Form) IsPlainInteger() bool {
 	return f.IsInteger() && f.conversion == asStored && !f.unordered && !f.Untyped && (f.Type == types.Int4 || f.Type == types.Int8)

@@ -204,14 +204,19 @@ func (p *profiler) run(stream *Stream, b *sheet.Block) error {
 // addKeys adds the keys of the folders, unless the file has such columns itself.
 func (f *file) addKeys() {
 	for i := range f.Keys {
-		if key := &f.Keys[i]; !f.names.taken[f.names.usual(key.Name)] {
-			own := &field{key: key}
-			if f.addField(f.names.name(key.Name, f.headed+i), own); own.profile != nil {
-				b := &sheet.Block{}
-				b.Fields = append(b.Fields, key.field(b))
-				b.EndRecord(0, 0)
-				own.profile.addAll(f, own, b, b.Records, false)
+		key := &f.Keys[i]
+		if name := f.names.usual(key.Name); f.names.taken[name] {
+			if f.index == 0 {
+				f.note("column %q has the file's own values, and not the %q of its folder's name", name, key.Value)
 			}
+			continue
+		}
+		own := &field{key: key}
+		if f.addField(f.names.name(key.Name, f.headed+i), own); own.profile != nil {
+			b := &sheet.Block{}
+			b.Fields = append(b.Fields, key.field(b))
+			b.EndRecord(0, 0)
+			own.profile.addAll(f, own, b, b.Records, false)
 		}
 	}
 }

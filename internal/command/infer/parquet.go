@@ -37,6 +37,9 @@ func (f *file) identifyParquet() error {
 		if *own.declared == types.Bytea && !own.given && f.index == 0 {
 			f.note("column %q is bytea, since the file does not say that it holds text (see --type)", own.Name)
 		}
+		if f.Parquet.InNanoseconds(stored) && f.index == 0 {
+			f.note("column %q is stored in nanoseconds, and any digits past the microsecond are cut", own.Name)
+		}
 	}
 	return nil
 }

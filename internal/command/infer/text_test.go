@@ -277,6 +277,7 @@ func TestFilesAreJudgedAsOne(t *testing.T) {
 		f.Keys = keys
 		return f
 	}
+	check(t, options{}, `v bigint: 1 -- not the "2" of its folder`, keyed(infer.Key{Name: "V", Value: "2"}))
 	check(t, options{}, "v bigint, day date, zip text, n numeric(18,3): 1|2024-01-02|007|1.234 / 1|NULL|12|NULL -- lacks",
 		keyed(infer.Key{Name: "Day", Value: "2024-01-02"}, infer.Key{Name: "zip", Value: "007"}, infer.Key{Name: "n", Value: "1.234"}),
 		keyed(infer.Key{Name: "Day", Null: true}, infer.Key{Name: "zip", Value: "12"}, infer.Key{Name: "v", Value: "1"}))

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/winnowdb/winnow/internal/command/infer"
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
@@ -145,4 +146,16 @@ func TestParquetIsHeldToTheSameRules(t *testing.T) {
 	f.write("a.parquet.gz", gzipped(f.parquet("SELECT 1::int2 AS n, true AS b")), "b.parquet", f.parquet("SELECT 2.5::float8 AS n"))
 	f.load(Job{Table: "u"}, "n numeric,\n    b boolean", "a.parquet.gz", "b.parquet")
 	f.expect("SELECT * FROM u ORDER BY n", "[[1 t] [2.5 ]]")
+}
+
+func TestNanosecondsAreCutWithANote(t *testing.T) {
+	type row struct {
+		At int64 `parquet:"at,timestamp(nanosecond)"`
+	}
+	f := start(t)
+	if err := parquet.WriteFile("t.parquet", []row{{1_999}}); err != nil {
+		t.Fatal(err)
+	}
+	f.load(Job{}, `column "at" is stored in nanoseconds`, "t.parquet")
+	f.expect("SELECT extract(microseconds FROM at) FROM t", "[[1]]")
 }
