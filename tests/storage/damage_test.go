@@ -284,6 +284,28 @@ func TestMissingFileStopsTheSweep(t *testing.T) {
 	servertest.Expect(t, servertest.Connect(t, server.DSN()), "TABLE t", "[[0]]")
 }
 
+func TestCheckFindsASoundFileInAnothersPlace(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	conn := servertest.Connect(t, server.DSN())
+	servertest.Exec(t, conn, `CREATE TABLE t (day date, i int) PARTITION BY LIST (day);
+		INSERT INTO t SELECT date '2024-01-01' + d, i FROM generate_series(1, 2) d, generate_series(1, 3000) i;
+		CREATE TABLE edges (f float8, n numeric, m numeric(6, 2), at timestamptz, d date, span interval, c char(3), long text);
+		INSERT INTO edges VALUES ('-0', 'NaN', 'NaN', 'infinity', '-infinity', '1 mon', 'a', repeat('z', 9000)),
+			('NaN', '-inf', -1, '-infinity', 'infinity', '30 days', E'a\t', ''), (0, 1.50, NULL, NULL, NULL, NULL, NULL, NULL)`)
+	servertest.Exec(t, conn, "VACUUM")
+	paths := servertest.Exec(t, conn, "SELECT path FROM winnow.locations WHERE table_name = 't' ORDER BY 1")
+	server.Stop()
+	other, err := os.ReadFile(paths[0][0])
+	must(t, err)
+	must(t, os.WriteFile(paths[1][0], other, 0o600))
+
+	report, err := check.Directory(t.Context(), server.Store().Dir, server.Store().Metastore)
+	if err != nil || len(report.Problems) != 1 || !strings.Contains(report.Problems[0].Text, `other values in column "day"`) {
+		t.Fatalf("got %+v and %v", report, err)
+	}
+}
+
 func TestDamageInPostgreSQL(t *testing.T) {
 	t.Parallel()
 	store := engine.Config{Dir: t.TempDir(), Metastore: testmeta.InPostgreSQL(t)}

@@ -23,6 +23,7 @@ import (
 	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/table/retain"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/metastore"
 )
 
@@ -156,10 +157,30 @@ func DataFile(ctx context.Context, f *snapshot.File) error {
 		return pgerr.New(pgerr.DataCorrupted, "file %q has %d bytes in place of %d", found.Name(), found.Size, f.Bytes)
 	}
 	file, err := parquetFile(ctx, found.Ref)
-	if err == nil && file.Rows() != f.Rows {
+	if err != nil {
+		return err
+	}
+	if file.Rows() != f.Rows {
 		return pgerr.New(pgerr.DataCorrupted, "file %q has %d rows in place of %d", found.Name(), file.Rows(), f.Rows)
 	}
-	return err
+	for i, column := range file.Columns() {
+		recorded, ok := f.ColumnBounds(schema.FieldID(column.Field))
+		if ok && contradict(column.Type, recorded.Bounds, file.ColumnBounds(i)) {
+			return pgerr.New(pgerr.DataCorrupted, "file %q has other values in column %q than were written to it", found.Name(), column.Name)
+		}
+	}
+	return nil
+}
+
+// contradict reports whether two bounds cannot be of the same rows.
+func contradict(t types.Type, a, b columnstore.Bounds) bool {
+	if a.Has(columnstore.NullCount) && b.Has(columnstore.NullCount) && a.Nulls != b.Nulls {
+		return true
+	}
+	if !a.Has(columnstore.Extremes) || !b.Has(columnstore.Extremes) || a.Min.Null || b.Min.Null {
+		return false
+	}
+	return types.Compare(t, a.Min, b.Min) != 0 || types.Compare(t, a.Max, b.Max) != 0
 }
 
 func parquetFile(ctx context.Context, ref objstore.Ref) (*columnstore.File, error) {
