@@ -46,9 +46,23 @@ func (w *Writer) flush() error {
 	return err
 }
 
+// write joins small chunks, and copies no large one.
+func (w *Writer) write(chunk []byte) error {
+	const writeBytes = 256 << 10
+	if len(w.pending)+len(chunk) < writeBytes {
+		w.buffer(chunk)
+		return nil
+	}
+	if err := w.flush(); err != nil {
+		return err
+	}
+	w.size += int64(len(chunk))
+	_, err := w.out.Write(chunk)
+	return err
+}
+
 // Append writes a row group that was encoded for the same columns, and uses it up.
 func (w *Writer) Append(group *RowGroup) error {
-	const writeBytes = 256 << 10
 	stored := meta.RowGroup{Rows: int64(group.rows), Offset: w.size}
 	for i := range group.encoded {
 		c := &group.encoded[i]
@@ -59,10 +73,8 @@ func (w *Writer) Append(group *RowGroup) error {
 		for page := range c.offsets.PageLocations {
 			c.offsets.PageLocations[page].Offset += w.size
 		}
-		if w.buffer(c.data); len(w.pending) >= writeBytes {
-			if err := w.flush(); err != nil {
-				return err
-			}
+		if err := w.write(c.data); err != nil {
+			return err
 		}
 		c.data = nil
 		stored.UncompressedBytes += c.column.UncompressedBytes

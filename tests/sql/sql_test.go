@@ -8,12 +8,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 var recordFrom = flag.String("record", "", "rewrite the expected output, from the PostgreSQL 16 at this DSN")
@@ -69,7 +71,9 @@ func TestSQL(t *testing.T) {
 const tinyBatchRows = "7"
 
 func (r run) check(t *testing.T, path string, blocks []*block) {
-	if !r.tinyBatches || os.Getenv("WINNOW_BATCH_ROWS") != "" {
+	if given := os.Getenv("WINNOW_BATCH_ROWS"); given != "" && given != strconv.Itoa(vector.BatchRows) {
+		t.Fatalf("batches have %d rows, and not %s", vector.BatchRows, given)
+	} else if given != "" || !r.tinyBatches {
 		newWinnowPlayer(t, servertest.Start(t), r).check(path, blocks)
 		return
 	}

@@ -24,7 +24,10 @@ import (
 var errSize = errors.New("a page does not decompress to its stated size")
 
 var (
-	zstdEncoder = sync.OnceValues(func() (*zstd.Encoder, error) { return zstd.NewWriter(nil, zstd.WithEncoderCRC(false)) })
+	zstdEncoder = sync.OnceValues(func() (*zstd.Encoder, error) {
+		// It keeps twice the window for each processor, outside the budget. Few pages are larger.
+		return zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
+	})
 	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 		return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0))
 	})

@@ -16,6 +16,9 @@ import (
 // largeBytes is the size from which an allocation is checked against the ceiling.
 const largeBytes = 4 << 20
 
+// maxCollections is how many are tried before an allocation is refused.
+const maxCollections = 3
+
 var (
 	ceiling    atomic.Int64
 	collecting sync.Mutex
@@ -41,7 +44,8 @@ func makeRoom(bytes int64) error {
 	}
 	collecting.Lock()
 	defer collecting.Unlock()
-	if bytes <= most && !fits() {
+	// What others allocate during a collection outlives it, so one may not be enough.
+	for tries := 0; tries < maxCollections && bytes <= most && !fits(); tries++ {
 		runtime.GC()
 	}
 	if fits() {

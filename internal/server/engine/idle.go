@@ -22,8 +22,9 @@ const (
 	// Past manyIdleShare a new cursor gets one worker, with which a scan holds little.
 	manyIdleShare = 8
 	idleShare     = 4
-	// A query that holds less than smallQueryBytes may have far more to give, and so is parked last.
+	// A query that holds less than smallQueryBytes and than its smallQueryShare may have far more to give, and so is parked last.
 	smallIdleShare  = 2
+	smallQueryShare = 64
 	smallQueryBytes = 1 << 20
 )
 
@@ -90,7 +91,7 @@ func (s *session) rest(ctx context.Context, p *portal) (err error) {
 	if total <= idle.limit/idleShare {
 		return nil
 	}
-	isWorthIt := rows.memory.Used() >= smallQueryBytes || total > idle.limit/smallIdleShare
+	isWorthIt := rows.memory.Used() >= min(smallQueryBytes, idle.limit/smallQueryShare) || total > idle.limit/smallIdleShare
 	if isWorthIt && rows.pauses() && rows.hasEffects != nil && !rows.hasEffects() {
 		err = s.park(ctx, p.result)
 	}

@@ -74,6 +74,7 @@ func (b *Builder) add(ordinal int, rowIDs []int64, chunks []columnstore.Chunk, l
 	group := groupSummary{ordinal: ordinal, rows: len(rowIDs), live: len(live), columns: make([]columnPart, len(chunks))}
 	var sampled []uint32
 	group.sampled, sampled = b.sampleGroup(rowIDs)
+	b.waiting.hold(group.sampled.Size())
 	for i, column := range b.table.Columns {
 		values, counts := chunks[i].Values, []uint32(nil)
 		if len(live) < len(rowIDs) {
@@ -164,6 +165,7 @@ func mayBeCut(sample *vector.Vector) bool {
 // Finish writes the summary beside the file. It holds that of one column at a time.
 func (b *Builder) Finish() error {
 	slices.SortFunc(b.groups, func(x, y groupSummary) int { return cmp.Compare(x.ordinal, y.ordinal) })
+	b.waiting.hold(b.mergingBytes())
 	limit, sampled, kept := sampleLimit(b.tableRows.Load()), vector.NewBatch(sampledTypes), make([][]uint32, len(b.groups))
 	var start, live int64
 	for g, group := range b.groups {
@@ -192,6 +194,18 @@ func (b *Builder) Finish() error {
 		}
 	}
 	return b.summary.Write(b.ctx, objstore.Volatile, out.writeTo) // one that a crash damages is rebuilt
+}
+
+// mergingBytes returns what the largest column takes in Finish.
+func (b *Builder) mergingBytes() (most int64) {
+	for i := range b.table.Columns {
+		var bytes int64
+		for _, group := range b.groups {
+			bytes += group.columns[i].mergingBytes
+		}
+		most = max(most, bytes)
+	}
+	return most
 }
 
 // Close frees what it holds.

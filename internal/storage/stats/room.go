@@ -39,11 +39,16 @@ type columnPart struct {
 	summary                     *Summary
 	sample                      *vector.Vector
 	storedSummary, storedSample section
+	// mergingBytes is about what merging it with the others takes.
+	mergingBytes int64
 }
 
 func (w *waitingRoom) keep(summary *Summary, sample *vector.Vector) (part columnPart, err error) {
+	const sampleCopies = 2 // joined, and encoded
+	part.mergingBytes = summary.size() + sampleCopies*sample.Size()
 	if w.admit(summary.size() + sample.Size()) {
-		return columnPart{summary: summary, sample: sample}, nil
+		part.summary, part.sample = summary, sample
+		return part, nil
 	}
 	if part.storedSummary, err = w.spill(summary.bytes()); err == nil {
 		part.storedSample, err = w.spill(sampleBytes(sample))
@@ -71,6 +76,15 @@ func (w *waitingRoom) take(from *columnPart, t types.Type) (part columnPart, _ e
 		part.sample = sample.Columns[0]
 	}
 	return part, err
+}
+
+// hold counts bytes that cannot spill, until the end. It waits its turn for them, but does not fail a write that is nearly done.
+func (w *waitingRoom) hold(bytes int64) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.held += min(bytes, w.Memory.Limit()/2); w.reserved.Resize(w.held) != nil {
+		w.reserved.Force(w.held)
+	}
 }
 
 func (w *waitingRoom) admit(bytes int64) bool {

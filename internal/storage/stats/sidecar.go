@@ -47,8 +47,11 @@ type section struct {
 // maxSectionBytes is far above the largest sketch or sample, and bounds what damage can make us allocate.
 const maxSectionBytes = 256 << 20
 
+// windowBytes is small because the compressor keeps twice as much for each processor, outside the budget.
+const windowBytes = 256 << 10
+
 var (
-	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest)) // the options are valid
+	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(windowBytes)) // the options are valid
 	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxSectionBytes))
 )
 

@@ -31,6 +31,8 @@ const (
 	maxGroupBytes = 96 << 20
 	// groupShare is how many row groups for each worker fit the budget.
 	groupShare = 8
+	// scratchFactor is the memory that encoding and summarising a column take, against that of its values.
+	scratchFactor = 3
 	// While memory is short, a row group ends at so small a part of its size.
 	shortGroupShare = 4
 	// Rows reach the cutter in pieces of a quarter of a row group, within these sizes.
@@ -66,9 +68,13 @@ type job struct {
 	endsFile bool
 }
 
-// buffer holds the rows of one row group after another.
+// buffer holds and encodes the rows of one row group after another.
 type buffer struct {
 	*vector.Batch
+	// encoder is nil until it is first needed.
+	encoder *columnstore.Encoder
+	// scratch is the most that the encoder has had to work with.
+	scratch  int64
 	reserved memory.Reservation
 	// isLast says that memory was short, so that the buffer is not kept for another.
 	isLast bool
@@ -116,9 +122,12 @@ func (c *cutter) add(batch *vector.Batch, size int64) error {
 	return nil
 }
 
-// reserve counts the rows of a row group and what they will be encoded to. It returns the size at which the group should end.
+// reserve counts the rows of a row group, the room to encode them and the result. It returns the size at which the group should end.
 func (c *cutter) reserve(j *job, added int64) (mostBytes int64, _ error) {
-	needed := j.rows.Size() + j.bytes
+	for _, column := range j.rows.Columns {
+		j.rows.scratch = max(j.rows.scratch, scratchFactor*min(int64(8*j.rows.Rows+len(column.Data)), c.budget.Limit()/groupShare))
+	}
+	needed := j.rows.Size() + j.rows.scratch + j.bytes
 	if j.rows.reserved.TryResize(needed) {
 		return c.groupBytes, nil
 	}

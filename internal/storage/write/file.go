@@ -65,19 +65,18 @@ func (w *Writer) run(j *job) error {
 	}
 	done := encodedJob{endsFile: j.endsFile}
 	if j.rows != nil {
-		encoder, err := w.takeEncoder()
+		err := w.equip(j.rows)
 		if err != nil {
 			return err
 		}
-		if done.group, err = encoder.Encode(w.place(j.rows.Batch, j.file.entry.FirstRowID+j.firstRow)); err != nil {
+		if done.group, err = j.rows.encoder.Encode(w.place(j.rows.Batch, j.file.entry.FirstRowID+j.firstRow)); err != nil {
 			return err
 		}
 		if err := w.observe(j, done.group.Chunks); err != nil {
 			return err
 		}
-		w.giveBackEncoder(encoder)
 		w.giveBackBuffer(j.rows)
-		done.group.Chunks = nil
+		j.rows, done.group.Chunks = nil, nil
 	}
 	complete, err := j.file.put(j.ordinal, done)
 	if err != nil || !complete {
@@ -158,40 +157,31 @@ func (f *dataFile) close() {
 	}
 }
 
-func pop[T any](mutex *sync.Mutex, idle *[]*T) (last *T) {
-	mutex.Lock()
-	defer mutex.Unlock()
-	if n := len(*idle); n > 0 {
-		last, *idle = (*idle)[n-1], (*idle)[:n-1]
-	}
-	return last
-}
-
 func (w *Writer) takeBuffer() *buffer {
-	if idle := pop(&w.mutex, &w.buffers); idle != nil {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if last := len(w.buffers) - 1; last >= 0 {
+		idle := w.buffers[last]
+		w.buffers[last], w.buffers = nil, w.buffers[:last]
 		idle.Reset()
 		return idle
 	}
 	return &buffer{Batch: vector.NewBatch(w.columnTypes()), reserved: w.cutter.budget.NewReservation()}
 }
 
-func (w *Writer) takeEncoder() (*columnstore.Encoder, error) {
-	if encoder := pop(&w.mutex, &w.encoders); encoder != nil {
-		return encoder, nil
+// equip gives a buffer an encoder, unless it has one.
+func (w *Writer) equip(b *buffer) (err error) {
+	if b.encoder != nil {
+		return nil
 	}
 	table, defaults := w.options.Table.Options, w.options.Settings
-	return columnstore.NewEncoder(w.columns, columnstore.Options{
+	b.encoder, err = columnstore.NewEncoder(w.columns, columnstore.Options{
 		PageRows:       table.PageRows,
 		MaxBoundLength: cmp.Or(table.MinMaxMaxLength, defaults.MinMaxMaxLength),
 		OmitLongBounds: cmp.Or(table.MinMaxLongValues, defaults.MinMaxLongValues) == "omit",
 		Compression:    table.Compression,
 	})
-}
-
-func (w *Writer) giveBackEncoder(encoder *columnstore.Encoder) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	w.encoders = append(w.encoders, encoder)
+	return err
 }
 
 func (w *Writer) giveBackBuffer(used *buffer) {
@@ -199,7 +189,7 @@ func (w *Writer) giveBackBuffer(used *buffer) {
 		used.reserved.Release()
 		return
 	}
-	used.reserved.Force(used.Size())
+	used.reserved.Force(used.Size() + used.scratch)
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.buffers = append(w.buffers, used)

@@ -99,10 +99,9 @@ type Writer struct {
 	rows, bytes atomic.Int64
 
 	mutex sync.Mutex
-	// encoders and buffers are idle, and kept for their memory.
-	encoders []*columnstore.Encoder
-	buffers  []*buffer
-	open     map[*dataFile]bool
+	// buffers are idle, and kept for their memory.
+	buffers []*buffer
+	open    map[*dataFile]bool
 }
 
 // New starts a write. It must be closed.
@@ -310,5 +309,5 @@ func (w *Writer) Close() {
 		file.close()
 	}
 	w.cutter.budget.Close()
-	w.open, w.encoders, w.buffers = nil, nil, nil
+	w.open, w.buffers = nil, nil
 }
