@@ -49,12 +49,15 @@ func startLimited(t *testing.T, limit int64) *limited {
 	return &limited{server, t, conn, collectedHeap()}
 }
 
-// held returns what is reserved apart from the cache, which it empties.
+func (l *limited) emptyCache() {
+	l.Memory().Force(l.Memory().Limit())
+	l.Memory().Release(l.Memory().Limit())
+}
+
+// held returns what is reserved apart from the cache.
 func (l *limited) held() int64 {
-	budget := l.Memory()
-	budget.Force(budget.Limit())
-	budget.Release(budget.Limit())
-	return budget.Used()
+	l.emptyCache()
+	return l.Memory().Used()
 }
 
 // peak runs work, and fails the test if the heap or the budget pass twice the limit meanwhile.
@@ -191,13 +194,16 @@ func TestSuspendedPortalsOfManySessionsKeepWithinTheLimit(t *testing.T) {
 
 // A cursor that has run ahead to free its memory must not show it.
 func TestParkingCannotBeSeen(t *testing.T) {
-	t.Parallel()
 	l := startWithRows(t)
 	const sorted = " FROM (SELECT * FROM t ORDER BY s OFFSET 0) o"
-	servertest.Exec(t, l.conn, "CREATE SEQUENCE numbers; BEGIN; "+chain("DECLARE f# CURSOR FOR SELECT *"+sorted+"; FETCH 1 FROM f#", ";", 12))
-	servertest.Exec(t, l.conn, "DECLARE numbered CURSOR FOR SELECT nextval('numbers'), s"+sorted+"; FETCH 1 FROM numbered")
-	servertest.Expect(t, l.conn, "SELECT nextval('numbers') < 10000", "[[t]]")
-	servertest.Exec(t, l.conn, "CLOSE numbered")
+	servertest.Exec(t, l.conn, "CREATE SEQUENCE numbers; BEGIN")
+	// These cannot be parked, and so fill the share of idle cursors.
+	for n := int64(1); l.held() <= l.Memory().Limit()/4; n++ {
+		servertest.Exec(t, l.conn, fmt.Sprintf("DECLARE c%d CURSOR FOR SELECT nextval('numbers'), s%s; FETCH 1 FROM c%[1]d", n, sorted))
+		if rows := servertest.Exec(t, l.conn, fmt.Sprintf("SELECT nextval('numbers') < %d", n*idleRows/4)); rows[0][0] != "t" {
+			t.Fatalf("cursor %d took numbers for rows that were not fetched", n)
+		}
+	}
 
 	before := l.held()
 	servertest.Expect(t, l.conn, "DECLARE failing CURSOR FOR SELECT i, 0 / (30000 - i), s = ''"+sorted+"; FETCH 2 FROM failing", "[[1 0 f] [2 0 f]]")
@@ -234,15 +240,20 @@ func TestManyColumnsKeepWithinTheLimit(t *testing.T) {
 	runtime.KeepAlive(&text)
 }
 
-// The footers of these files together are larger than the budget.
+// The footers of these files together would fill the budget.
 func TestManyPartitionsKeepWithinTheLimit(t *testing.T) {
 	l := startLimited(t, 8<<20)
 	servertest.Exec(t, l.conn, "CREATE TABLE parts (p int, "+chain("c# int", ",", 30)+") PARTITION BY LIST (p) WITH (row_group_rows = 4)")
 	l.peak("INSERT", func() {
 		servertest.Exec(t, l.conn, "INSERT INTO parts SELECT i % 50, "+chain("i", ",", 30)+" FROM generate_series(1, 3500) i")
 	})
+	l.emptyCache()
+	before := collectedHeap()
 	servertest.Expect(t, l.conn, "BEGIN; DECLARE c CURSOR FOR SELECT c1 FROM parts WHERE c1 % 3500 = 50; FETCH 1 FROM c", "[[50]]")
-	l.expectIdleWithin()
+	l.emptyCache()
+	if scanning := collectedHeap() - before; scanning > l.Memory().Limit()/4 {
+		t.Errorf("an open scan holds %d kB", scanning>>10)
+	}
 	servertest.Expect(t, l.conn, "SELECT sum(c1 % 7), count(*) FROM parts", "[[10500 3500]]")
 	servertest.Expect(t, l.conn, "SELECT c2 FROM parts ORDER BY c3 DESC LIMIT 2", "[[3500] [3499]]")
 }

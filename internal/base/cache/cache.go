@@ -69,13 +69,6 @@ func (c *Cache) Budget() *memory.Budget {
 	return c.budget
 }
 
-// Size returns the bytes that it holds.
-func (c *Cache) Size() int64 {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return c.size()
-}
-
 func (c *Cache) size() int64 { return c.slotted.size + c.mapped.size }
 
 // shrinkTo picks victims at random. Unlike the least recently used, that keeps part of a table
