@@ -189,7 +189,7 @@ func (r *recursion) startRound() error {
 	r.round.Close()
 	r.working.close()
 	r.working, r.made = r.made, r.scope.newBinding(r.Working, r.Columns)
-	round, err := r.scope.withBinding(r.working).iterateLast(r.Step)
+	round, err := r.scope.withBinding(r.working).repeated().iterateLast(r.Step)
 	if err == nil {
 		r.round = round
 	}

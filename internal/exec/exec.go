@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/exec/internal/keyset"
@@ -70,6 +71,8 @@ type scope struct {
 	exprEnv *expr.Env
 	// local holds the subqueries that read a CTE of this scope.
 	local subqueryCache
+	// kernels is nil unless the scope is repeated.
+	kernels *memory.Budget
 }
 
 func newScope(st *statement, workers flow.Workers, outer expr.Substitution, ctes *cteBinding) *scope {
@@ -78,8 +81,19 @@ func newScope(st *statement, workers flow.Workers, outer expr.Substitution, ctes
 	return s
 }
 
-// close frees what the scope's subqueries keep, once nothing that it has opened is open.
-func (s *scope) close() { s.local.close() }
+// repeated gives a scope that is one of very many a budget of its own for its kernels, which never release what they reserve.
+func (s *scope) repeated() *scope {
+	env := *s.Function
+	env.Memory = env.Memory.Child()
+	s.exprEnv.Env, s.kernels = &env, env.Memory
+	return s
+}
+
+// close frees what the scope's subqueries and kernels keep, once nothing that it has opened is open.
+func (s *scope) close() {
+	s.local.close()
+	s.kernels.Close()
+}
 
 func (s *scope) newStore() *spill.Store { return spill.NewStore(s.Function.Memory, s.TempDir) }
 

@@ -17,7 +17,7 @@ func (s *scope) called(params []expr.Column, args []*vector.Vector, row int) *sc
 	for i, param := range params {
 		outer[param.ID] = expr.Const(param.Type, args[i].Value(row))
 	}
-	return newScope(s.statement, s.workers.Alone(), outer, s.ctes)
+	return newScope(s.statement, s.workers.Alone(), outer, s.ctes).repeated()
 }
 
 func (s *scope) lateral(n *plan.Lateral, d demand) (plan.Morsels, error) {

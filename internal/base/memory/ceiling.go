@@ -22,6 +22,8 @@ const maxCollections = 3
 var (
 	ceiling    atomic.Int64
 	collecting sync.Mutex
+	// guarded is the budget of what fills the heap, if that is known.
+	guarded atomic.Pointer[Budget]
 	// unchecked counts the bytes of the small reservations since the last check.
 	unchecked atomic.Int64
 )
@@ -29,13 +31,21 @@ var (
 // SetCeiling bounds the heap of the process for large allocations. Zero, which it starts with, is no bound.
 func SetCeiling(bytes int64) { ceiling.Store(bytes) }
 
+// FillsHeap makes b the budget whose caches give way at the ceiling, and whose statements raise it.
+func (b *Budget) FillsHeap() {
+	if ceiling.Load() != 0 {
+		guarded.Store(b)
+	}
+}
+
 func heapBytes() int64 {
 	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(sample)
 	return int64(sample[0].Value.Uint64())
 }
 
-// makeRoom collects garbage if an allocation would pass the ceiling, and fails with 53200 if it still would.
+// makeRoom collects garbage if an allocation would pass the ceiling, then empties the caches, and fails with 53200
+// if it still would.
 func makeRoom(bytes int64) error {
 	most := ceiling.Load()
 	fits := func() bool { return heapBytes()+bytes <= most }
@@ -47,6 +57,14 @@ func makeRoom(bytes int64) error {
 	// What others allocate during a collection outlives it, so one may not be enough.
 	for tries := 0; tries < maxCollections && bytes <= most && !fits(); tries++ {
 		runtime.GC()
+	}
+	if b := guarded.Load(); b != nil && bytes <= most && !fits() {
+		if b.reclaim != nil {
+			b.reclaim(heapBytes() + bytes - most)
+			runtime.GC()
+		}
+		// What would pass alone must not fail for the statements that are waiting for it to end.
+		most += b.pool.crowding()
 	}
 	if fits() {
 		return nil

@@ -162,9 +162,18 @@ func (r *Reservation) Resize(bytes int64) error {
 // leastShare is the inverse of the share of the limit below which a structure does better to wait than to spill.
 const leastShare = 64
 
+// isWorthWaitingFor reports whether a structure of some size is too small to spill. A statement may have very many
+// such, so once it nears the limit only the smallest are.
+func (b *Budget) isWorthWaitingFor(bytes int64) bool {
+	if b != nil && b.statement != nil && b.statement.budget.Used() > b.limit/8*7 {
+		return bytes <= b.limit/leastShare/8
+	}
+	return bytes <= b.Limit()/leastShare
+}
+
 // TryResize is Resize for a structure that spills if it is refused.
 func (r *Reservation) TryResize(bytes int64) bool {
-	if bytes <= max(r.bytes, r.budget.Limit()/leastShare) {
+	if bytes <= r.bytes || r.budget.isWorthWaitingFor(bytes) {
 		return r.Resize(bytes) == nil
 	}
 	if !r.budget.ReserveSpare(bytes - r.bytes) {

@@ -113,6 +113,13 @@ func (c census) besideLargest(bytes int64) int64 {
 	return c.working + min(c.own+bytes, c.largest) - c.largest
 }
 
+// crowding returns about how much of the heap belongs to the working statements other than the largest, up to their half.
+func (p *pool) crowding() int64 {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return min(2*p.census(nil).besideLargest(0), p.root.limit/2) // each holds more than it counts
+}
+
 // take reserves bytes and shrinks the caches to make up for them. It returns by how much the limit is still passed.
 func (p *pool) take(b *Budget, bytes int64) (excess int64) {
 	b.Release(-bytes) // first, so that no cache refills the room

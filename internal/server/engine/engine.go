@@ -86,6 +86,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e.activities.all, e.activities.limits = map[*activity]bool{}, connectionLimits(config.MaxConnections)
 	e.idle.limit, e.idle.all = config.MemoryLimit, map[*portal]holding{}
 	e.cache = columnstore.NewCache(e.memory)
+	e.memory.FillsHeap()
 	e.directories, e.recent = pgcatalog.NewDirectories(e.cache), newRecentTexts(e.cache)
 	if e.paths, err = objstore.NewSandbox(config.AllowedPaths); err != nil {
 		return nil, err

@@ -83,13 +83,29 @@ func (a *discarder[S]) Discard(groups []uint32) {
 	}
 }
 
-// building is the body of an aggregate that builds its result as bytes, in the order of its rows.
+// builder is an aggregate that builds its result as bytes, in the order of its rows. A state is nil until it has a row.
+type builder struct {
+	discarder[[]byte]
+}
+
+func (a *builder) Results(groups []uint32, out *vector.Vector) error {
+	for _, group := range groups {
+		if built := a.states[group]; built == nil {
+			out.AppendNull()
+		} else {
+			out.Expect(len(built))
+			out.AppendBytes(built)
+		}
+	}
+	return nil
+}
+
 func building(add func(state *[]byte, c *function.Call) (grown int, err error)) function.Function {
 	return function.Function{NewAccumulator: func(env *function.Env, _ []types.Type) function.Accumulator {
-		return &discarder[[]byte]{
-			folder: folder[[]byte]{fold: fold[[]byte]{add: add, result: builtValue}, call: function.NewCall(env)},
+		return &builder{discarder[[]byte]{
+			folder: folder[[]byte]{fold: fold[[]byte]{add: add}, call: function.NewCall(env)},
 			held:   func(state *[]byte) int { return cap(*state) },
-		}
+		}}
 	}}
 }
 
@@ -164,14 +180,6 @@ func extend(state *[]byte, longer []byte) (int, error) {
 		return grown, function.ErrTooLong
 	}
 	return grown, nil
-}
-
-func builtValue(state *[]byte, _ *function.Call) (types.Value, error) {
-	if *state == nil {
-		return types.Null, nil
-	}
-	memory.Expect(len(*state))
-	return types.BytesValue(string(*state)), nil
 }
 
 func addToString(state *[]byte, c *function.Call) (int, error) {

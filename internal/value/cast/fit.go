@@ -30,7 +30,9 @@ func fitFunction(explicit bool) *function.Function {
 			if err != nil {
 				return err
 			}
-			out.AppendValue(value)
+			if out.AppendValue(value); c.IsFull(out, rows) {
+				return function.ErrBatchFull
+			}
 		}
 		return nil
 	}).Named("fit")

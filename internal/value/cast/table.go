@@ -93,13 +93,13 @@ func arrayCast(element *function.Function) *function.Function {
 	}
 	stored, _ := arrayCasts.LoadOrStore(element, &function.Function{
 		Name: element.Name, Volatility: element.Volatility, Infallible: element.Infallible,
-		NewKernel: func(env *function.Env) function.Kernel { return eachElement(element.NewKernel(env)) },
+		NewKernel: func(env *function.Env) function.Kernel { return eachElement(env, element.NewKernel(env)) },
 	})
 	return stored.(*function.Function)
 }
 
 // eachElement makes a strict kernel of one argument apply to the elements of arrays.
-func eachElement(kernel function.Kernel) function.Kernel {
+func eachElement(env *function.Env, kernel function.Kernel) function.Kernel {
 	var present, results vector.Vector
 	return func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		for row := range rows {
@@ -123,7 +123,9 @@ func eachElement(kernel function.Kernel) function.Kernel {
 					next++
 				}
 			}
-			out.AppendValue(array.Pack(out.Type))
+			if out.AppendValue(array.Pack(out.Type)); env.IsFull(out, rows) {
+				return function.ErrBatchFull
+			}
 		}
 		return nil
 	}

@@ -66,7 +66,9 @@ func parseAsResult(c *function.Call, text string) (types.Value, error) {
 
 func printAll(c *function.Call, rows int) error {
 	for row := range rows {
-		c.Out.AppendBuilt(function.AppendEntryText(c.Out.Data, c.Env, c.Args[0], row))
+		if c.Out.AppendBuilt(function.AppendEntryText(c.Out.Data, c.Env, c.Args[0], row)); c.IsFull(c.Out, rows) {
+			return function.ErrBatchFull
+		}
 	}
 	return c.Reserve(0)
 }

@@ -28,7 +28,8 @@ func init() {
 }
 
 func extremeArgument(name string, sign int) *Function {
-	f := Vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	f := Batchwise(func(c *Call, rows int) error {
+		args, out := c.Args, c.Out
 		for row := range rows {
 			best := args[0]
 			for _, arg := range args[1:] {
@@ -36,7 +37,9 @@ func extremeArgument(name string, sign int) *Function {
 					best = arg
 				}
 			}
-			out.AppendFrom(best, row)
+			if out.AppendFrom(best, row); c.IsFull(out, rows) {
+				return ErrBatchFull
+			}
 		}
 		return nil
 	})
@@ -72,7 +75,9 @@ func Spread(f *Function) *Function {
 				} else if err := kernel(single, 1, &result); err != nil {
 					return err
 				}
-				out.AppendFrom(&result, 0)
+				if out.AppendFrom(&result, 0); env.IsFull(out, rows) {
+					return ErrBatchFull
+				}
 			}
 			return nil
 		}

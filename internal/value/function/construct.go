@@ -65,8 +65,8 @@ func everyField(null bool) func(types.Type, []*vector.Vector, []types.Value) (ty
 }
 
 func syntaxFunction(name string, takesNulls bool, compute func(types.Type, []*vector.Vector, []types.Value) (types.Value, error)) *Function {
-	kernel := func(columns []*vector.Vector, rows int, out *vector.Vector) error {
-		args := make([]types.Value, len(columns))
+	f := Batchwise(func(c *Call, rows int) error {
+		columns, out, args := c.Args, c.Out, make([]types.Value, len(c.Args))
 		for row := range rows {
 			for i, column := range columns {
 				args[i] = column.Value(row)
@@ -75,9 +75,12 @@ func syntaxFunction(name string, takesNulls bool, compute func(types.Type, []*ve
 			if err != nil {
 				return err
 			}
-			out.AppendValue(value)
+			if out.AppendValue(value); c.IsFull(out, rows) {
+				return ErrBatchFull
+			}
 		}
 		return nil
-	}
-	return &Function{Name: name, TakesNulls: takesNulls, NewKernel: func(*Env) Kernel { return kernel }}
+	})
+	f.Name, f.TakesNulls = name, takesNulls
+	return &f
 }

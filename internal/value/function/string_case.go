@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 func init() {
@@ -18,7 +19,7 @@ func init() {
 func recasing(rewrite func(l letters, dst, text []byte) []byte) Function {
 	return Batchwise(func(c *Call, rows int) error {
 		for row := range rows {
-			if c.Out.AppendBuilt(rewrite(letters{c.ascii}, c.Out.Data, c.Args[0].Bytes(row))); len(c.Out.Data) > c.reserved {
+			if c.Out.AppendBuilt(rewrite(letters{c.ascii}, c.Out.Data, c.Args[0].Bytes(row))); len(c.Out.Data) > vector.BatchBytes {
 				if err := c.Reserve(0); err != nil {
 					return err
 				}

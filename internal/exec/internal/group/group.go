@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/exec/internal/hashtable"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/function"
@@ -36,7 +37,7 @@ type Spec struct {
 func Run(spec *Spec, input plan.Morsels) ([]plan.Morsels, error) {
 	groupings := make([]*grouping, len(spec.Sets))
 	for i, keys := range spec.Sets {
-		groupings[i] = &grouping{Spec: spec, keys: keys, keyTypes: typesAt(spec.Types, keys), memory: spec.Env.Memory.Child(), copiesValues: spec.takesLongValues()}
+		groupings[i] = &grouping{Spec: spec, keys: keys, keyTypes: typesAt(spec.Types, keys), memory: spec.Env.Memory.Child(), copiesValues: spec.copiesLongValues(keys)}
 	}
 	err := spec.consume(groupings, input)
 	results := make([]plan.Morsels, len(groupings))
@@ -57,10 +58,14 @@ func (s *Spec) mergeable() bool {
 	return !slices.ContainsFunc(s.Calls, func(call Call) bool { return !call.mergeable() })
 }
 
-func (s *Spec) takesLongValues() bool {
-	return slices.ContainsFunc(s.Calls, func(call Call) bool {
-		return slices.ContainsFunc(typesAt(s.Types, call.Args), func(t types.Type) bool { return t.Kind() == types.Bytes && t.Base != types.NumericOID })
-	})
+func (s *Spec) copiesLongValues(keys []int) bool {
+	const shortLength = 256
+	mayBeLong := func(t types.Type) bool {
+		length, limited := t.MaxLength()
+		return t.Kind() == types.Bytes && t.Base != types.NumericOID && (!limited || length > shortLength)
+	}
+	return slices.ContainsFunc(typesAt(s.Types, keys), func(t types.Type) bool { return mayBeLong(t) && !hashtable.KeepsValues(t) }) ||
+		slices.ContainsFunc(s.Calls, func(call Call) bool { return slices.ContainsFunc(typesAt(s.Types, call.Args), mayBeLong) })
 }
 
 func (s *Spec) consume(groupings []*grouping, input plan.Morsels) error {
@@ -93,7 +98,7 @@ type grouping struct {
 	keys     []int
 	keyTypes []types.Type
 	memory   *memory.Budget
-	// copiesValues is set if the states may keep copies of long arguments.
+	// copiesValues is set if a table may keep a copy of a long value for each row that repeats it.
 	copiesValues bool
 	partials     []*partial
 	// overflow is shared by the workers' tables.

@@ -79,7 +79,7 @@ func (a *aggregator) startGroup(position int64) {
 func (a *aggregator) slidingFrames(from int) {
 	// The state of an associative aggregate holds at most one value, and that of any other may hold all of them.
 	room := vector.BatchBytes / (a.widest.Load() + 8)
-	a.restart(0)
+	a.restart(int(min(room+1, int64(a.page.Rows-from))))
 	a.distinct.Reset(a.call.Result)
 	var previous [3]span
 	groups := 0
@@ -89,11 +89,12 @@ func (a *aggregator) slidingFrames(from int) {
 				break
 			}
 			previous, groups, room = frame, groups+1, room-1
-			a.accumulator.Grow(groups)
-			for _, rows := range frame {
-				if a.tree != nil {
-					a.tree.cover(&a.feeder, uint32(groups-1), rows)
-				} else {
+			for part, rows := range frame {
+				switch {
+				case rows.from == rows.to:
+				case a.tree != nil:
+					a.tree.cover(&a.feeder, uint32(groups-1), part, rows)
+				default:
 					a.add(uint32(groups-1), rows)
 					room -= rows.to - rows.from
 				}

@@ -47,11 +47,15 @@ func (f *feeder) add(target uint32, rows span) {
 			return
 		}
 		from, to := int(rows.from-w.start), int(min(rows.to, w.end)-w.start)
+		n := len(w.rows)
+		groups, list := vector.Resized(w.groups, n+to-from), vector.Resized(w.rows, n+to-from)
 		for row := from; row < to; row++ {
 			if !w.sifted || f.sees(w.page, row) {
-				w.groups, w.rows = append(w.groups, target), append(w.rows, uint32(row))
+				groups[n], list[n] = target, uint32(row)
+				n++
 			}
 		}
+		w.groups, w.rows = groups[:n], list[:n]
 		if rows.from, f.count = w.end, f.count+to-from; f.count >= vector.BatchRows {
 			f.flush()
 			f.err = cmp.Or(f.err, f.Env.Context.Err(), f.reserve())

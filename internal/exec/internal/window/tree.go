@@ -24,6 +24,19 @@ type tree struct {
 	// wanted lists the slabs that have nodes to merge.
 	wanted []*slab
 	bytes  int64
+
+	// The middle of a span is its nodes of the first level, which neighbouring frames mostly share. Each has a group
+	// of middles, and latest has the last one for each span of a frame.
+	middles function.Accumulator
+	count   int
+	latest  [3]middle
+	// Group from[i] of middles waits to be merged into group targets[i] of the frames.
+	targets, from []uint32
+}
+
+type middle struct {
+	nodes span
+	group uint32
 }
 
 type slabKey struct {
@@ -34,7 +47,7 @@ type slabKey struct {
 type slab struct {
 	nodes function.Accumulator
 	built [slabNodes]bool
-	// Node from[i] waits to be merged into group targets[i] of the frames.
+	// Node from[i] waits to be merged into group targets[i] of the middles.
 	targets, from []uint32
 }
 
@@ -45,26 +58,45 @@ func (t *tree) size() int64 {
 	return t.bytes
 }
 
-// cover gives a group of the frames the largest blocks that fit in some rows, and the rows left at each end themselves.
-func (t *tree) cover(frames *feeder, group uint32, rows span) {
-	for level, width := -1, int64(1); rows.from < rows.to; level, width = level+1, width*fanout {
-		whole := span{(rows.from + fanout - 1) / fanout, rows.to / fanout}
-		ends := [2]span{{rows.from, whole.from * fanout}, {whole.to * fanout, rows.to}}
-		if rows.to-rows.from <= 2*fanout {
-			ends, whole = [2]span{rows}, span{}
-		}
-		for _, end := range ends {
-			if level < 0 {
-				frames.add(group, end)
-			} else {
-				t.want(level, width, group, end)
-			}
-		}
-		rows = whole
+// divide returns the nodes of the next level that lie within some of one level, and those that are left at each end.
+func divide(nodes span) (whole span, ends [2]span) {
+	if nodes.to-nodes.from <= 2*fanout {
+		return span{}, [2]span{nodes}
 	}
+	whole = span{(nodes.from + fanout - 1) / fanout, nodes.to / fanout}
+	return whole, [2]span{{nodes.from, whole.from * fanout}, {whole.to * fanout, nodes.to}}
 }
 
-// want notes some nodes, of width rows each, to be merged into a group.
+// cover gives a group of the frames the middle of one of its spans, and the rows left at each end themselves.
+func (t *tree) cover(frames *feeder, group uint32, part int, rows span) {
+	nodes, ends := divide(rows)
+	if frames.add(group, ends[0]); nodes == (span{}) {
+		return
+	}
+	frames.add(group, ends[1])
+	if nodes != t.latest[part].nodes {
+		t.latest[part] = middle{nodes, t.addMiddle(nodes)}
+	}
+	t.targets, t.from = append(t.targets, group), append(t.from, t.latest[part].group)
+}
+
+// addMiddle makes a group of the largest nodes that fit.
+func (t *tree) addMiddle(nodes span) (group uint32) {
+	if t.count == 0 {
+		t.middles = t.builder.call.NewAccumulator(t.builder.Env, t.builder.Types)
+	}
+	group, t.count = uint32(t.count), t.count+1
+	t.middles.Grow(t.count)
+	for level, width := 0, int64(fanout); nodes.from < nodes.to; level, width = level+1, width*fanout {
+		var ends [2]span
+		nodes, ends = divide(nodes)
+		t.want(level, width, group, ends[0])
+		t.want(level, width, group, ends[1])
+	}
+	return group
+}
+
+// want notes some nodes, of width rows each, to be merged into a middle.
 func (t *tree) want(level int, width int64, group uint32, nodes span) {
 	var s *slab
 	for node := nodes.from; node < nodes.to; node++ {
@@ -101,16 +133,25 @@ func (t *tree) slab(key slabKey) *slab {
 
 // mergeInto merges the nodes that cover has noted.
 func (t *tree) mergeInto(frames function.Accumulator) error {
-	if t.builder.flush(); t.builder.err != nil {
+	if t.builder.flush(); t.builder.err != nil || t.count == 0 {
 		return t.builder.err
 	}
 	for _, s := range t.wanted {
-		if err := frames.Merge(s.targets, s.nodes, s.from); err != nil {
+		if err := t.middles.Merge(s.targets, s.nodes, s.from); err != nil {
 			return err
 		}
 		s.targets, s.from = nil, nil
 	}
-	t.wanted, t.bytes = t.wanted[:0], 0
+	if err := frames.Merge(t.targets, t.middles, t.from); err != nil {
+		return err
+	}
+	t.wanted, t.targets, t.from, t.count, t.latest = t.wanted[:0], t.targets[:0], t.from[:0], 0, [3]middle{}
+	t.dropCheapNodes()
+	return nil
+}
+
+func (t *tree) dropCheapNodes() {
+	t.bytes = 0
 	var cheap int64
 	for key, s := range t.slabs {
 		if t.bytes += s.nodes.Size(); key.level < cheapLevels {
@@ -121,5 +162,4 @@ func (t *tree) mergeInto(frames function.Accumulator) error {
 		maps.DeleteFunc(t.slabs, func(key slabKey, _ *slab) bool { return key.level < cheapLevels })
 		t.bytes -= cheap
 	}
-	return nil
 }
