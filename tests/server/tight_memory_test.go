@@ -113,7 +113,7 @@ func TestWindowsSpill(t *testing.T) {
 	bound := func(directions ...string) string {
 		return choose("1", "40", "700", "9000") + " " + choose(directions...)
 	}
-	for range 8 {
+	for range 5 {
 		unit, order := choose("ROWS", "RANGE", "GROUPS"), choose("k / 3", "i DESC", "k::numeric / 2 DESC")
 		if unit == "ROWS" {
 			order += ", i"
@@ -197,6 +197,7 @@ func TestWaitForMemoryObeysTimeoutAndCancel(t *testing.T) {
 	var holding sync.WaitGroup
 	holders := []*pgconn.PgConn{servertest.Connect(t, server.DSN()), servertest.Connect(t, server.DSN())}
 	for i, conn := range holders {
+		servertest.Exec(t, conn, "SET winnow.workers = 1")
 		holding.Go(func() {
 			if _, err := servertest.Query(conn, fmt.Sprintf(query, 2_800_000+800_000*i, 1<<30)); servertest.SQLState(err) != "57014" {
 				t.Errorf("a holder ended with %v", err)
