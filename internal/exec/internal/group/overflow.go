@@ -139,6 +139,9 @@ func (p *partial) results() (flow.Next, error) {
 				p = nil
 			}
 			if part == parts {
+				if parts > 0 {
+					overflow.split().Close()
+				}
 				return nil, nil
 			}
 			next = g.groupPart(overflow, part, func(*partial) error { return nil })
