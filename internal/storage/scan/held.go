@@ -1,10 +1,12 @@
 package scan
 
 import (
+	"math"
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // What a scan holds stays in memory when the cache has given it up, so the scan counts it too.
@@ -23,7 +25,7 @@ type heldFiles struct {
 // hold is called once a file's morsels are known.
 func (s *scan) hold(file *dataFile) {
 	h := &s.files
-	if h.last != nil && slices.Equal(file.stored, h.last.stored) && slices.Equal(file.absent, h.last.absent) {
+	if h.last != nil && slices.Equal(file.stored, h.last.stored) && slices.EqualFunc(file.absent, h.last.absent, identical) {
 		file.stored, file.absent = h.last.stored, h.last.absent
 	}
 	h.last = file
@@ -32,6 +34,11 @@ func (s *scan) hold(file *dataFile) {
 	} else {
 		file.footer = nil
 	}
+}
+
+// identical tells 0 from -0.
+func identical(a, b types.Value) bool {
+	return a == b && math.Signbit(a.Float) == math.Signbit(b.Float)
 }
 
 // openedFile is the footer that one goroutine used last.

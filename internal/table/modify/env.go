@@ -33,8 +33,9 @@ func (e *Env) workers() flow.Workers {
 	return flow.Workers{Context: e.Exprs.Context, Count: e.Workers, Memory: e.Exprs.Memory}
 }
 
-// manyMorsels is from how many a check is worth more goroutines. That of a small write reads a page or two of each.
-const manyMorsels = 8
+// manyMorsels is from how many a check is worth more goroutines. That of a small write leaves a few row groups,
+// of several morsels each, and reads a page or two of them.
+const manyMorsels = 32
 
 // scan opens a scan for a check, and returns the workers to read it with.
 func (e *Env) scan(node *plan.Scan, rows *snapshot.Table) (plan.Morsels, flow.Workers, error) {
