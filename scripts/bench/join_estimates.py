@@ -69,7 +69,7 @@ def report(name, queries, count, winnow, postgres):
     errors, theirs, slacks, top_slacks, times, broken = [], [], [], [], [], 0
     for query in queries:
         seconds, joins = timed(lambda: joins_of(winnow, query))
-        truths = [count(query.within({node["Alias"] for node in nodes(join) if "Alias" in node})) for join in joins]
+        truths = [count(query.within({node.get("Alias", node["Relation Name"]) for node in nodes(join) if "Relation Name" in node})) for join in joins]
         errors.append(q_error(joins[0]["Plan Rows"], truths[0]))
         theirs.append(q_error(joins_of(postgres, query)[0]["Plan Rows"], truths[0]))
         times.append(seconds * 1000)

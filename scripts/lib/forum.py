@@ -20,7 +20,7 @@ TABLES = """
     CREATE TABLE posts AS
     SELECT id, user_id, day, floor(popularity * 3 * random())::int - 1 AS score, floor(popularity ** 1.5 * 80 * random())::int AS views,
            1 + (random() < 0.6)::int AS kind FROM topics;
-    CREATE TABLE badges AS SELECT user_id, floor(1500 * random() ** 0.7)::int AS day FROM people, range(floor(sqrt(activity) * 1.4)::int);
+    CREATE TABLE badges AS SELECT id AS user_id, floor(1500 * random() ** 0.7)::int AS day FROM people, range(floor(sqrt(activity) * 1.4)::int);
     CREATE TABLE comments AS
     SELECT post_id, user_id, day, floor(-ln(1 - random()) * popularity ** 0.3 * 0.6)::int AS score
     FROM (SELECT id AS post_id, popularity, day + floor(random() ** 4 * 100)::int AS day, any_turn() AS turn
