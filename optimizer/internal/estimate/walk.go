@@ -56,6 +56,9 @@ type route struct {
 	ceiling, usual, expected float64
 	// own is 1 if both samples are the same rows, so that each key is sure to find one.
 	own float64
+	// screens says that the target has one row for each key, filters out many, and is so well sampled that the keys in its sample
+	// stand for all. A fraction of another key, which may well fail, would go on to find many rows.
+	screens bool
 }
 
 // routeOf returns nil for a link that has none.
@@ -92,6 +95,9 @@ func (g *Graph) routeOf(l *link) *route {
 	if r.source.scan.Table.Salt == r.target.scan.Table.Salt && slices.Equal(r.from.OfRow, r.to.OfRow) {
 		r.own = 1
 	}
+	const screeningShare = 0.25
+	r.screens = l.kind == plan.InnerJoin && r.ceiling <= 1 && r.own == 0 && r.target.sampledShare() >= screeningShare &&
+		len(r.target.inUse()) >= 4*enoughReached && len(r.target.scan.Filters) > 0 && r.dropsRows()
 	l.route = r
 	return r
 }
@@ -134,8 +140,7 @@ const maxWalks = 32
 func (g *Graph) walk(input int, r *relation, rows []uint32, links []*link) (weighted, Set) {
 	w, with := weighted{rows: rows}, Set(0)
 	own := slices.DeleteFunc(slices.Clone(links), func(l *link) bool { return l.from != input || g.routeOf(l) == nil || l.route.source != r })
-	// A lookup by key comes last, so that it sees which keys are heavy in the whole join.
-	slices.SortStableFunc(own, func(a, b *link) int { return cmp.Compare(min(b.route.ceiling, 2), min(a.route.ceiling, 2)) })
+	slices.SortStableFunc(own, func(a, b *link) int { return cmp.Compare(a.route.turn(), b.route.turn()) })
 	for _, l := range own {
 		with |= g.reach(l, links)
 		next, known := g.walks[walkKey{r, with}]
@@ -155,6 +160,39 @@ func (g *Graph) walk(input int, r *relation, rows []uint32, links []*link) (weig
 		w = evenly(rows)
 	}
 	return w, with
+}
+
+// turn orders the links of a walk. One that screens comes first, so that the others are judged on the keys that pass.
+// Any other lookup comes last, so that it sees which keys are heavy in the whole join.
+func (r *route) turn() int {
+	switch {
+	case r.screens:
+		return 0
+	case r.ceiling > 1:
+		return 1
+	}
+	return 2
+}
+
+// dropsRows reports whether the target's filters fail more than a few of the source's rows, as far as the samples meet.
+func (r *route) dropsRows() bool {
+	const few = 0.05
+	passes := byKey(evenly(r.target.inUse()), r.to)
+	var met, dropped float64
+	for key, rows := range r.from.Sampled {
+		if other := r.partner(key); r.to.Sampled[other] > 0 {
+			met, dropped = met+float64(rows), dropped+float64(rows)*(1-min(1, passes[other]))
+		}
+	}
+	return dropped > few*met
+}
+
+// partner returns the number in to of a key of from.
+func (r *route) partner(key int) int32 {
+	if r.found[key] == 0 {
+		r.found[key] = r.to.Find(r.from.Hashes[key]) + 1
+	}
+	return r.found[key] - 1
 }
 
 // reach returns the inputs that a walk comes to through a link.
@@ -215,15 +253,20 @@ func stratumOf(weight float64) int {
 // factors returns, by number of the source's keys, what a join makes of a row. scale applies to the weights below.
 func (r *route) factors(source, below weighted, scale float64, kind plan.JoinKind) []float64 {
 	factors, found, share := byKey(source, r.from), byKey(below, r.to), r.target.sampledShare()
+	if r.screens {
+		for key, weight := range factors {
+			if weight > 0 {
+				factors[key] = scale * found[r.partner(key)] / share
+			}
+		}
+		return factors
+	}
 	var all [strata]stratum
 	for key, weight := range factors {
 		if weight == 0 {
 			continue
 		}
-		if r.found[key] == 0 {
-			r.found[key] = r.to.Find(r.from.Hashes[key]) + 1
-		}
-		s, other := &all[stratumOf(weight)], r.found[key]-1
+		s, other := &all[stratumOf(weight)], r.partner(key)
 		sampled := float64(r.to.Sampled[other])
 		if s.sampled, s.weight = s.sampled+sampled, s.weight+found[other]; r.to.Counted[other] == 0 {
 			s.uncounted, s.met = s.uncounted+1, s.met+sampled-r.own
