@@ -66,17 +66,19 @@ def joins_of(connection, query):
 
 
 def report(name, queries, count, winnow, postgres):
-    errors, theirs, slacks, top_slacks, times, broken = [], [], [], [], [], 0
+    errors, of_empty, theirs, slacks, top_slacks, times, broken = [], [], [], [], [], [], 0
     for query in queries:
         seconds, joins = timed(lambda: joins_of(winnow, query))
         truths = [count(query.within({node.get("Alias", node["Relation Name"]) for node in nodes(join) if "Relation Name" in node})) for join in joins]
         errors.append(q_error(joins[0]["Plan Rows"], truths[0]))
+        of_empty.append(truths[0] == 0)
         theirs.append(q_error(joins_of(postgres, query)[0]["Plan Rows"], truths[0]))
         times.append(seconds * 1000)
         slacks += [join["Plan Rows High"] / max(1, truth) for join, truth in zip(joins, truths)]
         top_slacks.append(slacks[-len(joins)])
         broken += sum(not join["Plan Rows Low"] <= truth <= join["Plan Rows High"] for join, truth in zip(joins, truths))
     print(f"{name}: q-error median, p95, max{spread(errors)}; PostgreSQL{spread(theirs)}")
+    print(f"  without the {sum(of_empty)} that give no rows{spread(error for error, empty in zip(errors, of_empty) if not empty)}")
     print(f"  median upper bound over the truth: {statistics.median(slacks):.3g} for all joins, {statistics.median(top_slacks):.3g} for the topmost; "
           f"broken: {broken}; EXPLAIN: {statistics.mean(times):.1f} ms")
 
