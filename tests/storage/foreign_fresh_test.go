@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
@@ -252,4 +253,31 @@ func TestALaterFileIsNeverRounded(t *testing.T) {
 	l.refuse("TABLE f", "22000", "rounded")
 	l.export("f/day=2024-05-01 10%3A00/a.parquet", "SELECT 1 AS v")
 	l.refuse("SELECT count(*) FROM f WHERE day = '2024-05-01'", "22000", "rounded")
+}
+
+func TestAViewHidesThePathsOfItsFiles(t *testing.T) {
+	l := newLake(t)
+	l.export("t/k=open/a.parquet", "SELECT 1 AS v")
+	l.create("t", "")
+	l.exec("CREATE ROLE reader; CREATE VIEW v WITH (security_barrier) AS SELECT * FROM t WHERE v < 9; " +
+		"CREATE VIEW w AS SELECT * FROM read_parquet('" + l.path("t") + "') WHERE v < 9; GRANT SELECT ON v, w TO reader")
+	l.export("t/k=secret/a.parquet.bak", "SELECT 10 AS v")
+	l.exec("SET ROLE reader")
+	l.expectNotice("TABLE v", "")
+	for _, spoil := range []func(){
+		func() { l.exec("RESET ROLE"); l.export("t/k=secret/b.parquet", "SELECT 5.5 AS v") },
+		func() { l.must(os.WriteFile(l.path("t/k=secret/b.parquet"), []byte("damaged"), 0o600)) },
+	} {
+		spoil()
+		for _, role := range []string{"postgres", "reader"} {
+			l.exec("SET ROLE " + role)
+			for _, query := range []string{"TABLE v", "TABLE w"} {
+				_, err := servertest.Query(l.conn, query)
+				failure, failed := errors.AsType[*pgconn.PgError](err)
+				if !failed || strings.Contains(failure.Message+failure.Detail+failure.Where, "secret") != (role == "postgres") {
+					t.Errorf("%s as %s: %#v", query, role, err)
+				}
+			}
+		}
+	}
 }

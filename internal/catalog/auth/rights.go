@@ -139,6 +139,9 @@ func (r Rights) Require(object schema.Owned, anyOf schema.Privileges) error {
 // MayRead reports whether the role could select from a relation by its name. Whatever tells of a
 // table's values, as its statistics do, is shown only then.
 func (r Rights) MayRead(table *schema.Table) bool {
+	if table.IsTransient() {
+		return r.Superuser
+	}
 	namespace := r.catalog.Namespace(table.Database, table.Schema)
 	return r.Has(table, schema.Select) && (namespace == nil || namespace.Temporary || r.Has(namespace, schema.Usage))
 }

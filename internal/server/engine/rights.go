@@ -50,14 +50,19 @@ func (st *statement) refuseRestricted(table *schema.Table) error {
 	return nil
 }
 
-// conceal drops the detail of a broken constraint, which quotes stored rows, for a role that may write them but not read them.
+// conceal keeps an error from telling of rows that the role may not read. The detail of a broken constraint quotes them,
+// and so does the path of a foreign table's file.
 func (st *statement) conceal(query *plan.Query, err error) error {
-	if err == nil || pgerr.From(err).Code[:2] != "23" {
-		return err
+	if err == nil {
+		return nil
 	}
+	failure := pgerr.From(err)
 	for _, access := range query.Accesses {
-		if access.View == nil && !st.Rights().Has(access.Table, schema.Select) {
-			return pgerr.From(err).WithDetail("")
+		switch table := access.Table; {
+		case table.Location != "" && !st.mayRead(table) && st.storage.Locations.Mentions(failure, table.Location):
+			return pgerr.New(failure.Code, "a file of %q cannot be read", table.Name).WithHint("A role that may read all its rows is told why.")
+		case failure.Code[:2] == "23" && access.View == nil && !st.Rights().Has(table, schema.Select):
+			return failure.WithDetail("")
 		}
 	}
 	return err

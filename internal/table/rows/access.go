@@ -11,6 +11,7 @@ import (
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
@@ -30,6 +31,7 @@ import (
 // Statement is what an [Access] needs of a transaction's statement.
 type Statement interface {
 	Settings() *settings.Values
+	Rights() auth.Rights
 	// Rows returns what the statement sees of a managed table.
 	Rows(*schema.Table) (*snapshot.Table, error)
 	Target(*schema.Table) txn.Target
