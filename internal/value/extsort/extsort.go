@@ -2,8 +2,8 @@
 //
 // Each worker adds rows to a Run of its own and shares no lock. A run that outgrows its memory is sorted and spilled.
 // Sorted then merges all that the runs hold, in several passes if a block of each does not fit.
-// The sort is stable: rows with equal keys come out by morsel, and within
-// a morsel in the order of their arrival, so the result does not depend on the number of workers.
+// The sort is stable: rows with equal keys come out by morsel, and within a morsel in the order of their arrival,
+// so the result does not depend on the number of workers.
 package extsort
 
 import (

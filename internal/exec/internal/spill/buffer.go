@@ -37,7 +37,7 @@ func (b *Buffer) Add(batch *vector.Batch) error {
 			if err := b.Flush(); err != nil {
 				return err
 			}
-			return b.put(piece)
+			return b.put(piece, false)
 		}
 		if b.tail == nil {
 			b.tail = vector.NewBatch(b.types)
@@ -54,13 +54,14 @@ func (b *Buffer) Flush() error {
 	if b.tail == nil || b.tail.Rows == 0 {
 		return nil
 	}
-	defer b.tail.Reset()
-	return b.put(b.tail)
+	tail := b.tail
+	b.tail = nil
+	return b.put(tail, true)
 }
 
 // put adds a block. Any goroutine may call it.
-func (b *Buffer) put(rows *vector.Batch) error {
-	added, err := b.store.put(rows)
+func (b *Buffer) put(rows *vector.Batch, given bool) error {
+	added, err := b.store.put(rows, given)
 	if err != nil {
 		return err
 	}

@@ -152,5 +152,5 @@ func (w *Writer) flushPart(part int) error {
 	if block.CopiedBytes() > 2*w.blockBytes {
 		w.gathered[part] = nil // a wide row would leave its room behind in every part
 	}
-	return w.split.parts[part].put(block)
+	return w.split.parts[part].put(block, false)
 }

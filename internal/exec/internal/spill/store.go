@@ -59,12 +59,14 @@ type block struct {
 // encodings holds *[]byte.
 var encodings = sync.Pool{New: func() any { return new([]byte) }}
 
-// put keeps a copy of some rows.
-func (s *Store) put(rows *vector.Batch) (block, error) {
+// put keeps some rows, or a copy of them unless they are given away.
+func (s *Store) put(rows *vector.Batch, given bool) (block, error) {
 	if s.memory.Used() < s.memory.Limit()/s.share {
-		kept := rows.Clone()
-		if size := flow.Footprint(kept); s.memory.ReserveSpare(size) {
-			return block{rows: kept, size: size}, nil
+		if !given {
+			rows = rows.Clone()
+		}
+		if size := flow.Footprint(rows); s.memory.ReserveSpare(size) {
+			return block{rows: rows, size: size}, nil
 		}
 	}
 	encoded := encodings.Get().(*[]byte)
