@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/extsort"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -27,6 +28,9 @@ type backlog struct {
 	starts   []int64
 	firsts   []uint32
 	picked   vector.Batch
+	// counter, unless nil, has yet to be told the number of distinct rows. They then wait in counted.
+	counter function.Counter
+	counted *extsort.Sorter
 }
 
 func (g *grouping) newBacklog(s *callState) *backlog {
@@ -41,9 +45,16 @@ func (g *grouping) newBacklog(s *callState) *backlog {
 			keys, b.distinct = append(keys, extsort.Key{Column: 1 + i}), append(b.distinct, 1+i)
 		}
 	}
-	b.sorter = extsort.New(g.Env.Context, extsort.Options{Types: s.taggedTypes, Keys: keys, Memory: g.memory, TempDir: g.TempDir})
+	newSorter := func() *extsort.Sorter {
+		sorter := extsort.New(g.Env.Context, extsort.Options{Types: s.taggedTypes, Keys: keys, Memory: g.memory, TempDir: g.TempDir})
+		g.onClose(sorter.Close)
+		return sorter
+	}
+	b.sorter = newSorter()
 	b.run = b.sorter.NewRun()
-	g.onClose(b.sorter.Close)
+	if counter, ok := s.accumulator.(function.Counter); ok && s.Distinct {
+		b.counter, b.counted = counter, newSorter()
+	}
 	return b
 }
 
@@ -52,6 +63,11 @@ func (g *grouping) newBacklog(s *callState) *backlog {
 func (b *backlog) complete(from, to int, reserve func() error) (_ int, err error) {
 	if b == nil {
 		return to, nil
+	}
+	if b.counter != nil {
+		if err := b.countDistinct(); err != nil {
+			return 0, err
+		}
 	}
 	for before := b.call.accumulator.Size(); b.completed <= from; {
 		if b.rest == nil {
@@ -81,6 +97,26 @@ func (b *backlog) complete(from, to int, reserve func() error) (_ int, err error
 		}
 	}
 	return min(to, b.completed), nil
+}
+
+// countDistinct takes a pass of its own, since only the sort finds all repeats.
+func (b *backlog) countDistinct() error {
+	run := b.counted.NewRun()
+	for {
+		rows, err := b.next()
+		if err != nil {
+			return err
+		} else if rows == nil {
+			break
+		}
+		b.counter.Count(b.call.groupsOf(rows))
+		if err := run.Add(0, rows); err != nil {
+			return err
+		}
+	}
+	b.sorter.Close()
+	b.sorter, b.run, b.sorted, b.distinct, b.counter = b.counted, run, nil, nil, nil
+	return nil
 }
 
 func (b *backlog) next() (rows *vector.Batch, err error) {

@@ -131,7 +131,7 @@ func (s *callState) update(ids []uint32, batch *vector.Batch) error {
 	if s.seen == nil && s.backlog == nil {
 		return s.accumulator.Update(ids, operands.Columns)
 	}
-	if counter, ok := s.accumulator.(function.Counter); ok {
+	if counter, ok := s.accumulator.(function.Counter); ok && !s.Distinct {
 		counter.Count(ids)
 	}
 
@@ -173,9 +173,13 @@ func (s *callState) tag(ids []uint32, operands *vector.Batch) *vector.Batch {
 }
 
 func (s *callState) updateTagged(tagged *vector.Batch) error {
+	return s.accumulator.Update(s.groupsOf(tagged), tagged.Columns[1:1+len(s.Args)])
+}
+
+func (s *callState) groupsOf(tagged *vector.Batch) []uint32 {
 	s.ids = vector.Resized(s.ids, tagged.Rows)
 	for i, number := range tagged.Columns[0].Ints {
 		s.ids[i] = uint32(number)
 	}
-	return s.accumulator.Update(s.ids, tagged.Columns[1:1+len(s.Args)])
+	return s.ids
 }
