@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"math"
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/storage/stats"
@@ -38,7 +39,7 @@ func constants(condition *expr.Expr) (values []types.Value, ok bool) {
 		return nil, false
 	}
 	column := condition.Args[0].Unwrap()
-	if column.Op != expr.OpColumn || !column.Type.Is(condition.Args[0].Type) && !column.Type.Bytewise() {
+	if column.Op != expr.OpColumn || !column.Type.Is(condition.Args[0].Type) && !(column.Type.Bytewise() && condition.Args[0].Type.Bytewise()) {
 		return nil, false
 	}
 	for _, arg := range condition.Args[1:] {
@@ -82,10 +83,22 @@ func (c *constraint) add(condition *expr.Expr) bool {
 			return false
 		}
 		c.narrow(expr.OpGe, types.BytesValue(prefix))
-		c.narrow(expr.OpLt, types.BytesValue(prefix+"\xff"))
+		if beyond, ok := firstBeyond(prefix); ok {
+			c.narrow(expr.OpLt, types.BytesValue(beyond))
+		}
 		return suffices
 	}
 	return true
+}
+
+// firstBeyond returns the least string that is greater than all that start with a prefix, if there is one.
+func firstBeyond(prefix string) (_ string, ok bool) {
+	for end := len(prefix) - 1; end >= 0; end-- {
+		if prefix[end] < math.MaxUint8 {
+			return prefix[:end] + string([]byte{prefix[end] + 1}), true
+		}
+	}
+	return "", false
 }
 
 func (c *constraint) narrow(op expr.Op, value types.Value) {

@@ -16,6 +16,7 @@ func (e *Estimator) aggregate(n *plan.Aggregate) plan.Estimate {
 			e.limitDomain(key, groups.Rows)
 		}
 		e.traceCalls(n.Calls, n.Input.Estimated().Rows/max(1, groups.Rows), groups.Rows)
+		e.traceBranchCounts(n, groups.Rows)
 		return groups
 	}
 	var total stats.Count

@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
 	"github.com/winnowdb/winnow/sketches"
 )
@@ -237,14 +238,19 @@ type frequentPairs struct {
 
 func pairFrequent(a, b *stats.Column) (f frequentPairs) {
 	restA, restB := a.NotNull().Rows, b.NotNull().Rows
-	seen := map[stats.Shown]bool{}
+	// Values are told apart by their keys, since the sides may spell one differently, and NaN equals itself.
+	seen := map[string]bool{}
 	for _, side := range []*stats.Column{a, b} {
 		for _, item := range side.Leading(comparedItems) {
-			if item.Shortened || seen[item] {
+			if item.Shortened {
+				continue
+			}
+			key := string(types.AppendKey(nil, side.Type, item.Value))
+			if seen[key] {
 				continue
 			}
 			inA, inB := a.Equal(item.Value, sketches.NoFalsePositives), b.Equal(item.Value, sketches.NoFalsePositives)
-			f.pairs, f.least, restA, restB, seen[item] = f.pairs+inA.Rows*inB.Rows, f.least+inA.Low*inB.Low, restA-inA.Rows, restB-inB.Rows, true
+			f.pairs, f.least, restA, restB, seen[key] = f.pairs+inA.Rows*inB.Rows, f.least+inA.Low*inB.Low, restA-inA.Rows, restB-inB.Rows, true
 		}
 	}
 	f.values, f.restPairs, f.allPairs = float64(len(seen)), max(0, restA)*max(0, restB), float64(a.Rows)*float64(b.Rows)

@@ -10,7 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// tally describes a column that counts rows from 1 up, which no table has statistics of.
+// tally describes a column that counts rows, which no table has statistics of.
 type tally struct {
 	// above returns the share of rows with a greater value. It is nil for a column of which only values is known.
 	above func(value float64) float64
@@ -44,6 +44,50 @@ func (e *Estimator) traceWindow(n *plan.Window) {
 	}
 }
 
+// traceBranchCounts describes the counts of the rows that each group has from some branches of a union, by which EXCEPT and
+// INTERSECT decide. The groups of a smaller branch are taken to be among those of a larger.
+func (e *Estimator) traceBranchCounts(n *plan.Aggregate, groups float64) {
+	union, ok := n.Input.(*plan.Union)
+	if !ok {
+		return
+	}
+	for _, call := range n.Calls {
+		if call.Func.Computes != function.Count || call.Filter == nil || call.Distinct {
+			continue
+		}
+		if rows, present, ok := e.countedBranches(union, n.KeyExprs, call.Filter); ok {
+			sizes, share := groupSizes(rows/max(1, present), present), min(1, present/max(1, groups))
+			e.tallies[call.Result.ID] = tally{func(size float64) float64 { return share * sizes.above(size) }, max(1, sizes.values)}
+		}
+	}
+}
+
+// countedBranches returns the rows and groups of the branches that pass a filter, if it tests a constant of each.
+func (e *Estimator) countedBranches(union *plan.Union, keys []*expr.Expr, filter *expr.Expr) (rows, groups float64, ok bool) {
+	mark, sole := soleColumn(filter)
+	position := expr.Position(union.Columns, mark.ID)
+	if !sole || position < 0 {
+		return 0, 0, false
+	}
+	test := e.valueTest(mark, []*expr.Expr{filter})
+	for _, branch := range union.Branches {
+		own := expr.Refs(branch.Output())
+		constant := e.trace(own[position])
+		if constant.Op != expr.OpConst {
+			return 0, 0, false
+		}
+		passed, ok := test(vector.FromValues(mark.Type, constant.Value))
+		if !ok {
+			return 0, 0, false
+		}
+		if len(passed) > 0 {
+			rows += branch.Estimated().Rows
+			groups += e.groups(branch, expr.Map(keys, expr.Substitute(union.Columns, own).Apply)).Rows
+		}
+	}
+	return rows, groups, true
+}
+
 // tallyOf returns the tally that a traced value is computed from.
 func (e *Estimator) tallyOf(traced *expr.Expr) (expr.Column, tally, bool) {
 	column, sole := soleColumn(traced)
@@ -60,6 +104,10 @@ func (e *Estimator) talliedSelectivity(condition *expr.Expr) (share float64, ok 
 	}
 	const singly, negligible = 128, 1e-9
 	values, shares := vector.New(types.Int8), []float64(nil)
+	if none := 1 - t.above(0); none > 0 {
+		values.AppendInt(0)
+		shares = append(shares, none)
+	}
 	for low := 0.0; t.above(low) > negligible && low < Unbounded; {
 		high := low + 1
 		if low >= singly {
