@@ -127,17 +127,31 @@ func TestJoinsLieWithinStatedBounds(t *testing.T) {
 func TestBoundsHoldHoweverEqualValuesAreSpelled(t *testing.T) {
 	conn := servertest.Connect(t, servertest.Start(t).DSN())
 	servertest.Exec(t, conn, `
-		CREATE TABLE a AS SELECT 1::numeric(9,2) AS n, 'a'::char(2) AS c, 'NaN'::float8 AS f, '1 '::varchar AS v FROM generate_series(1, 10);
+		CREATE TABLE a AS SELECT 1::numeric(9,2) AS n, 'a'::char(2) AS c, 'NaN'::float8 AS f, rpad('1', 2 + i % 2)::varchar AS v FROM generate_series(1, 10) i;
 		CREATE TABLE b AS SELECT 1::numeric(9,0) AS n, 'a'::char(3) AS c, 'NaN'::float8 AS f FROM generate_series(1, 10);
 		CREATE TABLE bytes (b bytea);
 		ALTER TABLE bytes ALTER COLUMN b SET (max_map_size = 8);
 		INSERT INTO bytes SELECT start || i::text::bytea FROM generate_series(1, 2000) i, unnest('{a\\377,\\377\\377}'::bytea[]) start`)
 	for _, query := range []string{
 		"SELECT FROM a JOIN b USING (n)", "SELECT FROM a JOIN b USING (c)", "SELECT FROM a JOIN b USING (f)",
-		"SELECT FROM a WHERE v::bpchar = '1'", "SELECT FROM a WHERE v = '1'::char(4)",
+		"SELECT FROM a WHERE v::bpchar = '1'", "SELECT FROM a WHERE v = '1'::char(4)", "SELECT DISTINCT v::bpchar, n FROM a",
 		"SELECT FROM bytes WHERE b LIKE 'a%'", `SELECT FROM bytes WHERE b LIKE '\377%'`,
 	} {
 		if stated, truth := estimateOf(t, conn, query), countOf(t, conn, query); truth == 0 || truth < stated.Low || truth > stated.High {
+			t.Errorf("%v rows, stated as %+v: %s", truth, stated, query)
+		}
+	}
+}
+
+func TestKeysBoundJoinsThroughShiftsAndCasts(t *testing.T) {
+	conn := servertest.Connect(t, servertest.Start(t).DSN())
+	servertest.Exec(t, conn, "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 500)")
+	for on, most := range map[string]float64{
+		"a.id + 1 = b.id + 2": 500, "a.id::text = (501 - b.id)::text": 500,
+		"a.id - a.id = b.id * 0": 500 * 500, "a.id::varchar(1) = b.id::varchar(1)": 500 * 500,
+	} {
+		query := "SELECT FROM t a JOIN t b ON " + on
+		if stated, truth := estimateOf(t, conn, query), countOf(t, conn, query); truth > stated.High || stated.High > most {
 			t.Errorf("%v rows, stated as %+v: %s", truth, stated, query)
 		}
 	}
@@ -163,6 +177,7 @@ func TestJoinsAreEstimatedStraightAfterALoad(t *testing.T) {
 		"SELECT FROM sales WHERE item BETWEEN (SELECT 5) AND (SELECT 9)",
 		"WITH c AS MATERIALIZED (SELECT item, day, count(*) FROM sales GROUP BY 1, 2) SELECT FROM c a JOIN c b USING (item, day) WHERE a.day < 30",
 		"SELECT FROM (SELECT day FROM sales UNION ALL SELECT item FROM returns) u JOIN days USING (day) WHERE week < 9",
+		"SELECT FROM sales WHERE day > (SELECT max(day) - 7 FROM sales)", "SELECT FROM sales WHERE id < (SELECT min(id) FROM sales) + 3000",
 		"SELECT id FROM sales EXCEPT SELECT item FROM returns", "SELECT id FROM sales INTERSECT SELECT ticket FROM sales",
 		"SELECT FROM (SELECT row_number() OVER (PARTITION BY item ORDER BY id) AS place FROM sales) ranked WHERE place <= 3",
 	} {

@@ -24,15 +24,15 @@ func init() {
 	for left := range strings.FieldsSeq(IntegerTypes) {
 		for right := range strings.FieldsSeq(IntegerTypes) {
 			operands := fmt.Sprintf("(%s, %s) %s", left, right, max(left, right))
-			Define("+"+operands, intOperator(addInts).AsMonotone())
-			Define("-"+operands, intOperator(subtractInts).AsMonotone())
+			Define("+"+operands, intOperator(addInts).AsMonotone().AsOneToOne())
+			Define("-"+operands, intOperator(subtractInts).AsMonotone().AsOneToOne())
 			Define("*"+operands, intOperator(multiplyInts).AsMonotone())
 			Define("/"+operands, divide)
 		}
 	}
 	DefineFor(IntegerTypes, "% mod($, $) $", Vectorized(remainderInts).Guarded(1, notZero))
 	DefineFor(IntegerTypes+" float4 float8 numeric", "+($) $", Vectorized(identity).AsInfallible().AsMonotone())
-	DefineFor(IntegerTypes, "-($) $", signChange(func(i int64) int64 { return -i }).AsMonotone())
+	DefineFor(IntegerTypes, "-($) $", signChange(func(i int64) int64 { return -i }).AsMonotone().AsOneToOne())
 	DefineFor(IntegerTypes, "@ abs($) $", signChange(func(i int64) int64 { return max(i, -i) }))
 
 	DefineFor(IntegerTypes, "&($, $) $", Pure2(func(a, b int64) int64 { return a & b }))

@@ -12,6 +12,8 @@ type Properties struct {
 	// Trend says how the result of a strict function follows the argument at a position, among finite values.
 	// args holds the other arguments, which are constant.
 	Trend func(position int, args []types.Value) Trend
+	// OneToOne says that while the other arguments are constant, unequal values of one give unequal results, and NULL gives NULL.
+	OneToOne bool
 	// Pattern is set for a test of the first argument against a pattern, which is the second.
 	Pattern *Pattern
 	// Searches marks the match of a tsvector with a tsquery, in either order, which a text index can serve.
@@ -104,6 +106,12 @@ func (f Function) AsRising() Function { return f.Trending(Rising, 0, nil) }
 // AsMonotone promises that trend in each argument.
 func (f Function) AsMonotone() Function {
 	f.Trend = func(int, []types.Value) Trend { return Monotone }
+	return f
+}
+
+// AsOneToOne sets OneToOne.
+func (f Function) AsOneToOne() Function {
+	f.OneToOne = true
 	return f
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
 )
 
 // A join is largest if the most frequent key of each input meets the most frequent of the others, and so on down, and if the rows
@@ -34,19 +35,23 @@ func (e *Estimator) frequencies(node plan.Node, keys []*expr.Expr) stats.Steps {
 	return stats.Steps{{Height: rows, Width: 1}}.Within(rows)
 }
 
-// losslessColumn returns the column beneath casts that keep unequal values unequal, or nil.
+// losslessColumn returns the column beneath casts and calls that keep unequal values unequal, or nil.
 func losslessColumn(value *expr.Expr) *expr.Expr {
-	for value.Op == expr.OpCast {
+	switch {
+	case value.Op == expr.OpColumn:
+		return value
+	case value.Op == expr.OpCast:
 		from, to := value.Args[0].Type, value.Type
-		if !(value.Func == nil && (from.Is(to) || from.Bytewise() && to.Bytewise()) || from.IsInteger() && (to.IsInteger() || to == types.Numeric)) {
-			return nil
+		if value.Func == nil && (from.Is(to) || from.Bytewise() && to.Bytewise()) ||
+			from.IsInteger() && (to.IsInteger() || to == types.Numeric || to == types.Text) {
+			return losslessColumn(value.Args[0])
 		}
-		value = value.Args[0]
+	case value.Op == expr.OpCall && value.Func.OneToOne:
+		if varying, _ := rewrite.Partition(value.Args, func(arg *expr.Expr) bool { return arg.Op != expr.OpConst }); len(varying) == 1 {
+			return losslessColumn(varying[0])
+		}
 	}
-	if value.Op != expr.OpColumn {
-		return nil
-	}
-	return value
+	return nil
 }
 
 var allOnce = stats.Steps{{Height: 1, Width: Unbounded}}
@@ -160,6 +165,7 @@ func squares(steps stats.Steps) (sum float64) {
 // bounds returns the least and the most rows of a join of some inputs.
 func (g *Graph) bounds(set Set) (low, high float64) {
 	links, _ := g.span(set)
+	links = g.withEqualities(set, links)
 	root, high := g.root(set), 1.0
 	for input := range set.All() {
 		if g.Inputs[input].Kind == plan.InnerJoin && !slices.ContainsFunc(links, func(l *link) bool { return l.to == input }) {
@@ -168,6 +174,39 @@ func (g *Graph) bounds(set Set) (low, high float64) {
 	}
 	// The margin covers rounding.
 	return g.least(root, set, links), min(Unbounded, math.Floor(high*(1+1e-9)+1e-6))
+}
+
+// withEqualities joins the trees of some links by the equalities that are in no class, since they can fail.
+func (g *Graph) withEqualities(set Set, links []*link) []*link {
+	rootOf := func(input int) int {
+		for {
+			at := slices.IndexFunc(links, func(l *link) bool { return l.to == input })
+			if at < 0 {
+				return input
+			}
+			input = links[at].from
+		}
+	}
+	for _, c := range g.Conditions {
+		if !set.Has(c.Needs) || c.Expr.Op != expr.OpEq {
+			continue
+		}
+		pair := slices.Collect(c.Needs.All())
+		if len(pair) != 2 || g.Inputs[pair[0]].Kind != plan.InnerJoin || g.Inputs[pair[1]].Kind != plan.InnerJoin {
+			continue
+		}
+		from, to := pair[0], pair[1]
+		if rootOf(to) != to {
+			from, to = to, from
+		}
+		if rootOf(to) != to || rootOf(from) == to {
+			continue
+		}
+		if key, ok := SplitEquality(c.Expr, expr.SetOf(g.Inputs[from].Node.Output()).Covers, expr.SetOf(g.Inputs[to].Node.Output()).Covers); ok {
+			links = append(links, &link{from: from, to: to, condition: condition{fromKeys: []*expr.Expr{key.Left}, toKeys: []*expr.Expr{key.Right}}})
+		}
+	}
+	return links
 }
 
 // partners bounds, for the rows of an input in their worst order, how many rows of the join below it each is part of.

@@ -38,8 +38,8 @@ func constants(condition *expr.Expr) (values []types.Value, ok bool) {
 	if len(condition.Args) == 0 {
 		return nil, false
 	}
-	column := condition.Args[0].Unwrap()
-	if column.Op != expr.OpColumn || !column.Type.Is(condition.Args[0].Type) && !(column.Type.Bytewise() && condition.Args[0].Type.Bytewise()) {
+	column := unwrapped(condition.Args[0])
+	if column.Op != expr.OpColumn || !column.Type.Is(condition.Args[0].Type) && !column.Type.Bytewise() {
 		return nil, false
 	}
 	for _, arg := range condition.Args[1:] {
@@ -299,7 +299,7 @@ func (e *Estimator) sampledSelectivity(condition *expr.Expr) (share float64, ok 
 
 // unknownValueShare also serves a column that is equated with a value that is not known yet.
 func (e *Estimator) unknownValueShare(column *stats.Column, input expr.Column, condition *expr.Expr) float64 {
-	if condition.Op == expr.OpEq && !evaluable(condition) {
+	if condition = e.presumed(condition); condition.Op == expr.OpEq && !evaluable(condition) {
 		return 1 / max(1, column.Distinct())
 	}
 	return e.estimateColumn(column, input, []*expr.Expr{condition}).Rows / float64(column.Rows)

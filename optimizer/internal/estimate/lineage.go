@@ -24,12 +24,20 @@ type origin struct {
 func (e *Estimator) trace(value *expr.Expr) *expr.Expr { return e.lineage.Apply(value) }
 
 func (e *Estimator) originOf(value *expr.Expr) (origin, bool) {
-	value = value.Unwrap()
+	value = unwrapped(value)
 	if traced := e.lineage[value.ID]; traced != nil && value.Op == expr.OpColumn {
-		value = traced.Unwrap()
+		value = unwrapped(traced)
 	}
 	o, ok := e.origins[value.ID]
 	return o, ok && value.Op == expr.OpColumn
+}
+
+// unwrapped is Unwrap, except that it leaves text read as char, whose values compare without their trailing blanks.
+func unwrapped(value *expr.Expr) *expr.Expr {
+	if bare := value.Unwrap(); !bare.Type.Bytewise() || value.Type.Bytewise() {
+		return bare
+	}
+	return value
 }
 
 // repeat says that some columns have the values of some expressions.
