@@ -136,7 +136,7 @@ func (g *Graph) share(c Condition) float64 {
 
 // What the samples cost, in the planner's units for each of their rows, as measured. Planning may take a tenth of a join's work.
 const (
-	pairCost, walkCost = 6, 4
+	pairCost, walkCost = 10, 12
 	planningShare      = 0.1
 )
 

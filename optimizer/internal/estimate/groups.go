@@ -7,6 +7,7 @@ import (
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 func (e *Estimator) aggregate(n *plan.Aggregate) plan.Estimate {
@@ -168,11 +169,37 @@ func (r *relation) distinct(keys []*expr.Expr) float64 {
 	if column := r.wholeColumnOf(keys); column != nil {
 		return max(1, column.Distinct())
 	}
+	if !r.thorough && len(keys) == 1 {
+		return r.roughDistinct(keys[0])
+	}
 	if r.sample() == nil || r.numbering(keys) == nil {
 		return 0
 	}
 	seen := repeatsOf(r.numbering(keys))
 	return max(1, min(r.rows, seen[0]+unseen(seen, r.sampledShare())))
+}
+
+// roughDistinct is distinct for an expression, from a few rows. If those mostly differ it has as many values as its columns allow.
+func (r *relation) roughDistinct(key *expr.Expr) float64 {
+	if r.table == nil || r.table.Sample().Rows == 0 {
+		return 0
+	}
+	rows := thinned(vector.All(r.table.Sample().Rows), glancedRows)
+	values := r.evaluate(r.table.Sample(), r.trace(key), rows)
+	if values == nil {
+		return 0
+	}
+	seen := repeatsOf(stats.NumberKeys(stats.HashValues(values)))
+	if seen[1] < float64(len(rows))/2 {
+		return max(1, seen[0]+unseen(seen, float64(len(rows))/r.rows))
+	}
+	most := 1.0
+	r.trace(key).Walk(func(e *expr.Expr) {
+		if e.Op == expr.OpColumn && r.columnOf(e) != nil {
+			most *= r.columnOf(e).Distinct()
+		}
+	})
+	return max(seen[0], min(most, r.rows))
 }
 
 // wholeColumnOf returns the statistics, over all partitions, of the one column that some keys are, or nil.

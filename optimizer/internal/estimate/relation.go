@@ -220,14 +220,17 @@ func (r *relation) sample() *sampled {
 	return r.sampled
 }
 
+// glancedRows is the fewest sampled rows that are tested.
+const glancedRows = 512
+
 // glance is sample for no more rows than choosing a plan is worth, or nil.
 func (r *relation) glance() *sampled {
 	if r.thorough || r.table == nil || r.table.Sample().Rows == 0 {
 		return r.sample()
 	}
 	// Testing a sampled row costs several times what scanning one does.
-	const scannedPerTested, fewest = 128, 512
-	all, affordable := vector.All(r.table.Sample().Rows), int(max(fewest, r.rows/scannedPerTested))
+	const scannedPerTested = 128
+	all, affordable := vector.All(r.table.Sample().Rows), int(max(glancedRows, r.rows/scannedPerTested))
 	s := r.test(thinned(all, min(affordable, enoughRows)))
 	if len(s.hits) < fewHits && affordable > 2*enoughRows {
 		s = r.test(thinned(all, affordable))

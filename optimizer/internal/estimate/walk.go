@@ -93,7 +93,10 @@ func (g *Graph) routeOf(l *link) *route {
 	r.usual = max(1, min(rows/max(1, keys-counted), r.ceiling))
 	r.expected, r.found = min(r.ceiling, r.usual*contained), make([]int32, len(r.from.Hashes))
 	if r.source.scan.Table.Salt == r.target.scan.Table.Salt && slices.Equal(r.from.OfRow, r.to.OfRow) {
-		r.own = 1
+		if r.own = 1; l.share < 1 && l.kind != plan.InnerJoin {
+			// The other conditions are most often there to keep a row from finding itself.
+			return nil
+		}
 	}
 	const screeningShare = 0.25
 	r.screens = l.kind == plan.InnerJoin && r.ceiling <= 1 && r.own == 0 && r.target.sampledShare() >= screeningShare &&
