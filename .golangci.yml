@@ -10,6 +10,8 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    misspell:
+      ignore-rules: [taht] # Tahiti's time zone
     staticcheck:
       # The default set, less the quick fixes, which are matters of taste.
       checks: [all, -QF*, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022]

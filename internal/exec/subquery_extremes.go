@@ -50,7 +50,7 @@ func (q *subquery) keepExtremes(s *scope, member *expr.Expr) error {
 		return err
 	}) != nil
 	if uncomputable {
-		return nil
+		return nil //nolint:nilerr // all the rows stay, and the error comes again if one that is needed has it
 	}
 	q.rows.Forget(q.rows.Blocks())
 	q.rows = q.store.NewBuffer(expr.Types(q.root.Output()))
