@@ -71,7 +71,7 @@ func inertParameters() (all []parameter) {
 	add(count(inBytes, -1, most/2), "log_parameter_max_length_on_error=0")
 	add(count(inKilobytes, 64, most), "gin_pending_list_limit=4MB logical_decoding_work_mem=64MB work_mem=4MB")
 	add(count(inKilobytes, 1024, most), "maintenance_work_mem=64MB")
-	add(count(inKilobytes, 128, 1<<24).orZero(), "vacuum_buffer_usage_limit=256kB")
+	add(count(inKilobytes, 128, 1<<24).orZero(inKilobytes), "vacuum_buffer_usage_limit=256kB")
 	add(count(inKilobytes, 0, most), "wal_skip_threshold=2MB")
 	add(count(inBlocks, 0, 256), "backend_flush_after=0")
 	add(count(inBlocks, 1, most), "effective_cache_size=4GB")

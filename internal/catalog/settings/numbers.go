@@ -107,8 +107,8 @@ func count(u unit, low, high float64) kind { return number(true, u, low, high, n
 func fraction(low, high float64) kind      { return number(false, unit{}, low, high, nil) }
 
 // orZero also allows 0, which turns off what the number governs.
-func (k kind) orZero() kind {
-	parse, zero := k.parse, count(unit{}, 0, 0).parse
+func (k kind) orZero(u unit) kind {
+	parse, zero := k.parse, count(u, 0, 0).parse
 	k.low, k.parse = "0", func(parameter, input string) (value, error) {
 		if v, err := zero(parameter, input); err == nil {
 			return v, nil

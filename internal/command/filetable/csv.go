@@ -169,7 +169,7 @@ func (s *csvSource) explain(err error) error {
 	case errors.Is(err, objstore.ErrChanged), failure.Code == pgerr.OutOfMemory:
 		return failure
 	case s.isConcealed():
-		return pgerr.New(failure.Code, "%q cannot be read as its view expects", s.table.Location).WithHint("A superuser who reads the view is told why.")
+		return pgerr.New(failure.Code, "a file of %q cannot be read as its view expects", s.table.Name).WithHint("A superuser who reads the view is told why.")
 	}
 	return refusal(err)
 }

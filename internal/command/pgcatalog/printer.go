@@ -95,6 +95,11 @@ func (p *printer) operation(e *expr.Expr) string {
 		return operand(e.Args[0]) + " = ANY (" + p.array(e.Args[1:]) + ")"
 	case e.Op == expr.OpNot && e.Args[0].Op == expr.OpIn:
 		return operand(e.Args[0].Args[0]) + " <> ALL (" + p.array(e.Args[0].Args[1:]) + ")"
+	case isOverList(e):
+		return operand(e.Args[1].Args[0]) + " " + comparisons[e.Args[1].Op] + " ANY (" + p.array(e.Args[0].Args) + ")"
+	case e.Op == expr.OpNot && isOverList(e.Args[0]):
+		array, test := e.Args[0].Args[0], e.Args[0].Args[1]
+		return operand(test.Args[0]) + " " + comparisons[test.Op.Negate()] + " ALL (" + p.array(array.Args) + ")"
 	case e.Op == expr.OpIsNull:
 		return operand(e.Args[0]) + " IS NULL"
 	case e.Op == expr.OpNot && e.Args[0].Op == expr.OpIsNull:
@@ -104,6 +109,12 @@ func (p *printer) operation(e *expr.Expr) string {
 	}
 	p.failed = true
 	return ""
+}
+
+// isOverList matches "x op ANY (ARRAY[...])", which is how a dump spells IN.
+func isOverList(e *expr.Expr) bool {
+	return e.Op == expr.OpAny && e.Args[0].Func == function.MakeArray && len(e.Args[0].Args) > 0 &&
+		e.Args[1].Op.IsComparison() && e.Args[1].Args[1].Op == expr.OpLocal
 }
 
 func (p *printer) operand(parent, e *expr.Expr) string {
@@ -119,7 +130,11 @@ func isAtom(e *expr.Expr) bool {
 
 func bindsTighter(e, parent *expr.Expr) bool {
 	if parent.Op == expr.OpAnd || parent.Op == expr.OpOr || parent.Op == expr.OpNot {
-		isList := e.Op == expr.OpIn || e.Op == expr.OpNot && e.Args[0].Op == expr.OpIn
+		test := e
+		if e.Op == expr.OpNot {
+			test = e.Args[0]
+		}
+		isList := test.Op == expr.OpIn || test.Op == expr.OpAny
 		return !isList && (e.Op != expr.OpAnd && e.Op != expr.OpOr || e.Op == parent.Op || parent.Op == expr.OpOr)
 	}
 	inner, outer := arithmeticRank(e), arithmeticRank(parent)
