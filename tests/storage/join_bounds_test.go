@@ -168,6 +168,7 @@ func TestJoinsAreEstimatedStraightAfterALoad(t *testing.T) {
 		CREATE TABLE badges AS SELECT id AS user_id FROM users, generate_series(0, posts / 9)`)
 	for _, query := range []string{
 		"SELECT FROM sales JOIN returns USING (ticket, item)",
+		"SELECT FROM sales a JOIN sales b ON a.id = b.ticket WHERE a.id BETWEEN 100 AND 130",
 		"SELECT FROM sales s LEFT JOIN returns r USING (ticket, item) WHERE r.ticket IS NULL",
 		"SELECT FROM sales JOIN days USING (day) WHERE week BETWEEN 3 AND 9",
 		"SELECT FROM sales JOIN days USING (day) WHERE week = (SELECT week FROM days WHERE day = 77)",

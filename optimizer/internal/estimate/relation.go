@@ -228,8 +228,8 @@ func (r *relation) glance() *sampled {
 	if r.thorough || r.table == nil || r.table.Sample().Rows == 0 {
 		return r.sample()
 	}
-	// Testing a sampled row costs several times what scanning one does.
-	const scannedPerTested = 128
+	// Testing a sampled row costs some twenty times what scanning one does.
+	const scannedPerTested = 512
 	all, affordable := vector.All(r.table.Sample().Rows), int(max(glancedRows, r.rows/scannedPerTested))
 	s := r.test(thinned(all, min(affordable, enoughRows)))
 	if len(s.hits) < fewHits && affordable > 2*enoughRows {
