@@ -84,10 +84,13 @@ func ParseDistinct(data []byte) (parsed *Distinct, err error) {
 			parsed, err = nil, fmt.Errorf("%w: %v", ErrCorrupt, failure)
 		}
 	}()
-	sketch := must(hll.NewHllSketchFromSlice(bytes.Clone(r.Take(r.Len())), true))
-	if sketch.GetLgConfigK() != log2Registers {
+	// It also allocates whatever the header asks for.
+	const log2RegistersAt, log2ListAt, modeAt = 3, 4, 7
+	stored := bytes.Clone(r.Take(r.Len()))
+	if stored[log2RegistersAt] != log2Registers || stored[log2ListAt] > log2Registers || hll.TgtHllType(stored[modeAt]>>2) != hll.TgtHllTypeHll8 {
 		return nil, fmt.Errorf("%w: distinct-count sketch of another size", ErrCorrupt)
 	}
+	sketch := must(hll.NewHllSketchFromSlice(stored, true))
 	parsed = new(Distinct)
 	check(parsed.sketch().UpdateSketch(sketch))
 	return parsed, nil

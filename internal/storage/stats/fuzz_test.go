@@ -28,6 +28,7 @@ func seedSummaries() []*Summary {
 }
 
 func FuzzSketches(f *testing.F) {
+	f.Add([]byte("d\x01\x03\x01\a\f\x21\x00\x00\x09\x01\x00\x00\x00")) // asks for a list of 2^33 hashes
 	for _, s := range seedSummaries() {
 		f.Add(unsealed(s.distinct.Bytes()))
 		for r := frame.NewReader(s.keys.appendTo(nil)); r.Len() > 0; {
