@@ -2,6 +2,7 @@ package sketches
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math/bits"
 	"sync"
@@ -84,16 +85,34 @@ func ParseDistinct(data []byte) (parsed *Distinct, err error) {
 			parsed, err = nil, fmt.Errorf("%w: %v", ErrCorrupt, failure)
 		}
 	}()
-	// It also allocates whatever the header asks for.
-	const log2RegistersAt, log2ListAt, modeAt = 3, 4, 7
 	stored := bytes.Clone(r.Take(r.Len()))
-	if stored[log2RegistersAt] != log2Registers || stored[log2ListAt] > log2Registers || hll.TgtHllType(stored[modeAt]>>2) != hll.TgtHllTypeHll8 {
+	if !isAsWritten(stored) {
 		return nil, fmt.Errorf("%w: distinct-count sketch of another size", ErrCorrupt)
 	}
 	sketch := must(hll.NewHllSketchFromSlice(stored, true))
 	parsed = new(Distinct)
 	check(parsed.sketch().UpdateSketch(sketch))
 	return parsed, nil
+}
+
+// isAsWritten holds the library's header against the length, since the library allocates whatever the header asks for.
+func isAsWritten(stored []byte) bool {
+	const (
+		log2RegistersAt, flagsAt, listedAt, modeAt, hashedAt = 3, 5, 6, 7, 8
+		compact, list, set, full                             = 8, 0, 1, 2
+	)
+	if len(stored) <= modeAt || stored[log2RegistersAt] != log2Registers || hll.TgtHllType(stored[modeAt]>>2) != hll.TgtHllTypeHll8 {
+		return false
+	}
+	switch isCompact := stored[flagsAt]&compact != 0; stored[modeAt] & 3 {
+	case list:
+		return isCompact && len(stored) == 8+4*int(stored[listedAt])
+	case set:
+		return isCompact && len(stored) >= 12 && len(stored) == 12+4*int(binary.LittleEndian.Uint32(stored[hashedAt:]))
+	case full:
+		return len(stored) == 40+registers
+	}
+	return false
 }
 
 func (d *Distinct) sketch() hll.Union {
