@@ -1,9 +1,10 @@
 """Judges the estimates and the bounds of joins, straight after a load.
 
-    scripts/dev/with-tools python scripts/bench/join_estimates.py [--tpcds FOLDER]
+    scripts/dev/with-tools python scripts/bench/join_estimates.py [--counts FOLDER | --tpcds FOLDER]
 
-It generates a skewed forum, and compares with PostgreSQL after ANALYZE. The folder of --tpcds has tables/NAME.parquet and
-queries/NN.sql; there it judges the topmost join of each tree of joins.
+By default it generates a skewed forum, and compares with PostgreSQL after ANALYZE. A FOLDER has tables/NAME.parquet and
+queries/NAME.sql. With --counts each line of those is a count over a tree of joins, as in the STATS-CEB benchmark. With
+--tpcds each file is one query, and the topmost join of each tree of joins in it is judged.
 """
 
 import argparse
@@ -16,10 +17,12 @@ import duckdb
 import psycopg
 
 import forum
+from join_trees import Query
 from queries import identifier, timed
 from servers import PostgreSQL, Winnow, psql_literal
 
 JOINS = {"Hash Join", "Nested Loop"}
+MOST_TIMED_ROWS = 30_000_000
 
 
 def q_error(estimate, truth):
@@ -83,22 +86,32 @@ def report(name, queries, count, winnow, postgres):
           f"broken: {broken}; EXPLAIN: {statistics.mean(times):.1f} ms")
 
 
-def judge_forum(users, seed):
-    duck = duckdb.connect()
-    forum.generate(duck, users)
+def time_queries(queries, duck, connection):
+    def least(run):
+        return min(timed(run)[0] for _ in range(3))
+
+    duck.execute("SET threads = 2")
+    ratios = [least(lambda: connection.execute(query.sql()).fetchall()) / least(lambda: duck.execute(query.sql()).fetchall())
+              for query in queries if query.count(duck) <= MOST_TIMED_ROWS]
+    print(f"  time over DuckDB's, for the {len(ratios)} of up to {MOST_TIMED_ROWS:,} rows: {statistics.geometric_mean(ratios):.2f}")
+
+
+def judge_workloads(duck, workloads, timing):
     with Winnow() as winnow, PostgreSQL() as postgres, winnow.connect() as ours, postgres.connect() as theirs:
         for server in (winnow, postgres):
             copy_tables(duck, server)
         theirs.execute("ANALYZE; SET max_parallel_workers_per_gather = 0; SET enable_mergejoin = off; SET enable_nestloop = off")
-        for name, sizes in {"2 to 4 tables": [2, 3, 4], "5 or 6 tables": [5, 6]}.items():
-            report(name, forum.random_queries(duck, 150, sizes, seed), lambda query: query.count(duck), ours, theirs)
+        for name, queries in workloads.items():
+            report(name, queries, lambda query: query.count(duck), ours, theirs)
+            if timing:
+                time_queries(queries, duck, ours)
 
 
-def load_tpcds(server, folder):
+def read_tables(folder):
     duck = duckdb.connect()
     for path in sorted((folder / "tables").glob("*.parquet")):
         duck.read_parquet(str(path)).create(path.stem)
-    copy_tables(duck, server)
+    return duck
 
 
 def judge_tpcds(connection, folder):
@@ -122,13 +135,24 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--users", type=int, default=60_000)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--tpcds", type=Path, metavar="FOLDER")
+    parser.add_argument("--time", action="store_true", help="also run the queries beside DuckDB, which takes very long on the largest")
+    folders = parser.add_mutually_exclusive_group()
+    folders.add_argument("--counts", type=Path, metavar="FOLDER")
+    folders.add_argument("--tpcds", type=Path, metavar="FOLDER")
     arguments = parser.parse_args()
-    judge_forum(arguments.users, arguments.seed)
     if arguments.tpcds:
         with Winnow() as server, server.connect() as connection:
-            load_tpcds(server, arguments.tpcds)
+            copy_tables(read_tables(arguments.tpcds), server)
             judge_tpcds(connection, arguments.tpcds)
+    elif arguments.counts:
+        files = sorted((arguments.counts / "queries").glob("*.sql"))
+        judge_workloads(read_tables(arguments.counts), {path.stem: list(map(Query.parse, path.read_text().splitlines())) for path in files},
+                        arguments.time)
+    else:
+        duck = duckdb.connect()
+        forum.generate(duck, arguments.users)
+        sizes = {"2 to 4 tables": [2, 3, 4], "5 or 6 tables": [5, 6]}
+        judge_workloads(duck, {name: list(forum.random_queries(duck, 150, some, arguments.seed)) for name, some in sizes.items()}, arguments.time)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,9 @@
 Each user has an activity drawn from a power law, and each post a popularity. All else depends on those, so filters favour some keys.
 """
 
-import dataclasses
 import random
+
+from join_trees import Query
 
 TABLES = """
     SELECT setseed(0.17);
@@ -38,43 +39,6 @@ KEYS = [{"users": "id", "posts": "user_id", "badges": "user_id", "comments": "us
         {"posts": "id", "comments": "post_id", "votes": "post_id", "links": "post_id"}]
 
 
-@dataclasses.dataclass
-class Query:
-    """A count over a tree of joins. Each is a table and its column, and then an earlier table and its column."""
-
-    filters: dict[str, list[str]]
-    joins: list[tuple[str, str, str, str]]
-
-    def sql(self):
-        conditions = [f"{a}.{x} = {b}.{y}" for a, x, b, y in self.joins] + [test for tests in self.filters.values() for test in tests]
-        return f"SELECT count(*) FROM {', '.join(self.filters)} WHERE {' AND '.join(conditions)}"
-
-    def within(self, tables):
-        """Returns the join of some of the tables, on all the equalities that follow."""
-        classes = {}
-        for a, x, b, y in self.joins:
-            classes[a, x] = classes.setdefault((b, y), [(b, y)])
-            classes[a, x].append((a, x))
-        placed, joins = [min(tables)], []
-        for old in placed:
-            for column in [column for table, column in classes if table == old]:
-                for new, key in classes[old, column]:
-                    if new in tables and new not in placed:
-                        placed.append(new)
-                        joins.append((new, key, old, column))
-        return Query({table: self.filters[table] for table in placed}, joins)
-
-    def count(self, duck):
-        """Counts without making the rows, by adding up the weights of each table's keys."""
-        def weighted(table, key):
-            below = [(a, x, y) for a, x, b, y in self.joins if b == table]
-            joins = "".join(f" JOIN ({weighted(a, f'{a}.{x}')}) {a} ON {a}.k = {table}.{y}" for a, x, y in below)
-            weight = " * ".join(["1::double"] + [f"{a}.w" for a, _, _ in below])
-            return f"SELECT {key} AS k, sum({weight}) AS w FROM {table}{joins} WHERE {' AND '.join(['true', *self.filters[table]])} GROUP BY ALL"
-
-        return round(duck.sql(f"SELECT coalesce(sum(w), 0) FROM ({weighted(next(iter(self.filters)), '1 + 1')})").fetchone()[0])
-
-
 def generate(duck, users):
     duck.execute("SET threads = 1")
     duck.execute(TABLES.format(users=users))
@@ -93,4 +57,4 @@ def random_queries(duck, count, sizes, seed):
                 tables.append(new)
                 joins.append((new, keys[new], old, keys[old]))
         yield Query({table: [f"{table}.{column} {rng.choice(['<=', '>=', '='] if len(set(values[table, column])) < 20 else ['<=', '>='])} "
-                             f"{rng.choice(values[table, column])}" for column in FILTERED[table] if rng.random() < 0.35] for table in tables}, joins)
+                             f"{rng.choice(values[table, column])}" for column in FILTERED[table] if rng.random() < 0.35] for table in tables}, joins, {table: table for table in tables})
