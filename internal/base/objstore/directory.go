@@ -36,7 +36,14 @@ func (s *Local) lock(key string, flags, kind int) (io.Closer, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return file, nil
+	return heldLock{file}, nil
+}
+
+type heldLock struct{ file *os.File }
+
+// Close unlocks first, since a child process that is just starting shares the open file, and would keep the lock.
+func (l heldLock) Close() error {
+	return errors.Join(syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN), l.file.Close())
 }
 
 // Mutable is a file that is changed in place, which takes no new room on a full disk.
