@@ -99,12 +99,13 @@ func TestLargeStatementsAreAnswered(t *testing.T) {
 func TestRunawaysCanBeStopped(t *testing.T) {
 	t.Parallel()
 	conn := servertest.Connect(t, servertest.Start(t).DSN()+" statement_timeout=150")
-	// An automaton meets a new state at each character of this.
+	// In either direction, the pattern's automaton meets a new state at each character of the text.
+	const pattern = "('a' || repeat('[ab]', 10000) || 'c' || repeat('[ab]', 10000) || 'a')"
 	const irregular = "(SELECT repeat(string_agg(translate(md5(i::text), '0123456789abcdef', repeat('ab', 8)), ''), 100) FROM generate_series(1, 2000) i)"
 	for _, sql := range []string{
 		"WITH RECURSIVE r(a) AS (SELECT 1::int8 UNION ALL SELECT a + 1 FROM r) SELECT count(*) FROM r",
-		"SELECT " + irregular + " ~ ('a' || repeat('[ab]', 10000) || 'c')",
-		"SELECT regexp_match(" + irregular + ", 'a' || repeat('[ab]', 10000) || 'c')",
+		"SELECT " + irregular + " ~ " + pattern,
+		"SELECT regexp_match(" + irregular + ", " + pattern + ")",
 		"SELECT repeat('a', 5000000) LIKE '%' || repeat('a_', 100000) || 'b%'",
 		"SELECT count(*) FROM (SELECT array_agg(-i) AS a FROM generate_series(1, 300000) i) q, generate_series(1, 1000000) g WHERE g = ANY (a)",
 		"SELECT translate(repeat('z', 5000000), repeat('y', 1000000) || 'z', 'b')",
