@@ -15,6 +15,7 @@ import psycopg
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = Path(os.environ.get("WINNOW_SHARED", ROOT.parent / "shared"))
+BINARY = os.environ.get("WINNOW_BINARY")
 START_SECONDS = 60
 STOP_SECONDS = 60
 
@@ -31,7 +32,9 @@ def free_port():
 
 @functools.cache
 def winnow_binary():
-    """Builds the checkout, into a folder outside it."""
+    """Returns the program that WINNOW_BINARY names, or else builds the checkout, into a folder outside it."""
+    if BINARY:
+        return Path(BINARY).resolve()
     folder = tempfile.mkdtemp(prefix="winnow-build-")
     atexit.register(shutil.rmtree, folder)
     subprocess.run(["go", "build", "-o", folder, "./cmd/winnow"], cwd=ROOT, check=True)
