@@ -110,8 +110,8 @@ class Server:
         self.stop()
         self.start()
 
-    def connect(self):
-        return psycopg.connect(self.dsn, autocommit=True, prepare_threshold=None)
+    def connect(self, **options):
+        return psycopg.connect(self.dsn, autocommit=True, prepare_threshold=None, **options)
 
     def psql(self, *arguments, input=""):
         """Returns what psql prints, errors included, and fails if its status is not zero."""
