@@ -16,7 +16,8 @@ import sys
 
 import duckdb
 
-from queries import difference, timed
+from answers import difference
+from queries import timed
 from servers import Winnow
 
 START = datetime.datetime(2024, 1, 1)

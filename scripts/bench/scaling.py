@@ -1,14 +1,13 @@
 """Times Winnow against itself: on one thread and on several, with one client and with many.
 
-It takes the arguments of queries.py. The point query looks up one value of the first column of the largest table.
+It takes the arguments of queries.py, and queries that only read. The point query looks up one value of the first column of the largest table.
 """
 
 import concurrent.futures
 import statistics
 import threading
 
-from queries import identifier, load_winnow, measure, parse_arguments, timed, variants
-from servers import Winnow
+from queries import identifier, loaded_winnow, measure, parse_arguments, timed
 
 CLIENTS = 32
 POINT_QUERIES = 500
@@ -16,18 +15,18 @@ POINT_QUERIES = 500
 
 def mean_times(server, arguments):
     """Returns the mean time with one worker and with all. They take turns, so that a slow spell of the machine falls on both."""
-    def time_with(workers, path):
+    def time_with(workers, query):
         connection.execute(f"SET winnow.workers = {workers}")
-        return measure(connection, variants(path, arguments) * 2)[0]
+        return measure(connection, query.texts * 2)[0]
 
     with server.connect() as connection:
-        pairs = [(time_with(1, path), time_with(arguments.threads, path)) for path in arguments.files]
+        pairs = [(time_with(1, query), time_with(arguments.threads, query)) for query in arguments.chosen]
     return map(statistics.geometric_mean, zip(*pairs))
 
 
 def throughput(server, arguments, clients):
     """Returns the queries a second, when some clients share out the same list."""
-    texts = [sql for path in arguments.files for sql in variants(path, arguments)] * 4
+    texts = [sql for query in arguments.chosen for sql in query.texts] * 4
 
     def run(share):
         with server.connect() as connection:
@@ -47,7 +46,7 @@ def point_times(server, arguments):
     def scan():
         with server.connect() as connection:
             while not stop.is_set():
-                connection.execute(arguments.files[0].read_text()).fetchall()
+                connection.execute(arguments.chosen[0].texts[0]).fetchall()
 
     with server.connect() as connection, concurrent.futures.ThreadPoolExecutor() as pool:
         column = identifier(connection.execute(f"SELECT * FROM {table} LIMIT 0").description[0].name)
@@ -63,8 +62,7 @@ def point_times(server, arguments):
 
 def main():
     arguments = parse_arguments(__doc__)
-    with Winnow(environment={"GOMAXPROCS": arguments.threads}) as server:
-        load_winnow(server, arguments)
+    with loaded_winnow(arguments) as server:
         alone, together = mean_times(server, arguments)
         print(f"1 thread {alone:.1f} ms, {arguments.threads} threads {together:.1f} ms: {alone / together:.2f} times as fast")
         one, many = throughput(server, arguments, 1), throughput(server, arguments, CLIENTS)

@@ -46,6 +46,7 @@ class Server:
 
     stop_signal = signal.SIGTERM
     user = None
+    fixed_port = None
 
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="winnow-test-"))
@@ -81,7 +82,7 @@ class Server:
         return (self.folder / "log").read_text()
 
     def start(self):
-        self.port = free_port()
+        self.port = self.fixed_port or free_port()
         with open(self.folder / "log", "a") as log:
             self.process = subprocess.Popen(self.command(), cwd=self.folder, stdout=log, stderr=log, user=self.user)
         deadline = time.monotonic() + START_SECONDS
@@ -127,8 +128,11 @@ class Server:
 
 
 class Winnow(Server):
-    def __init__(self, *flags, environment=None):
+    def __init__(self, *flags, environment=None, data=None, port=None):
+        """A data directory that is given outlives the server."""
         super().__init__()
+        self.data = data or self.data
+        self.fixed_port = port
         self.flags = flags
         self.environment = [f"{name}={value}" for name, value in (environment or {}).items()]
 
