@@ -1,7 +1,6 @@
 package sqlfront
 
 import (
-	"math"
 	"slices"
 	"strconv"
 
@@ -15,20 +14,43 @@ import (
 
 // array binds ARRAY[...]. Unless as is the zero Type, it is the array type to which the result is being cast.
 func (s *scope) array(n *pg.A_ArrayExpr, as types.Type) value {
-	elements := mapped(n.Elements, s.expr)
-	if slices.ContainsFunc(elements, func(v value) bool { return v.Type.IsArray() }) {
-		return s.refuse(n.Location, "an array of more than one dimension")
+	elements := mapped(n.Elements, func(node *pg.Node) value {
+		if inner := node.GetAArrayExpr(); inner != nil && !s.failed() {
+			v := s.array(inner, as)
+			v.node = node
+			return v
+		}
+		return s.expr(node)
+	})
+	construct, stacks := function.MakeArray, slices.ContainsFunc(elements, func(v value) bool { return stacksInArrays(v.Type) })
+	if stacks {
+		construct = function.StackArrays
 	}
 	if as != (types.Type{}) {
-		args := mapped(elements, func(v value) *expr.Expr { return s.cast(v, as.Element(), v.at()).Expr })
-		return s.oneOf(expr.Call(function.MakeArray, as, args...), elements)
+		item := as
+		if !stacks {
+			item = as.Element()
+		}
+		args := mapped(elements, func(v value) *expr.Expr { return s.cast(v, item, v.at()).Expr })
+		return s.oneOf(expr.Call(construct, as, args...), elements)
 	}
 	if len(elements) == 0 {
 		return s.report(n.Location, pgerr.New(pgerr.IndeterminateDatatype, "cannot determine type of empty array").
 			WithHint("Explicitly cast to the desired type, for example ARRAY[]::integer[]."))
 	}
 	t, args := s.unify(elements, "ARRAY")
-	return s.oneOf(expr.Call(function.MakeArray, s.arrayOf(t, n.Location), args...), elements)
+	return s.oneOf(expr.Call(construct, s.arrayHolding(t, n.Location), args...), elements)
+}
+
+// stacksInArrays reports whether values of a type make an array of their own type, with a dimension more.
+func stacksInArrays(t types.Type) bool { return t.IsArray() && t.Info().Array == 0 }
+
+// arrayHolding returns the type of the array that is made of values of a type.
+func (b *binding) arrayHolding(t types.Type, at int32) types.Type {
+	if stacksInArrays(t) {
+		return t
+	}
+	return b.arrayOf(t, at)
 }
 
 func firstShape(values []value) []field {
@@ -162,18 +184,35 @@ func (s *scope) subscript(array value, subscripts []*pg.A_Indices) value {
 		return s.cast(s.builtin("substr", array, position, value{Expr: int4Const(1)}), types.Of(types.SingleCharOID), nowhere)
 	case !array.Type.IsArray():
 		return s.fail(array.at(), pgerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", array.Type.Bare())
-	case len(subscripts) > 1:
-		return s.refuse(array.at(), "an array of more than one dimension")
-	case first.IsSlice:
-		t := s.arrayOf(array.Type.Element(), nowhere)
-		return array.with(expr.Call(function.ArraySlice, t, array.Expr, s.index(first.Lidx, math.MinInt32), s.index(first.Uidx, math.MaxInt32)))
 	}
-	return array.with(expr.Call(function.ArrayElement, array.Type.Element(), array.Expr, s.index(first.Uidx, 0)))
+	args, isSlice := s.arraySubscripts(subscripts)
+	if args = slices.Insert(args, 0, array.Expr); isSlice {
+		return array.with(expr.Call(function.ArraySlice, s.arrayOf(array.Type.Element(), nowhere), args...))
+	}
+	return array.with(expr.Call(function.ArrayElement, array.Type.Element(), args...))
 }
 
-func (s *scope) index(node *pg.Node, absent int) *expr.Expr {
+// arraySubscripts binds one subscript for each dimension or, if any is a slice, two. A lone n then stands for 1:n.
+func (s *scope) arraySubscripts(subscripts []*pg.A_Indices) (args []*expr.Expr, isSlice bool) {
+	isSlice = slices.ContainsFunc(subscripts, (*pg.A_Indices).GetIsSlice)
+	for _, n := range subscripts {
+		switch {
+		case n.IsSlice:
+			args = append(args, s.index(n.Lidx, function.NoLowerBound))
+		case isSlice:
+			args = append(args, int4Const(1))
+		}
+		args = append(args, s.index(n.Uidx, function.NoUpperBound))
+	}
+	if err := types.CheckDimensionCount(len(subscripts)); err != nil {
+		s.report(nowhere, err)
+	}
+	return args, isSlice
+}
+
+func (s *scope) index(node *pg.Node, absent int64) *expr.Expr {
 	if node == nil {
-		return int4Const(absent)
+		return expr.Const(types.Int8, types.IntValue(absent))
 	}
 	v := s.expr(node)
 	if !canCast(v.Type, types.Int4, assignment) {

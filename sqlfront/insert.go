@@ -71,10 +71,10 @@ func (in *insertion) listColumns() {
 			in.positions = append(in.positions, position)
 		}
 	}
-	for _, node := range in.stmt.Cols {
+	for i, node := range in.stmt.Cols {
 		target := node.GetResTarget()
 		position, ok := in.targetColumn(in.table, target)
-		if ok && slices.Contains(in.positions, position) {
+		if ok && slices.Contains(in.positions, position) && isAssignedTwice(in.stmt.Cols[:i+1]) {
 			in.fail(target.Location, pgerr.DuplicateColumn, "column %q specified more than once", target.Name)
 		}
 		in.positions = append(in.positions, position)
@@ -151,6 +151,10 @@ func (in *insertion) convert(given []value, defaults []*expr.Expr) []*expr.Expr 
 	row := make([]*expr.Expr, len(given))
 	for i, v := range given {
 		c := &in.table.Columns[in.positions[i]]
+		if i < len(in.stmt.Cols) && len(in.stmt.Cols[i].GetResTarget().Indirection) > 0 {
+			row[i] = in.assignPart(in.takeEarlierParts(row[:i], c), in.stmt.Cols[i].GetResTarget(), v, c)
+			continue
+		}
 		if !isDefault(v) {
 			row[i] = in.assignColumn(v, c)
 			switch {
@@ -173,6 +177,18 @@ func (in *insertion) convert(given []value, defaults []*expr.Expr) []*expr.Expr 
 		row[i] = defaults[i]
 	}
 	return row
+}
+
+// takeEarlierParts returns what the start of a row has made of the next value's column, and leaves NULL in its place.
+func (in *insertion) takeEarlierParts(row []*expr.Expr, c *schema.Column) *expr.Expr {
+	whole := expr.Null(c.Type)
+	for i := range slices.Backward(row) {
+		if in.positions[i] == in.positions[len(row)] {
+			whole, row[i] = row[i], whole
+			break
+		}
+	}
+	return whole
 }
 
 // completeRow computes every column of a table: those at positions from the given values, and the others by default.

@@ -42,12 +42,6 @@ func (s *scope) targetColumn(table *schema.Table, target *pg.ResTarget) (positio
 		s.fail(target.Location, pgerr.FeatureNotSupported, "cannot assign to system column %q", target.Name)
 	case !ok:
 		s.fail(target.Location, pgerr.UndefinedColumn, "column %q of relation %q does not exist", target.Name, table.Name)
-	case len(target.Indirection) == 0:
-	case target.Indirection[0].GetAIndices() != nil:
-		s.fail(target.Location, pgerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", table.Columns[position].Type.Bare())
-	default:
-		s.fail(target.Location, pgerr.DatatypeMismatch, "cannot assign to field %q of column %q because its type %s is not a composite type",
-			lastWord(target.Indirection[:1]), target.Name, table.Columns[position].Type.Bare())
 	}
 	return position, !s.failed()
 }
@@ -181,16 +175,19 @@ func (s *scope) setList(table *schema.Table, nodes []*pg.Node, set *assignments)
 			break
 		}
 		c := &table.Columns[position]
-		if isDefault(v) {
+		if target := nodes[i].GetResTarget(); len(target.Indirection) > 0 {
+			set.row[position] = s.assignPart(set.row[position], target, v, c)
+		} else if isDefault(v) {
 			set.row[position] = s.defaultOf(c)
 		} else if set.row[position] = s.assignColumn(v, c); c.Identity == schema.IdentityAlways {
 			s.report(nowhere, pgerr.New(pgerr.GeneratedAlways, "column %q can only be updated to DEFAULT", c.Name).
 				WithDetail("Column %q is an identity column defined as GENERATED ALWAYS.", c.Name))
 		}
-		if slices.Contains(set.positions, position) {
+		if !slices.Contains(set.positions, position) {
+			set.positions = append(set.positions, position)
+		} else if isAssignedTwice(nodes[:i+1]) {
 			s.fail(nowhere, pgerr.SyntaxError, "multiple assignments to same column %q", c.Name)
 		}
-		set.positions = append(set.positions, position)
 	}
 }
 

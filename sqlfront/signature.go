@@ -206,14 +206,10 @@ func (b *binding) concrete(in instance, declared types.Type) types.Type {
 
 func (b *binding) arrayOf(element types.Type, at int32) types.Type {
 	array, ok := types.ArrayOf(element)
-	switch {
-	case ok:
+	if ok {
 		return array
-	case element.IsArray():
-		b.refuse(at, "an array of more than one dimension")
-	default:
-		b.fail(at, pgerr.UndefinedObject, "could not find array type for data type %s", element.Bare())
 	}
+	b.fail(at, pgerr.UndefinedObject, "could not find array type for data type %s", element.Bare())
 	return types.Of(types.TextArrayOID)
 }
 

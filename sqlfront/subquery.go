@@ -61,7 +61,7 @@ func (s *scope) subLink(link *pg.SubLink) value {
 	}
 	only := q.columns[0]
 	if link.SubLinkType == pg.SubLinkType_ARRAY_SUBLINK {
-		return value{Expr: s.close(q, expr.SubqueryArray, s.arrayOf(only.Type, link.Location), nil), shape: only.shape, collation: only.collation.asColumn()}
+		return value{Expr: s.close(q, expr.SubqueryArray, s.arrayHolding(only.Type, link.Location), nil), shape: only.shape, collation: only.collation.asColumn()}
 	}
 	if s.scalarNames == nil {
 		s.scalarNames = map[*pg.SubLink]string{}

@@ -271,15 +271,31 @@ func (q *subquery) anyPasses(s *scope, each func(consume) error) (value types.Va
 	return value, err
 }
 
+// array collects scalars as elements, and arrays as the items of one with a dimension more.
 func (q *subquery) array(s *scope, each func(consume) error) (types.Value, error) {
 	reserved := s.Function.Memory.NewReservation()
 	defer reserved.Release()
-	packed, kind := types.AppendArrayHeader(nil, 1), q.result.Element().Kind()
-	err := each(func(batch *vector.Batch) error {
+	var packed []byte
+	err := each(func(batch *vector.Batch) (err error) {
+		values := batch.Columns[0]
+		stacks := values.Type.Is(q.result)
+		if packed == nil && !stacks {
+			packed = types.AppendArrayHeader(nil, 1)
+		}
 		for row := range batch.Rows {
-			packed = types.AppendMember(packed, kind, batch.Columns[0].Value(row))
+			if !stacks {
+				packed = values.PackEntry(packed, row)
+			} else if packed, err = types.StackArray(packed, values.Value(row)); err != nil {
+				return err
+			}
+		}
+		if len(packed) > vector.MaxValueBytes {
+			return function.ErrTooLong
 		}
 		return reserved.Resize(int64(cap(packed)))
 	})
+	if packed == nil {
+		return types.PackArray(q.result), err
+	}
 	return types.BytesValue(string(packed)), err
 }

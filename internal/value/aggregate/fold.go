@@ -136,7 +136,7 @@ func init() {
 		return extend(state, append(c.AppendJSONArg(append((*state)[:len(*state)-1], ", "...), 0), ']'))
 	}))
 	function.Define("array_agg(anynonarray) anyarray nulls", building(addToArray))
-	function.Define("array_agg(anyarray) anyarray nulls", building(func(*[]byte, *function.Call) (int, error) { return 0, types.ErrMultidimensional }))
+	function.Define("array_agg(anyarray) anyarray nulls", building(addToStack))
 }
 
 type optional struct {
@@ -203,4 +203,12 @@ func addToArray(state *[]byte, c *function.Call) (int, error) {
 		array = types.AppendArrayHeader(nil, 1)
 	}
 	return extend(state, types.AppendMember(array, c.Args[0].Type.Kind(), c.Arg(0)))
+}
+
+func addToStack(state *[]byte, c *function.Call) (int, error) {
+	stack, err := types.StackArray(*state, c.Arg(0))
+	if err != nil {
+		return 0, err
+	}
+	return extend(state, stack)
 }

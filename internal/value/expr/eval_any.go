@@ -15,8 +15,8 @@ type anyNode struct {
 	env         *Env
 
 	verdicts
-	unpacked vector.Arrays
-	arrays   [][]types.Value
+	// members has the elements that each row has left to test.
+	members  [][]byte
 	elements vector.Vector
 	openRows []uint32
 }
@@ -36,18 +36,17 @@ func (n *anyNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 		return nil, err
 	}
 	n.start(len(rows))
-	n.unpacked.Reset()
-	n.arrays = vector.Resized(n.arrays, len(rows))
+	n.members = vector.Resized(n.members, len(rows))
 	for i := range rows {
 		if packed.IsNull(i) {
-			n.arrays[i] = nil
+			n.members[i] = nil
 			n.out.SetNull(i)
 		} else {
-			n.arrays[i] = n.unpacked.At(packed, i).Elements
+			_, n.members[i] = types.CutArrayHeader(packed.Bytes(i))
 		}
 	}
 	for position := 0; ; position++ {
-		n.open = slices.DeleteFunc(n.open, func(entry uint32) bool { return position >= len(n.arrays[entry]) })
+		n.open = slices.DeleteFunc(n.open, func(entry uint32) bool { return len(n.members[entry]) == 0 })
 		if len(n.open) == 0 {
 			return &n.out, nil
 		}
@@ -58,7 +57,7 @@ func (n *anyNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 		}
 		n.elements.Reset(n.element)
 		for _, entry := range n.open {
-			n.elements.AppendValue(n.arrays[entry][position])
+			n.members[entry] = n.elements.AppendFirstMember(n.members[entry])
 		}
 		n.openRows = pick(n.openRows, rows, n.open)
 		n.local.bind(in, n.openRows, &n.elements)

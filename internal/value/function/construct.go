@@ -15,6 +15,9 @@ var (
 	MakeArray = syntaxFunction("ARRAY", true, func(result types.Type, _ []*vector.Vector, args []types.Value) (types.Value, error) {
 		return types.PackArray(result, args...), nil
 	})
+	// StackArrays is ARRAY[args...] of arrays, which has a dimension more than they do.
+	StackArrays = syntaxFunction("ARRAY", true, stackArrays)
+
 	// MakeRecord is ROW(args...).
 	MakeRecord = syntaxFunction("ROW", true, func(_ types.Type, columns []*vector.Vector, args []types.Value) (types.Value, error) {
 		fields := make([]types.Field, len(args))
@@ -28,25 +31,28 @@ var (
 	// AllFieldsNull and NoFieldNull are IS NULL and IS NOT NULL, of a record that is not itself NULL.
 	AllFieldsNull = syntaxFunction("ALL_FIELDS_NULL", false, everyField(true))
 	NoFieldNull   = syntaxFunction("NO_FIELD_NULL", false, everyField(false))
-	// ArrayElement is array[int4].
-	ArrayElement = subscripting("ELEMENT", func(c *Call, array types.Array) (types.Value, error) {
-		if i := c.Arg(1).Int - int64(array.Lower); i >= 0 && i < int64(len(array.Elements)) {
-			return array.Elements[i], nil
-		}
-		return types.Null, nil
-	})
-	// ArraySlice is array[int4:int4]. A bound that is left out is given as an extreme of int4.
-	ArraySlice = subscripting("SLICE", func(c *Call, array types.Array) (types.Value, error) {
-		to := max(0, min(c.Arg(2).Int-int64(array.Lower)+1, int64(len(array.Elements))))
-		from := min(to, max(c.Arg(1).Int-int64(array.Lower), 0))
-		return types.PackArray(c.Out.Type, array.Elements[from:to]...), nil
-	})
 )
 
-func subscripting(name string, compute func(*Call, types.Array) (types.Value, error)) *Function {
-	f := Lift(func(c *Call) (types.Value, error) { return compute(c, c.sharedArray()) })
-	f.Name = name
-	return &f
+func stackArrays(result types.Type, _ []*vector.Vector, args []types.Value) (_ types.Value, err error) {
+	isEmpty := func(array types.Value) bool {
+		_, members := types.CutArrayHeader(array.Bytes)
+		return array.Null || members == ""
+	}
+	if !slices.ContainsFunc(args, func(array types.Value) bool { return !isEmpty(array) }) {
+		return types.PackArray(result), nil
+	}
+	var stack []byte
+	for _, array := range args {
+		switch stack, err = types.StackArray(stack, array); {
+		case pgerr.Is(err, pgerr.ProgramLimitExceeded):
+			return types.Null, err
+		case err != nil:
+			return types.Null, subscriptError("multidimensional arrays must have array expressions with matching dimensions")
+		case len(stack) > vector.MaxValueBytes:
+			return types.Null, ErrTooLong
+		}
+	}
+	return types.BytesValue(string(stack)), nil
 }
 
 func recordField(result types.Type, _ []*vector.Vector, args []types.Value) (types.Value, error) {

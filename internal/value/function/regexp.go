@@ -63,7 +63,7 @@ func init() {
 		if err != nil {
 			return types.Null, err
 		}
-		return c.packed(1, parts)
+		return c.packed(types.Array{Lower: 1, Elements: parts})
 	}))
 	Define("regexp_split_to_table(text, text, text = ) text", ListOf(func(c *Call, _ []types.Type, args []types.Value) ([]types.Value, error) {
 		s, err := startSearch(c, "regexp_split_to_table", "f", args)

@@ -67,15 +67,15 @@ func countFrom(next, last, step int64) RowSet {
 }
 
 func subscriptSeries(_ *Env, argTypes []types.Type, args []types.Value) (RowSet, error) {
-	array := types.UnpackArray(argTypes[0], args[0].Bytes)
-	first, last := int64(array.Lower), int64(array.Lower)+int64(len(array.Elements))-1
-	switch {
-	case args[1].Int != 1:
+	dimensions, number := types.UnpackArray(argTypes[0], args[0].Bytes).Dimensions(), args[1].Int
+	if number < 1 || number > int64(len(dimensions)) {
 		return countFrom(1, 0, 1), nil
-	case len(args) > 2 && args[2].IsTrue():
-		return countFrom(last, first, -1), nil
 	}
-	return countFrom(first, last, 1), nil
+	d := dimensions[number-1]
+	if len(args) > 2 && args[2].IsTrue() {
+		return countFrom(d.Upper(), d.Lower, -1), nil
+	}
+	return countFrom(d.Lower, d.Upper(), 1), nil
 }
 
 func numericSeries(_ *Call, _ []types.Type, args []types.Value) (func() (types.Value, bool, error), error) {

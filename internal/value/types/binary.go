@@ -2,7 +2,6 @@ package types
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
 	"strings"
 
@@ -94,21 +93,6 @@ func appendRecordBinary(dst []byte, fields []Field) []byte {
 	dst = appendWords(dst, len(fields))
 	for _, field := range fields {
 		dst = appendMemberBinary(appendWords(dst, int(field.Type.OID())), field.Type, field.Value)
-	}
-	return dst
-}
-
-func appendArrayBinary(dst []byte, element Type, array Array) []byte {
-	if len(array.Elements) == 0 {
-		return appendWords(dst, 0, 0, int(element.OID()))
-	}
-	hasNulls := 0
-	for _, member := range array.Elements {
-		hasNulls |= int(BoolInt(member.Null))
-	}
-	dst = appendWords(dst, 1, hasNulls, int(element.OID()), len(array.Elements), int(array.Lower))
-	for _, member := range array.Elements {
-		dst = appendMemberBinary(dst, element, member)
 	}
 	return dst
 }
@@ -285,47 +269,4 @@ func parseNumericBinary(data []byte) (string, error) {
 	want := max(4*(weight+1)+scale, 0)
 	digits = append(digits, strings.Repeat("0", max(want-len(digits), 0))...)
 	return numericFromDigits(sign == wireNegative, digits[:want], scale), nil
-}
-
-func parseArrayBinary(t Type, data []byte) (Value, error) {
-	if len(data) < 12 {
-		return Null, errShortBinary
-	}
-	dimensions, element := int32(uint32At(data, 0)), t.Element()
-	switch sent := OID(uint32At(data, 8)); {
-	case dimensions < 0 || uint32At(data, 4) > 1:
-		return Null, errBadBinary
-	case sent != element.OID():
-		named, _ := Lookup(sent)
-		return Null, pgerr.New(pgerr.DatatypeMismatch, "binary data has array element type %s instead of expected %s",
-			fmt.Sprintf("%d (%s)", sent, named), fmt.Sprintf("%d (%s)", element.OID(), element.Bare()))
-	case dimensions > 1:
-		return Null, ErrMultidimensional
-	case dimensions == 0:
-		return PackArray(t), checkLength(data, 12)
-	case len(data) < 20:
-		return Null, errShortBinary
-	}
-	count, array := uint32At(data, 12), Array{Lower: int32(uint32At(data, 16))}
-	for data = data[20:]; count > 0; count-- {
-		if len(data) < 4 {
-			return Null, errShortBinary
-		}
-		length, member := uint32At(data, 0), Null
-		if data = data[4:]; length != nullLength {
-			if int(length) > len(data) {
-				return Null, errBadBinary
-			}
-			var err error
-			if member, err = parseBinary(element, data[:length]); err != nil {
-				return Null, err
-			}
-			data = data[length:]
-		}
-		array.Elements = append(array.Elements, member)
-	}
-	if err := array.CheckBounds(); err != nil {
-		return Null, err
-	}
-	return array.Pack(t), checkLength(data, 0)
 }

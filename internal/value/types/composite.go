@@ -9,37 +9,12 @@ import (
 
 // Arrays and records are held as a run of members, all numbers big-endian:
 //
-//	array   lower bound (4) | member...
+//	array   header | member...
+//	header  lower bound (4), or for several dimensions
+//	        7FFFFFFF | further dimensions (1) | lower bound (4) | ( lower bound (4) | length (4) )...
 //	record  ( type handle (4) | modifier (4) | member )...
 //	member  length (4), or all ones for NULL | 8 bytes of an Int or Float, or the Bytes
 const nullLength = math.MaxUint32
-
-// Array is an unpacked array. It has one dimension, or none if it is empty.
-type Array struct {
-	// Lower is the subscript of the first element.
-	Lower    int32
-	Elements []Value
-}
-
-// PackArray returns the array of type t that holds the elements from subscript 1.
-func PackArray(t Type, elements ...Value) Value { return Array{Lower: 1, Elements: elements}.Pack(t) }
-
-// Pack returns the array as a value of the array type t.
-func (a Array) Pack(t Type) Value {
-	if len(a.Elements) == 0 {
-		a.Lower = 1
-	}
-	packed, kind := AppendArrayHeader(nil, a.Lower), t.Element().Kind()
-	for _, element := range a.Elements {
-		packed = AppendMember(packed, kind, element)
-	}
-	return BytesValue(string(packed))
-}
-
-// AppendArrayHeader starts an array, whose elements AppendMember then adds. An empty one starts at 1.
-func AppendArrayHeader(dst []byte, lower int32) []byte {
-	return binary.BigEndian.AppendUint32(dst, uint32(lower))
-}
 
 // AppendMember appends an element of an array.
 func AppendMember(dst []byte, kind Kind, v Value) []byte {
@@ -54,6 +29,23 @@ func AppendMember(dst []byte, kind Kind, v Value) []byte {
 	return append(binary.BigEndian.AppendUint32(dst, uint32(len(v.Bytes))), v.Bytes...)
 }
 
+// CutMember splits off the first of some members. That of an Int or a Float is its eight bytes.
+func CutMember[S Text8](members S) (member S, null bool, rest S) {
+	length := uint32At(members, 0)
+	if length == nullLength {
+		return members[:0], true, members[4:]
+	}
+	return members[4 : 4+length], false, members[4+length:]
+}
+
+// CountMembers returns how many members there are.
+func CountMembers[S Text8](members S) (count int) {
+	for ; len(members) > 0; count++ {
+		_, _, members = CutMember(members)
+	}
+	return count
+}
+
 func nextMember(packed string, kind Kind) (Value, string) {
 	length, packed := uint32At(packed, 0), packed[4:]
 	switch {
@@ -65,20 +57,6 @@ func nextMember(packed string, kind Kind) (Value, string) {
 		return FloatValue(math.Float64frombits(uint64At(packed, 0))), packed[8:]
 	}
 	return BytesValue(packed[:length]), packed[length:]
-}
-
-// UnpackArray reads a value of the array type t.
-func UnpackArray[S Text8](t Type, packed S) Array {
-	if len(packed) == 0 {
-		return Array{Lower: 1}
-	}
-	array, kind := Array{Lower: int32(uint32At(packed, 0))}, t.Element().Kind()
-	for rest := string(packed[4:]); rest != ""; {
-		var element Value
-		element, rest = nextMember(rest, kind)
-		array.Elements = append(memory.Grow(array.Elements, 1), element)
-	}
-	return array
 }
 
 // Field is a member of a record, which carries the types of its own fields.

@@ -1,8 +1,9 @@
 package types
 
 import (
-	"math"
+	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,76 +11,140 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
-// ErrMultidimensional refuses an array of arrays.
-var ErrMultidimensional = pgerr.Unsupported("an array of more than one dimension")
-
-// CheckBounds refuses an array whose subscripts would not fit an integer.
-func (a Array) CheckBounds() error {
-	if int(a.Lower)+len(a.Elements) > math.MaxInt32 {
-		return pgerr.New(pgerr.ProgramLimitExceeded, "array lower bound is too large: %d", a.Lower)
-	}
-	return nil
-}
-
-var arrayBounds = regexp.MustCompile(`^\[(?:([-+]?\d+):)?([-+]?\d+)\]\s*(=|\[)\s*`)
-
-func parseArray(env *Env, t Type, input string) (Value, error) {
-	array, texts, err := Array{Lower: 1}, []Value(nil), error(nil)
+func parseArray(env *Env, t Type, input string) (_ Value, err error) {
+	var array Array
 	if t.isCatalogVector() {
-		array.Lower = 0
 		for field := range strings.FieldsSeq(input) {
-			texts = append(memory.Grow(texts, 1), BytesValue(field))
+			array.Elements = append(memory.Grow(array.Elements, 1), BytesValue(field))
 		}
-	} else if array.Lower, texts, err = splitArray(input); err != nil {
+	} else if array, err = splitArray(input); err != nil {
 		return Null, err
 	}
-	array.Elements = texts
-	for i, text := range texts {
+	element := t.Element()
+	for i, text := range array.Elements {
 		if !text.Null {
-			if array.Elements[i], err = parseText(env, t.Element(), text.Bytes); err != nil {
+			if array.Elements[i], err = parseText(env, element, text.Bytes); err != nil {
 				return Null, err
 			}
 		}
 	}
-	return array.Pack(t), array.CheckBounds()
+	return array.Pack(t), nil
 }
 
-func splitArray(input string) (lower int32, elements []Value, err error) {
-	malformed := func(detail string) error {
-		return pgerr.New(pgerr.InvalidTextRepresentation, `malformed array literal: "%s"`, input).WithDetail("%s", detail)
+// arraySplitter reads the structure of an array's text.
+type arraySplitter struct {
+	input, rest string
+	// lengths has that of each dimension, or 0 until an item of it has ended. It stops growing at the first element.
+	lengths  []int64
+	elements []Value
+}
+
+// splitArray returns an array of the elements' texts.
+func splitArray(input string) (Array, error) {
+	s := arraySplitter{input: input, rest: input}
+	declared, err := s.bounds()
+	if err != nil {
+		return Array{}, err
 	}
-	text, first, last := TrimSpace(input), int64(1), int64(0)
-	bounds := arrayBounds.FindStringSubmatch(text)
-	if bounds != nil {
-		if bounds[3] == "[" {
-			return 0, nil, ErrMultidimensional
+	if !s.take("{") {
+		return Array{}, s.malformed(`Array value must start with "{" or dimension information.`)
+	}
+	if !s.take("}") {
+		if err := s.items(0); err != nil {
+			return Array{}, err
 		}
-		if bounds[1] != "" {
-			first, _ = strconv.ParseInt(bounds[1], 10, 32) // a bound out of range fails the checks of length below
+	}
+	if TrimSpace(s.rest) != "" {
+		return Array{}, s.malformed("Junk after closing right brace.")
+	}
+	if declared == nil {
+		for _, length := range s.lengths {
+			declared = append(declared, Dimension{1, length})
 		}
-		if last, _ = strconv.ParseInt(bounds[2], 10, 32); last < first {
-			return 0, nil, pgerr.New(pgerr.ArraySubscriptError, "upper bound cannot be less than lower bound")
+	}
+	if !slices.EqualFunc(declared, s.lengths, func(d Dimension, length int64) bool { return d.Length == length }) {
+		return Array{}, s.malformed("Specified array dimensions do not match array contents.")
+	}
+	_, err = ArraySize(declared)
+	return Shaped(declared, s.elements), err
+}
+
+func (s *arraySplitter) malformed(detail string) error {
+	return pgerr.New(pgerr.InvalidTextRepresentation, `malformed array literal: "%s"`, s.input).WithDetail("%s", detail)
+}
+
+// take moves past white space, and then past a mark if that comes next.
+func (s *arraySplitter) take(mark string) (found bool) {
+	s.rest, found = strings.CutPrefix(strings.TrimLeft(s.rest, spaces), mark)
+	return found
+}
+
+var arrayBounds = regexp.MustCompile(`^(?:([-+]?\d+):)?([-+]?\d+)\]`)
+
+// bounds reads what may come before the braces, as in [0:1][3]=.
+func (s *arraySplitter) bounds() (declared []Dimension, _ error) {
+	for s.take("[") {
+		if err := CheckDimensionCount(len(declared) + 1); err != nil {
+			return nil, err
 		}
-		text = text[len(bounds[0]):]
-	}
-	text, opens := strings.CutPrefix(text, "{")
-	switch text = TrimSpace(text); {
-	case !opens:
-		return 0, nil, malformed(`Array value must start with "{" or dimension information.`)
-	case strings.HasPrefix(text, "{"):
-		return 0, nil, ErrMultidimensional
-	}
-	for more := text != "}"; more; {
-		element, rest, ok := cutArrayElement(text)
-		if !ok || rest[0] != ',' && rest != "}" {
-			return 0, nil, malformed("Elements must be separated by commas, and end with a closing brace.")
+		match := arrayBounds.FindStringSubmatch(s.rest)
+		if match == nil {
+			return nil, s.malformed("Array dimensions must be written as [upper] or [lower:upper].")
 		}
-		elements, text, more = append(memory.Grow(elements, 1), element), rest[1:], rest != "}"
+		lower, lowerErr := strconv.ParseInt(cmp.Or(match[1], "1"), 10, 32)
+		upper, upperErr := strconv.ParseInt(match[2], 10, 32)
+		switch {
+		case lowerErr != nil || upperErr != nil:
+			return nil, pgerr.New(pgerr.ProgramLimitExceeded, "array bound is out of integer range")
+		case upper < lower:
+			return nil, pgerr.New(pgerr.ArraySubscriptError, "upper bound cannot be less than lower bound")
+		}
+		declared, s.rest = append(declared, Dimension{lower, upper - lower + 1}), s.rest[len(match[0]):]
 	}
-	if bounds != nil && int64(len(elements)) != last-first+1 {
-		return 0, nil, malformed("Specified array dimensions do not match array contents.")
+	if declared != nil && !s.take("=") {
+		return nil, s.malformed(`Missing "=" after array dimensions.`)
 	}
-	return int32(first), elements, nil
+	return declared, nil
+}
+
+const (
+	raggedDetail    = "Multidimensional arrays must have sub-arrays with matching dimensions."
+	separatorDetail = "Elements must be separated by commas, and end with a closing brace."
+)
+
+// items reads what follows an opening brace, up to and with the closing one.
+func (s *arraySplitter) items(depth int) error {
+	if depth == len(s.lengths) {
+		if err := CheckDimensionCount(depth + 1); err != nil {
+			return err
+		}
+		s.lengths = append(s.lengths, 0)
+	}
+	var count int64
+	for more := true; more; count, more = count+1, s.take(",") {
+		switch isArray := s.take("{"); {
+		case len(s.elements) > 0 && isArray != (depth+1 < len(s.lengths)):
+			return s.malformed(raggedDetail)
+		case isArray:
+			if err := s.items(depth + 1); err != nil {
+				return err
+			}
+		default:
+			element, rest, ok := cutArrayElement(s.rest)
+			if !ok {
+				return s.malformed(separatorDetail)
+			}
+			s.elements, s.rest = append(memory.Grow(s.elements, 1), element), rest
+		}
+	}
+	switch {
+	case !s.take("}"):
+		return s.malformed(separatorDetail)
+	case s.lengths[depth] != 0 && s.lengths[depth] != count:
+		return s.malformed(raggedDetail)
+	}
+	s.lengths[depth] = count
+	return nil
 }
 
 // cutArrayElement reads one element. If it succeeds, rest is not empty and starts after any white space.

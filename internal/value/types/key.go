@@ -35,11 +35,7 @@ func AppendBytesKey[S Text8](dst []byte, t Type, value S) []byte {
 		}
 		return dst
 	}
-	array, element := UnpackArray(t, value), t.Element()
-	for _, member := range array.Elements {
-		dst = appendMemberKey(dst, element, member)
-	}
-	return appendIntKey(append(dst, endOfMembers), int64(array.Lower))
+	return appendArrayKey(dst, t, value)
 }
 
 // FromKey returns a value that has the given key.
@@ -55,16 +51,10 @@ func FromKey(t Type, key string) Value {
 		return BytesValue(numericFromKey(key))
 	case t.Base == IntervalOID:
 		return intervalOfSpan(intFromKey(key), intFromKey(key[8:])).Value()
+	case t.Base == RecordOID:
+		return PackRecord(fieldsFromKey(key))
 	}
-	fields, rest := membersFromKey(key)
-	if t.Base == RecordOID {
-		return PackRecord(fields)
-	}
-	array := Array{Lower: int32(intFromKey(rest[1:]))}
-	for _, field := range fields {
-		array.Elements = append(array.Elements, field.Value)
-	}
-	return array.Pack(t)
+	return arrayFromKey(t, key)
 }
 
 func appendIntKey(dst []byte, i int64) []byte {
@@ -89,35 +79,51 @@ const (
 )
 
 func appendMemberKey(dst []byte, t Type, v Value) []byte {
-	switch {
-	case v.Null:
+	if v.Null {
 		return append(dst, nullMember)
-	case t.IsInteger():
-		t = Int8
-	case t.Base == VarcharOID || t.Base == NameOID || t.Base == UnknownOID:
-		t = Text
 	}
-	dst = binary.BigEndian.AppendUint32(append(dst, presentMember), t.descriptor.handle)
-	for _, b := range AppendKey(nil, t, v) {
-		if dst = append(dst, b); b == 0 {
+	t = keyedAs(t)
+	return appendEscapedKey(binary.BigEndian.AppendUint32(append(dst, presentMember), t.descriptor.handle), AppendKey(nil, t, v))
+}
+
+// keyedAs returns one type for all those whose members can be equal.
+func keyedAs(t Type) Type {
+	switch {
+	case t.IsInteger():
+		return Int8
+	case t.Base == VarcharOID || t.Base == NameOID || t.Base == UnknownOID:
+		return Text
+	}
+	return t
+}
+
+func appendEscapedKey[S Text8](dst []byte, key S) []byte {
+	for i := range len(key) {
+		if dst = append(dst, key[i]); key[i] == 0 {
 			dst = append(dst, 0xff)
 		}
 	}
 	return append(dst, 0, 0)
 }
 
-func membersFromKey(key string) (fields []Field, rest string) {
-	for key != "" && key[0] != endOfMembers {
+// cutMemberKey reads a member that is not NULL.
+func cutMemberKey(t Type, key string) (member Value, rest string) {
+	escaped, rest, _ := strings.Cut(key[5:], "\x00\x00")
+	return FromKey(t, strings.ReplaceAll(escaped, "\x00\xff", "\x00")), rest
+}
+
+func fieldsFromKey(key string) (fields []Field) {
+	for key != "" {
+		field := Field{Text, Null}
 		if key[0] == nullMember {
-			fields, key = append(fields, Field{Text, Null}), key[1:]
-			continue
+			key = key[1:]
+		} else {
+			field.Type = ofHandle(uint32At(key, 1))
+			field.Value, key = cutMemberKey(field.Type, key)
 		}
-		t := ofHandle(uint32At(key, 1))
-		var escaped string
-		escaped, key, _ = strings.Cut(key[5:], "\x00\x00")
-		fields = append(fields, Field{t, FromKey(t, strings.ReplaceAll(escaped, "\x00\xff", "\x00"))})
+		fields = append(fields, field)
 	}
-	return fields, key
+	return fields
 }
 
 // A numeric's key is its class, then the place of its first digit and its digits, both inverted if it is negative.

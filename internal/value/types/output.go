@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -176,24 +177,26 @@ func appendArrayText(dst []byte, env *Env, t Type, array Array) []byte {
 		}
 		return dst
 	}
-	if array.Lower != 1 {
-		dst = fmt.Appendf(dst, "[%d:%d]=", array.Lower, int(array.Lower)+len(array.Elements)-1)
+	if array.Lower != 1 || slices.ContainsFunc(array.Inner, func(d Dimension) bool { return d.Lower != 1 }) {
+		dst = append(AppendDimensions(dst, array.Dimensions()), '=')
 	}
-	dst = append(dst, '{')
 	var text []byte
-	for i, member := range array.Elements {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
+	return array.AppendNested(dst, '{', '}', func(dst []byte, member Value) []byte {
 		if member.Null {
-			dst = append(dst, "NULL"...)
-			continue
+			return append(dst, "NULL"...)
 		}
 		text = AppendText(text[:0], env, element, member)
 		quoted := len(text) == 0 || bytes.ContainsAny(text, `{},"\`+spaces) || bytes.EqualFold(text, []byte("null"))
-		dst = appendMemberText(dst, text, quoted, '\\')
+		return appendMemberText(dst, text, quoted, '\\')
+	})
+}
+
+// AppendDimensions appends the bounds of an array, as in [0:1][1:3].
+func AppendDimensions(dst []byte, dimensions []Dimension) []byte {
+	for _, d := range dimensions {
+		dst = fmt.Appendf(dst, "[%d:%d]", d.Lower, d.Upper())
 	}
-	return append(dst, '}')
+	return dst
 }
 
 func appendRecordText(dst []byte, env *Env, fields []Field) []byte {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -60,7 +61,12 @@ func randomValue(random *rand.Rand, t Type) Value {
 			elements[i] = randomValue(random, t.Element())
 		}
 	}
-	return Array{Lower: random.Int32N(3), Elements: elements}.Pack(t)
+	array := Array{Lower: random.Int32N(3), Elements: elements}
+	for len(elements) > 0 && random.IntN(3) == 0 && len(array.Inner) < 2 {
+		array.Inner = append(array.Inner, Dimension{Lower: random.Int64N(3) - 1, Length: 1 + random.Int64N(2)})
+	}
+	array.Elements = slices.Repeat(elements, array.Stride())
+	return array.Pack(t)
 }
 
 func TestTextFormsReadBack(t *testing.T) {

@@ -1,6 +1,12 @@
 package vector
 
-import "github.com/winnowdb/winnow/internal/value/types"
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
 
 // Arrays unpacks the entries of one vector of arrays. A long one that many rows share, as after a join,
 // is unpacked once. Reset must be called whenever the vector changes.
@@ -29,4 +35,32 @@ func (a *Arrays) At(v *Vector, row int) types.Array {
 		a.shared[span] = array
 	}
 	return array
+}
+
+// AppendFirstMember adds the first of some members of a packed array, and returns the others.
+func (v *Vector) AppendFirstMember(members []byte) (rest []byte) {
+	member, null, rest := types.CutMember(members)
+	switch {
+	case null:
+		v.AppendNull()
+	case v.Type.Base == types.NumericOID:
+		v.AppendValue(types.BytesValue(string(member)))
+	case v.Kind == types.Int:
+		v.AppendInt(int64(binary.BigEndian.Uint64(member)))
+	case v.Kind == types.Float:
+		v.AppendFloat(math.Float64frombits(binary.BigEndian.Uint64(member)))
+	default:
+		v.Expect(len(member))
+		v.AppendBytes(member)
+	}
+	return rest
+}
+
+// PackEntry appends entry i to a packed array.
+func (v *Vector) PackEntry(dst []byte, i int) []byte {
+	if v.Kind != types.Bytes || v.IsNull(i) {
+		return types.AppendMember(dst, v.Type.Kind(), v.Value(i))
+	}
+	entry := v.Bytes(i)
+	return append(binary.BigEndian.AppendUint32(memory.Grow(dst, 4+len(entry)), uint32(len(entry))), entry...)
 }

@@ -95,16 +95,12 @@ func appendJSONArray(dst []byte, t types.Type, text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	dst = append(dst, '[')
-	for i, element := range types.UnpackArray(t, packed.Bytes).Elements {
-		if i > 0 {
-			dst = append(dst, ',')
+	dst = types.UnpackArray(t, packed.Bytes).AppendNested(dst, '[', ']', func(dst []byte, element types.Value) []byte {
+		if element.Null || err != nil {
+			return append(dst, "null"...)
 		}
-		if element.Null {
-			dst = append(dst, "null"...)
-		} else if dst, err = appendJSON(dst, t.Element(), types.AppendText(nil, nil, t.Element(), element)); err != nil {
-			return nil, err
-		}
-	}
-	return append(dst, ']'), nil
+		dst, err = appendJSON(dst, t.Element(), types.AppendText(nil, nil, t.Element(), element))
+		return dst
+	})
+	return dst, err
 }
