@@ -117,6 +117,12 @@ func (e *Encoder) candidates(page int, codes []int32) []uint32 {
 func (e *Encoder) encloseBytes(b *Bounds, f form.Form, values *vector.Vector, rows []uint32) {
 	e.picked.Gather(values, rows)
 	e.picked.Dict = nil
+	limit := e.options.MaxBoundLength
+	short := f.Width > 0 || !slices.ContainsFunc(e.picked.Spans, func(s vector.Span) bool { return s.Len() > limit })
+	if !short && (e.options.OmitLongBounds || !f.IsString()) {
+		b.Forget(Enclosure)
+		return
+	}
 	keys := vector.Canonical(f.Type.Bare(), &e.picked, &e.keys)
 	low, high, lowKey, highKey := 0, 0, keys.Bytes(0), keys.Bytes(0)
 	for i, span := range keys.Spans {
@@ -126,18 +132,14 @@ func (e *Encoder) encloseBytes(b *Bounds, f form.Form, values *vector.Vector, ro
 			high, highKey = i, key
 		}
 	}
-	limit := e.options.MaxBoundLength
-	switch {
-	case f.Width > 0 || !slices.ContainsFunc(e.picked.Spans, func(s vector.Span) bool { return s.Len() > limit }):
+	if short {
 		b.Min, b.Max = e.picked.Value(low), e.picked.Value(high)
-	case e.options.OmitLongBounds || !f.IsString():
+		return
+	}
+	b.Forget(Extremes)
+	b.Min, b.Max = shortenDown(f.Type, lowKey, limit), shortenUp(f.Type, highKey, limit)
+	if b.Max.Null {
 		b.Forget(Enclosure)
-	default:
-		b.Forget(Extremes)
-		b.Min, b.Max = shortenDown(f.Type, lowKey, limit), shortenUp(f.Type, highKey, limit)
-		if b.Max.Null {
-			b.Forget(Enclosure)
-		}
 	}
 }
 

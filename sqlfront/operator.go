@@ -22,7 +22,7 @@ var comparisonFamilies = [][]types.OID{
 	{types.DateOID, types.TimestampOID, types.TimestampTZOID},
 	{types.NumericOID}, {types.CharOID}, {types.BoolOID}, {types.TimeOID}, {types.IntervalOID}, {types.ByteaOID}, {types.UUIDOID},
 	{types.SingleCharOID}, {types.ObjectIDOID}, {types.OIDVectorOID}, {types.TidOID}, {types.XidOID}, {types.ACLItemOID},
-	{types.RecordOID}, {types.AnyArrayOID},
+	{types.JSONBOID}, {types.RecordOID}, {types.AnyArrayOID},
 }
 
 // comparisons are the signatures of every comparison. They have no kernel, since the evaluator compares by itself.

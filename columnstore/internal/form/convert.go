@@ -32,6 +32,8 @@ func (f Form) Store(dst, src *vector.Vector) error {
 		return f.storeDecimals(dst, src)
 	case f.conversion == fromInterval:
 		storeIntervals(dst, src)
+	case f.Type.Base == types.JSONBOID:
+		storeDocuments(dst, src)
 	case src.IsScaled():
 		for _, unscaled := range src.Ints {
 			dst.AppendBuilt(types.AppendScaled(dst.Data, unscaled, src.Scale))
@@ -67,6 +69,8 @@ func (f Form) Load(stored *vector.Vector) (*vector.Vector, error) {
 	case loaded:
 	case f.conversion == fromInterval:
 		return loadIntervals(v)
+	case f.Type.IsJSON():
+		return f.loadDocuments(v)
 	case f.precision > 0:
 		// No byte holds less than two digits, and writers pad to at most 32 bytes.
 		if slices.ContainsFunc(v.Spans, func(s vector.Span) bool { return s.Len() == 0 || s.Len() > f.precision/2+2*int128Bytes }) {

@@ -151,6 +151,8 @@ func (f Form) Element(name string, id int32) meta.Element {
 		annotate(&format.TimeType{Unit: micros}, deprecated.TimeMicros)
 	case types.TimestampOID, types.TimestampTZOID:
 		annotate(&format.TimestampType{IsAdjustedToUTC: f.Type.Base == types.TimestampTZOID, Unit: micros}, deprecated.TimestampMicros)
+	case types.JSONOID, types.JSONBOID:
+		annotate(&format.JsonType{}, deprecated.Json)
 	case types.UUIDOID:
 		e.LogicalType.Set(format.LogicalType{Value: &format.UUIDType{}})
 	case types.IntervalOID:

@@ -18,7 +18,7 @@ var ColumnTypes = []types.Type{
 	types.Bool, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8,
 	types.Numeric, types.NumericOf(9, 2), types.NumericOf(18, 4), types.NumericOf(38, 6), types.NumericOf(50, 20),
 	types.Text, types.Varchar, types.Char, types.Of(types.CharOID).WithMod(4 + 40), types.Bytea,
-	types.Date, types.Time, types.Timestamp, types.TimestampTZ, types.Interval, types.UUID,
+	types.Date, types.Time, types.Timestamp, types.TimestampTZ, types.Interval, types.UUID, types.JSONB,
 }
 
 var edges = map[types.OID][]string{
@@ -34,6 +34,7 @@ var edges = map[types.OID][]string{
 		strings.Repeat("\ud7ff", 12), strings.Repeat("long ", 60),
 	},
 	types.ByteaOID:     {`\x`, `\x00`, `\x` + strings.Repeat("ff", 40), `\x01` + strings.Repeat("ff", 40)},
+	types.JSONBOID:     {"null", "[]", "{}", "1", "1.0", "-0.5", `""`, "true", `[1, "a"]`, `{"a": {"c": null}, "bb": [[]]}`},
 	types.TimeOID:      {"00:00:00", "24:00:00"},
 	types.IntervalOID:  {"0", "1 day", "24 hours", "-1 month", "30 days"},
 	types.UUIDOID:      {"00000000-0000-0000-0000-000000000000", "ffffffff-ffff-ffff-ffff-ffffffffffff"},
@@ -82,6 +83,8 @@ func Nth(t types.Type, n int64) types.Value {
 		text = string(types.AppendScaled(nil, n%1e9, 2))
 	case types.IntervalOID:
 		return types.Period{Micros: n}.Value()
+	case types.JSONBOID:
+		text = fmt.Sprintf(`{"n": %d}`, n)
 	case types.UUIDOID:
 		text = fmt.Sprintf("%032x", uint64(n))
 	default:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/jsonb"
 	"github.com/winnowdb/winnow/internal/value/textsearch"
 )
 
@@ -64,6 +65,8 @@ func AppendBytesBinary[S Text8](dst []byte, t Type, value S) []byte {
 	case t.Base == TSQueryOID:
 		query, _ := textsearch.ParseQuery(string(value))
 		return query.AppendBinary(dst)
+	case t.Base == JSONBOID:
+		return jsonb.Value(value).AppendText(append(dst, jsonWireVersion))
 	case t.Bytewise(), t.Base == CharOID, t.Base == IntervalOID:
 		return append(dst, value...)
 	case t.Base == NumericOID:
@@ -192,6 +195,8 @@ func parseBinary(t Type, data []byte) (Value, error) {
 	case t.Base == TSQueryOID:
 		query, err := textsearch.ParseBinaryQuery(data)
 		return BytesValue(query.String()), err
+	case t.Base == JSONBOID:
+		return parseVersionedText(t, data)
 	case t.Verbatim():
 		return parseText(nil, t, string(data))
 	case t.IsArray():

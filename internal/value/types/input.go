@@ -3,7 +3,6 @@ package types
 import (
 	"bytes"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"math"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/jsonb"
 	"github.com/winnowdb/winnow/internal/value/textsearch"
 )
 
@@ -43,9 +43,10 @@ func parseText(env *Env, t Type, text string) (Value, error) {
 	case NameOID:
 		text = ClipName(text)
 	case JSONOID:
-		if !json.Valid([]byte(text)) {
-			err = pgerr.New(pgerr.InvalidTextRepresentation, "invalid input syntax for type json")
-		}
+		err = jsonb.Check([]byte(text))
+	case JSONBOID:
+		document, err := jsonb.Parse([]byte(text))
+		return BytesValue(string(document)), err
 	case NumericOID:
 		text, err = parseNumeric(text)
 	case ByteaOID:

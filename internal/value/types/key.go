@@ -3,6 +3,8 @@ package types
 import (
 	"encoding/binary"
 	"strings"
+
+	"github.com/winnowdb/winnow/internal/value/jsonb"
 )
 
 // AppendKey appends bytes whose order and equality are those of the value, which is not NULL.
@@ -26,6 +28,8 @@ func AppendBytesKey[S Text8](dst []byte, t Type, value S) []byte {
 		return append(dst, TrimPadding(value)...)
 	case t.Base == NumericOID:
 		return AppendNumericKey(dst, value)
+	case t.Base == JSONBOID:
+		return appendJSONBKey(dst, jsonb.Value(value))
 	case t.Base == IntervalOID:
 		days, micros := UnpackInterval(value).span()
 		return appendIntKey(appendIntKey(dst, days), micros)
@@ -49,6 +53,8 @@ func FromKey(t Type, key string) Value {
 		return BytesValue(key)
 	case t.Base == NumericOID:
 		return BytesValue(numericFromKey(key))
+	case t.Base == JSONBOID:
+		return jsonbFromKey(key)
 	case t.Base == IntervalOID:
 		return intervalOfSpan(intFromKey(key), intFromKey(key[8:])).Value()
 	case t.Base == RecordOID:

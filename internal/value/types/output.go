@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/value/jsonb"
 )
 
 // AppendText appends the text form of a value that is not NULL.
@@ -136,6 +137,8 @@ func AppendBytesText(dst []byte, env *Env, t Type, value []byte) []byte {
 		return AppendEscapedBytea(dst, value, true)
 	case t.Base == ByteaOID:
 		return hex.AppendEncode(append(dst, `\x`...), value)
+	case t.Base == JSONBOID:
+		return jsonb.Value(value).AppendText(dst)
 	case t.Base == UUIDOID:
 		for _, length := range [...]int{4, 2, 2, 2} {
 			dst, value = append(hex.AppendEncode(dst, value[:length]), '-'), value[length:]

@@ -6,7 +6,7 @@
 //	       date (days since 2000-01-01), time (microseconds since midnight),
 //	       timestamp and timestamptz (microseconds since 2000-01-01 UTC)
 //	Float  float4 (already rounded to single precision) and float8
-//	Bytes  text, varchar, char (padded), name, bytea, uuid, interval, arrays, records,
+//	Bytes  text, varchar, char (padded), name, bytea, uuid, interval, json, jsonb, arrays, records,
 //	       and numeric, as the text that PostgreSQL prints for it
 //
 // The infinities of date are the extremes of int32, and those of the timestamps the extremes of int64.
@@ -70,6 +70,7 @@ const (
 	AnyEnumOID            OID = 3500
 	TSVectorOID           OID = 3614
 	TSQueryOID            OID = 3615
+	JSONBOID              OID = 3802
 	RegNamespaceOID       OID = 4089
 	RegRoleOID            OID = 4096
 	AnyCompatibleOID      OID = 5077

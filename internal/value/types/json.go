@@ -1,0 +1,133 @@
+package types
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/jsonb"
+)
+
+// The types of JSON.
+var (
+	JSON  = Of(JSONOID)
+	JSONB = Of(JSONBOID)
+)
+
+// IsJSON reports whether the type is json or jsonb.
+func (t Type) IsJSON() bool { return t.Base == JSONOID || t.Base == JSONBOID }
+
+// jsonWireVersion comes before the text in the binary forms of jsonb and jsonpath.
+const jsonWireVersion = 1
+
+func parseVersionedText(t Type, data []byte) (Value, error) {
+	switch {
+	case len(data) == 0:
+		return Null, errShortBinary
+	case data[0] != jsonWireVersion:
+		return Null, pgerr.New(pgerr.InvalidBinaryRepresentation, "unsupported %s version number %d", t, data[0])
+	}
+	return parseText(nil, t, string(data[1:]))
+}
+
+// The key of a jsonb is that of each value in turn: its kind, and then a string or a numeric's key ended by NUL, a boolean,
+// or a container's count. PostgreSQL sorts a document that is an empty array before all others, and its key is empty.
+func appendJSONBKey(dst []byte, v jsonb.Value) []byte {
+	if v.Kind() == jsonb.Array && v.Len() == 0 {
+		return dst
+	}
+	return appendJSONKey(memory.Grow(dst, len(v)), v)
+}
+
+// longCount stands before a count of four bytes.
+const longCount = 0xff
+
+func appendJSONKey(dst []byte, v jsonb.Value) []byte {
+	switch dst = append(dst, byte(v.Kind())); v.Kind() {
+	case jsonb.String:
+		return append(append(dst, v.Bytes()...), 0)
+	case jsonb.Number:
+		return append(AppendNumericKey(dst, v.Bytes()), 0)
+	case jsonb.Bool:
+		return append(dst, byte(BoolInt(v.IsTrue())))
+	case jsonb.Array, jsonb.Object:
+		count := v.Len()
+		if dst = append(dst, byte(min(count, longCount))); count >= longCount {
+			dst = binary.BigEndian.AppendUint32(dst, uint32(count))
+		}
+		for i := range count {
+			if v.Kind() == jsonb.Array {
+				dst = appendJSONKey(dst, v.Index(i))
+			} else {
+				key, value := v.Member(i)
+				dst = appendJSONKey(append(append(dst, key...), 0), value)
+			}
+		}
+	}
+	return dst
+}
+
+// jsonbFromKey also takes a key that was cut short, and then leaves out the rest.
+func jsonbFromKey(key string) Value {
+	if key == "" {
+		return BytesValue(string(jsonb.EmptyArray))
+	}
+	var b jsonb.Builder
+	buildFromKey(&b, key)
+	packed, _ := b.Finish() // it is no larger than the document that gave the key
+	return BytesValue(string(packed))
+}
+
+func buildFromKey(b *jsonb.Builder, key string) (rest string) {
+	if len(key) < 2 {
+		b.Null()
+		return ""
+	}
+	kind, key := jsonb.Kind(key[0]), key[1:]
+	switch kind {
+	case jsonb.String:
+		text, rest, _ := strings.Cut(key, "\x00")
+		b.String([]byte(strings.ToValidUTF8(text, "")))
+		return rest
+	case jsonb.Number:
+		// The place of the first digit may hold a NUL.
+		digitsAt := 5
+		if key[0] == zeroClass {
+			digitsAt = 1
+		}
+		digits, rest, whole := strings.Cut(key[min(digitsAt, len(key)):], "\x00")
+		if whole {
+			b.Number([]byte(numericFromKey(key[:digitsAt+len(digits)])))
+		} else {
+			b.Null()
+		}
+		return rest
+	case jsonb.Bool:
+		b.Bool(key[0] != 0)
+		return key[1:]
+	case jsonb.Array, jsonb.Object:
+		return buildContainerFromKey(b, kind, key)
+	}
+	b.Null()
+	return key
+}
+
+func buildContainerFromKey(b *jsonb.Builder, kind jsonb.Kind, key string) (rest string) {
+	count, key := uint32(key[0]), key[1:]
+	if count == longCount && len(key) >= 4 {
+		count, key = uint32At(key, 0), key[4:]
+	} else if count == longCount {
+		key = ""
+	}
+	for b.Begin(kind); count > 0 && key != ""; count-- {
+		if kind == jsonb.Object {
+			var name string
+			name, key, _ = strings.Cut(key, "\x00")
+			b.Key([]byte(strings.ToValidUTF8(name, "")))
+		}
+		key = buildFromKey(b, key)
+	}
+	b.End()
+	return key
+}
