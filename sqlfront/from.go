@@ -178,7 +178,7 @@ func kindName(table *schema.Table) string {
 	if table.Kind == schema.Virtual {
 		return "system catalog"
 	}
-	return string(table.Kind)
+	return string(table.ShownKind())
 }
 
 // laterally lets what is bound next, in the given clause, see the items to its left.

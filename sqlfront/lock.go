@@ -61,7 +61,7 @@ func (s *scope) rowLocks(stmt *pg.SelectStmt) (locks []rowLock) {
 		case clause == nil || it.kind != "":
 		case it.presence != nil:
 			s.fail(nowhere, pgerr.FeatureNotSupported, "%s cannot be applied to the nullable side of an outer join", lockName(clause))
-		case it.scan != nil && it.table.Kind != schema.Managed:
+		case it.scan != nil && it.table.ShownKind() != schema.Managed:
 			s.fail(nowhere, pgerr.WrongObjectType, "cannot lock rows in %s %q", kindName(it.table), it.table.Name)
 		case it.scan != nil:
 			s.access(it.table, plan.Updates)

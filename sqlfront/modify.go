@@ -18,12 +18,12 @@ func (s *scope) writableTable(n *pg.RangeVar, right plan.Right) *schema.Table {
 	if table == nil {
 		return nil
 	}
-	switch table.Kind {
+	switch table.ShownKind() {
 	case schema.Managed:
 		s.access(table, right)
 		return table
-	case schema.Sequence:
-		s.fail(nowhere, pgerr.WrongObjectType, "cannot change sequence %q", table.Name)
+	case schema.Sequence, schema.MaterializedView:
+		s.fail(nowhere, pgerr.WrongObjectType, "cannot change %s %q", table.ShownKind(), table.Name)
 	default:
 		s.refuse(n.Location, "changing the rows of %s %q", kindName(table), table.Name)
 	}

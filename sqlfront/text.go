@@ -41,6 +41,21 @@ func (t *Tokens) CommandName() string {
 	return strings.Join(words, " ")
 }
 
+// DefiningQuery returns the query of a CREATE ... AS as a statement of its own.
+func (t *Tokens) DefiningQuery() (Statement, error) {
+	query := t.list[1+slices.IndexFunc(t.list, func(next token) bool { return next.kind == pg.Token_AS }):]
+	for _, ending := range [][]pg.Token{{';'}, {pg.Token_WITH, pg.Token_DATA_P}, {pg.Token_WITH, pg.Token_NO, pg.Token_DATA_P}} {
+		if rest := len(query) - len(ending); rest > 0 && slices.Equal(ending, mapped(query[rest:], func(next token) pg.Token { return next.kind })) {
+			query = query[:rest]
+		}
+	}
+	statements, err := Parse(t.source[query[0].start:query[len(query)-1].end()])
+	if err != nil {
+		return Statement{}, err
+	}
+	return statements[0], nil
+}
+
 // token is a token other than a comment. start is its byte offset.
 type token struct {
 	text    string

@@ -23,6 +23,16 @@ func (b *Binder) RebindView(view *schema.Table, stmt Statement) ([]plan.Result, 
 	return s.bindView(stmt, stmt.Node)
 }
 
+// BindRefresh returns the plan that adds the rows of a materialized view's query to it.
+func (b *Binder) BindRefresh(view *schema.Table) (*plan.Query, error) {
+	s := b.newScope()
+	query, err := s.finish(s.expandView(view, nil))
+	if err != nil {
+		return nil, err
+	}
+	return InsertInto(view, query), nil
+}
+
 func (s *scope) bindView(stmt Statement, query *pg.Node) ([]plan.Result, *schema.StoredExpr, error) {
 	s.definesView = true
 	s.logLiterals(0)

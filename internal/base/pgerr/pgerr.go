@@ -47,6 +47,12 @@ func (e *Error) Error() string { return e.Message }
 
 func (e *Error) Unwrap() error { return e.cause }
 
+// Unplaced drops the position, for an error that arose in text which the client did not send.
+func (e Error) Unplaced() *Error {
+	e.Position = 0
+	return &e
+}
+
 // WithDetail adds a sentence about the facts.
 func (e Error) WithDetail(format string, args ...any) *Error {
 	e.Detail = fmt.Sprintf(format, args...)

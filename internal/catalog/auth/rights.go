@@ -184,7 +184,7 @@ func Describe(object schema.Owned) string {
 	case *schema.Namespace:
 		kind = "schema"
 	case *schema.Table:
-		if kind = string(object.Kind); object.Kind == schema.Virtual {
+		if kind = string(object.ShownKind()); object.Kind == schema.Virtual {
 			kind = "table"
 		}
 	}

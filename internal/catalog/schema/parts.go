@@ -35,9 +35,11 @@ type Options struct {
 	Compression string `json:"compression,omitempty"`
 }
 
-// ViewDefinition is what a view has in place of rows.
+// ViewDefinition is the query of a view.
 type ViewDefinition struct {
 	Query StoredExpr `json:"query"`
+	// Unpopulated marks a materialized view that cannot be read until it is refreshed.
+	Unpopulated bool `json:"unpopulated,omitempty"`
 	// SecurityBarrier keeps what a view's reader writes away from the rows that the view drops.
 	SecurityBarrier bool `json:"security_barrier,omitempty"`
 	// SecurityInvoker has a view read with its reader's rights, and not its owner's.

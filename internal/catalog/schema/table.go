@@ -21,6 +21,8 @@ const (
 	Foreign Kind = "foreign table"
 	// Virtual is a catalog table, whose rows are computed when it is read.
 	Virtual Kind = "virtual"
+	// MaterializedView is only a [Table.ShownKind]. Such a relation is Managed, and has a View too.
+	MaterializedView Kind = "materialized view"
 )
 
 // ParquetServer names the server of every foreign table.
@@ -46,7 +48,7 @@ type Table struct {
 
 	// Storage is zero unless the relation HasFiles.
 	Storage
-	// View is set for a view.
+	// View is set for a view, materialized or not.
 	View *ViewDefinition `json:"view,omitempty"`
 	// Sequence is set for a sequence.
 	Sequence *SequenceOptions `json:"sequence,omitempty"`
@@ -106,6 +108,14 @@ func (c *Column) MissingValue() types.Value {
 		return types.Null
 	}
 	return *c.Missing
+}
+
+// ShownKind returns the kind by which statements and messages know the relation.
+func (t *Table) ShownKind() Kind {
+	if t.Kind == Managed && t.View != nil {
+		return MaterializedView
+	}
+	return t.Kind
 }
 
 // HasFiles reports whether the relation's rows lie in Parquet files, its own or foreign ones.

@@ -119,7 +119,7 @@ func (a *alteration) take(table *schema.Table, cmd *pg_query.AlterTableCmd) erro
 		return a.alterView(table, cmd)
 	case table.Kind == schema.Foreign:
 		return a.alterForeign(table, cmd)
-	case table.Kind != schema.Managed:
+	case table.Kind != schema.Managed, table.View != nil && !slices.Contains(layoutActions, cmd.Subtype):
 		return define.RequireKind(table, schema.Managed)
 	}
 	return a.alter(table, cmd)

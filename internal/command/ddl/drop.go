@@ -81,5 +81,5 @@ func (r *Runner) describe(relation *schema.Table) string {
 	if !relation.Temporary && !slices.Contains(r.SearchPath(), relation.Schema) {
 		name = types.QuoteIdentifier(relation.Schema) + "." + name
 	}
-	return string(relation.Kind) + " " + name
+	return string(relation.ShownKind()) + " " + name
 }

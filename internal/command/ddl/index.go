@@ -19,8 +19,8 @@ func (r *Runner) CreateIndex(stmt *pg_query.IndexStmt) error {
 	if err != nil {
 		return err
 	}
-	if err := define.RequireKind(table, schema.Managed); err != nil {
-		return err
+	if table.Kind != schema.Managed {
+		return define.RequireKind(table, schema.Managed)
 	}
 	if err := r.requireUnread(table, "CREATE INDEX"); err != nil {
 		return err

@@ -60,6 +60,7 @@ var relationKinds = map[pg_query.ObjectType]schema.Kind{
 	pg_query.ObjectType_OBJECT_TABLE:         schema.Managed,
 	pg_query.ObjectType_OBJECT_FOREIGN_TABLE: schema.Foreign,
 	pg_query.ObjectType_OBJECT_VIEW:          schema.View,
+	pg_query.ObjectType_OBJECT_MATVIEW:       schema.MaterializedView,
 	pg_query.ObjectType_OBJECT_SEQUENCE:      schema.Sequence,
 }
 

@@ -58,7 +58,7 @@ func (r *Runner) reindexedTables(stmt *pg_query.ReindexStmt) (tables []*schema.T
 		return []*schema.Table{table}, err
 	case pg_query.ReindexObjectType_REINDEX_OBJECT_TABLE:
 		table, err := r.lookupLocked(sqlfront.RelationName(stmt.Relation))
-		if err == nil {
+		if err == nil && table.Kind != schema.Managed {
 			err = define.RequireKind(table, schema.Managed)
 		}
 		return []*schema.Table{table}, err

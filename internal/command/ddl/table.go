@@ -80,20 +80,26 @@ func (r *Runner) CreateTable(stmt *pg_query.CreateStmt) error {
 	return nil
 }
 
-// CreateTableAs defines the table that is to hold a query's results. It returns nil if ifNotExists applied.
-func (r *Runner) CreateTableAs(into *pg_query.IntoClause, ifNotExists bool, results []plan.Result) (*schema.Table, error) {
+// CreateTableAs defines the table that is to hold a query's results. It returns nil if IF NOT EXISTS applied.
+func (r *Runner) CreateTableAs(stmt *pg_query.CreateTableAsStmt, results []plan.Result) (*schema.Table, error) {
+	into := stmt.Into
 	if err := r.RequireWritable("CREATE TABLE AS"); err != nil {
 		return nil, err
 	}
 	table, err := r.newTable(into)
 	if err != nil {
-		return nil, r.SkipIf(ifNotExists, err, pgerr.DuplicateTable)
+		return nil, r.SkipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
 	}
 	if err := addResults(table, results, into.ColNames); err != nil {
 		return nil, err
 	}
 	if err := r.setLayout(table, into.Options); err != nil {
 		return nil, err
+	}
+	if stmt.Objtype == pg_query.ObjectType_OBJECT_MATVIEW {
+		if err := r.materialize(table, into); err != nil {
+			return nil, err
+		}
 	}
 	r.Define(table)
 	return table, nil
@@ -136,9 +142,7 @@ func (r *Runner) setLayout(table *schema.Table, options []*pg_query.Node) error 
 	inner := *r
 	inner.SQL, inner.scanned = statements[0], nil
 	if err := inner.setPartitionBy(table, statements[0].Node.GetCreateStmt().Partspec); err != nil {
-		unplaced := *pgerr.From(err)
-		unplaced.Position = 0
-		return &unplaced
+		return pgerr.From(err).Unplaced()
 	}
 	return setTableOptions(table, slices.Concat(options[:at], options[at+1:]), false)
 }

@@ -87,7 +87,7 @@ func (r *Runner) LockTables(stmt *pg_query.LockStmt) error {
 		if err != nil {
 			return err
 		}
-		if table.Kind == schema.Sequence {
+		if table.Kind == schema.Sequence || table.ShownKind() == schema.MaterializedView {
 			return pgerr.New(pgerr.WrongObjectType, `cannot lock relation "%s"`, table.Name)
 		}
 		if err := r.Rights().Require(table, toLock(mode)); err != nil {
@@ -101,6 +101,9 @@ func (r *Runner) LockTables(stmt *pg_query.LockStmt) error {
 		}
 		for _, oid := range pending[i].Reads() {
 			read := r.Binder.Catalog.ByOID(oid)
+			if read.ShownKind() == schema.MaterializedView {
+				continue
+			}
 			if err := r.Rights().OfOwner(pending[i]).Require(read, toLock(mode)); err != nil {
 				return err
 			}

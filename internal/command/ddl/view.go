@@ -26,7 +26,7 @@ func (r *Runner) CreateView(stmt *pg_query.ViewStmt) error {
 		return err
 	}
 	for _, oid := range needed {
-		if object := r.Catalog().Object(oid); object != nil && !object.Durable() && !temporary {
+		if r.isTemporary(oid) && !temporary {
 			r.Notify(pgerr.Notice, pgerr.New(pgerr.SuccessfulCompletion, `view "%s" will be a temporary view`, stmt.View.Relname))
 			temporary = true
 		}
@@ -129,7 +129,9 @@ func (r *Runner) checkReplacement(old, view *schema.Table) error {
 			if oid == view.OID {
 				return pgerr.New(pgerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, view.Name)
 			}
-			next = append(next, r.Binder.Catalog.ByOID(oid).Reads()...)
+			if read := r.Binder.Catalog.ByOID(oid); read.Kind == schema.View {
+				next = append(next, read.Reads()...)
+			}
 		}
 		slices.Sort(next)
 		reached = slices.Compact(next)
@@ -140,7 +142,7 @@ func (r *Runner) checkReplacement(old, view *schema.Table) error {
 // viewsUsingColumn returns the views that read a column of a table.
 func (r *Runner) viewsUsingColumn(table *schema.Table, position int) (views []*schema.Table) {
 	for view := range r.Catalog().Dependents(table.OID) {
-		if view.Kind != schema.View {
+		if view.View == nil {
 			continue
 		}
 		for _, read := range view.View.Query.Relations {

@@ -107,7 +107,7 @@ func (s *Statement) OwnedSequences(table types.OID) (owned []*schema.Table) {
 
 // RequireKind refuses a relation of another kind.
 func RequireKind(table *schema.Table, kind schema.Kind) error {
-	if table.Kind != kind {
+	if table.ShownKind() != kind {
 		return pgerr.New(pgerr.WrongObjectType, `"%s" is not a %s`, table.Name, kind)
 	}
 	return nil

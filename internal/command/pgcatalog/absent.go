@@ -12,7 +12,6 @@ func init() {
 	define(3466, "pg_event_trigger", "oid oid, evtname, evtevent, evtowner oid, evtfoid oid, evtenabled char, evttags text[]", nil)
 	define(2611, "pg_inherits", "inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool", nil)
 	define(2995, "pg_largeobject_metadata", "oid oid, lomowner oid, lomacl aclitem[]", nil)
-	define(12038, "pg_matviews", "schemaname, matviewname, matviewowner, tablespace, hasindexes bool, ispopulated bool, definition text", nil)
 	define(6243, "pg_parameter_acl", "oid oid, parname text, paracl aclitem[]", nil)
 	define(3350, "pg_partitioned_table", `partrelid oid, partstrat char, partnatts int2, partdefid oid, partattrs int2vector, partclass oidvector,
 		partcollation oidvector, partexprs pg_node_tree`, nil)
@@ -69,6 +68,6 @@ func init() {
 		"pg_get_statisticsobjdef_expressions(oid) text[]", "pg_partition_root pg_get_replica_identity_index(regclass) regclass")
 	provideConstant(no, "pg_is_in_recovery pg_jit_available() bool", "pg_relation_is_publishable row_security_active(regclass) bool")
 	provideConstant(num(0), "pg_trigger_depth() int4")
-	provideConstant(text(""), "pg_advisory_unlock_all() void volatile", "pg_tablespace_location(oid) text")
+	provideConstant(text(""), "pg_tablespace_location(oid) text")
 	provideSet(func(call) [][]types.Value { return nil }, "pg_partition_ancestors(regclass) regclass", output("relid", types.RegClassOID))
 }

@@ -43,7 +43,7 @@ func init() {
 	define(classCatalog, "pg_class", `oid oid, relname, relnamespace oid, reltype oid = 0, reloftype oid = 0, relowner oid, relam oid,
 		relfilenode oid = 0, reltablespace oid = 0, relpages int4, reltuples float4, relallvisible int4 = 0, reltoastrelid oid = 0, relhasindex bool,
 		relisshared bool = f, relpersistence char, relkind char, relnatts int2, relchecks int2, relhasrules bool, relhastriggers bool,
-		relhassubclass bool = f, relrowsecurity bool = f, relforcerowsecurity bool = f, relispopulated bool = t, relreplident char,
+		relhassubclass bool = f, relrowsecurity bool = f, relforcerowsecurity bool = f, relispopulated bool, relreplident char,
 		relispartition bool = f, relrewrite oid = 0, relfrozenxid xid = 0, relminmxid xid = 0, relacl aclitem[], reloptions text[],
 		relpartbound pg_node_tree = null`, fillClasses)
 	define(1249, "pg_attribute", `attrelid oid, attname, atttypid oid, attlen int2, attnum int2, attcacheoff int4 = -1, atttypmod int4,
@@ -71,7 +71,7 @@ func init() {
 	define(rewriteCatalog, "pg_rewrite", `oid oid, rulename = _RETURN, ev_class oid, ev_type char = 1, ev_enabled char = O, is_instead bool = t,
 		ev_qual pg_node_tree = null, ev_action pg_node_tree = null`, func(l *listing) {
 		for _, table := range l.relations("oid", "ev_class") {
-			if table.Kind == schema.View {
+			if table.View != nil {
 				l.add(num(table.OID), num(table.OID))
 			}
 		}
@@ -87,6 +87,8 @@ func relkind(table *schema.Table) byte {
 		return 'S'
 	case table.Kind == schema.View, table.Kind == schema.Virtual && table.OID >= firstSystemView:
 		return 'v'
+	case table.View != nil:
+		return 'm'
 	}
 	return 'r'
 }
@@ -97,6 +99,7 @@ func fillClasses(l *listing) {
 		namespace, owner := num(contents.namespaceOIDs[table.Schema]), num(l.owner(table))
 		persistence := num(pick(table.Temporary, 't', 'p'))
 		kind, totals, indexes := relkind(table), l.totals(table), indexesOf(table)
+		isHeap := kind == 'r' || kind == 'm'
 		rows := types.FloatValue(pick(table.HasFiles(), float64(float32(totals.Rows)), -1))
 		// In PostgreSQL both ends of a foreign key have triggers, and psql looks for none without.
 		checks, triggers := 0, referenced[table.OID]
@@ -104,12 +107,12 @@ func fillClasses(l *listing) {
 			checks += pick(constraint.Kind == schema.Check, 1, 0)
 			triggers = triggers || constraint.Kind == schema.ForeignKey
 		}
-		l.add(num(table.OID), text(table.Name), namespace, owner, num(pick(kind == 'r', heapMethod, 0)), num(dataBytes(totals)/pageBytes), rows,
-			flag(len(indexes) > 0), persistence, num(kind), num(table.LastField), num(checks), flag(kind == 'v'), flag(triggers),
-			num(pick(kind == 'r', 'd', 'n')), l.acl(table), l.tableLayout(table))
+		l.add(num(table.OID), text(table.Name), namespace, owner, num(pick(isHeap, heapMethod, 0)), num(dataBytes(totals)/pageBytes), rows,
+			flag(len(indexes) > 0), persistence, num(kind), num(table.LastField), num(checks), flag(kind == 'v' || kind == 'm'), flag(triggers),
+			flag(table.View == nil || !table.View.Unpopulated), num(pick(isHeap, 'd', 'n')), l.acl(table), l.tableLayout(table))
 		for _, index := range indexes {
 			l.add(num(index.OID), text(index.Name), namespace, owner, num(methodOIDs[index.Method]), num(0), rows,
-				no, persistence, num('i'), num(index.keyCount()), num(0), no, no, num('n'), null, list(types.TextOID, each(index.options(), text)))
+				no, persistence, num('i'), num(index.keyCount()), num(0), no, no, yes, num('n'), null, list(types.TextOID, each(index.options(), text)))
 		}
 	}
 }

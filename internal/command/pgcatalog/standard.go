@@ -108,7 +108,7 @@ func digits(n int64) types.Value { return text(strconv.FormatInt(n, 10)) }
 func forEachTable(add func(*listing, *schema.Table)) func(*listing) {
 	return func(l *listing) {
 		for _, table := range l.contents().relations {
-			if table.Kind != schema.Sequence && !l.isOthersTemporary(table) && l.wants(table.Name, "table_name") &&
+			if tableTypes[relkind(table)] != "" && !l.isOthersTemporary(table) && l.wants(table.Name, "table_name") &&
 				l.wants(table.Schema, "table_schema") && l.maySee(table) {
 				add(l, table)
 			}

@@ -15,6 +15,13 @@ import (
 )
 
 func init() {
+	define(12038, "pg_matviews", "schemaname, matviewname, matviewowner, tablespace = null, hasindexes bool, ispopulated bool, definition text", func(l *listing) {
+		for _, view := range l.contents().relations {
+			if relkind(view) == 'm' && l.wants(view.Name, "matviewname") {
+				l.add(text(view.Schema), text(view.Name), l.ownerName(view), flag(len(indexesOf(view)) > 0), flag(!view.View.Unpopulated), l.viewDefinition(view))
+			}
+		}
+	})
 	provideFact(func(c call) types.Value { return c.viewDefinition(c.ByOID(c.oid(0))) },
 		"pg_get_viewdef(oid) text", "pg_get_viewdef(oid, bool) text", "pg_get_viewdef(oid, int4) text")
 	provide(func(c call) (types.Value, error) {

@@ -34,9 +34,7 @@ func (c command) locate(err error) error {
 	if err == nil || !c.elsewhere {
 		return err
 	}
-	unplaced := *pgerr.From(err)
-	unplaced.Position = 0
-	return &unplaced
+	return pgerr.From(err).Unplaced()
 }
 
 // start runs a command, apart from reading its rows.

@@ -49,6 +49,8 @@ func routeOf(node *pg_query.Node) route {
 		return queryRoute(monitor.Other)
 	case *pg_query.Node_CreateTableAsStmt:
 		return route{run: (*session).createTableAs, metric: monitor.Other, inner: n.CreateTableAsStmt.Query}
+	case *pg_query.Node_RefreshMatViewStmt:
+		return route{run: given((*session).refresh, n.RefreshMatViewStmt), metric: monitor.Other}
 	case *pg_query.Node_CopyStmt:
 		return route{run: given((*session).copy, n.CopyStmt), metric: monitor.Copy}
 	case *pg_query.Node_ExplainStmt:

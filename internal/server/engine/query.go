@@ -112,7 +112,9 @@ func (s *session) createTableAs(ctx context.Context, c command) (*result, error)
 	}
 	return s.attempt(ctx, func(st *statement) (*result, error) {
 		insert, err := st.defineTableAs(c, source)
-		if insert == nil {
+		if insert == nil && tableAs(c.Node).Objtype == pg_query.ObjectType_OBJECT_MATVIEW {
+			return tagged("CREATE MATERIALIZED VIEW", err)
+		} else if insert == nil {
 			return tagged("CREATE TABLE AS", err)
 		}
 		p, err := st.plan(insert)
@@ -130,9 +132,6 @@ func (s *session) sourceOf(ctx context.Context, c command) (command, error) {
 	if stmt == nil {
 		return s.resolve(ctx, c)
 	}
-	if stmt.Objtype == pg_query.ObjectType_OBJECT_MATVIEW {
-		return c, pgerr.Unsupported("CREATE MATERIALIZED VIEW").WithHint("Use CREATE TABLE AS.")
-	}
 	source, err := s.resolve(ctx, c.inner(stmt.Query))
 	if err == nil && (source.Node.GetSelectStmt() == nil || !stmt.IsSelectInto && tableAs(source.Node) != nil) {
 		err = pgerr.New(pgerr.SyntaxError, "CREATE TABLE AS needs a SELECT without INTO")
@@ -147,7 +146,7 @@ func (st *statement) defineTableAs(c, source command) (*plan.Query, error) {
 		return nil, source.locate(err)
 	}
 	stmt := tableAs(c.Node)
-	table, err := st.ddl(c).CreateTableAs(stmt.Into, stmt.IfNotExists, query.Results)
+	table, err := st.ddl(c).CreateTableAs(stmt, query.Results)
 	if table == nil || stmt.Into.SkipData {
 		return nil, err
 	}

@@ -114,6 +114,9 @@ func (s *session) roleForSetting(name string) (*schema.Role, error) {
 }
 
 func (s *session) setRole(name string, local bool) error {
+	if err := s.requireOwnRole(settings.Role); err != nil {
+		return err
+	}
 	role, err := s.roleToBecome(s.Settings().SessionRole, name)
 	if err == nil {
 		s.settings.SetRole(role, local)
@@ -122,6 +125,9 @@ func (s *session) setRole(name string, local bool) error {
 }
 
 func (s *session) setSessionUser(name string, local bool) error {
+	if err := s.requireOwnRole(settings.SessionAuthorization); err != nil {
+		return err
+	}
 	user, err := s.roleForSetting(name)
 	if err != nil {
 		return err
@@ -160,15 +166,18 @@ func (s *session) assign(name, value string, local bool) error {
 
 // reset returns a parameter to what the session started with.
 func (s *session) reset(name string, local bool) error {
-	switch settings.Key(name) {
-	case settings.SessionAuthorization:
-		s.settings.SetSessionUser(identityOf(s.rightsOf(s.login.Role).Role), local)
-	case settings.Role:
-	default:
+	key := settings.Key(name)
+	if key != settings.SessionAuthorization && key != settings.Role {
 		if err := s.rights().RequireSetting(name); err != nil {
 			return err
 		}
 		return s.settings.Reset(name, local)
+	}
+	if err := s.requireOwnRole(key); err != nil {
+		return err
+	}
+	if key == settings.SessionAuthorization {
+		s.settings.SetSessionUser(identityOf(s.rightsOf(s.login.Role).Role), local)
 	}
 	if s.setRole(s.firstRole, local) != nil {
 		return s.setRole(settings.NoRole, local) // the first role has been revoked since

@@ -26,6 +26,8 @@ type session struct {
 	activity  activity
 	// firstRole is what RESET ROLE returns to.
 	firstRole string
+	// borrowedRoles counts the guises in force that have changed the role.
+	borrowedRoles int
 
 	// tx is nil between transactions.
 	tx *transaction

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/resolve"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/ddl"
@@ -227,6 +228,10 @@ func (st *statement) run(p planned, profile *plan.Profile, emit emitter) (int64,
 func (st *statement) source(table *schema.Table) (plan.Source, error) {
 	if !table.HasFiles() {
 		return st.catalog.Source(table), nil
+	}
+	if table.View != nil && table.View.Unpopulated {
+		return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState, `materialized view "%s" has not been populated`, table.Name).
+			WithHint("Use the REFRESH MATERIALIZED VIEW command.")
 	}
 	source, fileBytes, err := st.storage.SourceOf(table).Scan()
 	if err != nil {

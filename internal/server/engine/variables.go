@@ -192,6 +192,7 @@ func (s *session) discard(stmt *pg_query.DiscardStmt) (tag string, err error) {
 	}
 	s.closePortals(func(*portal) bool { return true })
 	s.deallocateAll()
+	s.store.UnlockAll()
 	s.settings.ResetAll()
 	if err := s.reset(settings.SessionAuthorization, false); err != nil {
 		return "", err

@@ -85,6 +85,7 @@ type holding struct {
 }
 
 type request struct {
+	name int32
 	mode Mode
 	done chan struct{}
 }
@@ -92,6 +93,7 @@ type request struct {
 // Owner holds locks for one transaction. It makes one request at a time.
 type Owner struct {
 	// Name stands for the owner in [Manager.Blockers]. It is set before the first request.
+	// Owners that share one, other than zero, are a session's: they never wait for each other, and only one waits at a time.
 	Name int32
 
 	manager *Manager
@@ -126,7 +128,7 @@ func (o *Owner) Lock(ctx context.Context, resource Resource, mode Mode, patience
 	if held != nil && slices.Contains(held.modes, mode) {
 		return nil
 	}
-	earlier, mine := e.queue, &request{mode, make(chan struct{})}
+	earlier, mine := e.queue, &request{o.Name, mode, make(chan struct{})}
 	e.queue = append(slices.Clip(e.queue), mine)
 	defer func() {
 		e.queue = slices.DeleteFunc(slices.Clone(e.queue), func(r *request) bool { return r == mine })
@@ -269,8 +271,11 @@ func (m *Manager) sleep(ctx context.Context, wake <-chan struct{}, timeout <-cha
 
 func (o *Owner) reachedFrom(owners []*Owner, seen map[*Owner]bool) bool {
 	for _, other := range owners {
-		if other == o {
+		if o.isAlly(other) {
 			return true
+		}
+		if waiter := o.manager.waiting[other.Name]; waiter != nil && waiter.isAlly(other) {
+			other = waiter
 		}
 		if other.blockers != nil && !seen[other] {
 			if seen[other] = true; o.reachedFrom(other.blockers(), seen) {
@@ -281,10 +286,12 @@ func (o *Owner) reachedFrom(owners []*Owner, seen map[*Owner]bool) bool {
 	return false
 }
 
+func (o *Owner) isAlly(other *Owner) bool { return other == o || o.Name != 0 && other.Name == o.Name }
+
 func (o *Owner) others(resource Resource, blocks func(*holding) bool) (owners []*Owner) {
 	if e := o.manager.resources[resource]; e != nil {
 		for other, h := range e.holders {
-			if other != o && blocks(h) {
+			if !o.isAlly(other) && blocks(h) {
 				owners = append(owners, other)
 			}
 		}

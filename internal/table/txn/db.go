@@ -57,6 +57,7 @@ type DB struct {
 	committer sync.WaitGroup
 
 	lastOID, lastFileID, lastSession atomic.Int64
+	lastTransactionID                atomic.Int64
 	sequences                        sequence.Counters
 	orders                           rowOrders
 

@@ -23,6 +23,7 @@ type Session struct {
 	tempSchema string
 	// presence is the lock that keeps the database from being dropped.
 	presence *lock.Owner
+	advisory sessionLocks
 }
 
 // Connect starts a session, or fails with 3D000 or 42501.
@@ -59,9 +60,13 @@ func (s *Session) Database() types.OID { return s.database }
 
 // Begin starts a transaction. The session must have no other.
 func (s *Session) Begin() *Txn {
-	t := &Txn{db: s.db, session: s, locks: s.db.locks.NewOwner()}
-	t.locks.Name = s.ProcessID
-	return t
+	return &Txn{db: s.db, session: s, locks: s.newOwner()}
+}
+
+func (s *Session) newOwner() *lock.Owner {
+	owner := s.db.locks.NewOwner()
+	owner.Name = s.ProcessID
+	return owner
 }
 
 // DropTemporary drops the session's temporary relations. It must have no transaction.
@@ -85,5 +90,6 @@ func (s *Session) DropTemporary() error {
 // Close ends the session, after its transaction has ended.
 func (s *Session) Close() error {
 	defer s.presence.ReleaseTo(0)
+	s.UnlockAll()
 	return s.DropTemporary()
 }

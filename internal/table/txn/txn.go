@@ -40,6 +40,8 @@ type Txn struct {
 
 	mu      sync.Mutex
 	changes changes
+	// id is zero until a client asks for it.
+	id int64
 	// created lists the data files begun, in order.
 	created []*snapshot.File
 	// loads lists those that it has shown to other writers, in order.
