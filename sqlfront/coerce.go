@@ -185,5 +185,5 @@ func hasEquality(t types.Type) bool {
 	if t.IsArray() {
 		t = t.Element()
 	}
-	return t.Base != types.JSONOID && t.Base != types.VoidOID
+	return t.Base != types.JSONOID && t.Base != types.JSONPathOID && t.Base != types.VoidOID
 }

@@ -159,7 +159,7 @@ func (f Form) Element(name string, id int32) meta.Element {
 		if f.conversion == fromInterval {
 			e.ConvertedType.Set(deprecated.Interval)
 		}
-	case types.TextOID, types.VarcharOID, types.CharOID, types.NameOID, types.NumericOID:
+	case types.TextOID, types.VarcharOID, types.CharOID, types.NameOID, types.NumericOID, types.JSONPathOID:
 		annotate(&format.StringType{}, deprecated.UTF8)
 	}
 	if f.precision > 0 {

@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
-	"github.com/winnowdb/winnow/internal/value/function/internal/regex"
+	"github.com/winnowdb/winnow/internal/value/regex"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 

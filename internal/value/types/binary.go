@@ -65,6 +65,8 @@ func AppendBytesBinary[S Text8](dst []byte, t Type, value S) []byte {
 	case t.Base == TSQueryOID:
 		query, _ := textsearch.ParseQuery(string(value))
 		return query.AppendBinary(dst)
+	case t.Base == JSONPathOID:
+		return append(append(dst, jsonWireVersion), value...)
 	case t.Base == JSONBOID:
 		return jsonb.Value(value).AppendText(append(dst, jsonWireVersion))
 	case t.Bytewise(), t.Base == CharOID, t.Base == IntervalOID:
@@ -195,7 +197,7 @@ func parseBinary(t Type, data []byte) (Value, error) {
 	case t.Base == TSQueryOID:
 		query, err := textsearch.ParseBinaryQuery(data)
 		return BytesValue(query.String()), err
-	case t.Base == JSONBOID:
+	case t.Base == JSONBOID, t.Base == JSONPathOID:
 		return parseVersionedText(t, data)
 	case t.Verbatim():
 		return parseText(nil, t, string(data))

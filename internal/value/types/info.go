@@ -67,6 +67,7 @@ var baseInfos = []Info{
 	{OID: OIDVectorOID, Name: "oidvector", Kind: Bytes, Length: -1, Category: ArrayCategory, Element: ObjectIDOID, Array: 1013},
 	{OID: JSONOID, Name: "json", Kind: Bytes, Length: -1, Category: UserCategory, Array: 199, Storable: true},
 	{OID: JSONBOID, Name: "jsonb", Kind: Bytes, Length: -1, Category: UserCategory, Array: 3807, Storable: true},
+	{OID: JSONPathOID, Name: "jsonpath", Kind: Bytes, Length: -1, Category: UserCategory, Array: 4073, Storable: true},
 	{OID: NodeTreeOID, Name: "pg_node_tree", Kind: Bytes, Length: -1, Category: InternalCategory},
 	{OID: Float4OID, Name: "float4", SQLName: "real", Kind: Float, Length: 4, Category: NumericCategory, Array: 1021, Storable: true},
 	{OID: Float8OID, Name: "float8", SQLName: "double precision", Kind: Float, Length: 8, Category: NumericCategory, Preferred: true, Array: Float8ArrayOID, Storable: true},

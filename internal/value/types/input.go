@@ -11,6 +11,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/jsonb"
+	"github.com/winnowdb/winnow/internal/value/jsonpath"
 	"github.com/winnowdb/winnow/internal/value/textsearch"
 )
 
@@ -44,6 +45,8 @@ func parseText(env *Env, t Type, text string) (Value, error) {
 		text = ClipName(text)
 	case JSONOID:
 		err = jsonb.Check([]byte(text))
+	case JSONPathOID:
+		text, err = jsonpath.Normalize(text)
 	case JSONBOID:
 		document, err := jsonb.Parse([]byte(text))
 		return BytesValue(string(document)), err

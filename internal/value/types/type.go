@@ -71,6 +71,7 @@ const (
 	TSVectorOID           OID = 3614
 	TSQueryOID            OID = 3615
 	JSONBOID              OID = 3802
+	JSONPathOID           OID = 4072
 	RegNamespaceOID       OID = 4089
 	RegRoleOID            OID = 4096
 	AnyCompatibleOID      OID = 5077
