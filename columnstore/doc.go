@@ -1,4 +1,5 @@
-// Package columnstore writes and reads Parquet files of flat columns.
+// Package columnstore writes and reads Parquet files. It writes scalars and arrays, and reads any nested column as
+// an array or a jsonb.
 //
 // To write, an [Encoder] turns a batch into a row group, on any goroutine, and a [Writer] puts row groups
 // in order and adds the page index and the footer:

@@ -86,6 +86,8 @@ type Encoder struct {
 	stamps                        []int32
 	values                        [][]byte
 	body, compressed, written     []byte
+	// list is set while the elements of arrays are encoded.
+	list *flatList
 }
 
 // NewEncoder returns an encoder for batches of the given columns.
@@ -102,7 +104,11 @@ func (e *Encoder) Encode(batch *vector.Batch) (*RowGroup, error) {
 	group := &RowGroup{Chunks: make([]Chunk, len(e.columns)), rows: batch.Rows, encoded: make([]encodedChunk, len(e.columns))}
 	for i, column := range e.columns {
 		group.Chunks[i] = Chunk{Field: column.Field, Values: batch.Columns[i]}
-		if err := e.encodeChunk(column, &group.Chunks[i], &group.encoded[i]); err != nil {
+		encode := e.encodeChunk
+		if column.Type.IsArray() {
+			encode = e.encodeList
+		}
+		if err := encode(column, &group.Chunks[i], &group.encoded[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -278,7 +284,12 @@ func (e *Encoder) writePages(f form.Form, how format.Encoding, nulls []bool, out
 		if e.valueCuts[i+1]-e.valueCuts[i] < to-from {
 			pageNulls = nulls[from:to]
 		}
-		if e.body, err = e.levels.Append(e.body[:0], pageNulls, to-from); err != nil {
+		if e.list != nil {
+			e.body, err = e.list.appendLevels(e.body[:0], from, to)
+		} else {
+			e.body, err = e.levels.Append(e.body[:0], pageNulls, to-from)
+		}
+		if err != nil {
 			return err
 		}
 		e.body = append(e.body, values...)

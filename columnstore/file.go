@@ -70,6 +70,8 @@ type chunk struct {
 	encodings page.Encodings
 	bounds    Bounds
 	flaws     flaws
+	// nested is set for a column that is.
+	nested *nestedChunk
 
 	layout     cache.Slot[layout]
 	pageBounds cache.Slot[[]Bounds]
@@ -164,6 +166,12 @@ func (f *File) readRowGroups(reader *Reader, footer *meta.File) error {
 		for i := range f.leaves {
 			column := &f.leaves[i]
 			if column.refusal != nil {
+				continue
+			}
+			if column.tree != nil {
+				if err := f.readNestedChunk(&group.chunks[i], column, &stored); err != nil {
+					return err
+				}
 				continue
 			}
 			c, described := &group.chunks[i], &stored.Chunks[column.chunk]

@@ -14,7 +14,6 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
-	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -51,7 +50,7 @@ func foreignFile(t testing.TB, rows, pageVersion int, codec compress.Codec) ([]b
 		}
 		for name, value := range map[string]string{
 			"flag": map[bool]string{true: "t", false: "f"}[row.Flag], "unsigned": fmt.Sprint(row.Unsigned), "huge": fmt.Sprint(row.Huge),
-			"sparse": sparse, "split": fmt.Sprint(row.Split), "prefixed": row.Prefixed, "coded": row.Coded,
+			"nested": "{1,2}", "sparse": sparse, "split": fmt.Sprint(row.Split), "prefixed": row.Prefixed, "coded": row.Coded,
 			"millis": time.Unix(-i, 0).UTC().Format(time.DateTime) + "+00", "legacy": fmt.Sprint("2000-01-01 00:00:00.00000", i%9+1),
 			"decimal": fmt.Sprintf("%.2f", float64(i%100-256)/100),
 		} {
@@ -82,14 +81,11 @@ func TestFilesOfAnotherWriter(t *testing.T) {
 		for _, pageVersion := range []int{1, 2} {
 			data, want := foreignFile(t, 400, pageVersion, codec)
 			f, err := openBytes(t, t.TempDir(), data, 1<<30)
-			if check(t, err); len(f.Columns()) != len(want)+1 {
+			if check(t, err); len(f.Columns()) != len(want) {
 				t.Fatalf("the columns are %v", f.Columns())
 			}
 			for i, column := range f.Columns() {
 				got, err := readTexts(f, i)
-				if column.Name == "nested" && pgerr.Is(err, pgerr.FeatureNotSupported) {
-					continue
-				}
 				if check(t, err); !slices.Equal(got, want[column.Name]) {
 					t.Errorf("%s, version %d: %s starts %v, want %v", codec, pageVersion, column.Name, got[:3], want[column.Name][:3])
 				}

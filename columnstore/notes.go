@@ -38,7 +38,7 @@ func (f *File) applyNotes(footer *meta.File) {
 
 func (f *File) applyArrowTypes(footer *meta.File) {
 	text, noted := meta.Lookup(footer.KeyValues, arrowKey)
-	if !noted || !slices.ContainsFunc(f.leaves, func(l leaf) bool { return l.form.IsPlainInteger() }) {
+	if !noted || !slices.ContainsFunc(f.leaves, func(l leaf) bool { return l.form.IsPlainInteger() || l.tree != nil }) {
 		return
 	}
 	message, err := base64.StdEncoding.DecodeString(text)
@@ -54,8 +54,20 @@ func (f *File) applyArrowTypes(footer *meta.File) {
 		if len(field.Name) > longest {
 			continue
 		}
-		if i, found := positions[string(field.Name)]; found && f.leaves[i].refusal == nil && f.leaves[i].form.IsPlainInteger() {
-			f.leaves[i].form = f.leaves[i].form.Counting(field.Type, field.Unit)
+		if i, found := positions[string(field.Name)]; found && f.leaves[i].refusal == nil {
+			f.leaves[i].applyArrowType(field)
+		}
+	}
+}
+
+func (l *leaf) applyArrowType(field arrow.Field) {
+	switch {
+	case l.tree == nil && field.Leaves == 0 && l.form.IsPlainInteger():
+		l.form = l.form.Counting(field.Type, field.Unit)
+	case l.tree != nil && field.Leaves == len(l.tree.Leaves):
+		if stored := &l.tree.Leaves[field.Leaf].Form; stored.IsPlainInteger() {
+			*stored = stored.Counting(field.Type, field.Unit)
+			*l = l.holding(l.tree)
 		}
 	}
 }

@@ -68,21 +68,29 @@ func (p *Projection) apply(f *File) {
 		case i == ambiguous:
 			l.refusal = pgerr.New(pgerr.AmbiguousColumn, "file %q has several columns that are named %q but for their case", f.location.Name(), wanted.Name)
 		default:
-			l = leaves[i].as(wanted.Type, stored[i].Name, f.location.Name())
-			l.form.Exact = !wanted.Rounds && l.refusal == nil && form.MayRound(leaves[i].form.Type, wanted.Type)
+			l = leaves[i].as(wanted, stored[i].Name, f.location.Name())
 		}
 		f.columns, f.leaves = append(f.columns, wanted), append(f.leaves, l)
 	}
 }
 
-func (l leaf) as(t types.Type, name, file string) leaf {
-	if l.refusal != nil {
+func (l leaf) as(wanted Column, name, file string) leaf {
+	switch {
+	case l.refusal != nil:
 		l.refusal = pgerr.From(l.refusal).WithWhere("reading %q", file)
-	} else if recast, ok := l.form.As(t); ok {
-		l.form = recast
-	} else {
-		l.refusal = pgerr.New(pgerr.DatatypeMismatch, "column %q of file %q has type %s, and cannot be read as %s", name, file, l.form.Type, t)
+		return l
+	case l.tree != nil:
+		if recast, ok := l.tree.As(wanted.Type, wanted.Rounds); ok {
+			return l.holding(recast)
+		}
+	default:
+		if recast, ok := l.form.As(wanted.Type); ok {
+			recast.Exact = !wanted.Rounds && form.MayRound(l.form.Type, wanted.Type)
+			l.form = recast
+			return l
+		}
 	}
+	l.refusal = pgerr.New(pgerr.DatatypeMismatch, "column %q of file %q has type %s, and cannot be read as %s", name, file, l.form.Type, wanted.Type)
 	return l
 }
 

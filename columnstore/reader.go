@@ -140,6 +140,8 @@ type ColumnReader struct {
 
 	index int
 	page  *page.Page
+	// parts are those of a nested column.
+	parts []partReader
 }
 
 // Column returns a reader for a column that is [File.Readable]. It reads nothing yet.
@@ -152,7 +154,7 @@ func (r *Reader) Column(f *File, group, column int) ColumnReader {
 func (c *ColumnReader) Seek(row uint32) (first, end uint32, err error) {
 	if c.layout == nil {
 		if c.layout = c.chunk.layout.Get(); c.layout == nil {
-			read, err := c.reader.readLayout(c.file, c.chunk, c.rows)
+			read, err := c.readLayout()
 			if err != nil {
 				return 0, 0, c.file.describe(err)
 			}
@@ -164,6 +166,13 @@ func (c *ColumnReader) Seek(row uint32) (first, end uint32, err error) {
 		c.index, c.page = next-1, nil
 	}
 	return c.layout.starts[c.index], c.layout.starts[c.index+1], nil
+}
+
+func (c *ColumnReader) readLayout() (*layout, error) {
+	if c.leaf.tree != nil {
+		return c.cutNested()
+	}
+	return c.reader.readLayout(c.file, c.chunk, c.rows)
 }
 
 // Bounds summarises the current page, or else the whole row group. The result must not be changed.
@@ -199,6 +208,9 @@ func (c *ColumnReader) Load() error {
 }
 
 func (c *ColumnReader) decode(slot *pageSlot) error {
+	if c.leaf.tree != nil {
+		return c.assemble(slot)
+	}
 	scratch := c.reader.scratch()
 	raw, err := c.reader.readInto(c.reader.space.raw, c.file, slot.extent)
 	if err != nil {

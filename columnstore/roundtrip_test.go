@@ -120,7 +120,8 @@ func TestValuesAndBoundsSurvive(t *testing.T) {
 				checkBounds(t, bounds, page)
 				// Only a page's own long value may cost it its bounds.
 				isLong := func(s vector.Span) bool { return s.Len() > options.MaxBoundLength }
-				if !bounds.Has(NullCount|NaNCount) || !bounds.Has(Enclosure) && page.Kind == types.Bytes && !slices.ContainsFunc(page.Spans, isLong) {
+				mustEnclose := page.Kind == types.Bytes && !page.Type.IsArray() && !slices.ContainsFunc(page.Spans, isLong)
+				if !bounds.Has(NullCount|NaNCount) || !bounds.Has(Enclosure) && mustEnclose {
 					t.Fatalf("seed %d: a page of %s has only %+v", seed, values.Type, bounds)
 				}
 			}

@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/winnowdb/winnow/columnstore/internal/form"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
+	"github.com/winnowdb/winnow/columnstore/internal/nested"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -61,16 +63,24 @@ type leaf struct {
 	// chunk is the column's place in a row group.
 	chunk   int
 	refusal error
+	// tree is set for a nested column, whose form has only its Type.
+	tree *nested.Column
 }
 
 // Readable returns nil, or the error that says why a column cannot be read. Such a column has no Type.
 func (f *File) Readable(column int) error { return f.leaves[column].refusal }
 
-// Untyped reports a column that holds only NULL, and whose writer knew no type for it.
-func (f *File) Untyped(column int) bool { return f.leaves[column].form.Untyped }
+// Untyped reports a column that holds only NULL, or lists of it, and whose writer knew no type for it.
+func (f *File) Untyped(column int) bool {
+	l := &f.leaves[column]
+	return l.form.Untyped || l.tree != nil && l.tree.Untyped()
+}
 
 // InNanoseconds reports a column of times that are rounded down to microseconds as they are read.
-func (f *File) InNanoseconds(column int) bool { return f.leaves[column].form.InNanoseconds() }
+func (f *File) InNanoseconds(column int) bool {
+	l := &f.leaves[column]
+	return l.form.InNanoseconds() || l.tree != nil && slices.ContainsFunc(l.tree.Leaves, func(part nested.Leaf) bool { return part.Form.InNanoseconds() })
+}
 
 // Find returns the position of the column with a field id, or -1.
 func (f *File) Find(field int32) int {
@@ -107,7 +117,11 @@ func (f *File) readSchema(footer *meta.File) error {
 		known := true
 		switch {
 		case size > 1 || leaves == 0 || e.RepetitionType.V == format.Repeated:
-			l.refusal = pgerr.Unsupported("the nested column %q", column.Name)
+			var ownType types.Type
+			if len(f.columns) < len(ownTypes) {
+				ownType = ownTypes[len(f.columns)]
+			}
+			l = nestedLeaf(footer, elements[:size], l.chunk, ownType)
 		case e.Type.V < format.Boolean || e.Type.V > format.FixedLenByteArray:
 			return errSchema
 		case isEncrypted(footer, l.chunk):

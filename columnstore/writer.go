@@ -133,7 +133,7 @@ func (w *Writer) indexChunk(c *encodedChunk) (stored meta.Chunk, err error) {
 	}
 	encoded, err := meta.Encode(&own)
 	stored.Column.Statistics = meta.Statistics{Nulls: own.Statistics.Nulls}
-	stored.Column.KeyValues = []meta.KeyValue{{Key: boundsKey, Value: base64.StdEncoding.EncodeToString(encoded)}}
+	stored.Column.KeyValues = append(stored.Column.KeyValues, meta.KeyValue{Key: boundsKey, Value: base64.StdEncoding.EncodeToString(encoded)})
 	return stored, err
 }
 
@@ -143,7 +143,7 @@ func (w *Writer) describeColumns() error {
 	footer.Schema = []meta.Element{{Name: "schema", NumChildren: thrift.New(int32(len(w.columns)))}}
 	for i, column := range w.columns {
 		columnTypes[i] = column.Type
-		footer.Schema = append(footer.Schema, column.form().Element(column.Name, column.Field))
+		footer.Schema = append(footer.Schema, column.elements()...)
 		footer.ColumnOrders = append(footer.ColumnOrders, meta.ColumnOrder{OfType: thrift.New(struct{}{})})
 	}
 	text, err := json.Marshal(columnTypes)

@@ -12,12 +12,12 @@ import unittest
 from pathlib import Path
 
 import duckdb
-import psycopg
 import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.parquet as pq
 from psycopg.sql import SQL, Identifier, Literal
 
+import nested
 from servers import SHARED, Winnow
 
 ROWS = 3000
@@ -131,8 +131,7 @@ class Foreign(unittest.TestCase):
         file, draw = pq.ParquetFile(path), random.Random(path.name)
         for field in file.schema_arrow:
             if pa.types.is_nested(field.type):
-                with self.assertRaisesRegex(psycopg.errors.FeatureNotSupported, field.name):
-                    self.select(field.name)
+                nested.check_column(self, self.winnow, SQL("f"), field.name, self.reference(path, field.name))
                 continue
             want = arrow_values(self.reference(path, field.name))
             self.assert_same(self.select(field.name), want, field.name)
@@ -225,7 +224,7 @@ class Foreign(unittest.TestCase):
                    FROM generate_series(1, 1000) g GROUP BY 1 ORDER BY 1"""
         path = self.folder / "out.parquet"
         self.winnow.execute(f"COPY ({query}) TO '{path}' (FORMAT parquet)")
-        want = self.winnow.execute(f"SELECT k, total, mean, price, span, code, id, day, list::text FROM ({query}) q").fetchall()
+        want = self.winnow.execute(f"SELECT k, total, mean, price, span, code, id, day, list FROM ({query}) q").fetchall()
         self.assertEqual(self.duck.execute("FROM read_parquet(?)", [str(path)]).fetchall(), want)
         # Arrow has no type for Parquet's INTERVAL.
         self.assertEqual([tuple(row.values()) for row in pq.read_table(path).drop_columns("span").to_pylist()], [row[:4] + row[5:] for row in want])

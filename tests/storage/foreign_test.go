@@ -175,21 +175,6 @@ func TestColumnsMatchByName(t *testing.T) {
 	l.expect("SELECT "+long+", "+long[:61]+"_2 FROM names", "[[1 2]]")
 }
 
-func TestNestedColumnsAreRefusedByName(t *testing.T) {
-	type row struct {
-		Tags []string `parquet:"tags,list"`
-		ID   int64    `parquet:"id"`
-	}
-	l := newLake(t)
-	l.must(parquet.WriteFile(l.path("f"), []row{{[]string{"a", "b"}, 1}, {nil, 2}}))
-	l.create("f", "")
-	l.expect("SELECT * FROM f", "[[1] [2]]")
-	l.refuse("SELECT f.tags FROM f", "0A000", `nested column "tags"`)
-	l.exec("CREATE FOREIGN TABLE g (tags text, id int) SERVER parquet OPTIONS (path '@/f')")
-	l.expect("SELECT sum(id) FROM g", "[[3]]")
-	l.refuse("SELECT * FROM g", "0A000", `nested column "tags"`)
-}
-
 func TestForeignTablesAreReadOnlyAndConfined(t *testing.T) {
 	l := newLake(t)
 	l.export("f/a.parquet", "SELECT 1 AS id")

@@ -18,12 +18,14 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// Field is a top-level column whose integers count a unit of time.
+// Field is a top-level column, or a scalar within one, whose integers count a unit of time.
 type Field struct {
-	// Name points into the message.
+	// Name is the column's, and points into the message.
 	Name []byte
-	Type types.Type
-	Unit time.Duration
+	// Leaves is the number of scalars within a nested column, and Leaf the place of this one. Otherwise both are 0.
+	Leaf, Leaves int
+	Type         types.Type
+	Unit         time.Duration
 }
 
 // The numbers of the fields and union members used, from Message.fbs and Schema.fbs.
@@ -31,6 +33,7 @@ const (
 	messageHeaderKind, messageHeader    = 1, 2
 	schemaFields                        = 1
 	fieldName, fieldTypeKind, fieldType = 0, 2, 3
+	fieldChildren                       = 5
 	typeUnit, timestampZone             = 0, 1
 
 	schemaKind                                      = 1
@@ -49,12 +52,35 @@ func TemporalFields(message []byte) iter.Seq[Field] {
 			return
 		}
 		fields := root.field(messageHeader).follow().field(schemaFields).follow()
+		budget := len(message)
 		for i := range fields.length(4) {
-			if field, ok := temporal(fields.plus(4 + 4*i).follow()); ok && !yield(field) {
-				return
+			column := fields.plus(4 + 4*i).follow()
+			leaves := appendLeaves(nil, column, 0, &budget)
+			for leaf, scalar := range leaves {
+				field, ok := temporal(scalar)
+				if field.Name = column.field(fieldName).follow().text(); scalar.at != column.at {
+					field.Leaf, field.Leaves = leaf, len(leaves)
+				}
+				if ok && !yield(field) {
+					return
+				}
 			}
 		}
 	}
+}
+
+// appendLeaves appends the fields within one that have none within them. The budget stops fields that hold each other.
+func appendLeaves(leaves []place, field place, depth int, budget *int) []place {
+	const maxDepth = 200
+	children := field.field(fieldChildren).follow()
+	count := children.length(4)
+	if *budget--; count == 0 {
+		return append(leaves, field)
+	}
+	for i := int64(0); i < count && *budget > 0 && depth < maxDepth; i++ {
+		leaves = appendLeaves(leaves, children.plus(4+4*i).follow(), depth+1, budget)
+	}
+	return leaves
 }
 
 func temporal(field place) (Field, bool) {
@@ -79,7 +105,7 @@ func temporal(field place) (Field, bool) {
 	if details.data == nil || unit >= int64(len(timeUnits)) {
 		return Field{}, false
 	}
-	return Field{Name: field.field(fieldName).follow().text(), Type: t, Unit: timeUnits[unit]}, true
+	return Field{Type: t, Unit: timeUnits[unit]}, true
 }
 
 // place is a position in a message. The zero place is nowhere, as is all that is reached from it.

@@ -17,6 +17,8 @@ func MayRound(from, to types.Type) bool {
 	switch _, toScale, toLimited := to.PrecisionScale(); {
 	case from == to, to.IsInteger():
 		return false
+	case from.IsArray() && to.IsArray():
+		return MayRound(from.Element(), to.Element())
 	case familyOf(to) == byteStrings:
 		return to.Base == types.VarcharOID && to.Mod >= 0 || to.Base == types.NameOID // which cut spaces, or long names
 	case to.Kind() == types.Float:

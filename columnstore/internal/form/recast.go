@@ -129,6 +129,12 @@ func Common(a, b types.Type) (types.Type, bool) {
 	switch family := familyOf(a); {
 	case a == b:
 		return a, true
+	case a.IsArray() && b.IsArray():
+		element, related := Common(a.Element(), b.Element())
+		array, _ := types.ArrayOf(element)
+		return array, related
+	case a.IsArray() && b.IsJSON() || a.IsJSON() && b.IsArray():
+		return types.JSONB, true
 	case family != familyOf(b) || family == otherFamily:
 		return a.Bare(), a.Is(b)
 	case family == byteStrings:

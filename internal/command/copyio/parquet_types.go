@@ -1,6 +1,7 @@
 package copyio
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -43,10 +44,14 @@ func NewParquetTypes(names []string, columnTypes []types.Type) (*ParquetTypes, e
 	return p, nil
 }
 
+// scalarOf returns the type of an array's elements, and any other type as it is.
+func scalarOf(t types.Type) types.Type { return cmp.Or(t.Element(), t) }
+
 func (c exportedColumn) dependsOnValues() bool {
-	precision, scale, declared := c.t.PrecisionScale()
+	t := scalarOf(c.t)
+	precision, scale, declared := t.PrecisionScale()
 	isDecimal := declared && scale >= 0 && scale <= precision && precision <= maxDecimalDigits
-	return c.t.Base == types.IntervalOID || c.t.Base == types.NumericOID && !isDecimal
+	return t.Base == types.IntervalOID || t.Base == types.NumericOID && !isDecimal
 }
 
 // DependsOnValues reports whether every row must be given to See before any is written.
@@ -59,15 +64,21 @@ func (p *ParquetTypes) See(batch *vector.Batch) {
 	for i := range p.columns {
 		c := &p.columns[i]
 		for row := 0; row < batch.Rows && c.dependsOnValues() && !c.misfit; row++ {
-			if value := batch.Columns[i].Value(row); !value.Null {
-				c.see(value.Bytes)
+			scalars := []types.Value{batch.Columns[i].Value(row)}
+			if c.t.IsArray() {
+				scalars = types.UnpackArray(c.t, scalars[0].Bytes).Elements
+			}
+			for _, value := range scalars {
+				if !value.Null && !c.misfit {
+					c.see(value.Bytes)
+				}
 			}
 		}
 	}
 }
 
 func (c *exportedColumn) see(value string) {
-	if c.t.Base == types.IntervalOID {
+	if scalarOf(c.t).Base == types.IntervalOID {
 		c.misfit = !columnstore.FitsStandardInterval(types.UnpackInterval(value))
 		return
 	}
@@ -77,12 +88,15 @@ func (c *exportedColumn) see(value string) {
 }
 
 func (c exportedColumn) stored() columnstore.Column {
-	stored := columnstore.Column{Name: c.name, Type: c.t, Standard: true}
+	t := scalarOf(c.t)
 	switch {
-	case c.misfit || !c.t.Info().Storable:
-		stored.Type = types.Text
-	case c.t.Base == types.NumericOID && c.dependsOnValues():
-		stored.Type = types.NumericOf(maxDecimalDigits, c.fraction)
+	case c.misfit || !t.Info().Storable:
+		t = types.Text
+	case t.Base == types.NumericOID && c.dependsOnValues():
+		t = types.NumericOf(maxDecimalDigits, c.fraction)
 	}
-	return stored
+	if c.t.IsArray() {
+		t, _ = types.ArrayOf(t)
+	}
+	return columnstore.Column{Name: c.name, Type: t, Standard: true}
 }

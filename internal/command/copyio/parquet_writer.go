@@ -22,6 +22,9 @@ type ParquetWriter struct {
 	env     *types.Env
 	encoder *columnstore.Encoder
 	file    *columnstore.Writer
+	notify  pgerr.Notifier
+	// flattened has the columns in which an array of several dimensions was seen.
+	flattened map[string]bool
 
 	pending    *vector.Batch
 	groupBytes int64
@@ -31,6 +34,7 @@ type ParquetWriter struct {
 // NewParquetWriter starts a file, and tells notify of each column that its values have made text.
 func NewParquetWriter(out io.Writer, format *Format, chosen *ParquetTypes, env *types.Env, budget *memory.Budget, notify pgerr.Notifier) (_ *ParquetWriter, err error) {
 	w := &ParquetWriter{env: env, pending: &vector.Batch{}, groupBytes: min(maxGroupBytes, budget.Limit()/groupShare), memory: budget.NewReservation()}
+	w.notify, w.flattened = notify, map[string]bool{}
 	for _, c := range chosen.columns {
 		if c.misfit {
 			notify(pgerr.Warning, pgerr.New(pgerr.GeneralWarning, "column %q is written as text, since Parquet's type for %s cannot hold all its values", c.name, c.t))
@@ -60,29 +64,57 @@ func (w *ParquetWriter) Write(batch *vector.Batch) error {
 	return w.flush()
 }
 
-func (w *ParquetWriter) add(dst, src *vector.Vector, column columnstore.Column) (err error) {
-	_, scale, isDecimal := column.Type.PrecisionScale()
+func (w *ParquetWriter) add(dst, src *vector.Vector, column columnstore.Column) error {
+	if src.Type.IsArray() {
+		w.noteShapes(src, column.Name)
+	}
+	_, scale, isDecimal := scalarOf(column.Type).PrecisionScale()
 	if src.Type.Is(column.Type) && (!isDecimal || src.IsScaled() && src.Scale == scale) {
 		dst.Append(src)
 		return nil
 	}
 	for row := range src.Len() {
-		value := src.Value(row)
-		switch {
-		case value.Null:
-		case !isDecimal:
-			value = types.BytesValue(types.Format(w.env, src.Type, value))
-		case value.Bytes == types.NumericNaN:
-			return pgerr.New(pgerr.NumericValueOutOfRange, "column %q holds NaN, which a Parquet decimal cannot", column.Name).
-				WithHint("Cast it to numeric without a precision, to float8 or to text.")
-		default:
-			if value, err = types.ApplyModifier(column.Type, value, false); err != nil {
-				return err
-			}
+		value, err := w.convert(src.Value(row), src.Type, column)
+		if err != nil {
+			return err
 		}
 		dst.AppendValue(value)
 	}
 	return nil
+}
+
+// convert makes a value into text or a decimal, or an array into one of those.
+func (w *ParquetWriter) convert(value types.Value, from types.Type, column columnstore.Column) (_ types.Value, err error) {
+	switch _, _, isDecimal := column.Type.PrecisionScale(); {
+	case value.Null:
+		return value, nil
+	case column.Type.IsArray():
+		array, element := types.UnpackArray(from, value.Bytes), columnstore.Column{Name: column.Name, Type: column.Type.Element()}
+		for i := 0; i < len(array.Elements) && err == nil; i++ {
+			array.Elements[i], err = w.convert(array.Elements[i], from.Element(), element)
+		}
+		return array.Pack(column.Type), err
+	case !isDecimal:
+		return types.BytesValue(types.Format(w.env, from, value)), nil
+	case value.Bytes == types.NumericNaN:
+		return value, pgerr.New(pgerr.NumericValueOutOfRange, "column %q holds NaN, which a Parquet decimal cannot", column.Name).
+			WithHint("Cast it to numeric without a precision, to float8 or to text.")
+	}
+	return types.ApplyModifier(column.Type, value, false)
+}
+
+// noteShapes warns, once for a column, that other programs will not see the dimensions of its arrays.
+func (w *ParquetWriter) noteShapes(arrays *vector.Vector, name string) {
+	for row := 0; row < arrays.Len() && !w.flattened[name]; row++ {
+		if arrays.IsNull(row) {
+			continue
+		}
+		if header, _ := types.CutArrayHeader(arrays.Bytes(row)); len(header) > len(types.PlainArrayHeader) {
+			w.flattened[name] = true
+			w.notify(pgerr.Warning, pgerr.New(pgerr.GeneralWarning, "column %q has arrays of several dimensions, which other programs will read as flat lists", name).
+				WithHint("Write to_jsonb of it to show them nested."))
+		}
+	}
 }
 
 func (w *ParquetWriter) flush() error {

@@ -85,6 +85,8 @@ type column struct {
 	// profile covers the values of every file. declared holds the types that files state for it, where they do.
 	profile  profile
 	declared []types.Type
+	// holdsLists says that a file has lists for it, of no stated type.
+	holdsLists bool
 	// delimiters are those of the files that have the column, which say something of their numbers.
 	delimiters []string
 	// mark and order are the readings chosen.
@@ -153,6 +155,7 @@ func (t *Table) add(f *file) error {
 		if own.declared != nil && !own.untyped && !slices.Contains(c.declared, *own.declared) {
 			c.declared = append(c.declared, *own.declared)
 		}
+		c.holdsLists = c.holdsLists || own.untyped && own.declared.IsArray()
 		if own.profile.values > 0 && !slices.Contains(c.delimiters, f.delimiter()) {
 			c.delimiters = append(c.delimiters, f.delimiter())
 		}

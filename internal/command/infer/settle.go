@@ -87,7 +87,9 @@ func (t *Table) infer(c *column) (err error) {
 		}
 		found = append(slices.Clip(found), own)
 	}
-	c.Type = types.Text
+	if c.Type = types.Text; c.holdsLists {
+		c.Type = types.Of(types.TextArrayOID)
+	}
 	for i, own := range found {
 		if c.Type = widen(c.Type, own); i == 0 {
 			c.Type = own
@@ -113,6 +115,9 @@ func widen(a, b types.Type) types.Type {
 		return types.Numeric
 	case either(types.Date) && either(types.Timestamp):
 		return types.Timestamp
+	case a.IsArray() && b.IsArray():
+		array, _ := types.ArrayOf(widen(a.Element(), b.Element()))
+		return array
 	}
 	return types.Text
 }

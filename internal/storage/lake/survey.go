@@ -1,6 +1,7 @@
 package lake
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -89,7 +90,7 @@ func (t tree) surveyFiles(entries []entry) (*Survey, error) {
 	survey.addKeys(entries)
 	for _, c := range survey.Columns {
 		if c.typedBy == "" && c.Refusal == nil && !c.InFolders {
-			c.Type = types.Text
+			c.Type = cmp.Or(c.Type, types.Text)
 		}
 	}
 	return survey, nil
@@ -118,6 +119,9 @@ func (s *Survey) addFile(footer *columnstore.File, file string) {
 		case footer.Readable(i) != nil:
 			c.Refusal = footer.Readable(i)
 		case footer.Untyped(i):
+			if c.typedBy == "" && stored.Type.IsArray() {
+				c.Type = stored.Type
+			}
 		case c.typedBy == "":
 			c.Type, c.typedBy = stored.Type, file
 		case related:

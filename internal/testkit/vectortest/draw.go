@@ -18,7 +18,9 @@ var ColumnTypes = []types.Type{
 	types.Bool, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8,
 	types.Numeric, types.NumericOf(9, 2), types.NumericOf(18, 4), types.NumericOf(38, 6), types.NumericOf(50, 20),
 	types.Text, types.Varchar, types.Char, types.Of(types.CharOID).WithMod(4 + 40), types.Bytea,
-	types.Date, types.Time, types.Timestamp, types.TimestampTZ, types.Interval, types.UUID, types.JSONB,
+	types.Date, types.Time, types.Timestamp, types.TimestampTZ, types.Interval, types.UUID,
+	types.Of(types.Int4ArrayOID), types.Of(types.TextArrayOID), arrayOf(types.NumericOf(9, 2)),
+	types.JSONB,
 }
 
 var edges = map[types.OID][]string{
@@ -44,6 +46,9 @@ var edges = map[types.OID][]string{
 
 // Edge returns one of the awkward values of a type.
 func Edge(random *rand.Rand, t types.Type) types.Value {
+	if t.IsArray() {
+		return edgeArray(random, t)
+	}
 	texts := edges[t.Base]
 	switch {
 	case t.IsString():
@@ -61,6 +66,9 @@ func Edge(random *rand.Rand, t types.Type) types.Value {
 
 // Nth returns an ordinary value. Most types keep the order of n.
 func Nth(t types.Type, n int64) types.Value {
+	if t.IsArray() {
+		return nthArray(t, n)
+	}
 	var text string
 	switch t.Base {
 	case types.BoolOID:

@@ -166,6 +166,17 @@ func CutArrayHeader[S Text8](packed S) (header, members S) {
 	return packed[:length], packed[length:]
 }
 
+// ValidArrayHeader returns the header that some bytes from outside begin with, if they do.
+func ValidArrayHeader(data []byte) (header []byte, ok bool) {
+	if len(data) < 4 || uint32At(data, 0) == severalDimensions && (len(data) < 5 || data[4] == 0 || len(data) < 9+8*int(data[4])) {
+		return nil, false
+	}
+	header, _ = CutArrayHeader(data)
+	shape := ArrayShape(header)
+	size, err := ArraySize(append(shape.Inner, Dimension{int64(shape.Lower), 1}))
+	return header, err == nil && size > 0
+}
+
 // ArrayShape returns the array that a header describes, without its elements.
 func ArrayShape[S Text8](header S) Array {
 	switch len(header) {

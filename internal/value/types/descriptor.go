@@ -34,6 +34,7 @@ func (d *descriptor) asType() Type { return Type{Base: d.base, Mod: NoMod, descr
 func (d *descriptor) addArray(base OID, handle uint32) {
 	d.array = &descriptor{base: base, element: d, handle: handle, Info: Info{
 		OID: d.Array, Name: "_" + d.Name, SQLName: d.SQLName + "[]", Kind: Bytes, Length: -1, Category: ArrayCategory, Element: d.OID,
+		Storable: d.Storable,
 	}}
 }
 
