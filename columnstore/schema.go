@@ -128,6 +128,9 @@ func (f *File) readSchema(footer *meta.File) error {
 			l.refusal = pgerr.Unsupported("the encrypted column %q", column.Name)
 		case f.own && len(f.columns) < len(ownTypes):
 			l.form = Column{Type: ownTypes[len(f.columns)], Standard: e.ConvertedType.Valid}.form()
+			if !f.location.Own {
+				l.form = l.form.Abroad()
+			}
 		default:
 			l.form, known = form.OfElement(e)
 		}

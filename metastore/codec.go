@@ -24,6 +24,8 @@ const (
 	roleKind      = "role"
 	databaseKind  = "database"
 	namespaceKind = "schema"
+	typeKind      = "type"
+	collationKind = "collation"
 )
 
 // storedTable adds to a definition the values that JSON cannot hold.
@@ -40,6 +42,10 @@ func encodeObject(object schema.Object) (kind string, definition []byte, err err
 		kind = roleKind
 	case *schema.Namespace:
 		kind = namespaceKind
+	case *schema.Type:
+		kind = typeKind
+	case *schema.Collation:
+		kind = collationKind
 	case *schema.Table:
 		stored := storedTable{object, map[schema.FieldID][]byte{}}
 		for _, column := range object.Columns {
@@ -67,7 +73,13 @@ func decodeObject(kind string, definition []byte) (schema.Object, error) {
 	case namespaceKind:
 		namespace := new(schema.Namespace)
 		return namespace, json.Unmarshal(definition, namespace)
-	case string(schema.Managed), string(schema.View), string(schema.Sequence), string(schema.Foreign):
+	case typeKind:
+		defined := new(schema.Type)
+		return defined, json.Unmarshal(definition, defined)
+	case collationKind:
+		collation := new(schema.Collation)
+		return collation, json.Unmarshal(definition, collation)
+	case string(schema.Composite), string(schema.Managed), string(schema.View), string(schema.Sequence), string(schema.Foreign):
 		return decodeTable(schema.Kind(kind), definition)
 	}
 	return nil, errUnknownKind

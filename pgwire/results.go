@@ -34,9 +34,9 @@ func (c *conn) Describe(columns []backend.Column) {
 			Name:                 []byte(column.Name),
 			TableOID:             uint32(column.Table),
 			TableAttributeNumber: uint16(column.Number),
-			DataTypeOID:          uint32(column.Type.OID()),
+			DataTypeOID:          uint32(column.Type.Plain().OID()),
 			DataTypeSize:         column.Type.Info().Length,
-			TypeModifier:         column.Type.Mod,
+			TypeModifier:         column.Type.Plain().DeclaredMod(),
 			Format:               formatCode(column.Binary),
 		}
 	}

@@ -88,6 +88,7 @@ type binding struct {
 	ignoresCollation bool
 	// openSubqueries counts those that are being bound, one within another.
 	openSubqueries int
+	domainTests    map[types.OID]domainTest
 }
 
 func (b *Binder) newScope() *scope { return &scope{binding: &binding{Binder: b}} }
@@ -160,8 +161,8 @@ const storedPrefix = "SELECT ("
 
 // storedExpr binds the text of a default, a check or a partition key.
 func (b *binding) storedExpr(stored schema.StoredExpr, table *schema.Table, columns []expr.Column, as types.Type) *expr.Expr {
+	defer func(outer bool) { b.ignoresCollation = outer }(b.ignoresCollation)
 	b.ignoresCollation = stored.IgnoresCollation
-	defer func() { b.ignoresCollation = false }()
 	e := expr.Null(as)
 	b.elsewhere(func() {
 		tree, err := parseStored(storedPrefix + stored.Text + "\n)")

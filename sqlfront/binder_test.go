@@ -32,6 +32,10 @@ func (testCatalog) Type(name schema.Name) (types.Type, bool) { return schema.Bui
 
 func (testCatalog) TypeByOID(oid types.OID) (types.Type, error) { return types.Lookup(oid) }
 
+func (testCatalog) Member(types.OID) schema.Member { return nil }
+
+func (testCatalog) FindMember(schema.Name, string) schema.Member { return nil }
+
 func (testCatalog) Functions(name schema.Name) []*function.Function {
 	return schema.BuiltIns{}.Functions(name)
 }

@@ -100,7 +100,7 @@ func (args arguments) matches(functions []*function.Function) (best []signature,
 }
 
 func (args arguments) String() string {
-	written := mapped(args.values, func(v value) string { return v.Type.Bare().String() })
+	written := mapped(args.values, func(v value) string { return v.Type.WithMod(types.NoMod).String() })
 	for i, name := range args.names {
 		place := len(written) - len(args.names) + i
 		written[place] = name + " => " + written[place]
@@ -140,9 +140,12 @@ func (s *scope) funcCall(n *pg.FuncCall) value {
 	}
 	best, exact := args.matches(functions)
 	// The name of a type serves as a cast to it.
-	if to, isType := s.Catalog.Type(name); isType && !exact && len(n.Args) == 1 && len(args.names) == 0 &&
-		canCast(args.values[0].Type, to, explicit) && args.values[0].Type != types.Record {
+	if to, isType := findType(s.Catalog, name); isType && !exact && len(n.Args) == 1 && len(args.names) == 0 &&
+		canCast(args.values[0].Type, to, explicit) && args.values[0].Type != types.Record && !to.IsComposite() {
 		s.requirePlainCall(n)
+		if to.IsDefined() {
+			s.noteName(n.Location, n.Funcname, types.RegTypeOID, to.OID())
+		}
 		return s.cast(args.values[0], to, n.Location)
 	}
 	if len(best) != 1 {

@@ -1,6 +1,8 @@
 package sqlfront
 
 import (
+	"slices"
+
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/cast"
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -16,7 +18,7 @@ const (
 const rewriteOrCast = "You will need to rewrite or cast the expression."
 
 func canCast(from, to types.Type, context cast.Context) bool {
-	if from.Is(to) || from.Base == types.UnknownOID {
+	if from.Is(to) || from.Base == types.UnknownOID || from == types.Record && to.IsComposite() {
 		return true
 	}
 	_, needed, ok := cast.Lookup(from, to)
@@ -25,7 +27,24 @@ func canCast(from, to types.Type, context cast.Context) bool {
 
 // coerce converts v to a type. If that has no modifier and v is already of it, v keeps its own.
 func (b *binding) coerce(v value, to types.Type, context cast.Context) *expr.Expr {
+	switch {
+	case !to.IsDefined() || v.Type.Is(to):
+	case v.isUnknown() && v.Op == expr.OpParam:
+		return b.inferParameter(v, to)
+	case v.Type == types.Record && to.IsComposite():
+		return b.checked(b.recordAs(v, to.Plain(), context), to)
+	case hasConstraints(to):
+		return b.checked(b.convert(v, to.Unconstrained(), context), to)
+	}
+	return b.convert(v, to, context)
+}
+
+// convert is coerce without the constraints of domains.
+func (b *binding) convert(v value, to types.Type, context cast.Context) *expr.Expr {
 	e := v.Expr
+	if e.Type.Plain().Is(to) {
+		e = expr.Relabel(e, e.Type.Plain())
+	}
 	switch {
 	case e.Type.Is(to):
 	case v.isUnknown() && e.Op == expr.OpConst:
@@ -33,7 +52,7 @@ func (b *binding) coerce(v value, to types.Type, context cast.Context) *expr.Exp
 	case v.isUnknown() && e.Op == expr.OpParam:
 		e = b.inferParameter(v, to.Bare())
 	case v.isUnknown():
-		return b.coerce(v.with(expr.Relabel(e, types.Text)), to, explicit)
+		return b.convert(v.with(expr.Relabel(e, types.Text)), to, explicit)
 	default:
 		f, needed, ok := cast.Lookup(e.Type, to)
 		switch {
@@ -108,9 +127,12 @@ func (s *scope) boolean(v value, construct string) *expr.Expr {
 // commonType chooses the type to which several others convert. If there is none,
 // it returns the choice so far and the position of a type from another category, and otherwise -1.
 func commonType(candidates []types.Type) (common types.Type, misfit int) {
+	if len(candidates) > 0 && candidates[0].IsDomain() && !slices.ContainsFunc(candidates, func(t types.Type) bool { return !t.Is(candidates[0]) }) {
+		return candidates[0], -1
+	}
 	common = types.Unknown
 	for i, t := range candidates {
-		switch {
+		switch t = t.Plain(); {
 		case t.Is(common) || t.Base == types.UnknownOID:
 		case common == types.Unknown:
 			common = t.Bare()

@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -141,4 +142,12 @@ func (s *scope) collate(n *pg.CollateClause) value {
 	}
 	v.origin, v.collation = origin{}, collation{name: name, strength: explicitCollation, at: n.Location}
 	return v
+}
+
+// FindCollation returns the collation of a name.
+func FindCollation(catalog schema.Catalog, name []*pg.Node) (types.Collation, error) {
+	if builtIn := types.Collation(builtinName(name)); slices.Contains(types.Collations, builtIn) {
+		return builtIn, nil
+	}
+	return "", pgerr.New(pgerr.UndefinedObject, "collation %q for encoding \"UTF8\" does not exist", dotted(name))
 }

@@ -68,7 +68,13 @@ func (b *binding) row(fields []value) value {
 	for i, v := range fields {
 		columns[i] = &column{name: "f" + strconv.Itoa(i+1), value: b.resolved(v)}
 	}
-	return b.record(columns)
+	record := b.record(columns)
+	for i, v := range fields {
+		if v.isUnknown() && v.Op == expr.OpConst {
+			record.shape[i].open = &v
+		}
+	}
+	return record
 }
 
 func (b *binding) checkRowWidth(fields int) bool {
@@ -169,6 +175,9 @@ func (s *scope) selectField(record value, name string) value {
 		return s.fail(record.at(), pgerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, record.Type.Bare())
 	}
 	i := slices.IndexFunc(record.shape, func(f field) bool { return f.name == name })
+	if i < 0 && record.Type.IsComposite() {
+		return s.fail(record.at(), pgerr.UndefinedColumn, "column %q not found in data type %s", name, record.Type)
+	}
 	if i < 0 {
 		return s.fail(record.at(), pgerr.UndefinedColumn, "could not identify column %q in record data type", name)
 	}

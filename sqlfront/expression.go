@@ -8,7 +8,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
-	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -32,7 +31,9 @@ func (s *scope) expr(node *pg.Node) value {
 		return value{Expr: expr.Null(types.Unknown)}
 	}
 	v := s.exprByKind(node)
-	v.node = node
+	if v.node = node; v.Type.IsDefined() {
+		v.shape = shapeOf(v.Type)
+	}
 	return v
 }
 
@@ -227,7 +228,7 @@ func (s *scope) typeCast(n *pg.TypeCast) value {
 	to := s.typeName(n.TypeName)
 	var arg value
 	if array := n.Arg.GetAArrayExpr(); array != nil && to.IsArray() {
-		arg = s.array(array, to)
+		arg = s.array(array, to.Plain())
 	} else {
 		arg = s.expr(n.Arg)
 	}
@@ -241,22 +242,28 @@ func (s *scope) typeCast(n *pg.TypeCast) value {
 // cast is a conversion that the statement asks for.
 func (s *scope) cast(v value, to types.Type, at int32) value {
 	switch {
-	case isPolymorphic(to) || to.Base == types.AnyOID:
+	case isPolymorphic(to) || to.Base == types.AnyOID || to == types.Record && v.Type.IsComposite():
 		return v
 	case !canCast(v.Type, to, explicit):
-		return s.fail(at, pgerr.CannotCoerce, "cannot cast type %s to %s", v.Type.Bare(), to.Bare())
-	case !v.Type.Is(to):
-		v.shape = nil
+		return s.fail(at, pgerr.CannotCoerce, "cannot cast type %s to %s", v.Type.WithMod(types.NoMod), to.WithMod(types.NoMod))
 	}
-	return v.with(expr.Relabel(s.coerce(v, to, explicit), to))
+	result := v.with(expr.Relabel(s.coerce(v, to, explicit), to))
+	if !v.Type.Is(to) {
+		result.shape = shapeOf(to)
+	}
+	if own := to.Collation(); to.IsDomain() && own != types.DefaultCollation && result.collation.strength != explicitCollation {
+		result.collation = declaredCollation(own)
+	}
+	return result
 }
 
 func (s *scope) typeName(name *pg.TypeName) types.Type {
 	t, err := ResolveType(s.Catalog, name)
-	if pgerr.Is(err, pgerr.UndefinedObject) && len(name.Names) == 1 {
-		if _, missing := s.Catalog.Lookup(schema.Name{Name: dotted(name.Names)}); missing == nil {
-			err = pgerr.Unsupported("the row type of a table")
+	if named := t; t.IsDefined() {
+		if len(name.ArrayBounds) > 0 {
+			named = t.Named()
 		}
+		s.noteName(name.Location, name.Names, types.RegTypeOID, named.OID())
 	}
 	if err != nil {
 		s.report(name.Location, err)

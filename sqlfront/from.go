@@ -128,6 +128,9 @@ func (s *scope) lookup(n *pg.RangeVar) *schema.Table {
 		return table
 	}
 	table, err := s.Catalog.Lookup(RelationName(n))
+	if err == nil && table.Kind == schema.Composite {
+		err = pgerr.New(pgerr.WrongObjectType, "cannot open relation %q", table.Name).WithDetail("This operation is not supported for composite types.")
+	}
 	if err != nil {
 		s.report(n.Location, err)
 		return nil

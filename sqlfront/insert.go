@@ -30,7 +30,7 @@ func (b *Binder) BindCopyFrom(table *schema.Table, positions []int, source plan.
 	given.Columns = mapped(positions, func(position int) schema.Column { return table.Columns[position] })
 	scan := plan.NewScan(given)
 	scan.Source = source
-	row := s.completeRow(table, scan, positions, expr.Refs(scan.Columns))
+	row := s.completeRow(table, scan, positions, mapped(scan.Columns, func(c expr.Column) *expr.Expr { return s.checked(c.Ref(), c.Type) }))
 	s.items = []*item{{name: table.Name, columns: tableColumns(table, row.Columns)}}
 	input := filtering(row, s.conditions(copyWhereClause, "WHERE", where))
 	return s.finish(relation{node: &plan.Modify{Kind: plan.Insert, Table: table, Input: input, Counted: true}})
@@ -207,7 +207,7 @@ func (s *scope) completeRow(table *schema.Table, input plan.Node, positions []in
 
 func (b *binding) defaultOf(c *schema.Column) *expr.Expr {
 	if c.Default.IsZero() {
-		return expr.Null(c.Type)
+		return b.typeDefault(c.Type)
 	}
 	return b.storedExpr(c.Default, nil, nil, c.Type)
 }

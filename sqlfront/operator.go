@@ -22,7 +22,7 @@ var comparisonFamilies = [][]types.OID{
 	{types.DateOID, types.TimestampOID, types.TimestampTZOID},
 	{types.NumericOID}, {types.CharOID}, {types.BoolOID}, {types.TimeOID}, {types.IntervalOID}, {types.ByteaOID}, {types.UUIDOID},
 	{types.SingleCharOID}, {types.ObjectIDOID}, {types.OIDVectorOID}, {types.TidOID}, {types.XidOID}, {types.ACLItemOID},
-	{types.JSONBOID}, {types.RecordOID}, {types.AnyArrayOID},
+	{types.JSONBOID}, {types.RecordOID}, {types.AnyArrayOID}, {types.AnyEnumOID},
 }
 
 // comparisons are the signatures of every comparison. They have no kernel, since the evaluator compares by itself.
@@ -59,9 +59,9 @@ func (b *binding) findOperator(symbol string, at int32, given ...types.Type) (si
 			}
 		}
 	}
-	supposed := given
+	supposed := mapped(given, types.Type.Plain)
 	if i := slices.Index(given, types.Unknown); i >= 0 && len(given) == 2 {
-		supposed = []types.Type{given[1-i], given[1-i]}
+		supposed = []types.Type{supposed[1-i], supposed[1-i]}
 	}
 	if match, ok := exactly(candidates, supposed); ok {
 		return match, true
@@ -70,7 +70,7 @@ func (b *binding) findOperator(symbol string, at int32, given ...types.Type) (si
 	if len(best) == 1 {
 		return best[0], true
 	}
-	names := mapped(given, func(t types.Type) string { return t.Bare().String() })
+	names := mapped(given, func(t types.Type) string { return t.WithMod(types.NoMod).String() })
 	written := strings.Join(slices.Insert(names, len(names)-1, symbol), " ")
 	switch {
 	case len(best) > 1:

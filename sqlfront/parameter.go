@@ -20,7 +20,8 @@ func (b *binding) parameter(ref *pg.ParamRef) value {
 		return b.fail(ref.Location, pgerr.UndefinedParameter, "there is no parameter $%d", number)
 	}
 	if !b.Describing {
-		return value{Expr: expr.Const(b.ParameterTypes[number-1], b.Arguments[number-1])}
+		t := b.ParameterTypes[number-1]
+		return value{Expr: b.checked(expr.Const(t, b.Arguments[number-1]), t)}
 	}
 	for len(b.ParameterTypes) < number {
 		b.ParameterTypes = append(b.ParameterTypes, types.Type{})

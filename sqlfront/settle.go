@@ -23,11 +23,12 @@ type literal struct {
 // literalLog gathers the literals of one text, by location. viewDepth tells that text from those of the views it reads.
 type literalLog struct {
 	at        map[int32]literal
+	names     map[int32]mentionedName
 	viewDepth int
 }
 
 func (b *binding) logLiterals(viewDepth int) {
-	b.literals = literalLog{at: map[int32]literal{}, viewDepth: viewDepth}
+	b.literals = literalLog{at: map[int32]literal{}, names: map[int32]mentionedName{}, viewDepth: viewDepth}
 }
 
 func (b *binding) noteLiteral(v value, t types.Type, parsed types.Value) {
@@ -36,14 +37,11 @@ func (b *binding) noteLiteral(v value, t types.Type, parsed types.Value) {
 	}
 }
 
-func (l literal) scalar() types.Type {
-	if l.t.IsArray() {
-		return l.t.Element()
-	}
-	return l.t
+func (l literal) namesObjects() bool {
+	return l.t.Contains(func(t types.Type) bool {
+		return namesObjects(t) || t.IsEnum() || t.Base == types.RegTypeOID && types.OID(l.value.Int) >= schema.FirstUserOID
+	})
 }
-
-func (l literal) namesObjects() bool { return namesObjects(l.scalar()) }
 
 // namesObjects reports whether a type's text form is a name that a rename or the search path can change.
 func namesObjects(t types.Type) bool {
@@ -51,13 +49,18 @@ func namesObjects(t types.Type) bool {
 }
 
 func (l literal) dependsOnSession() bool {
-	category := l.scalar().Info().Category
-	return l.namesObjects() || category == types.DateTimeCategory || category == types.TimespanCategory
+	return l.namesObjects() || l.t.Contains(func(t types.Type) bool {
+		category := t.Info().Category
+		return category == types.DateTimeCategory || category == types.TimespanCategory
+	})
 }
 
 // respelled returns stored text, which was bound from a location on, with some of its literals as env prints them.
 func (b *binding) respelled(stored schema.StoredExpr, start int, env *types.Env, chosen func(literal) bool) schema.StoredExpr {
 	text, offsets := replaceTokens(stored.Text, start, func(rest []token) (string, int) {
+		if name, noted := b.literals.names[int32(rest[0].start)]; noted {
+			return name.spelled(env)
+		}
 		l, noted := b.literals.at[int32(rest[0].start)]
 		if !noted || !chosen(l) {
 			return "", 0
@@ -95,9 +98,12 @@ func (b *binding) settled(stored schema.StoredExpr, start int) schema.StoredExpr
 			stored.Uses = append(stored.Uses, oid)
 		}
 	}
+	for _, name := range b.literals.names {
+		stored.Uses = append(stored.Uses, name.oid&^types.ArrayOffset)
+	}
 	slices.Sort(stored.Uses)
 	stored.Uses = slices.Compact(stored.Uses)
-	return b.respelled(stored, start, nil, literal.dependsOnSession)
+	return b.respelled(stored, start, &types.Env{LabelsByRank: true}, literal.dependsOnSession)
 }
 
 // readExpr binds an expression over all of a table's columns, for the sake of its literals.

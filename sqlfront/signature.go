@@ -32,6 +32,7 @@ func exactly(candidates []signature, given []types.Type) (best signature, ok boo
 // More than one means that the call is ambiguous.
 func closest(candidates []signature, given []types.Type) []signature {
 	candidates = filtered(candidates, func(c signature) bool { return c.accepts(given) })
+	given = mapped(given, types.Type.Plain)
 	candidates = highest(candidates, given, types.Type.Is)
 	candidates = highest(candidates, given, func(param, t types.Type) bool {
 		return param.Is(t) || param.Info().Preferred && param.Info().Category == t.Info().Category
@@ -129,7 +130,7 @@ func byKnownType(candidates []signature, given []types.Type) []signature {
 
 func isPolymorphic(t types.Type) bool {
 	switch t.OID() {
-	case types.AnyElementOID, types.AnyNonArrayOID, types.AnyArrayOID, types.AnyCompatibleOID, types.AnyCompatibleArrayOID:
+	case types.AnyElementOID, types.AnyEnumOID, types.AnyNonArrayOID, types.AnyArrayOID, types.AnyCompatibleOID, types.AnyCompatibleArrayOID:
 		return true
 	}
 	return false
@@ -158,6 +159,12 @@ func (c signature) instantiate(given []types.Type) (in instance, ok bool) {
 		if t == types.Unknown || !isPolymorphic(param) {
 			continue
 		}
+		switch oid := param.OID(); {
+		case oid == types.AnyEnumOID && (!t.IsEnum() || given[i].IsDomain()):
+			return in, false
+		case given[i].IsDomain() && oid != types.AnyArrayOID && oid != types.AnyCompatibleArrayOID:
+			t = given[i]
+		}
 		if param.OID() == types.AnyArrayOID || param.OID() == types.AnyCompatibleArrayOID {
 			if !t.IsArray() || param.OID() == types.AnyArrayOID && !agree(&in.array, t) {
 				return in, false
@@ -173,6 +180,9 @@ func (c signature) instantiate(given []types.Type) (in instance, ok bool) {
 	if slices.Contains(c.params, types.Of(types.AnyNonArrayOID)) && in.element.IsArray() {
 		return in, false
 	}
+	if slices.Contains(c.params, types.Of(types.AnyEnumOID)) && !in.element.IsEnum() {
+		return in, false
+	}
 	in.compatible, ok = convergentType(compatible)
 	return in, ok
 }
@@ -181,7 +191,7 @@ func agree(settled *types.Type, t types.Type) bool {
 	if *settled == types.Unknown {
 		*settled = t
 	}
-	return *settled == t
+	return settled.Is(t)
 }
 
 // concrete returns the type that a declared one stands for.
@@ -252,6 +262,9 @@ func (b *binding) apply(c signature, args []value) call {
 	}
 	applied.collation = b.commonCollation(applied.args...)
 	applied.Function = b.under(applied.collation, applied.Function)
+	if applied.result.IsDefined() && c.Columns == nil {
+		applied.shape = shapeOf(applied.result)
+	}
 	for _, output := range c.Columns {
 		applied.shape = append(applied.shape, field{name: output.Name, t: b.concrete(in, output.Type)})
 	}

@@ -168,3 +168,16 @@ func replaceTokens(text string, start int, replace func(rest []token) (with stri
 	}
 	return result.String() + text[copied-start:], offsets
 }
+
+// HasKeyword reports whether the statement has a keyword after its first three words, such as ALTER TYPE and a name.
+func (t *Tokens) HasKeyword(word string) bool {
+	return slices.ContainsFunc(t.list[min(3, len(t.list)):], func(next token) bool { return next.keyword && strings.EqualFold(next.text, word) })
+}
+
+// WithKeywordValue returns the check of a domain with its subject in capitals, as PostgreSQL prints it.
+func WithKeywordValue(condition string) string {
+	shown, _ := replaceTokens(condition, 0, func(rest []token) (string, int) {
+		return "VALUE", int(types.BoolInt(rest[0].kind == pg.Token_VALUE_P))
+	})
+	return shown
+}

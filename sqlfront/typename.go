@@ -39,7 +39,7 @@ func ResolveType(catalog schema.Types, name *pg.TypeName) (types.Type, error) {
 
 func resolveType(catalog schema.Types, name *pg.TypeName) (types.Type, error) {
 	word := builtinName(name.Names)
-	t, ok := catalog.Type(objectName(name.Names))
+	t, ok := findType(catalog, objectName(name.Names))
 	if base, standsIn := standIns[word]; standsIn && !ok {
 		t, ok = types.ByName(base)
 	}
@@ -78,13 +78,21 @@ func resolveType(catalog schema.Types, name *pg.TypeName) (types.Type, error) {
 
 // ParseType returns the type that some text names, and keeps nothing else of the text.
 func ParseType(catalog schema.Types, text string) (types.Type, error) {
-	statements, err := Parse("SELECT NULL::" + text)
-	if err == nil && len(statements) == 1 {
-		if targets := statements[0].Node.GetSelectStmt().GetTargetList(); len(targets) == 1 && targets[0].GetResTarget().GetName() == "" {
+	tree, err := parseStored("SELECT NULL::" + text)
+	if err == nil {
+		if targets := tree.GetSelectStmt().GetTargetList(); len(targets) == 1 && targets[0].GetResTarget().GetName() == "" {
 			if cast := targets[0].GetResTarget().GetVal().GetTypeCast(); cast != nil {
 				return ResolveType(catalog, cast.TypeName)
 			}
 		}
 	}
 	return types.Type{}, pgerr.New(pgerr.SyntaxError, "%q is not a type", text)
+}
+
+func findType(catalog schema.Types, name schema.Name) (types.Type, bool) {
+	if oid, pinned := pinnedOID(name); pinned {
+		t, err := catalog.TypeByOID(oid)
+		return t, err == nil
+	}
+	return catalog.Type(name)
 }

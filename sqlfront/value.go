@@ -29,6 +29,8 @@ type field struct {
 	t         types.Type
 	shape     []field
 	collation collation
+	// open is the literal or parameter in a ROW before it was taken for text, which a cast to a composite type may read otherwise.
+	open *value
 }
 
 // origin is the table's column of which a value is a plain copy, or zero.

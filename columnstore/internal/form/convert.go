@@ -34,6 +34,8 @@ func (f Form) Store(dst, src *vector.Vector) error {
 		storeIntervals(dst, src)
 	case f.Type.Base == types.JSONBOID:
 		storeDocuments(dst, src)
+	case isSpelled(f.Type):
+		storeSpelled(dst, src, f.Type)
 	case src.IsScaled():
 		for _, unscaled := range src.Ints {
 			dst.AppendBuilt(types.AppendScaled(dst.Data, unscaled, src.Scale))
@@ -59,6 +61,9 @@ func (f Form) Store(dst, src *vector.Vector) error {
 func (f Form) Load(stored *vector.Vector) (*vector.Vector, error) {
 	if f.source != nil {
 		return f.loadRecast(stored)
+	}
+	if isSpelled(f.Type) {
+		return loadSpelled(stored, f.Type)
 	}
 	if f.conversion == fromUnit && f.Type.Base == types.IntervalOID {
 		return f.loadDurations(stored.Ints)

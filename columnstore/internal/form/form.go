@@ -68,7 +68,7 @@ func Of(t types.Type) Form {
 	case types.NumericOID:
 		return numericForm(t)
 	}
-	if t.Kind() == types.Int {
+	if t.Kind() == types.Int && !isSpelled(t) {
 		return Form{Type: t, Physical: format.Int64, Width: 8}
 	}
 	return Form{Type: t, Physical: format.ByteArray}
@@ -159,7 +159,8 @@ func (f Form) Element(name string, id int32) meta.Element {
 		if f.conversion == fromInterval {
 			e.ConvertedType.Set(deprecated.Interval)
 		}
-	case types.TextOID, types.VarcharOID, types.CharOID, types.NameOID, types.NumericOID, types.JSONPathOID:
+	case types.TextOID, types.VarcharOID, types.CharOID, types.NameOID, types.NumericOID, types.JSONPathOID,
+		types.AnyEnumOID, types.RecordOID:
 		annotate(&format.StringType{}, deprecated.UTF8)
 	}
 	if f.precision > 0 {

@@ -183,10 +183,8 @@ func Describe(object schema.Owned) string {
 	switch object := object.(type) {
 	case *schema.Namespace:
 		kind = "schema"
-	case *schema.Table:
-		if kind = string(object.ShownKind()); object.Kind == schema.Virtual {
-			kind = "table"
-		}
+	case schema.Member:
+		kind = object.Noun()
 	}
 	return kind + " " + object.Path().Name
 }

@@ -22,7 +22,7 @@ type Scope interface {
 	TempSchema() string
 }
 
-// Resolver is a [schema.Catalog] of the stored relations, and of the built-in types and functions.
+// Resolver is a [schema.Catalog] of the stored objects, and of the built-in types and functions.
 type Resolver struct {
 	schema.BuiltIns
 	scope Scope

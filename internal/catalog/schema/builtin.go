@@ -34,6 +34,12 @@ func (BuiltIns) Type(name Name) (types.Type, bool) { return types.ByName(registe
 // TypeByOID implements Types.
 func (BuiltIns) TypeByOID(oid types.OID) (types.Type, error) { return types.Lookup(oid) }
 
+// Member implements Catalog.
+func (BuiltIns) Member(types.OID) Member { return nil }
+
+// FindMember implements Catalog.
+func (BuiltIns) FindMember(Name, string) Member { return nil }
+
 // Functions implements Catalog.
 func (BuiltIns) Functions(name Name) []*function.Function {
 	return function.Lookup(registeredName(name))

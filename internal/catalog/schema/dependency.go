@@ -14,7 +14,7 @@ func (t *Table) Reads() []types.OID {
 // partitioning uses, and the owner of a sequence.
 func (t *Table) Prerequisites() (oids []types.OID) {
 	if t.View != nil {
-		oids = t.View.Query.Dependencies()
+		oids = append(t.View.Query.Dependencies(), TypesUsed(t.Types()...)...)
 	}
 	for _, key := range t.PartitionBy {
 		oids = append(oids, key.Uses...)
@@ -25,11 +25,11 @@ func (t *Table) Prerequisites() (oids []types.OID) {
 	return sortedSet(oids)
 }
 
-// Dependencies adds to the prerequisites what only a default, a constraint or an index needs.
+// Dependencies adds to the prerequisites what only a column, a constraint or an index needs.
 func (t *Table) Dependencies() []types.OID {
 	oids := t.Prerequisites()
 	for i := range t.Columns {
-		oids = append(oids, t.Columns[i].Default.Uses...)
+		oids = append(append(oids, t.Columns[i].Default.Uses...), t.Columns[i].Prerequisites()...)
 	}
 	for _, c := range t.Constraints {
 		if oids = append(oids, c.Expr.Uses...); c.Kind == ForeignKey {
@@ -48,4 +48,9 @@ func (i Index) Uses() (oids []types.OID) {
 		oids = append(oids, key.Uses...)
 	}
 	return sortedSet(oids)
+}
+
+// Prerequisites returns the objects that define the column's type and collation.
+func (c *Column) Prerequisites() []types.OID {
+	return append(TypesUsed(c.Type), CollationsUsed(c.Collation)...)
 }

@@ -10,7 +10,7 @@ const (
 	FirstUserOID types.OID = 16384
 )
 
-// Object is a *Role, a *Database, a *Namespace or a *Table.
+// Object is a *Role, a *Database, a *Namespace or a Member.
 type Object interface {
 	ID() types.OID
 	Path() Path
@@ -23,6 +23,8 @@ type Object interface {
 type Path struct {
 	Database     types.OID
 	Schema, Name string
+	// Space tells apart the members of a schema that may share a name. It is empty for relations and types.
+	Space string
 }
 
 // Database is the definition of a database.

@@ -52,7 +52,7 @@ func (o Ownership) Grants() ACL { return o.ACL }
 // Class is a kind of object that privileges apply to, under its letter in pg_default_acl.
 type Class string
 
-// The classes. Users can make no functions or types, but may set default privileges for them.
+// The classes.
 const (
 	RelationClass Class = "r"
 	SequenceClass Class = "S"
@@ -60,6 +60,8 @@ const (
 	DatabaseClass Class = "d"
 	FunctionClass Class = "f"
 	TypeClass     Class = "T"
+	// CollationClass has an owner, and no privileges.
+	CollationClass Class = "collation"
 )
 
 // DefaultACL is what ALTER DEFAULT PRIVILEGES has set for the objects of a class that a role will create.
@@ -82,7 +84,7 @@ func DefaultsOf(holder Object) []DefaultACL {
 	return nil
 }
 
-// Owned is a *Database, a *Namespace or a *Table.
+// Owned is a *Database, a *Namespace or a Member.
 type Owned interface {
 	Object
 	Class() Class
@@ -100,8 +102,11 @@ func (n *Namespace) Class() Class { return SchemaClass }
 
 // Class implements Owned.
 func (t *Table) Class() Class {
-	if t.Kind == Sequence {
+	switch t.Kind {
+	case Sequence:
 		return SequenceClass
+	case Composite:
+		return TypeClass
 	}
 	return RelationClass
 }

@@ -47,4 +47,8 @@ type Catalog interface {
 	Lookup(name Name) (*Table, error)
 	// ByOID returns a relation, or nil.
 	ByOID(oid types.OID) *Table
+	// Member returns what a schema of the database holds under an OID, or nil.
+	Member(oid types.OID) Member
+	// FindMember returns what a name means in a [Path.Space], or nil.
+	FindMember(name Name, space string) Member
 }

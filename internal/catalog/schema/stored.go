@@ -11,9 +11,10 @@ import (
 // It means the same to every session. The zero value is no expression.
 type StoredExpr struct {
 	// Text is as the user wrote it, but for the literals that another session could read otherwise: a date or a time is
-	// in its ISO form, and a regclass or a regnamespace is its OID. A view's is a SELECT, or the CREATE VIEW around one.
+	// in its ISO form, a label is its rank, and a regclass or a regnamespace is its OID. The name of
+	// a type or a collation that is not built in has a schema that gives its OID. A view's is a SELECT, or the CREATE VIEW around one.
 	Text string `json:"text"`
-	// Uses lists the relations and schemas that those literals name, in order.
+	// Uses lists the objects that those literals and names stand for, in order.
 	Uses []types.OID `json:"uses,omitempty"`
 	// Relations maps each relation that a query reads, by the byte offset of its name, to what that name meant.
 	Relations map[int32]ViewRelation `json:"relations,omitempty"`

@@ -19,6 +19,8 @@ const (
 	Sequence Kind = "sequence"
 	// Foreign is a table of Parquet files that lie outside the store, and that other programs write.
 	Foreign Kind = "foreign table"
+	// Composite is a type made by CREATE TYPE ... AS. It has columns, and no rows.
+	Composite Kind = "composite type"
 	// Virtual is a catalog table, whose rows are computed when it is read.
 	Virtual Kind = "virtual"
 	// MaterializedView is only a [Table.ShownKind]. Such a relation is Managed, and has a View too.

@@ -57,13 +57,13 @@ type Catalog struct {
 	names   persistent.Map[string, schema.Object]
 	// indexed has the table of each index and key, by the latter's path.
 	indexed persistent.Map[string, types.OID]
-	// dependents has, for an object, the set of relations that depend on it.
+	// dependents has, for an object, the set of members that depend on it.
 	dependents persistent.Map[types.OID, persistent.Map[types.OID, bool]]
 }
 
 // PathKey returns a string that no other path has.
 func PathKey(path schema.Path) string {
-	return string(binary.BigEndian.AppendUint32(nil, uint32(path.Database))) + path.Schema + "\x00" + path.Name
+	return string(binary.BigEndian.AppendUint32(nil, uint32(path.Database))) + path.Schema + "\x00" + path.Name + "\x00" + path.Space
 }
 
 // Object returns the object with the given OID, or nil.
@@ -92,11 +92,20 @@ func indexKeys(object schema.Object) (keys []string) {
 	return keys
 }
 
-// Dependents yields, in order of OID, the relations whose Dependencies include an object, which may be gone.
+// AllDependents yields, in order of OID, the members whose Dependencies include an object, which may be gone.
+func (c Catalog) AllDependents(oid types.OID) iter.Seq[schema.Member] {
+	return dependentsOf[schema.Member](c, oid)
+}
+
+// Dependents yields the relations among them.
 func (c Catalog) Dependents(oid types.OID) iter.Seq[*schema.Table] {
-	return func(yield func(*schema.Table) bool) {
+	return dependentsOf[*schema.Table](c, oid)
+}
+
+func dependentsOf[T schema.Member](c Catalog, oid types.OID) iter.Seq[T] {
+	return func(yield func(T) bool) {
 		for dependent := range c.dependents.Get(oid).All() {
-			if !yield(c.Relation(dependent)) {
+			if found, ok := c.Object(dependent).(T); ok && !yield(found) {
 				return
 			}
 		}
@@ -104,10 +113,15 @@ func (c Catalog) Dependents(oid types.OID) iter.Seq[*schema.Table] {
 }
 
 func dependencies(object schema.Object) []types.OID {
-	if table, ok := object.(*schema.Table); ok {
-		return table.Dependencies()
+	if member, ok := object.(schema.Member); ok {
+		return member.Dependencies()
 	}
 	return nil
+}
+
+// Members yields all that the schemas of a database hold, in order of OID.
+func (c Catalog) Members(database types.OID) iter.Seq[schema.Member] {
+	return within[schema.Member](c, database)
 }
 
 // Role returns the role with the given OID, or nil.

@@ -39,7 +39,7 @@ func NewParquetTypes(names []string, columnTypes []types.Type) (*ParquetTypes, e
 		if slices.Contains(names[:i], name) {
 			return nil, pgerr.New(pgerr.DuplicateColumn, "column %q specified more than once", name).WithHint("Give each a name of its own with AS.")
 		}
-		p.columns = append(p.columns, exportedColumn{name: name, t: columnTypes[i]})
+		p.columns = append(p.columns, exportedColumn{name: name, t: columnTypes[i].Unconstrained()})
 	}
 	return p, nil
 }
@@ -90,7 +90,7 @@ func (c *exportedColumn) see(value string) {
 func (c exportedColumn) stored() columnstore.Column {
 	t := scalarOf(c.t)
 	switch {
-	case c.misfit || !t.Info().Storable:
+	case c.misfit || !t.Info().Storable || t.IsDefined():
 		t = types.Text
 	case t.Base == types.NumericOID && c.dependsOnValues():
 		t = types.NumericOf(maxDecimalDigits, c.fraction)

@@ -69,7 +69,7 @@ func (w *ParquetWriter) add(dst, src *vector.Vector, column columnstore.Column) 
 		w.noteShapes(src, column.Name)
 	}
 	_, scale, isDecimal := scalarOf(column.Type).PrecisionScale()
-	if src.Type.Is(column.Type) && (!isDecimal || src.IsScaled() && src.Scale == scale) {
+	if src.Type.Unconstrained().Is(column.Type) && (!isDecimal || src.IsScaled() && src.Scale == scale) {
 		dst.Append(src)
 		return nil
 	}

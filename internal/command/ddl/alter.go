@@ -117,6 +117,8 @@ func (a *alteration) take(table *schema.Table, cmd *pg_query.AlterTableCmd) erro
 		return a.Roles().SetOwner(table, cmd.Newowner)
 	case table.Kind == schema.View:
 		return a.alterView(table, cmd)
+	case table.Kind == schema.Composite:
+		return a.alterComposite(table, cmd)
 	case table.Kind == schema.Foreign:
 		return a.alterForeign(table, cmd)
 	case table.Kind != schema.Managed, table.View != nil && !slices.Contains(layoutActions, cmd.Subtype):

@@ -22,11 +22,8 @@ func (a *alteration) alterAddColumn(table *schema.Table, def *pg_query.ColumnDef
 		}
 		a.scheduleConstraints(constraints...)
 		column := &t.Columns[len(t.Columns)-1]
-		if column.Default.IsZero() {
-			return nil
-		}
-		initial, err := a.Compiler.CompileExpr(column.Default, nil, nil, column.Type)
-		if err != nil {
+		initial, err := a.Binder.CompileDefault(column)
+		if err != nil || initial.IsNullConst() {
 			return err
 		}
 		if initial.IsVolatile() {
@@ -34,6 +31,10 @@ func (a *alteration) alterAddColumn(table *schema.Table, def *pg_query.ColumnDef
 			return nil
 		}
 		missing, err := expr.Evaluate(a.Env, initial)
+		if err != nil && column.Type.IsDomain() {
+			a.computed[column.Field] = initial // a domain that forbids the value matters only if there are rows
+			return nil
+		}
 		column.Missing = &missing
 		return err
 	})
@@ -44,27 +45,34 @@ func (r *Runner) dropColumn(table *schema.Table, name string, cascade bool) erro
 	if err != nil {
 		return err
 	}
-	field := table.Columns[position].Field
-	if isKey, err := r.partitionsBy(table, field); err != nil {
+	views, err := r.removeColumn(table, position)
+	if err != nil {
 		return err
-	} else if isKey {
-		return pgerr.New(pgerr.InvalidTableDefinition, `cannot drop column "%s" because it is part of the partition key of relation "%s"`, name, table.Name)
 	}
-	views := r.viewsUsingColumn(table, position)
+	return r.dropWithDependents("column "+name+" of "+r.describe(table), []types.OID{table.OID}, views, cascade)
+}
+
+// removeColumn redefines a locked table without a column, and returns the views that read it.
+func (r *Runner) removeColumn(table *schema.Table, position int) (views []schema.Member, _ error) {
+	name, field := table.Columns[position].Name, table.Columns[position].Field
+	if isKey, err := r.partitionsBy(table, field); err != nil {
+		return nil, err
+	} else if isKey {
+		return nil, pgerr.New(pgerr.InvalidTableDefinition, `cannot drop column "%s" because it is part of the partition key of relation "%s"`, name, table.Name)
+	}
+	for _, view := range r.viewsUsingColumn(table, position) {
+		views = append(views, view)
+	}
 	without := func(fields []schema.FieldID) []schema.FieldID {
 		return slices.DeleteFunc(slices.Clone(fields), func(f schema.FieldID) bool { return f == field })
 	}
-	err = r.redefine(table, func(t *schema.Table) error {
+	return views, r.redefine(table, func(t *schema.Table) error {
 		t.Columns = slices.Delete(t.Columns, position, position+1)
 		t.Constraints = slices.DeleteFunc(t.Constraints, func(c schema.Constraint) bool { return slices.Contains(c.Fields, field) })
 		t.Indexes = slices.DeleteFunc(t.Indexes, func(index schema.Index) bool { return slices.Contains(index.Fields, field) })
 		t.Options.SortBy, t.Options.GroupBy = without(t.Options.SortBy), without(t.Options.GroupBy)
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	return r.dropWithDependents("column "+name+" of "+r.describe(table), []types.OID{table.OID}, views, cascade)
 }
 
 func (a *alteration) alterColumnType(table *schema.Table, name string, def *pg_query.ColumnDef) error {
@@ -101,7 +109,7 @@ func (a *alteration) setType(table *schema.Table, column *schema.Column, def *pg
 	if err := checkColumnType(table, column.Name, column.Type); err != nil {
 		return err
 	}
-	column.Collation, err = declaredCollation(def.CollClause, column.Type)
+	column.Collation, err = a.declaredCollation(def.CollClause, column.Type)
 	return err
 }
 

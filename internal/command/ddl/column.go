@@ -53,7 +53,7 @@ func checkColumnType(table *schema.Table, name string, t types.Type) error {
 }
 
 // declaredCollation returns what the definition of a column records of its COLLATE clause, which may be nil.
-func declaredCollation(clause *pg_query.CollateClause, t types.Type) (types.Collation, error) {
+func (r *Runner) declaredCollation(clause *pg_query.CollateClause, t types.Type) (types.Collation, error) {
 	if clause == nil {
 		return "", nil
 	}
@@ -75,7 +75,7 @@ func (r *Runner) addColumn(table *schema.Table, def *pg_query.ColumnDef) (constr
 			return nil, err
 		}
 	}
-	collation, err := declaredCollation(def.CollClause, t)
+	collation, err := r.declaredCollation(def.CollClause, t)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +130,7 @@ func (r *Runner) addDefault(table *schema.Table, column *schema.Column, c *pg_qu
 var identityKinds = map[string]schema.Identity{"a": schema.IdentityAlways, "d": schema.IdentityByDefault}
 
 func (r *Runner) addIdentity(table *schema.Table, column *schema.Column, c *pg_query.Constraint) error {
-	if !column.Type.IsInteger() {
+	if !column.Type.IsInteger() || column.Type.IsDomain() {
 		return pgerr.New(pgerr.InvalidParameterValue, "identity column type must be smallint, integer, or bigint")
 	}
 	column.Identity = identityKinds[c.GeneratedWhen]

@@ -31,7 +31,12 @@ func (r *Runner) Comment(stmt *pg_query.CommentStmt) error {
 // commentOf returns a copy of the definition that holds a comment, and the comment within it.
 func (r *Runner) commentOf(stmt *pg_query.CommentStmt) (schema.Object, *string, error) {
 	parts := stmt.Object.GetList().GetItems()
+	if define.NamesMember(stmt.Objtype) {
+		return r.commentOfType(stmt)
+	}
 	switch stmt.Objtype {
+	case pg_query.ObjectType_OBJECT_DOMCONSTRAINT:
+		return r.commentOfDomainCheck(parts)
 	case pg_query.ObjectType_OBJECT_DATABASE:
 		found, err := r.LookupOwnDatabase(stmt.Object.GetString_().GetSval())
 		if err != nil {

@@ -12,63 +12,126 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// dropWithDependents follows the removal of what, which changed or dropped some objects, by dropping the doomed relations
+// dropWithDependents follows the removal of what, which changed or dropped some objects, by dropping the doomed members
 // and then whatever is left without something that it needs. Unless cascade is set, only an owned sequence may go that way.
-func (r *Runner) dropWithDependents(what string, changed []types.OID, doomed []*schema.Table, cascade bool) error {
+func (r *Runner) dropWithDependents(what string, changed []types.OID, doomed []schema.Member, cascade bool) error {
 	var lost []string
 	affected, gone := map[types.OID]bool{}, map[types.OID]bool{}
 	for len(changed)+len(doomed) > 0 {
-		for _, relation := range doomed {
-			if err := r.Lock(relation.OID, lock.AccessExclusive); err != nil {
+		for _, member := range doomed {
+			if r.Catalog().Object(member.ID()) == nil {
+				continue
+			}
+			if err := r.lockToDrop(member); err != nil {
 				return err
 			}
-			if err := r.requireUnread(relation, "DROP TABLE"); err != nil {
-				return err
+			if member.Class() != schema.SequenceClass {
+				lost = append(lost, r.describe(member))
 			}
-			if relation.Kind != schema.Sequence {
-				lost = append(lost, r.describe(relation))
-			}
-			r.Drop(relation.OID)
-			changed = append(changed, relation.OID)
+			r.Drop(member.ID())
+			changed = append(changed, member.ID())
 		}
 		reached := map[types.OID]bool{}
 		for _, oid := range changed {
 			gone[oid] = r.Catalog().Object(oid) == nil
-			for dependent := range r.Catalog().Dependents(oid) {
-				reached[dependent.OID], affected[dependent.OID] = true, true
+			for dependent := range r.Catalog().AllDependents(oid) {
+				reached[dependent.ID()], affected[dependent.ID()] = true, true
 			}
 		}
-		changed, doomed = nil, slices.DeleteFunc(r.relations(reached), func(relation *schema.Table) bool { return !r.isOrphan(relation, gone) })
+		changed, doomed = nil, nil
+		for _, member := range r.members(reached) {
+			if r.isOrphan(member, gone) {
+				doomed = append(doomed, member)
+			} else if removed, views, err := r.removeOrphanColumns(member, gone, cascade); err != nil {
+				return err
+			} else if lost = append(lost, removed...); len(removed) > 0 && cascade {
+				doomed, changed = append(doomed, views...), append(changed, member.ID())
+			}
+		}
 	}
-	for _, table := range r.relations(affected) {
-		if mended, removed := r.withoutDangling(table, gone); len(removed) > 0 {
-			if err := r.Lock(table.OID, lock.AccessExclusive); err != nil {
+	for _, member := range r.members(affected) {
+		var removed []string
+		switch whole := member.(type) {
+		case *schema.Table:
+			member, removed = r.withoutDangling(whole, gone)
+		case *schema.Type:
+			member, removed = withoutDanglingChecks(whole, gone)
+		}
+		if len(removed) > 0 {
+			if err := r.Lock(member.ID(), lock.AccessExclusive); err != nil {
 				return err
 			}
-			r.Define(mended)
+			r.Define(member)
 			lost = append(lost, removed...)
 		}
 	}
 	return r.reportLost(what, lost, cascade)
 }
 
-// relations returns those of a set that still exist, in order of OID.
-func (r *Runner) relations(oids map[types.OID]bool) (found []*schema.Table) {
+func (r *Runner) lockToDrop(member schema.Member) error {
+	err := r.Lock(member.ID(), lock.AccessExclusive)
+	if relation, ok := member.(*schema.Table); ok && err == nil {
+		return r.requireUnread(relation, "DROP TABLE")
+	}
+	return err
+}
+
+// members returns those of a set that still exist, in order of OID.
+func (r *Runner) members(oids map[types.OID]bool) (found []schema.Member) {
 	for _, oid := range slices.Sorted(maps.Keys(oids)) {
-		if relation := r.Catalog().Relation(oid); relation != nil {
-			found = append(found, relation)
+		if member := r.Member(oid); member != nil {
+			found = append(found, member)
 		}
 	}
 	return found
+}
+
+// removeOrphanColumns drops the columns whose type or collation is gone, and returns the views that read them.
+// Without cascade it only names them, since the statement will fail.
+func (r *Runner) removeOrphanColumns(member schema.Member, gone map[types.OID]bool, cascade bool) (removed []string, views []schema.Member, _ error) {
+	table, ok := member.(*schema.Table)
+	if !ok {
+		return nil, nil, nil
+	}
+	for position, column := range slices.Backward(table.Columns) {
+		if !anyOf(column.Prerequisites(), gone) {
+			continue
+		}
+		if removed = append(removed, "column "+column.Name+" of "+r.describe(table)); !cascade {
+			continue
+		}
+		if err := r.lockToDrop(table); err != nil {
+			return nil, nil, err
+		}
+		readers, err := r.removeColumn(r.Catalog().Relation(table.OID), position)
+		if err != nil {
+			return nil, nil, err
+		}
+		views = append(views, readers...)
+	}
+	return removed, views, nil
+}
+
+func withoutDanglingChecks(domain *schema.Type, gone map[types.OID]bool) (mended *schema.Type, removed []string) {
+	mended = domain.Clone()
+	mended.Checks = slices.DeleteFunc(mended.Checks, func(c schema.Constraint) bool {
+		dangles := anyOf(c.Expr.Uses, gone)
+		if dangles {
+			removed = append(removed, "constraint "+c.Name)
+		}
+		return dangles
+	})
+	return mended, removed
 }
 
 func anyOf(oids []types.OID, set map[types.OID]bool) bool {
 	return slices.ContainsFunc(oids, func(oid types.OID) bool { return set[oid] })
 }
 
-func (r *Runner) isOrphan(relation *schema.Table, gone map[types.OID]bool) bool {
-	if anyOf(relation.Prerequisites(), gone) {
-		return true
+func (r *Runner) isOrphan(member schema.Member, gone map[types.OID]bool) bool {
+	relation, isRelation := member.(*schema.Table)
+	if orphan := anyOf(member.Prerequisites(), gone); orphan || !isRelation {
+		return orphan
 	}
 	s := relation.Sequence
 	return s != nil && s.OwnerTable != 0 && r.Catalog().Relation(s.OwnerTable).FieldPosition(s.OwnerField) < 0

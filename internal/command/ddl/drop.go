@@ -15,6 +15,9 @@ import (
 
 // DropObjects is DROP, for all that lies in a database.
 func (r *Runner) DropObjects(stmt *pg_query.DropStmt) error {
+	if define.NamesMember(stmt.RemoveType) {
+		return r.dropMembers(stmt)
+	}
 	kind, isRelation := relationKinds[stmt.RemoveType]
 	var relations []*schema.Table
 	for _, object := range stmt.Objects {
@@ -75,11 +78,12 @@ func (r *Runner) lookupDropped(name schema.Name, kind schema.Kind) (*schema.Tabl
 	return relation, define.RequireKind(relation, kind)
 }
 
-// describe names a relation for a message, with its schema unless that is on the search path.
-func (r *Runner) describe(relation *schema.Table) string {
-	name := types.QuoteIdentifier(relation.Name)
-	if !relation.Temporary && !slices.Contains(r.SearchPath(), relation.Schema) {
-		name = types.QuoteIdentifier(relation.Schema) + "." + name
+// describe names a member for a message, with its schema unless that is on the search path.
+func (r *Runner) describe(member schema.Member) string {
+	path := member.Path()
+	name := types.QuoteIdentifier(path.Name)
+	if member.Durable() && !slices.Contains(r.SearchPath(), path.Schema) {
+		name = types.QuoteIdentifier(path.Schema) + "." + name
 	}
-	return string(relation.ShownKind()) + " " + name
+	return member.Noun() + " " + name
 }

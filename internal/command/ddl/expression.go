@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -22,9 +23,9 @@ func (r *Runner) store(node *pg_query.Node, table *schema.Table, as types.Type, 
 	}
 	compiled, err := r.Binder.CompileNode(node, table, columns, as, clause)
 	switch isKey := clause == sqlfront.IndexClause || clause == sqlfront.PartitionClause; {
-	case err != nil, clause == sqlfront.DefaultClause && compiled.IsNullConst():
+	case err != nil, clause == sqlfront.DefaultClause && compiled.IsNullConst() && !as.IsDomain():
 		return stored, nil, err
-	case isKey && compiled.IsVolatile():
+	case isKey && (compiled.IsVolatile() || readsLabels(compiled)):
 		return stored, nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in a key expression must be marked IMMUTABLE")
 	}
 	if stored.Text, err = r.tokens().TextOf(node); err != nil {
@@ -89,4 +90,9 @@ func SettleUpgraded(binder *sqlfront.Binder, table *schema.Table) *schema.Table 
 		settle(&changed.Constraints[i].Expr, table, types.Bool)
 	}
 	return result
+}
+
+// readsLabels reports whether an expression may depend on the labels of an enum, which can be renamed.
+func readsLabels(e *expr.Expr) bool {
+	return e.Volatility() != function.Immutable && e.Contains(func(part *expr.Expr) bool { return part.Type.Contains(types.Type.IsEnum) })
 }

@@ -105,7 +105,7 @@ func (r *Runner) addForeignColumn(table *schema.Table, def *pg_query.ColumnDef) 
 	if err != nil {
 		return err
 	}
-	collation, err := declaredCollation(def.CollClause, t)
+	collation, err := r.declaredCollation(def.CollClause, t)
 	if err != nil {
 		return err
 	}

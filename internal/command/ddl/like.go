@@ -28,7 +28,7 @@ func (r *Runner) addLike(table *schema.Table, like *pg_query.TableLikeClause) er
 	if model.Kind == schema.Sequence {
 		return pgerr.New(pgerr.WrongObjectType, `relation "%s" is invalid in LIKE clause`, model.Name)
 	}
-	if err := r.Rights().Require(model, schema.Select); err != nil {
+	if err := r.Rights().Require(model, schema.Select|schema.Usage); err != nil {
 		return err
 	}
 	if err := r.keep(append(model.Dependencies(), model.OID)); err != nil {

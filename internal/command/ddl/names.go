@@ -67,11 +67,14 @@ var relationKinds = map[pg_query.ObjectType]schema.Kind{
 // lookupAltered finds and locks the relation of an ALTER. ALTER TABLE will do for any kind.
 func (r *Runner) lookupAltered(relation *pg_query.RangeVar, as pg_query.ObjectType) (*schema.Table, error) {
 	kind, ok := relationKinds[as]
+	if as == pg_query.ObjectType_OBJECT_TYPE {
+		kind, ok = schema.Composite, true
+	}
 	if !ok {
 		return nil, pgerr.Unsupported("this form of ALTER %s", sqlfront.ObjectWord(as))
 	}
 	table, err := r.lookupLocked(sqlfront.RelationName(relation))
-	if err == nil && kind != schema.Managed {
+	if err == nil && (kind != schema.Managed || table.Kind == schema.Composite) {
 		err = define.RequireKind(table, kind)
 	}
 	return table, err
@@ -155,6 +158,9 @@ func (r *Runner) lookupSchemaToFill(name string) (*schema.Namespace, error) {
 func (r *Runner) takeName(namespace, name string) error {
 	if err := r.LockName(r.Context, schema.Path{Database: r.Database(), Schema: namespace, Name: name}); err != nil {
 		return err
+	}
+	if _, isType := r.Catalog().Find(schema.Path{Database: r.Database(), Schema: namespace, Name: name}).(*schema.Type); isType {
+		return pgerr.New(pgerr.DuplicateObject, `type "%s" already exists`, name)
 	}
 	if r.nameInUse(namespace, name) {
 		return pgerr.New(pgerr.DuplicateTable, `relation "%s" already exists`, name)

@@ -58,7 +58,7 @@ func (r *Runner) dropSchema(name string, cascade bool) error {
 	if err != nil {
 		return err
 	}
-	contents := r.RelationsIn(name)
+	contents := r.MembersIn(name)
 	if len(contents) > 0 && !cascade {
 		return r.reportLost("schema "+name, []string{r.describe(contents[0])}, false)
 	}
@@ -77,8 +77,8 @@ func (r *Runner) renameSchema(from, to string) error {
 	renamed := *namespace
 	renamed.Name = to
 	r.Define(&renamed)
-	for _, relation := range r.RelationsIn(from) {
-		if err := r.move(relation, to, relation.Name); err != nil {
+	for _, member := range r.MembersIn(from) {
+		if err := r.moveMember(member, to, member.Path().Name); err != nil {
 			return err
 		}
 	}

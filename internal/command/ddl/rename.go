@@ -21,13 +21,22 @@ func RenamedKind(stmt *pg_query.RenameStmt) pg_query.ObjectType {
 		return stmt.RelationType
 	case pg_query.ObjectType_OBJECT_TABCONSTRAINT:
 		return pg_query.ObjectType_OBJECT_TABLE
+	case pg_query.ObjectType_OBJECT_DOMCONSTRAINT:
+		return pg_query.ObjectType_OBJECT_DOMAIN
+	case pg_query.ObjectType_OBJECT_ATTRIBUTE:
+		return pg_query.ObjectType_OBJECT_TYPE
 	}
 	return stmt.RenameType
 }
 
 // Rename is ALTER ... RENAME.
 func (r *Runner) Rename(stmt *pg_query.RenameStmt) error {
+	if define.NamesMember(stmt.RenameType) {
+		return r.renameMember(stmt.RenameType, stmt.Object, "", stmt.Newname)
+	}
 	switch stmt.RenameType {
+	case pg_query.ObjectType_OBJECT_DOMCONSTRAINT:
+		return r.renameDomainCheck(stmt)
 	case pg_query.ObjectType_OBJECT_SCHEMA:
 		return r.renameSchema(stmt.Subname, stmt.Newname)
 	case pg_query.ObjectType_OBJECT_ROLE:
@@ -42,7 +51,7 @@ func (r *Runner) Rename(stmt *pg_query.RenameStmt) error {
 		return r.SkipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
 	}
 	switch stmt.RenameType {
-	case pg_query.ObjectType_OBJECT_COLUMN:
+	case pg_query.ObjectType_OBJECT_COLUMN, pg_query.ObjectType_OBJECT_ATTRIBUTE:
 		return r.renameColumn(table, stmt.Subname, stmt.Newname)
 	case pg_query.ObjectType_OBJECT_TABCONSTRAINT:
 		return r.renameConstraint(table.Clone(), stmt.Subname, stmt.Newname)
@@ -67,14 +76,15 @@ func (r *Runner) move(relation *schema.Table, namespace, name string) error {
 			return err
 		}
 	}
-	moved := relation.Clone()
-	moved.Schema, moved.Name = namespace, name
-	r.Define(moved)
+	r.Define(relation.Moved(namespace, name))
 	return nil
 }
 
 // SetSchema is ALTER ... SET SCHEMA.
 func (r *Runner) SetSchema(stmt *pg_query.AlterObjectSchemaStmt) error {
+	if define.NamesMember(stmt.ObjectType) {
+		return r.renameMember(stmt.ObjectType, stmt.Object, stmt.Newschema, "")
+	}
 	table, err := r.lookupAltered(stmt.Relation, stmt.ObjectType)
 	if err != nil {
 		return r.SkipIf(stmt.MissingOk, err, pgerr.UndefinedTable)

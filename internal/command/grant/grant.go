@@ -28,6 +28,7 @@ var grantedClasses = map[pg_query.ObjectType]schema.Class{
 	pg_query.ObjectType_OBJECT_FUNCTION:  schema.FunctionClass,
 	pg_query.ObjectType_OBJECT_PROCEDURE: schema.FunctionClass,
 	pg_query.ObjectType_OBJECT_ROUTINE:   schema.FunctionClass,
+	pg_query.ObjectType_OBJECT_DOMAIN:    schema.TypeClass,
 	pg_query.ObjectType_OBJECT_TYPE:      schema.TypeClass,
 }
 
@@ -146,6 +147,8 @@ func (r *Runner) grantedObjects(g granting, node *pg_query.Node) (objects []sche
 			}
 		}
 		return objects, r.Rights().Require(namespace, schema.Usage)
+	case g.class == schema.TypeClass:
+		object, err = r.LookupMember(g.Objtype, node)
 	case g.class == schema.DatabaseClass:
 		object, err = r.FindDatabase(name)
 	case g.class == schema.SchemaClass && pgcatalog.IsSystemSchema(name):
@@ -157,6 +160,8 @@ func (r *Runner) grantedObjects(g granting, node *pg_query.Node) (objects []sche
 		switch {
 		case err != nil:
 			return nil, err
+		case relation.Kind == schema.Composite:
+			return nil, define.RequireKind(relation, schema.Managed)
 		case auth.IsSystem(relation):
 			return nil, pgerr.Unsupported("changing the privileges on %s, which belongs to the system,", relation.Name)
 		case g.class == schema.SequenceClass:

@@ -8,7 +8,6 @@ func init() {
 	define(2603, "pg_amproc", "oid oid, amprocfamily oid, amproclefttype oid, amprocrighttype oid, amprocnum int2, amproc regproc", nil)
 	define(2607, "pg_conversion", `oid oid, conname, connamespace oid, conowner oid, conforencoding int4, contoencoding int4, conproc regproc,
 		condefault bool`, nil)
-	define(3501, "pg_enum", "oid oid, enumtypid oid, enumsortorder float4, enumlabel", nil)
 	define(3466, "pg_event_trigger", "oid oid, evtname, evtevent, evtowner oid, evtfoid oid, evtenabled char, evttags text[]", nil)
 	define(2611, "pg_inherits", "inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool", nil)
 	define(2995, "pg_largeobject_metadata", "oid oid, lomowner oid, lomacl aclitem[]", nil)
@@ -55,11 +54,6 @@ func init() {
 		event_object_schema, event_object_table, action_order int4, action_condition varchar, action_statement varchar, action_orientation varchar,
 		action_timing varchar, action_reference_old_table, action_reference_new_table, action_reference_old_row, action_reference_new_row,
 		created timestamptz`, nil)
-	define(13031, "information_schema.domains", `domain_catalog, domain_schema, domain_name, data_type varchar, character_maximum_length int4,
-		character_octet_length int4, character_set_catalog, character_set_schema, character_set_name, collation_catalog, collation_schema,
-		collation_name, numeric_precision int4, numeric_precision_radix int4, numeric_scale int4, datetime_precision int4, interval_type varchar,
-		interval_precision int4, domain_default varchar, udt_catalog, udt_schema, udt_name, scope_catalog, scope_schema, scope_name,
-		maximum_cardinality int4, dtd_identifier`, nil)
 
 	provideConstant(null, "pg_get_triggerdef pg_get_ruledef(oid, bool) text",
 		"pg_get_triggerdef pg_get_ruledef pg_get_partkeydef pg_get_partition_constraintdef(oid) text",

@@ -18,6 +18,7 @@ const (
 	constraintCatalog types.OID = 2606
 	namespaceCatalog  types.OID = 2615
 	rewriteCatalog    types.OID = 2618
+	collationCatalog  types.OID = 3456
 	// firstSystemView is the lowest OID of a system relation that is a view in PostgreSQL.
 	firstSystemView types.OID = 12000
 )
@@ -40,7 +41,7 @@ func init() {
 			l.add(num(namespace.OID), text(namespace.Name), num(l.owner(namespace)), l.acl(namespace))
 		}
 	})
-	define(classCatalog, "pg_class", `oid oid, relname, relnamespace oid, reltype oid = 0, reloftype oid = 0, relowner oid, relam oid,
+	define(classCatalog, "pg_class", `oid oid, relname, relnamespace oid, reltype oid, reloftype oid = 0, relowner oid, relam oid,
 		relfilenode oid = 0, reltablespace oid = 0, relpages int4, reltuples float4, relallvisible int4 = 0, reltoastrelid oid = 0, relhasindex bool,
 		relisshared bool = f, relpersistence char, relkind char, relnatts int2, relchecks int2, relhasrules bool, relhastriggers bool,
 		relhassubclass bool = f, relrowsecurity bool = f, relforcerowsecurity bool = f, relispopulated bool, relreplident char,
@@ -83,6 +84,8 @@ func relkind(table *schema.Table) byte {
 	switch {
 	case table.Kind == schema.Foreign:
 		return 'f'
+	case table.Kind == schema.Composite:
+		return 'c'
 	case table.Kind == schema.Sequence:
 		return 'S'
 	case table.Kind == schema.View, table.Kind == schema.Virtual && table.OID >= firstSystemView:
@@ -107,11 +110,12 @@ func fillClasses(l *listing) {
 			checks += pick(constraint.Kind == schema.Check, 1, 0)
 			triggers = triggers || constraint.Kind == schema.ForeignKey
 		}
-		l.add(num(table.OID), text(table.Name), namespace, owner, num(pick(isHeap, heapMethod, 0)), num(dataBytes(totals)/pageBytes), rows,
+		rowType := num(pick(kind == 'S' || table.Kind == schema.Virtual, 0, table.OID))
+		l.add(num(table.OID), text(table.Name), namespace, rowType, owner, num(pick(isHeap, heapMethod, 0)), num(dataBytes(totals)/pageBytes), rows,
 			flag(len(indexes) > 0), persistence, num(kind), num(table.LastField), num(checks), flag(kind == 'v' || kind == 'm'), flag(triggers),
-			flag(table.View == nil || !table.View.Unpopulated), num(pick(isHeap, 'd', 'n')), l.acl(table), l.tableLayout(table))
+			flag(table.View == nil || !table.View.Unpopulated), num(pick(isHeap, 'd', 'n')), pick(kind == 'c', null, l.acl(table)), l.tableLayout(table))
 		for _, index := range indexes {
-			l.add(num(index.OID), text(index.Name), namespace, owner, num(methodOIDs[index.Method]), num(0), rows,
+			l.add(num(index.OID), text(index.Name), namespace, num(0), owner, num(methodOIDs[index.Method]), num(0), rows,
 				no, persistence, num('i'), num(index.keyCount()), num(0), no, no, yes, num('n'), null, list(types.TextOID, each(index.options(), text)))
 		}
 	}
@@ -158,9 +162,9 @@ var identityLetters = map[schema.Identity]byte{schema.IdentityAlways: 'a', schem
 
 func (l *listing) addAttribute(class types.OID, column *schema.Column) {
 	info := column.Type.Info()
-	l.add(num(class), text(column.Name), num(info.OID), num(info.Length), num(column.Field), num(column.Type.Mod), flag(byValue(info)),
-		num(alignment(info)), num(storage(info)), flag(column.NotNull), flag(hasDefault(column)), num(identityLetters[column.Identity]),
-		flag(info.OID == 0), num(collationOIDs[column.EffectiveCollation()]), l.columnLayout(column), pick(info.OID == 0, null, columnOptions(l.ByOID(class), column)))
+	l.add(num(class), text(column.Name), num(info.OID), num(info.Length), num(column.Field), num(column.Type.DeclaredMod()), flag(byValue(info)),
+		num(alignment(column.Type)), num(storage(column.Type)), flag(column.NotNull), flag(hasDefault(column)), num(identityLetters[column.Identity]),
+		flag(info.OID == 0), num(collationOID(column.EffectiveCollation())), l.columnLayout(column), pick(info.OID == 0, null, columnOptions(l.ByOID(class), column)))
 }
 
 func hasDefault(column *schema.Column) bool { return !column.Default.IsZero() && column.Identity == "" }

@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -13,7 +14,7 @@ var collationOIDs = map[types.Collation]types.OID{
 }
 
 func init() {
-	define(3456, "pg_collation", `oid oid, collname, collnamespace oid = 11, collowner oid = 10, collprovider char, collisdeterministic bool = t,
+	define(collationCatalog, "pg_collation", `oid oid, collname, collnamespace oid = 11, collowner oid = 10, collprovider char, collisdeterministic bool = t,
 		collencoding int4, collcollate text, collctype text, colliculocale text = null, collicurules text = null, collversion text = null`,
 		func(l *listing) {
 			for _, c := range types.Collations {
@@ -39,3 +40,5 @@ func (c *Catalog) collationFacts(column *schema.Column) []types.Value {
 	}
 	return []types.Value{null, null, null}
 }
+
+func collationOID(c types.Collation) types.OID { return cmp.Or(c.Defined(), collationOIDs[c]) }

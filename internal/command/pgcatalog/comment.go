@@ -67,8 +67,9 @@ func (c *Catalog) eachComment(tables []*schema.Table, visit func(on address, com
 		comment := pick(namespace.Name == "public" && namespace.Comment == "", "standard public schema", namespace.Comment)
 		note(address{catalog: namespaceCatalog, oid: namespace.OID}, comment)
 	}
+	c.eachMemberComment(note)
 	for _, table := range tables {
-		note(class(table.OID), table.Comment)
+		note(address{catalog: pick(table.Kind == schema.Composite, typeCatalog, classCatalog), oid: table.OID}, table.Comment)
 		for i := range table.Columns {
 			note(address{classCatalog, table.OID, table.Columns[i].Field}, table.Columns[i].Comment)
 		}

@@ -10,7 +10,7 @@ import (
 
 func init() {
 	define(constraintCatalog, "pg_constraint", `oid oid, conname, connamespace oid, contype char, condeferrable bool, condeferred bool,
-		convalidated bool, conrelid oid, contypid oid = 0, conindid oid, conparentid oid = 0, confrelid oid, confupdtype char, confdeltype char,
+		convalidated bool, conrelid oid, contypid oid, conindid oid, conparentid oid = 0, confrelid oid, confupdtype char, confdeltype char,
 		confmatchtype char, conislocal bool = t, coninhcount int2 = 0, connoinherit bool, conkey int2[], confkey int2[], conpfeqop oid[] = null,
 		conppeqop oid[] = null, conffeqop oid[] = null, confdelsetcols int2[] = null, conexclop oid[] = null, conbin pg_node_tree`, fillConstraints)
 	provideFact(getConstraintDefinition, "pg_get_constraintdef(oid) text", "pg_get_constraintdef(oid, bool) text")
@@ -43,6 +43,7 @@ func (c *Catalog) keyBehind(constraint *schema.Constraint) *schema.Constraint {
 }
 
 func fillConstraints(l *listing) {
+	l.addDomainChecks()
 	tables := l.relations("conrelid", "oid")
 	referenced, onlyReferring := l.only("confrelid")
 	for _, table := range tables {
@@ -63,7 +64,7 @@ func fillConstraints(l *listing) {
 				update, remove, match = actionLetter(rules.OnUpdate), actionLetter(rules.OnDelete), num(pick(rules.MatchFull, 'f', 's'))
 			}
 			l.add(num(constraint.OID), text(constraint.Name), num(l.namespaceOID(table.Schema)), num(constraint.Kind[0]),
-				flag(rules.Deferrable), flag(rules.Deferred), flag(!rules.NotValid), num(table.OID), num(index),
+				flag(rules.Deferrable), flag(rules.Deferred), flag(!rules.NotValid), num(table.OID), num(0), num(index),
 				num(constraint.References), update, remove, match, flag(constraint.Kind != schema.Check),
 				fieldList(constraint.Fields), fieldList(constraint.ReferencedFields), condition)
 		}
@@ -73,6 +74,9 @@ func fillConstraints(l *listing) {
 func getConstraintDefinition(c call) types.Value {
 	table, constraint := c.constraintByOID(c.oid(0))
 	if constraint == nil {
+		if domain, check := c.domainCheckByOID(c.oid(0)); check != nil {
+			return text("CHECK " + c.showDomainCheck(domain, check, c.option(1)) + pick(check.Rules.NotValid, " NOT VALID", ""))
+		}
 		return null
 	}
 	definition := strings.ToUpper(string(constraint.Kind)) + pick(constraint.NullsNotDistinct, " NULLS NOT DISTINCT ", " ")

@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	define(2608, "pg_depend", "classid oid, objid oid, objsubid int4 = 0, refclassid oid, refobjid oid, refobjsubid int4, deptype char", fillDependencies)
+	define(2608, "pg_depend", "classid oid, objid oid, objsubid int4, refclassid oid, refobjid oid, refobjsubid int4, deptype char", fillDependencies)
 	provide(getSerialSequence, "pg_get_serial_sequence(text, text) text")
 }
 
@@ -31,7 +31,7 @@ type address struct {
 func class(oid types.OID) address { return address{catalog: classCatalog, oid: oid} }
 
 func (l *listing) depend(from, on address, kind byte) {
-	l.add(num(from.catalog), num(from.oid), num(on.catalog), num(on.oid), num(on.field), num(kind))
+	l.add(num(from.catalog), num(from.oid), num(from.field), num(on.catalog), num(on.oid), num(on.field), num(kind))
 }
 
 // dependOnColumns records the whole table if there are no fields.
@@ -44,12 +44,16 @@ func (l *listing) dependOnColumns(from address, table types.OID, fields []schema
 	}
 }
 
-// dependOnNamed records the relations and schemas that the literals of an expression name.
+// dependOnNamed records the objects that an expression names.
 func (l *listing) dependOnNamed(from address, uses []types.OID) {
 	for _, oid := range uses {
 		switch l.Catalog.Catalog().Object(oid).(type) {
 		case *schema.Table:
 			l.depend(from, class(oid), normal)
+		case *schema.Type:
+			l.depend(from, address{catalog: typeCatalog, oid: oid}, normal)
+		case *schema.Collation:
+			l.depend(from, address{catalog: collationCatalog, oid: oid}, normal)
 		case *schema.Namespace:
 			l.depend(from, address{catalog: namespaceCatalog, oid: oid}, normal)
 		}
@@ -58,8 +62,9 @@ func (l *listing) dependOnNamed(from address, uses []types.OID) {
 
 func fillDependencies(l *listing) {
 	l.addExtensionMembers()
+	l.addTypeDependencies()
 	for _, table := range l.contents().relations {
-		if table.OID < schema.FirstUserOID {
+		if table.OID < schema.FirstUserOID || table.Kind == schema.Composite {
 			continue
 		}
 		l.depend(class(table.OID), address{catalog: namespaceCatalog, oid: l.namespaceOID(table.Schema)}, normal)

@@ -29,6 +29,13 @@ func (c *Catalog) describeObject(at address) (string, error) {
 		if table, constraint := c.constraintByOID(at.oid); constraint != nil {
 			return "constraint " + constraint.Name + " on " + c.describeClass(table.OID, 0), nil
 		}
+		if _, check := c.domainCheckByOID(at.oid); check != nil {
+			return "constraint " + check.Name, nil
+		}
+	case typeCatalog:
+		if t, err := c.TypeByOID(at.oid); err == nil {
+			return "type " + c.binder().Env.TypeName(t), nil
+		}
 	case attrdefCatalog:
 		return c.describeDefault(at.oid), nil
 	case rewriteCatalog:
@@ -54,7 +61,7 @@ func (c *Catalog) describeObject(at address) (string, error) {
 	return "", nil
 }
 
-var relkindNames = map[byte]string{'r': "table", 'v': "view", 'm': "materialized view", 'S': "sequence", 'f': "foreign table"}
+var relkindNames = map[byte]string{'r': "table", 'v': "view", 'm': "materialized view", 'S': "sequence", 'f': "foreign table", 'c': "composite type"}
 
 // describeClass names an index, a relation, or unless field is zero a relation's column.
 func (c *Catalog) describeClass(oid types.OID, field schema.FieldID) string {

@@ -18,6 +18,10 @@ type directory struct {
 	of         snapshot.Catalog
 	namespaces []*schema.Namespace
 	relations  []*schema.Table
+	// members has all that users have made in the schemas, of which types and collations are parts.
+	members    []schema.Member
+	types      []*schema.Type
+	collations []*schema.Collation
 
 	namespaceOIDs map[string]types.OID
 	// parts is computed when first needed.
@@ -89,7 +93,14 @@ func newDirectory(catalog snapshot.Catalog, database types.OID) *directory {
 		if object.Path().Database != database {
 			continue
 		}
+		if member, ok := object.(schema.Member); ok {
+			d.members = append(d.members, member)
+		}
 		switch object := object.(type) {
+		case *schema.Type:
+			d.types = append(d.types, object)
+		case *schema.Collation:
+			d.collations = append(d.collations, object)
 		case *schema.Namespace:
 			d.namespaces = append(d.namespaces, object)
 		case *schema.Table:

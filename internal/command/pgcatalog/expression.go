@@ -64,7 +64,7 @@ func (c *Catalog) showExpression(table *schema.Table, stored schema.StoredExpr, 
 	}
 	var as types.Type
 	if of != 0 && bareLiteral.MatchString(sql) {
-		as = c.typeOrNone(of)
+		as = c.typeOrNone(of).Unconstrained()
 	}
 	binder := c.binder()
 	if compiled, err := binder.CompileExpr(stored, table, table.NewColumns(), as); err == nil && keyword == "" && !collateKeyword.MatchString(sql) {

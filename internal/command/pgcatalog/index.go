@@ -109,7 +109,7 @@ func fillIndexes(l *listing) {
 			var expressions []schema.StoredExpr
 			for _, key := range l.indexKeys(index) {
 				fields, options = append(fields, num(key.Field)), append(options, num(0))
-				collations, classes = append(collations, num(collationOIDs[key.EffectiveCollation()])), append(classes, num(operatorClass(key.Type.OID())))
+				collations, classes = append(collations, num(collationOID(key.EffectiveCollation()))), append(classes, num(operatorClass(key.Type.Base)))
 				if key.Field == 0 {
 					expressions = append(expressions, key.expression)
 				}

@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 func init() {
@@ -81,6 +82,8 @@ func (c *Catalog) ObjectName(class, object types.OID) (string, bool) {
 		if name, ok := c.className(object); ok {
 			return pick(c.isVisible(object, name), c.quote(name.Name), c.qualified(name.Schema, name.Name)), true
 		}
+	case types.RegTypeOID:
+		return c.definedTypeName(object)
 	case types.RegNamespaceOID:
 		if namespace := c.namespaceByOID(object); namespace != nil {
 			return c.quote(namespace.Name), true
@@ -101,7 +104,11 @@ func (c *Catalog) ObjectName(class, object types.OID) (string, bool) {
 // ObjectByName implements types.Names.
 func (c *Catalog) ObjectByName(class types.OID, spelled string) (types.OID, error) {
 	if class == types.RegTypeOID {
-		return 0, pgerr.New(pgerr.UndefinedObject, `type "%s" does not exist`, spelled) // package types knows all that there are
+		t, err := sqlfront.ParseType(c, spelled)
+		if err != nil {
+			return 0, pgerr.From(err).Unplaced()
+		}
+		return t.OID(), nil
 	}
 	parts, ok := types.SplitIdentifiers(spelled, '.')
 	if !ok || len(parts) == 0 || len(parts) > 1 && (class == types.RegNamespaceOID || class == types.RegRoleOID) {

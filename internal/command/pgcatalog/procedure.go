@@ -61,10 +61,14 @@ var procedures = sync.OnceValue(func() procedureTable {
 	for t := range types.BuiltIns() {
 		info := t.Info()
 		for _, job := range ioJobs {
-			if name := ioRoutine(info, job); name != "" && table.byName[name] == 0 {
+			if name := ioRoutine(t, job); name != "" && table.byName[name] == 0 {
 				add(ioSignature(name, job, pick(info.Name[0] == '_', types.Of(types.AnyArrayOID), t)))
 			}
 		}
+	}
+	for _, name := range []string{"enum_in", "enum_out", "enum_recv", "enum_send", "domain_in", "domain_recv"} {
+		family, job, _ := strings.Cut(name, "_")
+		add(ioSignature(name, job, pick(family == "enum", types.Of(types.AnyEnumOID), types.Any)))
 	}
 	return table
 })

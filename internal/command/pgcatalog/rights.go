@@ -30,6 +30,7 @@ func init() {
 		{"any_column", types.RegClassOID, columnPrivileges},
 		{"sequence", types.RegClassOID, auth.All(schema.SequenceClass)},
 		{"schema", types.RegNamespaceOID, auth.All(schema.SchemaClass)},
+		{"type", types.RegTypeOID, schema.Usage},
 		{"database", 0, auth.All(schema.DatabaseClass)},
 	} {
 		provide(func(c call) (types.Value, error) { return s.check(c, len(c.args)-2) },
@@ -104,7 +105,7 @@ func (s securable) object(c call, arg int) (_ schema.Owned, err error) {
 	oid := c.oid(arg)
 	if name := c.text(arg); c.types[arg].Base == types.TextOID {
 		switch s.class {
-		case types.RegClassOID:
+		case types.RegClassOID, types.RegTypeOID:
 			oid, err = c.ObjectByName(s.class, name)
 		case types.RegNamespaceOID:
 			oid, err = c.ObjectByName(s.class, types.QuoteIdentifier(name))
@@ -114,6 +115,12 @@ func (s securable) object(c call, arg int) (_ schema.Owned, err error) {
 	}
 	if table := c.tableOf(oid); table != nil && s.class == types.RegClassOID {
 		return table, err
+	}
+	if t := c.typeOrNone(oid); t.OID() != 0 && s.class == types.RegTypeOID {
+		if member := c.Member(t.Named().OID()); member != nil && member.Class() == schema.TypeClass {
+			return member, err
+		}
+		return &schema.Type{}, err // everyone may use the others
 	}
 	if namespace := c.namespaceByOID(oid); namespace != nil && s.class == types.RegNamespaceOID {
 		return namespace, err

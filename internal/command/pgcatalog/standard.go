@@ -31,7 +31,7 @@ func init() {
 		is_nullable varchar, data_type varchar, character_maximum_length int4, character_octet_length int4, numeric_precision int4,
 		numeric_precision_radix int4, numeric_scale int4, datetime_precision int4, interval_type varchar, interval_precision int4 = null,
 		character_set_catalog = null, character_set_schema = null, character_set_name = null, collation_catalog, collation_schema,
-		collation_name, domain_catalog = null, domain_schema = null, domain_name = null, udt_catalog, udt_schema = pg_catalog, udt_name,
+		collation_name, domain_catalog, domain_schema, domain_name, udt_catalog, udt_schema, udt_name,
 		scope_catalog = null, scope_schema = null, scope_name = null, maximum_cardinality int4 = null, dtd_identifier, is_self_referencing varchar = NO,
 		is_identity varchar, identity_generation varchar, identity_start varchar, identity_increment varchar, identity_maximum varchar,
 		identity_minimum varchar, identity_cycle varchar, is_generated varchar = NEVER, generation_expression varchar = null, is_updatable varchar`,
@@ -40,7 +40,7 @@ func init() {
 		collection_type_identifier, data_type varchar, character_maximum_length int4 = null, character_octet_length int4 = null,
 		character_set_catalog = null, character_set_schema = null, character_set_name = null, collation_catalog, collation_schema, collation_name,
 		numeric_precision int4 = null, numeric_precision_radix int4 = null, numeric_scale int4 = null, datetime_precision int4 = null,
-		interval_type varchar = null, interval_precision int4 = null, domain_default varchar = null, udt_catalog, udt_schema = pg_catalog, udt_name,
+		interval_type varchar = null, interval_precision int4 = null, domain_default varchar = null, udt_catalog, udt_schema, udt_name,
 		scope_catalog = null, scope_schema = null, scope_name = null, maximum_cardinality int4 = null, dtd_identifier`, forEachTable(addElementTypes))
 	define(13014, "information_schema.views", `table_catalog, table_schema, table_name, view_definition varchar, check_option varchar = NONE,
 		is_updatable varchar = NO, is_insertable_into varchar = NO, is_trigger_updatable varchar = NO, is_trigger_deletable varchar = NO,
@@ -134,10 +134,14 @@ func addColumns(l *listing, table *schema.Table) {
 			shown, _ := l.showExpression(table, column.Default, t.OID(), false)
 			initial = text(shown)
 		}
+		domain, notNull := []types.Value{null, null, null}, column.NotNull
+		if t.IsDomain() {
+			domain, notNull, t = l.typeFacts(t), notNull || l.Member(t.OID()).(*schema.Type).NotNull, t.Over()
+		}
 		l.addNamed(table, table.Name, slices.Concat(
-			[]types.Value{text(column.Name), num(column.Field), initial, yesOrNo(!column.NotNull), standardType(t)},
+			[]types.Value{text(column.Name), num(column.Field), initial, yesOrNo(!notNull), standardType(t)},
 			lengthFacts(t), numericFacts(t), timeFacts(t), l.collationFacts(column),
-			[]types.Value{text(l.databaseName()), text(t.Info().Name), digits(int64(column.Field))},
+			domain, l.typeFacts(t), []types.Value{digits(int64(column.Field))},
 			l.identityFacts(table, column), []types.Value{yesOrNo(table.Kind == schema.Managed)})...)
 	}
 }
@@ -148,13 +152,15 @@ func addElementTypes(l *listing, table *schema.Table) {
 		if element := column.Type.Element(); column.Type.IsArray() {
 			number := strconv.Itoa(int(column.Field))
 			l.addNamed(table, table.Name, slices.Concat([]types.Value{text(number), standardType(element)}, l.collationFacts(&column),
-				[]types.Value{text(l.databaseName()), text(element.Info().Name), text("a" + number)})...)
+				l.typeFacts(element), []types.Value{text("a" + number)})...)
 		}
 	}
 }
 
+const userDefined = "USER-DEFINED"
+
 func standardType(t types.Type) types.Value {
-	return text(pick(t.IsArray(), "ARRAY", t.Bare().String()))
+	return text(pick(t.IsArray(), "ARRAY", pick(t.IsDefined(), userDefined, t.Bare().String())))
 }
 
 const (

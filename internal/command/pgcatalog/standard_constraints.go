@@ -27,14 +27,7 @@ func init() {
 					text(pick(c.Rules.MatchFull, "FULL", "NONE")), text(cmp.Or(c.Rules.OnUpdate, "NO ACTION")), text(cmp.Or(c.Rules.OnDelete, "NO ACTION")))...)
 			}
 		}))
-	define(13023, "information_schema.check_constraints", constraintName+"check_clause varchar", forEachConstraint(func(l *listing, table *schema.Table, c *schema.Constraint) {
-		if c.OID == 0 {
-			l.addNamed(table, c.Name, text(c.Expr.Text))
-		} else if c.Kind == schema.Check {
-			condition, _ := l.showExpression(table, c.Expr, types.BoolOID, false)
-			l.addNamed(table, c.Name, text("("+condition+")"))
-		}
-	}))
+	define(13023, "information_schema.check_constraints", constraintName+"check_clause varchar", fillCheckConstraints)
 	define(13025, "information_schema.constraint_table_usage", tableName+"constraint_catalog, constraint_schema, constraint_name", func(l *listing) {
 		for _, table := range l.contents().relations {
 			for _, c := range constraintsOf(table) {
@@ -87,4 +80,20 @@ func addKeyColumns(l *listing, table *schema.Table, c *schema.Constraint) {
 		}
 		l.addNamed(table, c.Name, append(l.fullName(table, table.Name), text(column), num(i+1), inKey)...)
 	}
+}
+
+func fillCheckConstraints(l *listing) {
+	forEachConstraint(func(l *listing, table *schema.Table, c *schema.Constraint) {
+		if c.OID == 0 {
+			l.addNamed(table, c.Name, text(c.Expr.Text))
+		} else if c.Kind == schema.Check {
+			condition, _ := l.showExpression(table, c.Expr, types.BoolOID, false)
+			l.addNamed(table, c.Name, text("("+condition+")"))
+		}
+	})(l)
+	forEachDomain(func(l *listing, domain *schema.Type) {
+		for _, check := range domain.Checks {
+			l.add(append(l.memberName(domain, check.Name), text(l.showDomainCheck(domain, &check, false)))...)
+		}
+	})(l)
 }

@@ -1,35 +1,87 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 func init() {
-	define(typeCatalog, "pg_type", `oid oid, typname, typnamespace oid = 11, typowner oid = 10, typlen int2, typbyval bool, typtype char,
-		typcategory char, typispreferred bool, typisdefined bool = t, typdelim char, typrelid oid = 0, typsubscript regproc, typelem oid,
+	define(typeCatalog, "pg_type", `oid oid, typname, typnamespace oid, typowner oid, typlen int2, typbyval bool, typtype char,
+		typcategory char, typispreferred bool, typisdefined bool = t, typdelim char, typrelid oid, typsubscript regproc, typelem oid,
 		typarray oid, typinput regproc, typoutput regproc, typreceive regproc, typsend regproc, typmodin regproc = 0, typmodout regproc = 0,
-		typanalyze regproc = 0, typalign char, typstorage char, typnotnull bool = f, typbasetype oid = 0, typtypmod int4 = -1, typndims int4 = 0,
-		typcollation oid, typdefaultbin pg_node_tree = null, typdefault text = null, typacl aclitem[] = null`, fillTypes)
+		typanalyze regproc = 0, typalign char, typstorage char, typnotnull bool, typbasetype oid, typtypmod int4, typndims int4,
+		typcollation oid, typdefaultbin pg_node_tree, typdefault text, typacl aclitem[]`, fillTypes)
 	provideFact(formatType, "format_type(oid, int4) text nulls")
-	provideFact(func(c call) types.Value { return pick(c.typeAt(0).OID() != 0, yes, null) }, "pg_type_is_visible(oid) bool")
+	provideFact(func(c call) types.Value {
+		t := c.typeAt(0)
+		return pick(t.OID() != 0, flag(c.isVisibleType(t)), null)
+	}, "pg_type_is_visible(oid) bool")
 }
 
 func fillTypes(l *listing) {
-	oids, confined := l.only("oid")
-	for t := range types.BuiltIns() {
-		info := t.Info()
-		if confined && !slices.Contains(oids, num(info.OID)) {
-			continue
+	if oids, confined := l.only("oid"); confined {
+		slices.SortFunc(oids, func(a, b types.Value) int { return cmp.Compare(a.Int, b.Int) })
+		for _, oid := range slices.Compact(oids) {
+			if t, err := l.TypeByOID(oidOf(oid)); err == nil {
+				l.addType(t)
+			}
 		}
-		pseudo := info.Category == types.PseudoCategory || info.Category == types.UnknownCategory || info.OID == types.RecordArrayOID
-		routine := func(job string) types.Value { return num(procedures().byName[ioRoutine(info, job)]) }
-		l.add(num(info.OID), text(info.Name), num(info.Length), flag(byValue(info)), num(pick(pseudo, 'p', 'b')), num(info.Category),
-			flag(info.Preferred), num(','), routine("subscript_handler"), num(pick(info.OID == types.NameOID, types.SingleCharOID, info.Element)), num(info.Array),
-			routine("in"), routine("out"), routine("recv"), routine("send"), num(alignment(info)), num(storage(info)), num(collationOIDs[t.Collation()]))
+		return
 	}
+	for t := range types.BuiltIns() {
+		l.addType(t)
+	}
+	for _, member := range l.contents().members {
+		if name := member.Path().Name; l.wants(name, "typname") || l.wants("_"+name, "typname") {
+			if t, ok := schema.TypeOf(member); ok {
+				l.addType(t)
+				l.addType(l.typeOrNone(t.Info().Array))
+			}
+		}
+	}
+}
+
+// typeLetter returns pg_type's typtype.
+func typeLetter(t types.Type) byte {
+	switch info := t.Info(); {
+	case t.IsDomain():
+		return 'd'
+	case t.IsEnum():
+		return 'e'
+	case t.IsComposite():
+		return 'c'
+	case info.Category == types.PseudoCategory || info.Category == types.UnknownCategory || info.OID == types.RecordArrayOID:
+		return 'p'
+	}
+	return 'b'
+}
+
+func (l *listing) addType(t types.Type) {
+	info, letter := t.Info(), typeLetter(t)
+	routine := func(job string) types.Value { return num(procedures().byName[ioRoutine(t, job)]) }
+	namespace, owner, acl, domain := catalogSchema, schema.BootstrapRole, null, &schema.Type{}
+	if member := l.Member(t.Named().OID()); member != nil {
+		namespace, owner = member.Path().Schema, l.owner(member)
+		if member.ID() == info.OID && member.Class() == schema.TypeClass {
+			acl = l.acl(member)
+		}
+		if letter == 'd' {
+			domain = member.(*schema.Type)
+		}
+	}
+	element, initial := pick(info.OID == types.NameOID, types.SingleCharOID, pick(letter == 'd', 0, info.Element)), null
+	if !domain.Default.IsZero() {
+		initial = nodeTree(domain.Over.OID(), domain.Default)
+	}
+	l.add(num(info.OID), text(info.Name), num(l.namespaceOID(namespace)), num(owner), num(info.Length), flag(byValue(info)), num(letter),
+		num(info.Category), flag(info.Preferred), num(','), num(pick(letter == 'c', info.OID, 0)), routine("subscript_handler"), num(element), num(info.Array),
+		routine("in"), routine("out"), routine("recv"), routine("send"), num(alignment(t)), num(storage(t)),
+		flag(domain.NotNull), num(domain.Over.OID()), num(pick(letter == 'd', domain.Over.DeclaredMod(), types.NoMod)), num(pick(domain.Over.IsArray(), 1, 0)),
+		num(collationOID(t.Collation())), initial, l.domainDefault(domain), acl)
 }
 
 // ioJobs are the jobs of a type's routines.
@@ -41,8 +93,16 @@ var (
 )
 
 // ioRoutine returns PostgreSQL's name for one of a type's routines, or "". Drivers know types by these names.
-func ioRoutine(info types.Info, job string) string {
-	switch {
+func ioRoutine(t types.Type, job string) string {
+	switch info := t.Info(); {
+	case t.IsDomain() && (job == "in" || job == "recv"):
+		return "domain_" + job
+	case t.IsDomain():
+		return pick(job == "subscript_handler", "", ioRoutine(t.Over(), job))
+	case t.IsEnum():
+		return pick(job == "subscript_handler", "", "enum_"+job)
+	case t.IsComposite():
+		return ioRoutine(types.Record, job)
 	case job == "subscript_handler" && info.OID == types.NameOID:
 		return "raw_array_" + job
 	case info.Name[0] == '_', job == "subscript_handler" && info.Element != 0:
@@ -52,7 +112,7 @@ func ioRoutine(info types.Info, job string) string {
 	case info.Category == types.PseudoCategory || slices.Contains(separatedRoutines, info.Name):
 		return info.Name + "_" + job
 	}
-	return info.Name + job
+	return t.Info().Name + job
 }
 
 // What follows describes how PostgreSQL stores a type. Tools print it, and dump any difference between a column and its type.
@@ -61,10 +121,12 @@ func byValue(info types.Info) bool {
 	return info.Length > 0 && info.Length <= 8 && info.OID != types.TidOID
 }
 
-func alignment(info types.Info) byte {
-	switch {
+func alignment(t types.Type) byte {
+	switch info := t.Plain().Info(); {
+	case t.IsComposite():
+		return 'd'
 	case info.Element != 0:
-		return pick[byte](alignment(types.Of(info.Element).Info()) == 'd', 'd', 'i')
+		return pick[byte](alignment(t.Element()) == 'd', 'd', 'i')
 	case info.Length == 1, info.OID == types.NameOID, info.OID == types.UUIDOID, info.OID == types.UnknownOID:
 		return 'c'
 	case info.Length == 2, info.OID == types.TidOID:
@@ -75,8 +137,8 @@ func alignment(info types.Info) byte {
 	return 'i'
 }
 
-func storage(info types.Info) byte {
-	switch {
+func storage(t types.Type) byte {
+	switch info := t.Plain().Info(); {
 	case info.Length != -1, info.OID == types.Int2VectorOID, info.OID == types.OIDVectorOID, info.OID == types.TSQueryOID:
 		return 'p'
 	case info.OID == types.NumericOID:
@@ -87,7 +149,7 @@ func storage(info types.Info) byte {
 
 // spellType returns a type as DDL must spell it: a bare "character" would mean character(1).
 func spellType(env *types.Env, t types.Type) string {
-	if t.Mod < 0 && (t.Base == types.CharOID || t.Element().Base == types.CharOID) {
+	if t.Mod < 0 && !t.IsDefined() && (t.Base == types.CharOID || t.Element().Base == types.CharOID) {
 		return strings.Replace(t.String(), "character", env.Quote("bpchar"), 1)
 	}
 	return env.TypeName(t)

@@ -134,6 +134,16 @@ func routeOf(node *pg_query.Node) route {
 		return definition("REINDEX", (*ddl.Runner).Reindex, n.ReindexStmt)
 	case *pg_query.Node_CreateSchemaStmt:
 		return definition("CREATE SCHEMA", (*ddl.Runner).CreateSchema, n.CreateSchemaStmt)
+	case *pg_query.Node_CreateEnumStmt:
+		return definition("CREATE TYPE", (*ddl.Runner).CreateEnum, n.CreateEnumStmt)
+	case *pg_query.Node_CompositeTypeStmt:
+		return definition("CREATE TYPE", (*ddl.Runner).CreateComposite, n.CompositeTypeStmt)
+	case *pg_query.Node_CreateDomainStmt:
+		return definition("CREATE DOMAIN", (*ddl.Runner).CreateDomain, n.CreateDomainStmt)
+	case *pg_query.Node_AlterEnumStmt:
+		return definition("ALTER TYPE", (*ddl.Runner).AlterEnum, n.AlterEnumStmt)
+	case *pg_query.Node_AlterDomainStmt:
+		return definition("ALTER DOMAIN", (*ddl.Runner).AlterDomain, n.AlterDomainStmt)
 	case *pg_query.Node_AlterSeqStmt:
 		return definition("ALTER SEQUENCE", (*ddl.Runner).AlterSequence, n.AlterSeqStmt)
 	case *pg_query.Node_TruncateStmt:
@@ -205,7 +215,8 @@ func definition[S any](tag string, run func(*ddl.Runner, S) error, stmt S) route
 			if err := st.RequireWritable(tag); err != nil {
 				return nil, err
 			}
-			return tagged(tag, run(st.ddl(c), stmt))
+			r := st.ddl(c)
+			return tagged(tag, r.Following(func() error { return run(r, stmt) }))
 		})
 	}}
 }

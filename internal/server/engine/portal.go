@@ -77,7 +77,7 @@ func (s *session) decodeArguments(ctx context.Context, parameterTypes []types.Ty
 	}
 	st := s.newStatement(ctx)
 	defer st.closeUnread()
-	values := make([]types.Value, len(arguments))
+	values, parameterTypes := make([]types.Value, len(arguments)), st.currentTypes(parameterTypes)
 	for i, argument := range arguments {
 		var err error
 		switch {

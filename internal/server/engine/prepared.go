@@ -43,7 +43,7 @@ func (s *session) Prepare(ctx context.Context, name, sql string, parameterTypes 
 		var declared types.Type
 		if oid != 0 && oid != types.UnknownOID {
 			var err error
-			if declared, err = types.Lookup(oid); err != nil {
+			if declared, err = s.typeByOID(oid); err != nil {
 				return pgerr.Unsupported("a parameter of the type with OID %d", oid)
 			}
 		}
@@ -121,7 +121,9 @@ func (p *prepared) with(arguments []types.Value) command {
 
 // checkColumns refuses a result that differs from what the client was told when the statement was prepared.
 func (c command) checkColumns(columns []backend.Column) error {
-	same := func(a, b backend.Column) bool { return a.Name == b.Name && a.Type == b.Type }
+	same := func(a, b backend.Column) bool {
+		return a.Name == b.Name && a.Type.OID() == b.Type.OID() && a.Type.Mod == b.Type.Mod
+	}
 	if c.promised == nil || slices.EqualFunc(c.promised, columns, same) {
 		return nil
 	}
@@ -133,13 +135,18 @@ func (c command) checkColumns(columns []backend.Column) error {
 // prepareInSQL is PREPARE.
 func (s *session) prepareInSQL(ctx context.Context, c command, stmt *pg_query.PrepareStmt) (*result, error) {
 	inner := command{Statement: c.inner(stmt.Query).Statement}
+	st := s.newStatement(ctx)
+	defer st.closeUnread()
 	for _, name := range stmt.Argtypes {
-		declared, err := sqlfront.ResolveType(schema.BuiltIns{}, name.GetTypeName())
+		declared, err := sqlfront.ResolveType(&st.catalog, name.GetTypeName())
 		if err != nil {
 			return nil, err
 		}
-		if declared = declared.Bare(); declared == types.Unknown {
+		switch {
+		case declared == types.Unknown:
 			declared = types.Type{}
+		case !declared.IsDefined():
+			declared = declared.Bare()
 		}
 		inner.parameterTypes = append(inner.parameterTypes, declared)
 	}
@@ -174,7 +181,7 @@ func (s *session) resolve(ctx context.Context, c command) (command, error) {
 	st := s.newStatement(ctx)
 	defer st.close()
 	arguments := make([]types.Value, len(p.parameterTypes))
-	for i, parameterType := range p.parameterTypes {
+	for i, parameterType := range st.currentTypes(p.parameterTypes) {
 		if arguments[i], err = st.evaluate(c.inner(stmt.Params[i]), parameterType); err != nil {
 			return c, err
 		}
@@ -200,4 +207,31 @@ func (s *session) deallocateAll() {
 			s.CloseStatement(name)
 		}
 	}
+}
+
+// typeByOID finds a type that a client names, before there is a statement.
+func (s *session) typeByOID(oid types.OID) (types.Type, error) {
+	object := s.newestCatalog().Object(oid &^ types.ArrayOffset)
+	t, ok := schema.TypeOf(object)
+	switch {
+	case !ok || object.Path().Database != s.store.Database():
+		return types.Lookup(oid)
+	case oid != t.OID():
+		t, _ = types.ArrayOf(t)
+	}
+	return t, nil
+}
+
+// currentTypes returns the types of parameters as they are defined now, which may be later than they were prepared.
+func (st *statement) currentTypes(prepared []types.Type) []types.Type {
+	if !slices.ContainsFunc(prepared, types.Type.IsDefined) {
+		return prepared
+	}
+	current := slices.Clone(prepared)
+	for i, t := range prepared {
+		if now, err := st.catalog.TypeByOID(t.OID()); err == nil && t.IsDefined() {
+			current[i] = now
+		}
+	}
+	return current
 }

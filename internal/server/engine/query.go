@@ -6,6 +6,7 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -146,8 +147,13 @@ func (st *statement) defineTableAs(c, source command) (*plan.Query, error) {
 		return nil, source.locate(err)
 	}
 	stmt := tableAs(c.Node)
-	table, err := st.ddl(c).CreateTableAs(stmt, query.Results)
-	if table == nil || stmt.Into.SkipData {
+	var table *schema.Table
+	r := st.ddl(c)
+	err = r.Following(func() (err error) {
+		table, err = r.CreateTableAs(stmt, query.Results)
+		return err
+	})
+	if err != nil || table == nil || stmt.Into.SkipData {
 		return nil, err
 	}
 	return sqlfront.InsertInto(table, query), nil

@@ -65,7 +65,7 @@ func (s *session) newStatement(ctx context.Context) *statement {
 	}
 	st.env = function.Env{
 		Env: values.Format, StatementTime: time.Now(), Sequences: &st.sequences, Random: &s.random,
-		RowLocks: store,
+		RowLocks: store, Domains: &st.catalog,
 	}
 	st.env.Now, st.env.Names = s.tx.began, &st.catalog
 	st.env.Context, st.cancel = context.WithCancelCause(context.Background())
@@ -134,7 +134,7 @@ func (st *statement) carryOut(work func(*statement) (*result, error)) (*result, 
 }
 
 func (st *statement) binder(c command) *sqlfront.Binder {
-	return &sqlfront.Binder{Catalog: &st.catalog, Env: &st.env.Env, Files: &st.files, ParameterTypes: c.parameterTypes, Arguments: c.arguments}
+	return &sqlfront.Binder{Catalog: &st.catalog, Env: &st.env.Env, Files: &st.files, ParameterTypes: st.currentTypes(c.parameterTypes), Arguments: c.arguments}
 }
 
 func (st *statement) modifying() *modify.Env {

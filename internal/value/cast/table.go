@@ -47,8 +47,9 @@ func define(sources, targets string, context Context, body function.Function) {
 }
 
 // Lookup returns the cast between two types. Its function is nil when the value stays as it is.
-// No cast applies a modifier: Fit does.
+// No cast applies a modifier, which Fit does, or the constraints of a domain.
 func Lookup(source, target types.Type) (f *function.Function, context Context, ok bool) {
+	source, target = source.Plain(), target.Plain()
 	if entry, ok := casts[[2]types.OID{source.OID(), target.OID()}]; ok || source.Is(target) {
 		return entry.convert, entry.context, true
 	}
@@ -56,6 +57,8 @@ func Lookup(source, target types.Type) (f *function.Function, context Context, o
 	case source.IsArray() && target.IsArray() && to != types.Int2VectorOID && to != types.OIDVectorOID:
 		element, context, ok := Lookup(source.Element(), target.Element())
 		return arrayCast(element), context, ok
+	case source.IsComposite() && target.Is(types.Record):
+		return nil, Implicit, true
 	case to == types.NameOID:
 		return castToName, Assignment, true
 	case target.IsString():

@@ -41,7 +41,7 @@ func init() {
 
 func readsBySettings(t types.Type) bool {
 	switch t.Info().Category {
-	case types.DateTimeCategory, types.TimespanCategory, types.ArrayCategory, types.PseudoCategory:
+	case types.DateTimeCategory, types.TimespanCategory, types.ArrayCategory, types.PseudoCategory, types.EnumCategory, types.CompositeCategory:
 		return true
 	}
 	switch t.Base {

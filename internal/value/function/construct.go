@@ -57,7 +57,7 @@ func stackArrays(result types.Type, _ []*vector.Vector, args []types.Value) (_ t
 
 func recordField(result types.Type, _ []*vector.Vector, args []types.Value) (types.Value, error) {
 	fields, position := types.UnpackRecord(args[0].Bytes), args[1].Int
-	if position >= int64(len(fields)) || !fields[position].Type.Is(result) {
+	if position >= int64(len(fields)) || fields[position].Type.Base != result.Base {
 		return types.Null, pgerr.New(pgerr.DatatypeMismatch, "field %d of the record is not of type %s", position+1, result)
 	}
 	return fields[position].Value, nil

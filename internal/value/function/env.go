@@ -22,6 +22,8 @@ type Env struct {
 	Sequences Sequences
 	// RowLocks is set for a statement of a session.
 	RowLocks RowLocks
+	// Domains is set for a statement of a session.
+	Domains Domains
 	// Random is the session's. Without one, setseed has no effect.
 	Random *Random
 

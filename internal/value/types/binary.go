@@ -39,7 +39,7 @@ func (t Type) wireWidth() int {
 // AppendIntBinary is AppendBinary for a type of kind Int.
 func AppendIntBinary(dst []byte, t Type, i int64) []byte {
 	if t.Base == AnyEnumOID {
-		return append(dst, t.Labels()[i]...)
+		return appendLabel(dst, nil, t, i)
 	}
 	width := t.wireWidth()
 	return binary.BigEndian.AppendUint64(dst, uint64(i)<<(64-8*width))[:len(dst)+width]
@@ -74,7 +74,7 @@ func AppendBytesBinary[S Text8](dst []byte, t Type, value S) []byte {
 	case t.Base == NumericOID:
 		return appendNumericBinary(dst, value)
 	case t.Base == RecordOID:
-		return appendRecordBinary(dst, UnpackRecord(value))
+		return appendRecordBinary(dst, FieldsOf(t, value))
 	}
 	return appendArrayBinary(dst, t.Element(), UnpackArray(t, value))
 }
@@ -201,6 +201,8 @@ func parseBinary(t Type, data []byte) (Value, error) {
 		return parseVersionedText(t, data)
 	case t.Verbatim():
 		return parseText(nil, t, string(data))
+	case t.IsComposite():
+		return parseRecordBinary(t, data)
 	case t.IsArray():
 		return parseArrayBinary(t, data)
 	}

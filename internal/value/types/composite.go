@@ -69,7 +69,7 @@ type Field struct {
 func PackRecord(fields []Field) Value {
 	var packed []byte
 	for _, field := range fields {
-		packed = binary.BigEndian.AppendUint32(packed, field.Type.descriptor.handle)
+		packed = binary.BigEndian.AppendUint32(packed, field.Type.inRecord().descriptor.handle)
 		packed = binary.BigEndian.AppendUint32(packed, uint32(field.Type.Mod))
 		packed = AppendMember(packed, field.Type.Kind(), field.Value)
 	}

@@ -14,7 +14,11 @@ type descriptor struct {
 	base           OID
 	element, array *descriptor
 	fields         []Attribute
-	labels         []string
+	labels         *labelSet
+	// mod is the modifier that the type always has, as a domain over varchar(5) does.
+	mod int32
+	// defined is nil for a built-in type, and for an array.
+	defined *Definition
 	// handle stands for the descriptor within a record or a key. That of a built-in type is its OID.
 	handle uint32
 }
@@ -28,13 +32,13 @@ func (t Type) described() *descriptor {
 	return t.descriptor
 }
 
-func (d *descriptor) asType() Type { return Type{Base: d.base, Mod: NoMod, descriptor: d} }
+func (d *descriptor) asType() Type { return Type{Base: d.base, Mod: d.mod, descriptor: d} }
 
 // addArray describes the type of arrays of d, whose OID is d.Array.
 func (d *descriptor) addArray(base OID, handle uint32) {
-	d.array = &descriptor{base: base, element: d, handle: handle, Info: Info{
+	d.array = &descriptor{base: base, element: d, mod: d.mod, handle: handle, Info: Info{
 		OID: d.Array, Name: "_" + d.Name, SQLName: d.SQLName + "[]", Kind: Bytes, Length: -1, Category: ArrayCategory, Element: d.OID,
-		Storable: d.Storable,
+		Storable: d.Storable && d.element == nil,
 	}}
 }
 
@@ -46,7 +50,7 @@ var builtIns, builtInByOID, builtInByName = describeBuiltIns()
 func describeBuiltIns() (all []*descriptor, byOID *[builtInLimit]*descriptor, byName map[string]*descriptor) {
 	for _, info := range baseInfos {
 		info.SQLName = cmp.Or(info.SQLName, info.Name)
-		d := &descriptor{Info: info, base: info.OID, handle: uint32(info.OID)}
+		d := &descriptor{Info: info, base: info.OID, mod: NoMod, handle: uint32(info.OID)}
 		if all = append(all, d); info.Array != 0 {
 			d.addArray(info.Array, uint32(info.Array))
 			all = append(all, d.array)
@@ -118,25 +122,33 @@ func ArrayOf(t Type) (Type, bool) {
 // Fields returns those of a composite type. The caller must not change them.
 func (t Type) Fields() []Attribute { return t.described().fields }
 
-// Labels returns those of an enum, in order. The caller must not change them.
-func (t Type) Labels() []string { return t.described().labels }
-
-// storedType is a type within a stored definition.
+// storedType is a type within a stored definition or a file. One that is not built in carries its definition, so that
+// it can be read without a catalog.
 type storedType struct {
-	OID OID
-	Mod int32
+	OID     OID
+	Mod     int32
+	Defined *Definition `json:",omitempty"`
 }
 
 // MarshalJSON implements json.Marshaler.
-func (t Type) MarshalJSON() ([]byte, error) { return json.Marshal(storedType{t.OID(), t.Mod}) }
+func (t Type) MarshalJSON() ([]byte, error) {
+	return json.Marshal(storedType{t.OID(), t.Mod, t.Named().described().defined})
+}
 
 // UnmarshalJSON implements json.Unmarshaler. It refuses a type that this version does not have.
-func (t *Type) UnmarshalJSON(data []byte) error {
+func (t *Type) UnmarshalJSON(data []byte) (err error) {
 	var stored storedType
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
 	}
-	found, err := Lookup(stored.OID)
-	*t = found.WithMod(stored.Mod)
+	switch def := stored.Defined; {
+	case def == nil || def.OID < builtInLimit || def.Base != AnyEnumOID && def.Base != RecordOID && def.Over == Type{}:
+		*t, err = Lookup(stored.OID)
+	case def.OID == stored.OID:
+		*t = Intern(*def)
+	default:
+		*t, _ = ArrayOf(Intern(*def))
+	}
+	t.Mod = stored.Mod
 	return err
 }

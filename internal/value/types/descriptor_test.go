@@ -3,19 +3,11 @@ package types
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
-
-func mustIntern(t *testing.T, def Definition) Type {
-	t.Helper()
-	made, err := Intern(def)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return made
-}
 
 func TestUnknownOIDIsAnError(t *testing.T) {
 	for _, oid := range []OID{0, 600, builtInLimit, 1 << 31} {
@@ -46,22 +38,19 @@ func TestTypesSurviveStorageAndLookup(t *testing.T) {
 }
 
 func TestEqualDefinitionsAreOneType(t *testing.T) {
-	point := Definition{OID: 20000, Name: "point", Base: RecordOID, Fields: []Attribute{{"x", Int4}, {"y", Int4}}}
-	first := mustIntern(t, point)
-	if mustIntern(t, point) != first || first == Record {
+	point := Definition{OID: 20000, Name: "point", Base: RecordOID, Fields: []Attribute{{Name: "x", Type: Int4}, {Name: "y", Type: Int4}}}
+	first := Intern(point)
+	if Intern(point) != first || first == Record {
 		t.Error("== does not tell types by their definitions")
 	}
 	point.Fields[1].Type = Int8
-	if mustIntern(t, point) == first || first.Fields()[1].Type != Int4 {
+	if Intern(point) == first || first.Fields()[1].Type != Int4 {
 		t.Error("a changed definition is the type that it was")
-	}
-	if _, err := Intern(Definition{OID: 20001, Name: "odd", Base: 600}); err == nil {
-		t.Error("an unknown base was accepted")
 	}
 }
 
 func TestATypeBehavesAsItsBase(t *testing.T) {
-	price := mustIntern(t, Definition{OID: 20002, Name: "price", Base: NumericOID})
+	price := Intern(Definition{OID: 20002, Name: "price", Over: Numeric})
 	nine, _ := ParseText(nil, price, " 9.0")
 	ten, _ := ParseText(nil, price, "1e1")
 	if Compare(price, nine, ten) >= 0 || Format(nil, price, ten) != "10" || price.OID() != 20002 {
@@ -70,7 +59,7 @@ func TestATypeBehavesAsItsBase(t *testing.T) {
 }
 
 func TestEnumWithinArraysAndRecords(t *testing.T) {
-	mood := mustIntern(t, Definition{OID: 20003, Array: 20004, Name: "Mood", Base: AnyEnumOID, Labels: []string{"sad", "fine", "glad"}})
+	mood := Intern(Definition{OID: 20003, Name: "Mood", Base: AnyEnumOID, Labels: []Label{{Name: "sad", Rank: -5}, {Name: "fine", Rank: 1}, {Name: "glad", Rank: 7}}})
 	moods, _ := ArrayOf(mood)
 	low, _ := ParseText(nil, moods, "{sad,glad}")
 	high, _ := ParseText(nil, moods, "{fine}")
@@ -85,5 +74,40 @@ func TestEnumWithinArraysAndRecords(t *testing.T) {
 	}
 	if _, err := ParseText(nil, mood, "bored"); !pgerr.Is(err, pgerr.InvalidTextRepresentation) || moods.String() != `"Mood"[]` {
 		t.Errorf("%s: %v", moods, err)
+	}
+}
+
+func TestDefinedTypesSurviveStorage(t *testing.T) {
+	mood := Intern(Definition{OID: 20005, Name: "mood", Base: AnyEnumOID, Labels: []Label{{Name: "sad", Rank: 3, OID: 20006}}})
+	code := Intern(Definition{OID: 20007, Name: "code", Over: Varchar.WithMod(9), Collation: CCollation})
+	codes, _ := ArrayOf(code)
+	pair := Intern(Definition{OID: 20008, Name: "pair", Base: RecordOID, Fields: []Attribute{{Name: "m", Type: mood}, {Name: "c", Type: codes}}})
+	for _, want := range []Type{mood, code, codes, pair} {
+		var got Type
+		data, _ := json.Marshal(want)
+		if err := json.Unmarshal(data, &got); err != nil || got != want {
+			t.Errorf("%s came back from %s as %s: %v", want, data, got, err)
+		}
+	}
+}
+
+func TestNewLabelsFindRoom(t *testing.T) {
+	for name, pattern := range map[string]struct {
+		next  func(last, added int) int
+		least int
+	}{
+		"after the newest":  {func(last, _ int) int { return last + 1 }, 200},
+		"before the newest": {func(last, _ int) int { return last }, 200},
+		"in the least gap":  {func(last, added int) int { return last + added%2 }, 14},
+	} {
+		labels, position := []Label{{Rank: rankStep, OID: 1}, {Rank: 2 * rankStep, OID: 2}}, 1
+		for added := range pattern.least {
+			rank, ok := RankAt(labels, position)
+			if !ok || rank <= labels[position-1].Rank || rank >= labels[position].Rank {
+				t.Fatalf("%s: no rank for label %d", name, added+1)
+			}
+			labels = slices.Insert(labels, position, Label{Rank: rank, OID: OID(3 + added)})
+			position = pattern.next(position, added+1)
+		}
 	}
 }

@@ -19,6 +19,8 @@ type Env struct {
 	EscapeBytea bool
 	// QuoteAll is the setting quote_all_identifiers.
 	QuoteAll bool
+	// LabelsByRank spells the value of an enum so that it outlasts a renaming of its label.
+	LabelsByRank bool
 	// Names serves regclass, regnamespace, regrole and regproc. Without it they read and print as numbers.
 	Names Names
 }

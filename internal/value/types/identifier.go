@@ -39,8 +39,14 @@ func (e *Env) Quote(name string) string {
 	return QuoteIdentifier(name)
 }
 
-// TypeName is t.String under the rule of Quote. The names that the grammar itself spells are never in quotes.
+// TypeName is t.String under the rule of Quote, with a schema if the search path lacks it.
+// The names that the grammar itself spells are never in quotes.
 func (e *Env) TypeName(t Type) string {
+	if names := e.orDefault().Names; t.IsDefined() && names != nil {
+		if name, ok := names.ObjectName(RegTypeOID, t.OID()); ok {
+			return name
+		}
+	}
 	name := t.String()
 	if element := strings.TrimSuffix(name, "[]"); e.orDefault().QuoteAll && QuoteIdentifier(element) == element {
 		return quoted(element) + name[len(element):]

@@ -113,7 +113,7 @@ func (t Type) String() string {
 	switch {
 	case info.OID == 0:
 		return "???"
-	case t.Mod < 0:
+	case t.Mod < 0 || t.IsDefined():
 		return info.SQLName
 	case t.IsArray():
 		return t.Element().String() + "[]"

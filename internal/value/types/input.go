@@ -66,6 +66,9 @@ func parseText(env *Env, t Type, text string) (Value, error) {
 		period, err := parseInterval(env, t, text)
 		return period.Value(), err
 	default:
+		if t.IsComposite() {
+			return parseRecord(env, t, text)
+		}
 		if t.IsArray() {
 			return parseArray(env, t, text)
 		}
@@ -82,7 +85,7 @@ func errNoInput(t Type) error {
 }
 
 func invalidText(t Type, text string) error {
-	return pgerr.New(pgerr.InvalidTextRepresentation, `invalid input syntax for type %s: "%s"`, t, text)
+	return pgerr.New(pgerr.InvalidTextRepresentation, `invalid input syntax for type %s: "%s"`, t.Plain(), text)
 }
 
 // CheckUTF8 refuses bytes that cannot be text: those that are not UTF-8, and NUL.

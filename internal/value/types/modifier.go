@@ -54,7 +54,12 @@ func (t Type) TakesModifier() bool {
 
 // WithModifier returns the type with the arguments written after its name, as the parser lists them.
 func (t Type) WithModifier(args ...int) (Type, error) {
-	if len(args) == 0 {
+	switch {
+	case t.IsDefined() && len(args) > 0:
+		return t, pgerr.New(pgerr.SyntaxError, "type modifier is not allowed for type %q", t.Info().Name)
+	case t.IsDefined():
+		return t, nil
+	case len(args) == 0:
 		return t.Bare(), nil
 	}
 	if t.IsArray() {

@@ -63,7 +63,7 @@ func AppendIntText(dst []byte, env *Env, t Type, i int64) []byte {
 		}
 		return dst
 	case AnyEnumOID:
-		return append(dst, t.Labels()[i]...)
+		return appendLabel(dst, env, t, i)
 	case TidOID:
 		return fmt.Appendf(dst, "(%d,%d)", i>>16, i&0xffff)
 	case RegProcOID, RegClassOID, RegTypeOID, RegNamespaceOID, RegRoleOID:

@@ -2,7 +2,7 @@
 //
 // In memory every value is one of three kinds, so that a kernel is written at most three times:
 //
-//	Int    bool (0 or 1), int2, int4, int8, "char", oid and the reg* types, an enum (the place of its label),
+//	Int    bool (0 or 1), int2, int4, int8, "char", oid and the reg* types, an enum (the rank of its label),
 //	       date (days since 2000-01-01), time (microseconds since midnight),
 //	       timestamp and timestamptz (microseconds since 2000-01-01 UTC)
 //	Float  float4 (already rounded to single precision) and float8
@@ -108,8 +108,8 @@ var (
 // OID identifies the type in the catalog and on the wire.
 func (t Type) OID() OID { return t.described().OID }
 
-// Bare returns the type without its modifier.
-func (t Type) Bare() Type { return t.WithMod(NoMod) }
+// Bare returns the type without what narrows it: its modifier, and any domains over it.
+func (t Type) Bare() Type { return t.Plain().WithMod(NoMod) }
 
 // WithMod returns the type with a modifier that is already encoded.
 func (t Type) WithMod(mod int32) Type {

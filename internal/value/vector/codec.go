@@ -122,6 +122,8 @@ func (d Decoder) appendCommon(v *Vector, text []byte) (ok bool) {
 	case types.BoolOID:
 		i = types.BoolInt(string(text) == "t" || string(text) == "true")
 		ok = i == 1 || string(text) == "f" || string(text) == "false"
+	case types.AnyEnumOID:
+		i, ok = types.RankOf(v.Type, text)
 	case types.DateOID:
 		i, ok = types.ParseISODate(text)
 	case types.TimestampOID, types.TimestampTZOID:

@@ -1,0 +1,53 @@
+package resolve
+
+import (
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// Member implements [schema.Catalog].
+func (r Resolver) Member(oid types.OID) schema.Member {
+	if member, ok := r.scope.Catalog().Object(oid).(schema.Member); ok && member.Path().Database == r.scope.Database() {
+		return member
+	}
+	return nil
+}
+
+// FindMember implements [schema.Catalog]. A schema that the role may not use has no members.
+func (r Resolver) FindMember(name schema.Name, space string) schema.Member {
+	paths, _ := r.Candidates(name)
+	for _, path := range paths {
+		path.Space = space
+		if member, ok := r.scope.Catalog().Find(path).(schema.Member); ok {
+			return member
+		}
+	}
+	return nil
+}
+
+// Type implements [schema.Types].
+func (r Resolver) Type(name schema.Name) (types.Type, bool) {
+	if t, ok := r.BuiltIns.Type(name); ok {
+		return t, true
+	}
+	if t, ok := schema.TypeOf(r.FindMember(name, "")); ok || !strings.HasPrefix(name.Name, "_") {
+		return t, ok
+	}
+	name.Name = name.Name[1:]
+	element, _ := schema.TypeOf(r.FindMember(name, ""))
+	return types.ArrayOf(element)
+}
+
+// TypeByOID implements [schema.Types].
+func (r Resolver) TypeByOID(oid types.OID) (types.Type, error) {
+	t, ok := schema.TypeOf(r.Member(oid &^ types.ArrayOffset))
+	switch {
+	case !ok:
+		return r.BuiltIns.TypeByOID(oid)
+	case oid != t.OID():
+		t, _ = types.ArrayOf(t)
+	}
+	return t, nil
+}

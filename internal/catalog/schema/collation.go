@@ -1,0 +1,72 @@
+package schema
+
+import "github.com/winnowdb/winnow/internal/value/types"
+
+// Collation is the definition of a collation that a user has made.
+type Collation struct {
+	OID      types.OID `json:"oid"`
+	Database types.OID `json:"database"`
+	Schema   string    `json:"schema"`
+	Name     string    `json:"name"`
+	Comment  string    `json:"comment,omitempty"`
+	Ownership
+	// Locale is as it was given, and ICU says that the provider is not libc.
+	Locale string `json:"locale"`
+	ICU    bool   `json:"icu,omitempty"`
+}
+
+// CollationSpace is the Path.Space of collations.
+const CollationSpace = "collation"
+
+// CollationsUsed returns the objects that define some collations, apart from those that are built in.
+func CollationsUsed(used ...types.Collation) (oids []types.OID) {
+	for _, c := range used {
+		if oid := c.Defined(); oid != 0 {
+			oids = append(oids, oid)
+		}
+	}
+	return oids
+}
+
+// Value returns the collation as columns and expressions hold it.
+func (c *Collation) Value() types.Collation { return types.DefinedCollation(c.OID, c.Locale) }
+
+// ID implements Object.
+func (c *Collation) ID() types.OID { return c.OID }
+
+// Path implements Object.
+func (c *Collation) Path() Path {
+	return Path{Database: c.Database, Schema: c.Schema, Name: c.Name, Space: CollationSpace}
+}
+
+// Durable implements Object.
+func (c *Collation) Durable() bool { return true }
+
+// Class implements Owned.
+func (c *Collation) Class() Class { return CollationClass }
+
+// WithOwnership implements Owned.
+func (c *Collation) WithOwnership(o Ownership) Owned {
+	changed := *c
+	changed.Ownership = o
+	return &changed
+}
+
+// Noun implements Member.
+func (c *Collation) Noun() string { return "collation" }
+
+// Prerequisites implements Member.
+func (c *Collation) Prerequisites() []types.OID { return nil }
+
+// Dependencies implements Member.
+func (c *Collation) Dependencies() []types.OID { return nil }
+
+// Moved implements Member.
+func (c *Collation) Moved(namespace, name string) Member {
+	moved := *c
+	moved.Schema, moved.Name = namespace, name
+	return &moved
+}
+
+// WithTypes implements Member.
+func (c *Collation) WithTypes(func(types.Type) types.Type) Member { return c }

@@ -1,0 +1,46 @@
+package sqlfront
+
+import (
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// The name of a type, a function or a collation that is not built in is pinned in stored text: its schema is replaced
+// by one that gives the object's OID. So it means the same under every search path, and after any renaming.
+const pinnedPrefix = "pg_oid_"
+
+// mentionedName is such a name in the text at hand.
+type mentionedName struct {
+	// class is the reg* type that spells the object's name.
+	class, oid types.OID
+	parts      []string
+}
+
+// pinnedOID returns the object that a pinned name stands for.
+func pinnedOID(name schema.Name) (types.OID, bool) {
+	digits, ok := strings.CutPrefix(name.Schema, pinnedPrefix)
+	oid, err := strconv.ParseUint(digits, 10, 32)
+	return types.OID(oid), ok && err == nil
+}
+
+// noteName records that the name at a location means an object that is not built in, on which stored text then depends.
+func (b *binding) noteName(at int32, name []*pg.Node, class, oid types.OID) {
+	if b.literals.at != nil && len(b.views) == b.literals.viewDepth {
+		b.literals.names[at] = mentionedName{class, oid, Names(name)}
+	}
+}
+
+// spelled returns the name as the session would write it, or without a session pinned, and how many tokens it replaces.
+func (n mentionedName) spelled(env *types.Env) (string, int) {
+	if env.Names != nil {
+		if name, ok := env.Names.ObjectName(n.class, n.oid); ok {
+			return name, 2*len(n.parts) - 1
+		}
+	}
+	return pinnedPrefix + strconv.Itoa(int(n.oid)) + "." + types.QuoteIdentifier(n.parts[len(n.parts)-1]), 2*len(n.parts) - 1
+}
