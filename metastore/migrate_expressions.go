@@ -3,6 +3,7 @@ package metastore
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"regexp"
 	"strings"
 )
@@ -53,6 +54,15 @@ func structureTable(table jsonObject) {
 	for _, constraint := range members[jsonObject](table["constraints"]) {
 		if text, ok := constraint["expr"].(string); ok {
 			constraint["expr"] = jsonObject{"text": text, "unsettled": true}
+		}
+		if constraint["kind"] == "foreign key" {
+			// It was not enforced, so any row may break it.
+			rules := jsonObject{"not_valid": true}
+			if declared, ok := constraint["rules"].(jsonObject); ok {
+				maps.Insert(declared, maps.All(rules))
+				rules = declared
+			}
+			constraint["rules"] = rules
 		}
 	}
 	for _, index := range members[jsonObject](table["indexes"]) {

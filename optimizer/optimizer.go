@@ -78,7 +78,7 @@ func isBareInsert(root plan.Node) bool {
 		switch n := node.(type) {
 		case *plan.Project:
 		case *plan.Modify:
-			if changes++; n.Kind != plan.Insert || n.OnConflict != nil || n.Returning {
+			if changes++; n.Kind != plan.Insert || n.OnConflict != nil || n.Returning || n.Checks != nil {
 				return false
 			}
 		case *plan.Values:

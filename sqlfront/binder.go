@@ -20,6 +20,8 @@ type Binder struct {
 	Env *types.Env
 	// Files is nil where a statement may name none. The views that do can still be bound, and not run.
 	Files Files
+	// Referenced, unless nil, reports whether a foreign key refers to a table.
+	Referenced func(*schema.Table) bool
 
 	// ParameterTypes and Arguments are the statement's parameters, which are bound as constants.
 	ParameterTypes []types.Type
@@ -29,7 +31,7 @@ type Binder struct {
 	Describing bool
 }
 
-// Bind returns the plan of a SELECT, VALUES, INSERT, UPDATE or DELETE. The INTO of a SELECT is left to the caller.
+// Bind returns the plan of a SELECT, VALUES, INSERT, UPDATE, DELETE or MERGE. The INTO of a SELECT is left to the caller.
 func (b *Binder) Bind(node *pg.Node) (*plan.Query, error) {
 	s := b.newScope()
 	for stmt := node.GetSelectStmt(); stmt != nil; stmt = stmt.Larg {
@@ -220,6 +222,8 @@ func (s *scope) standalone(node *pg.Node, table *schema.Table, columns []expr.Co
 		return s.assign(v, as)
 	case as == types.Bool && clause == CheckClause:
 		return s.boolean(v, "CHECK")
+	case as == types.Bool && clause == PredicateClause:
+		return s.boolean(v, "WHERE")
 	}
 	return s.report(v.at(), pgerr.New(pgerr.DatatypeMismatch, "expression is of type %s but type %s is required", v.Type.Bare(), as.Bare()).
 		WithHint(rewriteOrCast)).Expr
@@ -236,7 +240,7 @@ func (s *scope) statement(node *pg.Node) relation {
 	case *pg.Node_DeleteStmt:
 		return s.child().delete(n.DeleteStmt)
 	case *pg.Node_MergeStmt:
-		s.refuse(nowhere, "MERGE")
+		return s.child().merge(n.MergeStmt)
 	default:
 		s.refuse(nowhere, "%s as a query", nodeName(node))
 	}

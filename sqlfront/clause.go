@@ -9,6 +9,8 @@ const (
 	DefaultClause
 	PartitionClause
 	IndexClause
+	PredicateClause
+	GeneratedClause
 
 	storedClause
 	executeClause
@@ -33,6 +35,7 @@ const (
 	valuesClause
 	singleRowClause
 	updateClause
+	mergeWhenClause
 	returningClause
 )
 
@@ -45,6 +48,8 @@ var clauses = [...]struct {
 	DefaultClause:      {name: "DEFAULT expressions"},
 	PartitionClause:    {name: "partition key expressions"},
 	IndexClause:        {name: "index expressions"},
+	PredicateClause:    {name: "index predicates"},
+	GeneratedClause:    {name: "column generation expressions"},
 	storedClause:       {name: "table definitions"},
 	executeClause:      {name: "EXECUTE parameters"},
 	copyWhereClause:    {name: "COPY FROM WHERE conditions"},
@@ -67,6 +72,7 @@ var clauses = [...]struct {
 	valuesClause:       {name: "VALUES"},
 	singleRowClause:    {name: "VALUES", sets: true},
 	updateClause:       {name: "UPDATE"},
+	mergeWhenClause:    {name: "MERGE WHEN conditions"},
 	returningClause:    {name: "RETURNING"},
 }
 

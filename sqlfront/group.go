@@ -257,7 +257,7 @@ func (g *grouping) notGrouped(name string, at int32) *expr.Expr {
 
 // hasPrimaryKey reports whether every set holds all of the item's primary key.
 func (g *grouping) hasPrimaryKey(it *item) bool {
-	i := slices.IndexFunc(it.table.Constraints, func(c schema.Constraint) bool { return c.Kind == schema.PrimaryKey })
+	i := slices.IndexFunc(it.table.Constraints, func(c schema.Constraint) bool { return c.Kind == schema.PrimaryKey && c.IsSureKey() })
 	return i >= 0 && !slices.ContainsFunc(it.table.Positions(it.table.Constraints[i].Fields), func(position int) bool {
 		return !g.inEverySet(expr.Index(g.node.KeyExprs, it.scan.Columns[position].Ref()))
 	})

@@ -30,7 +30,7 @@ func (b *Binder) BindCopyFrom(table *schema.Table, positions []int, source plan.
 	given.Columns = mapped(positions, func(position int) schema.Column { return table.Columns[position] })
 	scan := plan.NewScan(given)
 	scan.Source = source
-	row := s.completeRow(table, scan, positions, mapped(scan.Columns, func(c expr.Column) *expr.Expr { return s.checked(c.Ref(), c.Type) }))
+	row := s.completeRow(&target{relation: table, table: table}, scan, positions, mapped(scan.Columns, func(c expr.Column) *expr.Expr { return s.checked(c.Ref(), c.Type) }))
 	s.items = []*item{{name: table.Name, columns: tableColumns(table, row.Columns)}}
 	input := filtering(row, s.conditions(copyWhereClause, "WHERE", where))
 	return s.finish(relation{node: &plan.Modify{Kind: plan.Insert, Table: table, Input: input, Counted: true}})
@@ -39,43 +39,47 @@ func (b *Binder) BindCopyFrom(table *schema.Table, positions []int, source plan.
 // insertion is an INSERT being bound.
 type insertion struct {
 	*scope
-	stmt  *pg.InsertStmt
-	table *schema.Table
-	// positions are those of the columns that the statement fills.
+	stmt *pg.InsertStmt
+	*target
+	// positions are those in the table of the columns that the statement fills.
 	positions []int
 }
 
 func (s *scope) insert(stmt *pg.InsertStmt) relation {
 	ctes := s.with(stmt.WithClause)
-	table := s.writableTable(stmt.Relation, plan.Inserts)
-	if table == nil {
+	t := s.writable(stmt.Relation, plan.Inserts)
+	if t == nil {
 		return noRelation()
 	}
-	in := &insertion{scope: s, stmt: stmt, table: table}
+	in := &insertion{scope: s, stmt: stmt, target: t}
 	in.listColumns()
 	row := in.row()
 	if s.failed() {
 		return noRelation()
 	}
-	node := &plan.Modify{Kind: plan.Insert, Table: table, Input: row, Counted: s.depth == 1}
+	node := &plan.Modify{Kind: plan.Insert, Table: t.table, Input: row, Counted: s.depth == 1}
 	if stmt.OnConflictClause != nil {
-		node.OnConflict = s.onConflict(stmt, table)
+		s.onConflict(node, stmt.OnConflictClause, t)
 	}
-	s.items = []*item{s.targetItem(stmt.Relation, table, row.Columns)}
-	return ctes.wrap(returning(node, s.returningList(stmt.ReturningList, s.items[0])))
+	if s.addViewChecks(node, t); len(stmt.ReturningList) == 0 {
+		return ctes.wrap(relation{node: node})
+	}
+	stored := s.show(t, tableItem(t.table, row.Columns), false)
+	s.items = []*item{s.named(t, stored)}
+	return ctes.wrap(returning(node, stored, s.returningList(stmt.ReturningList, t, stored.item)))
 }
 
 func (in *insertion) listColumns() {
 	if len(in.stmt.Cols) == 0 {
-		for position := range in.table.Columns {
-			in.positions = append(in.positions, position)
+		for own := range in.relation.Columns {
+			in.positions = append(in.positions, in.position(own))
 		}
 	}
 	for i, node := range in.stmt.Cols {
-		target := node.GetResTarget()
-		position, ok := in.targetColumn(in.table, target)
+		assigned := node.GetResTarget()
+		position, ok := in.targetColumn(in.target, assigned, plan.Inserts)
 		if ok && slices.Contains(in.positions, position) && isAssignedTwice(in.stmt.Cols[:i+1]) {
-			in.fail(target.Location, pgerr.DuplicateColumn, "column %q specified more than once", target.Name)
+			in.fail(assigned.Location, pgerr.DuplicateColumn, "column %q specified more than once", assigned.Name)
 		}
 		in.positions = append(in.positions, position)
 	}
@@ -88,7 +92,7 @@ func (in *insertion) row() *plan.Project {
 	case in.failed():
 		return nil
 	case query == nil:
-		return in.completeRow(in.table, oneRow(), nil, nil)
+		return in.completeRow(in.target, oneRow(), nil, nil)
 	case len(query.ValuesLists) > 0 && len(query.SortClause)+len(query.LockingClause) == 0 &&
 		query.LimitCount == nil && query.LimitOffset == nil && query.WithClause == nil:
 		return in.valuesRow(query.ValuesLists)
@@ -98,7 +102,7 @@ func (in *insertion) row() *plan.Project {
 	if !in.checkWidth(given) {
 		return nil
 	}
-	return in.completeRow(in.table, r.node, in.positions, in.convert(given, nil))
+	return in.completeRow(in.target, r.node, in.positions, in.convert(given, nil))
 }
 
 // valuesRow binds a VALUES whose every cell is converted by itself, and may be DEFAULT.
@@ -124,12 +128,12 @@ func (in *insertion) valuesRow(lists []*pg.Node) *plan.Project {
 	case in.failed():
 		return nil
 	case len(lists) == 1:
-		return in.completeRow(in.table, in.expandSets(oneRow(), node.Rows[0]), in.positions, node.Rows[0])
+		return in.completeRow(in.target, in.expandSets(oneRow(), node.Rows[0]), in.positions, node.Rows[0])
 	}
 	node.Columns = mapped(in.positions, func(position int) expr.Column {
 		return expr.NewColumn(in.table.Columns[position].Name, in.table.Columns[position].Type)
 	})
-	return in.completeRow(in.table, node, in.positions, expr.Refs(node.Columns))
+	return in.completeRow(in.target, node, in.positions, expr.Refs(node.Columns))
 }
 
 // checkWidth matches the given values with the columns. Without a column list, they fill the first ones.
@@ -143,6 +147,14 @@ func (in *insertion) checkWidth(given []value) bool {
 	default:
 		in.positions = in.positions[:len(given)]
 	}
+	for i := 0; len(in.target.views) > 0 && i < len(in.positions) && !in.failed(); i++ {
+		if len(in.stmt.Cols) == 0 {
+			in.requireUpdatable(in.target, i, plan.Inserts)
+		}
+		if slices.Contains(in.positions[:i], in.positions[i]) && (len(in.stmt.Cols) == 0 || len(in.stmt.Cols[i].GetResTarget().Indirection) == 0) {
+			in.fail(nowhere, pgerr.SyntaxError, "multiple assignments to same column %q", in.table.Columns[in.positions[i]].Name)
+		}
+	}
 	return !in.failed()
 }
 
@@ -151,6 +163,9 @@ func (in *insertion) convert(given []value, defaults []*expr.Expr) []*expr.Expr 
 	row := make([]*expr.Expr, len(given))
 	for i, v := range given {
 		c := &in.table.Columns[in.positions[i]]
+		if c.Generated && !isDefault(v) {
+			in.report(nowhere, pgerr.New(pgerr.GeneratedAlways, "cannot insert a non-DEFAULT value into column %q", c.Name).WithDetail("%s", alwaysGenerated(c)))
+		}
 		if i < len(in.stmt.Cols) && len(in.stmt.Cols[i].GetResTarget().Indirection) > 0 {
 			row[i] = in.assignPart(in.takeEarlierParts(row[:i], c), in.stmt.Cols[i].GetResTarget(), v, c)
 			continue
@@ -161,18 +176,18 @@ func (in *insertion) convert(given []value, defaults []*expr.Expr) []*expr.Expr 
 			case c.Identity != "" && in.stmt.Override == pg.OverridingKind_OVERRIDING_USER_VALUE:
 			case c.Identity == schema.IdentityAlways && in.stmt.Override != pg.OverridingKind_OVERRIDING_SYSTEM_VALUE:
 				in.report(nowhere, pgerr.New(pgerr.GeneratedAlways, "cannot insert a non-DEFAULT value into column %q", c.Name).
-					WithDetail("Column %q is an identity column defined as GENERATED ALWAYS.", c.Name).
+					WithDetail("%s", alwaysGenerated(c)).
 					WithHint("Use OVERRIDING SYSTEM VALUE to override."))
 			default:
 				continue
 			}
 		}
 		if defaults == nil {
-			row[i] = in.defaultOf(c)
+			row[i] = in.initial(in.target, in.positions[i])
 			continue
 		}
 		if defaults[i] == nil {
-			defaults[i] = in.defaultOf(c)
+			defaults[i] = in.initial(in.target, in.positions[i])
 		}
 		row[i] = defaults[i]
 	}
@@ -192,20 +207,25 @@ func (in *insertion) takeEarlierParts(row []*expr.Expr, c *schema.Column) *expr.
 }
 
 // completeRow computes every column of a table: those at positions from the given values, and the others by default.
-func (s *scope) completeRow(table *schema.Table, input plan.Node, positions []int, given []*expr.Expr) *plan.Project {
+func (s *scope) completeRow(t *target, input plan.Node, positions []int, given []*expr.Expr) *plan.Project {
+	table := t.table
 	row := &plan.Project{Input: input, Columns: table.NewColumns(), Exprs: make([]*expr.Expr, len(table.Columns))}
 	for i, position := range positions {
 		row.Exprs[position] = given[i]
 	}
 	for position, e := range row.Exprs {
 		if e == nil {
-			row.Exprs[position] = s.defaultOf(&table.Columns[position])
+			row.Exprs[position] = s.initial(t, position)
 		}
 	}
 	return row
 }
 
+// defaultOf is NULL for a generated column, which is computed as its row is stored.
 func (b *binding) defaultOf(c *schema.Column) *expr.Expr {
+	if c.Generated {
+		return expr.Null(c.Type)
+	}
 	if c.Default.IsZero() {
 		return b.typeDefault(c.Type)
 	}

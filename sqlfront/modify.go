@@ -12,75 +12,59 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// writableTable returns the table that a statement changes, or nil if that fails.
-func (s *scope) writableTable(n *pg.RangeVar, right plan.Right) *schema.Table {
-	table := s.lookup(n)
-	if table == nil {
-		return nil
-	}
-	switch table.ShownKind() {
-	case schema.Managed:
-		s.access(table, right)
-		return table
-	case schema.Sequence, schema.MaterializedView:
-		s.fail(nowhere, pgerr.WrongObjectType, "cannot change %s %q", table.ShownKind(), table.Name)
-	default:
-		s.refuse(n.Location, "changing the rows of %s %q", kindName(table), table.Name)
-	}
-	return nil
-}
-
-// targetItem returns the item by which names find a row of the table being changed.
-func (s *scope) targetItem(n *pg.RangeVar, table *schema.Table, row []expr.Column) *item {
-	return s.add(nil, &item{name: n.Relname, table: table, columns: tableColumns(table, row)}, n.Alias).items[0]
-}
-
-func (s *scope) targetColumn(table *schema.Table, target *pg.ResTarget) (position int, ok bool) {
-	position, ok = table.Position(target.Name)
-	switch {
-	case !ok && (target.Name == "ctid" || target.Name == "tableoid") && s.clause == updateClause:
-		s.fail(target.Location, pgerr.FeatureNotSupported, "cannot assign to system column %q", target.Name)
-	case !ok:
-		s.fail(target.Location, pgerr.UndefinedColumn, "column %q of relation %q does not exist", target.Name, table.Name)
-	}
-	return position, !s.failed()
-}
-
-// noteReads records that the statement needs to read its table, if it has used a column of the item.
-func (s *scope) noteReads(it *item) {
+// noteReads records that the statement needs to read its target, if it has used a column of the item.
+func (s *scope) noteReads(t *target, it *item) {
 	if slices.ContainsFunc(it.columns, func(c *column) bool { return c.used }) {
-		s.access(it.table, plan.Reads)
+		s.accessTarget(t, plan.Reads)
 	}
 }
 
-func (s *scope) returningList(nodes []*pg.Node, target *item) []*column {
+func (s *scope) returningList(nodes []*pg.Node, t *target, row *item) []*column {
 	list := s.targetList(returningClause, nodes)
 	s.settleUnknowns(list, false)
 	if len(nodes) > 0 && list.results == 0 {
 		s.fail(location(nodes[0]), pgerr.SyntaxError, "RETURNING must have at least one column")
 	}
-	s.noteReads(target)
+	s.noteReads(t, row)
 	return list.targets
 }
 
-func returning(node *plan.Modify, results []*column) relation {
+// returning returns a change with its results, which may read the stored row as it is shown.
+func returning(node *plan.Modify, stored shownRow, results []*column) relation {
 	if len(results) == 0 {
 		return relation{node: node}
 	}
 	node.Returning = true
-	return relation{node: project(node, nil, results), columns: results}
+	return relation{node: project(stored.computed(node), nil, results), columns: results}
 }
 
-// changedRows binds the table, FROM and WHERE of an UPDATE or DELETE. The item is nil if the table is at fault.
-func (s *scope) changedRows(n *pg.RangeVar, right plan.Right, from []*pg.Node, where *pg.Node) (plan.Node, *item) {
-	table := s.writableTable(n, right)
-	if table == nil {
-		return nil, nil
+// oldRows is the rows that a statement may change.
+type oldRows struct {
+	*target
+	source
+	// row has the table's columns, as they are.
+	row   []expr.Column
+	rowID expr.Column
+}
+
+func (s *scope) oldRows(t *target) oldRows {
+	scan := plan.NewScan(t.table)
+	scan.Alias = t.name.Alias.GetAliasname()
+	scan.Concealed = slices.ContainsFunc(t.views, func(l *viewLayer) bool { return l.view.View.SecurityBarrier })
+	old, stored := oldRows{target: t, row: scan.Columns}, tableItem(t.table, scan.Columns)
+	stored.scan = scan
+	old.rowID = s.rowID(stored, nowhere)
+	shown := s.show(t, stored, false)
+	old.source = source{node: shown.selected(scan), items: []*item{s.named(t, shown)}}
+	return old
+}
+
+// withFormer adds to the input of a change the old values that it needs.
+func (s *scope) withFormer(change *plan.Modify, input *plan.Project, old oldRows, deletes bool) {
+	change.Former = old.table.FormerPositions(change.Assigned, deletes && s.Referenced != nil && s.Referenced(old.table))
+	for _, position := range change.Former {
+		input.Columns, input.Exprs = append(input.Columns, old.row[position]), append(input.Exprs, old.row[position].Ref())
 	}
-	target := s.storedRelation(n, table)
-	s.rowID(target.items[0], nowhere)
-	node := s.from(target, from)
-	return filtering(node, s.conditions(whereClause, "WHERE", where)), target.items[0]
 }
 
 // passThrough adds to the input of a Modify the other columns that RETURNING reads.
@@ -97,46 +81,55 @@ func passThrough(row *plan.Project, results []*column) {
 
 func (s *scope) delete(stmt *pg.DeleteStmt) relation {
 	ctes := s.with(stmt.WithClause)
-	node, target := s.changedRows(stmt.Relation, plan.Deletes, stmt.UsingClause, stmt.WhereClause)
-	if target == nil {
+	t := s.writable(stmt.Relation, plan.Deletes)
+	if t == nil {
 		return noRelation()
 	}
-	results := s.returningList(stmt.ReturningList, target)
+	old := s.oldRows(t)
+	node := filtering(s.from(old.source, stmt.UsingClause), s.conditions(whereClause, "WHERE", stmt.WhereClause))
+	results := s.returningList(stmt.ReturningList, t, old.items[0])
 	s.addMarkers()
-	row := project(node, []expr.Column{*target.rowID}, nil)
+	row := project(node, []expr.Column{old.rowID}, nil)
+	change := &plan.Modify{Kind: plan.Delete, Table: t.table, Input: row, Counted: s.depth == 1}
+	s.withFormer(change, row, old, true)
 	passThrough(row, results)
-	return ctes.wrap(returning(&plan.Modify{Kind: plan.Delete, Table: target.table, Input: row, Counted: s.depth == 1}, results))
+	return ctes.wrap(returning(change, shownRow{}, results))
 }
 
 func (s *scope) update(stmt *pg.UpdateStmt) relation {
 	ctes := s.with(stmt.WithClause)
-	node, old := s.changedRows(stmt.Relation, plan.Updates, stmt.FromClause, stmt.WhereClause)
-	if old == nil {
+	t := s.writable(stmt.Relation, plan.Updates)
+	if t == nil {
 		return noRelation()
 	}
-	table := old.table
-	stored := table.NewColumns()
-	updated := s.targetItem(stmt.Relation, table, stored)
-	updated.rowID, s.items[0] = old.rowID, updated
-	results := s.returningList(stmt.ReturningList, updated)
-	s.items[0] = old
-	set := assignments{row: expr.Refs(old.scan.Columns[:len(stored)])}
-	s.setList(table, stmt.TargetList, &set)
-	s.noteReads(old)
+	old := s.oldRows(t)
+	node := filtering(s.from(old.source, stmt.FromClause), s.conditions(whereClause, "WHERE", stmt.WhereClause))
+
+	stored := t.table.NewColumns()
+	var updated shownRow
+	var results []*column
+	if len(stmt.ReturningList) > 0 {
+		row := tableItem(t.table, stored)
+		row.rowID = &old.rowID
+		updated = s.show(t, row, false)
+		s.items[0] = s.named(t, updated)
+		results = s.returningList(stmt.ReturningList, t, updated.item)
+		s.items[0] = old.items[0]
+	}
+
+	set := assignments{row: expr.Refs(old.row)}
+	s.setList(t, stmt.TargetList, &set)
+	s.noteReads(t, old.items[0])
 	s.addMarkers()
 	if len(set.records) > 0 {
 		node = extend(node, set.records, set.subqueries)
 	}
-	row := &plan.Project{Input: node, Columns: slices.Insert(stored, 0, *old.rowID), Exprs: slices.Insert(set.row, 0, old.rowID.Ref())}
-	change := &plan.Modify{Kind: plan.Update, Table: table, Input: row, Assigned: set.positions, Counted: s.depth == 1}
-	for _, position := range set.positions {
-		if former := old.scan.Columns[position]; table.InKey(position) && !slices.Contains(change.FormerKeys, position) {
-			change.FormerKeys = append(change.FormerKeys, position)
-			row.Columns, row.Exprs = append(row.Columns, former), append(row.Exprs, former.Ref())
-		}
-	}
+	row := &plan.Project{Input: node, Columns: slices.Insert(stored, 0, old.rowID), Exprs: slices.Insert(set.row, 0, old.rowID.Ref())}
+	change := &plan.Modify{Kind: plan.Update, Table: t.table, Input: row, Assigned: t.table.WithGenerated(set.positions), Counted: s.depth == 1}
+	s.withFormer(change, row, old, false)
+	s.addViewChecks(change, t)
 	passThrough(row, results)
-	return ctes.wrap(returning(change, results))
+	return ctes.wrap(returning(change, updated, results))
 }
 
 // assignments is a bound SET list.
@@ -152,7 +145,7 @@ type assignments struct {
 	inline bool
 }
 
-func (s *scope) setList(table *schema.Table, nodes []*pg.Node, set *assignments) {
+func (s *scope) setList(t *target, nodes []*pg.Node, set *assignments) {
 	defer s.enter(updateClause)()
 	var several []value
 	values := mapped(nodes, func(node *pg.Node) value {
@@ -170,25 +163,40 @@ func (s *scope) setList(table *schema.Table, nodes []*pg.Node, set *assignments)
 		return several[part.Colno-1]
 	})
 	for i, v := range values {
-		position, ok := s.targetColumn(table, nodes[i].GetResTarget())
+		assigned := nodes[i].GetResTarget()
+		position, ok := s.targetColumn(t, assigned, plan.Updates)
 		if !ok {
 			break
 		}
-		c := &table.Columns[position]
-		if target := nodes[i].GetResTarget(); len(target.Indirection) > 0 {
-			set.row[position] = s.assignPart(set.row[position], target, v, c)
-		} else if isDefault(v) {
-			set.row[position] = s.defaultOf(c)
-		} else if set.row[position] = s.assignColumn(v, c); c.Identity == schema.IdentityAlways {
-			s.report(nowhere, pgerr.New(pgerr.GeneratedAlways, "column %q can only be updated to DEFAULT", c.Name).
-				WithDetail("Column %q is an identity column defined as GENERATED ALWAYS.", c.Name))
+		c := &t.table.Columns[position]
+		switch own, _ := t.relation.Position(assigned.Name); {
+		case len(assigned.Indirection) > 0:
+			set.row[position] = s.assignPart(set.row[position], assigned, v, c)
+		case isDefault(v):
+			set.row[position] = s.defaultOf(&t.relation.Columns[own])
+		default:
+			set.row[position] = s.assignColumn(v, c)
+		}
+		if reason := alwaysGenerated(c); reason != "" && (!isDefault(v) || len(t.views) > 0) {
+			s.report(nowhere, pgerr.New(pgerr.GeneratedAlways, "column %q can only be updated to DEFAULT", c.Name).WithDetail("%s", reason))
 		}
 		if !slices.Contains(set.positions, position) {
 			set.positions = append(set.positions, position)
-		} else if isAssignedTwice(nodes[:i+1]) {
+		} else if len(assigned.Indirection) == 0 || isAssignedTwice(nodes[:i+1]) {
 			s.fail(nowhere, pgerr.SyntaxError, "multiple assignments to same column %q", c.Name)
 		}
 	}
+}
+
+// alwaysGenerated returns why a statement may not give a column a value, if that is so.
+func alwaysGenerated(c *schema.Column) string {
+	switch {
+	case c.Generated:
+		return `Column "` + c.Name + `" is a generated column.`
+	case c.Identity == schema.IdentityAlways:
+		return `Column "` + c.Name + `" is an identity column defined as GENERATED ALWAYS.`
+	}
+	return ""
 }
 
 // severalValues binds the right side of "SET (a, b) = ...".
@@ -200,7 +208,7 @@ func (s *scope) severalValues(n *pg.MultiAssignRef, set *assignments) (values []
 		bind := func() value { return s.asRecord(s.subquery(link)) }
 		values = s.separateFields(bind(), bind)
 		if len(values) > 1 && values[0].IsVolatile() {
-			s.refuse(link.Location, "a volatile subquery that sets several columns in ON CONFLICT")
+			s.refuse(link.Location, "a volatile subquery that sets several columns in ON CONFLICT or MERGE")
 		}
 	case link.GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK:
 		record, held := s.asRecord(s.subquery(link)), expr.NewColumn("row", types.Record)

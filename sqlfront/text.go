@@ -181,3 +181,11 @@ func WithKeywordValue(condition string) string {
 	})
 	return shown
 }
+
+// KeyLabel returns what stands for a column or an expression of an index in a name that is chosen for it.
+func KeyLabel(key schema.StoredExpr) string {
+	if name := (&Binder{}).newScope().columnName(parseExpr(key.Text)); name != "?column?" {
+		return name
+	}
+	return "expr"
+}

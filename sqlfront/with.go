@@ -89,6 +89,9 @@ func (list *cteList) wrap(r relation) relation {
 
 func (list *cteList) define(c *cte, recursive bool) {
 	s, n := list.owner, c.syntax
+	if n.Ctequery.GetMergeStmt() != nil {
+		s.fail(n.Location, pgerr.FeatureNotSupported, "MERGE not supported in WITH query")
+	}
 	if c.writes() && s.depth > 1 {
 		s.fail(n.Location, pgerr.FeatureNotSupported, "WITH clause containing a data-modifying statement must be at the top level")
 	}

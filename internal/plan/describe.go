@@ -44,7 +44,7 @@ func (d *description) addList(name string, exprs []*expr.Expr) {
 
 var (
 	joinKindNames   = [...]string{"Inner", "Left", "Full", "Semi", "Anti", "Mark", "Single"}
-	modifyKindNames = [...]string{"Insert", "Update", "Delete", "LockRows"}
+	modifyKindNames = [...]string{"Insert", "Update", "Delete", "LockRows", "Merge"}
 )
 
 func describe(node Node) description {

@@ -105,6 +105,7 @@ const (
 	InvalidRecursion                    Code = "42P19"
 	WindowingError                      Code = "42P20"
 	DiskFull                            Code = "53100"
+	WithCheckOptionViolation            Code = "44000"
 	OutOfMemory                         Code = "53200"
 	TooManyConnections                  Code = "53300"
 	ProgramLimitExceeded                Code = "54000"

@@ -1,6 +1,10 @@
 package schema
 
-import "github.com/winnowdb/winnow/internal/value/types"
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/value/types"
+)
 
 // ConstraintKind says what a constraint demands.
 type ConstraintKind string
@@ -10,8 +14,9 @@ const (
 	Check      ConstraintKind = "check"
 	PrimaryKey ConstraintKind = "primary key"
 	Unique     ConstraintKind = "unique"
-	// ForeignKey is recorded for tools that read the catalog, and is not enforced.
 	ForeignKey ConstraintKind = "foreign key"
+	// ComputedKey is a unique index that has an expression or a predicate. It says nothing of its Fields as such.
+	ComputedKey ConstraintKind = "computed key"
 )
 
 // Constraint is a rule that every row obeys.
@@ -20,8 +25,10 @@ type Constraint struct {
 	Name   string         `json:"name"`
 	Kind   ConstraintKind `json:"kind"`
 	Fields []FieldID      `json:"fields"`
-	// Expr is the condition of a CHECK.
+	// Expr is the condition of a CHECK, or the predicate of a ComputedKey.
 	Expr StoredExpr `json:"expr,omitzero"`
+	// Keys holds each column or expression of a ComputedKey, whose Fields are all that they and the predicate read.
+	Keys []StoredExpr `json:"keys,omitempty"`
 	// NullsNotDistinct makes a unique key treat NULL as a value.
 	NullsNotDistinct bool `json:"nulls_not_distinct,omitempty"`
 	// FromIndex marks a unique key that CREATE UNIQUE INDEX made, and that shows as an index and not as a constraint.
@@ -29,27 +36,98 @@ type Constraint struct {
 	// References and ReferencedFields are the other end of a foreign key.
 	References       types.OID `json:"references,omitempty"`
 	ReferencedFields []FieldID `json:"referenced_fields,omitempty"`
-	// Rules is the rest of what a foreign key declares.
-	Rules   ForeignRules `json:"rules,omitzero"`
-	Comment string       `json:"comment,omitempty"`
+	// Rules is the rest of what it declares.
+	Rules   Rules  `json:"rules,omitzero"`
+	Comment string `json:"comment,omitempty"`
 }
 
-// ForeignRules is kept so that tools and dumps show a foreign key as it was declared.
-type ForeignRules struct {
-	// An action is CASCADE, RESTRICT, SET NULL or SET DEFAULT, or empty for NO ACTION.
-	OnUpdate   string `json:"on_update,omitempty"`
-	OnDelete   string `json:"on_delete,omitempty"`
-	MatchFull  bool   `json:"match_full,omitempty"`
-	Deferrable bool   `json:"deferrable,omitempty"`
-	Deferred   bool   `json:"deferred,omitempty"`
-	NotValid   bool   `json:"not_valid,omitempty"`
+// Rules says when a constraint is checked, and what a foreign key does about a change of the key that it refers to.
+type Rules struct {
+	OnUpdate Action `json:"on_update,omitempty"`
+	OnDelete Action `json:"on_delete,omitempty"`
+	// SetOnDelete, unless empty, narrows the columns that SET NULL or SET DEFAULT changes.
+	SetOnDelete []FieldID `json:"set_on_delete,omitempty"`
+	MatchFull   bool      `json:"match_full,omitempty"`
+	Deferrable  bool      `json:"deferrable,omitempty"`
+	Deferred    bool      `json:"deferred,omitempty"`
+	// NotValid says that rows older than a CHECK or a foreign key may break it.
+	NotValid bool `json:"not_valid,omitempty"`
 }
+
+// Action is what becomes of the rows that refer to a key, when that is deleted or changed.
+type Action string
+
+// The actions.
+const (
+	NoAction   Action = ""
+	Restrict   Action = "RESTRICT"
+	Cascade    Action = "CASCADE"
+	SetNull    Action = "SET NULL"
+	SetDefault Action = "SET DEFAULT"
+)
 
 // ForeignActions has each action by its letter in the parser and in pg_constraint.
-var ForeignActions = map[string]string{"a": "", "r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d": "SET DEFAULT"}
+var ForeignActions = map[string]Action{"a": NoAction, "r": Restrict, "c": Cascade, "n": SetNull, "d": SetDefault}
 
-// IsKey reports whether the constraint is a primary or a unique key.
-func (c Constraint) IsKey() bool { return c.Kind == PrimaryKey || c.Kind == Unique }
+// IsKey reports whether the constraint is a key of any kind, and so has an index.
+func (c Constraint) IsKey() bool { return c.IsPlainKey() || c.Kind == ComputedKey }
+
+// IsPlainKey reports whether it is a key of whole columns, over all rows.
+func (c Constraint) IsPlainKey() bool { return c.Kind == PrimaryKey || c.Kind == Unique }
+
+// IsSureKey reports whether its Fields are unique whenever a statement starts. Only such a key proves anything, or can be referred to.
+func (c Constraint) IsSureKey() bool { return c.IsPlainKey() && !c.Rules.Deferrable }
+
+// Serves reports whether a foreign key can refer to it by some fields.
+func (c Constraint) Serves(fields []FieldID) bool {
+	return c.IsSureKey() && slices.Equal(slices.Sorted(slices.Values(c.Fields)), slices.Sorted(slices.Values(fields)))
+}
+
+// Index returns a key as an index. That of a plain key has no Keys.
+func (c Constraint) Index() Index {
+	return Index{OID: c.OID, Name: c.Name, Method: SortedIndex, Keys: c.Keys, Fields: c.Fields, Where: c.Expr}
+}
+
+// Uses returns the objects that its expressions name.
+func (c Constraint) Uses() []types.OID { return c.Index().Uses() }
+
+// Constraint returns the one with an OID, or nil. The table may be nil.
+func (t *Table) Constraint(oid types.OID) *Constraint {
+	for i := 0; t != nil && i < len(t.Constraints); i++ {
+		if t.Constraints[i].OID == oid {
+			return &t.Constraints[i]
+		}
+	}
+	return nil
+}
+
+// HasAny reports whether one of some fields is at one of some positions.
+func (t *Table) HasAny(fields []FieldID, positions []int) bool {
+	return slices.ContainsFunc(positions, func(position int) bool { return slices.Contains(fields, t.Columns[position].Field) })
+}
+
+// WithGenerated adds to the positions of some columns those of the columns that are generated from them.
+func (t *Table) WithGenerated(positions []int) []int {
+	all := slices.Clone(positions)
+	for position, column := range t.Columns {
+		if t.HasAny(column.Sources, positions) && !slices.Contains(all, position) {
+			all = append(all, position)
+		}
+	}
+	return all
+}
+
+// FormerPositions lists the columns whose old values a change must know: those of each key and foreign key of which it
+// assigns a column, and of each key that can be referred to if it removes rows that others may refer to.
+func (t *Table) FormerPositions(assigned []int, removesReferenced bool) (positions []int) {
+	for _, c := range t.Constraints {
+		if removesReferenced && c.IsSureKey() || (c.IsPlainKey() || c.Kind == ForeignKey) && t.HasAny(c.Fields, assigned) {
+			positions = append(positions, t.Positions(c.Fields)...)
+		}
+	}
+	slices.Sort(positions)
+	return slices.Compact(positions)
+}
 
 // IndexMethod is a kind of index, as USING names it.
 type IndexMethod string
@@ -69,6 +147,8 @@ type Index struct {
 	// Keys holds each column or expression, and Fields the columns that they read.
 	Keys   []StoredExpr `json:"keys"`
 	Fields []FieldID    `json:"fields"`
+	// Where is the predicate of a partial index. Fields includes what it reads.
+	Where StoredExpr `json:"where,omitzero"`
 	// FalsePositives is a bloom index's rate of them. Zero means not set.
 	FalsePositives float64 `json:"fpp,omitempty"`
 	Comment        string  `json:"comment,omitempty"`

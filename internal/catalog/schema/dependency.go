@@ -32,7 +32,7 @@ func (t *Table) Dependencies() []types.OID {
 		oids = append(append(oids, t.Columns[i].Default.Uses...), t.Columns[i].Prerequisites()...)
 	}
 	for _, c := range t.Constraints {
-		if oids = append(oids, c.Expr.Uses...); c.Kind == ForeignKey {
+		if oids = append(oids, c.Uses()...); c.Kind == ForeignKey {
 			oids = append(oids, c.References)
 		}
 	}
@@ -42,15 +42,20 @@ func (t *Table) Dependencies() []types.OID {
 	return sortedSet(oids)
 }
 
-// Uses returns the objects that the keys name.
+// Uses returns the objects that the keys and the predicate name.
 func (i Index) Uses() (oids []types.OID) {
+	oids = append(oids, i.Where.Uses...)
 	for _, key := range i.Keys {
 		oids = append(oids, key.Uses...)
 	}
 	return sortedSet(oids)
 }
 
-// Prerequisites returns the objects that define the column's type and collation.
+// Prerequisites returns the objects that define the column's type and collation, and those that it is generated with.
 func (c *Column) Prerequisites() []types.OID {
-	return append(TypesUsed(c.Type), CollationsUsed(c.Collation)...)
+	oids := append(TypesUsed(c.Type), CollationsUsed(c.Collation)...)
+	if c.Generated {
+		oids = append(oids, c.Default.Uses...)
+	}
+	return oids
 }

@@ -43,8 +43,18 @@ type ViewDefinition struct {
 	// SecurityBarrier keeps what a view's reader writes away from the rows that the view drops.
 	SecurityBarrier bool `json:"security_barrier,omitempty"`
 	// SecurityInvoker has a view read with its reader's rights, and not its owner's.
-	SecurityInvoker bool `json:"security_invoker,omitempty"`
+	SecurityInvoker bool        `json:"security_invoker,omitempty"`
+	CheckOption     CheckOption `json:"check_option,omitempty"`
 }
+
+// CheckOption says which conditions a row that is written through a view must meet. The zero value demands none.
+type CheckOption string
+
+// The options: the view's own condition, or also those of the views below it.
+const (
+	LocalCheck    CheckOption = "local"
+	CascadedCheck CheckOption = "cascaded"
+)
 
 // SequenceOptions is the definition of a sequence. Its position is kept apart, outside transactions.
 type SequenceOptions struct {

@@ -47,6 +47,8 @@ type Table struct {
 	LastField   FieldID      `json:"last_field"`
 	Constraints []Constraint `json:"constraints,omitempty"`
 	Indexes     []Index      `json:"indexes,omitempty"`
+	// TriggersDisabled has changes of the table pass over foreign keys, its own and those that refer to it.
+	TriggersDisabled bool `json:"triggers_disabled,omitempty"`
 
 	// Storage is zero unless the relation HasFiles.
 	Storage
@@ -89,6 +91,9 @@ type Column struct {
 	// Default is zero if there is none. That of an identity column uses its sequence, and nothing else.
 	Default  StoredExpr `json:"default,omitzero"`
 	Identity Identity   `json:"identity,omitempty"`
+	// Generated says that Default is over the columns of the row that Sources lists, and gives every value.
+	Generated bool      `json:"generated,omitempty"`
+	Sources   []FieldID `json:"sources,omitempty"`
 	// Missing is the value in rows written before the column was added. Nil means NULL.
 	Missing *types.Value `json:"-"`
 	// StoredName is what the files and folders of a foreign table call it.
@@ -222,5 +227,5 @@ func (t *Table) Types() []types.Type {
 
 // InKey reports whether the column at a position is part of a primary key or a unique one.
 func (t *Table) InKey(position int) bool {
-	return slices.ContainsFunc(t.Constraints, func(c Constraint) bool { return c.IsKey() && slices.Contains(c.Fields, t.Columns[position].Field) })
+	return slices.ContainsFunc(t.Constraints, func(c Constraint) bool { return c.IsPlainKey() && slices.Contains(c.Fields, t.Columns[position].Field) })
 }

@@ -150,6 +150,8 @@ func effectiveParameters() []parameter {
 			kind: integer(0, maxWorkers, func(v *Values, n int) { v.allowed.perGather = n })},
 		{name: "max_parallel_workers", initial: strconv.Itoa(maxWorkers), description: "The same as max_parallel_workers_per_gather. The lesser holds.",
 			kind: integer(0, maxWorkers, func(v *Values, n int) { v.allowed.parallel = n })},
+		{name: "session_replication_role", initial: "origin", guarded: true, description: "As replica, changes pass over foreign keys.",
+			kind: enum(func(v *Values, role string) { v.Replica = role == "replica" }, "origin", "replica", "local")},
 		{name: "restrict_nonsystem_relation_kind", list: wordList, kind: restrictedKinds,
 			description: "Kinds of relation that queries may not use: view, foreign-table."},
 		{name: defaultIsolation, initial: string(ReadCommitted), kind: isolation(nil),

@@ -88,7 +88,6 @@ func inertParameters() (all []parameter) {
 	add(level, "log_min_error_statement=error log_min_messages=warning")
 	add(enum(nil, "auto", "regress", "on", "off"), "compute_query_id=auto")
 	add(enum(nil, "terse", "default", "verbose"), "log_error_verbosity=default")
-	add(enum(nil, "origin", "replica", "local"), "session_replication_role=origin")
 	add(enum(nil, "none", "pl", "all"), "track_functions=none")
 	add(enum(nil, "pglz", "lz4", "zstd", "on", "off").also("on", "pglz"), "wal_compression=off")
 	add(fraction(0, 1), "log_statement_sample_rate=1 log_transaction_sample_rate=0")

@@ -68,6 +68,8 @@ type Values struct {
 	// SearchPath lists schema names, unquoted, in order. "$user" is left for the reader to replace.
 	SearchPath []string
 
+	// Replica has changes pass over foreign keys.
+	Replica bool
 	// RestrictViews and RestrictForeignTables forbid queries to use those that are not the system's.
 	RestrictViews, RestrictForeignTables bool
 

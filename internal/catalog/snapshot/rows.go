@@ -40,6 +40,8 @@ func (f *File) positions(s idSet, locate Locator) (*roaring.Bitmap, error) {
 	switch {
 	case held.IsEmpty():
 		return nil, nil
+	case int64(held.GetCardinality()) == f.Rows:
+		return roaring.FlipInt(roaring.New(), 0, int(f.Rows)), nil
 	case f.RowIDs != nil:
 		return locate(f, held)
 	}
@@ -68,6 +70,64 @@ func (t *Table) Delete(ids *roaring64.Bitmap, locate Locator) (*Table, error) {
 		}
 	}
 	return next, nil
+}
+
+// Only returns the table without any rows but those of the given ids.
+func (t *Table) Only(ids *roaring64.Bitmap, locate Locator) (*Table, error) {
+	if ids.IsEmpty() {
+		return Empty, nil
+	}
+	set, only := newIDSet(ids), Empty
+	for p := range t.Partitions() {
+		kept := &Partition{Key: p.Key, Name: p.Name, Values: p.Values}
+		for _, f := range p.Files {
+			positions, err := f.positions(set, locate)
+			if err != nil {
+				return nil, err
+			}
+			if positions != nil {
+				kept.Files = append(kept.Files, f.only(positions)...)
+			}
+		}
+		for _, b := range p.Batches {
+			if slices.ContainsFunc(b.RowIDs, set.has) {
+				kept.Batches = append(kept.Batches, b.without(func(id int64) bool { return !set.has(id) }))
+			}
+		}
+		only = only.With(kept)
+	}
+	return only, nil
+}
+
+// only returns the file with all but some positions deleted, or nothing if no row is left.
+func (f *File) only(positions *roaring.Bitmap) []*File {
+	narrowed := *f
+	if narrowed.Deleted = roaring.FlipInt(positions, 0, int(f.Rows)); f.Deleted != nil {
+		narrowed.Deleted.Or(f.Deleted)
+	}
+	switch narrowed.LiveRows() {
+	case 0:
+		return nil
+	case f.LiveRows():
+		return []*File{f}
+	}
+	return []*File{&narrowed}
+}
+
+// RowIDs returns the ids of the rows, and of those that have been deleted from their files.
+func (t *Table) RowIDs() *roaring64.Bitmap {
+	ids := roaring64.New()
+	for p := range t.Partitions() {
+		ids.Or(IntradayRowIDs(p.Batches))
+		for _, f := range p.Files {
+			if f.RowIDs != nil {
+				ids.Or(f.RowIDs)
+			} else {
+				ids.AddRange(uint64(f.FirstRowID), uint64(f.FirstRowID+f.Rows))
+			}
+		}
+	}
+	return ids
 }
 
 // CountLive returns how many of the given ids are live rows.
@@ -162,18 +222,18 @@ func (s idSet) deleteFromBatches(batches []*Batch) []*Batch {
 	var edit editor[Batch]
 	for i, b := range batches {
 		if slices.ContainsFunc(b.RowIDs, s.has) {
-			edit.set(batches, i, b.without(s))
+			edit.set(batches, i, b.without(s.has))
 		}
 	}
 	return edit.result(batches)
 }
 
-// without returns the batch less the rows in s, or nil if none is left.
-func (b *Batch) without(s idSet) *Batch {
+// without returns the batch less some rows, or nil if none is left.
+func (b *Batch) without(drops func(id int64) bool) *Batch {
 	rest := &Batch{Fields: b.Fields, Data: &vector.Batch{}, RowIDs: make([]int64, 0, len(b.RowIDs))}
 	rows := make([]uint32, 0, len(b.RowIDs))
 	for row, id := range b.RowIDs {
-		if !s.has(id) {
+		if !drops(id) {
 			rows, rest.RowIDs = append(rows, uint32(row)), append(rest.RowIDs, id)
 		}
 	}

@@ -1,8 +1,10 @@
 package snapshot
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
+	"slices"
 
 	"github.com/winnowdb/winnow/internal/base/persistent"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
@@ -110,6 +112,25 @@ func dependentsOf[T schema.Member](c Catalog, oid types.OID) iter.Seq[T] {
 			}
 		}
 	}
+}
+
+// Reference is a foreign key with its two ends.
+type Reference struct {
+	schema.Constraint
+	Child, Parent *schema.Table
+}
+
+// ReferencesTo returns the foreign keys that refer to a table, oldest first.
+func (c Catalog) ReferencesTo(parent *schema.Table) (found []Reference) {
+	for child := range c.Dependents(parent.OID) {
+		for _, key := range child.Constraints {
+			if key.References == parent.OID {
+				found = append(found, Reference{key, child, parent})
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b Reference) int { return cmp.Compare(a.OID, b.OID) })
+	return found
 }
 
 func dependencies(object schema.Object) []types.OID {

@@ -63,13 +63,19 @@ func (c *Command) columns(catalog schema.Catalog) (table *schema.Table, names []
 	}
 	if names = sqlfront.Names(c.Stmt.Attlist); len(names) == 0 {
 		for _, column := range table.Columns {
-			names = append(names, column.Name)
+			if !column.Generated {
+				names = append(names, column.Name)
+			}
 		}
 	}
 	for _, name := range names {
 		position, err := table.ColumnPosition(name)
 		if err != nil {
 			return nil, nil, nil, err
+		}
+		if table.Columns[position].Generated {
+			return nil, nil, nil, pgerr.New(pgerr.InvalidColumnReference, `column "%s" is a generated column`, name).
+				WithDetail("Generated columns cannot be used in COPY.")
 		}
 		if slices.Contains(positions, position) {
 			return nil, nil, nil, pgerr.New(pgerr.DuplicateColumn, `column "%s" specified more than once`, name)

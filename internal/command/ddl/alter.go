@@ -48,7 +48,7 @@ const (
 func passOf(cmd *pg_query.AlterTableCmd) pass {
 	switch cmd.Subtype {
 	case pg_query.AlterTableType_AT_DropColumn, pg_query.AlterTableType_AT_DropConstraint,
-		pg_query.AlterTableType_AT_DropNotNull, pg_query.AlterTableType_AT_DropIdentity:
+		pg_query.AlterTableType_AT_DropNotNull, pg_query.AlterTableType_AT_DropIdentity, pg_query.AlterTableType_AT_DropExpression:
 		return dropPass
 	case pg_query.AlterTableType_AT_AlterColumnType:
 		return typePass
@@ -145,7 +145,11 @@ func (a *alteration) finish(table *schema.Table) error {
 			values[i] = expr.Null(column.Type)
 		}
 	}
-	return a.rewrite(a.old, table.Clone(), values)
+	table = table.Clone()
+	if err := a.rewrite(a.old, table, values); err != nil {
+		return err
+	}
+	return a.revalidate(table)
 }
 
 var wordStart = regexp.MustCompile(`\B[A-Z]`)
@@ -167,13 +171,20 @@ func (a *alteration) alter(table *schema.Table, cmd *pg_query.AlterTableCmd) err
 		return nil
 	case pg_query.AlterTableType_AT_DropConstraint:
 		return a.SkipIf(cmd.MissingOk, a.dropConstraint(table, cmd.Name, sqlfront.Cascades(cmd.Behavior)), pgerr.UndefinedObject)
+	case pg_query.AlterTableType_AT_AlterConstraint:
+		return a.redefine(table, func(t *schema.Table) error { return alterConstraint(t, cmd.Def.GetConstraint()) })
+	case pg_query.AlterTableType_AT_ValidateConstraint:
+		return a.redefine(table, func(t *schema.Table) error { return validateConstraint(t, cmd.Name) })
+	case pg_query.AlterTableType_AT_EnableTrigAll, pg_query.AlterTableType_AT_DisableTrigAll:
+		return a.redefine(table, func(t *schema.Table) error {
+			return a.switchTriggers(t, cmd.Subtype == pg_query.AlterTableType_AT_DisableTrigAll)
+		})
 	case pg_query.AlterTableType_AT_SetRelOptions, pg_query.AlterTableType_AT_ResetRelOptions:
 		reset := cmd.Subtype == pg_query.AlterTableType_AT_ResetRelOptions
 		return a.redefine(table, func(t *schema.Table) error { return setTableOptions(t, cmd.Def.GetList().GetItems(), reset) })
 	case pg_query.AlterTableType_AT_SetLogged, pg_query.AlterTableType_AT_SetUnLogged:
 		return nil // every table is durable
 	case pg_query.AlterTableType_AT_ClusterOn, pg_query.AlterTableType_AT_DropCluster, pg_query.AlterTableType_AT_ReplicaIdentity,
-		pg_query.AlterTableType_AT_EnableTrigAll, pg_query.AlterTableType_AT_DisableTrigAll,
 		pg_query.AlterTableType_AT_EnableTrigUser, pg_query.AlterTableType_AT_DisableTrigUser:
 		return nil // dumps have these, which govern CLUSTER, replication and triggers
 	case pg_query.AlterTableType_AT_SetStatistics, pg_query.AlterTableType_AT_SetStorage, pg_query.AlterTableType_AT_SetCompression:

@@ -13,15 +13,20 @@ import (
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
-// alterAddColumn rewrites no file, unless the column's default differs from row to row.
+// alterAddColumn rewrites no file, unless the column's value differs from row to row.
 func (a *alteration) alterAddColumn(table *schema.Table, def *pg_query.ColumnDef) error {
 	return a.redefine(table, func(t *schema.Table) error {
 		constraints, err := a.addColumn(t, def)
 		if err != nil {
 			return err
 		}
-		a.scheduleConstraints(constraints...)
 		column := &t.Columns[len(t.Columns)-1]
+		if column.Generated {
+			a.scheduleConstraints(constraints[1:]...)
+			a.computed[column.Field] = expr.Null(column.Type) // it is computed as the rows are stored
+			return a.addConstraint(t, constraints[0])
+		}
+		a.scheduleConstraints(constraints...)
 		initial, err := a.Binder.CompileDefault(column)
 		if err != nil || initial.IsNullConst() {
 			return err
@@ -45,6 +50,11 @@ func (r *Runner) dropColumn(table *schema.Table, name string, cascade bool) erro
 	if err != nil {
 		return err
 	}
+	if err := r.dropGeneratedFrom(table, position, cascade); err != nil {
+		return err
+	}
+	table = r.Catalog().Relation(table.OID)
+	position, _ = table.Position(name)
 	views, err := r.removeColumn(table, position)
 	if err != nil {
 		return err
@@ -94,7 +104,11 @@ func (a *alteration) alterColumnType(table *schema.Table, name string, def *pg_q
 	if err := a.refuseRetypeUnderView(table, position); err != nil {
 		return err
 	}
-	if err := a.retypeDefault(column); err != nil {
+	if names := generatedFrom(table, position); names != nil {
+		return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a generated column").
+			WithDetail(`Column "%s" is used by generated column "%s".`, name, names[0])
+	}
+	if err := a.retypeDefault(changed, column); err != nil {
 		return err
 	}
 	a.Define(changed)
@@ -135,7 +149,7 @@ func (a *alteration) conversion(column *schema.Column, using *pg_query.Node) (*e
 }
 
 // retypeDefault makes sure that a column's default suits its new type.
-func (r *Runner) retypeDefault(column *schema.Column) error {
+func (r *Runner) retypeDefault(table *schema.Table, column *schema.Column) error {
 	if column.Identity != "" {
 		as := &pg_query.Node{Node: &pg_query.Node_TypeName{TypeName: &pg_query.TypeName{Names: []*pg_query.Node{pg_query.MakeStrNode(column.Type.Info().Name)}}}}
 		return r.changeSequence(column.Default.Uses[0], pg_query.MakeSimpleDefElemNode("as", as, -1))
@@ -143,7 +157,7 @@ func (r *Runner) retypeDefault(column *schema.Column) error {
 	if column.Default.IsZero() {
 		return nil
 	}
-	if _, err := r.Compiler.CompileExpr(column.Default, nil, nil, column.Type); err != nil {
+	if _, err := r.Compiler.CompileExpr(column.Default, table, table.NewColumns(), column.Type); err != nil {
 		return pgerr.New(pgerr.DatatypeMismatch, `default for column "%s" cannot be cast automatically to type %s`, column.Name, column.Type)
 	}
 	return nil
@@ -153,14 +167,15 @@ func (r *Runner) retypeDefault(column *schema.Column) error {
 type columnAction func(r *Runner, table *schema.Table, column *schema.Column, cmd *pg_query.AlterTableCmd) error
 
 var columnActions = map[pg_query.AlterTableType]columnAction{
-	pg_query.AlterTableType_AT_ColumnDefault: (*Runner).alterDefault,
-	pg_query.AlterTableType_AT_SetNotNull:    (*Runner).alterNotNull,
-	pg_query.AlterTableType_AT_DropNotNull:   (*Runner).alterNotNull,
-	pg_query.AlterTableType_AT_SetOptions:    (*Runner).alterColumnOptions,
-	pg_query.AlterTableType_AT_ResetOptions:  (*Runner).alterColumnOptions,
-	pg_query.AlterTableType_AT_AddIdentity:   (*Runner).alterAddIdentity,
-	pg_query.AlterTableType_AT_SetIdentity:   (*Runner).alterIdentity,
-	pg_query.AlterTableType_AT_DropIdentity:  (*Runner).alterIdentity,
+	pg_query.AlterTableType_AT_ColumnDefault:  (*Runner).alterDefault,
+	pg_query.AlterTableType_AT_DropExpression: (*Runner).dropExpression,
+	pg_query.AlterTableType_AT_SetNotNull:     (*Runner).alterNotNull,
+	pg_query.AlterTableType_AT_DropNotNull:    (*Runner).alterNotNull,
+	pg_query.AlterTableType_AT_SetOptions:     (*Runner).alterColumnOptions,
+	pg_query.AlterTableType_AT_ResetOptions:   (*Runner).alterColumnOptions,
+	pg_query.AlterTableType_AT_AddIdentity:    (*Runner).alterAddIdentity,
+	pg_query.AlterTableType_AT_SetIdentity:    (*Runner).alterIdentity,
+	pg_query.AlterTableType_AT_DropIdentity:   (*Runner).alterIdentity,
 }
 
 func columnError(code pgerr.Code, table *schema.Table, column *schema.Column, problem string) error {
@@ -170,6 +185,9 @@ func columnError(code pgerr.Code, table *schema.Table, column *schema.Column, pr
 func (r *Runner) alterDefault(table *schema.Table, column *schema.Column, cmd *pg_query.AlterTableCmd) error {
 	if column.Identity != "" {
 		return columnError(pgerr.SyntaxError, table, column, "is an identity column")
+	}
+	if column.Generated {
+		return columnError(pgerr.SyntaxError, table, column, "is a generated column")
 	}
 	return r.setDefault(column, cmd.Def)
 }

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"slices"
 	"strings"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
@@ -96,9 +97,13 @@ func (r *Runner) addColumn(table *schema.Table, def *pg_query.ColumnDef) (constr
 		case pg_query.ConstrType_CONSTR_DEFAULT, pg_query.ConstrType_CONSTR_IDENTITY:
 			err = r.addDefault(table, column, c)
 		case pg_query.ConstrType_CONSTR_GENERATED:
-			err = pgerr.Unsupported("a generated column").At(c.Location)
+			if err = requireNoDefault(table, column, c); err == nil {
+				// It comes first, and waits for the table's other columns.
+				column.Generated = true
+				constraints = slices.Insert(constraints, 0, &pg_query.Constraint{Contype: c.Contype, RawExpr: c.RawExpr, Keys: []*pg_query.Node{pg_query.MakeStrNode(def.Colname)}})
+			}
 		case pg_query.ConstrType_CONSTR_ATTR_DEFERRABLE, pg_query.ConstrType_CONSTR_ATTR_DEFERRED:
-			if len(constraints) == 0 {
+			if len(constraints) == 0 || !isDeferrable(constraints[len(constraints)-1]) {
 				return nil, pgerr.New(pgerr.SyntaxError, "misplaced DEFERRABLE clause").At(c.Location)
 			}
 			last := constraints[len(constraints)-1]
@@ -117,9 +122,20 @@ func (r *Runner) addColumn(table *schema.Table, def *pg_query.ColumnDef) (constr
 	return constraints, err
 }
 
-func (r *Runner) addDefault(table *schema.Table, column *schema.Column, c *pg_query.Constraint) error {
-	if !column.Default.IsZero() {
+func isDeferrable(c *pg_query.Constraint) bool {
+	return c.Contype != pg_query.ConstrType_CONSTR_CHECK && c.Contype != pg_query.ConstrType_CONSTR_GENERATED
+}
+
+func requireNoDefault(table *schema.Table, column *schema.Column, c *pg_query.Constraint) error {
+	if !column.Default.IsZero() || column.Generated {
 		return pgerr.New(pgerr.SyntaxError, `multiple default values specified for column "%s" of table "%s"`, column.Name, table.Name).At(c.Location)
+	}
+	return nil
+}
+
+func (r *Runner) addDefault(table *schema.Table, column *schema.Column, c *pg_query.Constraint) error {
+	if err := requireNoDefault(table, column, c); err != nil {
+		return err
 	}
 	if c.Contype == pg_query.ConstrType_CONSTR_IDENTITY {
 		return r.addIdentity(table, column, c)

@@ -1,14 +1,13 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/command/define"
-	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -20,11 +19,7 @@ func (r *Runner) addConstraints(table *schema.Table, constraints []*pg_query.Con
 			if (c.Contype == pg_query.ConstrType_CONSTR_FOREIGN) != foreign {
 				continue
 			}
-			made, err := r.readConstraint(table, c)
-			if made.Name = c.Conname; err == nil {
-				err = r.attach(table, made)
-			}
-			if err != nil {
+			if err := r.addConstraint(table, c); err != nil {
 				return err
 			}
 		}
@@ -32,101 +27,112 @@ func (r *Runner) addConstraints(table *schema.Table, constraints []*pg_query.Con
 	return nil
 }
 
-func (r *Runner) readConstraint(table *schema.Table, c *pg_query.Constraint) (made schema.Constraint, err error) {
-	if c.Contype == pg_query.ConstrType_CONSTR_FOREIGN {
-		return r.readForeignKey(table, c)
-	}
-	err = firstUnsupported(
-		feature{"EXCLUDE", c.Contype == pg_query.ConstrType_CONSTR_EXCLUSION},
-		feature{"a DEFERRABLE constraint", c.Deferrable || c.Initdeferred},
-		feature{"a NOT VALID constraint", c.SkipValidation},
-		feature{"a constraint USING INDEX", c.Indexname != ""})
-	if err != nil {
-		return made, err
-	}
-	if c.Contype == pg_query.ConstrType_CONSTR_CHECK {
+func (r *Runner) addConstraint(table *schema.Table, c *pg_query.Constraint) (err error) {
+	made := schema.Constraint{Name: c.Conname, Rules: schema.Rules{Deferrable: c.Deferrable || c.Initdeferred, Deferred: c.Initdeferred, NotValid: c.SkipValidation}}
+	switch c.Contype {
+	case pg_query.ConstrType_CONSTR_GENERATED:
+		position, _ := table.Position(sqlfront.Names(c.Keys)[0])
+		return r.setGeneration(table, &table.Columns[position], c.RawExpr)
+	case pg_query.ConstrType_CONSTR_FOREIGN:
+		return r.addForeignKey(table, made, c)
+	case pg_query.ConstrType_CONSTR_EXCLUSION:
+		return pgerr.Unsupported("EXCLUDE")
+	case pg_query.ConstrType_CONSTR_CHECK:
 		made.Kind = schema.Check
 		made.Expr, made.Fields, err = r.store(c.RawExpr, table, types.Bool, sqlfront.CheckClause)
-		return made, err
-	}
-	made = schema.Constraint{Kind: schema.Unique, NullsNotDistinct: c.NullsNotDistinct}
-	if c.Contype == pg_query.ConstrType_CONSTR_PRIMARY {
-		made.Kind = schema.PrimaryKey
-	}
-	made.Fields, err = fieldsOf(table, sqlfront.Names(c.Keys), "key")
-	return made, err
-}
-
-func (r *Runner) readForeignKey(table *schema.Table, c *pg_query.Constraint) (made schema.Constraint, err error) {
-	if made.Fields, err = fieldsOf(table, sqlfront.Names(c.FkAttrs), "foreign key"); err != nil {
-		return made, err
-	}
-	other, err := r.lookupStored(sqlfront.RelationName(c.Pktable))
-	if err == nil {
-		err = r.Rights().Require(other, schema.References)
+	default:
+		if made.Kind, made.NullsNotDistinct = schema.Unique, c.NullsNotDistinct; c.Contype == pg_query.ConstrType_CONSTR_PRIMARY {
+			made.Kind = schema.PrimaryKey
+		}
+		if c.Indexname != "" {
+			return r.adoptIndex(table, made, c.Indexname)
+		}
+		made.Fields, err = fieldsOf(table, sqlfront.Names(c.Keys), "key")
 	}
 	if err != nil {
-		return made, err
+		return err
 	}
-	if other.OID == table.OID {
-		other = table
-	}
-	if err := define.RequireKind(other, schema.Managed); err != nil {
-		return made, err
-	}
-	if other.Temporary != table.Temporary {
-		return made, pgerr.New(pgerr.InvalidTableDefinition, "a foreign key cannot join a temporary table and a permanent one")
-	}
-	if err := r.Lock(other.OID, lock.AccessShare); err != nil {
-		return made, err
-	}
-	if len(c.FkDelSetCols) > 0 {
-		return made, pgerr.Unsupported("a list of columns in ON DELETE")
-	}
-	made.Kind, made.References, made.Rules = schema.ForeignKey, other.OID, schema.ForeignRules{
-		OnUpdate: schema.ForeignActions[c.FkUpdAction], OnDelete: schema.ForeignActions[c.FkDelAction], MatchFull: c.FkMatchtype == "f",
-		Deferrable: c.Deferrable, Deferred: c.Initdeferred, NotValid: c.SkipValidation,
-	}
-	if made.ReferencedFields, err = referencedKey(other, sqlfront.Names(c.PkAttrs)); err != nil {
-		return made, err
-	}
-	if len(made.Fields) != len(made.ReferencedFields) {
-		return made, pgerr.New(pgerr.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
-	}
-	for i, position := range table.Positions(made.Fields) {
-		ours, theirs := table.Columns[position], other.Columns[other.FieldPosition(made.ReferencedFields[i])]
-		if ours.Type.Info().Category != theirs.Type.Info().Category {
-			return made, pgerr.New(pgerr.DatatypeMismatch, "foreign key constraint cannot be implemented").
-				WithDetail(`Key columns "%s" and "%s" are of incompatible types: %s and %s.`, ours.Name, theirs.Name, ours.Type, theirs.Type)
-		}
-	}
-	r.Notify(pgerr.Warning, pgerr.New(pgerr.GeneralWarning, "foreign keys are recorded but not enforced").
-		WithDetail(`Rows of "%s" are not checked against "%s", and no ON DELETE or ON UPDATE action is taken.`, table.Name, other.Name))
-	return made, nil
+	return r.attach(table, made)
 }
 
-// referencedKey returns the fields of the key with the named columns, or without names of the primary key.
-func referencedKey(table *schema.Table, names []string) ([]schema.FieldID, error) {
-	fields, err := fieldsOf(table, names, "foreign key")
+// adoptIndex makes a constraint of a unique index, which keeps its files.
+func (r *Runner) adoptIndex(table *schema.Table, made schema.Constraint, name string) error {
+	i := constraintIndex(table, name)
+	switch {
+	case !slices.Contains(table.IndexNames(), name):
+		return pgerr.New(pgerr.UndefinedObject, `index "%s" does not exist`, name)
+	case i < 0 || !table.Constraints[i].IsPlainKey():
+		return pgerr.New(pgerr.WrongObjectType, `"%s" is not a unique index on whole columns and all rows`, name).
+			WithDetail("Cannot create a primary key or unique constraint using such an index.")
+	case !table.Constraints[i].FromIndex:
+		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, `index "%s" is already associated with a constraint`, name)
+	case made.Kind == schema.PrimaryKey && table.Constraints[i].NullsNotDistinct:
+		return pgerr.New(pgerr.InvalidTableDefinition, "primary keys cannot use NULLS NOT DISTINCT indexes")
+	}
+	index := table.Constraints[i]
+	made.Name, made.Fields, made.NullsNotDistinct = cmp.Or(made.Name, name), index.Fields, index.NullsNotDistinct
+	if made.Name != name {
+		r.Notice(`ALTER TABLE / ADD CONSTRAINT USING INDEX will rename index "%s" to "%s"`, name, made.Name)
+	}
+	table.Constraints = slices.Delete(table.Constraints, i, i+1)
+	r.Define(table.Clone())
+	if err := r.attach(table, made); err != nil {
+		return err
+	}
+	table.Constraints[len(table.Constraints)-1].OID = index.OID
+	r.Define(table.Clone())
+	return r.dropWithDependents("index "+name, []types.OID{table.OID}, nil, false) // a foreign key cannot refer to a deferrable one
+}
+
+// alterConstraint is ALTER CONSTRAINT, which changes when a foreign key is tested.
+func alterConstraint(table *schema.Table, given *pg_query.Constraint) error {
+	c, err := findConstraint(table, given.Conname)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, key := range table.Constraints {
-		if len(names) == 0 && key.Kind == schema.PrimaryKey {
-			return key.Fields, nil
-		}
-		if key.IsKey() && sameFields(key.Fields, fields) {
-			return fields, nil
-		}
+	if c.Kind != schema.ForeignKey {
+		return pgerr.New(pgerr.WrongObjectType, `constraint "%s" of relation "%s" is not a foreign key constraint`, c.Name, table.Name)
 	}
-	if len(names) == 0 {
-		return nil, pgerr.New(pgerr.UndefinedObject, `there is no primary key for referenced table "%s"`, table.Name)
-	}
-	return nil, pgerr.New(pgerr.InvalidForeignKey, `there is no unique constraint matching given keys for referenced table "%s"`, table.Name)
+	c.Rules.Deferrable, c.Rules.Deferred = given.Deferrable, given.Initdeferred
+	return nil
 }
 
-func sameFields(a, b []schema.FieldID) bool {
-	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+// validateConstraint only marks it as valid. The rows are tested with the statement's other changes.
+func validateConstraint(table *schema.Table, name string) error {
+	c, err := findConstraint(table, name)
+	if err != nil {
+		return err
+	}
+	if c.IsKey() {
+		return pgerr.New(pgerr.WrongObjectType, `constraint "%s" of relation "%s" is not a foreign key or check constraint`, name, table.Name)
+	}
+	c.Rules.NotValid = false
+	return nil
+}
+
+// DeferrableConstraints returns those that SET CONSTRAINTS names, or nil for ALL.
+func (r *Runner) DeferrableConstraints(stmt *pg_query.ConstraintsSetStmt) (oids []types.OID, _ error) {
+	for _, node := range stmt.Constraints {
+		name := sqlfront.RelationName(node.GetRangeVar())
+		paths, err := r.Candidates(name)
+		if err != nil {
+			return nil, err
+		}
+		earlier := len(oids)
+		for i := 0; i < len(paths) && len(oids) == earlier; i++ {
+			for _, table := range r.RelationsIn(paths[i].Schema) {
+				if c, _ := findConstraint(table, name.Name); c != nil && !c.Rules.Deferrable && stmt.Deferred {
+					return nil, pgerr.New(pgerr.WrongObjectType, `constraint "%s" is not deferrable`, name.Name)
+				} else if c != nil {
+					oids = append(oids, c.OID)
+				}
+			}
+		}
+		if len(oids) == earlier {
+			return nil, pgerr.New(pgerr.UndefinedObject, `constraint "%s" does not exist`, name.Name)
+		}
+	}
+	return oids, nil
 }
 
 // attach gives a constraint an OID, and a name if it has none, and adds it to the table.
@@ -163,6 +169,8 @@ func errDuplicateConstraint(table *schema.Table, name string) error {
 func (r *Runner) constraintName(table *schema.Table, c schema.Constraint) string {
 	columns := table.ColumnNames(c.Fields)
 	switch {
+	case c.Kind == schema.ComputedKey:
+		return r.indexName(table, c.Index())
 	case c.FromIndex:
 		return r.chooseName(table, columns, "idx")
 	case c.Kind == schema.PrimaryKey:

@@ -147,9 +147,9 @@ func (r *Runner) withoutDangling(table *schema.Table, gone map[types.OID]bool) (
 		}
 	}
 	mended.Constraints = slices.DeleteFunc(mended.Constraints, func(c schema.Constraint) bool {
-		isKey := func(key schema.Constraint) bool { return key.IsKey() && sameFields(key.Fields, c.ReferencedFields) }
+		isKey := func(key schema.Constraint) bool { return key.Serves(c.ReferencedFields) }
 		other := r.Catalog().Relation(c.References)
-		dangles := anyOf(c.Expr.Uses, gone) || c.Kind == schema.ForeignKey && (other == nil || !slices.ContainsFunc(other.Constraints, isKey))
+		dangles := anyOf(c.Uses(), gone) || c.Kind == schema.ForeignKey && (other == nil || !slices.ContainsFunc(other.Constraints, isKey))
 		if dangles {
 			removed = append(removed, "constraint "+c.Name+" on "+r.describe(table))
 		}

@@ -22,10 +22,16 @@ func (r *Runner) store(node *pg_query.Node, table *schema.Table, as types.Type, 
 		columns = table.NewColumns()
 	}
 	compiled, err := r.Binder.CompileNode(node, table, columns, as, clause)
-	switch isKey := clause == sqlfront.IndexClause || clause == sqlfront.PartitionClause; {
+	switch {
 	case err != nil, clause == sqlfront.DefaultClause && compiled.IsNullConst() && !as.IsDomain():
 		return stored, nil, err
-	case isKey && (compiled.IsVolatile() || readsLabels(compiled)):
+	case clause == sqlfront.GeneratedClause && isMutable(compiled):
+		return stored, nil, pgerr.New(pgerr.InvalidObjectDefinition, "generation expression is not immutable")
+	case clause == sqlfront.PredicateClause && isMutable(compiled):
+		return stored, nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in index predicate must be marked IMMUTABLE")
+	case clause == sqlfront.IndexClause && isMutable(compiled):
+		return stored, nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in index expression must be marked IMMUTABLE")
+	case clause == sqlfront.PartitionClause && (compiled.IsVolatile() || readsLabels(compiled)):
 		return stored, nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in a key expression must be marked IMMUTABLE")
 	}
 	if stored.Text, err = r.tokens().TextOf(node); err != nil {
@@ -37,13 +43,20 @@ func (r *Runner) store(node *pg_query.Node, table *schema.Table, as types.Type, 
 	return stored, fieldsRead(table, columns, compiled), r.keep(stored.Uses)
 }
 
+func isMutable(e *expr.Expr) bool { return e.Volatility() != function.Immutable || readsLabels(e) }
+
 // storeKey is store for a key of a partitioning or an index, which is a column or else an expression.
-func (r *Runner) storeKey(table *schema.Table, column string, node *pg_query.Node, clause sqlfront.Clause) (schema.StoredExpr, []schema.FieldID, error) {
+func (r *Runner) storeKey(table *schema.Table, column string, node *pg_query.Node, clause sqlfront.Clause) (key schema.StoredExpr, fields []schema.FieldID, err error) {
 	if node == nil {
-		fields, err := fieldsOf(table, []string{column}, "key")
-		return schema.ColumnExpr(column), fields, err
+		key = schema.ColumnExpr(column)
+		fields, err = fieldsOf(table, []string{column}, "key")
+	} else {
+		key, fields, err = r.store(node, table, types.Type{}, clause)
 	}
-	return r.store(node, table, types.Type{}, clause)
+	if err == nil && clause == sqlfront.PartitionClause {
+		err = refuseGeneratedKey(table, fields)
+	}
+	return key, fields, err
 }
 
 // keep locks objects against being dropped.

@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"slices"
+	"strconv"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
@@ -33,9 +34,13 @@ func (r *Runner) CreateIndex(stmt *pg_query.IndexStmt) error {
 		if !stmt.Unique {
 			return r.attachIndex(table, index)
 		}
-		return r.attach(table, schema.Constraint{
-			Name: index.Name, Kind: schema.Unique, Fields: index.Fields, NullsNotDistinct: stmt.NullsNotDistinct, FromIndex: true,
-		})
+		key := schema.Constraint{Name: index.Name, Kind: schema.Unique, Fields: index.Fields, NullsNotDistinct: stmt.NullsNotDistinct, FromIndex: true}
+		if stmt.WhereClause != nil || !slices.EqualFunc(index.Keys, table.ColumnNames(index.Fields), func(key schema.StoredExpr, name string) bool {
+			return key.Text == schema.ColumnExpr(name).Text
+		}) {
+			key.Kind, key.Keys, key.Expr = schema.ComputedKey, index.Keys, index.Where
+		}
+		return r.attach(table, key)
 	})
 	if err != nil {
 		return r.SkipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
@@ -48,11 +53,8 @@ func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index
 	if stmt.AccessMethod == "hash" {
 		index.Method = schema.SortedIndex // which serves equality too
 	}
-	hasExpression := slices.ContainsFunc(stmt.IndexParams, func(key *pg_query.Node) bool { return key.GetIndexElem().Expr != nil })
 	err = firstUnsupported(
 		feature{"index method " + stmt.AccessMethod, !slices.Contains([]schema.IndexMethod{schema.SortedIndex, schema.BloomIndex, schema.TextIndex}, index.Method)},
-		feature{"a partial index", stmt.WhereClause != nil},
-		feature{"a unique index on an expression", stmt.Unique && hasExpression},
 		feature{"a unique index of method " + stmt.AccessMethod, stmt.Unique && stmt.AccessMethod != string(schema.SortedIndex)})
 	if err != nil {
 		return index, err
@@ -63,12 +65,14 @@ func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index
 		if err != nil {
 			return index, err
 		}
-		index.Keys = append(index.Keys, stored)
-		for _, field := range fields {
-			if !slices.Contains(index.Fields, field) {
-				index.Fields = append(index.Fields, field)
-			}
+		index.Keys, index.Fields = append(index.Keys, stored), withFields(index.Fields, fields)
+	}
+	if stmt.WhereClause != nil {
+		predicate, fields, err := r.store(stmt.WhereClause, table, types.Bool, sqlfront.PredicateClause)
+		if err != nil {
+			return index, err
 		}
+		index.Where, index.Fields = predicate, withFields(index.Fields, fields)
 	}
 	options, err := readOptions(stmt.Options, false)
 	for _, o := range options {
@@ -81,9 +85,31 @@ func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index
 	return index, err
 }
 
+// withFields adds those that are not yet listed.
+func withFields(listed, more []schema.FieldID) []schema.FieldID {
+	for _, field := range more {
+		if !slices.Contains(listed, field) {
+			listed = append(listed, field)
+		}
+	}
+	return listed
+}
+
+func (r *Runner) indexName(table *schema.Table, index schema.Index) string {
+	var labels []string
+	for _, key := range index.Keys {
+		label := sqlfront.KeyLabel(key)
+		for bare, n := label, 1; slices.Contains(labels, label); n++ {
+			label = bare + strconv.Itoa(n)
+		}
+		labels = append(labels, label)
+	}
+	return r.chooseName(table, labels, "idx")
+}
+
 func (r *Runner) attachIndex(table *schema.Table, index schema.Index) error {
 	if index.Name == "" {
-		index.Name = r.chooseName(table, table.ColumnNames(index.Fields), "idx")
+		index.Name = r.indexName(table, index)
 	}
 	if err := r.takeName(table.Schema, index.Name); err != nil {
 		return err

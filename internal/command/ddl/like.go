@@ -13,6 +13,7 @@ const (
 	likeComments    = 1 << 0
 	likeConstraints = 1 << 2
 	likeDefaults    = 1 << 3
+	likeGenerated   = 1 << 4
 	likeIdentity    = 1 << 5
 	likeIndexes     = 1 << 6
 	likeStatistics  = 1 << 7
@@ -44,6 +45,11 @@ func (r *Runner) addLike(table *schema.Table, like *pg_query.TableLikeClause) er
 			translated = append(translated, table.Columns[len(table.Columns)-len(model.Columns)+position].Field)
 		}
 		return translated
+	}
+	for i, from := range model.Columns {
+		if column := &table.Columns[len(table.Columns)-len(model.Columns)+i]; from.Generated && like.Options&likeGenerated != 0 {
+			column.Default, column.Generated, column.Sources = from.Default, true, translate(from.Sources)
+		}
 	}
 	if like.Options&likeStorage != 0 {
 		table.Options = model.Options
@@ -84,7 +90,7 @@ func (r *Runner) copyColumn(table *schema.Table, from schema.Column, included ui
 		column.MaxMapSize, column.TargetError = from.MaxMapSize, from.TargetError
 	}
 	switch {
-	case from.Identity == "" && included&likeDefaults != 0:
+	case from.Identity == "" && !from.Generated && included&likeDefaults != 0:
 		column.Default = from.Default
 		return nil
 	case from.Identity != "" && included&likeIdentity != 0:

@@ -79,7 +79,7 @@ func checkConcurrentRefresh(view *schema.Table, skipData bool) error {
 		return pgerr.New(pgerr.FeatureNotSupported, "CONCURRENTLY cannot be used when the materialized view is not populated")
 	case skipData:
 		return pgerr.New(pgerr.SyntaxError, "CONCURRENTLY and WITH NO DATA options cannot be used together")
-	case !slices.ContainsFunc(view.Constraints, schema.Constraint.IsKey):
+	case !slices.ContainsFunc(view.Constraints, schema.Constraint.IsSureKey):
 		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, `cannot refresh materialized view "%s.%s" concurrently`, view.Schema, view.Name).
 			WithHint("Create a unique index with no WHERE clause on one or more columns of the materialized view.")
 	}

@@ -126,10 +126,15 @@ func (r *Runner) renameColumn(table *schema.Table, from, to string) error {
 	changed := table.Clone()
 	changed.Columns[position].Name, changed.PartitionBy = to, renameAll(table.PartitionBy)
 	for i, c := range changed.Constraints {
-		changed.Constraints[i].Expr = sqlfront.RenameColumn(c.Expr, from, to)
+		changed.Constraints[i].Expr, changed.Constraints[i].Keys = sqlfront.RenameColumn(c.Expr, from, to), renameAll(c.Keys)
+	}
+	for i, column := range changed.Columns {
+		if column.Generated {
+			changed.Columns[i].Default = sqlfront.RenameColumn(column.Default, from, to)
+		}
 	}
 	for i, index := range changed.Indexes {
-		changed.Indexes[i].Keys = renameAll(index.Keys)
+		changed.Indexes[i].Keys, changed.Indexes[i].Where = renameAll(index.Keys), sqlfront.RenameColumn(index.Where, from, to)
 	}
 	sameText := func(a, b schema.StoredExpr) bool { return a.Text == b.Text }
 	if slices.EqualFunc(changed.PartitionBy, table.PartitionBy, sameText) || table.Kind == schema.Foreign {

@@ -12,10 +12,14 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// requireUnread refuses a command on a table that one of the session's own cursors is reading.
+// requireUnread refuses a command on a table that one of the session's own cursors is reading, or that has a test deferred.
 func (r *Runner) requireUnread(table *schema.Table, command string) error {
 	if r.Reading(table.OID) {
 		return pgerr.New(pgerr.ObjectInUse, `cannot %s "%s" because it is being used by active queries in this session`, command, table.Name)
+	}
+	if r.Modify.Changes.AwaitsCheck(table.OID) {
+		return pgerr.New(pgerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, command, table.Name).
+			WithHint("Run SET CONSTRAINTS ALL IMMEDIATE first.")
 	}
 	return nil
 }

@@ -70,6 +70,9 @@ func (r *Runner) CreateTable(stmt *pg_query.CreateStmt) error {
 	if err := r.addConstraints(table, constraints); err != nil {
 		return err
 	}
+	for i := range table.Constraints {
+		table.Constraints[i].Rules.NotValid = false // there is no older row
+	}
 	if err := r.setPartitionBy(table, stmt.Partspec); err != nil {
 		return err
 	}

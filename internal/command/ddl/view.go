@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"slices"
+	"strings"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
@@ -14,9 +15,6 @@ import (
 
 // CreateView is CREATE VIEW.
 func (r *Runner) CreateView(stmt *pg_query.ViewStmt) error {
-	if stmt.WithCheckOption > pg_query.ViewCheckOption_NO_CHECK_OPTION {
-		return errCheckOption
-	}
 	results, query, err := r.Binder.BindView(r.SQL, stmt.Query)
 	if err != nil {
 		return err
@@ -43,7 +41,7 @@ func (r *Runner) CreateView(stmt *pg_query.ViewStmt) error {
 	if err != nil {
 		return err
 	}
-	view.View = &schema.ViewDefinition{Query: *query}
+	view.View = &schema.ViewDefinition{Query: *query, CheckOption: checkOptions[stmt.WithCheckOption]}
 	if err := setViewOptions(view, stmt.Options, false); err != nil {
 		return err
 	}
@@ -55,11 +53,19 @@ func (r *Runner) CreateView(stmt *pg_query.ViewStmt) error {
 			return err
 		}
 	}
-	r.Define(view)
-	return nil
+	return r.defineView(view)
 }
 
-var errCheckOption = pgerr.Unsupported("WITH CHECK OPTION")
+var checkOptions = map[pg_query.ViewCheckOption]schema.CheckOption{
+	pg_query.ViewCheckOption_LOCAL_CHECK_OPTION: schema.LocalCheck, pg_query.ViewCheckOption_CASCADED_CHECK_OPTION: schema.CascadedCheck,
+}
+
+func (r *Runner) defineView(view *schema.Table) error {
+	if r.Define(view); view.View.CheckOption == "" {
+		return nil
+	}
+	return r.Binder.RequireCheckable(view)
+}
 
 func setViewOptions(view *schema.Table, nodes []*pg_query.Node, reset bool) error {
 	options, err := readOptions(nodes, reset)
@@ -69,9 +75,14 @@ func setViewOptions(view *schema.Table, nodes []*pg_query.Node, reset bool) erro
 			view.View.SecurityBarrier, err = o.boolean()
 		case o.name == "security_invoker":
 			view.View.SecurityInvoker, err = o.boolean()
-		case reset:
 		case o.name == "check_option":
-			err = errCheckOption
+			option := schema.CheckOption(strings.ToLower(o.text))
+			if view.View.CheckOption = ""; option == schema.LocalCheck || option == schema.CascadedCheck {
+				view.View.CheckOption = option
+			} else if !reset {
+				err = o.invalid().WithDetail(`Valid values are "local" and "cascaded".`)
+			}
+		case reset:
 		default:
 			err = o.unknown()
 		}
@@ -81,6 +92,13 @@ func setViewOptions(view *schema.Table, nodes []*pg_query.Node, reset bool) erro
 
 // alterView takes an action of ALTER VIEW.
 func (r *Runner) alterView(view *schema.Table, cmd *pg_query.AlterTableCmd) error {
+	if cmd.Subtype == pg_query.AlterTableType_AT_ColumnDefault {
+		position, err := view.ColumnPosition(cmd.Name)
+		if err != nil {
+			return err
+		}
+		return r.redefine(view, func(v *schema.Table) error { return r.setDefault(&v.Columns[position], cmd.Def) })
+	}
 	reset := cmd.Subtype == pg_query.AlterTableType_AT_ResetRelOptions
 	if !reset && cmd.Subtype != pg_query.AlterTableType_AT_SetRelOptions {
 		return define.RequireKind(view, schema.Managed)
@@ -89,8 +107,7 @@ func (r *Runner) alterView(view *schema.Table, cmd *pg_query.AlterTableCmd) erro
 	if err := setViewOptions(changed, cmd.Def.GetList().GetItems(), reset); err != nil {
 		return err
 	}
-	r.Define(changed)
-	return nil
+	return r.defineView(changed)
 }
 
 func (r *Runner) replacedView(name schema.Name, temporary bool) (*schema.Table, error) {

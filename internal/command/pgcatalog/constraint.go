@@ -12,7 +12,7 @@ func init() {
 	define(constraintCatalog, "pg_constraint", `oid oid, conname, connamespace oid, contype char, condeferrable bool, condeferred bool,
 		convalidated bool, conrelid oid, contypid oid, conindid oid, conparentid oid = 0, confrelid oid, confupdtype char, confdeltype char,
 		confmatchtype char, conislocal bool = t, coninhcount int2 = 0, connoinherit bool, conkey int2[], confkey int2[], conpfeqop oid[] = null,
-		conppeqop oid[] = null, conffeqop oid[] = null, confdelsetcols int2[] = null, conexclop oid[] = null, conbin pg_node_tree`, fillConstraints)
+		conppeqop oid[] = null, conffeqop oid[] = null, confdelsetcols int2[], conexclop oid[] = null, conbin pg_node_tree`, fillConstraints)
 	provideFact(getConstraintDefinition, "pg_get_constraintdef(oid) text", "pg_get_constraintdef(oid, bool) text")
 }
 
@@ -32,9 +32,8 @@ func (c *Catalog) keyBehind(constraint *schema.Constraint) *schema.Constraint {
 		return constraint
 	}
 	if other := c.ByOID(constraint.References); other != nil {
-		fields := slices.Sorted(slices.Values(constraint.ReferencedFields))
 		for i, key := range other.Constraints {
-			if key.IsKey() && slices.Equal(fields, slices.Sorted(slices.Values(key.Fields))) {
+			if key.Serves(constraint.ReferencedFields) {
 				return &other.Constraints[i]
 			}
 		}
@@ -66,7 +65,7 @@ func fillConstraints(l *listing) {
 			l.add(num(constraint.OID), text(constraint.Name), num(l.namespaceOID(table.Schema)), num(constraint.Kind[0]),
 				flag(rules.Deferrable), flag(rules.Deferred), flag(!rules.NotValid), num(table.OID), num(0), num(index),
 				num(constraint.References), update, remove, match, flag(constraint.Kind != schema.Check),
-				fieldList(constraint.Fields), fieldList(constraint.ReferencedFields), condition)
+				fieldList(constraint.Fields), fieldList(constraint.ReferencedFields), fieldList(rules.SetOnDelete), condition)
 		}
 	}
 }
@@ -83,17 +82,17 @@ func getConstraintDefinition(c call) types.Value {
 	switch constraint.Kind {
 	case schema.Check:
 		condition, _ := c.showExpression(table, constraint.Expr, types.BoolOID, c.option(1))
-		return text(definition + "(" + condition + ")")
+		return text(definition + "(" + condition + ")" + c.spellRules(table, constraint.Rules))
 	case schema.ForeignKey:
 		other := c.ByOID(constraint.References)
 		return text(definition + c.columnList(table, constraint.Fields) + " REFERENCES " + c.relationName(other) +
-			c.columnList(other, constraint.ReferencedFields) + spellRules(constraint.Rules))
+			c.columnList(other, constraint.ReferencedFields) + c.spellRules(table, constraint.Rules))
 	default:
-		return text(definition + c.columnList(table, constraint.Fields))
+		return text(definition + c.columnList(table, constraint.Fields) + c.spellRules(table, constraint.Rules))
 	}
 }
 
-func actionLetter(action string) types.Value {
+func actionLetter(action schema.Action) types.Value {
 	for letter, spelled := range schema.ForeignActions {
 		if spelled == action {
 			return num(letter[0])
@@ -102,8 +101,9 @@ func actionLetter(action string) types.Value {
 	return null
 }
 
-func spellRules(r schema.ForeignRules) string {
-	return pick(r.MatchFull, " MATCH FULL", "") + pick(r.OnUpdate != "", " ON UPDATE "+r.OnUpdate, "") + pick(r.OnDelete != "", " ON DELETE "+r.OnDelete, "") +
+func (c *Catalog) spellRules(table *schema.Table, r schema.Rules) string {
+	return pick(r.MatchFull, " MATCH FULL", "") + pick(r.OnUpdate != "", " ON UPDATE "+string(r.OnUpdate), "") + pick(r.OnDelete != "", " ON DELETE "+string(r.OnDelete), "") +
+		pick(len(r.SetOnDelete) > 0, " "+c.columnList(table, r.SetOnDelete), "") +
 		pick(r.Deferrable, " DEFERRABLE", "") + pick(r.Deferred, " INITIALLY DEFERRED", "") + pick(r.NotValid, " NOT VALID", "")
 }
 

@@ -80,7 +80,10 @@ func fillDependencies(l *listing) {
 		for i := range table.Columns {
 			if column := &table.Columns[i]; hasDefault(column) {
 				from := address{catalog: attrdefCatalog, oid: defaultOID(table, column)}
-				l.depend(from, address{classCatalog, table.OID, column.Field}, automatic)
+				l.depend(from, address{classCatalog, table.OID, column.Field}, pick(column.Generated, internal, automatic))
+				for _, source := range column.Sources {
+					l.depend(from, address{classCatalog, table.OID, source}, normal)
+				}
 				l.dependOnNamed(from, column.Default.Uses)
 			}
 		}

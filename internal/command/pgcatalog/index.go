@@ -22,9 +22,9 @@ func init() {
 		}
 	})
 	define(2610, "pg_index", `indexrelid oid, indrelid oid, indnatts int2, indnkeyatts int2, indisunique bool, indnullsnotdistinct bool,
-		indisprimary bool, indisexclusion bool = f, indimmediate bool = t, indisclustered bool = f, indisvalid bool = t, indcheckxmin bool = f,
+		indisprimary bool, indisexclusion bool = f, indimmediate bool, indisclustered bool = f, indisvalid bool = t, indcheckxmin bool = f,
 		indisready bool = t, indislive bool = t, indisreplident bool = f, indkey int2vector, indcollation oidvector, indclass oidvector,
-		indoption int2vector, indexprs pg_node_tree, indpred pg_node_tree = null`, fillIndexes)
+		indoption int2vector, indexprs pg_node_tree, indpred pg_node_tree`, fillIndexes)
 	define(12043, "pg_indexes", "schemaname, tablename, indexname, tablespace = null, indexdef text", func(l *listing) {
 		for _, table := range l.contents().relations {
 			if l.wants(table.Name, "tablename") {
@@ -42,15 +42,16 @@ func init() {
 type index struct {
 	schema.Index
 	table *schema.Table
-	// key is nil unless the index is unique. Keys is then empty, and Fields tells.
+	// key is nil unless the index is unique. Keys is empty for a plain one, and Fields tells.
 	key *schema.Constraint
 }
 
 func indexesOf(table *schema.Table) (indexes []index) {
 	for i := range table.Constraints {
 		if key := &table.Constraints[i]; key.IsKey() {
-			comment := pick(key.FromIndex, key.Comment, "")
-			indexes = append(indexes, index{schema.Index{OID: key.OID, Name: key.Name, Method: schema.SortedIndex, Fields: key.Fields, Comment: comment}, table, key})
+			shown := index{key.Index(), table, key}
+			shown.Comment = pick(key.FromIndex, key.Comment, "")
+			indexes = append(indexes, shown)
 		}
 	}
 	for _, plain := range table.Indexes {
@@ -59,7 +60,7 @@ func indexesOf(table *schema.Table) (indexes []index) {
 	return indexes
 }
 
-func (i index) keyCount() int { return pick(i.key != nil, len(i.Fields), len(i.Keys)) }
+func (i index) keyCount() int { return pick(i.Keys == nil, len(i.Fields), len(i.Keys)) }
 
 func (i index) options() []string {
 	if i.FalsePositives == 0 {
@@ -75,7 +76,7 @@ type indexKey struct {
 }
 
 func (c *Catalog) indexKeys(i index) []indexKey {
-	if i.key != nil {
+	if i.Keys == nil {
 		return each(i.table.Positions(i.Fields), func(position int) indexKey { return indexKey{Column: i.table.Columns[position]} })
 	}
 	return each(i.Keys, func(key schema.StoredExpr) indexKey {
@@ -116,8 +117,10 @@ func fillIndexes(l *listing) {
 			}
 			unique := index.key != nil
 			l.add(num(index.OID), num(table.OID), num(len(fields)), num(len(fields)), flag(unique), flag(unique && index.key.NullsNotDistinct),
-				flag(unique && index.key.Kind == schema.PrimaryKey), catalogVector(types.Int2VectorOID, fields), catalogVector(types.OIDVectorOID, collations),
-				catalogVector(types.OIDVectorOID, classes), catalogVector(types.Int2VectorOID, options), nodeTree(0, expressions...))
+				flag(unique && index.key.Kind == schema.PrimaryKey), flag(!unique || !index.key.Rules.Deferrable),
+				catalogVector(types.Int2VectorOID, fields), catalogVector(types.OIDVectorOID, collations),
+				catalogVector(types.OIDVectorOID, classes), catalogVector(types.Int2VectorOID, options), nodeTree(0, expressions...),
+				pick(index.Where.IsZero(), null, nodeTree(types.BoolOID, index.Where)))
 		}
 	}
 }
@@ -169,6 +172,10 @@ func (c *Catalog) indexDefinition(i index, pretty bool) string {
 	}
 	if options := i.options(); options != nil {
 		words = slices.Concat(words, []string{"WITH (" + strings.Join(options, ", ") + ")"})
+	}
+	if !i.Where.IsZero() {
+		predicate, _ := c.showExpression(i.table, i.Where, types.BoolOID, pretty)
+		words = append(words, "WHERE", predicate)
 	}
 	return strings.Join(words, " ")
 }

@@ -14,6 +14,7 @@ import (
 func (c *Catalog) tableLayout(table *schema.Table) types.Value {
 	if table.Kind == schema.View {
 		options := addOption(addOption(nil, "security_barrier", table.View.SecurityBarrier), "security_invoker", table.View.SecurityInvoker)
+		options = addOption(options, "check_option", table.View.CheckOption)
 		return pick(options == nil, null, list(types.TextOID, options))
 	}
 	if !c.Settings().ShowLayout || table.Kind == schema.Foreign {

@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +26,7 @@ func init() {
 	define(13012, "information_schema.tables", `table_catalog, table_schema, table_name, table_type varchar, self_referencing_column_name = null,
 		reference_generation varchar = null, user_defined_type_catalog = null, user_defined_type_schema = null, user_defined_type_name = null,
 		is_insertable_into varchar, is_typed varchar = NO, commit_action varchar = null`, forEachTable(func(l *listing, table *schema.Table) {
-		l.addNamed(table, table.Name, text(pick(table.Temporary, "LOCAL TEMPORARY", tableTypes[relkind(table)])), yesOrNo(table.Kind == schema.Managed))
+		l.addNamed(table, table.Name, text(pick(table.Temporary, "LOCAL TEMPORARY", tableTypes[relkind(table)])), yesOrNo(l.isUpdatable(table)))
 	}))
 	define(13013, "information_schema.columns", `table_catalog, table_schema, table_name, column_name, ordinal_position int4, column_default varchar,
 		is_nullable varchar, data_type varchar, character_maximum_length int4, character_octet_length int4, numeric_precision int4,
@@ -34,7 +35,7 @@ func init() {
 		collation_name, domain_catalog, domain_schema, domain_name, udt_catalog, udt_schema, udt_name,
 		scope_catalog = null, scope_schema = null, scope_name = null, maximum_cardinality int4 = null, dtd_identifier, is_self_referencing varchar = NO,
 		is_identity varchar, identity_generation varchar, identity_start varchar, identity_increment varchar, identity_maximum varchar,
-		identity_minimum varchar, identity_cycle varchar, is_generated varchar = NEVER, generation_expression varchar = null, is_updatable varchar`,
+		identity_minimum varchar, identity_cycle varchar, is_generated varchar, generation_expression varchar, is_updatable varchar`,
 		forEachTable(addColumns))
 	define(13032, "information_schema.element_types", `object_catalog, object_schema, object_name, object_type varchar = TABLE,
 		collection_type_identifier, data_type varchar, character_maximum_length int4 = null, character_octet_length int4 = null,
@@ -42,11 +43,12 @@ func init() {
 		numeric_precision int4 = null, numeric_precision_radix int4 = null, numeric_scale int4 = null, datetime_precision int4 = null,
 		interval_type varchar = null, interval_precision int4 = null, domain_default varchar = null, udt_catalog, udt_schema, udt_name,
 		scope_catalog = null, scope_schema = null, scope_name = null, maximum_cardinality int4 = null, dtd_identifier`, forEachTable(addElementTypes))
-	define(13014, "information_schema.views", `table_catalog, table_schema, table_name, view_definition varchar, check_option varchar = NONE,
-		is_updatable varchar = NO, is_insertable_into varchar = NO, is_trigger_updatable varchar = NO, is_trigger_deletable varchar = NO,
+	define(13014, "information_schema.views", `table_catalog, table_schema, table_name, view_definition varchar, check_option varchar,
+		is_updatable varchar, is_insertable_into varchar, is_trigger_updatable varchar = NO, is_trigger_deletable varchar = NO,
 		is_trigger_insertable_into varchar = NO`, forEachTable(func(l *listing, table *schema.Table) {
 		if relkind(table) == 'v' {
-			l.addNamed(table, table.Name, l.viewDefinition(table))
+			updatable := yesOrNo(l.isUpdatable(table))
+			l.addNamed(table, table.Name, l.viewDefinition(table), text(strings.ToUpper(cmp.Or(string(table.View.CheckOption), "none"))), updatable, updatable)
 		}
 	}))
 	define(13015, "information_schema.view_table_usage", "view_catalog, view_schema, view_name, table_catalog, table_schema, table_name", func(l *listing) {
@@ -127,6 +129,7 @@ func (l *listing) addNamed(table *schema.Table, name string, rest ...types.Value
 }
 
 func addColumns(l *listing, table *schema.Table) {
+	_, updatable := l.binder().Updatable(table)
 	for i := range table.Columns {
 		column := &table.Columns[i]
 		t, initial := column.Type, null
@@ -139,10 +142,11 @@ func addColumns(l *listing, table *schema.Table) {
 			domain, notNull, t = l.typeFacts(t), notNull || l.Member(t.OID()).(*schema.Type).NotNull, t.Over()
 		}
 		l.addNamed(table, table.Name, slices.Concat(
-			[]types.Value{text(column.Name), num(column.Field), initial, yesOrNo(!notNull), standardType(t)},
+			[]types.Value{text(column.Name), num(column.Field), pick(column.Generated, null, initial), yesOrNo(!notNull), standardType(t)},
 			lengthFacts(t), numericFacts(t), timeFacts(t), l.collationFacts(column),
 			domain, l.typeFacts(t), []types.Value{digits(int64(column.Field))},
-			l.identityFacts(table, column), []types.Value{yesOrNo(table.Kind == schema.Managed)})...)
+			l.identityFacts(table, column),
+			[]types.Value{text(pick(column.Generated, "ALWAYS", "NEVER")), pick(column.Generated, initial, null), yesOrNo(updatable[i])})...)
 	}
 }
 

@@ -15,7 +15,7 @@ func init() {
 	define(13020, "information_schema.table_constraints", constraintName+tableName+`constraint_type varchar, is_deferrable varchar,
 		initially_deferred varchar, enforced varchar, nulls_distinct varchar`, forEachConstraint(func(l *listing, table *schema.Table, c *schema.Constraint) {
 		l.addNamed(table, c.Name, append(l.fullName(table, table.Name), text(strings.ToUpper(string(c.Kind))),
-			yesOrNo(c.Rules.Deferrable), yesOrNo(c.Rules.Deferred), yesOrNo(c.Kind != schema.ForeignKey), pick(c.Kind == schema.Unique, yesOrNo(!c.NullsNotDistinct), null))...)
+			yesOrNo(c.Rules.Deferrable), yesOrNo(c.Rules.Deferred), yesOrNo(true), pick(c.Kind == schema.Unique, yesOrNo(!c.NullsNotDistinct), null))...)
 	}))
 	define(13021, "information_schema.key_column_usage", constraintName+tableName+"column_name, ordinal_position int4, position_in_unique_constraint int4",
 		forEachConstraint(addKeyColumns))
@@ -24,7 +24,7 @@ func init() {
 		forEachConstraint(func(l *listing, table *schema.Table, c *schema.Constraint) {
 			if key := l.keyBehind(c); key != nil && key != c {
 				l.addNamed(table, c.Name, append(pick(key.FromIndex, []types.Value{null, null, null}, l.fullName(l.ByOID(c.References), key.Name)),
-					text(pick(c.Rules.MatchFull, "FULL", "NONE")), text(cmp.Or(c.Rules.OnUpdate, "NO ACTION")), text(cmp.Or(c.Rules.OnDelete, "NO ACTION")))...)
+					text(pick(c.Rules.MatchFull, "FULL", "NONE")), text(cmp.Or(string(c.Rules.OnUpdate), "NO ACTION")), text(cmp.Or(string(c.Rules.OnDelete), "NO ACTION")))...)
 			}
 		}))
 	define(13023, "information_schema.check_constraints", constraintName+"check_clause varchar", fillCheckConstraints)

@@ -76,6 +76,9 @@ func (c *Catalog) respell(stored schema.StoredExpr, pinColumns bool) string {
 		return t.Token == pg_query.Token_SQL_COMMENT || t.Token == pg_query.Token_C_COMMENT || t.Token == ';'
 	})
 	is := func(i int, token pg_query.Token) bool { return i >= 0 && i < len(tokens) && tokens[i].Token == token }
+	if end := len(tokens); is(end-2, pg_query.Token_CHECK) && is(end-1, pg_query.Token_OPTION) {
+		tokens = tokens[:end-pick(is(end-3, pg_query.Token_WITH), 3, 4)]
+	}
 	start := 0
 	if is(0, pg_query.Token_CREATE) {
 		start = 1 + slices.IndexFunc(tokens, func(t *pg_query.ScanToken) bool { return t.Token == pg_query.Token_AS })

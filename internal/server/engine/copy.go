@@ -17,6 +17,9 @@ func (s *session) copy(ctx context.Context, c command, stmt *pg_query.CopyStmt) 
 	if stmt.IsProgram {
 		return nil, pgerr.Unsupported("COPY with PROGRAM").WithHint(`psql's \copy runs the program on the client.`)
 	}
+	if stmt.Query.GetMergeStmt() != nil {
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "MERGE not supported in COPY")
+	}
 	if namesBackup(stmt) {
 		return s.backup(ctx, stmt)
 	}

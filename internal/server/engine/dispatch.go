@@ -109,7 +109,7 @@ func routeOf(node *pg_query.Node) route {
 	case *pg_query.Node_UnlistenStmt:
 		return noEffect("UNLISTEN") // nothing can be listened to
 	case *pg_query.Node_ConstraintsSetStmt:
-		return noEffect("SET CONSTRAINTS") // no constraint that is enforced can be deferred
+		return route{run: given((*session).setConstraints, n.ConstraintsSetStmt), metric: monitor.Other, local: true}
 	case *pg_query.Node_CheckPointStmt:
 		return noEffect("CHECKPOINT") // every commit is one
 

@@ -13,7 +13,7 @@ import (
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
-// startQuery starts a SELECT, or runs an INSERT, UPDATE or DELETE.
+// startQuery starts a SELECT, or runs an INSERT, UPDATE, DELETE or MERGE.
 func (s *session) startQuery(ctx context.Context, c command) (*result, error) {
 	if tableAs(c.Node) != nil {
 		return nil, pgerr.New(pgerr.SyntaxError, "SELECT ... INTO is not allowed here")
@@ -80,6 +80,8 @@ func (st *statement) runWhole(c command, p planned, r *result) (err error) {
 		r.tag, r.counted = countedTag("UPDATE", changed), false
 	case *pg_query.Node_DeleteStmt:
 		r.tag, r.counted = countedTag("DELETE", changed), false
+	case *pg_query.Node_MergeStmt:
+		r.tag, r.counted = countedTag("MERGE", changed), false
 	}
 	return err
 }

@@ -61,7 +61,7 @@ func (st *statement) conceal(query *plan.Query, err error) error {
 		switch table := access.Table; {
 		case table.Location != "" && !st.mayRead(table) && st.storage.Locations.Mentions(failure, table.Location):
 			return pgerr.New(failure.Code, "a file of %q cannot be read", table.Name).WithHint("A role that may read all its rows is told why.")
-		case failure.Code[:2] == "23" && access.View == nil && !st.Rights().Has(table, schema.Select):
+		case failure.Code[:2] == "23" && failure.Code != pgerr.ForeignKeyViolation && access.View == nil && !st.Rights().Has(table, schema.Select):
 			return failure.WithDetail("")
 		}
 	}

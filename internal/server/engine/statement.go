@@ -50,7 +50,8 @@ type statement struct {
 	// audited says that its estimates will be compared with the true counts.
 	audited bool
 	// loading, unless nil, counts the rows that it writes.
-	loading *progress.Task
+	loading   *progress.Task
+	aftermath modify.Aftermath
 }
 
 // newStatement starts a statement in the current transaction. It must be closed.
@@ -83,6 +84,7 @@ func (s *session) newStatement(ctx context.Context) *statement {
 func (st *statement) close() {
 	st.unlink()
 	st.cancel(errClosed)
+	st.aftermath.Close()
 	st.Release()
 	st.env.Memory.Close()
 }
@@ -134,12 +136,9 @@ func (st *statement) carryOut(work func(*statement) (*result, error)) (*result, 
 }
 
 func (st *statement) binder(c command) *sqlfront.Binder {
-	return &sqlfront.Binder{Catalog: &st.catalog, Env: &st.env.Env, Files: &st.files, ParameterTypes: st.currentTypes(c.parameterTypes), Arguments: c.arguments}
-}
-
-func (st *statement) modifying() *modify.Env {
-	return &modify.Env{
-		Changes: st.Statement, Locks: st.Statement, Storage: &st.storage, Exprs: st.storage.Env, Compiler: st.storage.Compiler, Workers: st.Settings().Workers,
+	return &sqlfront.Binder{
+		Catalog: &st.catalog, Env: &st.env.Env, Files: &st.files, Referenced: st.isReferenced,
+		ParameterTypes: st.currentTypes(c.parameterTypes), Arguments: c.arguments,
 	}
 }
 
@@ -184,7 +183,7 @@ func (st *statement) plan(query *plan.Query) (p planned, err error) {
 	p.workers, err = st.admit(query)
 	plan.Walk(query.Root, func(n plan.Node) {
 		if change, ok := n.(*plan.Modify); ok && err == nil {
-			p.writes, err = true, modify.Lock(st.modifying(), change, st.alone)
+			p.writes, err = true, modify.Lock(st.changing(), change)
 			if change.OnConflict != nil {
 				p.workers = 1
 			}
@@ -222,6 +221,9 @@ func (st *statement) run(p planned, profile *plan.Profile, emit emitter) (int64,
 	outcome, err := exec.Run(&exec.Env{
 		Function: &st.env, Workers: p.workers, TempDir: st.DB().TempDir(), Source: st.source, Sink: st.sink, Profile: profile,
 	}, p.Root, emit)
+	if err == nil && p.writes {
+		err = st.settle()
+	}
 	return outcome.RowsChanged, st.conceal(p.Query, err)
 }
 
@@ -238,17 +240,4 @@ func (st *statement) source(table *schema.Table) (plan.Source, error) {
 		return nil, err
 	}
 	return st.session.engine.metrics.Watch(source, fileBytes, st.audited), nil
-}
-
-func (st *statement) sink(change *plan.Modify, env *expr.Env) (plan.Sink, error) {
-	if change.Kind == plan.Insert || change.Kind == plan.Update {
-		if err := st.session.engine.maintainer.Admit(st.env.Context, change.Table.OID); err != nil {
-			return nil, err
-		}
-	}
-	sink, err := modify.NewSink(st.modifying(), change, env)
-	if err == nil && st.loading != nil {
-		sink = countedSink{sink, st.loading}
-	}
-	return sink, err
 }

@@ -69,7 +69,10 @@ func (s *session) admit(node *pg_query.Node) error {
 // commit ends the transaction. If it fails, the transaction has been rolled back.
 func (s *session) commit(ctx context.Context) error {
 	s.closePortals(func(p *portal) bool { return !p.hold || p.failed })
-	err := s.detachCursors(ctx)
+	err := s.checkDeferred(ctx)
+	if err == nil {
+		err = s.detachCursors(ctx)
+	}
 	if err == nil {
 		err = s.tx.Commit()
 	}

@@ -108,7 +108,7 @@ type feed struct {
 }
 
 func (b *Builder) newFeed(p *part, ordinal int) (*feed, error) {
-	program, err := expr.Compile(b.Env, []*expr.Expr{p.expr}, b.columns)
+	program, err := expr.Compile(b.Env, []*expr.Expr{p.built}, b.columns)
 	f := &feed{part: p, env: b.Env, ordinal: ordinal, program: program}
 	if p.sorter != nil {
 		f.run = p.sorter.NewRun()

@@ -47,20 +47,32 @@ type Definition struct {
 	// fields are the columns that the key reads. stored is zero if it is simply the first of them.
 	fields []schema.FieldID
 	stored schema.StoredExpr
+	// where, unless zero, says which rows are indexed. A key that is a column has none: it cannot fail, so it is indexed in every
+	// row even for a partial index, which then serves any scan.
+	where schema.StoredExpr
 }
 
 // Definitions lists the keys that each file of a table has an index for: each key of a bloom or text index,
 // the leading key of any other index or unique constraint, and each grouping column.
 func Definitions(table *schema.Table) (all []Definition) {
-	for _, index := range table.Indexes {
+	indexes := table.Indexes
+	for _, key := range table.Constraints {
+		if key.Kind == schema.ComputedKey {
+			indexes = append(slices.Clip(indexes), key.Index())
+		}
+	}
+	for _, index := range indexes {
 		for i, stored := range index.Keys {
+			if len(index.Fields) == 0 {
+				break
+			}
 			d := Definition{
 				Name: index.Name, Tag: fmt.Sprintf("%d-%d", index.OID, i), method: index.Method,
-				falsePositives: cmp.Or(index.FalsePositives, defaultFalsePositives), fields: index.Fields, stored: stored,
+				falsePositives: cmp.Or(index.FalsePositives, defaultFalsePositives), fields: index.Fields, stored: stored, where: index.Where,
 			}
 			for _, position := range table.Positions(index.Fields) {
 				if column := table.Columns[position]; stored.Text == types.QuoteIdentifier(column.Name) {
-					d.fields, d.stored = []schema.FieldID{column.Field}, schema.StoredExpr{}
+					d.fields, d.stored, d.where = []schema.FieldID{column.Field}, schema.StoredExpr{}, schema.StoredExpr{}
 				}
 			}
 			if all = append(all, d); index.Method == schema.SortedIndex {
@@ -69,7 +81,7 @@ func Definitions(table *schema.Table) (all []Definition) {
 		}
 	}
 	for _, key := range table.Constraints {
-		if key.IsKey() {
+		if key.IsPlainKey() {
 			all = append(all, Definition{Name: key.Name, Tag: fmt.Sprint(key.OID), method: schema.SortedIndex, fields: key.Fields[:1]})
 		}
 	}
@@ -98,6 +110,8 @@ func IsTagOf(tag string, oid types.OID) bool {
 type key struct {
 	Definition
 	expr *expr.Expr
+	// covers is true of the rows that are indexed. built is expr for those, and NULL for the others.
+	covers, built *expr.Expr
 }
 
 // compile binds the key to columns, which are those of the table.
@@ -112,6 +126,14 @@ func (d Definition) compile(env *expr.Env, table *schema.Table, compiler schema.
 			return nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in index expression must be marked IMMUTABLE")
 		}
 		k.expr, _ = expr.Simplify(env, bound) // a part that fails does so again for a row
+	}
+	if k.covers, k.built = expr.True, k.expr; !d.where.IsZero() {
+		bound, err := compiler.CompileExpr(d.where, table, columns, types.Bool)
+		if err != nil {
+			return nil, err
+		}
+		k.covers, _ = expr.Simplify(env, bound)
+		k.built = expr.Case(k.expr.Type, k.covers, k.expr, expr.Null(k.expr.Type))
 	}
 	if d.method == schema.TextIndex && k.expr.Type.Base != types.TSVectorOID {
 		return nil, pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "gin"`, k.expr.Type.Bare()).

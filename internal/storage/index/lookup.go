@@ -57,7 +57,9 @@ func (a Access) NewLookup(conditions []*expr.Expr, columns []expr.Column) (*Look
 		if err != nil {
 			return nil, err
 		}
-		keys = append(keys, k)
+		if expr.Implies(conditions, k.covers) {
+			keys = append(keys, k)
+		}
 	}
 	if p, names := conjunction(keys, conditions); p != nil {
 		return &Lookup{names, p, search{env: a.Env, cache: a.Cache, files: columnstore.NewReader(a.Env.Context)}}, nil

@@ -34,8 +34,8 @@ func (b *Builders) Rebuild(rows *snapshot.Table, workers int, onlyMissing bool) 
 func (b *Builders) CheckIntraday(batches []*snapshot.Batch) error {
 	var exprs []*expr.Expr
 	for _, k := range b.keys {
-		if k.expr.MayFail() {
-			exprs = append(exprs, k.expr)
+		if k.built.MayFail() {
+			exprs = append(exprs, k.built)
 		}
 	}
 	if len(exprs) == 0 {
@@ -118,7 +118,7 @@ func (b *Builder) indexable(feed *feed, batch *vector.Batch, first uint32) []uin
 		_, err := feed.program.EvalSelected(batch, rows)
 		return err != nil
 	}
-	if b.file.Deleted == nil || !feed.expr.MayFail() || !fails(rows...) {
+	if b.file.Deleted == nil || !feed.built.MayFail() || !fails(rows...) {
 		return rows
 	}
 	return slices.DeleteFunc(slices.Clone(rows), func(row uint32) bool { return b.file.Deleted.Contains(first+row) && fails(row) })

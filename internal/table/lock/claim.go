@@ -93,6 +93,16 @@ func (o *Owner) Await(ctx context.Context, resource Resource, ids *roaring64.Bit
 	return o.wait(ctx, patience, nil, func() []*Owner { return o.claimants(resource, ids, intent) })
 }
 
+// Unclaimed returns those of the rows that the owner does not hold with an intent.
+func (o *Owner) Unclaimed(resource Resource, ids *roaring64.Bitmap, intent Intent) *roaring64.Bitmap {
+	o.manager.mu.Lock()
+	defer o.manager.mu.Unlock()
+	if e := o.manager.resources[resource]; e != nil && e.holders[o] != nil && e.holders[o].claimed[intent] != nil {
+		return roaring64.AndNot(ids, e.holders[o].claimed[intent])
+	}
+	return ids.Clone()
+}
+
 // Unavailable returns those of the rows for which a claim would have to wait.
 func (o *Owner) Unavailable(resource Resource, ids *roaring64.Bitmap, intent Intent) *roaring64.Bitmap {
 	o.manager.mu.Lock()

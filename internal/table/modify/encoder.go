@@ -1,6 +1,7 @@
 package modify
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -16,8 +17,8 @@ type keyEncoder struct {
 	buffer    []byte
 }
 
-func newKeyEncoder(columns []expr.Column) *keyEncoder {
-	return &keyEncoder{types: expr.Types(columns), canonical: make([]*vector.Vector, len(columns)), scratch: make([]vector.Vector, len(columns))}
+func newKeyEncoder(columns []types.Type) *keyEncoder {
+	return &keyEncoder{types: columns, canonical: make([]*vector.Vector, len(columns)), scratch: make([]vector.Vector, len(columns))}
 }
 
 // load takes the next batch, whose first columns are the key's.
@@ -45,9 +46,9 @@ func (e *keyEncoder) key(row int) (key []byte, hasNull bool) {
 	return key, hasNull
 }
 
-// valueSet gathers the distinct values of a column, to make a filter of them.
+// valueSet gathers the distinct values of an expression, to make a filter of them.
 type valueSet struct {
-	column expr.Column
+	of     *expr.Expr
 	values []*expr.Expr
 	seen   map[types.Value]bool
 }
@@ -57,21 +58,42 @@ func (s *valueSet) add(value types.Value) {
 		s.seen = map[types.Value]bool{}
 	}
 	if !s.seen[value] && !value.Null {
-		s.values = append(s.values, expr.Const(s.column.Type, value))
+		s.values = append(s.values, expr.Const(s.of.Type, value))
 	}
 	s.seen[value] = true
 }
 
-// filter returns the condition that the column holds one of the values, of which there is at least one.
+// filter returns the condition that it has one of the values, of which there is at least one.
 func (s *valueSet) filter() *expr.Expr {
 	var choices []*expr.Expr
 	if s.seen[types.Null] {
-		choices = append(choices, expr.IsNull(s.column.Ref()))
+		choices = append(choices, expr.IsNull(s.of))
 	}
-	if operands := append([]*expr.Expr{s.column.Ref()}, s.values...); len(s.values) == 1 {
+	if operands := append([]*expr.Expr{s.of}, s.values...); len(s.values) == 1 {
 		choices = append(choices, expr.Predicate(expr.OpEq, operands...))
 	} else if len(s.values) > 1 {
 		choices = append(choices, expr.Predicate(expr.OpIn, operands...))
 	}
 	return expr.Or(choices...)
+}
+
+// differing returns the rows in which some columns have other values after than before.
+func differing(before, after []*vector.Vector, rows int) (found []uint32) {
+	if len(before) == 0 {
+		return nil
+	}
+	columnTypes := make([]types.Type, len(before))
+	for i, column := range after {
+		columnTypes[i] = column.Type
+	}
+	old, current := newKeyEncoder(columnTypes), newKeyEncoder(columnTypes)
+	old.load(before)
+	current.load(after)
+	for row := range rows {
+		former, _ := old.key(row)
+		if value, _ := current.key(row); !bytes.Equal(former, value) {
+			found = append(found, uint32(row))
+		}
+	}
+	return found
 }

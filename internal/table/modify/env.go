@@ -6,7 +6,9 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/plan/flow"
@@ -15,6 +17,7 @@ import (
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/internal/table/txn"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -27,6 +30,18 @@ type Env struct {
 	Compiler schema.Compiler
 	// Workers is how many goroutines a check or a rewrite may use.
 	Workers int
+	// Alone has the statement lock other writers out of the tables that it changes.
+	Alone bool
+	Plans Plans
+	// Aftermath is nil where rows are only stored anew. Keys are then tested at once, and foreign keys are left to [Validate].
+	Aftermath *Aftermath
+}
+
+// Plans runs the plans that follow a change.
+type Plans interface {
+	// Run runs a plan as it is. A Modify within it gets a sink of the same Aftermath.
+	Run(root plan.Node, emit func(*vector.Batch) error) error
+	NewBuffer(columnTypes []types.Type) plan.Buffer
 }
 
 func (e *Env) workers() flow.Workers {
@@ -57,6 +72,9 @@ func (e *Env) each(node *plan.Scan, rows *snapshot.Table, visit func(*vector.Bat
 
 // Changes is what a transaction has done to rows. See [txn.Statement].
 type Changes interface {
+	Catalog() snapshot.Catalog
+	Settings() *settings.Values
+	Rights() auth.Rights
 	RequireWritable(command string) error
 	Append(table *schema.Table, added []*snapshot.Partition)
 	Delete(table *schema.Table, ids *roaring64.Bitmap) error
@@ -64,6 +82,13 @@ type Changes interface {
 	OwnRows(table *schema.Table) *snapshot.Table
 	ReplaceOwnBatches(table *schema.Table, files []*snapshot.Partition)
 	WithNewestRows(table *schema.Table, use func(*snapshot.Table) error) error
+	WithSeenRows(table *schema.Table, use func(*snapshot.Table) error) error
+	Only(rows *snapshot.Table, ids *roaring64.Bitmap) (*snapshot.Table, error)
+	Unchecked(table *schema.Table, c schema.Constraint) txn.Unchecked
+	AddUnchecked(table *schema.Table, c schema.Constraint, written, abandoned *roaring64.Bitmap)
+	TakeUnchecked() []txn.Unchecked
+	AwaitsCheck(table types.OID) bool
+	Defers(c schema.Constraint) bool
 }
 
 // Locks keeps a transaction's changes from conflicting with those of others. See [txn.Statement].
@@ -71,6 +96,8 @@ type Locks interface {
 	Patience() lock.Patience
 	LockRows(ctx context.Context, table *schema.Table, mode lock.Mode, addsOnly bool) error
 	ClaimRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap, intent lock.Intent, patience lock.Patience) error
+	HoldRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap, intent lock.Intent) (unsure *roaring64.Bitmap, _ error)
+	Conflict() error
 	NoteReplaced(table *schema.Table, replaced []int64, first int64)
 	HoldKeys(ctx context.Context, check txn.KeyCheck, hashes []uint64) (*roaring64.Bitmap, error)
 	HoldLoad(ctx context.Context, check txn.KeyCheck, added *snapshot.Table, hashes iter.Seq2[[]uint64, error]) (*roaring64.Bitmap, error)
@@ -81,6 +108,7 @@ type Locks interface {
 // Storage reads and writes files. See [rows.Access].
 type Storage interface {
 	Rows(table *schema.Table) (*snapshot.Table, error)
+	Source(table *schema.Table, rows *snapshot.Table) plan.Source
 	Scan(node *plan.Scan, rows *snapshot.Table) (plan.Morsels, error)
 	NewWriter(table *schema.Table, replaced func(ids []int64, first int64)) (*write.Writer, error)
 	Rewrite(table *schema.Table, inputs []*snapshot.Partition, workers int, task *progress.Task) ([]*snapshot.Partition, error)

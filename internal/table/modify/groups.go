@@ -54,7 +54,7 @@ func newLevel(env *Env, table *schema.Table, depth int, added *snapshot.Partitio
 	node := rows.NewScan(table, table.FieldPosition(fields[depth]), table.FieldPosition(fields[depth-1]))
 	return &level{
 		env: env, added: added, node: node, groups: map[string]group{}, memory: env.Exprs.Memory.NewReservation(),
-		children: newKeyEncoder(node.Columns[:1]), parents: newKeyEncoder(node.Columns[1:]),
+		children: newKeyEncoder(expr.Types(node.Columns[:1])), parents: newKeyEncoder(expr.Types(node.Columns[1:])),
 	}
 }
 
@@ -87,13 +87,13 @@ func (l *level) suspects() []*expr.Expr {
 	if len(l.groups) > fewKeys {
 		return nil
 	}
-	children, parents := valueSet{column: l.node.Columns[0]}, valueSet{column: l.node.Columns[1]}
+	children, parents := valueSet{of: l.node.Columns[0].Ref()}, valueSet{of: l.node.Columns[1].Ref()}
 	for _, g := range l.groups {
 		children.add(g.child)
 		parents.add(g.parent)
 	}
 	filters := []*expr.Expr{children.filter()}
-	if parent := parents.column.Ref(); len(parents.seen) == 1 && len(parents.values) == 1 {
+	if parent := parents.of; len(parents.seen) == 1 && len(parents.values) == 1 {
 		filters = append(filters, expr.Or(expr.IsNull(parent), expr.Predicate(expr.OpNe, parent, parents.values[0])))
 	}
 	return filters

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/zeebo/xxh3"
@@ -13,9 +12,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
-	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/table/lock"
-	"github.com/winnowdb/winnow/internal/table/rows"
 	"github.com/winnowdb/winnow/internal/table/txn"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -31,49 +28,6 @@ const (
 // errFound stops a scan that has what it came for.
 var errFound = errors.New("found")
 
-// keyScanner reads the values of one key.
-type keyScanner struct {
-	env *Env
-	key schema.Constraint
-	// node reads the key's columns, then the row id, then any others.
-	node    *plan.Scan
-	encoder *keyEncoder
-}
-
-func newKeyScanner(env *Env, table *schema.Table, key schema.Constraint, others ...int) *keyScanner {
-	node := rows.NewScan(table, slices.Concat(table.Positions(key.Fields), []int{schema.RowID}, others)...)
-	return &keyScanner{env: env, key: key, node: node, encoder: newKeyEncoder(node.Columns[:len(key.Fields)])}
-}
-
-// value returns the bytes of a row of the batch last loaded, or nil if it can conflict with none.
-func (k *keyScanner) value(row int) []byte {
-	if value, hasNull := k.encoder.key(row); !hasNull || k.key.NullsNotDistinct {
-		return value
-	}
-	return nil
-}
-
-func (k *keyScanner) rowID(batch *vector.Batch, row int) uint64 {
-	return uint64(batch.Columns[len(k.key.Fields)].Ints[row])
-}
-
-// each visits the rows that pass the filters and can conflict.
-func (k *keyScanner) each(rows *snapshot.Table, filters []*expr.Expr, visit func(value []byte, batch *vector.Batch, row int) error) error {
-	node := *k.node
-	node.Filters = filters
-	return k.env.each(&node, rows, func(batch *vector.Batch) error {
-		k.encoder.load(batch.Columns)
-		for row := range batch.Rows {
-			if value := k.value(row); value != nil {
-				if err := visit(value, batch, row); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
-}
-
 // wantedKeys is some values of a key that are to be reserved and looked up.
 type wantedKeys struct {
 	hashes  map[uint64]bool
@@ -82,8 +36,8 @@ type wantedKeys struct {
 
 func (k *keyScanner) newWanted() *wantedKeys {
 	w := &wantedKeys{hashes: map[uint64]bool{}}
-	for _, column := range k.node.Columns[:len(k.key.Fields)] {
-		w.columns = append(w.columns, valueSet{column: column})
+	for _, part := range k.parts {
+		w.columns = append(w.columns, valueSet{of: part})
 	}
 	return w
 }
@@ -113,7 +67,10 @@ type duplicate struct {
 
 // checkKey refuses rows that the transaction has added if one of them has the key of another live row.
 func checkKey(env *Env, table *schema.Table, key schema.Constraint, added *snapshot.Table) error {
-	k := newKeyScanner(env, table, key)
+	k, err := newKeyScanner(env, table, key)
+	if err != nil {
+		return err
+	}
 	search := k.searchLoad
 	if added.Totals().Rows <= fewKeys {
 		search = k.searchFew
@@ -122,8 +79,8 @@ func checkKey(env *Env, table *schema.Table, key schema.Constraint, added *snaps
 	if err != nil || found.ids == nil {
 		return err
 	}
-	return violation(table, key.Name, pgerr.UniqueViolation, `duplicate key value violates unique constraint "%s"`, key.Name).
-		WithDetail("Key %s already exists.", found.shown)
+	return env.discreet(table, violation(table, key.Name, pgerr.UniqueViolation, `duplicate key value violates unique constraint "%s"`, key.Name).
+		WithDetail("Key %s already exists.", found.shown))
 }
 
 // observe returns the check that leaves in found what search makes of the newest rows.
@@ -136,8 +93,8 @@ func (k *keyScanner) observe(found *duplicate, search func(newest *snapshot.Tabl
 
 func (k *keyScanner) searchFew(added *snapshot.Table) (found duplicate, _ error) {
 	wanted := k.newWanted()
-	err := k.each(added, nil, func(value []byte, batch *vector.Batch, row int) error {
-		wanted.add(value, batch.Columns, row)
+	err := k.each(added, nil, func(value []byte, _ *vector.Batch, row int) error {
+		wanted.add(value, k.loaded, row)
 		return nil
 	})
 	if err != nil || len(wanted.hashes) == 0 {
@@ -178,7 +135,7 @@ func (k *keyScanner) hashes(rows *snapshot.Table) iter.Seq2[[]uint64, error] {
 
 // rangeOf returns filters that pass at least the rows whose key starts as that of an added row does.
 func (k *keyScanner) rangeOf(added *snapshot.Table) []*expr.Expr {
-	if k.key.NullsNotDistinct {
+	if k.key.NullsNotDistinct || !k.key.IsPlainKey() {
 		return nil
 	}
 	column := k.node.Columns[0]
@@ -217,7 +174,7 @@ func (k *keyScanner) duplicateAmong(rows *snapshot.Table, filters []*expr.Expr, 
 	seen := map[string]uint64{}
 	err := k.each(rows, filters, func(value []byte, batch *vector.Batch, row int) error {
 		if other, ok := seen[string(value)]; ok {
-			found = duplicate{[]uint64{other, k.rowID(batch, row)}, k.show(batch, row)}
+			found = duplicate{[]uint64{other, k.rowID(batch, row)}, k.show(row)}
 			return errFound
 		}
 		if hashes[xxh3.Hash(value)] {
@@ -229,12 +186,4 @@ func (k *keyScanner) duplicateAmong(rows *snapshot.Table, filters []*expr.Expr, 
 		err = nil
 	}
 	return found, err
-}
-
-func (k *keyScanner) show(batch *vector.Batch, row int) string {
-	names := make([]string, len(k.key.Fields))
-	for i := range names {
-		names[i] = types.QuoteIdentifier(k.node.Columns[i].Name)
-	}
-	return "(" + strings.Join(names, ", ") + ")=(" + showValues(k.env.Exprs, batch.Columns[:len(names)], row) + ")"
 }

@@ -53,17 +53,18 @@ func (k *keyScanner) anyDuplicate(rows *snapshot.Table, filters []*expr.Expr, su
 
 // drainHashes gives the hashes of the rows that can conflict, a batch at a time, to a function for each worker.
 func (k *keyScanner) drainHashes(rows *snapshot.Table, filters []*expr.Expr, newUser func() func(hashes []uint64) error) error {
-	node := *k.node
-	node.Filters = filters
-	morsels, workers, err := k.env.scan(&node, rows)
+	morsels, workers, err := k.env.scan(k.narrowed(filters), rows)
 	if err != nil {
 		return err
 	}
 	return workers.Drain(morsels, func() (flow.Consumer, error) {
-		own, use := keyScanner{key: k.key, encoder: newKeyEncoder(node.Columns[:len(k.key.Fields)])}, newUser()
+		own, err := k.another()
+		use := newUser()
 		var hashes []uint64
 		return flow.Consumer{Add: func(_ int, batch *vector.Batch) error {
-			own.encoder.load(batch.Columns)
+			if err := own.load(batch); err != nil {
+				return err
+			}
 			hashes = hashes[:0]
 			for row := range batch.Rows {
 				if value := own.value(row); value != nil {
@@ -71,7 +72,7 @@ func (k *keyScanner) drainHashes(rows *snapshot.Table, filters []*expr.Expr, new
 				}
 			}
 			return use(hashes)
-		}}, nil
+		}}, err
 	})
 }
 

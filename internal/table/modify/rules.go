@@ -7,29 +7,43 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// rowRules are the constraints that a row obeys by itself: NOT NULL and CHECK.
+// rowRules are what a row obeys by itself: its generated columns, NOT NULL, CHECK, and the conditions of views.
 type rowRules struct {
+	env *Env
+	// exprs can evaluate subqueries.
 	exprs   *expr.Env
+	node    *plan.Modify
 	table   *schema.Table
 	columns []expr.Column
 	// checks are in order of name, and conditions has the expression of each.
 	checks     []schema.Constraint
 	conditions []*expr.Expr
+	// generated has the positions of such columns, and formulas the expression of each.
+	generated []int
+	formulas  []*expr.Expr
 }
 
-func compileRules(env *Env, table *schema.Table) (*rowRules, error) {
-	r := &rowRules{exprs: env.Exprs, table: table}
+func compileRules(env *Env, node *plan.Modify, exprs *expr.Env) (*rowRules, error) {
+	table := node.Table
+	r := &rowRules{env: env, exprs: exprs, node: node, table: table}
 	for _, c := range table.Constraints {
-		if c.Kind == schema.Check {
+		// Rows that are only stored anew may be older than a check that is not valid.
+		if c.Kind == schema.Check && (!c.Rules.NotValid || env.Aftermath != nil) {
 			r.checks = append(r.checks, c)
 		}
 	}
-	if len(r.checks) > 0 {
+	for position := range table.Columns {
+		if table.Columns[position].Generated {
+			r.generated = append(r.generated, position)
+		}
+	}
+	if len(r.checks)+len(r.generated) > 0 {
 		r.columns = table.NewColumns()
 	}
 	slices.SortFunc(r.checks, func(a, b schema.Constraint) int { return cmp.Compare(a.Name, b.Name) })
@@ -40,26 +54,90 @@ func compileRules(env *Env, table *schema.Table) (*rowRules, error) {
 		}
 		r.conditions = append(r.conditions, condition)
 	}
+	for _, position := range r.generated {
+		formula, err := env.Compiler.CompileExpr(table.Columns[position].Default, table, r.columns, table.Columns[position].Type)
+		if err != nil {
+			return nil, err
+		}
+		r.formulas = append(r.formulas, formula)
+	}
 	return r, nil
 }
 
 // rowChecker applies the rules in one goroutine.
 type rowChecker struct {
 	*rowRules
-	// breaches has, for each check, a filter that passes the rows that break it.
-	breaches []*expr.Filter
+	// breaches has, for each check, a filter that passes the rows that break it, and escapes one for each of the node's.
+	breaches, escapes []*expr.Filter
+	// generator is nil without generated columns.
+	generator *expr.Program
 }
 
-func (r *rowRules) newChecker() (*rowChecker, error) {
+func (r *rowRules) newChecker() (_ *rowChecker, err error) {
 	c := &rowChecker{rowRules: r}
 	for _, condition := range r.conditions {
-		filter, err := expr.CompileFilter(r.exprs, []*expr.Expr{expr.Not(condition)}, r.columns)
+		filter, err := expr.CompileFilter(r.env.Exprs, []*expr.Expr{expr.Not(condition)}, r.columns)
 		if err != nil {
 			return nil, err
 		}
 		c.breaches = append(c.breaches, filter)
 	}
-	return c, nil
+	for _, check := range r.node.Checks {
+		filter, err := expr.CompileFilter(r.exprs, []*expr.Expr{expr.Case(types.Bool, check.Condition, expr.False, expr.True)}, r.node.Checked)
+		if err != nil {
+			return nil, err
+		}
+		c.escapes = append(c.escapes, filter)
+	}
+	if r.formulas != nil {
+		c.generator, err = expr.Compile(r.env.Exprs, r.formulas, r.columns)
+	}
+	return c, err
+}
+
+// complete takes a batch that has a row of the table from some column on. It returns the batch with its generated columns
+// computed, valid until the next call, or the error of the first row that breaks a constraint.
+func (c *rowChecker) complete(rows *vector.Batch, first int) (*vector.Batch, error) {
+	if c.generator != nil {
+		computed, err := c.generator.Eval(columnsOf(rows, first, len(c.table.Columns)))
+		if err != nil {
+			return nil, err
+		}
+		rows = &vector.Batch{Columns: slices.Clone(rows.Columns), Rows: rows.Rows}
+		for i, position := range c.generated {
+			rows.Columns[first+position] = computed.Columns[i]
+		}
+	}
+	return rows, c.check(columnsOf(rows, first, len(c.table.Columns)))
+}
+
+func columnsOf(rows *vector.Batch, first, count int) *vector.Batch {
+	return &vector.Batch{Columns: rows.Columns[first : first+count : first+count], Rows: rows.Rows}
+}
+
+// checkViews refuses a row that a view WITH CHECK OPTION would not show.
+func (c *rowChecker) checkViews(rows *vector.Batch) error {
+	for i, filter := range c.escapes {
+		if escaped, err := filter.Select(rows); err != nil {
+			return err
+		} else if len(escaped) > 0 {
+			return c.withRow(pgerr.New(pgerr.WithCheckOptionViolation, `new row violates check option for view "%s"`, c.node.Checks[i].View), rows, int(escaped[0]))
+		}
+	}
+	return nil
+}
+
+func (c *rowChecker) withRow(failure *pgerr.Error, rows *vector.Batch, row int) error {
+	return c.env.discreet(c.table, failure.WithDetail("Failing row contains (%s).", showValues(c.env.Exprs, rows.Columns, row)))
+}
+
+// discreet drops the detail of an error, which quotes a row, unless the role may read the table. A change can reach
+// tables that its statement does not name.
+func (e *Env) discreet(table *schema.Table, failure *pgerr.Error) error {
+	if e.Changes.Rights().Has(table, schema.Select) {
+		return failure
+	}
+	return failure.WithDetail("")
 }
 
 // check returns the error of the first row that breaks a rule.
@@ -88,7 +166,7 @@ func (c *rowChecker) check(rows *vector.Batch) error {
 	if failure == nil {
 		return nil
 	}
-	return failure.WithDetail("Failing row contains (%s).", showValues(c.exprs, rows.Columns, earlier.Rows))
+	return c.withRow(failure, rows, earlier.Rows)
 }
 
 // NullViolation returns the error for a NULL in the NOT NULL column at a position.

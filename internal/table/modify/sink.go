@@ -1,8 +1,9 @@
-// Package modify carries out INSERT, UPDATE, DELETE and FOR UPDATE, and enforces constraints.
+// Package modify carries out every change of rows, and enforces constraints.
 //
-// An UPDATE deletes and inserts. NOT NULL and CHECK are tested as rows arrive. Keys and the tree of
-// groups are tested when the statement's rows have all been written, by reading them back and
-// probing the newest snapshot, so rows may exchange keys within one statement.
+// A change is an action for each row, with its old and new values, whichever statement or foreign key asks for it. An update
+// deletes and inserts. Columns are generated, and NOT NULL and CHECK tested, as rows arrive. Keys and the tree of groups are
+// tested when all have been written, by reading them back and probing the newest snapshot, so rows may exchange keys within one
+// statement. Foreign keys come last, as joins over the changed rows: see [Aftermath].
 package modify
 
 import (
@@ -19,31 +20,36 @@ import (
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/internal/table/rows"
 	"github.com/winnowdb/winnow/internal/value/expr"
-	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 func commandOf(node *plan.Modify) string {
 	if node.Kind == plan.Lock {
 		return "SELECT " + node.Strength.String()
 	}
-	return [...]string{plan.Insert: "INSERT", plan.Update: "UPDATE", plan.Delete: "DELETE"}[node.Kind]
+	return [...]string{plan.Insert: "INSERT", plan.Update: "UPDATE", plan.Delete: "DELETE", plan.Merge: "MERGE"}[node.Kind]
 }
 
-// Lock takes the table lock that a change needs. It comes before any input is read, since it may ask for a retry.
-// With alone it keeps out all other writers.
-func Lock(env *Env, node *plan.Modify, alone bool) error {
+// Lock takes the table locks that a change needs. It comes before any input is read, since it may ask for a retry.
+func Lock(env *Env, node *plan.Modify) error {
 	if !node.Table.Temporary {
 		if err := env.Changes.RequireWritable(commandOf(node)); err != nil {
 			return err
 		}
 	}
 	mode := lock.RowExclusive
-	if alone && node.Policy == plan.Wait {
+	if env.Alone && node.Policy == plan.Wait {
 		mode = lock.Exclusive
 	} else if node.Kind == plan.Lock {
 		mode = lock.RowShare
 	}
-	return env.Locks.LockRows(env.Exprs.Context, node.Table, mode, node.Kind == plan.Insert)
+	err := env.Locks.LockRows(env.Exprs.Context, node.Table, mode, node.Kind == plan.Insert)
+	// The input of COPY comes only once, so no lock may be left for later.
+	for _, c := range node.Table.Constraints {
+		if err == nil && c.Kind == schema.ForeignKey && node.Kind == plan.Insert && env.enforcesReferences(node.Table) {
+			err = env.referenceOf(node.Table, c).lockParent()
+		}
+	}
+	return err
 }
 
 type sink struct {
@@ -53,6 +59,7 @@ type sink struct {
 	// rules and files are nil unless the change adds rows.
 	rules *rowRules
 	files *write.Writer
+	trail *trail
 
 	mu sync.Mutex
 	// replaced holds the ids of the rows that are to be deleted.
@@ -64,11 +71,11 @@ type sink struct {
 // NewSink returns the sink of a change for which [Lock] has been called. With ON CONFLICT, the first
 // of several rows with one key wins only if there is a single writer.
 func NewSink(env *Env, node *plan.Modify, exprs *expr.Env) (_ plan.Sink, err error) {
-	s := &sink{env: env, node: node, table: node.Table, replaced: roaring64.New()}
-	if node.Kind == plan.Delete || node.Kind == plan.Lock {
+	s := &sink{env: env, node: node, table: node.Table, replaced: roaring64.New(), trail: newTrail(env, node)}
+	if !node.Stores() {
 		return s, nil
 	}
-	if s.rules, err = compileRules(env, s.table); err != nil {
+	if s.rules, err = compileRules(env, node, exprs); err != nil {
 		return nil, err
 	}
 	if node.OnConflict != nil {
@@ -78,10 +85,18 @@ func NewSink(env *Env, node *plan.Modify, exprs *expr.Env) (_ plan.Sink, err err
 	}
 	var noteReplaced func([]int64, int64)
 	if s.replaces() {
-		noteReplaced = func(ids []int64, first int64) { env.Locks.NoteReplaced(s.table, ids, first) }
+		noteReplaced = func(ids []int64, first int64) {
+			env.Locks.NoteReplaced(s.table, ids, first)
+			s.trail.noteReplaced(ids, first)
+		}
 	}
 	s.files, err = env.Storage.NewWriter(s.table, noteReplaced)
 	return s, err
+}
+
+// replaces reports whether new rows may take the place of old ones.
+func (s *sink) replaces() bool {
+	return s.node.Kind != plan.Insert || s.node.OnConflict != nil && s.node.OnConflict.Set != nil
 }
 
 func (s *sink) NewWriter() (_ plan.Writer, err error) {
@@ -104,6 +119,7 @@ func (s *sink) Abort() {
 
 func (s *sink) Finish() (int64, error) {
 	defer s.Abort()
+	s.trail.leaveRemovals()
 	if err := s.env.Changes.Delete(s.table, s.replaced); err != nil || s.files == nil {
 		return s.count, err
 	}
@@ -112,6 +128,7 @@ func (s *sink) Finish() (int64, error) {
 		return s.count, err
 	}
 	s.env.Changes.Append(s.table, added)
+	s.trail.leaveUnchecked(rows.RowsOf(added...))
 	if err := s.checkAdded(added); err != nil {
 		return 0, err
 	}
@@ -120,7 +137,7 @@ func (s *sink) Finish() (int64, error) {
 
 func (s *sink) checkAdded(added []*snapshot.Partition) error {
 	for _, key := range s.table.Constraints {
-		if key.IsKey() && s.mayDuplicate(key) {
+		if key.IsKey() && !s.env.testsLater(s.table, key) && s.mayDuplicate(key) {
 			if err := checkKey(s.env, s.table, key, rows.RowsOf(added...)); err != nil {
 				return err
 			}
@@ -132,14 +149,8 @@ func (s *sink) checkAdded(added []*snapshot.Partition) error {
 // mayDuplicate reports whether the change can give a key a value that it has not made sure of.
 // A row that keeps its value is safe: whoever else wants the value waits for the claim on the old row.
 func (s *sink) mayDuplicate(key schema.Constraint) bool {
-	assigned := s.node.Assigned
-	switch clause := s.node.OnConflict; {
-	case clause != nil && slices.ContainsFunc(clause.Arbiters, func(c schema.Constraint) bool { return c.OID == key.OID }):
-		assigned = s.upsert.assigned()
-	case s.node.Kind != plan.Update || assigned == nil:
-		return true
-	}
-	return slices.ContainsFunc(s.table.Positions(key.Fields), func(position int) bool { return slices.Contains(assigned, position) })
+	arbitrates := s.upsert != nil && slices.ContainsFunc(s.upsert.arbiters, func(a *arbiter) bool { return a.key.OID == key.OID })
+	return s.node.Kind != plan.Update && !arbitrates || s.table.HasAny(key.Fields, s.node.Assigned)
 }
 
 // A transaction's intraday rows of one table go to files past either limit. They would otherwise
@@ -171,74 +182,4 @@ func (s *sink) flushOwnRows() error {
 		s.env.Changes.ReplaceOwnBatches(s.table, files)
 	}
 	return err
-}
-
-type writer struct {
-	*sink
-	checker *rowChecker
-	worker  *write.Worker
-
-	firsts []uint32
-	kept   vector.Batch
-}
-
-func (w *writer) Write(morsel int, rows *vector.Batch) (_ *vector.Batch, err error) {
-	if w.node.Kind != plan.Insert {
-		if rows, err = w.claim(rows); err != nil {
-			return nil, err
-		}
-	}
-	if w.worker != nil {
-		if rows, err = w.add(morsel, rows); err != nil {
-			return nil, err
-		}
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.count += int64(rows.Rows)
-	return rows, nil
-}
-
-func (w *writer) EndMorsel(morsel int) error {
-	if w.worker == nil {
-		return nil
-	}
-	return w.worker.EndMorsel(morsel)
-}
-
-// add stores new rows, and returns those that took effect.
-func (w *writer) add(morsel int, rows *vector.Batch) (_ *vector.Batch, err error) {
-	if err := w.checker.check(w.values(rows)); err != nil {
-		return nil, err
-	}
-	var replaced *vector.Vector
-	if w.upsert != nil {
-		w.mu.Lock()
-		rows, replaced, err = w.upsert.resolve(rows, w.checker)
-		w.mu.Unlock()
-	} else if w.node.Kind == plan.Update {
-		replaced = rows.Columns[0]
-	}
-	if err != nil || rows.Rows == 0 {
-		return rows, err
-	}
-	stored := w.values(rows)
-	if w.replaces() {
-		stored.Columns = append(slices.Clip(stored.Columns), replaced)
-	}
-	return rows, w.worker.Add(morsel, stored)
-}
-
-// replaces reports whether new rows may take the place of old ones.
-func (s *sink) replaces() bool {
-	return s.node.Kind == plan.Update || s.node.OnConflict != nil && s.node.OnConflict.Set != nil
-}
-
-// values returns those columns of the input that are the table's.
-func (s *sink) values(rows *vector.Batch) *vector.Batch {
-	columns := rows.Columns
-	if s.node.Kind == plan.Update {
-		columns = columns[1:]
-	}
-	return &vector.Batch{Columns: columns[:len(s.table.Columns)], Rows: rows.Rows}
 }

@@ -32,6 +32,8 @@ type upsert struct {
 	// where and set are over the stored row and then the proposed one. They are nil for DO NOTHING.
 	where *expr.Filter
 	set   *expr.Program
+	// updates completes the rows that set gives.
+	updates *rowChecker
 	// intent is that with which the stored rows in conflict are claimed.
 	intent lock.Intent
 	memory memory.Reservation
@@ -59,15 +61,18 @@ func newUpsert(s *sink, exprs *expr.Env) (_ *upsert, err error) {
 				return slices.Contains(key.Fields, s.table.Columns[position].Field)
 			})
 		}
-		u.arbiters = append(u.arbiters, &arbiter{keyScanner: newKeyScanner(s.env, s.table, key, others...), taken: map[string]struct{}{}})
+		scanner, err := newKeyScanner(s.env, s.table, key, others...)
+		if err != nil {
+			return nil, err
+		}
+		u.arbiters = append(u.arbiters, &arbiter{keyScanner: scanner, taken: map[string]struct{}{}})
 	}
 	if u.clause.Set == nil {
 		return u, nil
 	}
-	// The keys have the same columns, so one that treats NULLs as equal finds all that the others would.
-	strictest := max(0, slices.IndexFunc(u.arbiters, func(a *arbiter) bool { return a.key.NullsNotDistinct }))
-	u.arbiters, u.intent = u.arbiters[strictest:strictest+1], lock.Updating
-	if slices.ContainsFunc(u.assigned(), s.table.InKey) {
+	// The keys have the same parts, so one that covers all rows and treats NULLs as equal finds all that the others would.
+	u.arbiters, u.intent = []*arbiter{slices.MaxFunc(u.arbiters, func(a, b *arbiter) int { return a.reach() - b.reach() })}, lock.Updating
+	if slices.ContainsFunc(s.node.Assigned, s.table.InKey) {
 		u.intent = lock.Rekeying
 	}
 	columns := slices.Concat(u.clause.Existing, u.clause.Excluded)
@@ -78,24 +83,21 @@ func newUpsert(s *sink, exprs *expr.Env) (_ *upsert, err error) {
 	if u.where, err = expr.CompileFilter(exprs, conditions, columns); err != nil {
 		return nil, err
 	}
+	if u.updates, err = s.rules.newChecker(); err != nil {
+		return nil, err
+	}
 	u.set, err = expr.Compile(exprs, u.clause.Set, columns)
 	return u, err
 }
 
-// assigned returns the positions of the columns that DO UPDATE may change.
-func (u *upsert) assigned() (positions []int) {
-	for i, value := range u.clause.Set {
-		if !expr.Equal(value, u.clause.Existing[i].Ref()) {
-			positions = append(positions, i)
-		}
-	}
-	return positions
+func (a *arbiter) reach() int {
+	return int(2*types.BoolInt(a.key.Expr.IsZero()) + types.BoolInt(a.key.NullsNotDistinct))
 }
 
-// resolution is the rows to store. replaced has for each the id of the stored row that it replaces, or zero.
+// resolution is the rows to store. replaced has for each the id of the stored row that it replaces, or zero, and former its old values.
 type resolution struct {
-	rows     *vector.Batch
-	replaced *vector.Vector
+	rows, former *vector.Batch
+	replaced     *vector.Vector
 }
 
 // add takes a proposed row, with the columns of values in place of its first.
@@ -109,45 +111,53 @@ func (r resolution) add(proposed *vector.Batch, row int, values []*vector.Vector
 	}
 	r.rows.Rows++
 	r.replaced.AppendInt(int64(replaced))
+	for i := 0; replaced == 0 && i < len(r.former.Columns); i++ {
+		r.former.Columns[i].AppendNull()
+	}
 }
 
-// resolve returns the rows to store for some that are proposed, and the ids of those that they replace.
-func (u *upsert) resolve(rows *vector.Batch, checker *rowChecker) (_ *vector.Batch, replaced *vector.Vector, err error) {
+// resolve returns the rows to store for some that are proposed, and those that they replace.
+func (u *upsert) resolve(rows *vector.Batch) (_ *vector.Batch, _ change, err error) {
 	for _, a := range u.arbiters {
 		if err := u.findConflicts(a, rows); err != nil {
-			return nil, nil, err
+			return nil, change{}, err
 		}
 	}
-	out := resolution{vector.NewBatch(expr.Types(u.sink.node.Output())), vector.New(types.Int8)}
+	out := resolution{vector.NewBatch(expr.Types(u.sink.node.Output())), vector.NewBatch(formerTypes(u.sink.node)), vector.New(types.Int8)}
 	for from := 0; from < rows.Rows && err == nil; {
 		if u.set == nil {
 			from, err = from+1, u.insertUnlessPresent(rows, from, out)
 		} else {
-			from, err = u.insertOrUpdate(rows, from, checker, out)
+			from, err = u.insertOrUpdate(rows, from, out)
 		}
 	}
-	return out.rows, out.replaced, err
+	if u.set == nil {
+		return out.rows, change{}, err
+	}
+	return out.rows, change{ids: out.replaced, former: out.former.Columns}, err
 }
 
-// load makes the key's values in some rows of the table available to value, and returns the key's columns.
-func (a *arbiter) load(rows *vector.Batch) []*vector.Vector {
-	columns := make([]*vector.Vector, len(a.key.Fields))
-	for i := range columns {
-		columns[i] = rows.Columns[a.node.Positions[i]]
+// loadRows is load for whole rows of the table.
+func (a *arbiter) loadRows(rows *vector.Batch) error {
+	fields := &vector.Batch{Rows: rows.Rows}
+	for _, position := range a.node.Positions[:len(a.key.Fields)] {
+		fields.Columns = append(fields.Columns, rows.Columns[position])
 	}
-	a.encoder.load(columns)
-	return columns
+	return a.load(fields)
 }
 
 // findConflicts holds the values that the proposed rows have in one key, and reads the stored rows that have them too.
 func (u *upsert) findConflicts(a *arbiter, rows *vector.Batch) error {
-	env, table, columns := u.sink.env, u.sink.table, a.load(rows)
+	env, table := u.sink.env, u.sink.table
+	if err := a.loadRows(rows); err != nil {
+		return err
+	}
 	wanted, proposed := a.newWanted(), map[string]bool{}
 	a.values, a.places = a.values[:0], nil
 	for row := range rows.Rows {
 		value := a.value(row)
 		if a.values = append(a.values, string(value)); value != nil {
-			wanted.add(value, columns, row)
+			wanted.add(value, a.loaded, row)
 			proposed[a.values[row]] = true
 		}
 	}
@@ -194,7 +204,7 @@ func (u *upsert) insertUnlessPresent(rows *vector.Batch, row int, out resolution
 
 // insertOrUpdate applies DO UPDATE to rows from a given one on, and returns where it stopped: at the first that meets
 // the same stored row as another, and whose fate therefore depends on that other's.
-func (u *upsert) insertOrUpdate(rows *vector.Batch, from int, checker *rowChecker, out resolution) (to int, _ error) {
+func (u *upsert) insertOrUpdate(rows *vector.Batch, from int, out resolution) (to int, _ error) {
 	a := u.arbiters[0]
 	var conflicting, places []uint32
 	met := map[uint32]bool{}
@@ -208,8 +218,9 @@ func (u *upsert) insertOrUpdate(rows *vector.Batch, from int, checker *rowChecke
 	}
 	updates, updated, err := u.computeUpdates(rows, conflicting, places)
 	if err == nil && updates != nil {
-		a.load(updates)
-		err = checker.check(updates)
+		if updates, err = u.updates.complete(updates, 0); err == nil {
+			err = a.loadRows(updates)
+		}
 	}
 	for row, next := from, 0; row < to && err == nil; row++ {
 		value := a.values[row]
@@ -220,6 +231,9 @@ func (u *upsert) insertOrUpdate(rows *vector.Batch, from int, checker *rowChecke
 			u.sink.replaced.Add(id)
 			delete(a.places, value)
 			out.add(rows, row, updates.Columns, next, id)
+			for i, position := range u.sink.node.Former {
+				out.former.Columns[i].AppendFrom(a.stored.Columns[slices.Index(a.node.Positions, position)], int(place))
+			}
 			err = u.take(a, string(a.value(next)))
 			next++
 		case stored: // WHERE has left it alone
@@ -242,7 +256,7 @@ func (u *upsert) computeUpdates(rows *vector.Batch, conflicting, places []uint32
 	a := u.arbiters[0]
 	var stored, excluded vector.Batch
 	stored.Gather(a.stored, places)
-	excluded.Gather(u.sink.values(rows), conflicting)
+	excluded.Gather(columnsOf(rows, 0, len(u.sink.table.Columns)), conflicting)
 	pairs := &vector.Batch{Columns: append(make([]*vector.Vector, len(excluded.Columns)), excluded.Columns...), Rows: len(places)}
 	for i, position := range a.node.Positions {
 		if position != schema.RowID {

@@ -27,8 +27,10 @@ func Validate(env *Env, before, table *schema.Table) error {
 		}
 	}
 	for _, c := range table.Constraints {
-		switch {
-		case slices.ContainsFunc(before.Constraints, func(old schema.Constraint) bool { return old.OID == c.OID }):
+		switch old := before.Constraint(c.OID); {
+		case c.Rules.NotValid, old != nil && !old.Rules.NotValid:
+		case c.Kind == schema.ForeignKey:
+			err = ValidateReference(env, env.referenceOf(table, c).Reference)
 		case c.Kind == schema.Check:
 			err = validateCheck(env, table, stored, c)
 		case c.IsKey():
@@ -42,6 +44,21 @@ func Validate(env *Env, before, table *schema.Table) error {
 		return nil
 	}
 	return checkGroups(env, table, slices.Collect(stored.Partitions()))
+}
+
+// ValidateReference tests all rows by a foreign key. Its child is locked against writers, and so against those who remove parents.
+func ValidateReference(env *Env, key snapshot.Reference) error {
+	children, err := env.Storage.Rows(key.Child)
+	if err != nil || children.Totals().Rows == 0 {
+		return err
+	}
+	parents, err := env.Storage.Rows(key.Parent)
+	if err != nil {
+		return err
+	}
+	r := reference{env, key}
+	_, err = r.findParents(r.needsOf(children), parents, r.notPresent)
+	return err
 }
 
 // refuseAny returns failure if the scan gives a row.
@@ -70,7 +87,11 @@ func validateCheck(env *Env, table *schema.Table, stored *snapshot.Table, check 
 }
 
 func validateKey(env *Env, table *schema.Table, stored *snapshot.Table, key schema.Constraint) error {
-	found, err := newKeyScanner(env, table, key).anyDuplicate(stored, nil, stored)
+	k, err := newKeyScanner(env, table, key)
+	if err != nil {
+		return err
+	}
+	found, err := k.anyDuplicate(stored, nil, stored)
 	if err != nil || found.ids == nil {
 		return err
 	}

@@ -73,7 +73,7 @@ func (s *Statement) HoldLoad(ctx context.Context, check KeyCheck, added *snapsho
 	defer t.locking.Unlock()
 	for shown, mark := len(t.loads), t.locks.Mark(); ; {
 		// Whoever meets one of the rows waits for this claim.
-		if err := t.locks.Claim(ctx, rows, rowIDs(added), lock.Rekeying, lock.NoWait); err != nil {
+		if err := t.locks.Claim(ctx, rows, added.RowIDs(), lock.Rekeying, lock.NoWait); err != nil {
 			return nil, err
 		}
 		mine := &load{txn: t, key: check.Key.OID, rows: added}
@@ -152,23 +152,16 @@ func (s *Statement) settle(ctx context.Context, check KeyCheck, ids *roaring64.B
 	} else if err != nil {
 		return false, err
 	}
-	err = s.WithNewestRows(check.Table, func(newest *snapshot.Table) error {
-		live, err := newest.CountLive(ids, s.txn.db.locate)
-		settled = live == int64(ids.GetCardinality())
-		return err
-	})
-	return settled, err
+	return s.allLive(s.WithNewestRows, check.Table, ids)
 }
 
-func rowIDs(rows *snapshot.Table) *roaring64.Bitmap {
-	ids := roaring64.New()
-	for p := range rows.Partitions() {
-		ids.Or(snapshot.IntradayRowIDs(p.Batches))
-		for _, f := range p.Files {
-			ids.AddRange(uint64(f.FirstRowID), uint64(f.FirstRowID+f.Rows))
-		}
-	}
-	return ids
+func (s *Statement) allLive(with func(*schema.Table, func(*snapshot.Table) error) error, table *schema.Table, ids *roaring64.Bitmap) (all bool, err error) {
+	err = with(table, func(rows *snapshot.Table) error {
+		live, err := rows.CountLive(ids, s.txn.db.locate)
+		all = live == int64(ids.GetCardinality())
+		return err
+	})
+	return all, err
 }
 
 // load is fresh rows that a transaction has added and not yet committed, as the other writers of one key see them.

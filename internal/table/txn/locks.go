@@ -116,6 +116,25 @@ func (s *Statement) ClaimRows(ctx context.Context, table *schema.Table, ids *roa
 	return s.Conflict()
 }
 
+// HoldRows is ClaimRows for rows that may be newer than the statement's. If another transaction has changed one before it could
+// be claimed, it returns some of the ids that include all such, and otherwise nil.
+func (s *Statement) HoldRows(ctx context.Context, table *schema.Table, ids *roaring64.Bitmap, intent lock.Intent) (unsure *roaring64.Bitmap, err error) {
+	s.txn.locking.Lock()
+	// What the transaction holds already, no one has been able to take away.
+	if unsure = s.txn.locks.Unclaimed(rowsOf(table.OID), ids, intent); !unsure.IsEmpty() {
+		err = s.txn.locks.Claim(ctx, rowsOf(table.OID), unsure, intent, s.Patience())
+	}
+	s.txn.locking.Unlock()
+	if err != nil || unsure.IsEmpty() {
+		return nil, err
+	}
+	s.claimed.Add(int64(unsure.GetCardinality()))
+	if live, err := s.allLive(s.WithNewestRows, table, unsure); live || err != nil {
+		return nil, err
+	}
+	return unsure, nil
+}
+
 // NoteReplaced says that the new rows from first on replace the given ones, which have been claimed. A zero replaces none.
 func (s *Statement) NoteReplaced(table *schema.Table, replaced []int64, first int64) {
 	s.txn.locking.Lock()
@@ -151,17 +170,13 @@ func (s *Statement) Conflict() error {
 	return ErrRetry
 }
 
-// RequireSeen fails under REPEATABLE READ, with 40001, unless all the given rows are among the statement's.
+// RequireSeen fails under REPEATABLE READ, with 40001, unless all the given rows are in the snapshot, or the transaction's own.
 func (s *Statement) RequireSeen(table *schema.Table, ids *roaring64.Bitmap) error {
 	if s.txn.fixed == nil {
 		return nil
 	}
-	rows, err := s.Rows(table)
-	if err != nil {
-		return err
-	}
-	live, err := rows.CountLive(ids, s.txn.db.locate)
-	if err == nil && live != int64(ids.GetCardinality()) {
+	seen, err := s.allLive(s.WithSeenRows, table, ids)
+	if err == nil && !seen {
 		return s.Conflict()
 	}
 	return err

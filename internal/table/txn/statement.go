@@ -136,6 +136,29 @@ func (s *Statement) WithNewestRows(table *schema.Table, use func(*snapshot.Table
 	return use(rows)
 }
 
+// WithSeenRows is WithNewestRows, but under REPEATABLE READ it leaves out what others have done since the snapshot.
+func (s *Statement) WithSeenRows(table *schema.Table, use func(*snapshot.Table) error) error {
+	if !s.repeatable {
+		return s.WithNewestRows(table, use)
+	}
+	if _, err := s.Rows(table); err != nil {
+		return err
+	}
+	s.txn.mu.Lock()
+	d := s.txn.changes.delta(table.OID)
+	s.txn.mu.Unlock()
+	rows, err := d.over(s.committedRows(table.OID), s.txn.db.locate)
+	if err != nil {
+		return err
+	}
+	return use(rows)
+}
+
+// Only returns those of some rows that have the given ids.
+func (s *Statement) Only(rows *snapshot.Table, ids *roaring64.Bitmap) (*snapshot.Table, error) {
+	return rows.Only(ids, s.txn.db.locate)
+}
+
 // OwnRows returns the live rows that the transaction has added to a table.
 func (s *Statement) OwnRows(table *schema.Table) *snapshot.Table {
 	s.txn.mu.Lock()

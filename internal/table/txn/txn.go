@@ -40,6 +40,7 @@ type Txn struct {
 
 	mu      sync.Mutex
 	changes changes
+	checks  checks
 	// id is zero until a client asks for it.
 	id int64
 	// created lists the data files begun, in order.
@@ -54,18 +55,21 @@ type Txn struct {
 // Mark is a point in a transaction: a savepoint, or the start of a statement.
 type Mark struct {
 	changes               changes
+	checks                checks
 	created, loads, locks int
 }
 
 // Mark returns the present point.
-func (t *Txn) Mark() Mark { return Mark{t.changes, len(t.created), len(t.loads), t.locks.Mark()} }
+func (t *Txn) Mark() Mark {
+	return Mark{t.changes, t.checks, len(t.created), len(t.loads), t.locks.Mark()}
+}
 
 // Retry undoes the changes since mark, and keeps the locks, so that another try cannot lose them.
 func (t *Txn) Retry(mark Mark) {
 	t.withdrawLoads(mark.loads)
 	t.db.versions.Discard(retain.Files(t.created[mark.created:]...)...)
 	t.db.versions.Discard(t.db.foldersOfNewTables(mark.changes, t.changes)...)
-	t.changes, t.created = mark.changes, t.created[:mark.created]
+	t.changes, t.checks, t.created = mark.changes, mark.checks, t.created[:mark.created]
 }
 
 // RollbackTo undoes the changes since mark and gives up the locks taken since. The mark stays valid.
@@ -86,7 +90,7 @@ func (t *Txn) Rollback() {
 }
 
 // Commit ends the transaction. Once it returns nil the changes are durable and visible.
-// On an error the transaction has been rolled back.
+// On an error the transaction has been rolled back. The caller has seen to all that was [Unchecked].
 func (t *Txn) Commit() error {
 	defer t.Rollback()
 	if t.changes == (changes{}) && len(t.advanced) == 0 {

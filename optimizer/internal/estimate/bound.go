@@ -150,7 +150,7 @@ func (r *relation) frequencies(columns []*expr.Expr) (best stats.Steps, known bo
 func (r *relation) hasUnique(positions []int) bool {
 	table := r.scan.Table
 	return r.scan.Source == nil && (slices.Contains(positions, schema.RowID) || slices.ContainsFunc(table.Constraints, func(c schema.Constraint) bool {
-		return (c.Kind == schema.PrimaryKey || c.Kind == schema.Unique) && len(c.Fields) > 0 &&
+		return c.IsSureKey() && len(c.Fields) > 0 &&
 			!slices.ContainsFunc(table.Positions(c.Fields), func(position int) bool { return !slices.Contains(positions, position) })
 	}))
 }
