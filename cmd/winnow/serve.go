@@ -140,9 +140,13 @@ const collectorHeadroom = 64 << 20
 // minCeiling keeps a tiny limit from refusing what the server needs whatever it runs.
 const minCeiling = 192 << 20
 
+// maxHugeHeap bounds the address space that is mapped at startup, which a system that does not overcommit counts as used.
+const maxHugeHeap = 4 << 30
+
 // tuneCollector makes Go's collector keep the process near the limit, and lets it rest while the heap is far below.
 // GOMEMLIMIT and GOGC, if they are set, stand.
 func tuneCollector(limit int64) {
+	memory.UseHugePages(min(limit, maxHugeHeap))
 	memory.SetCeiling(max(limit+limit/2+collectorHeadroom/2, minCeiling))
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit + limit/4 + collectorHeadroom)

@@ -18,6 +18,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/base/simd"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -90,11 +91,7 @@ func Decompress(codec format.CompressionCodec, dst, src []byte) error {
 	}
 	switch codec {
 	case format.Snappy:
-		if n, err := s2.DecodedLen(src); err != nil || n != len(dst) {
-			return errSize
-		}
-		_, err := s2.Decode(dst, src)
-		return err
+		return decodeSnappy(dst, src)
 	case format.Lz4:
 		// This codec was written both with Hadoop's framing and without, and nothing says which.
 		if decodeHadoopLZ4(dst, src) {
@@ -115,6 +112,18 @@ func Decompress(codec format.CompressionCodec, dst, src []byte) error {
 		return readExactly(dst, brotli.NewReader(bytes.NewReader(src)))
 	}
 	return pgerr.Unsupported("Parquet compression %s", codec)
+}
+
+func decodeSnappy(dst, src []byte) (err error) {
+	switch size, n := binary.Uvarint(src); {
+	case n <= 0 || size != uint64(len(dst)):
+		err = errSize
+	case !simd.HasSnappyKernel():
+		_, err = s2.Decode(dst, src)
+	case !simd.DecodeSnappy(dst, src[n:]):
+		err = s2.ErrCorrupt
+	}
+	return err
 }
 
 func decodeZstd(dst, src []byte) error {

@@ -3,11 +3,13 @@ package encoding
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/winnowdb/winnow/columnstore/internal/form"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/base/simd"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -68,30 +70,39 @@ func storedBytes(spans []vector.Span, data []byte) *vector.Vector {
 }
 
 func decodeDeltas(data []byte, n, width int) (words []int64, rest []byte, err error) {
-	d, err := OpenDelta(data, n, width, 0)
-	if err != nil {
+	var d Delta
+	if err := d.Open(data, n, width, 0); err != nil {
 		return nil, nil, err
 	}
 	var buffer []int64
 	return d.Decode(0, n, &buffer), data[min(d.end, len(data)):], nil
 }
 
+// lengthReader is the working memory of decodeLengthsFirst.
+type lengthReader struct {
+	Delta
+	lengths []int32
+}
+
+var lengthReaders = sync.Pool{New: func() any { return &lengthReader{} }}
+
 func decodeLengthsFirst(data []byte, n int) (*vector.Vector, error) {
-	const step = 16 * MiniblockValues
-	lengths, err := OpenDelta(data, n, lengthBytes, 0)
-	if err != nil {
+	r := lengthReaders.Get().(*lengthReader)
+	defer lengthReaders.Put(r)
+	if err := r.Open(data, n, lengthBytes, 0); err != nil {
 		return nil, err
 	}
-	spans, offset := make([]vector.Span, n), lengths.end
-	var buffer []int64
-	for from := 0; from < n; from += step {
-		for i, length := range lengths.Decode(from, min(n, from+step), &buffer) {
-			if length < 0 || length > vector.MaxValueBytes || int(length) > len(data)-offset {
-				return nil, errLength
-			}
-			spans[from+i] = vector.NewSpan(offset, int(length))
-			offset += int(length)
-		}
+	lengths, _, _ := r.DecodeAround(&r.lengths)
+	if least, greatest := simd.Extent(lengths); least < 0 || greatest > vector.MaxValueBytes {
+		return nil, errLength
+	}
+	spans, offset := make([]vector.Span, len(lengths)), r.end
+	for i, length := range lengths {
+		spans[i] = vector.NewSpan(offset, int(length))
+		offset += int(length)
+	}
+	if offset > len(data) {
+		return nil, errLength
 	}
 	return storedBytes(spans, data), nil
 }

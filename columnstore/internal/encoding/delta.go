@@ -1,10 +1,8 @@
 package encoding
 
 import (
-	"encoding/binary"
-	"errors"
 	"math"
-	"math/bits"
+	"slices"
 	"sort"
 
 	"github.com/winnowdb/winnow/internal/base/simd"
@@ -13,8 +11,6 @@ import (
 
 // MiniblockValues is the smallest miniblock that Parquet allows. Larger ones are read as several.
 const MiniblockValues = simd.MiniblockValues
-
-var errDeltaHeader = errors.New("delta encoding has an invalid header")
 
 // Delta reads DELTA_BINARY_PACKED values in place, starting at any miniblock.
 //
@@ -26,7 +22,7 @@ type Delta struct {
 	miniblocks []simd.Miniblock
 	// rising says that no value is below the one before, so that miniblocks are found by a search of their starts.
 	rising bool
-	// ranges otherwise encloses each miniblock's values, unless they are too wide to tell much.
+	// ranges otherwise encloses each miniblock's values. It is empty if they are too wide to tell much.
 	ranges []Range
 	narrow bool
 	// end is where the encoding ends in data.
@@ -37,115 +33,6 @@ type Delta struct {
 }
 
 var unknown = Range{math.MinInt64, math.MaxInt64}
-
-// OpenDelta reads the headers of count values that are width bytes wide. Shift is added to each value.
-func OpenDelta(data []byte, count, width int, shift int64) (*Delta, error) {
-	return (&Delta{data: data, count: count, narrow: width == 4, shift: shift}).open(0)
-}
-
-// OpenUnsignedDelta is OpenDelta for unsigned 32-bit values. Each is read as the signed one 2^31 below it, and shifted back.
-func OpenUnsignedDelta(data []byte, count int) (*Delta, error) {
-	return (&Delta{data: data, count: count, narrow: true, shift: 1 << 31}).open(-1 << 31)
-}
-
-// open adds bias to the values before they are cut to their width.
-func (d *Delta) open(bias int64) (*Delta, error) {
-	if err := d.readHeaders(bias); err != nil {
-		return nil, err
-	}
-	simd.ChainMiniblocks(d.miniblocks, d.data)
-	if last := d.rangeOf(len(d.miniblocks) - 1); !d.rising || last == unknown || d.narrow && last.High > math.MaxInt32+d.shift {
-		d.rising = false
-		d.deriveRanges()
-	}
-	return d, nil
-}
-
-// varints reads a header's numbers, and remembers whether one was cut short.
-type varints struct {
-	data   []byte
-	offset int
-	failed bool
-}
-
-func (v *varints) unsigned() uint64 {
-	value, n := binary.Uvarint(v.data[min(v.offset, len(v.data)):])
-	v.offset += max(n, 0)
-	v.failed = v.failed || n <= 0
-	return value
-}
-
-func (v *varints) signed() int64 {
-	zigzag := v.unsigned()
-	return int64(zigzag>>1) ^ -int64(zigzag&1)
-}
-
-func (d *Delta) readHeaders(bias int64) error {
-	in := varints{data: d.data}
-	blockSize, perBlock, total, first := in.unsigned(), in.unsigned(), in.unsigned(), in.signed()+bias
-	if in.failed || total != uint64(d.count) || d.count == 0 || blockSize == 0 || blockSize > math.MaxInt32 ||
-		perBlock == 0 || perBlock > blockSize || blockSize%(perBlock*MiniblockValues) != 0 {
-		return errDeltaHeader
-	}
-	parts := int(blockSize / perBlock / MiniblockValues)
-	d.miniblocks = make([]simd.Miniblock, (d.count+MiniblockValues-1)/MiniblockValues)
-	d.miniblocks[0].Start, d.end = first+d.shift, in.offset
-	if d.narrow {
-		d.miniblocks[0].Start = int64(int32(first)) + d.shift
-	}
-	// Under these limits the sum of all deltas stays below 2^62, so rising values cannot wrap.
-	const startBits, sumBits = 62, 61
-	deltaBits := sumBits - bits.Len(uint(d.count))
-	d.rising = d.miniblocks[0].Start < 1<<startBits
-	pending := d.miniblocks[:(d.count-1+MiniblockValues-1)/MiniblockValues]
-	for len(pending) > 0 {
-		minDelta := in.signed()
-		if in.failed || int(perBlock) > len(d.data)-in.offset {
-			return errLength
-		}
-		widths := d.data[in.offset:][:perBlock]
-		in.offset += len(widths)
-		for _, width := range widths {
-			if len(pending) > 0 {
-				d.end = in.offset + parts*int(width)*MiniblockValues/8
-				d.rising = d.rising && uint64(minDelta)>>deltaBits == 0 && int(width) <= deltaBits
-			}
-			for part := 0; part < parts && len(pending) > 0; part++ {
-				pending[0].MinDelta, pending[0].Offset, pending[0].Width = minDelta, uint32(in.offset), uint32(width)
-				pending = pending[1:]
-				if in.offset += int(width) * MiniblockValues / 8; width > 64 || in.offset > len(d.data) {
-					return errLength
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// deriveRanges bounds each miniblock from its header and start.
-func (d *Delta) deriveRanges() {
-	ranges := make([]Range, len(d.miniblocks))
-	starts, widest := Range{math.MaxInt64, math.MinInt64}, 0
-	for k := range d.miniblocks {
-		m := &d.miniblocks[k]
-		if d.narrow {
-			m.Start = int64(int32(m.Start-d.shift)) + d.shift
-		}
-		starts = Range{min(starts.Low, m.Start), max(starts.High, m.Start)}
-	}
-	for k := range ranges {
-		r := d.rangeOf(k)
-		if d.narrow && (r.Low < math.MinInt32+d.shift || r.High > math.MaxInt32+d.shift) {
-			r, d.wraps = unknown, true
-		}
-		if ranges[k] = r; r.Low < starts.Low && starts.High < r.High {
-			widest++
-		}
-	}
-	if widest <= len(ranges)/2 {
-		d.ranges = ranges
-	}
-}
 
 func (d *Delta) rangeOf(k int) Range {
 	const safeBits = 56 // 32 deltas of this size, and as many minimums, cannot overflow
@@ -169,7 +56,7 @@ func (d *Delta) rangeOf(k int) Range {
 }
 
 // Skips reports whether the miniblocks' ranges are narrow enough to be of use.
-func (d *Delta) Skips() bool { return d.rising || d.ranges != nil }
+func (d *Delta) Skips() bool { return d.rising || len(d.ranges) > 0 }
 
 // Enclosure returns a range that holds every value, by the headers alone. The reader must be one that Skips.
 func (d *Delta) Enclosure() Range {
@@ -197,7 +84,7 @@ func (d *Delta) ScanFiltered(dst []uint32, from, to int, wanted Range, first uin
 	if d.rising {
 		return d.scanRising(dst, from, to, wanted, first, scratch)
 	}
-	if ranges == nil {
+	if len(ranges) == 0 {
 		scanned.Emitted = scanned.Consumed
 		return d.filter(dst, from, to, wanted, first, scratch), scanned
 	}
@@ -278,8 +165,12 @@ func (d *Delta) filter(dst []uint32, from, to int, wanted Range, first uint32, s
 	return dst
 }
 
-// Detach makes the reader independent of the memory that it was opened on.
-func (d *Delta) Detach() { d.data = Clone(d.data) }
+// Detach returns a copy that shares no memory with d, or with the data that d was opened on.
+func (d *Delta) Detach() *Delta {
+	own := *d
+	own.data, own.miniblocks, own.ranges = Clone(d.data), slices.Clone(d.miniblocks), append([]Range(nil), d.ranges...)
+	return &own
+}
 
 // Size returns the bytes of memory held.
 func (d *Delta) Size() int64 {
@@ -298,4 +189,36 @@ func (d *Delta) Decode(from, to int, scratch *[]int64) []int64 {
 		}
 	}
 	return values[from%MiniblockValues:][:to-from]
+}
+
+// DecodeAround returns every value as its distance from an origin, if the headers show that 32 bits hold those.
+// They lie in *scratch, which it may grow.
+func (d *Delta) DecodeAround(scratch *[]int32) (distances []int32, origin int64, ok bool) {
+	if origin = d.shift; !d.narrow {
+		all := d.looseEnclosure()
+		if uint64(all.High-all.Low) > math.MaxUint32 {
+			return nil, 0, false
+		}
+		origin = all.Low - math.MinInt32
+	}
+	*scratch = vector.Resized(*scratch, len(d.miniblocks)*MiniblockValues)
+	simd.DecodeLowHalves(*scratch, d.miniblocks, d.data, origin)
+	return (*scratch)[:d.count], origin, true
+}
+
+// looseEnclosure holds every value. It takes less work than the range of each miniblock.
+func (d *Delta) looseEnclosure() Range {
+	const safeBits = 56
+	starts, steps := Range{math.MaxInt64, math.MinInt64}, uint64(0)
+	for k := range d.miniblocks {
+		m := &d.miniblocks[k]
+		starts = Range{min(starts.Low, m.Start), max(starts.High, m.Start)}
+		steps |= uint64(m.MinDelta^m.MinDelta>>63) | 1<<(min(m.Width, 63)&63)
+	}
+	if steps>>safeBits != 0 || starts.Low < math.MinInt64/4 || starts.High > math.MaxInt64/4 {
+		return unknown
+	}
+	// Neither a least delta nor a packed one is larger than steps + 1.
+	reach := 2 * MiniblockValues * int64(steps+1)
+	return Range{starts.Low - reach, starts.High + reach}
 }

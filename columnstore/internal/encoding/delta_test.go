@@ -34,6 +34,7 @@ func walk(random *rand.Rand, width int) []int64 {
 
 func TestScanFilteredFindsWhatDecodingFinds(t *testing.T) {
 	var skipped int64
+	var d Delta
 	for seed := range uint64(6000) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		width, shift := 4+4*random.IntN(2), -10957*random.Int64N(2)
@@ -47,9 +48,12 @@ func TestScanFilteredFindsWhatDecodingFinds(t *testing.T) {
 		for i := range values {
 			values[i] += shift
 		}
-		d, err := OpenDelta(data, len(values), width, shift)
-		if err != nil {
+		if err := d.Open(data, len(values), width, shift); err != nil {
 			t.Fatal(err)
+		}
+		distances, origin, ok := d.DecodeAround(new([]int32))
+		if ok && !slices.EqualFunc(distances, values, func(distance int32, value int64) bool { return origin+int64(distance) == value }) {
+			t.Fatalf("seed %d: the distances from %d are wrong", seed, origin)
 		}
 		var scratch []int64
 		from := random.IntN(len(values))
@@ -79,8 +83,8 @@ func FuzzDelta(f *testing.F) {
 		if narrow {
 			width = 4
 		}
-		d, err := OpenDelta(slices.Grow(data, Padding), int(count), width, 0)
-		if err != nil || !d.Skips() {
+		var d Delta
+		if d.Open(slices.Grow(data, Padding), int(count), width, 0) != nil || !d.Skips() {
 			return
 		}
 		var all, scratch []int64
@@ -113,11 +117,15 @@ func BenchmarkScanFiltered(b *testing.B) {
 		for page := range slices.Chunk(values, pageRows) {
 			encoded = append(encoded, encodeDeltas(page, 8))
 		}
-		pages := make([]*Delta, len(encoded))
-		open := func() {
-			for i, data := range encoded {
-				pages[i], _ = OpenDelta(data, pageRows, 8, 0)
+		pages, opened := make([]*Delta, len(encoded)), &Delta{}
+		open := func(page int) *Delta {
+			if err := opened.Open(encoded[page], pageRows, 8, 0); err != nil {
+				b.Fatal(err)
 			}
+			return opened
+		}
+		for i := range pages {
+			pages[i] = open(i).Detach()
 		}
 		var found []uint32
 		var scratch []int64
@@ -132,15 +140,15 @@ func BenchmarkScanFiltered(b *testing.B) {
 			}},
 			{"skip", func(d *Delta) { found, _ = d.ScanFiltered(found, 0, pageRows, wanted, 0, &scratch) }},
 		}
-		open()
 		for _, state := range []string{"cached", "cold"} {
 			for _, method := range methods {
 				b.Run(name+"/"+state+"/"+method.name, func(b *testing.B) {
 					for b.Loop() {
-						if found = found[:0]; state == "cold" {
-							open()
-						}
-						for _, page := range pages {
+						found = found[:0]
+						for i, page := range pages {
+							if state == "cold" {
+								page = open(i)
+							}
 							method.scan(page)
 						}
 					}

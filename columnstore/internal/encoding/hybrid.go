@@ -7,6 +7,7 @@ import (
 	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 
+	"github.com/winnowdb/winnow/internal/base/simd"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -81,6 +82,12 @@ func DecodeBitPackedLevels(data []byte, scratch []int32) (nulls []bool, values i
 }
 
 func nullsOf(levels []int32) (nulls []bool, values int) {
+	if len(levels) == 0 {
+		return nil, 0
+	}
+	if least, greatest := simd.Extent(levels); least == 1 && greatest == 1 {
+		return nil, len(levels)
+	}
 	nulls = make([]bool, len(levels))
 	for i, level := range levels {
 		nulls[i] = level&1 == 0

@@ -10,9 +10,12 @@ import (
 	"slices"
 
 	"github.com/parquet-go/bitpack"
+	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
+	"golang.org/x/sys/cpu"
 
 	"github.com/winnowdb/winnow/columnstore/internal/form"
+	"github.com/winnowdb/winnow/internal/base/simd"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -73,6 +76,12 @@ func AppendPlain(dst []byte, f form.Form, stored *vector.Vector) []byte {
 		}
 	}
 	return dst
+}
+
+// PlainWords returns n plain integers, or the bits of floats, where they lie. They must not be changed.
+func PlainWords[W simd.Word | float32 | float64](data []byte, n int) (_ []W, ok bool) {
+	words := unsafecast.Slice[W](data)
+	return words[:min(n, len(words))], n <= len(words) && !cpu.IsBigEndian
 }
 
 // decodePlain leaves byte arrays where they are.

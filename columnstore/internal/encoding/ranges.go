@@ -16,6 +16,8 @@ func (r Range) meets(other Range) bool { return other.High >= r.Low && other.Low
 
 func (r Range) holds(other Range) bool { return other.Low >= r.Low && other.High <= r.High }
 
+func (r Range) exceeds(other Range) bool { return r.Low < other.Low && other.High < r.High }
+
 // Ranges is a set of integers. Its ranges rise, and none is empty or overlaps another.
 type Ranges []Range
 

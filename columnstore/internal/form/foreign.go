@@ -248,7 +248,7 @@ func loadIntervals(stored *vector.Vector) (*vector.Vector, error) {
 
 // check refuses a loaded value that the type cannot hold, which no other code is prepared to meet.
 func (f Form) check(v *vector.Vector) error {
-	if f.Type.IsString() {
+	if f.Type.IsString() && !isAllText(v) {
 		for i := range v.Spans {
 			if err := types.CheckUTF8(v.Bytes(i)); err != nil {
 				return err

@@ -103,6 +103,9 @@ func (f Form) Stored() Form {
 	return f
 }
 
+// IsRecast reports whether values are read as another type than the file's own.
+func (f Form) IsRecast() bool { return f.source != nil }
+
 // IsInteger reports whether the physical type is INT32 or INT64.
 func (f Form) IsInteger() bool { return f.Physical == format.Int32 || f.Physical == format.Int64 }
 

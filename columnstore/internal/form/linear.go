@@ -43,6 +43,9 @@ func (f Form) Linear() (Linear, bool) {
 	return l, true
 }
 
+// KeepsUnit reports whether each covered word is its own value.
+func (l *Linear) KeepsUnit() bool { return l.ratio == ratio{1, 1} }
+
 // Covers reports whether the rule holds for the words from low to high.
 func (l *Linear) Covers(low, high int64) bool {
 	first, last := l.Words(l.least, l.greatest)

@@ -141,6 +141,10 @@ func (c *Chunk) Decode(raw []byte, first, end uint32, scratch *Scratch) (*Page, 
 		if done, err := c.decodeDeltas(p, in, linear, scratch); done || err != nil {
 			return p, err
 		}
+	case in.values > 0 && in.encoding == format.Plain:
+		if isLinear && c.decodePlainIntegers(p, in, linear, scratch) || c.decodePlainDoubles(p, in) {
+			return p, nil
+		}
 	}
 	loaded, err := c.load(in.encoding, in.data, in.values)
 	if err == nil {
@@ -181,60 +185,6 @@ func (c *Chunk) splitV2(header *meta.PageHeader, body []byte, scratch *Scratch) 
 	return in, err
 }
 
-func (c *Chunk) decodeCodes(p *Page, in contents, scratch *Scratch) error {
-	dictionary, err := c.Dictionary()
-	if err != nil {
-		return err
-	}
-	codes := scratch.levels[:in.values]
-	if err := encoding.DecodeCodes(codes, in.data); err != nil {
-		return err
-	}
-	p.shape.ResetLike(dictionary)
-	// Integers that lie close together are as small without the dictionary, and faster to read.
-	base, span := int64(0), uint64(math.MaxUint64)
-	if dictionary.Kind == types.Int && dictionary.Len() > 0 && dictionary.Len() <= len(codes) {
-		base, span = extent(dictionary.Ints)
-	}
-	switch {
-	case span <= math.MaxUint8:
-		return holdOffsets[uint8](p, codes, dictionary.Ints, base)
-	case span <= math.MaxUint16:
-		return holdOffsets[uint16](p, codes, dictionary.Ints, base)
-	case dictionary.Len() <= 1<<8:
-		return holdCodes[uint8](p, codes, dictionary)
-	case dictionary.Len() <= 1<<16:
-		return holdCodes[uint16](p, codes, dictionary)
-	}
-	return holdCodes[uint32](p, codes, dictionary)
-}
-
-var errCode = errors.New("a code lies outside the dictionary")
-
-func holdOffsets[T simd.Narrow](p *Page, codes []int32, dictionary []int64, base int64) error {
-	entries := make([]T, len(codes))
-	for i, code := range codes {
-		if uint(uint32(code)) >= uint(len(dictionary)) {
-			return errCode
-		}
-		entries[i] = T(dictionary[uint32(code)] - base)
-	}
-	p.values = &offsets[T]{spread(entries, p.nulls), base}
-	return nil
-}
-
-func holdCodes[T simd.Narrow](p *Page, codes []int32, dictionary *vector.Vector) error {
-	entries, limit := make([]T, len(codes)), uint32(dictionary.Len())
-	for i, code := range codes {
-		if uint32(code) >= limit {
-			return errCode
-		}
-		entries[i] = T(code)
-	}
-	p.Dictionary, p.values = dictionary, &coded[T]{offsets[T]{entries: spread(entries, p.nulls)}, dictionary}
-	return nil
-}
-
 // decodeMarked reads a column without levels, in which a stored value stands for NULL.
 func (c *Chunk) decodeMarked(p *Page, in contents) error {
 	stored, err := encoding.Decode(c.Form, in.encoding, in.data, in.values, c.Memory.Grow)
@@ -255,50 +205,8 @@ func (c *Chunk) decodeMarked(p *Page, in contents) error {
 	return err
 }
 
-// decodeDeltas keeps the encoding if it lets miniblocks be skipped. Scattered values take no more room as offsets,
-// where any one of them can be fetched alone. It leaves undone a page with a value that the rule does not cover.
-func (c *Chunk) decodeDeltas(p *Page, in contents, rule form.Linear, scratch *Scratch) (done bool, err error) {
-	var stream *encoding.Delta
-	if rule.Unsigned {
-		stream, err = encoding.OpenUnsignedDelta(in.data, in.values)
-	} else {
-		stream, err = encoding.OpenDelta(in.data, in.values, c.Form.Width, rule.Shift)
-	}
-	if err != nil {
-		return false, err
-	}
-	var all encoding.Range
-	if stream.Skips() {
-		all = stream.Enclosure()
-	}
-	if !stream.Skips() || !rule.Covers(all.Low, all.High) {
-		words := stream.Decode(0, in.values, &scratch.words)
-		least, span := extent(words)
-		if all = (encoding.Range{Low: least, High: least + int64(span)}); !rule.Covers(all.Low, all.High) {
-			return false, nil
-		}
-	}
-	all = encoding.Range{Low: rule.Value(all.Low), High: rule.Value(all.High)}
-	if !stream.Skips() {
-		values := scratch.words[:in.values]
-		rule.Convert(values)
-		p.holdWithin(&vector.Vector{Type: c.Form.Type, Scale: rule.Scale, Ints: values}, all.Low, uint64(all.High-all.Low))
-		return true, nil
-	}
-	stream.Detach()
-	p.shape.ResetScaled(c.Form.Type, rule.Scale)
-	p.values = newDeltas(stream, rule, all, in.nulls, in.values)
-	return true, nil
-}
-
 // hold keeps the values of the rows that are not NULL, in the smallest form. It copies integers, and takes over anything else.
 func (p *Page) hold(loaded *vector.Vector) {
-	base, span := extent(loaded.Ints)
-	p.holdWithin(loaded, base, span)
-}
-
-// holdWithin is hold, given the extent of the integers.
-func (p *Page) holdWithin(loaded *vector.Vector, base int64, span uint64) {
 	switch p.shape.ResetLike(loaded); {
 	case loaded.Kind == types.Bytes:
 		loaded.Spans = spread(loaded.Spans, p.nulls)
@@ -308,14 +216,8 @@ func (p *Page) holdWithin(loaded *vector.Vector, base int64, span uint64) {
 		p.values = flat{loaded}
 	case len(loaded.Ints) == 0:
 		p.values = &offsets[uint8]{entries: make([]uint8, len(p.nulls))}
-	case span <= math.MaxUint8:
-		p.values = &offsets[uint8]{narrowed[uint8](loaded.Ints, base, p.nulls), base}
-	case span <= math.MaxUint16:
-		p.values = &offsets[uint16]{narrowed[uint16](loaded.Ints, base, p.nulls), base}
-	case span <= math.MaxUint32:
-		p.values = &offsets[uint32]{narrowed[uint32](loaded.Ints, base, p.nulls), base}
 	default:
-		loaded.Ints = spread(append([]int64(nil), loaded.Ints...), p.nulls)
-		p.values = flat{loaded}
+		least, greatest := simd.Extent(loaded.Ints)
+		holdIntegers(p, loaded.Ints, least, greatest, 0)
 	}
 }

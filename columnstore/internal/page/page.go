@@ -10,8 +10,6 @@
 package page
 
 import (
-	"math"
-
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
 	"github.com/winnowdb/winnow/internal/base/simd"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -54,6 +52,9 @@ type Scratch struct {
 	levels        []int32
 	matches       []uint32
 	ranges        encoding.Ranges
+	stream        encoding.Delta
+	table8        *[tableEntries]uint8
+	table16       *[tableEntries]uint16
 }
 
 // Selection is the rows from From up to To, or only Rows among them, in rising order, if that is not nil.
@@ -176,28 +177,25 @@ func gather[T any](dst, src []T, rows []uint32, first uint32) {
 	}
 }
 
-// spread returns an entry for each row, given one for each row that is not NULL.
-func spread[T any](values []T, nulls []bool) []T {
+// spread returns an entry for each row, given one for each row that is not NULL. It works in place if values has the room.
+func spread[T ~uint8 | ~uint16 | ~uint32 | ~uint64 | int64 | float64](values []T, nulls []bool) []T {
 	if nulls == nil {
 		return values
 	}
-	all, next := make([]T, len(nulls)), 0
-	for row, null := range nulls {
-		if !null {
-			all[row] = values[next]
-			next++
-		}
+	all := values[:cap(values)]
+	if len(all) < len(nulls) {
+		all = make([]T, len(nulls))
 	}
-	return all
-}
-
-// narrowed returns each value less base, with an entry for each row.
-func narrowed[T simd.Narrow](values []int64, base int64, nulls []bool) []T {
-	narrow := make([]T, len(values))
-	for i, value := range values {
-		narrow[i] = T(value - base)
+	// Which rows are NULL cannot be predicted, so the loop has no branch on it.
+	row, choices := len(nulls)-1, [2]T{}
+	for next := len(values) - 1; next >= 0; row-- {
+		null := types.BoolInt(nulls[row])
+		choices[0] = values[next]
+		all[row] = choices[null&1]
+		next += int(null) - 1
 	}
-	return spread(narrow, nulls)
+	clear(all[:row+1])
+	return all[:len(nulls)]
 }
 
 // within returns the offsets from base that lie in wanted. If there are none, low is above high.
@@ -208,12 +206,4 @@ func within[T simd.Narrow](wanted encoding.Range, base int64) (low, high T) {
 		return 1, 0
 	}
 	return T(least), T(min(uint64(wanted.High-base), greatest))
-}
-
-func extent(words []int64) (least int64, span uint64) {
-	least, greatest := int64(math.MaxInt64), int64(math.MinInt64)
-	for _, word := range words {
-		least, greatest = min(least, word), max(greatest, word)
-	}
-	return least, uint64(greatest - least)
 }

@@ -1,6 +1,9 @@
 package memory
 
-import "unsafe"
+import (
+	"runtime/debug"
+	"unsafe"
+)
 
 // hugePageBytes is the size of a huge page on the usual processors.
 const hugePageBytes = 2 << 20
@@ -16,4 +19,24 @@ func Scattered[T any](n int) []T {
 		adviseHugePages(bytes[-uintptr(unsafe.Pointer(&s[0]))%hugePageBytes:])
 	}
 	return s
+}
+
+// UseHugePages asks for huge pages under the next bytes that the heap grows by, which takes no memory until it does.
+// A fault for each small page costs more than decoding what is put there.
+//
+// Go maps its heap as it goes, and gives no such advice. So this has it map the room now, and frees that untouched.
+func UseHugePages(bytes int64) {
+	// Go clears the whole of a slice of which any part was used before, so no piece is large.
+	const pieceBytes = 4 * hugePageBytes
+	if !hasHugePages {
+		return
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	pieces := make([][]byte, min(bytes, debug.SetMemoryLimit(-1))/pieceBytes)
+	for i := range pieces {
+		pieces[i] = make([]byte, pieceBytes)
+		adviseHugePages(pieces[i])
+	}
+	clear(pieces)
+	debug.FreeOSMemory()
 }

@@ -2,4 +2,6 @@
 
 package memory
 
+const hasHugePages = false
+
 func adviseHugePages([]byte) {}

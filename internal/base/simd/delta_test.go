@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -47,6 +48,11 @@ func TestMiniblocksAgreeWithTheirTwins(t *testing.T) {
 		if DecodeMiniblocks(got, miniblocks, data); !slices.Equal(got, want) {
 			t.Fatalf("DecodeMiniblocks(%v) = %v, want %v", miniblocks, got, want)
 		}
+		origin, halves := int64(random.Uint64()), make([]int32, len(want))
+		DecodeLowHalves(halves, miniblocks, data, origin)
+		if !slices.EqualFunc(halves, want, func(half int32, value int64) bool { return half == int32(value-origin) }) {
+			t.Fatalf("DecodeLowHalves(%v) = %v", miniblocks, halves)
+		}
 		for k, m := range miniblocks {
 			var twin [MiniblockValues]int64
 			if decodePlain(&twin, m, data); !slices.Equal(twin[:], want[k*MiniblockValues:][:MiniblockValues]) {
@@ -55,6 +61,27 @@ func TestMiniblocksAgreeWithTheirTwins(t *testing.T) {
 			if k+1 < len(miniblocks) && nextStartPlain(m, data) != miniblocks[k+1].Start {
 				t.Fatalf("nextStartPlain(%v) = %d, want %d", m, nextStartPlain(m, data), miniblocks[k+1].Start)
 			}
+		}
+	}
+}
+
+func TestReadBlocksAgreesWithItsTwin(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for range 2000 {
+		var data []byte
+		count := random.IntN(30)
+		for range (count + 3) / 4 {
+			widths := []byte{byte(random.IntN(66)), byte(random.IntN(3)), byte(random.IntN(20)), byte(random.IntN(9))}
+			data = append(binary.AppendVarint(data, int64(random.Uint64())>>random.IntN(70)), widths...)
+			data = append(data, make([]byte, 4*int(widths[0]+widths[1]+widths[2]+widths[3]))...)
+		}
+		if random.IntN(4) == 0 {
+			data = data[:random.IntN(len(data)+1)]
+		}
+		got, want, twin := make([]Miniblock, count), make([]Miniblock, count), Blocks{}
+		seen, ok := ReadBlocks(got, data, 0, 4, 1)
+		if ok != readBlocksPlain(want, data, 4, 1, &twin) || ok && (seen != twin || !slices.Equal(got, want)) {
+			t.Fatalf("got %v, %v and %v, want %v and %v", ok, seen, got, twin, want)
 		}
 	}
 }

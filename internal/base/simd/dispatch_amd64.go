@@ -2,7 +2,12 @@
 
 package simd
 
-import "golang.org/x/sys/cpu"
+import (
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
 
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasPOPCNT
 
@@ -60,6 +65,83 @@ func decodeWide(dst []int64, miniblocks []Miniblock, data []byte) int {
 		return 0
 	}
 	return decodeAVX2(dst, &miniblocks[0].Start, len(miniblocks), data)
+}
+
+func decodeLowWide(dst []int32, miniblocks []Miniblock, data []byte, origin int64) int {
+	if !hasAVX2 {
+		return 0
+	}
+	return decodeLowAVX2(dst, &miniblocks[0].Start, len(miniblocks), data, uint32(origin))
+}
+
+// readBlocksWide reads whole blocks of four miniblocks, up to one that is unusual or near the end of data.
+func readBlocksWide(miniblocks []Miniblock, data []byte, seen *Blocks) (done int) {
+	const longestHeader = 12
+	if !hasAVX2 || len(miniblocks) < 4 || len(data) < longestHeader {
+		return 0
+	}
+	var widths [4]uint32
+	done, seen.End, seen.MinDeltas = readBlocksAVX2(&miniblocks[0].Start, len(miniblocks)&^3, data[:len(data)-longestHeader], seen.End, &widths)
+	seen.Widest = int(slices.Max(widths[:]))
+	return done
+}
+
+// extentWide handles the first done words.
+func extentWide[W Word](words []W) (least, greatest W, done int) {
+	if done = len(words) &^ 31; !hasAVX2 || done == 0 {
+		return words[0], words[0], 0
+	}
+	switch words := any(words[:done]).(type) {
+	case []int32:
+		var lanes [32]int32
+		extentInt32AVX2(&lanes, words)
+		least, greatest = W(slices.Min(lanes[:16])), W(slices.Max(lanes[16:]))
+	case []int64:
+		var lanes [16]int64
+		extentInt64AVX2(&lanes, words)
+		least, greatest = W(slices.Min(lanes[:8])), W(slices.Max(lanes[8:]))
+	}
+	return least, greatest, done
+}
+
+// reduceWide handles the first done words.
+func reduceWide[T Narrow, W Word](dst []T, words []W, base W) (done int) {
+	if done = len(words) &^ 31; !hasAVX2 || done == 0 {
+		return 0
+	}
+	start, kernel := (*byte)(unsafe.Pointer(&dst[0])), unsafe.Sizeof(dst[0])/2
+	switch words := any(words[:done]).(type) {
+	case []int32:
+		[...]func(*byte, []int32, uint32){reduceInt32To8AVX2, reduceInt32To16AVX2, reduceInt32To32AVX2}[kernel](start, words, uint32(base))
+	case []int64:
+		[...]func(*byte, []int64, uint32){reduceInt64To8AVX2, reduceInt64To16AVX2, reduceInt64To32AVX2}[kernel](start, words, uint32(base))
+	}
+	return done
+}
+
+// lookUpWide handles the first done codes, if the table is small enough for shuffles.
+func lookUpWide[T Narrow](dst []T, codes []int32, table []T) (done int) {
+	const most = 128
+	if done = len(codes) &^ 31; !hasAVX2 || done == 0 || len(table) > most {
+		return 0
+	}
+	// Each sixteen entries hold what they differ by from the sixteen before, so that a code's entry is all up to its own together.
+	var planes [2][most]uint8
+	for i, entry := range table {
+		if i >= 16 {
+			entry ^= table[i-16]
+		}
+		planes[0][i], planes[1][i] = uint8(entry), uint8(uint32(entry)>>8)
+	}
+	switch dst := any(dst).(type) {
+	case []uint8:
+		lookUpUint8AVX2(dst, codes[:done], &planes[0][0], len(table))
+	case []uint16:
+		lookUpUint16AVX2(dst, codes[:done], &planes[0][0], len(table))
+	default:
+		return 0
+	}
+	return done
 }
 
 // selectRangeWide handles the first done values, and writes found rows.

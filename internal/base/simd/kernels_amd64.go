@@ -29,7 +29,46 @@ func widenUint16AVX2(dst []int64, offsets []uint16, base int64)
 func widenUint32AVX2(dst []int64, offsets []uint32, base int64)
 
 //go:noescape
+func readBlocksAVX2(miniblocks *int64, count int, data []byte, offset int, widths *[4]uint32) (done int, end int, minDeltas uint64)
+
+//go:noescape
 func chainAVX2(miniblocks *int64, count int, data []byte) int
 
 //go:noescape
 func decodeAVX2(dst []int64, miniblocks *int64, count int, data []byte) int
+
+//go:noescape
+func decodeLowAVX2(dst []int32, miniblocks *int64, count int, data []byte, origin uint32) int
+
+//go:noescape
+func extentInt32AVX2(lanes *[32]int32, words []int32)
+
+//go:noescape
+func reduceInt32To8AVX2(dst *byte, words []int32, base uint32)
+
+//go:noescape
+func reduceInt32To16AVX2(dst *byte, words []int32, base uint32)
+
+//go:noescape
+func reduceInt32To32AVX2(dst *byte, words []int32, base uint32)
+
+//go:noescape
+func extentInt64AVX2(lanes *[16]int64, words []int64)
+
+//go:noescape
+func reduceInt64To8AVX2(dst *byte, words []int64, base uint32)
+
+//go:noescape
+func reduceInt64To16AVX2(dst *byte, words []int64, base uint32)
+
+//go:noescape
+func reduceInt64To32AVX2(dst *byte, words []int64, base uint32)
+
+//go:noescape
+func lookUpUint8AVX2(dst []uint8, words []int32, planes *uint8, entries int)
+
+//go:noescape
+func lookUpUint16AVX2(dst []uint16, words []int32, planes *uint8, entries int)
+
+//go:noescape
+func snappyAVX2(dst []byte, src []byte, written int, read int, writeLimit int, readLimit int) (newWritten int, newRead int)

@@ -512,56 +512,186 @@ loop:
 	VZEROUPPER
 	RET
 
+// func readBlocksAVX2(miniblocks *int64, count int, data []byte, offset int, widths *[4]uint32) (done int, end int, minDeltas uint64)
+// Requires: AVX
+TEXT ·readBlocksAVX2(SB), NOSPLIT, $0-80
+	MOVQ  miniblocks+0(FP), AX
+	MOVQ  data_base+16(FP), CX
+	MOVQ  count+8(FP), DX
+	MOVQ  data_len+24(FP), BX
+	MOVQ  offset+40(FP), SI
+	XORQ  DI, DI
+	XORQ  R8, R8
+	VPXOR X0, X0, X0
+	CMPQ  SI, BX
+	JA    end
+
+loop:
+	XORQ    R9, R9
+	MOVBLZX (CX)(SI*1), R11
+	LEAQ    5(SI), R10
+	MOVL    R11, R12
+	ANDL    $0x7f, R12
+	SHLQ    $0x00, R12
+	ORQ     R12, R9
+	TESTB   R11, R11
+	JNS     widths
+	MOVBLZX 1(CX)(SI*1), R11
+	LEAQ    6(SI), R10
+	MOVL    R11, R12
+	ANDL    $0x7f, R12
+	SHLQ    $0x07, R12
+	ORQ     R12, R9
+	TESTB   R11, R11
+	JNS     widths
+	MOVBLZX 2(CX)(SI*1), R11
+	LEAQ    7(SI), R10
+	MOVL    R11, R12
+	ANDL    $0x7f, R12
+	SHLQ    $0x0e, R12
+	ORQ     R12, R9
+	TESTB   R11, R11
+	JNS     widths
+	MOVBLZX 3(CX)(SI*1), R11
+	LEAQ    8(SI), R10
+	MOVL    R11, R12
+	ANDL    $0x7f, R12
+	SHLQ    $0x15, R12
+	ORQ     R12, R9
+	TESTB   R11, R11
+	JNS     widths
+	MOVBLZX 4(CX)(SI*1), R11
+	LEAQ    9(SI), R10
+	MOVL    R11, R12
+	ANDL    $0x7f, R12
+	SHLQ    $0x1c, R12
+	ORQ     R12, R9
+	TESTB   R11, R11
+	JNS     widths
+	MOVBLZX 5(CX)(SI*1), R11
+	LEAQ    10(SI), R10
+	MOVL    R11, R12
+	ANDL    $0x7f, R12
+	SHLQ    $0x23, R12
+	ORQ     R12, R9
+	TESTB   R11, R11
+	JNS     widths
+	MOVBLZX 6(CX)(SI*1), R11
+	LEAQ    11(SI), R10
+	MOVL    R11, R12
+	ANDL    $0x7f, R12
+	SHLQ    $0x2a, R12
+	ORQ     R12, R9
+	TESTB   R11, R11
+	JNS     widths
+	MOVBLZX 7(CX)(SI*1), R11
+	LEAQ    12(SI), R10
+	MOVL    R11, R12
+	ANDL    $0x7f, R12
+	SHLQ    $0x31, R12
+	ORQ     R12, R9
+	TESTB   R11, R11
+	JNS     widths
+	JMP     end
+
+widths:
+	SHRQ      $0x01, R9
+	SBBQ      R11, R11
+	XORQ      R11, R9
+	VPMOVZXBD -4(CX)(R10*1), X1
+	MOVQ      R10, R12
+	MOVBLZX   -4(CX)(R10*1), R11
+	MOVQ      R9, 8(AX)
+	MOVL      R12, 16(AX)
+	MOVL      R11, 20(AX)
+	LEAQ      (R12)(R11*4), R12
+	MOVBLZX   -3(CX)(R10*1), R11
+	MOVQ      R9, 32(AX)
+	MOVL      R12, 40(AX)
+	MOVL      R11, 44(AX)
+	LEAQ      (R12)(R11*4), R12
+	MOVBLZX   -2(CX)(R10*1), R11
+	MOVQ      R9, 56(AX)
+	MOVL      R12, 64(AX)
+	MOVL      R11, 68(AX)
+	LEAQ      (R12)(R11*4), R12
+	MOVBLZX   -1(CX)(R10*1), R11
+	MOVQ      R9, 80(AX)
+	MOVL      R12, 88(AX)
+	MOVL      R11, 92(AX)
+	LEAQ      (R12)(R11*4), R12
+	CMPQ      R12, BX
+	JA        end
+	MOVQ      R12, SI
+	ORQ       R9, R8
+	VPMAXUD   X1, X0, X0
+	ADDQ      $0x60, AX
+	ADDQ      $0x04, DI
+	CMPQ      DI, DX
+	JB        loop
+
+end:
+	MOVQ    widths+48(FP), AX
+	VMOVDQU X0, (AX)
+	MOVQ    DI, done+56(FP)
+	MOVQ    SI, end+64(FP)
+	MOVQ    R8, minDeltas+72(FP)
+	RET
+
 // func chainAVX2(miniblocks *int64, count int, data []byte) int
 // Requires: AVX, AVX2
 TEXT ·chainAVX2(SB), NOSPLIT, $0-48
 	MOVQ miniblocks+0(FP), AX
-	MOVQ data_base+16(FP), CX
-	MOVQ count+8(FP), DX
-	LEAQ ·unpackers+0(SB), BX
-	XORQ DI, DI
+	MOVQ (AX), AX
+	MOVQ miniblocks+0(FP), CX
+	MOVQ data_base+16(FP), DX
+	MOVQ count+8(FP), BX
+	LEAQ ·unpackers+0(SB), SI
+	XORQ R8, R8
 
 loop:
-	CMPQ         DI, DX
+	CMPQ         R8, BX
 	JAE          end
-	MOVL         20(AX), R9
-	CMPQ         R9, $0x1a
+	MOVL         20(CX), R10
+	CMPQ         R10, $0x1a
 	JA           end
-	MOVL         16(AX), R8
-	ADDQ         CX, R8
-	MOVQ         R9, R10
-	SHRQ         $0x01, R10
-	MOVQ         R9, SI
-	SHLQ         $0x07, SI
-	VMOVDQU      (BX)(SI*1), Y0
-	VMOVDQU      32(BX)(SI*1), Y1
-	VMOVDQU      64(BX)(SI*1), Y2
-	VMOVDQU      (R8), X3
-	VINSERTI128  $0x01, (R8)(R10*1), Y3, Y3
+	TESTL        R10, R10
+	JZ           even
+	MOVL         16(CX), R9
+	ADDQ         DX, R9
+	MOVQ         R10, R11
+	SHRQ         $0x01, R11
+	MOVQ         R10, DI
+	SHLQ         $0x07, DI
+	VMOVDQU      (SI)(DI*1), Y0
+	VMOVDQU      32(SI)(DI*1), Y1
+	VMOVDQU      64(SI)(DI*1), Y2
+	VMOVDQU      (R9), X3
+	VINSERTI128  $0x01, (R9)(R11*1), Y3, Y3
 	VPSHUFB      Y0, Y3, Y3
 	VPSRLVD      Y1, Y3, Y3
 	VPAND        Y2, Y3, Y3
-	ADDQ         R9, R8
-	VMOVDQU      (R8), X4
-	VINSERTI128  $0x01, (R8)(R10*1), Y4, Y4
+	ADDQ         R10, R9
+	VMOVDQU      (R9), X4
+	VINSERTI128  $0x01, (R9)(R11*1), Y4, Y4
 	VPSHUFB      Y0, Y4, Y4
 	VPSRLVD      Y1, Y4, Y4
 	VPAND        Y2, Y4, Y4
-	ADDQ         R9, R8
+	ADDQ         R10, R9
 	VPADDD       Y4, Y3, Y3
-	VMOVDQU      (R8), X5
-	VINSERTI128  $0x01, (R8)(R10*1), Y5, Y5
+	VMOVDQU      (R9), X5
+	VINSERTI128  $0x01, (R9)(R11*1), Y5, Y5
 	VPSHUFB      Y0, Y5, Y5
 	VPSRLVD      Y1, Y5, Y5
 	VPAND        Y2, Y5, Y5
-	ADDQ         R9, R8
+	ADDQ         R10, R9
 	VPADDD       Y5, Y3, Y3
-	VMOVDQU      (R8), X6
-	VINSERTI128  $0x01, (R8)(R10*1), Y6, Y6
+	VMOVDQU      (R9), X6
+	VINSERTI128  $0x01, (R9)(R11*1), Y6, Y6
 	VPSHUFB      Y0, Y6, Y6
 	VPSRLVD      Y1, Y6, Y6
 	VPAND        Y2, Y6, Y6
-	ADDQ         R9, R8
+	ADDQ         R10, R9
 	VPADDD       Y6, Y3, Y3
 	VEXTRACTI128 $0x01, Y3, X0
 	VPADDD       X0, X3, X3
@@ -569,19 +699,21 @@ loop:
 	VPADDD       X0, X3, X3
 	VPSHUFD      $0xb1, X3, X0
 	VPADDD       X0, X3, X3
-	VMOVD        X3, SI
-	MOVQ         8(AX), R8
-	SHLQ         $0x05, R8
-	ADDQ         SI, R8
-	ADDQ         (AX), R8
-	MOVQ         R8, 24(AX)
-	ADDQ         $0x18, AX
-	INCQ         DI
-	JMP          loop
+	VMOVD        X3, DI
+	ADDQ         DI, AX
+
+even:
+	MOVQ 8(CX), DI
+	SHLQ $0x05, DI
+	ADDQ DI, AX
+	MOVQ AX, 24(CX)
+	ADDQ $0x18, CX
+	INCQ R8
+	JMP  loop
 
 end:
 	VZEROUPPER
-	MOVQ DI, ret+40(FP)
+	MOVQ R8, ret+40(FP)
 	RET
 
 // func decodeAVX2(dst []int64, miniblocks *int64, count int, data []byte) int
@@ -730,4 +862,615 @@ loop:
 end:
 	VZEROUPPER
 	MOVQ R8, ret+64(FP)
+	RET
+
+// func decodeLowAVX2(dst []int32, miniblocks *int64, count int, data []byte, origin uint32) int
+// Requires: AVX, AVX2
+TEXT ·decodeLowAVX2(SB), NOSPLIT, $0-80
+	MOVQ         dst_base+0(FP), AX
+	MOVL         $0x00000007, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         origin+64(FP), CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         miniblocks+24(FP), CX
+	MOVQ         data_base+40(FP), DX
+	MOVQ         count+32(FP), BX
+	LEAQ         ·unpackers+0(SB), SI
+	XORQ         R8, R8
+
+loop:
+	CMPQ         R8, BX
+	JAE          end
+	MOVL         20(CX), R10
+	CMPQ         R10, $0x1a
+	JA           end
+	MOVL         16(CX), R9
+	ADDQ         DX, R9
+	MOVQ         R10, R11
+	SHRQ         $0x01, R11
+	MOVQ         R10, DI
+	SHLQ         $0x07, DI
+	VMOVDQU      (SI)(DI*1), Y2
+	VMOVDQU      32(SI)(DI*1), Y3
+	VMOVDQU      64(SI)(DI*1), Y4
+	VPBROADCASTD (CX), Y5
+	VPBROADCASTD 8(CX), Y6
+	VPSUBD       Y1, Y5, Y5
+	VMOVDQU      (R9), X7
+	VINSERTI128  $0x01, (R9)(R11*1), Y7, Y7
+	VPSHUFB      Y2, Y7, Y7
+	VPSRLVD      Y3, Y7, Y7
+	VPAND        Y4, Y7, Y7
+	ADDQ         R10, R9
+	VPADDD       Y6, Y7, Y7
+	VPSLLDQ      $0x04, Y7, Y9
+	VPADDD       Y9, Y7, Y8
+	VPSLLDQ      $0x08, Y8, Y9
+	VPADDD       Y9, Y8, Y8
+	VPSHUFD      $0xff, Y8, Y9
+	VPERM2I128   $0x08, Y9, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPADDD       Y5, Y8, Y8
+	VPERMD       Y8, Y0, Y5
+	VPSUBD       Y7, Y8, Y8
+	VMOVDQU      Y8, (AX)
+	VMOVDQU      (R9), X10
+	VINSERTI128  $0x01, (R9)(R11*1), Y10, Y10
+	VPSHUFB      Y2, Y10, Y10
+	VPSRLVD      Y3, Y10, Y10
+	VPAND        Y4, Y10, Y10
+	ADDQ         R10, R9
+	VPADDD       Y6, Y10, Y10
+	VPSLLDQ      $0x04, Y10, Y9
+	VPADDD       Y9, Y10, Y8
+	VPSLLDQ      $0x08, Y8, Y9
+	VPADDD       Y9, Y8, Y8
+	VPSHUFD      $0xff, Y8, Y9
+	VPERM2I128   $0x08, Y9, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPADDD       Y5, Y8, Y8
+	VPERMD       Y8, Y0, Y5
+	VPSUBD       Y10, Y8, Y8
+	VMOVDQU      Y8, 32(AX)
+	VMOVDQU      (R9), X11
+	VINSERTI128  $0x01, (R9)(R11*1), Y11, Y11
+	VPSHUFB      Y2, Y11, Y11
+	VPSRLVD      Y3, Y11, Y11
+	VPAND        Y4, Y11, Y11
+	ADDQ         R10, R9
+	VPADDD       Y6, Y11, Y11
+	VPSLLDQ      $0x04, Y11, Y9
+	VPADDD       Y9, Y11, Y8
+	VPSLLDQ      $0x08, Y8, Y9
+	VPADDD       Y9, Y8, Y8
+	VPSHUFD      $0xff, Y8, Y9
+	VPERM2I128   $0x08, Y9, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPADDD       Y5, Y8, Y8
+	VPERMD       Y8, Y0, Y5
+	VPSUBD       Y11, Y8, Y8
+	VMOVDQU      Y8, 64(AX)
+	VMOVDQU      (R9), X12
+	VINSERTI128  $0x01, (R9)(R11*1), Y12, Y12
+	VPSHUFB      Y2, Y12, Y12
+	VPSRLVD      Y3, Y12, Y12
+	VPAND        Y4, Y12, Y12
+	ADDQ         R10, R9
+	VPADDD       Y6, Y12, Y12
+	VPSLLDQ      $0x04, Y12, Y3
+	VPADDD       Y3, Y12, Y2
+	VPSLLDQ      $0x08, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSHUFD      $0xff, Y2, Y3
+	VPERM2I128   $0x08, Y3, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPADDD       Y5, Y2, Y2
+	VPSUBD       Y12, Y2, Y2
+	VMOVDQU      Y2, 96(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x18, CX
+	INCQ         R8
+	JMP          loop
+
+end:
+	VZEROUPPER
+	MOVQ R8, ret+72(FP)
+	RET
+
+// func extentInt32AVX2(lanes *[32]int32, words []int32)
+// Requires: AVX, AVX2
+TEXT ·extentInt32AVX2(SB), NOSPLIT, $0-32
+	MOVQ    words_base+8(FP), AX
+	VMOVDQU (AX), Y0
+	VMOVDQU (AX), Y1
+	VMOVDQU (AX), Y2
+	VMOVDQU (AX), Y3
+	MOVQ    words_len+16(FP), CX
+	XORQ    DX, DX
+
+loop:
+	VMOVDQU (AX)(DX*4), Y4
+	VPMINSD Y4, Y0, Y0
+	VPMAXSD Y4, Y2, Y2
+	VMOVDQU 32(AX)(DX*4), Y4
+	VPMINSD Y4, Y1, Y1
+	VPMAXSD Y4, Y3, Y3
+	VMOVDQU 64(AX)(DX*4), Y4
+	VPMINSD Y4, Y0, Y0
+	VPMAXSD Y4, Y2, Y2
+	VMOVDQU 96(AX)(DX*4), Y4
+	VPMINSD Y4, Y1, Y1
+	VPMAXSD Y4, Y3, Y3
+	ADDQ    $0x20, DX
+	CMPQ    DX, CX
+	JB      loop
+	MOVQ    lanes+0(FP), AX
+	VMOVDQU Y0, (AX)
+	VMOVDQU Y1, 32(AX)
+	VMOVDQU Y2, 64(AX)
+	VMOVDQU Y3, 96(AX)
+	VZEROUPPER
+	RET
+
+// func reduceInt32To8AVX2(dst *byte, words []int32, base uint32)
+// Requires: AVX, AVX2
+TEXT ·reduceInt32To8AVX2(SB), NOSPLIT, $0-36
+	MOVQ         dst+0(FP), AX
+	MOVQ         words_base+8(FP), CX
+	MOVL         base+32(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         words_len+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	VMOVDQU   (CX)(BX*4), Y1
+	VPSUBD    Y0, Y1, Y1
+	VMOVDQU   32(CX)(BX*4), Y2
+	VPSUBD    Y0, Y2, Y2
+	VMOVDQU   64(CX)(BX*4), Y3
+	VPSUBD    Y0, Y3, Y3
+	VMOVDQU   96(CX)(BX*4), Y4
+	VPSUBD    Y0, Y4, Y4
+	VPACKUSDW Y2, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSWB Y3, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VMOVDQU   Y1, (AX)(BX*1)
+	ADDQ      $0x20, BX
+	CMPQ      BX, DX
+	JB        loop
+	VZEROUPPER
+	RET
+
+// func reduceInt32To16AVX2(dst *byte, words []int32, base uint32)
+// Requires: AVX, AVX2
+TEXT ·reduceInt32To16AVX2(SB), NOSPLIT, $0-36
+	MOVQ         dst+0(FP), AX
+	MOVQ         words_base+8(FP), CX
+	MOVL         base+32(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         words_len+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	VMOVDQU   (CX)(BX*4), Y1
+	VPSUBD    Y0, Y1, Y1
+	VMOVDQU   32(CX)(BX*4), Y2
+	VPSUBD    Y0, Y2, Y2
+	VMOVDQU   64(CX)(BX*4), Y3
+	VPSUBD    Y0, Y3, Y3
+	VMOVDQU   96(CX)(BX*4), Y4
+	VPSUBD    Y0, Y4, Y4
+	VPACKUSDW Y2, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVDQU   Y1, (AX)(BX*2)
+	VMOVDQU   Y3, 32(AX)(BX*2)
+	ADDQ      $0x20, BX
+	CMPQ      BX, DX
+	JB        loop
+	VZEROUPPER
+	RET
+
+// func reduceInt32To32AVX2(dst *byte, words []int32, base uint32)
+// Requires: AVX, AVX2
+TEXT ·reduceInt32To32AVX2(SB), NOSPLIT, $0-36
+	MOVQ         dst+0(FP), AX
+	MOVQ         words_base+8(FP), CX
+	MOVL         base+32(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         words_len+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	VMOVDQU (CX)(BX*4), Y1
+	VPSUBD  Y0, Y1, Y1
+	VMOVDQU 32(CX)(BX*4), Y2
+	VPSUBD  Y0, Y2, Y2
+	VMOVDQU 64(CX)(BX*4), Y3
+	VPSUBD  Y0, Y3, Y3
+	VMOVDQU 96(CX)(BX*4), Y4
+	VPSUBD  Y0, Y4, Y4
+	VMOVDQU Y1, (AX)(BX*4)
+	VMOVDQU Y2, 32(AX)(BX*4)
+	VMOVDQU Y3, 64(AX)(BX*4)
+	VMOVDQU Y4, 96(AX)(BX*4)
+	ADDQ    $0x20, BX
+	CMPQ    BX, DX
+	JB      loop
+	VZEROUPPER
+	RET
+
+// func extentInt64AVX2(lanes *[16]int64, words []int64)
+// Requires: AVX, AVX2
+TEXT ·extentInt64AVX2(SB), NOSPLIT, $0-32
+	MOVQ    words_base+8(FP), AX
+	VMOVDQU (AX), Y0
+	VMOVDQU (AX), Y1
+	VMOVDQU (AX), Y2
+	VMOVDQU (AX), Y3
+	MOVQ    words_len+16(FP), CX
+	XORQ    DX, DX
+
+loop:
+	VMOVDQU   (AX)(DX*8), Y4
+	VPCMPGTQ  Y4, Y0, Y5
+	VPCMPGTQ  Y2, Y4, Y6
+	VPBLENDVB Y5, Y4, Y0, Y0
+	VPBLENDVB Y6, Y4, Y2, Y2
+	VMOVDQU   32(AX)(DX*8), Y4
+	VPCMPGTQ  Y4, Y1, Y5
+	VPCMPGTQ  Y3, Y4, Y6
+	VPBLENDVB Y5, Y4, Y1, Y1
+	VPBLENDVB Y6, Y4, Y3, Y3
+	VMOVDQU   64(AX)(DX*8), Y4
+	VPCMPGTQ  Y4, Y0, Y5
+	VPCMPGTQ  Y2, Y4, Y6
+	VPBLENDVB Y5, Y4, Y0, Y0
+	VPBLENDVB Y6, Y4, Y2, Y2
+	VMOVDQU   96(AX)(DX*8), Y4
+	VPCMPGTQ  Y4, Y1, Y5
+	VPCMPGTQ  Y3, Y4, Y6
+	VPBLENDVB Y5, Y4, Y1, Y1
+	VPBLENDVB Y6, Y4, Y3, Y3
+	VMOVDQU   128(AX)(DX*8), Y4
+	VPCMPGTQ  Y4, Y0, Y5
+	VPCMPGTQ  Y2, Y4, Y6
+	VPBLENDVB Y5, Y4, Y0, Y0
+	VPBLENDVB Y6, Y4, Y2, Y2
+	VMOVDQU   160(AX)(DX*8), Y4
+	VPCMPGTQ  Y4, Y1, Y5
+	VPCMPGTQ  Y3, Y4, Y6
+	VPBLENDVB Y5, Y4, Y1, Y1
+	VPBLENDVB Y6, Y4, Y3, Y3
+	VMOVDQU   192(AX)(DX*8), Y4
+	VPCMPGTQ  Y4, Y0, Y5
+	VPCMPGTQ  Y2, Y4, Y6
+	VPBLENDVB Y5, Y4, Y0, Y0
+	VPBLENDVB Y6, Y4, Y2, Y2
+	VMOVDQU   224(AX)(DX*8), Y4
+	VPCMPGTQ  Y4, Y1, Y5
+	VPCMPGTQ  Y3, Y4, Y6
+	VPBLENDVB Y5, Y4, Y1, Y1
+	VPBLENDVB Y6, Y4, Y3, Y3
+	ADDQ      $0x20, DX
+	CMPQ      DX, CX
+	JB        loop
+	MOVQ      lanes+0(FP), AX
+	VMOVDQU   Y0, (AX)
+	VMOVDQU   Y1, 32(AX)
+	VMOVDQU   Y2, 64(AX)
+	VMOVDQU   Y3, 96(AX)
+	VZEROUPPER
+	RET
+
+// func reduceInt64To8AVX2(dst *byte, words []int64, base uint32)
+// Requires: AVX, AVX2
+TEXT ·reduceInt64To8AVX2(SB), NOSPLIT, $0-36
+	MOVQ         dst+0(FP), AX
+	MOVQ         words_base+8(FP), CX
+	MOVL         base+32(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         words_len+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	VMOVDQU   (CX)(BX*8), Y1
+	VSHUFPS   $0x88, 32(CX)(BX*8), Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPSUBD    Y0, Y1, Y1
+	VMOVDQU   64(CX)(BX*8), Y2
+	VSHUFPS   $0x88, 96(CX)(BX*8), Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSUBD    Y0, Y2, Y2
+	VMOVDQU   128(CX)(BX*8), Y3
+	VSHUFPS   $0x88, 160(CX)(BX*8), Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPSUBD    Y0, Y3, Y3
+	VMOVDQU   192(CX)(BX*8), Y4
+	VSHUFPS   $0x88, 224(CX)(BX*8), Y4, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPSUBD    Y0, Y4, Y4
+	VPACKUSDW Y2, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSWB Y3, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VMOVDQU   Y1, (AX)(BX*1)
+	ADDQ      $0x20, BX
+	CMPQ      BX, DX
+	JB        loop
+	VZEROUPPER
+	RET
+
+// func reduceInt64To16AVX2(dst *byte, words []int64, base uint32)
+// Requires: AVX, AVX2
+TEXT ·reduceInt64To16AVX2(SB), NOSPLIT, $0-36
+	MOVQ         dst+0(FP), AX
+	MOVQ         words_base+8(FP), CX
+	MOVL         base+32(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         words_len+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	VMOVDQU   (CX)(BX*8), Y1
+	VSHUFPS   $0x88, 32(CX)(BX*8), Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPSUBD    Y0, Y1, Y1
+	VMOVDQU   64(CX)(BX*8), Y2
+	VSHUFPS   $0x88, 96(CX)(BX*8), Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSUBD    Y0, Y2, Y2
+	VMOVDQU   128(CX)(BX*8), Y3
+	VSHUFPS   $0x88, 160(CX)(BX*8), Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPSUBD    Y0, Y3, Y3
+	VMOVDQU   192(CX)(BX*8), Y4
+	VSHUFPS   $0x88, 224(CX)(BX*8), Y4, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPSUBD    Y0, Y4, Y4
+	VPACKUSDW Y2, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVDQU   Y1, (AX)(BX*2)
+	VMOVDQU   Y3, 32(AX)(BX*2)
+	ADDQ      $0x20, BX
+	CMPQ      BX, DX
+	JB        loop
+	VZEROUPPER
+	RET
+
+// func reduceInt64To32AVX2(dst *byte, words []int64, base uint32)
+// Requires: AVX, AVX2
+TEXT ·reduceInt64To32AVX2(SB), NOSPLIT, $0-36
+	MOVQ         dst+0(FP), AX
+	MOVQ         words_base+8(FP), CX
+	MOVL         base+32(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         words_len+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	VMOVDQU (CX)(BX*8), Y1
+	VSHUFPS $0x88, 32(CX)(BX*8), Y1, Y1
+	VPERMQ  $0xd8, Y1, Y1
+	VPSUBD  Y0, Y1, Y1
+	VMOVDQU 64(CX)(BX*8), Y2
+	VSHUFPS $0x88, 96(CX)(BX*8), Y2, Y2
+	VPERMQ  $0xd8, Y2, Y2
+	VPSUBD  Y0, Y2, Y2
+	VMOVDQU 128(CX)(BX*8), Y3
+	VSHUFPS $0x88, 160(CX)(BX*8), Y3, Y3
+	VPERMQ  $0xd8, Y3, Y3
+	VPSUBD  Y0, Y3, Y3
+	VMOVDQU 192(CX)(BX*8), Y4
+	VSHUFPS $0x88, 224(CX)(BX*8), Y4, Y4
+	VPERMQ  $0xd8, Y4, Y4
+	VPSUBD  Y0, Y4, Y4
+	VMOVDQU Y1, (AX)(BX*4)
+	VMOVDQU Y2, 32(AX)(BX*4)
+	VMOVDQU Y3, 64(AX)(BX*4)
+	VMOVDQU Y4, 96(AX)(BX*4)
+	ADDQ    $0x20, BX
+	CMPQ    BX, DX
+	JB      loop
+	VZEROUPPER
+	RET
+
+// func lookUpUint8AVX2(dst []uint8, words []int32, planes *uint8, entries int)
+// Requires: AVX, AVX2
+TEXT ·lookUpUint8AVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         words_base+24(FP), CX
+	MOVL         $0x10101010, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         planes+48(FP), DX
+	MOVQ         entries+56(FP), BX
+	MOVQ         words_len+32(FP), SI
+	XORQ         DI, DI
+
+loop:
+	VMOVDQU   (CX)(DI*4), Y1
+	VMOVDQU   32(CX)(DI*4), Y2
+	VMOVDQU   64(CX)(DI*4), Y3
+	VMOVDQU   96(CX)(DI*4), Y4
+	VPACKUSDW Y2, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSWB Y3, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPXOR     Y2, Y2, Y2
+	XORQ      R8, R8
+
+sixteen:
+	VBROADCASTI128 (DX)(R8*1), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VPXOR          Y3, Y2, Y2
+	VPSUBB         Y0, Y1, Y1
+	ADDQ           $0x10, R8
+	CMPQ           R8, BX
+	JB             sixteen
+	VMOVDQU        Y2, (AX)(DI*1)
+	ADDQ           $0x20, DI
+	CMPQ           DI, SI
+	JB             loop
+	VZEROUPPER
+	RET
+
+// func lookUpUint16AVX2(dst []uint16, words []int32, planes *uint8, entries int)
+// Requires: AVX, AVX2
+TEXT ·lookUpUint16AVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         words_base+24(FP), CX
+	MOVL         $0x10101010, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         planes+48(FP), DX
+	MOVQ         entries+56(FP), BX
+	MOVQ         words_len+32(FP), SI
+	XORQ         DI, DI
+
+loop:
+	VMOVDQU   (CX)(DI*4), Y1
+	VMOVDQU   32(CX)(DI*4), Y2
+	VMOVDQU   64(CX)(DI*4), Y3
+	VMOVDQU   96(CX)(DI*4), Y4
+	VPACKUSDW Y2, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSWB Y3, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPXOR     Y2, Y2, Y2
+	VPXOR     Y3, Y3, Y3
+	VPERMQ    $0xd8, Y1, Y1
+	XORQ      R8, R8
+
+sixteen:
+	VBROADCASTI128 (DX)(R8*1), Y4
+	VPSHUFB        Y1, Y4, Y4
+	VPXOR          Y4, Y2, Y2
+	VBROADCASTI128 128(DX)(R8*1), Y4
+	VPSHUFB        Y1, Y4, Y4
+	VPXOR          Y4, Y3, Y3
+	VPSUBB         Y0, Y1, Y1
+	ADDQ           $0x10, R8
+	CMPQ           R8, BX
+	JB             sixteen
+	VPUNPCKLBW     Y3, Y2, Y1
+	VPUNPCKHBW     Y3, Y2, Y3
+	VMOVDQU        Y1, (AX)(DI*2)
+	VMOVDQU        Y3, 32(AX)(DI*2)
+	ADDQ           $0x20, DI
+	CMPQ           DI, SI
+	JB             loop
+	VZEROUPPER
+	RET
+
+// func snappyAVX2(dst []byte, src []byte, written int, read int, writeLimit int, readLimit int) (newWritten int, newRead int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·snappyAVX2(SB), NOSPLIT, $0-96
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    src_base+24(FP), CX
+	MOVQ    written+48(FP), DX
+	ADDQ    AX, DX
+	MOVQ    read+56(FP), BX
+	ADDQ    CX, BX
+	MOVQ    writeLimit+64(FP), SI
+	ADDQ    AX, SI
+	MOVQ    readLimit+72(FP), DI
+	ADDQ    CX, DI
+	LEAQ    ·snappyTags+0(SB), CX
+	MOVBLZX (BX), R8
+
+loop:
+	CMPQ    BX, DI
+	JAE     end
+	CMPQ    DX, SI
+	JAE     end
+	MOVL    R8, R12
+	SHRL    $0x02, R12
+	MOVL    R8, R13
+	MOVL    1(BX), R10
+	ANDL    (CX)(R8*8), R10
+	ORW     4(CX)(R8*8), R10
+	MOVWLZX 6(CX)(R8*8), R9
+	MOVQ    DX, R11
+	SUBQ    R10, R11
+	ANDL    $0x03, R13
+	MOVBLZX 2(BX)(R12*1), R8
+	MOVBLZX 1(BX)(R13*1), R14
+	CMOVLNE R14, R8
+	CMOVLEQ R9, R13
+	LEAQ    1(BX), R12
+	CMOVQEQ R12, R11
+	MOVQ    R11, R14
+	CMOVQEQ AX, R14
+	CMPQ    R14, AX
+	JB      end
+	CMPL    R10, R9
+	JB      overlaps
+	VMOVDQU (R11), Y0
+	VMOVDQU Y0, (DX)
+	CMPL    R9, $0x20
+	JA      rest
+
+advance:
+	LEAQ (R12)(R13*1), BX
+	ADDQ R9, DX
+	JMP  loop
+
+rest:
+	VMOVDQU 32(R11), Y0
+	VMOVDQU Y0, 32(DX)
+	JMP     advance
+
+overlaps:
+	TESTL   R10, R10
+	JZ      end
+	CMPL    R10, $0x10
+	JB      repeats
+	VMOVDQU (R11), X0
+	VMOVDQU X0, (DX)
+	VMOVDQU 16(R11), X0
+	VMOVDQU X0, 16(DX)
+	VMOVDQU 32(R11), X0
+	VMOVDQU X0, 32(DX)
+	VMOVDQU 48(R11), X0
+	VMOVDQU X0, 48(DX)
+	JMP     advance
+
+repeats:
+	VBROADCASTI128 (R11), Y0
+	LEAQ           ·repetitions+0(SB), R11
+	SHLL           $0x06, R10
+	VPSHUFB        (R11)(R10*1), Y0, Y1
+	VMOVDQU        Y1, (DX)
+	VPSHUFB        32(R11)(R10*1), Y0, Y0
+	VMOVDQU        Y0, 32(DX)
+	JMP            advance
+
+end:
+	VZEROUPPER
+	SUBQ AX, DX
+	MOVQ DX, newWritten+80(FP)
+	MOVQ src_base+24(FP), AX
+	SUBQ AX, BX
+	MOVQ BX, newRead+88(FP)
 	RET

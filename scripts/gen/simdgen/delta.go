@@ -39,7 +39,8 @@ func (u unpacker) next() reg.VecVirtual {
 }
 
 // eachMiniblock runs body on miniblocks, given by the address of the first field, until one is too wide, and returns how many it ran on.
-func eachMiniblock(body func(miniblock operand.Mem, deltas unpacker)) {
+// Those without packed deltas go straight to the label "even", if body has one.
+func eachMiniblock(hasEven bool, body func(miniblock operand.Mem, deltas unpacker)) {
 	miniblock, data := operand.Mem{Base: build.Load(build.Param("miniblocks"), build.GP64())}, pointer("data")
 	length := build.Load(build.Param("count"), build.GP64())
 	tables, table, done := build.GP64(), build.GP64(), build.GP64()
@@ -53,6 +54,10 @@ func eachMiniblock(body func(miniblock operand.Mem, deltas unpacker)) {
 	build.MOVL(miniblock.Offset(miniblockWidth), u.width.As32())
 	build.CMPQ(u.width, operand.U8(maxWidth))
 	build.JA(operand.LabelRef("end"))
+	if hasEven {
+		build.TESTL(u.width.As32(), u.width.As32())
+		build.JZ(operand.LabelRef("even"))
+	}
 	build.MOVL(miniblock.Offset(miniblockOffset), u.packed.As32())
 	build.ADDQ(data, u.packed)
 	build.MOVQ(u.width, u.half)
@@ -77,7 +82,9 @@ func eachMiniblock(body func(miniblock operand.Mem, deltas unpacker)) {
 // chainMiniblocks also writes the start of the miniblock that follows the last one given.
 func chainMiniblocks() {
 	declare("chainAVX2", "func(miniblocks *int64, count int, data []byte) int")
-	eachMiniblock(func(miniblock operand.Mem, deltas unpacker) {
+	start := build.GP64()
+	build.MOVQ(operand.Mem{Base: build.Load(build.Param("miniblocks"), build.GP64()), Disp: miniblockStart}, start)
+	eachMiniblock(true, func(miniblock operand.Mem, deltas unpacker) {
 		sums, other := deltas.next(), build.XMM()
 		for range 3 {
 			build.VPADDD(deltas.next(), sums, sums)
@@ -88,13 +95,15 @@ func chainMiniblocks() {
 			build.VPSHUFD(operand.U8(swap), sums.AsX(), other)
 			build.VPADDD(other, sums.AsX(), sums.AsX())
 		}
-		sum, next := build.GP64(), build.GP64()
+		sum := build.GP64()
 		build.VMOVD(sums.AsX(), sum.As32())
-		build.MOVQ(miniblock.Offset(miniblockMinDelta), next)
-		build.SHLQ(operand.U8(5), next)
-		build.ADDQ(sum, next)
-		build.ADDQ(miniblock.Offset(miniblockStart), next)
-		build.MOVQ(next, miniblock.Offset(miniblockBytes+miniblockStart))
+		build.ADDQ(sum, start)
+		build.Label("even")
+		least := build.GP64()
+		build.MOVQ(miniblock.Offset(miniblockMinDelta), least)
+		build.SHLQ(operand.U8(5), least)
+		build.ADDQ(least, start)
+		build.MOVQ(start, miniblock.Offset(miniblockBytes+miniblockStart))
 	})
 }
 
@@ -103,7 +112,7 @@ func decodeMiniblocks() {
 	declare("decodeAVX2", "func(dst []int64, miniblocks *int64, count int, data []byte) int")
 	dst, lastLane, zero := operand.Mem{Base: pointer("dst")}, constant32(7), build.YMM()
 	build.VPXOR(zero, zero, zero)
-	eachMiniblock(func(miniblock operand.Mem, deltas unpacker) {
+	eachMiniblock(false, func(miniblock operand.Mem, deltas unpacker) {
 		line, step := startLine(miniblock, zero)
 		carry := build.YMM()
 		build.VPXOR(carry, carry, carry)
@@ -124,6 +133,31 @@ func decodeMiniblocks() {
 			}
 		}
 		build.ADDQ(operand.U32(32*8), dst.Base)
+	})
+}
+
+// decodeLowHalves is decodeMiniblocks in 32 bits, less an origin.
+func decodeLowHalves() {
+	declare("decodeLowAVX2", "func(dst []int32, miniblocks *int64, count int, data []byte, origin uint32) int")
+	dst, lastLane := operand.Mem{Base: pointer("dst")}, constant32(7)
+	origin := broadcast32(build.Load(build.Param("origin"), build.GP32()))
+	eachMiniblock(false, func(miniblock operand.Mem, deltas unpacker) {
+		start, step := build.YMM(), build.YMM()
+		build.VPBROADCASTD(miniblock.Offset(miniblockStart), start)
+		build.VPBROADCASTD(miniblock.Offset(miniblockMinDelta), step)
+		build.VPSUBD(origin, start, start)
+		for group := range 4 {
+			own := deltas.next()
+			build.VPADDD(step, own, own)
+			sums := runningSums(own)
+			build.VPADDD(start, sums, sums)
+			if group < 3 {
+				build.VPERMD(sums, lastLane, start)
+			}
+			build.VPSUBD(own, sums, sums)
+			build.VMOVDQU(sums, dst.Offset(32*group))
+		}
+		build.ADDQ(operand.U32(32*4), dst.Base)
 	})
 }
 

@@ -19,8 +19,19 @@ func main() {
 	widen("widenUint8AVX2", "uint8", 1, build.VPMOVZXBQ)
 	widen("widenUint16AVX2", "uint16", 2, build.VPMOVZXWQ)
 	widen("widenUint32AVX2", "uint32", 4, build.VPMOVZXDQ)
+	readBlocks()
 	chainMiniblocks()
 	decodeMiniblocks()
+	decodeLowHalves()
+	for _, size := range []int{4, 8} {
+		extent(size)
+		for _, to := range []int{1, 2, 4} {
+			reduce(size, to)
+		}
+	}
+	lookUp(1)
+	lookUp(2)
+	snappy()
 	build.Generate()
 }
 
