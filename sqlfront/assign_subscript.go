@@ -25,6 +25,8 @@ func (s *scope) assignPart(whole *expr.Expr, target *pg.ResTarget, v value, c *s
 	case fieldAt >= 0:
 		return s.fail(target.Location, pgerr.DatatypeMismatch, "cannot assign to field %q of column %q because its type %s is not a composite type",
 			lastWord(target.Indirection[:fieldAt+1]), target.Name, c.Type.Bare()).Expr
+	case c.Type.Base == types.JSONBOID:
+		return s.assignInJSON(whole, subscripts, v, c)
 	case c.Type.IsArray():
 		return s.assignInArray(whole, subscripts, v, c)
 	}

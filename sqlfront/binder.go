@@ -78,6 +78,8 @@ type binding struct {
 	// sublinks holds the syntax of each subquery, and scalarNames the name of a scalar one's column.
 	sublinks    map[*expr.Subquery]*pg.SubLink
 	scalarNames map[*pg.SubLink]string
+	// jsonValueTypes has the type of each value within a constructor of SQL/JSON.
+	jsonValueTypes map[*pg.JsonValueExpr]types.Type
 	// views are those being expanded, innermost last. mentions are the relations named outside them.
 	views    []*schema.Table
 	mentions []mention

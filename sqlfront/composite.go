@@ -94,7 +94,7 @@ func (b *binding) record(columns []*column) value {
 	}
 }
 
-// fieldNames returns the names of a shape as function.NamedJSON takes them.
+// fieldNames returns the names of a shape as function.NameFields takes them.
 func fieldNames(shape []field) types.Value {
 	var names []types.Field
 	for _, f := range shape {
@@ -191,6 +191,8 @@ func (s *scope) subscript(array value, subscripts []*pg.A_Indices) value {
 		// A name is an array of "char" that counts from 0.
 		position := s.operator("+", nowhere, value{Expr: s.index(first.Uidx, 0)}, value{Expr: int4Const(1)})
 		return s.cast(s.builtin("substr", array, position, value{Expr: int4Const(1)}), types.Of(types.SingleCharOID), nowhere)
+	case array.Type.Base == types.JSONBOID:
+		return s.subscriptJSON(array, subscripts)
 	case !array.Type.IsArray():
 		return s.fail(array.at(), pgerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", array.Type.Bare())
 	}

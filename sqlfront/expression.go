@@ -84,11 +84,12 @@ func (s *scope) exprByKind(node *pg.Node) value {
 	case *pg.Node_CurrentOfExpr:
 		return s.refuse(nowhere, "WHERE CURRENT OF")
 	}
+	if v, ok := s.sqlJSON(node); ok {
+		return v
+	}
 	name := nodeName(node)
-	for _, family := range []string{"Json", "Xml"} {
-		if strings.HasPrefix(name, family) {
-			name = "SQL/" + strings.ToUpper(family)
-		}
+	if strings.HasPrefix(name, "Xml") {
+		name = "SQL/XML"
 	}
 	return s.refuse(location(node), "%s", name)
 }

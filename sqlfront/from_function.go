@@ -66,7 +66,11 @@ func (s *scope) functionTable(n *pg.RangeFunction) source {
 			it.name = name
 		}
 		if result.Type.Base == types.RecordOID {
-			it.columns = append(it.columns, s.recordColumns(result, f.definitions)...)
+			columns := s.recordColumns(result, f.definitions)
+			if f.definitions != nil && call.Call.Func != nil && call.Call.Func.FillsRecord && !s.failed() {
+				call.Call = call.Call.WithArgs(append(slices.Clone(call.Call.Args), definedRecord(columns))...)
+			}
+			it.columns = append(it.columns, columns...)
 		} else {
 			if f.definitions != nil {
 				s.fail(location(f.definitions[0]), pgerr.SyntaxError, "a column definition list is only allowed for functions returning \"record\"")

@@ -244,8 +244,8 @@ func (b *binding) apply(c signature, args []value) call {
 		case arg.Op != expr.OpParam && !c.TakesUnknown:
 			arg = b.resolved(arg)
 		}
-		if c.Result.OID() == types.JSONOID && arg.shape != nil {
-			arg = value{Expr: expr.Call(function.NamedJSON, applied.result, arg.Expr, expr.Const(types.Record, fieldNames(arg.shape))), node: arg.node}
+		if c.Result.IsJSON() || c.FillsRecord {
+			arg = withFieldNames(arg)
 		}
 		if isPolymorphic(c.params[i]) && isPolymorphic(c.Result) && applied.shape == nil {
 			applied.shape = arg.shape

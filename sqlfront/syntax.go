@@ -63,6 +63,8 @@ func location(node *pg.Node) int32 {
 		return location(n.Arg)
 	case *pg.BooleanTest:
 		return location(n.Arg)
+	case *pg.JsonValueExpr:
+		return location(n.RawExpr)
 	case *pg.CollateClause:
 		return location(n.Arg)
 	case *pg.A_Indirection:
@@ -168,7 +170,8 @@ func (b *binding) suggestName(node *pg.Node) (name string, firm bool) {
 	case *pg.Node_SqlvalueFunction:
 		return valueKeyword(n.SqlvalueFunction), true
 	}
-	return "", false
+	name = jsonColumnName(node)
+	return name, name != ""
 }
 
 func lastWord(nodes []*pg.Node) string {

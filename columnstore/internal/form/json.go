@@ -23,7 +23,7 @@ func (f Form) loadDocuments(stored *vector.Vector) (*vector.Vector, error) {
 				return nil, err
 			}
 		}
-		if f.Type.Base == types.JSONOID {
+		if f.foreign && f.Type.Base == types.JSONOID {
 			if err := jsonb.Check(stored.Bytes(i)); err != nil {
 				return nil, err
 			}

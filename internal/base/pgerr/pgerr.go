@@ -65,9 +65,12 @@ func (e Error) WithHint(format string, args ...any) *Error {
 	return &e
 }
 
-// WithWhere adds what was being done.
+// WithWhere adds what was being done, on a line after any that is there.
 func (e Error) WithWhere(format string, args ...any) *Error {
-	e.Where = fmt.Sprintf(format, args...)
+	if e.Where != "" {
+		e.Where += "\n"
+	}
+	e.Where += fmt.Sprintf(format, args...)
 	return &e
 }
 

@@ -129,12 +129,6 @@ func init() {
 	}.body())
 
 	function.DefineFor("text bytea", "string_agg($, $) $ nulls", building(addToString))
-	function.Define("json_agg(anyelement) json stable nulls", building(func(state *[]byte, c *function.Call) (int, error) {
-		if *state == nil {
-			return extend(state, append(c.AppendJSONArg([]byte("["), 0), ']'))
-		}
-		return extend(state, append(c.AppendJSONArg(append((*state)[:len(*state)-1], ", "...), 0), ']'))
-	}))
 	function.Define("array_agg(anynonarray) anyarray nulls", building(addToArray))
 	function.Define("array_agg(anyarray) anyarray nulls", building(addToStack))
 }

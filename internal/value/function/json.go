@@ -1,109 +1,142 @@
 package function
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
+	"slices"
+	"strconv"
 
-	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/value/jsonb"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 func init() {
-	for _, signature := range []string{"to_json(anyelement)", "row_to_json(record)", "array_to_json(anyarray)"} {
-		Define(signature+" json stable", Lift(func(c *Call) ([]byte, error) { return c.Built(c.AppendJSONArg(c.scratch[:0], 0)) }))
-	}
-	for _, args := range []string{"()", "(any...)"} {
-		Define("json_build_object"+args+" json stable nulls", Lift(buildJSONObject))
-		Define("json_build_array"+args+" json stable nulls", Lift(func(c *Call) ([]byte, error) {
-			text := append(c.scratch[:0], '[')
-			for i := range c.Args {
-				text = c.AppendJSONArg(append(text, ", "[:2*min(i, 1)]...), i)
-			}
-			return c.Built(append(text, ']'))
-		}))
-	}
-}
-
-// NamedJSON is to_json for a record, or an array of them, whose fields have names. A value does not hold those,
-// so they are the second argument: a record that has, for each field, its name and then the names within it.
-var NamedJSON = func() *Function {
-	f := Lift(func(c *Call) ([]byte, error) {
-		return c.Built(appendJSON(c.scratch[:0], &c.Env.Env, c.Args[0].Type, c.Arg(0), c.Arg(1).Bytes))
+	toJSON := Lift(func(c *Call) ([]byte, error) {
+		w := jsonWriter{env: &c.Env.Env, pretty: len(c.Args) > 1 && c.Arg(1).IsTrue()}
+		return c.builtJSON(w.append(c.scratch[:0], c.Args[0].Type, c.Arg(0), ""))
 	})
-	f.Name, f.Volatility = "to_json", Stable
-	return &f
-}()
-
-func buildJSONObject(c *Call) ([]byte, error) {
-	if len(c.Args)%2 != 0 {
-		return nil, invalidParameter("argument list must have even number of elements")
+	for _, call := range []string{"to_json(anyelement)", "row_to_json(record)", "row_to_json(record, bool)", "array_to_json(anyarray)", "array_to_json(anyarray, bool)"} {
+		Define(call+" json stable", toJSON)
 	}
-	text := append(c.scratch[:0], '{')
-	for i := 0; i < len(c.Args); i += 2 {
-		switch t := c.Args[i].Type; {
-		case c.Args[i].IsNull(c.Row):
-			return nil, pgerr.New(pgerr.NullValueNotAllowed, "null value not allowed for object key")
-		case t.IsArray() || t.Base == types.RecordOID || t.Base == types.JSONOID:
-			return nil, invalidParameter("key value must be scalar, not array, composite, or json")
-		}
-		key := c.AppendJSONArg(nil, i)
-		if key[0] != '"' {
-			key = appendJSONString(nil, key)
-		}
-		text = c.AppendJSONArg(append(append(append(text, ", "[:min(i, 2)]...), key...), " : "...), i+1)
-	}
-	return c.Built(append(text, '}'))
+	Define("to_jsonb(anyelement) jsonb stable", toJSON)
 }
 
-// AppendJSONArg appends an argument of the current row as to_json gives it.
-func (c *Call) AppendJSONArg(dst []byte, i int) []byte {
-	return appendJSON(dst, &c.Env.Env, c.Args[i].Type, c.Arg(i), "")
+// builtJSON is Built for the text of a result of type json or jsonb.
+func (c *Call) builtJSON(text []byte) ([]byte, error) {
+	if c.Out.Type.Base == types.JSONOID {
+		return c.Built(text)
+	}
+	both, err := jsonb.AppendParsed(text, text)
+	if c.scratch = both; err != nil {
+		return nil, err
+	}
+	return both[len(text):], c.Reserve(int64(len(both) - len(text)))
 }
 
-func appendJSON(dst []byte, env *types.Env, t types.Type, v types.Value, names string) []byte {
-	switch {
+// NameFields gives a record, or each in an array, the names that JSON needs and that a value does not hold.
+// They are the second argument: a record that has, for each field, its name and then the names within it.
+// The result has them as a first field of type void, and is only for a function that makes or reads JSON.
+var NameFields = Lift2(func(c *Call, v types.Value, names string) (types.Value, error) {
+	named := func(record types.Value) types.Value {
+		if record.Null {
+			return record
+		}
+		return types.PackRecord(slices.Insert(types.UnpackRecord(record.Bytes), 0, types.Field{Type: types.Of(types.VoidOID), Value: types.BytesValue(names)}))
+	}
+	if !c.Out.Type.IsArray() {
+		return named(v), nil
+	}
+	array := types.UnpackArray(c.Out.Type, v.Bytes)
+	for i, element := range array.Elements {
+		array.Elements[i] = named(element)
+	}
+	return c.packed(array)
+}).Named("NAMED")
+
+// namedField is a field of a record. within has the names of its own fields, as NameFields takes them.
+type namedField struct {
+	types.Field
+	name, within string
+}
+
+func namedFields(t types.Type, record types.Value, names string) []namedField {
+	fields := types.UnpackRecord(record.Bytes)
+	if len(fields) > 0 && fields[0].Type.Base == types.VoidOID && fields[0].Value.Bytes != "" {
+		names, fields = fields[0].Value.Bytes, fields[1:]
+	}
+	given, named := types.UnpackRecord(names), make([]namedField, len(fields))
+	for i, field := range fields {
+		switch named[i].Field = field; {
+		case i < len(t.Fields()):
+			named[i].name = t.Fields()[i].Name
+		case 2*i < len(given):
+			named[i].name, named[i].within = given[2*i].Value.Bytes, given[2*i+1].Value.Bytes
+		default:
+			named[i].name = "f" + strconv.Itoa(i+1)
+		}
+	}
+	return named
+}
+
+// jsonWriter spells SQL values as to_json does.
+type jsonWriter struct {
+	env *types.Env
+	// pretty starts a line for each member of the outermost array or record.
+	pretty bool
+}
+
+func isStructured(t types.Type) bool { return t.IsArray() || t.Base == types.RecordOID }
+
+func (w jsonWriter) append(dst []byte, t types.Type, v types.Value, names string) []byte {
+	switch dst = memory.Grow(dst, len(v.Bytes)); {
 	case v.Null:
 		return append(dst, "null"...)
-	case t.Base == types.BoolOID:
-		return fmt.Append(dst, v.IsTrue())
 	case t.IsArray():
-		dst = append(dst, '[')
-		for i, element := range types.UnpackArray(t, v.Bytes).Elements {
-			dst = appendJSON(append(dst, ","[:min(i, 1)]...), env, t.Element(), element, names)
-		}
-		return append(dst, ']')
+		return w.appendArray(dst, t.Element(), types.UnpackArray(t, v.Bytes), names)
 	case t.Base == types.RecordOID:
 		dst = append(dst, '{')
-		named := types.UnpackRecord(names)
-		for i, field := range types.UnpackRecord(v.Bytes) {
-			name, within := fmt.Sprint("f", i+1), ""
-			if 2*i < len(named) {
-				name, within = named[2*i].Value.Bytes, named[2*i+1].Value.Bytes
-			}
-			dst = append(appendJSONString(append(dst, ","[:min(i, 1)]...), []byte(name)), ':')
-			dst = appendJSON(dst, env, field.Type, field.Value, within)
+		for i, field := range namedFields(t, v, names) {
+			dst = append(jsonb.AppendQuoted(w.separate(dst, i), []byte(field.name)), ':')
+			dst = jsonWriter{env: w.env}.append(dst, field.Type, field.Value, field.within)
 		}
 		return append(dst, '}')
+	case t.Base == types.BoolOID:
+		return strconv.AppendBool(dst, v.IsTrue())
+	case t.IsJSON(), t.IsInteger():
+		return types.AppendText(dst, w.env, t, v)
+	case t.Base == types.DateOID, t.Base == types.TimestampOID, t.Base == types.TimestampTZOID:
+		return append(types.AppendXSD(append(dst, '"'), w.env, t, v.Int), '"')
 	}
-	text := types.AppendText(nil, env, t, v)
-	isNumber := t.IsInteger() || t.Kind() == types.Float || t.Base == types.NumericOID
-	switch {
-	case t.Base == types.JSONOID || isNumber && json.Valid(text):
+	var buffer [64]byte
+	text := types.AppendText(buffer[:0], w.env, t, v)
+	if (t.Kind() == types.Float || t.Base == types.NumericOID) && jsonb.IsNumber(text) {
 		return append(dst, text...)
-	case t.Base == types.TimestampOID || t.Base == types.TimestampTZOID:
-		text = bytes.Replace(text, space, []byte("T"), 1)
-		if n := len(text); t.Base == types.TimestampTZOID && (text[n-3] == '+' || text[n-3] == '-') {
-			text = append(text, ":00"...)
-		}
 	}
-	return appendJSONString(dst, text)
+	return jsonb.AppendQuoted(dst, text)
 }
 
-func appendJSONString(dst, text []byte) []byte {
-	quoted := bytes.NewBuffer(dst)
-	encoder := json.NewEncoder(quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(string(text)) // a string always encodes
-	return bytes.TrimSuffix(quoted.Bytes(), []byte("\n"))
+func (w jsonWriter) separate(dst []byte, position int) []byte {
+	switch {
+	case position == 0:
+		return dst
+	case w.pretty:
+		return append(dst, ",\n "...)
+	}
+	return append(dst, ',')
+}
+
+func (w jsonWriter) appendArray(dst []byte, element types.Type, array types.Array, names string) []byte {
+	inner := jsonWriter{env: w.env}
+	dst = append(dst, '[')
+	if len(array.Inner) > 0 {
+		position := 0
+		for item := range array.Items() {
+			dst = inner.appendArray(w.separate(dst, position), element, item, names)
+			position++
+		}
+	} else {
+		for i, value := range array.Elements {
+			dst = inner.append(w.separate(dst, i), element, value, names)
+		}
+	}
+	return append(dst, ']')
 }

@@ -3,6 +3,7 @@ package function
 import (
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/jsonb"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -79,6 +80,8 @@ type Call struct {
 	rows int
 	// scratch is for building a result.
 	scratch []byte
+	// document builds a result of type jsonb.
+	document *jsonb.Builder
 	// compiled is what the function last made of the text source, such as a pattern.
 	source   string
 	compiled any

@@ -3,6 +3,7 @@ package jsonb
 import (
 	"bytes"
 	"iter"
+	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
 )
@@ -105,6 +106,29 @@ func (c *Cursor) Next() Text {
 	end := c.text.valueEnd(start)
 	c.at = skipSpace(c.text, end)
 	return c.text[start:end]
+}
+
+// Items returns the Next of a Cursor.
+func (t Text) Items() (next func() Text) { return new(t.Cursor()).Next }
+
+// Scalars yields every scalar and every key, in the order in which they are written. The kind of a key is Missing.
+func (t Text) Scalars() iter.Seq2[Kind, Text] {
+	return func(yield func(Kind, Text) bool) {
+		for at := skipSpace(t, 0); at < len(t); {
+			if strings.IndexByte("{}[],:", t[at]) >= 0 {
+				at = skipSpace(t, at+1)
+				continue
+			}
+			scalar := t[at:t.valueEnd(at)]
+			kind := scalar.Kind()
+			if at = skipSpace(t, at+len(scalar)); at < len(t) && t[at] == ':' {
+				kind = Missing
+			}
+			if !yield(kind, scalar) {
+				return
+			}
+		}
+	}
 }
 
 // Members yields the keys and values of an object, repeats included.
@@ -220,6 +244,7 @@ type Document[D any] interface {
 	Index(i int) D
 	Get(key []byte) D
 	Step(step []byte) D
+	Items() (next func() D)
 	Elements() iter.Seq[D]
 	Members() iter.Seq2[[]byte, D]
 	AppendText(dst []byte) []byte

@@ -136,8 +136,11 @@ func (v Value) valueAt(at int) Value {
 	case Array, Object:
 		end = at + v.word(at+sizeAt)
 	}
-	return v[at:end:end]
+	return v[at:end]
 }
+
+// OffsetIn returns where the value lies in one that it was taken from.
+func (v Value) OffsetIn(whole Value) int { return cap(whole) - cap(v) }
 
 // Len returns the number of an array's elements, or of an object's members.
 func (v Value) Len() int {
@@ -236,6 +239,21 @@ func (v Value) Elements() iter.Seq[Value] {
 				return
 			}
 		}
+	}
+}
+
+// Items returns a function that gives the next element of an array, or each key of an object and then its value, and nil at the end.
+func (v Value) Items() (next func() Value) {
+	offset, isObject := len(v)-4*v.Len(), v.Kind() == Object
+	var waiting Value
+	return func() (item Value) {
+		if item, waiting = waiting, nil; item == nil && offset < len(v) {
+			at := v.word(offset)
+			if item, offset = v.valueAt(at), offset+4; isObject {
+				waiting = v.valueAt(at + len(item))
+			}
+		}
+		return item
 	}
 }
 

@@ -93,12 +93,19 @@ func (c Config) normalize(word string) string {
 	return stemmer.Current()
 }
 
-// Document is to_tsvector.
-func (c Config) Document(text string) Document {
+// Document is to_tsvector. It leaves a position free after each text that has a lexeme, so that no phrase spans two.
+func (c Config) Document(texts ...string) Document {
 	var entries []Entry
-	for i, lexeme := range c.lexemes(text) {
-		if lexeme != "" {
-			entries = append(entries, Entry{lexeme, []Position{{At: min(i+1, maxPosition)}}})
+	position := 0
+	for _, text := range texts {
+		before := len(entries)
+		for _, lexeme := range c.lexemes(text) {
+			if position++; lexeme != "" {
+				entries = append(memory.Grow(entries, 1), Entry{lexeme, []Position{{At: min(position, maxPosition)}}})
+			}
+		}
+		if len(entries) > before {
+			position++
 		}
 	}
 	return NewDocument(entries)

@@ -68,7 +68,6 @@ func appendJSONKey(dst []byte, v jsonb.Value) []byte {
 	return dst
 }
 
-// jsonbFromKey also takes a key that was cut short, and then leaves out the rest.
 func jsonbFromKey(key string) Value {
 	if key == "" {
 		return BytesValue(string(jsonb.EmptyArray))
@@ -80,54 +79,70 @@ func jsonbFromKey(key string) Value {
 }
 
 func buildFromKey(b *jsonb.Builder, key string) (rest string) {
-	if len(key) < 2 {
-		b.Null()
-		return ""
-	}
 	kind, key := jsonb.Kind(key[0]), key[1:]
 	switch kind {
+	case jsonb.Null:
+		b.Null()
+		return key
 	case jsonb.String:
 		text, rest, _ := strings.Cut(key, "\x00")
-		b.String([]byte(strings.ToValidUTF8(text, "")))
+		b.String([]byte(text))
 		return rest
 	case jsonb.Number:
 		// The place of the first digit may hold a NUL.
-		digitsAt := 5
-		if key[0] == zeroClass {
-			digitsAt = 1
+		end := 1
+		if key[0] != zeroClass {
+			end = 5 + strings.IndexByte(key[5:], 0)
 		}
-		digits, rest, whole := strings.Cut(key[min(digitsAt, len(key)):], "\x00")
-		if whole {
-			b.Number([]byte(numericFromKey(key[:digitsAt+len(digits)])))
-		} else {
-			b.Null()
-		}
-		return rest
+		b.Number([]byte(numericFromKey(key[:end])))
+		return key[end+1:]
 	case jsonb.Bool:
 		b.Bool(key[0] != 0)
 		return key[1:]
-	case jsonb.Array, jsonb.Object:
-		return buildContainerFromKey(b, kind, key)
 	}
-	b.Null()
-	return key
-}
-
-func buildContainerFromKey(b *jsonb.Builder, kind jsonb.Kind, key string) (rest string) {
 	count, key := uint32(key[0]), key[1:]
-	if count == longCount && len(key) >= 4 {
+	if count == longCount {
 		count, key = uint32At(key, 0), key[4:]
-	} else if count == longCount {
-		key = ""
 	}
-	for b.Begin(kind); count > 0 && key != ""; count-- {
+	b.Begin(kind)
+	for range count {
 		if kind == jsonb.Object {
 			var name string
 			name, key, _ = strings.Cut(key, "\x00")
-			b.Key([]byte(strings.ToValidUTF8(name, "")))
+			b.Key([]byte(name))
 		}
 		key = buildFromKey(b, key)
 	}
 	b.End()
 	return key
+}
+
+// AppendXSD appends a date or a timestamp as JSON has them, whatever DateStyle says.
+func AppendXSD(dst []byte, env *Env, t Type, i int64) []byte {
+	if t.Base == DateOID || !IsFiniteTimestamp(i) {
+		return AppendIntText(dst, nil, t, i)
+	}
+	var offset int64
+	if t.Base == TimestampTZOID {
+		offset = ZoneOffset(env.Zone(), i)
+	}
+	date, clock := SplitTimestamp(i + offset)
+	return AppendXSDTimestamp(dst, date, clock, offset, t.Base == TimestampTZOID)
+}
+
+// AppendXSDTimestamp appends a local time as in 2026-01-31T09:30:00, with its offset if it is zoned.
+func AppendXSDTimestamp(dst []byte, date, clock, offset int64, zoned bool) []byte {
+	dst, era := appendDay(dst, date)
+	if dst = appendClock(append(dst, 'T'), uint64(clock)); zoned {
+		dst = AppendXSDOffset(dst, offset)
+	}
+	return append(dst, era...)
+}
+
+// AppendXSDOffset is AppendZoneOffset, but always shows the minutes.
+func AppendXSDOffset(dst []byte, offset int64) []byte {
+	if dst = AppendZoneOffset(dst, offset); offset%MicrosPerHour == 0 {
+		dst = append(dst, ":00"...)
+	}
+	return dst
 }

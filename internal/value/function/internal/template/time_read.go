@@ -37,18 +37,24 @@ func (t Time) Read(text string) (Moment, error) {
 			r.skipLiteral(t[i])
 			continue
 		}
-		// A number has a fixed width only if the template lets digits follow it directly.
-		crowded := i+1 < len(t) && t[i].ordinal == "" && !t[i].fill && t[i+1].startsWithDigit()
-		if err := r.readItem(t[i], crowded); err != nil {
+		if err := r.readField(t[i:]); err != nil {
 			return Moment{}, err
-		}
-		if t[i].ordinal != "" {
-			r.rest = r.rest[types.RuneOffset(r.rest, 2):]
 		}
 		r.skipped, r.afterMinus = 0, false
 		r.skipSpace()
 	}
 	return r.moment(text)
+}
+
+// readField reads the first of some items.
+func (r *timeReader) readField(t Time) error {
+	// A number has a fixed width only if the template lets digits follow it directly.
+	crowded := len(t) > 1 && t[0].ordinal == "" && !t[0].fill && t[1].startsWithDigit()
+	err := r.readItem(t[0], crowded)
+	if t[0].ordinal != "" {
+		r.rest = r.rest[types.RuneOffset(r.rest, 2):]
+	}
+	return err
 }
 
 func (item timeItem) startsWithDigit() bool {
