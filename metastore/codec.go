@@ -26,6 +26,8 @@ const (
 	namespaceKind = "schema"
 	typeKind      = "type"
 	collationKind = "collation"
+	routineKind   = "function"
+	extensionKind = "extension"
 )
 
 // storedTable adds to a definition the values that JSON cannot hold.
@@ -46,6 +48,10 @@ func encodeObject(object schema.Object) (kind string, definition []byte, err err
 		kind = typeKind
 	case *schema.Collation:
 		kind = collationKind
+	case *schema.Routine:
+		kind = routineKind
+	case *schema.Extension:
+		kind = extensionKind
 	case *schema.Table:
 		stored := storedTable{object, map[schema.FieldID][]byte{}}
 		for _, column := range object.Columns {
@@ -76,6 +82,12 @@ func decodeObject(kind string, definition []byte) (schema.Object, error) {
 	case typeKind:
 		defined := new(schema.Type)
 		return defined, json.Unmarshal(definition, defined)
+	case routineKind:
+		routine := new(schema.Routine)
+		return routine, json.Unmarshal(definition, routine)
+	case extensionKind:
+		extension := new(schema.Extension)
+		return extension, json.Unmarshal(definition, extension)
 	case collationKind:
 		collation := new(schema.Collation)
 		return collation, json.Unmarshal(definition, collation)

@@ -23,6 +23,11 @@ type Binder struct {
 	// Referenced, unless nil, reports whether a foreign key refers to a table.
 	Referenced func(*schema.Table) bool
 
+	// Invoke is nil outside a session, where only a function that is inlined can run.
+	Invoke Invoker
+	// Opaque leaves every call of a user's function as it is written, and as volatile as it was declared.
+	Opaque bool
+
 	// ParameterTypes and Arguments are the statement's parameters, which are bound as constants.
 	ParameterTypes []types.Type
 	Arguments      []types.Value
@@ -37,7 +42,9 @@ func (b *Binder) Bind(node *pg.Node) (*plan.Query, error) {
 	for stmt := node.GetSelectStmt(); stmt != nil; stmt = stmt.Larg {
 		s.into = stmt.IntoClause
 	}
-	return s.finish(s.statement(node))
+	r := s.statement(node)
+	s.checkVolatileReads(node.GetInsertStmt())
+	return s.finish(r)
 }
 
 // BindExpr binds an argument of EXECUTE. Unless as is the zero Type, it is converted as an assignment would be.
@@ -92,7 +99,15 @@ type binding struct {
 	ignoresCollation bool
 	// openSubqueries counts those that are being bound, one within another.
 	openSubqueries int
-	domainTests    map[types.OID]domainTest
+	// parameters are those of the function whose body is being bound, if any.
+	parameters *parameterItem
+	// inSettledText is set while stored text is bound whose names are pinned, and pinsBodies while it is a key that says so.
+	inSettledText, pinsBodies bool
+	// executes lists the users' functions that are called, and invoked has the calls that are not inlined.
+	executes      []types.OID
+	invoked       map[*function.Function]*routineCall
+	volatileReads []plan.Access
+	domainTests   map[types.OID]domainTest
 }
 
 func (b *Binder) newScope() *scope { return &scope{binding: &binding{Binder: b}} }
@@ -134,7 +149,7 @@ func (b *binding) finish(r relation) (*plan.Query, error) {
 	for i, c := range r.columns {
 		results[i] = plan.Result{Name: c.name, Type: c.Type, Collation: c.definedCollation(), Table: c.origin.table, Field: c.origin.field}
 	}
-	return &plan.Query{Root: r.node, Results: results, Accesses: b.accesses}, nil
+	return &plan.Query{Root: r.node, Results: results, Accesses: b.accesses, Executes: b.executes, Invokes: len(b.invoked) > 0}, nil
 }
 
 // maxRepeats bounds how often one statement has a view expanded or a part bound again.
@@ -161,12 +176,20 @@ func (b *binding) access(table *schema.Table, right plan.Right) {
 	b.accesses = append(b.accesses, plan.Access{Table: table, Right: right, View: b.currentView()})
 }
 
+// enterStored shuts out what the text around a stored one can name, until the returned function is called.
+func (b *binding) enterStored(stored schema.StoredExpr, settled bool) (leave func()) {
+	parameters, wasSettled, pinned := b.parameters, b.inSettledText, b.pinsBodies
+	b.parameters, b.inSettledText, b.pinsBodies = nil, settled, pinned || stored.PinsBodies
+	return func() { b.parameters, b.inSettledText, b.pinsBodies = parameters, wasSettled, pinned }
+}
+
 const storedPrefix = "SELECT ("
 
 // storedExpr binds the text of a default, a check or a partition key.
 func (b *binding) storedExpr(stored schema.StoredExpr, table *schema.Table, columns []expr.Column, as types.Type) *expr.Expr {
 	defer func(outer bool) { b.ignoresCollation = outer }(b.ignoresCollation)
 	b.ignoresCollation = stored.IgnoresCollation
+	defer b.enterStored(stored, b.literals.at == nil)()
 	e := expr.Null(as)
 	b.elsewhere(func() {
 		tree, err := parseStored(storedPrefix + stored.Text + "\n)")

@@ -34,6 +34,8 @@ func (testCatalog) TypeByOID(oid types.OID) (types.Type, error) { return types.L
 
 func (testCatalog) Member(types.OID) schema.Member { return nil }
 
+func (testCatalog) Routines(schema.Name) []*schema.Routine { return nil }
+
 func (testCatalog) FindMember(schema.Name, string) schema.Member { return nil }
 
 func (testCatalog) Functions(name schema.Name) []*function.Function {

@@ -134,7 +134,7 @@ func (s *scope) funcCall(n *pg.FuncCall) value {
 		return s.expr(nil)
 	}
 	name := objectName(n.Funcname)
-	functions := s.Catalog.Functions(name)
+	functions := s.functionsNamed(name, args.spread)
 	if ranking := find(functions, (*function.Function).IsHypothetical); ranking != nil && n.AggWithinGroup {
 		return s.hypotheticalCall(n, ranking.Window, args.values, before)
 	}
@@ -171,6 +171,8 @@ func (s *scope) funcCall(n *pg.FuncCall) value {
 		s.requireOrder(c.args[position])
 	}
 	switch {
+	case c.Routine != 0 && !s.failed():
+		return s.callRoutine(n, match, c)
 	case n.Over != nil:
 		return s.windowCall(n, c)
 	case c.NewAccumulator != nil:

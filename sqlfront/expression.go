@@ -44,6 +44,9 @@ func (s *scope) exprByKind(node *pg.Node) value {
 	case *pg.Node_AConst:
 		return s.constant(n.AConst)
 	case *pg.Node_ParamRef:
+		if s.parameters != nil {
+			return s.numberedParameter(node)
+		}
 		return s.parameter(n.ParamRef)
 	case *pg.Node_AExpr:
 		return s.operation(n.AExpr)

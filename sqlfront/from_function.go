@@ -78,6 +78,8 @@ func (s *scope) functionTable(n *pg.RangeFunction) source {
 			switch {
 			case call.Columns[0].Name != "":
 				name = call.Columns[0].Name
+			case s.invoked[call.Call.Func].outputName() != "":
+				name = s.invoked[call.Call.Func].outputName()
 			case len(functions) == 1 && n.Alias != nil:
 				name = n.Alias.Aliasname
 			}
@@ -90,7 +92,7 @@ func (s *scope) functionTable(n *pg.RangeFunction) source {
 		node.Ordinality = new(expr.NewColumn("ordinality", types.Int8))
 		it.columns = append(it.columns, columnsOf([]expr.Column{*node.Ordinality})...)
 	}
-	return s.add(node, it, n.Alias)
+	return s.add(s.inlineTable(node, it), it, n.Alias)
 }
 
 // tableCall binds a function in FROM. It returns the call, and its result in terms of the call's columns.

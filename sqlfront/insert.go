@@ -18,7 +18,9 @@ func InsertInto(table *schema.Table, query *plan.Query) *plan.Query {
 	for i, output := range query.Root.Output()[:len(table.Columns)] {
 		row.Exprs = append(row.Exprs, expr.Relabel(output.Ref(), table.Columns[i].Type))
 	}
-	return &plan.Query{Root: &plan.Modify{Kind: plan.Insert, Table: table, Input: row, Counted: true}, Accesses: query.Accesses}
+	insert := *query
+	insert.Root, insert.Results = &plan.Modify{Kind: plan.Insert, Table: table, Input: row, Counted: true}, nil
+	return &insert
 }
 
 // BindCopyFrom returns the plan of COPY FROM. The source gives the columns of the table at the listed positions.

@@ -45,7 +45,9 @@ func (s *scope) visible() iter.Seq[sighting] {
 func (s *scope) use(found sighting, v value, node *pg.Node) value {
 	own := *v.Expr // a copy, by which an error finds this use among the references
 	v.Expr, v.node, v.collation = &own, node, v.collation.asColumn()
-	s.references = append(s.references, reference{value: v, owner: found.owner, user: s})
+	if !found.isParameters {
+		s.references = append(s.references, reference{value: v, owner: found.owner, user: s})
+	}
 	if found.side != nil {
 		if found.side.forbidden {
 			return s.report(v.at(), pgerr.New(pgerr.InvalidColumnReference, "invalid reference to FROM-clause entry for table %q", found.name).
@@ -71,6 +73,9 @@ func (s *scope) columnRef(node *pg.Node) value {
 	name := ref.Fields[last].GetString_().GetSval()
 	if last == 0 && name != "" {
 		return s.unqualified(name, node)
+	}
+	if field, ok := s.parameterField(node); ok {
+		return field
 	}
 	found, ok := s.qualifier(ref)
 	if !ok {

@@ -91,6 +91,8 @@ type item struct {
 	columns []*column
 	// hidesColumns is set when only a qualified name finds the columns.
 	hidesColumns bool
+	// isParameters marks those of a function, which are constants to its body.
+	isParameters bool
 	// anyName lets every qualifier name the item.
 	anyName bool
 	// scalar marks a function with one result, for which the item's own name stands.

@@ -15,30 +15,38 @@ const maxRememberedBytes = 256 << 10
 // Binding never changes a tree, so they can be shared.
 var remembered struct {
 	sync.Mutex
-	trees map[string]*pg.Node
+	trees map[string][]Statement
 	bytes int
 }
 
 // parseStored returns the tree of a text that is one statement.
 func parseStored(text string) (*pg.Node, error) {
-	remembered.Lock()
-	tree := remembered.trees[text]
-	remembered.Unlock()
-	if tree != nil {
-		return tree, nil
-	}
-	statements, err := Parse(text)
+	statements, err := parseStoredAll(text)
 	if err != nil {
 		return nil, err
 	}
 	if len(statements) != 1 {
 		return nil, pgerr.New(pgerr.SyntaxError, "%q is not one statement", text)
 	}
+	return statements[0].Node, nil
+}
+
+func parseStoredAll(text string) ([]Statement, error) {
+	remembered.Lock()
+	known := remembered.trees[text]
+	remembered.Unlock()
+	if known != nil {
+		return known, nil
+	}
+	statements, err := Parse(text)
+	if err != nil {
+		return nil, err
+	}
 	remembered.Lock()
 	defer remembered.Unlock()
 	if remembered.bytes += len(text); remembered.trees == nil || remembered.bytes > maxRememberedBytes {
-		remembered.trees, remembered.bytes = map[string]*pg.Node{}, len(text)
+		remembered.trees, remembered.bytes = map[string][]Statement{}, len(text)
 	}
-	remembered.trees[text] = statements[0].Node
-	return statements[0].Node, nil
+	remembered.trees[text] = statements
+	return statements, nil
 }

@@ -69,9 +69,9 @@ func (s *scope) layerOf(view *schema.Table) (_ *viewLayer, obstacle string) {
 	if form := unsuitedForm(l.query); form != "" {
 		return nil, "Views " + form + " are not automatically updatable."
 	}
-	s.views = append(s.views, view)
+	leave := s.enterView(view, true)
 	l.base = s.lookup(l.from())
-	if s.views = s.views[:len(s.views)-1]; l.base == nil {
+	if leave(); l.base == nil {
 		return nil, ""
 	}
 	if kind := l.base.ShownKind(); kind == schema.Sequence || kind == schema.MaterializedView {
@@ -119,7 +119,7 @@ func unsuitedForm(query *pg.SelectStmt) string {
 // readThrough binds the select list and the conditions of a view over one row of the relation that it reads.
 func (s *scope) readThrough(l *viewLayer, row *item) (level *scope, columns []*column, conditions []*expr.Expr) {
 	level = &scope{binding: s.binding, depth: s.depth + 1}
-	s.views = append(s.views, l.view)
+	leave := s.enterView(l.view, true)
 	s.elsewhere(func() {
 		s.recallFiles(&pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: l.query}}, l.view.View.Query.Files)
 		row.name = l.from().Relname
@@ -134,7 +134,7 @@ func (s *scope) readThrough(l *viewLayer, row *item) (level *scope, columns []*c
 			s.fail(nowhere, pgerr.InvalidObjectDefinition, "view %q no longer has the columns that it was made with", l.view.Name)
 		}
 	})
-	if s.views = s.views[:len(s.views)-1]; s.failed() {
+	if leave(); s.failed() {
 		return level, tableColumns(l.view, l.view.NewColumns()), nil
 	}
 	return level, columns, conditions

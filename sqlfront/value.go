@@ -73,14 +73,18 @@ func int8Const(i int64) *expr.Expr { return expr.Const(types.Int8, types.IntValu
 // The optimizer sees through copies, but copies of copies would grow without bound.
 const maxCopiedNodes = 24
 
-// share returns body applied to v, which body may use several times.
-func share(v value, body func(value) *expr.Expr) *expr.Expr {
+// isCostly reports whether an expression should not be written out more than once.
+func isCostly(e *expr.Expr) bool {
 	nodes := 0
-	costly := v.Contains(func(e *expr.Expr) bool {
+	return e.Contains(func(e *expr.Expr) bool {
 		nodes++
 		return nodes > maxCopiedNodes || e.Op == expr.OpSubquery || e.Func != nil && e.Func.Volatility == function.Volatile
 	})
-	if !costly {
+}
+
+// share returns body applied to v, which body may use several times.
+func share(v value, body func(value) *expr.Expr) *expr.Expr {
+	if !isCostly(v.Expr) {
 		return body(v)
 	}
 	return expr.Let(v.Expr, func(local *expr.Expr) *expr.Expr { return body(v.with(local)) })

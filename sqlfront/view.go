@@ -48,20 +48,26 @@ func (s *scope) bindView(stmt Statement, query *pg.Node) ([]plan.Result, *schema
 			return nil, nil, pgerr.New(pgerr.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
 		}
 	}
-	written := schema.StoredExpr{Text: stmt.Text(), Relations: map[int32]schema.ViewRelation{}}
-	for _, m := range s.mentions {
+	written := schema.StoredExpr{Text: stmt.Text(), Relations: s.relationsRead()}
+	for _, call := range fileCalls(query) {
+		written.Files = append(written.Files, s.fileTables[call])
+	}
+	return bound.Results, new(s.settled(written, stmt.Start)), nil
+}
+
+// relationsRead returns what each name of a relation in the statement's own text means, and which of its columns are used.
+func (b *binding) relationsRead() map[int32]schema.ViewRelation {
+	relations := map[int32]schema.ViewRelation{}
+	for _, m := range b.mentions {
 		read := schema.ViewRelation{OID: m.table.OID, Columns: map[schema.FieldID]string{}}
 		for _, c := range m.columns {
 			if c.used {
 				read.Columns[c.origin.field] = c.name
 			}
 		}
-		written.Relations[m.at] = read
+		relations[m.at] = read
 	}
-	for _, call := range fileCalls(query) {
-		written.Files = append(written.Files, s.fileTables[call])
-	}
-	return bound.Results, new(s.settled(written, stmt.Start)), nil
+	return relations
 }
 
 // mention is a place where the statement's own text names a relation.
@@ -76,6 +82,16 @@ func (b *binding) currentView() *schema.Table {
 		return nil
 	}
 	return b.views[len(b.views)-1]
+}
+
+// enterView makes names mean what they do in a view's query, until the returned function is called.
+func (b *binding) enterView(view *schema.Table, settled bool) (leave func()) {
+	b.views = append(b.views, view)
+	leaveText := b.enterStored(view.View.Query, settled)
+	return func() {
+		b.views = b.views[:len(b.views)-1]
+		leaveText()
+	}
 }
 
 func (b *binding) behindBarrier() bool {
@@ -111,7 +127,7 @@ func (s *scope) expandView(view *schema.Table, locking *pg.LockingClause) relati
 		s.fail(nowhere, pgerr.InvalidObjectDefinition, "infinite recursion detected in rules for relation %q", view.Name)
 	}
 	r := noRelation()
-	s.views = append(s.views, view)
+	leave := s.enterView(view, true)
 	s.elsewhere(func() {
 		query, err := parseStored(view.View.Query.Text)
 		if err != nil {
@@ -124,7 +140,7 @@ func (s *scope) expandView(view *schema.Table, locking *pg.LockingClause) relati
 		s.recallFiles(query, view.View.Query.Files)
 		r = (&scope{binding: s.binding, depth: s.depth + 1}).query(query.GetSelectStmt(), queryOptions{locking: locking})
 	})
-	s.views = s.views[:len(s.views)-1]
+	leave()
 	if len(r.columns) != len(view.Columns) {
 		s.fail(nowhere, pgerr.InvalidObjectDefinition, "view %q no longer has the columns that it was made with", view.Name)
 		return noRelation()

@@ -21,6 +21,10 @@ type Query struct {
 	Results []Result
 	// Accesses lists each mention of a relation, whether or not it survives in Root.
 	Accesses []Access
+	// Executes lists the users' functions that it calls.
+	Executes []types.OID
+	// Invokes says that some of them run statements of their own, so that it cannot pause.
+	Invokes bool
 }
 
 // Right is something that a statement does to a relation.

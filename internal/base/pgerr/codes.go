@@ -85,6 +85,8 @@ const (
 	UndefinedColumn                     Code = "42703"
 	UndefinedObject                     Code = "42704"
 	DuplicateObject                     Code = "42710"
+	InvalidFunctionDefinition           Code = "42P13"
+	DuplicateFunction                   Code = "42723"
 	DuplicateAlias                      Code = "42712"
 	AmbiguousFunction                   Code = "42725"
 	GroupingError                       Code = "42803"

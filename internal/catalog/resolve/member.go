@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
@@ -25,6 +26,24 @@ func (r Resolver) FindMember(name schema.Name, space string) schema.Member {
 		}
 	}
 	return nil
+}
+
+// Routines implements [schema.Catalog]. Of those that take the same types, the first on the search path hides the others.
+func (r Resolver) Routines(name schema.Name) (visible []*schema.Routine) {
+	all := r.scope.Catalog().Routines(r.scope.Database(), name.Name)
+	if len(all) == 0 {
+		return nil
+	}
+	paths, _ := r.Candidates(name)
+	for _, path := range paths {
+		for _, routine := range all {
+			hides := func(earlier *schema.Routine) bool { return earlier.Path().Space == routine.Path().Space }
+			if routine.Schema == path.Schema && !slices.ContainsFunc(visible, hides) {
+				visible = append(visible, routine)
+			}
+		}
+	}
+	return visible
 }
 
 // Type implements [schema.Types].

@@ -40,6 +40,9 @@ func (BuiltIns) Member(types.OID) Member { return nil }
 // FindMember implements Catalog.
 func (BuiltIns) FindMember(Name, string) Member { return nil }
 
+// Routines implements Catalog.
+func (BuiltIns) Routines(Name) []*Routine { return nil }
+
 // Functions implements Catalog.
 func (BuiltIns) Functions(name Name) []*function.Function {
 	return function.Lookup(registeredName(name))

@@ -59,3 +59,19 @@ func (c *Column) Prerequisites() []types.OID {
 	}
 	return oids
 }
+
+// KeyUses returns the objects that the keys of the table's indexes and partitioning depend on.
+func (t *Table) KeyUses() (oids []types.OID) {
+	for _, key := range t.PartitionBy {
+		oids = append(oids, key.Uses...)
+	}
+	for _, index := range t.Indexes {
+		oids = append(oids, index.Uses()...)
+	}
+	for _, c := range t.Constraints {
+		if c.IsKey() {
+			oids = append(oids, c.Uses()...)
+		}
+	}
+	return oids
+}

@@ -2,7 +2,7 @@ package schema
 
 import "github.com/winnowdb/winnow/internal/value/types"
 
-// Member is an object that lies in a schema, and may need others: a *Table, a *Type or a *Collation.
+// Member is an object that lies in a schema, and may need others: a *Table, a *Type, a *Collation, a *Routine or an *Extension.
 // Dependencies, DROP, the renaming of a schema and the altering of a type know members only by this interface.
 type Member interface {
 	Owned

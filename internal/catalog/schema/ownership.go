@@ -60,7 +60,8 @@ const (
 	DatabaseClass Class = "d"
 	FunctionClass Class = "f"
 	TypeClass     Class = "T"
-	// CollationClass has an owner, and no privileges.
+	// CollationClass and ExtensionClass have an owner, and no privileges.
+	ExtensionClass Class = "extension"
 	CollationClass Class = "collation"
 )
 

@@ -43,6 +43,8 @@ type Catalog interface {
 	Types
 	// Functions returns every signature of a name or an operator's symbol.
 	Functions(name Name) []*function.Function
+	// Routines returns the users' functions that a name can mean.
+	Routines(name Name) []*Routine
 	// Lookup returns the relation of that name, or an error with 42P01.
 	Lookup(name Name) (*Table, error)
 	// ByOID returns a relation, or nil.

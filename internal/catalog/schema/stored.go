@@ -12,7 +12,7 @@ import (
 type StoredExpr struct {
 	// Text is as the user wrote it, but for the literals that another session could read otherwise: a date or a time is
 	// in its ISO form, a label is its rank, and a regclass or a regnamespace is its OID. The name of
-	// a type or a collation that is not built in has a schema that gives its OID. A view's is a SELECT, or the CREATE VIEW around one.
+	// a type, a function or a collation that is not built in has a schema that gives its OID. A view's is a SELECT, or the CREATE VIEW around one.
 	Text string `json:"text"`
 	// Uses lists the objects that those literals and names stand for, in order.
 	Uses []types.OID `json:"uses,omitempty"`
@@ -20,6 +20,9 @@ type StoredExpr struct {
 	Relations map[int32]ViewRelation `json:"relations,omitempty"`
 	// Files has the transient table of each call of read_parquet and read_csv in a query, in the order of its text.
 	Files []*Table `json:"files,omitempty"`
+
+	// PinsBodies marks a key that calls users' functions. It takes the Body of each, and not the Source.
+	PinsBodies bool `json:"pins_bodies,omitempty"`
 
 	// Unsettled marks text from format 1 whose literals may still be names. The server settles it as it starts.
 	Unsettled bool `json:"unsettled,omitempty"`

@@ -152,6 +152,8 @@ func effectiveParameters() []parameter {
 			kind: integer(0, maxWorkers, func(v *Values, n int) { v.allowed.parallel = n })},
 		{name: "session_replication_role", initial: "origin", guarded: true, description: "As replica, changes pass over foreign keys.",
 			kind: enum(func(v *Values, role string) { v.Replica = role == "replica" }, "origin", "replica", "local")},
+		{name: "check_function_bodies", initial: "on", description: "Whether CREATE FUNCTION refuses a body that does not bind.",
+			kind: boolean(func(v *Values, on bool) { v.CheckFunctionBodies = on })},
 		{name: "restrict_nonsystem_relation_kind", list: wordList, kind: restrictedKinds,
 			description: "Kinds of relation that queries may not use: view, foreign-table."},
 		{name: defaultIsolation, initial: string(ReadCommitted), kind: isolation(nil),

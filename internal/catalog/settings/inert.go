@@ -29,7 +29,7 @@ func inertParameters() (all []parameter) {
 	pattern := parameter{description: "Accepted for compatibility; has no effect."}
 	add := func(k kind, words string) { all = append(all, family(pattern, k, words)...) }
 
-	add(flag, `check_function_bodies=on debug_pretty_print=on debug_print_parse=off debug_print_plan=off debug_print_rewritten=off
+	add(flag, `debug_pretty_print=on debug_print_parse=off debug_print_plan=off debug_print_rewritten=off
 		enable_async_append=on enable_bitmapscan=on enable_gathermerge=on enable_hashagg=on enable_hashjoin=on enable_incremental_sort=on
 		enable_indexonlyscan=on enable_indexscan=on enable_material=on enable_memoize=on enable_mergejoin=on enable_nestloop=on
 		enable_parallel_append=on enable_parallel_hash=on enable_partitionwise_aggregate=off enable_partitionwise_join=off

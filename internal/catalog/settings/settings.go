@@ -70,6 +70,8 @@ type Values struct {
 
 	// Replica has changes pass over foreign keys.
 	Replica bool
+	// CheckFunctionBodies has CREATE FUNCTION refuse a body that does not bind.
+	CheckFunctionBodies bool
 	// RestrictViews and RestrictForeignTables forbid queries to use those that are not the system's.
 	RestrictViews, RestrictForeignTables bool
 

@@ -59,6 +59,8 @@ type Catalog struct {
 	names   persistent.Map[string, schema.Object]
 	// indexed has the table of each index and key, by the latter's path.
 	indexed persistent.Map[string, types.OID]
+	// overloads has, by database and name, the set of functions of all schemas.
+	overloads persistent.Map[string, persistent.Map[types.OID, bool]]
 	// dependents has, for an object, the set of members that depend on it.
 	dependents persistent.Map[types.OID, persistent.Map[types.OID, bool]]
 }
@@ -201,6 +203,10 @@ func (c Catalog) Put(object schema.Object) Catalog {
 	for _, needed := range dependencies(object) {
 		c.dependents = c.dependents.Set(needed, c.dependents.Get(needed).Set(object.ID(), true))
 	}
+	if routine, ok := object.(*schema.Routine); ok {
+		key := overloadKey(routine.Database, routine.Name)
+		c.overloads = c.overloads.Set(key, c.overloads.Get(key).Set(routine.OID, true))
+	}
 	c.objects, c.names = c.objects.Set(object.ID(), object), c.names.Set(PathKey(object.Path()), object)
 	return c
 }
@@ -215,14 +221,35 @@ func (c Catalog) Remove(oid types.OID) Catalog {
 		c.indexed = c.indexed.Delete(key)
 	}
 	for _, needed := range dependencies(old) {
-		if others := c.dependents.Get(needed).Delete(oid); others.Len() > 0 {
-			c.dependents = c.dependents.Set(needed, others)
-		} else {
-			c.dependents = c.dependents.Delete(needed)
-		}
+		c.dependents = withoutMember(c.dependents, needed, oid)
+	}
+	if routine, ok := old.(*schema.Routine); ok {
+		c.overloads = withoutMember(c.overloads, overloadKey(routine.Database, routine.Name), oid)
 	}
 	c.objects, c.names = c.objects.Delete(oid), c.names.Delete(PathKey(old.Path()))
 	return c
+}
+
+func withoutMember[K cmp.Ordered](sets persistent.Map[K, persistent.Map[types.OID, bool]], key K, oid types.OID) persistent.Map[K, persistent.Map[types.OID, bool]] {
+	if others := sets.Get(key).Delete(oid); others.Len() > 0 {
+		return sets.Set(key, others)
+	}
+	return sets.Delete(key)
+}
+
+func overloadKey(database types.OID, name string) string {
+	return PathKey(schema.Path{Database: database, Name: name})
+}
+
+// Routines returns the functions of a name in all the schemas of a database.
+func (c Catalog) Routines(database types.OID, name string) (routines []*schema.Routine) {
+	if c.overloads.Len() == 0 {
+		return nil
+	}
+	for oid := range c.overloads.Get(overloadKey(database, name)).All() {
+		routines = append(routines, c.Object(oid).(*schema.Routine))
+	}
+	return routines
 }
 
 // Diff returns the objects that differ in next.

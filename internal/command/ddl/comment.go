@@ -15,6 +15,9 @@ func (r *Runner) Comment(stmt *pg_query.CommentStmt) error {
 	if stmt.Objtype == pg_query.ObjectType_OBJECT_ROLE {
 		return r.Roles().CommentOnRole(stmt.Object.GetString_().GetSval(), stmt.Comment)
 	}
+	if stmt.Objtype == pg_query.ObjectType_OBJECT_EXTENSION && stmt.Object.GetString_().GetSval() == schema.BuiltInLanguage {
+		return nil
+	}
 	object, comment, err := r.commentOf(stmt)
 	if err != nil {
 		return err

@@ -3,6 +3,8 @@
 package ddl
 
 import (
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/define"
@@ -28,6 +30,9 @@ type Runner struct {
 	Reading func(table types.OID) bool
 	// Evict ends all the sessions of a database, or none if the current role may not end them all.
 	Evict func(database types.OID) error
+
+	// ValueOf returns the text that a SET gives.
+	ValueOf func(*pg_query.VariableSetStmt) (string, error)
 
 	// scanned holds the tokens of SQL, once they have been needed.
 	scanned *sqlfront.Tokens

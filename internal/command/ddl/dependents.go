@@ -25,7 +25,7 @@ func (r *Runner) dropWithDependents(what string, changed []types.OID, doomed []s
 			if err := r.lockToDrop(member); err != nil {
 				return err
 			}
-			if member.Class() != schema.SequenceClass {
+			if !r.goesWithOwner(member) {
 				lost = append(lost, r.describe(member))
 			}
 			r.Drop(member.ID())
@@ -66,6 +66,14 @@ func (r *Runner) dropWithDependents(what string, changed []types.OID, doomed []s
 		}
 	}
 	return r.reportLost(what, lost, cascade)
+}
+
+// goesWithOwner reports whether a member is dropped as a part of another, and so needs no CASCADE.
+func (r *Runner) goesWithOwner(member schema.Member) bool {
+	if routine, ok := member.(*schema.Routine); ok {
+		return routine.Extension != 0 && r.Member(routine.Extension) == nil
+	}
+	return member.Class() == schema.SequenceClass
 }
 
 func (r *Runner) lockToDrop(member schema.Member) error {

@@ -21,7 +21,9 @@ func (r *Runner) store(node *pg_query.Node, table *schema.Table, as types.Type, 
 	if table != nil {
 		columns = table.NewColumns()
 	}
-	compiled, err := r.Binder.CompileNode(node, table, columns, as, clause)
+	opaque := *r.Binder
+	opaque.Opaque = true
+	compiled, err := opaque.CompileNode(node, table, columns, as, clause)
 	switch {
 	case err != nil, clause == sqlfront.DefaultClause && compiled.IsNullConst() && !as.IsDomain():
 		return stored, nil, err
@@ -39,6 +41,11 @@ func (r *Runner) store(node *pg_query.Node, table *schema.Table, as types.Type, 
 	}
 	if stored, err = r.Binder.SettleExpr(stored, table, as); err != nil {
 		return stored, nil, err
+	}
+	if clause == sqlfront.IndexClause || clause == sqlfront.PredicateClause || clause == sqlfront.PartitionClause {
+		if stored, err = r.pinBodies(stored, table); err != nil {
+			return stored, nil, err
+		}
 	}
 	return stored, fieldsRead(table, columns, compiled), r.keep(stored.Uses)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
-// This file has what the statements about types, domains and collations share.
+// This file has what the statements about members other than relations share.
 
 // placeMember takes the name of a new member of a schema, and returns its path and its ownership.
 func (r *Runner) placeMember(parts []*pg_query.Node, space string, class schema.Class) (path schema.Path, _ schema.Ownership, _ error) {
@@ -43,6 +43,9 @@ func (r *Runner) placeMember(parts []*pg_query.Node, space string, class schema.
 func (r *Runner) takePath(path schema.Path) error {
 	if err := r.LockName(r.Context, path); err != nil {
 		return err
+	}
+	if _, isRoutine := r.Catalog().Find(path).(*schema.Routine); isRoutine {
+		return pgerr.New(pgerr.DuplicateFunction, `function "%s" already exists with same argument types`, path.Name)
 	}
 	if r.Catalog().Find(path) != nil {
 		return pgerr.New(pgerr.DuplicateObject, `%s "%s" already exists`, cmp.Or(path.Space, "type"), path.Name)
@@ -74,10 +77,13 @@ func (r *Runner) dropMembers(stmt *pg_query.DropStmt) error {
 		if err == nil && !r.Rights().Owns(r.Catalog().Namespace(r.Database(), member.Path().Schema)) {
 			err = r.Rights().RequireOwner(member)
 		}
+		if routine, ok := member.(*schema.Routine); ok && err == nil && routine.Extension != 0 {
+			err = pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop %s because %s requires it", r.describe(routine), r.describe(r.Member(routine.Extension)))
+		}
 		if err == nil {
 			members, err = append(members, member), r.Lock(member.ID(), lock.AccessExclusive)
 		}
-		if err := r.SkipIf(stmt.MissingOk, err, pgerr.UndefinedObject, pgerr.InvalidSchemaName); err != nil {
+		if err := r.SkipIf(stmt.MissingOk, err, pgerr.UndefinedObject, pgerr.UndefinedFunction, pgerr.InvalidSchemaName); err != nil {
 			return err
 		}
 	}
@@ -102,6 +108,11 @@ func (r *Runner) renameMember(kind pg_query.ObjectType, from *pg_query.Node, nam
 	path := member.Path()
 	if _, err := r.lookupSchemaToFill(cmp.Or(namespace, path.Schema)); err != nil || namespace == path.Schema {
 		return err
+	}
+	if extension, ok := member.(*schema.Extension); ok {
+		if err := r.moveExtension(extension, namespace); err != nil {
+			return err
+		}
 	}
 	return r.moveMember(member, cmp.Or(namespace, path.Schema), cmp.Or(name, path.Name))
 }
@@ -129,6 +140,10 @@ func (r *Runner) commentOfType(stmt *pg_query.CommentStmt) (schema.Object, *stri
 	}
 	switch copied := member.Moved(member.Path().Schema, member.Path().Name).(type) {
 	case *schema.Type:
+		return copied, &copied.Comment, nil
+	case *schema.Routine:
+		return copied, &copied.Comment, nil
+	case *schema.Extension:
 		return copied, &copied.Comment, nil
 	case *schema.Collation:
 		return copied, &copied.Comment, nil

@@ -14,11 +14,22 @@ import (
 
 // NamesMember reports whether LookupMember finds objects of a kind.
 func NamesMember(kind pg_query.ObjectType) bool {
-	return kind == pg_query.ObjectType_OBJECT_TYPE || kind == pg_query.ObjectType_OBJECT_DOMAIN || kind == pg_query.ObjectType_OBJECT_COLLATION
+	switch kind {
+	case pg_query.ObjectType_OBJECT_TYPE, pg_query.ObjectType_OBJECT_DOMAIN, pg_query.ObjectType_OBJECT_COLLATION,
+		pg_query.ObjectType_OBJECT_FUNCTION, pg_query.ObjectType_OBJECT_ROUTINE, pg_query.ObjectType_OBJECT_EXTENSION:
+		return true
+	}
+	return false
 }
 
-// LookupMember finds the type, domain or collation that a statement is about. Its name is a list, or a TypeName.
+// LookupMember finds the member that a statement is about, if that is not a relation.
 func (s *Statement) LookupMember(kind pg_query.ObjectType, node *pg_query.Node) (schema.Member, error) {
+	switch kind {
+	case pg_query.ObjectType_OBJECT_FUNCTION, pg_query.ObjectType_OBJECT_ROUTINE:
+		return s.LookupRoutine(node.GetObjectWithArgs())
+	case pg_query.ObjectType_OBJECT_EXTENSION:
+		return s.LookupExtension(node.GetString_().GetSval())
+	}
 	written := cmp.Or(node.GetTypeName(), &pg_query.TypeName{Names: node.GetList().GetItems(), Location: -1})
 	name, err := schema.NameOf(sqlfront.Names(written.Names))
 	if err == nil {

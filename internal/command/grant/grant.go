@@ -141,13 +141,13 @@ func (r *Runner) grantedObjects(g granting, node *pg_query.Node) (objects []sche
 		if err != nil {
 			return nil, err
 		}
-		for _, relation := range r.RelationsIn(name) {
-			if relation.Class() == g.class {
-				objects = append(objects, relation)
+		for _, member := range r.MembersIn(name) {
+			if member.Class() == g.class && g.Objtype != pg_query.ObjectType_OBJECT_PROCEDURE {
+				objects = append(objects, member)
 			}
 		}
 		return objects, r.Rights().Require(namespace, schema.Usage)
-	case g.class == schema.TypeClass:
+	case define.NamesMember(g.Objtype):
 		object, err = r.LookupMember(g.Objtype, node)
 	case g.class == schema.DatabaseClass:
 		object, err = r.FindDatabase(name)

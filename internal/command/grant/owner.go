@@ -54,7 +54,8 @@ func (r *Runner) AlterOwner(stmt *pg_query.AlterOwnerStmt) (err error) {
 		object, err = r.LookupSchema(name, lock.AccessShare)
 	case pg_query.ObjectType_OBJECT_DATABASE:
 		object, err = r.FindDatabase(name)
-	case pg_query.ObjectType_OBJECT_TYPE, pg_query.ObjectType_OBJECT_DOMAIN, pg_query.ObjectType_OBJECT_COLLATION:
+	case pg_query.ObjectType_OBJECT_TYPE, pg_query.ObjectType_OBJECT_DOMAIN, pg_query.ObjectType_OBJECT_COLLATION,
+		pg_query.ObjectType_OBJECT_FUNCTION, pg_query.ObjectType_OBJECT_ROUTINE:
 		object, err = r.LookupMember(stmt.ObjectType, stmt.Object)
 	default:
 		err = pgerr.Unsupported("ALTER %s", sqlfront.ObjectWord(stmt.ObjectType))

@@ -33,7 +33,7 @@ func (r *Runner) AlterRoleSettings(stmt *pg_query.AlterRoleSetStmt, value string
 		within = database.OID
 	}
 	return r.changeRole(role.OID, func(role *schema.Role) (err error) {
-		role.Settings, err = r.changeSettings(role.Settings, within, stmt.Setstmt, value)
+		role.Settings, err = r.ChangeSettings(role.Settings, within, stmt.Setstmt, value)
 		return err
 	})
 }
@@ -48,15 +48,15 @@ func (r *Runner) AlterDatabaseSettings(stmt *pg_query.AlterDatabaseSetStmt, valu
 		return err
 	}
 	changed := *database
-	if changed.Settings, err = r.changeSettings(slices.Clone(database.Settings), 0, stmt.Setstmt, value); err != nil {
+	if changed.Settings, err = r.ChangeSettings(slices.Clone(database.Settings), 0, stmt.Setstmt, value); err != nil {
 		return err
 	}
 	r.Define(&changed)
 	return nil
 }
 
-// changeSettings applies a SET or a RESET, in place, to those of the stored settings that hold within a database, or with zero in all.
-func (r *Runner) changeSettings(stored []schema.Setting, within types.OID, stmt *pg_query.VariableSetStmt, value string) ([]schema.Setting, error) {
+// ChangeSettings applies a SET or a RESET, in place, to those of the stored settings that hold within a database, or with zero in all.
+func (r *Runner) ChangeSettings(stored []schema.Setting, within types.OID, stmt *pg_query.VariableSetStmt, value string) ([]schema.Setting, error) {
 	if err := r.Rights().RequireSetting(stmt.Name); err != nil {
 		return nil, err
 	}

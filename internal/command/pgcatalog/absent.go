@@ -57,7 +57,7 @@ func init() {
 
 	provideConstant(null, "pg_get_triggerdef pg_get_ruledef(oid, bool) text",
 		"pg_get_triggerdef pg_get_ruledef pg_get_partkeydef pg_get_partition_constraintdef(oid) text",
-		"pg_get_statisticsobjdef pg_get_statisticsobjdef_columns pg_get_function_sqlbody(oid) text",
+		"pg_get_statisticsobjdef pg_get_statisticsobjdef_columns(oid) text",
 		"pg_statistics_obj_is_visible pg_conversion_is_visible(oid) bool",
 		"pg_get_statisticsobjdef_expressions(oid) text[]", "pg_partition_root pg_get_replica_identity_index(regclass) regclass")
 	provideConstant(no, "pg_is_in_recovery pg_jit_available() bool", "pg_relation_is_publishable row_security_active(regclass) bool")

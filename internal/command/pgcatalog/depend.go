@@ -47,15 +47,9 @@ func (l *listing) dependOnColumns(from address, table types.OID, fields []schema
 // dependOnNamed records the objects that an expression names.
 func (l *listing) dependOnNamed(from address, uses []types.OID) {
 	for _, oid := range uses {
-		switch l.Catalog.Catalog().Object(oid).(type) {
-		case *schema.Table:
-			l.depend(from, class(oid), normal)
-		case *schema.Type:
-			l.depend(from, address{catalog: typeCatalog, oid: oid}, normal)
-		case *schema.Collation:
-			l.depend(from, address{catalog: collationCatalog, oid: oid}, normal)
-		case *schema.Namespace:
-			l.depend(from, address{catalog: namespaceCatalog, oid: oid}, normal)
+		if object := l.Catalog.Catalog().Object(oid); object != nil {
+			on := address{catalog: catalogOf(object), oid: oid}
+			l.depend(from, on, pick(on.catalog == extensionCatalog, member, normal))
 		}
 	}
 }
@@ -63,6 +57,7 @@ func (l *listing) dependOnNamed(from address, uses []types.OID) {
 func fillDependencies(l *listing) {
 	l.addExtensionMembers()
 	l.addTypeDependencies()
+	l.addRoutineDependencies()
 	for _, table := range l.contents().relations {
 		if table.OID < schema.FirstUserOID || table.Kind == schema.Composite {
 			continue
@@ -161,4 +156,25 @@ func getSerialSequence(c call) (types.Value, error) {
 		return text(c.qualified(sequence.Schema, sequence.Name)), nil
 	}
 	return null, nil
+}
+
+// catalogOf returns the OID of the catalog that lists an object.
+func catalogOf(object schema.Object) types.OID {
+	switch object.(type) {
+	case *schema.Table:
+		return classCatalog
+	case *schema.Type:
+		return typeCatalog
+	case *schema.Collation:
+		return collationCatalog
+	case *schema.Routine:
+		return procCatalog
+	case *schema.Extension:
+		return extensionCatalog
+	case *schema.Namespace:
+		return namespaceCatalog
+	case *schema.Database:
+		return databaseCatalog
+	}
+	return authidCatalog
 }

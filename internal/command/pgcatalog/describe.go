@@ -43,11 +43,14 @@ func (c *Catalog) describeObject(at address) (string, error) {
 			return "rule _RETURN on " + c.describeClass(view.OID, 0), nil
 		}
 	case procCatalog:
-		if p := procedureByOID(at.oid); p != nil {
-			name := pick(p.namespace == catalogSchema, c.quote(p.name), c.qualified(p.namespace, p.name))
+		if p := c.procedureByOID(at.oid); p != nil {
+			name := pick(c.isOnPath(p), c.quote(p.name), c.qualified(p.namespace, p.name))
 			return fmt.Sprintf("function %s(%s)", name, strings.Join(each(p.Args, types.Type.String), ",")), nil
 		}
 	case extensionCatalog:
+		if extension := c.Member(at.oid); extension != nil {
+			return "extension " + extension.Path().Name, nil
+		}
 		return pick(at.oid == winnowExtension, "extension "+winnowSchema, ""), nil
 	case wrapperCatalog:
 		return pick(at.oid == parquetWrapper, "foreign-data wrapper "+schema.ParquetServer, ""), nil

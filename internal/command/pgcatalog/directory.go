@@ -22,6 +22,8 @@ type directory struct {
 	members    []schema.Member
 	types      []*schema.Type
 	collations []*schema.Collation
+	routines   []*schema.Routine
+	extensions []*schema.Extension
 
 	namespaceOIDs map[string]types.OID
 	// parts is computed when first needed.
@@ -99,6 +101,10 @@ func newDirectory(catalog snapshot.Catalog, database types.OID) *directory {
 		switch object := object.(type) {
 		case *schema.Type:
 			d.types = append(d.types, object)
+		case *schema.Routine:
+			d.routines = append(d.routines, object)
+		case *schema.Extension:
+			d.extensions = append(d.extensions, object)
 		case *schema.Collation:
 			d.collations = append(d.collations, object)
 		case *schema.Namespace:

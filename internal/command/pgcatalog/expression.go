@@ -45,7 +45,7 @@ func getExpression(c call) (types.Value, error) {
 func (c *Catalog) binder() *sqlfront.Binder {
 	env := c.Settings().Format
 	env.Names = c
-	return &sqlfront.Binder{Catalog: c, Env: &env}
+	return &sqlfront.Binder{Catalog: c, Env: &env, Opaque: true}
 }
 
 var (

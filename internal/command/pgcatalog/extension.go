@@ -1,6 +1,8 @@
 package pgcatalog
 
 import (
+	"slices"
+
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -13,18 +15,40 @@ const (
 	extensionComment           = "views and functions for statistics and storage"
 )
 
+// packages returns all that can be listed as available, each with its version if it is installed.
+func (c *Catalog) packages(list func(known schema.Package, installed types.Value)) {
+	list(schema.Package{Name: winnowSchema, Version: extensionVersion, Comment: extensionComment}, text(extensionVersion))
+	for _, known := range schema.Packages {
+		installed := slices.ContainsFunc(c.contents().extensions, func(e *schema.Extension) bool { return e.Name == known.Name })
+		list(known, pick(installed, text(known.Version), null))
+	}
+}
+
 func init() {
-	define(extensionCatalog, "pg_extension", `oid oid, extname, extowner oid = 10, extnamespace oid = 11, extrelocatable bool = f, extversion text,
-		extconfig oid[] = null, extcondition text[] = null`, func(l *listing) { l.add(num(winnowExtension), text(winnowSchema), text(extensionVersion)) })
+	define(extensionCatalog, "pg_extension", `oid oid, extname, extowner oid, extnamespace oid, extrelocatable bool, extversion text,
+		extconfig oid[] = null, extcondition text[] = null`, func(l *listing) {
+		l.add(num(winnowExtension), text(winnowSchema), num(schema.BootstrapRole), num(systemSchema(catalogSchema).OID), no, text(extensionVersion))
+		for _, e := range l.contents().extensions {
+			l.add(num(e.OID), text(e.Name), num(l.owner(e)), num(l.namespaceOID(e.Schema)), yes, text(schema.PackageNamed(e.Name).Version))
+		}
+	})
 	define(12081, "pg_available_extensions", "name, default_version text, installed_version text, comment text", func(l *listing) {
-		l.add(text(winnowSchema), text(extensionVersion), text(extensionVersion), text(extensionComment))
+		l.packages(func(p schema.Package, installed types.Value) {
+			l.add(text(p.Name), text(p.Version), installed, text(p.Comment))
+		})
 	})
-	define(12085, "pg_available_extension_versions", `name, version text, installed bool = t, superuser bool = t, trusted bool = f,
-		relocatable bool = f, schema = pg_catalog, requires name[] = null, comment text`, func(l *listing) {
-		l.add(text(winnowSchema), text(extensionVersion), text(extensionComment))
+	define(12085, "pg_available_extension_versions", `name, version text, installed bool, superuser bool = t, trusted bool,
+		relocatable bool, schema, requires name[] = null, comment text`, func(l *listing) {
+		l.packages(func(p schema.Package, installed types.Value) {
+			isOurs := p.Name == winnowSchema
+			l.add(text(p.Name), text(p.Version), flag(!installed.Null), flag(!isOurs), flag(!isOurs), pick(isOurs, text(catalogSchema), null), text(p.Comment))
+		})
 	})
-	provideSet(func(call) [][]types.Value {
-		return [][]types.Value{{text(winnowSchema), text(extensionVersion), text(extensionComment)}}
+	provideSet(func(c call) (rows [][]types.Value) {
+		c.packages(func(p schema.Package, _ types.Value) {
+			rows = append(rows, []types.Value{text(p.Name), text(p.Version), text(p.Comment)})
+		})
+		return rows
 	}, "pg_available_extensions() record", output("name", types.NameOID), output("default_version", types.TextOID), output("comment", types.TextOID))
 
 	// pg_dump restores any privilege on a system object that is not listed here.

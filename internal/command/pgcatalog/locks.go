@@ -75,16 +75,3 @@ func fillLocks(l *listing) {
 		}
 	}
 }
-
-// catalogOf returns the OID of the catalog that lists an object.
-func catalogOf(object schema.Object) types.OID {
-	switch object.(type) {
-	case *schema.Table:
-		return classCatalog
-	case *schema.Namespace:
-		return namespaceCatalog
-	case *schema.Database:
-		return databaseCatalog
-	}
-	return authidCatalog
-}

@@ -93,8 +93,8 @@ func (c *Catalog) ObjectName(class, object types.OID) (string, bool) {
 			return c.quote(role.Name), true
 		}
 	case types.RegProcOID:
-		if p := procedureByOID(object); p != nil {
-			unique := p.namespace == catalogSchema && !procedures().overloaded[p.Name]
+		if p := c.procedureByOID(object); p != nil {
+			unique := p.namespace == catalogSchema && !procedures().overloaded[p.Name] || p.routine != nil && c.isOnPath(p)
 			return pick(unique, c.quote(p.name), c.qualified(p.namespace, p.name)), true
 		}
 	}
@@ -110,6 +110,9 @@ func (c *Catalog) ObjectByName(class types.OID, spelled string) (types.OID, erro
 		}
 		return t.OID(), nil
 	}
+	if name, arguments, ok := strings.Cut(spelled, "("); ok && class == types.RegProcOID {
+		return c.procedureBySignature(name, arguments)
+	}
 	parts, ok := types.SplitIdentifiers(spelled, '.')
 	if !ok || len(parts) == 0 || len(parts) > 1 && (class == types.RegNamespaceOID || class == types.RegRoleOID) {
 		return 0, pgerr.New(pgerr.InvalidName, "invalid name syntax")
@@ -122,25 +125,15 @@ func (c *Catalog) ObjectByName(class types.OID, spelled string) (types.OID, erro
 		return 0, pgerr.New(pgerr.InvalidSchemaName, `schema "%s" does not exist`, parts[0])
 	case types.RegRoleOID:
 		return c.roleByName(parts[0])
-	case types.RegProcOID:
-		return procedureByName(strings.TrimPrefix(strings.Join(parts, "."), catalogSchema+"."))
 	}
 	name, err := schema.NameOf(parts)
 	if err != nil {
 		return 0, err
 	}
-	return c.classByName(name)
-}
-
-func procedureByName(name string) (types.OID, error) {
-	oid, ok := procedures().byName[name]
-	switch {
-	case !ok:
-		return 0, pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, name)
-	case procedures().overloaded[name]:
-		return 0, pgerr.New(pgerr.AmbiguousFunction, `more than one function named "%s"`, name)
+	if class == types.RegProcOID {
+		return c.procedureByName(name)
 	}
-	return oid, nil
+	return c.classByName(name)
 }
 
 func (c *Catalog) databaseByName(name string) (types.OID, error) {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -20,6 +21,8 @@ type procedure struct {
 	oid             types.OID
 	namespace, name string
 	isOperator      bool
+	// routine is set for a function that a user has made.
+	routine *schema.Routine
 }
 
 type procedureTable struct {
@@ -81,7 +84,10 @@ func ioSignature(name, job string, of types.Type) *function.Function {
 	return &function.Function{Name: name, Args: []types.Type{of}, Result: form}
 }
 
-func procedureByOID(oid types.OID) *procedure {
+func (c *Catalog) procedureByOID(oid types.OID) *procedure {
+	if routine, ok := c.Member(oid).(*schema.Routine); ok {
+		return new(procedureOf(routine))
+	}
 	if all := procedures().all; oid >= firstProcedureOID && int(oid-firstProcedureOID) < len(all) {
 		return &all[oid-firstProcedureOID]
 	}
@@ -89,11 +95,11 @@ func procedureByOID(oid types.OID) *procedure {
 }
 
 func init() {
-	define(procCatalog, "pg_proc", `oid oid, proname, pronamespace oid, proowner oid = 10, prolang oid = 12, procost float4 = 1, prorows float4,
-		provariadic oid, prosupport regproc = 0, prokind char, prosecdef bool = f, proleakproof bool = f, proisstrict bool, proretset bool,
-		provolatile char, proparallel char = s, pronargs int2, pronargdefaults int2, prorettype oid, proargtypes oidvector,
-		proallargtypes oid[] = null, proargmodes char[] = null, proargnames text[], proargdefaults pg_node_tree = null, protrftypes oid[] = null,
-		prosrc text, probin text = null, prosqlbody pg_node_tree = null, proconfig text[] = null, proacl aclitem[] = null`, fillProcedures)
+	define(procCatalog, "pg_proc", `oid oid, proname, pronamespace oid, proowner oid, prolang oid, procost float4, prorows float4,
+		provariadic oid, prosupport regproc = 0, prokind char, prosecdef bool, proleakproof bool, proisstrict bool, proretset bool,
+		provolatile char, proparallel char, pronargs int2, pronargdefaults int2, prorettype oid, proargtypes oidvector,
+		proallargtypes oid[], proargmodes char[], proargnames text[], proargdefaults pg_node_tree, protrftypes oid[] = null,
+		prosrc text, probin text = null, prosqlbody pg_node_tree, proconfig text[], proacl aclitem[]`, fillProcedures)
 	define(2617, "pg_operator", `oid oid, oprname, oprnamespace oid = 11, oprowner oid = 10, oprkind char, oprcanmerge bool = f, oprcanhash bool = f,
 		oprleft oid, oprright oid, oprresult oid, oprcom oid = 0, oprnegate oid = 0, oprcode regproc = 0, oprrest regproc = 0, oprjoin regproc = 0`,
 		func(l *listing) {
@@ -108,34 +114,35 @@ func init() {
 		aggcombinefn regproc = 0, aggserialfn regproc = 0, aggdeserialfn regproc = 0, aggmtransfn regproc = 0, aggminvtransfn regproc = 0,
 		aggmfinalfn regproc = 0, aggfinalextra bool = f, aggmfinalextra bool = f, aggfinalmodify char = r, aggmfinalmodify char = r, aggsortop oid,
 		aggtranstype oid, aggtransspace int4 = 0, aggmtranstype oid = 0, aggmtransspace int4 = 0, agginitval text, aggminitval text = null`, fillAggregates)
-	define(2612, "pg_language", `oid oid = 12, lanname = internal, lanowner oid = 10, lanispl bool = f, lanpltrusted bool = f, lanplcallfoid oid = 0,
-		laninline oid = 0, lanvalidator oid = 0, lanacl aclitem[] = null`, func(l *listing) { l.add() })
+	define(2612, "pg_language", `oid oid, lanname, lanowner oid = 10, lanispl bool = f, lanpltrusted bool, lanplcallfoid oid = 0,
+		laninline oid = 0, lanvalidator oid = 0, lanacl aclitem[] = null`, func(l *listing) {
+		l.add(num(internalLanguage), text("internal"), no)
+		l.add(num(sqlLanguage), text("sql"), yes)
+	})
 
 	describe := func(describe func(call, *procedure) types.Value, signature string) {
 		provideFact(func(c call) types.Value {
-			if p := procedureByOID(c.oid(0)); p != nil {
+			if p := c.procedureByOID(c.oid(0)); p != nil {
 				return describe(c, p)
 			}
 			return null
 		}, signature)
 	}
 	describe(func(c call, p *procedure) types.Value {
-		return flag(p.namespace == catalogSchema || slices.Contains(c.Settings().SearchPath, p.namespace))
+		return flag(c.isOnPath(p))
 	}, "pg_function_is_visible pg_operator_is_visible(oid) bool")
-	describe(func(_ call, p *procedure) types.Value {
+	describe(func(c call, p *procedure) types.Value {
+		if p.routine != nil {
+			return text(c.spellResult(p.routine))
+		}
 		return text(pick(p.Expand != nil, "SETOF ", "") + p.Result.String())
 	}, "pg_get_function_result(oid) text")
-	describe(func(_ call, p *procedure) types.Value { return text(p.arguments(true)) }, "pg_get_function_arguments(oid) text")
-	describe(func(_ call, p *procedure) types.Value { return text(p.arguments(false)) }, "pg_get_function_identity_arguments(oid) text")
+	describe(func(c call, p *procedure) types.Value { return text(c.arguments(p, true)) }, "pg_get_function_arguments(oid) text")
+	describe(func(c call, p *procedure) types.Value { return text(c.arguments(p, false)) }, "pg_get_function_identity_arguments(oid) text")
 
 	provideFact(func(c call) types.Value {
 		return text(strings.Join(each(types.UnpackArray(c.types[0], c.text(0)).Elements, func(v types.Value) string { return c.typeOrNone(oidOf(v)).String() }), ", "))
 	}, "oidvectortypes(oidvector) text")
-
-	// Everyone may use what is built in.
-	describe(func(call, *procedure) types.Value { return yes }, "has_function_privilege(oid, text) bool")
-	provideConstant(yes, "has_function_privilege(name, oid, text) bool", "has_function_privilege(oid, oid, text) bool")
-	provideConstant(yes, withAndWithoutRole("has_type_privilege", "regtype, text")...)
 }
 
 // assumedSetRows is what PostgreSQL assumes of a function that returns a set.
@@ -151,9 +158,14 @@ func fillProcedures(l *listing) {
 			variadic = p.Args[len(p.Args)-1].OID()
 		}
 		kind, isSet := pick(p.IsWindow(), 'w', pick(p.NewAccumulator != nil, 'a', 'f')), p.Expand != nil
-		l.add(num(p.oid), text(p.name), num(systemSchema(p.namespace).OID), types.FloatValue(pick[float64](isSet, assumedSetRows, 0)), num(variadic),
-			num(kind), flag(!p.TakesNulls), flag(isSet), num("isv"[p.Volatility]), num(len(p.Args)), num(len(p.Defaults)), typeOID(p.Result),
-			catalogVector(types.OIDVectorOID, each(p.Args, typeOID)), pick(len(p.ArgNames) == len(p.Args), list(types.TextOID, each(p.ArgNames, text)), null), text(p.name))
+		l.add(num(p.oid), text(p.name), num(systemSchema(p.namespace).OID), num(schema.BootstrapRole), num(internalLanguage), types.FloatValue(1),
+			types.FloatValue(pick[float64](isSet, assumedSetRows, 0)), num(variadic),
+			num(kind), no, no, flag(!p.TakesNulls), flag(isSet), num("isv"[p.Volatility]), num('s'), num(len(p.Args)), num(len(p.Defaults)), typeOID(p.Result),
+			catalogVector(types.OIDVectorOID, each(p.Args, typeOID)), null, null, pick(len(p.ArgNames) == len(p.Args), list(types.TextOID, each(p.ArgNames, text)), null), null,
+			text(p.name), null, null, null)
+	}
+	for _, routine := range l.contents().routines {
+		l.addRoutine(routine)
 	}
 }
 
@@ -178,7 +190,20 @@ func comparisonOID(symbol string, t types.Type) types.OID {
 	return 0
 }
 
-func (p *procedure) arguments(withDefaults bool) string {
+// isOnPath reports whether a function's bare name finds it.
+func (c *Catalog) isOnPath(p *procedure) bool {
+	if p.routine == nil {
+		return p.namespace == catalogSchema || slices.Contains(c.Settings().SearchPath, p.namespace)
+	}
+	name := schema.Name{Name: p.name}
+	hides := func(builtIn *function.Function) bool { return slices.Equal(builtIn.Args, p.Args) }
+	return slices.Contains(c.Routines(name), p.routine) && !slices.ContainsFunc(c.Functions(name), hides)
+}
+
+func (c *Catalog) arguments(p *procedure, withDefaults bool) string {
+	if p.routine != nil {
+		return c.spellParameters(p.routine, false, withDefaults)
+	}
 	args := make([]string, len(p.Args))
 	for i, t := range p.Args {
 		fromEnd := len(p.Args) - i

@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -31,6 +32,7 @@ func init() {
 		{"sequence", types.RegClassOID, auth.All(schema.SequenceClass)},
 		{"schema", types.RegNamespaceOID, auth.All(schema.SchemaClass)},
 		{"type", types.RegTypeOID, schema.Usage},
+		{"function", types.RegProcOID, schema.Execute},
 		{"database", 0, auth.All(schema.DatabaseClass)},
 	} {
 		provide(func(c call) (types.Value, error) { return s.check(c, len(c.args)-2) },
@@ -105,7 +107,7 @@ func (s securable) object(c call, arg int) (_ schema.Owned, err error) {
 	oid := c.oid(arg)
 	if name := c.text(arg); c.types[arg].Base == types.TextOID {
 		switch s.class {
-		case types.RegClassOID, types.RegTypeOID:
+		case types.RegClassOID, types.RegTypeOID, types.RegProcOID:
 			oid, err = c.ObjectByName(s.class, name)
 		case types.RegNamespaceOID:
 			oid, err = c.ObjectByName(s.class, types.QuoteIdentifier(name))
@@ -121,6 +123,9 @@ func (s securable) object(c call, arg int) (_ schema.Owned, err error) {
 			return member, err
 		}
 		return &schema.Type{}, err // everyone may use the others
+	}
+	if p := c.procedureByOID(oid); p != nil && s.class == types.RegProcOID {
+		return cmp.Or(p.routine, &schema.Routine{}), err // everyone may call what is built in
 	}
 	if namespace := c.namespaceByOID(oid); namespace != nil && s.class == types.RegNamespaceOID {
 		return namespace, err

@@ -185,6 +185,12 @@ func (c *Catalog) eachMemberComment(note func(on address, comment string)) {
 			note(address{catalog: constraintCatalog, oid: check.OID}, check.Comment)
 		}
 	}
+	for _, routine := range c.contents().routines {
+		note(address{catalog: procCatalog, oid: routine.OID}, routine.Comment)
+	}
+	for _, extension := range c.contents().extensions {
+		note(address{catalog: extensionCatalog, oid: extension.OID}, extension.Comment)
+	}
 	for _, collation := range c.contents().collations {
 		note(address{catalog: collationCatalog, oid: collation.OID}, collation.Comment)
 	}

@@ -126,6 +126,12 @@ func routeOf(node *pg_query.Node) route {
 		return definition("CREATE FOREIGN TABLE", (*ddl.Runner).CreateForeignTable, n.CreateForeignTableStmt)
 	case *pg_query.Node_ViewStmt:
 		return definition("CREATE VIEW", (*ddl.Runner).CreateView, n.ViewStmt)
+	case *pg_query.Node_CreateFunctionStmt:
+		return definition("CREATE FUNCTION", (*ddl.Runner).CreateFunction, n.CreateFunctionStmt)
+	case *pg_query.Node_AlterFunctionStmt:
+		return definition("ALTER "+sqlfront.ObjectWord(n.AlterFunctionStmt.Objtype), (*ddl.Runner).AlterFunction, n.AlterFunctionStmt)
+	case *pg_query.Node_CreateExtensionStmt:
+		return definition("CREATE EXTENSION", (*ddl.Runner).CreateExtension, n.CreateExtensionStmt)
 	case *pg_query.Node_CreateSeqStmt:
 		return definition("CREATE SEQUENCE", (*ddl.Runner).CreateSequence, n.CreateSeqStmt)
 	case *pg_query.Node_IndexStmt:

@@ -34,7 +34,7 @@ func (s *session) startQuery(ctx context.Context, c command) (*result, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case p.writes:
+		case p.writes, query.Invokes:
 			return r, st.runWhole(c, p, r)
 		}
 		st.streaming = true

@@ -20,6 +20,11 @@ var privilegeFor = [...]schema.Privileges{plan.Reads: schema.Select, plan.Insert
 // unless it is a security invoker.
 func (st *statement) authorize(query *plan.Query) error {
 	current := st.Rights()
+	for _, oid := range query.Executes {
+		if err := current.Require(st.catalog.Member(oid), schema.Execute); err != nil {
+			return err
+		}
+	}
 	for _, access := range query.Accesses {
 		rights := current
 		if access.View != nil && !access.View.View.SecurityInvoker {

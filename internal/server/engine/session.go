@@ -28,6 +28,8 @@ type session struct {
 	firstRole string
 	// borrowedRoles counts the guises in force that have changed the role.
 	borrowedRoles int
+	// invocations counts the functions that are running, one within another.
+	invocations int
 
 	// tx is nil between transactions.
 	tx *transaction

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -52,6 +53,8 @@ type statement struct {
 	// loading, unless nil, counts the rows that it writes.
 	loading   *progress.Task
 	aftermath modify.Aftermath
+	// invoking lets its workers run one function at a time.
+	invoking sync.Mutex
 }
 
 // newStatement starts a statement in the current transaction. It must be closed.
@@ -137,7 +140,7 @@ func (st *statement) carryOut(work func(*statement) (*result, error)) (*result, 
 
 func (st *statement) binder(c command) *sqlfront.Binder {
 	return &sqlfront.Binder{
-		Catalog: &st.catalog, Env: &st.env.Env, Files: &st.files, Referenced: st.isReferenced,
+		Catalog: &st.catalog, Env: &st.env.Env, Files: &st.files, Invoke: st.invoke, Referenced: st.isReferenced,
 		ParameterTypes: st.currentTypes(c.parameterTypes), Arguments: c.arguments,
 	}
 }
@@ -149,7 +152,7 @@ func (st *statement) ddl(c command) *ddl.Runner {
 			Context: st.env.Context, Notify: st.storage.Notify, Binder: st.binder(command{}),
 		},
 		Storage: &st.storage, Modify: st.modifying(), Reading: st.session.isReading,
-		Env: st.storage.Env, Compiler: st.storage.Compiler, Locations: st.storage.Locations, SQL: c.Statement, Evict: st.evict,
+		Env: st.storage.Env, Compiler: st.storage.Compiler, Locations: st.storage.Locations, SQL: c.Statement, Evict: st.evict, ValueOf: st.session.valueOf,
 	}
 }
 

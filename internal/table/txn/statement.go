@@ -79,6 +79,14 @@ func (s *Statement) Refresh() {
 	s.txn.db.unpin(older)
 }
 
+// SeeAs makes a statement that has read nothing see the rows that another of its transaction does.
+func (s *Statement) SeeAs(other *Statement) {
+	own := s.base
+	s.base, s.earlier, s.repeatable = s.txn.db.pin(other.base), other.earlier, other.repeatable
+	s.committed, s.catalog, s.newer = other.committed, other.catalog, other.newer
+	s.txn.db.unpin(own)
+}
+
 // DB returns the store.
 func (s *Statement) DB() *DB { return s.txn.db }
 

@@ -55,6 +55,9 @@ type Function struct {
 
 	Properties
 
+	// Routine is the OID of a function that a user has made.
+	Routine types.OID
+
 	// NewKernel returns the kernel for one call in one goroutine, so it may keep scratch space or a compiled pattern.
 	NewKernel func(env *Env) Kernel
 
