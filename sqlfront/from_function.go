@@ -68,7 +68,7 @@ func (s *scope) functionTable(n *pg.RangeFunction) source {
 		if result.Type.Base == types.RecordOID {
 			columns := s.recordColumns(result, f.definitions)
 			if f.definitions != nil && call.Call.Func != nil && call.Call.Func.FillsRecord && !s.failed() {
-				call.Call = call.Call.WithArgs(append(slices.Clone(call.Call.Args), definedRecord(columns))...)
+				call.Call = withDefinitions(call.Call, columns)
 			}
 			it.columns = append(it.columns, columns...)
 		} else {
@@ -120,13 +120,17 @@ func (s *scope) recordColumns(result value, definitions []*pg.Node) (columns []*
 			s.fail(location(definitions[0]), pgerr.SyntaxError, "a column definition list is redundant for a function with OUT parameters")
 			return nil
 		}
+		if result.Type.IsComposite() {
+			s.fail(location(definitions[0]), pgerr.SyntaxError, "a column definition list is redundant for a function returning a named composite type")
+		}
 		result.shape = nil
 		for _, node := range definitions {
 			def := node.GetColumnDef()
 			if slices.ContainsFunc(result.shape, func(f field) bool { return f.name == def.Colname }) {
 				s.fail(nowhere, pgerr.DuplicateColumn, "column name %q specified more than once", def.Colname)
 			}
-			result.shape = append(result.shape, field{name: def.Colname, t: s.typeName(def.TypeName)})
+			t := s.typeName(def.TypeName)
+			result.shape = append(result.shape, field{name: def.Colname, t: t, shape: shapeOf(t)})
 		}
 	}
 	for i, f := range result.shape {

@@ -185,13 +185,13 @@ func withFieldNames(v value) value {
 	return v
 }
 
-// definedRecord returns a record of NULLs that has the names and types of a column definition list.
-func definedRecord(columns []*column) *expr.Expr {
-	nulls, shape := make([]types.Field, len(columns)), make([]field, len(columns))
-	for i, c := range columns {
-		nulls[i], shape[i].name = types.Field{Type: c.Type, Value: types.Null}, c.name
+// withDefinitions hands a function that fills records its column definition list.
+func withDefinitions(call *expr.Expr, columns []*column) *expr.Expr {
+	args := slices.Clone(call.Args)
+	for _, c := range columns {
+		args = append(args, textConst(c.name), expr.Null(c.Type))
 	}
-	return withFieldNames(value{Expr: expr.Const(types.Record, types.PackRecord(nulls)), shape: shape}).Expr
+	return call.WithArgs(args...)
 }
 
 // jsonSubscripts binds those of a jsonb as the steps of a path, and reports whether the first is an integer.

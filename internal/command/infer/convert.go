@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/cell"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/sheet"
+	"github.com/winnowdb/winnow/internal/value/jsonb"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -36,6 +37,8 @@ func (c *converter) needsNoLook() bool {
 	switch {
 	case c.field.declared != nil:
 		return *c.field.declared == t && !c.isText
+	case t.IsJSON():
+		return false
 	case c.isText:
 		return t.Mod < 0 && t.Base != types.NameOID && !(seen.has(padded) && !c.file.options.KeepSpaces) &&
 			!(seen.has(quotedEmpty) && c.file.allQuoted) && !(seen.has(bareMarker) && c.field.bareIsNull)
@@ -83,6 +86,9 @@ func (c *converter) convertAll(b *sheet.Block, spans []vector.Span, stride int) 
 
 func (c *converter) convert(b *sheet.Block, value sheet.Field, line int64) (vector.Span, error) {
 	text := b.Text(value)
+	if c.Type.IsJSON() && value.Kind == sheet.String && c.file.isJSON() {
+		return spanOf(b.Built(jsonb.AppendQuoted(b.Data, text), value.Kind)), nil
+	}
 	if !c.isText || value.Kind != sheet.String && !c.file.options.KeepSpaces {
 		trimmed := cell.Trim(text)
 		if len(trimmed) > 0 {
@@ -118,6 +124,8 @@ func (c *converter) isNull(text []byte, kind sheet.Kind) bool {
 	switch {
 	case kind == sheet.Absent:
 		return true
+	case c.Type.IsJSON():
+		return len(text) == 0
 	case !c.isText:
 		return len(text) == 0 && (c.Type != types.Bytea || kind != sheet.Quoted && kind != sheet.String) || cell.IsMarker(text)
 	case len(text) == 0:

@@ -63,7 +63,7 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 }
 
 func TestJSON(t *testing.T) {
-	const table = `id bigint, name text, tags text, at date: 1|" A\n"|{"k":[1.50]}|NULL / 2|""|NULL|2024-01-02`
+	const table = `id bigint, name text, tags jsonb, at date: 1|" A\n"|{"k": [1.50]}|NULL / 2|""|NULL|2024-01-02`
 	const first, second = `{"id": 1, "Name": " A\n", "tags": {"k": [1.50]}}`, `{"at": "2024-01-02", "tags": null, "Name": "", "id": 2}`
 	checkAll(t, []textCase{
 		{first + "\n" + second, options{}, table},
@@ -71,7 +71,9 @@ func TestJSON(t *testing.T) {
 		{`{"a":"12","b":"true","c":"NA","d":true}`, options{}, "a text, b text, c text, d boolean: 12|true|NA|t -- as text -- as text"},
 		{`{"a":1.234,"b":1E3,"c":12345678901234567890123}`, options{DecimalMark: ','}, "a numeric(18,3), b double precision, c numeric: 1.234|1000|12345678901234567890123"},
 		{`{"a":1}{}{"a":"x"}`, options{}, `a text: 1 / NULL / x -- "x" in record 3`},
-		{`{"rows":[{"a":1}]}`, options{}, `rows text: [{"a":1}] -- one JSON object`},
+		{`{"rows":[{"a":1}]}`, options{}, `rows jsonb: [{"a": 1}] -- one JSON object`},
+		{`{"a":[1]}{"a":"NA"}{"a":""}{"a":" [2]"}{"a":1e2}{"a":null}`, options{}, `a jsonb: [1] / "NA" / "" / " [2]" / 100 / NULL`},
+		{`{"a":{"k":1,"k":2}}{"a":["\u0000"]}`, options{}, `a json: {"k":1,"k":2} / ["\u0000"] -- repeats a key`},
 		{`{"a":1,"a":2}`, options{}, `error: the key "a" twice`},
 		{`{"a":1}` + "\n" + `{"a":NaN}`, options{}, "error: invalid JSON in record 2"},
 		{`[{"a":1},`, options{}, "error: invalid JSON in record 2"},

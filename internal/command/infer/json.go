@@ -21,6 +21,11 @@ type jsonFile struct {
 	complete  bool
 }
 
+func (f *file) isJSON() bool {
+	_, ok := f.source.(*jsonFile)
+	return ok
+}
+
 func (j *jsonFile) headings() []string { return j.keys }
 
 func (j *jsonFile) open(context.Context) (cursor, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/command/infer/internal/cell"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/sheet"
+	"github.com/winnowdb/winnow/internal/value/jsonb"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -56,6 +57,11 @@ const (
 	dateAndTime
 	zoned
 	tooFine
+
+	// Of JSON. A value is nested, comes from a file of another format, or is one that jsonb would refuse or change.
+	nested
+	notJSON
+	notJSONB
 
 	traitCount
 )
@@ -113,9 +119,10 @@ type profile struct {
 	typed, sampled int
 
 	// at is the value being added, of which text is the value.
-	at      example
-	text    []byte
-	scratch [len(decimalMarks)][]byte
+	at       example
+	text     []byte
+	scratch  [len(decimalMarks)][]byte
+	document jsonb.Builder
 }
 
 const sampledValues = 100
@@ -170,7 +177,8 @@ func (p *profile) remember(shown traits) {
 
 // kindTraits are those of any value of a kind.
 var kindTraits = [sheet.Nested + 1]traits{
-	sheet.Bare: 1<<bareValue | 1<<undeclared, sheet.Quoted: 1 << undeclared, sheet.Number: 1<<bareValue | 1<<undeclared, sheet.Nested: 1 << undeclared,
+	sheet.Bare: 1<<bareValue | 1<<undeclared, sheet.Quoted: 1 << undeclared, sheet.Number: 1<<bareValue | 1<<undeclared,
+	sheet.Nested: 1<<undeclared | 1<<nested | noReadings,
 }
 
 // addAll adds the values of a field in some records. Where its type is given, only the readings of that type are tried, and a value
@@ -201,7 +209,10 @@ func (p *profile) addAll(f *file, own *field, b *sheet.Block, records []sheet.Re
 			}
 		}
 		p.values++
-		p.saw(kindTraits[value.Kind] | untried)
+		p.saw(kindTraits[value.Kind] | untried | notJSON.when(!f.isJSON()))
+		if value.Kind == sheet.Nested && !own.given && !p.has(notJSONB) {
+			p.addDocument(text)
+		}
 		if sample && p.sampled < sampledValues {
 			p.sampled, p.typed = p.sampled+1, p.typed+int(types.BoolInt(cell.IsValue(text) || cell.IsAmount(text)))
 		}
@@ -245,6 +256,14 @@ func (p *profile) trimmed(text []byte, kind sheet.Kind) []byte {
 		p.saw(1 << bareEmpty)
 	}
 	return nil
+}
+
+func (p *profile) addDocument(text []byte) {
+	p.document.Reset(p.scratch[0][:0])
+	err := p.document.Parse(text)
+	_, repeats := p.document.Repeated()
+	p.scratch[0], _ = p.document.Finish()
+	p.saw(notJSONB.when(err != nil || repeats))
 }
 
 func (p *profile) addNumber(text []byte, kind sheet.Kind, given bool) {

@@ -129,6 +129,11 @@ func (t *Table) typeOfValues(c *column) (types.Type, error) {
 		return types.Text, nil
 	}
 	switch {
+	case p.has(nested) && !p.has(notJSON) && p.has(notJSONB):
+		c.note(notJSONB, " is json, since %s repeats a key, or holds what jsonb cannot (see --type)")
+		return types.JSON, nil
+	case p.has(nested) && !p.has(notJSON):
+		return types.JSONB, nil
 	case !p.has(notBool):
 		return types.Bool, nil
 	case !p.has(notUUID):
@@ -262,6 +267,8 @@ func (t *Table) chooseOrder(c *column) (bool, error) {
 // noteChanges tells of each way in which the column's values are not what the files spell.
 func (t *Table) noteChanges(c *column) {
 	switch {
+	case c.Type.IsJSON():
+		return
 	case isNumber(c.Type):
 		c.note(groupedIfPoint+trait(slices.Index(decimalMarks[:], c.mark)), ": the marks in %s are taken to separate thousands (see --decimal and --type)")
 		if c.mark == ',' && slices.Contains(c.delimiters, ",") {

@@ -47,7 +47,7 @@ type Function struct {
 	// SpreadsNull makes VARIADIC NULL stand for no arguments, where otherwise the result is NULL.
 	SpreadsNull bool
 	// FillsRecord marks a function that needs the names of fields. Its records come through NameFields, and a column
-	// definition list as one more argument: such a record of NULLs.
+	// definition list as two more arguments for each column: its name, and a NULL of its type.
 	FillsRecord bool
 	// ASCII is set if the result depends on the collation. The binder calls it in place of this function
 	// under a collation in which only ASCII has letters.

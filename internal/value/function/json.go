@@ -59,7 +59,7 @@ type namedField struct {
 }
 
 func namedFields(t types.Type, record types.Value, names string) []namedField {
-	fields := types.UnpackRecord(record.Bytes)
+	fields := types.FieldsOf(t, record.Bytes)
 	if len(fields) > 0 && fields[0].Type.Base == types.VoidOID && fields[0].Value.Bytes != "" {
 		names, fields = fields[0].Value.Bytes, fields[1:]
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 func init() {
-	Define("@? jsonb_path_exists_opr(jsonb, jsonpath) bool", querying(false, pathExists))
-	Define("@@ jsonb_path_match_opr(jsonb, jsonpath) bool", querying(false, pathMatches))
+	Define("@? jsonb_path_exists_opr(jsonb, jsonpath) bool", querying(false, pathExists).Guarded(1, staysSilent))
+	Define("@@ jsonb_path_match_opr(jsonb, jsonpath) bool", querying(false, pathMatches).Guarded(1, staysSilent))
 	for _, zoned := range []bool{false, true} {
 		signature := func(name, result string) string {
 			if zoned {
@@ -29,6 +29,11 @@ func init() {
 			return pathResultSet(args[1].Bytes, in)
 		}})
 	}
+}
+
+func staysSilent(path types.Value) bool {
+	q, err := pathquery.Compile(path.Bytes)
+	return err == nil && q.StaysSilent()
 }
 
 // pathInput returns the input of an operator, which is silent and has no variables.

@@ -17,90 +17,126 @@ func init() {
 }
 
 func definePopulating[D jsonb.Document[D]](name, ignored string) {
-	for suffix, body := range map[string]func(string) Function{"_record": populatingOne[D], "_recordset": populatingMany[D]} {
-		populate, convert := name+"_populate"+suffix, name+"_to"+suffix
-		Define(populate+"(base anyelement, from_json "+name+ignored+") anyelement stable nulls", body(populate))
-		Define(convert+"("+name+") record stable", body(convert))
+	for suffix, body := range map[string]func(populator) Function{"_record": populatingOne[D], "_recordset": populatingMany[D]} {
+		populate := populator{name: name + "_populate" + suffix, documentAt: 1, definitionsAt: 2 + strings.Count(ignored, ",")}
+		Define(populate.name+"(base anyelement, from_json "+name+ignored+") anyelement stable nulls", body(populate))
+		convert := populator{name: name + "_to" + suffix, definitionsAt: 1}
+		Define(convert.name+"("+name+") record stable nulls", body(convert))
 	}
 }
 
-// population fills records from documents.
+// populator places a function's arguments. The record to start from comes before the document, if it takes one.
+type populator struct {
+	name                      string
+	documentAt, definitionsAt int
+}
+
+// population fills records from the documents of one call.
 type population[D jsonb.Document[D]] struct {
+	populator
 	*Env
-	function string
-	// source is json or jsonb.
-	source types.Type
-	// row is the type of the result, and fields those of a record that no key changes.
-	row    types.Type
-	fields []namedField
+	// source is json or jsonb, and row the type of the result.
+	source, row types.Type
+	// defined are the fields of the column definition list, or else those that the type declares, all NULL.
+	defined []namedField
+	// tests check the domains within row or, if that is a plain record, within each field.
+	tests []func(types.Value) error
 }
 
-// startPopulation reads the arguments of a call. They are the record to start from, unless the function has none,
-// then the document, and at the end any column definitions.
-func startPopulation[D jsonb.Document[D]](env *Env, function string, argTypes []types.Type, args []types.Value) (p population[D], base types.Value, document D, err error) {
-	p, base = population[D]{Env: env, function: function, row: types.Record}, types.Null
-	var defined []namedField
-	if last := len(args) - 1; last > 0 && argTypes[last].Is(types.Record) {
-		defined = namedFields(types.Record, args[last], "")
+func newPopulation[D jsonb.Document[D]](f populator, env *Env, argTypes []types.Type, args []types.Value) (*population[D], error) {
+	p := &population[D]{populator: f, Env: env, source: argTypes[f.documentAt], row: types.Record}
+	if f.documentAt > 0 {
+		p.row = argTypes[0]
 	}
-	if strings.Contains(function, "populate") {
-		p.row, base, argTypes, args = argTypes[0], args[0], argTypes[1:], args[1:]
+	if p.row.Base != types.RecordOID {
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "first argument of %s must be a row type", f.name)
 	}
-	p.source, p.fields = argTypes[0], fieldsToFill(p.row, base)
-	switch isAnonymous := p.row.Is(types.Record); {
-	case p.row.Base != types.RecordOID:
-		return p, base, nil, pgerr.New(pgerr.DatatypeMismatch, "first argument of %s must be a row type", function)
-	case isAnonymous && base.Null && defined == nil:
-		return p, base, nil, pgerr.New(pgerr.FeatureNotSupported, "could not determine row type for result of %s", function).
-			WithHint("Provide a non-null record argument, or call the function in the FROM clause using a column definition list.")
-	case isAnonymous && base.Null:
-		p.fields = defined
-	case defined != nil && !slices.EqualFunc(p.fields, defined, func(a, b namedField) bool { return a.Type.Is(b.Type) }):
-		return p, base, nil, pgerr.New(pgerr.DatatypeMismatch, "function return row and query-specified return row do not match")
+	if p.row.IsComposite() {
+		p.defined = declaredFields(p.row)
+		return p, p.addTest(p.row)
 	}
-	if !args[0].Null {
-		document, err = readable[D](p.source, []byte(args[0].Bytes))
+	for i := f.definitionsAt; i < len(args); i += 2 {
+		p.defined = append(p.defined, namedField{Field: types.Field{Type: argTypes[i+1], Value: types.Null}, name: args[i].Bytes})
+		if err := p.addTest(argTypes[i+1]); err != nil {
+			return nil, err
+		}
 	}
-	return p, base, document, err
+	return p, nil
 }
 
-// fieldsToFill returns those of a record, or those of its type if it is NULL.
-func fieldsToFill(t types.Type, record types.Value) (fields []namedField) {
-	if !record.Null {
-		return namedFields(t, record, "")
+func (p *population[D]) addTest(t types.Type) (err error) {
+	test := func(types.Value) error { return nil }
+	if t.Contains(types.Type.IsDomain) {
+		if p.Domains == nil {
+			return pgerr.Unsupported("%s of a type with a domain, in a stored expression,", p.name)
+		}
+		test, err = p.Domains.DomainTest(p.Env, t)
 	}
+	p.tests = append(p.tests, test)
+	return err
+}
+
+func declaredFields(t types.Type) (fields []namedField) {
 	for _, attribute := range t.Fields() {
 		fields = append(fields, namedField{Field: types.Field{Type: attribute.Type, Value: types.Null}, name: attribute.Name})
 	}
 	return fields
 }
 
-func populatingOne[D jsonb.Document[D]](name string) Function {
-	body := Lift(func(c *Call) (types.Value, error) {
+// start returns the fields of a row that no key changes, and the document, which is empty for NULL.
+func (p *population[D]) start(args []types.Value) (fields []namedField, document D, err error) {
+	if fields = p.defined; p.documentAt > 0 && !args[0].Null {
+		fields = namedFields(p.row, args[0], "")
+	}
+	switch {
+	case fields == nil && !p.row.IsComposite():
+		err = pgerr.New(pgerr.FeatureNotSupported, "could not determine row type for result of %s", p.name).
+			WithHint("Provide a non-null record argument, or call the function in the FROM clause using a column definition list.")
+	case p.defined != nil && !slices.EqualFunc(fields, p.defined, func(a, b namedField) bool { return a.Type.Base == b.Type.Base }):
+		err = pgerr.New(pgerr.DatatypeMismatch, "function return row and query-specified return row do not match")
+	case !args[p.documentAt].Null:
+		document, err = readable[D](p.source, []byte(args[p.documentAt].Bytes))
+	}
+	return fields, document, err
+}
+
+func populatingOne[D jsonb.Document[D]](f populator) Function {
+	body := Lift(func(c *Call) (_ types.Value, err error) {
 		argTypes, args := make([]types.Type, len(c.Args)), make([]types.Value, len(c.Args))
 		for i, arg := range c.Args {
 			argTypes[i], args[i] = arg.Type, c.Arg(i)
 		}
-		p, base, document, err := startPopulation[D](c.Env, name, argTypes, args)
-		switch {
-		case err != nil, len(document) == 0 && base.Null:
-			return types.Null, err
-		case len(document) == 0:
-			return p.record(p.row, p.fields, nil)
-		case document.Kind() != jsonb.Object:
-			return types.Null, errWrongJSONKind(name, document.Kind())
+		p, known := c.compiled.(*population[D])
+		if !known {
+			if p, err = newPopulation[D](f, c.Env, argTypes, args); err != nil {
+				return types.Null, err
+			}
+			c.compiled = p
 		}
-		return p.record(p.row, p.fields, document)
+		switch fields, document, err := p.start(args); {
+		case args[0].Null && args[f.documentAt].Null:
+			return types.Null, nil
+		case err != nil:
+			return types.Null, err
+		case len(document) > 0 && document.Kind() != jsonb.Object:
+			return types.Null, errWrongJSONKind(f.name, document.Kind())
+		default:
+			return p.result(fields, document)
+		}
 	})
 	body.FillsRecord = true
 	return body
 }
 
-func populatingMany[D jsonb.Document[D]](name string) Function {
+func populatingMany[D jsonb.Document[D]](f populator) Function {
 	body := SetOf(func(c *Call, argTypes []types.Type, args []types.Value) (func() (types.Value, bool, error), error) {
-		p, _, document, err := startPopulation[D](c.Env, name, argTypes, args)
+		p, err := newPopulation[D](f, c.Env, argTypes, args)
+		if err != nil {
+			return nil, err
+		}
+		fields, document, err := p.start(args)
 		if len(document) > 0 && document.Kind() != jsonb.Array {
-			err = cmp.Or(err, errWrongJSONKind(name, document.Kind()))
+			err = cmp.Or(err, errWrongJSONKind(f.name, document.Kind()))
 		}
 		next := document.Items()
 		return func() (types.Value, bool, error) {
@@ -108,9 +144,9 @@ func populatingMany[D jsonb.Document[D]](name string) Function {
 			if len(element) == 0 {
 				return types.Null, false, nil
 			} else if element.Kind() != jsonb.Object {
-				return types.Null, false, invalidParameter("argument of %s must be an array of objects", name)
+				return types.Null, false, invalidParameter("argument of %s must be an array of objects", f.name)
 			}
-			record, err := p.record(p.row, p.fields, element)
+			record, err := p.result(fields, element)
 			return record, true, err
 		}, err
 	})
@@ -118,7 +154,23 @@ func populatingMany[D jsonb.Document[D]](name string) Function {
 	return body
 }
 
-func (p population[D]) record(t types.Type, fields []namedField, object D) (_ types.Value, err error) {
+// result fills a row, and checks its domains.
+func (p *population[D]) result(fields []namedField, object D) (types.Value, error) {
+	filled, err := p.fill(fields, object)
+	if err != nil {
+		return types.Null, err
+	}
+	record := types.PackRecord(filled)
+	if p.row.IsComposite() {
+		return record, p.tests[0](record)
+	}
+	for i := 0; i < len(p.tests) && err == nil; i++ {
+		err = p.tests[i](filled[i].Value)
+	}
+	return record, err
+}
+
+func (p *population[D]) fill(fields []namedField, object D) (_ []types.Field, err error) {
 	get := object.Get
 	if p.source.Base == types.JSONOID {
 		members := map[string]D{}
@@ -131,17 +183,16 @@ func (p population[D]) record(t types.Type, fields []namedField, object D) (_ ty
 	for i, field := range fields {
 		filled[i] = field.Field
 		if part := get([]byte(field.name)); len(part) > 0 {
-			field.Value, err = p.value(field, part)
-		}
-		if filled[i].Value = field.Value; err != nil {
-			return types.Null, err
+			if filled[i].Value, err = p.value(field, part); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return types.PackRecord(filled), p.Canceled()
+	return filled, p.Canceled()
 }
 
 // value converts a part of a document for a field. A record takes what the part lacks from the field's old value.
-func (p population[D]) value(field namedField, part D) (types.Value, error) {
+func (p *population[D]) value(field namedField, part D) (types.Value, error) {
 	switch t, kind := field.Type, part.Kind(); {
 	case kind == jsonb.Null:
 		return types.Null, nil
@@ -157,20 +208,22 @@ func (p population[D]) value(field namedField, part D) (types.Value, error) {
 		return p.array(field, part)
 	case kind != jsonb.Object:
 		return types.Null, errWrongJSONKind("populate_composite", kind)
-	case field.Value.Null && t.Is(types.Record):
+	case field.Value.Null && !t.IsComposite():
 		return types.Null, pgerr.New(pgerr.WrongObjectType, "record type has not been registered")
-	case field.Value.Null:
-		return p.record(t, fieldsToFill(t, types.Null), part)
-	default:
-		return p.record(t, namedFields(t, field.Value, field.within), part)
 	}
+	fields := declaredFields(field.Type)
+	if !field.Value.Null {
+		fields = namedFields(field.Type, field.Value, field.within)
+	}
+	filled, err := p.fill(fields, part)
+	return types.PackRecord(filled), err
 }
 
 var errJSONSubarrays = pgerr.New(pgerr.InvalidTextRepresentation, "malformed JSON array").
 	WithDetail("Multidimensional arrays must have sub-arrays with matching dimensions.")
 
 // array has as many dimensions as there are arrays at the start of the part.
-func (p population[D]) array(field namedField, part D) (types.Value, error) {
+func (p *population[D]) array(field namedField, part D) (types.Value, error) {
 	var dimensions []types.Dimension
 	for first := part; first.Kind() == jsonb.Array || dimensions == nil; first = first.Index(0) {
 		dimensions = append(dimensions, types.Dimension{Lower: 1, Length: int64(first.Len())})
@@ -187,7 +240,7 @@ func (p population[D]) array(field namedField, part D) (types.Value, error) {
 	return types.Shaped(dimensions, elements).Pack(field.Type), nil
 }
 
-func (p population[D]) appendElements(dst []types.Value, field namedField, part D, dimensions []types.Dimension) (_ []types.Value, err error) {
+func (p *population[D]) appendElements(dst []types.Value, field namedField, part D, dimensions []types.Dimension) (_ []types.Value, err error) {
 	switch {
 	case len(dimensions) == 0:
 		element, err := p.value(namedField{Field: types.Field{Type: field.Type.Element(), Value: types.Null}, name: field.name}, part)

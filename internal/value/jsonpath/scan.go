@@ -234,9 +234,9 @@ func (s *scanner) codePoint() rune {
 		code, _ := strconv.ParseInt(strings.Trim(s.take(len(written)), `\ux{}`), 16, 32)
 		return rune(code)
 	case s.rest[1] == 'u':
-		s.fail("invalid unicode sequence", brokenEscape.FindString(s.rest))
+		s.fail("invalid Unicode escape sequence", brokenEscape.FindString(s.rest))
 	default:
-		s.fail("invalid hex character sequence", brokenEscape.FindString(s.rest))
+		s.fail("invalid hexadecimal character sequence", brokenEscape.FindString(s.rest))
 	}
 	return 0
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+
+	"github.com/winnowdb/winnow/internal/value/jsonb"
 )
 
 // Text8 is the bytes of a value, owned or viewed.
@@ -47,6 +49,9 @@ func compareEncoded[S Text8](t Type, a, b S) int {
 	var left, right [64]byte
 	if t.Base == NumericOID {
 		return bytes.Compare(AppendNumericKey(left[:0], a), AppendNumericKey(right[:0], b))
+	}
+	if t.Base == JSONBOID {
+		return compareJSONB(jsonb.Value(a), jsonb.Value(b))
 	}
 	if t.Base == IntervalOID {
 		return UnpackInterval(a).Compare(UnpackInterval(b))

@@ -1,6 +1,8 @@
 package types
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
 	"strings"
 
@@ -31,10 +33,44 @@ func parseVersionedText(t Type, data []byte) (Value, error) {
 	return parseText(nil, t, string(data[1:]))
 }
 
+// compareJSONB gives the order of the keys without making them, and stops at the first difference.
+func compareJSONB(a, b jsonb.Value) int {
+	if first, second := isEmptyArray(a), isEmptyArray(b); first || second {
+		return int(BoolInt(second) - BoolInt(first))
+	}
+	return compareJSON(a, b)
+}
+
+func isEmptyArray(v jsonb.Value) bool { return v.Kind() == jsonb.Array && v.Len() == 0 }
+
+func compareJSON(a, b jsonb.Value) int {
+	order := cmp.Or(cmp.Compare(a.Kind(), b.Kind()), cmp.Compare(a.Len(), b.Len()))
+	switch kind := a.Kind(); {
+	case order != 0:
+	case kind == jsonb.Number:
+		return CompareBytes(Numeric, a.Bytes(), b.Bytes())
+	case !kind.IsContainer():
+		return cmp.Or(bytes.Compare(a.Bytes(), b.Bytes()), int(BoolInt(a.IsTrue())-BoolInt(b.IsTrue())))
+	}
+	for i := 0; order == 0 && i < a.Len(); i++ {
+		first, second := a.Index(i), b.Index(i)
+		if a.Kind() == jsonb.Object {
+			var firstKey, secondKey []byte
+			firstKey, first = a.Member(i)
+			secondKey, second = b.Member(i)
+			order = bytes.Compare(firstKey, secondKey)
+		}
+		if order == 0 {
+			order = compareJSON(first, second)
+		}
+	}
+	return order
+}
+
 // The key of a jsonb is that of each value in turn: its kind, and then a string or a numeric's key ended by NUL, a boolean,
 // or a container's count. PostgreSQL sorts a document that is an empty array before all others, and its key is empty.
 func appendJSONBKey(dst []byte, v jsonb.Value) []byte {
-	if v.Kind() == jsonb.Array && v.Len() == 0 {
+	if isEmptyArray(v) {
 		return dst
 	}
 	return appendJSONKey(memory.Grow(dst, len(v)), v)

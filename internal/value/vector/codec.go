@@ -3,7 +3,9 @@ package vector
 import (
 	"encoding/binary"
 	"strconv"
+	"unicode/utf8"
 
+	"github.com/winnowdb/winnow/internal/value/jsonb"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -130,6 +132,8 @@ func (d Decoder) appendCommon(v *Vector, text []byte) (ok bool) {
 		if i, ok = types.ParseISOTimestamp(d.Env, v.Type, text); v.Type.Mod >= 0 {
 			i = types.RoundMicros(i, int(v.Type.Mod))
 		}
+	case types.JSONBOID:
+		return appendDocument(v, text)
 	case types.NumericOID:
 		return appendPlainNumeric(v, text)
 	case types.Float4OID, types.Float8OID:
@@ -139,6 +143,18 @@ func (d Decoder) appendCommon(v *Vector, text []byte) (ok bool) {
 		v.AppendInt(i)
 	}
 	return ok
+}
+
+// appendDocument leaves a NUL to the parser, which takes none.
+func appendDocument(v *Vector, text []byte) bool {
+	if !utf8.Valid(text) {
+		return false
+	}
+	data, err := jsonb.AppendParsed(v.Data, text)
+	if err == nil {
+		v.AppendBuilt(data)
+	}
+	return err == nil
 }
 
 func appendPlainNumeric(v *Vector, text []byte) bool {

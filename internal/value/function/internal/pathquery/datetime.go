@@ -100,9 +100,6 @@ func (q *Query) templateOf(n *jsonpath.Node) (template.Time, error) {
 	if err := format.CheckStandard(); err != nil {
 		return nil, err
 	}
-	if q.templates == nil {
-		q.templates = map[*jsonpath.Node]template.Time{}
-	}
 	q.templates[n] = format
 	return format, nil
 }

@@ -117,16 +117,15 @@ func (q *Query) testPair(n *jsonpath.Node, left, right item) truth {
 	return truthOf(bytes.HasPrefix(left.Bytes(), right.Bytes()))
 }
 
-func (q *Query) matches(n *jsonpath.Node, text []byte) truth {
-	pattern := q.patterns[n]
-	if pattern == nil {
-		if q.patterns == nil {
-			q.patterns = map[*jsonpath.Node]*regex.Regex{}
-		}
-		pattern, _ = n.Regex() // the parser has compiled it once
-		q.patterns[n] = pattern
+func (q *Query) pattern(n *jsonpath.Node) *regex.Regex {
+	if q.patterns[n] == nil {
+		q.patterns[n], _ = n.Regex() // the parser has compiled it once
 	}
-	found, err := pattern.Match(q.Context, text)
+	return q.patterns[n]
+}
+
+func (q *Query) matches(n *jsonpath.Node, text []byte) truth {
+	found, err := q.pattern(n).Match(q.Context, text)
 	if err != nil {
 		q.fatal = cmp.Or(q.fatal, err)
 	}

@@ -73,7 +73,19 @@ type sequence []item
 // Compile reads the text of a path.
 func Compile(text string) (*Query, error) {
 	path, err := jsonpath.Parse(text)
-	return &Query{Path: path}, err
+	return &Query{Path: path, patterns: map[*jsonpath.Node]*regex.Regex{}, templates: map[*jsonpath.Node]template.Time{}}, err
+}
+
+// StaysSilent reports whether a silent evaluation without variables raises no error, whatever the document.
+func (q *Query) StaysSilent() bool {
+	depth, mayFail := 0, false
+	q.Root.Walk(func(n *jsonpath.Node) {
+		if depth += 2; n.Op == jsonpath.Descendants {
+			depth += jsonb.MaxDepth
+		}
+		mayFail = mayFail || n.Op == jsonpath.Datetime || n.Op == jsonpath.KeyValue || n.Op == jsonpath.LikeRegex && q.pattern(n).MayFail()
+	})
+	return !mayFail && depth < maxDepth
 }
 
 // errFound ends an evaluation that has no sequence to fill at its first result.
