@@ -15,7 +15,8 @@ def same_value(ours, theirs):
         return math.isclose(ours, theirs, rel_tol=RELATIVE_TOLERANCE) or (math.isnan(ours) and math.isnan(theirs))
     if isinstance(ours, datetime.datetime) and type(theirs) is datetime.date:
         return ours.replace(tzinfo=None) == datetime.datetime.combine(theirs, datetime.time())
-    return ours == theirs
+    # DuckDB does not pad a char(n).
+    return ours == theirs or isinstance(ours, str) and ours.rstrip(" ") == theirs
 
 
 def same_row(ours, theirs):

@@ -12,6 +12,7 @@ exit status 1.
 A query is a file of a folder, or part of one file: what follows a line "-- name: NAME", or without such lines each line.
 One that writes has up to three parts, each after a line of its own: "-- before" readies each run, "-- timed" is the work,
 and "-- answer" reads what it left. After "-- duckdb" comes what DuckDB runs in place of the work, if it needs other words.
+"{3 times: x + #}" stands for the list "x + 0, x + 1, x + 2".
 """
 
 import argparse
@@ -83,6 +84,7 @@ def read_queries(path):
 
 
 def parse_query(name, text, arguments):
+    text = re.sub(r"\{(\d+) times: (.*?)}", lambda match: ", ".join(match[2].replace("#", str(i)) for i in range(int(match[1]))), text)
     first, *rest = re.split(r"^-- (before|timed|answer|duckdb)\n", text, flags=re.MULTILINE)
     parts = {"timed": first} | dict(zip(rest[::2], rest[1::2]))
     texts = [parts.pop("timed")] * (1 + arguments.runs)
