@@ -28,7 +28,7 @@ func distinctCount(s function.Sketches, _ []types.Value, _ types.Type) (types.Va
 }
 
 func quantile(s function.Sketches, args []types.Value, _ types.Type) (types.Value, bool, error) {
-	if err := checkFraction(args[0].Float); err != nil || args[0].Null {
+	if err := checkFraction(args[0]); err != nil || args[0].Null {
 		return types.Null, true, err
 	}
 	value, ok := s.Quantile(args[0].Float)
@@ -238,11 +238,4 @@ func (s *sketched[K]) Top(k int) (values []types.Value, _ bool) {
 		values = append(values, s.value(key))
 	}
 	return values, true
-}
-
-func checkFraction(fraction float64) error {
-	if fraction >= 0 && fraction <= 1 {
-		return nil
-	}
-	return pgerr.New(pgerr.NumericValueOutOfRange, "percentile value %g is not between 0 and 1", fraction)
 }

@@ -52,6 +52,13 @@ const pickBytes = 48
 
 func isFraction(f types.Value) bool { return !f.Null && f.Float >= 0 && f.Float <= 1 }
 
+func checkFraction(f types.Value) error {
+	if f.Null || isFraction(f) {
+		return nil
+	}
+	return pgerr.New(pgerr.NumericValueOutOfRange, "percentile value %g is not between 0 and 1", f.Float)
+}
+
 // list returns the fractions as an array, even if there is just one.
 func (q *rankedValues) list() (array types.Array, isArray bool) {
 	if q.fractions.Bytes == "" {
@@ -108,11 +115,8 @@ func (locate locator) result(q *rankedValues, c *function.Call) (_ types.Value, 
 }
 
 func (locate locator) percentile(q *rankedValues, fraction types.Value) (types.Value, error) {
-	switch {
-	case fraction.Null:
-		return types.Null, nil
-	case !isFraction(fraction):
-		return types.Null, pgerr.New(pgerr.NumericValueOutOfRange, "percentile value %g is not between 0 and 1", fraction.Float)
+	if err := checkFraction(fraction); err != nil || fraction.Null {
+		return types.Null, err
 	}
 	rank, share := locate(fraction.Float, q.count)
 	at, _ := slices.BinarySearchFunc(q.picks, rank, func(p pick, rank int64) int { return cmp.Compare(p.rank, rank) })

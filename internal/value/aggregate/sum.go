@@ -34,9 +34,8 @@ func registerSumAndAverage(arg, sum, average types.Type, newAccumulator func(ave
 // exactSum adds integers and numerics. Values at the scale that it first met go into one int64 for each group,
 // which may wrap. All else is the group's remainder, which most sums never need.
 type exactSum struct {
-	average    bool
-	scale      int
-	scaleKnown bool
+	average bool
+	firstScale
 	totals     []scaledTotal
 	remainders []sumRemainder
 }
@@ -48,11 +47,9 @@ type scaledTotal struct {
 type sumRemainder struct {
 	// carry is how many times the total wrapped, upward less downward.
 	carry int64
-	// count values at other scales add up to small / 10^scale, plus large unless that is empty.
+	// count values at other scales add up to the total.
 	count int64
-	small int64
-	scale int
-	large string
+	exactTotal
 }
 
 func (a *exactSum) Grow(groups int) { a.totals = grownStates(a.totals, groups) }
@@ -63,12 +60,18 @@ func (a *exactSum) remainder(group uint32) *sumRemainder {
 	return &a.remainders[group]
 }
 
-// takesScale reports whether values of a scale belong in the totals.
-func (a *exactSum) takesScale(scale int) bool {
-	if !a.scaleKnown {
-		a.scale, a.scaleKnown = scale, true
+// firstScale is the scale at which an accumulator holds plain integers.
+type firstScale struct {
+	scale      int
+	scaleKnown bool
+}
+
+// takesScale reports whether values of a scale are held so.
+func (f *firstScale) takesScale(scale int) bool {
+	if !f.scaleKnown {
+		f.scale, f.scaleKnown = scale, true
 	}
-	return a.scale == scale
+	return f.scale == scale
 }
 
 func (a *exactSum) add(group uint32, value, count int64) {
@@ -128,45 +131,16 @@ func smallSum(values []int64) (sum int64, ok bool) {
 	return sum, ok
 }
 
-func (a *exactSum) updateRemainders(groups []uint32, values *vector.Vector) (err error) {
+func (a *exactSum) updateRemainders(groups []uint32, values *vector.Vector) error {
+	a.remainders = grownStates(a.remainders, len(a.totals))
 	for i, group := range groups {
-		remainder := a.remainder(group)
+		remainder := &a.remainders[group]
 		remainder.count++
-		if values.Kind == types.Int {
-			err = remainder.addScaled(values.Ints[i], values.Scale)
-		} else if unscaled, scale, ok := types.ParseScaled(values.Bytes(i)); ok {
-			err = remainder.addScaled(unscaled, scale)
-		} else {
-			err = remainder.addLarge(string(values.Bytes(i)))
-		}
-		if err != nil {
+		if err := remainder.addEntry(values, i); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (r *sumRemainder) addScaled(unscaled int64, scale int) error {
-	common := max(scale, r.scale)
-	a, aFits := types.Rescale(r.small, r.scale, common)
-	b, bFits := types.Rescale(unscaled, scale, common)
-	if sum, fits := types.AddInt64(a, b); fits && aFits && bFits {
-		r.small, r.scale = sum, common
-		return nil
-	}
-	full := string(types.AppendScaled(nil, r.small, r.scale))
-	r.small, r.scale = unscaled, scale
-	return r.addLarge(full)
-}
-
-func (r *sumRemainder) addLarge(numeric string) (err error) {
-	switch {
-	case r.large == "":
-		r.large = numeric
-	case numeric != "":
-		r.large, err = types.AddNumeric(r.large, numeric)
-	}
-	return err
 }
 
 func (a *exactSum) Merge(groups []uint32, other function.Accumulator, from []uint32) error {
@@ -181,7 +155,7 @@ func (a *exactSum) Merge(groups []uint32, other function.Accumulator, from []uin
 		sum, count, err := source.total(from[i])
 		if err == nil && count > 0 {
 			a.remainder(group).count += count
-			err = a.remainder(group).addLarge(sum)
+			err = a.remainder(group).addTotal(&sum)
 		}
 		if err != nil {
 			return err
@@ -194,8 +168,8 @@ func (a *exactSum) hasRemainder(group uint32) bool {
 	return int(group) < len(a.remainders) && (a.remainders[group].count > 0 || a.remainders[group].carry != 0)
 }
 
-// total returns a group's sum as a numeric, and how many values it holds.
-func (a *exactSum) total(group uint32) (sum string, count int64, err error) {
+// total returns a group's sum, and how many values it holds.
+func (a *exactSum) total(group uint32) (sum exactTotal, count int64, err error) {
 	total, remainder := a.totals[group], sumRemainder{}
 	if a.hasRemainder(group) {
 		remainder = a.remainders[group]
@@ -203,12 +177,9 @@ func (a *exactSum) total(group uint32) (sum string, count int64, err error) {
 	if total.count > 0 {
 		wide := types.Int128Of(total.sum)
 		wide.High += remainder.carry
-		err = remainder.addLarge(string(wide.AppendScaled(nil, a.scale)))
+		err = remainder.addInt128(wide, a.scale)
 	}
-	if remainder.count > 0 && err == nil {
-		err = remainder.addLarge(string(types.AppendScaled(nil, remainder.small, remainder.scale)))
-	}
-	return remainder.large, total.count + remainder.count, err
+	return remainder.exactTotal, total.count + remainder.count, err
 }
 
 func (a *exactSum) Results(groups []uint32, out *vector.Vector) error {
@@ -231,7 +202,20 @@ func (a *exactSum) Results(groups []uint32, out *vector.Vector) error {
 }
 
 func (a *exactSum) appendExact(group uint32, out *vector.Vector) error {
-	sum, count, err := a.total(group)
+	total, count, err := a.total(group)
+	if err != nil {
+		return err
+	}
+	if result, fits := total.small, total.large == ""; fits && out.Type.Base == types.NumericOID {
+		if a.average {
+			result, fits = result.Div(types.WideOf(count, 0))
+		}
+		if fits {
+			out.AppendWide(result)
+			return nil
+		}
+	}
+	sum, err := total.numeric()
 	if err == nil && a.average {
 		sum, err = types.DivNumeric(sum, strconv.FormatInt(count, 10))
 	}

@@ -55,11 +55,10 @@ func fitStrings(c *function.Call, rows int, explicit bool) error {
 // fitScaled appends a numeric that fits an int64 both before and after, or else declines.
 func fitScaled(c *function.Call, row int) bool {
 	precision, scale, limited := c.Out.Type.PrecisionScale()
-	unscaled, from, ok := function.ScaledAt(c.Args[0], row)
-	if !ok || !limited || scale < 0 || scale > types.MaxScale {
+	if !limited || scale < 0 || scale > types.MaxScale {
 		return false
 	}
-	unscaled, ok = types.Rescale(unscaled, from, scale)
+	unscaled, ok := scaledAt(c.Args[0], row, scale)
 	if !ok || precision <= types.MaxScale && (unscaled >= types.Pow10[precision] || unscaled <= -types.Pow10[precision]) {
 		return false
 	}

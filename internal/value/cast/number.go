@@ -24,8 +24,8 @@ func init() {
 	define("float4", "float8", Implicit, relabel)
 	define("float8", "float4", Assignment, function.Checked1(toFloat4))
 	define("float4 float8", function.IntegerTypes, Assignment, function.Vectorized(floatsToInts))
-	define("float4", "numeric", Assignment, function.Pure1(func(f float64) string { return types.FloatToNumeric(f, 6) }))
-	define("float8", "numeric", Assignment, function.Pure1(func(f float64) string { return types.FloatToNumeric(f, 15) }))
+	define("float4", "numeric", Assignment, floatsToNumerics(6))
+	define("float8", "numeric", Assignment, floatsToNumerics(15))
 
 	define("numeric", function.IntegerTypes, Assignment, function.Vectorized(numericsToInts))
 	define("numeric", "float4 float8", Implicit, function.Vectorized(numericsToFloats))
@@ -82,11 +82,35 @@ func floatsToInts(args []*vector.Vector, rows int, out *vector.Vector) error {
 	return function.CheckWidth(out)
 }
 
+func floatsToNumerics(digits int) function.Function {
+	return function.Vectorized(func(args []*vector.Vector, _ int, out *vector.Vector) error {
+		for _, f := range args[0].Floats {
+			if w, ok := types.FloatToWide(f, digits); ok {
+				out.AppendWide(w)
+			} else {
+				out.AppendValue(types.BytesValue(types.FloatToNumeric(f, digits)))
+			}
+		}
+		return nil
+	}).AsInfallible()
+}
+
+// scaledAt returns a numeric rounded to a scale, if it is then a scaled integer.
+func scaledAt(v *vector.Vector, row, scale int) (int64, bool) {
+	if v.IsScaled() {
+		return types.Rescale(v.Ints[row], v.Scale, scale)
+	}
+	w, parsed := v.Wide(row)
+	w, rounded := w.Round(scale)
+	unscaled, fits := w.Scaled()
+	return unscaled, parsed && rounded && fits
+}
+
 func numericsToInts(args []*vector.Vector, rows int, out *vector.Vector) (err error) {
 	out.Resize(rows)
 	for row := range rows {
-		if unscaled, scale, ok := function.ScaledAt(args[0], row); ok {
-			out.Ints[row], _ = types.Rescale(unscaled, scale, 0)
+		if whole, ok := scaledAt(args[0], row, 0); ok {
+			out.Ints[row] = whole
 		} else if out.Ints[row], err = numericToInt(string(args[0].Bytes(row)), out.Type); err != nil {
 			return err
 		}
@@ -121,11 +145,17 @@ func numericsToFloats(args []*vector.Vector, rows int, out *vector.Vector) error
 		return nil
 	}
 	bits := int(function.IntegerBits(out.Type))
+	var buffer [32]byte
 	for row := range floats {
-		numeric := numerics.Value(row).Bytes
-		f, err := strconv.ParseFloat(numeric, bits)
-		if err != nil || f == 0 && types.NumericSign(numeric) != 0 {
-			return pgerr.New(pgerr.NumericValueOutOfRange, `"%s" is out of range for type %s`, numeric, out.Type)
+		var numeric []byte
+		if numerics.IsScaled() {
+			numeric = types.AppendScaled(buffer[:0], numerics.Ints[row], numerics.Scale)
+		} else {
+			numeric = numerics.Bytes(row)
+		}
+		f, err := strconv.ParseFloat(string(numeric), bits)
+		if err != nil || f == 0 && types.NumericSign(string(numeric)) != 0 {
+			return pgerr.New(pgerr.NumericValueOutOfRange, `"%s" is out of range for type %s`, string(numeric), out.Type)
 		}
 		floats[row] = f
 	}

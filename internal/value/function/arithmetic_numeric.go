@@ -1,7 +1,7 @@
 package function
 
 import (
-	"math"
+	"cmp"
 	"math/bits"
 	"strings"
 
@@ -9,27 +9,21 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// Each operator tries three ways in turn: a whole batch of scaled integers, one row of them, and exact decimals.
+// Each operator tries three ways in turn: a whole batch of scaled integers, one row of up to 38 digits, and decimals of any size.
 
 func init() {
 	notZero := func(divisor types.Value) bool { return types.NumericSign(divisor.Bytes) != 0 }
-	Define("+(numeric, numeric) numeric", numericOperator(scaledSum(1).batch, scaledSum(1).row, types.AddNumeric).AsMonotone())
-	Define("-(numeric, numeric) numeric", numericOperator(scaledSum(-1).batch, scaledSum(-1).row, types.SubNumeric).AsMonotone())
-	Define("*(numeric, numeric) numeric", numericOperator(multiplyScaledBatch, multiplyScaled, types.MulNumeric).AsMonotone())
+	Define("+(numeric, numeric) numeric", numericOperator(scaledSum(1).batch, types.Wide.Add, types.AddNumeric).AsMonotone())
+	Define("-(numeric, numeric) numeric", numericOperator(scaledSum(-1).batch, types.Wide.Sub, types.SubNumeric).AsMonotone())
+	Define("*(numeric, numeric) numeric", numericOperator(multiplyScaledBatch, types.Wide.Mul, types.MulNumeric).AsMonotone())
 	// A quotient is not monotone: it is rounded at a scale that depends on the dividend.
-	Define("/(numeric, numeric) numeric", numericOperator(nil, divideScaled, types.DivNumeric))
-	Define("% mod(numeric, numeric) numeric", numericOperator(nil, remainderScaled, remainderNumeric).Guarded(1, notZero))
-	Define("-(numeric) numeric", numericSignChange(func(i int64) int64 { return -i }, types.NegateNumeric).AsMonotone())
-	Define("@ abs(numeric) numeric", numericSignChange(func(i int64) int64 { return max(i, -i) }, absNumeric))
+	Define("/(numeric, numeric) numeric", numericOperator(nil, types.Wide.Div, types.DivNumeric))
+	Define("% mod(numeric, numeric) numeric", numericOperator(nil, types.Wide.Rem, remainderNumeric).Guarded(1, notZero))
+	Define("-(numeric) numeric", numericFunction(always(types.Wide.Neg), infallibly(types.NegateNumeric)).AsInfallible().AsMonotone())
+	Define("@ abs(numeric) numeric", numericFunction(always(types.Wide.Abs), infallibly(absNumeric)).AsInfallible())
 }
 
 func absNumeric(numeric string) string { return strings.TrimPrefix(numeric, "-") }
-
-// scaled is the numeric unscaled / 10^scale.
-type scaled struct {
-	unscaled int64
-	scale    int
-}
 
 // ScaledAt returns an entry of a numeric vector as a scaled integer, if it is one.
 func ScaledAt(v *vector.Vector, row int) (unscaled int64, scale int, ok bool) {
@@ -41,7 +35,7 @@ func ScaledAt(v *vector.Vector, row int) (unscaled int64, scale int, ok bool) {
 
 func numericOperator(
 	batch func(out, a, b *vector.Vector) bool,
-	row func(out *vector.Vector, a, b scaled) bool,
+	row func(a, b types.Wide) (types.Wide, bool),
 	exact func(a, b string) (string, error),
 ) Function {
 	return Batchwise(func(c *Call, rows int) error {
@@ -53,25 +47,56 @@ func numericOperator(
 			out.Reset(out.Type)
 		}
 		for i := range rows {
-			a, aScale, aOK := ScaledAt(left, i)
-			b, bScale, bOK := ScaledAt(right, i)
-			if aOK && bOK && a != math.MinInt64 && b != math.MinInt64 && row(out, scaled{a, aScale}, scaled{b, bScale}) {
-				continue
+			a, aOK := left.Wide(i)
+			if b, bOK := right.Wide(i); aOK && bOK {
+				if result, ok := row(a, b); ok {
+					out.AppendWide(result)
+					continue
+				}
 			}
-			result, err := exact(left.Value(i).Bytes, right.Value(i).Bytes)
-			if err == nil {
-				err = c.Canceled()
-			}
-			if err == nil {
-				err = c.Reserve(int64(len(result)))
-			}
-			if err != nil {
+			if err := c.appendNumeric(exact(left.Value(i).Bytes, right.Value(i).Bytes)); err != nil {
 				return err
 			}
-			out.AppendValue(types.BytesValue(result))
 		}
 		return nil
 	})
+}
+
+// numericFunction is numericOperator for one argument.
+func numericFunction(row func(types.Wide) (types.Wide, bool), exact func(string) (string, error)) Function {
+	return Batchwise(func(c *Call, rows int) error {
+		for i := range rows {
+			if x, ok := c.Args[0].Wide(i); ok {
+				if result, ok := row(x); ok {
+					c.Out.AppendWide(result)
+					continue
+				}
+			}
+			if err := c.appendNumeric(exact(c.Args[0].Value(i).Bytes)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func always(f func(types.Wide) types.Wide) func(types.Wide) (types.Wide, bool) {
+	return func(x types.Wide) (types.Wide, bool) { return f(x), true }
+}
+
+func infallibly(f func(string) string) func(string) (string, error) {
+	return func(x string) (string, error) { return f(x), nil }
+}
+
+// appendNumeric takes a result of any size, which may have taken long.
+func (c *Call) appendNumeric(result string, err error) error {
+	if err == nil {
+		err = cmp.Or(c.Canceled(), c.Reserve(int64(len(result))))
+	}
+	if err == nil {
+		c.Out.AppendValue(types.BytesValue(result))
+	}
+	return err
 }
 
 // productFits reports whether the product of values with the given magnitudes is at most 2^61, so two can be added.
@@ -117,23 +142,6 @@ func weightedSum(out, a, b []int64, aFactor, bFactor int64) (aBits, bBits int64)
 	return aBits, bBits
 }
 
-// aligned returns both operands at the larger of their scales, if they fit.
-func aligned(a, b scaled) (x, y int64, scale int, ok bool) {
-	scale = max(a.scale, b.scale)
-	x, xFits := types.Rescale(a.unscaled, a.scale, scale)
-	y, yFits := types.Rescale(b.unscaled, b.scale, scale)
-	return x, y, scale, xFits && yFits
-}
-
-func (sign scaledSum) row(out *vector.Vector, a, b scaled) bool {
-	x, y, scale, ok := aligned(a, scaled{int64(sign) * b.unscaled, b.scale})
-	sum, fits := types.AddInt64(x, y)
-	if ok && fits {
-		out.AppendScaled(sum, scale)
-	}
-	return ok && fits
-}
-
 func multiplyScaledBatch(out, a, b *vector.Vector) bool {
 	if a.Scale+b.Scale > types.MaxScale {
 		return false
@@ -141,11 +149,6 @@ func multiplyScaledBatch(out, a, b *vector.Vector) bool {
 	out.ResetScaled(out.Type, a.Scale+b.Scale)
 	out.Resize(len(a.Ints))
 	return multiplyInts(out.Ints, a.Ints, b.Ints)
-}
-
-func multiplyScaled(out *vector.Vector, a, b scaled) bool {
-	appendWide(out, types.Mul128(a.unscaled, b.unscaled), a.scale+b.scale)
-	return true
 }
 
 // appendWide appends the numeric unscaled / 10^scale.
@@ -156,38 +159,6 @@ func appendWide(out *vector.Vector, unscaled types.Int128, scale int) {
 	}
 	out.Widen()
 	out.AppendBuilt(unscaled.AppendScaled(out.Data, scale))
-}
-
-func divideScaled(out *vector.Vector, a, b scaled) bool {
-	if b.unscaled == 0 {
-		return false
-	}
-	scale := types.DivisionScale(types.ScaledMagnitude(a.unscaled, a.scale), types.ScaledMagnitude(b.unscaled, b.scale))
-	shift := scale + b.scale - a.scale
-	if shift > 2*types.MaxScale {
-		return false
-	}
-	dividend, fits := types.MulInt64(max(a.unscaled, -a.unscaled), types.Pow10[max(shift-types.MaxScale, 0)])
-	if !fits {
-		return false
-	}
-	divisor := max(b.unscaled, -b.unscaled)
-	wide := types.Mul128(dividend, types.Pow10[min(shift, types.MaxScale)]).AddInt64(divisor / 2)
-	quotient := types.Int128{High: wide.High / divisor}
-	quotient.Low, _ = bits.Div64(uint64(wide.High%divisor), wide.Low, uint64(divisor))
-	if a.unscaled^b.unscaled < 0 {
-		quotient = quotient.Neg()
-	}
-	appendWide(out, quotient, scale)
-	return true
-}
-
-func remainderScaled(out *vector.Vector, a, b scaled) bool {
-	x, y, scale, ok := aligned(a, b)
-	if ok = ok && y != 0; ok {
-		out.AppendScaled(x%y, scale)
-	}
-	return ok
 }
 
 func remainderNumeric(a, b string) (string, error) {
@@ -205,16 +176,3 @@ func remainderNumeric(a, b string) (string, error) {
 }
 
 func remainderDecimal(a, b types.Decimal) types.Decimal { return a.Sub(a.Quo(b, 0).Mul(b)) }
-
-func numericSignChange(change func(int64) int64, exact func(string) string) Function {
-	return Vectorized(func(args []*vector.Vector, rows int, out *vector.Vector) error {
-		for row := range rows {
-			if unscaled, scale, ok := ScaledAt(args[0], row); ok && unscaled != math.MinInt64 {
-				out.AppendScaled(change(unscaled), scale)
-			} else {
-				out.AppendValue(types.BytesValue(exact(args[0].Value(row).Bytes)))
-			}
-		}
-		return nil
-	}).AsInfallible()
-}

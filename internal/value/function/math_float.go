@@ -61,16 +61,16 @@ func init() {
 	Define("exp(float8) float8", Checked1(func(x float64) (float64, error) {
 		result := exponential(x)
 		return result, CheckFloat(result, math.IsInf(x, 0), math.IsInf(x, 0))
-	}))
-	Define("ln(float8) float8", Checked1(func(x float64) (float64, error) { return logarithm(x, twofold{1, 0}), checkLogarithm(x) }))
-	Define("log log10(float8) float8", Checked1(func(x float64) (float64, error) { return logarithm(x, log10OfE), checkLogarithm(x) }))
+	}).AsRevised())
+	Define("ln(float8) float8", Checked1(func(x float64) (float64, error) { return logarithm(x, twofold{1, 0}), checkLogarithm(x) }).AsRevised())
+	Define("log log10(float8) float8", Checked1(func(x float64) (float64, error) { return logarithm(x, log10OfE), checkLogarithm(x) }).AsRevised())
 	Define("^ power pow(float8, float8) float8", Checked2(func(x, y float64) (float64, error) {
 		if err := checkPower(x, y, y == math.Floor(y)); err != nil {
 			return 0, err
 		}
 		result, infinite := power(x, y), math.IsInf(x, 0) || math.IsInf(y, 0)
 		return result, CheckFloat(result, infinite, infinite || x == 0)
-	}))
+	}).AsRevised())
 	Define("width_bucket(float8, float8, float8, int4) int4", Lift4(floatBucket))
 
 	DefineFor("int4 int8", "gcd($, $) $", Lift2(func(c *Call, a, b int64) (int64, error) {

@@ -58,9 +58,15 @@ func rounding(divide func(n, unit int64) int64, exact func(types.Decimal, int) t
 			if len(c.Args) > 1 {
 				to = int(max(-types.MaxNumericDigits-1, min(c.Args[1].Ints[row], types.MaxNumericScale)))
 			}
-			if unscaled, from, ok := ScaledAt(c.Args[0], row); ok && to >= 0 && to <= from && unscaled != math.MinInt64 {
-				c.Out.AppendScaled(divide(unscaled, types.Pow10[from-to]), to)
+			if in := c.Args[0]; in.IsScaled() && to >= 0 && to <= in.Scale && in.Ints[row] != math.MinInt64 {
+				c.Out.AppendScaled(divide(in.Ints[row], types.Pow10[in.Scale-to]), to)
 				continue
+			}
+			if w, ok := c.Args[0].Wide(row); ok && to >= 0 {
+				if w, ok = w.At(to, divide); ok {
+					c.Out.AppendWide(w)
+					continue
+				}
 			}
 			numeric := c.Args[0].Value(row).Bytes
 			if types.IsFiniteNumeric(numeric) {

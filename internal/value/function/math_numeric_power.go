@@ -3,6 +3,7 @@ package function
 import (
 	"math"
 	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -13,25 +14,24 @@ import (
 // and no less than an operand's. The digits come from binary floats with bits to spare.
 
 func init() {
-	Define("sqrt(numeric) numeric", Checked1(sqrtNumeric))
-	Define("exp(numeric) numeric", Checked1(expNumeric))
-	Define("ln(numeric) numeric", Checked1(lnNumeric))
-	Define("log(numeric, numeric) numeric", Checked2(logNumeric))
-	Define("log log10(numeric) numeric", Checked1(func(x string) (string, error) { return logNumeric("10", x) }))
-	Define("^ power pow(numeric, numeric) numeric", Checked2(powerNumeric))
+	Define("sqrt(numeric) numeric", numericFunction(sqrtWide, sqrtNumeric))
+	Define("exp(numeric) numeric", numericFunction(expWide, expNumeric).AsRevised())
+	Define("ln(numeric) numeric", numericFunction(lnWide, lnNumeric).AsRevised())
+	Define("log(numeric, numeric) numeric", numericOperator(nil, logWide, logNumeric).AsRevised())
+	Define("log log10(numeric) numeric", numericFunction(log10Wide, func(x string) (string, error) { return logNumeric("10", x) }).AsRevised())
+	Define("^ power pow(numeric, numeric) numeric", numericOperator(nil, powerWide, powerNumeric).AsRevised())
 }
 
 func errNumericRange(message string) error {
 	return pgerr.New(pgerr.NumericValueOutOfRange, "%s", message)
 }
 
-// resultScale takes the power of ten of the result's first digit.
-func resultScale(weight int, operands ...types.Decimal) int {
-	scale := max(types.MinSignificantDigits-weight, 0)
-	for _, operand := range operands {
-		scale = max(scale, operand.Scale)
-	}
-	return min(scale, types.MaxResultScale)
+// roughLog10E has the digits that PostgreSQL's estimates use.
+const roughLog10E = 0.434294481903252
+
+// resultScale takes the power of ten of the result's first digit, and the scales of the operands.
+func resultScale(weight int, scales ...int) int {
+	return min(max(types.MinSignificantDigits-weight, slices.Max(scales)), types.MaxResultScale)
 }
 
 // bitsFor returns the precision at which to compute a result of some decimal digits.
@@ -67,7 +67,7 @@ func sqrtNumeric(x string) (string, error) {
 		return x, nil
 	}
 	d := types.DecimalOf(x)
-	return SqrtDecimal(d, resultScale(2*d.Magnitude().Weight+1, d)).String(), nil
+	return SqrtDecimal(d, resultScale(2*d.Magnitude().Weight+1, d.Scale)).String(), nil
 }
 
 // bigExp halves its argument until the series converges quickly, and squares the sum as often.
@@ -123,7 +123,9 @@ func lnWeight(d types.Decimal) int {
 	if tenth := (types.Decimal{Unscaled: big.NewInt(1), Scale: 1}); distance.Compare(tenth) <= 0 && distance.Compare(tenth.Neg()) >= 0 {
 		return len(absNumeric(distance.Unscaled.String())) - 1 - distance.Scale
 	}
-	return int(math.Log10(math.Abs(roughLn(d))))
+	// PostgreSQL looks at two digits in base 10,000.
+	scale := 4 * (1 - d.Magnitude().Weight)
+	return int(math.Log10(math.Abs(math.Log(float64(d.Trunc(scale).Unscaled.Int64())) - float64(scale)*math.Ln10)))
 }
 
 // The limits on an exponent of e, past which PostgreSQL says that the result overflows or is zero.
@@ -140,8 +142,8 @@ func expNumeric(x string) (string, error) {
 	if rough >= maxExponent {
 		return "", types.ErrNumericOverflow
 	}
-	weight := int(rough * math.Log10E)
-	scale := resultScale(weight, d)
+	weight := int(rough * roughLog10E)
+	scale := resultScale(weight, d.Scale)
 	if rough == -maxExponent {
 		return types.DecimalOfInt(0).Trunc(scale).String(), nil
 	}
@@ -154,7 +156,7 @@ func lnNumeric(x string) (string, error) {
 	}
 	d := types.DecimalOf(x)
 	weight := lnWeight(d)
-	scale := resultScale(weight, d)
+	scale := resultScale(weight, d.Scale)
 	return roundedDecimal(bigLn(d, bitsFor(weight+scale)), scale).String(), nil
 }
 
@@ -172,7 +174,7 @@ func logNumeric(base, x string) (string, error) {
 	}
 	b, d := types.DecimalOf(base), types.DecimalOf(x)
 	weight := lnWeight(d) - lnWeight(b)
-	scale := resultScale(weight, b, d)
+	scale := resultScale(weight, b.Scale, d.Scale)
 	quotient, divisor := bigLn(d, bitsFor(weight+scale)), bigLn(b, bitsFor(weight+scale))
 	if divisor.Sign() == 0 {
 		return "", types.ErrDivisionByZero
@@ -197,7 +199,7 @@ func powerNumeric(base, exponent string) (string, error) {
 	var err error
 	switch {
 	case x.Sign() == 0 && small:
-		result = types.DecimalOfInt(types.BoolInt(n == 0)).Trunc(resultScale(0, x, y))
+		result = types.DecimalOfInt(types.BoolInt(n == 0)).Trunc(resultScale(0, x.Scale, y.Scale))
 	case x.Sign() == 0:
 		result = x.Trunc(types.MinSignificantDigits)
 	case small:
@@ -237,7 +239,7 @@ func wholePower(x, y types.Decimal, n int64) (types.Decimal, error) {
 	case estimate+1 < -types.MaxResultScale:
 		return types.DecimalOfInt(0).Trunc(types.MaxResultScale), nil
 	}
-	scale := resultScale(int(estimate), x, y)
+	scale := resultScale(int(estimate), x.Scale, y.Scale)
 	bits := bitsFor(int(estimate)+scale) + 32
 	result, square := floatOfInt(1, bits), floatOfDecimal(x, bits)
 	for rest := max(n, -n); rest > 0; rest /= 2 {
@@ -253,18 +255,18 @@ func wholePower(x, y types.Decimal, n int64) (types.Decimal, error) {
 }
 
 func fractionalPower(x, y types.Decimal) (types.Decimal, error) {
-	exponentAt := func(bits uint) *big.Float {
-		ln := bigLn(x, bits)
-		return ln.Mul(ln, floatOfDecimal(y, bits))
-	}
-	rough, _ := exponentAt(80).Float64()
+	// The size comes from a logarithm of about eight digits, which decides it where the result is near a power of ten.
+	roughScale := max(8-lnWeight(x), 0)
+	rough := types.NumericToFloat(roundedDecimal(bigLn(x, bitsFor(roughScale)), roughScale).Mul(y).Round(roughScale).String())
 	switch {
 	case rough >= maxExponent:
 		return x, types.ErrNumericOverflow
 	case rough < -maxPowerExponent:
 		return types.DecimalOfInt(0).Trunc(types.MaxResultScale), nil
 	}
-	weight := int(rough * math.Log10E)
-	scale := resultScale(weight, x, y)
-	return roundedDecimal(bigExp(exponentAt(bitsFor(weight+scale))), scale), nil
+	weight := int(rough * roughLog10E)
+	scale := resultScale(weight, x.Scale, y.Scale)
+	bits := bitsFor(weight + scale)
+	ln := bigLn(x, bits)
+	return roundedDecimal(bigExp(ln.Mul(ln, floatOfDecimal(y, bits))), scale), nil
 }

@@ -1,6 +1,9 @@
 package function
 
-import "math"
+import (
+	"math"
+	"sync"
+)
 
 // Package math may be wrong in the last place, and for powers by much more, where PostgreSQL's C library nearly always
 // rounds correctly. Since every digit is printed, the common functions are computed here with twice the bits.
@@ -12,6 +15,7 @@ type twofold struct {
 
 var (
 	lnOfTwo  = twofold{math.Ln2, 2.3190468138462996e-17}
+	lnOfTen  = twofold{math.Ln10, -2.1707562233822494e-16}
 	log10OfE = twofold{math.Log10E, 1.098319650216765e-17}
 )
 
@@ -31,25 +35,46 @@ func (a twofold) times(b twofold) twofold {
 	return exactlyAdded(product, math.FMA(a.high, b.high, -product)+a.high*b.low+a.low*b.high)
 }
 
-// expMinusOne takes an argument below 1. It halves that until a short series is enough, and squares the result as often.
-func (a twofold) expMinusOne() twofold {
-	const halvings = 8
-	x := twofold{a.high / (1 << halvings), a.low / (1 << halvings)}
-	h := x.high
-	result := x.plus(x.times(x).times(exactlyAdded(0.5, h*(1./6+h*(1./24+h*(1./120+h*(1./720+h/5040)))))))
-	for range halvings {
-		result = result.times(result.plus(twofold{2, 0}))
+// The table of exponentials has stepsPerUnit entries for each unit of the exponent, up to tableSteps each side of 0.
+const (
+	stepsPerUnit = 1024
+	tableSteps   = 360
+)
+
+// expTable holds one less than each power of e.
+var expTable = sync.OnceValue(func() *[2*tableSteps + 1]twofold {
+	var table [2*tableSteps + 1]twofold
+	for i := range table {
+		x := twofold{float64(i-tableSteps) / stepsPerUnit, 0}
+		for n := 24.0; n > 0; n-- {
+			table[i] = table[i].plus(twofold{1, 0}).times(x).over(twofold{n, 0})
+		}
 	}
-	return result
+	return &table
+})
+
+// expMinusOne takes an argument within half of ln(2). Past the nearest entry of the table, a short series is enough.
+func (a twofold) expMinusOne() twofold {
+	steps := math.RoundToEven(a.high * stepsPerUnit)
+	x := exactlyAdded(a.high-steps/stepsPerUnit, a.low)
+	h := x.high
+	rest := x.plus(x.times(x).times(exactlyAdded(0.5, h*(1./6+h*(1./24+h*(1./120+h*(1./720+h/5040)))))))
+	entry := expTable()[int(steps)+tableSteps]
+	return entry.plus(rest).plus(entry.times(rest))
 }
 
 // beyondFloats is an exponent at which e's power is sure to be infinite, or zero.
 const beyondFloats = 750
 
+// expParts returns the power of e as a number near 1 and a power of two.
+func (a twofold) expParts() (twofold, int) {
+	twos := math.RoundToEven(a.high / math.Ln2)
+	return a.plus(lnOfTwo.times(twofold{-twos, 0})).expMinusOne().plus(twofold{1, 0}), int(twos)
+}
+
 func (a twofold) exp() float64 {
-	twos := math.Round(a.high / math.Ln2)
-	rest := a.plus(lnOfTwo.times(twofold{-twos, 0}))
-	return math.Ldexp(rest.expMinusOne().plus(twofold{1, 0}).high, int(twos))
+	mantissa, twos := a.expParts()
+	return math.Ldexp(mantissa.high, twos)
 }
 
 // preciseLn takes a positive, finite argument. It mends the library's result with one step of Newton's method.

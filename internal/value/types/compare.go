@@ -46,9 +46,8 @@ func CompareBytes(t Type, a, b []byte) int {
 }
 
 func compareEncoded[S Text8](t Type, a, b S) int {
-	var left, right [64]byte
 	if t.Base == NumericOID {
-		return bytes.Compare(AppendNumericKey(left[:0], a), AppendNumericKey(right[:0], b))
+		return compareNumerics(a, b)
 	}
 	if t.Base == JSONBOID {
 		return compareJSONB(jsonb.Value(a), jsonb.Value(b))

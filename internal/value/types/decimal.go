@@ -129,33 +129,14 @@ type Magnitude struct {
 
 // Magnitude returns d's.
 func (d Decimal) Magnitude() Magnitude {
-	if d.Unscaled.IsInt64() && d.Unscaled.BitLen() < 64 {
-		return ScaledMagnitude(d.Unscaled.Int64(), d.Scale)
+	if d.Unscaled.IsInt64() {
+		return WideOf(d.Unscaled.Int64(), d.Scale).Magnitude()
 	}
 	digits := strings.TrimPrefix(d.Unscaled.String(), "-")
 	head, _, _ := ParseScaled(digits[:4])
-	magnitude := ScaledMagnitude(head, d.Scale-(len(digits)-4))
+	magnitude := WideOf(head, d.Scale-(len(digits)-4)).Magnitude()
 	magnitude.Scale = d.Scale
 	return magnitude
-}
-
-// ScaledMagnitude returns the Magnitude of unscaled / 10^scale. unscaled must not be the least int64.
-func ScaledMagnitude(unscaled int64, scale int) Magnitude {
-	if unscaled == 0 {
-		return Magnitude{Scale: scale}
-	}
-	unscaled = max(unscaled, -unscaled)
-	digits := 1
-	for digits <= MaxScale && unscaled >= Pow10[digits] {
-		digits++
-	}
-	place := digits - 1 - scale
-	if surplus := digits - (place&3 + 1); surplus >= 0 {
-		unscaled /= Pow10[surplus]
-	} else {
-		unscaled *= Pow10[-surplus]
-	}
-	return Magnitude{Leading: int(unscaled), Weight: place >> 2, Scale: scale}
 }
 
 // The bounds of the scale of an inexact result.

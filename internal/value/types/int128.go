@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math/big"
 	"math/bits"
-	"strconv"
 )
 
 // Int128 is a signed integer wide enough for any sum of int64s. Its arithmetic wraps.
@@ -54,18 +53,10 @@ func (a Int128) AppendScaled(dst []byte, scale int) []byte {
 	if narrow, ok := a.Int64(); ok {
 		return AppendScaled(dst, narrow, scale)
 	}
-	if a.High < 0 {
-		dst, a = append(dst, '-'), a.Neg()
+	if w, ok := a.Wide(scale); ok {
+		return w.Append(dst)
 	}
-	const lowDigits = 19
-	upper, lower := bits.Div64(uint64(a.High), a.Low, 1e19)
-	var buffer [2*lowDigits + 2]byte
-	digits := strconv.AppendUint(buffer[:0], upper, 10)
-	digits = digits[:len(digits)+lowDigits]
-	for i := range lowDigits {
-		digits[len(digits)-1-i], lower = '0'+byte(lower%10), lower/10
-	}
-	return AppendPointed(dst, digits[BoolInt(upper == 0):], scale)
+	return append(dst, Decimal{a.Big(), scale}.String()...)
 }
 
 // AddInt64 returns a+b, and whether it fits.

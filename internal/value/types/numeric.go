@@ -1,6 +1,7 @@
 package types
 
 import (
+	"bytes"
 	"math"
 	"math/big"
 	"strconv"
@@ -65,6 +66,23 @@ func FloatToNumeric(f float64, digits int) string {
 	}
 	numeric, _ := parseNumeric(strconv.FormatFloat(f, 'g', digits, 64)) // every float is in range
 	return numeric
+}
+
+// FloatToWide is FloatToNumeric for a float of a usual size, and at most 18 digits.
+func FloatToWide(f float64, digits int) (Wide, bool) {
+	if size := math.Abs(f); !(size > 1e-20 && size < 1e18) {
+		return Wide{}, f == 0
+	}
+	var buffer [32]byte
+	text := strconv.AppendFloat(buffer[:0], f, 'e', digits-1, 64)
+	mantissa, exponent := bytes.TrimRight(text[:len(text)-len("e+00")], "0"), text[len(text)-len("+00"):]
+	unscaled, scale, _ := ParseScaled(mantissa)
+	if power := int(exponent[1]-'0')*10 + int(exponent[2]-'0'); exponent[0] == '-' {
+		scale += power
+	} else {
+		scale -= power
+	}
+	return WideOf(unscaled*Pow10[max(-scale, 0)], max(scale, 0)), true
 }
 
 func wholeDigits(numeric string) int {

@@ -1,0 +1,159 @@
+package types
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+)
+
+// uint128 holds the digits of a Wide.
+type uint128 struct {
+	high, low uint64
+}
+
+// widePow10 holds the powers of ten that fit.
+var widePow10 = func() (powers [wideDigits + 1]uint128) {
+	powers[0].low = 1
+	for i := 1; i < len(powers); i++ {
+		powers[i] = powers[i-1].mulAdd(10, 0)
+	}
+	return powers
+}()
+
+func (a uint128) isZero() bool { return a.high|a.low == 0 }
+
+func (a uint128) less(b uint128) bool {
+	_, borrow := bits.Sub64(a.low, b.low, 0)
+	_, borrow = bits.Sub64(a.high, b.high, borrow)
+	return borrow != 0
+}
+
+func (a uint128) add(b uint128) uint128 {
+	low, carry := bits.Add64(a.low, b.low, 0)
+	high, _ := bits.Add64(a.high, b.high, carry)
+	return uint128{high, low}
+}
+
+func (a uint128) sub(b uint128) uint128 {
+	low, borrow := bits.Sub64(a.low, b.low, 0)
+	high, _ := bits.Sub64(a.high, b.high, borrow)
+	return uint128{high, low}
+}
+
+func (a uint128) half() uint128 { return uint128{a.high >> 1, a.high<<63 | a.low>>1} }
+
+// mulAdd returns a*factor + term, which may wrap.
+func (a uint128) mulAdd(factor, term uint64) uint128 {
+	high, low := bits.Mul64(a.low, factor)
+	return uint128{high + a.high*factor, low}.add(uint128{low: term})
+}
+
+// mul returns the full product.
+func (a uint128) mul(b uint128) (upper, lower uint128) {
+	if lower.high, lower.low = bits.Mul64(a.low, b.low); a.high|b.high == 0 {
+		return upper, lower
+	}
+	upper.high, upper.low = bits.Mul64(a.high, b.high)
+	xHigh, xLow := bits.Mul64(a.high, b.low)
+	yHigh, yLow := bits.Mul64(a.low, b.high)
+	middle := uint128{low: lower.high}.add(uint128{low: xLow}).add(uint128{low: yLow})
+	return upper.add(uint128{low: xHigh}).add(uint128{low: yHigh}).add(uint128{low: middle.high}), uint128{middle.low, lower.low}
+}
+
+// divide256 divides a number of two halves, of which the upper is less than the divisor.
+func divide256(upper, lower, divisor uint128) (quotient, remainder uint128) {
+	if divisor.high == 0 {
+		if upper.low != 0 || lower.high >= divisor.low {
+			quotient.high, lower.high = bits.Div64(upper.low, lower.high, divisor.low)
+		}
+		quotient.low, remainder.low = bits.Div64(lower.high, lower.low, divisor.low)
+		return quotient, remainder
+	}
+	shift := bits.LeadingZeros64(divisor.high)
+	raised := func(high, low uint64) uint64 { return high<<shift | low>>(64-shift) }
+	divisor, remainder = uint128{raised(divisor.high, divisor.low), divisor.low << shift}, uint128{raised(upper.high, upper.low), raised(upper.low, lower.high)}
+	quotient.high, remainder = divideStep(remainder, raised(lower.high, lower.low), divisor)
+	quotient.low, remainder = divideStep(remainder, lower.low<<shift, divisor)
+	return quotient, uint128{remainder.high >> shift, remainder.high<<(64-shift) | remainder.low>>shift}
+}
+
+// divideStep is one step of long division. The divisor has its top bit set, so the leading words overestimate the digit by at most 2.
+func divideStep(rest uint128, next uint64, divisor uint128) (digit uint64, remainder uint128) {
+	if digit = math.MaxUint64; rest.high < divisor.high {
+		digit, _ = bits.Div64(rest.high, rest.low, divisor.high)
+	}
+	upper, lower := divisor.mul(uint128{low: digit})
+	remainder = uint128{rest.low, next}
+	owed := upper.low + uint64(BoolInt(remainder.less(lower))) - rest.high
+	for remainder = remainder.sub(lower); owed != 0; digit-- {
+		remainder = remainder.add(divisor)
+		owed -= uint64(BoolInt(remainder.less(divisor)))
+	}
+	return digit, remainder
+}
+
+func (a uint128) float() float64 { return float64(a.high)*(1<<64) + float64(a.low) }
+
+// uint128OfFloat cuts off a float between 0 and 2^128.
+func uint128OfFloat(f float64) uint128 {
+	if f < 1<<63 {
+		return uint128{low: uint64(int64(f))}
+	}
+	high := math.Floor(f / (1 << 64))
+	return uint128{uint64(high), uint64(f - high*(1<<64))}
+}
+
+// sqrt256 returns the root, rounded down, of a number below 2^254 that is not zero. Newton's method falls to it from above.
+func sqrt256(upper, lower uint128) uint128 {
+	root := uint128OfFloat(math.Sqrt(upper.float()*(1<<128)+lower.float())*(1+1./(1<<50)) + 1)
+	for {
+		quotient, _ := divide256(upper, lower, root)
+		if !quotient.less(root) {
+			return root
+		}
+		root = root.add(quotient).half()
+	}
+}
+
+// digits returns the number of decimal digits, which is 0 for zero.
+func (a uint128) digits() int {
+	length := bits.Len64(a.low)
+	if a.high != 0 {
+		length = 64 + bits.Len64(a.high)
+	}
+	fewest := length * 1233 >> 12 // times log10(2)
+	return fewest + int(BoolInt(!a.less(widePow10[fewest])))
+}
+
+// putDigits fills a buffer with the digits, after zeros.
+func (a uint128) putDigits(buffer *[40]byte) {
+	const zeros = 0x3030303030303030
+	rest, last := divide256(uint128{}, a, uint128{low: 1e16})
+	var first, middle uint64
+	if middle = rest.low; rest.high != 0 || middle >= 1e16 {
+		first, middle = bits.Div64(rest.high, rest.low, 1e16)
+	}
+	for i, part := range [...]uint64{first, middle / 1e8, middle % 1e8, last.low / 1e8, last.low % 1e8} {
+		if part != 0 {
+			part = spreadDigits(part)
+		}
+		binary.LittleEndian.PutUint64(buffer[8*i:], part|zeros)
+	}
+}
+
+// spreadDigits gives each of the eight digits of a number a byte, the first the lowest. It halves all the parts at once, three times.
+func spreadDigits(n uint64) uint64 {
+	fours := n/1e4 | n%1e4<<32
+	hundreds := fours * 10486 >> 20 & 0x7f0000007f
+	twos := hundreds | (fours-100*hundreds)<<16
+	tens := twos * 103 >> 10 & 0x000f000f000f000f
+	return tens | (twos-10*tens)<<8
+}
+
+// joinDigits is the inverse of spreadDigits, for digits in ASCII too.
+func joinDigits(word uint64) uint64 {
+	word &= 0x0f0f0f0f0f0f0f0f
+	word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
+	word = (word*100 + word>>16) & 0x0000ffff0000ffff
+	return (word*1e4 + word>>32) & 0xffffffff
+}
