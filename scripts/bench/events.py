@@ -16,7 +16,7 @@ import sys
 
 import duckdb
 
-from answers import difference
+from agreement import difference
 from queries import timed
 from servers import Winnow
 

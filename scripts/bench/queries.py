@@ -31,7 +31,7 @@ from pathlib import Path
 import duckdb
 import psycopg
 
-from answers import difference, difference_beyond_ties
+from agreement import difference, difference_beyond_ties
 from servers import Winnow, psql_literal
 
 PEERS = {"parquet": "Parquet", "native": "native"}
