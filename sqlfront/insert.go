@@ -169,7 +169,7 @@ func (in *insertion) convert(given []value, defaults []*expr.Expr) []*expr.Expr 
 			in.report(nowhere, pgerr.New(pgerr.GeneratedAlways, "cannot insert a non-DEFAULT value into column %q", c.Name).WithDetail("%s", alwaysGenerated(c)))
 		}
 		if i < len(in.stmt.Cols) && len(in.stmt.Cols[i].GetResTarget().Indirection) > 0 {
-			row[i] = in.assignPart(in.takeEarlierParts(row[:i], c), in.stmt.Cols[i].GetResTarget(), v, c)
+			row[i] = in.assignPart(in.takeEarlierParts(row[:i], c), in.stmt.Cols[i:], v, c)
 			continue
 		}
 		if !isDefault(v) {

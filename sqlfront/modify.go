@@ -171,7 +171,7 @@ func (s *scope) setList(t *target, nodes []*pg.Node, set *assignments) {
 		c := &t.table.Columns[position]
 		switch own, _ := t.relation.Position(assigned.Name); {
 		case len(assigned.Indirection) > 0:
-			set.row[position] = s.assignPart(set.row[position], assigned, v, c)
+			set.row[position] = s.assignPart(set.row[position], nodes[i:], v, c)
 		case isDefault(v):
 			set.row[position] = s.defaultOf(&t.relation.Columns[own])
 		default:

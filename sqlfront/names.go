@@ -234,7 +234,8 @@ func (s *scope) withSuggestion(err *pgerr.Error, name string) *pgerr.Error {
 	for level := s; level != nil; level = level.parent {
 		for _, it := range level.known {
 			if it.leftOut[name] != "" {
-				return pgerr.New(pgerr.FeatureNotSupported, "%s", it.leftOut[name])
+				return pgerr.New(pgerr.FeatureNotSupported, "%s", it.leftOut[name]).
+					WithHint("That was so when the table was defined. ALTER FOREIGN TABLE ... ADD COLUMN tries the column again.")
 			}
 			for _, c := range it.columns {
 				if typos := editDistance(name, c.name); typos < fewest && it.name != "" {

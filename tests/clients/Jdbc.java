@@ -96,6 +96,16 @@ public class Jdbc {
                 print(select.executeQuery());
             }
         }
+        try (PreparedStatement p = c.prepareStatement("INSERT INTO lists VALUES (?, ?, ?) RETURNING tags, grid")) {
+            for (int id = 10; id < 17; id++) {
+                p.setInt(1, id);
+                p.setArray(2, c.createArrayOf("varchar", new String[] {"é", null}));
+                p.setObject(3, new int[][] {{1, id}, {2, 3}});
+                ResultSet r = p.executeQuery();
+                r.next();
+                System.out.println(Arrays.deepToString(new Object[] {r.getArray(1).getArray(), r.getArray(2).getArray(), r.getArray(2).getBaseTypeName()}));
+            }
+        }
         try (PreparedStatement p = c.prepareStatement("INSERT INTO orders (customer, placed) VALUES (?, ?)", Statement.RETURN_GENERATED_KEYS)) {
             p.setInt(1, 1);
             p.setDate(2, Date.valueOf("2024-05-06"));

@@ -36,6 +36,9 @@ CREATE TABLE every_type (
     bytes bytea, d date, tm time, ts timestamp(3), tz timestamptz, span interval, u uuid
 );
 
+CREATE TABLE lists (id int PRIMARY KEY, tags varchar(9)[] NOT NULL DEFAULT '{}', grid int[][], days date[]);
+INSERT INTO lists VALUES (1, '{"a,b",NULL,"NULL","\\"}', '{{1,2},{3,NULL}}', '{2024-02-29}'), (2, DEFAULT, '[0:1]={5,6}', NULL);
+
 CREATE TABLE "Odd ""Name""" ("select" int, "Größe" text DEFAULT 'a''b');
 CREATE UNIQUE INDEX "odd key" ON "Odd ""Name""" ("select");
 CREATE SEQUENCE sales.tickets AS int START 100 INCREMENT 5 CYCLE;

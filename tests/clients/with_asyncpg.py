@@ -25,6 +25,9 @@ async def main():
     print(await c.copy_records_to_table("every_type", records=[(12, *VALUES)]))
     show(await c.fetch("SELECT * FROM every_type WHERE id = ANY ($1) ORDER BY id", [1, 2, 3, 10, 12]))
     show(await c.fetch("SELECT $1::numeric[], $2::date[], $3::uuid[], $4::text[], ROW(1, 'a'::text)", *([VALUES[i], None] for i in (5, 11, 16, 7))))
+    print(await c.copy_records_to_table("lists", records=[(10, ["é", None], [[[1], [2]]], [])]))
+    await c.execute("UPDATE lists SET tags[$1:$2] = $3 WHERE id = 10", 3, 4, ["x", "y"])
+    show(await c.fetch("TABLE lists ORDER BY id"))
 
     async with c.transaction(isolation="repeatable_read"):
         print(sum([row["id"] async for row in c.cursor("SELECT id FROM sales.orders WHERE quantity = $1", 3, prefetch=20)]))

@@ -18,6 +18,8 @@ async function main() {
     show(rows);
     show(fields.map((f) => [f.name, f.columnID, f.dataTypeID, f.dataTypeSize, f.dataTypeModifier].join(" ")));
   }
+  await client.query("INSERT INTO lists VALUES (10, $1, $2)", [["é", null, '"'], [[1], [2]]]);
+  show((await client.query("TABLE lists ORDER BY id")).rows);
   show((await client.query("DROP TABLE IF EXISTS nothing; SELECT 1 AS one; UPDATE customers SET active = false")).map((r) => [r.command, r.rowCount]));
   await client.query("SELECT $1::int", ["word"]).catch((error) => show([error.code, error.message]));
 

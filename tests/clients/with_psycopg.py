@@ -24,6 +24,11 @@ for binary in False, True:
     show(c.execute("SELECT " + ", ".join(["%b"] * len(VALUES)), [[value, None] for value in VALUES], binary=binary))
     show(c.execute("SELECT ROW(1, 'a'::text, NULL::int), 'NaN'::numeric, '-Infinity'::float8, 'a'::name, 'r'::\"char\", 23::oid, json_build_object('a', 1)", binary=binary))
 
+for id, mark in enumerate(["%t", "%b"], 10):
+    c.execute(f"INSERT INTO lists VALUES ({id}, {mark}, {mark}, {mark})", [["é", None, '"'], [[1], [2]], [VALUES[11]]])
+    c.execute(f"UPDATE lists SET grid[{mark}][1] = {mark} WHERE id = {id}", [2, 9])
+    show(c.execute("SELECT * FROM lists WHERE grid && %s::int[] ORDER BY id", [[1, 5]], binary=mark == "%b"))
+
 # A repeated query is prepared, and all are dropped after a rollback.
 with c.transaction(force_rollback=True):
     show(c.execute("SELECT name FROM customers WHERE id = %s", [id]).fetchone() for id in range(1, 9))

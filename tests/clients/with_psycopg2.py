@@ -15,6 +15,8 @@ psycopg2.extras.execute_batch(cursor, "UPDATE every_type SET f8 = %s WHERE id IN
 cursor.execute("SELECT * FROM every_type WHERE id = ANY (%s) OR id = ANY (%s) ORDER BY id", [[1, 2, 3, 10, 11], []])
 show(tuple(column) for column in cursor.description)
 show([bytes(cell) if isinstance(cell, memoryview) else cell for cell in row] for row in cursor)
+cursor.execute("INSERT INTO lists VALUES (10, %s, %s, %s); TABLE lists ORDER BY id", [["é", None], [[1, None], [2, 3]], []])
+show(cursor)
 cursor.callproc("split_part", ["a,b", ",", 2])
 show(cursor)
 with connection.cursor("named") as named:

@@ -48,7 +48,7 @@ func init() {
 		relispartition bool = f, relrewrite oid = 0, relfrozenxid xid = 0, relminmxid xid = 0, relacl aclitem[], reloptions text[],
 		relpartbound pg_node_tree = null`, fillClasses)
 	define(1249, "pg_attribute", `attrelid oid, attname, atttypid oid, attlen int2, attnum int2, attcacheoff int4 = -1, atttypmod int4,
-		attndims int2 = 0, attbyval bool, attalign char, attstorage char, attcompression char = '', attnotnull bool, atthasdef bool,
+		attndims int2, attbyval bool, attalign char, attstorage char, attcompression char = '', attnotnull bool, atthasdef bool,
 		atthasmissing bool = f, attidentity char, attgenerated char, attisdropped bool, attislocal bool = t, attinhcount int2 = 0,
 		attstattarget int2 = -1, attcollation oid, attacl aclitem[] = null, attoptions text[], attfdwoptions text[],
 		attmissingval text[] = null`, fillAttributes)
@@ -162,8 +162,8 @@ var identityLetters = map[schema.Identity]byte{schema.IdentityAlways: 'a', schem
 
 func (l *listing) addAttribute(class types.OID, column *schema.Column) {
 	info := column.Type.Info()
-	l.add(num(class), text(column.Name), num(info.OID), num(info.Length), num(column.Field), num(column.Type.DeclaredMod()), flag(byValue(info)),
-		num(alignment(column.Type)), num(storage(column.Type)), flag(column.NotNull), flag(hasDefault(column)), num(identityLetters[column.Identity]),
+	l.add(num(class), text(column.Name), num(info.OID), num(info.Length), num(column.Field), num(column.Type.DeclaredMod()),
+		num(pick(column.Type.IsArray() && !column.Type.IsDomain(), 1, 0)), flag(byValue(info)), num(alignment(column.Type)), num(storage(column.Type)), flag(column.NotNull), flag(hasDefault(column)), num(identityLetters[column.Identity]),
 		num(pick(column.Generated, 's', 0)),
 		flag(info.OID == 0), num(collationOID(column.EffectiveCollation())), l.columnLayout(column), pick(info.OID == 0, null, columnOptions(l.ByOID(class), column)))
 }

@@ -22,6 +22,7 @@ func main() {
 	} {
 		show(conn, "SELECT * FROM every_type WHERE id = ANY ($1) AND $2 ORDER BY id", mode, []int32{1, 2, 3}, true)
 	}
+	show(conn, "INSERT INTO lists VALUES (10, $1, $2) RETURNING *", []string{"é", "NULL"}, [][]int32{{1}, {2}})
 	copyRows(conn)
 	sendBatches(conn)
 	check(conn.Close(ctx))
