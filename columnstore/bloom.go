@@ -39,7 +39,7 @@ func (r *Reader) MayContain(f *File, group, column int, values []types.Value) (b
 
 func (r *Reader) readBloom(f *File, offset int64) ([]byte, error) {
 	const headerBytes = 64
-	data, err := r.read(f, extent{offset, min(headerBytes, f.location.Size-offset)})
+	data, err := r.readMetadata(f, extent{offset, min(headerBytes, f.location.Size-offset)})
 	if err != nil {
 		return nil, err
 	}
@@ -48,5 +48,5 @@ func (r *Reader) readBloom(f *File, offset int64) ([]byte, error) {
 	if err != nil || header.Bytes <= 0 || header.Bytes%bloom.BlockSize != 0 {
 		return nil, errors.New("a bloom filter has an invalid header")
 	}
-	return r.read(f, extent{offset + int64(n), int64(header.Bytes)})
+	return r.readMetadata(f, extent{offset + int64(n), int64(header.Bytes)})
 }

@@ -99,7 +99,7 @@ func (r *Reader) mergePageBounds(f *File, c *chunk, column *leaf) error {
 	if c.bounds.Forget(Enclosure); c.offsetIndex.length == 0 || c.columnIndex.length == 0 {
 		return nil
 	}
-	pages, err := r.readLayout(f, c, uint32(c.bounds.Rows))
+	pages, err := r.readOffsetIndex(f, c, uint32(c.bounds.Rows))
 	if err != nil {
 		return err
 	}

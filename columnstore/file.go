@@ -46,6 +46,8 @@ type File struct {
 	chunks int
 	// size is about the memory that it takes.
 	size int64
+
+	stretches stretches
 }
 
 type rowGroup struct {
@@ -54,7 +56,7 @@ type rowGroup struct {
 	chunks []chunk
 }
 
-// extent is a stretch of a file. One of length zero is absent.
+// extent is part of a file. One of length zero is absent.
 type extent struct{ offset, length int64 }
 
 // chunk is one column of one row group.
@@ -110,7 +112,7 @@ func (f *File) readFooter(reader *Reader) (size int64, err error) {
 	if f.location.Size < int64(len(magic)+tailBytes) {
 		return 0, errors.New("it is too short")
 	}
-	tail, err := reader.read(f, extent{f.location.Size - tailBytes, tailBytes})
+	tail, err := reader.readMetadata(f, extent{f.location.Size - tailBytes, tailBytes})
 	switch {
 	case err != nil:
 		return 0, err
@@ -120,7 +122,7 @@ func (f *File) readFooter(reader *Reader) (size int64, err error) {
 		return 0, errors.New("it does not end as Parquet does")
 	}
 	length := int64(binary.LittleEndian.Uint32(tail)) + meta.ChecksumBytes
-	sealed, err := reader.read(f, extent{f.location.Size - tailBytes - length, length})
+	sealed, err := reader.readMetadata(f, extent{f.location.Size - tailBytes - length, length})
 	if err != nil {
 		return 0, err
 	}

@@ -110,10 +110,13 @@ type partReader struct {
 
 // openParts readies the readers of the parts, unless it has.
 func (c *ColumnReader) openParts() error {
-	for n := c.chunk.nested; len(c.parts) < len(n.parts); {
+	n := c.chunk.nested
+	for c.parts = slices.Grow(c.parts, len(n.parts)-len(c.parts)); len(c.parts) < len(n.parts); {
 		i := len(c.parts)
-		p := partReader{part: &n.parts[i], levels: c.leaf.tree.Leaves[i].Levels}
+		p := &c.parts[:i+1][i]
+		*p = partReader{part: &n.parts[i], levels: c.leaf.tree.Leaves[i].Levels}
 		p.ColumnReader = ColumnReader{reader: c.reader, file: c.file, leaf: c.leaf.part(i), chunk: &p.part.chunk, rows: c.rows}
+		c.track.beginPart(i, len(n.parts), &p.ColumnReader)
 		if p.paging = p.part.paging.Get(); p.paging == nil {
 			read, err := p.readPaging()
 			if err != nil {
@@ -122,7 +125,7 @@ func (c *ColumnReader) openParts() error {
 			p.paging = p.part.paging.Put(c.file.cache, read, 2*read.size())
 		}
 		p.layout = p.paging.layout
-		c.parts = append(c.parts, p)
+		c.parts = c.parts[:i+1]
 	}
 	return nil
 }
@@ -130,7 +133,7 @@ func (c *ColumnReader) openParts() error {
 func (p *partReader) readPaging() (l *partLayout, err error) {
 	if l = (&partLayout{}); p.levels.Repetition > 0 && p.chunk.offsetIndex.length == 0 {
 		err = p.walkRepeatedPages(l)
-	} else if l.layout, err = p.reader.readLayout(p.file, p.chunk, p.rows); err == nil {
+	} else if l.layout, err = p.findPages(); err == nil {
 		l.continues = make([]bool, len(l.pages))
 	}
 	if err != nil {
@@ -145,7 +148,7 @@ func (p *partReader) walkRepeatedPages(l *partLayout) error {
 	l.layout = &layout{starts: []uint32{0}}
 	rows := 0
 	for offset, entries := p.chunk.pages.offset, int64(0); entries < p.part.entries; {
-		header, length, err := p.reader.readPageHeader(p.file, offset)
+		header, length, err := p.readPageHeader(offset)
 		if err != nil {
 			return err
 		}
@@ -159,7 +162,7 @@ func (p *partReader) walkRepeatedPages(l *partLayout) error {
 		if entries += int64(header.Rows()); header.Rows() == 0 {
 			continue
 		}
-		err = p.withPage(whole, func(decoder *page.Chunk, raw []byte) error {
+		err = p.withPage(whole, 0, func(decoder *page.Chunk, raw []byte) error {
 			begun, continues, err := decoder.CountRows(raw, p.levels, p.reader.scratch())
 			rows, l.continues = rows+begun, append(l.continues, continues)
 			return err
@@ -175,13 +178,11 @@ func (p *partReader) walkRepeatedPages(l *partLayout) error {
 	return nil
 }
 
-func (p *partReader) withPage(e extent, use func(decoder *page.Chunk, raw []byte) error) error {
-	p.reader.scratch()
-	raw, err := p.reader.readInto(p.reader.space.raw, p.file, e)
+func (p *partReader) withPage(e extent, from uint32, use func(decoder *page.Chunk, raw []byte) error) error {
+	raw, err := p.view(e, from)
 	if err != nil {
 		return err
 	}
-	p.reader.space.raw = raw
 	reserved := p.file.cache.Budget().NewReservation()
 	defer reserved.Release()
 	return use(p.decoder(&reserved), raw)
@@ -206,11 +207,12 @@ func (p *partReader) hold(index int, isShared bool) error {
 		return nil
 	}
 	l := p.paging
+	p.track.take(l.starts[index], l.starts[index+1])
 	if p.index, p.held = index, l.decoded[index].Get(); p.held != nil {
 		return nil
 	}
 	var decoded *page.Levelled
-	err := p.withPage(l.pages[index].extent, func(decoder *page.Chunk, raw []byte) (err error) {
+	err := p.withPage(l.pages[index].extent, l.starts[index], func(decoder *page.Chunk, raw []byte) (err error) {
 		decoded, err = decoder.DecodeLevelled(raw, p.levels, p.reader.scratch())
 		return err
 	})

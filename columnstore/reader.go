@@ -2,8 +2,6 @@ package columnstore
 
 import (
 	"context"
-	"errors"
-	"io"
 	"slices"
 	"sort"
 	"sync"
@@ -35,6 +33,11 @@ type Reader struct {
 	file   *File
 	handle objstore.Reader
 	space  *workspace
+	// blocks are the metadata that it read last, the latest first.
+	blocks [2]*stretch
+	// tracks are the columns of [Reader.Plan]. inOrder, unless empty, has them as they lie in the file.
+	tracks  []track
+	inOrder []*track
 }
 
 // NewReader returns a reader whose reads end with ctx.
@@ -59,6 +62,10 @@ func (r *Reader) scratch() *page.Scratch {
 
 // Close closes the open file, and frees the working memory. r may be used again.
 func (r *Reader) Close() {
+	r.dropTracks()
+	r.blocks[0].release()
+	r.blocks[1].release()
+	r.blocks = [2]*stretch{}
 	if r.closeFile(); r.space != nil {
 		workspaces.Put(r.space)
 		r.space = nil
@@ -80,40 +87,13 @@ func (r *Reader) Miniblocks() (read, total int64) {
 	return r.scratch().Scanned.Emitted, r.scratch().Scanned.Consumed
 }
 
-// read returns a stretch of a file in a new buffer, with the spare capacity that decoders need.
-func (r *Reader) read(f *File, e extent) ([]byte, error) { return r.readInto(nil, f, e) }
-
-// readInto is read that reuses a buffer.
-func (r *Reader) readInto(buffer []byte, f *File, e extent) (_ []byte, err error) {
-	if e.offset < 0 || e.length <= 0 || e.length > f.location.Size || e.offset > f.location.Size-e.length {
-		return nil, errors.New("it refers to bytes that it does not have")
-	}
-	if r.file != f {
-		r.closeFile()
-		if r.handle, err = f.location.open(r.ctx); err != nil {
-			return nil, err
-		}
-		r.file = f
-	}
-	reserved := f.cache.Budget().NewReservation()
-	defer reserved.Release()
-	if err := reserved.Grow(e.length); err != nil {
-		return nil, err
-	}
-	data := vector.Resized(buffer[:0], int(e.length)+encoding.Padding)[:e.length]
-	if err = r.handle.ReadAt(r.ctx, data, e.offset); errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errors.New("it has been cut short")
-	}
-	return data, err
-}
-
 // readStruct reads an index, with the checksum that precedes it in our own files.
 func readStruct[T meta.Struct](r *Reader, f *File, e extent, value *T) error {
 	var sealBytes int64
 	if f.own {
 		sealBytes = meta.ChecksumBytes
 	}
-	data, err := r.read(f, extent{e.offset - sealBytes, e.length + sealBytes})
+	data, err := r.readMetadata(f, extent{e.offset - sealBytes, e.length + sealBytes})
 	if err == nil && f.own {
 		err = meta.CheckSeal(data)
 	}
@@ -142,6 +122,8 @@ type ColumnReader struct {
 	page  *page.Page
 	// parts are those of a nested column.
 	parts []partReader
+	// track is nil unless its reads are planned.
+	track *track
 }
 
 // Column returns a reader for a column that is [File.Readable]. It reads nothing yet.
@@ -172,7 +154,7 @@ func (c *ColumnReader) readLayout() (*layout, error) {
 	if c.leaf.tree != nil {
 		return c.cutNested()
 	}
-	return c.reader.readLayout(c.file, c.chunk, c.rows)
+	return c.findPages()
 }
 
 // Bounds summarises the current page, or else the whole row group. The result must not be changed.
@@ -198,6 +180,7 @@ func (c *ColumnReader) Load() error {
 		return nil
 	}
 	slot := &c.layout.pages[c.index]
+	c.track.take(c.layout.starts[c.index], c.layout.starts[c.index+1])
 	if c.page = slot.decoded.Get(); c.page != nil {
 		if c.page.Dictionary != nil {
 			c.chunk.dictionary.Get() // marks it as used
@@ -212,11 +195,10 @@ func (c *ColumnReader) decode(slot *pageSlot) error {
 		return c.assemble(slot)
 	}
 	scratch := c.reader.scratch()
-	raw, err := c.reader.readInto(c.reader.space.raw, c.file, slot.extent)
+	raw, err := c.view(slot.extent, c.layout.starts[c.index])
 	if err != nil {
 		return err
 	}
-	c.reader.space.raw = raw
 	reserved := c.file.cache.Budget().NewReservation()
 	defer reserved.Release()
 	decoded, err := c.decoder(&reserved).Decode(raw, c.layout.starts[c.index], c.layout.starts[c.index+1], scratch)
@@ -236,7 +218,7 @@ func (c *ColumnReader) decoder(reserved *memory.Reservation) *page.Chunk {
 		if c.dictionary != nil {
 			return c.dictionary, nil
 		}
-		raw, err := c.reader.read(c.file, c.layout.dictionary)
+		raw, err := c.glimpse(c.layout.dictionary)
 		if err != nil {
 			return nil, err
 		}

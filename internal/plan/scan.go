@@ -107,6 +107,7 @@ type Division struct {
 // Morsels is an open scan, cut into pieces that workers take in turn.
 type Morsels interface {
 	// Count returns how many morsels there are, or -1 if that is not known in advance.
+	// Where there are surely many for each worker, it may give a rough number.
 	Count() int
 	// NewReader returns a reader for one goroutine.
 	NewReader() (Reader, error)

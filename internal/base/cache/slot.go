@@ -17,6 +17,9 @@ func (s *Slot[T]) Get() *T {
 	return value
 }
 
+// IsFilled reports whether it has a value, which this does not count as a use of.
+func (s *Slot[T]) IsFilled() bool { return s.value.Load() != nil }
+
 // Put offers a value of the given size. It returns the one that the slot already holds, or else value.
 func (s *Slot[T]) Put(c *Cache, value *T, size int64) *T {
 	if c == nil {

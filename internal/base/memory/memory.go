@@ -183,6 +183,15 @@ func (r *Reservation) TryResize(bytes int64) bool {
 	return true
 }
 
+// TrySpare adds to the reservation by [Budget.ReserveSpare], which never waits.
+func (r *Reservation) TrySpare(bytes int64) bool {
+	granted := r.budget.ReserveSpare(bytes)
+	if granted {
+		r.bytes += bytes
+	}
+	return granted
+}
+
 // Grow adds to the reservation.
 func (r *Reservation) Grow(bytes int64) error { return r.Resize(r.bytes + bytes) }
 

@@ -73,8 +73,19 @@ func (l *Lookup) Candidates(f *snapshot.File, data *columnstore.File) (positions
 	return l.probe.rows(&l.search), l.used
 }
 
-// Close returns a warning for each index that the lookup had to do without.
+// Another returns the same lookup for another goroutine. l may be nil.
+func (l *Lookup) Another() *Lookup {
+	if l == nil {
+		return nil
+	}
+	return &Lookup{l.Indexes, l.probe, search{env: l.env, cache: l.cache, files: columnstore.NewReader(l.env.Context)}}
+}
+
+// Close returns a warning for each index that the lookup had to do without. l may be nil.
 func (l *Lookup) Close() []*pgerr.Error {
+	if l == nil {
+		return nil
+	}
 	l.files.Close()
 	return l.faults
 }

@@ -22,9 +22,6 @@ func (s *scan) takeCurrent(excluders []excluder) (err error) {
 
 // openForeign fills in where the columns of another writer's file come from.
 func (s *scan) openForeign(file *dataFile) error {
-	if s.probes == nil {
-		s.probes = s.bloomProbes()
-	}
 	for i, column := range s.columns {
 		if value, ok := file.Constant(column.field); ok {
 			file.stored[i], file.absent[i] = -1, value
@@ -47,8 +44,7 @@ type bloomProbe struct {
 }
 
 // bloomProbes returns the conditions that the bloom filters within foreign files can judge.
-func (s *scan) bloomProbes() []bloomProbe {
-	probes := []bloomProbe{}
+func (s *scan) bloomProbes() (probes []bloomProbe) {
 	if !s.Settings.IndexPruning {
 		return probes
 	}
@@ -71,11 +67,14 @@ func (s *scan) bloomProbes() []bloomProbe {
 }
 
 // passesBlooms reports whether the file's own filters leave any row of a row group that could match.
-func (s *scan) passesBlooms(files *columnstore.Reader, file *dataFile, group int) (bool, error) {
-	for _, probe := range s.probes {
+func (o *opener) passesBlooms(files *columnstore.Reader, file *dataFile, group int) (bool, error) {
+	if file.Foreign == nil {
+		return true, nil
+	}
+	for _, probe := range o.judge.scan.probes() {
 		if stored := file.stored[probe.column]; stored >= 0 {
 			if may, err := files.MayContain(file.footer, group, stored, probe.values); err != nil || !may {
-				s.counts.skipped(byBloom)
+				o.counts.skipped(byBloom)
 				return false, err
 			}
 		}

@@ -37,7 +37,9 @@ func (c *counts) add(other *counts) {
 	c.partitions.Read += other.partitions.Read
 	c.files.Read += other.files.Read
 	c.rowGroups.Read += other.rowGroups.Read
+	c.rowGroups.Total += other.rowGroups.Total
 	c.pages.Read += other.pages.Read
+	c.pages.Total += other.pages.Total
 	c.miniblocks.Read += other.miniblocks.Read
 	c.miniblocks.Total += other.miniblocks.Total
 	for _, by := range other.skippedBy {

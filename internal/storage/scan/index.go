@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/value/expr"
 )
@@ -19,24 +18,13 @@ func (s *scan) newLookup() (*index.Lookup, error) {
 	return access.NewLookup(conditions, s.request.Scan.TableColumns())
 }
 
-func (s *scan) closeLookup(lookup *index.Lookup) {
-	if lookup == nil {
-		return
-	}
-	for _, warning := range lookup.Close() {
-		if s.Notify != nil {
-			s.Notify(pgerr.Warning, warning)
-		}
-	}
-}
-
 // narrow drops, from the row groups of one file that bounds have left, those in which the indexes find no row.
-func (s *scan) narrow(lookup *index.Lookup, groups []morsel) []morsel {
-	if lookup == nil || len(groups) == 0 {
+func (o *opener) narrow(groups []morsel) []morsel {
+	if o.lookup == nil || len(groups) == 0 {
 		return groups
 	}
 	file := groups[0].group.file
-	candidates, indexes := lookup.Candidates(file.File, file.footer)
+	candidates, indexes := o.lookup.Candidates(file.File, file.footer)
 	if candidates == nil {
 		return groups
 	}
@@ -54,7 +42,7 @@ func (s *scan) narrow(lookup *index.Lookup, groups []morsel) []morsel {
 	}
 	for _, name := range indexes {
 		if skipped {
-			s.counts.skipped("index " + name)
+			o.counts.skipped("index " + name)
 		}
 	}
 	return kept

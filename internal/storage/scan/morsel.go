@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -30,6 +31,8 @@ type morsel struct {
 	from, to      uint32
 	// countsFrom is the first row at which a page may start for the morsel to count it, so that no page counts twice.
 	countsFrom uint32
+	// failure stands in for the rows of a file that could not be opened.
+	failure error
 }
 
 // dataFile is a file that the scan could not rule out.
@@ -65,12 +68,10 @@ func (s *scan) findMorsels() error {
 	if err != nil {
 		return err
 	}
-	lookup, err := s.newLookup()
+	first, err := s.newOpener()
 	if err != nil {
 		return err
 	}
-	defer s.closeLookup(lookup)
-	j := s.newJudge()
 	for p := range s.Rows.Partitions() {
 		if i := slices.IndexFunc(excluders, func(e excluder) bool { return e.Excludes(p.Values) }); i >= 0 {
 			s.counts.skipped(excluders[i].skipper)
@@ -79,25 +80,20 @@ func (s *scan) findMorsels() error {
 			}
 			continue
 		}
-		start := len(s.morsels)
+		seen := &atomic.Bool{}
 		for _, f := range p.Files {
-			first := len(s.morsels)
-			if err := s.addFile(&j, f); err != nil {
-				return err
-			}
-			s.morsels = append(s.morsels[:first], s.narrow(lookup, s.morsels[first:])...)
-			if first < len(s.morsels) {
-				s.hold(s.morsels[first].group.file)
+			first.judge.enterFile(f)
+			if proved, mayMatch := first.judge.check(0, &s.counts); mayMatch {
+				s.opening.units = append(s.opening.units, unit{file: f, proved: proved, partitionSeen: seen})
+			} else {
+				s.countUnopened(f)
 			}
 		}
-		if s.addBatches(p.Batches); start < len(s.morsels) {
-			seen := &atomic.Bool{}
-			for i := start; i < len(s.morsels); i++ {
-				s.morsels[i].partitionSeen = seen
-			}
+		if len(p.Batches) > 0 {
+			s.opening.units = append(s.opening.units, unit{morsels: batchMorsels(p.Batches), partitionSeen: seen})
 		}
 	}
-	return nil
+	return s.opening.start(first)
 }
 
 type excluder struct {
@@ -133,47 +129,45 @@ func (s *scan) partitionExcluders() (excluders []excluder, err error) {
 	return excluders, nil
 }
 
-func (s *scan) addBatches(batches []*snapshot.Batch) {
+func batchMorsels(batches []*snapshot.Batch) (morsels []morsel) {
 	start, rows := 0, 0
 	for i, b := range batches {
 		if rows += b.Data.Rows; rows >= int(pieceRows) || i == len(batches)-1 {
-			s.morsels = append(s.morsels, morsel{batches: batches[start : i+1]})
+			morsels = append(morsels, morsel{batches: batches[start : i+1]})
 			start, rows = i+1, 0
 		}
 	}
+	return morsels
 }
 
-func (s *scan) addFile(j *judge, f *snapshot.File) error {
-	j.enterFile(f)
-	proved, mayMatch := j.check(0, &s.counts)
-	if !mayMatch {
-		s.countUnopened(f)
-		return nil
-	}
+// groupMorsels opens a file, and returns the row groups that its footer and its indexes leave.
+func (o *opener) groupMorsels(f *snapshot.File, proved proofs) (morsels []morsel, _ error) {
+	s, j := o.judge.scan, &o.judge
 	file, err := s.openFile(f)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	j.enterFile(f)
 	blooms := columnstore.NewReader(s.env().Context)
 	defer blooms.Close()
 	for g := range file.footer.RowGroups() {
 		first, rows := file.footer.RowGroup(g)
-		s.counts.rowGroups.Total++
+		o.counts.rowGroups.Total++
 		if len(file.footer.Columns()) > 0 {
-			s.counts.pages.Total += int64(file.footer.Pages(g, 0))
+			o.counts.pages.Total += int64(file.footer.Pages(g, 0))
 		}
 		j.enterGroup(file, file.footer, g)
-		proved, mayMatch := j.check(proved, &s.counts)
+		proved, mayMatch := j.check(proved, &o.counts)
 		if mayMatch {
-			if mayMatch, err = s.passesBlooms(&blooms, file, g); err != nil {
-				return err
+			if mayMatch, err = o.passesBlooms(&blooms, file, g); err != nil {
+				return nil, err
 			}
 		}
 		if mayMatch {
-			s.morsels = append(s.morsels, morsel{group: &rowGroup{file: file, ordinal: g, first: uint32(first), proved: proved}, to: rows})
+			morsels = append(morsels, morsel{group: &rowGroup{file: file, ordinal: g, first: uint32(first), proved: proved}, to: rows})
 		}
 	}
-	return nil
+	return o.narrow(morsels), nil
 }
 
 func (s *scan) openFile(f *snapshot.File) (*dataFile, error) {
@@ -242,20 +236,37 @@ func fileBounds(f *snapshot.File, column *scanColumn) columnstore.Bounds {
 	return columnstore.Point(column.t, column.missing, f.Rows)
 }
 
-// splitMorsels cuts up a few row groups, so that the workers finish together. A lone one is not worth a second worker.
+// enoughMorsels is from how many the workers are sure to be kept busy.
+func (s *scan) enoughMorsels() int { return morselsPerWorker*max(s.Settings.Workers, 2) + 1 }
+
+// splitMorsels cuts up a few row groups, so that the workers finish together. A lone one of the usual size is not worth a second worker.
 func (s *scan) splitMorsels() {
-	if workers := s.Settings.Workers; workers == 1 || len(s.morsels) < 2 || len(s.morsels) > morselsPerWorker*workers {
+	if s.Settings.Workers == 1 || len(s.morsels) >= s.enoughMorsels() || len(s.morsels) == 1 && s.morsels[0].to <= 2*columnstore.DefaultRowGroupRows {
 		return
 	}
 	var pieces []morsel
 	for _, m := range s.morsels {
-		for m.to-m.from > pieceRows && !m.group.narrowed {
+		for rows := s.pieceRowsOf(m.group); m.to-m.from > rows; {
 			piece := m
-			piece.to, m.from = m.from+pieceRows, m.from+pieceRows
+			piece.to, m.from = m.from+rows, m.from+rows
 			m.countsFrom = m.from
 			pieces = append(pieces, piece)
 		}
 		pieces = append(pieces, m)
 	}
 	s.morsels = pieces
+}
+
+// pieceRowsOf keeps workers from decoding the same long pages side by side. g may be nil.
+func (s *scan) pieceRowsOf(g *rowGroup) uint32 {
+	if g == nil || g.narrowed {
+		return math.MaxUint32
+	}
+	rows := pieceRows
+	for _, stored := range g.file.stored {
+		if footer := g.file.footer; stored >= 0 && footer != nil && g.file.Foreign != nil {
+			rows = max(rows, footer.UndecodedPageRows(g.ordinal, stored))
+		}
+	}
+	return rows
 }

@@ -21,11 +21,15 @@ type reader struct {
 	scan    *scan
 	files   columnstore.Reader
 	cursors []cursor
+	// pages has those of each cursor.
+	pages   []*columnstore.ColumnReader
 	judge   judge
 	filters []*filter
 	counts  counts
 
-	opened   openedFile
+	opened openedFile
+	// opener is nil until the reader has had to open a file for the scan.
+	opener   *opener
 	reserved memory.Reservation
 	// isCounted says that reserved is up to date for the morsel.
 	isCounted bool
@@ -58,6 +62,7 @@ func newReader(s *scan) *reader {
 	r.out.Columns = make([]*vector.Vector, len(s.request.Scan.Output()))
 	for i := range r.cursors {
 		r.cursors[i].scanColumn = &s.columns[i]
+		r.pages = append(r.pages, &r.cursors[i].pages)
 	}
 	for i := range r.filters {
 		r.filters[i] = newFilter(&s.steps[i])
@@ -70,6 +75,8 @@ func (r *reader) NextMorsel() (number int, ok bool, err error) {
 	r.morsel, r.passed, r.next, r.end, r.isCounted = morsel{}, columnstore.Selection{}, 0, 0, false
 	if r.scan.ranking != nil {
 		r.morsel, number, ok, err = r.scan.ranking.next(r)
+	} else if r.scan.opening.isUnfinished {
+		r.morsel, number, ok = r.scan.opening.next(&r.opener)
 	} else if number = int(r.scan.taken.Add(1) - 1); number < len(r.scan.morsels) {
 		r.morsel, ok = r.scan.morsels[number], true
 	}
@@ -80,6 +87,7 @@ func (r *reader) NextMorsel() (number int, ok bool, err error) {
 		}
 		r.enterGroup(footer, g)
 		r.next, r.end, r.countedTo = r.morsel.from, r.morsel.to, 0
+		r.files.Plan(r.pages, r.next, r.end)
 	}
 	return number, ok, err
 }
@@ -111,7 +119,7 @@ func (r *reader) NextBatch() (*vector.Batch, error) {
 	for r.passed.Len() == 0 {
 		if r.next == r.end {
 			if len(r.morsel.batches) == 0 {
-				return nil, nil
+				return nil, r.morsel.failure
 			}
 			r.enterBatch(r.morsel.batches[0])
 			r.morsel.batches = r.morsel.batches[1:]

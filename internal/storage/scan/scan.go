@@ -1,7 +1,7 @@
 // Package scan reads the rows of a table that pass some filters, and as little else as it can.
 //
-// Opening a scan rules out partitions, files and row groups, and cuts what is left into morsels. A reader
-// then takes a window of rows at a time, no larger than a page:
+// Opening a scan rules out partitions and files. Opening a file rules out row groups, and what is left are morsels. A reader
+// takes a window of rows at a time, no larger than a page:
 //
 //	page bounds ─ deleted rows ─ the filters, one by one ─ the output columns
 //
@@ -36,7 +36,7 @@ type Options struct {
 	Current func(excludes func(keys []*types.Value) bool) (*snapshot.Table, error)
 	// Statistics, unless nil, returns those of Rows.
 	Statistics func() *stats.Table
-	// Notify, unless nil, takes warnings. It is called while a scan opens.
+	// Notify, unless nil, takes warnings. It is called while a scan opens or closes.
 	Notify pgerr.Notifier
 }
 
@@ -53,11 +53,11 @@ type scan struct {
 	// conditions are the conjuncts of the filters, and then those of the runtime filters.
 	conditions []condition
 	steps      []step
-	// probes is nil until a file is opened that may have bloom filters.
-	probes  []bloomProbe
-	morsels []morsel
-	files   heldFiles
-	taken   atomic.Int64
+	probes     func() []bloomProbe
+	opening    opening
+	morsels    []morsel
+	files      heldFiles
+	taken      atomic.Int64
 	// ranking is set in place of taken when morsels go out best first.
 	ranking *ranking
 	counts  counts
@@ -90,12 +90,13 @@ func (source *source) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 		s.addConditions(request.RuntimeFilters, true)
 	}
 	s.planSteps()
+	s.probes = sync.OnceValue(s.bloomProbes)
 	s.files.reserved = s.env().Memory.NewReservation()
 	if err := s.findMorsels(); err != nil {
 		s.files.reserved.Release()
 		return nil, err
 	}
-	if request.Order != nil && s.usesThreshold() && s.Settings.MinMaxPruning {
+	if s.ranks() {
 		s.ranking = s.newRanking()
 	}
 	if s.ranking == nil {
@@ -106,10 +107,19 @@ func (source *source) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 
 func (s *scan) usesThreshold() bool { return s.request.Threshold != nil && s.Settings.RuntimeFilters }
 
+func (s *scan) ranks() bool {
+	return s.request.Order != nil && s.usesThreshold() && s.Settings.MinMaxPruning
+}
+
 func (s *scan) env() *expr.Env { return s.request.Env }
 
 // Count implements plan.Morsels. A ranked scan counts its row groups, each of which it may hand out a page at a time.
-func (s *scan) Count() int { return len(s.morsels) }
+func (s *scan) Count() int {
+	if s.opening.isUnfinished {
+		return s.opening.known
+	}
+	return len(s.morsels)
+}
 
 // NewReader implements plan.Morsels.
 func (s *scan) NewReader() (plan.Reader, error) {
@@ -129,6 +139,7 @@ func (s *scan) Close() plan.Funnel {
 		s.counts.add(&r.counts)
 	}
 	s.readers = nil
+	s.opening.close()
 	s.files.reserved.Release()
 	return s.funnel()
 }
