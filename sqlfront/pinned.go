@@ -1,6 +1,7 @@
 package sqlfront
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,4 +44,24 @@ func (n mentionedName) spelled(env *types.Env) (string, int) {
 		}
 	}
 	return pinnedPrefix + strconv.Itoa(int(n.oid)) + "." + types.QuoteIdentifier(n.parts[len(n.parts)-1]), 2*len(n.parts) - 1
+}
+
+// Renumbered returns stored text that names other objects in place of those that it uses. Its other OIDs are left to the caller.
+func Renumbered(stored schema.StoredExpr, successor func(types.OID) types.OID) schema.StoredExpr {
+	if len(stored.Uses) == 0 {
+		return stored
+	}
+	text, offsets := replaceTokens(stored.Text, 0, func(rest []token) (string, int) {
+		before, after := pinnedPrefix, ""
+		if rest[0].kind == pg.Token_SCONST {
+			before, after = "'", "'"
+		}
+		digits, ok := strings.CutPrefix(strings.TrimSuffix(rest[0].text, after), before)
+		number, err := strconv.ParseUint(digits, 10, 32)
+		if !ok || err != nil || !slices.Contains(stored.Uses, types.OID(number)&^types.ArrayOffset) {
+			return "", 0
+		}
+		return before + strconv.Itoa(int(successor(types.OID(number)))) + after, 1
+	})
+	return movedTo(stored, text, offsets)
 }

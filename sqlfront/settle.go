@@ -67,6 +67,11 @@ func (b *binding) respelled(stored schema.StoredExpr, start int, env *types.Env,
 		}
 		return "'" + strings.ReplaceAll(types.Format(env, l.t, l.value), "'", "''") + "'", stringTokens(rest)
 	})
+	return movedTo(stored, text, offsets)
+}
+
+// movedTo returns an expression with another text, in which its tokens have other offsets.
+func movedTo(stored schema.StoredExpr, text string, offsets map[int32]int32) schema.StoredExpr {
 	relations := map[int32]schema.ViewRelation{}
 	for at, read := range stored.Relations {
 		relations[offsets[at]] = read

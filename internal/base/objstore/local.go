@@ -206,6 +206,17 @@ func (s *Local) syncName(folder string) error {
 	return nil
 }
 
+// Link implements Store.
+func (s *Local) Link(_ context.Context, from, to string) error {
+	if err := s.makeFolder(parent(to)); err != nil {
+		return err
+	}
+	if err := os.Link(s.Name(from), s.Name(to)); err != nil {
+		return asPathError(err)
+	}
+	return nil
+}
+
 // Move implements Store.
 func (s *Local) Move(ctx context.Context, from, to string) error {
 	if err := s.makeFolder(parent(to)); err != nil {

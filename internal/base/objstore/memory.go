@@ -27,6 +27,7 @@ const (
 	OpWrite  Operation = "write"
 	OpFinish Operation = "finish"
 	OpSync   Operation = "sync"
+	OpLink   Operation = "link"
 	OpMove   Operation = "move"
 	OpDelete Operation = "delete"
 )
@@ -226,6 +227,17 @@ func (m *Memory) Sync(ctx context.Context, keys ...string) error {
 		}
 	}
 	return nil
+}
+
+// Link implements Store.
+func (m *Memory) Link(ctx context.Context, from, to string) error {
+	return m.do(ctx, OpLink, from, func() bool {
+		file := m.files[from]
+		if file != nil {
+			m.files[to] = &memoryFile{data: file.data, version: file.version, durability: Batched}
+		}
+		return file != nil
+	})
 }
 
 // Move implements Store.

@@ -37,6 +37,9 @@ type Store interface {
 	Create(ctx context.Context, key string, durability Durability) (Writer, error)
 	// Sync makes files last that were finished as Batched.
 	Sync(ctx context.Context, keys ...string) error
+	// Link gives a file's content a second key, which is not in use, and copies it only if the store can do no better.
+	// The new file is as if finished as Batched. Replacing or deleting either leaves the other as it is.
+	Link(ctx context.Context, from, to string) error
 	// Move gives a file, or a folder with all in it, a key that is not in use.
 	Move(ctx context.Context, from, to string) error
 	// Delete removes a file, or a folder with all in it. It is no error if there is none.

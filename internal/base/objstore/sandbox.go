@@ -180,6 +180,10 @@ func (s shared) Sync(ctx context.Context, keys ...string) error {
 	})
 }
 
+func (s shared) Link(ctx context.Context, from, to string) error {
+	return s.within(ctx, to, func(root *os.Root) error { return s.failure(to, root.Link(from, to)) })
+}
+
 func (s shared) Move(ctx context.Context, from, to string) error {
 	return s.within(ctx, to, func(root *os.Root) error { return s.failure(to, root.Rename(from, to)) })
 }

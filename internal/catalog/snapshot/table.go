@@ -48,7 +48,7 @@ type Partition struct {
 
 // File is a Parquet file, with the rows that have been deleted from it.
 type File struct {
-	// ID is unique in the store, and never used again.
+	// ID is never given to other content. Only the copies of a table in databases made from a template share it.
 	ID int64
 	// Path is the file's key. That of a foreign one counts from its table's path.
 	Path string

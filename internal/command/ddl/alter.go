@@ -138,7 +138,7 @@ func (a *alteration) finish(table *schema.Table) error {
 		case a.computed[column.Field] != nil:
 			values[i] = a.computed[column.Field]
 		case position >= 0:
-			values[i] = a.old.Columns[position].Ref()
+			values[i] = expr.Relabel(a.old.Columns[position].Ref(), column.Type)
 		case column.Missing != nil:
 			values[i] = expr.Const(column.Type, *column.Missing)
 		default:

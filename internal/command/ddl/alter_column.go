@@ -111,8 +111,12 @@ func (a *alteration) alterColumnType(table *schema.Table, name string, def *pg_q
 	if err := a.retypeDefault(changed, column); err != nil {
 		return err
 	}
+	if a.keepsFiles(column, a.computed[column.Field]) {
+		delete(a.computed, column.Field)
+		err = a.renewIndexes(table, changed, column.Field)
+	}
 	a.Define(changed)
-	return nil
+	return err
 }
 
 // setType gives a column the type and the collation of a definition.

@@ -88,9 +88,12 @@ func (r *Runner) renameSchema(from, to string) error {
 // CreateDatabase is CREATE DATABASE.
 func (r *Runner) CreateDatabase(stmt *pg_query.CreatedbStmt) error {
 	var ownerSpec *pg_query.RoleSpec
+	templateName := "template1"
 	for _, node := range stmt.Options {
 		if option := node.GetDefElem(); option.Defname == "owner" && option.Arg != nil {
 			ownerSpec = grant.NamedRole(sqlfront.OptionText(option.Arg))
+		} else if option.Defname == "template" && option.Arg != nil {
+			templateName = sqlfront.OptionText(option.Arg)
 		} else if err := checkDatabaseOption(option); err != nil {
 			return err
 		}
@@ -105,7 +108,14 @@ func (r *Runner) CreateDatabase(stmt *pg_query.CreatedbStmt) error {
 	if err := r.takeDatabaseName(stmt.Dbname); err != nil {
 		return err
 	}
+	template, err := r.lookupTemplate(templateName)
+	if err != nil {
+		return err
+	}
 	database := &schema.Database{OID: r.NewOID(), Name: stmt.Dbname, Ownership: schema.Ownership{OwnedBy: owner.OID}}
+	if template != nil {
+		return r.copyDatabase(database, template)
+	}
 	r.Define(database)
 	r.Define(auth.PublicSchema(r.NewOID(), database.OID))
 	return nil
@@ -116,8 +126,8 @@ func checkDatabaseOption(option *pg_query.DefElem) error {
 	value := sqlfront.OptionText(option.Arg)
 	isPlainLocale := slices.Contains([]string{"C", "POSIX", "C.UTF-8", "C.utf8"}, value)
 	accepted := map[string]bool{
-		"encoding": settings.IsUTF8(value), "template": value == "template0" || value == "template1",
-		"locale": isPlainLocale, "lc_collate": isPlainLocale, "lc_ctype": isPlainLocale, "locale_provider": value == "libc",
+		"encoding": settings.IsUTF8(value),
+		"locale":   isPlainLocale, "lc_collate": isPlainLocale, "lc_ctype": isPlainLocale, "locale_provider": value == "libc",
 		"tablespace": value == "pg_default", "connection_limit": value == "-1", "strategy": true,
 	}
 	if accepted[option.Defname] || option.Arg == nil {

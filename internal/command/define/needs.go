@@ -19,6 +19,8 @@ type Definitions interface {
 	Drop(oid types.OID)
 	Truncate(table *schema.Table)
 	Refresh()
+	ShareRows(ctx context.Context, table *schema.Table, rows *snapshot.Table) error
+	ShareSequence(copied, original *schema.Table)
 }
 
 // Caller is who runs a statement, and where. See [txn.Statement].

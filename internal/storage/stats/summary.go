@@ -209,12 +209,22 @@ func (s *Summary) bytes() []byte {
 	return frame.Seal(s.keys.appendTo(frame.AppendBytes(data, s.distinct.Bytes())))
 }
 
+// describes reports whether a summary that was made for a type serves t, which may have been widened from it.
+func describes(oid types.OID, mod int32, t types.Type) bool {
+	made, err := types.Lookup(oid)
+	if oid == t.OID() {
+		made, err = t, nil
+	}
+	made.Mod = mod
+	return err == nil && (made == t || (t.IsString() || t.Base == types.NumericOID) && vector.SameCanonical(made, t))
+}
+
 func parseSummary(data []byte, t types.Type) (s *Summary, err error) {
 	r, err := summaryFormat.Open(data)
 	if err != nil {
 		return nil, err
 	}
-	if oid, mod := types.OID(r.Uvarint()), int32(r.Uvarint())-1; oid != t.OID() || mod != t.Mod {
+	if oid, mod := types.OID(r.Uvarint()), int32(r.Uvarint())-1; !describes(oid, mod, t) {
 		return nil, errOtherType
 	}
 	s = &Summary{Type: t, Rows: int64(r.Uvarint()), Nulls: int64(r.Uvarint()), Bytes: int64(r.Uvarint()), MapSize: int(r.Uvarint())}

@@ -200,11 +200,11 @@ func (l loss) input(change *plan.Modify, from *snapshot.Table) (plan.Node, error
 
 // valueFor returns what the action puts in column i of the foreign key.
 func (l loss) valueFor(column *schema.Column, replacements []expr.Column, i int) (*expr.Expr, error) {
-	text, over := schema.StoredExpr{Text: "NULL"}, []expr.Column(nil)
-	if l.action() == schema.Cascade {
-		text, over = schema.ColumnExpr(replacements[i].Name), replacements[i:i+1]
-	} else if l.action() == schema.SetDefault && !column.Default.IsZero() {
-		text = column.Default
+	switch l.action() {
+	case schema.Cascade:
+		return l.env.Compiler.CompileExpr(schema.ColumnExpr(replacements[i].Name), nil, replacements[i:i+1], column.Type)
+	case schema.SetDefault:
+		return l.env.Compiler.CompileDefault(column)
 	}
-	return l.env.Compiler.CompileExpr(text, nil, over, column.Type)
+	return l.env.Compiler.CompileExpr(schema.StoredExpr{Text: "NULL"}, nil, nil, column.Type)
 }

@@ -27,7 +27,7 @@ type Env struct {
 	Locks    Locks
 	Storage  Storage
 	Exprs    *expr.Env
-	Compiler schema.Compiler
+	Compiler Compiler
 	// Workers is how many goroutines a check or a rewrite may use.
 	Workers int
 	// Alone has the statement lock other writers out of the tables that it changes.
@@ -35,6 +35,13 @@ type Env struct {
 	Plans Plans
 	// Aftermath is nil where rows are only stored anew. Keys are then tested at once, and foreign keys are left to [Validate].
 	Aftermath *Aftermath
+}
+
+// Compiler binds what definitions hold.
+type Compiler interface {
+	schema.Compiler
+	// CompileDefault binds a column's default, or else that of its type, which may be NULL.
+	CompileDefault(column *schema.Column) (*expr.Expr, error)
 }
 
 // Plans runs the plans that follow a change.

@@ -52,6 +52,16 @@ func (c *Counters) Record(state *snapshot.Snapshot, sequences []types.OID) {
 	}
 }
 
+// Copy puts a new sequence where another of the same definition stands. saved is where that stood at startup or later.
+func (c *Counters) Copy(copied, original *schema.Table, saved snapshot.SequencePosition) {
+	// Neither step can fail.
+	_ = c.move(original, saved, func(p *snapshot.SequencePosition) error {
+		saved = *p
+		return nil
+	})
+	_ = c.move(copied, saved, func(*snapshot.SequencePosition) error { return nil })
+}
+
 // move replaces the position of a sequence with what step makes of it. saved is where it stood at startup or later.
 func (c *Counters) move(sequence *schema.Table, saved snapshot.SequencePosition, step func(*snapshot.SequencePosition) error) error {
 	c.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -13,7 +14,6 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/table/lock"
-	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // Writers of one key keep out of each other's way in two ways. A small write reserves the hashes of its values. A load,
@@ -38,8 +38,9 @@ type KeyConflicts struct {
 	Unwritten map[uint64]bool
 }
 
+// resource names the table too, since the copy of one keeps the OIDs of its keys.
 func (c KeyCheck) resource() lock.Resource {
-	return lock.Resource{Object: uint32(c.Key.OID), Part: "keys"}
+	return lock.Resource{Object: uint32(c.Table.OID), Part: "key " + strconv.Itoa(int(c.Key.OID))}
 }
 
 // HoldKeys waits until the transaction alone may write the values that have the given hashes, and probes. If another
@@ -52,7 +53,7 @@ func (s *Statement) HoldKeys(ctx context.Context, check KeyCheck, hashes []uint6
 		if err := t.locks.Reserve(ctx, check.resource(), hashes, s.Patience()); err != nil {
 			return nil, err
 		}
-		found, settled, err := s.probe(ctx, check, t.db.loads.ofOthers(t, check.Key.OID))
+		found, settled, err := s.probe(ctx, check, t.db.loads.ofOthers(t, check.resource()))
 		if settled && len(found.Unwritten) > 0 {
 			t.locks.Unreserve(mark, found.Unwritten)
 		}
@@ -76,7 +77,7 @@ func (s *Statement) HoldLoad(ctx context.Context, check KeyCheck, added *snapsho
 		if err := t.locks.Claim(ctx, rows, added.RowIDs(), lock.Rekeying, lock.NoWait); err != nil {
 			return nil, err
 		}
-		mine := &load{txn: t, key: check.Key.OID, rows: added}
+		mine := &load{txn: t, key: check.resource(), rows: added}
 		t.loads = append(t.loads, mine)
 		earlier := t.db.loads.add(mine)
 		reserved, err := s.firstReserved(ctx, check, hashes)
@@ -167,7 +168,7 @@ func (s *Statement) allLive(with func(*schema.Table, func(*snapshot.Table) error
 // load is fresh rows that a transaction has added and not yet committed, as the other writers of one key see them.
 type load struct {
 	txn       *Txn
-	key       types.OID
+	key       lock.Resource
 	rows      *snapshot.Table
 	withdrawn atomic.Bool
 }
@@ -186,13 +187,13 @@ func (list *loadList) add(l *load) []*load {
 	return list.matching(l.txn, l.key)
 }
 
-func (list *loadList) ofOthers(t *Txn, key types.OID) []*load {
+func (list *loadList) ofOthers(t *Txn, key lock.Resource) []*load {
 	list.mu.Lock()
 	defer list.mu.Unlock()
 	return list.matching(t, key)
 }
 
-func (list *loadList) matching(except *Txn, key types.OID) (loads []*load) {
+func (list *loadList) matching(except *Txn, key lock.Resource) (loads []*load) {
 	for _, l := range list.loads {
 		if l.txn != except && l.key == key {
 			loads = append(loads, l)

@@ -16,6 +16,13 @@ func canonicalScale(t types.Type) (int, bool) {
 	return scale, ok && precision <= types.MaxScale && scale >= 0 && scale <= types.MaxScale
 }
 
+// SameCanonical reports whether a value that two types can both hold has one canonical form under both.
+func SameCanonical(a, b types.Type) bool {
+	scaleA, scaledA := canonicalScale(a)
+	scaleB, scaledB := canonicalScale(b)
+	return (a.Is(b) || a.Bytewise() && b.Bytewise()) && scaledA == scaledB && (!scaledA || scaleA == scaleB)
+}
+
 // CanonicalKind returns the kind of the canonical form of a type: Int or Bytes.
 func CanonicalKind(t types.Type) types.Kind {
 	if _, scaled := canonicalScale(t); scaled || t.Kind() != types.Bytes {
