@@ -72,6 +72,11 @@ func (s *scope) insert(stmt *pg.InsertStmt) relation {
 }
 
 func (in *insertion) listColumns() {
+	for own := range in.relation.Columns {
+		if !in.relation.Columns[own].Default.IsZero() {
+			in.requireUpdatable(in.target, own, plan.Inserts) // it gets a value, listed or not
+		}
+	}
 	if len(in.stmt.Cols) == 0 {
 		for own := range in.relation.Columns {
 			in.positions = append(in.positions, in.position(own))
@@ -166,7 +171,7 @@ func (in *insertion) convert(given []value, defaults []*expr.Expr) []*expr.Expr 
 	for i, v := range given {
 		c := &in.table.Columns[in.positions[i]]
 		if c.Generated && !isDefault(v) {
-			in.report(nowhere, pgerr.New(pgerr.GeneratedAlways, "cannot insert a non-DEFAULT value into column %q", c.Name).WithDetail("%s", alwaysGenerated(c)))
+			in.refuseValueFor(c)
 		}
 		if i < len(in.stmt.Cols) && len(in.stmt.Cols[i].GetResTarget().Indirection) > 0 {
 			row[i] = in.assignPart(in.takeEarlierParts(row[:i], c), in.stmt.Cols[i:], v, c)
@@ -194,6 +199,10 @@ func (in *insertion) convert(given []value, defaults []*expr.Expr) []*expr.Expr 
 		row[i] = defaults[i]
 	}
 	return row
+}
+
+func (s *scope) refuseValueFor(generated *schema.Column) {
+	s.report(nowhere, pgerr.New(pgerr.GeneratedAlways, "cannot insert a non-DEFAULT value into column %q", generated.Name).WithDetail("%s", alwaysGenerated(generated)))
 }
 
 // takeEarlierParts returns what the start of a row has made of the next value's column, and leaves NULL in its place.

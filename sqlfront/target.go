@@ -104,7 +104,10 @@ func (s *scope) requireUpdatable(t *target, own int, right plan.Right) int {
 func (s *scope) initial(t *target, position int) *expr.Expr {
 	for _, l := range t.views {
 		for own := range l.view.Columns {
-			if c := &l.view.Columns[own]; l.positions[own] == position && !c.Default.IsZero() && !t.table.Columns[position].Generated {
+			if c := &l.view.Columns[own]; l.positions[own] == position && !c.Default.IsZero() {
+				if stored := &t.table.Columns[position]; stored.Generated {
+					s.refuseValueFor(stored)
+				}
 				return s.defaultOf(c)
 			}
 		}

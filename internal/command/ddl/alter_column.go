@@ -95,6 +95,9 @@ func (a *alteration) alterColumnType(table *schema.Table, name string, def *pg_q
 	if column.Type != a.old.Columns[a.old.Table.FieldPosition(column.Field)].Type {
 		return pgerr.New(pgerr.FeatureNotSupported, `cannot alter type of column "%s" twice`, name)
 	}
+	if column.Generated && def.RawDefault != nil {
+		return pgerr.New(pgerr.InvalidColumnDefinition, "cannot specify USING when altering type of generated column")
+	}
 	if err := a.setType(table, column, def); err != nil {
 		return err
 	}

@@ -140,6 +140,15 @@ func (r *Runner) lookupIndex(name schema.Name) (*schema.Table, error) {
 	return nil, pgerr.New(pgerr.UndefinedObject, `index "%s" does not exist`, name.Name)
 }
 
+// isIndex reports whether the first relation that a name finds is an index.
+func (r *Runner) isIndex(name schema.Name) bool {
+	paths, _ := r.Candidates(name) // the caller looks the name up again
+	i := slices.IndexFunc(paths, func(path schema.Path) bool {
+		return r.Catalog().TableWithIndex(path) != nil || r.Catalog().Find(path) != nil
+	})
+	return i >= 0 && r.Catalog().TableWithIndex(paths[i]) != nil
+}
+
 // indexLabels returns the name and the comment of an index or a key that the table has.
 func indexLabels(table *schema.Table, name string) (itsName, comment *string) {
 	if i := slices.IndexFunc(table.Indexes, func(index schema.Index) bool { return index.Name == name }); i >= 0 {

@@ -19,11 +19,8 @@ import (
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
-// CreateSchema is CREATE SCHEMA.
+// CreateSchema is CREATE SCHEMA, apart from the statements inside it.
 func (r *Runner) CreateSchema(stmt *pg_query.CreateSchemaStmt) error {
-	if len(stmt.SchemaElts) > 0 {
-		return pgerr.Unsupported("CREATE SCHEMA with statements inside it")
-	}
 	owner, err := r.Roles().LookupNewOwner(stmt.Authrole)
 	if err != nil {
 		return err

@@ -43,10 +43,16 @@ func (r *Runner) Rename(stmt *pg_query.RenameStmt) error {
 		return r.Roles().RenameRole(stmt.Subname, stmt.Newname)
 	case pg_query.ObjectType_OBJECT_DATABASE:
 		return r.renameDatabase(stmt.Subname, stmt.Newname)
-	case pg_query.ObjectType_OBJECT_INDEX:
-		return r.SkipIf(stmt.MissingOk, r.renameIndex(sqlfront.RelationName(stmt.Relation), stmt.Newname), pgerr.UndefinedObject)
 	}
-	table, err := r.lookupAltered(stmt.Relation, RenamedKind(stmt))
+	// ALTER INDEX and ALTER TABLE each rename the other's relations too.
+	kind := RenamedKind(stmt)
+	if stmt.RenameType == pg_query.ObjectType_OBJECT_INDEX || stmt.RenameType == pg_query.ObjectType_OBJECT_TABLE {
+		name := sqlfront.RelationName(stmt.Relation)
+		if kind = pg_query.ObjectType_OBJECT_TABLE; r.isIndex(name) {
+			return r.renameIndex(name, stmt.Newname)
+		}
+	}
+	table, err := r.lookupAltered(stmt.Relation, kind)
 	if err != nil {
 		return r.SkipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
 	}

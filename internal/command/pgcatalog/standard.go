@@ -1,7 +1,6 @@
 package pgcatalog
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,8 +46,11 @@ func init() {
 		is_updatable varchar, is_insertable_into varchar, is_trigger_updatable varchar = NO, is_trigger_deletable varchar = NO,
 		is_trigger_insertable_into varchar = NO`, forEachTable(func(l *listing, table *schema.Table) {
 		if relkind(table) == 'v' {
-			updatable := yesOrNo(l.isUpdatable(table))
-			l.addNamed(table, table.Name, l.viewDefinition(table), text(strings.ToUpper(cmp.Or(string(table.View.CheckOption), "none"))), updatable, updatable)
+			updatable, option := yesOrNo(l.isUpdatable(table)), "NONE"
+			if table.View != nil && table.View.CheckOption != "" {
+				option = strings.ToUpper(string(table.View.CheckOption))
+			}
+			l.addNamed(table, table.Name, l.viewDefinition(table), text(option), updatable, updatable)
 		}
 	}))
 	define(13015, "information_schema.view_table_usage", "view_catalog, view_schema, view_name, table_catalog, table_schema, table_name", func(l *listing) {

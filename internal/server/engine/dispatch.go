@@ -139,7 +139,7 @@ func routeOf(node *pg_query.Node) route {
 	case *pg_query.Node_ReindexStmt:
 		return definition("REINDEX", (*ddl.Runner).Reindex, n.ReindexStmt)
 	case *pg_query.Node_CreateSchemaStmt:
-		return definition("CREATE SCHEMA", (*ddl.Runner).CreateSchema, n.CreateSchemaStmt)
+		return route{run: given((*session).createSchema, n.CreateSchemaStmt), metric: monitor.Other}
 	case *pg_query.Node_CreateEnumStmt:
 		return definition("CREATE TYPE", (*ddl.Runner).CreateEnum, n.CreateEnumStmt)
 	case *pg_query.Node_CompositeTypeStmt:

@@ -42,7 +42,7 @@ func impliedBy(given, wanted *Expr) bool {
 
 func comparesWithConstants(e *Expr) bool {
 	return (e.Op.IsComparison() || e.Op == OpIn) && !slices.ContainsFunc(e.Args[1:], func(arg *Expr) bool {
-		return arg.Op != OpConst || arg.Value.Null || !arg.Type.Is(e.Args[0].Type)
+		return arg.Op != OpConst || arg.Value.Null || !arg.Type.Is(e.Args[0].Type) && !arg.Type.IsInteger()
 	})
 }
 
