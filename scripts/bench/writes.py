@@ -41,7 +41,7 @@ def insert_microseconds(server, constraint):
 def load_microseconds(server, constraint):
     """Times a load from a table, which has no text to parse and so leaves the check the largest share."""
     server.run(f"CREATE TABLE sales (id int8, customer int {constraint}, ts timestamptz, amount numeric(12,2))")
-    with server.connect(autocommit=True) as connection:
+    with server.connect() as connection:
         start = time.perf_counter()
         connection.execute("INSERT INTO sales TABLE staged")
         elapsed = time.perf_counter() - start

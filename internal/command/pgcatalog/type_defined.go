@@ -121,7 +121,7 @@ func (l *listing) addDomainChecks() {
 	for _, domain := range l.definedTypes("contypid") {
 		for _, check := range domain.Checks {
 			l.add(num(check.OID), text(check.Name), num(l.namespaceOID(domain.Schema)), num('c'), no, no, flag(!check.Rules.NotValid), num(0), num(domain.OID),
-				num(0), num(0), num(' '), num(' '), num(' '), no, null, null, nodeTree(types.BoolOID, check.Expr))
+				num(0), num(0), num(' '), num(' '), num(' '), no, null, null, null, nodeTree(types.BoolOID, check.Expr))
 		}
 	}
 }
