@@ -15,6 +15,7 @@ import (
 	"github.com/winnowdb/winnow/columnstore/internal/form"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/shred"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -57,6 +58,7 @@ type RowGroup struct {
 
 	rows    int
 	encoded []encodedChunk
+	annexes []annex
 }
 
 // encodedChunk has offsets that count from the start of its data.
@@ -68,6 +70,8 @@ type encodedChunk struct {
 	index   *meta.ColumnIndex
 	// private says that other readers would misread the bounds or their index, so that they go where only Winnow looks.
 	private bool
+	// shape is set once the column has been shredded.
+	shape *shred.Shape
 }
 
 // Encoder encodes row groups. It belongs to one goroutine, and keeps its scratch space.

@@ -1,6 +1,7 @@
 package columnstore
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/cache"
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/value/shred"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -44,6 +46,9 @@ type File struct {
 	groups  []rowGroup
 	// chunks is how many each row group has, those of nested columns included.
 	chunks int
+	// annexes are in order of row group. shape is set in one of leaves.
+	annexes []annex
+	shape   *shred.Shape
 	// size is about the memory that it takes.
 	size int64
 
@@ -142,7 +147,7 @@ func (f *File) readFooter(reader *Reader) (size int64, err error) {
 		err = meta.CheckSeal(sealed)
 	}
 	if err == nil {
-		err = f.readSchema(&footer)
+		err = cmp.Or(f.readSchema(&footer), f.readAnnexes(&footer), f.readShape(&footer))
 	}
 	if err == nil && f.location.As != nil {
 		f.location.As.apply(f)

@@ -69,6 +69,9 @@ func (p *Projection) apply(f *File) {
 			l.refusal = pgerr.New(pgerr.AmbiguousColumn, "file %q has several columns that are named %q but for their case", f.location.Name(), wanted.Name)
 		default:
 			l = leaves[i].as(wanted, stored[i].Name, f.location.Name())
+			if wanted.Type != stored[i].Type {
+				l.annexField = 0
+			}
 		}
 		f.columns, f.leaves = append(f.columns, wanted), append(f.leaves, l)
 	}

@@ -65,6 +65,8 @@ type leaf struct {
 	refusal error
 	// tree is set for a nested column, whose form has only its Type.
 	tree *nested.Column
+	// annexField is the field id that the file itself gives the column. It is 0 if its annexes are of another type.
+	annexField int32
 }
 
 // Readable returns nil, or the error that says why a column cannot be read. Such a column has no Type.
@@ -113,7 +115,7 @@ func (f *File) readSchema(footer *meta.File) error {
 		}
 		e := elements[0]
 		column := Column{Name: strings.Clone(e.Name), Field: e.FieldID}
-		l := leaf{optional: e.RepetitionType.V == format.Optional, chunk: f.chunks}
+		l := leaf{optional: e.RepetitionType.V == format.Optional, chunk: f.chunks, annexField: e.FieldID}
 		known := true
 		switch {
 		case size > 1 || leaves == 0 || e.RepetitionType.V == format.Repeated:

@@ -5,7 +5,7 @@ import (
 	"errors"
 )
 
-// Verify reads every page and page index of a file, and returns the first damage that it finds.
+// Verify reads every page, page index and annex of a file, and returns the first damage that it finds.
 // The file must have been opened without a cache.
 func (f *File) Verify(ctx context.Context) error {
 	r := NewReader(ctx)
@@ -36,5 +36,5 @@ func (f *File) Verify(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	return f.verifyAnnexes(ctx)
 }

@@ -1,6 +1,7 @@
 package columnstore
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
@@ -24,6 +25,9 @@ type Writer struct {
 	footer  meta.File
 	chunks  [][]encodedChunk
 	bounds  []Bounds
+	annexes []annex
+	// notes are more keys for the footer.
+	notes []meta.KeyValue
 }
 
 // NewWriter starts a file with the given columns.
@@ -81,6 +85,9 @@ func (w *Writer) Append(group *RowGroup) error {
 		stored.CompressedBytes += c.column.CompressedBytes
 		w.bounds[i].Merge(w.columns[i].Type, &c.bounds)
 	}
+	if err := w.writeAnnexes(group); err != nil {
+		return err
+	}
 	w.footer.Rows += stored.Rows
 	w.footer.RowGroups, w.chunks = append(w.footer.RowGroups, stored), append(w.chunks, group.encoded)
 	return nil
@@ -97,7 +104,7 @@ func (w *Writer) Finish() (size int64, bounds []Bounds, err error) {
 		}
 		w.footer.RowGroups[g].Chunks = stored
 	}
-	if err := w.describeColumns(); err != nil {
+	if err := cmp.Or(w.describeColumns(), w.describeAnnexes()); err != nil {
 		return 0, nil, err
 	}
 	_, length, err := bufferSealed(w, &w.footer)

@@ -96,7 +96,7 @@ func TestLoadGivesWhatWasSaved(t *testing.T) {
 		{ColumnID: column, PartitionKey: "gone", Summary: []byte("partition")},
 		{ColumnID: ColumnID{Table: 1}, Summary: []byte("dropped")},
 	}))
-	check(t, s.PruneSummaries(t.Context(), testTable, saved.Rows(testTable.OID)))
+	check(t, s.PruneSummaries(t.Context(), testTable, saved.Rows(testTable.OID), nil))
 	check(t, s.SaveTunedSize(column, 64))
 	check(t, s.SaveSettings(map[string]string{"a": "b"}))
 	check(t, s.Close())

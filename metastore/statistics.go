@@ -2,6 +2,7 @@ package metastore
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -75,13 +76,24 @@ func (w *writer) hasObject(oid types.OID) bool {
 	return w.sum(`SELECT count(*) FROM objects WHERE oid = $1`, int64(oid)) > 0
 }
 
-// PruneSummaries removes a table's summaries of partitions and columns that it no longer has.
-func (s *Store) PruneSummaries(ctx context.Context, table *schema.Table, rows *snapshot.Table) error {
+// PruneSummaries removes a table's summaries of partitions and columns that it no longer has, and of all but the given leaves.
+func (s *Store) PruneSummaries(ctx context.Context, table *schema.Table, rows *snapshot.Table, leaves []schema.FieldID) error {
 	var key string
 	var gone []string
 	err := s.each(ctx, `SELECT DISTINCT partition_key FROM column_stats WHERE table_oid = $1`, []any{int64(table.OID)}, []any{&key}, func() error {
 		if (key != "" || rows.PartitionCount() == 0) && rows.Partition(key) == nil {
 			gone = append(gone, key)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	var field schema.FieldID
+	var unwanted []schema.FieldID
+	err = s.each(ctx, `SELECT DISTINCT field FROM column_stats WHERE table_oid = $1`, []any{int64(table.OID)}, []any{&field}, func() error {
+		if table.FieldPosition(field) < 0 && !slices.Contains(leaves, field) {
+			unwanted = append(unwanted, field)
 		}
 		return nil
 	})
@@ -94,10 +106,8 @@ func (s *Store) PruneSummaries(ctx context.Context, table *schema.Table, rows *s
 				w.remove(statsTable, statsTable.byKey, int64(table.OID), int64(field), []byte(key))
 			}
 		}
-		for field := schema.FieldID(1); field <= table.LastField; field++ {
-			if table.FieldPosition(field) < 0 {
-				w.remove(statsTable, `table_oid = $1 AND field = $2`, int64(table.OID), int64(field))
-			}
+		for _, field := range unwanted {
+			w.remove(statsTable, `table_oid = $1 AND field = $2`, int64(table.OID), int64(field))
 		}
 	})
 }

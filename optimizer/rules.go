@@ -22,6 +22,8 @@ type rule struct {
 	wants func(surveyed) bool
 	// apply returns a tree with the same rows. It is nil for a choice, which the chooser makes once the others have run.
 	apply func(env *expr.Env, root plan.Node) plan.Node
+	// consult is set in its place for a rule that asks about the tables.
+	consult func(o *Options, root plan.Node) plan.Node
 }
 
 const (
@@ -39,6 +41,7 @@ var rules = []rule{
 	{name: "fold_constants", wants: computes, apply: rewrite.Simplify},
 	{name: "unnest_subqueries", optional: true, wants: isCorrelated, apply: unnest.Subqueries},
 	{name: "push_filters", wants: selectsRows, apply: rewrite.PushFilters},
+	{name: "read_leaves", optional: true, wants: asksPaths, consult: (*Options).readLeaves},
 	{name: "simplify_aggregates", optional: true, wants: sharesWork, apply: rewrite.SimplifyAggregates},
 	{name: "push_limits", wants: is[*plan.Limit], apply: rewrite.PushLimits},
 	{name: orderJoins, optional: true},
@@ -66,7 +69,11 @@ func (o *Options) enables(name string) bool {
 
 func (o *Options) applyRules(root plan.Node, nodes []surveyed) plan.Node {
 	for _, r := range rules {
-		if r.apply != nil && slices.ContainsFunc(nodes, r.wants) && o.enables(r.name) {
+		switch {
+		case r.wants == nil || !slices.ContainsFunc(nodes, r.wants) || !o.enables(r.name):
+		case r.consult != nil:
+			root = r.consult(o, root)
+		default:
 			root = r.apply(o.Env, root)
 		}
 	}

@@ -19,7 +19,7 @@ func (s *scope) scan(n *plan.Scan, d demand) (morsels plan.Morsels, err error) {
 		}
 	}
 	bound := *n
-	bound.Filters = expr.Map(n.Filters, s.prunable)
+	bound.Filters, bound.Written = expr.Map(n.Filters, s.prunable), expr.Map(n.Written, s.prunable)
 	request := &plan.ScanRequest{Scan: &bound, Env: s.exprEnv}
 	if n.Sample != nil {
 		return s.sample(source, request)

@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -17,8 +18,10 @@ type Scan struct {
 	// Source, when set, gives the rows in place of the table's own. COPY reads its input this way.
 	Source Source
 	// Columns are those read. Positions holds the place of each in Table.Columns, or schema.RowID.
+	// Past the end of those it counts on through Leaves.
 	Columns   []expr.Column
 	Positions []int
+	Shredding
 	// FilterOnly is how many of the last Columns are read only for the filters, and not given out.
 	FilterOnly int
 	// Filters are in the order in which to test them.
@@ -28,6 +31,28 @@ type Scan struct {
 	// Sample is the TABLESAMPLE clause, which the executor applies.
 	Sample *Sample
 }
+
+// Shredding is what a scan has once paths within its documents and arrays have become columns.
+type Shredding struct {
+	Leaves []schema.Column
+	// ProvedOf, unless nil, is the rows whose shapes the plan relies on. It holds for no others.
+	ProvedOf *snapshot.Table
+	// Written has filters as they were before, which is how indexes and partitions know them. They need not be applied,
+	// and are over Wholes, which has a column for each of the table's.
+	Written []*expr.Expr
+	Wholes  []expr.Column
+}
+
+// Definition returns the column or the leaf at a position other than schema.RowID.
+func (n *Scan) Definition(position int) *schema.Column {
+	if n.IsLeaf(position) {
+		return &n.Leaves[position-len(n.Table.Columns)]
+	}
+	return &n.Table.Columns[position]
+}
+
+// IsLeaf reports whether a position is that of a leaf.
+func (n *Scan) IsLeaf(position int) bool { return position >= len(n.Table.Columns) }
 
 // Sample keeps each row with a probability. Percent and Seed are float8s that read no column. Seed may be nil.
 type Sample struct {
@@ -90,7 +115,7 @@ type ScanOrder struct {
 
 // Summarizer is a Source that knows some aggregates without reading.
 type Summarizer interface {
-	// Summarize describes a position in the table's columns, over all live rows. For schema.RowID only Rows is of use.
+	// Summarize describes a position in the table's columns, over all live rows. For schema.RowID and a leaf only Rows is of use.
 	Summarize(position int) columnstore.Bounds
 	// Divide groups the rows that a scan gives by some keys, if each group is whole partitions. Without keys there is one group.
 	Divide(env *expr.Env, scan *Scan, keys []*expr.Expr) ([]Division, bool)
@@ -138,8 +163,9 @@ type FunnelLevel struct {
 // TableColumns returns all the columns of the table. Those that the scan reads have its ids.
 func (n *Scan) TableColumns() []expr.Column {
 	columns := n.Table.NewColumns()
+	copy(columns, n.Wholes)
 	for i, position := range n.Positions {
-		if position != schema.RowID {
+		if position != schema.RowID && !n.IsLeaf(position) {
 			columns[position].ID = n.Columns[i].ID
 		}
 	}

@@ -69,7 +69,7 @@ const (
 
 // FieldID identifies a column within its table for good: in Parquet files, in statistics and as attnum.
 // It is never used again.
-type FieldID int32
+type FieldID int64
 
 // Identity says whether a column is an identity column.
 type Identity string
@@ -96,6 +96,8 @@ type Column struct {
 	Sources   []FieldID `json:"sources,omitempty"`
 	// Missing is the value in rows written before the column was added. Nil means NULL.
 	Missing *types.Value `json:"-"`
+	// Leaf is set in a column that is no table's own: see LeafColumn.
+	Leaf *Leaf `json:"-"`
 	// StoredName is what the files and folders of a foreign table call it.
 	StoredName string `json:"stored_name,omitempty"`
 	// Rounds says that the column of a foreign table was declared coarser than its files, and so is meant to round their values.

@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/frame"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/shred"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -17,6 +18,8 @@ type FileColumn struct {
 	// Constant says that the file's path gives every row its value, whatever the file holds.
 	Constant bool
 	columnstore.Bounds
+	// Shape, unless nil, says what the documents or arrays of the column hold.
+	Shape *shred.Shape
 }
 
 // ConstantColumn returns a column whose value the path of a file gives. A file without rows keeps the value too.
@@ -31,6 +34,16 @@ func (f *File) ColumnBounds(field schema.FieldID) (FileColumn, bool) {
 		return FileColumn{}, false
 	}
 	return f.Bounds[i], true
+}
+
+// BoundsOf is ColumnBounds for a column that may be a leaf.
+func (f *File) BoundsOf(column *schema.Column) (columnstore.Bounds, bool) {
+	if column.Leaf == nil {
+		c, found := f.ColumnBounds(column.Field)
+		return c.Bounds, found
+	}
+	whole, found := f.ColumnBounds(column.Leaf.Whole.Field)
+	return columnstore.LeafBounds(whole.Shape, column.Leaf.Leaf, f.Rows), found
 }
 
 // Constant returns the value that the file's path gives a column, or else NULL and false.
@@ -56,6 +69,7 @@ type StoredBounds struct {
 const (
 	inexactFlag = 1 << iota
 	constantFlag
+	shapeFlag
 )
 
 // Restore returns the column of a file with so many rows.
@@ -72,7 +86,7 @@ func (s StoredBounds) Restore(rows int64) FileColumn {
 	return c
 }
 
-// AppendBounds appends field | NULLs | NaNs | flags | minimum | maximum.
+// AppendBounds appends field | NULLs | NaNs | flags | minimum | maximum, and then any shape.
 func AppendBounds(data []byte, c *FileColumn) []byte {
 	nulls, nans, low, high := int64(-1), int64(-1), types.Null, types.Null
 	if c.Has(columnstore.NullCount) {
@@ -84,14 +98,25 @@ func AppendBounds(data []byte, c *FileColumn) []byte {
 	if c.Has(columnstore.Enclosure) {
 		low, high = c.Min, c.Max
 	}
-	flags := types.BoolInt(!c.Has(columnstore.Extremes))*inexactFlag | types.BoolInt(c.Constant)*constantFlag
+	flags := types.BoolInt(!c.Has(columnstore.Extremes))*inexactFlag | types.BoolInt(c.Constant)*constantFlag | types.BoolInt(c.Shape != nil)*shapeFlag
 	for _, number := range []int64{int64(c.Field), nulls, nans, flags} {
 		data = binary.AppendVarint(data, number)
 	}
-	return AppendValue(AppendValue(data, low), high)
+	if data = AppendValue(AppendValue(data, low), high); c.Shape != nil {
+		data = frame.AppendBytes(data, c.Shape.Bytes())
+	}
+	return data
 }
 
 // ReadBounds reads what [AppendBounds] wrote for a file with so many rows.
 func ReadBounds(r *frame.Reader, rows int64) FileColumn {
-	return StoredBounds{Field: r.Varint(), Nulls: r.Varint(), NaNs: r.Varint(), Flags: r.Varint(), Min: ReadValue(r), Max: ReadValue(r)}.Restore(rows)
+	stored := StoredBounds{Field: r.Varint(), Nulls: r.Varint(), NaNs: r.Varint(), Flags: r.Varint(), Min: ReadValue(r), Max: ReadValue(r)}
+	c := stored.Restore(rows)
+	if stored.Flags&shapeFlag != 0 {
+		var err error
+		if c.Shape, err = shred.ParseShape(r.Bytes()); err != nil {
+			r.Fail()
+		}
+	}
+	return c
 }

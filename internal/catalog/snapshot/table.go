@@ -193,6 +193,20 @@ func (b *Batch) Column(field schema.FieldID) *vector.Vector {
 	return nil
 }
 
+// Values returns those of any column or leaf.
+func (b *Batch) Values(column *schema.Column) *vector.Vector {
+	if values := b.Column(column.Field); values != nil {
+		return values
+	}
+	values := &vector.Vector{}
+	if column.Leaf != nil {
+		column.Leaf.Read(values, b.Values(column.Leaf.Whole))
+	} else {
+		values.Fill(column.Type, column.MissingValue(), b.Data.Rows)
+	}
+	return values
+}
+
 // Coalescing keeps single-row writes from leaving a scan thousands of batches to visit.
 const (
 	// coalesceRun is how many trailing batches are joined at once.

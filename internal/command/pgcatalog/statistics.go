@@ -3,10 +3,12 @@ package pgcatalog
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/storage/stats"
+	"github.com/winnowdb/winnow/internal/value/jsonb"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sketches"
 )
@@ -14,13 +16,16 @@ import (
 func init() {
 	const (
 		table   = "schema_name text, table_name text, "
+		path    = ", path text"
 		summary = `column_name text, row_count int8, null_count int8, distinct_count int8, min_value text, max_value text,
 			max_map_size int4, epsilon float8, max_error int8, stale bool`
 	)
-	define(15002, "winnow.column_stats", table+summary, forEachColumn(addColumnStats))
+	define(15002, "winnow.column_stats", table+summary+path, forEachPath(addColumnStats, addPathStats))
 	define(15003, "winnow.partition_stats", table+"partition text, "+summary, forEachColumn(addPartitionStats))
-	define(15004, "winnow.frequent_items", table+"column_name text, value text, estimate int8, lower_bound int8, upper_bound int8", forEachColumn(addFrequentItems))
-	define(15005, "winnow.histogram", table+"column_name text, bucket int4, low text, high text, row_count int8, bar text", forEachColumn(addHistogram))
+	define(15004, "winnow.frequent_items", table+"column_name text, value text, estimate int8, lower_bound int8, upper_bound int8"+path,
+		forEachPath(addFrequentItems, addPathItems))
+	define(15005, "winnow.histogram", table+"column_name text, bucket int4, low text, high text, row_count int8, bar text"+path,
+		forEachPath(addHistogram, addPathHistogram))
 
 	// The lists of values are text[] where PostgreSQL has anyarray. They print alike.
 	define(15006, "pg_stats", `schemaname, tablename, attname, inherited bool = f, null_frac float4, avg_width int4, n_distinct float4,
@@ -57,6 +62,12 @@ func (d describedColumn) addRow(values ...types.Value) {
 }
 
 func (d describedColumn) show(value stats.Shown) types.Value {
+	if d.Leaf != nil && d.Type == types.JSONB && !value.Shortened {
+		return text(string(jsonb.Value(value.Value.Bytes).AppendUnquoted(nil)))
+	}
+	if d.Leaf != nil && d.Type == types.Bool {
+		return text(strconv.FormatBool(value.Value.IsTrue()))
+	}
 	return text(value.Text(&d.Settings().Format, d.Type))
 }
 
@@ -74,7 +85,9 @@ func (d describedColumn) summary(column *stats.Column) []types.Value {
 	}
 }
 
-func addColumnStats(d describedColumn) { d.addRow(d.summary(d.table.Column(d.position))...) }
+func addColumnStats(d describedColumn) {
+	d.addRow(append(d.summary(d.table.Column(d.position)), types.Null)...)
+}
 
 func addPartitionStats(d describedColumn) {
 	partitions := d.table.Partitions()
@@ -85,7 +98,7 @@ func addPartitionStats(d describedColumn) {
 
 func addFrequentItems(d describedColumn) {
 	for _, item := range d.table.Column(d.position).Frequent(stats.ErrorType(d.Settings()), math.MaxInt) {
-		d.addRow(text(d.Name), d.show(item.Shown), types.IntValue(int64(item.Rows)), rounded(item.Low), rounded(item.High))
+		d.addRow(text(d.Name), d.show(item.Shown), types.IntValue(int64(item.Rows)), rounded(item.Low), rounded(item.High), d.path())
 	}
 }
 
@@ -96,17 +109,24 @@ const (
 	postgresTarget = 100
 )
 
-func addHistogram(d describedColumn) {
-	buckets, most := d.table.Column(d.position).EqualWidth(histogramBuckets), 1.0
-	for _, bucket := range buckets {
-		most = max(most, bucket.Rows)
+func addHistogram(d describedColumn) { addPathHistogram([]describedColumn{d}) }
+
+// addPathHistogram gives the buckets of one form after another.
+func addPathHistogram(forms []describedColumn) {
+	var buckets []stats.Bucket
+	var owners []describedColumn
+	most := 1.0
+	for _, d := range forms {
+		for _, bucket := range d.table.Column(d.position).EqualWidth(histogramBuckets) {
+			buckets, owners, most = append(buckets, bucket), append(owners, d), max(most, bucket.Rows)
+		}
 	}
 	// Rounding the running total makes the counts add up.
 	var before float64
 	for i, bucket := range buckets {
-		rows := math.Round(before+bucket.Rows) - math.Round(before)
+		d, rows := owners[i], math.Round(before+bucket.Rows)-math.Round(before)
 		before += bucket.Rows
-		d.addRow(text(d.Name), types.IntValue(int64(i+1)), d.show(bucket.Low), d.show(bucket.High), rounded(rows), text(bar(rows/most)))
+		d.addRow(text(d.Name), types.IntValue(int64(i+1)), d.show(bucket.Low), d.show(bucket.High), rounded(rows), text(bar(rows/most)), d.path())
 	}
 }
 

@@ -18,6 +18,10 @@ const (
 	fromPositions // ids that count up from firstID
 	fromVector
 	fromIDs
+	// These are for a leaf alone.
+	fromWholePages
+	fromWholeVector
+	fromList
 )
 
 // cursor reads one column of the scan.
@@ -30,6 +34,11 @@ type cursor struct {
 	constant types.Value
 	vector   *vector.Vector
 	out      vector.Vector
+	leafCursor
+}
+
+func (c *cursor) hasPages() bool {
+	return c.origin == fromPages || c.origin == fromWholePages || c.origin == fromList
 }
 
 func (c *cursor) enterGroup(files *columnstore.Reader, footer *columnstore.File, g *rowGroup, column int) {
@@ -45,6 +54,8 @@ func (c *cursor) enterGroup(files *columnstore.Reader, footer *columnstore.File,
 
 func (c *cursor) enterBatch(b *snapshot.Batch) {
 	switch c.vector = b.Column(c.field); {
+	case c.leaf != nil:
+		c.enterLeafBatch(b)
 	case c.vector != nil:
 		c.origin = fromVector
 	case c.isRowID():
@@ -56,7 +67,7 @@ func (c *cursor) enterBatch(b *snapshot.Batch) {
 
 // seek moves to the page of a row. It returns end, or the end of that page if it comes first.
 func (c *cursor) seek(row, end uint32) (uint32, error) {
-	if c.origin != fromPages {
+	if !c.hasPages() {
 		return end, nil
 	}
 	_, pageEnd, err := c.pages.Seek(row)
@@ -73,6 +84,10 @@ func (c *cursor) read(s columnstore.Selection) (*vector.Vector, error) {
 		c.pages.Read(&c.out, s)
 	case fromConstant:
 		c.out.Fill(c.t, c.constant, s.Len())
+	case fromWholePages, fromWholeVector, fromList:
+		if err := c.readLeaf(s); err != nil {
+			return nil, err
+		}
 	case fromVector:
 		c.out.Gather(c.vector, rowsOf(s))
 	default:

@@ -18,7 +18,7 @@ func (s *source) Divide(env *expr.Env, scan *plan.Scan, keys []*expr.Expr) ([]pl
 	if s.Statistics == nil || !s.Settings.UseStatistics {
 		return nil, false
 	}
-	known := s.Statistics()
+	known := s.Statistics().WithLeaves(scan.Leaves)
 	if len(keys) == 0 && len(scan.Filters) == 0 {
 		return []plan.Division{{Summarize: s.Summarize, Sketches: func(position int) (function.Sketches, bool) { return known.Column(position).Sketches() }}}, true
 	}
@@ -68,7 +68,7 @@ func (s *source) zoneOf(p *snapshot.Partition, scan *plan.Scan, wanted expr.Colu
 	for i, position := range scan.Positions {
 		if wanted[scan.Columns[i].ID] && position != schema.RowID {
 			zone[i] = new(columnstore.NoRows())
-			s.mergePartition(zone[i], p, position)
+			mergePartition(zone[i], p, s.definition(scan, position))
 		}
 	}
 	return zone

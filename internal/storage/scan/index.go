@@ -15,7 +15,7 @@ func (s *scan) newLookup() (*index.Lookup, error) {
 		conditions[i] = c.expr
 	}
 	access := index.Access{Table: s.Table, Compiler: s.Compiler, Env: s.env(), Cache: s.Cache}
-	return access.NewLookup(conditions, s.request.Scan.TableColumns())
+	return access.NewLookup(append(conditions, s.request.Scan.Written...), s.request.Scan.TableColumns())
 }
 
 // narrow drops, from the row groups of one file that bounds have left, those in which the indexes find no row.

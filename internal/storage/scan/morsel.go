@@ -117,6 +117,11 @@ func (s *scan) partitionExcluders() (excluders []excluder, err error) {
 		}
 	}
 	used := expr.Used(exprs...)
+	for _, written := range s.request.Scan.Written {
+		if used.Touches(written) && expr.SetOf(columns).Covers(written) {
+			excluders = append(excluders, excluder{prune.CompilePartitions(s.env(), written, exprs, columns), byPartition})
+		}
+	}
 	for _, c := range s.conditions {
 		if used.Touches(c.expr) {
 			e := excluder{prune.CompilePartitions(s.env(), c.expr, exprs, s.request.Scan.Columns), byPartition}
@@ -157,6 +162,7 @@ func (o *opener) groupMorsels(f *snapshot.File, proved proofs) (morsels []morsel
 			o.counts.pages.Total += int64(file.footer.Pages(g, 0))
 		}
 		j.enterGroup(file, file.footer, g)
+		j.enterLeaves(&blooms, file, file.footer, g)
 		proved, mayMatch := j.check(proved, &o.counts)
 		if mayMatch {
 			if mayMatch, err = o.passesBlooms(&blooms, file, g); err != nil {
@@ -230,8 +236,8 @@ func fileBounds(f *snapshot.File, column *scanColumn) columnstore.Bounds {
 		first, last := f.RowIDRange()
 		return columnstore.Bounds{Rows: f.Rows, Known: columnstore.AllFacts, Min: types.IntValue(first), Max: types.IntValue(last)}
 	}
-	if stored, ok := f.ColumnBounds(column.field); ok {
-		return stored.Bounds
+	if stored, ok := f.BoundsOf(column.definition); ok {
+		return stored
 	}
 	return columnstore.Point(column.t, column.missing, f.Rows)
 }

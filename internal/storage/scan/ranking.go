@@ -48,6 +48,8 @@ type rankedZone struct {
 	morsel
 	number int
 	grain  grain
+	// paged marks a row group whose pages have bounds of their own.
+	paged  bool
 	bounds *columnstore.Bounds
 	// best is the first in the order that a row can be. If unbeaten is set, it may be NULL, NaN or unknown.
 	best     types.Value
@@ -62,18 +64,20 @@ func (s *scan) newRanking() *ranking {
 	}
 	k := &ranking{order: *s.request.Order, column: column, t: s.columns[column].t, zone: prune.NewZone(len(s.columns))}
 	k.zones = make([]rankedZone, len(s.morsels))
-	unknown, opened := &columnstore.Bounds{}, openedFile{}
+	unknown, opened, files := &columnstore.Bounds{}, openedFile{}, columnstore.NewReader(s.env().Context)
+	defer files.Close()
 	for i, m := range s.morsels {
-		bounds := unknown
-		if g := m.group; g != nil && g.file.stored[column] >= 0 {
+		bounds, paged := unknown, false
+		if g := m.group; g != nil && (g.file.stored[column] >= 0 || !s.columns[column].isRowID()) {
 			// A file that cannot be opened fails when it is read. The copy lets the footer go.
 			if footer, err := opened.footerOf(s, g.file); err == nil {
-				bounds = new(*footer.Bounds(g.ordinal, g.file.stored[column]))
+				if place, err := s.place(&files, g.file, footer, g.ordinal, column); err == nil {
+					bounds, paged = new(place.Bounds), place.Holding == columnstore.AsColumn
+				}
 			}
-		} else if g != nil && !s.columns[column].isRowID() {
-			bounds = new(columnstore.Point(k.t, g.file.absent[column], 1))
 		}
 		k.zones[i] = k.rank(m, i*numbersPerGroup, bounds)
+		k.zones[i].paged = paged
 	}
 	heap.Init(k)
 	return k
@@ -103,7 +107,7 @@ func (k *ranking) next(r *reader) (m morsel, number int, ok bool, err error) {
 		case r.belowThreshold(k.zone):
 		case z.grain == wholePage && r.threshold == nil && z.to-z.from > vector.UsualBatchRows:
 			k.addPieces(z)
-		case z.grain != wholeGroup || z.group == nil || z.group.file.stored[k.column] < 0:
+		case !z.paged:
 			return z.morsel, z.number, true, nil
 		default:
 			if err := k.addPages(r, z); err != nil {
@@ -120,7 +124,11 @@ func (k *ranking) addPages(r *reader, z rankedZone) error {
 	if err != nil {
 		return err
 	}
-	pages := r.files.Column(footer, g.ordinal, g.file.stored[k.column])
+	place, err := r.scan.place(&r.files, g.file, footer, g.ordinal, k.column)
+	if err != nil {
+		return err
+	}
+	pages := r.files.Column(place.File, place.Group, place.Column)
 	for page, m := 0, z.morsel; m.from < z.to; page, m.from = page+1, m.to {
 		bounds := z.bounds
 		if m.to = z.to; page < maxRankedPages-1 {

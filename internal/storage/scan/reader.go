@@ -85,26 +85,33 @@ func (r *reader) NextMorsel() (number int, ok bool, err error) {
 		if err != nil {
 			return number, false, err
 		}
-		r.enterGroup(footer, g)
+		if err := r.enterGroup(footer, g); err != nil {
+			return number, false, err
+		}
 		r.next, r.end, r.countedTo = r.morsel.from, r.morsel.to, 0
 		r.files.Plan(r.pages, r.next, r.end)
 	}
 	return number, ok, err
 }
 
-func (r *reader) enterGroup(footer *columnstore.File, g *rowGroup) {
-	for i := range r.cursors {
-		r.cursors[i].enterGroup(&r.files, footer, g, i)
-	}
+func (r *reader) enterGroup(footer *columnstore.File, g *rowGroup) error {
 	r.judge.zone.Forget() // the threshold's columns may still have the bounds of another file's page
 	r.judge.enterFile(g.file.File)
 	r.judge.enterGroup(g.file, footer, g.ordinal)
+	for i := range r.cursors {
+		if c := &r.cursors[i]; c.leaf == nil {
+			c.enterGroup(&r.files, footer, g, i)
+		} else if err := c.enterLeaf(r, footer, g, i); err != nil {
+			return err
+		}
+	}
 	if g.file.Deleted != nil {
 		r.deleted.Initialize(g.file.Deleted)
 	}
 	if g.narrowed {
 		r.candidates.Initialize(g.file.candidates)
 	}
+	return nil
 }
 
 func (r *reader) enterBatch(b *snapshot.Batch) {
@@ -155,7 +162,7 @@ func (r *reader) emit() (_ *vector.Batch, err error) {
 
 // notePage counts the cursor's page as read, unless a page of another column was counted for the row.
 func (r *reader) notePage(c *cursor, row uint32) {
-	if row < r.countedTo || c.origin != fromPages {
+	if row < r.countedTo || !c.hasPages() {
 		return
 	}
 	first, end, _ := c.pages.Seek(row) // it is the current page
@@ -247,6 +254,8 @@ func (r *reader) enterPages(columns []int, row, end uint32) (_ uint32, err error
 		c := &r.cursors[column]
 		if end, err = c.seek(row, end); err == nil && c.origin == fromPages && r.scan.Settings.MinMaxPruning {
 			r.judge.zone[column], err = c.pages.Bounds()
+		} else if c.origin == fromList {
+			r.judge.zone[column] = c.listBounds(row, end)
 		}
 		if err != nil {
 			return 0, err

@@ -10,6 +10,7 @@
 package scan
 
 import (
+	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -71,18 +72,31 @@ type scanColumn struct {
 	field   schema.FieldID
 	t       types.Type
 	missing types.Value
+	// definition is nil for the row id, and leaf for all but a leaf.
+	definition *schema.Column
+	leaf       *schema.Leaf
+}
+
+func newScanColumn(definition *schema.Column, t types.Type) scanColumn {
+	c := scanColumn{field: definition.Field, t: t, missing: definition.MissingValue(), definition: definition, leaf: definition.Leaf}
+	if c.leaf != nil {
+		c.field = leafField
+	}
+	return c
 }
 
 func (c *scanColumn) isRowID() bool { return c.field == columnstore.RowIDField }
 
 // Open implements plan.Source.
 func (source *source) Open(request *plan.ScanRequest) (plan.Morsels, error) {
+	if proved := request.Scan.ProvedOf; proved != nil && proved != source.Rows {
+		return nil, fmt.Errorf("the scan of %q was planned for other rows", source.Table.Name)
+	}
 	s := &scan{source: source, request: request, columns: make([]scanColumn, len(request.Scan.Positions))}
 	for i, position := range request.Scan.Positions {
 		s.columns[i] = scanColumn{field: columnstore.RowIDField, t: request.Scan.Columns[i].Type}
 		if position != schema.RowID {
-			column := &s.Table.Columns[position]
-			s.columns[i].field, s.columns[i].missing = column.Field, column.MissingValue()
+			s.columns[i] = newScanColumn(source.definition(request.Scan, position), s.columns[i].t)
 		}
 	}
 	s.addConditions(request.Scan.Filters, false)
@@ -103,6 +117,13 @@ func (source *source) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 		s.splitMorsels()
 	}
 	return s, nil
+}
+
+func (s *source) definition(scan *plan.Scan, position int) *schema.Column {
+	if position < len(s.Table.Columns) {
+		return &s.Table.Columns[position]
+	}
+	return scan.Definition(position)
 }
 
 func (s *scan) usesThreshold() bool { return s.request.Threshold != nil && s.Settings.RuntimeFilters }

@@ -9,12 +9,12 @@ import (
 
 // Summarize implements plan.Summarizer, from the bounds of files and from the intraday rows.
 func (s *source) Summarize(position int) columnstore.Bounds {
-	if position == schema.RowID || !s.Settings.MinMaxPruning {
+	if position == schema.RowID || position >= len(s.Table.Columns) || !s.Settings.MinMaxPruning {
 		return columnstore.Bounds{Rows: s.Rows.Totals().Rows}
 	}
 	t, all := s.Table.Columns[position].Type, columnstore.NoRows()
 	for p := range s.Rows.Partitions() {
-		s.mergePartition(&all, p, position)
+		mergePartition(&all, p, &s.Table.Columns[position])
 	}
 	if all.Has(columnstore.Extremes) && !all.Min.Null && !(prune.HasOneSpelling(t, all.Min) && prune.HasOneSpelling(t, all.Max)) {
 		all.Forget(columnstore.Extremes)
@@ -22,9 +22,8 @@ func (s *source) Summarize(position int) columnstore.Bounds {
 	return all
 }
 
-func (s *source) mergePartition(all *columnstore.Bounds, p *snapshot.Partition, position int) {
-	definition := &s.Table.Columns[position]
-	column := scanColumn{definition.Field, definition.Type, definition.MissingValue()}
+func mergePartition(all *columnstore.Bounds, p *snapshot.Partition, definition *schema.Column) {
+	column := newScanColumn(definition, definition.Type)
 	for _, f := range p.Files {
 		stored := fileBounds(f, &column)
 		live := stored.Some(f.LiveRows())
@@ -36,13 +35,9 @@ func (s *source) mergePartition(all *columnstore.Bounds, p *snapshot.Partition, 
 }
 
 func mergeBatch(all *columnstore.Bounds, b *snapshot.Batch, column *scanColumn) {
-	values := b.Column(column.field)
+	values := b.Values(column.definition)
 	for row := range b.Data.Rows {
-		value := column.missing
-		if values != nil {
-			value = values.Value(row)
-		}
-		one := columnstore.Point(column.t, value, 1)
+		one := columnstore.Point(column.t, values.Value(row), 1)
 		all.Merge(column.t, &one)
 	}
 }

@@ -35,7 +35,7 @@ func (a answers) Quantile(share float64) (types.Value, bool) {
 }
 
 func (a answers) Top(k int) ([]types.Value, bool) {
-	if float64(a.MaxError()) > sketches.Epsilon(function.TopMapSize)*float64(a.Rows-a.Nulls) {
+	if float64(a.MaxError()) > sketches.Epsilon(function.TopMapSize)*float64(a.values()) {
 		return nil, false
 	}
 	var keys []types.Value

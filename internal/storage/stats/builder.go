@@ -47,6 +47,8 @@ type Builder struct {
 
 	mutex  sync.Mutex
 	groups []groupSummary
+	// shredded has the leaves of the column at each position in each row group.
+	shredded map[[2]int]*shreddedGroup
 }
 
 type groupSummary struct {
@@ -135,6 +137,10 @@ func (b *Builder) sampleGroup(rowIDs []int64) (sampled *vector.Batch, rows []uin
 const maxSampledBytes = 256
 
 func appendSampled(sample, values *vector.Vector, rows []uint32) {
+	if isAbridged(sample.Type) {
+		appendAbridged(sample, values, rows)
+		return
+	}
 	if !sample.Type.Bytewise() {
 		sample.AppendSelected(values, rows)
 		return
@@ -178,7 +184,7 @@ func (b *Builder) Finish() error {
 		sampled.AppendSelected(group.sampled, kept[g])
 		start, live = start+int64(group.rows), live+int64(group.live)
 	}
-	out := newSidecarWriter(b.waiting, live, limit, sampled, len(b.table.Columns))
+	out := newSidecarWriter(b.waiting, live, limit, sampled)
 	for i, column := range b.table.Columns {
 		parts, sample := make([]*Summary, len(b.groups)), vector.New(column.Type)
 		for g, group := range b.groups {
@@ -189,7 +195,7 @@ func (b *Builder) Finish() error {
 			parts[g] = part.summary
 			sample.AppendSelected(part.sample, kept[g])
 		}
-		if err := cmp.Or(b.ctx.Err(), out.addColumn(column.Field, merge(column.Type, b.mapSizes[i], parts), sample)); err != nil {
+		if err := cmp.Or(b.ctx.Err(), out.addColumn(column.Field, merge(column.Type, b.mapSizes[i], parts), sample), b.finishLeaves(out, i)); err != nil {
 			return err
 		}
 	}
@@ -210,6 +216,6 @@ func (b *Builder) mergingBytes() (most int64) {
 
 // Close frees what it holds.
 func (b *Builder) Close() {
-	b.groups = nil
+	b.groups, b.shredded = nil, nil
 	b.waiting.close()
 }

@@ -62,7 +62,7 @@ func (c *Column) Known() bool { return c.missing <= c.Rows/2 }
 
 // live turns a count among the summarised rows into one among the live rows.
 func (c *Column) live(count Count) Count {
-	low, high := max(0, count.Low-float64(c.excess)), min(float64(c.Rows), count.High+float64(c.missing))
+	low, high := max(0, count.Low-float64(c.excess)), min(float64(c.Rows)+c.repeats(), count.High+float64(c.missing))
 	return Count{max(low, min(count.Rows*float64(c.Rows)/float64(max(1, c.summarized())), high)), low, high}
 }
 
@@ -78,11 +78,18 @@ func (c *Column) Nulls() Count {
 // NotNull counts the values.
 func (c *Column) NotNull() Count { return Exactly(float64(c.Rows)).Sub(c.Nulls()) }
 
+func (c *Column) repeats() (total float64) {
+	for _, part := range c.parts {
+		total += float64(part.Repeats)
+	}
+	return total
+}
+
 // Width returns the mean bytes of a value.
 func (c *Column) Width() float64 {
 	var bytes, values int64
 	for _, part := range c.parts {
-		bytes, values = bytes+part.Bytes, values+part.Rows-part.Nulls
+		bytes, values = bytes+part.Bytes, values+part.values()
 	}
 	return float64(bytes) / float64(max(1, values))
 }
@@ -100,7 +107,7 @@ func (c *Column) Distinct() float64 {
 			c.distinct = max(c.distinct, math.Round(union.Estimate()))
 		}
 	}
-	return min(c.distinct, c.NotNull().High)
+	return min(c.distinct, c.NotNull().High+c.repeats())
 }
 
 // Equal counts the rows with a value. A frequent one takes the midpoint of its bounds. Any other gets an even share
@@ -123,7 +130,7 @@ func (c *Column) Equal(value types.Value, errorType sketches.ErrorType) Count {
 			continue
 		}
 		digest := part.digest()
-		rare, leftRows = rare.Add(count), leftRows+float64(part.Rows-part.Nulls-digest.frequentRows)
+		rare, leftRows = rare.Add(count), leftRows+float64(part.values()-digest.frequentRows)
 		frequent = max(frequent, float64(digest.frequent))
 	}
 	if rare.High > 0 {
@@ -146,7 +153,7 @@ type Bound struct {
 func (c *Column) Between(low, high Bound) Count {
 	var count Count
 	for _, part := range c.parts {
-		within := Exactly(float64(part.Rows - part.Nulls))
+		within := Exactly(float64(part.values()))
 		if !high.Value.Null {
 			within = part.below(high.Value, high.Inclusive)
 		}

@@ -82,7 +82,7 @@ func (c *Column) Frequencies() Steps {
 }
 
 func (s *Summary) frequenciesOf(items []keyCount) Steps {
-	maxError, rows := float64(s.MaxError()), float64(s.Rows-s.Nulls)
+	maxError, rows := float64(s.MaxError()), float64(s.values())
 	steps := make(Steps, 0, len(items)+1)
 	for _, item := range items {
 		steps = append(steps, Step{float64(item.lower) + maxError, 1})

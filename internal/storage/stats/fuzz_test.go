@@ -91,7 +91,7 @@ func FuzzSidecar(f *testing.F) {
 	sample := vector.NewBatch(columns)
 	sample.AppendRow(types.BytesValue("ab"), types.IntValue(1), types.Null)
 	var written bytes.Buffer
-	out := newSidecarWriter(newWaitingRoom(Room{}), 4, 0, &vector.Batch{Columns: sample.Columns[1:], Rows: 1}, 1)
+	out := newSidecarWriter(newWaitingRoom(Room{}), 4, 0, &vector.Batch{Columns: sample.Columns[1:], Rows: 1})
 	if err := errors.Join(out.addColumn(1, seedSummaries()[1], sample.Columns[0]), out.writeTo(&written)); err != nil {
 		f.Fatal(err)
 	}

@@ -43,7 +43,11 @@ func (b *Builder) addStored(workers flow.Workers, rows plan.Morsels, deleted *ro
 			for i := range chunks {
 				chunks[i].Values = group.Columns[i]
 			}
-			return b.add(ordinal, group.Columns[len(chunks)].Ints, chunks, liveRows(first, group.Rows, deleted))
+			live := liveRows(first, group.Rows, deleted)
+			if err := b.shred(ordinal, group, live); err != nil {
+				return err
+			}
+			return b.add(ordinal, group.Columns[len(chunks)].Ints, chunks, live)
 		}, budget.Reserve(max(0, group.Size()-held))
 	})
 }

@@ -164,8 +164,17 @@ func (t *Table) saveMerged(r *Refresh, rebuilt map[int64]bool) error {
 	if len(rebuilt) > 0 {
 		positions = t.Definition.Positions(t.Definition.Fields())
 	}
+	var leaves []schema.FieldID
+	for position := range t.Definition.Columns {
+		for _, leaf := range t.Leaves(position) {
+			leaves = append(leaves, leaf.Field)
+		}
+	}
 	for _, position := range positions {
 		changed := t.mergeColumn(&t.Definition.Columns[position], rebuilt)
+		for _, leaf := range t.Leaves(position) {
+			changed = append(changed, t.mergeLeaf(&leaf, rebuilt)...)
+		}
 		if err := t.ctx.Err(); err != nil {
 			return err
 		}
@@ -175,7 +184,7 @@ func (t *Table) saveMerged(r *Refresh, rebuilt map[int64]bool) error {
 			}
 		}
 	}
-	return t.store.metastore.PruneSummaries(t.ctx, t.Definition, t.Contents)
+	return t.store.metastore.PruneSummaries(t.ctx, t.Definition, t.Contents, leaves)
 }
 
 // extensible reports whether a stored summary is of nothing but some of the given files, as they are now.
@@ -193,17 +202,19 @@ func (t *Table) extensible(stored *covering, files []*snapshot.File, column *sch
 	return stored.summary != nil && stored.summary.MapSize == size && matching == len(stored.files)
 }
 
+func (t *Table) record(column *schema.Column, key string, merged *covering) metastore.ColumnStats {
+	s := merged.summary
+	return metastore.ColumnStats{
+		ColumnID: metastore.ColumnID{Table: t.Definition.OID, Field: column.Field}, PartitionKey: key,
+		Rows: s.Rows, Nulls: s.Nulls, Distinct: int64(math.Round(s.distinctValues())), MaxError: s.MaxError(),
+		MaxMapSize: s.MapSize, Epsilon: sketches.Epsilon(s.MapSize), Summary: merged.bytes(),
+	}
+}
+
 // mergeColumn returns those summaries of a column, for each partition and for the table, that differ from the stored ones.
 func (t *Table) mergeColumn(column *schema.Column, rebuilt map[int64]bool) (changed []metastore.ColumnStats) {
 	size := t.store.mapSize(t.Definition, column, t.settings)
-	note := func(key string, merged *covering) {
-		s := merged.summary
-		changed = append(changed, metastore.ColumnStats{
-			ColumnID: metastore.ColumnID{Table: t.Definition.OID, Field: column.Field}, PartitionKey: key,
-			Rows: s.Rows, Nulls: s.Nulls, Distinct: int64(math.Round(s.distinctValues())), MaxError: s.MaxError(),
-			MaxMapSize: s.MapSize, Epsilon: sketches.Epsilon(s.MapSize), Summary: merged.bytes(),
-		})
-	}
+	note := func(key string, merged *covering) { changed = append(changed, t.record(column, key, merged)) }
 	partitions := t.Partitions()
 	current := t.stored(column, keysOf(partitions))
 	for i, partition := range partitions {

@@ -141,26 +141,28 @@ func (s *Sample) Column(position int) *SampleColumn {
 	column := &t.Definition.Columns[position]
 	version.addType(column.Type)
 	loaded, _ := load(t.store, t.key(sampleColumnEntry, column.Field), uint64(version), func() (*SampleColumn, error) {
+		if column.Leaf != nil {
+			return s.leafColumn(column.Leaf)
+		}
 		values := vector.New(column.Type)
 		for _, piece := range s.pieces {
 			if !t.appendPiece(values, column, piece) {
 				return nil, errOtherType
 			}
 		}
-		return &SampleColumn{values, HashValues(values), mayBeCut(values)}, nil
+		cut := unmarkAbridged(values) || mayBeCut(values)
+		return &SampleColumn{values, HashValues(values), cut}, nil
 	})
 	return loaded
 }
 
 func (t *Table) appendPiece(values *vector.Vector, column *schema.Column, piece samplePiece) bool {
 	if piece.batch != nil {
-		appendSampled(values, batchColumn(piece.batch, column), piece.rows)
+		appendSampled(values, piece.batch.Values(column), piece.rows)
 		return true
 	}
 	if header := t.sidecar(piece.file); header != nil && predates(piece.file, header, column) {
-		for range piece.rows {
-			values.AppendValue(column.MissingValue())
-		}
+		appendSampled(values, vector.FromValues(column.Type, column.MissingValue()), make([]uint32, len(piece.rows)))
 		return true
 	}
 	own := t.fileSample(piece.file, column.Field, func(header *sidecar) section { return header.columns[column.Field].sample }, column.Type)

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -23,6 +24,8 @@ import (
 //	columns | for each: field, map size, summary length, sample length | CRC-32C
 //	sampled rows: a batch of their hashes and their positions
 //	for each column: its summary, and a batch of its sampled values
+//
+// A leaf counts as a column without sampled values. In place of a summary, the Kind of a whole column has its shape.
 var sidecarFormat = frame.Format{Kind: 's', Version: 1}
 
 // sidecar is the header of such a file.
@@ -61,6 +64,8 @@ var sampledTypes = []types.Type{types.Int8, types.Int8}
 type sidecarWriter struct {
 	waiting *waitingRoom
 	header  []byte
+	// The number of columns goes into the header at countAt.
+	columns, countAt int
 	// The sections are those of spilled, and then of pending.
 	spilled []section
 	pending []byte
@@ -69,10 +74,10 @@ type sidecarWriter struct {
 // maxPendingBytes is how much of the sections waits in memory.
 const maxPendingBytes = 4 << 20
 
-func newSidecarWriter(waiting *waitingRoom, rows int64, limit uint64, sampled *vector.Batch, columns int) *sidecarWriter {
+func newSidecarWriter(waiting *waitingRoom, rows int64, limit uint64, sampled *vector.Batch) *sidecarWriter {
 	w := &sidecarWriter{waiting: waiting, header: binary.AppendUvarint(binary.AppendUvarint(sidecarFormat.Start(), uint64(rows)), limit)}
 	w.addSection(vector.AppendBatch(nil, sampled))
-	w.header = binary.AppendUvarint(w.header, uint64(columns))
+	w.countAt = len(w.header)
 	return w
 }
 
@@ -87,9 +92,13 @@ func sampleBytes(sample *vector.Vector) []byte {
 }
 
 func (w *sidecarWriter) addColumn(field schema.FieldID, summary *Summary, sample *vector.Vector) error {
-	w.header = binary.AppendUvarint(binary.AppendUvarint(w.header, uint64(field)), uint64(summary.MapSize))
-	w.addSection(summary.bytes())
-	if w.addSection(sampleBytes(sample)); len(w.pending) < maxPendingBytes {
+	return w.add(field, summary.MapSize, summary.bytes(), sampleBytes(sample))
+}
+
+func (w *sidecarWriter) add(field schema.FieldID, mapSize int, summary, sample []byte) error {
+	w.header, w.columns = binary.AppendUvarint(binary.AppendUvarint(w.header, uint64(field)), uint64(mapSize)), w.columns+1
+	w.addSection(summary)
+	if w.addSection(sample); len(w.pending) < maxPendingBytes {
 		return nil
 	}
 	stored, err := w.waiting.spill(w.pending)
@@ -98,7 +107,7 @@ func (w *sidecarWriter) addColumn(field schema.FieldID, summary *Summary, sample
 }
 
 func (w *sidecarWriter) writeTo(out io.Writer) error {
-	header := frame.Seal(w.header)
+	header := frame.Seal(slices.Insert(w.header, w.countAt, binary.AppendUvarint(nil, uint64(w.columns))...))
 	parts := []io.Reader{bytes.NewReader(append(binary.LittleEndian.AppendUint32(nil, uint32(len(header))), header...))}
 	for _, stored := range w.spilled {
 		parts = append(parts, io.NewSectionReader(w.waiting.file, stored.offset, stored.length))
@@ -115,7 +124,7 @@ func readAt(ctx context.Context, file objstore.Ref, offset, length int64) ([]byt
 }
 
 func readSidecar(ctx context.Context, file objstore.Ref) (*sidecar, error) {
-	const lengthBytes, maxHeaderBytes = 4, 1 << 20
+	const lengthBytes, maxHeaderBytes = 4, 64 << 20
 	length, err := readAt(ctx, file, 0, lengthBytes)
 	if err != nil {
 		return nil, err

@@ -64,6 +64,9 @@ func (s *Store) changeState(table types.OID, change func(*tableState)) {
 
 // mapSize returns the size that a column's frequent-items sketches should have.
 func (s *Store) mapSize(table *schema.Table, column *schema.Column, values *settings.Values) int {
+	if column.Leaf != nil {
+		column = column.Leaf.Whole
+	}
 	if column.MaxMapSize > 0 {
 		return column.MaxMapSize
 	}
@@ -95,6 +98,8 @@ const (
 	sampleEntry
 	sampleColumnEntry
 	numberingEntry
+	shapeEntry
+	batchShapeEntry
 )
 
 // cacheKey names a slot. Each holds one version, so what a write outdates does not pile up.

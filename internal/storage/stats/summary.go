@@ -18,6 +18,8 @@ import (
 type Summary struct {
 	Type        types.Type
 	Rows, Nulls int64
+	// Repeats counts the values past the first of each row, which only the elements of arrays have.
+	Repeats int64
 	// Bytes is the total size of the values that are not NULL.
 	Bytes int64
 	// MapSize is the least size among the frequent-items sketches that went into it.
@@ -137,6 +139,7 @@ func merge(t types.Type, mapSize int, parts []*Summary) *Summary {
 	s, keys := newSummary(t, parts[0].MapSize), make([]keySketches, len(parts))
 	for i, part := range parts {
 		s.Rows, s.Nulls, s.Bytes = s.Rows+part.Rows, s.Nulls+part.Nulls, s.Bytes+part.Bytes
+		s.Repeats += part.Repeats
 		s.distinct.Merge(part.distinct)
 		if keys[i] = part.keys; part.MapSize != mapSize && (s.MapSize == mapSize || part.MapSize < s.MapSize) {
 			s.MapSize = part.MapSize
@@ -146,6 +149,8 @@ func merge(t types.Type, mapSize int, parts []*Summary) *Summary {
 	return s
 }
 
+func (s *Summary) values() int64 { return s.Rows - s.Nulls + s.Repeats }
+
 // MaxError returns the distance between the bounds on any value's count.
 func (s *Summary) MaxError() int64 { return s.keys.maxError() }
 
@@ -153,7 +158,7 @@ func (s *Summary) distinctValues() float64 {
 	if s.MaxError() == 0 {
 		return float64(s.keys.tracked())
 	}
-	return max(float64(s.keys.tracked()), min(s.distinct.Estimate(), float64(s.Rows-s.Nulls)))
+	return max(float64(s.keys.tracked()), min(s.distinct.Estimate(), float64(s.values())))
 }
 
 // trackedValues is what the frequent-items sketch holds.
@@ -193,20 +198,23 @@ func (s *Summary) digest() *trackedValues {
 func (s *Summary) size() int64 {
 	const distinctBytes, bytesPerKey = 4 << 10, 96
 	keys := int64(s.keys.len())
-	return min(distinctBytes, 256+16*keys+8*(s.Rows-s.Nulls)) + keys*(bytesPerKey+min(maxKeyBytes, s.Bytes/max(1, s.Rows-s.Nulls)))
+	return min(distinctBytes, 256+16*keys+8*(s.values())) + keys*(bytesPerKey+min(maxKeyBytes, s.Bytes/max(1, s.values())))
 }
 
 var summaryFormat = frame.Format{Kind: 'c', Version: 1}
 
 // bytes returns the stored form. Numbers are uvarints, and each sketch follows its length.
 //
-//	kind | version | type OID | modifier + 1 | rows | NULLs | bytes | map size | distinct | frequent | histogram | CRC-32C
+//	kind | version | type OID | modifier + 1 | rows | NULLs | bytes | map size | distinct | frequent | histogram | any repeats | CRC-32C
 func (s *Summary) bytes() []byte {
 	data := summaryFormat.Start()
 	for _, number := range []int64{int64(s.Type.OID()), int64(s.Type.Mod) + 1, s.Rows, s.Nulls, s.Bytes, int64(s.MapSize)} {
 		data = binary.AppendUvarint(data, uint64(number))
 	}
-	return frame.Seal(s.keys.appendTo(frame.AppendBytes(data, s.distinct.Bytes())))
+	if data = s.keys.appendTo(frame.AppendBytes(data, s.distinct.Bytes())); s.Repeats > 0 {
+		data = binary.AppendUvarint(data, uint64(s.Repeats))
+	}
+	return frame.Seal(data)
 }
 
 // describes reports whether a summary that was made for a type serves t, which may have been widened from it.
@@ -238,6 +246,9 @@ func parseSummary(data []byte, t types.Type) (s *Summary, err error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if r.Len() > 0 {
+		s.Repeats = int64(r.Uvarint())
 	}
 	return s, r.Close()
 }

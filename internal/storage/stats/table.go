@@ -12,6 +12,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/value/shred"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 	"github.com/winnowdb/winnow/metastore"
@@ -143,6 +144,9 @@ func (t *Table) fileSummary(file *snapshot.File, column *schema.Column, mapSize 
 	if header == nil {
 		return nil
 	}
+	if _, summarized := header.columns[column.Field]; column.Leaf != nil && (!summarized || column.Leaf.Form == shred.Kind) {
+		return t.impliedSummary(file, header, column, mapSize)
+	}
 	if predates(file, header, column) {
 		return constant(column.Type, column.MissingValue(), header.rows, mapSize)
 	}
@@ -259,6 +263,10 @@ func (t *Table) Column(position int) *Column {
 		if t.store == nil {
 			return &Column{Type: definition.Type, Rows: t.rows, missing: t.rows + 1}
 		}
+		if isHolds(definition) {
+			t.columns[position] = t.elementsOf(definition).Column(0).holding(definition.Leaf.Element)
+			return t.columns[position]
+		}
 		c := t.newColumn(definition)
 		t.addFiles(c, definition, wholeTable, t.Partitions(), t.stored(definition, []string{wholeTable})[0])
 		t.addIntraday(c, definition, wholeTable, t.Partitions())
@@ -270,6 +278,12 @@ func (t *Table) Column(position int) *Column {
 // PartitionColumns returns the statistics of a column in each of some partitions.
 func (t *Table) PartitionColumns(position int, partitions []*snapshot.Partition) []*Column {
 	definition, columns := &t.Definition.Columns[position], make([]*Column, len(partitions))
+	if isHolds(definition) {
+		for i, elements := range t.elementsOf(definition).PartitionColumns(0, partitions) {
+			columns[i] = elements.holding(definition.Leaf.Element)
+		}
+		return columns
+	}
 	for i, stored := range t.stored(definition, keysOf(partitions)) {
 		columns[i] = t.newColumn(definition)
 		t.addFiles(columns[i], definition, partitions[i].Key, partitions[i:i+1], stored)
@@ -383,11 +397,18 @@ func (t *Table) addIntraday(c *Column, column *schema.Column, key string, partit
 	}
 	slot := cacheKey{kind: intradayEntry, table: t.Definition.OID, field: column.Field, partition: key}
 	summary, err := load(t.store, slot, uint64(version), func() (*Summary, error) {
-		values := vector.New(column.Type)
+		read := column
+		if isElements(column) {
+			read = column.Leaf.Whole
+		}
+		values := vector.New(read.Type)
 		for _, partition := range partitions {
 			for _, batch := range partition.Batches {
-				values.Append(batchColumn(batch, column))
+				values.Append(batch.Values(read))
 			}
+		}
+		if isElements(column) {
+			return summarizeElements(column, values, 1, c.mapSize)
 		}
 		return summarize(column.Type, values, nil, rows, c.mapSize), nil
 	})
@@ -396,13 +417,4 @@ func (t *Table) addIntraday(c *Column, column *schema.Column, key string, partit
 		return
 	}
 	c.parts = append(c.parts, summary)
-}
-
-func batchColumn(batch *snapshot.Batch, column *schema.Column) *vector.Vector {
-	values := batch.Column(column.Field)
-	if values == nil {
-		values = &vector.Vector{}
-		values.Fill(column.Type, column.MissingValue(), batch.Data.Rows)
-	}
-	return values
 }

@@ -72,6 +72,9 @@ func (w *Writer) run(j *job) error {
 		if done.group, err = j.rows.encoder.Encode(w.place(j.rows.Batch, j.file.entry.FirstRowID+j.firstRow)); err != nil {
 			return err
 		}
+		if err := w.shred(j, done.group); err != nil {
+			return err
+		}
 		if err := w.observe(j, done.group.Chunks); err != nil {
 			return err
 		}
@@ -140,7 +143,7 @@ func (w *Writer) finishFile(f *dataFile) error {
 		f.entry.RowIDs.RunOptimize()
 	}
 	for i, column := range w.options.Table.Columns {
-		f.entry.Bounds = append(f.entry.Bounds, snapshot.FileColumn{Field: column.Field, Bounds: bounds[i]})
+		f.entry.Bounds = append(f.entry.Bounds, snapshot.FileColumn{Field: column.Field, Bounds: bounds[i], Shape: f.out.Shape(i)})
 	}
 	slices.SortFunc(f.entry.Bounds, func(a, b snapshot.FileColumn) int { return cmp.Compare(a.Field, b.Field) })
 	if err := f.indexes.Finish(); err != nil || f.observer == nil {

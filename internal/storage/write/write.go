@@ -22,6 +22,7 @@ import (
 	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/extsort"
+	"github.com/winnowdb/winnow/internal/value/shred"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -39,6 +40,9 @@ type Observer interface {
 	// RowGroup may be called from several goroutines at once, in any order. There is a chunk for each column
 	// of the table. The arguments are valid during the call.
 	RowGroup(ordinal int, rowIDs []int64, chunks []columnstore.Chunk) error
+	// Leaf and then Shape are called before RowGroup, for the column at each position that has leaves.
+	Leaf(ordinal, position, rows int, part *shred.Part) error
+	Shape(ordinal, position int, shape *shred.Shape)
 	// Finish is called once the file is complete.
 	Finish() error
 	// Close is called last, whether or not the file was completed.

@@ -18,6 +18,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/shred"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -42,6 +43,10 @@ func (s *store) ReserveRows(n int64) int64 { return s.lastID.Add(n) - n + 1 }
 func (s *store) CompileExpr(_ schema.StoredExpr, _ *schema.Table, columns []expr.Column, _ types.Type) (*expr.Expr, error) {
 	return columns[1].Ref(), nil
 }
+
+func (s *store) Leaf(int, int, int, *shred.Part) error { return nil }
+
+func (s *store) Shape(int, int, *shred.Shape) {}
 
 func (s *store) RowGroup(_ int, rowIDs []int64, _ []columnstore.Chunk) error {
 	s.mutex.Lock()

@@ -36,7 +36,7 @@ func (a *Access) UsableIndexes(scan *plan.Scan) []string {
 		return nil
 	}
 	// A key that does not compile fails the scan itself.
-	lookup, _ := index.Access{Table: scan.Table, Compiler: a.Compiler, Env: a.Env}.NewLookup(scan.Filters, scan.TableColumns())
+	lookup, _ := index.Access{Table: scan.Table, Compiler: a.Compiler, Env: a.Env}.NewLookup(slices.Concat(scan.Filters, scan.Written), scan.TableColumns())
 	if lookup == nil {
 		return nil
 	}

@@ -13,9 +13,9 @@ import (
 )
 
 func init() {
-	Define("@> arraycontains(anyarray, anyarray) bool infallible", comparingElements(func(a, b *elementSet) bool { return a.hasAll(b) }))
-	Define("<@ arraycontained(anyarray, anyarray) bool infallible", comparingElements(func(a, b *elementSet) bool { return b.hasAll(a) }))
-	Define("&& arrayoverlap(anyarray, anyarray) bool infallible", comparingElements((*elementSet).overlaps))
+	Define("@> arraycontains(anyarray, anyarray) bool infallible", comparingElements(func(a, b *elementSet) bool { return a.hasAll(b) }).Accessing(Contains))
+	Define("<@ arraycontained(anyarray, anyarray) bool infallible", comparingElements(func(a, b *elementSet) bool { return b.hasAll(a) }).Accessing(IsContained))
+	Define("&& arrayoverlap(anyarray, anyarray) bool infallible", comparingElements((*elementSet).overlaps).Accessing(Overlaps))
 
 	Define("array_remove(anycompatiblearray, anycompatible) anycompatiblearray nulls", ofPresentArray(func(c *Call, array types.Array) (types.Value, error) {
 		if len(array.Inner) > 0 {

@@ -13,13 +13,13 @@ func init() {
 
 	Define("@> jsonb_contains(jsonb, jsonb) bool infallible", Lift2(func(c *Call, whole, part []byte) (bool, error) {
 		return jsonb.Contains(whole, part, c.Canceled)
-	}))
+	}).Accessing(Contains))
 	Define("<@ jsonb_contained(jsonb, jsonb) bool infallible", Lift2(func(c *Call, part, whole []byte) (bool, error) {
 		return jsonb.Contains(whole, part, c.Canceled)
-	}))
-	Define("? jsonb_exists(jsonb, text) bool", Pure2(func(document, key []byte) bool { return jsonb.Value(document).Has(key) }))
-	Define("?| jsonb_exists_any(jsonb, text[]) bool infallible", seekingKeys(true))
-	Define("?& jsonb_exists_all(jsonb, text[]) bool infallible", seekingKeys(false))
+	}).Accessing(IsContained))
+	Define("? jsonb_exists(jsonb, text) bool", Pure2(func(document, key []byte) bool { return jsonb.Value(document).Has(key) }).Accessing(HasKey))
+	Define("?| jsonb_exists_any(jsonb, text[]) bool infallible", seekingKeys(true).Accessing(HasAnyKey))
+	Define("?& jsonb_exists_all(jsonb, text[]) bool infallible", seekingKeys(false).Accessing(HasAllKeys))
 }
 
 func defineJSONAccess[D jsonb.Document[D]](name, promise string) {
@@ -34,12 +34,12 @@ func defineJSONAccess[D jsonb.Document[D]](name, promise string) {
 	}
 	for _, form := range []struct{ arrow, suffix, result string }{{">", "", name}, {">>", "_text", "text"}} {
 		result := ") " + form.result + " " + promise
-		Define("-"+form.arrow+" "+name+"_object_field"+form.suffix+"("+name+", text"+result, extracting(member))
+		Define("-"+form.arrow+" "+name+"_object_field"+form.suffix+"("+name+", text"+result, extracting(member).Accessing(GetsMember))
 		Define("-"+form.arrow+" "+name+"_array_element"+form.suffix+"("+name+", int4"+result, extracting(element))
-		Define("#"+form.arrow+"("+name+", text[]"+result, extracting(followArray[D]))
-		Define(name+"_extract_path"+form.suffix+"(from_json "+name+", path_elems text..."+result, extracting(followArguments[D]))
+		Define("#"+form.arrow+"("+name+", text[]"+result, extracting(followArray[D]).Accessing(FollowsPath))
+		Define(name+"_extract_path"+form.suffix+"(from_json "+name+", path_elems text..."+result, extracting(followArguments[D]).Accessing(FollowsPath))
 	}
-	Define(name+"_typeof("+name+") text", Pure1(func(document []byte) string { return D(document).Kind().String() }))
+	Define(name+"_typeof("+name+") text", Pure1(func(document []byte) string { return D(document).Kind().String() }).Accessing(NamesType))
 }
 
 // documentAt returns the json or jsonb of an argument, for a function that reads its strings or keys.

@@ -18,6 +18,7 @@ type Properties struct {
 	Pattern *Pattern
 	// Searches marks the match of a tsvector with a tsquery, in either order, which a text index can serve.
 	Searches bool
+	Access   Access
 	// Revised reports whether a call may give another result than it did when format 1 was written, so that the keys
 	// stored then prove nothing about it. An argument that is not constant is NULL. Set it whenever a result changes.
 	Revised func(args []types.Value) bool

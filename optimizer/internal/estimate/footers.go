@@ -19,7 +19,7 @@ func (r *relation) withoutSketch(c *clause) columnEstimate {
 	if r.table == nil || c.position < 0 {
 		return result
 	}
-	column, partitions := &r.scan.Table.Columns[c.position], r.survivors
+	column, partitions := r.scan.Definition(c.position), r.survivors
 	limits := constraintOf(column.Type, c.conditions)
 	if len(limits.rest) > 0 || len(limits.oneOf)+len(limits.noneOf) > maxLookups {
 		return result
@@ -29,8 +29,8 @@ func (r *relation) withoutSketch(c *clause) columnEstimate {
 	}
 	for _, partition := range partitions {
 		for _, file := range partition.Files {
-			stored, _ := file.ColumnBounds(column.Field)
-			if share, ok := limits.shareWithin(&stored.Bounds, guessed); ok {
+			stored, _ := file.BoundsOf(column)
+			if share, ok := limits.shareWithin(&stored, guessed); ok {
 				result.Rows, result.basis = result.Rows+float64(file.LiveRows())*(share-guessed), fromBounds
 			}
 		}

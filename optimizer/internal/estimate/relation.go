@@ -53,7 +53,7 @@ func (e *Estimator) relationOf(scan *plan.Scan) *relation {
 	}
 	r := &relation{Estimator: e, scan: scan, rows: guessedRows, columns: map[int]*stats.Column{}, joined: joined{fewest: map[int]float64{}}}
 	if scan.Source == nil && e.Table != nil {
-		r.table = e.Table(scan.Table)
+		r.table = e.Table(scan.Table).WithLeaves(scan.Leaves)
 	}
 	if r.table != nil {
 		r.rows = float64(r.table.Rows())
@@ -128,13 +128,16 @@ func (r *relation) analyzed() []*clause {
 	if r.clauses != nil || len(r.scan.Filters) == 0 {
 		return r.clauses
 	}
-	byColumn := map[expr.ColumnID]*clause{}
+	byColumn, byPath := map[expr.ColumnID]*clause{}, map[string]*clause{}
 	for _, condition := range r.scan.Filters {
 		input, single := soleColumn(condition)
 		c := byColumn[input.ID]
 		if !single || !evaluable(condition) {
-			c = &clause{position: noColumn}
-			r.clauses = append(r.clauses, c)
+			_, path := r.formsOf(condition)
+			if c = byPath[path]; c == nil || path == "" || !evaluable(condition) {
+				c = &clause{position: noColumn}
+				r.clauses, byPath[path] = append(r.clauses, c), c
+			}
 		} else if c == nil {
 			c = &clause{position: r.scan.Positions[expr.Position(r.scan.Columns, input.ID)], input: input}
 			r.clauses, byColumn[input.ID] = append(r.clauses, c), c
@@ -146,6 +149,8 @@ func (r *relation) analyzed() []*clause {
 		rewrite.CheckCancel(r.Env)
 		if column := r.column(c.position); column != nil {
 			c.columnEstimate = r.estimateColumn(column, c.input, c.conditions)
+		} else if forms, ok := r.estimateForms(c.conditions); ok {
+			c.columnEstimate = forms
 		} else {
 			c.columnEstimate = r.withoutSketch(c)
 		}
@@ -166,7 +171,7 @@ func (r *relation) findSurvivors() {
 		if c.position < 0 {
 			continue
 		}
-		column := &r.scan.Table.Columns[c.position]
+		column := r.scan.Definition(c.position)
 		if limits := constraintOf(column.Type, c.conditions); !limits.null && len(limits.rest) == 0 && len(limits.oneOf) <= maxLookups {
 			survivors = slices.DeleteFunc(slices.Clone(survivors), func(p *snapshot.Partition) bool { return !mayHold(p, column, limits) })
 		}
@@ -179,7 +184,7 @@ func (r *relation) findSurvivors() {
 
 func mayHold(partition *snapshot.Partition, column *schema.Column, limits *constraint) bool {
 	return len(partition.Batches) > 0 || slices.ContainsFunc(partition.Files, func(file *snapshot.File) bool {
-		bounds, _ := file.ColumnBounds(column.Field)
+		bounds, _ := file.BoundsOf(column)
 		low, high, known := bounds.Range()
 		return !known || low.Null || limits.overlaps(low, high)
 	})
@@ -298,7 +303,7 @@ func (r *relation) sampleColumn(sample *stats.Sample, value *expr.Expr) *stats.S
 func (r *relation) readsCutValues(sample *stats.Sample, exprs ...*expr.Expr) bool {
 	return slices.ContainsFunc(exprs, func(e *expr.Expr) bool {
 		return e.Contains(func(e *expr.Expr) bool {
-			if e.Op != expr.OpColumn || !e.Type.Bytewise() {
+			if e.Op != expr.OpColumn || e.Type.Kind() != types.Bytes && len(r.scan.Leaves) == 0 {
 				return false
 			}
 			column := r.sampleColumn(sample, e)

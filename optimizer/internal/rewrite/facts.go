@@ -45,7 +45,7 @@ func NotNull(node plan.Node) expr.ColumnSet {
 	case *plan.Scan:
 		for i, position := range n.Positions {
 			// The rows of COPY are checked only when they are stored.
-			if n.Source == nil && (position == schema.RowID || n.Table.Columns[position].NotNull) {
+			if n.Source == nil && (position == schema.RowID || n.Definition(position).NotNull) {
 				known[n.Columns[i].ID] = true
 			}
 		}
