@@ -24,6 +24,18 @@ const tourData = `
 	CREATE TABLE companies AS
 	SELECT 'T' || rank AS ticker, CASE WHEN rank <= 20 THEN 'giant' ELSE 'small' END AS size FROM generate_series(1, 20000) rank`
 
+// tourEvents has a few countries that make most events, and a coupon in few of them.
+const tourEvents = `
+	CREATE TABLE events (doc jsonb) WITH (page_rows = 1024);
+	INSERT INTO events
+	SELECT jsonb_build_object('id', id, 'at', timestamptz '2025-01-01' + id * (interval '90 days' / %[1]d),
+			'actor', jsonb_build_object('country', (ARRAY['US', 'IN', 'BR', 'DE', 'JP', 'NG', 'NZ'])[floor(8 ^ (random() ^ 3))]),
+			'tags', ARRAY['tag' || floor(50 ^ random()), 'week' || id * 13 / %[1]d])
+		|| CASE WHEN random() < 0.0001 THEN jsonb '{"coupon": "FREE"}' ELSE '{}' END
+	FROM generate_series(1, %[1]d) id`
+
+const tradesPerEvent = 20
+
 // tour shows what Winnow is for. After the first error it does nothing.
 type tour struct {
 	ctx  context.Context
@@ -40,6 +52,7 @@ func runTour(ctx context.Context, conn *pgx.Conn, rows int, out io.Writer) error
 	t.say("That took %.1f s. They are now sorted Parquet files, summarised as they were written.", time.Since(start).Seconds())
 	t.estimates()
 	t.pruning(rows)
+	t.documents(rows / tradesPerEvent)
 	t.histogram()
 	return t.err
 }
@@ -129,9 +142,24 @@ func (t *tour) pruning(rows int) {
 	}
 }
 
+func (t *tour) documents(rows int) {
+	t.say("\n3. So it is with each path within %s JSON documents, with no hint and no index.\n", humanize.Comma(int64(rows)))
+	t.exec(fmt.Sprintf(tourEvents, rows))
+	t.row("   rows of events\ttrue\testimate\tpages\ttime")
+	for _, clause := range []string{
+		"WHERE doc->'actor'->>'country' = 'NG'",
+		"WHERE (doc->>'at')::timestamptz >= '2025-03-30'",
+		`WHERE doc @> '{"tags": ["week3"]}'`,
+		"WHERE doc ? 'coupon'",
+	} {
+		node, milliseconds := t.explain("SELECT FROM events " + clause)
+		t.row("   %s\t%s\t%s\t%d of %d\t%.1f ms", clause, humanize.Comma(node.Actual), humanize.Comma(node.Rows), node.PagesRead, node.PagesTotal, milliseconds)
+	}
+}
+
 func (t *tour) histogram() {
 	const query = "SELECT low, high, row_count, bar FROM winnow.histogram WHERE column_name = 'price'"
-	t.say("\n3. The statistics are yours to query.\n\n   %s\n", query)
+	t.say("\n4. The statistics are yours to query.\n\n   %s\n", query)
 	if t.err != nil {
 		return
 	}

@@ -257,7 +257,9 @@ func TestLeavesChangeNoAnswer(t *testing.T) {
 				d.drift(0.3)
 				return []string{"VACUUM t", d.load(600, 300, seed%2 == 1), "VACUUM t", "UPDATE t SET doc = " + literal(d.object("", jsonKeys...)) + " WHERE id % 13 = 0"}
 			},
-			func() []string { return []string{"VACUUM FULL t", "CREATE INDEX ON t ((doc->>'a'))"} },
+			func() []string {
+				return []string{"VACUUM FULL t", "CREATE INDEX ON t ((doc->>'a')); CREATE INDEX ON t USING gin (doc, (doc->'a') jsonb_path_ops, tags, numbers)"}
+			},
 			func() []string {
 				return []string{"ALTER TABLE t DROP doc, ADD doc jsonb DEFAULT " + literal(d.object("", jsonKeys...)), d.load(1000, 200, false), oneOf(d.Rand, "VACUUM t", "ANALYZE t")}
 			},

@@ -149,7 +149,20 @@ type Index struct {
 	Fields []FieldID    `json:"fields"`
 	// Where is the predicate of a partial index. Fields includes what it reads.
 	Where StoredExpr `json:"where,omitzero"`
+	// Classes has the operator class that each key of a gin index names, or "". It is empty for other indexes.
+	Classes []string `json:"classes,omitempty"`
 	// FalsePositives is a bloom index's rate of them. Zero means not set.
 	FalsePositives float64 `json:"fpp,omitempty"`
 	Comment        string  `json:"comment,omitempty"`
+}
+
+// PathOps is the operator class of a gin index of jsonb that serves only containment.
+const PathOps = "jsonb_path_ops"
+
+// Class returns the operator class that a key names, or "".
+func (i Index) Class(key int) string {
+	if key < len(i.Classes) {
+		return i.Classes[key]
+	}
+	return ""
 }

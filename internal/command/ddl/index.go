@@ -66,6 +66,11 @@ func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index
 			return index, err
 		}
 		index.Keys, index.Fields = append(index.Keys, stored), withFields(index.Fields, fields)
+		if class := key.Opclass; index.Method == schema.TextIndex && len(class) > 0 {
+			index.Classes = append(index.Classes, class[len(class)-1].GetString_().GetSval())
+		} else if index.Method == schema.TextIndex {
+			index.Classes = append(index.Classes, "")
+		}
 	}
 	if stmt.WhereClause != nil {
 		predicate, fields, err := r.store(stmt.WhereClause, table, types.Bool, sqlfront.PredicateClause)
@@ -78,7 +83,7 @@ func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index
 	for _, o := range options {
 		if o.name == "fpp" && index.Method == schema.BloomIndex {
 			index.FalsePositives, err = o.fraction()
-		} else if !tunesHeap(o.name) {
+		} else if !tunesHeap(o.name) && (index.Method != schema.TextIndex || o.name != "fastupdate" && o.name != "gin_pending_list_limit") {
 			return index, o.unknown()
 		}
 	}

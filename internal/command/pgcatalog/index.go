@@ -165,8 +165,13 @@ func (c *Catalog) keyTexts(i index, pretty bool) []string {
 
 func (c *Catalog) indexDefinition(i index, pretty bool) string {
 	table := pick(pretty, c.relationName(i.table), c.qualified(i.table.Schema, i.table.Name))
+	keys := c.keyTexts(i, pretty)
+	for key := range keys {
+		// PostgreSQL leaves out a type's default class.
+		keys[key] += pick(i.Class(key) == schema.PathOps, " "+schema.PathOps, "")
+	}
 	words := []string{"CREATE", pick(i.key != nil, "UNIQUE INDEX", "INDEX"), c.quote(i.Name), "ON", table,
-		"USING", c.quote(string(i.Method)), "(" + strings.Join(c.keyTexts(i, pretty), ", ") + ")"}
+		"USING", c.quote(string(i.Method)), "(" + strings.Join(keys, ", ") + ")"}
 	if i.key != nil && i.key.NullsNotDistinct {
 		words = append(words, "NULLS NOT DISTINCT")
 	}

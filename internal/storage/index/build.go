@@ -124,6 +124,8 @@ func (f *feed) add(batch *vector.Batch, rows []uint32, first int64) error {
 	}
 	if f.method != schema.TextIndex {
 		f.findKeys(result.Columns[0])
+	} else if f.hasTerms() {
+		f.findTerms(result.Columns[0])
 	} else if err := f.findLexemes(result.Columns[0]); err != nil {
 		return err
 	}

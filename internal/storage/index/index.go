@@ -5,6 +5,7 @@
 //
 //	sorted  (key, position) for every row whose key is not NULL, in order
 //	text    (lexeme, position) likewise, for every lexeme of a row
+//	terms   (term, position) likewise, for every term of a document or an array
 //	bloom   (filter), a split-block bloom filter for each row group
 //
 // Keys are canonical, so values that are equal have one key, and long ones are cut short. A probe only
@@ -44,6 +45,7 @@ type Definition struct {
 
 	method         schema.IndexMethod
 	falsePositives float64
+	class          string
 	// fields are the columns that the key reads. stored is zero if it is simply the first of them.
 	fields []schema.FieldID
 	stored schema.StoredExpr
@@ -69,6 +71,7 @@ func Definitions(table *schema.Table) (all []Definition) {
 			d := Definition{
 				Name: index.Name, Tag: fmt.Sprintf("%d-%d", index.OID, i), method: index.Method,
 				falsePositives: cmp.Or(index.FalsePositives, defaultFalsePositives), fields: index.Fields, stored: stored, where: index.Where,
+				class: index.Class(i),
 			}
 			for _, position := range table.Positions(index.Fields) {
 				if column := table.Columns[position]; stored.Text == types.QuoteIdentifier(column.Name) {
@@ -135,9 +138,8 @@ func (d Definition) compile(env *expr.Env, table *schema.Table, compiler schema.
 		k.covers, _ = expr.Simplify(env, bound)
 		k.built = expr.Case(k.expr.Type, k.covers, k.expr, expr.Null(k.expr.Type))
 	}
-	if d.method == schema.TextIndex && k.expr.Type.Base != types.TSVectorOID {
-		return nil, pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "gin"`, k.expr.Type.Bare()).
-			WithHint("Index to_tsvector('english', column), or use another method.")
+	if d.method == schema.TextIndex {
+		return k, k.checkClass()
 	}
 	return k, nil
 }
@@ -152,7 +154,7 @@ func (k *key) fileColumns(f *snapshot.File) []columnstore.Column {
 }
 
 func (k *key) storedType() types.Type {
-	if vector.CanonicalKind(k.expr.Type) == types.Int {
+	if vector.CanonicalKind(k.expr.Type) == types.Int || k.hasTerms() {
 		return types.Int8
 	}
 	return types.Bytea

@@ -51,12 +51,14 @@ func conjunction(keys []*key, conditions []*expr.Expr) (_ probe, names []string)
 	var parts allOf
 	for _, k := range keys {
 		before := len(parts)
-		switch k.method {
-		case schema.BloomIndex:
+		switch {
+		case k.method == schema.BloomIndex:
 			parts = append(parts, k.bloomProbes(conditions)...)
-		case schema.SortedIndex:
+		case k.method == schema.SortedIndex:
 			parts = append(parts, k.sortedProbes(conditions)...)
-		case schema.TextIndex:
+		case k.hasTerms():
+			parts = append(parts, k.termProbes(conditions)...)
+		case k.method == schema.TextIndex:
 			parts = append(parts, k.textProbes(conditions)...)
 		}
 		if len(parts) > before {

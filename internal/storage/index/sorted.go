@@ -39,7 +39,7 @@ type sortedProbe struct {
 func (p *sortedProbe) rows(s *search) *roaring.Bitmap {
 	// Any number of matches costs less than finding the lexemes of every row.
 	budget := max(s.file.Rows, 8*seekCost)
-	if p.key.method == schema.TextIndex {
+	if p.key.method == schema.TextIndex && !p.key.hasTerms() {
 		budget = math.MaxInt64
 	}
 	if budget -= int64(len(p.ranges)) * seekCost; budget < 0 {

@@ -10,8 +10,8 @@ import (
 )
 
 func init() {
-	Define("@? jsonb_path_exists_opr(jsonb, jsonpath) bool", querying(false, pathExists).Guarded(1, staysSilent))
-	Define("@@ jsonb_path_match_opr(jsonb, jsonpath) bool", querying(false, pathMatches).Guarded(1, staysSilent))
+	Define("@? jsonb_path_exists_opr(jsonb, jsonpath) bool", querying(false, pathExists).Guarded(1, staysSilent).Accessing(FindsPath))
+	Define("@@ jsonb_path_match_opr(jsonb, jsonpath) bool", querying(false, pathMatches).Guarded(1, staysSilent).Accessing(MatchesPath))
 	for _, zoned := range []bool{false, true} {
 		signature := func(name, result string) string {
 			if zoned {

@@ -141,7 +141,7 @@ func ElementType(t types.Type) types.Type {
 func (l Leaf) Read(dst, wholes *vector.Vector) {
 	dst.Reset(l.Form.Type())
 	isArray, classes := wholes.Type.IsArray(), l.Form.Classes()
-	var keys keyMaker
+	var keys ElementKeys
 	for row := range wholes.Spans {
 		switch v := l.Path.in(wholes, row); {
 		case l.Form == Holds:
@@ -186,11 +186,11 @@ func (l Leaf) ValueIn(t types.Type, whole types.Value) types.Value {
 	return one.Value(0)
 }
 
-// keyMaker has room for the key of one element.
-type keyMaker struct{ key []byte }
+// ElementKeys has room for the key of one element.
+type ElementKeys struct{ key []byte }
 
-// of yields the key of each scalar in a JSON array, or of each element but NULL in an SQL array. t is the column's type.
-func (k *keyMaker) of(t types.Type, array []byte) iter.Seq[[]byte] {
+// Of yields the key of each scalar in a JSON array, or of each element but NULL in an SQL array. t is the column's type.
+func (k *ElementKeys) Of(t types.Type, array []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		if t.IsArray() {
 			k.ofMembers(t.Element(), array, yield)
@@ -207,7 +207,7 @@ func (k *keyMaker) of(t types.Type, array []byte) iter.Seq[[]byte] {
 	}
 }
 
-func (k *keyMaker) ofMembers(element types.Type, array []byte, yield func([]byte) bool) {
+func (k *ElementKeys) ofMembers(element types.Type, array []byte, yield func([]byte) bool) {
 	for _, members := types.CutArrayHeader(array); len(members) > 0; {
 		member, null, rest := types.CutMember(members)
 		switch members = rest; {
@@ -225,8 +225,8 @@ func (k *keyMaker) ofMembers(element types.Type, array []byte, yield func([]byte
 	}
 }
 
-func (k *keyMaker) holds(t types.Type, array []byte, wanted string) bool {
-	for key := range k.of(t, array) {
+func (k *ElementKeys) holds(t types.Type, array []byte, wanted string) bool {
+	for key := range k.Of(t, array) {
 		if string(key) == wanted {
 			return true
 		}

@@ -39,7 +39,7 @@ func (s *Shredded) list(n *node, row uint32, array []byte) {
 	if l.abandoned {
 		return
 	}
-	for key := range s.keys.of(s.wholes.Type, array) {
+	for key := range s.keys.Of(s.wholes.Type, array) {
 		number, known := l.numbers[string(key)]
 		switch {
 		case known && l.lastRows[number] == row, len(key) > maxListedBytes:

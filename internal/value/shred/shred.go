@@ -35,7 +35,7 @@ type Shredded struct {
 	nodes  []*node
 	// elementRoom is how many more distinct elements the arrays may have.
 	elementRoom int
-	keys        keyMaker
+	keys        ElementKeys
 	dense       vector.Vector
 }
 

@@ -52,20 +52,14 @@ const maxTested = 64
 
 // test returns a condition of one operand that is a constant, if leaves can answer it.
 func (s scope) test(e *expr.Expr) (t test, ok bool) {
-	if e.Op == expr.OpAny {
-		return s.testAny(e)
-	}
-	if e.Op != expr.OpCall || e.Func.Access < function.Contains || len(e.Args) != 2 {
+	access, subject, constant := e.Searched()
+	if access == function.NoAccess {
 		return t, false
 	}
-	access, subject, constant := e.Func.Access, e.Args[0], e.Args[1]
-	if access == function.IsContained || access == function.Overlaps && subject.Op == expr.OpConst {
-		subject, constant = constant, subject
-	}
-	if t.of, ok = s.placeOf(subject); !ok || constant.Op != expr.OpConst || constant.Value.Null {
+	if t.of, ok = s.placeOf(subject); !ok {
 		return t, false
 	}
-	switch t.isTwoValued = true; {
+	switch t.isTwoValued = e.Op != expr.OpAny; {
 	case constant.Type.IsArray():
 		t.truth = t.of.testEach(access, types.UnpackArray(constant.Type, constant.Value.Bytes).Elements)
 	case access == function.HasKey:
@@ -83,20 +77,6 @@ func (s scope) test(e *expr.Expr) (t test, ok bool) {
 	return t, ok && t.truth != nil
 }
 
-// testAny takes "constant = ANY (array)".
-func (s scope) testAny(e *expr.Expr) (t test, ok bool) {
-	equality := e.Args[1]
-	if t.of, ok = s.placeOf(e.Args[0]); !ok || equality.Op != expr.OpEq {
-		return t, false
-	}
-	element, constant := equality.Args[0], equality.Args[1]
-	if element.Op != expr.OpLocal || element.ID != e.ID || constant.Op != expr.OpConst || constant.Value.Null || !shareKeys(element.Type, constant.Type) {
-		return t, false
-	}
-	t.truth = t.of.holds(constant.Value)
-	return t, true
-}
-
 // testEach takes an array of keys, or of the elements of an SQL array. It returns nil if they are too many.
 func (p place) testEach(access function.Access, values []types.Value) *expr.Expr {
 	if len(values) > maxTested {
@@ -105,7 +85,7 @@ func (p place) testEach(access function.Access, values []types.Value) *expr.Expr
 	var tests []*expr.Expr
 	for _, value := range values {
 		switch {
-		case value.Null && (access == function.Contains || access == function.IsContained):
+		case value.Null && access == function.Contains:
 			return expr.False
 		case value.Null:
 		case p.wholeType().IsArray():

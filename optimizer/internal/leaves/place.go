@@ -100,26 +100,13 @@ func (p place) column(leaf shred.Leaf) *expr.Expr {
 
 // placeOf returns where the value of a document or an array lies.
 func (s scope) placeOf(e *expr.Expr) (place, bool) {
-	e = withoutRelabel(e)
+	e = e.WithoutRelabel()
 	if e.Op == expr.OpColumn {
 		p, ok := s[e.ID]
 		return p, ok
 	}
 	p, rest, ok := s.follow(e)
 	return p, ok && len(rest) == 0 && e.Type.Base == types.JSONBOID
-}
-
-// withoutRelabel drops a cast from a domain over jsonb, or between arrays whose elements keep their keys.
-func withoutRelabel(e *expr.Expr) *expr.Expr {
-	bare := e.Unwrap()
-	if bare.Type.Base == types.JSONBOID || bare.Type.IsArray() && e.Type.IsArray() && shareKeys(bare.Type.Element(), e.Type.Element()) {
-		return bare
-	}
-	return e
-}
-
-func shareKeys(a, b types.Type) bool {
-	return a.Is(b) || a.IsInteger() && b.IsInteger() || a.Bytewise() && b.Bytewise()
 }
 
 // follow takes the constant steps of a call that extracts. It leaves those from the first that may be a position in an array.
