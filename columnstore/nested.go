@@ -33,7 +33,7 @@ type part struct {
 }
 
 // nestedLeaf returns how a column of several schema entries is stored. ownType is zero unless Winnow wrote it.
-func nestedLeaf(footer *meta.File, elements []meta.Element, first int, ownType types.Type) leaf {
+func (f *File) nestedLeaf(footer *meta.File, elements []meta.Element, first int, ownType types.Type) leaf {
 	l := leaf{optional: elements[0].RepetitionType.V == format.Optional, chunk: first}
 	tree, err := nested.Parse(elements)
 	if err != nil {
@@ -47,7 +47,7 @@ func nestedLeaf(footer *meta.File, elements []meta.Element, first int, ownType t
 		}
 	}
 	if ownType.IsArray() && tree.IsList() {
-		tree.Leaves[0].Form = Column{Type: ownType.Element(), Standard: elements[len(elements)-1].ConvertedType.Valid}.form()
+		tree.Leaves[0].Form = f.ownForm(ownType.Element(), elements[len(elements)-1])
 	}
 	return l.holding(tree)
 }

@@ -123,16 +123,13 @@ func (f *File) readSchema(footer *meta.File) error {
 			if len(f.columns) < len(ownTypes) {
 				ownType = ownTypes[len(f.columns)]
 			}
-			l = nestedLeaf(footer, elements[:size], l.chunk, ownType)
+			l = f.nestedLeaf(footer, elements[:size], l.chunk, ownType)
 		case e.Type.V < format.Boolean || e.Type.V > format.FixedLenByteArray:
 			return errSchema
 		case isEncrypted(footer, l.chunk):
 			l.refusal = pgerr.Unsupported("the encrypted column %q", column.Name)
 		case f.own && len(f.columns) < len(ownTypes):
-			l.form = Column{Type: ownTypes[len(f.columns)], Standard: e.ConvertedType.Valid}.form()
-			if !f.location.Own {
-				l.form = l.form.Abroad()
-			}
+			l.form = f.ownForm(ownTypes[len(f.columns)], e)
 		default:
 			l.form, known = form.OfElement(e)
 		}
@@ -181,4 +178,13 @@ func (f *File) ownTypes(footer *meta.File) (columnTypes []types.Type, err error)
 	text, _ := meta.Lookup(footer.KeyValues, typesKey)
 	err = json.Unmarshal([]byte(text), &columnTypes)
 	return columnTypes, err
+}
+
+// ownForm returns how Winnow stored values of a type.
+func (f *File) ownForm(t types.Type, e meta.Element) form.Form {
+	stored := Column{Type: t, Standard: e.ConvertedType.Valid}.form()
+	if !f.location.Own {
+		return stored.Abroad()
+	}
+	return stored
 }

@@ -75,7 +75,9 @@ func (s *scope) aggregateCall(n *pg.FuncCall, c call, since mark) value {
 	}
 	if a.Distinct {
 		for _, arg := range c.args {
-			s.requireEquality(arg)
+			if s.requireEquality(arg); !a.Func.Associative && len(n.AggOrder) == 0 && slices.ContainsFunc(c.args, value.isLinguistic) {
+				a.OrderBy = append(a.OrderBy, plan.SortKey{Expr: s.ordered(arg.with(s.again(arg)))}) // as the others come, sorted
+			}
 		}
 	}
 	if c.WhenSorted != nil {

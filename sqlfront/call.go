@@ -170,6 +170,7 @@ func (s *scope) funcCall(n *pg.FuncCall) value {
 	for _, position := range c.Compares {
 		s.requireOrder(c.args[position])
 	}
+	c = s.inCollatedOrder(c)
 	switch {
 	case c.Routine != 0 && !s.failed():
 		return s.callRoutine(n, match, c)

@@ -62,6 +62,8 @@ func (b *binding) convert(v value, to types.Type, context cast.Context) *expr.Ex
 		// A constant that names an object keeps its cast, so that a definition can be shown with the name.
 		case f == nil && !namesObjects(e.Type):
 			e = expr.Relabel(e, to.Bare())
+		case cast.ReadsModifier(e.Type, to):
+			e = expr.Cast(f, to, e)
 		default:
 			e = expr.Cast(f, to.Bare(), e)
 		}
@@ -193,6 +195,10 @@ func (b *binding) requireOrder(v value) {
 		b.report(v.at(), pgerr.New(pgerr.UndefinedFunction, "could not identify an ordering operator for type %s", v.Type.Bare()).
 			WithHint("Use an explicit ordering operator or modify the query."))
 	}
+	b.refuseSearchOrder(v)
+}
+
+func (b *binding) refuseSearchOrder(v value) {
 	t := v.Type
 	if t.IsArray() {
 		t = t.Element()

@@ -1,12 +1,11 @@
 package sqlfront
 
 import (
-	"slices"
-
 	pg "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	collations "github.com/winnowdb/winnow/internal/value/collation"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -84,7 +83,7 @@ func (b *binding) commonCollation(inputs ...value) (common collation) {
 			common = c
 		case c.strength < common.strength, c.name == common.name, c.strength == conflictingCollations:
 		case c.strength == explicitCollation:
-			b.fail(c.at, pgerr.CollationMismatch, "collation mismatch between explicit collations %q and %q", common.name, c.name)
+			b.fail(c.at, pgerr.CollationMismatch, "collation mismatch between explicit collations %q and %q", b.nameOf(common.name), b.nameOf(c.name))
 		case common.name == types.DefaultCollation:
 			common = c
 		case c.name != types.DefaultCollation:
@@ -109,6 +108,8 @@ func (b *binding) under(c collation, f *function.Function) *function.Function {
 		b.report(nowhere, pgerr.New(pgerr.IndeterminateCollation, "could not determine which collation to use for %s", f).WithHint(setCollation))
 	case c.name.IsASCII():
 		return f.ASCII
+	case c.name.IsLinguistic():
+		return f.InLanguage(collations.Tag(c.name))
 	}
 	return f
 }
@@ -116,38 +117,61 @@ func (b *binding) under(c collation, f *function.Function) *function.Function {
 // requireOneCollation refuses to group or sort a value whose inputs conflict.
 func (b *binding) requireOneCollation(v value) {
 	if c := v.collation; c.strength == conflictingCollations {
-		b.report(v.at(), pgerr.New(pgerr.CollationMismatch, "collation mismatch between implicit collations %q and %q", c.name, c.rival).
+		b.report(v.at(), pgerr.New(pgerr.CollationMismatch, "collation mismatch between implicit collations %q and %q", b.nameOf(c.name), b.nameOf(c.rival)).
 			WithHint("You can choose the collation by applying the COLLATE clause to one or both expressions."))
 	}
 }
 
-// ResolveCollation returns the collation that a clause gives to a type.
-func ResolveCollation(clause *pg.CollateClause, t types.Type) (types.Collation, error) {
-	name := types.Collation(builtinName(clause.Collname))
-	switch {
-	case t.Collation() == "" && t.Base != types.UnknownOID:
-		return "", pgerr.New(pgerr.DatatypeMismatch, "collations are not supported by type %s", t.Bare()).At(clause.Location)
-	case !slices.Contains(types.Collations, name):
-		return "", pgerr.New(pgerr.UndefinedObject, "collation %q for encoding \"UTF8\" does not exist", dotted(clause.Collname)).
-			WithHint("Winnow orders text by its bytes, as the collation \"C\" does.").At(clause.Location)
+// requireDetermined refuses to compare values whose collations conflict, unless both order by bytes.
+func (b *binding) requireDetermined(c collation) {
+	if c.strength == conflictingCollations && (c.name.IsLinguistic() || c.rival.IsLinguistic()) {
+		b.report(nowhere, pgerr.New(pgerr.IndeterminateCollation, "could not determine which collation to use for string comparison").WithHint(setCollation))
 	}
-	return name, nil
 }
 
-func (s *scope) collate(n *pg.CollateClause) value {
-	v := s.expr(n.Arg)
-	name, err := ResolveCollation(n, v.Type)
-	if err != nil {
-		return s.report(n.Location, err)
+func (b *binding) nameOf(c types.Collation) string {
+	if defined := b.Catalog.Member(c.Defined()); defined != nil {
+		return defined.Path().Name
 	}
-	v.origin, v.collation = origin{}, collation{name: name, strength: explicitCollation, at: n.Location}
-	return v
+	return string(c)
 }
 
 // FindCollation returns the collation of a name.
 func FindCollation(catalog schema.Catalog, name []*pg.Node) (types.Collation, error) {
-	if builtIn := types.Collation(builtinName(name)); slices.Contains(types.Collations, builtIn) {
+	member := catalog.FindMember(objectName(name), schema.CollationSpace)
+	if oid, pinned := pinnedOID(objectName(name)); pinned {
+		member = catalog.Member(oid)
+	}
+	if builtIn, ok := collations.Named(builtinName(name)); ok {
 		return builtIn, nil
 	}
+	if defined, ok := member.(*schema.Collation); ok {
+		return defined.Value(), nil
+	}
 	return "", pgerr.New(pgerr.UndefinedObject, "collation %q for encoding \"UTF8\" does not exist", dotted(name))
+}
+
+// ResolveCollation returns the collation that a clause gives to a type.
+func ResolveCollation(catalog schema.Catalog, clause *pg.CollateClause, t types.Type) (types.Collation, error) {
+	if t.Collation() == "" && t.Base != types.UnknownOID {
+		return "", pgerr.New(pgerr.DatatypeMismatch, "collations are not supported by type %s", t.Bare()).At(clause.Location)
+	}
+	found, err := FindCollation(catalog, clause.Collname)
+	if err != nil {
+		return "", pgerr.From(err).At(clause.Location)
+	}
+	return found, nil
+}
+
+func (s *scope) collate(n *pg.CollateClause) value {
+	v := s.expr(n.Arg)
+	name, err := ResolveCollation(s.Catalog, n, v.Type)
+	if err != nil {
+		return s.report(n.Location, err)
+	}
+	if oid := name.Defined(); oid != 0 {
+		s.noteName(n.Location, n.Collname, types.RegCollationOID, oid)
+	}
+	v.origin, v.collation = origin{}, collation{name: name, strength: explicitCollation, at: n.Location}
+	return v
 }

@@ -108,7 +108,11 @@ func (s *scope) constant(c *pg.A_Const) value {
 	case *pg.A_Const_Fval:
 		return s.number(v.Fval.Fval, c.Location)
 	case *pg.A_Const_Bsval:
-		return s.refuse(c.Location, "type bit")
+		bits, err := types.ParseText(nil, types.Of(types.BitOID), v.Bsval.GetBsval())
+		if err != nil {
+			return s.report(c.Location, err)
+		}
+		return value{Expr: expr.Const(types.Of(types.BitOID), bits)}
 	}
 	return value{Expr: expr.Null(types.Unknown)}
 }
@@ -222,10 +226,13 @@ func (s *scope) minMax(n *pg.MinMaxExpr) value {
 	if !hasEquality(t) {
 		return s.fail(nowhere, pgerr.UndefinedFunction, "could not identify a comparison function for type %s", t.Bare())
 	}
-	if n.Op == pg.MinMaxOp_IS_GREATEST {
-		return s.oneOf(expr.Call(function.Greatest, t, args...), values)
+	for i, arg := range args {
+		values[i] = values[i].with(arg)
 	}
-	return s.oneOf(expr.Call(function.Least, t, args...), values)
+	if n.Op == pg.MinMaxOp_IS_GREATEST {
+		return s.oneOf(s.extremeOf(function.Greatest, t, values), values)
+	}
+	return s.oneOf(s.extremeOf(function.Least, t, values), values)
 }
 
 func (s *scope) typeCast(n *pg.TypeCast) value {

@@ -31,7 +31,9 @@ func (s *scope) hypotheticalCall(n *pg.FuncCall, kind function.WindowKind, args 
 	for i := len(added) - 1; i >= 0; i-- {
 		_, pair := s.unify([]value{stored[i], added[i]}, "WITHIN GROUP")
 		key := s.sortKey(n.AggOrder[i].GetSortBy(), stored[i].with(pair[0]))
-		ahead = expr.Case(types.Bool, expr.Predicate(expr.OpNotDistinct, pair...), ahead, sortsAhead(key, pair[1]))
+		keys := s.orderedTogether(stored[i].with(pair[0]), added[i].with(pair[1]))
+		key.Expr = keys[0]
+		ahead = expr.Case(types.Bool, expr.Predicate(expr.OpNotDistinct, pair...), ahead, sortsAhead(key, keys[1]))
 	}
 	count := func(filter *expr.Expr, distinct ...*expr.Expr) value {
 		a := &aggregateCall{direct: exprsOf(added), at: n.Location}

@@ -23,6 +23,8 @@ var comparisonFamilies = [][]types.OID{
 	{types.NumericOID}, {types.CharOID}, {types.BoolOID}, {types.TimeOID}, {types.IntervalOID}, {types.ByteaOID}, {types.UUIDOID},
 	{types.SingleCharOID}, {types.ObjectIDOID}, {types.OIDVectorOID}, {types.TidOID}, {types.XidOID}, {types.ACLItemOID},
 	{types.JSONBOID}, {types.RecordOID}, {types.AnyArrayOID}, {types.AnyEnumOID},
+	{types.InetOID}, {types.BitOID}, {types.VarbitOID}, {types.TSVectorOID}, {types.TSQueryOID},
+	{types.Int4RangeOID}, {types.Int8RangeOID}, {types.NumRangeOID}, {types.DateRangeOID}, {types.TSRangeOID}, {types.TSTZRangeOID},
 }
 
 // comparisons are the signatures of every comparison. They have no kernel, since the evaluator compares by itself.
@@ -99,7 +101,14 @@ func (b *binding) operator(symbol string, at int32, operands ...value) value {
 	left, right := applied.args[0], applied.args[1]
 	b.checkComparable(left, right)
 	common := comparedAs(left.Type, right.Type)
-	return value{Expr: expr.Predicate(comparisonOps[symbol], b.comparand(left, common), b.comparand(right, common))}
+	op := comparisonOps[symbol]
+	operands = []value{left.with(b.comparand(left, common)), right.with(b.comparand(right, common))}
+	b.requireDetermined(applied.collation)
+	if op == expr.OpEq || op == expr.OpNe {
+		return value{Expr: expr.Predicate(op, exprsOf(operands)...)}
+	}
+	b.refuseSearchOrder(left)
+	return value{Expr: expr.Predicate(op, b.orderedTogether(operands...)...)}
 }
 
 // comparedAs returns the type in which two of one family are compared.

@@ -37,13 +37,17 @@ func (b *binding) noteName(at int32, name []*pg.Node, class, oid types.OID) {
 }
 
 // spelled returns the name as the session would write it, or without a session pinned, and how many tokens it replaces.
-func (n mentionedName) spelled(env *types.Env) (string, int) {
+func (n mentionedName) spelled(env *types.Env) (name string, tokens int) {
+	name, tokens = pinnedPrefix+strconv.Itoa(int(n.oid))+"."+types.QuoteIdentifier(n.parts[len(n.parts)-1]), 2*len(n.parts)-1
 	if env.Names != nil {
-		if name, ok := env.Names.ObjectName(n.class, n.oid); ok {
-			return name, 2*len(n.parts) - 1
+		if shown, ok := env.Names.ObjectName(n.class, n.oid); ok {
+			name = shown
 		}
 	}
-	return pinnedPrefix + strconv.Itoa(int(n.oid)) + "." + types.QuoteIdentifier(n.parts[len(n.parts)-1]), 2*len(n.parts) - 1
+	if n.class == types.RegCollationOID {
+		return "COLLATE " + name, tokens + 1 // its location is that of the keyword
+	}
+	return name, tokens
 }
 
 // Renumbered returns stored text that names other objects in place of those that it uses. Its other OIDs are left to the caller.

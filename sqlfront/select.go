@@ -130,7 +130,7 @@ func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, lock
 		node = distinctRows(node, early)
 	}
 	keys := mapped(list.order, func(o ordering) plan.SortKey {
-		o.key.Expr = o.target.Expr
+		o.key.Expr = s.ordered(o.target.value)
 		return o.key
 	})
 	node = sorting(node, keys)

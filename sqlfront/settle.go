@@ -51,7 +51,7 @@ func namesObjects(t types.Type) bool {
 func (l literal) dependsOnSession() bool {
 	return l.namesObjects() || l.t.Contains(func(t types.Type) bool {
 		category := t.Info().Category
-		return category == types.DateTimeCategory || category == types.TimespanCategory
+		return category == types.DateTimeCategory || category == types.TimespanCategory || category == types.RangeCategory
 	})
 }
 

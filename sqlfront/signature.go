@@ -232,6 +232,8 @@ type call struct {
 	shape []field
 	// collation is that of the arguments.
 	collation collation
+	// ofKey, unless zero, says that the function gives the sort key of the call's value, which is of this type.
+	ofKey types.Type
 }
 
 func (b *binding) apply(c signature, args []value) call {
@@ -275,5 +277,8 @@ func (c call) scalar() value { return c.resultIn(expr.Call(c.Function, c.result,
 
 // resultIn returns the call's result, which e computes or refers to.
 func (c call) resultIn(e *expr.Expr) value {
+	if c.ofKey != (types.Type{}) {
+		e = textOfKey(e, c.ofKey)
+	}
 	return value{Expr: e, shape: c.shape, collation: c.collation.within(e.Type)}
 }

@@ -71,7 +71,7 @@ func (s *scope) findTarget(list *targetList, node *pg.Node, clause Clause) *colu
 	target := s.resultNamed(list, node, clause)
 	if target == nil {
 		v := s.exprIn(clause, node)
-		if target = find(list.targets, func(t *column) bool { return s.same(t.Expr, v.Expr) }); target == nil {
+		if target = find(list.targets, func(t *column) bool { return s.same(t.Expr, v.Expr) && sortsAlike(t.value, v) }); target == nil {
 			target = &column{name: expr.Format(v.Expr), value: v}
 			list.targets = append(list.targets, target)
 			s.checkTargetCount(list)
@@ -116,7 +116,7 @@ func (s *scope) resultNamed(list *targetList, node *pg.Node, clause Clause) (mat
 }
 
 func (s *scope) sortKey(n *pg.SortBy, v value) plan.SortKey {
-	key := plan.SortKey{Expr: v.Expr, Descending: n.SortbyDir == pg.SortByDir_SORTBY_DESC}
+	key := plan.SortKey{Descending: n.SortbyDir == pg.SortByDir_SORTBY_DESC}
 	if n.SortbyDir == pg.SortByDir_SORTBY_USING {
 		symbol := builtinName(n.UseOp)
 		if s.findOperator(symbol, n.Location, v.Type, v.Type); symbol != "<" && symbol != ">" {
@@ -125,6 +125,7 @@ func (s *scope) sortKey(n *pg.SortBy, v value) plan.SortKey {
 		key.Descending = symbol == ">"
 	}
 	s.requireOrder(value{Expr: v.Expr, node: n.Node, collation: v.collation})
+	key.Expr = s.ordered(v)
 	key.NullsFirst = n.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST || key.Descending && n.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST
 	return key
 }

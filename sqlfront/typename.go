@@ -13,8 +13,8 @@ import (
 )
 
 // missingTypes are PostgreSQL's built-in types that Winnow lacks.
-var missingTypes = strings.Fields(`bit varbit money timetz xml inet cidr macaddr macaddr8 point line lseg box path
-	polygon circle int4range int8range numrange tsrange tstzrange daterange int4multirange int8multirange
+var missingTypes = strings.Fields(`money timetz xml macaddr macaddr8 point line lseg box path
+	polygon circle int4multirange int8multirange
 	nummultirange tsmultirange tstzmultirange datemultirange pg_lsn pg_snapshot txid_snapshot xid8 cid refcursor cstring
 	regprocedure regoper regoperator regdictionary regcollation`)
 

@@ -138,7 +138,7 @@ func (s *scope) windowNode(w *window) *plan.Window {
 		defer s.enter(windowClause)()
 		node = &plan.Window{PartitionBy: mapped(w.partitionBy, s.again), OrderBy: slices.Clone(w.orderBy)}
 		for i, key := range w.orderValues {
-			node.OrderBy[i].Expr = s.again(key)
+			node.OrderBy[i].Expr = s.ordered(key.with(s.again(key)))
 		}
 		s.windows = append(s.windows, node)
 	}

@@ -163,7 +163,10 @@ func (f Form) Element(name string, id int32) meta.Element {
 			e.ConvertedType.Set(deprecated.Interval)
 		}
 	case types.TextOID, types.VarcharOID, types.CharOID, types.NameOID, types.NumericOID, types.JSONPathOID,
-		types.AnyEnumOID, types.RecordOID:
+		types.BitOID, types.VarbitOID, types.TSVectorOID, types.TSQueryOID:
+		annotate(&format.StringType{}, deprecated.UTF8)
+	}
+	if isSpelled(f.Type) {
 		annotate(&format.StringType{}, deprecated.UTF8)
 	}
 	if f.precision > 0 {

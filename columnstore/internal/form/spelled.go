@@ -7,7 +7,9 @@ import (
 
 // isSpelled reports whether values of a type are stored as their text, which is not how they are held.
 // A file's footer has the labels that an enum had then, so a label that is renamed later still reads as its rank.
-func isSpelled(t types.Type) bool { return t.IsEnum() || t.IsComposite() }
+func isSpelled(t types.Type) bool {
+	return t.IsEnum() || t.IsComposite() || t.IsNetwork() || t.IsRange()
+}
 
 func storeSpelled(dst, src *vector.Vector, t types.Type) {
 	for i := range src.Len() {

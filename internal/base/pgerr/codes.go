@@ -14,6 +14,7 @@ const (
 	FeatureNotSupported                 Code = "0A000"
 	InvalidGrantOperation               Code = "0LP01"
 	CardinalityViolation                Code = "21000"
+	StringDataLengthMismatch            Code = "22026"
 	DataException                       Code = "22000"
 	StringDataRightTruncation           Code = "22001"
 	NumericValueOutOfRange              Code = "22003"

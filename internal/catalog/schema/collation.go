@@ -10,9 +10,8 @@ type Collation struct {
 	Name     string    `json:"name"`
 	Comment  string    `json:"comment,omitempty"`
 	Ownership
-	// Locale is as it was given, and ICU says that the provider is not libc.
-	Locale string `json:"locale"`
-	ICU    bool   `json:"icu,omitempty"`
+	// Rule is its [types.Collation.Rule].
+	Rule types.Collation `json:"rule"`
 }
 
 // CollationSpace is the Path.Space of collations.
@@ -29,7 +28,7 @@ func CollationsUsed(used ...types.Collation) (oids []types.OID) {
 }
 
 // Value returns the collation as columns and expressions hold it.
-func (c *Collation) Value() types.Collation { return types.DefinedCollation(c.OID, c.Locale) }
+func (c *Collation) Value() types.Collation { return types.DefinedCollation(c.OID, c.Rule) }
 
 // ID implements Object.
 func (c *Collation) ID() types.OID { return c.OID }

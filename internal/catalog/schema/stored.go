@@ -20,6 +20,8 @@ type StoredExpr struct {
 	Relations map[int32]ViewRelation `json:"relations,omitempty"`
 	// Files has the transient table of each call of read_parquet and read_csv in a query, in the order of its text.
 	Files []*Table `json:"files,omitempty"`
+	// Collation is what follows COLLATE after the key of an index. It is only shown: every index is in the order of bytes.
+	Collation types.Collation `json:"collation,omitempty"`
 
 	// PinsBodies marks a key that calls users' functions. It takes the Body of each, and not the Source.
 	PinsBodies bool `json:"pins_bodies,omitempty"`

@@ -131,24 +131,32 @@ func IsUTF8(encoding string) bool {
 
 // dateStyle is a list of words, of which a later one overrides an earlier.
 var dateStyle = kind{name: "string", parse: func(parameter, input string) (value, error) {
-	order := types.MDY
+	format, order := types.ISODates, types.MDY
 	for word := range strings.SplitSeq(strings.ToLower(input), ",") {
 		switch word = strings.TrimSpace(word); word {
+		case "default":
+			format, order = types.ISODates, types.MDY
 		case "iso":
-		case "mdy", "us", "noneuro", "noneuropean", "default":
+			format = types.ISODates
+		case "sql":
+			format = types.SQLDates
+		case "postgres":
+			format = types.PostgresDates
+		case "german":
+			format, order = types.GermanDates, types.DMY
+		case "mdy", "us", "noneuro", "noneuropean":
 			order = types.MDY
 		case "dmy", "euro", "european":
 			order = types.DMY
 		case "ymd":
 			order = types.YMD
-		case "sql", "postgres", "german":
-			return value{}, unhonoured(parameter, word, "ISO")
 		default:
 			return value{}, invalid(parameter, word)
 		}
 	}
 	name := map[types.DateOrder]string{types.MDY: "MDY", types.DMY: "DMY", types.YMD: "YMD"}[order]
-	return typed("ISO, "+name, order, func(v *Values, o types.DateOrder) { v.Format.DateOrder = o }), nil
+	name = [...]string{types.ISODates: "ISO", types.SQLDates: "SQL", types.PostgresDates: "Postgres", types.GermanDates: "German"}[format] + ", " + name
+	return typed(name, order, func(v *Values, o types.DateOrder) { v.Format.DateFormat, v.Format.DateOrder = format, o }), nil
 }}
 
 var intervalStyles = map[string]types.IntervalStyle{

@@ -70,7 +70,6 @@ func TestRefusals(t *testing.T) {
 		{"timezone", "Mars/Olympus", pgerr.InvalidParameterValue},
 		{"search_path", "a b", pgerr.InvalidParameterValue},
 		{"search_path", "a,", pgerr.InvalidParameterValue},
-		{"datestyle", "German", pgerr.FeatureNotSupported},
 		{"client_encoding", "LATIN1", pgerr.FeatureNotSupported},
 		{"standard_conforming_strings", "off", pgerr.FeatureNotSupported},
 	} {

@@ -58,11 +58,8 @@ func (r *Runner) declaredCollation(clause *pg_query.CollateClause, t types.Type)
 	if clause == nil {
 		return "", nil
 	}
-	collation, err := sqlfront.ResolveCollation(clause, t)
-	switch {
-	case pgerr.Is(err, pgerr.UndefinedObject):
-		return "", pgerr.Unsupported(`collation "%s"`, strings.Join(sqlfront.Names(clause.Collname), ".")).At(clause.Location)
-	case collation == t.Collation():
+	collation, err := sqlfront.ResolveCollation(r.Binder.Catalog, clause, t)
+	if collation == t.Collation() {
 		return "", err
 	}
 	return collation, err

@@ -62,6 +62,9 @@ func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index
 	for _, node := range stmt.IndexParams {
 		key := node.GetIndexElem()
 		stored, fields, err := r.storeKey(table, key.Name, key.Expr, sqlfront.IndexClause)
+		if err == nil && key.Collation != nil {
+			err = r.collateKey(table, &stored, key.Collation)
+		}
 		if err != nil {
 			return index, err
 		}

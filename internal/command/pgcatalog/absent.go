@@ -22,12 +22,10 @@ func init() {
 		pubtruncate bool, pubviaroot bool`, nil)
 	define(6237, "pg_publication_namespace", "oid oid, pnpubid oid, pnnspid oid", nil)
 	define(6106, "pg_publication_rel", "oid oid, prpubid oid, prrelid oid, prqual pg_node_tree, prattrs int2vector", nil)
-	define(3541, "pg_range", `rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid, rngsubopc oid, rngcanonical regproc,
-		rngsubdiff regproc`, nil)
 	define(6000, "pg_replication_origin", "roident oid, roname text", nil)
 	define(12262, "pg_replication_slots", `slot_name, plugin, slot_type text, datoid oid, database, temporary bool, active bool, active_pid int4,
 		xmin xid, catalog_xmin xid, restart_lsn text, confirmed_flush_lsn text, wal_status text, safe_wal_size int8, two_phase bool, conflicting bool`, nil)
-	define(12231, "pg_stat_replication", `pid int4, usesysid oid, usename, application_name text, client_addr text,
+	define(12231, "pg_stat_replication", `pid int4, usesysid oid, usename, application_name text, client_addr inet,
 		client_hostname text, client_port int4, backend_start timestamptz, backend_xmin xid, state text, sent_lsn text, write_lsn text,
 		flush_lsn text, replay_lsn text, write_lag interval, flush_lag interval, replay_lag interval, sync_priority int4, sync_state text,
 		reply_time timestamptz`, nil)

@@ -30,9 +30,8 @@ type Activity struct {
 }
 
 func init() {
-	// client_addr is text, since there is no inet.
 	define(12222, "pg_stat_activity", `datid oid, datname, pid int4, leader_pid int4 = null, usesysid oid, usename, application_name text,
-		client_addr text, client_hostname text = null, client_port int4, backend_start timestamptz, xact_start timestamptz, query_start timestamptz,
+		client_addr inet, client_hostname text = null, client_port int4, backend_start timestamptz, xact_start timestamptz, query_start timestamptz,
 		state_change timestamptz, wait_event_type text, wait_event text = null, state text, backend_xid xid = null, backend_xmin xid = null,
 		query_id int8 = null, query text, backend_type text = client backend`, fillActivity)
 	// Of the counts, only the sessions are kept.
@@ -43,9 +42,9 @@ func init() {
 		blk_read_time float8 = null, blk_write_time float8 = null, session_time float8 = null, active_time float8 = null,
 		idle_in_transaction_time float8 = null, sessions int8 = null, sessions_abandoned int8 = null, sessions_fatal int8 = null,
 		sessions_killed int8 = null, stats_reset timestamptz = null`, fillDatabaseActivity)
-	provideFact(func(c call) types.Value { return text(c.ownActivity().Client.Addr().String()) }, "inet_client_addr() text")
+	provideFact(func(c call) types.Value { return inet(c.ownActivity().Client.Addr()) }, "inet_client_addr() inet")
 	provideFact(func(c call) types.Value { return num(int(c.ownActivity().Client.Port())) }, "inet_client_port() int4")
-	provideFact(func(c call) types.Value { return text(c.ownActivity().Server.Addr().String()) }, "inet_server_addr() text")
+	provideFact(func(c call) types.Value { return inet(c.ownActivity().Server.Addr()) }, "inet_server_addr() inet")
 	provideFact(func(c call) types.Value { return num(int(c.ownActivity().Server.Port())) }, "inet_server_port() int4")
 	provide(func(c call) (types.Value, error) { return c.signal(func(a Activity) bool { a.Cancel(); return true }) },
 		"pg_cancel_backend(int4) bool volatile")
@@ -57,7 +56,7 @@ func init() {
 
 func fillActivity(l *listing) {
 	for _, a := range l.Session.Activities() {
-		details := []types.Value{text(a.Client.Addr().String()), num(int(a.Client.Port())), timeOrNull(a.Connected), timeOrNull(a.TransactionBegan),
+		details := []types.Value{inet(a.Client.Addr()), num(int(a.Client.Port())), timeOrNull(a.Connected), timeOrNull(a.TransactionBegan),
 			timeOrNull(a.QueryBegan), timeOrNull(a.StateChanged), pick(l.Blockers(a.ProcessID) != nil, text("Lock"), null), text(a.State), text(a.Query)}
 		if !l.Rights().MayWatch(a.Role) {
 			details = append(slices.Repeat([]types.Value{null}, len(details)-1), text("<insufficient privilege>"))

@@ -2,43 +2,84 @@ package pgcatalog
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"sync"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/collation"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
-var collationOIDs = map[types.Collation]types.OID{
-	types.DefaultCollation: 100, types.CCollation: 950, types.POSIXCollation: 951, types.UCSCollation: 962,
+func init() {
+	define(collationCatalog, "pg_collation", `oid oid, collname, collnamespace oid, collowner oid, collprovider char, collisdeterministic bool = t,
+		collencoding int4, collcollate text, collctype text, colliculocale text, collicurules text = null, collversion text = null`,
+		forEachCollation(func(l *listing, c *schema.Collation) {
+			locale, isICU := collation.Locale(c.Rule)
+			isDefault, anyEncoding := c.Rule == types.DefaultCollation, c.Rule == types.CCollation || c.Rule == types.POSIXCollation
+			libc := pick(isICU || isDefault, null, text(locale))
+			l.add(num(c.OID), text(c.Name), num(l.namespaceOID(c.Schema)), num(c.Owner()), num(pick(isICU, 'i', pick(isDefault, 'd', 'c'))),
+				num(pick(isICU || isDefault || anyEncoding, -1, utf8Encoding)), libc, libc, pick(isICU, text(locale), null))
+		}))
+	define(13009, "information_schema.collations", "collation_catalog, collation_schema, collation_name, pad_attribute varchar = NO PAD",
+		forEachCollation(func(l *listing, c *schema.Collation) { l.add(l.memberName(c, c.Name)...) }))
+	provideFact(func(c call) types.Value {
+		found := c.collationByOID(c.oid(0))
+		if found == nil {
+			return null
+		}
+		return flag(c.isVisibleCollation(found))
+	}, "pg_collation_is_visible(oid) bool")
 }
 
-func init() {
-	define(collationCatalog, "pg_collation", `oid oid, collname, collnamespace oid = 11, collowner oid = 10, collprovider char, collisdeterministic bool = t,
-		collencoding int4, collcollate text, collctype text, colliculocale text = null, collicurules text = null, collversion text = null`,
-		func(l *listing) {
-			for _, c := range types.Collations {
-				locale := pick(c.IsASCII(), text(pick(c == types.POSIXCollation, "POSIX", "C")), null)
-				l.add(num(collationOIDs[c]), text(string(c)), num(pick(c.IsASCII(), 'c', 'd')), num(pick(c == types.UCSCollation, utf8Encoding, -1)), locale, locale)
-			}
-		})
-	define(13009, "information_schema.collations", "collation_catalog, collation_schema = pg_catalog, collation_name, pad_attribute varchar = NO PAD",
-		func(l *listing) {
-			for _, c := range types.Collations {
-				l.add(text(l.databaseName()), text(string(c)))
-			}
-		})
-	provideFact(func(c call) types.Value {
-		return pick(slices.Contains(slices.Collect(maps.Values(collationOIDs)), c.oid(0)), yes, null)
-	}, "pg_collation_is_visible(oid) bool")
+// builtInCollations are in order of OID.
+var builtInCollations = sync.OnceValue(func() (all []*schema.Collation) {
+	for name, oid := range collation.BuiltIns() {
+		all = append(all, &schema.Collation{OID: oid, Schema: catalogSchema, Name: string(name), Rule: name})
+	}
+	slices.SortFunc(all, func(a, b *schema.Collation) int { return cmp.Compare(a.OID, b.OID) })
+	return all
+})
+
+func forEachCollation(add func(*listing, *schema.Collation)) func(*listing) {
+	return func(l *listing) {
+		for _, c := range slices.Concat(builtInCollations(), l.contents().collations) {
+			add(l, c)
+		}
+	}
+}
+
+func collationOID(c types.Collation) types.OID { return cmp.Or(c.Defined(), collation.BuiltIns()[c]) }
+
+// collationByOID returns nil if there is none.
+func (c *Catalog) collationByOID(oid types.OID) *schema.Collation {
+	if i := slices.IndexFunc(builtInCollations(), func(c *schema.Collation) bool { return c.OID == oid }); i >= 0 {
+		return builtInCollations()[i]
+	}
+	defined, _ := c.Member(oid).(*schema.Collation)
+	return defined
+}
+
+func (c *Catalog) isVisibleCollation(of *schema.Collation) bool {
+	found, _ := sqlfront.FindCollation(c, []*pg_query.Node{pg_query.MakeStrNode(of.Name)})
+	return collationOID(found) == of.OID
+}
+
+// collationName returns the name of a collation, with its schema if it needs one.
+func (c *Catalog) collationName(oid types.OID) (string, bool) {
+	found := c.collationByOID(oid)
+	if found == nil {
+		return "", false
+	}
+	return pick(c.isVisibleCollation(found), c.quote(found.Name), c.qualified(found.Schema, found.Name)), true
 }
 
 // collationFacts returns the full name of a column's collation, unless that is the default.
 func (c *Catalog) collationFacts(column *schema.Column) []types.Value {
-	if collation := column.EffectiveCollation(); collation.IsASCII() {
-		return []types.Value{text(c.databaseName()), text(catalogSchema), text(string(collation))}
+	if found := c.collationByOID(collationOID(column.EffectiveCollation())); found != nil && found.Rule != types.DefaultCollation {
+		return c.memberName(found, found.Name)
 	}
 	return []types.Value{null, null, null}
 }
-
-func collationOID(c types.Collation) types.OID { return cmp.Or(c.Defined(), collationOIDs[c]) }

@@ -42,7 +42,11 @@ func (c *Catalog) keyBehind(constraint *schema.Constraint) *schema.Constraint {
 }
 
 func fillConstraints(l *listing) {
-	l.addDomainChecks()
+	for _, domain := range l.definedTypes("contypid") {
+		for i := range domain.Checks {
+			l.addConstraint(&domain.Checks[i], domain.Schema, 0, domain.OID)
+		}
+	}
 	tables := l.relations("conrelid", "oid")
 	referenced, onlyReferring := l.only("confrelid")
 	for _, table := range tables {
@@ -50,24 +54,29 @@ func fillConstraints(l *listing) {
 			if onlyReferring && !slices.Contains(referenced, num(constraint.References)) {
 				continue
 			}
-			var index types.OID
-			if key := l.keyBehind(constraint); key != nil {
-				index = key.OID
-			}
-			condition := null
-			if constraint.Kind == schema.Check {
-				condition = nodeTree(types.BoolOID, constraint.Expr)
-			}
-			rules, update, remove, match := constraint.Rules, num(' '), num(' '), num(' ')
-			if constraint.Kind == schema.ForeignKey {
-				update, remove, match = actionLetter(rules.OnUpdate), actionLetter(rules.OnDelete), num(pick(rules.MatchFull, 'f', 's'))
-			}
-			l.add(num(constraint.OID), text(constraint.Name), num(l.namespaceOID(table.Schema)), num(constraint.Kind[0]),
-				flag(rules.Deferrable), flag(rules.Deferred), flag(!rules.NotValid), num(table.OID), num(0), num(index),
-				num(constraint.References), update, remove, match, flag(constraint.Kind != schema.Check),
-				fieldList(constraint.Fields), fieldList(constraint.ReferencedFields), fieldList(rules.SetOnDelete), condition)
+			l.addConstraint(constraint, table.Schema, table.OID, 0)
 		}
 	}
+}
+
+// addConstraint adds one of a table, or of a domain.
+func (l *listing) addConstraint(constraint *schema.Constraint, namespace string, table, domain types.OID) {
+	var index types.OID
+	if key := l.keyBehind(constraint); key != nil {
+		index = key.OID
+	}
+	condition := null
+	if constraint.Kind == schema.Check {
+		condition = nodeTree(types.BoolOID, constraint.Expr)
+	}
+	rules, update, remove, match := constraint.Rules, num(' '), num(' '), num(' ')
+	if constraint.Kind == schema.ForeignKey {
+		update, remove, match = actionLetter(rules.OnUpdate), actionLetter(rules.OnDelete), num(pick(rules.MatchFull, 'f', 's'))
+	}
+	l.add(num(constraint.OID), text(constraint.Name), num(l.namespaceOID(namespace)), num(constraint.Kind[0]),
+		flag(rules.Deferrable), flag(rules.Deferred), flag(!rules.NotValid), num(table), num(domain), num(index),
+		num(constraint.References), update, remove, match, flag(constraint.Kind != schema.Check),
+		fieldList(constraint.Fields), fieldList(constraint.ReferencedFields), fieldList(rules.SetOnDelete), condition)
 }
 
 func getConstraintDefinition(c call) types.Value {

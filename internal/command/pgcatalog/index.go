@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -81,7 +82,7 @@ func (c *Catalog) indexKeys(i index) []indexKey {
 	}
 	return each(i.Keys, func(key schema.StoredExpr) indexKey {
 		if column := columnNamed(i.table, key); column != nil {
-			return indexKey{Column: *column}
+			return indexKey{*column, key}
 		}
 		column := schema.Column{Name: "expr", Type: types.Unknown}
 		if compiled, err := c.binder().CompileExpr(key, i.table, i.table.NewColumns(), types.Type{}); err == nil {
@@ -110,7 +111,7 @@ func fillIndexes(l *listing) {
 			var expressions []schema.StoredExpr
 			for _, key := range l.indexKeys(index) {
 				fields, options = append(fields, num(key.Field)), append(options, num(0))
-				collations, classes = append(collations, num(collationOID(key.EffectiveCollation()))), append(classes, num(operatorClass(key.Type.Base)))
+				collations, classes = append(collations, num(collationOID(cmp.Or(key.expression.Collation, key.EffectiveCollation())))), append(classes, num(operatorClass(key.Type.Base)))
 				if key.Field == 0 {
 					expressions = append(expressions, key.expression)
 				}
@@ -155,11 +156,15 @@ func getColumnProperty(c call) types.Value {
 
 func (c *Catalog) keyTexts(i index, pretty bool) []string {
 	return each(c.indexKeys(i), func(key indexKey) string {
+		collate := ""
+		if name, ok := c.collationName(collationOID(key.expression.Collation)); ok && key.expression.Collation != key.EffectiveCollation() {
+			collate = " COLLATE " + name
+		}
 		if key.Field != 0 {
-			return c.quote(key.Name)
+			return c.quote(key.Name) + collate
 		}
 		shown, isCall := c.showExpression(i.table, key.expression, 0, pretty)
-		return pick(isCall, shown, "("+shown+")")
+		return pick(isCall, shown, "("+shown+")") + collate
 	})
 }
 

@@ -82,6 +82,8 @@ func (c *Catalog) ObjectName(class, object types.OID) (string, bool) {
 		if name, ok := c.className(object); ok {
 			return pick(c.isVisible(object, name), c.quote(name.Name), c.qualified(name.Schema, name.Name)), true
 		}
+	case types.RegCollationOID:
+		return c.collationName(object)
 	case types.RegTypeOID:
 		return c.definedTypeName(object)
 	case types.RegNamespaceOID:

@@ -177,6 +177,9 @@ const (
 
 // lengthFacts returns a type's greatest length in characters, and in bytes.
 func lengthFacts(t types.Type) []types.Value {
+	if t.IsBits() && t.Mod >= 0 {
+		return []types.Value{num(t.Mod), null}
+	}
 	if !t.IsString() || t.Base == types.NameOID {
 		return []types.Value{null, null}
 	}

@@ -15,11 +15,23 @@ func init() {
 		typarray oid, typinput regproc, typoutput regproc, typreceive regproc, typsend regproc, typmodin regproc = 0, typmodout regproc = 0,
 		typanalyze regproc = 0, typalign char, typstorage char, typnotnull bool, typbasetype oid, typtypmod int4, typndims int4,
 		typcollation oid, typdefaultbin pg_node_tree, typdefault text, typacl aclitem[]`, fillTypes)
+	define(3541, "pg_range", `rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid = 0, rngsubopc oid, rngcanonical regproc = 0,
+		rngsubdiff regproc = 0`, func(l *listing) {
+		for t := range types.BuiltIns() {
+			if t.IsRange() {
+				l.add(typeOID(t), typeOID(t.Subtype()), num(multiranges[t.OID()]), num(operatorClass(t.Subtype().OID())))
+			}
+		}
+	})
 	provideFact(formatType, "format_type(oid, int4) text nulls")
 	provideFact(func(c call) types.Value {
 		t := c.typeAt(0)
 		return pick(t.OID() != 0, flag(c.isVisibleType(t)), null)
 	}, "pg_type_is_visible(oid) bool")
+}
+
+var multiranges = map[types.OID]types.OID{
+	types.Int4RangeOID: 4451, types.NumRangeOID: 4532, types.TSRangeOID: 4533, types.TSTZRangeOID: 4534, types.DateRangeOID: 4535, types.Int8RangeOID: 4536,
 }
 
 func fillTypes(l *listing) {
@@ -50,6 +62,8 @@ func typeLetter(t types.Type) byte {
 	switch info := t.Info(); {
 	case t.IsDomain():
 		return 'd'
+	case t.IsRange():
+		return 'r'
 	case t.IsEnum():
 		return 'e'
 	case t.IsComposite():
@@ -88,7 +102,7 @@ func (l *listing) addType(t types.Type) {
 var ioJobs = []string{"in", "out", "recv", "send", "subscript_handler"}
 
 var (
-	separatedRoutines = strings.Fields("json pg_node_tree date time timetz timestamp timestamptz interval numeric uuid jsonb")
+	separatedRoutines = strings.Fields("json pg_node_tree date time timetz timestamp timestamptz interval numeric uuid inet cidr bit varbit jsonb")
 	withoutBinaryForm = strings.Fields("aclitem any anyelement anynonarray anyenum anycompatible")
 )
 
@@ -101,6 +115,8 @@ func ioRoutine(t types.Type, job string) string {
 		return pick(job == "subscript_handler", "", ioRoutine(t.Over(), job))
 	case t.IsEnum():
 		return pick(job == "subscript_handler", "", "enum_"+job)
+	case t.IsRange():
+		return pick(job == "subscript_handler", "", "range_"+job)
 	case t.IsComposite():
 		return ioRoutine(types.Record, job)
 	case job == "subscript_handler" && info.OID == types.NameOID:
@@ -125,6 +141,8 @@ func alignment(t types.Type) byte {
 	switch info := t.Plain().Info(); {
 	case t.IsComposite():
 		return 'd'
+	case t.IsRange():
+		return alignment(t.Subtype())
 	case info.Element != 0:
 		return pick[byte](alignment(t.Element()) == 'd', 'd', 'i')
 	case info.Length == 1, info.OID == types.NameOID, info.OID == types.UUIDOID, info.OID == types.UnknownOID:
@@ -141,16 +159,19 @@ func storage(t types.Type) byte {
 	switch info := t.Plain().Info(); {
 	case info.Length != -1, info.OID == types.Int2VectorOID, info.OID == types.OIDVectorOID, info.OID == types.TSQueryOID:
 		return 'p'
-	case info.OID == types.NumericOID:
+	case info.OID == types.NumericOID, t.IsNetwork():
 		return 'm'
 	}
 	return 'x'
 }
 
-// spellType returns a type as DDL must spell it: a bare "character" would mean character(1).
+// spellType returns a type as DDL must spell it: a bare "character" would mean character(1), and so with bit.
 func spellType(env *types.Env, t types.Type) string {
 	if t.Mod < 0 && !t.IsDefined() && (t.Base == types.CharOID || t.Element().Base == types.CharOID) {
 		return strings.Replace(t.String(), "character", env.Quote("bpchar"), 1)
+	}
+	if t.Mod < 0 && !t.IsDefined() && (t.Base == types.BitOID || t.Element().Base == types.BitOID) {
+		return strings.Replace(t.String(), "bit", `"bit"`, 1)
 	}
 	return env.TypeName(t)
 }

@@ -117,15 +117,6 @@ func (c *Catalog) domainCheckByOID(oid types.OID) (*schema.Type, *schema.Constra
 	return nil, nil
 }
 
-func (l *listing) addDomainChecks() {
-	for _, domain := range l.definedTypes("contypid") {
-		for _, check := range domain.Checks {
-			l.add(num(check.OID), text(check.Name), num(l.namespaceOID(domain.Schema)), num('c'), no, no, flag(!check.Rules.NotValid), num(0), num(domain.OID),
-				num(0), num(0), num(' '), num(' '), num(' '), no, null, null, null, nodeTree(types.BoolOID, check.Expr))
-		}
-	}
-}
-
 func (c *Catalog) showDomainCheck(domain *schema.Type, check *schema.Constraint, pretty bool) string {
 	condition, _ := c.showExpression(domain.Subject(), check.Expr, types.BoolOID, pretty)
 	return "(" + sqlfront.WithKeywordValue(condition) + ")"

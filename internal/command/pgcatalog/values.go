@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"net/netip"
 	"time"
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
@@ -61,3 +62,10 @@ func each[T, U any](items []T, convert func(T) U) []U {
 }
 
 func fieldList(fields []schema.FieldID) types.Value { return list(types.Int2OID, each(fields, num)) }
+
+func inet(address netip.Addr) types.Value {
+	if !address.IsValid() {
+		return null
+	}
+	return types.Host(address.Unmap()).Value()
+}

@@ -146,6 +146,10 @@ func routeOf(node *pg_query.Node) route {
 		return definition("CREATE TYPE", (*ddl.Runner).CreateComposite, n.CompositeTypeStmt)
 	case *pg_query.Node_CreateDomainStmt:
 		return definition("CREATE DOMAIN", (*ddl.Runner).CreateDomain, n.CreateDomainStmt)
+	case *pg_query.Node_DefineStmt:
+		return definition("CREATE COLLATION", (*ddl.Runner).CreateCollation, n.DefineStmt)
+	case *pg_query.Node_AlterCollationStmt:
+		return definition("ALTER COLLATION", (*ddl.Runner).RefreshCollation, n.AlterCollationStmt)
 	case *pg_query.Node_AlterEnumStmt:
 		return definition("ALTER TYPE", (*ddl.Runner).AlterEnum, n.AlterEnumStmt)
 	case *pg_query.Node_AlterDomainStmt:

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -19,18 +20,35 @@ var ColumnTypes = []types.Type{
 	types.Numeric, types.NumericOf(9, 2), types.NumericOf(18, 4), types.NumericOf(38, 6), types.NumericOf(50, 20),
 	types.Text, types.Varchar, types.Char, types.Of(types.CharOID).WithMod(4 + 40), types.Bytea,
 	types.Date, types.Time, types.Timestamp, types.TimestampTZ, types.Interval, types.UUID,
+	types.Of(types.InetOID), types.Of(types.VarbitOID), types.Of(types.NumRangeOID), types.Of(types.TSTZRangeOID), types.Of(types.TSVectorOID), enum,
 	types.Of(types.Int4ArrayOID), types.Of(types.TextArrayOID), arrayOf(types.NumericOf(9, 2)),
 	types.JSONB,
 }
 
+// enum has labels whose order is not that of their letters.
+var enum = func() types.Type {
+	def := types.Definition{OID: 1 << 20, Name: "drawn", Base: types.AnyEnumOID}
+	for i := range 300 {
+		rank, _ := types.RankAt(def.Labels, i)
+		def.Labels = append(def.Labels, types.Label{Name: strconv.Itoa(i * 7 % 300), Rank: rank})
+	}
+	return types.Intern(def)
+}()
+
 var edges = map[types.OID][]string{
-	types.BoolOID:    {"t", "f"},
-	types.Int2OID:    {"0", "32767", "-32768"},
-	types.Int4OID:    {"0", "2147483647", "-2147483648"},
-	types.Int8OID:    {"0", "9223372036854775807", "-9223372036854775808", "4294967296"},
-	types.Float4OID:  {"0", "-0", "NaN", "Infinity", "-Infinity", "1e-40"},
-	types.Float8OID:  {"0", "-0", "NaN", "Infinity", "-Infinity", "1e308"},
-	types.NumericOID: {"0", "1.0", "1.00", "NaN", "Infinity", "-9999999.99", "99999999999999.9999", "-1e31", "1e29", "1e300"},
+	types.AnyEnumOID:   {"0", "293"},
+	types.InetOID:      {"0.0.0.0/0", "255.255.255.255", "10.1.2.3/8", "10.0.0.0/9", "::/0", "::ffff:1.2.3.4", "::1.2.3.4/120", "ffff::1/16"},
+	types.VarbitOID:    {"", "0", "00", "1", strings.Repeat("1", 300)},
+	types.NumRangeOID:  {"empty", "(,)", "[1.0,1.00]", "[1,1]", "(1,2)", "[1,2)", "(,0]", "[0,NaN]", "[-Infinity,)"},
+	types.TSTZRangeOID: {"empty", "(,)", "[-infinity,infinity]", `["4714-11-24 00:00:00+00 BC",)`, "(2000-01-01,2000-01-02]"},
+	types.TSVectorOID:  {"", "a:1A b", "'it''s':2,3"},
+	types.BoolOID:      {"t", "f"},
+	types.Int2OID:      {"0", "32767", "-32768"},
+	types.Int4OID:      {"0", "2147483647", "-2147483648"},
+	types.Int8OID:      {"0", "9223372036854775807", "-9223372036854775808", "4294967296"},
+	types.Float4OID:    {"0", "-0", "NaN", "Infinity", "-Infinity", "1e-40"},
+	types.Float8OID:    {"0", "-0", "NaN", "Infinity", "-Infinity", "1e308"},
+	types.NumericOID:   {"0", "1.0", "1.00", "NaN", "Infinity", "-9999999.99", "99999999999999.9999", "-1e31", "1e29", "1e300"},
 	types.TextOID: {
 		"", " ", "a", "a ", "a\t", "é", strings.Repeat("é", 20), strings.Repeat("\U0010ffff", 9), strings.Repeat("\x1f", 30),
 		strings.Repeat("\ud7ff", 12), strings.Repeat("long ", 60),
@@ -93,6 +111,15 @@ func Nth(t types.Type, n int64) types.Value {
 		return types.Period{Micros: n}.Value()
 	case types.JSONBOID:
 		text = fmt.Sprintf(`{"n": %d}`, n)
+	case types.AnyEnumOID:
+		return types.IntValue(t.Labels()[uint64(n)%uint64(len(t.Labels()))].Rank)
+	case types.InetOID:
+		text = fmt.Sprintf("%d.%d.%d.%d", byte(n>>24), byte(n>>16), byte(n>>8), byte(n))
+	case types.VarbitOID:
+		text = fmt.Sprintf("x%08x", uint32(n))
+	case types.NumRangeOID, types.TSTZRangeOID:
+		low := types.Bound{Value: Nth(t.Subtype(), n), Included: true}
+		return types.Range{Lower: low, Upper: types.Bound{Value: types.Value{Null: n%3 == 0, Int: low.Int, Bytes: low.Bytes}, Included: true}}.Pack(t)
 	case types.UUIDOID:
 		text = fmt.Sprintf("%032x", uint64(n))
 	default:

@@ -12,7 +12,7 @@ func init() {
 	for _, t := range []types.Type{
 		types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric,
 		types.Text, types.Char, types.Date, types.Time, types.Timestamp, types.TimestampTZ,
-		types.Interval, types.ObjectID, types.Of(types.TidOID), types.Of(types.AnyArrayOID), types.Of(types.AnyEnumOID),
+		types.Interval, types.ObjectID, types.Of(types.TidOID), types.Of(types.AnyArrayOID), types.Of(types.AnyEnumOID), types.Of(types.InetOID),
 	} {
 		function.Register(extreme("min", function.Minimum, t, -1), extreme("max", function.Maximum, t, 1))
 	}

@@ -41,7 +41,8 @@ func init() {
 
 func readsBySettings(t types.Type) bool {
 	switch t.Info().Category {
-	case types.DateTimeCategory, types.TimespanCategory, types.ArrayCategory, types.PseudoCategory, types.EnumCategory, types.CompositeCategory:
+	case types.DateTimeCategory, types.TimespanCategory, types.ArrayCategory, types.PseudoCategory, types.EnumCategory, types.CompositeCategory,
+		types.RangeCategory:
 		return true
 	}
 	switch t.Base {

@@ -44,6 +44,8 @@ func (s *simplifier) simplify(e *Expr) *Expr {
 		return negate(e.Args[0])
 	case e.Op.IsComparison() || e.Op == OpNotDistinct:
 		return s.comparison(e)
+	case e.Op == OpCall && e.Func.Encloses != nil:
+		return s.enclosure(e)
 	case e.Op == OpIn && len(e.Args) == 2:
 		return s.simplify(Predicate(OpEq, e.Args...))
 	case e.Op == OpAny && e.Args[0].Op == OpConst:

@@ -41,6 +41,10 @@ func comparisonFamily(oid types.OID) types.OID {
 	switch oid {
 	case types.Int2OID, types.Int4OID:
 		return types.Int8OID
+	case types.CIDROID:
+		return types.InetOID
+	case types.VarbitOID:
+		return types.BitOID
 	case types.VarcharOID:
 		return types.TextOID
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/text/language"
+
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -33,6 +35,8 @@ type Env struct {
 
 	// ascii is set for a collated function under a collation such as "C", in which no other character has a case or a class.
 	ascii bool
+	// language is set for one under a linguistic collation.
+	language *language.Tag
 }
 
 // Sequences serves nextval, setval, currval and lastval.

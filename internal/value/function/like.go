@@ -59,7 +59,7 @@ func (op likeOperator) apply(c *Call, rows int) error {
 	for from := 0; from < rows; from += run {
 		pattern, err := compiledFrom(c, patterns.Bytes(from), func(source string) (*like.Pattern, error) {
 			if op.folded {
-				source = string(letters{c.ascii}.appendLower(nil, []byte(source)))
+				source = string(c.letters().appendLower(nil, []byte(source)))
 			}
 			pattern := like.Compile(source, texts.Type.Base == types.ByteaOID)
 			pattern.Canceled = c.Canceled
@@ -86,7 +86,7 @@ func (op likeOperator) match(c *Call, pattern *like.Pattern, spans []vector.Span
 	data := c.Args[0].Data
 	if op.folded {
 		for i, span := range spans {
-			c.scratch = letters{c.ascii}.appendLower(c.scratch[:0], span.In(data))
+			c.scratch = c.letters().appendLower(c.scratch[:0], span.In(data))
 			results[i] = types.BoolInt(pattern.Match(c.scratch))
 		}
 		return

@@ -2,6 +2,9 @@ package function
 
 import (
 	"cmp"
+	"sync"
+
+	"golang.org/x/text/language"
 
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -16,6 +19,10 @@ type Properties struct {
 	OneToOne bool
 	// Pattern is set for a test of the first argument against a pattern, which is the second.
 	Pattern *Pattern
+	// Encloses is set for a test of whether one argument lies in the other, which is a stretch of the former's order.
+	Encloses *Enclosure
+	// MakesRange marks the constructor of a range: of its bounds, and perhaps of what [RangeEnds] reads.
+	MakesRange bool
 	// Searches marks the match of a tsvector with a tsquery, in either order, which a text index can serve.
 	Searches bool
 	Access   Access
@@ -59,6 +66,20 @@ type Pattern struct {
 	Negated bool
 	// Prefix, if set, returns the bytes that every match starts with, and whether all that start so match.
 	Prefix func(pattern string) (prefix string, suffices bool)
+}
+
+// Enclosure describes a test such as range @> element.
+type Enclosure struct {
+	// Set is the position of the argument that encloses the other.
+	Set int
+	// Members returns just the values that pass the test with a set, unless it declines.
+	Members func(t types.Type, set types.Value) (types.Range, bool)
+}
+
+// Enclosing sets Encloses.
+func (f Function) Enclosing(set int, members func(t types.Type, set types.Value) (types.Range, bool)) Function {
+	f.Encloses = &Enclosure{Set: set, Members: members}
+	return f
 }
 
 // Summary is a fact about a column that metadata can hold.
@@ -150,19 +171,37 @@ func (f Function) CombinedBy(name string) Function {
 
 // Collated marks a function that treats letters as its collation does. Its body learns that from Env.ascii.
 func (f Function) Collated() Function {
-	inASCII := func(env *Env) *Env {
-		changed := *cmp.Or(env, &Env{})
-		changed.ascii = true
-		return &changed
+	f.ASCII = f.under(func(env *Env) { env.ascii = true })
+	return f
+}
+
+func (f Function) under(change func(*Env)) *Function {
+	changed := func(env *Env) *Env {
+		copied := *cmp.Or(env, &Env{})
+		change(&copied)
+		return &copied
 	}
 	twin := f
 	if f.Expand != nil {
 		twin.Expand = func(env *Env, argTypes []types.Type, args []types.Value) (RowSet, error) {
-			return f.Expand(inASCII(env), argTypes, args)
+			return f.Expand(changed(env), argTypes, args)
 		}
 	} else {
-		twin.NewKernel = func(env *Env) Kernel { return f.NewKernel(inASCII(env)) }
+		twin.NewKernel = func(env *Env) Kernel { return f.NewKernel(changed(env)) }
 	}
-	f.ASCII = &twin
-	return f
+	return &twin
+}
+
+// inLanguages keeps one form of a function for each language, since expressions compare their functions by address.
+var inLanguages sync.Map
+
+// InLanguage returns the form of a Collated function that changes case as a language does.
+func (f *Function) InLanguage(tag language.Tag) *Function {
+	type form struct {
+		of   *Function
+		base language.Base
+	}
+	base, _, _ := tag.Raw()
+	stored, _ := inLanguages.LoadOrStore(form{f, base}, f.under(func(env *Env) { env.language = &tag }))
+	return stored.(*Function)
 }

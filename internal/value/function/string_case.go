@@ -2,8 +2,12 @@ package function
 
 import (
 	"bytes"
+	"slices"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
 
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -19,7 +23,7 @@ func init() {
 func recasing(rewrite func(l letters, dst, text []byte) []byte) Function {
 	return Batchwise(func(c *Call, rows int) error {
 		for row := range rows {
-			if c.Out.AppendBuilt(rewrite(letters{c.ascii}, c.Out.Data, c.Args[0].Bytes(row))); len(c.Out.Data) > vector.BatchBytes {
+			if c.Out.AppendBuilt(rewrite(c.letters(), c.Out.Data, c.Args[0].Bytes(row))); len(c.Out.Data) > vector.BatchBytes {
 				if err := c.Reserve(0); err != nil {
 					return err
 				}
@@ -30,12 +34,33 @@ func recasing(rewrite func(l letters, dst, text []byte) []byte) Function {
 }
 
 // letters changes the case of Unicode's letters, or only of ASCII's.
-type letters struct{ ascii bool }
+type letters struct {
+	ascii bool
+	// language, if set, has rules of its own, such as that the capital of ß is SS.
+	language *language.Tag
+}
+
+func (c *Call) letters() letters { return letters{c.ascii, c.language} }
+
+// needsLanguage reports whether text may change otherwise than letter by letter. In ASCII only the Turkic i does.
+func (l letters) needsLanguage(text []byte) bool {
+	if l.language == nil {
+		return false
+	}
+	base, _, _ := l.language.Raw()
+	return base.String() == "tr" || base.String() == "az" || slices.ContainsFunc(text, func(c byte) bool { return c >= utf8.RuneSelf })
+}
 
 func (l letters) appendLower(dst, text []byte) []byte {
+	if l.needsLanguage(text) {
+		return append(dst, cases.Lower(*l.language).Bytes(text)...)
+	}
 	return l.appendInCase(dst, text, 'A', unicode.ToLower)
 }
 func (l letters) appendUpper(dst, text []byte) []byte {
+	if l.needsLanguage(text) {
+		return append(dst, cases.Upper(*l.language).Bytes(text)...)
+	}
 	return l.appendInCase(dst, text, 'a', unicode.ToUpper)
 }
 
@@ -53,6 +78,9 @@ func (l letters) appendInCase(dst, text []byte, first byte, mapping func(rune) r
 }
 
 func (l letters) appendInitialCapitals(dst, text []byte) []byte {
+	if l.language != nil {
+		return append(dst, cases.Title(*l.language).Bytes(text)...)
+	}
 	inWord := false
 	for _, r := range string(text) {
 		known := !l.ascii || r < utf8.RuneSelf

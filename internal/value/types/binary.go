@@ -69,6 +69,12 @@ func AppendBytesBinary[S Text8](dst []byte, t Type, value S) []byte {
 		return append(append(dst, jsonWireVersion), value...)
 	case t.Base == JSONBOID:
 		return jsonb.Value(value).AppendText(append(dst, jsonWireVersion))
+	case t.IsNetwork():
+		return UnpackNetwork(value).appendBinary(dst, t.Base == CIDROID)
+	case t.IsBits():
+		return appendBitsBinary(dst, value)
+	case t.IsRange():
+		return UnpackRange(t, value).appendBinary(dst, t.Subtype())
 	case t.Bytewise(), t.Base == CharOID, t.Base == IntervalOID:
 		return append(dst, value...)
 	case t.Base == NumericOID:
@@ -199,6 +205,12 @@ func parseBinary(t Type, data []byte) (Value, error) {
 		return BytesValue(query.String()), err
 	case t.Base == JSONBOID, t.Base == JSONPathOID:
 		return parseVersionedText(t, data)
+	case t.IsNetwork():
+		return parseNetworkBinary(t, data)
+	case t.IsBits():
+		return parseBitsBinary(data)
+	case t.IsRange():
+		return parseRangeBinary(t, data)
 	case t.Verbatim():
 		return parseText(nil, t, string(data))
 	case t.IsComposite():

@@ -6,23 +6,32 @@ import (
 	"strings"
 )
 
-// Collation is the name of one. All order text by its bytes, and differ only in which characters are letters.
+// Collation is the name of one that is built in, or what [DefinedCollation] returns. Under every one, only the same bytes are equal.
 // The zero value is no collation or, in a column's definition, that of its type.
 type Collation string
 
-// The collations. The default knows Unicode's letters, as C.UTF-8 does, and the others only ASCII's.
+// The collations that order text by its bytes. The default knows Unicode's letters, as C.utf8 does, and the others only ASCII's.
 const (
 	DefaultCollation Collation = "default"
+	UTF8Collation    Collation = "C.utf8"
 	CCollation       Collation = "C"
 	POSIXCollation   Collation = "POSIX"
 	UCSCollation     Collation = "ucs_basic"
 )
 
-// Collations lists them all.
-var Collations = []Collation{DefaultCollation, CCollation, POSIXCollation, UCSCollation}
+// Rule returns the name that a built-in collation which behaves as this one has, or would have.
+func (c Collation) Rule() Collation { return c[strings.IndexByte(string(c), ':')+1:] }
 
 // IsASCII reports whether the collation knows no letters but ASCII's.
-func (c Collation) IsASCII() bool { return c != "" && c != DefaultCollation }
+func (c Collation) IsASCII() bool {
+	rule := c.Rule()
+	return rule == CCollation || rule == POSIXCollation || rule == UCSCollation
+}
+
+// IsLinguistic reports whether the collation orders text as a language does, and so not by its bytes.
+func (c Collation) IsLinguistic() bool {
+	return c != "" && c != DefaultCollation && c.Rule() != UTF8Collation && !c.IsASCII()
+}
 
 // Collation returns that of a value of the type if nothing says otherwise. It is zero if the type can have none.
 func (t Type) Collation() Collation {
@@ -39,9 +48,9 @@ func (t Type) Collation() Collation {
 	return ""
 }
 
-// DefinedCollation returns a collation that a user has made. It holds the locale, and so needs no catalog to sort.
-func DefinedCollation(oid OID, locale string) Collation {
-	return Collation(strconv.Itoa(int(oid)) + ":" + locale)
+// DefinedCollation returns a collation that a user has made. It holds its Rule, and so needs no catalog to sort.
+func DefinedCollation(oid OID, rule Collation) Collation {
+	return Collation(strconv.Itoa(int(oid))+":") + rule
 }
 
 // Defined returns the OID of a collation that a user has made, and otherwise zero.

@@ -14,7 +14,8 @@ type Text8 interface{ string | []byte }
 // Bytewise reports whether the type is of kind Bytes, and its order and equality are those of the bytes.
 func (t Type) Bytewise() bool {
 	switch t.Base {
-	case TextOID, VarcharOID, NameOID, ByteaOID, UUIDOID, UnknownOID, JSONOID, JSONPathOID, NodeTreeOID, ACLItemOID, VoidOID, TSVectorOID, TSQueryOID:
+	case TextOID, VarcharOID, NameOID, ByteaOID, UUIDOID, UnknownOID, JSONOID, JSONPathOID, NodeTreeOID, ACLItemOID, VoidOID, TSVectorOID, TSQueryOID,
+		InetOID, CIDROID, BitOID, VarbitOID:
 		return true
 	}
 	return false

@@ -9,7 +9,8 @@ type Env struct {
 	Location *time.Location
 	// Now is when the transaction began.
 	Now time.Time
-	// DateOrder is the second half of DateStyle. Output is always ISO.
+	// DateFormat and DateOrder are the halves of DateStyle.
+	DateFormat    DateFormat
 	DateOrder     DateOrder
 	IntervalStyle IntervalStyle
 	// RoundFloats is set when extra_float_digits is 0 or less, and ExtraFloatDigits is then its value.
@@ -24,6 +25,17 @@ type Env struct {
 	// Names serves regclass, regnamespace, regrole and regproc. Without it they read and print as numbers.
 	Names Names
 }
+
+// DateFormat says how dates and timestamps are printed.
+type DateFormat uint8
+
+// The formats of DateStyle.
+const (
+	ISODates DateFormat = iota
+	SQLDates
+	PostgresDates
+	GermanDates
+)
 
 // DateOrder says how to read a date such as 01/02/03.
 type DateOrder uint8

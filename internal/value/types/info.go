@@ -15,6 +15,9 @@ const (
 	DateTimeCategory  Category = 'D'
 	CompositeCategory Category = 'C'
 	EnumCategory      Category = 'E'
+	NetworkCategory   Category = 'I'
+	RangeCategory     Category = 'R'
+	BitCategory       Category = 'V'
 	NumericCategory   Category = 'N'
 	PseudoCategory    Category = 'P'
 	StringCategory    Category = 'S'
@@ -91,8 +94,18 @@ var baseInfos = []Info{
 	{OID: AnyNonArrayOID, Name: "anynonarray", Kind: Bytes, Length: 4, Category: PseudoCategory},
 	{OID: UUIDOID, Name: "uuid", Kind: Bytes, Length: 16, Category: UserCategory, Array: 2951, Storable: true},
 	{OID: AnyEnumOID, Name: "anyenum", Kind: Int, Length: 4, Category: PseudoCategory},
-	{OID: TSVectorOID, Name: "tsvector", Kind: Bytes, Length: -1, Category: UserCategory, Array: 3643},
-	{OID: TSQueryOID, Name: "tsquery", Kind: Bytes, Length: -1, Category: UserCategory, Array: 3645},
+	{OID: TSVectorOID, Name: "tsvector", Kind: Bytes, Length: -1, Category: UserCategory, Array: 3643, Storable: true},
+	{OID: TSQueryOID, Name: "tsquery", Kind: Bytes, Length: -1, Category: UserCategory, Array: 3645, Storable: true},
+	{OID: CIDROID, Name: "cidr", Kind: Bytes, Length: -1, Category: NetworkCategory, Array: 651, Storable: true},
+	{OID: InetOID, Name: "inet", Kind: Bytes, Length: -1, Category: NetworkCategory, Preferred: true, Array: 1041, Storable: true},
+	{OID: BitOID, Name: "bit", Kind: Bytes, Length: -1, Category: BitCategory, Array: 1561, Storable: true},
+	{OID: VarbitOID, Name: "varbit", SQLName: "bit varying", Kind: Bytes, Length: -1, Category: BitCategory, Preferred: true, Array: 1563, Storable: true},
+	{OID: Int4RangeOID, Name: "int4range", Kind: Bytes, Length: -1, Category: RangeCategory, Array: 3905, Storable: true},
+	{OID: NumRangeOID, Name: "numrange", Kind: Bytes, Length: -1, Category: RangeCategory, Array: 3907, Storable: true},
+	{OID: TSRangeOID, Name: "tsrange", Kind: Bytes, Length: -1, Category: RangeCategory, Array: 3909, Storable: true},
+	{OID: TSTZRangeOID, Name: "tstzrange", Kind: Bytes, Length: -1, Category: RangeCategory, Array: 3911, Storable: true},
+	{OID: DateRangeOID, Name: "daterange", Kind: Bytes, Length: -1, Category: RangeCategory, Array: 3913, Storable: true},
+	{OID: Int8RangeOID, Name: "int8range", Kind: Bytes, Length: -1, Category: RangeCategory, Array: 3927, Storable: true},
 	{OID: RegNamespaceOID, Name: "regnamespace", Kind: Int, Length: 4, Category: NumericCategory, Array: 4090},
 	{OID: RegRoleOID, Name: "regrole", Kind: Int, Length: 4, Category: NumericCategory, Array: 4097},
 	{OID: AnyCompatibleOID, Name: "anycompatible", Kind: Bytes, Length: 4, Category: PseudoCategory},
@@ -126,6 +139,8 @@ func (t Type) String() string {
 		if length, ok := t.MaxLength(); ok {
 			return fmt.Sprintf("%s(%d)", info.SQLName, length)
 		}
+	case BitOID, VarbitOID:
+		return fmt.Sprintf("%s(%d)", info.SQLName, t.Mod)
 	case TimeOID, TimestampOID:
 		return fmt.Sprintf("%s(%d) without time zone", info.Name, t.Mod)
 	case TimestampTZOID:

@@ -54,6 +54,10 @@ func parseText(env *Env, t Type, text string) (Value, error) {
 		text, err = parseNumeric(text)
 	case ByteaOID:
 		text, err = parseBytea(text)
+	case InetOID, CIDROID:
+		return parseNetwork(t, text)
+	case BitOID, VarbitOID:
+		text, err = parseBits(text)
 	case UUIDOID:
 		text, err = parseUUID(text)
 	case TSVectorOID:
@@ -66,6 +70,9 @@ func parseText(env *Env, t Type, text string) (Value, error) {
 		period, err := parseInterval(env, t, text)
 		return period.Value(), err
 	default:
+		if t.IsRange() {
+			return parseRange(env, t, text)
+		}
 		if t.IsComposite() {
 			return parseRecord(env, t, text)
 		}

@@ -33,6 +33,8 @@ func AppendBytesKey[S Text8](dst []byte, t Type, value S) []byte {
 	case t.Base == IntervalOID:
 		days, micros := UnpackInterval(value).span()
 		return appendIntKey(appendIntKey(dst, days), micros)
+	case t.IsRange():
+		return UnpackRange(t, value).appendKey(dst, t.Subtype())
 	case t.Base == RecordOID:
 		for _, field := range UnpackRecord(value) {
 			dst = appendMemberKey(dst, field.Type, field.Value)
@@ -55,6 +57,8 @@ func FromKey(t Type, key string) Value {
 		return BytesValue(numericFromKey(key))
 	case t.Base == JSONBOID:
 		return jsonbFromKey(key)
+	case t.IsRange():
+		return rangeFromKey(t, key)
 	case t.Base == IntervalOID:
 		return intervalOfSpan(intFromKey(key), intFromKey(key[8:])).Value()
 	case t.Base == RecordOID:
@@ -114,7 +118,11 @@ func appendEscapedKey[S Text8](dst []byte, key S) []byte {
 
 // cutMemberKey reads a member that is not NULL.
 func cutMemberKey(t Type, key string) (member Value, rest string) {
-	escaped, rest, _ := strings.Cut(key[5:], "\x00\x00")
+	return cutEscapedKey(t, key[5:])
+}
+
+func cutEscapedKey(t Type, key string) (member Value, rest string) {
+	escaped, rest, _ := strings.Cut(key, "\x00\x00")
 	return FromKey(t, strings.ReplaceAll(escaped, "\x00\xff", "\x00")), rest
 }
 

@@ -49,7 +49,7 @@ func (t Type) MaxLength() (length int, ok bool) {
 
 // TakesModifier reports whether a scalar type can have a length, a precision or a scale.
 func (t Type) TakesModifier() bool {
-	return slices.Contains([]OID{NumericOID, IntervalOID, CharOID, VarcharOID, TimeOID, TimestampOID, TimestampTZOID}, t.Base)
+	return slices.Contains([]OID{NumericOID, IntervalOID, CharOID, VarcharOID, TimeOID, TimestampOID, TimestampTZOID, BitOID, VarbitOID}, t.Base)
 }
 
 // WithModifier returns the type with the arguments written after its name, as the parser lists them.
@@ -78,6 +78,10 @@ func (t Type) WithModifier(args ...int) (Type, error) {
 	switch {
 	case len(args) > 1:
 		return t, invalidParameter("invalid type modifier")
+	case t.IsBits() && (args[0] < 1 || args[0] > maxBits):
+		return t, invalidParameter("length for type %s must be between 1 and %d", name, maxBits)
+	case t.IsBits():
+		return t.WithMod(int32(args[0])), nil
 	case !t.IsString() && args[0] < 0:
 		return t, invalidParameter("%s(%d) precision must not be negative", strings.ToUpper(name), args[0])
 	case !t.IsString():
@@ -136,6 +140,8 @@ func ApplyModifier(t Type, v Value, explicit bool) (Value, error) {
 	case CharOID, VarcharOID:
 		fitted, err := AppendFitted(nil, t, []byte(v.Bytes), explicit)
 		return BytesValue(string(fitted)), err
+	case BitOID, VarbitOID:
+		return fitBits(t, v.Bytes, explicit)
 	case NumericOID:
 		fitted, err := fitNumeric(t, v.Bytes)
 		return BytesValue(fitted), err

@@ -38,7 +38,7 @@ func Format(env *Env, t Type, v Value) string {
 
 // Verbatim reports whether a value of the type is held as its text form.
 func (t Type) Verbatim() bool {
-	return t.Base == NumericOID || t.Base == CharOID || t.Bytewise() && t.Base != ByteaOID && t.Base != UUIDOID
+	return t.Base == NumericOID || t.Base == CharOID || t.Bytewise() && t.Base != ByteaOID && t.Base != UUIDOID && !t.IsNetwork()
 }
 
 // AppendIntText is AppendText for a type of kind Int.
@@ -47,13 +47,13 @@ func AppendIntText(dst []byte, env *Env, t Type, i int64) []byte {
 	case BoolOID:
 		return append(dst, "ft"[i&1])
 	case DateOID:
-		return appendDate(dst, i)
+		return appendDate(dst, env, i)
 	case TimeOID:
 		return appendClock(dst, uint64(i))
 	case TimestampOID:
-		return appendTimestamp(dst, nil, i)
+		return appendTimestamp(dst, env, nil, i)
 	case TimestampTZOID:
-		return appendTimestamp(dst, env.Zone(), i)
+		return appendTimestamp(dst, env, env.Zone(), i)
 	case SingleCharOID:
 		switch c := byte(i); {
 		case c >= 0x80:
@@ -144,6 +144,10 @@ func AppendBytesText(dst []byte, env *Env, t Type, value []byte) []byte {
 			dst, value = append(hex.AppendEncode(dst, value[:length]), '-'), value[length:]
 		}
 		return hex.AppendEncode(dst, value)
+	case t.IsNetwork():
+		return UnpackNetwork(value).appendText(dst, t.Base == CIDROID)
+	case t.IsRange():
+		return UnpackRange(t, value).appendText(dst, env, t.Subtype())
 	case t.Base == IntervalOID:
 		return UnpackInterval(value).appendText(dst, env.orDefault().IntervalStyle)
 	case t.Base == RecordOID:

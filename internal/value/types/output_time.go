@@ -30,9 +30,13 @@ func appendDay(dst []byte, date int64) (_ []byte, era string) {
 	return appendTwoDigits(append(dst, '-'), uint64(day)), era
 }
 
-func appendDate(dst []byte, date int64) []byte {
+func appendDate(dst []byte, env *Env, date int64) []byte {
 	if !IsFiniteDate(date) {
 		return appendInfinity(dst, date)
+	}
+	if env != nil && env.DateFormat != ISODates {
+		dst, era := appendStyledDay(dst, env, date)
+		return append(dst, era...)
 	}
 	dst, era := appendDay(dst, date)
 	return append(dst, era...)
@@ -60,9 +64,12 @@ func appendFraction(dst []byte, micros uint64) []byte {
 }
 
 // appendTimestamp shows an offset only if given a zone.
-func appendTimestamp(dst []byte, zone *time.Location, ts int64) []byte {
+func appendTimestamp(dst []byte, env *Env, zone *time.Location, ts int64) []byte {
 	if !IsFiniteTimestamp(ts) {
 		return appendInfinity(dst, ts)
+	}
+	if env != nil && env.DateFormat != ISODates {
+		return appendStyledTimestamp(dst, env, zone, ts)
 	}
 	var offset int64
 	if zone != nil {

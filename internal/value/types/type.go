@@ -7,7 +7,7 @@
 //	       timestamp and timestamptz (microseconds since 2000-01-01 UTC)
 //	Float  float4 (already rounded to single precision) and float8
 //	Bytes  text, varchar, char (padded), name, bytea, uuid, interval, json, jsonb, arrays, records,
-//	       and numeric, as the text that PostgreSQL prints for it
+//	       inet, ranges, bit strings (as their digits), and numeric, as the text that PostgreSQL prints for it
 //
 // The infinities of date are the extremes of int32, and those of the timestamps the extremes of int64.
 package types
@@ -76,6 +76,22 @@ const (
 	RegRoleOID            OID = 4096
 	AnyCompatibleOID      OID = 5077
 	AnyCompatibleArrayOID OID = 5078
+)
+
+// The OIDs of the types of addresses, bit strings and ranges.
+const (
+	CIDROID      OID = 650
+	InetOID      OID = 869
+	BitOID       OID = 1560
+	VarbitOID    OID = 1562
+	Int4RangeOID OID = 3904
+	NumRangeOID  OID = 3906
+	TSRangeOID   OID = 3908
+	TSTZRangeOID OID = 3910
+	DateRangeOID OID = 3912
+	Int8RangeOID OID = 3926
+	// RegCollationOID is only a class of Names.
+	RegCollationOID OID = 4191
 )
 
 // The common types, without a modifier.

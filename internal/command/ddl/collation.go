@@ -1,0 +1,99 @@
+package ddl
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/collation"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
+)
+
+// CreateCollation is CREATE COLLATION, which the parser gives as the same kind of statement as CREATE AGGREGATE and others.
+func (r *Runner) CreateCollation(stmt *pg_query.DefineStmt) error {
+	if stmt.Kind != pg_query.ObjectType_OBJECT_COLLATION {
+		return r.Refuse()
+	}
+	rule, err := r.collationRule(stmt.Definition)
+	if err != nil {
+		return err
+	}
+	path, ownership, err := r.placeMember(stmt.Defnames, schema.CollationSpace, schema.CollationClass)
+	if err != nil {
+		return r.SkipIf(stmt.IfNotExists, err, pgerr.DuplicateObject)
+	}
+	r.Define(&schema.Collation{OID: r.NewOID(), Database: path.Database, Schema: path.Schema, Name: path.Name, Ownership: ownership, Rule: rule})
+	return nil
+}
+
+var collationOptions = []string{"from", "locale", "lc_collate", "lc_ctype", "provider", "deterministic", "rules", "version"}
+
+func (r *Runner) collationRule(definition []*pg_query.Node) (types.Collation, error) {
+	given := map[string]string{}
+	has := func(name string) bool {
+		_, ok := given[name]
+		return ok
+	}
+	for _, node := range definition {
+		switch option := node.GetDefElem(); {
+		case !slices.Contains(collationOptions, option.Defname):
+			return "", pgerr.New(pgerr.SyntaxError, `collation attribute "%s" not recognized`, option.Defname).At(option.Location)
+		case has(option.Defname), option.Defname == "from" && len(definition) > 1:
+			return "", pgerr.New(pgerr.SyntaxError, "conflicting or redundant options").At(option.Location)
+		case option.Defname == "from":
+			model, err := sqlfront.FindCollation(r.Binder.Catalog, option.Arg.GetList().GetItems())
+			if model == types.DefaultCollation {
+				err = pgerr.New(pgerr.InvalidObjectDefinition, `collation "default" cannot be copied`)
+			}
+			return model.Rule(), err
+		default:
+			given[option.Defname] = sqlfront.OptionText(option.Arg)
+		}
+	}
+	provider, locale := strings.ToLower(cmp.Or(given["provider"], "libc")), cmp.Or(given["locale"], given["lc_collate"])
+	deterministic, isBool := types.ParseBool(cmp.Or(given["deterministic"], "true"))
+	switch {
+	case has("locale") && (has("lc_collate") || has("lc_ctype")), !isBool:
+		return "", pgerr.New(pgerr.SyntaxError, "conflicting or invalid options")
+	case provider != "icu" && provider != "libc":
+		return "", pgerr.New(pgerr.InvalidObjectDefinition, "unrecognized collation provider: %s", provider)
+	case !has("locale") && (provider == "icu" || !has("lc_collate") || !has("lc_ctype")):
+		return "", pgerr.New(pgerr.InvalidObjectDefinition, `parameter "locale" must be specified`)
+	case !deterministic:
+		return "", pgerr.Unsupported("a nondeterministic collation").WithHint("Compare lower(column), or make a unique index on it.")
+	case has("rules"), given["lc_collate"] != given["lc_ctype"]:
+		return "", pgerr.Unsupported("a collation with rules, or with an LC_CTYPE other than its LC_COLLATE,")
+	case provider == "icu":
+		return collation.FromICU(locale)
+	}
+	rule, ok := collation.Named(locale)
+	if its, isICU := collation.Locale(rule); !ok || isICU || its != string(rule) || rule == types.DefaultCollation {
+		return "", pgerr.New(pgerr.InvalidParameterValue, `could not create locale "%s"`, locale)
+	}
+	return rule, nil
+}
+
+// RefreshCollation is ALTER COLLATION ... REFRESH VERSION. Nothing that is stored follows a collation's order, so none has a version.
+func (r *Runner) RefreshCollation(stmt *pg_query.AlterCollationStmt) error {
+	_, err := sqlfront.FindCollation(r.Binder.Catalog, stmt.Collname)
+	if err == nil {
+		r.Notice("version has not changed")
+	}
+	return err
+}
+
+// collateKey records the collation that follows the key of an index.
+func (r *Runner) collateKey(table *schema.Table, key *schema.StoredExpr, name []*pg_query.Node) error {
+	e, err := r.Compiler.CompileExpr(*key, table, table.NewColumns(), types.Type{})
+	if err != nil {
+		return err
+	}
+	key.Collation, err = sqlfront.ResolveCollation(r.Binder.Catalog, &pg_query.CollateClause{Collname: name, Location: -1}, e.Type)
+	key.Uses = append(key.Uses, schema.CollationsUsed(key.Collation)...)
+	return err
+}
