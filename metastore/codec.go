@@ -91,7 +91,7 @@ func decodeObject(kind string, definition []byte) (schema.Object, error) {
 	case collationKind:
 		collation := new(schema.Collation)
 		return collation, json.Unmarshal(definition, collation)
-	case string(schema.Composite), string(schema.Managed), string(schema.View), string(schema.Sequence), string(schema.Foreign):
+	case string(schema.Composite), string(schema.Partition), string(schema.Managed), string(schema.View), string(schema.Sequence), string(schema.Foreign):
 		return decodeTable(schema.Kind(kind), definition)
 	}
 	return nil, errUnknownKind

@@ -9,6 +9,7 @@ const (
 	DefaultClause
 	PartitionClause
 	IndexClause
+	BoundClause
 	PredicateClause
 	GeneratedClause
 
@@ -50,6 +51,7 @@ var clauses = [...]struct {
 	IndexClause:        {name: "index expressions"},
 	PredicateClause:    {name: "index predicates"},
 	GeneratedClause:    {name: "column generation expressions"},
+	BoundClause:        {name: "partition bound"},
 	storedClause:       {name: "table definitions"},
 	executeClause:      {name: "EXECUTE parameters"},
 	copyWhereClause:    {name: "COPY FROM WHERE conditions"},

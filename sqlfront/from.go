@@ -155,9 +155,10 @@ func (s *scope) storedRelation(n *pg.RangeVar, table *schema.Table) source {
 			node = &plan.Barrier{Input: node}
 		}
 	} else {
-		it.scan = plan.NewScan(table)
+		it.scan = plan.NewScan(s.storageOf(n, table))
 		it.scan.Alias, it.scan.Concealed = n.Alias.GetAliasname(), s.behindBarrier()
-		node, it.columns = it.scan, tableColumns(table, it.scan.Columns)
+		node, it.storage, it.row, it.columns = it.scan, it.scan.Table, it.scan.Columns, tableColumns(it.scan.Table, it.scan.Columns)
+		it.showAs(table)
 	}
 	s.mention(n, it)
 	return s.add(node, it, n.Alias)

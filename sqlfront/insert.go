@@ -32,10 +32,11 @@ func (b *Binder) BindCopyFrom(table *schema.Table, positions []int, source plan.
 	given.Columns = mapped(positions, func(position int) schema.Column { return table.Columns[position] })
 	scan := plan.NewScan(given)
 	scan.Source = source
-	row := s.completeRow(&target{relation: table, table: table}, scan, positions, mapped(scan.Columns, func(c expr.Column) *expr.Expr { return s.checked(c.Ref(), c.Type) }))
-	s.items = []*item{{name: table.Name, columns: tableColumns(table, row.Columns)}}
+	t := &target{relation: table, base: table, table: s.storageOf(nil, table)}
+	row := s.completeRow(t, scan, mapped(positions, t.position), mapped(scan.Columns, func(c expr.Column) *expr.Expr { return s.checked(c.Ref(), c.Type) }))
+	s.items = []*item{{name: table.Name, columns: tableColumns(t.table, row.Columns)}}
 	input := filtering(row, s.conditions(copyWhereClause, "WHERE", where))
-	return s.finish(relation{node: &plan.Modify{Kind: plan.Insert, Table: table, Input: input, Counted: true}})
+	return s.finish(relation{node: &plan.Modify{Kind: plan.Insert, Table: t.table, Input: input, Counted: true}})
 }
 
 // insertion is an INSERT being bound.

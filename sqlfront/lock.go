@@ -65,7 +65,7 @@ func (s *scope) rowLocks(stmt *pg.SelectStmt) (locks []rowLock) {
 			s.fail(nowhere, pgerr.WrongObjectType, "cannot lock rows in %s %q", kindName(it.table), it.table.Name)
 		case it.scan != nil:
 			s.access(it.table, plan.Updates)
-			locks = append(locks, rowLock{it.table, s.rowID(it, nowhere), lockStrengths[clause.Strength], waitPolicies[clause.WaitPolicy]})
+			locks = append(locks, rowLock{it.scan.Table, s.rowID(it, nowhere), lockStrengths[clause.Strength], waitPolicies[clause.WaitPolicy]})
 		default:
 			locks = append(locks, it.locks...)
 		}

@@ -69,6 +69,9 @@ func (s *scope) columnRef(node *pg.Node) value {
 	if s.clause == DefaultClause {
 		return s.fail(ref.Location, pgerr.FeatureNotSupported, "cannot use column reference in DEFAULT expression")
 	}
+	if s.clause == BoundClause {
+		return s.fail(ref.Location, pgerr.FeatureNotSupported, "cannot use column reference in partition bound expression")
+	}
 	last := len(ref.Fields) - 1
 	name := ref.Fields[last].GetString_().GetSval()
 	if last == 0 && name != "" {
@@ -138,8 +141,7 @@ func (s *scope) columnOf(it *item, name string, at int32) (match *column) {
 	}
 	switch name {
 	case "tableoid":
-		oid := expr.Const(types.ObjectID, types.IntValue(int64(it.table.OID)))
-		return &column{name: name, value: value{Expr: it.unlessPadded(oid)}}
+		return &column{name: name, value: value{Expr: it.unlessPadded(s.tableOID(it))}}
 	case "ctid":
 		s.access(it.table, plan.Reads)
 		return &column{name: name, value: value{Expr: expr.Cast(nil, types.Of(types.TidOID), s.rowID(it, at).Ref())}}
@@ -155,7 +157,7 @@ func (s *scope) rowID(it *item, at int32) expr.Column {
 		return *it.rowID
 	}
 	it.rowID = new(expr.NewColumn("ctid", types.Int8))
-	if it.scan == nil || it.table.Kind != schema.Managed {
+	if it.scan == nil || !it.table.IsWritten() {
 		s.refuse(at, "\"ctid\" of %q in this place", it.name)
 	} else {
 		it.scan.Columns, it.scan.Positions = append(it.scan.Columns, *it.rowID), append(it.scan.Positions, schema.RowID)

@@ -105,6 +105,10 @@ type item struct {
 	aliased bool
 	scan    *plan.Scan
 	rowID   *expr.Column
+	// storage is the table that a plan reads for it, and row has all the columns of that. leaf is made when tableoid is first needed.
+	storage *schema.Table
+	row     []expr.Column
+	leaf    *expr.Expr
 	// leftOut says, by name, why columns of its files are not among its own.
 	leftOut map[string]string
 	// locks are those that a view or a subquery has left to its reader.

@@ -16,7 +16,9 @@ type target struct {
 	name *pg.RangeVar
 	// relation is what the name means, and table where the rows lie.
 	relation, table *schema.Table
-	// views leads from the one to the other, outermost first.
+	// base is the table or the partition that is named, or that the views read.
+	base *schema.Table
+	// views leads from the relation to the base, outermost first.
 	views []*viewLayer
 }
 
@@ -24,7 +26,7 @@ type target struct {
 type viewLayer struct {
 	view, base *schema.Table
 	query      *pg.SelectStmt
-	// positions has, for each of its columns, that of the table which it is, or -1.
+	// positions has, for each of its columns, that of the base which it is, or -1.
 	positions []int
 }
 
@@ -32,10 +34,10 @@ func (l *viewLayer) from() *pg.RangeVar { return l.query.FromClause[0].GetRangeV
 
 // position returns the column of the table that one of the relation's is, or -1.
 func (t *target) position(own int) int {
-	if len(t.views) == 0 {
-		return own
+	if len(t.views) > 0 {
+		own = t.views[0].positions[own]
 	}
-	return t.views[0].positions[own]
+	return storedPosition(t.base, t.table, own)
 }
 
 var changeVerbs = [...]string{plan.Inserts: "insert into", plan.Updates: "update", plan.Deletes: "delete from"}
@@ -59,7 +61,14 @@ func (s *scope) writable(n *pg.RangeVar, right plan.Right) *target {
 	case kind != schema.Managed:
 		s.refuse(n.Location, "changing the rows of %s %q", kindName(t.table), t.table.Name)
 	default:
-		t.name = n
+		named := n
+		if len(t.views) > 0 {
+			named = t.views[len(t.views)-1].from()
+		}
+		if right == plan.Inserts {
+			named = nil
+		}
+		t.name, t.table = n, s.storageOf(named, t.base)
 		s.accessTarget(t, right)
 		return t
 	}
@@ -104,7 +113,7 @@ func (s *scope) requireUpdatable(t *target, own int, right plan.Right) int {
 func (s *scope) initial(t *target, position int) *expr.Expr {
 	for _, l := range t.views {
 		for own := range l.view.Columns {
-			if c := &l.view.Columns[own]; l.positions[own] == position && !c.Default.IsZero() {
+			if c := &l.view.Columns[own]; storedPosition(t.base, t.table, l.positions[own]) == position && !c.Default.IsZero() {
 				if stored := &t.table.Columns[position]; stored.Generated {
 					s.refuseValueFor(stored)
 				}
@@ -131,11 +140,12 @@ type viewStep struct {
 
 // tableItem returns the item of a row that some columns hold.
 func tableItem(table *schema.Table, row []expr.Column) *item {
-	return &item{table: table, columns: tableColumns(table, row)}
+	return &item{table: table, storage: table, row: row, columns: tableColumns(table, row)}
 }
 
 // show takes a row of the table through the views. With inline their columns are expressions over that row, and need no plan.
 func (s *scope) show(t *target, row *item, inline bool) shownRow {
+	row.showAs(t.base)
 	shown := shownRow{item: row}
 	for _, l := range slices.Backward(t.views) {
 		_, columns, conditions := s.readThrough(l, shown.item)

@@ -37,7 +37,7 @@ func (b *Binder) RequireCheckable(view *schema.Table) error {
 
 // descend goes down through views as far as it can. If the target's table is then still a view, obstacle says why.
 func (s *scope) descend(relation *schema.Table) (t *target, obstacle string) {
-	t = &target{relation: relation, table: relation}
+	t = &target{relation: relation, table: relation, base: relation}
 	for t.table.Kind == schema.View {
 		l, obstacle := s.layerOf(t.table)
 		if s.countRepeat(); obstacle != "" || s.failed() {
@@ -50,7 +50,7 @@ func (s *scope) descend(relation *schema.Table) (t *target, obstacle string) {
 				}
 			}
 		}
-		t.views, t.table = append(t.views, l), l.base
+		t.views, t.table, t.base = append(t.views, l), l.base, l.base
 	}
 	return t, ""
 }
@@ -79,7 +79,7 @@ func (s *scope) layerOf(view *schema.Table) (_ *viewLayer, obstacle string) {
 	}
 	// This is only a look at the view. What it reads needs rights if a plan comes to read it.
 	needed, row := len(s.accesses), tableItem(l.base, l.base.NewColumns())
-	row.rowID = new(expr.NewColumn("ctid", types.Int8))
+	row.rowID, row.storage = new(expr.NewColumn("ctid", types.Int8)), nil
 	level, columns, _ := s.readThrough(l, row)
 	s.accesses = s.accesses[:needed]
 	switch {

@@ -8,9 +8,9 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// Member implements [schema.Catalog].
+// Member implements [schema.Catalog]. Maintenance has no database, and follows pinned names into any.
 func (r Resolver) Member(oid types.OID) schema.Member {
-	if member, ok := r.scope.Catalog().Object(oid).(schema.Member); ok && member.Path().Database == r.scope.Database() {
+	if member, ok := r.scope.Catalog().Object(oid).(schema.Member); ok && (member.Path().Database == r.scope.Database() || r.scope.Database() == 0) {
 		return member
 	}
 	return nil

@@ -36,6 +36,10 @@ type Constraint struct {
 	// References and ReferencedFields are the other end of a foreign key.
 	References       types.OID `json:"references,omitempty"`
 	ReferencedFields []FieldID `json:"referenced_fields,omitempty"`
+	// Inherits is the constraint of the parent that this one of a partition repeats.
+	Inherits types.OID `json:"inherits,omitempty"`
+	// Partition is set within a Tree, to the one whose own constraint this is.
+	Partition types.OID `json:"partition,omitempty"`
 	// Rules is the rest of what it declares.
 	Rules   Rules  `json:"rules,omitzero"`
 	Comment string `json:"comment,omitempty"`
@@ -85,7 +89,7 @@ func (c Constraint) Serves(fields []FieldID) bool {
 
 // Index returns a key as an index. That of a plain key has no Keys.
 func (c Constraint) Index() Index {
-	return Index{OID: c.OID, Name: c.Name, Method: SortedIndex, Keys: c.Keys, Fields: c.Fields, Where: c.Expr}
+	return Index{OID: c.OID, Name: c.Name, Method: SortedIndex, Keys: c.Keys, Fields: c.Fields, Where: c.Expr, Inherits: c.Inherits}
 }
 
 // Uses returns the objects that its expressions name.
@@ -151,6 +155,8 @@ type Index struct {
 	Where StoredExpr `json:"where,omitzero"`
 	// Classes has the operator class that each key of a gin index names, or "". It is empty for other indexes.
 	Classes []string `json:"classes,omitempty"`
+	// Inherits is the index of the parent that this one of a partition repeats.
+	Inherits types.OID `json:"inherits,omitempty"`
 	// FalsePositives is a bloom index's rate of them. Zero means not set.
 	FalsePositives float64 `json:"fpp,omitempty"`
 	Comment        string  `json:"comment,omitempty"`

@@ -19,6 +19,9 @@ func (t *Table) Prerequisites() (oids []types.OID) {
 	for _, key := range t.PartitionBy {
 		oids = append(oids, key.Uses...)
 	}
+	if t.PartitionOf != nil {
+		oids = append(oids, t.PartitionOf.Parent)
+	}
 	if t.Sequence != nil && t.Sequence.OwnerTable != 0 {
 		oids = append(oids, t.Sequence.OwnerTable)
 	}

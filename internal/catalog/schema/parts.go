@@ -8,7 +8,13 @@ type Storage struct {
 	Rewrites int `json:"rewrites,omitempty"`
 	// PartitionBy holds the partition expressions.
 	PartitionBy []StoredExpr `json:"partition_by,omitempty"`
-	Options     Options      `json:"options,omitzero"`
+	// Tree is set if the partitions are declared. Only a root's has branches.
+	Tree *Tree `json:"tree,omitempty"`
+	// PartitionIndexes serve those that single partitions have. No catalog lists them.
+	PartitionIndexes []Index `json:"partition_indexes,omitempty"`
+	// Only is set in a copy of a root that stands for some of its partitions.
+	Only    *Confinement `json:"-"`
+	Options Options      `json:"options,omitzero"`
 	// Salt is hashed with row ids to choose the sample.
 	Salt uint64 `json:"salt,omitempty"`
 	// Location is the absolute path of a foreign table's file or directory.

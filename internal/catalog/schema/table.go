@@ -19,6 +19,8 @@ const (
 	Sequence Kind = "sequence"
 	// Foreign is a table of Parquet files that lie outside the store, and that other programs write.
 	Foreign Kind = "foreign table"
+	// Partition is a declared partition. It is shown as a table, and its rows lie in its root's files.
+	Partition Kind = "partition"
 	// Composite is a type made by CREATE TYPE ... AS. It has columns, and no rows.
 	Composite Kind = "composite type"
 	// Virtual is a catalog table, whose rows are computed when it is read.
@@ -50,8 +52,10 @@ type Table struct {
 	// TriggersDisabled has changes of the table pass over foreign keys, its own and those that refer to it.
 	TriggersDisabled bool `json:"triggers_disabled,omitempty"`
 
-	// Storage is zero unless the relation HasFiles.
+	// Storage is zero unless the relation HasFiles, but for the partitioning of a partition.
 	Storage
+	// PartitionOf is set for a declared partition.
+	PartitionOf *PartitionOf `json:"partition_of,omitempty"`
 	// View is set for a view, materialized or not.
 	View *ViewDefinition `json:"view,omitempty"`
 	// Sequence is set for a sequence.
@@ -98,6 +102,8 @@ type Column struct {
 	Missing *types.Value `json:"-"`
 	// Leaf is set in a column that is no table's own: see LeafColumn.
 	Leaf *Leaf `json:"-"`
+	// ACL has the privileges on the column alone.
+	ACL ACL `json:"acl,omitempty"`
 	// StoredName is what the files and folders of a foreign table call it.
 	StoredName string `json:"stored_name,omitempty"`
 	// Rounds says that the column of a foreign table was declared coarser than its files, and so is meant to round their values.
@@ -123,9 +129,14 @@ func (c *Column) MissingValue() types.Value {
 func (t *Table) ShownKind() Kind {
 	if t.Kind == Managed && t.View != nil {
 		return MaterializedView
+	} else if t.Kind == Partition {
+		return Managed
 	}
 	return t.Kind
 }
+
+// IsWritten reports whether Winnow keeps the relation's rows, in its own files or its root's.
+func (t *Table) IsWritten() bool { return t.Kind == Managed || t.Kind == Partition }
 
 // HasFiles reports whether the relation's rows lie in Parquet files, its own or foreign ones.
 func (t *Table) HasFiles() bool { return t.Kind == Managed || t.Kind == Foreign }

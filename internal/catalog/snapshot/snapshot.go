@@ -126,8 +126,10 @@ type Reference struct {
 func (c Catalog) ReferencesTo(parent *schema.Table) (found []Reference) {
 	for child := range c.Dependents(parent.OID) {
 		for _, key := range child.Constraints {
-			if key.References == parent.OID {
-				found = append(found, Reference{key, child, parent})
+			if root := child.Root(c.Relation); key.References == parent.OID && key.Inherits == 0 && root != nil {
+				if enforcing, own := c.Enforcing(root.OID, key.OID); own != nil {
+					found = append(found, Reference{*own, enforcing, parent})
+				}
 			}
 		}
 	}

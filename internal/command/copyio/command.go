@@ -57,7 +57,7 @@ func (c *Command) columns(catalog schema.Catalog) (table *schema.Table, names []
 	if table.Kind == schema.Foreign && c.Stmt.IsFrom {
 		return nil, nil, nil, pgerr.Unsupported("changing the rows of foreign table %q", table.Name)
 	}
-	if !table.HasFiles() || table.View != nil {
+	if kind := table.ShownKind(); kind != schema.Managed && kind != schema.Foreign {
 		return nil, nil, nil, pgerr.New(pgerr.WrongObjectType, `cannot copy to or from "%s", which is not a table`, table.Name).
 			WithHint("Try the COPY (SELECT ...) TO variant.")
 	}

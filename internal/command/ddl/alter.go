@@ -71,6 +71,10 @@ func passOf(cmd *pg_query.AlterTableCmd) pass {
 
 // AlterTable is ALTER TABLE, and its forms for other relations.
 func (r *Runner) AlterTable(stmt *pg_query.AlterTableStmt) error {
+	first := stmt.Cmds[0].GetAlterTableCmd()
+	if first.Subtype == pg_query.AlterTableType_AT_AttachPartition && stmt.Objtype == pg_query.ObjectType_OBJECT_INDEX {
+		return r.attachIndexes(sqlfront.RelationName(stmt.Relation), sqlfront.RelationName(first.Def.GetPartitionCmd().Name))
+	}
 	table, err := r.lookupAltered(stmt.Relation, stmt.Objtype)
 	if err != nil {
 		return r.SkipIf(stmt.MissingOk, err, pgerr.UndefinedTable)
@@ -78,6 +82,13 @@ func (r *Runner) AlterTable(stmt *pg_query.AlterTableStmt) error {
 	if err := r.requireUnread(table, "ALTER TABLE"); err != nil {
 		return err
 	}
+	switch first.Subtype {
+	case pg_query.AlterTableType_AT_AttachPartition:
+		return r.attachPartition(table, first.Def.GetPartitionCmd())
+	case pg_query.AlterTableType_AT_DetachPartition:
+		return r.detachPartition(table, first.Def.GetPartitionCmd())
+	}
+	r.only = !stmt.Relation.Inh
 	a := &alteration{Runner: r, old: plan.NewScan(table), computed: map[schema.FieldID]*expr.Expr{}}
 	for _, node := range stmt.Cmds {
 		cmd := node.GetAlterTableCmd()
@@ -90,7 +101,7 @@ func (r *Runner) AlterTable(stmt *pg_query.AlterTableStmt) error {
 			}
 		}
 	}
-	if table.Kind != schema.Managed {
+	if !table.IsWritten() {
 		return nil
 	}
 	return a.finish(r.Catalog().Relation(table.OID))
@@ -121,8 +132,11 @@ func (a *alteration) take(table *schema.Table, cmd *pg_query.AlterTableCmd) erro
 		return a.alterComposite(table, cmd)
 	case table.Kind == schema.Foreign:
 		return a.alterForeign(table, cmd)
-	case table.Kind != schema.Managed, table.View != nil && !slices.Contains(layoutActions, cmd.Subtype):
+	case !table.IsWritten(), table.View != nil && !slices.Contains(layoutActions, cmd.Subtype):
 		return define.RequireKind(table, schema.Managed)
+	}
+	if err := a.checkInheritance(table, cmd); err != nil {
+		return err
 	}
 	return a.alter(table, cmd)
 }

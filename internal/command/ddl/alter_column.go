@@ -64,11 +64,9 @@ func (r *Runner) dropColumn(table *schema.Table, name string, cascade bool) erro
 
 // removeColumn redefines a locked table without a column, and returns the views that read it.
 func (r *Runner) removeColumn(table *schema.Table, position int) (views []schema.Member, _ error) {
-	name, field := table.Columns[position].Name, table.Columns[position].Field
-	if isKey, err := r.partitionsBy(table, field); err != nil {
+	field := table.Columns[position].Field
+	if err := r.refusePartitionKey(table, position, "drop"); err != nil {
 		return nil, err
-	} else if isKey {
-		return nil, pgerr.New(pgerr.InvalidTableDefinition, `cannot drop column "%s" because it is part of the partition key of relation "%s"`, name, table.Name)
 	}
 	for _, view := range r.viewsUsingColumn(table, position) {
 		views = append(views, view)
@@ -134,10 +132,10 @@ func (a *alteration) setType(table *schema.Table, column *schema.Column, def *pg
 	return err
 }
 
-func (a *alteration) refuseRetypeUnderView(table *schema.Table, position int) error {
-	if views := a.viewsUsingColumn(table, position); len(views) > 0 {
+func (r *Runner) refuseRetypeUnderView(table *schema.Table, position int) error {
+	if views := r.viewsUsingColumn(table, position); len(views) > 0 {
 		return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
-			WithDetail(`The %s depends on column "%s".`, a.describe(views[0]), table.Columns[position].Name)
+			WithDetail(`The %s depends on column "%s".`, r.describe(views[0]), table.Columns[position].Name)
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func checkColumnName(table *schema.Table, name string) error {
 	if _, taken := table.Position(name); taken {
 		return pgerr.New(pgerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, name, table.Name)
 	}
-	if name == "ctid" && table.Kind == schema.Managed {
+	if name == "ctid" && table.IsWritten() {
 		return pgerr.New(pgerr.DuplicateColumn, `column name "%s" conflicts with a system column name`, name)
 	}
 	return nil
@@ -81,6 +81,14 @@ func (r *Runner) addColumn(table *schema.Table, def *pg_query.ColumnDef) (constr
 	if err == nil && isSerial {
 		_, err = r.addSequence(table, column, nil)
 	}
+	if err != nil {
+		return nil, err
+	}
+	return r.constrainColumn(table, column, def)
+}
+
+// constrainColumn applies the constraints in a column's definition, and returns those that belong to the table.
+func (r *Runner) constrainColumn(table *schema.Table, column *schema.Column, def *pg_query.ColumnDef) (constraints []*pg_query.Constraint, err error) {
 	nullable := false
 	for _, node := range def.Constraints {
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/command/grant"
 	"github.com/winnowdb/winnow/internal/storage/lake"
@@ -34,6 +35,14 @@ type Runner struct {
 	// ValueOf returns the text that a SET gives.
 	ValueOf func(*pg_query.VariableSetStmt) (string, error)
 
+	// Started is the catalog as the statement found it.
+	Started snapshot.Catalog
+
+	// settled is the catalog as of when the trees of partitions last agreed with it. changedRoots are those that they have had to.
+	settled      snapshot.Catalog
+	changedRoots map[types.OID]bool
+	// only says that the statement has named its table with ONLY.
+	only bool
 	// scanned holds the tokens of SQL, once they have been needed.
 	scanned *sqlfront.Tokens
 }

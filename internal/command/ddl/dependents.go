@@ -73,6 +73,9 @@ func (r *Runner) goesWithOwner(member schema.Member) bool {
 	if routine, ok := member.(*schema.Routine); ok {
 		return routine.Extension != 0 && r.Member(routine.Extension) == nil
 	}
+	if table, ok := member.(*schema.Table); ok && table.PartitionOf != nil {
+		return r.Member(table.PartitionOf.Parent) == nil
+	}
 	return member.Class() == schema.SequenceClass
 }
 

@@ -17,6 +17,9 @@ func (r *Runner) Following(run func() error) error {
 	if err := run(); err != nil {
 		return err
 	}
+	if err := r.finishTrees(); err != nil {
+		return err
+	}
 	for _, change := range before.Diff(r.Catalog()) {
 		member, ok := change.New.(schema.Member)
 		if !ok || member.Path().Database != r.Database() {

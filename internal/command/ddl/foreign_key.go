@@ -53,6 +53,8 @@ func (r *Runner) lookupParent(child *schema.Table, name *pg_query.RangeVar) (*sc
 		return nil, err
 	case parent.ShownKind() != schema.Managed:
 		return nil, pgerr.New(pgerr.WrongObjectType, `referenced relation "%s" is not a table`, parent.Name)
+	case parent.PartitionOf != nil:
+		return nil, pgerr.Unsupported("a foreign key that refers to a partition").WithHint("Refer to the table at the top of its tree.")
 	case parent.Temporary != child.Temporary:
 		return nil, pgerr.New(pgerr.InvalidTableDefinition, "a foreign key cannot join a temporary table and a permanent one")
 	case parent.OnCommit == schema.DeleteRows && child.OnCommit == "":

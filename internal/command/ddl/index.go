@@ -20,7 +20,7 @@ func (r *Runner) CreateIndex(stmt *pg_query.IndexStmt) error {
 	if err != nil {
 		return err
 	}
-	if table.Kind != schema.Managed {
+	if r.only = !stmt.Relation.Inh; !table.IsWritten() {
 		return define.RequireKind(table, schema.Managed)
 	}
 	if err := r.requireUnread(table, "CREATE INDEX"); err != nil {
@@ -170,6 +170,10 @@ func (r *Runner) dropIndex(name schema.Name, cascade bool) error {
 	table, err := r.lookupIndex(name)
 	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(table.Indexes, func(index schema.Index) bool { return index.Name == name.Name && index.Inherits != 0 }) ||
+		slices.ContainsFunc(table.Constraints, func(c schema.Constraint) bool { return c.Name == name.Name && c.Inherits != 0 }) {
+		return pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop index %s because an index of the partitioned table requires it", name.Name)
 	}
 	table.Indexes = slices.DeleteFunc(table.Indexes, func(index schema.Index) bool { return index.Name == name.Name })
 	if i := constraintIndex(table, name.Name); i >= 0 && table.Constraints[i].IsKey() {

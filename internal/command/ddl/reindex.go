@@ -36,8 +36,8 @@ func (r *Runner) Reindex(stmt *pg_query.ReindexStmt) error {
 	}
 	r.Refresh()
 	for _, table := range tables {
-		err := r.BuildIndexes(table, func(d index.Definition) bool {
-			return stmt.Kind != pg_query.ReindexObjectType_REINDEX_OBJECT_INDEX || d.Name == stmt.Relation.Relname
+		err := r.BuildIndexes(r.stored(table.OID), func(d index.Definition) bool {
+			return stmt.Kind != pg_query.ReindexObjectType_REINDEX_OBJECT_INDEX || d.Name == stmt.Relation.Relname || table.PartitionOf != nil
 		}, false)
 		if err != nil {
 			return err
@@ -58,7 +58,7 @@ func (r *Runner) reindexedTables(stmt *pg_query.ReindexStmt) (tables []*schema.T
 		return []*schema.Table{table}, err
 	case pg_query.ReindexObjectType_REINDEX_OBJECT_TABLE:
 		table, err := r.lookupLocked(sqlfront.RelationName(stmt.Relation))
-		if err == nil && table.Kind != schema.Managed {
+		if err == nil && !table.IsWritten() {
 			err = define.RequireKind(table, schema.Managed)
 		}
 		return []*schema.Table{table}, err

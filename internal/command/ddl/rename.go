@@ -58,6 +58,9 @@ func (r *Runner) Rename(stmt *pg_query.RenameStmt) error {
 	}
 	switch stmt.RenameType {
 	case pg_query.ObjectType_OBJECT_COLUMN, pg_query.ObjectType_OBJECT_ATTRIBUTE:
+		if table.PartitionOf != nil || !stmt.Relation.Inh && len(r.Catalog().Partitions(table.OID)) > 0 {
+			return pgerr.New(pgerr.InvalidTableDefinition, `inherited column "%s" must be renamed in the whole of its partitioned table`, stmt.Subname)
+		}
 		return r.renameColumn(table, stmt.Subname, stmt.Newname)
 	case pg_query.ObjectType_OBJECT_TABCONSTRAINT:
 		return r.renameConstraint(table.Clone(), stmt.Subname, stmt.Newname)
@@ -143,7 +146,7 @@ func (r *Runner) renameColumn(table *schema.Table, from, to string) error {
 		changed.Indexes[i].Keys, changed.Indexes[i].Where = renameAll(index.Keys), sqlfront.RenameColumn(index.Where, from, to)
 	}
 	sameText := func(a, b schema.StoredExpr) bool { return a.Text == b.Text }
-	if slices.EqualFunc(changed.PartitionBy, table.PartitionBy, sameText) || table.Kind == schema.Foreign {
+	if slices.EqualFunc(changed.PartitionBy, table.PartitionBy, sameText) || table.Kind == schema.Foreign || table.Tree != nil {
 		r.Define(changed)
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/table/modify"
@@ -17,7 +18,7 @@ func (r *Runner) requireUnread(table *schema.Table, command string) error {
 	if r.Reading(table.OID) {
 		return pgerr.New(pgerr.ObjectInUse, `cannot %s "%s" because it is being used by active queries in this session`, command, table.Name)
 	}
-	if r.Modify.Changes.AwaitsCheck(table.OID) {
+	if root := table.Root(r.Catalog().Relation); root != nil && r.Modify.Changes.AwaitsCheck(root.OID) {
 		return pgerr.New(pgerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, command, table.Name).
 			WithHint("Run SET CONSTRAINTS ALL IMMEDIATE first.")
 	}
@@ -26,7 +27,14 @@ func (r *Runner) requireUnread(table *schema.Table, command string) error {
 
 // conform builds the indexes, and tests the rows by the rules, that a locked table has and before had not.
 func (r *Runner) conform(before, table *schema.Table) error {
+	if err := r.settleTrees(); err != nil {
+		return err
+	}
 	r.Refresh()
+	if table.PartitionOf != nil {
+		return modify.Validate(r.Modify, before.Stored(r.Started.Relation), r.stored(table.OID))
+	}
+	table = r.Catalog().Relation(table.OID)
 	if err := r.buildNewIndexes(before, table); err != nil {
 		return err
 	}
@@ -47,12 +55,19 @@ func (r *Runner) rewrite(old *plan.Scan, changed *schema.Table, values []*expr.E
 	}
 	r.Define(changed)
 	r.Truncate(changed)
+	if err := r.settleTrees(); err != nil {
+		return err
+	}
+	return r.copyRows(old, rows, r.Catalog().Relation(changed.OID), values)
+}
 
+// copyRows adds to a table the values that some rows give.
+func (r *Runner) copyRows(old *plan.Scan, rows *snapshot.Table, to *schema.Table, values []*expr.Expr) error {
 	workers := r.Workers(r.Modify.Workers).For(len(values))
 	if slices.ContainsFunc(values, (*expr.Expr).IsVolatile) {
 		workers = workers.Alone()
 	}
-	sink, err := modify.NewSink(r.Modify, &plan.Modify{Kind: plan.Insert, Table: changed}, r.Env)
+	sink, err := modify.NewSink(r.Modify, &plan.Modify{Kind: plan.Insert, Table: to}, r.Env)
 	if err != nil {
 		return err
 	}

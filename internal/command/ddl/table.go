@@ -9,8 +9,6 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/storage/write"
-	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
@@ -39,10 +37,7 @@ func (r *Runner) newTable(into *pg_query.IntoClause) (*schema.Table, error) {
 
 // CreateTable is CREATE TABLE.
 func (r *Runner) CreateTable(stmt *pg_query.CreateStmt) error {
-	if stmt.Partbound != nil {
-		return pgerr.Unsupported("PARTITION OF").WithHint("The partitions of a table appear as its rows arrive.")
-	}
-	if err := firstUnsupported(feature{"INHERITS", len(stmt.InhRelations) > 0}, feature{"a typed table", stmt.OfTypename != nil}); err != nil {
+	if err := firstUnsupported(feature{"INHERITS", len(stmt.InhRelations) > 0 && stmt.Partbound == nil}, feature{"a typed table", stmt.OfTypename != nil}); err != nil {
 		return err
 	}
 	table, err := r.newTable(&pg_query.IntoClause{
@@ -51,6 +46,13 @@ func (r *Runner) CreateTable(stmt *pg_query.CreateStmt) error {
 	if err != nil {
 		return r.SkipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
 	}
+	addColumn := r.addColumn
+	if stmt.Partbound != nil {
+		addColumn, err = r.refineColumn, r.startPartition(table, stmt)
+	}
+	if err != nil {
+		return err
+	}
 	r.Define(table.Clone())
 
 	// Constraints come after all columns, and foreign keys after the keys that they may refer to.
@@ -58,7 +60,7 @@ func (r *Runner) CreateTable(stmt *pg_query.CreateStmt) error {
 	for _, element := range stmt.TableElts {
 		more := []*pg_query.Constraint{element.GetConstraint()}
 		if column := element.GetColumnDef(); column != nil {
-			more, err = r.addColumn(table, column)
+			more, err = addColumn(table, column)
 		} else if like := element.GetTableLikeClause(); like != nil {
 			more, err = nil, r.addLike(table, like)
 		}
@@ -79,7 +81,9 @@ func (r *Runner) CreateTable(stmt *pg_query.CreateStmt) error {
 	if err := r.setLayout(table, stmt.Options); err != nil {
 		return err
 	}
-	r.Define(table)
+	if r.Define(table); stmt.Partbound != nil {
+		return r.admitPartition(table)
+	}
 	return nil
 }
 
@@ -148,37 +152,4 @@ func (r *Runner) setLayout(table *schema.Table, options []*pg_query.Node) error 
 		return pgerr.From(err).Unplaced()
 	}
 	return setTableOptions(table, slices.Concat(options[:at], options[at+1:]), false)
-}
-
-func (r *Runner) setPartitionBy(table *schema.Table, spec *pg_query.PartitionSpec) error {
-	if spec == nil {
-		return nil
-	}
-	if spec.Strategy != pg_query.PartitionStrategy_PARTITION_STRATEGY_LIST {
-		return pgerr.Unsupported("partitioning by RANGE or HASH").
-			WithHint("Use PARTITION BY LIST with an expression, such as date_trunc('month', ts) or id %% 16.").At(spec.Location)
-	}
-	for _, node := range spec.PartParams {
-		key := node.GetPartitionElem()
-		if len(key.Collation)+len(key.Opclass) > 0 {
-			return pgerr.Unsupported("a collation or an operator class in a partition key").At(key.Location)
-		}
-		stored, _, err := r.storeKey(table, key.Name, key.Expr, sqlfront.PartitionClause)
-		if err != nil {
-			return err
-		}
-		table.PartitionBy = append(table.PartitionBy, stored)
-	}
-	return write.CheckPartitionBy(table, r.Compiler)
-}
-
-func (r *Runner) partitionsBy(table *schema.Table, field schema.FieldID) (bool, error) {
-	columns := table.NewColumns()
-	for _, stored := range table.PartitionBy {
-		key, err := r.Compiler.CompileExpr(stored, table, columns, types.Type{})
-		if err != nil || slices.Contains(fieldsRead(table, columns, key), field) {
-			return true, err
-		}
-	}
-	return false, nil
 }

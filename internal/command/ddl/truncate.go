@@ -23,6 +23,9 @@ func (r *Runner) TruncateTables(stmt *pg_query.TruncateStmt) error {
 		} else if err == nil {
 			err = define.RequireKind(table, schema.Managed)
 		}
+		if err == nil && table.Tree != nil && !node.GetRangeVar().Inh {
+			err = pgerr.New(pgerr.WrongObjectType, "cannot truncate only a partitioned table")
+		}
 		if err != nil {
 			return err
 		}
@@ -32,9 +35,10 @@ func (r *Runner) TruncateTables(stmt *pg_query.TruncateStmt) error {
 		if err := r.truncateOne(tables[i], stmt.RestartSeqs); err != nil {
 			return err
 		}
-		for other := range r.Catalog().Dependents(tables[i]) {
-			refers := slices.ContainsFunc(other.Constraints, func(c schema.Constraint) bool { return c.References == tables[i] })
-			if !refers || slices.Contains(tables, other.OID) {
+		root := r.Catalog().Relation(tables[i]).Root(r.Catalog().Relation)
+		for other := range r.Catalog().Dependents(root.OID) {
+			refers := slices.ContainsFunc(other.Constraints, func(c schema.Constraint) bool { return c.References == root.OID && c.Inherits == 0 })
+			if !refers || slices.Contains(tables, other.OID) || slices.Contains(tables, other.Root(r.Catalog().Relation).OID) {
 				continue
 			}
 			if !sqlfront.Cascades(stmt.Behavior) {
@@ -59,8 +63,8 @@ func (r *Runner) truncateOne(oid types.OID, restart bool) error {
 	if err := r.requireUnread(table, "TRUNCATE"); err != nil {
 		return err
 	}
-	if r.Truncate(table); !restart {
-		return nil
+	if err := r.empty(table); err != nil || !restart {
+		return err
 	}
 	for _, sequence := range r.OwnedSequences(oid) {
 		if err := r.Rights().RequireOwner(sequence); err != nil {
@@ -71,6 +75,17 @@ func (r *Runner) truncateOne(oid types.OID, restart bool) error {
 		}
 	}
 	return nil
+}
+
+func (r *Runner) empty(table *schema.Table) error {
+	if table.PartitionOf == nil {
+		r.Truncate(table)
+		return nil
+	}
+	if err := r.lockRoot(table); err != nil {
+		return err
+	}
+	return r.emptyPartition(r.stored(table.OID))
 }
 
 // LockTables is LOCK. It leaves the snapshot of a REPEATABLE READ transaction to the next statement.
@@ -98,6 +113,9 @@ func (r *Runner) LockTables(stmt *pg_query.LockStmt) error {
 	for i := 0; i < len(pending); i++ {
 		if err := r.LockObject(r.Context, pending[i].OID, mode, patience); err != nil {
 			return err
+		}
+		if pending[i].PartitionOf != nil {
+			pending = append(pending, pending[i].Root(r.Catalog().Relation)) // which its writers lock
 		}
 		for _, oid := range pending[i].Reads() {
 			read := r.Binder.Catalog.ByOID(oid)

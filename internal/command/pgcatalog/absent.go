@@ -1,7 +1,5 @@
 package pgcatalog
 
-import "github.com/winnowdb/winnow/internal/value/types"
-
 // These catalogs and functions describe kinds of object that Winnow's users cannot make. Clients ask all the same,
 // and one query that fails to bind loses them the rest.
 func init() {
@@ -9,11 +7,8 @@ func init() {
 	define(2607, "pg_conversion", `oid oid, conname, connamespace oid, conowner oid, conforencoding int4, contoencoding int4, conproc regproc,
 		condefault bool`, nil)
 	define(3466, "pg_event_trigger", "oid oid, evtname, evtevent, evtowner oid, evtfoid oid, evtenabled char, evttags text[]", nil)
-	define(2611, "pg_inherits", "inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool", nil)
 	define(2995, "pg_largeobject_metadata", "oid oid, lomowner oid, lomacl aclitem[]", nil)
 	define(6243, "pg_parameter_acl", "oid oid, parname text, paracl aclitem[]", nil)
-	define(3350, "pg_partitioned_table", `partrelid oid, partstrat char, partnatts int2, partdefid oid, partattrs int2vector, partclass oidvector,
-		partcollation oidvector, partexprs pg_node_tree`, nil)
 	define(3256, "pg_policy", `oid oid, polname, polrelid oid, polcmd char, polpermissive bool, polroles oid[], polqual pg_node_tree,
 		polwithcheck pg_node_tree`, nil)
 	define(12018, "pg_policies", "schemaname, tablename, policyname, permissive text, roles name[], cmd text, qual text, with_check text", nil)
@@ -54,12 +49,11 @@ func init() {
 		created timestamptz`, nil)
 
 	provideConstant(null, "pg_get_triggerdef pg_get_ruledef(oid, bool) text",
-		"pg_get_triggerdef pg_get_ruledef pg_get_partkeydef pg_get_partition_constraintdef(oid) text",
+		"pg_get_triggerdef pg_get_ruledef(oid) text",
 		"pg_get_statisticsobjdef pg_get_statisticsobjdef_columns(oid) text",
 		"pg_statistics_obj_is_visible pg_conversion_is_visible(oid) bool",
-		"pg_get_statisticsobjdef_expressions(oid) text[]", "pg_partition_root pg_get_replica_identity_index(regclass) regclass")
+		"pg_get_statisticsobjdef_expressions(oid) text[]", "pg_get_replica_identity_index(regclass) regclass")
 	provideConstant(no, "pg_is_in_recovery pg_jit_available() bool", "pg_relation_is_publishable row_security_active(regclass) bool")
 	provideConstant(num(0), "pg_trigger_depth() int4")
 	provideConstant(text(""), "pg_tablespace_location(oid) text")
-	provideSet(func(call) [][]types.Value { return nil }, "pg_partition_ancestors(regclass) regclass", output("relid", types.RegClassOID))
 }

@@ -44,12 +44,12 @@ func init() {
 	define(classCatalog, "pg_class", `oid oid, relname, relnamespace oid, reltype oid, reloftype oid = 0, relowner oid, relam oid,
 		relfilenode oid = 0, reltablespace oid = 0, relpages int4, reltuples float4, relallvisible int4 = 0, reltoastrelid oid = 0, relhasindex bool,
 		relisshared bool = f, relpersistence char, relkind char, relnatts int2, relchecks int2, relhasrules bool, relhastriggers bool,
-		relhassubclass bool = f, relrowsecurity bool = f, relforcerowsecurity bool = f, relispopulated bool, relreplident char,
-		relispartition bool = f, relrewrite oid = 0, relfrozenxid xid = 0, relminmxid xid = 0, relacl aclitem[], reloptions text[],
-		relpartbound pg_node_tree = null`, fillClasses)
+		relhassubclass bool, relrowsecurity bool = f, relforcerowsecurity bool = f, relispopulated bool, relreplident char,
+		relispartition bool, relrewrite oid = 0, relfrozenxid xid = 0, relminmxid xid = 0, relacl aclitem[], reloptions text[],
+		relpartbound pg_node_tree`, fillClasses)
 	define(1249, "pg_attribute", `attrelid oid, attname, atttypid oid, attlen int2, attnum int2, attcacheoff int4 = -1, atttypmod int4,
 		attndims int2, attbyval bool, attalign char, attstorage char, attcompression char = '', attnotnull bool, atthasdef bool,
-		atthasmissing bool = f, attidentity char, attgenerated char, attisdropped bool, attislocal bool = t, attinhcount int2 = 0,
+		atthasmissing bool = f, attidentity char, attgenerated char, attisdropped bool, attislocal bool, attinhcount int2,
 		attstattarget int2 = -1, attcollation oid, attacl aclitem[] = null, attoptions text[], attfdwoptions text[],
 		attmissingval text[] = null`, fillAttributes)
 	define(attrdefCatalog, "pg_attrdef", "oid oid, adrelid oid, adnum int2, adbin pg_node_tree", func(l *listing) {
@@ -92,6 +92,8 @@ func relkind(table *schema.Table) byte {
 		return 'v'
 	case table.View != nil:
 		return 'm'
+	case table.Tree != nil:
+		return 'p'
 	}
 	return 'r'
 }
@@ -102,8 +104,8 @@ func fillClasses(l *listing) {
 		namespace, owner := num(contents.namespaceOIDs[table.Schema]), num(l.owner(table))
 		persistence := num(pick(table.Temporary, 't', 'p'))
 		kind, totals, indexes := relkind(table), l.totals(table), indexesOf(table)
-		isHeap := kind == 'r' || kind == 'm'
-		rows := types.FloatValue(pick(table.HasFiles(), float64(float32(totals.Rows)), -1))
+		isHeap, hasPartitions := kind == 'r' || kind == 'm', kind == 'p' && len(l.Catalog.Catalog().Partitions(table.OID)) > 0
+		rows := types.FloatValue(pick(table.HasFiles() || table.IsWritten(), float64(float32(totals.Rows)), -1))
 		// In PostgreSQL both ends of a foreign key have triggers, and psql looks for none without.
 		checks, triggers := 0, referenced[table.OID]
 		for _, constraint := range table.Constraints {
@@ -113,10 +115,12 @@ func fillClasses(l *listing) {
 		rowType := num(pick(kind == 'S' || table.Kind == schema.Virtual, 0, table.OID))
 		l.add(num(table.OID), text(table.Name), namespace, rowType, owner, num(pick(isHeap, heapMethod, 0)), num(dataBytes(totals)/pageBytes), rows,
 			flag(len(indexes) > 0), persistence, num(kind), num(table.LastField), num(checks), flag(kind == 'v' || kind == 'm'), flag(triggers),
-			flag(table.View == nil || !table.View.Unpopulated), num(pick(isHeap, 'd', 'n')), pick(kind == 'c', null, l.acl(table)), l.tableLayout(table))
+			flag(hasPartitions), flag(table.View == nil || !table.View.Unpopulated), num(pick(table.IsWritten(), 'd', 'n')), flag(table.PartitionOf != nil),
+			pick(kind == 'c', null, l.acl(table)), l.tableLayout(table), boundTree(table))
 		for _, index := range indexes {
 			l.add(num(index.OID), text(index.Name), namespace, num(0), owner, num(methodOIDs[index.Method]), num(0), rows,
-				no, persistence, num('i'), num(index.keyCount()), num(0), no, no, yes, num('n'), null, list(types.TextOID, each(index.options(), text)))
+				no, persistence, num(pick(kind == 'p', 'I', 'i')), num(index.keyCount()), num(0), no, no, flag(hasPartitions), yes, num('n'), flag(index.Inherits != 0),
+				null, list(types.TextOID, each(index.options(), text)), null)
 		}
 	}
 }
@@ -126,10 +130,10 @@ func (c *Catalog) referencedTables() map[types.OID]bool { return c.contents().pa
 
 // totals is zero for a relation that stores no rows, or whose rows the snapshot cannot read.
 func (c *Catalog) totals(table *schema.Table) snapshot.Totals {
-	if !table.HasFiles() {
+	if !table.HasFiles() && !table.IsWritten() {
 		return snapshot.Totals{}
 	}
-	return c.Storage.Totals(table)
+	return c.Storage.Totals(table.Stored(c.ByOID))
 }
 
 // dataBytes rounds up to whole pages, since a client takes a table of no pages to be empty.
@@ -161,11 +165,13 @@ func fillAttributes(l *listing) {
 var identityLetters = map[schema.Identity]byte{schema.IdentityAlways: 'a', schema.IdentityByDefault: 'd'}
 
 func (l *listing) addAttribute(class types.OID, column *schema.Column) {
-	info := column.Type.Info()
+	info, table := column.Type.Info(), l.ByOID(class)
+	inherited := table != nil && table.PartitionOf != nil && info.OID != 0
 	l.add(num(class), text(column.Name), num(info.OID), num(info.Length), num(column.Field), num(column.Type.DeclaredMod()),
-		num(pick(column.Type.IsArray() && !column.Type.IsDomain(), 1, 0)), flag(byValue(info)), num(alignment(column.Type)), num(storage(column.Type)), flag(column.NotNull), flag(hasDefault(column)), num(identityLetters[column.Identity]),
+		num(pick(column.Type.IsArray() && !column.Type.IsDomain(), 1, 0)), flag(byValue(info)), num(alignment(column.Type)), num(storage(column.Type)),
+		flag(column.NotNull), flag(hasDefault(column)), num(identityLetters[column.Identity]),
 		num(pick(column.Generated, 's', 0)),
-		flag(info.OID == 0), num(collationOID(column.EffectiveCollation())), l.columnLayout(column), pick(info.OID == 0, null, columnOptions(l.ByOID(class), column)))
+		flag(info.OID == 0), flag(!inherited), num(pick(inherited, 1, 0)), num(collationOID(column.EffectiveCollation())), l.columnLayout(column), pick(info.OID == 0, null, columnOptions(table, column)))
 }
 
 func hasDefault(column *schema.Column) bool { return !column.Default.IsZero() && column.Identity == "" }

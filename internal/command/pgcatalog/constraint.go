@@ -10,8 +10,8 @@ import (
 
 func init() {
 	define(constraintCatalog, "pg_constraint", `oid oid, conname, connamespace oid, contype char, condeferrable bool, condeferred bool,
-		convalidated bool, conrelid oid, contypid oid, conindid oid, conparentid oid = 0, confrelid oid, confupdtype char, confdeltype char,
-		confmatchtype char, conislocal bool = t, coninhcount int2 = 0, connoinherit bool, conkey int2[], confkey int2[], conpfeqop oid[] = null,
+		convalidated bool, conrelid oid, contypid oid, conindid oid, conparentid oid, confrelid oid, confupdtype char, confdeltype char,
+		confmatchtype char, conislocal bool, coninhcount int2, connoinherit bool, conkey int2[], confkey int2[], conpfeqop oid[] = null,
 		conppeqop oid[] = null, conffeqop oid[] = null, confdelsetcols int2[], conexclop oid[] = null, conbin pg_node_tree`, fillConstraints)
 	provideFact(getConstraintDefinition, "pg_get_constraintdef(oid) text", "pg_get_constraintdef(oid, bool) text")
 }
@@ -75,7 +75,8 @@ func (l *listing) addConstraint(constraint *schema.Constraint, namespace string,
 	}
 	l.add(num(constraint.OID), text(constraint.Name), num(l.namespaceOID(namespace)), num(constraint.Kind[0]),
 		flag(rules.Deferrable), flag(rules.Deferred), flag(!rules.NotValid), num(table), num(domain), num(index),
-		num(constraint.References), update, remove, match, flag(constraint.Kind != schema.Check),
+		num(pick(constraint.Kind == schema.Check, 0, constraint.Inherits)), num(constraint.References), update, remove, match,
+		flag(constraint.Inherits == 0), num(pick(constraint.Inherits == 0, 0, 1)), flag(constraint.Kind != schema.Check && constraint.Inherits == 0),
 		fieldList(constraint.Fields), fieldList(constraint.ReferencedFields), fieldList(rules.SetOnDelete), condition)
 }
 

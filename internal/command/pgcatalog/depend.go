@@ -69,6 +69,9 @@ func fillDependencies(l *listing) {
 		for _, key := range table.PartitionBy {
 			l.dependOnNamed(class(table.OID), key.Uses)
 		}
+		if table.PartitionOf != nil {
+			l.depend(class(table.OID), class(table.PartitionOf.Parent), automatic)
+		}
 		if table.View != nil {
 			l.addViewDependencies(table)
 		}

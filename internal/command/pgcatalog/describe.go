@@ -64,7 +64,7 @@ func (c *Catalog) describeObject(at address) (string, error) {
 	return "", nil
 }
 
-var relkindNames = map[byte]string{'r': "table", 'v': "view", 'm': "materialized view", 'S': "sequence", 'f': "foreign table", 'c': "composite type"}
+var relkindNames = map[byte]string{'r': "table", 'p': "table", 'v': "view", 'm': "materialized view", 'S': "sequence", 'f': "foreign table", 'c': "composite type"}
 
 // describeClass names an index, a relation, or unless field is zero a relation's column.
 func (c *Catalog) describeClass(oid types.OID, field schema.FieldID) string {

@@ -19,6 +19,8 @@ type storedExpressions struct {
 	// Type is what a bare literal is read as, or zero.
 	Type  types.OID           `json:"type"`
 	Exprs []schema.StoredExpr `json:"sql"`
+	// BoundOf is set in place of those for the bound of a partition.
+	BoundOf types.OID `json:"bound_of,omitempty"`
 }
 
 // nodeTree returns NULL for no expressions.
@@ -26,7 +28,7 @@ func nodeTree(of types.OID, exprs ...schema.StoredExpr) types.Value {
 	if len(exprs) == 0 {
 		return null
 	}
-	encoded, _ := json.Marshal(storedExpressions{of, exprs}) // they always encode
+	encoded, _ := json.Marshal(storedExpressions{Type: of, Exprs: exprs}) // they always encode
 	return text(string(encoded))
 }
 
@@ -35,6 +37,9 @@ func getExpression(c call) (types.Value, error) {
 	table := pick(c.oid(1) == 0, &schema.Table{}, c.ByOID(c.oid(1)))
 	if err := json.Unmarshal([]byte(c.text(0)), &stored); err != nil || table == nil {
 		return null, err
+	}
+	if partition := c.ByOID(stored.BoundOf); partition != nil && partition.PartitionOf != nil {
+		return text(c.spellBound(partition)), nil
 	}
 	return text(strings.Join(each(stored.Exprs, func(e schema.StoredExpr) string {
 		shown, _ := c.showExpression(table, e, stored.Type, c.option(2))

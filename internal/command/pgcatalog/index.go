@@ -175,7 +175,7 @@ func (c *Catalog) indexDefinition(i index, pretty bool) string {
 		// PostgreSQL leaves out a type's default class.
 		keys[key] += pick(i.Class(key) == schema.PathOps, " "+schema.PathOps, "")
 	}
-	words := []string{"CREATE", pick(i.key != nil, "UNIQUE INDEX", "INDEX"), c.quote(i.Name), "ON", table,
+	words := []string{"CREATE", pick(i.key != nil, "UNIQUE INDEX", "INDEX"), c.quote(i.Name), pick(i.table.Tree != nil, "ON ONLY", "ON"), table,
 		"USING", c.quote(string(i.Method)), "(" + strings.Join(keys, ", ") + ")"}
 	if i.key != nil && i.key.NullsNotDistinct {
 		words = append(words, "NULLS NOT DISTINCT")

@@ -29,7 +29,7 @@ func (c *Catalog) tableLayout(table *schema.Table) types.Value {
 		return pick(columnNamed(table, key) != nil, shown, "("+shown+")")
 	})
 	var options []types.Value
-	options = addOption(options, "partition_by", strings.Join(keys, ", "))
+	options = addOption(options, "partition_by", pick(table.Tree == nil, strings.Join(keys, ", "), ""))
 	options = addOption(options, "group_by", columns(o.GroupBy))
 	options = addOption(options, "sort_by", columns(o.SortBy))
 	options = addOption(options, "page_rows", o.PageRows)

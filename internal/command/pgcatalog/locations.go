@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -37,9 +38,10 @@ func fillLocations(l *listing) {
 			l.err = err
 			return
 		}
+		nameOf := snapshot.PartitionNames(table)
 		for p := range rows.Partitions() {
 			for _, f := range p.Files {
-				l.add(text(table.Schema), text(table.Name), textOrNull(p.Name), pathText(f.Location().Name()),
+				l.add(text(table.Schema), text(table.Name), textOrNull(nameOf(p)), pathText(f.Location().Name()),
 					num(f.LiveRows()), num(f.Bytes), num(f.Rows-f.LiveRows()))
 			}
 		}

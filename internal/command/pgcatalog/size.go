@@ -34,9 +34,9 @@ func init() {
 	provide(prettySize, "pg_size_pretty(int8) text", "pg_size_pretty(numeric) text")
 }
 
-// storedBytes leaves out the files of a foreign table, which are not the database's.
+// storedBytes leaves out the files of a foreign table, which are not the database's. Those of declared partitions count as theirs.
 func (c *Catalog) storedBytes(table *schema.Table) int64 {
-	if table.Kind == schema.Foreign {
+	if table.Kind == schema.Foreign || table.Tree != nil {
 		return 0
 	}
 	return dataBytes(c.totals(table))
@@ -44,8 +44,8 @@ func (c *Catalog) storedBytes(table *schema.Table) int64 {
 
 // indexBytes adds up the files of one index of a table, or with OID 0 of all its indexes. A file that is missing takes no room.
 func (c *Catalog) indexBytes(table *schema.Table, only types.OID) (total int64) {
-	rows, err := c.Rows(table)
-	if err != nil {
+	rows, err := c.Rows(table.Stored(c.ByOID))
+	if err != nil || table.Tree != nil {
 		return 0
 	}
 	for file := range rows.Files() {

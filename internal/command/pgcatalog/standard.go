@@ -103,7 +103,7 @@ func init() {
 	}, "information_schema._pg_expandarray(anyarray) record", output("x", types.AnyElementOID), output("n", types.Int4OID))
 }
 
-var tableTypes = map[byte]string{'r': "BASE TABLE", 'v': "VIEW", 'f': "FOREIGN"}
+var tableTypes = map[byte]string{'r': "BASE TABLE", 'p': "BASE TABLE", 'v': "VIEW", 'f': "FOREIGN"}
 
 func yesOrNo(b bool) types.Value { return text(pick(b, "YES", "NO")) }
 func digits(n int64) types.Value { return text(strconv.FormatInt(n, 10)) }

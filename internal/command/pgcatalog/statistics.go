@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/value/jsonb"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -43,10 +44,11 @@ type describedColumn struct {
 
 func forEachColumn(add func(describedColumn)) func(*listing) {
 	return func(l *listing) {
-		for _, table := range l.Tables() {
-			if !l.wants(table.Name, "table_name", "tablename") {
+		for _, table := range l.contents().relations {
+			if !table.HasFiles() && !table.IsWritten() || !l.wants(table.Name, "table_name", "tablename") || l.isOthersTemporary(table) || !l.Rights().MayRead(table) {
 				continue
 			}
+			table = table.Stored(l.ByOID)
 			known := l.Statistics(table)
 			for position := 0; known != nil && position < len(table.Columns); position++ {
 				if column := &table.Columns[position]; l.wants(column.Name, "column_name", "attname") && known.Describes(position) {
@@ -90,9 +92,12 @@ func addColumnStats(d describedColumn) {
 }
 
 func addPartitionStats(d describedColumn) {
-	partitions := d.table.Partitions()
+	if d.table.Definition.Only != nil {
+		return // its root lists it
+	}
+	partitions, nameOf := d.table.Partitions(), snapshot.PartitionNames(d.table.Definition)
 	for i, column := range d.table.PartitionColumns(d.position, partitions) {
-		d.addRow(append([]types.Value{textOrNull(partitions[i].Name)}, d.summary(column)...)...)
+		d.addRow(append([]types.Value{textOrNull(nameOf(partitions[i]))}, d.summary(column)...)...)
 	}
 }
 

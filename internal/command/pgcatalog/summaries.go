@@ -12,7 +12,7 @@ func init() {
 	define(12033, "pg_tables", `schemaname, tablename, tableowner, tablespace = null, hasindexes bool, hasrules bool = f, hastriggers bool,
 		rowsecurity bool = f`, func(l *listing) {
 		referenced := l.referencedTables()
-		for _, table := range l.relationsOfKind('r', "tablename") {
+		for _, table := range slices.Concat(l.relationsOfKind('r', "tablename"), l.relationsOfKind('p', "tablename")) {
 			refers := slices.ContainsFunc(table.Constraints, func(c schema.Constraint) bool { return c.Kind == schema.ForeignKey })
 			l.add(text(table.Schema), text(table.Name), l.ownerName(table), flag(indexesOf(table) != nil), flag(refers || referenced[table.OID]))
 		}
@@ -40,7 +40,7 @@ func init() {
 		analyze_count int8 = null, autoanalyze_count int8 = null`
 	fillTableCounts := func(l *listing) {
 		for _, table := range l.relations("relid") {
-			if table.Kind == schema.Managed {
+			if table.IsWritten() {
 				totals := l.totals(table)
 				l.add(num(table.OID), text(table.Schema), text(table.Name), num(totals.Rows), num(totals.DeletedRows), num(totals.IntradayRows))
 			}
@@ -63,7 +63,7 @@ func init() {
 		idx_blks_hit int8 = null, toast_blks_read int8 = null, toast_blks_hit int8 = null, tidx_blks_read int8 = null, tidx_blks_hit int8 = null`,
 		func(l *listing) {
 			for _, table := range l.relations("relid") {
-				if table.Kind == schema.Managed {
+				if table.IsWritten() {
 					l.add(num(table.OID), text(table.Schema), text(table.Name))
 				}
 			}

@@ -54,7 +54,7 @@ func (s *session) startQuery(ctx context.Context, c command) (*result, error) {
 
 func scannedTables(query *plan.Query) (tables []types.OID) {
 	for _, access := range query.Accesses {
-		if access.Table.HasFiles() {
+		if access.Table.HasFiles() || access.Table.IsWritten() {
 			tables = append(tables, access.Table.OID)
 		}
 	}

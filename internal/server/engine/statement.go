@@ -152,7 +152,7 @@ func (st *statement) ddl(c command) *ddl.Runner {
 			Context: st.env.Context, Notify: st.storage.Notify, Binder: st.binder(command{}),
 		},
 		Storage: &st.storage, Modify: st.modifying(), Reading: st.session.isReading,
-		Env: st.storage.Env, Compiler: st.storage.Compiler, Locations: st.storage.Locations, SQL: c.Statement, Evict: st.evict, ValueOf: st.session.valueOf,
+		Env: st.storage.Env, Compiler: st.storage.Compiler, Locations: st.storage.Locations, SQL: c.Statement, Evict: st.evict, Started: st.Catalog(), ValueOf: st.session.valueOf,
 	}
 }
 

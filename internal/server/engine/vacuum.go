@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
@@ -150,6 +151,12 @@ func (s *session) maintainedTables(ctx context.Context, names []*pg_query.Node) 
 				return nil, err
 			}
 			target.fields = append(target.fields, table.Columns[position].Field)
+		}
+		if root := table.Root(st.catalog.ByOID); root != table && st.Rights().MayMaintain(table) {
+			target, table = maintained{table: root, fields: table.FieldsIn(root, target.fields)}, root
+		}
+		if slices.ContainsFunc(targets, func(earlier maintained) bool { return earlier.table == table && earlier.fields == nil }) {
+			continue
 		}
 		if table.Kind == schema.Virtual {
 			continue // vacuumdb names every catalog

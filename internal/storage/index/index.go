@@ -57,9 +57,9 @@ type Definition struct {
 // Definitions lists the keys that each file of a table has an index for: each key of a bloom or text index,
 // the leading key of any other index or unique constraint, and each grouping column.
 func Definitions(table *schema.Table) (all []Definition) {
-	indexes := table.Indexes
+	indexes := append(slices.Clip(table.Indexes), table.PartitionIndexes...)
 	for _, key := range table.Constraints {
-		if key.Kind == schema.ComputedKey {
+		if key.Kind == schema.ComputedKey && key.Partition == 0 {
 			indexes = append(slices.Clip(indexes), key.Index())
 		}
 	}
@@ -84,7 +84,7 @@ func Definitions(table *schema.Table) (all []Definition) {
 		}
 	}
 	for _, key := range table.Constraints {
-		if key.IsPlainKey() {
+		if key.IsPlainKey() && key.Partition == 0 {
 			all = append(all, Definition{Name: key.Name, Tag: fmt.Sprint(key.OID), method: schema.SortedIndex, fields: key.Fields[:1]})
 		}
 	}

@@ -10,9 +10,6 @@ import (
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
-	"github.com/winnowdb/winnow/internal/storage/prune"
-	"github.com/winnowdb/winnow/internal/value/expr"
-	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -94,44 +91,6 @@ func (s *scan) findMorsels() error {
 		}
 	}
 	return s.opening.start(first)
-}
-
-type excluder struct {
-	*prune.Partitions
-	skipper string
-}
-
-// partitionExcluders compiles the conditions that read a column of the partition expressions.
-func (s *scan) partitionExcluders() (excluders []excluder, err error) {
-	if !s.Settings.PartitionPruning || len(s.conditions) == 0 || len(s.Table.PartitionBy) == 0 {
-		return nil, nil
-	}
-	columns, exprs := s.request.Scan.TableColumns(), make([]*expr.Expr, len(s.Table.PartitionBy))
-	for i, key := range s.Table.PartitionBy {
-		if exprs[i], err = s.Compiler.CompileExpr(key, s.Table, columns, types.Type{}); err != nil {
-			return nil, err
-		}
-		// Folding makes the constants look as they do in the conditions. It would tie a stable expression to this session.
-		if exprs[i].Volatility() == function.Immutable {
-			exprs[i], _ = expr.Simplify(s.env(), exprs[i])
-		}
-	}
-	used := expr.Used(exprs...)
-	for _, written := range s.request.Scan.Written {
-		if used.Touches(written) && expr.SetOf(columns).Covers(written) {
-			excluders = append(excluders, excluder{prune.CompilePartitions(s.env(), written, exprs, columns), byPartition})
-		}
-	}
-	for _, c := range s.conditions {
-		if used.Touches(c.expr) {
-			e := excluder{prune.CompilePartitions(s.env(), c.expr, exprs, s.request.Scan.Columns), byPartition}
-			if c.optional {
-				e.skipper = c.skipper
-			}
-			excluders = append(excluders, e)
-		}
-	}
-	return excluders, nil
 }
 
 func batchMorsels(batches []*snapshot.Batch) (morsels []morsel) {

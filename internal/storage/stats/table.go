@@ -256,6 +256,9 @@ func (t *Table) stored(column *schema.Column, keys []string) []*covering {
 	return found
 }
 
+// maxOwnSummaries is up to how many leaves a declared partition is described by their summaries, each apart.
+const maxOwnSummaries = 32
+
 // Column returns the statistics of the column at a position, over the whole table.
 func (t *Table) Column(position int) *Column {
 	if t.columns[position] == nil {
@@ -265,6 +268,10 @@ func (t *Table) Column(position int) *Column {
 		}
 		if isHolds(definition) {
 			t.columns[position] = t.elementsOf(definition).Column(0).holding(definition.Leaf.Element)
+			return t.columns[position]
+		}
+		if t.Definition.Only != nil && t.Contents.PartitionCount() <= maxOwnSummaries {
+			t.columns[position] = t.ColumnIn(position, t.Partitions())
 			return t.columns[position]
 		}
 		c := t.newColumn(definition)

@@ -209,6 +209,9 @@ func (k *Worker) Add(morsel int, batch *vector.Batch) error {
 		return k.writer.queue.add(morsel, batch, size)
 	}
 	values, err := k.partitions.Eval(batch)
+	if p, o := k.writer.partitioning, &k.writer.options; err == nil && p.router != nil {
+		err = p.requireLeaves(o.Env, o.Table, batch, values.Columns[0])
+	}
 	if err != nil {
 		return err
 	}

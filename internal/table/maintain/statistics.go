@@ -51,8 +51,9 @@ func (m *Maintainer) Analyze(ctx context.Context, oid types.OID, analysis Analys
 	if analysis.Fields != nil {
 		refresh.Positions = slices.DeleteFunc(table.Positions(analysis.Fields), func(position int) bool { return position < 0 })
 	}
+	nameOf := snapshot.PartitionNames(table)
 	for partition := range rows.Partitions() {
-		if analysis.Partition != "" && partition.Name == analysis.Partition {
+		if analysis.Partition != "" && nameOf(partition) == analysis.Partition {
 			refresh.Partitions = append(refresh.Partitions, partition)
 		}
 	}

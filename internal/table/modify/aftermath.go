@@ -79,8 +79,8 @@ func Settle(env *Env) error {
 }
 
 func (e *Env) test(due txn.Unchecked) error {
-	table := e.Changes.Catalog().Relation(due.Table)
-	c := *table.Constraint(due.Constraint)
+	table, found := e.Changes.Catalog().Enforcing(due.Table, due.Constraint)
+	c := *found
 	written, err := e.Changes.Only(e.Changes.OwnRows(table), due.Written)
 	switch {
 	case err != nil:

@@ -44,7 +44,7 @@ func Lock(env *Env, node *plan.Modify) error {
 	}
 	err := env.Locks.LockRows(env.Exprs.Context, node.Table, mode, node.Kind == plan.Insert)
 	// The input of COPY comes only once, so no lock may be left for later.
-	for _, c := range node.Table.Constraints {
+	for _, c := range allConstraints(node.Table) {
 		if err == nil && c.Kind == schema.ForeignKey && node.Kind == plan.Insert && env.enforcesReferences(node.Table) {
 			err = env.referenceOf(node.Table, c).lockParent()
 		}
@@ -142,6 +142,9 @@ func (s *sink) checkAdded(added []*snapshot.Partition) error {
 				return err
 			}
 		}
+	}
+	if err := s.checkPartitions(rows.RowsOf(added...)); err != nil {
+		return err
 	}
 	return checkGroups(s.env, s.table, added)
 }

@@ -104,6 +104,14 @@ func (s *Statement) Catalog() snapshot.Catalog { return s.catalog }
 
 // Rows returns the rows of a table as the statement sees them. Their files stay until it is released.
 func (s *Statement) Rows(table *schema.Table) (*snapshot.Table, error) {
+	rows, err := s.allRows(table)
+	if err != nil {
+		return nil, err
+	}
+	return rows.Within(table.Only), nil
+}
+
+func (s *Statement) allRows(table *schema.Table) (*snapshot.Table, error) {
 	d := s.earlier.tables.Get(table.OID)
 	if stored := s.base.Catalog.Relation(table.OID); stored != nil && stored.Rewrites != table.Rewrites && (d == nil || !d.truncated) {
 		return nil, s.Conflict() // the definition is newer than the snapshot, whose files it does not describe
@@ -141,7 +149,7 @@ func (s *Statement) WithNewestRows(table *schema.Table, use func(*snapshot.Table
 	if err != nil {
 		return err
 	}
-	return use(rows)
+	return use(rows.Within(table.Only))
 }
 
 // WithSeenRows is WithNewestRows, but under REPEATABLE READ it leaves out what others have done since the snapshot.
@@ -159,7 +167,7 @@ func (s *Statement) WithSeenRows(table *schema.Table, use func(*snapshot.Table) 
 	if err != nil {
 		return err
 	}
-	return use(rows)
+	return use(rows.Within(table.Only))
 }
 
 // Only returns those of some rows that have the given ids.
@@ -171,7 +179,7 @@ func (s *Statement) Only(rows *snapshot.Table, ids *roaring64.Bitmap) (*snapshot
 func (s *Statement) OwnRows(table *schema.Table) *snapshot.Table {
 	s.txn.mu.Lock()
 	defer s.txn.mu.Unlock()
-	return s.txn.changes.delta(table.OID).added
+	return s.txn.changes.delta(table.OID).added.Within(table.Only)
 }
 
 // ReplaceOwnBatches puts files in place of the transaction's intraday rows in their partitions, which they hold under the same ids.

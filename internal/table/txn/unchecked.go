@@ -69,7 +69,7 @@ func (s *Statement) AddUnchecked(table *schema.Table, c schema.Constraint, writt
 func (s *Statement) TakeUnchecked() (due []Unchecked) {
 	c := &s.txn.checks
 	for oid, u := range c.unchecked.All() {
-		constraint := s.catalog.Relation(u.Table).Constraint(oid)
+		_, constraint := s.catalog.Enforcing(u.Table, oid)
 		if constraint != nil && s.Defers(*constraint) {
 			continue
 		}
