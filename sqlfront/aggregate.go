@@ -62,6 +62,9 @@ func (s *scope) aggregateCall(n *pg.FuncCall, c call, since mark) value {
 	for _, node := range n.AggOrder {
 		key := s.resolved(s.expr(node.GetSortBy().Node))
 		if a.Distinct {
+			if c.Result.IsJSON() {
+				key = withFieldNames(key)
+			}
 			// A key may match an argument as it was before its conversion.
 			i := slices.IndexFunc(a.Args, func(arg *expr.Expr) bool {
 				return s.same(arg, key.Expr) || arg.Op == expr.OpCast && arg.Func == nil && s.same(arg.Args[0], key.Expr)

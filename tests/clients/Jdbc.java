@@ -26,6 +26,7 @@ public class Jdbc {
             System.out.println(c.isValid(60) + " " + c.getSchema() + " " + c.getCatalog());
             metadata(c);
             values(c);
+            documents(c);
             changedColumns(c);
             batches(c);
             portals(c);
@@ -76,6 +77,15 @@ public class Jdbc {
             for (int i = 1; i <= 3; i++) {
                 System.out.println(p.getParameterMetaData().getParameterTypeName(i));
             }
+        }
+    }
+
+    /** A question mark is doubled to be an operator. */
+    static void documents(Connection c) throws Exception {
+        try (PreparedStatement p = c.prepareStatement("SELECT *, doc || ? FROM documents WHERE doc ?? ? ORDER BY id")) {
+            p.setObject(1, "{\"more\": 1e2}", Types.OTHER);
+            p.setString(2, "of");
+            print(p.executeQuery());
         }
     }
 

@@ -39,6 +39,11 @@ CREATE TABLE every_type (
 CREATE TABLE lists (id int PRIMARY KEY, tags varchar(9)[] NOT NULL DEFAULT '{}', grid int[][], days date[]);
 INSERT INTO lists VALUES (1, '{"a,b",NULL,"NULL","\\"}', '{{1,2},{3,NULL}}', '{2024-02-29}'), (2, DEFAULT, '[0:1]={5,6}', NULL);
 
+CREATE TABLE documents (
+    id int PRIMARY KEY, doc jsonb DEFAULT '{"new": true}' CHECK (jsonb_typeof(doc) <> 'number' AND NOT doc @> '{"bad": 1}'), raw json, path jsonpath
+);
+CREATE INDEX documents_kind ON documents ((doc -> 'of' ->> 'kind'));
+
 CREATE TABLE "Odd ""Name""" ("select" int, "Größe" text DEFAULT 'a''b');
 CREATE UNIQUE INDEX "odd key" ON "Odd ""Name""" ("select");
 CREATE SEQUENCE sales.tickets AS int START 100 INCREMENT 5 CYCLE;
@@ -56,6 +61,8 @@ INSERT INTO every_type VALUES
     (2, false, -32768, -9223372036854775807, -1e-10, 1e300, -0.000000000000000000012345, -0.0001, E'tab\t"quote" \\ line\né😀', '', 'a', '',
      '1969-07-20', '00:00', '1899-12-31 23:59:59.5', '1999-12-31 23:59:59.999999+00', '-1 day -00:00:00.5', '00000000-0000-0000-0000-000000000000');
 INSERT INTO every_type (id) VALUES (3);
+INSERT INTO documents VALUES
+    (1, '{"of": {"kind": "é\t\\"}, "n": [1.50, null]}', E'{"b" : 1,\n "a": "\\u00e9"}', '$.n[*] ? (@ > 1)'), (2, 'null', '"a"', NULL), (3, NULL, NULL, 'strict $');
 INSERT INTO "Odd ""Name""" ("select") VALUES (1);
 GRANT SELECT ON sales.totals TO PUBLIC;
 VACUUM sales.orders;

@@ -15,6 +15,8 @@ VALUES = (
     uuid.UUID(int=258),
 )
 
+DOCUMENT = {"of": {"kind": "😀 \"quoted\""}, "n": [2**70, -0.5, None, True]}
+
 
 def show(rows):
     print("--", *rows, sep="\n")

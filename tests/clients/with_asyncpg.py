@@ -1,10 +1,11 @@
 """asyncpg, which sends binary values of the types that the server infers."""
 
 import asyncio
+import json
 
 import asyncpg
 
-from steps import ENDLESS, VALUES, failing, show
+from steps import DOCUMENT, ENDLESS, VALUES, failing, show
 
 INFERRED = [
     "SELECT $1, $2::int + $3, $4 || name, coalesce($5, credit) FROM customers WHERE joined > $6 AND id = ANY ($7) LIMIT $8",
@@ -28,6 +29,8 @@ async def main():
     print(await c.copy_records_to_table("lists", records=[(10, ["é", None], [[[1], [2]]], [])]))
     await c.execute("UPDATE lists SET tags[$1:$2] = $3 WHERE id = 10", 3, 4, ["x", "y"])
     show(await c.fetch("TABLE lists ORDER BY id"))
+    print(await c.copy_records_to_table("documents", records=[(10, json.dumps(DOCUMENT), json.dumps(DOCUMENT), "$.n")]))
+    show(await c.fetch("SELECT *, raw #>> $1, doc[$2] FROM documents WHERE doc @? $3 OR doc ? $4 ORDER BY id", ["of", "kind"], "n", "$.n", "x"))
 
     async with c.transaction(isolation="repeatable_read"):
         print(sum([row["id"] async for row in c.cursor("SELECT id FROM sales.orders WHERE quantity = $1", 3, prefetch=20)]))

@@ -20,6 +20,8 @@ async function main() {
   }
   await client.query("INSERT INTO lists VALUES (10, $1, $2)", [["é", null, '"'], [[1], [2]]]);
   show((await client.query("TABLE lists ORDER BY id")).rows);
+  await client.query("INSERT INTO documents VALUES (10, $1, $2)", [{ of: { kind: "😀" }, n: [1, null] }, { b: "x", a: [] }]);
+  show((await client.query("SELECT *, doc ->> $1 AS n FROM documents WHERE id < 3 OR doc @> $2 ORDER BY id", ["n", { n: [1] }])).rows);
   show((await client.query("DROP TABLE IF EXISTS nothing; SELECT 1 AS one; UPDATE customers SET active = false")).map((r) => [r.command, r.rowCount]));
   await client.query("SELECT $1::int", ["word"]).catch((error) => show([error.code, error.message]));
 

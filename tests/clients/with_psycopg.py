@@ -4,8 +4,9 @@ import threading
 
 import psycopg
 from psycopg.types import TypeInfo
+from psycopg.types.json import Json, Jsonb
 
-from steps import ENDLESS, VALUES, failing, show
+from steps import DOCUMENT, ENDLESS, VALUES, failing, show
 
 c = psycopg.connect(autocommit=True)
 c.add_notice_handler(lambda notice: print(notice.severity, notice.sqlstate, notice.message_primary))
@@ -28,6 +29,10 @@ for id, mark in enumerate(["%t", "%b"], 10):
     c.execute(f"INSERT INTO lists VALUES ({id}, {mark}, {mark}, {mark})", [["é", None, '"'], [[1], [2]], [VALUES[11]]])
     c.execute(f"UPDATE lists SET grid[{mark}][1] = {mark} WHERE id = {id}", [2, 9])
     show(c.execute("SELECT * FROM lists WHERE grid && %s::int[] ORDER BY id", [[1, 5]], binary=mark == "%b"))
+for id, mark in enumerate(["%t", "%b"], 10):
+    c.execute(f"INSERT INTO documents VALUES ({id}, {mark}, {mark})", [Jsonb(DOCUMENT), Json(DOCUMENT)])
+for binary in False, True:
+    show(c.execute("SELECT *, ARRAY[doc], doc -> %s FROM documents WHERE id < 3 OR doc @> %s ORDER BY id", ["n", Jsonb({"n": [True]})], binary=binary))
 
 # A repeated query is prepared, and all are dropped after a rollback.
 with c.transaction(force_rollback=True):

@@ -5,7 +5,7 @@ import io
 import psycopg2
 import psycopg2.extras
 
-from steps import VALUES, failing, show
+from steps import DOCUMENT, VALUES, failing, show
 
 psycopg2.extras.register_uuid()
 connection = psycopg2.connect("")
@@ -16,6 +16,8 @@ cursor.execute("SELECT * FROM every_type WHERE id = ANY (%s) OR id = ANY (%s) OR
 show(tuple(column) for column in cursor.description)
 show([bytes(cell) if isinstance(cell, memoryview) else cell for cell in row] for row in cursor)
 cursor.execute("INSERT INTO lists VALUES (10, %s, %s, %s); TABLE lists ORDER BY id", [["é", None], [[1, None], [2, 3]], []])
+show(cursor)
+cursor.execute("INSERT INTO documents VALUES (10, %s, %s) RETURNING *", [psycopg2.extras.Json(DOCUMENT)] * 2)
 show(cursor)
 cursor.callproc("split_part", ["a,b", ",", 2])
 show(cursor)

@@ -4,7 +4,7 @@ import pandas
 import sqlalchemy as sa
 from sqlalchemy import orm
 
-from steps import show
+from steps import DOCUMENT, show
 
 pandas.set_option("display.max_columns", None, "display.width", 1000)
 
@@ -46,6 +46,15 @@ def map_objects(engine):
     Base.metadata.drop_all(engine)
 
 
+def query_documents(engine):
+    documents = sa.Table("documents", sa.MetaData(), autoload_with=engine, include_columns=["id", "doc", "raw"])
+    doc = documents.c.doc
+    with engine.connect() as connection:
+        connection.execute(documents.insert(), {"id": 10, "doc": DOCUMENT, "raw": DOCUMENT})
+        chosen = sa.select(doc["of"]["kind"].astext, doc[("n", 1)], documents.c.raw["n"]).order_by(documents.c.id)
+        show(connection.execute(chosen.where(doc.has_key("of"), doc.contains({"n": [None]}))))
+
+
 def move_frames(engine):
     frame = pandas.read_sql("SELECT * FROM customers WHERE id < %(below)s ORDER BY id", engine, params={"below": 6})
     frame["share"] = frame.credit / 3
@@ -61,4 +70,5 @@ for driver in "psycopg", "psycopg2":
     engine = sa.create_engine(f"postgresql+{driver}://", pool_pre_ping=True)
     reflect(engine)
     map_objects(engine)
+    query_documents(engine)
     move_frames(engine)

@@ -21,6 +21,7 @@ func main() {
 		pgx.QueryExecModeCacheStatement, pgx.QueryExecModeCacheDescribe, pgx.QueryExecModeDescribeExec, pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol,
 	} {
 		show(conn, "SELECT * FROM every_type WHERE id = ANY ($1) AND $2 ORDER BY id", mode, []int32{1, 2, 3}, true)
+		show(conn, "SELECT doc, raw, path FROM documents WHERE doc @> $1 ORDER BY id", mode, `{"n": [1.5]}`)
 	}
 	show(conn, "INSERT INTO lists VALUES (10, $1, $2) RETURNING *", []string{"é", "NULL"}, [][]int32{{1}, {2}})
 	copyRows(conn)
