@@ -3,6 +3,7 @@ package jsonb
 import (
 	"cmp"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
@@ -165,7 +166,7 @@ func (b *Builder) End() {
 	c := b.open[len(b.open)-1]
 	members := b.members[c.firstMember:]
 	b.open, b.members = b.open[:len(b.open)-1], b.members[:c.firstMember]
-	if !b.inArray && !b.inOrder(members) {
+	if !b.inArray && len(members) > 1 {
 		members = b.sorted(members)
 	}
 	if !b.makeRoom(4 * len(members)) {
@@ -188,24 +189,20 @@ func (b *Builder) keyOf(m member) []byte {
 	return key
 }
 
-func (b *Builder) inOrder(members []member) bool {
-	for i := 1; i < len(members); i++ {
-		if CompareKeys(b.keyOf(members[i-1]), b.keyOf(members[i])) >= 0 {
-			return false
-		}
-	}
-	return true
-}
-
 // rankOf packs a key's length and its first bytes. Long keys all have the greatest rank.
 func rankOf(key []byte) uint64 {
 	if len(key) >= 0xff {
 		return 0xff << 56
 	}
-	var rank [8]byte
-	rank[0] = byte(len(key))
-	copy(rank[1:], key)
-	return binary.BigEndian.Uint64(rank[:])
+	var start uint64
+	if cap(key) >= 8 {
+		start = binary.BigEndian.Uint64(key[:8]) &^ (math.MaxUint64 >> (8 * len(key)))
+	} else {
+		for i, c := range key {
+			start |= uint64(c) << (56 - 8*i)
+		}
+	}
+	return uint64(len(key))<<56 | start>>8
 }
 
 // fewMembers is how many an insertion sort is faster for.

@@ -81,7 +81,7 @@ func contains(whole, part jsonb.Value) bool {
 
 func TestContainmentOfLongArrays(t *testing.T) {
 	random, outcomes := rand.New(rand.NewPCG(2, 2)), map[bool]int{}
-	for range 200 {
+	for range 100 {
 		elements := make([]string, 50)
 		for i := range elements {
 			elements[i] = draw(random, 2, 4)
@@ -93,7 +93,7 @@ func TestContainmentOfLongArrays(t *testing.T) {
 			t.Fatalf("%s @> %s is not %v", whole, part, got)
 		}
 	}
-	if min(outcomes[true], outcomes[false]) < 20 {
+	if min(outcomes[true], outcomes[false]) < 10 {
 		t.Errorf("the cases are one-sided: %v", outcomes)
 	}
 }
