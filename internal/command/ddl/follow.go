@@ -25,6 +25,11 @@ func (r *Runner) Following(run func() error) error {
 		if !ok || member.Path().Database != r.Database() {
 			continue
 		}
+		if table, ok := member.(*schema.Table); ok {
+			if err := r.requireComparableKeys(table); err != nil {
+				return err
+			}
+		}
 		var had []types.OID
 		old, existed := change.Old.(schema.Member)
 		if existed {
