@@ -30,6 +30,8 @@ func (l *leaf) believe(c claim, known flaws) Bounds {
 	switch {
 	case l.form.MarksNull, c.nulls > 0 && known.has(inflatedNulls), c.nulls == c.rows && c.hasValues:
 		c.nulls = notCounted
+	case l.levels.Definition > 0 && c.nulls != c.rows:
+		c.nulls = notCounted // writers differ on whether a value within a NULL struct, or an empty list, counts
 	case !l.optional:
 		c.nulls = 0
 	}

@@ -176,7 +176,7 @@ func (f *File) readRowGroups(reader *Reader, footer *meta.File) error {
 				continue
 			}
 			if column.tree != nil {
-				if err := f.readNestedChunk(&group.chunks[i], column, &stored); err != nil {
+				if err := f.readNestedChunk(reader, &group.chunks[i], column, &stored); err != nil {
 					return err
 				}
 				continue

@@ -30,9 +30,11 @@ type Place struct {
 	Holding
 	Bounds   Bounds
 	Constant types.Value
-	// File, Group and Column are for [Reader.Column].
+	// File, Group and Column are for [Reader.ColumnAt], and so are leaf and chunk, if no column of the file has the values.
 	File          *File
 	Group, Column int
+	leaf          *leaf
+	chunk         *chunk
 	// list has the rows in which a Holds is true.
 	list []byte
 }
@@ -49,7 +51,10 @@ func LeafBounds(shape *shred.Shape, leaf shred.Leaf, rows int64) Bounds {
 	case at == nil:
 		return Bounds{Rows: rows}
 	}
-	b := Counted(rows, rows-at.Count(leaf.Form.Classes()), 0)
+	b := Counted(rows, notCounted, 0)
+	if !at.Vague {
+		b = Counted(rows, rows-at.Count(leaf.Form.Classes()), 0)
+	}
 	if r, ok := at.Range(leaf.Form); ok {
 		b.Known, b.Min, b.Max = b.Known|Enclosure, r.Min, r.Max
 	}
@@ -72,6 +77,9 @@ func (f *File) readShape(footer *meta.File) error {
 func (r *Reader) FindLeaf(f *File, group, column int, leaf shred.Leaf) (Place, error) {
 	rows, field := int64(f.groups[group].rows), f.leaves[column].annexField
 	leaves, err := f.openAnnex(r.ctx, group, field, leavesAnnex)
+	if leaves == nil && err == nil && f.leaves[column].tree != nil {
+		return f.findField(group, column, leaf), nil
+	}
 	if leaves == nil || err != nil {
 		return Place{Bounds: Bounds{Rows: rows}}, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // nestedChunk is a nested column of one row group. The pages that a [ColumnReader] gives of it are not in the file:
@@ -23,6 +24,7 @@ type nestedChunk struct {
 	parts     []part
 	shapes    extent
 	shapeRuns cache.Slot[shapeRuns]
+	fields    fieldChunks
 }
 
 type part struct {
@@ -49,6 +51,7 @@ func (f *File) nestedLeaf(footer *meta.File, elements []meta.Element, first int,
 	if ownType.IsArray() && tree.IsList() {
 		tree.Leaves[0].Form = f.ownForm(ownType.Element(), elements[len(elements)-1])
 	}
+	l.orders = footer.ColumnOrders[min(first, len(footer.ColumnOrders)):]
 	return l.holding(tree)
 }
 
@@ -60,11 +63,12 @@ func (l leaf) holding(tree *nested.Column) leaf {
 // part returns how a leaf of the tree is stored.
 func (l *leaf) part(i int) *leaf {
 	stored := l.tree.Leaves[i]
-	return &leaf{form: stored.Form, optional: stored.Levels.Definition > 0, chunk: l.chunk + i}
+	ordered := i < len(l.orders) && l.orders[i].Orders(stored.Form.Stored().Type.Kind() == types.Float)
+	return &leaf{form: stored.Form, optional: stored.Levels.Definition > 0, ordered: ordered, levels: stored.Levels}
 }
 
 // readNestedChunk fills in a chunk, whose bounds are at most a count of the NULL rows.
-func (f *File) readNestedChunk(c *chunk, column *leaf, group *meta.RowGroup) error {
+func (f *File) readNestedChunk(reader *Reader, c *chunk, column *leaf, group *meta.RowGroup) error {
 	n, nulls := &nestedChunk{parts: make([]part, len(column.tree.Leaves))}, int64(notCounted)
 	for i := range n.parts {
 		p, stored, entries := &n.parts[i], &group.Chunks[column.chunk+i], group.Rows
@@ -72,6 +76,12 @@ func (f *File) readNestedChunk(c *chunk, column *leaf, group *meta.RowGroup) err
 			entries = max(entries, stored.Column.Values)
 		}
 		if err := f.readChunk(&p.chunk, column.part(i), stored, entries); err != nil {
+			return err
+		}
+		if p.flaws.has(mismergedBounds) && column.tree.Leaves[i].Levels.Repetition > 0 {
+			p.flaws = p.flaws&^mismergedBounds | falseBounds // the page index does not say how many entries a page has
+		}
+		if err := reader.readChunkBounds(f, &p.chunk, column.part(i), &stored.Column); err != nil {
 			return err
 		}
 		p.entries, p.bytes, c.pageCount = entries, stored.Column.UncompressedBytes, max(c.pageCount, p.pageCount)
@@ -103,7 +113,6 @@ type partLayout struct {
 type partReader struct {
 	ColumnReader
 	part   *part
-	levels page.Levels
 	paging *partLayout
 	held   *page.Levelled
 }
@@ -114,7 +123,7 @@ func (c *ColumnReader) openParts() error {
 	for c.parts = slices.Grow(c.parts, len(n.parts)-len(c.parts)); len(c.parts) < len(n.parts); {
 		i := len(c.parts)
 		p := &c.parts[:i+1][i]
-		*p = partReader{part: &n.parts[i], levels: c.leaf.tree.Leaves[i].Levels}
+		*p = partReader{part: &n.parts[i]}
 		p.ColumnReader = ColumnReader{reader: c.reader, file: c.file, leaf: c.leaf.part(i), chunk: &p.part.chunk, rows: c.rows}
 		c.track.beginPart(i, len(n.parts), &p.ColumnReader)
 		if p.paging = p.part.paging.Get(); p.paging == nil {
@@ -131,7 +140,7 @@ func (c *ColumnReader) openParts() error {
 }
 
 func (p *partReader) readPaging() (l *partLayout, err error) {
-	if l = (&partLayout{}); p.levels.Repetition > 0 && p.chunk.offsetIndex.length == 0 {
+	if l = (&partLayout{}); p.leaf.levels.Repetition > 0 && p.chunk.offsetIndex.length == 0 {
 		err = p.walkRepeatedPages(l)
 	} else if l.layout, err = p.findPages(); err == nil {
 		l.continues = make([]bool, len(l.pages))
@@ -163,7 +172,7 @@ func (p *partReader) walkRepeatedPages(l *partLayout) error {
 			continue
 		}
 		err = p.withPage(whole, 0, func(decoder *page.Chunk, raw []byte) error {
-			begun, continues, err := decoder.CountRows(raw, p.levels, p.reader.scratch())
+			begun, continues, err := decoder.CountRows(raw, p.leaf.levels, p.reader.scratch())
 			rows, l.continues = rows+begun, append(l.continues, continues)
 			return err
 		})
@@ -213,7 +222,7 @@ func (p *partReader) hold(index int, isShared bool) error {
 	}
 	var decoded *page.Levelled
 	err := p.withPage(l.pages[index].extent, l.starts[index], func(decoder *page.Chunk, raw []byte) (err error) {
-		decoded, err = decoder.DecodeLevelled(raw, p.levels, p.reader.scratch())
+		decoded, err = decoder.DecodeLevelled(raw, p.leaf.levels, p.reader.scratch())
 		return err
 	})
 	switch {
@@ -270,7 +279,12 @@ func (c *ColumnReader) assemble(slot *pageSlot) error {
 		return err
 	}
 	reserved := c.file.cache.Budget().NewReservation()
-	values, err := c.leaf.tree.Assemble(leaves, int(end-first), headerOf, &reserved)
+	var values *vector.Vector
+	if c.leaf.field != nil {
+		values, err = c.leaf.field.Assemble(leaves, int(end-first), &reserved)
+	} else {
+		values, err = c.leaf.tree.Assemble(leaves, int(end-first), headerOf, &reserved)
+	}
 	if reserved.Release(); err == nil {
 		assembled := page.Of(first, values)
 		c.page = slot.decoded.Put(c.file.cache, assembled, assembled.Size())

@@ -157,11 +157,18 @@ func (c *ColumnReader) readLayout() (*layout, error) {
 	return c.findPages()
 }
 
+func (c *ColumnReader) readPageBounds() (_ []Bounds, size int64, _ error) {
+	if c.leaf.field != nil {
+		return c.readFieldBounds()
+	}
+	return c.reader.readPageBounds(c.file, c.leaf, c.chunk, c.layout)
+}
+
 // Bounds summarises the current page, or else the whole row group. The result must not be changed.
 func (c *ColumnReader) Bounds() (*Bounds, error) {
 	if c.pageBounds == nil {
 		if c.pageBounds = c.chunk.pageBounds.Get(); c.pageBounds == nil {
-			read, size, err := c.reader.readPageBounds(c.file, c.leaf, c.chunk, c.layout)
+			read, size, err := c.readPageBounds()
 			if err != nil {
 				return nil, c.file.describe(err)
 			}
@@ -210,7 +217,7 @@ func (c *ColumnReader) decode(slot *pageSlot) error {
 }
 
 func (c *ColumnReader) decoder(reserved *memory.Reservation) *page.Chunk {
-	d := &page.Chunk{Form: c.leaf.form, Optional: c.leaf.optional, Codec: c.chunk.codec, Encodings: c.chunk.encodings, Memory: reserved}
+	d := &page.Chunk{Form: c.leaf.form, Optional: c.leaf.optional, Definition: c.leaf.levels.Definition, Codec: c.chunk.codec, Encodings: c.chunk.encodings, Memory: reserved}
 	d.Dictionary = func() (*vector.Vector, error) {
 		if c.dictionary == nil {
 			c.dictionary = c.chunk.dictionary.Get()

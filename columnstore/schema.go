@@ -12,6 +12,7 @@ import (
 	"github.com/winnowdb/winnow/columnstore/internal/form"
 	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/columnstore/internal/nested"
+	"github.com/winnowdb/winnow/columnstore/internal/page"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -63,8 +64,13 @@ type leaf struct {
 	// chunk is the column's place in a row group.
 	chunk   int
 	refusal error
-	// tree is set for a nested column, whose form has only its Type.
-	tree *nested.Column
+	// tree is set for a nested column, whose form has only its Type, and orders then has the footer's for its parts.
+	// field is set too if it stands for a leaf of documents.
+	tree   *nested.Column
+	orders []meta.ColumnOrder
+	field  *nested.Field
+	// levels has the greatest ones of a part of a nested column.
+	levels page.Levels
 	// annexField is the field id that the file itself gives the column. It is 0 if its annexes are of another type.
 	annexField int32
 }
@@ -140,8 +146,7 @@ func (f *File) readSchema(footer *meta.File) error {
 			column.Type = l.form.Type
 		}
 		if l.chunk < len(footer.ColumnOrders) {
-			order := footer.ColumnOrders[l.chunk]
-			l.ordered = order.OfType.Valid || order.Total.Valid && l.form.Type.Kind() == types.Float
+			l.ordered = footer.ColumnOrders[l.chunk].Orders(l.form.Type.Kind() == types.Float)
 		}
 		f.columns, f.leaves = append(f.columns, column), append(f.leaves, l)
 		elements, f.chunks = elements[size:], f.chunks+leaves

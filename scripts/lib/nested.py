@@ -7,7 +7,7 @@ import math
 import random
 
 import pyarrow as pa
-from psycopg.sql import SQL, Identifier
+from psycopg.sql import SQL, Identifier, Literal
 
 SCALARS = {
     pa.bool_(): lambda n: n % 2 == 0,
@@ -99,3 +99,43 @@ def check_file(test, winnow, path, table):
     for name, column in zip(table.column_names, table.columns):
         if pa.types.is_nested(column.type):
             check_column(test, winnow, SQL("read_parquet({})").format(str(path)), name, column)
+
+
+def paths_in(kind, path=()):
+    """Yields the paths through structs, with their types, and a step or two beyond."""
+    yield path, kind
+    if pa.types.is_struct(kind):
+        for field in kind:
+            yield from paths_in(field.type, (*path, field.name))
+    if path:
+        yield (*path, "NULL"), pa.null()
+
+
+def conditions_on(name, path, kind, found):
+    """Yields conditions on a path, given the text and the JSON of one of its values."""
+    column, steps = Identifier(name), Literal(list(path))
+    part, text = SQL("({} #> {})").format(column, steps), SQL("({} #>> {})").format(column, steps)
+    templates = ["{part} IS NULL", "{text} IS NULL", "{part} = {json}::jsonb", "{text} = {value}", "{text} > {value}", "{part} < {json}::jsonb",
+                 "jsonb_typeof({part}) IN ('null', 'number')", "{part} ? 'a'", "{part} @> {json}::jsonb"]
+    if pa.types.is_temporal(kind):
+        templates += [f"{{text}}::{to} {operator} {{value}}::{to}" for to, operator in [("timestamptz", ">"), ("timestamp", "<="), ("date", "=")]]
+    elif pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        templates += [f"{{text}}::{to} {operator} {{value}}::{to}" for to, operator in [("numeric", ">="), ("numeric", "<"), ("float8", "<="), ("float8", ">")]]
+    for template in templates:
+        yield SQL(template).format(part=part, text=text, value=found[0], json=found[1])
+
+
+def check_paths(test, winnow, path, table, seed, count):
+    """Holds some conditions on the fields of structs against the same ones on whole documents."""
+    draw, source = random.Random(seed), SQL("read_parquet({})").format(str(path))
+    paths = [(field.name, *found) for field in table.schema if pa.types.is_struct(field.type) for found in paths_in(field.type) if found[0]]
+    for name, steps, kind in draw.sample(paths, min(count, len(paths))):
+        values = SQL("{0} #>> {1}, ({0} #> {1})::text").format(Identifier(name), list(steps))
+        winnow.execute("SET winnow.disabled_rules = 'read_leaves'")
+        rows = winnow.execute(SQL("SELECT {} FROM {}").format(values, source)).fetchall()
+        found = draw.choice([row for row in rows if row[0] is not None] or [(None, "null")])
+        queries = [SQL("SELECT {} FROM {} WHERE {}").format(values, source, condition) for condition in conditions_on(name, steps, kind, found)]
+        want = [winnow.execute(query).fetchall() for query in queries]
+        winnow.execute("RESET winnow.disabled_rules")
+        for query, rows in zip(queries, want):
+            test.assertEqual(winnow.execute(query).fetchall(), rows, query.as_string(winnow))

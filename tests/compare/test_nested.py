@@ -46,6 +46,7 @@ class Nested(unittest.TestCase):
                 self.duck.register("sample", table := nested.draw_table(seed))
                 self.duck.execute(f"COPY sample TO '{path}' (PARQUET_VERSION v{1 + seed % 2}, DICTIONARY_SIZE_LIMIT {seed % 3 * 1000})")
                 nested.check_file(self, self.winnow, path, table)
+                nested.check_paths(self, self.winnow, path, table, seed, 3)
 
     def test_variants_of_duckdb(self):
         documents = [{"id": i, "user": {"name": f"n{i % 7}", "tags": ["a", i, None][:i % 4]}, f"k{i % 30}": [1.5, "x", {"y": True}][i % 3]} for i in range(300)]

@@ -1,7 +1,9 @@
 package storage_test
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -57,4 +59,79 @@ func TestArraysSurviveCopyTo(t *testing.T) {
 
 	l.export("f/b.parquet", "SELECT '{5000000000}'::int8[] AS a")
 	l.expect("SELECT a FROM read_parquet('@/f')", "[[[0:1][1:1]={{1},{NULL}}] [{5000000000}]]")
+}
+
+type sale struct {
+	N     *int64    `parquet:"n"`
+	Price float64   `parquet:"price"`
+	Cost  int64     `parquet:"cost,decimal(2:18)"`
+	At    time.Time `parquet:"at,timestamp(microsecond)"`
+	Home  place     `parquet:"home"`
+}
+
+// putSales writes two files of five row groups, in which every field but the zip rises. Each seventh sale is NULL.
+func (l *lake) putSales() {
+	type row struct {
+		Tags []string `parquet:"tags,list"`
+		Doc  *sale    `parquet:"doc"`
+	}
+	rows := make([]row, 1000)
+	for i := range rows {
+		if rows[i].Tags = []string{fmt.Sprintf("t%03d", i/10)}; i%7 > 0 {
+			home := place{City: fmt.Sprintf("c%03d", i/2), Zip: new(int32(i % 3))}
+			rows[i].Doc = &sale{new(int64(i)), float64(i-500) / 4, int64(i), time.Unix(int64(i)*3600, 0), home}
+		}
+	}
+	for half, name := range []string{"f/a.parquet", "f/b.parquet"} {
+		l.must(parquet.WriteFile(l.path(name), rows[500*half:][:500], parquet.MaxRowsPerRowGroup(100), parquet.CreatedBy("sales", "1", "0")))
+	}
+}
+
+func TestFieldsOfStructsPrune(t *testing.T) {
+	l := newLake(t)
+	l.putSales()
+	l.create("f", "")
+	for condition, want := range map[string]string{
+		"(doc->>'n')::int BETWEEN 310 AND 313":                "[[4]]",
+		"doc->'n' = '310'":                                    "[[1]]",
+		"doc->'home'->>'city' = 'c155'":                       "[[2]]",
+		"(doc->>'cost')::numeric = 3.1":                       "[[1]]",
+		"(doc->>'price')::float8 = -47.5":                     "[[1]]",
+		"(doc->>'price')::numeric < -120":                     "[[17]]",
+		"(doc->>'at')::timestamptz = '1970-01-13 22:00+00'":   "[[1]]",
+		"doc->>'at' BETWEEN '1970-01-14' AND '1970-01-14T02'": "[[2]]",
+		"'t031' = ANY (tags)":                                 "[[10]]",
+	} {
+		for _, source := range []string{"f", "read_parquet('@/f')"} {
+			query := "SELECT count(*) FROM " + source + " WHERE " + condition
+			if l.expect(query, want); l.figure("Row Groups Read", query) != "1" {
+				t.Errorf("%s reads %s row groups", query, l.figure("Row Groups Read", query))
+			}
+		}
+	}
+	if files := l.figure("Files Read", "SELECT count(*) FROM f WHERE (doc->>'n')::int < 10"); files != "1" {
+		t.Errorf("%s files are read", files)
+	}
+	l.expect("SELECT count(doc->'home'), count(doc->'nothing'), count(*) FILTER (WHERE doc ? 'n'), sum((doc->>'price')::float8) FROM f", "[[857 0 857 -17.75]]")
+
+	l.exec("ANALYZE f")
+	if rows := l.figure("Plan Rows", "SELECT 1 FROM f WHERE (doc->'home'->>'zip')::int = 1"); rows != "285" {
+		t.Errorf("a third of the sales are estimated as %s", rows)
+	}
+}
+
+func TestAFieldIsReadAlone(t *testing.T) {
+	type row struct {
+		Doc struct {
+			N    int64  `parquet:"n"`
+			Text string `parquet:"text"`
+		} `parquet:"doc"`
+	}
+	var broken row
+	broken.Doc.N, broken.Doc.Text = 7, "\xff"
+	l := newLake(t)
+	l.must(parquet.WriteFile(l.path("f"), []row{broken}))
+	l.create("f", "")
+	l.expect("SELECT doc->'n', doc->>'n' FROM f WHERE doc ? 'n'", "[[7 7]]")
+	l.refuse("SELECT doc FROM f", "22021", "invalid byte sequence")
 }

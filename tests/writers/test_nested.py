@@ -29,6 +29,7 @@ class Nested(unittest.TestCase):
             with self.subTest(seed=seed, **options):
                 pq.write_table(table, path, **options)
                 nested.check_file(self, self.winnow, path, table)
+                nested.check_paths(self, self.winnow, path, table, seed, 4)
 
     def test_files_of_polars(self):
         for seed in range(100, 108):
@@ -36,6 +37,7 @@ class Nested(unittest.TestCase):
             with self.subTest(seed=seed):
                 pl.from_arrow(table).write_parquet(path, data_page_size=300, row_group_size=130, statistics=seed % 2 == 0)
                 nested.check_file(self, self.winnow, path, table)
+                nested.check_paths(self, self.winnow, path, table, seed, 4)
 
     def test_others_read_arrays(self):
         path = self.folder / "arrays.parquet"

@@ -172,6 +172,9 @@ type ColumnOrder struct {
 	Total thrift.Null[struct{}] `thrift:"2,optional"`
 }
 
+// Orders reports whether bounds follow the order of the column's type.
+func (o ColumnOrder) Orders(isFloat bool) bool { return o.OfType.Valid || o.Total.Valid && isFloat }
+
 // BloomHeader precedes a bloom filter. Parquet defines one algorithm and one hash, and no compression.
 type BloomHeader struct {
 	Bytes       int32       `thrift:"1,required"`

@@ -28,6 +28,30 @@ type assembler struct {
 	reserve func(bytes int) error
 }
 
+// newAssembler returns one that reserves room for out as it grows. A short page may give long values, as when its dictionary does.
+func newAssembler(leaves []Entries, out *vector.Vector, held *memory.Reservation) *assembler {
+	reserved := 0
+	return &assembler{leaves: leaves, builder: &jsonb.Builder{}, reserve: func(bytes int) error {
+		needed := len(out.Data) + bytes
+		if needed <= reserved {
+			return nil
+		}
+		more := 2*needed - reserved
+		reserved += more
+		return held.Grow(int64(more))
+	}}
+}
+
+// end returns the first error. Entries that are left over are one.
+func (a *assembler) end() error {
+	for leaf := range a.leaves {
+		if a.next(leaf) != nil {
+			a.fail(errLevels)
+		}
+	}
+	return a.err
+}
+
 var errLevels = errors.New("the levels of a nested column do not agree with its schema")
 
 func (a *assembler) fail(err error) { a.err = cmp.Or(a.err, err) }
@@ -111,19 +135,9 @@ func (c *Column) Assemble(leaves []Entries, rows int, headerOf func(row int) []b
 	default:
 		t = types.JSONB
 	}
-	out, reserved := vector.New(t), 0
+	out := vector.New(t)
 	out.Spans = make([]vector.Span, 0, rows)
-	a := assembler{leaves: leaves, builder: &jsonb.Builder{}}
-	// A short page may give long values, as when its dictionary does.
-	a.reserve = func(bytes int) error {
-		needed := len(out.Data) + bytes
-		if needed <= reserved {
-			return nil
-		}
-		more := 2*needed - reserved
-		reserved += more
-		return held.Grow(int64(more))
-	}
+	a := newAssembler(leaves, out, held)
 	for row := 0; row < rows && a.err == nil; row++ {
 		switch {
 		case a.takeNull(c.root, 0):
@@ -136,12 +150,7 @@ func (c *Column) Assemble(leaves []Entries, rows int, headerOf func(row int) []b
 			a.array(out, c.root, nil)
 		}
 	}
-	for leaf := range leaves {
-		if a.next(leaf) != nil {
-			a.fail(errLevels)
-		}
-	}
-	if a.err != nil || t == c.Type() {
+	if a.end() != nil || t == c.Type() {
 		return out, a.err
 	}
 	return a.recast(out, c.Type())

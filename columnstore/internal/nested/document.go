@@ -46,11 +46,11 @@ func (a *assembler) addPresent(n *node, repetition uint8) {
 			a.builder.Key([]byte(field.name))
 			a.add(field, repetition)
 		}
-		a.end()
+		a.endContainer()
 	case listKind:
 		a.builder.Begin(jsonb.Array)
 		a.eachItem(n, repetition, func(repetition uint8) { a.add(n.children[0], repetition) })
-		a.end()
+		a.endContainer()
 	case mapKind:
 		a.builder.Begin(jsonb.Object)
 		var keys jsonb.Builder
@@ -66,12 +66,12 @@ func (a *assembler) addPresent(n *node, repetition uint8) {
 				a.add(n.children[1], repetition)
 			}
 		})
-		a.end()
+		a.endContainer()
 	}
 }
 
-// end closes a container, unless an error may have left a key without its value.
-func (a *assembler) end() {
+// endContainer closes one, unless an error may have left a key without its value.
+func (a *assembler) endContainer() {
 	if a.err == nil {
 		a.builder.End()
 	}
@@ -126,5 +126,5 @@ func (a *assembler) addArray(element types.Type, array types.Array) {
 			a.addScalar(element, v)
 		}
 	}
-	a.end()
+	a.endContainer()
 }

@@ -87,7 +87,7 @@ func (a *assembler) addPair(pair *node, repetition uint8, keys variantKeys, key 
 				a.addPair(field, repetition, keys, append([]byte{}, field.name...))
 			}
 		}
-		a.end()
+		a.endContainer()
 	case isEncoded:
 		a.fail(errShredding)
 	case typed.kind == listKind:
@@ -97,7 +97,7 @@ func (a *assembler) addPair(pair *node, repetition uint8, keys variantKeys, key 
 				a.builder.Null()
 			}
 		})
-		a.end()
+		a.endContainer()
 	default:
 		a.addPresent(typed, repetition)
 	}

@@ -146,11 +146,11 @@ func (d *variantDecoder) value(data []byte, depth int) {
 	case objectSort:
 		d.builder.Begin(jsonb.Object)
 		d.members(data, depth, nil)
-		d.end()
+		d.endContainer()
 	case arraySort:
 		d.builder.Begin(jsonb.Array)
 		d.members(data, depth, nil)
-		d.end()
+		d.endContainer()
 	}
 }
 

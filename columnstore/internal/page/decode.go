@@ -22,7 +22,9 @@ import (
 type Chunk struct {
 	Form     form.Form
 	Optional bool
-	Codec    format.CompressionCodec
+	// Definition is the greatest definition level of a leaf of a nested column.
+	Definition uint8
+	Codec      format.CompressionCodec
 	// Encodings, unless empty, has those of all data pages. No checksum covers the header in which a page names its own.
 	Encodings Encodings
 	// Dictionary returns the chunk's dictionary. It is called only for a page that needs it.
@@ -121,7 +123,9 @@ func (c *Chunk) Decode(raw []byte, first, end uint32, scratch *Scratch) (*Page, 
 	}
 	scratch.levels = vector.Resized(scratch.levels, header.Rows())
 	split := c.splitV1
-	if header.Type == format.DataPageV2 {
+	if c.Definition > 1 {
+		split = c.splitField
+	} else if header.Type == format.DataPageV2 {
 		split = c.splitV2
 	}
 	in, err := split(&header, body, scratch)

@@ -6,6 +6,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
+	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -55,14 +56,14 @@ func (l *Levelled) Between(from, to int) Entries {
 
 // CountRows returns how many rows begin in a data page, and whether it begins within one.
 func (c *Chunk) CountRows(raw []byte, greatest Levels, scratch *Scratch) (rows int, continues bool, err error) {
-	entries, _, err := c.splitLevelled(raw, greatest, scratch)
+	entries, _, err := c.openLevelled(raw, greatest, scratch)
 	levels := entries.Repetitions
 	return bytes.Count(levels, []byte{0}), len(levels) > 0 && levels[0] > 0, err
 }
 
 // DecodeLevelled reads a data page of a leaf with the given greatest levels. It keeps no reference to raw.
 func (c *Chunk) DecodeLevelled(raw []byte, greatest Levels, scratch *Scratch) (*Levelled, error) {
-	entries, in, err := c.splitLevelled(raw, greatest, scratch)
+	entries, in, err := c.openLevelled(raw, greatest, scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +88,7 @@ func (c *Chunk) DecodeLevelled(raw []byte, greatest Levels, scratch *Scratch) (*
 	return l, err
 }
 
-func (c *Chunk) splitLevelled(raw []byte, greatest Levels, scratch *Scratch) (entries Entries, in contents, err error) {
+func (c *Chunk) openLevelled(raw []byte, greatest Levels, scratch *Scratch) (entries Entries, in contents, err error) {
 	header, body, err := c.open(raw)
 	if err != nil {
 		return entries, in, err
@@ -96,6 +97,23 @@ func (c *Chunk) splitLevelled(raw []byte, greatest Levels, scratch *Scratch) (en
 		return entries, in, errHeader
 	}
 	scratch.levels = vector.Resized(scratch.levels, header.Rows())
+	return c.splitLevelled(&header, body, greatest, scratch)
+}
+
+// splitField reads the levels of a scalar within structs, which is NULL wherever one of those is.
+func (c *Chunk) splitField(header *meta.PageHeader, body []byte, scratch *Scratch) (contents, error) {
+	entries, in, err := c.splitLevelled(header, body, Levels{Definition: c.Definition}, scratch)
+	if in.values = bytes.Count(entries.Definitions, []byte{c.Definition}); in.values < len(entries.Definitions) {
+		in.nulls = make([]bool, len(entries.Definitions))
+		for row, level := range entries.Definitions {
+			in.nulls[row] = level < c.Definition
+		}
+	}
+	return in, err
+}
+
+// splitLevelled reads as many levels as scratch.levels has entries.
+func (c *Chunk) splitLevelled(header *meta.PageHeader, body []byte, greatest Levels, scratch *Scratch) (entries Entries, in contents, err error) {
 	size, levels := int(header.UncompressedBytes), scratch.levels
 	if header.Type != format.DataPageV2 {
 		h := header.Data.V

@@ -172,7 +172,7 @@ func (d *Directory) partitionKeys(folder string) []*types.Value {
 const maxBoundBytes = 256
 
 func columnBounds(footer *columnstore.File, stored int) snapshot.FileColumn {
-	c := snapshot.FileColumn{Field: schema.FieldID(footer.Columns()[stored].Field), Bounds: footer.ColumnBounds(stored)}
+	c := snapshot.FileColumn{Field: schema.FieldID(footer.Columns()[stored].Field), Bounds: footer.ColumnBounds(stored), Shape: footer.Shape(stored)}
 	if max(len(c.Min.Bytes), len(c.Max.Bytes)) > maxBoundBytes {
 		c.Forget(columnstore.Enclosure)
 	}

@@ -65,6 +65,9 @@ func (n *pointwise) eval(zone Zone) span {
 	n.values = n.values[:0]
 	for i, position := range n.positions {
 		value, ok := spanOf(zone[position]).sole(n.columns[i].Type)
+		if !ok && len(n.positions) == 1 {
+			return n.evalWithNull(zone)
+		}
 		if !ok {
 			return n.general.eval(zone)
 		}
@@ -74,6 +77,21 @@ func (n *pointwise) eval(zone Zone) span {
 		return only(value)
 	}
 	return anything
+}
+
+// evalWithNull takes an expression of one column, which may have one value beside NULL.
+func (n *pointwise) evalWithNull(zone Zone) span {
+	present := spanOf(zone[n.positions[0]])
+	present.mayBeNull = false
+	if value, ok := present.sole(n.columns[0].Type); ok {
+		result, hasResult := n.at(value)
+		if ofNull, ok := n.at(types.Null); ok && hasResult && ofNull.Null {
+			either := only(result)
+			either.mayBeNull = true
+			return either
+		}
+	}
+	return n.general.eval(zone)
 }
 
 // HasOneSpelling reports whether every value of the type that equals this one is the same in all respects.

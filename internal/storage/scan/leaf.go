@@ -63,7 +63,7 @@ func (c *cursor) enterLeaf(r *reader, footer *columnstore.File, g *rowGroup, col
 	case place.Holding == columnstore.AsConstant:
 		c.origin, c.constant = fromConstant, place.Constant
 	case place.Holding == columnstore.AsColumn:
-		c.origin, c.pages = fromPages, r.files.Column(place.File, place.Group, place.Column)
+		c.origin, c.pages = fromPages, r.files.ColumnAt(place)
 	default:
 		c.origin, c.pages = fromWholePages, r.files.Column(footer, g.ordinal, footer.Find(int32(c.leaf.Whole.Field)))
 		if place.Holding == columnstore.AsList {

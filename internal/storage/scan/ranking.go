@@ -128,7 +128,7 @@ func (k *ranking) addPages(r *reader, z rankedZone) error {
 	if err != nil {
 		return err
 	}
-	pages := r.files.Column(place.File, place.Group, place.Column)
+	pages := r.files.ColumnAt(place)
 	for page, m := 0, z.morsel; m.from < z.to; page, m.from = page+1, m.to {
 		bounds := z.bounds
 		if m.to = z.to; page < maxRankedPages-1 {

@@ -16,6 +16,8 @@ type PathFacts struct {
 	Possible, Seen shred.Classes
 	// Least and Greatest enclose its integers.
 	Least, Greatest int64
+	// Vague says that some file is another writer's, whose footer is no ground to rule anything out of a plan.
+	Vague bool
 }
 
 // HasLeaves reports whether the table is of files that a scan can give the leaves of.
@@ -52,6 +54,10 @@ func (t *Table) PathFacts(position int, path shred.Path) PathFacts {
 func (f *PathFacts) add(shape *shred.Shape) {
 	if f.Possible |= shape.Classes(); shape != nil {
 		f.Seen |= shape.Classes()
+	}
+	if shape != nil && shape.Vague {
+		f.Vague = true
+		f.add(nil)
 	}
 	if r, ok := shape.Range(shred.Integer); ok {
 		f.Least, f.Greatest = min(f.Least, r.Min.Int), max(f.Greatest, r.Max.Int)

@@ -40,6 +40,10 @@ func (s Shown) Text(env *types.Env, t types.Type) string {
 		return strings.ToValidUTF8(s.Value.Bytes, "") + "…"
 	case t.Base == types.ByteaOID:
 		return types.Format(env, t, s.Value) + "…"
+	case t.IsArray():
+		if first := types.FirstElements(t, s.Value.Bytes); len(first) > 0 {
+			return strings.TrimSuffix(types.Format(env, t, types.PackArray(t, first...)), "}") + "…"
+		}
 	}
 	return "…"
 }

@@ -29,6 +29,8 @@ const (
 	Local    // one that is a time without
 	Elements // the scalars in an array. It has no value for a row, but lists and statistics
 	Holds    // whether one of those is Leaf.Element. It is never NULL
+	Untimed  // a string that is no time. No file stores it, or the next
+	NotLocal // one that is not a Local
 	formCount
 )
 
@@ -52,6 +54,8 @@ var forms = [formCount]struct {
 	Local:    {"local", 1 << LocalTime, types.TimestampOID},
 	Elements: {"elements", Arrays, types.JSONBOID},
 	Holds:    {"holds", Arrays, types.BoolOID},
+	Untimed:  {"untimed", 1 << Text, types.TextOID},
+	NotLocal: {"not_local", Strings &^ (1 << LocalTime), types.TextOID},
 }
 
 func (f Form) String() string { return forms[f].name }
@@ -168,7 +172,7 @@ func (f Form) append(dst *vector.Vector, v jsonb.Value, found scalar) {
 		dst.AppendInt(int64(found.scale))
 	case Float:
 		dst.AppendFloat(math.Float64frombits(uint64(found.word)))
-	case String:
+	case String, Untimed, NotLocal:
 		dst.Expect(len(v))
 		dst.AppendBytes(v.Bytes())
 	case Other, Members:

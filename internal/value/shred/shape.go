@@ -15,6 +15,8 @@ type Shape struct {
 	Key string
 	// Counts has the rows of each class. The path is missing in the rest.
 	Counts [classCount]uint32
+	// Vague says that the counts are only 1 for a class that some row may have, which is all that another writer's footer tells.
+	Vague bool
 	// Members are in the order of jsonb's keys. Open says that some object has a key that is not among them.
 	Members []*Shape
 	Open    bool
@@ -113,7 +115,7 @@ func (s *Shape) Constant(leaf Leaf, rows int64) (types.Value, bool) {
 		return types.BoolValue(false), outside || s.Lacks(Holds)
 	case s.Lacks(leaf.Form):
 		return types.Null, true
-	case leaf.Form == Kind:
+	case leaf.Form == Kind && !s.Vague:
 		class := slices.IndexFunc(s.Counts[:], func(count uint32) bool { return int64(count) == rows })
 		return types.IntValue(int64(class)), class >= 0
 	}
@@ -152,7 +154,7 @@ func Merge(a, b *Shape) *Shape {
 }
 
 func merge(a, b *Shape) *Shape {
-	merged := &Shape{Key: cmp.Or(a.Key, b.Key), Open: a.Open || b.Open, Counts: sum(a, b)}
+	merged := &Shape{Key: cmp.Or(a.Key, b.Key), Open: a.Open || b.Open, Vague: a.Vague || b.Vague, Counts: sum(a, b)}
 	for form := String; form < formCount; form++ {
 		if merged.Lacks(form) {
 			continue

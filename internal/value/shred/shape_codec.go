@@ -11,9 +11,14 @@ import (
 // The version also stands for the classes and the forms, and for how values are sorted into them.
 var shapeFormat = frame.Format{Kind: 'h', Version: 1}
 
+const (
+	openFlag = 1 << iota
+	vagueFlag
+)
+
 // Bytes returns the stored form: kind | version | shape | CRC-32C. Numbers are uvarints. A bound is a varint, a float's bits or bytes.
 //
-//	shape = key | classes | a count for each | open | stored | ranges | (form, minimum, maximum)... | members | shape...
+//	shape = key | classes | a count for each | flags | stored | ranges | (form, minimum, maximum)... | members | shape...
 func (s *Shape) Bytes() []byte { return frame.Seal(s.appendTo(shapeFormat.Start())) }
 
 func (s *Shape) appendTo(data []byte) []byte {
@@ -21,7 +26,7 @@ func (s *Shape) appendTo(data []byte) []byte {
 	for _, class := range s.Classes().List() {
 		data = binary.AppendUvarint(data, uint64(s.Counts[class]))
 	}
-	data = binary.AppendUvarint(append(data, byte(types.BoolInt(s.Open))), uint64(s.Stored))
+	data = binary.AppendUvarint(append(data, byte(openFlag*types.BoolInt(s.Open)|vagueFlag*types.BoolInt(s.Vague))), uint64(s.Stored))
 	data = binary.AppendUvarint(data, uint64(len(s.Ranges)))
 	for _, r := range s.Ranges {
 		data = appendBound(appendBound(append(data, byte(r.Form)), r.Form, r.Min), r.Form, r.Max)
@@ -61,7 +66,8 @@ func readShape(r *frame.Reader, depth int) *Shape {
 	for _, class := range Classes(r.Uvarint()).List() {
 		s.Counts[class] = uint32(r.Uvarint())
 	}
-	s.Open, s.Stored = r.Uvarint() != 0, uint16(r.Uvarint())
+	flags := r.Uvarint()
+	s.Open, s.Vague, s.Stored = flags&openFlag != 0, flags&vagueFlag != 0, uint16(r.Uvarint())
 	for range r.Count() {
 		form := Form(r.Uvarint())
 		if form >= formCount || form == Other || form == Members || len(s.Ranges) == int(formCount) {

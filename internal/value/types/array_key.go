@@ -3,6 +3,7 @@ package types
 import (
 	"encoding/binary"
 	"math"
+	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
 )
@@ -55,9 +56,15 @@ func AppendElementKey[S Text8](dst []byte, t Type, member S) []byte {
 	return AppendBytesKey(dst, t, member)
 }
 
-func arrayFromKey(t Type, key string) Value {
-	var elements []Value
-	for key[0] != endOfMembers {
+// FirstElements returns those that the start of an array's key has whole.
+func FirstElements(t Type, start string) []Value {
+	elements, _ := cutElementKeys(t, start)
+	return elements
+}
+
+func cutElementKeys(t Type, key string) (elements []Value, rest string) {
+	const markAndType = 5
+	for key != "" && (key[0] == nullMember || key[0] == presentMember && strings.Contains(key[min(len(key), markAndType):], "\x00\x00")) {
 		element := Null
 		if key[0] == nullMember {
 			key = key[1:]
@@ -66,6 +73,11 @@ func arrayFromKey(t Type, key string) Value {
 		}
 		elements = append(elements, element)
 	}
+	return elements, key
+}
+
+func arrayFromKey(t Type, key string) Value {
+	elements, key := cutElementKeys(t, key)
 	word := func(i int) int64 { return intFromKey(key[1+8*i:]) }
 	if word(0) < severalDimensions {
 		return Array{Lower: int32(word(0)), Elements: elements}.Pack(t)

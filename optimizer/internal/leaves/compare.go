@@ -54,6 +54,8 @@ func (t term) compare(op expr.Op, constant types.Value) *expr.Expr {
 		if to == types.JSONB && !op.Holds(types.Compare(to, types.BytesValue(string(jsonb.NullValue)), constant)) {
 			return expr.False
 		}
+	case t.hasNumberBounds:
+		return t.compareWithinBounds(op, constant)
 	case t.value.Func == shred.AsJSON:
 		return compareJSON(op, t.form, t.leaf, jsonb.Value(constant.Bytes))
 	case to == types.Numeric && isNumber && types.IsFiniteNumeric(constant.Bytes):
@@ -65,6 +67,29 @@ func (t term) compare(op expr.Op, constant types.Value) *expr.Expr {
 		return t.compareText(op, constant.Bytes)
 	}
 	return nil
+}
+
+// compareWithinBounds adds to the comparison a wider one of the leaf, which its bounds can decide. Arrays pass that, to fail in the cast.
+func (t term) compareWithinBounds(op expr.Op, constant types.Value) *expr.Expr {
+	nearest := constant.Float
+	if t.value.Type == types.Numeric {
+		nearest = types.NumericToFloat(constant.Bytes)
+	}
+	if op == expr.OpNe || !(math.Abs(nearest) < math.MaxFloat64) {
+		return nil
+	}
+	against := func(op expr.Op, document []byte) *expr.Expr {
+		return compared(op, t.leaf, types.BytesValue(string(document)))
+	}
+	var near []*expr.Expr
+	if !op.Holds(-1) {
+		near = append(near, against(expr.OpGe, jsonb.AppendNumber(nil, shortestDigits(math.Nextafter(nearest, math.Inf(-1))))))
+	}
+	if !op.Holds(1) {
+		near = append(near, against(expr.OpLe, jsonb.AppendNumber(nil, shortestDigits(math.Nextafter(nearest, math.Inf(1))))))
+	}
+	wider := expr.Or(expr.And(near...), against(expr.OpGt, jsonb.TrueValue), against(expr.OpEq, jsonb.EmptyArray))
+	return expr.And(wider, compared(op, t.value, constant))
 }
 
 func compared(op expr.Op, leaf *expr.Expr, constant types.Value) *expr.Expr {

@@ -132,6 +132,8 @@ type term struct {
 	// keepsApart says that the value, which cannot fail, is made from the leaf alone, and differs where that does.
 	// keepsOrder says that it cannot fail, and sorts as the leaf does.
 	keepsApart, keepsOrder bool
+	// hasNumberBounds marks the Other of another writer's files, cast to a number, where only the leaf has bounds.
+	hasNumberBounds bool
 }
 
 // spelledAs returns the value at the place as jsonb or as text. It has at least one term.
@@ -168,6 +170,7 @@ func (p place) spelledAs(t types.Type) *spelling {
 // cast returns the spelling of a cast of the value. A term that has no shorter way goes through that very cast, and fails as it does.
 func (s *spelling) cast(p place, e *expr.Expr) *spelling {
 	result, to := &spelling{}, e.Type
+	isTime := to == types.TimestampTZ || to == types.Timestamp || to == types.Date
 	for _, t := range s.terms {
 		next := term{form: t.form, leaf: t.leaf, value: e.WithArgs(t.value)}
 		switch facts := p.facts(); {
@@ -180,7 +183,12 @@ func (s *spelling) cast(p place, e *expr.Expr) *spelling {
 			next.keepsApart, next.keepsOrder = to == types.Numeric, to == types.Numeric
 		case t.form == shred.Float && to == types.Numeric:
 			next.value, next.keepsOrder = expr.Call(shred.AsNumeric, to, t.leaf, p.leaf(shred.Scale)), true
-		case t.form == shred.String && e.Args[0].Type == types.Text && (to == types.TimestampTZ || to == types.Timestamp || to == types.Date):
+		case t.form == shred.Other:
+			next.hasNumberBounds = facts.Vague && (to == types.Float8 || to == types.Numeric)
+		case t.form == shred.String && e.Args[0].Type == types.Text && isTime && facts.Vague:
+			result.terms = append(result.terms, p.dividedTimes(e)...)
+			continue
+		case t.form == shred.String && e.Args[0].Type == types.Text && isTime:
 			times, left := p.times(to)
 			if result.terms = append(result.terms, times...); len(times) > 0 && !p.mayBe(left) {
 				continue
@@ -215,6 +223,20 @@ func (p place) times(to types.Type) (terms []term, left shred.Classes) {
 	}
 	add(shred.Local, types.Timestamp)
 	return terms, left
+}
+
+// dividedTimes returns terms for a cast of the strings to a time, of which no row has two. Where a file has a field
+// of times, all but one are then NULL throughout, and its bounds decide.
+func (p place) dividedTimes(e *expr.Expr) (terms []term) {
+	forms, rest := []shred.Form{shred.Local}, shred.NotLocal
+	if e.Type == types.TimestampTZ {
+		forms, rest = append(forms, shred.Instant), shred.Untimed
+	}
+	for _, form := range forms {
+		value, _ := rewrite.Convert(p.leaf(form), e.Type)
+		terms = append(terms, term{form: form, leaf: p.leaf(form), value: value})
+	}
+	return append(terms, term{form: rest, leaf: p.leaf(rest), value: e.WithArgs(p.leaf(rest))})
 }
 
 func (s *spelling) isNull() *expr.Expr {
