@@ -176,6 +176,22 @@ func (b *binding) access(table *schema.Table, right plan.Right) {
 	b.accesses = append(b.accesses, plan.Access{Table: table, Right: right, View: b.currentView()})
 }
 
+// accessColumns is access, for which a right on some columns will do. They are asked for once all has been bound.
+func (b *binding) accessColumns(table *schema.Table, right plan.Right, fields func() []schema.FieldID) {
+	b.access(table, right)
+	b.accesses[len(b.accesses)-1].Columns = fields
+}
+
+// fieldsUsed returns those of some columns of a relation that names have found.
+func fieldsUsed(columns []*column) (fields []schema.FieldID) {
+	for _, c := range columns {
+		if c.used {
+			fields = append(fields, c.origin.field)
+		}
+	}
+	return fields
+}
+
 // enterStored shuts out what the text around a stored one can name, until the returned function is called.
 func (b *binding) enterStored(stored schema.StoredExpr, settled bool) (leave func()) {
 	parameters, wasSettled, pinned := b.parameters, b.inSettledText, b.pinsBodies
@@ -229,8 +245,8 @@ func distrustRevised(call *expr.Expr, partitions bool) *expr.Expr {
 	return &distrusted
 }
 
-// standalone binds an expression over the columns of one table, which a qualified name may call anything.
-func (s *scope) standalone(node *pg.Node, table *schema.Table, columns []expr.Column, as types.Type, clause Clause) *expr.Expr {
+// over gives the scope the columns of one table, which a qualified name may call anything.
+func (s *scope) over(table *schema.Table, columns []expr.Column) {
 	s.items = []*item{{columns: columnsOf(columns), anyName: true}}
 	for i := 0; table != nil && i < len(table.Columns); i++ {
 		if defined := &table.Columns[i]; defined.Collation != "" {
@@ -239,6 +255,11 @@ func (s *scope) standalone(node *pg.Node, table *schema.Table, columns []expr.Co
 			}
 		}
 	}
+}
+
+// standalone binds an expression over those.
+func (s *scope) standalone(node *pg.Node, table *schema.Table, columns []expr.Column, as types.Type, clause Clause) *expr.Expr {
+	s.over(table, columns)
 	v := s.exprIn(clause, node)
 	switch {
 	case as == types.Type{}:

@@ -27,6 +27,13 @@ func (s *scope) onConflict(node *plan.Modify, clause *pg.OnConflictClause, t *ta
 		s.fail(nowhere, pgerr.ObjectNotInPrerequisiteState, "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
 	}
 	if clause.Infer != nil {
+		for _, key := range conflict.Arbiters {
+			for own, column := range t.relation.Columns {
+				if t.position(own) >= 0 && t.table.HasAny(key.Fields, []int{t.position(own)}) {
+					t.fields[plan.Reads] = append(t.fields[plan.Reads], column.Field)
+				}
+			}
+		}
 		s.accessTarget(t, plan.Reads)
 	}
 	if !updates {

@@ -111,7 +111,6 @@ func (s *scope) namedRelation(n *pg.RangeVar) source {
 	if table == nil {
 		return source{node: oneRow()}
 	}
-	s.access(table, plan.Reads)
 	return s.storedRelation(n, table)
 }
 
@@ -140,6 +139,8 @@ func (s *scope) lookup(n *pg.RangeVar) *schema.Table {
 
 func (s *scope) storedRelation(n *pg.RangeVar, table *schema.Table) source {
 	it := &item{name: n.Relname, table: table, leftOut: table.LeftOut}
+	var own []*column
+	s.accessColumns(table, plan.Reads, func() []schema.FieldID { return fieldsUsed(own) })
 	visibleName := n.Relname
 	if n.Alias != nil {
 		visibleName = n.Alias.Aliasname
@@ -161,6 +162,7 @@ func (s *scope) storedRelation(n *pg.RangeVar, table *schema.Table) source {
 		it.showAs(table)
 	}
 	s.mention(n, it)
+	own = it.columns
 	return s.add(node, it, n.Alias)
 }
 

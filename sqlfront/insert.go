@@ -27,12 +27,15 @@ func InsertInto(table *schema.Table, query *plan.Query) *plan.Query {
 // where may be nil.
 func (b *Binder) BindCopyFrom(table *schema.Table, positions []int, source plan.Source, where *pg.Node) (*plan.Query, error) {
 	s := b.newScope()
-	s.access(table, plan.Inserts)
+	s.accessColumns(table, plan.Inserts, func() []schema.FieldID {
+		return mapped(positions, func(position int) schema.FieldID { return table.Columns[position].Field })
+	})
 	given := table.Clone()
 	given.Columns = mapped(positions, func(position int) schema.Column { return table.Columns[position] })
 	scan := plan.NewScan(given)
 	scan.Source = source
-	t := &target{relation: table, base: table, table: s.storageOf(nil, table)}
+	t := newTarget(table)
+	t.table = s.storageOf(nil, table)
 	row := s.completeRow(t, scan, mapped(positions, t.position), mapped(scan.Columns, func(c expr.Column) *expr.Expr { return s.checked(c.Ref(), c.Type) }))
 	s.items = []*item{{name: table.Name, columns: tableColumns(t.table, row.Columns)}}
 	input := filtering(row, s.conditions(copyWhereClause, "WHERE", where))
@@ -79,6 +82,7 @@ func (in *insertion) listColumns() {
 		}
 	}
 	if len(in.stmt.Cols) == 0 {
+		in.fields[plan.Inserts] = in.relation.Fields()
 		for own := range in.relation.Columns {
 			in.positions = append(in.positions, in.position(own))
 		}

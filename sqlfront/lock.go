@@ -64,7 +64,7 @@ func (s *scope) rowLocks(stmt *pg.SelectStmt) (locks []rowLock) {
 		case it.scan != nil && it.table.ShownKind() != schema.Managed:
 			s.fail(nowhere, pgerr.WrongObjectType, "cannot lock rows in %s %q", kindName(it.table), it.table.Name)
 		case it.scan != nil:
-			s.access(it.table, plan.Updates)
+			s.accessColumns(it.table, plan.Updates, func() []schema.FieldID { return nil })
 			locks = append(locks, rowLock{it.scan.Table, s.rowID(it, nowhere), lockStrengths[clause.Strength], waitPolicies[clause.WaitPolicy]})
 		default:
 			locks = append(locks, it.locks...)

@@ -85,7 +85,9 @@ func (s *scope) mergeTarget(n *pg.RangeVar) *target {
 			WithDetail("This operation is not supported for %ss.", table.ShownKind()))
 		return nil
 	}
-	return &target{name: n, relation: table, table: table}
+	t := newTarget(table)
+	t.name, t.table = n, s.storageOf(n, table)
+	return t
 }
 
 // mergeClause binds a WHEN clause, and notes in change the columns that it updates.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/catalog/partition"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -45,7 +46,7 @@ func (s *scope) tableOID(it *item) *expr.Expr {
 	if it.table.Tree == nil || it.storage == nil {
 		return expr.Const(types.ObjectID, types.IntValue(int64(it.table.OID)))
 	}
-	if it.leaf == nil {
+	if s.access(it.table, plan.Reads); it.leaf == nil {
 		router, err := partition.NewRouter(it.storage, s.Binder, it.row)
 		if err != nil {
 			return s.report(nowhere, err).Expr
@@ -53,4 +54,11 @@ func (s *scope) tableOID(it *item) *expr.Expr {
 		it.leaf = router.Leaf()
 	}
 	return it.leaf
+}
+
+// IsLinguistic reports whether a key of a table is ordered by a collation, and not by its bytes.
+func (b *Binder) IsLinguistic(key schema.StoredExpr, table *schema.Table) bool {
+	s := b.newScope()
+	s.over(table, table.NewColumns())
+	return s.exprIn(storedClause, parseExpr(key.Text)).isLinguistic()
 }

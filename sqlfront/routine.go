@@ -75,6 +75,9 @@ func (s *scope) callRoutine(n *pg.FuncCall, match signature, c call) value {
 	s.noteName(n.Location, n.Funcname, types.RegProcOID, routine.OID)
 	s.executes = append(s.executes, routine.OID)
 	c.args = s.routineArguments(routine, match, c.args)
+	for i, arg := range c.args {
+		c.args[i].collation = c.collation.within(arg.Type)
+	}
 	called := &routineCall{routine, c.args, field{t: c.result, shape: c.shape}}
 	if !routine.Set && s.clause != fromFunctionClause && s.mayInline(routine) {
 		if inlined, ok := s.inlineScalar(called, n); ok {

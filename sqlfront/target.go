@@ -20,6 +20,13 @@ type target struct {
 	base *schema.Table
 	// views leads from the relation to the base, outermost first.
 	views []*viewLayer
+	// fields has those of the relation that the statement assigns, or infers a key from. shown has all columns by which it can read others.
+	fields map[plan.Right][]schema.FieldID
+	shown  []*column
+}
+
+func newTarget(relation *schema.Table) *target {
+	return &target{relation: relation, table: relation, base: relation, fields: map[plan.Right][]schema.FieldID{}}
 }
 
 // viewLayer is a view whose every row is one row of the relation that it reads.
@@ -77,7 +84,12 @@ func (s *scope) writable(n *pg.RangeVar, right plan.Right) *target {
 
 // accessTarget asks for a right on the relation, and for the same on what each view reads, on behalf of that view.
 func (s *scope) accessTarget(t *target, right plan.Right) {
-	s.access(t.relation, right)
+	s.accessColumns(t.relation, right, func() []schema.FieldID {
+		if right == plan.Reads {
+			return append(fieldsUsed(t.shown), t.fields[right]...)
+		}
+		return t.fields[right]
+	})
 	for _, l := range t.views {
 		s.accesses = append(s.accesses, plan.Access{Table: l.base, Right: right, View: l.view})
 	}
@@ -92,7 +104,7 @@ func (s *scope) targetColumn(t *target, assigned *pg.ResTarget, right plan.Right
 	own, ok := t.relation.Position(assigned.Name)
 	switch {
 	case ok:
-		position = s.requireUpdatable(t, own, right)
+		position, t.fields[right] = s.requireUpdatable(t, own, right), append(t.fields[right], t.relation.Columns[own].Field)
 	case (assigned.Name == "ctid" || assigned.Name == "tableoid") && right == plan.Updates && len(t.views) == 0:
 		s.fail(assigned.Location, pgerr.FeatureNotSupported, "cannot assign to system column %q", assigned.Name)
 	default:
@@ -164,7 +176,7 @@ func (s *scope) show(t *target, row *item, inline bool) shownRow {
 
 // named makes the row an item of the scope, under the name that the statement gives its target.
 func (s *scope) named(t *target, row shownRow) *item {
-	row.name = t.name.Relname
+	row.name, t.shown = t.name.Relname, append(t.shown, row.columns...)
 	return s.add(nil, row.item, t.name.Alias).items[0]
 }
 

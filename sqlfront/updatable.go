@@ -37,7 +37,7 @@ func (b *Binder) RequireCheckable(view *schema.Table) error {
 
 // descend goes down through views as far as it can. If the target's table is then still a view, obstacle says why.
 func (s *scope) descend(relation *schema.Table) (t *target, obstacle string) {
-	t = &target{relation: relation, table: relation, base: relation}
+	t = newTarget(relation)
 	for t.table.Kind == schema.View {
 		l, obstacle := s.layerOf(t.table)
 		if s.countRepeat(); obstacle != "" || s.failed() {

@@ -44,6 +44,8 @@ type Access struct {
 	Right Right
 	// View is the view whose definition names Table, or nil if the statement itself does.
 	View *schema.Table
+	// Columns, unless nil, returns the fields on which the right would do in place of the whole table. With none, any would.
+	Columns func() []schema.FieldID
 }
 
 // Result describes a column of a statement's result.

@@ -56,22 +56,21 @@ func Mentions(acl schema.ACL, role types.OID) bool {
 	return slices.ContainsFunc(acl, func(g schema.Grant) bool { return g.Grantee == role || g.Grantor == role })
 }
 
-// Transfer returns the ownership of an object once another role has taken its owner's place.
-func Transfer(object schema.Owned, to types.OID) schema.Ownership {
-	if object.Grants() == nil {
-		return schema.Ownership{OwnedBy: to}
-	}
-	acl := schema.ACL{}
-	for _, g := range object.Grants() {
-		if g.Grantee == object.Owner() {
-			g.Grantee = to
+// Transfer returns an object once another role has taken its owner's place.
+func Transfer(object schema.Owned, to types.OID) schema.Owned {
+	return EachACL(object, to, func(old schema.ACL) schema.ACL {
+		acl := schema.ACL{}
+		for _, g := range old {
+			if g.Grantee == object.Owner() {
+				g.Grantee = to
+			}
+			if g.Grantor == object.Owner() {
+				g.Grantor = to
+			}
+			acl = merge(acl, g)
 		}
-		if g.Grantor == object.Owner() {
-			g.Grantor = to
-		}
-		acl = merge(acl, g)
-	}
-	return schema.Ownership{OwnedBy: to, ACL: acl}
+		return acl
+	})
 }
 
 // FindDefault returns the place of the default privileges for a role's objects of a class, or -1.

@@ -100,12 +100,7 @@ func (r Rights) Has(object schema.Owned, anyOf schema.Privileges) bool {
 	}
 	object = r.newest(object)
 	roles := r.inherited()
-	for _, grant := range EffectiveACL(object) {
-		if grant.Privileges&anyOf != 0 && (grant.Grantee == schema.PublicRole || slices.Contains(roles, grant.Grantee)) {
-			return true
-		}
-	}
-	return anyOf&blanketPrivileges(roles, object) != 0
+	return gives(EffectiveACL(object), roles, anyOf) || anyOf&blanketPrivileges(roles, object) != 0
 }
 
 // blanketPrivileges returns what pg_read_all_data and pg_write_all_data give, if they are among the roles.
@@ -165,12 +160,16 @@ func (r Rights) MaySignal(role types.OID) bool {
 // and those of them that it can.
 func (r Rights) Grantor(object schema.Owned, wanted schema.Privileges) (grantor types.OID, grantable schema.Privileges) {
 	object = r.newest(object)
+	return r.grantorIn(object.Grants(), object.Owner(), wanted)
+}
+
+func (r Rights) grantorIn(acl schema.ACL, owner types.OID, wanted schema.Privileges) (grantor types.OID, grantable schema.Privileges) {
 	if r.Superuser {
-		return object.Owner(), wanted
+		return owner, wanted
 	}
 	grantor = r.OID
 	for _, role := range r.inherited() {
-		if held := grantOptions(object.Grants(), object.Owner(), role) & wanted; count(held) > count(grantable) {
+		if held := grantOptions(acl, owner, role) & wanted; count(held) > count(grantable) {
 			grantor, grantable = role, held
 		}
 	}

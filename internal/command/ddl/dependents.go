@@ -114,6 +114,9 @@ func (r *Runner) removeOrphanColumns(member schema.Member, gone map[types.OID]bo
 		if err := r.lockToDrop(table); err != nil {
 			return nil, nil, err
 		}
+		if r.refusePartitionKey(table, position, "drop") != nil {
+			return removed, []schema.Member{table}, nil
+		}
 		readers, err := r.removeColumn(r.Catalog().Relation(table.OID), position)
 		if err != nil {
 			return nil, nil, err

@@ -32,6 +32,9 @@ func (r *Runner) addForeignKey(table *schema.Table, made schema.Constraint, c *p
 	if made.ReferencedFields, err = referencedKey(parent, c.PkAttrs); err != nil {
 		return err
 	}
+	if err := r.Rights().RequireOnColumns(parent, made.ReferencedFields, schema.References); err != nil {
+		return err
+	}
 	if len(made.Fields) != len(made.ReferencedFields) {
 		return pgerr.New(pgerr.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
 	}
@@ -60,7 +63,7 @@ func (r *Runner) lookupParent(child *schema.Table, name *pg_query.RangeVar) (*sc
 	case parent.OnCommit == schema.DeleteRows && child.OnCommit == "":
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "unsupported ON COMMIT and foreign key combination")
 	}
-	if err := r.Rights().Require(parent, schema.References); err != nil || parent.OID == child.OID {
+	if err := r.Rights().RequireOnColumns(parent, nil, schema.References); err != nil || parent.OID == child.OID {
 		return child, err
 	}
 	return parent, r.Lock(parent.OID, lock.ShareRowExclusive)

@@ -1,6 +1,8 @@
 package ddl
 
 import (
+	"slices"
+
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -29,12 +31,19 @@ func (r *Runner) setPartitionBy(table *schema.Table, spec *pg_query.PartitionSpe
 	}
 	for _, node := range spec.PartParams {
 		key := node.GetPartitionElem()
-		if len(key.Collation)+len(key.Opclass) > 0 {
-			return pgerr.Unsupported("a collation or an operator class in a partition key").At(key.Location)
-		}
 		stored, _, err := r.storeKey(table, key.Name, key.Expr, sqlfront.PartitionClause)
 		if err != nil {
 			return err
+		}
+		if len(key.Opclass) > 0 {
+			return pgerr.Unsupported("an operator class in a partition key").At(key.Location)
+		}
+		if len(key.Collation) > 0 {
+			if collation, err := sqlfront.FindCollation(r.Binder.Catalog, key.Collation); err != nil {
+				return err
+			} else if collation.IsLinguistic() {
+				return pgerr.Unsupported("a collation other than byte order in a partition key").At(key.Location)
+			}
 		}
 		table.PartitionBy = append(table.PartitionBy, stored)
 	}
@@ -66,6 +75,9 @@ func (r *Runner) declare(table *schema.Table, strategy schema.Strategy) error {
 		if strategy == schema.ByHash && function.SeededHash(key.Type) == nil {
 			return pgerr.Unsupported("partitioning by the hash of type %s", key.Type.Bare())
 		}
+	}
+	if strategy == schema.ByRange && slices.ContainsFunc(table.PartitionBy, func(key schema.StoredExpr) bool { return r.Binder.IsLinguistic(key, table) }) {
+		return pgerr.Unsupported("partitioning by ranges of text under a collation other than byte order")
 	}
 	table.Tree = &schema.Tree{Strategy: strategy, Keys: table.PartitionBy}
 	return nil

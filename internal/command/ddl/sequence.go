@@ -50,7 +50,7 @@ func (r *Runner) addSequence(table *schema.Table, column *schema.Column, options
 	if err != nil {
 		return nil, err
 	}
-	sequence.Ownership = auth.Transfer(sequence, table.Owner())
+	sequence.Ownership = auth.Transfer(sequence, table.Owner()).(*schema.Table).Ownership
 	column.Default = schema.StoredExpr{Text: fmt.Sprintf("nextval('%d'::regclass)", sequence.OID), Uses: []types.OID{sequence.OID}}
 	column.NotNull = true
 	return sequence, nil

@@ -37,8 +37,10 @@ type granting struct {
 	*pg_query.GrantStmt
 	class    schema.Class
 	grantees []types.OID
-	// privileges is zero for ALL.
+	// privileges is zero for ALL, unless there are columns.
 	privileges schema.Privileges
+	// columns has the privileges that are named for each.
+	columns map[string]schema.Privileges
 }
 
 func (r *Runner) readGranting(stmt *pg_query.GrantStmt) (g granting, _ error) {
@@ -67,14 +69,15 @@ func (r *Runner) readGranting(stmt *pg_query.GrantStmt) (g granting, _ error) {
 	}
 	for _, node := range stmt.Privileges {
 		named := node.GetAccessPriv()
-		if len(named.Cols) > 0 {
-			return g, pgerr.Unsupported("a privilege on a column").WithHint("Grant it on a view of those columns.")
-		}
 		privilege := auth.ParsePrivilege(named.PrivName)
-		if privilege == 0 {
+		if privilege == 0 && named.PrivName != "" {
 			return g, pgerr.New(pgerr.SyntaxError, `unrecognized privilege type "%s"`, named.PrivName)
 		}
-		g.privileges |= privilege
+		if len(named.Cols) == 0 {
+			g.privileges |= privilege
+		} else if err := g.addColumns(privilege, named.Cols); err != nil {
+			return g, err
+		}
 	}
 	return g, nil
 }
@@ -82,7 +85,7 @@ func (r *Runner) readGranting(stmt *pg_query.GrantStmt) (g granting, _ error) {
 // on returns the privileges that the statement names, and refuses any that a class of object lacks.
 func (g granting) on(class schema.Class) (schema.Privileges, error) {
 	switch all := auth.All(class); {
-	case g.privileges == 0:
+	case g.privileges == 0 && g.columns == nil:
 		return all, nil
 	case g.privileges&^all != 0:
 		return 0, pgerr.New(pgerr.InvalidGrantOperation, "invalid privilege type %s for %s",
@@ -187,6 +190,11 @@ func (r *Runner) grantOn(g granting, object schema.Owned) error {
 	if err != nil {
 		return err
 	}
+	if table, ok := object.(*schema.Table); ok && (g.columns != nil || !g.IsGrant) {
+		if err := r.grantOnColumns(g, table, wanted); err != nil || wanted == 0 {
+			return err
+		}
+	}
 	grantor, grantable := r.Rights().Grantor(object, wanted)
 	if grantable == 0 {
 		if err := r.Rights().Require(object, auth.All(object.Class())); err != nil {
@@ -199,9 +207,9 @@ func (r *Runner) grantOn(g granting, object schema.Owned) error {
 	if grantable == 0 {
 		return nil
 	}
-	return r.changeOwnership(object.ID(), func(object schema.Owned) (schema.Ownership, error) {
+	return r.change(object.ID(), func(object schema.Owned) (schema.Owned, error) {
 		acl, err := g.apply(auth.EffectiveACL(object), object.Owner(), grantor, grantable)
-		return schema.Ownership{OwnedBy: object.Owner(), ACL: acl}, err
+		return object.WithOwnership(schema.Ownership{OwnedBy: object.Owner(), ACL: acl}), err
 	})
 }
 

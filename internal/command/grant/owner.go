@@ -33,15 +33,14 @@ func (r *Runner) RequireCreateDB(verb string) error {
 	return nil
 }
 
-// changeOwnership locks an object, letting writers carry on, and gives it another owner or other grants.
-func (r *Runner) changeOwnership(oid types.OID, edit func(schema.Owned) (schema.Ownership, error)) error {
+// change locks an object, letting writers carry on, and gives it another owner or other grants.
+func (r *Runner) change(oid types.OID, edit func(schema.Owned) (schema.Owned, error)) error {
 	if err := r.Lock(oid, lock.ShareUpdateExclusive); err != nil {
 		return err
 	}
-	object := r.Catalog().Object(oid).(schema.Owned)
-	ownership, err := edit(object)
+	object, err := edit(r.Catalog().Object(oid).(schema.Owned))
 	if err == nil {
-		r.Define(object.WithOwnership(ownership))
+		r.Define(object)
 	}
 	return err
 }
@@ -93,7 +92,7 @@ func (r *Runner) transfer(object schema.Owned, owner *schema.Role) error {
 		moved = append(moved, sequence.OID)
 	}
 	for _, oid := range moved {
-		if err := r.changeOwnership(oid, func(o schema.Owned) (schema.Ownership, error) { return auth.Transfer(o, owner.OID), nil }); err != nil {
+		if err := r.change(oid, func(o schema.Owned) (schema.Owned, error) { return auth.Transfer(o, owner.OID), nil }); err != nil {
 			return err
 		}
 	}
@@ -172,9 +171,9 @@ func (r *Runner) ReassignOwned(stmt *pg_query.ReassignOwnedStmt) error {
 
 // ForgetGrants takes a role out of an object's grants, if the current role could revoke them, and out of its default privileges.
 func (r *Runner) ForgetGrants(object schema.Owned, role types.OID) error {
-	if auth.Mentions(object.Grants(), role) && object.Owner() != role && r.Rights().Owns(object) {
-		err := r.changeOwnership(object.ID(), func(o schema.Owned) (schema.Ownership, error) {
-			return schema.Ownership{OwnedBy: o.Owner(), ACL: auth.RevokeAll(o.Grants(), o.Owner(), role)}, nil
+	if auth.IsMentioned(object, role) && object.Owner() != role && r.Rights().Owns(object) {
+		err := r.change(object.ID(), func(o schema.Owned) (schema.Owned, error) {
+			return auth.EachACL(o, o.Owner(), func(acl schema.ACL) schema.ACL { return auth.RevokeAll(acl, o.Owner(), role) }), nil
 		})
 		if err != nil {
 			return err
@@ -211,7 +210,7 @@ func (r *Runner) dependentsOfRole(role types.OID) (dependents []string) {
 			switch {
 			case object.Owner() == role:
 				dependents = append(dependents, "owner of "+what)
-			case auth.Mentions(object.Grants(), role):
+			case auth.IsMentioned(object, role):
 				dependents = append(dependents, "privileges for "+what)
 			case hasDefaultsOf(object, role):
 				dependents = append(dependents, "default privileges in "+what)

@@ -50,7 +50,7 @@ func init() {
 	define(1249, "pg_attribute", `attrelid oid, attname, atttypid oid, attlen int2, attnum int2, attcacheoff int4 = -1, atttypmod int4,
 		attndims int2, attbyval bool, attalign char, attstorage char, attcompression char = '', attnotnull bool, atthasdef bool,
 		atthasmissing bool = f, attidentity char, attgenerated char, attisdropped bool, attislocal bool, attinhcount int2,
-		attstattarget int2 = -1, attcollation oid, attacl aclitem[] = null, attoptions text[], attfdwoptions text[],
+		attstattarget int2 = -1, attcollation oid, attacl aclitem[], attoptions text[], attfdwoptions text[],
 		attmissingval text[] = null`, fillAttributes)
 	define(attrdefCatalog, "pg_attrdef", "oid oid, adrelid oid, adnum int2, adbin pg_node_tree", func(l *listing) {
 		for _, table := range l.relations("adrelid") {
@@ -171,7 +171,8 @@ func (l *listing) addAttribute(class types.OID, column *schema.Column) {
 		num(pick(column.Type.IsArray() && !column.Type.IsDomain(), 1, 0)), flag(byValue(info)), num(alignment(column.Type)), num(storage(column.Type)),
 		flag(column.NotNull), flag(hasDefault(column)), num(identityLetters[column.Identity]),
 		num(pick(column.Generated, 's', 0)),
-		flag(info.OID == 0), flag(!inherited), num(pick(inherited, 1, 0)), num(collationOID(column.EffectiveCollation())), l.columnLayout(column), pick(info.OID == 0, null, columnOptions(table, column)))
+		flag(info.OID == 0), flag(!inherited), num(pick(inherited, 1, 0)), num(collationOID(column.EffectiveCollation())), pick(len(column.ACL) == 0, null, l.aclItems(column.ACL)),
+		l.columnLayout(column), pick(info.OID == 0, null, columnOptions(table, column)))
 }
 
 func hasDefault(column *schema.Column) bool { return !column.Default.IsZero() && column.Identity == "" }

@@ -2,6 +2,7 @@ package pgcatalog
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -12,7 +13,7 @@ import (
 
 // maySee reports whether information_schema lists a relation.
 func (c *Catalog) maySee(table *schema.Table) bool {
-	return c.Rights().Owns(table) || c.Rights().Has(table, auth.All(table.Class()))
+	return c.Rights().Owns(table) || c.Rights().HasOnColumns(table, nil, auth.All(table.Class()))
 }
 
 // securable is a kind of object that has a has_KIND_privilege function.
@@ -25,21 +26,20 @@ type securable struct {
 
 func init() {
 	provide(hasRole, withAndWithoutRole("pg_has_role", "name, text", "oid, text")...)
-	columnPrivileges := schema.Select | schema.Insert | schema.Update | schema.References
 	for _, s := range []securable{
 		{"table", types.RegClassOID, auth.All(schema.RelationClass)},
-		{"any_column", types.RegClassOID, columnPrivileges},
+		{"any_column", types.RegClassOID, auth.ColumnPrivileges},
 		{"sequence", types.RegClassOID, auth.All(schema.SequenceClass)},
 		{"schema", types.RegNamespaceOID, auth.All(schema.SchemaClass)},
 		{"type", types.RegTypeOID, schema.Usage},
 		{"function", types.RegProcOID, schema.Execute},
 		{"database", 0, auth.All(schema.DatabaseClass)},
 	} {
-		provide(func(c call) (types.Value, error) { return s.check(c, len(c.args)-2) },
+		provide(func(c call) (types.Value, error) { return s.check(c, len(c.args)-2, nil) },
 			withAndWithoutRole("has_"+s.kind+"_privilege", "text, text", "oid, text")...)
 	}
 	provide(func(c call) (types.Value, error) {
-		return hasColumnPrivilege(c, securable{"column", types.RegClassOID, columnPrivileges})
+		return hasColumnPrivilege(c, securable{"column", types.RegClassOID, auth.ColumnPrivileges})
 	},
 		withAndWithoutRole("has_column_privilege", "text, text, text", "text, int2, text", "oid, text, text", "oid, int2, text")...)
 }
@@ -136,8 +136,8 @@ func (s securable) object(c call, arg int) (_ schema.Owned, err error) {
 	return nil, err
 }
 
-// check reports whether any privilege in the last argument is held on the object that an argument names.
-func (s securable) check(c call, arg int) (types.Value, error) {
+// check reports whether any privilege in the last argument is held on the object that an argument names, or on a column of it.
+func (s securable) check(c call, arg int, column *schema.Column) (types.Value, error) {
 	who, err := c.role(arg - 1)
 	if err != nil {
 		return null, err
@@ -154,11 +154,17 @@ func (s securable) check(c call, arg int) (types.Value, error) {
 		name, withOption := strings.CutSuffix(spelled, " WITH GRANT OPTION")
 		privilege := auth.ParsePrivilege(name) & s.privileges
 		_, grantable := rights.Grantor(object, privilege)
-		return pick(withOption, grantable != 0, rights.Has(object, privilege)), privilege != 0
+		held = pick(withOption, grantable != 0, rights.Has(object, privilege))
+		if table, ok := object.(*schema.Table); ok && s.privileges == auth.ColumnPrivileges {
+			held = held || slices.ContainsFunc(table.Columns, func(one schema.Column) bool {
+				_, grantable := rights.ColumnGrantor(table, &one, privilege)
+				return (column == nil || one.Field == column.Field) && pick(withOption, grantable != 0, rights.HasOnColumns(table, []schema.FieldID{one.Field}, privilege))
+			})
+		}
+		return held, privilege != 0
 	})
 }
 
-// hasColumnPrivilege answers for the whole table, since columns have no privileges of their own.
 func hasColumnPrivilege(c call, s securable) (types.Value, error) {
 	column := len(c.args) - 2
 	object, err := s.object(c, column-1)
@@ -166,12 +172,12 @@ func hasColumnPrivilege(c call, s securable) (types.Value, error) {
 	if !ok || err != nil {
 		return null, err
 	}
+	position := table.FieldPosition(schema.FieldID(c.args[column].Int))
 	if c.types[column].Base == types.TextOID {
-		if _, err := columnByName(table, c.text(column)); err != nil {
-			return null, err
-		}
-	} else if table.FieldPosition(schema.FieldID(c.args[column].Int)) < 0 {
-		return null, nil
+		position, err = table.ColumnPosition(c.text(column))
 	}
-	return s.check(c, column-1)
+	if position < 0 || err != nil {
+		return null, err
+	}
+	return s.check(c, column-1, &table.Columns[position])
 }

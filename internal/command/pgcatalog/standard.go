@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -134,6 +135,9 @@ func addColumns(l *listing, table *schema.Table) {
 	_, updatable := l.binder().Updatable(table)
 	for i := range table.Columns {
 		column := &table.Columns[i]
+		if rights := l.Rights(); !rights.Owns(table) && !rights.HasOnColumns(table, []schema.FieldID{column.Field}, auth.ColumnPrivileges) {
+			continue
+		}
 		t, initial := column.Type, null
 		if hasDefault(column) {
 			shown, _ := l.showExpression(table, column.Default, t.OID(), false)

@@ -34,7 +34,7 @@ func (st *statement) authorize(query *plan.Query) error {
 			if err := filetable.Authorize(rights, access.Table.Name); err != nil {
 				return err
 			}
-		} else if err := rights.Require(access.Table, privilegeFor[access.Right]); err != nil {
+		} else if err := requireAccess(rights, access); err != nil {
 			return err
 		}
 		if err := st.refuseRestricted(access.Table); err != nil {
@@ -42,6 +42,14 @@ func (st *statement) authorize(query *plan.Query) error {
 		}
 	}
 	return nil
+}
+
+func requireAccess(rights auth.Rights, access plan.Access) error {
+	privilege := privilegeFor[access.Right]
+	if access.Columns == nil || rights.Has(access.Table, privilege) {
+		return rights.Require(access.Table, privilege)
+	}
+	return rights.RequireOnColumns(access.Table, access.Columns(), privilege)
 }
 
 // refuseRestricted applies restrict_nonsystem_relation_kind.
