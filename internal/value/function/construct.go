@@ -27,7 +27,7 @@ var (
 		return types.PackRecord(fields), nil
 	})
 	// RecordField takes a record and an int4 position, counted from 0.
-	RecordField = syntaxFunction("FIELD", false, recordField)
+	RecordField = Lift2(recordField).Named("FIELD")
 	// AllFieldsNull and NoFieldNull are IS NULL and IS NOT NULL, of a record that is not itself NULL.
 	AllFieldsNull = syntaxFunction("ALL_FIELDS_NULL", false, everyField(true))
 	NoFieldNull   = syntaxFunction("NO_FIELD_NULL", false, everyField(false))
@@ -55,12 +55,12 @@ func stackArrays(result types.Type, _ []*vector.Vector, args []types.Value) (_ t
 	return types.BytesValue(string(stack)), nil
 }
 
-func recordField(result types.Type, _ []*vector.Vector, args []types.Value) (types.Value, error) {
-	fields, position := types.UnpackRecord(args[0].Bytes), args[1].Int
-	if position >= int64(len(fields)) || fields[position].Type.Base != result.Base {
-		return types.Null, pgerr.New(pgerr.DatatypeMismatch, "field %d of the record is not of type %s", position+1, result)
+func recordField(c *Call, record []byte, position int64) (types.Value, error) {
+	field, ok := types.FieldAt(record, int(position))
+	if !ok || field.Type.Base != c.Out.Type.Base {
+		return types.Null, pgerr.New(pgerr.DatatypeMismatch, "field %d of the record is not of type %s", position+1, c.Out.Type)
 	}
-	return fields[position].Value, nil
+	return field.Value, nil
 }
 
 func everyField(null bool) func(types.Type, []*vector.Vector, []types.Value) (types.Value, error) {

@@ -57,23 +57,15 @@ func readable[D jsonb.Document[D]](t types.Type, document []byte) (D, error) {
 // extracting is the body of a function that gives a part of its first argument, as JSON or as text.
 func extracting[D jsonb.Document[D]](find func(*Call, D) (D, error)) Function {
 	return Batchwise(func(c *Call, rows int) error {
-		asText := !c.Out.Type.IsJSON()
 		for c.Row = 0; c.Row < rows; c.Row++ {
 			part, err := documentAt[D](c, 0)
 			if err == nil {
 				part, err = find(c, part)
 			}
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case len(part) == 0, asText && part.Kind() == jsonb.Null:
-				c.Out.AppendNull()
-			case asText:
-				c.Out.AppendBuilt(part.AppendUnquoted(c.Out.Data))
-			default:
-				c.Out.Expect(len(part))
-				c.Out.AppendBytes(part)
 			}
+			appendJSONPart(c.Out, part)
 			if c.IsFull(c.Out, rows) {
 				return ErrBatchFull
 			}

@@ -103,12 +103,17 @@ func (b *Builder) startValue(size int) bool {
 	return true
 }
 
-// scalarHeader is the most that comes before a scalar's content.
-const scalarHeader = 5
+// scalarSize is exact, so that the text of any document that fits can be parsed again.
+func scalarSize(content []byte) int {
+	if len(content) < longLength {
+		return 1 + len(content)
+	}
+	return 5 + len(content)
+}
 
 // Key names the next value of an object.
 func (b *Builder) Key(key []byte) {
-	if b.makeRoom(scalarHeader + len(key)) {
+	if b.makeRoom(scalarSize(key)) {
 		b.addMember()
 		b.data = appendScalar(b.data, String, key)
 	}
@@ -116,14 +121,14 @@ func (b *Builder) Key(key []byte) {
 
 // String adds a string, which is UTF-8 without NUL.
 func (b *Builder) String(text []byte) {
-	if b.startValue(scalarHeader + len(text)) {
+	if b.startValue(scalarSize(text)) {
 		b.data = appendScalar(b.data, String, text)
 	}
 }
 
 // Number adds a number, given as the text that PostgreSQL prints for a finite numeric. Parse takes any other spelling.
 func (b *Builder) Number(numeric []byte) {
-	if b.startValue(scalarHeader + len(numeric)) {
+	if b.startValue(scalarSize(numeric)) {
 		b.data = appendScalar(b.data, Number, numeric)
 	}
 }

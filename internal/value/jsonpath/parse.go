@@ -3,6 +3,7 @@ package jsonpath
 import (
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/jsonb"
@@ -178,10 +179,9 @@ func (p *parser) likeRegex(subject *Node) *Node {
 	n := p.node(LikeRegex, subject, nil)
 	if n.Name = p.text(stringToken); p.accept("flag") {
 		given := p.text(stringToken)
-		for _, flag := range strings.TrimLeft(given, known) {
+		if flag, size := utf8.DecodeRuneInString(strings.TrimLeft(given, known)); size > 0 {
 			p.report(pgerr.New(pgerr.SyntaxError, "invalid input syntax for type jsonpath").
 				WithDetail(`Unrecognized flag character "%c" in LIKE_REGEX predicate.`, flag))
-			break
 		}
 		for _, flag := range known {
 			if strings.ContainsRune(given, flag) {

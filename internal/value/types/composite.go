@@ -76,6 +76,20 @@ func PackRecord(fields []Field) Value {
 	return BytesValue(string(packed))
 }
 
+// FieldAt reads one field of a record, if it has so many.
+func FieldAt(packed []byte, position int) (_ Field, ok bool) {
+	for ; position > 0 && len(packed) > 0; position-- {
+		_, _, packed = CutMember(packed[8:])
+	}
+	if len(packed) == 0 {
+		return Field{}, false
+	}
+	field := Field{Type: ofHandle(uint32At(packed, 0)).WithMod(int32(uint32At(packed, 4)))}
+	_, _, rest := CutMember(packed[8:])
+	field.Value, _ = nextMember(string(packed[8:len(packed)-len(rest)]), field.Type.Kind())
+	return field, true
+}
+
 // UnpackRecord reads a record.
 func UnpackRecord[S Text8](packed S) []Field {
 	var fields []Field
