@@ -123,5 +123,6 @@ func selectsRows(n surveyed) bool {
 
 func sharesWork(n surveyed) bool {
 	aggregate, ok := n.Node.(*plan.Aggregate)
-	return ok && slices.ContainsFunc(aggregate.Calls, func(call plan.AggregateCall) bool { return len(call.Args) > 0 || len(aggregate.Calls) > 1 })
+	return ok && (len(aggregate.Keys) > 1 || len(aggregate.Sets) > 1 ||
+		slices.ContainsFunc(aggregate.Calls, func(call plan.AggregateCall) bool { return len(call.Args) > 0 || len(aggregate.Calls) > 1 }))
 }

@@ -1,12 +1,14 @@
 package exec
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/exec/internal/group"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // callInput computes the operands of aggregate calls in two steps, since an argument that can fail
@@ -40,6 +42,12 @@ func (in *callInput) addCall(call plan.AggregateCall) group.Call {
 			return expr.Case(e.Type, passes.Ref(), e, expr.Null(e.Type))
 		}
 	}
+	if direct := call.Args[:call.Func.DirectArgs]; !slices.ContainsFunc(direct, func(e *expr.Expr) bool { return e.Op != expr.OpConst || e.Value.Null }) {
+		for _, arg := range direct {
+			added.Fixed = append(added.Fixed, types.Field{Type: arg.Type, Value: arg.Value})
+		}
+		call.Args = call.Args[len(direct):]
+	}
 	added.Args = in.addAll(expr.Map(call.Args, guard))
 	order := slices.Clone(call.OrderBy)
 	for i := range order {
@@ -69,7 +77,8 @@ func (s *scope) aggregate(n *plan.Aggregate, d demand) (plan.Morsels, error) {
 	}
 	in := newCallInput(n.Input.Output())
 	keys := in.addAll(n.KeyExprs)
-	spec := &group.Spec{Env: s.Function, Workers: s.workers, TempDir: s.TempDir, Expected: int(min(n.Rows, 1<<30))}
+	spec := &group.Spec{Env: s.Function, Workers: s.workers, TempDir: s.TempDir, Wanted: s.wantedGroups(n, d.top)}
+	spec.Expected, spec.InputRows = int(min(n.Rows, 1<<30))/max(len(n.Sets), 1), int(min(n.Input.Estimated().Rows, 1<<30))
 	for _, call := range n.Calls {
 		spec.Calls = append(spec.Calls, in.addCall(call))
 	}
@@ -83,7 +92,7 @@ func (s *scope) aggregate(n *plan.Aggregate, d demand) (plan.Morsels, error) {
 		for i, key := range set {
 			positions[i] = keys[key]
 		}
-		spec.Sets, spec.Expected = append(spec.Sets, positions), 0
+		spec.Sets = append(spec.Sets, positions)
 	}
 
 	input, err := s.openCallInput(n.Input, in, below)
@@ -98,6 +107,34 @@ func (s *scope) aggregate(n *plan.Aggregate, d demand) (plan.Morsels, error) {
 		return results[0], nil
 	}
 	return s.workers.Concat(len(results), func(set int) plan.Morsels { return s.padKeys(n, set, results[set]) }), nil
+}
+
+// wantedGroups drops those that cannot enter a top-N by the result of a call. Groups have no order, so of a tie any will do.
+func (s *scope) wantedGroups(n *plan.Aggregate, top *topDemand) *group.Wanted {
+	call := slices.IndexFunc(n.Calls, func(call plan.AggregateCall) bool { return top != nil && call.Result.ID == top.key.Expr.ID })
+	if call < 0 {
+		return nil
+	}
+	return &group.Wanted{Call: call, NewTest: func() group.Test {
+		var filter *expr.Filter
+		var known *types.Value
+		return func(results *vector.Vector) (_ []uint32, err error) {
+			if cutoff := top.cutoff.Load(); cutoff != known {
+				conditions := []*expr.Expr{cmp.Or(top.threshold(), expr.True)}
+				if top.sole {
+					conditions = append(conditions, expr.Not(expr.Predicate(expr.OpNotDistinct, top.key.Expr, expr.Const(top.key.Expr.Type, *cutoff))))
+				}
+				if filter, err = expr.CompileFilter(s.exprEnv, conditions, []expr.Column{n.Calls[call].Result}); err != nil {
+					return nil, err
+				}
+				known = cutoff
+			}
+			if filter == nil {
+				return vector.All(results.Len()), nil
+			}
+			return filter.Select(&vector.Batch{Columns: []*vector.Vector{results}, Rows: results.Len()})
+		}
+	}}
 }
 
 // padKeys brings the rows of one grouping set to the node's columns.

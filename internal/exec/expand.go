@@ -28,7 +28,11 @@ func (s *scope) expand(n *plan.Expand, d demand) (plan.Morsels, error) {
 	passed := len(n.Input.Output())
 	expanded := flow.Through(s.workers.Context, input, func() (flow.Stage, error) {
 		made := vector.NewBatch(expr.Types(n.Output()[passed:]))
-		return &expander{Expand: n, env: s.Function, args: args, passed: passed, made: made}, nil
+		x := &expander{Expand: n, env: s.Function, args: args, passed: passed, made: made}
+		if givesElements(n) {
+			return &unnester{expander: x}, nil
+		}
+		return x, nil
 	})
 	if expanded.Count() != 1 || !d.drained || d.top != nil || n.Estimated().Rows < float64(2*vector.BatchRows) {
 		return expanded, nil
@@ -79,9 +83,13 @@ func (x *expander) Pull() (*vector.Batch, error) {
 			return nil, err
 		}
 	}
+	return x.output(), nil
+}
+
+func (x *expander) output() *vector.Batch {
 	x.input.Gather(&vector.Batch{Columns: x.batch.Columns[:x.passed]}, x.sources)
 	x.out.Columns, x.out.Rows = append(append(x.out.Columns[:0], x.input.Columns...), x.made.Columns...), len(x.sources)
-	return &x.out, nil
+	return &x.out
 }
 
 func (x *expander) startRow() error {

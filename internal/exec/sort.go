@@ -14,6 +14,8 @@ import (
 type topDemand struct {
 	// key is the sort's first, and a plain column.
 	key plan.SortKey
+	// sole says that the sort has no other key.
+	sole bool
 	// cutoff is a value of the key that enough rows are known to reach.
 	cutoff *atomic.Pointer[types.Value]
 }
@@ -69,7 +71,7 @@ func (s *scope) sort(n *plan.Sort, d demand) (plan.Morsels, error) {
 	if n.Top == 0 {
 		below.filters = d.filters
 	} else if len(n.Keys) > 0 && n.Keys[0].Expr.Op == expr.OpColumn {
-		below.top = &topDemand{key: n.Keys[0], cutoff: new(atomic.Pointer[types.Value])}
+		below.top = &topDemand{key: n.Keys[0], sole: len(n.Keys) == 1, cutoff: new(atomic.Pointer[types.Value])}
 	}
 	input, err := s.openProjected(n.Input, columns, below)
 	if err != nil {
@@ -83,9 +85,23 @@ func (s *scope) sort(n *plan.Sort, d demand) (plan.Morsels, error) {
 }
 
 func (s *scope) sortRows(input plan.Morsels, options extsort.Options, top *topDemand) (sorted flow.Next, release func(), err error) {
-	options.Memory, options.TempDir = s.Function.Memory, s.TempDir
+	sorter, err := s.fillSorter(input, options, top)
+	var merge *extsort.Merge
+	if err == nil {
+		merge, err = sorter.Sorted()
+	}
+	if err != nil {
+		sorter.Close()
+		return nil, nil, err
+	}
+	return merge.Next, sorter.Close, nil
+}
+
+// fillSorter returns a sorter that must be closed, even with an error.
+func (s *scope) fillSorter(input plan.Morsels, options extsort.Options, top *topDemand) (*extsort.Sorter, error) {
+	options.Memory, options.TempDir, options.Workers = s.Function.Memory, s.TempDir, s.workers.Count
 	sorter := extsort.New(s.workers.Context, options)
-	err = s.workers.Drain(input, func() (flow.Consumer, error) {
+	return sorter, s.workers.Drain(input, func() (flow.Consumer, error) {
 		run := sorter.NewRun()
 		if top == nil {
 			return flow.Consumer{Add: run.Add}, nil
@@ -98,13 +114,4 @@ func (s *scope) sortRows(input plan.Morsels, options extsort.Options, top *topDe
 			return err
 		}}, nil
 	})
-	var merge *extsort.Merge
-	if err == nil {
-		merge, err = sorter.Sorted()
-	}
-	if err != nil {
-		sorter.Close()
-		return nil, nil, err
-	}
-	return merge.Next, sorter.Close, nil
 }

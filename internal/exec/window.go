@@ -51,11 +51,16 @@ func (s *scope) window(n *plan.Window, d demand) (_ plan.Morsels, err error) {
 		rows := s.workers.InOrder(input)
 		return flow.OnClose(window.Run(spec, rows.Next), rows.Close), nil
 	}
-	sorted, release, err := s.sortRows(input, extsort.Options{Types: spec.Types, Keys: keys}, nil)
+	sorter, err := s.fillSorter(input, extsort.Options{Types: spec.Types, Keys: keys}, nil)
+	var results plan.Morsels
+	if err == nil {
+		results, err = window.RunSorted(spec, sorter)
+	}
 	if err != nil {
+		sorter.Close()
 		return nil, err
 	}
-	return flow.OnClose(window.Run(spec, sorted), release), nil
+	return flow.OnClose(results, sorter.Close), nil
 }
 
 func (s *scope) frameBound(bound plan.FrameBound, end string, in *callInput) (window.Bound, error) {

@@ -4,8 +4,7 @@
 package aggregate
 
 import (
-	"slices"
-
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -30,10 +29,15 @@ func grownStates[T any](states []T, groups int) []T {
 		return states
 	}
 	if groups > cap(states) {
-		states = slices.Grow(states, max(groups, 2*cap(states))-len(states))
+		states = append(memory.Scattered[T](max(groups, 2*cap(states)))[:0], states...)
 	}
-	// Capacity is zeroed when it is allocated, and states never shrink.
+	// Capacity is zeroed when it is allocated, and when states are cleared.
 	return states[:groups]
+}
+
+func cleared[T any](states []T) []T {
+	clear(states)
+	return states[:0]
 }
 
 type rowCounter struct {
@@ -41,6 +45,7 @@ type rowCounter struct {
 }
 
 func (a *rowCounter) Grow(groups int) { a.counts = grownStates(a.counts, groups) }
+func (a *rowCounter) Clear()          { a.counts = cleared(a.counts) }
 func (a *rowCounter) Size() int64     { return 8 * int64(cap(a.counts)) }
 
 func (a *rowCounter) Update(groups []uint32, _ []*vector.Vector) error {

@@ -47,6 +47,10 @@ type exactPowers struct {
 
 func (a *powerSums) Grow(groups int) { a.small = grownStates(a.small, groups) }
 
+func (a *powerSums) Clear() {
+	a.small, a.rest, a.firstScale = cleared(a.small), cleared(a.rest), firstScale{}
+}
+
 func (a *powerSums) Size() int64 {
 	return 40*int64(cap(a.small)) + 104*int64(cap(a.rest))
 }

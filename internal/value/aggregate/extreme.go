@@ -33,12 +33,11 @@ type extremeValue struct {
 	// sign is 1 for max and -1 for min.
 	sign int
 	// numbers holds integers, the bits of floats, and numerics at the first scale met. texts holds all else.
-	numbers    []extremeNumber
-	scale      int
-	scaleKnown bool
-	texts      [][]byte
-	textBytes  int64
-	staged     vector.Vector
+	numbers []extremeNumber
+	firstScale
+	texts     [][]byte
+	textBytes int64
+	staged    vector.Vector
 }
 
 type extremeNumber struct {
@@ -48,19 +47,20 @@ type extremeNumber struct {
 
 func (a *extremeValue) Grow(groups int) { a.numbers = grownStates(a.numbers, groups) }
 
+func (a *extremeValue) Clear() {
+	a.numbers, a.texts, a.textBytes, a.firstScale = cleared(a.numbers), nil, 0, firstScale{}
+}
+
 func (a *extremeValue) Size() int64 {
 	return 16*int64(cap(a.numbers)) + 24*int64(cap(a.texts)) + a.textBytes
 }
 
 func (a *extremeValue) Update(groups []uint32, args []*vector.Vector) error {
 	values := args[0]
-	if values.Kind == types.Int && !a.scaleKnown {
-		a.scale, a.scaleKnown = values.Scale, true
-	}
 	switch {
 	case values.Kind == types.Float:
 		a.updateFloats(groups, values.Floats)
-	case values.Kind == types.Int && values.Scale == a.scale && a.texts == nil:
+	case values.Kind == types.Int && a.takesScale(values.Scale) && a.texts == nil:
 		a.updateInts(groups, values.Ints)
 	default:
 		a.updateTexts(groups, values)
@@ -71,6 +71,13 @@ func (a *extremeValue) Update(groups []uint32, args []*vector.Vector) error {
 func (a *extremeValue) updateInts(groups []uint32, values []int64) {
 	// Inverting the bits reverses the order, so one loop serves both.
 	flip := int64(a.sign) >> 1
+	if len(a.numbers) == 1 && len(values) > 1 {
+		best := values[0] ^ flip
+		for _, value := range values {
+			best = max(best, value^flip)
+		}
+		groups, values = groups[:1], []int64{best ^ flip}
+	}
 	for i, group := range groups {
 		if number := &a.numbers[group]; !number.seen || values[i]^flip > number.value^flip {
 			*number = extremeNumber{values[i], true}
@@ -119,19 +126,22 @@ func (a *extremeValue) replaces(value, best []byte) bool {
 }
 
 func (a *extremeValue) Merge(groups []uint32, other function.Accumulator, from []uint32) error {
-	source := other.(*extremeValue)
-	targets := make([]uint32, 0, len(groups))
-	a.staged.Reset(a.t)
-	for i, group := range from {
-		if source.numbers[group].seen {
-			source.appendResult(group, &a.staged)
-			targets = append(targets, groups[i])
+	source, flip := other.(*extremeValue), int64(a.sign)>>1
+	inNumbers, floats := a.texts == nil && source.texts == nil && (!source.scaleKnown || a.takesScale(source.scale)), a.t.Kind() == types.Float
+	for i, group := range groups {
+		switch number, theirs := &a.numbers[group], source.numbers[from[i]]; {
+		case !theirs.seen:
+		case !inNumbers:
+			a.staged.Reset(a.t)
+			source.appendResult(from[i], &a.staged)
+			a.updateTexts(groups[i:i+1], &a.staged)
+		case floats:
+			a.updateFloats(groups[i:i+1], []float64{floatOfBits(theirs.value)})
+		case !number.seen || theirs.value^flip > number.value^flip:
+			*number = theirs
 		}
 	}
-	if len(targets) == 0 {
-		return nil
-	}
-	return a.Update(targets, []*vector.Vector{&a.staged})
+	return nil
 }
 
 func (a *extremeValue) Results(groups []uint32, out *vector.Vector) error {

@@ -88,6 +88,32 @@ type builder struct {
 	discarder[[]byte]
 }
 
+// Update makes room for all of a run of rows at once, going by the size of its first.
+func (a *builder) Update(groups []uint32, args []*vector.Vector) error {
+	const mostGuessedBytes = 4 << 10
+	a.call.Args = args
+	for row, group := range groups {
+		state := &a.states[group]
+		isFirst := *state == nil
+		a.call.Row = row
+		grown, err := a.add(state, a.call)
+		if err != nil {
+			return err
+		}
+		if isFirst && *state != nil {
+			end := row + 1
+			for end < len(groups) && groups[end] == group {
+				end++
+			}
+			before := cap(*state)
+			*state = memory.Grow(*state, min(len(*state)*(end-row-1), mostGuessedBytes))
+			grown += cap(*state) - before
+		}
+		a.grown += int64(grown)
+	}
+	return nil
+}
+
 func (a *builder) Results(groups []uint32, out *vector.Vector) error {
 	for _, group := range groups {
 		if built := a.states[group]; built == nil {
@@ -194,9 +220,9 @@ func appendLong(dst, more []byte) []byte { return append(memory.Grow(dst, len(mo
 func addToArray(state *[]byte, c *function.Call) (int, error) {
 	array := *state
 	if array == nil {
-		array = types.AppendArrayHeader(nil, 1)
+		array = append(make([]byte, 0, 16), types.PlainArrayHeader...)
 	}
-	return extend(state, types.AppendMember(array, c.Args[0].Type.Kind(), c.Arg(0)))
+	return extend(state, c.Args[0].PackEntry(array, c.Row))
 }
 
 func addToStack(state *[]byte, c *function.Call) (int, error) {

@@ -46,6 +46,7 @@ type momentsOfGroups struct {
 }
 
 func (a *momentsOfGroups) Grow(groups int) { a.groups = grownStates(a.groups, groups) }
+func (a *momentsOfGroups) Clear()          { a.groups = cleared(a.groups) }
 func (a *momentsOfGroups) Size() int64     { return 48 * int64(cap(a.groups)) }
 
 func (a *momentsOfGroups) Update(groups []uint32, args []*vector.Vector) error {

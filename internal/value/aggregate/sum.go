@@ -55,6 +55,10 @@ type sumRemainder struct {
 func (a *exactSum) Grow(groups int) { a.totals = grownStates(a.totals, groups) }
 func (a *exactSum) Size() int64     { return 16*int64(cap(a.totals)) + 64*int64(cap(a.remainders)) }
 
+func (a *exactSum) Clear() {
+	a.totals, a.remainders, a.firstScale = cleared(a.totals), cleared(a.remainders), firstScale{}
+}
+
 func (a *exactSum) remainder(group uint32) *sumRemainder {
 	a.remainders = grownStates(a.remainders, int(group)+1)
 	return &a.remainders[group]
@@ -89,10 +93,12 @@ func (a *exactSum) Update(groups []uint32, args []*vector.Vector) error {
 		return a.updateRemainders(groups, values)
 	}
 	if len(a.totals) == 1 {
-		if sum, ok := smallSum(values.Ints); ok {
-			a.add(0, sum, int64(len(groups)))
-			return nil
+		sum, ok := smallSum(values.Ints)
+		if !ok {
+			a.remainder(0).carry += wraps(values.Ints, sum)
 		}
+		a.add(0, sum, int64(len(groups)))
+		return nil
 	}
 	for ints := values.Ints; len(groups) > 0; {
 		done := addUntilOverflow(a.totals, groups, ints)
@@ -129,6 +135,15 @@ func smallSum(values []int64) (sum int64, ok bool) {
 	}
 	_, ok = types.MulInt64(magnitudes|1, 2*int64(len(values)))
 	return sum, ok
+}
+
+// wraps returns the carry of values whose sum has wrapped. The sum of their upper halves says roughly what it should have been.
+func wraps(values []int64, sum int64) int64 {
+	var upper int64
+	for _, value := range values {
+		upper += value >> 32
+	}
+	return (upper - sum>>32 + 1<<31) >> 32
 }
 
 func (a *exactSum) updateRemainders(groups []uint32, values *vector.Vector) error {
@@ -192,6 +207,9 @@ func (a *exactSum) Results(groups []uint32, out *vector.Vector) error {
 			out.AppendInt(total.sum)
 		case plain && !a.average:
 			out.AppendScaled(total.sum, a.scale)
+		case plain:
+			mean, _ := types.WideOf(total.sum, a.scale).Div(types.WideOf(total.count, 0)) // it has at most 20 digits
+			out.AppendWide(mean)
 		default:
 			if err := a.appendExact(group, out); err != nil {
 				return err

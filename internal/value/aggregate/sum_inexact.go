@@ -33,6 +33,7 @@ type floatTotal struct {
 }
 
 func (a *floatSum) Grow(groups int) { a.totals = grownStates(a.totals, groups) }
+func (a *floatSum) Clear()          { a.totals = cleared(a.totals) }
 func (a *floatSum) Size() int64     { return 16 * int64(cap(a.totals)) }
 
 func (a *floatSum) add(total *floatTotal, value float64, count int64) error {
@@ -107,6 +108,7 @@ func (t *intervalTotal) add(other intervalTotal) (err error) {
 }
 
 func (a *intervalSum) Grow(groups int) { a.totals = grownStates(a.totals, groups) }
+func (a *intervalSum) Clear()          { a.totals = cleared(a.totals) }
 func (a *intervalSum) Size() int64     { return 24 * int64(cap(a.totals)) }
 
 func (a *intervalSum) Update(groups []uint32, args []*vector.Vector) error {

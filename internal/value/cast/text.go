@@ -1,6 +1,8 @@
 package cast
 
 import (
+	"bytes"
+	"slices"
 	"strconv"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -12,7 +14,7 @@ import (
 // The casts through the text form. Of each pair, the second is for types whose form depends on the session.
 var (
 	castToText   = [2]*function.Function{function.Batchwise(printAll).AsInfallible().Named("text"), function.Batchwise(printAll).AsInfallible().AsStable().Named("text")}
-	castFromText = [2]*function.Function{function.Lift1(parseAsResult).Named("input"), function.Lift1(parseAsResult).AsStable().Named("input")}
+	castFromText = [2]*function.Function{parsing().Named("input"), parsing().AsStable().Named("input")}
 	castToName   = function.Lift(func(c *function.Call) (string, error) { return types.ClipName(c.ArgText(0)), nil }).AsInfallible().AsStable().Named("name")
 )
 
@@ -63,6 +65,28 @@ func newPaddingTrimmer(*function.Env) function.Kernel {
 
 func parseAsResult(c *function.Call, text string) (types.Value, error) {
 	return types.ParseText(&c.Env.Env, c.Out.Type.Bare(), text)
+}
+
+// parsing reads numbers and times as COPY does, which allocates nothing for their usual spellings.
+func parsing() function.Function {
+	general := function.Lift1(parseAsResult)
+	return function.Function{NewKernel: func(env *function.Env) function.Kernel {
+		parseEach, decoder := general.NewKernel(env), vector.Decoder{Env: &function.NewCall(env).Env.Env}
+		return func(args []*vector.Vector, rows int, out *vector.Vector) error {
+			if t := out.Type; t.Mod < 0 && (t.Kind() != types.Bytes || t.Base == types.NumericOID && !mayBeLong(args[0])) {
+				return decoder.AppendAll(out, args[0].Data, args[0].Spans)
+			}
+			return parseEach(args, rows, out)
+		}
+	}}
+}
+
+// mayBeLong reports whether a text could have an exponent, and so stand for a numeric of very many digits.
+func mayBeLong(texts *vector.Vector) bool {
+	return slices.ContainsFunc(texts.Spans, func(span vector.Span) bool {
+		text := span.In(texts.Data)
+		return bytes.IndexByte(text, 'e') >= 0 || bytes.IndexByte(text, 'E') >= 0
+	})
 }
 
 func printAll(c *function.Call, rows int) error {

@@ -92,7 +92,7 @@ func (c *compiler) compileNew(e *Expr) node {
 	if column, ok := c.soleTextColumn(e); ok && !c.perEntry {
 		c.perEntry = true
 		defer func() { c.perEntry = false }()
-		return &dictionaryNode{column: column, inner: c.branch(e)}
+		return &dictionaryNode{column: column, inner: c.branch(e), calls: e.Has(OpCall)}
 	}
 	c.stride.widens = c.stride.widens || e.Type.Kind() == types.Bytes && e.Op != OpConst && e.Op != OpColumn
 	switch e.Op {

@@ -6,8 +6,9 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// maxRememberedCodes bounds the table that must be cleared whenever the dictionary changes.
-const maxRememberedCodes = 1 << 14
+// A table must be cleared whenever the dictionary changes. Past maxRememberedCodes, and up to maxLastingCodes,
+// that is done only for a function, and for a dictionary that has come twice running.
+const maxRememberedCodes, maxLastingCodes = 1 << 14, 1 << 18
 
 // maxRememberedBytes bounds the results that are kept from one batch to the next.
 const maxRememberedBytes = 2 * vector.BatchBytes
@@ -37,8 +38,9 @@ func (c *compiler) soleTextColumn(e *Expr) (int, bool) {
 type dictionaryNode struct {
 	column int
 	inner  node
+	calls  bool
 
-	dict *vector.Vector
+	dict, previous *vector.Vector
 	// known holds, for each code and lastly for NULL, one more than its position in results, or 0.
 	known   []uint32
 	results vector.Vector
@@ -49,7 +51,11 @@ type dictionaryNode struct {
 
 func (n *dictionaryNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 	column := in.batch.Columns[n.column]
-	if column.Dict == nil || column.Dict.Len() > maxRememberedCodes || len(rows) == 0 {
+	most := maxRememberedCodes
+	if n.calls && n.previous == column.Dict {
+		most = maxLastingCodes
+	}
+	if n.previous = column.Dict; column.Dict == nil || column.Dict.Len() > most || len(rows) == 0 {
 		return n.inner.eval(in, rows)
 	}
 	if column.Dict != n.dict || len(n.results.Data) > maxRememberedBytes {

@@ -1,7 +1,7 @@
 // Package extsort sorts rows on several cores, in memory or through temporary files.
 //
 // Each worker adds rows to a Run of its own and shares no lock. A run that outgrows its memory is sorted and spilled.
-// Sorted then merges all that the runs hold, in several passes if a block of each does not fit.
+// If none was, all the rows are sorted together. Otherwise the runs are merged, in several passes if a block of each does not fit.
 // The sort is stable: rows with equal keys come out by morsel, and within a morsel in the order of their arrival,
 // so the result does not depend on the number of workers.
 package extsort
@@ -22,8 +22,10 @@ type Options struct {
 	Types []types.Type
 	Keys  []Key
 	// Top, when positive, is how many of the first rows are needed. Others may be dropped.
-	Top    int64
-	Memory *memory.Budget
+	Top int64
+	// Workers is how many goroutines may sort, if that is more than the runs.
+	Workers int
+	Memory  *memory.Budget
 	// TempDir takes the spills. Empty means the system's.
 	TempDir string
 }
@@ -38,6 +40,9 @@ type Sorter struct {
 
 	mutex sync.Mutex
 	runs  []*Run
+	// whole is all the rows, if so many workers have sorted them together.
+	whole   source
+	workers int
 	// merged holds the runs that were merged from others, and merging is the memory of the blocks that a merge reads.
 	merged  spillFile
 	merging memory.Reservation
@@ -55,7 +60,9 @@ func New(ctx context.Context, options Options) *Sorter {
 
 // Run takes the rows of one goroutine.
 type Run struct {
-	sorter   *Sorter
+	sorter *Sorter
+	// The rows of a top go straight to rows, and others are held until they are sorted.
+	held     held
 	rows     *vector.Batch
 	reserved memory.Reservation
 	spill    spillFile
@@ -95,24 +102,33 @@ func (r *Run) Add(morsel int, batch *vector.Batch) error {
 
 func (r *Run) add(morsel int, batch *vector.Batch) error {
 	s := r.sorter
-	r.shuffled = r.shuffled || r.morsels.Len() > 0 && r.morsels.Ints[0] > int64(morsel)
-	r.morsels.Fill(types.Int8, types.IntValue(int64(morsel)), batch.Rows)
-	r.numbered.Columns, r.numbered.Rows = append(append(r.numbered.Columns[:0], batch.Columns...), &r.morsels), batch.Rows
-	r.rows.AppendSelected(&r.numbered, r.top.rowsBefore(s, &r.numbered))
-
-	if s.options.Top > 0 && int64(r.rows.Rows)/2 >= max(s.options.Top, int64(vector.BatchRows/4)) {
-		if err := r.keepTop(); err != nil {
-			return err
-		}
+	if s.options.Top == 0 {
+		r.held.add(morsel, batch)
+	} else if err := r.addToTop(morsel, batch); err != nil {
+		return err
 	}
-	size := r.rows.Size() + int64(r.rows.Rows)*OrderBytesPerRow
+	size := r.held.size() + r.rows.Size() + int64(r.rows.Rows)*OrderBytesPerRow
 	if size > min(s.options.Memory.Limit()/runShare, maxRunBytes) || !r.reserved.TryResize(size) {
 		return r.spillRows()
 	}
 	return nil
 }
 
+func (r *Run) addToTop(morsel int, batch *vector.Batch) error {
+	r.shuffled = r.shuffled || r.morsels.Len() > 0 && r.morsels.Ints[0] > int64(morsel)
+	r.morsels.Fill(types.Int8, types.IntValue(int64(morsel)), batch.Rows)
+	r.numbered.Columns, r.numbered.Rows = append(append(r.numbered.Columns[:0], batch.Columns...), &r.morsels), batch.Rows
+	r.rows.AppendSelected(&r.numbered, r.top.rowsBefore(r.sorter, &r.numbered))
+	if int64(r.rows.Rows)/2 >= max(r.sorter.options.Top, int64(vector.BatchRows/4)) {
+		return r.keepTop()
+	}
+	return nil
+}
+
 func (r *Run) order() ([]uint32, error) {
+	if err := r.number(); err != nil {
+		return nil, err
+	}
 	keys := r.sorter.options.Keys
 	if r.shuffled {
 		keys = r.sorter.keys
@@ -121,7 +137,7 @@ func (r *Run) order() ([]uint32, error) {
 }
 
 func (r *Run) spillRows() error {
-	if r.rows.Rows == 0 {
+	if r.rows.Rows == 0 && r.held.rows == 0 {
 		return nil
 	}
 	order, err := r.order()
@@ -148,8 +164,21 @@ func (r *Run) spillInOrder(order []uint32) error {
 	return err
 }
 
-// Sorted sorts the runs, each on a goroutine of its own, and starts to merge them. No row may be added afterwards.
+// Sorted gives the rows in order. No row may be added afterwards.
 func (s *Sorter) Sorted() (*Merge, error) {
+	switch rows, _, err := s.Arranged(); {
+	case err != nil:
+		return nil, err
+	case rows == nil:
+		return s.mergeRuns()
+	case rows.Rows == 0:
+		return newMerge(s, nil, s.options.Types, false)
+	}
+	return newMerge(s, []source{s.whole}, s.options.Types, s.workers > 1)
+}
+
+// mergeRuns sorts the runs, each on a goroutine of its own, and starts to merge them.
+func (s *Sorter) mergeRuns() (*Merge, error) {
 	orders := make([][]uint32, len(s.runs))
 	err := task.Each(s.ctx, len(s.runs), len(s.runs), func(i int) (err error) {
 		orders[i], err = s.runs[i].order()
@@ -196,7 +225,13 @@ func (s *Sorter) Close() {
 		run.reserved.Release()
 		run.spill.close()
 	}
-	s.runs = nil
+	if s.whole.rows != nil {
+		for _, column := range s.whole.rows.Columns {
+			column.Data = nil // the last rows given out still refer to it
+		}
+		s.whole.rows.Recycle()
+	}
+	s.runs, s.whole = nil, source{}
 	s.merged.close()
 	s.merging.Release()
 }

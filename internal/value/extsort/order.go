@@ -1,60 +1,14 @@
 package extsort
 
 import (
-	"context"
 	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
-
-// OrderBytesPerRow is the memory that Arrange needs.
-const OrderBytesPerRow = 2*16 + 4
-
-// Arrange returns the rows of a batch in the order of some keys, with equal keys in the order of their rows.
-//
-// It reads the keys as one string of 64-bit words, in which an integer takes only the bits that its range needs.
-// It sorts on one word at a time, and goes on to the next only within a run of ties.
-func Arrange(ctx context.Context, batch *vector.Batch, columnTypes []types.Type, keys []Key) ([]uint32, error) {
-	words := layOut(batch, columnTypes, keys)
-	entries := memory.Scattered[entry](batch.Rows)
-	for i := range entries {
-		entries[i].row = uint32(i)
-	}
-	s := wordSorter{ctx: ctx}
-	type tie struct{ from, to, word, depth int }
-	pending := []tie{{to: len(entries)}}
-	for len(pending) > 0 && len(entries) > 1 && len(words) > 0 {
-		next := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		group, word := entries[next.from:next.to], &words[next.word]
-		word.load(group, next.depth)
-		if s.sort(group); s.err != nil {
-			return nil, s.err
-		}
-		for start, end := 0, 1; start < len(group); start, end = end, end+1 {
-			for end < len(group) && group[end].word == group[start].word {
-				end++
-			}
-			switch {
-			case end-start == 1:
-			case word.continues(group[start].word):
-				pending = append(pending, tie{next.from + start, next.from + end, next.word, next.depth + textBytesPerWord})
-			case next.word+1 < len(words):
-				pending = append(pending, tie{next.from + start, next.from + end, next.word + 1, 0})
-			}
-		}
-	}
-	order := make([]uint32, len(entries))
-	for i, e := range entries {
-		order[i] = e.row
-	}
-	return order, nil
-}
 
 // entry is a row, with the word of its key that is being sorted on.
 type entry struct {
@@ -92,7 +46,10 @@ func layOut(batch *vector.Batch, columnTypes []types.Type, keys []Key) (words []
 		}
 	}
 	for _, key := range keys {
-		values := vector.Canonical(columnTypes[key.Column], batch.Columns[key.Column], &vector.Vector{})
+		values := batch.Columns[key.Column]
+		if !values.IsScaled() {
+			values = vector.Canonical(columnTypes[key.Column], values, &vector.Vector{})
+		}
 		if slices.Contains(values.Nulls, true) {
 			add(field{values: values, isFlag: true, flip: uint64(types.BoolInt(key.NullsFirst))}, 1)
 		}

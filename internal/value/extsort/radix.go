@@ -4,13 +4,13 @@ import (
 	"context"
 	"math/bits"
 
-	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // wordSorter is a stable radix sort, most significant digit first, so that all passes but the first work in the cache.
 type wordSorter struct {
-	ctx   context.Context
+	ctx context.Context
+	// spare is as long as any entries to be sorted.
 	spare []entry
 	err   error
 }
@@ -29,44 +29,71 @@ func (s *wordSorter) sort(entries []entry) {
 	if len(entries) > vector.UsualBatchRows && s.err == nil {
 		s.err = s.ctx.Err()
 	}
-	var varying, disordered uint64
-	for i, e := range entries[1:] {
-		_, borrow := bits.Sub64(e.word, entries[i].word, 0)
-		varying, disordered = varying|(e.word^entries[0].word), disordered|borrow
-	}
-	if disordered == 0 || s.err != nil {
+	varying, sorted := survey(entries, entries[0].word)
+	if sorted || s.err != nil {
 		return
-	}
-	if len(s.spare) < len(entries) {
-		s.spare = memory.Scattered[entry](len(entries))
 	}
 	// A small group takes a narrower digit, so that it does not pay for empty buckets.
-	width := min(digitBits, bits.Len(uint(len(entries))))
-	shift, mask := max(0, bits.Len64(varying)-width), uint64(1)<<width-1
-	var ends [1 << digitBits]uint32
-	for _, e := range entries {
-		ends[byte(e.word>>shift&mask)]++
-	}
+	d := leadingDigit(varying, min(digitBits, bits.Len(uint(len(entries)))))
+	var ends digitCounts
+	d.count(entries, &ends)
 	var total uint32
-	for digit, count := range ends[:mask+1] {
-		ends[digit], total = total, total+count
+	for value, count := range ends[:d.mask+1] {
+		ends[value], total = total, total+count
 	}
-	spare := s.spare[:len(entries)]
-	for _, e := range entries {
-		digit := byte(e.word >> shift & mask)
-		spare[ends[digit]] = e
-		ends[digit]++
-	}
-	copy(entries, spare)
-	if shift == 0 {
+	d.scatter(entries, s.spare, &ends)
+	if copy(entries, s.spare); d.shift == 0 {
 		return
 	}
-	var start uint32
-	for _, end := range ends[:mask+1] {
-		if end-start > 1 {
+	// Neighbouring small buckets are sorted by one insertion, in which no entry leaves its bucket.
+	var start, unsorted uint32
+	for _, end := range ends[:d.mask+1] {
+		if end-start > maxInsertionRows {
+			insertionSort(entries[unsorted:start])
 			s.sort(entries[start:end])
+			unsorted = end
 		}
 		start = end
+	}
+	insertionSort(entries[unsorted:])
+}
+
+// survey returns the bits in which the words differ from one, and whether they are in order.
+func survey(entries []entry, from uint64) (varying uint64, sorted bool) {
+	var previous, disordered uint64
+	for _, e := range entries {
+		_, borrow := bits.Sub64(e.word, previous, 0)
+		varying, disordered, previous = varying|(e.word^from), disordered|borrow, e.word
+	}
+	return varying, disordered == 0
+}
+
+// digit is some bits of a word.
+type digit struct {
+	shift int
+	mask  uint64
+}
+
+type digitCounts [1 << digitBits]uint32
+
+func leadingDigit(varying uint64, width int) digit {
+	return digit{max(0, bits.Len64(varying)-width), 1<<width - 1}
+}
+
+func (d digit) of(e entry) byte { return byte(e.word >> (d.shift & 63) & d.mask) }
+
+func (d digit) count(entries []entry, counts *digitCounts) {
+	for _, e := range entries {
+		counts[d.of(e)]++
+	}
+}
+
+// scatter puts each entry at the place for its digit, and moves that on.
+func (d digit) scatter(entries, to []entry, places *digitCounts) {
+	for _, e := range entries {
+		value := d.of(e)
+		to[places[value]] = e
+		places[value]++
 	}
 }
 

@@ -26,8 +26,11 @@ func (c *cutoff) rowsBefore(s *Sorter, batch *vector.Batch) []uint32 {
 	c.before = c.before[:0]
 	for k := 0; k < len(s.keys) && len(tied) > 0; k++ {
 		key := s.keys[k]
-		values := vector.Canonical(s.stored[key.Column], batch.Columns[key.Column], &c.keys)
-		limit := vector.Canonical(s.stored[key.Column], c.row.Columns[key.Column], &c.limit)
+		values, limit := c.alike(s.stored[key.Column], batch.Columns[key.Column], c.row.Columns[key.Column])
+		if values.Kind == types.Int && !values.HasNulls() && !limit.IsNull(0) {
+			tied = key.notPast(c.tied, tied, values.Ints, limit.Ints[0])
+			c.tied = tied
+		}
 		c.tied = c.tied[:0]
 		for _, row := range tied {
 			if order := key.compare(values, int(row), limit); order < 0 {
@@ -42,6 +45,31 @@ func (c *cutoff) rowsBefore(s *Sorter, batch *vector.Batch) []uint32 {
 	return c.before
 }
 
+// alike brings some values and a limit to one form. Numerics compare as they are, which costs less than their keys.
+func (c *cutoff) alike(t types.Type, values, limit *vector.Vector) (_, _ *vector.Vector) {
+	switch {
+	case t.Base != types.NumericOID:
+	case values.IsScaled() && limit.IsScaled() && values.Scale == limit.Scale:
+		return values, limit
+	case !values.IsScaled():
+		c.limit.Gather(limit, vector.All(1))
+		c.limit.Widen()
+		return values, &c.limit
+	}
+	return vector.Canonical(t, values, &c.keys), vector.Canonical(t, limit, &c.limit)
+}
+
+// notPast returns, in dst's memory, those of rows whose values do not come after a limit.
+func (k Key) notPast(dst, rows []uint32, values []int64, limit int64) []uint32 {
+	flip, n := -types.BoolInt(k.Descending), 0
+	dst = vector.Resized(dst, len(rows))
+	for _, row := range rows {
+		dst[n] = row
+		n += int(types.BoolInt(values[row]^flip <= limit^flip))
+	}
+	return dst[:n]
+}
+
 // compare orders one row of values against the first of limit.
 func (k Key) compare(values *vector.Vector, row int, limit *vector.Vector) (order int) {
 	reversed := k.Descending
@@ -50,6 +78,8 @@ func (k Key) compare(values *vector.Vector, row int, limit *vector.Vector) (orde
 		order, reversed = int(types.BoolInt(values.IsNull(row))-types.BoolInt(limit.IsNull(0))), k.NullsFirst
 	case values.Kind == types.Int:
 		order = cmp.Compare(values.Ints[row], limit.Ints[0])
+	case values.Type.Base == types.NumericOID:
+		order = types.CompareBytes(types.Numeric, values.Bytes(row), limit.Bytes(0))
 	default:
 		order = bytes.Compare(values.Bytes(row), limit.Bytes(0))
 	}

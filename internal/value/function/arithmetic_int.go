@@ -24,8 +24,8 @@ func init() {
 	for left := range strings.FieldsSeq(IntegerTypes) {
 		for right := range strings.FieldsSeq(IntegerTypes) {
 			operands := fmt.Sprintf("(%s, %s) %s", left, right, max(left, right))
-			Define("+"+operands, intOperator(addInts).AsMonotone().AsOneToOne())
-			Define("-"+operands, intOperator(subtractInts).AsMonotone().AsOneToOne())
+			Define("+"+operands, intOperator(addInts).AsMonotone().AsOneToOne().adding(1, 1))
+			Define("-"+operands, intOperator(subtractInts).AsMonotone().AsOneToOne().adding(1, -1))
 			Define("*"+operands, intOperator(multiplyInts).AsMonotone())
 			Define("/"+operands, divide)
 		}

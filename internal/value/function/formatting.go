@@ -3,10 +3,11 @@ package function
 import (
 	"github.com/winnowdb/winnow/internal/value/function/internal/template"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 func init() {
-	DefineFor("timestamp timestamptz interval", "to_char($, text) text stable", Lift2(formatTime))
+	DefineFor("timestamp timestamptz interval", "to_char($, text) text stable", Batchwise(formatTimes))
 	DefineFor("int4 int8 float4 float8 numeric", "to_char($, text) text stable", Lift2(formatNumber))
 	Define("to_date(text, text) date stable", Lift2(func(c *Call, text string, source []byte) (int64, error) {
 		m, err := readTime(c, text, source)
@@ -47,11 +48,21 @@ func readTime(c *Call, text string, source []byte) (template.Moment, error) {
 	return t.Read(text)
 }
 
-func formatTime(c *Call, value types.Value, source []byte) (types.Value, error) {
+func formatTimes(c *Call, rows int) error {
+	for row := range rows {
+		if err := formatTime(c, c.Args[0].Value(row), c.Args[1].Bytes(row)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func formatTime(c *Call, value types.Value, source []byte) error {
 	var m template.Moment
 	switch t := c.Args[0].Type.Base; {
 	case len(source) == 0 || !types.IsFiniteTimestamp(value.Int):
-		return types.Null, nil
+		c.Out.AppendNull()
+		return nil
 	case t == types.IntervalOID:
 		p := types.UnpackInterval(value.Bytes)
 		m.Interval, m.Clock = &p, p.Micros
@@ -64,11 +75,16 @@ func formatTime(c *Call, value types.Value, source []byte) (types.Value, error) 
 	}
 	t, err := timeTemplate(c, source)
 	if err != nil {
-		return types.Null, err
+		return err
 	}
-	text, err := t.Append(c.scratch[:0], m)
-	c.scratch = text
-	return types.BytesValue(string(text)), err
+	text, err := t.Append(c.Out.Data, m)
+	if err != nil {
+		return err
+	}
+	if c.Out.AppendBuilt(text); len(text) > vector.BatchBytes {
+		return c.Reserve(0)
+	}
+	return nil
 }
 
 func formatNumber(c *Call, value types.Value, source []byte) (string, error) {

@@ -80,6 +80,8 @@ type Function struct {
 
 	// Expand makes the function return a set. A strict one gives no rows for a NULL argument, and is not called.
 	Expand func(env *Env, argTypes []types.Type, args []types.Value) (RowSet, error)
+	// GivesElements says that the set is the elements of the only argument, an array.
+	GivesElements bool
 	// Columns describes a set of records. A set of scalars leaves it empty and has one column, of type Result.
 	Columns []Column
 }
@@ -117,6 +119,13 @@ type Accumulator interface {
 	Results(groups []uint32, out *vector.Vector) error
 	// Size returns the bytes of memory held.
 	Size() int64
+}
+
+// Compact is an Accumulator whose states are small and cheap to merge. Its Merge may be given the accumulator itself,
+// and then merges each pair after those before it.
+type Compact interface {
+	// Clear drops all the groups, and keeps their memory.
+	Clear()
 }
 
 // Discarder is an Accumulator whose states may grow with their rows.

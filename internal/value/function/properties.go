@@ -23,6 +23,8 @@ type Properties struct {
 	Encloses *Enclosure
 	// MakesRange marks the constructor of a range: of its bounds, and perhaps of what [RangeEnds] reads.
 	MakesRange bool
+	// Signs is set for the sum or the difference of two integers, and has the sign that each takes.
+	Signs []int
 	// Searches marks the match of a tsvector with a tsquery, in either order, which a text index can serve.
 	Searches bool
 	Access   Access
@@ -140,6 +142,12 @@ func (f Function) AsOneToOne() Function {
 // Testing sets Pattern.
 func (f Function) Testing(pattern Pattern) Function {
 	f.Pattern = &pattern
+	return f
+}
+
+// adding sets Signs.
+func (f Function) adding(signs ...int) Function {
+	f.Signs = signs
 	return f
 }
 

@@ -25,6 +25,7 @@ func init() {
 	unnest.Rows = func(argTypes []types.Type, args []types.Value) float64 {
 		return float64(len(types.UnpackArray(argTypes[0], args[0].Bytes).Elements))
 	}
+	unnest.GivesElements = true
 	Define("unnest(anyarray) anyelement", unnest)
 	Define("generate_subscripts(anyarray, int4) int4", Function{Expand: subscriptSeries})
 	Define("generate_subscripts(anyarray, int4, bool) int4", Function{Expand: subscriptSeries})

@@ -2,6 +2,7 @@ package function
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Running out of memory does not count against Infallible: no filter could have been relied on to prevent it.
@@ -62,8 +64,8 @@ func init() {
 		return normal == text, err
 	}))
 
-	Define("string_to_array(text, text) text[] nulls", Lift(stringToArray))
-	Define("string_to_array(text, text, text) text[] nulls", Lift(stringToArray))
+	Define("string_to_array(text, text) text[] nulls", Batchwise(stringsToArrays))
+	Define("string_to_array(text, text, text) text[] nulls", Batchwise(stringsToArrays))
 	for _, args := range []string{"text, text", "text, text, text"} {
 		Define("string_to_table("+args+") text nulls", ListOf(func(_ *Call, _ []types.Type, args []types.Value) ([]types.Value, error) {
 			return splitString(args), nil
@@ -192,6 +194,35 @@ func normalize(text, name string) (string, error) {
 
 // valueBytes is about what a types.Value takes while a list of them is built.
 const valueBytes = 48
+
+func stringsToArrays(c *Call, rows int) error {
+	texts, separators, out := c.Args[0], c.Args[1], c.Out
+	for c.Row = 0; c.Row < rows; c.Row++ {
+		if len(c.Args) > 2 || texts.IsNull(c.Row) || separators.IsNull(c.Row) || texts.Spans[c.Row].Len() == 0 || separators.Spans[c.Row].Len() == 0 {
+			array, err := stringToArray(c)
+			if err != nil {
+				return err
+			}
+			out.AppendValue(array)
+			continue
+		}
+		// At worst each byte is a separator, and becomes the length of an element.
+		text, separator := texts.Bytes(c.Row), separators.Bytes(c.Row)
+		if len(out.Data)+4*len(text) > vector.BatchBytes {
+			if err := c.Reserve(int64(len(text) + 4*bytes.Count(text, separator))); err != nil {
+				return err
+			}
+		}
+		array := append(out.Data, types.PlainArrayHeader...)
+		for more := true; more; {
+			var part []byte
+			part, text, more = bytes.Cut(text, separator)
+			array = append(binary.BigEndian.AppendUint32(memory.Grow(array, 4+len(part)), uint32(len(part))), part...)
+		}
+		out.AppendBuilt(array)
+	}
+	return nil
+}
 
 func stringToArray(c *Call) (types.Value, error) {
 	args := make([]types.Value, len(c.Args))

@@ -2,7 +2,9 @@ package function
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"unicode/utf8"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -47,11 +49,19 @@ func init() {
 	DefineFor("text bytea", "overlay($, $, int4, int4) $", Lift3(overlay))
 }
 
-func runeCount(text []byte) (count int64) {
-	for _, c := range text {
-		count += types.BoolInt(utf8.RuneStart(c))
+// runeCount takes away the bytes that start with the bits 10, eight at a time.
+func runeCount(text []byte) int64 {
+	const topBits = 0x8080808080808080
+	count := len(text)
+	for ; len(text) >= 8; text = text[8:] {
+		if word := binary.LittleEndian.Uint64(text); word&topBits != 0 {
+			count -= bits.OnesCount64(word &^ (word << 1) & topBits)
+		}
 	}
-	return count
+	for _, c := range text {
+		count -= int(types.BoolInt(!utf8.RuneStart(c)))
+	}
+	return int64(count)
 }
 
 // partOf is the body of a function whose result lies within its first argument. It copies no bytes.

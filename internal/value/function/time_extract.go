@@ -164,6 +164,11 @@ func extractAll(c *Call, rows int) error {
 			extractFromFiniteDates(c, field)
 			return nil
 		}
+		if row == 0 && names.Constant && (t.Base == types.TimestampOID || t.Base == types.TimestampTZOID) && values.Type.Base == t.Base &&
+			zone == time.UTC && c.Out.Kind != types.Float && (field.ofDate != nil || field.ofClock != nil) && Magnitudes(values.Ints)>>62 == 0 {
+			extractFromFiniteTimestamps(c, field)
+			return nil
+		}
 		switch {
 		case t.Base == types.IntervalOID:
 			field.appendOfInterval(c, types.UnpackInterval(values.Bytes(row)))
@@ -197,6 +202,18 @@ func extractFromFiniteDates(c *Call, field *timeField) {
 	}
 	for i, date := range dates {
 		results[i] = field.ofDate(date)
+	}
+}
+
+func extractFromFiniteTimestamps(c *Call, field *timeField) {
+	c.Out.ResetScaled(c.Out.Type, field.scale)
+	c.Out.Resize(c.rows)
+	for i, ts := range c.Args[1].Ints {
+		if date, clock := types.SplitTimestamp(ts); field.ofDate != nil {
+			c.Out.Ints[i] = field.ofDate(date)
+		} else {
+			c.Out.Ints[i] = field.ofClock(clock)
+		}
 	}
 }
 

@@ -9,9 +9,7 @@ import (
 )
 
 func init() {
-	inOwnZone := Lift2(func(c *Call, unit []byte, ts int64) (int64, error) {
-		return truncateTimestamp(c, unit, ts, c.zoneOf(1))
-	}).Trending(Rising, 1, nil)
+	inOwnZone := Batchwise(truncateTimestamps).Trending(Rising, 1, nil)
 	Define("date_trunc(text, timestamp) timestamp", inOwnZone)
 	Define("date_trunc(text, timestamptz) timestamptz stable", inOwnZone)
 	Define("date_trunc(text, timestamptz, text) timestamptz", Lift3(func(c *Call, unit []byte, ts int64, name string) (int64, error) {
@@ -36,6 +34,29 @@ func truncationUnit(c *Call, name []byte) (types.Unit, error) {
 		}
 		return 0, errUnknownUnit(name, c.Out.Type)
 	})
+}
+
+func truncateTimestamps(c *Call, rows int) (err error) {
+	names, zone := c.Args[0], c.zoneOf(1)
+	c.Out.Resize(rows)
+	// In UTC, all the instants from start up to end are known to give start.
+	var start, end int64
+	for row, ts := range c.Args[1].Ints {
+		if ts < start || ts >= end {
+			if start, err = truncateTimestamp(c, names.Bytes(row), ts, zone); err != nil {
+				return err
+			}
+			if end = start; names.Constant && zone == time.UTC && types.IsFiniteTimestamp(ts) {
+				unit, _ := truncationUnit(c, names.Bytes(row))
+				if end = start + unit.Length().Micros; unit >= types.Day {
+					date, _ := types.SplitTimestamp(ts)
+					end = (date + 1) * types.MicrosPerDay
+				}
+			}
+		}
+		c.Out.Ints[row] = start
+	}
+	return nil
 }
 
 func truncateTimestamp(c *Call, name []byte, ts int64, zone *time.Location) (int64, error) {

@@ -39,8 +39,9 @@ type state struct {
 	asks     int32
 	answered [2]*state
 	accepts  bool
-	// ordinary says that it neither asks nor accepts, and is not dead.
-	ordinary bool
+	// steady is next for a step that ends within the text, with the constraints on its two edges decided.
+	// It has only states that are alive, ask nothing more, and accept if this one does.
+	steady []*state
 }
 
 func (a *automata) of(n *node, d direction) (*automaton, error) {
@@ -78,7 +79,8 @@ func (a *automata) step(m *automaton, from *state, l letter) *state {
 	}
 	if missing := int(l) + 1 - len(from.next); missing > 0 {
 		from.next = append(from.next, make([]*state, missing)...)
-		a.stateBytes += 8 * missing
+		from.steady = append(from.steady, make([]*state, missing)...)
+		a.stateBytes += 16 * missing
 	}
 	from.next[l] = a.finish(m)
 	return from.next[l]
@@ -151,7 +153,6 @@ func (a *automata) finish(m *automaton) *state {
 			s.asks = m.code[pc].arg
 		}
 	}
-	s.ordinary = !s.accepts && s.asks < 0 && len(s.live) > 0
 	m.states[string(m.key)] = s
 	return s
 }

@@ -36,9 +36,12 @@ func (s *Search) bestEnd(p *part, from, low, high int, allowed *places) int {
 	}
 	best := -1
 	if low <= high {
-		s.scan(p.node, direction{}, from, high, func(at int) bool {
-			if at >= low && (allowed == nil || allowed.has(at)) {
-				best = at
+		s.scan(p.node, direction{}, from, high, p.preference == shorter, func(first, last int) bool {
+			if allowed != nil {
+				last = allowed.last(max(first, low), last)
+			}
+			if last >= low {
+				best = last
 			}
 			return best < 0 || p.preference != shorter
 		})
@@ -52,6 +55,13 @@ func (s *Search) divide(p *part, from, to int) bool {
 	if !p.matters() {
 		return true
 	}
+	marked := s.marked
+	divided := s.divideByKind(p, from, to)
+	s.marked = marked
+	return divided
+}
+
+func (s *Search) divideByKind(p *part, from, to int) bool {
 	switch p.kind {
 	case capture:
 		if !s.divide(p.children[0], from, to) {
@@ -61,7 +71,7 @@ func (s *Search) divide(p *part, from, to int) bool {
 		return true
 	case pair:
 		left, right := p.children[0], p.children[1]
-		for middle := range s.ends(left, from, to, s.mark(right.node, direction{backward: true}, to, from)) {
+		for middle := range s.ends(left, from, to, s.markStarts(right.node, from, to)) {
 			if s.divide(left, from, middle) && s.divide(right, middle, to) {
 				return true
 			}
@@ -98,7 +108,7 @@ func (s *Search) iterate(p *part, from, to int) bool {
 		_ = child.preference != shorter && s.bestEnd(child, from, to, to, nil) == to && s.divide(child, from, to)
 		return true
 	}
-	allowed := s.mark(p.rest, direction{backward: true}, to, from)
+	allowed := s.markStarts(p.rest, from, to)
 	// failed has the starts from which a number of turns taken leads nowhere.
 	failed := map[[2]int]bool{}
 	key := func(taken, at int) [2]int {

@@ -68,6 +68,6 @@ func (r *Regex) Match(ctx context.Context, text []byte) (bool, error) {
 		return match != nil, err
 	}
 	s, found := Search{Regex: r, ctx: ctx, text: text}, false
-	s.scan(r.root, direction{anywhere: !r.anchored}, 0, len(text), func(int) bool { found = true; return false })
+	s.scan(r.root, direction{anywhere: !r.anchored}, 0, len(text), true, func(int, int) bool { found = true; return false })
 	return found, s.err
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"math/bits"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
@@ -32,8 +31,12 @@ type Search struct {
 	ctx  context.Context
 	text []byte
 	// starts has the places where a match may start, and looks those where each lookaround's expression matches.
-	starts *places
-	looks  []*places
+	starts  places
+	started bool
+	looks   []*places
+	// marks holds the places of the divisions under way, up to marked, and then spare ones.
+	marks  []*places
+	marked int
 	// match has the offsets of the match, and then of each group or -1.
 	match []int
 
@@ -50,18 +53,28 @@ func (r *Regex) Search(ctx context.Context, text []byte) *Search {
 	return &Search{Regex: r, ctx: ctx, text: text}
 }
 
+// Restart goes on to another text, with the same memory.
+func (s *Search) Restart(text []byte) {
+	s.text, s.started, s.looks, s.marked, s.steps, s.checked, s.err = text, false, nil, 0, 0, 0, nil
+}
+
 // Find returns the offsets of the first match that starts at from or later, then of its groups, or nil.
+// They are valid until the next call.
 func (s *Search) Find(from int) ([]int, error) {
-	if s.starts == nil {
-		switch s.starts = newPlaces(0, 0); {
+	if !s.started {
+		s.started = true
+		switch s.starts.reset(0, 0); {
 		case s.anchored:
-			s.starts.add(0)
+			s.starts.add(0, 0)
 		case bytes.Contains(s.text, s.required):
-			s.starts = s.mark(s.root, direction{backward: true, anywhere: true}, len(s.text), 0)
+			s.mark(&s.starts, s.root, direction{backward: true, anywhere: true}, len(s.text), 0)
 		}
 	}
 	for start := s.starts.next(from); start >= 0 && s.err == nil; start = s.starts.next(start + 1) {
-		s.match = slices.Repeat([]int{-1}, 2*len(s.groups)+2)
+		s.match = s.match[:0]
+		for range 2*len(s.groups) + 2 {
+			s.match = append(s.match, -1)
+		}
 		for end := range s.ends(s.whole, start, len(s.text), nil) {
 			if s.divide(s.whole, start, end) && s.err == nil {
 				s.match[0], s.match[1] = start, end
@@ -92,21 +105,32 @@ func (s *Search) spend(steps int) bool {
 	return s.err == nil
 }
 
-// scan reads from one offset toward another, and gives each at which a node has matched, until visit returns false.
-func (s *Search) scan(n *node, d direction, from, to int, visit func(at int) bool) {
+// scan reads from one offset toward another, and gives the ranges of those at which a node has matched, until visit
+// returns false. If eager, it gives each offset before it reads on.
+func (s *Search) scan(n *node, d direction, from, to int, eager bool, visit func(low, high int) bool) {
 	m, err := s.of(n, d)
 	if err != nil {
 		s.err = err
 		return
 	}
-	state := s.firstState(m)
+	current := s.firstState(m)
+	var previous *state
+	var via letter
 	for at, cost := from, stepsPerScan; s.spend(cost); {
-		before := at
-		state, at = s.passOrdinary(state, d.backward, at, to)
-		for state.asks >= 0 && s.spend(1) {
-			state = s.answer(m, state, s.holds(state.asks, at))
+		steady := previous != nil && at > 0 && at < len(s.text)
+		for current.asks >= 0 && s.spend(1) {
+			edge := s.constraints[current.asks].edge
+			steady, current = steady && (edge == 'A' || edge == 'Z'), s.answer(m, current, s.holds(current.asks, at))
 		}
-		if !s.spend(max(at-before, before-at)) || state.accepts && !visit(at) || len(state.live) == 0 || at == to {
+		if steady && s.err == nil && current.accepts == previous.accepts && len(current.live) > 0 {
+			previous.steady[via] = current
+		}
+		before := at
+		if !eager || !current.accepts {
+			current, at = s.passSteady(current, d.backward, at, to)
+		}
+		low, high := min(before, at), max(before, at)
+		if !s.spend(high-low) || current.accepts && !visit(low, high) || len(current.live) == 0 || at == to {
 			return
 		}
 		c, size := utf8.DecodeRune(s.text[at:])
@@ -114,37 +138,52 @@ func (s *Search) scan(n *node, d direction, from, to int, visit func(at int) boo
 			c, size = utf8.DecodeLastRune(s.text[:at])
 			size = -size
 		}
-		l := s.alphabet.letterOf(c)
-		if at, cost = at+size, 4; int(l) < len(state.next) && state.next[l] != nil {
-			state = state.next[l]
+		previous, via = current, s.alphabet.letterOf(c)
+		if at, cost = at+size, 4; int(via) < len(current.next) && current.next[via] != nil {
+			current = current.next[via]
 		} else {
-			state, cost = s.step(m, state, l), stepsPerScan+stepsPerInstruction*len(state.live)
+			current, cost = s.step(m, current, via), stepsPerScan+stepsPerInstruction*len(current.live)
 		}
 	}
 }
 
-// passOrdinary is the inner loop of scan: it goes on through ASCII for as long as the states are known and ordinary.
-func (s *Search) passOrdinary(from *state, backward bool, at, to int) (*state, int) {
-	step, behind := 1, 0
+// passSteady is the inner loop of scan: it goes on through ASCII for as long as the steps are known and steady.
+// It stops short of the text's edge.
+func (s *Search) passSteady(from *state, backward bool, at, to int) (*state, int) {
+	step, behind, count := 1, 0, min(to, len(s.text)-1)-at
 	if backward {
-		step, behind = -1, 1
+		step, behind, count = -1, 1, at-max(to, 1)
 	}
-	for text, letters := s.text, &s.alphabet.ascii; from.ordinary && at != to; at += step {
+	for text, letters, steps := s.text, &s.alphabet.ascii, from.steady; count > 0; count, at = count-1, at+step {
 		c := text[at-behind]
-		if c >= utf8.RuneSelf || int(letters[c]) >= len(from.next) || from.next[letters[c]] == nil {
+		if c >= utf8.RuneSelf || int(letters[c]) >= len(steps) {
 			break
 		}
-		from = from.next[letters[c]]
+		// While the state stays the same, no read waits for the one before.
+		if next := steps[letters[c]]; next != from {
+			if next == nil {
+				break
+			}
+			from, steps = next, next.steady
+		}
 	}
 	return from, at
 }
 
-// mark returns all the places that scan gives.
-func (s *Search) mark(n *node, d direction, from, to int) *places {
-	found := newPlaces(min(from, to), max(from, to))
+// mark sets found to all the places that scan gives, and returns it.
+func (s *Search) mark(found *places, n *node, d direction, from, to int) *places {
+	found.reset(min(from, to), max(from, to))
 	s.spend(len(found.words))
-	s.scan(n, d, from, to, func(at int) bool { found.add(at); return true })
+	s.scan(n, d, from, to, false, func(low, high int) bool { found.add(low, high); return true })
 	return found
+}
+
+// markStarts returns the places from which a node matches up to an offset. They are valid until marked is set back.
+func (s *Search) markStarts(n *node, from, to int) *places {
+	if s.marked++; s.marked > len(s.marks) {
+		s.marks = append(s.marks, &places{})
+	}
+	return s.mark(s.marks[s.marked-1], n, direction{backward: true}, to, from)
 }
 
 func (s *Search) holds(index int32, at int) bool {
@@ -173,9 +212,9 @@ func (s *Search) lookaround(index int32) *places {
 		s.looks = make([]*places, len(s.constraints))
 	}
 	if c := s.constraints[index]; s.looks[index] == nil && c.behind {
-		s.looks[index] = s.mark(c.look, direction{anywhere: true}, 0, len(s.text))
+		s.looks[index] = s.mark(&places{}, c.look, direction{anywhere: true}, 0, len(s.text))
 	} else if s.looks[index] == nil {
-		s.looks[index] = s.mark(c.look, direction{backward: true, anywhere: true}, len(s.text), 0)
+		s.looks[index] = s.mark(&places{}, c.look, direction{backward: true, anywhere: true}, len(s.text), 0)
 	}
 	return s.looks[index]
 }
@@ -186,13 +225,32 @@ type places struct {
 	words []uint64
 }
 
-func newPlaces(first, last int) *places {
+func (p *places) reset(first, last int) {
 	words := (last-first)/64 + 1
-	memory.Expect(8 * words)
-	return &places{first, make([]uint64, words)}
+	p.first, p.words = first, memory.Grow(p.words[:0], words)[:words]
+	clear(p.words)
 }
 
-func (p *places) add(at int)      { p.words[(at-p.first)/64] |= 1 << ((at - p.first) % 64) }
+// add adds the offsets from low to high.
+func (p *places) add(low, high int) {
+	for i, last := low-p.first, high-p.first; i <= last; i += 64 - i%64 {
+		p.words[i/64] |= ^uint64(0) >> max(63-(last-i), 0) << (i % 64)
+	}
+}
+
+// last returns the last place from low to high, or -1.
+func (p *places) last(low, high int) int {
+	for i := high - p.first; i >= low-p.first; i -= i%64 + 1 {
+		if rest := p.words[i/64] << (63 - i%64); rest != 0 {
+			if at := p.first + i - bits.LeadingZeros64(rest); at >= low {
+				return at
+			}
+			break
+		}
+	}
+	return -1
+}
+
 func (p *places) has(at int) bool { return p.words[(at-p.first)/64]>>((at-p.first)%64)&1 != 0 }
 
 // next returns the first place at or after an offset, or -1.

@@ -145,7 +145,19 @@ func (v *Vector) AppendFrom(src *Vector, i int) {
 }
 
 // Append adds a copy of all of src.
-func (v *Vector) Append(src *Vector) { v.AppendSelected(src, All(src.Len())) }
+func (v *Vector) Append(src *Vector) {
+	if src.Kind == types.Bytes || src.HasNulls() || v.HasNulls() || !v.takeFormOf(src) {
+		v.AppendSelected(src, All(src.Len()))
+		return
+	}
+	v.dropHints()
+	start := v.Len()
+	if v.Resize(start + src.Len()); v.Kind == types.Int {
+		copy(v.Ints[start:], src.Ints)
+	} else {
+		copy(v.Floats[start:], src.Floats)
+	}
+}
 
 // AppendSelected adds copies of the given rows of src, and drops the vector's hints.
 func (v *Vector) AppendSelected(src *Vector, rows []uint32) {

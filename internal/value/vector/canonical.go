@@ -52,6 +52,7 @@ func Canonical(t types.Type, src, scratch *Vector) *Vector {
 		scratch.trimDictionary(src)
 	case scaled:
 		scratch.scaledKeys(src, scale)
+	case src.IsScaled() && scratch.keysFromRange(src):
 	default:
 		scratch.byteKeys(t, src)
 	}
@@ -123,6 +124,40 @@ func scaledKey[S types.Text8](numeric S, scale int) (key int64, exact bool) {
 		return -limit, false
 	}
 	return limit, false
+}
+
+// keyRange is a dictionary of the keys of the scaled integers from low on.
+type keyRange struct {
+	keys  Vector
+	low   int64
+	scale int
+}
+
+// keysFromRange serves numerics that lie close together, as years and hours do, from a dictionary. It declines others.
+func (v *Vector) keysFromRange(src *Vector) bool {
+	const rowsPerKey = 4
+	low, high, found := src.Extent()
+	if !found || uint64(high-low) >= uint64(min(src.Len(), UsualBatchRows)/rowsPerKey) {
+		return false
+	}
+	r := v.nearKeys
+	if r == nil || r.scale != src.Scale || low < r.low || uint64(high-r.low) >= uint64(r.keys.Len()) {
+		values := Vector{Type: src.Type, Kind: types.Int, Scale: src.Scale}
+		for i := range high - low + 1 {
+			values.AppendInt(low + i)
+		}
+		r = &keyRange{low: low, scale: src.Scale}
+		r.keys.byteKeys(src.Type, &values)
+	}
+	v.Reset(types.Bytea)
+	v.Resize(src.Len())
+	v.Borrow(r.keys.Data)
+	v.nearKeys, v.Dict, v.Codes = r, &r.keys, Resized(v.Codes, src.Len())
+	for i, value := range src.Ints {
+		code := min(uint64(value-r.low), uint64(high-r.low)) // what lies under a NULL may be outside
+		v.Codes[i], v.Spans[i] = uint32(code), r.keys.Spans[code]
+	}
+	return true
 }
 
 func (v *Vector) byteKeys(t types.Type, src *Vector) {

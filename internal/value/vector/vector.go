@@ -76,6 +76,8 @@ type Vector struct {
 	borrowed bool
 	// trimmedDict is paddedDict without padding. Canonical keeps the pair in its scratch vector.
 	paddedDict, trimmedDict *Vector
+	// nearKeys holds the keys of some neighbouring numerics, likewise.
+	nearKeys *keyRange
 }
 
 // New returns an empty vector.
@@ -203,8 +205,14 @@ func (v *Vector) Value(i int) types.Value {
 // Extent returns the least and the greatest entry of a vector of kind Int, unless all are NULL.
 func (v *Vector) Extent() (low, high int64, found bool) {
 	low, high = math.MaxInt64, math.MinInt64
+	if !v.HasNulls() {
+		for _, value := range v.Ints {
+			low, high = min(low, value), max(high, value)
+		}
+		return low, high, low <= high
+	}
 	for i, value := range v.Ints {
-		if !v.IsNull(i) {
+		if !v.Nulls[i] {
 			low, high = min(low, value), max(high, value)
 		}
 	}

@@ -11,16 +11,24 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// SimplifyAggregates shares work among the calls of each aggregation, and makes a DISTINCT call a grouping of its own.
+// SimplifyAggregates shares work among the calls of each aggregation, its keys and its grouping sets,
+// and makes a DISTINCT call a grouping of its own.
 func SimplifyAggregates(env *expr.Env, root plan.Node) plan.Node {
 	return BottomUp(env, root, func(node plan.Node) plan.Node {
 		n, ok := node.(*plan.Aggregate)
-		if !ok || len(n.Calls) == 0 || len(n.Calls) > maxComparedConditions || slices.ContainsFunc(plan.Exprs(n), (*expr.Expr).IsVolatile) {
+		if !ok || len(n.Calls) > maxComparedConditions || slices.ContainsFunc(plan.Exprs(n), (*expr.Expr).IsVolatile) {
 			return node
 		}
 		output := n.Output()
-		computed := shareCalls(n)
-		return Projected(splitDistinct(n), output, computed)
+		hasDistinct := n.Sets == nil && slices.ContainsFunc(n.Calls, isDistinct)
+		computed := shareCalls(n, hasDistinct || hasFinestSet(n))
+		switch deriveKeys(n, computed); {
+		case hasDistinct:
+			node = splitDistinct(n)
+		case hasFinestSet(n):
+			node = fromFinestSet(n)
+		}
+		return Projected(node, output, computed)
 	})
 }
 
@@ -69,8 +77,9 @@ func convert(e *expr.Expr, to types.Type) *expr.Expr {
 }
 
 // shareCalls leaves n with the fewest calls, and returns how to compute the results of those that it had.
-// An exact average is a sum divided by a count, and a count of what is never NULL is count(*).
-func shareCalls(n *plan.Aggregate) expr.Substitution {
+// A count of what is never NULL is count(*). An exact average is a sum divided by a count, if that sum is there too
+// or the calls are to be computed in steps.
+func shareCalls(n *plan.Aggregate, stepwise bool) expr.Substitution {
 	notNull, original, computed := NotNull(n.Input), CallList(n.Calls), expr.Substitution{}
 	var calls CallList
 	count := func(call plan.AggregateCall) *expr.Expr {
@@ -85,14 +94,16 @@ func shareCalls(n *plan.Aggregate) expr.Substitution {
 		if call.Func.MeanOf != nil {
 			sum = alongside(call, call.Func.MeanOf, call.Args...)
 		}
-		switch {
+		switch shifted, isShifted := asShiftedSum(call); {
+		case isShifted && shifted.isCommon(original):
+			result = shifted.from(&calls, count(alongside(call, aggregate.Count, shifted.x())))
 		case call.Func.Computes == function.Count && isPlain(call):
 			result = count(call)
-		case sum.Func != nil && isPlain(call) && original.index(sum) >= 0:
+		case sum.Func != nil && isPlain(call) && (stepwise || original.index(sum) >= 0):
 			divide := function.Exact("/", types.Numeric, types.Numeric)
 			result = expr.Call(divide, call.Result.Type, convert(calls.Add(sum), types.Numeric), convert(count(call), types.Numeric))
 		default:
-			call.Distinct = call.Distinct && !call.Func.IgnoresRepeats
+			call.Distinct = isDistinct(call)
 			result = calls.Add(call)
 		}
 		if result.ID != call.Result.ID {
@@ -119,38 +130,4 @@ func Combine(call plan.AggregateCall, partial *expr.Expr) (combining plan.Aggreg
 		result = expr.Coalesce(result.Type, result, expr.Const(result.Type, types.IntValue(0)))
 	}
 	return combining, result, true
-}
-
-// splitDistinct rewrites f(DISTINCT x) GROUP BY k as f(x) over GROUP BY k, x, which runs in parallel and can spill.
-// It declines unless the DISTINCT calls share their argument, and the others can be computed in two steps.
-func splitDistinct(n *plan.Aggregate) plan.Node {
-	first := slices.IndexFunc(n.Calls, func(call plan.AggregateCall) bool { return call.Distinct })
-	if first < 0 || n.Sets != nil || len(n.Calls[first].Args) != 1 {
-		return n
-	}
-	arg := n.Calls[first].Args[0]
-	lower := &plan.Aggregate{Input: n.Input, KeyExprs: append(slices.Clone(n.KeyExprs), arg)}
-	for _, key := range lower.KeyExprs {
-		lower.Keys = append(lower.Keys, expr.NewColumn(expr.Format(key), key.Type))
-	}
-	upper := &plan.Aggregate{Input: lower, Keys: n.Keys, KeyExprs: expr.Refs(lower.Keys[:len(n.Keys)])}
-	computed := expr.Substitution{}
-	for _, call := range n.Calls {
-		if call.Distinct {
-			if !call.Func.Associative || call.Filter != nil || len(call.OrderBy) > 0 || len(call.Args) != 1 || !expr.Equal(call.Args[0], arg) {
-				return n
-			}
-			call.Distinct, call.Args = false, expr.Refs(lower.Keys[len(n.Keys):])
-			upper.Calls = append(upper.Calls, call)
-			continue
-		}
-		partial := call
-		partial.Result = expr.NewColumn(call.Result.Name, call.Result.Type)
-		combining, result, ok := Combine(call, partial.Result.Ref())
-		if !ok {
-			return n
-		}
-		lower.Calls, upper.Calls, computed[call.Result.ID] = append(lower.Calls, partial), append(upper.Calls, combining), result
-	}
-	return Projected(upper, n.Output(), computed)
 }

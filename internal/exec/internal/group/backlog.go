@@ -14,7 +14,8 @@ import (
 // backlog sorts the tagged rows of a call by group, and then as the call wants them. It gives them to the accumulator
 // only when the results of their groups are asked for, so few groups have a large state at once.
 type backlog struct {
-	call   *callState
+	// calls all take the same rows. The first adds them.
+	calls  []*callState
 	sorter *extsort.Sorter
 	run    *extsort.Run
 	sorted *extsort.Merge
@@ -34,9 +35,9 @@ type backlog struct {
 }
 
 func (g *grouping) newBacklog(s *callState) *backlog {
-	b, keys := &backlog{call: s}, []extsort.Key{{Column: 0}}
-	for i, key := range s.Order {
-		key.Column = 1 + len(s.Args) + i
+	b, keys := &backlog{calls: []*callState{s}}, []extsort.Key{{Column: 0}}
+	for _, key := range s.Order {
+		key.Column = 1 + slices.Index(s.operands, key.Column)
 		keys = append(keys, key)
 	}
 	if s.Distinct {
@@ -45,8 +46,12 @@ func (g *grouping) newBacklog(s *callState) *backlog {
 			keys, b.distinct = append(keys, extsort.Key{Column: 1 + i}), append(b.distinct, 1+i)
 		}
 	}
+	workers := g.Workers.Count
+	if g.scatters {
+		workers = 1
+	}
 	newSorter := func() *extsort.Sorter {
-		sorter := extsort.New(g.Env.Context, extsort.Options{Types: s.taggedTypes, Keys: keys, Memory: g.memory, TempDir: g.TempDir})
+		sorter := extsort.New(g.Env.Context, extsort.Options{Types: s.taggedTypes, Keys: keys, Workers: workers, Memory: g.memory, TempDir: g.TempDir})
 		g.onClose(sorter.Close)
 		return sorter
 	}
@@ -69,7 +74,7 @@ func (b *backlog) complete(from, to int, reserve func() error) (_ int, err error
 			return 0, err
 		}
 	}
-	for before := b.call.accumulator.Size(); b.completed <= from; {
+	for before := b.size(); b.completed <= from; {
 		if b.rest == nil {
 			if b.rest, err = b.next(); err != nil {
 				return 0, err
@@ -89,14 +94,23 @@ func (b *backlog) complete(from, to int, reserve func() error) (_ int, err error
 		if rows.Rows == 0 {
 			continue
 		}
-		if err := cmp.Or(b.call.updateTagged(rows), reserve()); err != nil {
-			return 0, err
+		for _, call := range b.calls {
+			if err := cmp.Or(call.updateTagged(rows), reserve()); err != nil {
+				return 0, err
+			}
 		}
-		if b.call.accumulator.Size()-before > vector.BatchBytes {
+		if b.size()-before > vector.BatchBytes {
 			to = int(groups[rows.Rows-1]) + 1
 		}
 	}
 	return min(to, b.completed), nil
+}
+
+func (b *backlog) size() (size int64) {
+	for _, call := range b.calls {
+		size += call.accumulator.Size()
+	}
+	return size
 }
 
 // countDistinct takes a pass of its own, since only the sort finds all repeats.
@@ -109,7 +123,7 @@ func (b *backlog) countDistinct() error {
 		} else if rows == nil {
 			break
 		}
-		b.counter.Count(b.call.groupsOf(rows))
+		b.counter.Count(b.calls[0].groupsOf(rows))
 		if err := run.Add(0, rows); err != nil {
 			return err
 		}
@@ -130,7 +144,7 @@ func (b *backlog) next() (rows *vector.Batch, err error) {
 	}
 	b.starts, b.firsts = vector.Resized(b.starts, rows.Rows), b.firsts[:0]
 	clear(b.starts)
-	b.runs.MarkStarts(rows, b.call.taggedTypes, b.distinct, b.starts)
+	b.runs.MarkStarts(rows, b.calls[0].taggedTypes, b.distinct, b.starts)
 	for row, start := range b.starts {
 		if start != 0 {
 			b.firsts = append(b.firsts, uint32(row))

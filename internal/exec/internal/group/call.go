@@ -16,8 +16,10 @@ const NoFilter = -1
 
 // Call is an aggregate whose operands are positions in the input.
 type Call struct {
-	Func     *function.Function
-	Result   types.Type
+	Func   *function.Function
+	Result types.Type
+	// Fixed holds the first arguments, if they are constants that need no column. Args are the others.
+	Fixed    []types.Field
 	Args     []int
 	Filter   int
 	Distinct bool
@@ -25,6 +27,20 @@ type Call struct {
 }
 
 func (c *Call) mergeable() bool { return c.Func.Associative && !c.Distinct && len(c.Order) == 0 }
+
+// heedsArrival reports whether the result may depend on the order in which the rows come.
+func (c *Call) heedsArrival(input []types.Type) bool {
+	return !c.Func.Associative && slices.ContainsFunc(c.Args, func(arg int) bool {
+		sorted := c.Distinct || slices.ContainsFunc(c.Order, func(key extsort.Key) bool { return key.Column == arg })
+		return !sorted || !c.Func.OrderedSet && !hashtable.KeepsValues(input[arg])
+	})
+}
+
+// sharesSort reports whether two calls sort the same rows in the same way.
+func (c *Call) sharesSort(other *Call) bool {
+	return len(c.Order) > 0 && !c.Distinct && !other.Distinct && c.Filter == other.Filter && c.Func.TakesNulls == other.Func.TakesNulls &&
+		slices.Equal(c.Args, other.Args) && slices.Equal(c.Order, other.Order)
+}
 
 // Accepted returns those of the batch's rows that the call sees. It may overwrite scratch.
 func (c *Call) Accepted(batch *vector.Batch, scratch *[]uint32) []uint32 {
@@ -49,7 +65,11 @@ func (c *Call) Accepted(batch *vector.Batch, scratch *[]uint32) []uint32 {
 
 // NewAccumulator returns an empty state of the call, for input of the given types.
 func (c *Call) NewAccumulator(env *function.Env, input []types.Type) function.Accumulator {
-	return c.Func.NewAccumulator(env, typesAt(input, c.Args))
+	var args []types.Type
+	for _, arg := range c.Fixed {
+		args = append(args, arg.Type)
+	}
+	return c.Func.NewAccumulator(env, append(args, typesAt(input, c.Args)...))
 }
 
 func typesAt(all []types.Type, positions []int) []types.Type {
@@ -64,14 +84,16 @@ func typesAt(all []types.Type, positions []int) []types.Type {
 type callState struct {
 	*Call
 	accumulator function.Accumulator
-	// operands lists the arguments, and then the sort keys.
+	// operands lists the arguments, and then the other sort keys.
 	operands []int
 	// seen holds each group's distinct arguments, and takes no more once there is a finder. It may be nil.
 	seen   *hashtable.Table
 	finder *hashtable.Finder
-	// backlog, unless nil, takes the rows in place of the accumulator.
+	// backlog, unless nil, takes the rows in place of the accumulator. Several calls may have the same.
 	backlog *backlog
 
+	fixed            []vector.Vector
+	args             []*vector.Vector
 	accepted, ids    []uint32
 	picked, gathered vector.Batch
 	// tagged is the group number and then the operands.
@@ -80,17 +102,22 @@ type callState struct {
 	numbers       vector.Vector
 }
 
-func (g *grouping) newCallState(call *Call) *callState {
+func (g *grouping) newCallState(call *Call, earlier []*callState) *callState {
 	s := &callState{Call: call, accumulator: call.NewAccumulator(g.Env, g.Types), operands: slices.Clip(call.Args)}
 	for _, key := range call.Order {
-		s.operands = append(s.operands, key.Column)
+		if !slices.Contains(s.operands, key.Column) {
+			s.operands = append(s.operands, key.Column)
+		}
 	}
 	s.taggedTypes = append([]types.Type{types.Int8}, typesAt(g.Types, s.operands)...)
 	if call.Distinct {
 		s.seen = hashtable.New(s.taggedTypes[:1+len(call.Args)], 0)
 	}
 	// PostgreSQL finds duplicates by sorting, and users count on the order that this leaves.
-	if len(call.Order) > 0 || call.Distinct && !call.Func.Associative {
+	if i := slices.IndexFunc(earlier, func(other *callState) bool { return call.sharesSort(other.Call) }); i >= 0 {
+		s.backlog = earlier[i].backlog
+		s.backlog.calls = append(s.backlog.calls, s)
+	} else if len(call.Order) > 0 || call.Distinct && !call.Func.Associative {
 		s.backlog = g.newBacklog(s)
 	}
 	return s
@@ -129,10 +156,13 @@ func (s *callState) update(ids []uint32, batch *vector.Batch) error {
 		ids = s.ids
 	}
 	if s.seen == nil && s.backlog == nil {
-		return s.accumulator.Update(ids, operands.Columns)
+		return s.accumulator.Update(ids, s.withFixed(operands.Columns, len(ids)))
 	}
 	if counter, ok := s.accumulator.(function.Counter); ok && !s.Distinct {
 		counter.Count(ids)
+	}
+	if s.backlog != nil && s.backlog.calls[0] != s {
+		return nil
 	}
 
 	tagged := s.tag(ids, operands)
@@ -173,7 +203,17 @@ func (s *callState) tag(ids []uint32, operands *vector.Batch) *vector.Batch {
 }
 
 func (s *callState) updateTagged(tagged *vector.Batch) error {
-	return s.accumulator.Update(s.groupsOf(tagged), tagged.Columns[1:1+len(s.Args)])
+	return s.accumulator.Update(s.groupsOf(tagged), s.withFixed(tagged.Columns[1:1+len(s.Args)], tagged.Rows))
+}
+
+func (s *callState) withFixed(args []*vector.Vector, rows int) []*vector.Vector {
+	s.fixed, s.args = vector.Resized(s.fixed, len(s.Fixed)), s.args[:0]
+	for i, arg := range s.Fixed {
+		s.fixed[i].Fill(arg.Type, arg.Value, rows)
+		s.args = append(s.args, &s.fixed[i])
+	}
+	s.args = append(s.args, args...)
+	return s.args
 }
 
 func (s *callState) groupsOf(tagged *vector.Batch) []uint32 {

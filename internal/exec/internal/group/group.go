@@ -2,8 +2,9 @@
 //
 // Each worker fills a table of its own, and the tables are merged at the end. A table stops taking new keys once it
 // outgrows the cache or its share of memory. Rows with other keys are then split by hash, in memory or on disk, and each
-// part is grouped by itself as a morsel of the output. Calls that cannot be merged see their rows in order, in one table.
-// Their rows wait in a sort if they have an order of their own, or once their states have grown too large.
+// part is grouped by itself as a morsel of the output. Calls that cannot be merged see all the rows of a group in one
+// table: that of a part if there are many rows, and otherwise the only one. Their rows wait in a sort if they have an order of their own, or
+// once their states have grown too large.
 package group
 
 import (
@@ -29,15 +30,31 @@ type Spec struct {
 	// Sets lists the positions of the keys of each grouping.
 	Sets  [][]int
 	Calls []Call
-	// Expected is a guess at the number of groups.
-	Expected int
+	// Expected is a guess at the number of groups in a set, and InputRows at that of the rows.
+	Expected, InputRows int
+	// Wanted may be nil.
+	Wanted *Wanted
 }
+
+// Wanted says which groups are of use, by the result of one call. Others may be left out.
+type Wanted struct {
+	Call int
+	// NewTest is called for each goroutine.
+	NewTest func() Test
+}
+
+// Test returns the rows of the results that pass.
+type Test func(results *vector.Vector) ([]uint32, error)
+
+// minScatteredRows is the input from which calls that cannot be merged gain by a split.
+var minScatteredRows = 64 * vector.BatchRows
 
 // Run reads all of input, and returns the groups of each set: its keys, and then the result of each call.
 func Run(spec *Spec, input plan.Morsels) ([]plan.Morsels, error) {
 	groupings := make([]*grouping, len(spec.Sets))
 	for i, keys := range spec.Sets {
 		groupings[i] = &grouping{Spec: spec, keys: keys, keyTypes: typesAt(spec.Types, keys), memory: spec.Env.Memory.Child(), copiesValues: spec.copiesLongValues(keys)}
+		groupings[i].scatters = len(keys) > 0 && !spec.mergeable() && spec.InputRows >= minScatteredRows
 	}
 	err := spec.consume(groupings, input)
 	results := make([]plan.Morsels, len(groupings))
@@ -70,20 +87,25 @@ func (s *Spec) copiesLongValues(keys []int) bool {
 
 func (s *Spec) consume(groupings []*grouping, input plan.Morsels) error {
 	newConsumer := func() func(*vector.Batch) error {
-		partials := make([]*partial, len(groupings))
+		adders := make([]func(*vector.Batch) error, len(groupings))
 		for i, g := range groupings {
-			partials[i] = g.newWorker()
+			if p := g.newWorker(); g.scatters {
+				adders[i] = p.writer.Add
+			} else {
+				adders[i] = p.add
+			}
 		}
 		return func(batch *vector.Batch) error {
-			for _, p := range partials {
-				if err := p.add(batch); err != nil {
+			for _, add := range adders {
+				if err := add(batch); err != nil {
 					return err
 				}
 			}
 			return nil
 		}
 	}
-	if !s.mergeable() {
+	if !s.mergeable() && (slices.ContainsFunc(groupings, func(g *grouping) bool { return !g.scatters }) ||
+		slices.ContainsFunc(s.Calls, func(call Call) bool { return call.heedsArrival(s.Types) })) {
 		return s.Workers.InOrder(input).Each(newConsumer())
 	}
 	return s.Workers.Drain(input, func() (flow.Consumer, error) {
@@ -100,12 +122,16 @@ type grouping struct {
 	memory   *memory.Budget
 	// copiesValues is set if a table may keep a copy of a long value for each row that repeats it.
 	copiesValues bool
-	partials     []*partial
+	// scatters is set if every row goes to the overflow.
+	scatters bool
+	partials []*partial
 	// overflow is shared by the workers' tables.
 	overflow *overflow
 
 	mutex   sync.Mutex
 	closers []func()
+	// spare holds the tables of parts that are done.
+	spare []*groups
 }
 
 func (g *grouping) onClose(release func()) {
@@ -118,7 +144,7 @@ func (g *grouping) close() {
 	for _, release := range g.closers {
 		release()
 	}
-	g.closers = nil
+	g.closers, g.spare = nil, nil
 	g.memory.Close()
 }
 
@@ -126,35 +152,27 @@ func (g *grouping) newWorker() *partial {
 	if g.overflow == nil {
 		g.overflow = g.newOverflow(0)
 	}
-	p := g.newPartial(g.overflow, min(g.Expected, cacheGroups))
-	p.shared = g.mergeable()
+	p := g.newPartial(g.overflow, min(g.Expected, g.mostGroups()))
+	if p.shared = g.mergeable(); p.table != nil {
+		p.table.Reach(g.trusted(min(g.Expected, cacheGroups)))
+	}
+	if g.scatters {
+		p.writer = g.overflow.split().NewWriter()
+	}
 	g.partials = append(g.partials, p)
 	return p
 }
-
-// morselGroups is the number of groups in a morsel of the output.
-var morselGroups = 16 * vector.BatchRows
 
 func (g *grouping) finish() (plan.Morsels, error) {
 	if len(g.partials) == 0 {
 		g.newWorker()
 	}
-	first := g.partials[0]
-	switch {
-	case !first.shared:
+	switch first := g.partials[0]; {
+	case !first.shared && !g.scatters:
 		next, err := first.results()
 		return flow.Serial(next, func() {}), err
 	case slices.ContainsFunc(g.partials, func(p *partial) bool { return p.writer != nil }):
 		return g.finishByParts()
 	}
-	for _, other := range g.partials[1:] {
-		if err := first.merge(other.groups, vector.All(other.len())); err != nil {
-			return nil, err
-		}
-		other.reserved.Release()
-	}
-	g.partials = nil
-	return flow.Tasks((first.len()+morselGroups-1)/morselGroups, func(morsel int) (flow.Next, error) {
-		return first.groups.results(morsel*morselGroups, min((morsel+1)*morselGroups, first.len())), nil
-	}), nil
+	return g.mergeTables()
 }

@@ -33,10 +33,27 @@ func (g *grouping) newGroups(expected int) *groups {
 		}
 	}
 	for i := range g.Calls {
-		made.calls = append(made.calls, g.newCallState(&g.Calls[i]))
+		made.calls = append(made.calls, g.newCallState(&g.Calls[i], made.calls))
 	}
 	made.growCalls()
 	return made
+}
+
+// clear drops the groups, and keeps what memory it can for others.
+func (g *groups) clear() {
+	g.table.Clear()
+	for _, shown := range g.shown {
+		if shown != nil {
+			shown.Reset(shown.Type)
+		}
+	}
+	for i, call := range g.calls {
+		if states, ok := call.accumulator.(function.Compact); ok && call.mergeable() {
+			states.Clear()
+		} else {
+			g.calls[i] = g.grouping.newCallState(call.Call, g.calls[:i])
+		}
+	}
 }
 
 func (g *groups) len() int {
@@ -152,31 +169,32 @@ func (g *groups) finish() error {
 
 func (g *groups) reserve() error { return g.reserved.Resize(g.size()) }
 
-// results returns the keys and then the results of the groups from up to to.
-func (g *groups) results(from, to int) flow.Next {
+// results returns the keys and then the results of some groups. With a backlog, those must be all of them, in order.
+func (g *groups) results(rest []uint32) flow.Next {
 	keys, out := g.newKeyReader(), &vector.Batch{}
 	values := make([]vector.Vector, len(g.calls))
-	var ids []uint32
-	return func() (*vector.Batch, error) {
-		if from >= to {
-			return nil, nil
-		}
-		end := min(to, from+vector.BatchRows)
-		for _, call := range g.calls {
-			var err error
-			if end, err = call.backlog.complete(from, end, g.reserve); err != nil {
+	wanted := g.grouping.newSieve()
+	return func() (_ *vector.Batch, err error) {
+		var ids []uint32
+		for len(ids) == 0 {
+			if len(rest) == 0 {
+				return nil, nil
+			}
+			from := int(rest[0])
+			end := from + min(len(rest), vector.BatchRows)
+			for _, call := range g.calls {
+				if end, err = call.backlog.complete(from, end, g.reserve); err != nil {
+					return nil, err
+				}
+			}
+			ids, rest = rest[:end-from], rest[end-from:]
+			if ids, err = wanted.narrow(g, ids); err != nil {
 				return nil, err
 			}
 		}
-		ids = vector.Resized(ids, end-from)
-		for i := range ids {
-			ids[i] = uint32(from + i)
-		}
-		from += len(ids)
 		out.Columns, out.Rows = append(out.Columns[:0], keys.read(ids)...), len(ids)
 		for i, call := range g.calls {
-			values[i].Reset(call.Result)
-			if err := call.accumulator.Results(ids, &values[i]); err != nil {
+			if err := call.results(ids, &values[i]); err != nil {
 				return nil, err
 			}
 			out.Columns = append(out.Columns, &values[i])
@@ -186,4 +204,47 @@ func (g *groups) results(from, to int) flow.Next {
 		}
 		return out, nil
 	}
+}
+
+func (s *callState) results(ids []uint32, out *vector.Vector) error {
+	out.Reset(s.Result)
+	return s.accumulator.Results(ids, out)
+}
+
+// sieve drops the groups that a Spec's Wanted rejects, before their other results are computed. It serves one goroutine.
+type sieve struct {
+	test   Test
+	values vector.Vector
+	ids    []uint32
+	// idle counts the batches to pass untested, since a test that keeps most groups costs more than it saves.
+	idle int
+}
+
+func (g *grouping) newSieve() *sieve {
+	if g.Wanted == nil || !g.mergeable() {
+		return nil
+	}
+	return &sieve{test: g.Wanted.NewTest()}
+}
+
+func (s *sieve) narrow(g *groups, ids []uint32) ([]uint32, error) {
+	const idleBatches = 15
+	if s == nil {
+		return ids, nil
+	} else if s.idle > 0 {
+		s.idle--
+		return ids, nil
+	}
+	if err := g.calls[g.grouping.Wanted.Call].results(ids, &s.values); err != nil {
+		return nil, err
+	}
+	rows, err := s.test(&s.values)
+	if len(rows) > len(ids)/2 {
+		s.idle = idleBatches
+	}
+	s.ids = vector.Resized(s.ids, len(rows))
+	for i, row := range rows {
+		s.ids[i] = ids[row]
+	}
+	return s.ids, err
 }

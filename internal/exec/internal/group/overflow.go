@@ -14,12 +14,14 @@ import (
 const (
 	// cacheGroups is the size past which splitting rows costs less than a hash table's cache misses and its merge.
 	cacheGroups = 1 << 18
+	// frequentGroups is the size of a table that is expected to overflow, and serves only to catch frequent keys.
+	frequentGroups = 1 << 14
 	// memoryShare is the inverse of the share of the budget that the tables of all workers may reach.
 	// A table can double in one step.
 	memoryShare = 8
 	// A full table is no longer searched when, of trialRows, fewer than one in minHitRate were found in it.
 	trialRows  = 64 << 10
-	minHitRate = 4
+	minHitRate = 2
 )
 
 // overflow takes the rows that full tables have no group for.
@@ -34,7 +36,7 @@ func (g *grouping) newOverflow(depth int) *overflow {
 	return &overflow{depth: depth, split: sync.OnceValue(func() *spill.Split {
 		split := spill.New(spill.Options{
 			Types: g.Types, Keys: g.keys, KeyTypes: g.keyTypes, Depth: depth, Writers: g.Workers.Count * len(g.Sets),
-			Memory: g.memory, TempDir: g.TempDir,
+			Recycles: true, Memory: g.memory, TempDir: g.TempDir,
 		})
 		g.onClose(split.Close)
 		return split
@@ -58,8 +60,46 @@ type partial struct {
 }
 
 func (g *grouping) newPartial(overflow *overflow, expected int) *partial {
-	// A guess may take four slots of 16 bytes for each key.
-	return &partial{groups: g.newGroups(int(min(int64(expected), g.tableBytes()/64))), overflow: overflow}
+	return &partial{groups: g.newGroups(g.trusted(expected)), overflow: overflow}
+}
+
+// trusted bounds a guess, which may take four slots of 16 bytes for each key.
+func (g *grouping) trusted(expected int) int { return int(min(int64(expected), g.tableBytes()/64)) }
+
+// mostGroups is the size at which a worker's table takes no more keys, unless it is direct.
+func (g *grouping) mostGroups() int {
+	if g.Expected > 2*cacheGroups && g.mergeable() {
+		return frequentGroups
+	}
+	return cacheGroups
+}
+
+// partTable returns a table for a part, with the memory of an earlier part's if there is one.
+func (g *grouping) partTable(from *overflow) *partial {
+	own := g.newOverflow(from.depth + 1)
+	g.mutex.Lock()
+	var spare *groups
+	if last := len(g.spare) - 1; last >= 0 {
+		spare, g.spare = g.spare[last], g.spare[:last]
+	}
+	g.mutex.Unlock()
+	if spare == nil {
+		return g.newPartial(own, max(int(from.lastGroups.Load()), g.Expected>>(spill.PartBits*own.depth)))
+	}
+	spare.clear()
+	return &partial{groups: spare, overflow: own}
+}
+
+// release frees a table whose groups are out, or keeps that of a part for the next if it is well within its share.
+func (p *partial) release() {
+	g := p.grouping
+	if p.overflow.depth == 0 || p.writer != nil || p.size() > g.tableBytes()/2 {
+		p.reserved.Release()
+		return
+	}
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	g.spare = append(g.spare, p.groups)
 }
 
 // tableBytes is the size at which a table takes no more keys.
@@ -85,13 +125,13 @@ func (p *partial) addPiece(batch *vector.Batch) (err error) {
 	}
 	size, g := p.size(), p.grouping
 	refused := !p.reserved.TryResize(size)
-	if refused || size > g.tableBytes()*int64(g.Workers.Count) {
+	if refused || size > g.tableBytes()*int64(g.Workers.Count) || g.scatters && size > g.tableBytes() {
 		for _, call := range p.calls {
 			call.stopGrowing(g)
 		}
 	}
 	if p.writer == nil && p.table != nil && p.overflow.depth <= spill.MaxDepth &&
-		(refused || size > g.tableBytes() || p.shared && p.len() > cacheGroups && !p.table.IsDirect()) {
+		(refused || size > g.tableBytes() || p.shared && p.len() > g.mostGroups() && !p.table.IsDirect()) {
 		p.writer, p.finder = p.overflow.split().NewWriter(), p.table.NewFinder()
 	}
 	return p.reserved.Resize(size)
@@ -128,15 +168,15 @@ func (p *partial) results() (flow.Next, error) {
 		}
 		parts = spill.Parts
 	}
-	next, part := p.groups.results(0, p.len()), 0
+	next, part := p.groups.results(vector.All(p.len())), 0
 	return func() (*vector.Batch, error) {
 		for {
 			if batch, err := next(); batch != nil || err != nil {
 				return batch, err
 			}
 			if p != nil {
-				p.reserved.Release()
-				p = nil
+				p.release()
+				p, next = nil, flow.Over()
 			}
 			if part == parts {
 				if parts > 0 {
@@ -153,7 +193,7 @@ func (p *partial) results() (flow.Next, error) {
 // groupPart groups one part of an overflow, in a table that seed has been given first.
 func (g *grouping) groupPart(from *overflow, part int, seed func(*partial) error) flow.Next {
 	return flow.Lazily(func() (flow.Next, error) {
-		p := g.newPartial(g.newOverflow(from.depth+1), int(from.lastGroups.Load()))
+		p := g.partTable(from)
 		if err := seed(p); err != nil {
 			return nil, err
 		}

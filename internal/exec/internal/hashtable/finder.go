@@ -51,15 +51,42 @@ func (f *Finder) Find(columns []*vector.Vector, rows int) []uint32 {
 		return ids
 	}
 	t.warm(f.words)
-	slots, mask, wide := t.slots, uint64(len(t.slots)-1), t.layout.wide
+	slots, mask, collides := t.slots, uint64(len(t.slots)-1), t.collides
 	for i, word := range f.words {
 		at := mix(word) & mask
-		for slots[at].id != 0 && (slots[at].key != word || wide && !f.isKey(i, slots[at].id-1)) {
+		for slots[at].id != 0 && (slots[at].key != word || collides && !f.isKey(i, slots[at].id-1)) {
 			at = (at + 1) & mask
 		}
 		ids[i] = slots[at].id - 1
 	}
+	if t.layout.wide && !collides {
+		f.confirm()
+	}
 	return ids
+}
+
+// confirm compares rows with the keys that have their hashes, a column at a time so that the cache misses overlap.
+// It makes the ids of those that differ Missing, and reports whether none did.
+func (f *Finder) confirm() bool {
+	ids, same := f.ids, true
+	for c, column := range f.columns {
+		keys, values := &f.table.keys[c], column.Ints[:len(ids)]
+		switch stored := keys.Ints; {
+		case column.HasNulls() || keys.HasNulls():
+			for i, id := range ids {
+				if null := column.IsNull(i); id != Missing && (null != keys.IsNull(int(id)) || !null && stored[id] != values[i]) {
+					ids[i], same = Missing, false
+				}
+			}
+		case c < len(f.columns)-1:
+			for i, id := range ids {
+				if uint(id) < uint(len(stored)) && stored[id] != values[i] {
+					ids[i], same = Missing, false
+				}
+			}
+		}
+	}
+	return same
 }
 
 // isKey reports whether a row holds the key with the given id, which may belong to a fresh row not yet stored.
@@ -91,6 +118,7 @@ func (f *Finder) insertDirect() {
 	f.fresh = fresh[:n]
 }
 
+// insertPacked takes equal words for equal keys.
 func (f *Finder) insertPacked() {
 	slots, mask, ids, next := f.table.slots, uint64(len(f.table.slots)-1), f.ids[:len(f.words)], uint32(f.table.count)
 	fresh, n := vector.Resized(f.fresh, len(ids)), 0
@@ -109,7 +137,7 @@ func (f *Finder) insertPacked() {
 	f.fresh = fresh[:n]
 }
 
-func (f *Finder) insertWide() {
+func (f *Finder) insertColliding() {
 	slots, mask := f.table.slots, uint64(len(f.table.slots)-1)
 	for i, word := range f.words {
 		at := mix(word) & mask

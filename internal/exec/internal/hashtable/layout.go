@@ -121,15 +121,17 @@ func addDigits(words []uint64, values []int64, r valueRange, stride uint64) (all
 // nullHash stands for NULL in a wide key's hash. Any number would do.
 const nullHash = 0x5bd1e9955bd1e995
 
-// hash sets words to a hash of the columns.
+// hash sets words to a hash of the columns. Keys that differ only in their last value never share one.
 func (f *Finder) hash() {
-	clear(f.words)
+	words := f.words
+	clear(words)
 	for _, column := range f.columns {
-		for i, value := range column.Ints {
-			if column.IsNull(i) {
+		nulls := column.Nulls
+		for i, value := range column.Ints[:len(words)] {
+			if len(nulls) > 0 && nulls[i] {
 				value = nullHash
 			}
-			f.words[i] = mix(f.words[i] + uint64(value))
+			words[i] = mix(words[i]) + uint64(value)
 		}
 	}
 }

@@ -27,6 +27,14 @@ func newStringSet(t types.Type) *stringSet {
 	return s
 }
 
+// emptied returns a set with the memory of s. It is another, since the values of s may be known as a dictionary.
+func (s *stringSet) emptied() *stringSet {
+	clear(s.slots)
+	other := *s
+	other.values.ResetLike(&s.values)
+	return &other
+}
+
 func (s *stringSet) size() int64 {
 	if s == nil {
 		return 0
@@ -92,14 +100,16 @@ func (s *stringSet) grow() {
 	}
 }
 
-// maxRememberedCodes bounds the table that must be cleared whenever the dictionary changes.
-const maxRememberedCodes = 1 << 16
+// A table must be cleared whenever the dictionary changes. Past maxRememberedCodes, and up to maxLastingCodes,
+// that is done only for one that has come twice running.
+const maxRememberedCodes, maxLastingCodes = 1 << 16, 1 << 19
 
 // numberer turns a vector of strings into their numbers, remembering those of a dictionary's codes.
 type numberer struct {
-	dict *vector.Vector
+	dict, previous *vector.Vector
 	// byCode holds two more than each code's number, or 0 until it is looked up.
 	byCode  []uint32
+	rows    []uint32
 	hashes  []uint64
 	numbers vector.Vector
 }
@@ -109,7 +119,11 @@ func (n *numberer) number(set *stringSet, column *vector.Vector, insert bool) *v
 	n.numbers.Resize(column.Len())
 	n.numbers.Nulls = append(n.numbers.Nulls, column.Nulls...)
 	numbers := n.numbers.Ints
-	if column.Dict == nil || column.Dict.Len() > maxRememberedCodes {
+	most := maxRememberedCodes
+	if n.previous == column.Dict {
+		most = maxLastingCodes
+	}
+	if n.previous = column.Dict; column.Dict == nil || column.Dict.Len() > most {
 		// Hashing in a pass of its own leaves the probes close enough together for their cache misses to overlap.
 		n.hashes = vector.Resized(n.hashes, len(numbers))
 		for i := range numbers {
@@ -131,15 +145,20 @@ func (n *numberer) number(set *stringSet, column *vector.Vector, insert bool) *v
 	if !column.HasNulls() && translate(numbers, column.Codes, n.byCode) {
 		return &n.numbers
 	}
+	n.rows, n.hashes = n.rows[:0], n.hashes[:0]
 	for i, code := range column.Codes {
-		if numbers[i] = 0; column.IsNull(i) {
-			continue
+		if n.byCode[code] == 0 && !column.IsNull(i) {
+			n.byCode[code], n.rows, n.hashes = 1, append(n.rows, uint32(i)), append(n.hashes, hashString(column.Bytes(i)))
 		}
-		if n.byCode[code] == 0 {
-			value := column.Bytes(i)
-			n.byCode[code] = uint32(set.number(value, hashString(value), insert) + 2)
+	}
+	set.warm(n.hashes, numbers[:len(n.hashes)])
+	for i, row := range n.rows {
+		n.byCode[column.Codes[row]] = uint32(set.number(column.Bytes(int(row)), n.hashes[i], insert) + 2)
+	}
+	for i, code := range column.Codes {
+		if numbers[i] = int64(n.byCode[code]) - 2; column.IsNull(i) {
+			numbers[i] = 0
 		}
-		numbers[i] = int64(n.byCode[code]) - 2
 	}
 	return &n.numbers
 }

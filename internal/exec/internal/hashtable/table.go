@@ -5,7 +5,7 @@
 //
 //	direct  the columns pack into one small number, which indexes an array
 //	packed  they pack into 63 bits, which are hashed and need no further comparison
-//	wide    they are hashed together, and compared one by one
+//	wide    they are hashed together, and compared with the key that has their hash
 //
 // A value outside the ranges makes the table widen them, with room to spare, and lay itself out again.
 // NULL is a key like any other; a join leaves out the rows where it must not match.
@@ -30,8 +30,12 @@ type Table struct {
 	keys     []vector.Vector
 	count    int
 	expected int
+	// reach is a guess that counts only toward a direct layout.
+	reach int
 
 	layout layout
+	// collides is set once two wide keys have shared a hash. Until then a key is compared with only one other.
+	collides bool
 	// direct holds one more than the id of each packed key, and so do the slots, so that 0 means empty.
 	direct []uint32
 	slots  []slot
@@ -88,26 +92,56 @@ func (t *Table) Insert(columns []*vector.Vector, rows int) (ids, fresh []uint32)
 		}
 	}
 
+	if t.layout.wide {
+		f.hash()
+	}
 	f.fresh = f.fresh[:0]
-	switch {
+	switch t.warm(f.words); {
 	case t.direct != nil:
 		f.insertDirect()
-	case t.layout.wide:
-		f.hash()
-		t.warm(f.words)
-		f.insertWide()
+	case t.collides:
+		f.insertColliding()
 	default:
-		t.warm(f.words)
 		f.insertPacked()
 	}
+	before := t.count
 	if len(f.fresh) > 0 {
 		t.count += len(f.fresh)
 		for i := range t.keys {
 			t.keys[i].AppendSelected(f.columns[i], f.fresh)
 		}
 	}
+	if t.layout.wide && !t.collides && !f.confirm() {
+		t.truncate(before)
+		t.collides = true
+		t.rebuild(rows)
+		return t.Insert(columns, rows)
+	}
 	return f.ids, f.fresh
 }
+
+func (t *Table) truncate(count int) {
+	t.count = count
+	for i := range t.keys {
+		keys := &t.keys[i]
+		keys.Ints, keys.Nulls = keys.Ints[:count], keys.Nulls[:min(count, len(keys.Nulls))]
+	}
+}
+
+// Clear drops the keys, and keeps the memory and the layout for others like them. What Keys gave is then invalid.
+func (t *Table) Clear() {
+	t.truncate(0)
+	clear(t.direct)
+	clear(t.slots)
+	for i, set := range t.strings {
+		if set != nil {
+			t.strings[i], t.inserter.numberers[i].dict = set.emptied(), nil
+		}
+	}
+}
+
+// Reach lets the table be direct if it would be with so many keys.
+func (t *Table) Reach(keys int) { t.reach = keys }
 
 const (
 	// A direct table is chosen while it has at most directSlotsPerKey slots for each key, or minDirectSlots in all.
@@ -121,12 +155,12 @@ const (
 // rebuild lays the keys out afresh, with room for some more.
 func (t *Table) rebuild(more int) {
 	t.direct, t.slots = nil, nil
-	keys := t.count + more
+	keys, reach := t.count+more, 0
 	// A runtime filter can leave a handful of the keys that were expected, so the guess counts only once some have come.
 	if t.count >= vector.BatchRows {
-		keys = max(keys, min(t.expected, maxTrustedGuess))
+		keys, reach = max(keys, min(t.expected, maxTrustedGuess)), t.reach
 	}
-	if !t.layout.wide && t.layout.combinations <= uint64(max(minDirectSlots, directSlotsPerKey*keys)) {
+	if !t.layout.wide && t.layout.combinations <= uint64(max(minDirectSlots, directSlotsPerKey*max(keys, reach))) {
 		t.direct = memory.Scattered[uint32](int(t.layout.combinations))
 	} else {
 		t.slots = memory.Scattered[slot](1 << bits.Len(uint(2*keys+1)))
@@ -165,6 +199,7 @@ func (t *Table) place(words []uint64, first uint32) {
 	for i, word := range words {
 		at := mix(word) & mask
 		for t.slots[at].id != 0 {
+			t.collides = t.collides || t.slots[at].key == word
 			at = (at + 1) & mask
 		}
 		t.slots[at] = slot{word, first + uint32(i) + 1}
@@ -172,7 +207,7 @@ func (t *Table) place(words []uint64, first uint32) {
 }
 
 // cacheBytes is the size up to which a table is taken to be in the cache already.
-const cacheBytes = 1 << 20
+const cacheBytes = 1 << 19
 
 // warm reads the slot of each word. Nothing here waits for a read, so many misses are served at once, which a probe's
 // branches prevent. It returns something of what it read, since otherwise the compiler would drop the reads.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -68,5 +69,23 @@ func TestTableAgreesWithMap(t *testing.T) {
 				t.Fatalf("seed %d: key %d reads back as %s", seed, id, key)
 			}
 		}
+	}
+}
+
+func TestKeysThatShareAHashStayApart(t *testing.T) {
+	// The second value makes up for whatever the first does to the hash.
+	first, second := vector.New(types.Int8), vector.New(types.Int8)
+	for _, value := range []int64{math.MinInt64, 1, 2, 1, math.MaxInt64} {
+		first.AppendInt(value)
+		second.AppendInt(-int64(mix(mix(0) + uint64(value))))
+	}
+	table, all := New([]types.Type{types.Int8, types.Int8}, 0), &vector.Batch{Columns: []*vector.Vector{first, second}, Rows: 5}
+	table.Insert([]*vector.Vector{vector.FromValues(types.Int8, types.IntValue(math.MaxInt64)), vector.FromValues(types.Int8, types.IntValue(0))}, 1)
+	table.Insert(all.Slice(0, 1).Columns, 1)
+	if got := table.NewFinder().Find(all.Columns, 5); !slices.Equal(got, []uint32{1, Missing, Missing, Missing, Missing}) {
+		t.Errorf("found %v", got)
+	}
+	if got, _ := table.Insert(all.Columns, 5); !table.collides || !slices.Equal(got, []uint32{1, 2, 3, 2, 4}) {
+		t.Errorf("inserted as %v", got)
 	}
 }

@@ -111,7 +111,9 @@ func (b *Buffer) Forget(before int) {
 	defer b.mutex.Unlock()
 	for ; b.forgotten < before; b.forgotten++ {
 		if first := b.blocks[0]; first.rows != nil {
-			b.store.memory.Release(first.size)
+			if b.store.memory.Release(first.size); b.store.recycles {
+				first.rows.Recycle()
+			}
 		}
 		b.blocks[0], b.blocks = block{}, b.blocks[1:]
 	}
@@ -131,14 +133,14 @@ func (b *Buffer) Read(from, to int) flow.Next {
 // All returns the rows that readers now see.
 func (b *Buffer) All() flow.Next { return b.Read(0, b.Blocks()) }
 
-// Drain is All, but forgets each block as it is read.
+// Drain is All, but forgets each block when the next is asked for.
 func (b *Buffer) Drain() flow.Next {
 	all, read := b.All(), 0
 	return func() (*vector.Batch, error) {
+		b.Forget(read)
 		batch, err := all()
 		if batch != nil {
 			read++
-			b.Forget(read)
 		}
 		return batch, err
 	}

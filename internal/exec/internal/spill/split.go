@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	partBits = 6
+	// PartBits is how many bits of the hash choose a part.
+	PartBits = 6
 	// Parts is how many ways rows are split.
-	Parts = 1 << partBits
+	Parts = 1 << PartBits
 	// MaxDepth bounds how often a part is split again. Rows that still do not fit share a key, so no split helps.
 	MaxDepth = 3
 
@@ -31,8 +32,10 @@ type Options struct {
 	Depth int
 	// Writers is how many the operator may have at once, in all its splits.
 	Writers int
-	Memory  *memory.Budget
-	TempDir string
+	// Recycles is as for [Store.Recycling].
+	Recycles bool
+	Memory   *memory.Budget
+	TempDir  string
 }
 
 // Split divides rows by the hash of a key, so that a join or a grouping can take them a part at a time.
@@ -48,7 +51,7 @@ type Split struct {
 // New returns an empty split. It must be closed.
 func New(options Options) *Split {
 	s := &Split{options: options, store: NewStore(options.Memory, options.TempDir), gathering: options.Memory.Child()}
-	s.store.share = splitShare
+	s.store.share, s.store.recycles = splitShare, options.Recycles
 	for part := range s.parts {
 		s.parts[part] = s.store.NewBuffer(options.Types)
 	}
@@ -81,7 +84,7 @@ func (r *Router) Route(keys []*vector.Vector, rows int) *[Parts][]uint32 {
 		r.rows[part] = r.rows[part][:0]
 	}
 	for row, hash := range r.hasher.Hash(keys, rows) {
-		part := hash >> (64 - partBits)
+		part := hash >> (64 - PartBits)
 		r.rows[part] = append(r.rows[part], uint32(row))
 	}
 	return &r.rows

@@ -19,7 +19,8 @@ type Store struct {
 	memory *memory.Budget
 	dir    string
 	// share is the inverse of the share of the budget that it may hold.
-	share int64
+	share    int64
+	recycles bool
 
 	mutex sync.Mutex
 	file  *os.File
@@ -32,6 +33,12 @@ const storeShare = 4
 // NewStore returns an empty store. It must be closed.
 func NewStore(budget *memory.Budget, dir string) *Store {
 	return &Store{memory: budget.Child(), dir: dir, share: storeShare}
+}
+
+// Recycling makes the rows of a block invalid once it is forgotten, so that their memory can be used again. It returns s.
+func (s *Store) Recycling() *Store {
+	s.recycles = true
+	return s
 }
 
 // Close frees the memory and the file.
@@ -62,7 +69,9 @@ var encodings = sync.Pool{New: func() any { return new([]byte) }}
 // put keeps some rows, or a copy of them unless they are given away.
 func (s *Store) put(rows *vector.Batch, given bool) (block, error) {
 	if s.memory.Used() < s.memory.Limit()/s.share {
-		if !given {
+		if !given && s.recycles {
+			rows = rows.Keep()
+		} else if !given {
 			rows = rows.Clone()
 		}
 		if size := flow.Footprint(rows); s.memory.ReserveSpare(size) {

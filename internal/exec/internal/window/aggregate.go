@@ -1,13 +1,19 @@
 package window
 
-import "github.com/winnowdb/winnow/internal/value/vector"
+import (
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/vector"
+)
 
 // aggregator computes an aggregate over frames. Neighbours that have the same frame share a result.
 type aggregator struct {
 	feeder
 	state *callState
 	// tree is nil unless the aggregate is associative.
-	tree *tree
+	tree    *tree
+	chain   chain
+	chained []span
 	// For frames that grow, the last of groups holds the rows of added.
 	groups int
 	added  span
@@ -31,6 +37,8 @@ func (a *aggregator) size() int64 { return a.accumulator.Size() + a.tree.size() 
 func (a *aggregator) compute(from int) error {
 	if a.places = a.places[:0]; a.call.grows() {
 		a.growingFrames(from)
+	} else if a.chains(from) {
+		a.chainedFrames(from)
 	} else {
 		a.slidingFrames(from)
 	}
@@ -73,6 +81,37 @@ func (a *aggregator) startGroup(position int64) {
 	}
 	a.groups, a.added = a.groups+1, span{position, position}
 	a.accumulator.Grow(a.groups)
+}
+
+// chains reports whether the page's frames are long enough for a chain, and can be in one.
+func (a *aggregator) chains(from int) bool {
+	if _, compact := a.accumulator.(function.Compact); !compact || a.call.Exclude != plan.ExcludeNoOthers {
+		return false
+	}
+	var rows int64
+	for row := from; row < a.page.Rows; row++ {
+		rows += max(a.state.frames.end.at[row]-a.state.frames.start.at[row], 0)
+	}
+	return rows >= int64(min(minChainedRows, vector.BatchRows/4)*(a.page.Rows-from))
+}
+
+func (a *aggregator) chainedFrames(from int) {
+	room := max(vector.BatchBytes/(a.widest.Load()+8)/2, 1)
+	starts, ends := a.state.frames.start.at, a.state.frames.end.at
+	a.chained = a.chained[:0]
+	for row := from; row < a.page.Rows; row++ {
+		if frame := (span{starts[row], max(starts[row], ends[row])}); row == from || frame != a.chained[len(a.chained)-1] {
+			if int64(len(a.chained)) == room {
+				break
+			}
+			a.chained = append(a.chained, frame)
+		}
+		a.places = append(a.places, uint32(len(a.chained)-1))
+	}
+	a.restart(2 * len(a.chained))
+	a.distinct.Reset(a.call.Result)
+	a.err = a.chain.cover(a, a.chained)
+	a.results(vector.All(len(a.chained)), &a.distinct)
 }
 
 // slidingFrames makes a group of each frame. An associative aggregate takes long frames from a tree of blocks.

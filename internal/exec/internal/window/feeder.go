@@ -18,6 +18,8 @@ type feeder struct {
 	// waiting is in the order of the pages. Past its length lie entries whose memory can be used again.
 	waiting []*waitingRows
 	count   int
+	// latest is the entry last added to, if it still waits.
+	latest *waitingRows
 
 	args, gathered vector.Batch
 	err            error
@@ -35,11 +37,19 @@ type waitingRows struct {
 const maxWaitingPages = 6
 
 func (f *feeder) restart(groups int) {
-	f.accumulator = f.call.NewAccumulator(f.Env, f.Types)
+	if states, ok := f.accumulator.(function.Compact); ok {
+		states.Clear()
+	} else {
+		f.accumulator = f.call.NewAccumulator(f.Env, f.Types)
+	}
 	f.accumulator.Grow(groups)
 }
 
 func (f *feeder) add(target uint32, rows span) {
+	if w := f.latest; w != nil && rows.to == rows.from+1 && w.holds(rows.from) && !w.sifted && f.count < vector.BatchRows {
+		w.groups, w.rows, f.count = append(w.groups, target), append(w.rows, uint32(rows.from-w.start)), f.count+1
+		return
+	}
 	for rows.from < rows.to && f.err == nil {
 		w := f.waitingFor(rows.from)
 		if w == nil {
@@ -55,7 +65,7 @@ func (f *feeder) add(target uint32, rows span) {
 				n++
 			}
 		}
-		w.groups, w.rows = groups[:n], list[:n]
+		w.groups, w.rows, f.latest = groups[:n], list[:n], w
 		if rows.from, f.count = w.end, f.count+to-from; f.count >= vector.BatchRows {
 			f.flush()
 			f.err = cmp.Or(f.err, f.Env.Context.Err(), f.reserve())
@@ -112,7 +122,7 @@ func (f *feeder) flush() {
 		}
 		f.err = f.accumulator.Update(w.groups, f.gathered.Columns)
 	}
-	f.waiting, f.count = f.waiting[:0], 0
+	f.waiting, f.count, f.latest = f.waiting[:0], 0, nil
 }
 
 func (f *feeder) results(groups []uint32, out *vector.Vector) {

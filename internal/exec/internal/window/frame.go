@@ -148,6 +148,10 @@ func (e *evaluator) measureEdges(bound Bound, end bool, edge *edge) {
 			continue
 		}
 		position := max(edge.found, firsts[row])
+		if found, ok := e.nearEdge(column, position, span{firsts[row], ends[row]}, limits, row, end); ok {
+			edge.at[row], edge.found = found, found
+			continue
+		}
 		for position > firsts[row] && isPast(position-1, row) {
 			position--
 		}
@@ -156,4 +160,25 @@ func (e *evaluator) measureEdges(bound Bound, end bool, edge *edge) {
 		}
 		edge.at[row], edge.found = position, position
 	}
+}
+
+// nearEdge is the usual case of measureEdges: keys that are integers, and an edge a little after a position on the same page.
+func (e *evaluator) nearEdge(column int, position int64, partition span, limits *vector.Vector, row int, end bool) (int64, bool) {
+	p := e.tape.page(position)
+	if p == nil || position == p.start || limits.Kind != types.Int || p.Columns[column].HasNulls() {
+		return 0, false
+	}
+	flip, keys := -types.BoolInt(e.OrderBy[0].Descending), p.Columns[column].Ints
+	limit := limits.Ints[row] ^ flip
+	isPast := func(position int64) bool {
+		key := keys[position-p.start] ^ flip
+		return key > limit || key == limit && !end
+	}
+	if position > partition.from && isPast(position-1) {
+		return 0, false
+	}
+	for position < min(partition.to, p.end) && !isPast(position) {
+		position++
+	}
+	return position, position < p.end
 }

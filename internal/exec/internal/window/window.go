@@ -8,6 +8,7 @@ package window
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/winnowdb/winnow/internal/exec/internal/group"
 	"github.com/winnowdb/winnow/internal/exec/internal/spill"
@@ -52,7 +53,7 @@ var tapeRows = 8 * vector.BatchRows
 // Run returns the sorted rows with the result of each call added.
 func Run(spec *Spec, sorted flow.Next) plan.Morsels {
 	budget := spec.Env.Memory.Child()
-	store, m := spill.NewStore(budget, spec.TempDir), newMarker(spec, sorted)
+	store, m := spill.NewStore(budget, spec.TempDir).Recycling(), newMarker(spec, sorted)
 	release := func() {
 		store.Close()
 		budget.Close()
@@ -68,6 +69,52 @@ func Run(spec *Spec, sorted flow.Next) plan.Morsels {
 		}
 		return m.newEvaluator(&tape{rows: rows, size: rows.Rows()}, budget).next, nil
 	}), release)
+}
+
+// RunSorted is Run for the rows of a sorter. If they are in memory, each morsel fetches and marks its own.
+func RunSorted(spec *Spec, sorter *extsort.Sorter) (plan.Morsels, error) {
+	rows, order, err := sorter.Arranged()
+	if err != nil {
+		return nil, err
+	}
+	if rows == nil || len(spec.PartitionBy) == 0 {
+		merge, err := sorter.Sorted()
+		if err != nil {
+			return nil, err
+		}
+		return Run(spec, merge.Next), nil
+	}
+	budget := spec.Env.Memory.Child()
+	store := spill.NewStore(budget, spec.TempDir).Recycling()
+	return flow.OnClose(flow.Tasks(-1, func(int) (flow.Next, error) {
+		if len(order) == 0 {
+			return nil, nil
+		}
+		end := min(tapeRows, len(order))
+		last := order[end-1]
+		end += sort.Search(len(order)-end, func(i int) bool { return !spec.samePartition(rows, last, order[end+i]) })
+		own, gathered := order[:end], &vector.Batch{}
+		order = order[end:]
+		m := newMarker(spec, func() (*vector.Batch, error) {
+			if len(own) == 0 {
+				return nil, nil
+			}
+			gathered.Gather(rows, own[:min(len(own), vector.BatchRows)])
+			own = own[gathered.Rows:]
+			return gathered, nil
+		})
+		return m.newEvaluator(&tape{rows: store.NewBuffer(m.types), more: m.next}, budget).next, nil
+	}), func() {
+		store.Close()
+		budget.Close()
+	}), nil
+}
+
+func (s *Spec) samePartition(rows *vector.Batch, a, b uint32) bool {
+	return !slices.ContainsFunc(s.PartitionBy, func(key int) bool {
+		x, y := rows.Columns[key].Value(int(a)), rows.Columns[key].Value(int(b))
+		return x.Null != y.Null || !x.Null && types.Compare(s.Types[key], x, y) != 0
+	})
 }
 
 // cutter cuts the marked rows between partitions.

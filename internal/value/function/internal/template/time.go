@@ -118,7 +118,9 @@ func inCaseOf(model, word string) string {
 
 // Append prints a moment.
 func (t Time) Append(dst []byte, m Moment) ([]byte, error) {
-	for _, item := range t {
+	usual := m.calendar(false)
+	for i := range t {
+		item := &t[i]
 		if item.key == "" {
 			dst = append(dst, item.written...)
 			continue
@@ -127,25 +129,45 @@ func (t Time) Append(dst []byte, m Moment) ([]byte, error) {
 			return nil, pgerr.New(pgerr.InvalidDatetimeFormat, "invalid format specification for an interval value").
 				WithHint("Intervals are not tied to specific calendar dates.")
 		}
-		n, width, isNumber := m.number(item.key)
+		days := &usual
+		if item.key[0] == 'I' {
+			iso := m.calendar(true)
+			days = &iso
+		}
+		n, width, isNumber := m.number(item.key, days)
 		if !isNumber {
-			dst = append(dst, m.word(item)...)
+			dst = append(dst, m.word(*item)...)
 			continue
 		}
-		text := strconv.FormatInt(n, 10)
 		switch {
 		case item.key == "Y,YYY":
-			text = fmt.Sprintf("%d,%03d", n/1000, n%1000)
+			dst = fmt.Appendf(dst, "%d,%03d", n/1000, n%1000)
 		case item.key == "MS" || item.key == "US" || item.key[0] == 'F' || item.key == "DD" && !item.fill:
-			text = fmt.Sprintf("%0*d", width, n)
+			dst = appendPadded(dst, n, width-int(types.BoolInt(n < 0)))
 		case !item.fill:
-			text = fmt.Sprintf("%0*d", width+int(types.BoolInt(n < 0)), n)
+			dst = appendPadded(dst, n, width)
+		default:
+			dst = appendPadded(dst, n, 0)
 		}
-		if dst = append(dst, text...); item.ordinal != "" {
-			dst = append(dst, ordinalSuffix(text, item.ordinal)...)
+		if item.ordinal != "" {
+			dst = append(dst, ordinalSuffix(fmt.Sprint(n), item.ordinal)...)
 		}
 	}
 	return dst, nil
+}
+
+// appendPadded prints at least some digits, after any sign.
+func appendPadded(dst []byte, n int64, digits int) []byte {
+	if n < 0 {
+		dst, n = append(dst, '-'), -n
+	}
+	if digits == 2 && n < 100 {
+		return append(dst, '0'+byte(n/10), '0'+byte(n%10))
+	}
+	for ; digits > 1 && n < types.Pow10[digits-1]; digits-- {
+		dst = append(dst, '0')
+	}
+	return strconv.AppendInt(dst, n, 10)
 }
 
 func isoWeekday(date int64) int64 { return int64(types.Weekday(date-1)) + 1 }
@@ -156,11 +178,16 @@ func isoYearStart(year int) int64 {
 	return fourth - isoWeekday(fourth) + 1
 }
 
-// number returns the value of a key that prints as digits, and how many.
-func (m Moment) number(key string) (n int64, width int, ok bool) {
+// calendar is what the keys show of a date.
+type calendar struct {
+	century, year, dayOfYear int64
+	month, day               int
+}
+
+func (m *Moment) calendar(iso bool) calendar {
 	year, month, day := types.Civil(m.Date)
 	dayOfYear := m.Date - types.DateOf(year, 1, 0)
-	if key[0] == 'I' {
+	if iso {
 		year, _, _ = types.Civil(m.Date - isoWeekday(m.Date) + 4)
 		dayOfYear = m.Date - isoYearStart(year) + 1
 	}
@@ -172,6 +199,12 @@ func (m Moment) number(key string) (n int64, width int, ok bool) {
 		shown, month, day, century = int64(p.Months/12), int(p.Months%12), int(p.Days), int64(p.Months/1200)
 		dayOfYear = int64(p.Months)*types.DaysPerMonth + int64(p.Days)
 	}
+	return calendar{century, shown, dayOfYear, month, day}
+}
+
+// number returns the value of a key that prints as digits, and how many.
+func (m *Moment) number(key string, c *calendar) (n int64, width int, ok bool) {
+	century, shown, dayOfYear, month, day := c.century, c.year, c.dayOfYear, c.month, c.day
 	hour, micros := m.Clock/types.MicrosPerHour, m.Clock%types.MicrosPerSecond
 	switch key {
 	case "HH24":
@@ -222,7 +255,7 @@ func fractionDigits(key string) int {
 	return int(key[2] - '0')
 }
 
-func (m Moment) word(item timeItem) string {
+func (m *Moment) word(item timeItem) string {
 	year, month, _ := types.Civil(m.Date)
 	if m.Interval != nil {
 		if month = (int(m.Interval.Months)%12+23)%12 + 1; m.Interval.Months < 0 {
@@ -262,7 +295,7 @@ func (m Moment) word(item timeItem) string {
 	if item.fill {
 		width = 0
 	}
-	return fmt.Sprintf("%-*s", width, inCaseOf(item.written, word))
+	return inCaseOf(item.written, word) + strings.Repeat(" ", max(width-len(word), 0))
 }
 
 func roman(n int) (numeral string) {

@@ -61,7 +61,7 @@ func (item timeItem) startsWithDigit() bool {
 	if item.key == "" {
 		return item.written[0]-'0' < 10
 	}
-	_, _, isNumber := Moment{}.number(item.key)
+	_, _, isNumber := (&Moment{}).number(item.key, &calendar{month: 1})
 	return isNumber || item.key == "TZM"
 }
 
@@ -171,7 +171,7 @@ func (r *timeReader) readItem(item timeItem, crowded bool) error {
 
 func (r *timeReader) readNumber(item timeItem, crowded bool) error {
 	field := item.key
-	_, width, _ := Moment{}.number(field)
+	_, width, _ := (&Moment{}).number(field, &calendar{month: 1})
 	if field == "TZH" || field == "TZM" {
 		width = 2
 	}

@@ -1,0 +1,48 @@
+package memory
+
+import (
+	"math/bits"
+	"sync"
+	"weak"
+)
+
+// Shelf keeps slices for use again, which spares zeroing them and faulting in their pages. It holds them weakly, so
+// they are garbage to the collector and cost the budget nothing. The zero Shelf is empty, and safe for concurrent use.
+type Shelf[T any] struct {
+	// Capacities are rounded up to three significant bits. Each pool holds weak.Pointer[[]T].
+	bySize [64 * 8]sync.Pool
+}
+
+// minShelved is the length from which a shelf costs less than an allocation.
+const minShelved = 256
+
+func (s *Shelf[T]) class(length int) (pool *sync.Pool, capacity int) {
+	shift := bits.Len(uint(length-1)) - 3
+	steps := (length - 1) >> shift
+	return &s.bySize[8*shift+steps], (steps + 1) << shift
+}
+
+// Take returns a slice of some length, whose elements may hold anything.
+func (s *Shelf[T]) Take(length int) []T {
+	if length < minShelved {
+		return make([]T, length)
+	}
+	pool, capacity := s.class(length)
+	for held := pool.Get(); held != nil; held = pool.Get() {
+		if slice := held.(weak.Pointer[[]T]).Value(); slice != nil {
+			return (*slice)[:length]
+		}
+	}
+	return Scattered[T](capacity)[:length]
+}
+
+// Give takes a slice that nothing refers to any more.
+func (s *Shelf[T]) Give(slice []T) {
+	if cap(slice) < minShelved {
+		return
+	}
+	if pool, capacity := s.class(cap(slice)); capacity == cap(slice) {
+		held := slice
+		pool.Put(weak.Make(&held))
+	}
+}
