@@ -117,7 +117,7 @@ func unorderedStatements(sql string) []bool {
 		}
 		query := node.GetSelectStmt()
 		unordered[i] = query != nil && len(query.SortClause) == 0 || node.GetCopyStmt() != nil ||
-			node.GetInsertStmt() != nil || node.GetUpdateStmt() != nil || node.GetDeleteStmt() != nil
+			node.GetInsertStmt() != nil || node.GetUpdateStmt() != nil || node.GetDeleteStmt() != nil || node.GetMergeStmt() != nil
 	}
 	return unordered
 }

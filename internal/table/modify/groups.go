@@ -138,5 +138,5 @@ func (l *level) secondParent(g group, other types.Value) error {
 	// Values go in the detail, which a role that may not read the table is not shown.
 	failure := violation(table, "", pgerr.CheckViolation, `a value of column "%s" of relation "%s" cannot be under two values of "%s"`, child.Name, table.Name, parent.Name).
 		WithDetail("Group %s would be under both %s and %s%s.", show(child, g.child), show(parent, other), show(parent, g.parent), where)
-	return failure.WithHint("Each value of a group_by column must have one value of the column before it. Move all its rows in one statement.")
+	return l.env.discreet(table, failure.WithHint("Each value of a group_by column must have one value of the column before it. Move all its rows in one statement."))
 }

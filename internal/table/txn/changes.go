@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -112,6 +113,11 @@ func (c changes) atCommit(newest snapshot.Catalog) changes {
 			}
 		}
 	}
+	for _, change := range defined {
+		if table := c.catalogAfter.Relation(change.Key); table != nil && table.Temporary {
+			c.catalogAfter = withoutDanglingKeys(table, c.catalogAfter)
+		}
+	}
 	catalog := c.catalogOver(newest)
 	for oid := range c.tables.All() {
 		if table := catalog.Relation(oid); table == nil || table.OnCommit == schema.DeleteRows {
@@ -119,6 +125,19 @@ func (c changes) atCommit(newest snapshot.Catalog) changes {
 		}
 	}
 	return c
+}
+
+// withoutDanglingKeys drops the foreign keys of a table whose parents are gone.
+func withoutDanglingKeys(table *schema.Table, catalog snapshot.Catalog) snapshot.Catalog {
+	dangles := func(c schema.Constraint) bool {
+		return c.Kind == schema.ForeignKey && catalog.Object(c.References) == nil
+	}
+	if !slices.ContainsFunc(table.Constraints, dangles) {
+		return catalog
+	}
+	mended := table.Clone()
+	mended.Constraints = slices.DeleteFunc(mended.Constraints, dangles)
+	return catalog.Put(mended)
 }
 
 func lacksDependency(table *schema.Table, catalog snapshot.Catalog) bool {
