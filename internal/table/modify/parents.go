@@ -19,13 +19,11 @@ func (r reference) lockParent() error {
 	return r.env.Locks.LockRows(r.env.Exprs.Context, r.Parent, lock.RowShare, false)
 }
 
-// needsOf returns the distinct keys that some rows of the child need a parent for.
+// needsOf returns the keys that some rows of the child need a parent for.
 func (r reference) needsOf(children *snapshot.Table) side {
 	needs, scan := r.stored(r.Child, children, r.Fields)
-	distinct := &plan.Aggregate{Input: scan, KeyExprs: expr.Refs(needs.key)}
 	var given []*expr.Expr
 	for i, column := range needs.key {
-		distinct.Keys = append(distinct.Keys, expr.NewColumn(column.Name, column.Type))
 		if !r.Child.Columns[scan.Positions[i]].NotNull {
 			given = append(given, expr.Not(expr.IsNull(column.Ref())))
 		}
@@ -36,31 +34,38 @@ func (r reference) needsOf(children *snapshot.Table) side {
 	case len(given) == len(needs.key):
 		scan.Filters = []*expr.Expr{expr.Or(given...)}
 	}
-	if needs.rows > int64(vector.BatchRows) {
-		needs.node, needs.key = distinct, distinct.Keys
-	}
 	return needs
 }
+
+// manyChildren is from how many rows for each parent it pays to drop repeated keys before the join. Measured with loads
+// of 3 million rows, that saved a third of the check at 30 for each, and doubled it at one.
+const manyChildren = 16
 
 // findParents returns the ids of the rows that have some keys, or the complaint about a key that none has.
 func (r reference) findParents(needs side, among *snapshot.Table, missing complaint) (*roaring64.Bitmap, error) {
 	parents, scan := r.stored(r.Parent, among, r.ReferencedFields, schema.RowID)
+	if needs.rows > int64(vector.BatchRows) && needs.rows > manyChildren*parents.rows {
+		distinct := &plan.Aggregate{Input: needs.node, KeyExprs: expr.Refs(needs.key)}
+		for _, column := range needs.key {
+			distinct.Keys = append(distinct.Keys, expr.NewColumn(column.Name, column.Type))
+		}
+		needs.node, needs.key = distinct, distinct.Keys
+	}
 	join, err := r.join(plan.LeftJoin, needs, parents)
 	if err != nil {
 		return nil, err
 	}
-	width, ids := len(needs.key), roaring64.New()
+	width, ids := len(needs.key), idMarks{}
 	join.Keep = append(slices.Clone(needs.key), scan.Columns[width])
-	return ids, r.env.Plans.Run(join, func(batch *vector.Batch) error {
+	err = r.env.Plans.Run(join, func(batch *vector.Batch) error {
 		found := batch.Columns[width]
 		if row := slices.Index(found.Nulls, true); row >= 0 {
 			return missing(batch.Columns[:width], row)
 		}
-		for _, id := range found.Ints[:batch.Rows] {
-			ids.Add(uint64(id))
-		}
+		ids.add(found.Ints[:batch.Rows])
 		return nil
 	})
+	return ids.bitmap(), err
 }
 
 // requireParents refuses rows of the child if one has no parent, and otherwise keeps others from taking their parents away.
