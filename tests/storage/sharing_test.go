@@ -48,7 +48,8 @@ func TestDatabaseSharesTheFilesOfItsTemplate(t *testing.T) {
 	model := servertest.Connect(t, server.DSN()+" dbname=model")
 	servertest.Exec(t, model, `CREATE SCHEMA s; CREATE TYPE s.mood AS ENUM ('low', 'high'); CREATE DOMAIN moods AS s.mood[] CHECK (VALUE <> '{}');
 		CREATE TABLE s.t (id serial PRIMARY KEY, m s.mood DEFAULT 'high'::s.mood, ms moods) PARTITION BY LIST ((id % 2));
-		CREATE TABLE child (id int REFERENCES s.t ON DELETE CASCADE);
+		CREATE TABLE child (id int REFERENCES s.t ON DELETE CASCADE) PARTITION BY RANGE (id); CREATE TABLE leaf PARTITION OF child DEFAULT;
+		CREATE FUNCTION children() RETURNS bigint RETURN (SELECT count(*) FROM leaf);
 		CREATE VIEW v AS SELECT 's.t'::regclass AS name, count(*), sum(id), max(m::s.mood) FROM s.t;
 		INSERT INTO s.t (ms) SELECT '{low}' FROM generate_series(1, 5000); DELETE FROM s.t WHERE id = 5000; INSERT INTO child VALUES (1), (2)`)
 	if err := model.Close(t.Context()); err != nil {
@@ -79,7 +80,7 @@ func TestDatabaseSharesTheFilesOfItsTemplate(t *testing.T) {
 	copied := restored(t, conn, io.Discard)
 	server.Restart()
 	for _, s := range []*servertest.Server{server, copied} {
-		const contents = "SELECT *, (SELECT count(*) FROM child), nextval('s.t_id_seq') FROM v"
+		const contents = "SELECT *, children(), nextval('s.t_id_seq') FROM v"
 		servertest.Expect(t, servertest.Connect(t, s.DSN()+" dbname=first"), contents, "[[s.t 4999 12502500 high 1 5002]]")
 		second := servertest.Connect(t, s.DSN()+" dbname=second")
 		servertest.Expect(t, second, contents, "[[s.t 4999 12497500 high 2 5001]]")

@@ -112,10 +112,7 @@ func (a *alteration) alterColumnType(table *schema.Table, name string, def *pg_q
 	if err := a.retypeDefault(changed, column); err != nil {
 		return err
 	}
-	if a.keepsFiles(column, a.computed[column.Field]) {
-		delete(a.computed, column.Field)
-		err = a.renewIndexes(table, changed, column.Field)
-	}
+	err = a.widen(table, changed, column)
 	a.Define(changed)
 	return err
 }

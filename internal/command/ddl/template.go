@@ -2,6 +2,8 @@ package ddl
 
 import (
 	"reflect"
+	"strconv"
+	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/auth"
@@ -70,6 +72,9 @@ func (r *Runner) copyContents(copied, original *schema.Table, n *renumbering) er
 	if err != nil {
 		return err
 	}
+	if original.Tree != nil {
+		rows = n.leaves(rows)
+	}
 	return r.ShareRows(r.Context, copied, rows)
 }
 
@@ -95,6 +100,19 @@ func (n *renumbering) object(oid types.OID) schema.Object {
 		n.copies[oid] = n.copy(reflect.ValueOf(n.catalog.Object(oid))).Interface().(schema.Object)
 	}
 	return n.copies[oid]
+}
+
+// leaves returns the rows of declared partitions under the new OIDs of those.
+func (n *renumbering) leaves(rows *snapshot.Table) *snapshot.Table {
+	renewed := snapshot.Empty
+	for p := range rows.Partitions() {
+		leaf, oid := *p, n.oid(types.OID(p.Values[0].Int))
+		leaf.Name = strings.TrimSuffix(p.Name, strconv.FormatInt(p.Values[0].Int, 10)) + strconv.Itoa(int(oid))
+		leaf.Values = []types.Value{types.IntValue(int64(oid))}
+		leaf.Key = snapshot.PartitionKey([]types.Type{types.ObjectID}, leaf.Values)
+		renewed = renewed.With(&leaf)
+	}
+	return renewed
 }
 
 func (n *renumbering) typeOf(old types.Type) types.Type {

@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
@@ -40,37 +39,50 @@ func (a *alteration) keepsFiles(column *schema.Column, value *expr.Expr) bool {
 		(vector.SameCanonical(old.Type, column.Type) || !slices.Contains(a.old.Table.Options.GroupBy, column.Field))
 }
 
-// renewIndexes gives another OID, and so other files, to each index whose keys take another form now that a column is wider.
-func (r *Runner) renewIndexes(before, table *schema.Table, field schema.FieldID) error {
-	renew := func(oid *types.OID, index schema.Index) error {
-		if index.Keys == nil {
-			index.Keys = []schema.StoredExpr{schema.ColumnExpr(table.ColumnNames(index.Fields)[0])}
-		}
-		for _, key := range index.Keys {
-			old, err := r.Compiler.CompileExpr(key, before, before.NewColumns(), types.Type{})
-			if err != nil {
-				return err
-			}
-			current, err := r.Compiler.CompileExpr(key, table, table.NewColumns(), types.Type{})
-			if err != nil {
-				return err
-			}
-			if !vector.SameCanonical(old.Type, current.Type) {
-				*oid = r.NewOID()
-			}
-		}
+// widen spares a table the rewrite that a change of a column's type would make, if its files serve as they are.
+// An index whose keys take another form gets another OID, and so other files.
+func (a *alteration) widen(before, table *schema.Table, column *schema.Column) error {
+	if !a.keepsFiles(column, a.computed[column.Field]) {
 		return nil
 	}
-	var err error
-	for i, index := range table.Indexes {
-		if slices.Contains(index.Fields, field) {
-			err = cmp.Or(err, renew(&table.Indexes[i].OID, index))
+	indexes := slices.Concat(table.Indexes, table.PartitionIndexes)
+	for _, key := range table.Constraints {
+		if key.IsKey() {
+			indexes = append(indexes, key.Index())
 		}
 	}
-	for i, key := range table.Constraints {
-		if key.IsKey() && slices.Contains(key.Fields, field) {
-			err = cmp.Or(err, renew(&table.Constraints[i].OID, key.Index()))
+	for _, index := range indexes {
+		if !slices.Contains(index.Fields, column.Field) {
+			continue
+		}
+		switch same, err := a.keepsKeys(before, table, index); {
+		case err != nil, !same && table.Tree != nil: // the indexes of partitions refer to this one's OID
+			return err
+		case same:
+		case table.Constraint(index.OID) != nil:
+			table.Constraint(index.OID).OID = a.NewOID()
+		default:
+			table.Indexes[slices.IndexFunc(table.Indexes, func(own schema.Index) bool { return own.OID == index.OID })].OID = a.NewOID()
 		}
 	}
-	return err
+	delete(a.computed, column.Field)
+	return nil
+}
+
+// keepsKeys reports whether an index holds its keys in the same form under two definitions of its table.
+func (r *Runner) keepsKeys(before, table *schema.Table, index schema.Index) (bool, error) {
+	if index.Keys == nil {
+		index.Keys = []schema.StoredExpr{schema.ColumnExpr(table.ColumnNames(index.Fields)[0])}
+	}
+	for _, key := range index.Keys {
+		old, err := r.Compiler.CompileExpr(key, before, before.NewColumns(), types.Type{})
+		if err != nil {
+			return false, err
+		}
+		current, err := r.Compiler.CompileExpr(key, table, table.NewColumns(), types.Type{})
+		if err != nil || !vector.SameCanonical(old.Type, current.Type) {
+			return false, err
+		}
+	}
+	return true, nil
 }
