@@ -26,7 +26,7 @@ from servers import Winnow, psql_literal
 
 def draw(salt):
     """A number from 0 up to 1 that depends only on the row."""
-    return f"(hash(i, '{salt}') % 1000000007 / 1000000007)"
+    return f"(hash(i, '{salt}') % 1000000007 / 1000000007::double)"
 
 
 def skewed(salt, values):
@@ -57,7 +57,7 @@ USER = skewed("user", 1000000)
 PATHS = {
     "id": "i", "type": TYPE, "ts": "timestamptz '2025-01-01 00:00:00+00' + to_seconds(i * 3)", "version": f"1 + {even('version', 3)}",
     "trace": "md5(i::text)[:16]", "sampled": f"{draw('sampled')} < 0.1", "source": among("source", "web ios android api"),
-    "tags": f"list_distinct([('tag' || floor(500 ^ (hash(i, n) % 1000003 / 1000003))::int) for n in range({even('tags', 5)})])",
+    "tags": f"list_distinct([('tag' || floor(500 ^ (hash(i, n) % 1000003 / 1000003::double))::int) for n in range({even('tags', 5)})])",
     "actor.id": USER, "actor.login": f"'user' || {USER}", "actor.country": COUNTRY, "actor.city": f"{COUNTRY} || '-' || {skewed('city', 200)}",
     "actor.age": f"18 + {even('age', 60)}", "actor.plan": among("plan", "free basic pro team"), "actor.verified": f"{draw('verified')} < 0.7",
     "actor.language": among("language", "en es pt de ja fr hi"), "actor.karma": skewed("karma", 100000),
@@ -95,7 +95,7 @@ QUERIES = {
     "by hour": "SELECT extract(hour FROM {ts})::int, count(*) FROM events WHERE {request.status} >= 500 GROUP BY 1 ORDER BY 1",
     "distinct": "SELECT count(DISTINCT {actor.id}) FROM events",
     "distinct by group": "SELECT {type}, count(DISTINCT {actor.login}) FROM events GROUP BY 1 ORDER BY 1",
-    "needle": "SELECT {id}, {type}, {actor.login} FROM events WHERE {trace} = md5('12345')::varchar(16)",
+    "needle": "SELECT {id}, {type}, {actor.login} FROM events WHERE {trace} = left(md5('12345'), 16)",
     "needle by number": "SELECT count(*), max({request.bytes}) FROM events WHERE {actor.id} = 4242",
     "time range": "SELECT {source}, count(*), sum({request.bytes}) FROM events WHERE {ts} >= '2025-01-03' AND {ts} < '2025-01-05' GROUP BY 1 ORDER BY 1",
     "sparse path": "SELECT {error.code}, count(*) FROM events WHERE {error.fatal} GROUP BY 1 ORDER BY 1",
@@ -225,7 +225,7 @@ def filters(events, database):
         tag, tag2, day = f"tag{int(499 ** r.random())}", f"tag{int(30 ** r.random())}", r.randrange(events.rows * 3)
         *outer, key = some.split(".")
         parent = extraction(".".join(outer), "->") if outer else "doc"
-        moment = f"timestamptz '2025-01-01 00:00+00' + interval '{day} seconds'"
+        moment = f"timestamptz '2025-01-01 00:00:00+00' + interval '{day} seconds'"
         yield "equality", f"{{{path}}} = {constant}"
         yield "IN", f"{{{text}}} IN ({value(text)}, {value(text)}, {value(text)})"
         yield "range", r.choice([f"{{{number}}} BETWEEN {low} AND {high}", f"{{{number}}} > {high}"])
