@@ -85,7 +85,7 @@ func (f *File) openAnnex(ctx context.Context, group int, field int32, kind strin
 	for _, a := range f.annexes[first:] {
 		if a.Group == group && a.Field == field && a.Kind == kind {
 			within := objstore.Ref{Store: window{f.location.Store, f.location.Object, a.Offset}, Key: f.location.Key}
-			return Open(ctx, f.cache, Location{Object: objstore.Object{Ref: within, Size: a.Length, Version: f.location.Version, Stamp: uint64(a.Offset)}, Own: true})
+			return Open(ctx, f.cache, Location{Object: objstore.Object{Ref: within, Size: a.Length, Version: f.location.Version, Stamp: f.location.Stamp + uint64(a.Offset)}, Own: true})
 		}
 	}
 	return nil, nil

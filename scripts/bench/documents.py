@@ -91,6 +91,8 @@ QUERIES = {
     "group": "SELECT {type}, count(*) FROM events GROUP BY 1 ORDER BY 1",
     "group by two": "SELECT {actor.country}, {device.os}, count(*), avg({request.ms}) FROM events GROUP BY 1, 2 ORDER BY 1, 2",
     "group, filtered": "SELECT {order.currency}, sum({order.total}), max({order.items}) FROM events WHERE {type} = 'purchase' GROUP BY 1 ORDER BY 1",
+    "exact sums": ("SELECT {source}, sum((doc->'request'->>'ms')::numeric) FROM events GROUP BY 1 ORDER BY 1",
+                   "SELECT {source}, sum({request.ms}) FROM events GROUP BY 1 ORDER BY 1"),
     "many groups": "SELECT {actor.login}, count(*) FROM events GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10",
     "by hour": "SELECT extract(hour FROM {ts})::int, count(*) FROM events WHERE {request.status} >= 500 GROUP BY 1 ORDER BY 1",
     "distinct": "SELECT count(DISTINCT {actor.id}) FROM events",

@@ -22,6 +22,7 @@ var jsonSorts = [][]string{
 	{`0`, `1`, `2`, `-1`, `7`, `100`, `40000`},
 	{`1`, `3000000000`, `9007199254740993`, `9223372036854775807`, `-9223372036854775808`},
 	{`1.0`, `1.00`, `1.5`, `1.50`, `0.1`, `-2.25`, `0.0`, `7.000`, `0.30000000000000004`, `123456789.123456`},
+	{`12`, `12.5`, `0.25`, `-3.125`, `999999999999999.5`, `9223372036854775807`},
 	{`1`, `1.0`, `2`, `2.5`, `9223372036854775808`, `0.10000000000000001`, `1e30`, `1e-50`, `null`},
 	{`"x"`, `"y"`, `""`, `"1"`, `"1.0"`, `"true"`, `"null"`, `"a"`, `"é\"\n"`},
 	{`"1"`, `"2"`, `" 7"`, `7`, `100`},
@@ -195,6 +196,7 @@ func (d *documents) query() (sql, filter string) {
 	path := d.path()
 	cast, constant := d.cast(path)
 	value := oneOf(d.Rand, cast, d.extract(path, true), d.extract(path, false), "jsonb_typeof("+d.extract(path, false)+")")
+	number := d.extract(path, true) + "::numeric"
 	if d.IntN(2) == 0 {
 		filter = oneOf(d.Rand, d.condition(), d.condition(), "NOT ("+d.condition()+")", "("+d.condition()+")"+oneOf(d.Rand, " AND ", " OR ")+"("+d.condition()+")")
 		return "SELECT count(*), sum(id) FROM t WHERE " + filter, filter
@@ -205,6 +207,7 @@ func (d *documents) query() (sql, filter string) {
 		"SELECT count(*), sum(id) FROM t WHERE "+cast+" "+d.operator()+" "+constant,
 		"SELECT count(*), sum(id) FROM t WHERE "+cast+" "+d.operator()+" "+constant,
 		"SELECT min(id), count(*) FROM t GROUP BY "+value+" ORDER BY 1",
+		"SELECT id % 50, sum("+number+"), avg("+number+") FILTER (WHERE id > 20) FROM t GROUP BY ROLLUP (id % 50) ORDER BY 1",
 		"SELECT count(DISTINCT "+value+"), count("+value+") FROM t",
 		"SELECT id, "+value+" FROM t ORDER BY 2 "+oneOf(d.Rand, "", "DESC", "DESC NULLS LAST")+", id LIMIT 5",
 		"SELECT id, CASE WHEN jsonb_typeof("+d.extract(path, false)+") = 'number' THEN "+d.extract(path, true)+"::numeric END FROM t ORDER BY id",

@@ -10,6 +10,11 @@ import (
 // A jsonb is stored as the text that PostgreSQL prints for it, and a json as it was written.
 
 func storeDocuments(dst, src *vector.Vector) {
+	size := 0
+	for _, span := range src.Spans {
+		size += span.Len()
+	}
+	dst.Data = memory.Grow(dst.Data, size+size/8)
 	for i := range src.Spans {
 		dst.AppendBuilt(jsonb.Value(src.Bytes(i)).AppendText(dst.Data))
 	}

@@ -114,6 +114,19 @@ func (t *Table) Files() iter.Seq[*File] {
 // Partition returns the partition with the given key, or nil.
 func (t *Table) Partition(key string) *Partition { return t.partitions.Get(key) }
 
+// Includes reports whether the table has the very partitions of another.
+func (t *Table) Includes(other *Table) bool {
+	if t == other {
+		return true
+	}
+	for p := range other.Partitions() {
+		if t.Partition(p.Key) != p {
+			return false
+		}
+	}
+	return true
+}
+
 // Diff returns the partitions that differ in next.
 func (t *Table) Diff(next *Table) []persistent.Change[string, *Partition] {
 	return t.partitions.Diff(next.partitions)

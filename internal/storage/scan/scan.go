@@ -89,7 +89,7 @@ func (c *scanColumn) isRowID() bool { return c.field == columnstore.RowIDField }
 
 // Open implements plan.Source.
 func (source *source) Open(request *plan.ScanRequest) (plan.Morsels, error) {
-	if proved := request.Scan.ProvedOf; proved != nil && proved != source.Rows {
+	if proved := request.Scan.ProvedOf; proved != nil && !proved.Includes(source.Rows) {
 		return nil, fmt.Errorf("the scan of %q was planned for other rows", source.Table.Name)
 	}
 	s := &scan{source: source, request: request, columns: make([]scanColumn, len(request.Scan.Positions))}

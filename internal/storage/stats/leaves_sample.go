@@ -2,6 +2,7 @@ package stats
 
 import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/shred"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -51,12 +52,44 @@ func unmarkAbridged(sample *vector.Vector) (abridged bool) {
 	return abridged
 }
 
-func (s *Sample) leafColumn(leaf *schema.Leaf) (*SampleColumn, error) {
-	wholes := s.Column(s.table.Definition.FieldPosition(leaf.Whole.Field))
-	if wholes == nil {
-		return nil, errOtherType
+// leafColumn takes each file's part from the cache, so that a write does not have all the sampled documents read again.
+func (s *Sample) leafColumn(column *schema.Column) (*SampleColumn, error) {
+	all := &SampleColumn{Values: vector.New(column.Type)}
+	var wholes, values vector.Vector
+	for _, piece := range s.pieces {
+		if piece.batch != nil {
+			wholes.Gather(piece.batch.Values(column.Leaf.Whole), piece.rows)
+			column.Leaf.Read(&values, &wholes)
+			all.Values.Append(&values)
+			continue
+		}
+		if header := s.table.sidecar(piece.file); header != nil && predates(piece.file, header, column.Leaf.Whole) {
+			all.Values.AppendSelected(vector.FromValues(column.Type, column.MissingValue()), make([]uint32, len(piece.rows)))
+			continue
+		}
+		own, err := s.table.fileLeafSample(piece.file, column)
+		// A rebuild may have replaced the summary since the rows were chosen.
+		if err != nil || int(piece.rows[len(piece.rows)-1]) >= own.Values.Len() {
+			return nil, errOtherType
+		}
+		all.Values.AppendSelected(own.Values, piece.rows)
+		all.Cut = all.Cut || own.Cut
 	}
-	values := &vector.Vector{}
-	leaf.Read(values, wholes.Values)
-	return &SampleColumn{values, HashValues(values), wholes.Cut}, nil
+	all.Hashes = HashValues(all.Values)
+	return all, nil
+}
+
+func (t *Table) fileLeafSample(file *snapshot.File, column *schema.Column) (*SampleColumn, error) {
+	return load(t.store, t.fileKey(sampleColumnEntry, column.Field, file), t.state.rebuilds, func() (*SampleColumn, error) {
+		whole := column.Leaf.Whole
+		stored := t.fileSample(file, whole.Field, func(header *sidecar) section { return header.columns[whole.Field].sample }, whole.Type)
+		if stored == nil {
+			return nil, errOtherType
+		}
+		var wholes vector.Vector
+		wholes.Gather(stored.Columns[0], vector.All(stored.Rows))
+		own := &SampleColumn{Values: &vector.Vector{}, Cut: unmarkAbridged(&wholes)}
+		column.Leaf.Read(own.Values, &wholes)
+		return own, nil
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"weak"
 
+	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/shred"
@@ -14,8 +15,8 @@ import (
 type PathFacts struct {
 	// Possible has the class of every row's value. Seen has those that some file or row is known to have.
 	Possible, Seen shred.Classes
-	// Least and Greatest enclose its integers.
-	Least, Greatest int64
+	// Integers and Scales enclose the values of those leaves.
+	Integers, Scales columnstore.Range
 	// Vague says that some file is another writer's, whose footer is no ground to rule anything out of a plan.
 	Vague bool
 }
@@ -30,7 +31,8 @@ func (t *Table) IsSettled() bool {
 
 // PathFacts returns those of a path in the column at a position.
 func (t *Table) PathFacts(position int, path shred.Path) PathFacts {
-	column, facts := &t.Definition.Columns[position], PathFacts{Least: math.MaxInt64, Greatest: math.MinInt64}
+	none := columnstore.Range{Low: math.MaxInt64, High: math.MinInt64}
+	column, facts := &t.Definition.Columns[position], PathFacts{Integers: none, Scales: none}
 	var missing *shred.Shape
 	for _, partition := range t.Partitions() {
 		for _, file := range partition.Files {
@@ -59,10 +61,15 @@ func (f *PathFacts) add(shape *shred.Shape) {
 		f.Vague = true
 		f.add(nil)
 	}
-	if r, ok := shape.Range(shred.Integer); ok {
-		f.Least, f.Greatest = min(f.Least, r.Min.Int), max(f.Greatest, r.Max.Int)
-	} else if !shape.Lacks(shred.Integer) {
-		f.Least, f.Greatest = math.MinInt64, math.MaxInt64
+	widen(&f.Integers, shape, shred.Integer)
+	widen(&f.Scales, shape, shred.Scale)
+}
+
+func widen(known *columnstore.Range, shape *shred.Shape, form shred.Form) {
+	if r, ok := shape.Range(form); ok {
+		known.Low, known.High = min(known.Low, r.Min.Int), max(known.High, r.Max.Int)
+	} else if !shape.Lacks(form) {
+		known.Low, known.High = math.MinInt64, math.MaxInt64
 	}
 }
 

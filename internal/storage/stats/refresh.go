@@ -164,15 +164,17 @@ func (t *Table) saveMerged(r *Refresh, rebuilt map[int64]bool) error {
 	if len(rebuilt) > 0 {
 		positions = t.Definition.Positions(t.Definition.Fields())
 	}
-	var leaves []schema.FieldID
-	for position := range t.Definition.Columns {
-		for _, leaf := range t.Leaves(position) {
-			leaves = append(leaves, leaf.Field)
+	var kept []schema.FieldID
+	leaves := make([][]schema.Column, len(t.Definition.Columns))
+	for position := range leaves {
+		leaves[position] = t.Leaves(position)
+		for _, leaf := range leaves[position] {
+			kept = append(kept, leaf.Field)
 		}
 	}
 	for _, position := range positions {
 		changed := t.mergeColumn(&t.Definition.Columns[position], rebuilt)
-		for _, leaf := range t.Leaves(position) {
+		for _, leaf := range leaves[position] {
 			changed = append(changed, t.mergeLeaf(&leaf, rebuilt)...)
 		}
 		if err := t.ctx.Err(); err != nil {
@@ -184,7 +186,7 @@ func (t *Table) saveMerged(r *Refresh, rebuilt map[int64]bool) error {
 			}
 		}
 	}
-	return t.store.metastore.PruneSummaries(t.ctx, t.Definition, t.Contents, leaves)
+	return t.store.metastore.PruneSummaries(t.ctx, t.Definition, t.Contents, kept)
 }
 
 // extensible reports whether a stored summary is of nothing but some of the given files, as they are now.

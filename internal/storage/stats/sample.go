@@ -142,7 +142,7 @@ func (s *Sample) Column(position int) *SampleColumn {
 	version.addType(column.Type)
 	loaded, _ := load(t.store, t.key(sampleColumnEntry, column.Field), uint64(version), func() (*SampleColumn, error) {
 		if column.Leaf != nil {
-			return s.leafColumn(column.Leaf)
+			return s.leafColumn(column)
 		}
 		values := vector.New(column.Type)
 		for _, piece := range s.pieces {

@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/winnowdb/winnow/internal/base/frame"
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 	"github.com/winnowdb/winnow/sketches"
@@ -50,7 +51,9 @@ func newSummary(t types.Type, mapSize int) *Summary {
 func summarize(t types.Type, values *vector.Vector, counts []uint32, rows int64, mapSize int) *Summary {
 	s, tally := newSummary(t, mapSize), tallies.Get().(*tally)
 	defer tally.release()
-	if keys := vector.Canonical(t, values, &vector.Vector{}); keys.Kind == types.Int {
+	if isAbridged(t) {
+		s.keys = tally.sketchStrings(shortKeys(t, values), counts, mapSize, s.distinct)
+	} else if keys := vector.Canonical(t, values, &vector.Vector{}); keys.Kind == types.Int {
 		s.keys = tally.sketchInts(keys, counts, mapSize, s.distinct)
 	} else {
 		s.keys = tally.sketchStrings(shortened(keys), counts, mapSize, s.distinct)
@@ -90,6 +93,20 @@ func shortened(keys *vector.Vector) *vector.Vector {
 		} else {
 			short.AppendBuilt(appendShortKey(short.Data, keys.Bytes(row)))
 		}
+	}
+	return short
+}
+
+// shortKeys is shortened for values whose keys would together take as much again as they do.
+func shortKeys(t types.Type, values *vector.Vector) *vector.Vector {
+	short, key := vector.New(types.Bytea), []byte{}
+	for row := range values.Spans {
+		if values.IsNull(row) {
+			short.AppendNull()
+			continue
+		}
+		key = types.AppendBytesKey(key[:0], t, values.Bytes(row))
+		short.AppendBuilt(appendShortKey(memory.Grow(short.Data, 2*maxKeyBytes), key))
 	}
 	return short
 }

@@ -83,9 +83,9 @@ func (p Path) in(wholes *vector.Vector, row int) (v jsonb.Value) {
 	return v
 }
 
-// ShapeIn returns the counts at the path in some rows, and the range of its integers.
+// ShapeIn returns the counts at the path in some rows, and the ranges of its Integer and its Scale.
 func (p Path) ShapeIn(wholes *vector.Vector) *Shape {
-	s, low, high := &Shape{Open: true}, int64(math.MaxInt64), int64(math.MinInt64)
+	n := &node{Shape: &Shape{Open: true}}
 	for row := range wholes.Spans {
 		found := scalar{class: List}
 		if v := p.in(wholes, row); len(v) == 0 {
@@ -93,14 +93,12 @@ func (p Path) ShapeIn(wholes *vector.Vector) *Shape {
 		} else if !wholes.Type.IsArray() {
 			found = classify(v)
 		}
-		if s.Counts[found.class]++; found.class == Whole {
-			low, high = min(low, found.word), max(high, found.word)
+		if n.note(uint32(row), found.class, found.word); found.class == Fraction {
+			n.scales = append(n.scales, found.scale)
 		}
 	}
-	if low <= high {
-		s.Ranges = []Range{{Integer, types.IntValue(low), types.IntValue(high)}}
-	}
-	return s
+	n.encloseNumbers()
+	return n.Shape
 }
 
 // String spells the path as jsonpath does, without the $.

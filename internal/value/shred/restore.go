@@ -2,7 +2,9 @@ package shred
 
 import (
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/jsonb"
@@ -29,8 +31,8 @@ var (
 	AsText = restoring("text", func(out *vector.Vector, args []*vector.Vector, row int) {
 		out.AppendBuilt(appendNumber(out.Data, args, row))
 	})
-	// AsNumeric takes a Float.
-	AsNumeric = function.Vectorized(fractionsToNumerics).AsInfallible().Named("numeric")
+	// AsNumeric takes a Float or an Integer, and a scale above zero that is no less than its own.
+	AsNumeric = function.Vectorized(numbersToNumerics).AsInfallible().Named("numeric")
 	// TypeName takes a Kind, and gives what jsonb_typeof does.
 	TypeName = restoring("jsonb_typeof", func(out *vector.Vector, args []*vector.Vector, row int) {
 		out.AppendString(Class(args[0].Ints[row]).Kind().String())
@@ -55,15 +57,38 @@ func appendNumber(dst []byte, args []*vector.Vector, row int) []byte {
 	return appendFraction(dst, args[0].Floats[row], int(args[1].Ints[row]))
 }
 
-func fractionsToNumerics(args []*vector.Vector, _ int, out *vector.Vector) error {
-	exact := float64(types.Pow10[exactDigits])
-	for row, f := range args[0].Floats {
+func numbersToNumerics(args []*vector.Vector, rows int, out *vector.Vector) error {
+	if scaleAll(args[0], args[1].Ints[:rows], out) {
+		return nil
+	}
+	out.Reset(out.Type)
+	for row := range rows {
 		scale := int(args[1].Ints[row])
-		if unscaled := f * float64(types.Pow10[min(scale, types.MaxScale)]); scale <= types.MaxScale && math.Abs(unscaled) < exact {
-			out.AppendScaled(int64(math.RoundToEven(unscaled)), scale)
+		if args[0].Kind == types.Float {
+			out.AppendBuilt(appendFraction(out.Data, args[0].Floats[row], scale))
 		} else {
-			out.AppendValue(types.BytesValue(string(appendFraction(nil, f, scale))))
+			out.AppendBuilt(append(strconv.AppendInt(out.Data, args[0].Ints[row], 10), "."+strings.Repeat("0", scale)...))
 		}
 	}
 	return nil
+}
+
+// scaleAll makes scaled integers of some numbers, if they have one scale and few enough digits.
+func scaleAll(numbers *vector.Vector, scales []int64, out *vector.Vector) bool {
+	scale := scales[0]
+	if scale > types.MaxScale || slices.ContainsFunc(scales, func(other int64) bool { return other != scale }) {
+		return false
+	}
+	out.ResetScaled(out.Type, int(scale))
+	out.Resize(len(scales))
+	factor, exact, fits := types.Pow10[scale], types.Pow10[exactDigits], true
+	for row, f := range numbers.Floats {
+		unscaled := f * float64(factor)
+		out.Ints[row], fits = int64(math.RoundToEven(unscaled)), fits && math.Abs(unscaled) < float64(exact)
+	}
+	limit := types.Pow10[types.MaxScale] / factor
+	for row, whole := range numbers.Ints {
+		out.Ints[row], fits = whole*factor, fits && whole < limit && whole > -limit
+	}
+	return fits
 }

@@ -184,6 +184,14 @@ func (s *Shredded) settle(n *node) {
 			s.settle(member)
 		}
 	}
+	n.encloseNumbers()
+}
+
+// encloseNumbers notes the ranges that plans rely on, whether or not their leaves are kept.
+func (n *node) encloseNumbers() {
+	if len(n.scales) > 0 {
+		n.Ranges = append(n.Ranges, Range{Scale, types.IntValue(int64(slices.Min(n.scales))), types.IntValue(int64(slices.Max(n.scales)))})
+	}
 	if n.Counts[Whole] == 0 {
 		return
 	}

@@ -68,7 +68,7 @@ func (r *rewriter) value(s scope, e *expr.Expr) *expr.Expr {
 	if e.Op == expr.OpCall && e.Func.Access == function.NamesType {
 		if p, ok := s.placeOf(e.Args[0]); ok {
 			kind := p.leaf(shred.Kind)
-			return r.spell(&spelling{terms: []term{{form: shred.Kind, leaf: kind, value: expr.Call(shred.TypeName, e.Type, kind)}}}, e.Type)
+			return r.spell(&spelling{of: p, terms: []term{{form: shred.Kind, leaf: kind, value: expr.Call(shred.TypeName, e.Type, kind)}}}, e.Type)
 		}
 	}
 	part := e
@@ -91,7 +91,7 @@ func (r *rewriter) value(s scope, e *expr.Expr) *expr.Expr {
 	case part == e:
 		return r.spell(p.spelledAs(e.Type), e.Type)
 	}
-	return r.spell(p.spelledAs(part.Type).cast(p, e), e.Type)
+	return r.spell(p.spelledAs(part.Type).cast(e), e.Type)
 }
 
 // isPlainCast reports whether a cast is a built-in one that takes the value of a document's part as it is.
@@ -120,6 +120,7 @@ func firstOf(t types.Type, values []*expr.Expr) *expr.Expr {
 
 // spelling is a value as the first of some terms that is not NULL.
 type spelling struct {
+	of    place
 	terms []term
 	// overlaps says that a row may have more than one.
 	overlaps bool
@@ -138,7 +139,7 @@ type term struct {
 
 // spelledAs returns the value at the place as jsonb or as text. It has at least one term.
 func (p place) spelledAs(t types.Type) *spelling {
-	s, isJSON := &spelling{}, t.Base == types.JSONBOID
+	s, isJSON := &spelling{of: p}, t.Base == types.JSONBOID
 	for _, form := range shred.Homes {
 		if !p.mayBe(form.Classes()) && (form != shred.String || p.mayBe(shred.AllClasses&^(1<<shred.Null))) {
 			continue
@@ -168,15 +169,15 @@ func (p place) spelledAs(t types.Type) *spelling {
 }
 
 // cast returns the spelling of a cast of the value. A term that has no shorter way goes through that very cast, and fails as it does.
-func (s *spelling) cast(p place, e *expr.Expr) *spelling {
-	result, to := &spelling{}, e.Type
+func (s *spelling) cast(e *expr.Expr) *spelling {
+	p, result, to := s.of, &spelling{of: s.of}, e.Type
 	isTime := to == types.TimestampTZ || to == types.Timestamp || to == types.Date
 	for _, t := range s.terms {
 		next := term{form: t.form, leaf: t.leaf, value: e.WithArgs(t.value)}
 		switch facts := p.facts(); {
 		case t.leaf.Type == to && to != types.Text:
 			next.value = t.leaf
-		case t.form == shred.Integer && to.IsInteger() && fits(to, facts.Least) && fits(to, facts.Greatest):
+		case t.form == shred.Integer && to.IsInteger() && fits(to, facts.Integers.Low) && fits(to, facts.Integers.High):
 			next.value, next.keepsOrder = expr.Relabel(t.leaf, to), true
 		case t.form == shred.Integer && (to.IsInteger() || to == types.Float8 || to == types.Numeric):
 			next.value, _ = rewrite.Convert(t.leaf, to)

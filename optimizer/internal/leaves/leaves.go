@@ -145,6 +145,7 @@ func (r *rewriter) groupByLeaves(n *plan.Aggregate) plan.Node {
 			n.Calls[i].Args = []*expr.Expr{t.leaf}
 		}
 	}
+	r.addAtOneScale(n, restored)
 	return rewrite.Projected(n, output, restored)
 }
 
