@@ -121,7 +121,7 @@ func (f *File) readSchema(footer *meta.File) error {
 		}
 		e := elements[0]
 		column := Column{Name: strings.Clone(e.Name), Field: e.FieldID}
-		l := leaf{optional: e.RepetitionType.V == format.Optional, chunk: f.chunks, annexField: e.FieldID}
+		l := leaf{optional: e.RepetitionType.V == format.Optional, chunk: f.chunks}
 		known := true
 		switch {
 		case size > 1 || leaves == 0 || e.RepetitionType.V == format.Repeated:
@@ -142,7 +142,7 @@ func (f *File) readSchema(footer *meta.File) error {
 		if !known {
 			l.refusal = pgerr.Unsupported("the type of column %q", column.Name)
 		}
-		if l.refusal == nil {
+		if l.annexField = e.FieldID; l.refusal == nil {
 			column.Type = l.form.Type
 		}
 		if l.chunk < len(footer.ColumnOrders) {

@@ -89,3 +89,27 @@ func TestPathsReadOnlyTheirLeaves(t *testing.T) {
 		t.Fatalf("the leaf gives %v", err)
 	}
 }
+
+// The table is larger than its sample, and its rare values are in no more than a few sampled rows.
+func TestPathsAreEstimatedFromTheirSketches(t *testing.T) {
+	server := servertest.Start(t)
+	conn := servertest.Connect(t, server.DSN())
+	const load = `INSERT INTO t SELECT jsonb_build_object('v', CASE WHEN i %% 3 = 0 THEN to_jsonb(i %% 900) ELSE to_jsonb((i %% 700)::text) END), ARRAY[i %% 2000]
+		FROM generate_series(%d, %d) i`
+	servertest.Exec(t, conn, "CREATE TABLE t (doc jsonb, tags int[]); "+fmt.Sprintf(load, 1, 34000)+"; "+fmt.Sprintf(load, 34001, 38000))
+	for _, change := range []string{fmt.Sprintf(load, 38001, 38100), "DELETE FROM t WHERE 5 = ANY (tags); ANALYZE t", ""} {
+		if change == "" {
+			server.Restart()
+			conn = servertest.Connect(t, server.DSN())
+		} else {
+			servertest.Exec(t, conn, change)
+		}
+		for _, condition := range []string{"doc->>'v' = '33'", "doc->>'v' IN ('3', '899', '4')", "doc->>'w' IS NULL", "jsonb_typeof(doc->'v') = 'number'", "tags @> '{7}'", "doc @? '$.v ? (@ < 30)'"} {
+			rows := servertest.Exec(t, conn, "SELECT count(*) FROM t WHERE "+condition)[0][0]
+			plan := fmt.Sprint(servertest.Exec(t, conn, "EXPLAIN VERBOSE SELECT FROM t WHERE "+condition))
+			if bounds := scanEstimate.FindStringSubmatch(plan); bounds[1] != rows || bounds[2] != rows {
+				t.Errorf("after %q, %s has %s rows, but %s", change, condition, rows, plan)
+			}
+		}
+	}
+}

@@ -175,6 +175,7 @@ func (s *spelling) cast(e *expr.Expr) *spelling {
 	for _, t := range s.terms {
 		next := term{form: t.form, leaf: t.leaf, value: e.WithArgs(t.value)}
 		switch facts := p.facts(); {
+		case t.isJSONNull():
 		case t.leaf.Type == to && to != types.Text:
 			next.value = t.leaf
 		case t.form == shred.Integer && to.IsInteger() && fits(to, facts.Integers.Low) && fits(to, facts.Integers.High):
