@@ -13,11 +13,12 @@ import datetime
 import random
 import statistics
 import sys
+from pathlib import Path
 
 import duckdb
 
 from agreement import difference
-from queries import timed
+from queries import data_folder, load_once, timed
 from servers import Winnow
 
 START = datetime.datetime(2024, 1, 1)
@@ -26,6 +27,7 @@ ID_FACTOR, ID_MODULUS = 25214903917, 1099511627689
 TENANTS, SERVICES = 500, 2000
 
 COLUMNS = """(ts timestamp, id bigint, tenant text, service text, level text, latency integer, message text)"""
+BY_TENANT = "CREATE TABLE by_tenant WITH (sort_by='tenant,ts') AS SELECT * FROM events"
 
 
 def insert_statement(rows):
@@ -91,13 +93,12 @@ def compare(server, native, rows, runs):
     return 1 if wrong else 0
 
 
-def compare_second_key(server, rows, runs):
+def compare_second_key(server, runs):
     """Within a page of a table that is sorted by tenant first, time starts anew for each, so page bounds say little of it."""
     starts = [START + SPAN / 5 * random.random() for _ in range(runs)]
     draws = [{"": f"SELECT count(*), max(latency) FROM by_tenant WHERE ts >= '{start}' AND ts < '{start + datetime.timedelta(hours=9)}'"}
              for start in starts]
     with server.connect() as winnow:
-        winnow.execute(f"CREATE TABLE by_tenant WITH (sort_by='tenant,ts') AS SELECT * FROM events LIMIT {rows // 5}")
         run_all(winnow, draws)
         (skipping,), answers = run_all(winnow, draws)
         winnow.execute("SET winnow.miniblock_pruning = off")
@@ -111,15 +112,34 @@ def main():
     parser.add_argument("--rows", type=int, default=20_000_000, help="events to load (default: 20 million)")
     parser.add_argument("--threads", type=int, default=2, help="threads for each engine (default: 2)")
     parser.add_argument("--runs", type=int, default=15, help="timed runs of each query (default: 15)")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep each engine's loaded data there, and load only what is missing")
+    parser.add_argument("--port", type=int, help="Winnow's port on 127.0.0.1 (default: a free one)")
     arguments = parser.parse_args()
-    with Winnow(environment={"GOMAXPROCS": arguments.threads}) as server:
-        native = duckdb.connect(server.folder / "native.duckdb", config={"threads": arguments.threads})
-        native.execute(f"CREATE TABLE events {COLUMNS}; {insert_statement(arguments.rows)}; CHECKPOINT")
-        seconds, _ = timed(lambda: server.run(f"CREATE TABLE events {COLUMNS} WITH (sort_by='ts');"
-                                              f"CREATE INDEX ON events USING bloom (id); {insert_statement(arguments.rows)}"))
-        print(f"{arguments.rows} events, loaded in {seconds:.0f} s; {arguments.threads} threads each; DuckDB {duckdb.__version__}")
-        server.restart()
-        return compare(server, native, arguments.rows, arguments.runs) or compare_second_key(server, arguments.rows, arguments.runs)
+    with data_folder(arguments) as folder:
+        return load_and_compare(folder, arguments)
+
+
+def load_and_compare(folder, arguments):
+    def new_server():
+        return Winnow(environment={"GOMAXPROCS": arguments.threads}, data=folder / "winnow", port=arguments.port)
+
+    def connect_native():
+        return duckdb.connect(folder / "native" / "native.duckdb", config={"threads": arguments.threads})
+
+    def load_winnow():
+        with new_server() as loading:
+            return timed(lambda: loading.run(f"CREATE TABLE events {COLUMNS} WITH (sort_by='ts'); CREATE INDEX ON events USING bloom (id);"
+                                             f"{insert_statement(arguments.rows)}; {BY_TENANT} LIMIT {arguments.rows // 5}"))[0]
+
+    def load_native():
+        with connect_native() as loading:
+            return timed(lambda: loading.execute(f"CREATE TABLE events {COLUMNS}; {insert_statement(arguments.rows)}; CHECKPOINT"))[0]
+
+    load_once("Winnow", folder / "winnow", load_winnow)
+    load_once("DuckDB native", folder / "native", load_native)
+    print(f"{arguments.rows} events; {arguments.threads} threads each; DuckDB {duckdb.__version__}")
+    with new_server() as server, connect_native() as native:
+        return compare(server, native, arguments.rows, arguments.runs) or compare_second_key(server, arguments.runs)
 
 
 if __name__ == "__main__":
