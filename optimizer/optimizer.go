@@ -47,7 +47,7 @@ func Optimize(query *plan.Query, options Options) (_ *plan.Query, err error) {
 	wanted := query.Root.Output()[:len(query.Results)]
 	root := options.applyRules(rewrite.Projected(query.Root, wanted, nil), survey(make([]surveyed, 0, 8), query.Root))
 
-	estimator := estimate.New(estimate.Estimator{Env: options.Env, Table: options.Stats, GuessOnly: options.GuessOnly, ErrorType: options.ErrorType})
+	estimator := estimate.New(estimate.Estimator{Env: options.Env, Table: options.Stats, GuessOnly: options.GuessOnly, ErrorType: options.ErrorType, Root: root})
 	root = newChooser(estimator, &options).choose(root, options.Explain)
 	if options.Explain {
 		estimator.Refine()

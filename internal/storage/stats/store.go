@@ -19,6 +19,8 @@ type Store struct {
 	metastore *metastore.Store
 	log       zerolog.Logger
 	cache     *cache.Map[cacheKey, cached]
+	// files keeps the footers and pages that are glimpsed.
+	files *cache.Cache
 	// refreshing lets one Refresh run at a time.
 	refreshing chan struct{}
 
@@ -44,7 +46,7 @@ func Open(ctx context.Context, meta *metastore.Store, kept *cache.Cache, log zer
 	tuned, err := meta.TunedSizes(ctx)
 	return &Store{
 		metastore: meta, log: log, cache: cache.NewMap[cacheKey, cached](kept), refreshing: make(chan struct{}, 1),
-		tuned: tuned, tables: map[types.OID]tableState{}, damaged: map[int64]bool{},
+		files: kept, tuned: tuned, tables: map[types.OID]tableState{}, damaged: map[int64]bool{},
 	}, err
 }
 
@@ -90,6 +92,7 @@ type entryKind uint8
 
 const (
 	sidecarEntry entryKind = iota
+	glimpseEntry
 	fileSummaryEntry
 	fileSampleEntry
 	storedEntry

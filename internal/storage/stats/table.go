@@ -47,6 +47,9 @@ func (t *Table) OnRequest(analyzed bool) *Table {
 	return t
 }
 
+// IsOnRequest reports whether it has been so marked.
+func (t *Table) IsOnRequest() bool { return t.onRequest }
+
 // Rows returns the number of live rows.
 func (t *Table) Rows() int64 { return t.rows }
 

@@ -44,6 +44,7 @@ const (
 	fromSketch    = "frequent items"
 	fromHistogram = "histogram"
 	fromBounds    = "bounds of files"
+	fromGlimpse   = "a few pages"
 	fromSample    = "sample"
 	fromWhole     = "whole-table sample"
 	fromDistinct  = "distinct counts"
@@ -59,6 +60,9 @@ type Estimator struct {
 	// GuessOnly uses nothing but the tables' row counts.
 	GuessOnly bool
 	ErrorType sketches.ErrorType
+	// Root, unless nil, is the whole plan. tables counts its scans, once that is asked.
+	Root   plan.Node
+	tables int
 
 	// origins has the columns of the scans, under ids of their own: one plan can be estimated under several filters.
 	origins map[expr.ColumnID]origin

@@ -117,6 +117,9 @@ func (e *Estimator) independentRows(rows float64, relations []*relation, keysOf 
 func (r *relation) groups(keys []*expr.Expr) (float64, string) { return r.groupsAmong(keys, true) }
 
 func (r *relation) groupsAmong(keys []*expr.Expr, joined bool) (float64, string) {
+	if r.anyIsGlimpsed(keys) {
+		return r.glimpsedGroups(keys), fromGlimpse
+	}
 	least, most := 1.0, 1.0
 	for _, key := range keys {
 		column := r.columnOf(key)
@@ -168,6 +171,9 @@ func repeatsOf(keys *stats.Numbering) (seen [5]float64) {
 func (r *relation) distinct(keys []*expr.Expr) float64 {
 	if column := r.wholeColumnOf(keys); column != nil {
 		return max(1, column.Distinct())
+	}
+	if len(keys) == 1 && r.anyIsGlimpsed(keys) {
+		return max(1, r.glimpseOf(keys[0]).Distinct)
 	}
 	if !r.thorough && len(keys) == 1 {
 		return r.roughDistinct(keys[0])

@@ -194,7 +194,8 @@ func (e *Estimator) keyDomain(n plan.Node, keys []*expr.Expr, combine bool) (dom
 // pairByDistinct takes the side with fewer values to have only values of the other, apart from the frequent ones.
 func (e *Estimator) pairByDistinct(from, to plan.Node, fromKeys, toKeys []*expr.Expr) pairing {
 	// Counting the combinations of several keys takes a pass over both samples.
-	combine := len(fromKeys) > 1 && (e.thorough || (from.Estimated().Rows+to.Estimated().Rows)*planningShare > pairCost*stats.SampleRows)
+	combine := len(fromKeys) > 1 && !e.anyIsGlimpsed(fromKeys) && !e.anyIsGlimpsed(toKeys) &&
+		(e.thorough || (from.Estimated().Rows+to.Estimated().Rows)*planningShare > pairCost*stats.SampleRows)
 	fromDomain, fromNotNull := e.keyDomain(from, fromKeys, combine)
 	toDomain, toNotNull := e.keyDomain(to, toKeys, combine)
 	domain, basis := max(fromDomain, toDomain), fromDistinct

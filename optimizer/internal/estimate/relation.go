@@ -28,6 +28,7 @@ type relation struct {
 	// survivors, unless nil, are the few partitions that the filters leave.
 	survivors []*snapshot.Partition
 	columns   map[int]*stats.Column
+	glimpses  map[int]*stats.Glimpse
 	sampled   *sampled
 	numbered  []numbered
 	estimated *plan.Estimate
@@ -152,7 +153,7 @@ func (r *relation) analyzed() []*clause {
 		} else if forms, ok := r.estimateForms(c.conditions); ok {
 			c.columnEstimate = forms
 		} else {
-			c.columnEstimate = r.withoutSketch(c)
+			c.columnEstimate = r.glimpsed(c, r.withoutSketch(c))
 		}
 	}
 	slices.SortStableFunc(r.clauses, func(a, b *clause) int { return cmp.Compare(a.Rows, b.Rows) })
@@ -431,19 +432,22 @@ func (e *Estimator) filteredDomain(value *expr.Expr) float64 {
 		return t.values * float64(types.BoolInt(ok))
 	}
 	clauses := o.relation.analyzed()
-	column := o.relation.column(o.position)
-	if column == nil {
+	var distinct, rows float64
+	if column := o.relation.column(o.position); column != nil {
+		distinct, rows = column.Distinct(), column.NotNull().Rows
+	} else if glimpse := o.relation.glimpse(o.position); glimpse != nil {
+		distinct, rows = glimpse.Distinct, o.relation.rows
+	} else {
 		return 0
 	}
-	distinct := column.Distinct()
 	for _, c := range clauses {
 		if c.position != o.position || c.basis == "" {
 			continue
 		}
-		if listed := constraintOf(column.Type, c.conditions).oneOf; listed != nil {
+		if listed := constraintOf(c.input.Type, c.conditions).oneOf; listed != nil {
 			distinct = min(distinct, float64(len(listed)))
 		} else {
-			distinct *= min(1, c.Rows/max(1, column.NotNull().Rows))
+			distinct *= min(1, c.Rows/max(1, rows))
 		}
 	}
 	return max(1, distinct)
