@@ -2,6 +2,7 @@ package columnstore
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"math"
 	"slices"
@@ -49,6 +50,15 @@ func (l *leaf) believe(c claim, known flaws) Bounds {
 }
 
 func (l *leaf) decodeBound(data []byte) types.Value {
+	if rule, ok := l.form.Linear(); ok && rule.KeepsUnit() && !rule.Unsigned && l.form.Type.Base != types.NumericOID && len(data) == l.form.Width {
+		word := int64(int32(binary.LittleEndian.Uint32(data)))
+		if len(data) == 8 {
+			word = int64(binary.LittleEndian.Uint64(data))
+		}
+		if word, fits := types.AddInt64(word, rule.Shift); fits && rule.Covers(word, word) {
+			return types.IntValue(word)
+		}
+	}
 	v, err := encoding.DecodeOne(l.form, data)
 	if err == nil {
 		v, err = l.form.Load(v)

@@ -144,6 +144,9 @@ func (d *Delta) knownRange(k int) Range {
 func (d *Delta) scanRising(dst []uint32, from, to int, wanted Range, first uint32, scratch *[]int64) ([]uint32, Scanned) {
 	k, end := from/MiniblockValues, (to+MiniblockValues-1)/MiniblockValues
 	scanned := Scanned{Consumed: int64(end - k)}
+	if k == end || d.miniblocks[k].Start > wanted.High || d.rangeOf(end-1).High < wanted.Low {
+		return dst, scanned
+	}
 	k += sort.Search(end-k, func(i int) bool { return d.rangeOf(k+i).High >= wanted.Low })
 	end = k + sort.Search(end-k, func(i int) bool { return d.miniblocks[k+i].Start > wanted.High })
 	if scanned.Emitted = int64(end - k); k == end {

@@ -101,7 +101,7 @@ func FuzzDelta(f *testing.F) {
 func BenchmarkScanFiltered(b *testing.B) {
 	const rows, pageRows = 1 << 20, 8192
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, width := range []int{0, 8, 16, -1} {
+	for _, width := range []int{0, 8, 13, 16, 21, -1} {
 		name, values := fmt.Sprint("width=", width), make([]int64, rows)
 		for i := 1; i < rows; i++ {
 			values[i] = values[i-1] + 1 + random.Int64N(1<<max(width, 0))

@@ -32,18 +32,18 @@ var errThrift = errors.New("its metadata is malformed or cut short")
 // measurer walks a value without keeping it. The decoder trusts the lengths of lists and recurses without limit,
 // so that a few bytes could exhaust the heap or the stack.
 type measurer struct {
-	*frame.Reader
+	frame.Reader
 	// size is about how much memory the decoded value takes.
 	size int64
 }
 
-// measure checks that data starts with a whole struct, and returns its length and about how much memory it takes once decoded.
-func measure(data []byte) (length int, size int64, err error) {
-	m := measurer{Reader: frame.NewReader(data)}
+// measure checks that data starts with a whole struct, and returns about how much memory it takes once decoded.
+func measure(data []byte) (size int64, err error) {
+	m := measurer{Reader: *frame.NewReader(data)}
 	if !m.fields(0) {
-		return 0, 0, errThrift
+		return 0, errThrift
 	}
-	return len(data) - m.Len(), m.size, nil
+	return m.size, nil
 }
 
 func (m *measurer) fields(depth int) bool {

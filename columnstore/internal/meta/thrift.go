@@ -8,6 +8,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/winnowdb/winnow/internal/base/frame"
 )
 
 // Struct is a piece of metadata that is stored by itself.
@@ -49,14 +51,35 @@ func (w boolListWriter) WriteBool(value bool) error {
 // Decode reads a value from the start of data, and returns its length. reserve is asked for the memory that its lists
 // take, and may be nil for a struct that has none.
 func Decode[T Struct](data []byte, value *T, reserve func(bytes int64) error) (int, error) {
-	length, size, err := measure(data)
-	if err == nil && reserve != nil {
-		err = reserve(size)
+	if reserve != nil {
+		size, err := measure(data)
+		if err == nil {
+			err = reserve(size)
+		}
+		if err != nil {
+			return 0, err
+		}
 	}
-	if err != nil {
-		return 0, err
+	in := &measurer{Reader: *frame.NewReader(data)}
+	switch value := any(value).(type) {
+	case *File:
+		value.read(in)
+	case *ColumnIndex:
+		value.read(in)
+	case *format.OffsetIndex:
+		readOffsetIndex(value, in)
+	case *PageHeader:
+		value.read(in)
+	case *OwnBounds:
+		reflected(value, in)
+	case *BloomHeader:
+		reflected(value, in)
 	}
-	return length, thrift.NewDecoder(protocol.NewReaderFromBytes(data[:length])).Decode(value)
+	length := len(data) - in.Len()
+	if in.Take(in.Len()); in.Close() != nil {
+		return 0, errThrift
+	}
+	return length, nil
 }
 
 // ChecksumBytes is the length of what Seal puts first.

@@ -21,10 +21,12 @@ func (c *Chunk) decodeCodes(p *Page, in contents, scratch *Scratch) error {
 	if err := encoding.DecodeCodes(codes, in.data); err != nil {
 		return err
 	}
-	if least, greatest := simd.Extent(codes); least < 0 || int(greatest) >= dictionary.Len() {
+	lowest, highest := simd.Extent(codes)
+	if lowest < 0 || int(highest) >= dictionary.Len() {
 		return errCode
 	}
 	p.shape.ResetLike(dictionary)
+	p.codes = encoding.Range{Low: int64(lowest), High: int64(highest)}
 	// Integers that lie close together are as small without the dictionary, and faster to read.
 	least, greatest := int64(math.MinInt64), int64(math.MaxInt64)
 	if dictionary.Kind == types.Int && dictionary.Len() <= min(len(codes), tableEntries) {

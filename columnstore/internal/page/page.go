@@ -26,6 +26,9 @@ type Page struct {
 	shape  vector.Vector
 	nulls  []bool
 	values values
+	// codes encloses those of a page that holds codes. Writers number values as they meet them, so a rare one has a high code,
+	// which most pages do not reach.
+	codes encoding.Range
 }
 
 // values is one of the forms. Its methods ignore NULLs. from and to count from the page's first row,
@@ -105,7 +108,7 @@ func (p *Page) HoldsKeys(scale int) bool {
 // dst may be s.Rows[:0].
 func (p *Page) ScanFiltered(dst []uint32, s Selection, wanted encoding.Range, scratch *Scratch) []uint32 {
 	switch {
-	case wanted.Low > wanted.High:
+	case wanted.Low > wanted.High, p.Dictionary != nil && (wanted.Low > p.codes.High || wanted.High < p.codes.Low):
 		return dst
 	case s.Rows == nil:
 		dst = p.values.selectRange(dst, int(s.From-p.First), int(s.To-p.First), p.First, wanted, scratch)

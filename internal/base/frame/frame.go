@@ -63,6 +63,9 @@ func (r *Reader) Fail() { r.rest, r.failed = nil, true }
 // Len returns the number of bytes left.
 func (r *Reader) Len() int { return len(r.rest) }
 
+// Rest returns what is left, without taking it.
+func (r *Reader) Rest() []byte { return r.rest }
+
 // Take returns the next n bytes, or nil if there are fewer.
 func (r *Reader) Take(n int) []byte {
 	if n < 0 || n > len(r.rest) {

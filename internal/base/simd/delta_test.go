@@ -29,8 +29,13 @@ func randomMiniblocks(random *rand.Rand, n int, width func() int) ([]Miniblock, 
 
 func TestMiniblocksAgreeWithTheirTwins(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	for range 300 {
-		miniblocks, data := randomMiniblocks(random, 1+random.IntN(12), func() int { return random.IntN(65) >> random.IntN(2) })
+	for round := range 300 {
+		miniblocks, data := randomMiniblocks(random, 1+random.IntN(12), func() int {
+			if round%2 == 0 && random.IntN(10) > 0 {
+				return round / 2 % 28
+			}
+			return random.IntN(65) >> random.IntN(2)
+		})
 		var want []int64
 		value := miniblocks[0].Start
 		for _, m := range miniblocks {

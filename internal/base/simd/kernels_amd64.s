@@ -650,22 +650,256 @@ TEXT ·chainAVX2(SB), NOSPLIT, $0-48
 	XORQ R8, R8
 
 loop:
-	CMPQ         R8, BX
-	JAE          end
-	MOVL         20(CX), R10
-	CMPQ         R10, $0x1a
-	JA           end
-	TESTL        R10, R10
-	JZ           even
-	MOVL         16(CX), R9
-	ADDQ         DX, R9
-	MOVQ         R10, R11
-	SHRQ         $0x01, R11
-	MOVQ         R10, DI
-	SHLQ         $0x07, DI
-	VMOVDQU      (SI)(DI*1), Y0
-	VMOVDQU      32(SI)(DI*1), Y1
-	VMOVDQU      64(SI)(DI*1), Y2
+	CMPQ           R8, BX
+	JAE            end
+	MOVL           20(CX), R10
+	CMPQ           R10, $0x1a
+	JA             end
+	TESTL          R10, R10
+	JZ             even
+	MOVL           16(CX), R9
+	ADDQ           DX, R9
+	MOVQ           R10, R11
+	SHRQ           $0x01, R11
+	MOVQ           R10, DI
+	SHLQ           $0x07, DI
+	VMOVDQU        (SI)(DI*1), Y0
+	VMOVDQU        32(SI)(DI*1), Y1
+	VMOVDQU        64(SI)(DI*1), Y2
+	LEAQ           4(R8), DI
+	CMPQ           DI, BX
+	JA             single
+	CMPL           R10, 44(CX)
+	JNE            single
+	CMPL           R10, 68(CX)
+	JNE            single
+	CMPL           R10, 92(CX)
+	JNE            single
+	CMPL           R10, $0x17
+	JA             single
+	VPSLLVD        Y1, Y2, Y2
+	LEAQ           (R10)(R10*2), DI
+	CMPL           R10, $0x10
+	JA             halves
+	VMOVD          R11, X7
+	VPBROADCASTB   X7, Y7
+	VPERM2I128     $0x08, Y7, Y7, Y7
+	VPADDB         Y7, Y0, Y0
+	MOVL           16(CX), R9
+	ADDQ           DX, R9
+	VBROADCASTI128 (R9), Y7
+	VPSHUFB        Y0, Y7, Y7
+	VPAND          Y2, Y7, Y7
+	VBROADCASTI128 (R9)(R10*1), Y8
+	VPSHUFB        Y0, Y8, Y8
+	VPAND          Y2, Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VBROADCASTI128 (R9)(R10*2), Y8
+	VPSHUFB        Y0, Y8, Y8
+	VPAND          Y2, Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VBROADCASTI128 (R9)(DI*1), Y8
+	VPSHUFB        Y0, Y8, Y8
+	VPAND          Y2, Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VPSRLVD        Y1, Y7, Y7
+	MOVL           40(CX), R9
+	ADDQ           DX, R9
+	VBROADCASTI128 (R9), Y8
+	VPSHUFB        Y0, Y8, Y8
+	VPAND          Y2, Y8, Y8
+	VBROADCASTI128 (R9)(R10*1), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VPAND          Y2, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	VBROADCASTI128 (R9)(R10*2), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VPAND          Y2, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	VBROADCASTI128 (R9)(DI*1), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VPAND          Y2, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	VPSRLVD        Y1, Y8, Y8
+	MOVL           64(CX), R9
+	ADDQ           DX, R9
+	VBROADCASTI128 (R9), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VPAND          Y2, Y9, Y9
+	VBROADCASTI128 (R9)(R10*1), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VPAND          Y2, Y10, Y10
+	VPADDD         Y10, Y9, Y9
+	VBROADCASTI128 (R9)(R10*2), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VPAND          Y2, Y10, Y10
+	VPADDD         Y10, Y9, Y9
+	VBROADCASTI128 (R9)(DI*1), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VPAND          Y2, Y10, Y10
+	VPADDD         Y10, Y9, Y9
+	VPSRLVD        Y1, Y9, Y9
+	MOVL           88(CX), R9
+	ADDQ           DX, R9
+	VBROADCASTI128 (R9), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VPAND          Y2, Y10, Y10
+	VBROADCASTI128 (R9)(R10*1), Y11
+	VPSHUFB        Y0, Y11, Y11
+	VPAND          Y2, Y11, Y11
+	VPADDD         Y11, Y10, Y10
+	VBROADCASTI128 (R9)(R10*2), Y11
+	VPSHUFB        Y0, Y11, Y11
+	VPAND          Y2, Y11, Y11
+	VPADDD         Y11, Y10, Y10
+	VBROADCASTI128 (R9)(DI*1), Y11
+	VPSHUFB        Y0, Y11, Y11
+	VPAND          Y2, Y11, Y11
+	VPADDD         Y11, Y10, Y10
+	VPSRLVD        Y1, Y10, Y10
+	JMP            summed
+
+halves:
+	MOVL           16(CX), R9
+	ADDQ           DX, R9
+	VBROADCASTI128 (R9), Y7
+	LEAQ           (R9), R12
+	VINSERTI128    $0x01, (R12)(R11*1), Y7, Y7
+	VPSHUFB        Y0, Y7, Y7
+	VPAND          Y2, Y7, Y7
+	VBROADCASTI128 (R9)(R10*1), Y8
+	LEAQ           (R9)(R10*1), R12
+	VINSERTI128    $0x01, (R12)(R11*1), Y8, Y8
+	VPSHUFB        Y0, Y8, Y8
+	VPAND          Y2, Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VBROADCASTI128 (R9)(R10*2), Y8
+	LEAQ           (R9)(R10*2), R12
+	VINSERTI128    $0x01, (R12)(R11*1), Y8, Y8
+	VPSHUFB        Y0, Y8, Y8
+	VPAND          Y2, Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VBROADCASTI128 (R9)(DI*1), Y8
+	LEAQ           (R9)(DI*1), R9
+	VINSERTI128    $0x01, (R9)(R11*1), Y8, Y8
+	VPSHUFB        Y0, Y8, Y8
+	VPAND          Y2, Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VPSRLVD        Y1, Y7, Y7
+	MOVL           40(CX), R9
+	ADDQ           DX, R9
+	VBROADCASTI128 (R9), Y8
+	LEAQ           (R9), R12
+	VINSERTI128    $0x01, (R12)(R11*1), Y8, Y8
+	VPSHUFB        Y0, Y8, Y8
+	VPAND          Y2, Y8, Y8
+	VBROADCASTI128 (R9)(R10*1), Y9
+	LEAQ           (R9)(R10*1), R12
+	VINSERTI128    $0x01, (R12)(R11*1), Y9, Y9
+	VPSHUFB        Y0, Y9, Y9
+	VPAND          Y2, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	VBROADCASTI128 (R9)(R10*2), Y9
+	LEAQ           (R9)(R10*2), R12
+	VINSERTI128    $0x01, (R12)(R11*1), Y9, Y9
+	VPSHUFB        Y0, Y9, Y9
+	VPAND          Y2, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	VBROADCASTI128 (R9)(DI*1), Y9
+	LEAQ           (R9)(DI*1), R9
+	VINSERTI128    $0x01, (R9)(R11*1), Y9, Y9
+	VPSHUFB        Y0, Y9, Y9
+	VPAND          Y2, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	VPSRLVD        Y1, Y8, Y8
+	MOVL           64(CX), R9
+	ADDQ           DX, R9
+	VBROADCASTI128 (R9), Y9
+	LEAQ           (R9), R12
+	VINSERTI128    $0x01, (R12)(R11*1), Y9, Y9
+	VPSHUFB        Y0, Y9, Y9
+	VPAND          Y2, Y9, Y9
+	VBROADCASTI128 (R9)(R10*1), Y10
+	LEAQ           (R9)(R10*1), R12
+	VINSERTI128    $0x01, (R12)(R11*1), Y10, Y10
+	VPSHUFB        Y0, Y10, Y10
+	VPAND          Y2, Y10, Y10
+	VPADDD         Y10, Y9, Y9
+	VBROADCASTI128 (R9)(R10*2), Y10
+	LEAQ           (R9)(R10*2), R12
+	VINSERTI128    $0x01, (R12)(R11*1), Y10, Y10
+	VPSHUFB        Y0, Y10, Y10
+	VPAND          Y2, Y10, Y10
+	VPADDD         Y10, Y9, Y9
+	VBROADCASTI128 (R9)(DI*1), Y10
+	LEAQ           (R9)(DI*1), R9
+	VINSERTI128    $0x01, (R9)(R11*1), Y10, Y10
+	VPSHUFB        Y0, Y10, Y10
+	VPAND          Y2, Y10, Y10
+	VPADDD         Y10, Y9, Y9
+	VPSRLVD        Y1, Y9, Y9
+	MOVL           88(CX), R9
+	ADDQ           DX, R9
+	VBROADCASTI128 (R9), Y10
+	LEAQ           (R9), R12
+	VINSERTI128    $0x01, (R12)(R11*1), Y10, Y10
+	VPSHUFB        Y0, Y10, Y10
+	VPAND          Y2, Y10, Y10
+	VBROADCASTI128 (R9)(R10*1), Y11
+	LEAQ           (R9)(R10*1), R12
+	VINSERTI128    $0x01, (R12)(R11*1), Y11, Y11
+	VPSHUFB        Y0, Y11, Y11
+	VPAND          Y2, Y11, Y11
+	VPADDD         Y11, Y10, Y10
+	VBROADCASTI128 (R9)(R10*2), Y11
+	LEAQ           (R9)(R10*2), R10
+	VINSERTI128    $0x01, (R10)(R11*1), Y11, Y11
+	VPSHUFB        Y0, Y11, Y11
+	VPAND          Y2, Y11, Y11
+	VPADDD         Y11, Y10, Y10
+	VBROADCASTI128 (R9)(DI*1), Y11
+	LEAQ           (R9)(DI*1), DI
+	VINSERTI128    $0x01, (DI)(R11*1), Y11, Y11
+	VPSHUFB        Y0, Y11, Y11
+	VPAND          Y2, Y11, Y11
+	VPADDD         Y11, Y10, Y10
+	VPSRLVD        Y1, Y10, Y10
+
+summed:
+	VPHADDD      Y8, Y7, Y7
+	VPHADDD      Y10, Y9, Y9
+	VPHADDD      Y9, Y7, Y7
+	VEXTRACTI128 $0x01, Y7, X8
+	VPADDD       X8, X7, X7
+	VPEXTRD      $0x00, X7, DI
+	MOVQ         8(CX), R9
+	SHLQ         $0x05, R9
+	ADDQ         R9, DI
+	ADDQ         DI, AX
+	MOVQ         AX, 24(CX)
+	VPEXTRD      $0x01, X7, DI
+	MOVQ         32(CX), R9
+	SHLQ         $0x05, R9
+	ADDQ         R9, DI
+	ADDQ         DI, AX
+	MOVQ         AX, 48(CX)
+	VPEXTRD      $0x02, X7, DI
+	MOVQ         56(CX), R9
+	SHLQ         $0x05, R9
+	ADDQ         R9, DI
+	ADDQ         DI, AX
+	MOVQ         AX, 72(CX)
+	VPEXTRD      $0x03, X7, DI
+	MOVQ         80(CX), R9
+	SHLQ         $0x05, R9
+	ADDQ         R9, DI
+	ADDQ         DI, AX
+	MOVQ         AX, 96(CX)
+	ADDQ         $0x60, CX
+	ADDQ         $0x04, R8
+	JMP          loop
+
+single:
 	VMOVDQU      (R9), X3
 	VINSERTI128  $0x01, (R9)(R11*1), Y3, Y3
 	VPSHUFB      Y0, Y3, Y3

@@ -23,7 +23,9 @@ const (
 
 // unpacker yields the packed deltas of one miniblock, eight at a time in 32-bit lanes.
 type unpacker struct {
-	packed, width, half   reg.GPVirtual
+	packed, width, half reg.GPVirtual
+	// done counts the miniblocks before this one, out of count, and data is where their offsets count from.
+	done, count, data     reg.Register
 	shuffle, shifts, mask reg.VecVirtual
 }
 
@@ -50,7 +52,7 @@ func eachMiniblock(hasEven bool, body func(miniblock operand.Mem, deltas unpacke
 	build.Label("loop")
 	build.CMPQ(done, length)
 	build.JAE(operand.LabelRef("end"))
-	u := unpacker{build.GP64(), build.GP64(), build.GP64(), build.YMM(), build.YMM(), build.YMM()}
+	u := unpacker{build.GP64(), build.GP64(), build.GP64(), done, length, data, build.YMM(), build.YMM(), build.YMM()}
 	build.MOVL(miniblock.Offset(miniblockWidth), u.width.As32())
 	build.CMPQ(u.width, operand.U8(maxWidth))
 	build.JA(operand.LabelRef("end"))
@@ -85,6 +87,7 @@ func chainMiniblocks() {
 	start := build.GP64()
 	build.MOVQ(operand.Mem{Base: build.Load(build.Param("miniblocks"), build.GP64()), Disp: miniblockStart}, start)
 	eachMiniblock(true, func(miniblock operand.Mem, deltas unpacker) {
+		chainFour(miniblock, deltas, start)
 		sums, other := deltas.next(), build.XMM()
 		for range 3 {
 			build.VPADDD(deltas.next(), sums, sums)
@@ -105,6 +108,84 @@ func chainMiniblocks() {
 		build.ADDQ(least, start)
 		build.MOVQ(start, miniblock.Offset(miniblockBytes+miniblockStart))
 	})
+}
+
+// chainFour takes four miniblocks at once if they have one width, as they mostly do, and then goes back to the loop.
+// Every eight deltas have the same shifts, so it adds them first, and shifts the sums.
+func chainFour(miniblock operand.Mem, u unpacker, start reg.GPVirtual) {
+	const (
+		// Eight deltas of up to narrow bits lie within sixteen bytes.
+		narrow = 16
+		// The sum of four of up to widest bits fits a lane before its shift.
+		widest = 23
+	)
+	after := build.GP64()
+	build.LEAQ(operand.Mem{Base: u.done, Disp: 4}, after)
+	build.CMPQ(after, u.count)
+	build.JA(operand.LabelRef("single"))
+	for i := 1; i < 4; i++ {
+		build.CMPL(u.width.As32(), miniblock.Offset(i*miniblockBytes+miniblockWidth))
+		build.JNE(operand.LabelRef("single"))
+	}
+	build.CMPL(u.width.As32(), operand.U8(widest))
+	build.JA(operand.LabelRef("single"))
+	mask, triple, sums := build.YMM(), build.GP64(), [4]reg.VecVirtual{build.YMM(), build.YMM(), build.YMM(), build.YMM()}
+	build.VPSLLVD(u.shifts, u.mask, mask)
+	build.LEAQ(operand.Mem{Base: u.width, Index: u.width, Scale: 2}, triple)
+	sumEach := func(load func(group operand.Mem, lanes reg.VecVirtual)) {
+		for i, sum := range sums {
+			packed := build.GP64()
+			build.MOVL(miniblock.Offset(i*miniblockBytes+miniblockOffset), packed.As32())
+			build.ADDQ(u.data, packed)
+			for g, group := range []operand.Mem{{}, {Index: u.width, Scale: 1}, {Index: u.width, Scale: 2}, {Index: triple, Scale: 1}} {
+				lanes := sum
+				if group.Base = packed; g > 0 {
+					lanes = build.YMM()
+				}
+				load(group, lanes)
+				build.VPSHUFB(u.shuffle, lanes, lanes)
+				if build.VPAND(mask, lanes, lanes); g > 0 {
+					build.VPADDD(lanes, sum, sum)
+				}
+			}
+			build.VPSRLVD(u.shifts, sum, sum)
+		}
+	}
+	build.CMPL(u.width.As32(), operand.U8(narrow))
+	build.JA(operand.LabelRef("halves"))
+	further := build.YMM()
+	build.VMOVD(u.half.As32(), further.AsX())
+	build.VPBROADCASTB(further.AsX(), further)
+	build.VPERM2I128(operand.U8(0x08), further, further, further)
+	build.VPADDB(further, u.shuffle, u.shuffle)
+	sumEach(func(group operand.Mem, lanes reg.VecVirtual) { build.VBROADCASTI128(group, lanes) })
+	build.JMP(operand.LabelRef("summed"))
+	build.Label("halves")
+	sumEach(func(group operand.Mem, lanes reg.VecVirtual) {
+		second := build.GP64()
+		build.VBROADCASTI128(group, lanes)
+		build.LEAQ(group, second)
+		build.VINSERTI128(operand.U8(1), operand.Mem{Base: second, Index: u.half, Scale: 1}, lanes, lanes)
+	})
+	build.Label("summed")
+	build.VPHADDD(sums[1], sums[0], sums[0])
+	build.VPHADDD(sums[3], sums[2], sums[2])
+	build.VPHADDD(sums[2], sums[0], sums[0])
+	build.VEXTRACTI128(operand.U8(1), sums[0], sums[1].AsX())
+	build.VPADDD(sums[1].AsX(), sums[0].AsX(), sums[0].AsX())
+	for i := range 4 {
+		sum, least := build.GP64(), build.GP64()
+		build.VPEXTRD(operand.U8(i), sums[0].AsX(), sum.As32())
+		build.MOVQ(miniblock.Offset(i*miniblockBytes+miniblockMinDelta), least)
+		build.SHLQ(operand.U8(5), least)
+		build.ADDQ(least, sum)
+		build.ADDQ(sum, start)
+		build.MOVQ(start, miniblock.Offset((i+1)*miniblockBytes+miniblockStart))
+	}
+	build.ADDQ(operand.U8(4*miniblockBytes), miniblock.Base)
+	build.ADDQ(operand.U8(4), u.done)
+	build.JMP(operand.LabelRef("loop"))
+	build.Label("single")
 }
 
 // decodeMiniblocks adds running sums of the deltas, which fit 32 bits, to the line Start + i*MinDelta.
