@@ -3,6 +3,8 @@ package columnstore
 import (
 	"cmp"
 	"slices"
+
+	"github.com/winnowdb/winnow/internal/base/memory"
 )
 
 // A scan does not know which pages it will read: that depends on the rows that its filters leave. So reads are planned from
@@ -30,18 +32,20 @@ type track struct {
 	// peers is how many columns share the room to read ahead.
 	peers int64
 	kept  *stretch
+	// reserved pays for that, if it was this column that asked for it.
+	reserved memory.Reservation
 	// parts are those of a nested column.
 	parts []track
 }
 
 // Plan says that the rows from up to to of some columns are about to be read. They must be those of the last call, in the same
-// order, whatever row group each now reads. Any may be the zero ColumnReader.
-func (r *Reader) Plan(columns []*ColumnReader, from, to uint32) {
+// order, whatever row group each now reads. Any may be the zero ColumnReader. budget pays for what is read ahead.
+func (r *Reader) Plan(budget *memory.Budget, columns []*ColumnReader, from, to uint32) {
 	if len(r.tracks) != len(columns) {
 		r.dropTracks()
 		r.tracks = make([]track, len(columns))
 	}
-	r.inOrder = r.inOrder[:0]
+	r.budget, r.inOrder = budget, r.inOrder[:0]
 	for i, c := range columns {
 		r.tracks[i].begin(c, from, to, int64(len(columns)))
 	}
@@ -67,11 +71,16 @@ func (t *track) beginPart(i, of int, c *ColumnReader) {
 }
 
 func (t *track) release() {
-	t.kept.release()
-	t.kept = nil
+	t.drop()
 	for i := range t.parts {
 		t.parts[i].release()
 	}
+}
+
+func (t *track) drop() {
+	t.kept.release()
+	t.reserved.Release()
+	t.kept = nil
 }
 
 func (r *Reader) dropTracks() {
@@ -123,20 +132,24 @@ func (r *Reader) readAhead(t *track, needed extent, from uint32) error {
 	if !f.has(needed) {
 		return nil
 	}
-	wanted, joined := needed, []*track{t}
+	wanted, joined := needed, []*track(nil)
 	if own := t.expected(from); own.length > 0 && own.offset <= needed.end()+maxGapBytes && needed.offset <= own.end() {
 		wanted, joined = r.joinNeighbours(t, enclosing(own, needed))
 	}
-	t.kept.release()
-	t.kept = nil
-	s, err := r.fetch(f, needed, wanted)
-	if s != nil {
-		for _, other := range joined {
-			s.keep(&other.kept)
-		}
-		s.release()
+	t.drop()
+	if t.reserved = r.budget.NewReservation(); wanted.length > maxStretchBytes || !t.reserved.TrySpare(1<<sizeClass(wanted.length)) {
+		return nil
 	}
-	return err
+	s, err := r.fetch(f, needed, wanted)
+	if t.kept = s; s == nil {
+		t.drop()
+		return err
+	}
+	for _, other := range joined {
+		other.drop()
+		other.kept = s.share()
+	}
+	return nil
 }
 
 func enclosing(a, b extent) extent {
@@ -154,7 +167,7 @@ func (r *Reader) joinNeighbours(t *track, wanted extent) (_ extent, joined []*tr
 		}
 		slices.SortFunc(r.inOrder, func(a, b *track) int { return cmp.Compare(a.column.chunk.pages.offset, b.column.chunk.pages.offset) })
 	}
-	place, joined := slices.Index(r.inOrder, t), []*track{t}
+	place := slices.Index(r.inOrder, t)
 	for _, step := range []int{-1, 1} {
 		for i := place + step; place >= 0 && i >= 0 && i < len(r.inOrder); i += step {
 			other := r.inOrder[i]
@@ -178,7 +191,7 @@ func (t *track) expected(from uint32) (all extent) {
 	if t.streak < steadyPages || from >= min(t.to, c.rows) {
 		return all
 	}
-	most := min(min(c.file.cache.Budget().Limit()/aheadShare, maxAheadBytes)/t.peers, maxStretchBytes)
+	most := min(min(c.reader.budget.Limit()/aheadShare, maxAheadBytes)/t.peers, maxStretchBytes)
 	pages := cmp.Or(c.layout, c.chunk.layout.Get())
 	if pages == nil {
 		if from == 0 && t.to == c.rows && c.chunk.pages.length <= most && c.file.has(c.chunk.pages) {

@@ -62,7 +62,7 @@ func scanPlanned(t *testing.T, f *File, values []*vector.Vector, morselRows uint
 		for i, c := range columns {
 			*c = r.Column(f, int(start/meteredGroupRows), i)
 		}
-		r.Plan(columns, from, from+morselRows)
+		r.Plan(f.cache.Budget(), columns, from, from+morselRows)
 		for done := uint32(0); done < morselRows; done += meteredPageRows {
 			for i, c := range columns {
 				if !wanted(i, start+done) {

@@ -38,6 +38,7 @@ type Reader struct {
 	// tracks are the columns of [Reader.Plan]. inOrder, unless empty, has them as they lie in the file.
 	tracks  []track
 	inOrder []*track
+	budget  *memory.Budget
 }
 
 // NewReader returns a reader whose reads end with ctx.

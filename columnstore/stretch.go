@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/winnowdb/winnow/columnstore/internal/encoding"
-	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -22,8 +21,7 @@ type stretch struct {
 	data    *[]byte
 	arrived chan struct{}
 	// keepers is guarded by the mutex of the file's stretches.
-	keepers  int
-	reserved memory.Reservation
+	keepers int
 }
 
 // stretches is those of a file that some reader keeps.
@@ -56,15 +54,12 @@ func (s *stretch) has(f *File, e extent) bool { return s != nil && s.file == f &
 // at returns some of its bytes, with the spare capacity that decoders need.
 func (s *stretch) at(e extent) []byte { return (*s.data)[e.offset-s.offset:][:e.length] }
 
-// keep makes *place the stretch, in place of any other. s may be nil.
-func (s *stretch) keep(place **stretch) {
-	if s != nil {
-		s.file.stretches.mutex.Lock()
-		s.keepers++
-		s.file.stretches.mutex.Unlock()
-	}
-	(*place).release()
-	*place = s
+// share adds a keeper.
+func (s *stretch) share() *stretch {
+	s.file.stretches.mutex.Lock()
+	defer s.file.stretches.mutex.Unlock()
+	s.keepers++
+	return s
 }
 
 func (s *stretch) release() {
@@ -78,7 +73,7 @@ func (s *stretch) release() {
 		return
 	}
 	all.kept = slices.DeleteFunc(all.kept, func(other *stretch) bool { return other == s })
-	if s.reserved.Release(); s.data != nil {
+	if s.data != nil {
 		buffers[sizeClass(s.length)].Put(s.data)
 	}
 }
@@ -100,7 +95,7 @@ func (r *Reader) fetch(f *File, needed, wanted extent) (*stretch, error) {
 		all.mutex.Unlock()
 		return nil, nil
 	}
-	s := &stretch{extent: wanted, file: f, arrived: make(chan struct{}), keepers: 1, reserved: f.cache.Budget().NewReservation()}
+	s := &stretch{extent: wanted, file: f, arrived: make(chan struct{}), keepers: 1}
 	all.kept = append(all.kept, s)
 	all.mutex.Unlock()
 	err := task.Do(func() error { return r.fill(s) })
@@ -111,12 +106,8 @@ func (r *Reader) fetch(f *File, needed, wanted extent) (*stretch, error) {
 	return s, nil
 }
 
-// fill never waits for memory, since those who wait for the stretch may hold it.
 func (r *Reader) fill(s *stretch) error {
 	class := sizeClass(s.length)
-	if !s.reserved.TrySpare(1 << class) {
-		return nil
-	}
 	data, pooled := buffers[class].Get().(*[]byte)
 	if !pooled {
 		data = new(make([]byte, 1<<class+encoding.Padding))

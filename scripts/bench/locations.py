@@ -1,4 +1,4 @@
-"""Times the first query of one partition after a restart, on a tree of many Parquet files.
+"""Times the first query after a restart, of one partition or else of all, on a tree of many Parquet files.
 
 Winnow runs it with the location index, also under refresh 'manual', and without it, and DuckDB in a process of its own
 each time. Neither the start of a process nor its connection is timed, and Winnow loads the index as it starts.
@@ -70,9 +70,12 @@ def compare(server, top, arguments):
     for run in range(arguments.runs):
         number = (run + 1) * 7919 % arguments.files
         sql = f"SELECT count(*), sum(quantity) FROM {{}} WHERE day = '{day(number)}' AND venue = 'V{number % VENUES}' AND price >= 0"
+        ids = range(number * ROWS, (number + 1) * ROWS)
+        if arguments.whole:
+            sql, ids = "SELECT count(*), sum(quantity) FROM {}", range(arguments.files * ROWS)
         for name, ask in contenders.items():
             seconds, rows = ask(sql)
-            if rows != [(ROWS, sum(n * 7919 % 1000 for n in range(number * ROWS, (number + 1) * ROWS)))]:
+            if rows != [(len(ids), sum(n * 7919 % 1000 for n in ids))]:
                 raise SystemExit(f"{name}: the wrong answer {rows}")
             times[name].append(seconds)
     medians = {name: statistics.median(each) for name, each in times.items()}
@@ -84,9 +87,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=10_000)
     parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--whole", action="store_true", help="query every partition")
+    parser.add_argument("--port", type=int, help="Winnow's port on 127.0.0.1 (default: a free one)")
     parser.add_argument("--analyze", action="store_true", help="run ANALYZE first, and time that too")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as top, Winnow("--allow-path", top) as server:
+    with tempfile.TemporaryDirectory() as top, Winnow("--allow-path", top, port=arguments.port) as server:
         write_tree(Path(top), arguments.files)
         statements = [f"CREATE FOREIGN TABLE {name} () SERVER parquet OPTIONS (path '{top}', refresh '{refresh}')"
                       for name, refresh in [("lake", "auto"), ("manual", "manual")]]

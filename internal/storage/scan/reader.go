@@ -89,7 +89,7 @@ func (r *reader) NextMorsel() (number int, ok bool, err error) {
 			return number, false, err
 		}
 		r.next, r.end, r.countedTo = r.morsel.from, r.morsel.to, 0
-		r.files.Plan(r.pages, r.next, r.end)
+		r.files.Plan(r.scan.env().Memory, r.pages, r.next, r.end)
 	}
 	return number, ok, err
 }
