@@ -78,6 +78,7 @@ func (p *Projection) apply(f *File) {
 }
 
 func (l leaf) as(wanted Column, name, file string) leaf {
+	wanted.Type = wanted.Type.Unconstrained()
 	switch {
 	case l.refusal != nil:
 		l.refusal = pgerr.From(l.refusal).WithWhere("reading %q", file)

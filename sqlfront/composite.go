@@ -136,6 +136,7 @@ func (b *binding) separateFields(record value, again func() value) []value {
 func (s *scope) expandRecord(n *pg.A_Indirection) (columns []*column) {
 	bind := func() value { return s.indirection(n.Arg, n.Indirection[:len(n.Indirection)-1]) }
 	record := bind()
+	s.noteFields(record)
 	switch {
 	case record.Type.Base != types.RecordOID:
 		s.fail(nowhere, pgerr.WrongObjectType, "type %s is not composite", record.Type.Bare())
@@ -175,7 +176,7 @@ func (s *scope) selectField(record value, name string) value {
 		return s.fail(record.at(), pgerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, record.Type.Bare())
 	}
 	i := slices.IndexFunc(record.shape, func(f field) bool { return f.name == name })
-	if i < 0 && record.Type.IsComposite() {
+	if s.noteFields(record); i < 0 && record.Type.IsComposite() {
 		return s.fail(record.at(), pgerr.UndefinedColumn, "column %q not found in data type %s", name, record.Type)
 	}
 	if i < 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -273,6 +274,9 @@ func (s *scope) wholeRow(found sighting, node *pg.Node) value {
 		c.used = true
 	}
 	row := s.record(found.columns)
+	if t, ok := rowTypeOf(found.item); ok {
+		row.Expr, row.shape = expr.Call(function.MakeRecord, t, row.Args...), shapeOf(t)
+	}
 	return s.use(found, row.with(found.unlessPadded(row.Expr)), node)
 }
 

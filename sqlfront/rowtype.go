@@ -1,7 +1,10 @@
 package sqlfront
 
 import (
+	"slices"
+
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/cast"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
@@ -57,4 +60,22 @@ func (b *binding) recordAs(v value, to types.Type, context cast.Context) *expr.E
 	return share(v, func(record value) *expr.Expr {
 		return expr.Case(to, expr.IsNull(record.Expr), expr.Null(to), build(record))
 	})
+}
+
+// rowTypeOf returns the type of an item's whole rows, if it is a user's relation with all its columns.
+// Within a view it has only those that the view was made with.
+func rowTypeOf(it *item) (types.Type, bool) {
+	if it.table == nil || it.table.OID < schema.FirstUserOID || !slices.EqualFunc(it.columns, it.table.Columns, func(c *column, defined schema.Column) bool {
+		return c.name == defined.Name && c.Type == defined.Type
+	}) {
+		return types.Type{}, false
+	}
+	return schema.TypeOf(it.table)
+}
+
+// noteFields records that the text at hand names fields of a value, and so depends on its type.
+func (b *binding) noteFields(record value) {
+	if t := record.Type.Plain(); t.IsComposite() && record.Func != function.MakeRecord && b.literals.at != nil && len(b.views) == b.literals.viewDepth {
+		b.literals.composites = append(b.literals.composites, t.OID())
+	}
 }

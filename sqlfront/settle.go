@@ -22,9 +22,11 @@ type literal struct {
 
 // literalLog gathers the literals of one text, by location. viewDepth tells that text from those of the views it reads.
 type literalLog struct {
-	at        map[int32]literal
-	names     map[int32]mentionedName
-	viewDepth int
+	at    map[int32]literal
+	names map[int32]mentionedName
+	// composites are the types whose fields the text names.
+	composites []types.OID
+	viewDepth  int
 }
 
 func (b *binding) logLiterals(viewDepth int) {
@@ -96,7 +98,7 @@ func stringTokens(tokens []token) int {
 // settled returns the text as it is to be stored. As in PostgreSQL, the members of an array are no dependencies.
 // Nor is an index, which is not an object of its own.
 func (b *binding) settled(stored schema.StoredExpr, start int) schema.StoredExpr {
-	stored.Uses, stored.Unsettled = nil, false
+	stored.Uses, stored.Unsettled = slices.Clone(b.literals.composites), false
 	for _, l := range b.literals.at {
 		oid := types.OID(l.value.Int)
 		if oid >= schema.FirstUserOID && (l.t.Base == types.RegNamespaceOID || l.t.Base == types.RegClassOID && b.Catalog.ByOID(oid) != nil) {

@@ -174,6 +174,22 @@ class Clients(unittest.TestCase):
             with self.subTest(f"{type(source).__name__} to {type(target).__name__} {options}"):
                 self.assert_same(want, self.restored(source, target, *options))
 
+    def test_dumps_carry_types(self):
+        def look(server, database):
+            return run(server, "psql", "-X", "-v", "ON_ERROR_STOP=1", "-f", STEPS / "types.psql", database=database)
+
+        for server in self.postgres, self.winnow:
+            recreate(server, "typed")
+            run_script(server, (STEPS / "types.sql").read_text(), database="typed")
+        dumps = {server: run(server, "pg_dump", database="typed") for server in (self.postgres, self.winnow)}
+        want = look(self.postgres, "typed")
+        self.assert_same(want, look(self.winnow, "typed"))
+        for source, target in (self.winnow, self.postgres), (self.winnow, self.winnow), (self.postgres, self.winnow):
+            with self.subTest(f"{type(source).__name__} to {type(target).__name__}"):
+                recreate(target, "restored")
+                run_script(target, dumps[source], database="restored")
+                self.assert_same(want, look(target, "restored"))
+
     def test_dump_of_tuned_tables_restores(self):
         run_script(self.postgres, (STEPS / "tuned.sql").read_text())
         recreate(self.winnow, "restored")

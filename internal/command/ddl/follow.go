@@ -42,6 +42,9 @@ func (r *Runner) Following(run func() error) error {
 			if err := r.spreadType(member.ID()); err != nil {
 				return err
 			}
+			if err := r.requireFieldsKept(old, member); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -110,6 +113,56 @@ func (r *Runner) spreadType(oid types.OID) error {
 		}
 	}
 	return nil
+}
+
+// requireFieldsKept refuses a change to the columns of a relation, or the attributes of a composite, after which the
+// stored text of another definition no longer binds.
+func (r *Runner) requireFieldsKept(old, member schema.Member) error {
+	before, isTable := old.(*schema.Table)
+	sameField := func(a, b schema.Column) bool { return a.Name == b.Name && a.Type.OID() == b.Type.OID() }
+	if !isTable || slices.EqualFunc(before.Columns, member.(*schema.Table).Columns, sameField) {
+		return nil
+	}
+	for dependent := range r.Catalog().AllDependents(member.ID()) {
+		if err := r.rebind(dependent, member.ID()); err != nil {
+			return pgerr.New(pgerr.DependentObjectsStillExist, "cannot alter %s because %s depends on its fields", r.describe(member), r.describe(dependent)).
+				WithDetail("It would fail with: %s.", pgerr.From(err).Message)
+		}
+	}
+	return nil
+}
+
+// rebind binds those of a member's expressions that use an object.
+func (r *Runner) rebind(member schema.Member, used types.OID) (err error) {
+	try := func(over *schema.Table, as types.Type, exprs ...schema.StoredExpr) {
+		for _, stored := range exprs {
+			if err == nil && slices.Contains(stored.Uses, used) {
+				_, err = r.Compiler.CompileExpr(stored, over, over.NewColumns(), as)
+			}
+		}
+	}
+	switch member := member.(type) {
+	case *schema.Type:
+		try(member.Subject(), member.Over, member.Default)
+		for _, check := range member.Checks {
+			try(member.Subject(), types.Bool, check.Expr)
+		}
+	case *schema.Table:
+		if member.View != nil && slices.Contains(member.View.Query.Uses, used) {
+			_, err = r.Binder.SettleView(member)
+		}
+		for _, column := range member.Columns {
+			try(member, column.Type, column.Default)
+		}
+		for _, c := range member.Constraints {
+			try(member, types.Type{}, c.Expr)
+		}
+		for _, index := range member.Indexes {
+			try(member, types.Type{}, append(slices.Clone(index.Keys), index.Where)...)
+		}
+		try(member, types.Type{}, member.PartitionBy...)
+	}
+	return err
 }
 
 func hasOID(oid types.OID) func(types.Type) bool {

@@ -64,7 +64,7 @@ var baseInfos = []Info{
 	{OID: Int4OID, Name: "int4", SQLName: "integer", Kind: Int, Length: 4, Category: NumericCategory, Array: Int4ArrayOID, Storable: true},
 	{OID: RegProcOID, Name: "regproc", Kind: Int, Length: 4, Category: NumericCategory, Array: 1008},
 	{OID: TextOID, Name: "text", Kind: Bytes, Length: -1, Category: StringCategory, Preferred: true, Array: TextArrayOID, Storable: true},
-	{OID: ObjectIDOID, Name: "oid", Kind: Int, Length: 4, Category: NumericCategory, Preferred: true, Array: 1028},
+	{OID: ObjectIDOID, Name: "oid", Kind: Int, Length: 4, Category: NumericCategory, Preferred: true, Array: 1028, Storable: true},
 	{OID: TidOID, Name: "tid", Kind: Int, Length: 6, Category: UserCategory, Array: 1010},
 	{OID: XidOID, Name: "xid", Kind: Int, Length: 4, Category: UserCategory, Array: 1011},
 	{OID: OIDVectorOID, Name: "oidvector", Kind: Bytes, Length: -1, Category: ArrayCategory, Element: ObjectIDOID, Array: 1013},
