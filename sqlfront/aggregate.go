@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -75,6 +76,11 @@ func (s *scope) aggregateCall(n *pg.FuncCall, c call, since mark) value {
 			key = key.with(expr.Relabel(key.Expr, a.Args[i].Type))
 		}
 		a.OrderBy = append(a.OrderBy, s.sortKey(node.GetSortBy(), key))
+	}
+	if a.Distinct && a.Func.Computes == function.Count {
+		a.Args[0] = s.equated(c.args[0])
+	} else if a.Distinct && !a.Func.IgnoresRepeats {
+		s.refuseLoose("DISTINCT in "+a.Func.Name, c.args...)
 	}
 	if a.Distinct {
 		for _, arg := range c.args {

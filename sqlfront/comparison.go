@@ -177,7 +177,7 @@ func (s *scope) inList(n *pg.A_Expr, symbol string, left operand) *expr.Expr {
 		}
 	}
 	var tests []*expr.Expr
-	if !left.isRow && len(fixed) > 1 {
+	if !left.isRow && len(fixed) > 1 && !slices.ContainsFunc(slices.Concat(fixed, left.fields), value.isLoose) {
 		common, ok := convergentType(append(typesOf(left.fields), typesOf(fixed)...))
 		if ok && !common.IsArray() && common != types.Record {
 			tests, items = append(tests, s.inSet(symbol, n.Location, left.fields[0], fixed, common)), slices.DeleteFunc(items, isFixed)

@@ -26,6 +26,8 @@ type grouping struct {
 	keySets [][]int
 	// masks replaces the columns that stand for GROUPING.
 	masks expr.Substitution
+	// standIns gives a value of each key that has a nondeterministic collation.
+	standIns []plan.AggregateCall
 }
 
 func (s *scope) groupBy(stmt *pg.SelectStmt, list *targetList) *grouping {
@@ -118,6 +120,9 @@ func (g *grouping) unit(node *pg.Node) []int {
 			g.fail(at, pgerr.WindowingError, "window functions are not allowed in GROUP BY")
 		}
 		g.requireEquality(value{Expr: t.Expr, node: node, collation: t.collation})
+		if t.isLoose() {
+			return g.looseKey(t.value)
+		}
 		if i := slices.Index(g.node.KeyExprs, t.Expr); i >= 0 {
 			return i
 		}
@@ -136,6 +141,9 @@ func (g *grouping) aggregate(input plan.Node, having []*expr.Expr) []*expr.Expr 
 	g.node.Input = g.expandSets(input, g.node.KeyExprs)
 	if len(g.keySets) > 1 {
 		g.node.SetIndex = expr.NewColumn("grouping set", types.Int4)
+	}
+	if g.node.Calls = g.standIns; len(g.standIns) > 0 && len(g.keySets)+len(g.groupings) > 1 {
+		g.refuse(nowhere, "a nondeterministic collation in grouping sets")
 	}
 	g.masks = expr.Substitution{}
 	for _, call := range g.groupings {
@@ -211,9 +219,12 @@ func (g *grouping) grouped(e *expr.Expr) *expr.Expr {
 		key = g.indexOf(g.node.KeyExprs, e)
 	}
 	d, isDerived := g.derived[e.ID]
+	standIn := slices.IndexFunc(g.standIns, func(a plan.AggregateCall) bool { return g.same(a.Args[0], e) })
 	switch {
 	case key >= 0:
 		return g.node.Keys[key].Ref()
+	case standIn >= 0:
+		return g.standIns[standIn].Result.Ref()
 	case e.Op != expr.OpColumn:
 		return e.MapArgs(g.grouped)
 	case g.masks[e.ID] != nil:

@@ -26,6 +26,7 @@ func (s *scope) hypotheticalCall(n *pg.FuncCall, kind function.WindowKind, args 
 	case level != s:
 		return s.hoist(level, since, func() value { return level.funcCall(n) })
 	}
+	s.refuseLoose(name, args...)
 	// A tie counts as ahead only for cume_dist.
 	ahead := expr.Const(types.Bool, types.BoolValue(kind == function.CumulativeDistribution))
 	for i := len(added) - 1; i >= 0; i-- {

@@ -105,7 +105,7 @@ func (b *binding) operator(symbol string, at int32, operands ...value) value {
 	operands = []value{left.with(b.comparand(left, common)), right.with(b.comparand(right, common))}
 	b.requireDetermined(applied.collation)
 	if op == expr.OpEq || op == expr.OpNe {
-		return value{Expr: expr.Predicate(op, exprsOf(operands)...)}
+		return value{Expr: expr.Predicate(op, b.equatedTogether(operands...)...)}
 	}
 	b.refuseSearchOrder(left)
 	return value{Expr: expr.Predicate(op, b.orderedTogether(operands...)...)}

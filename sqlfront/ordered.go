@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/cast"
 	collations "github.com/winnowdb/winnow/internal/value/collation"
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -14,11 +15,13 @@ import (
 // The evaluator orders text by its bytes. Under any other collation the binder gives it sort keys to order instead.
 
 // isLinguistic reports whether a value, or a field of it, has such a collation.
-func (v value) isLinguistic() bool { return v.collated().name.IsLinguistic() || hasLinguistic(v.shape) }
+func (v value) isLinguistic() bool {
+	return anyCollation(v.collated().name, v.shape, types.Collation.IsLinguistic)
+}
 
-func hasLinguistic(shape []field) bool {
-	return slices.ContainsFunc(shape, func(f field) bool {
-		return cmp.Or(f.collation.name, f.t.Collation()).IsLinguistic() || hasLinguistic(f.shape)
+func anyCollation(own types.Collation, shape []field, test func(types.Collation) bool) bool {
+	return test(own) || slices.ContainsFunc(shape, func(f field) bool {
+		return anyCollation(cmp.Or(f.collation.name, f.t.Collation()), f.shape, test)
 	})
 }
 
@@ -42,13 +45,15 @@ func (b *binding) orderedTogether(values ...value) []*expr.Expr {
 	if b.requireDetermined(common); !common.name.IsLinguistic() {
 		return exprsOf(values)
 	}
-	return mapped(values, func(v value) *expr.Expr {
-		key := types.Bytea
-		if v.Type.IsArray() {
-			key, _ = types.ArrayOf(key)
-		}
-		return expr.Call(collations.Key(common.name), key, v.Expr)
-	})
+	return mapped(values, func(v value) *expr.Expr { return keyOf(collations.Key(common.name), v) })
+}
+
+func keyOf(f *function.Function, v value) *expr.Expr {
+	key := types.Bytea
+	if v.Type.IsArray() {
+		key, _ = types.ArrayOf(key)
+	}
+	return expr.Call(f, key, v.Expr)
 }
 
 // orderedRecords makes each record anew, of what its fields are ordered by.
@@ -94,6 +99,7 @@ func (b *binding) inCollatedOrder(c call) call {
 		case arg.shape != nil || !isExtreme:
 			b.refuse(arg.at(), "%s under the collation %q", c.Name, b.nameOf(arg.collated().name))
 		default:
+			key = keyOf(collations.FullKey(arg.collated().name), arg)
 			c.args[i], c.result, c.ofKey = arg.with(key), key.Type, arg.Type
 		}
 	}
@@ -109,5 +115,26 @@ func (b *binding) extremeOf(f *function.Function, t types.Type, values []value) 
 	case values[0].shape != nil:
 		return b.refuse(nowhere, "%s of records with a collation", f.Name).Expr
 	}
+	full := collations.FullKey(b.commonCollation(values...).name)
+	keys = mapped(values, func(v value) *expr.Expr { return keyOf(full, v) })
 	return textOfKey(expr.Call(f, keys[0].Type, keys...), t)
+}
+
+// KeyCollation returns the collation of an expression over a table's columns or, if that is a record, the strongest of its fields'.
+func (b *Binder) KeyCollation(key schema.StoredExpr, table *schema.Table) (types.Collation, error) {
+	tree, err := parseStored(storedPrefix + key.Text + "\n)")
+	if err != nil {
+		return "", err
+	}
+	s := b.newScope()
+	s.items = []*item{{columns: tableColumns(table, table.NewColumns()), anyName: true}}
+	v := s.exprIn(storedClause, tree.GetSelectStmt().TargetList[0].GetResTarget().Val)
+	found := v.collated().name
+	anyCollation(found, v.shape, func(c types.Collation) bool {
+		if c.IsLinguistic() {
+			found = c
+		}
+		return c.IsLoose()
+	})
+	return found, s.result()
 }

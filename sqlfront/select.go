@@ -127,7 +127,7 @@ func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, lock
 	}
 	node = project(node, kept, early)
 	if list.distinct {
-		node = distinctRows(node, early)
+		node = s.distinctRows(node, early)
 	}
 	keys := mapped(list.order, func(o ordering) plan.SortKey {
 		o.key.Expr = s.ordered(o.target.value)
@@ -135,7 +135,7 @@ func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, lock
 	})
 	node = sorting(node, keys)
 	if list.distinctOn != nil {
-		node = &plan.DistinctOn{Input: node, Keys: exprsOf(valuesOf(list.distinctOn))}
+		node = &plan.DistinctOn{Input: node, Keys: mapped(valuesOf(list.distinctOn), s.equated)}
 	}
 	if len(late) > 0 {
 		node = project(s.expandSets(node, exprsOf(valuesOf(late))), node.Output(), late)
@@ -168,16 +168,26 @@ func sorting(input plan.Node, keys []plan.SortKey) plan.Node {
 }
 
 // distinctRows drops repeated rows. The columns, which are all that the input has, then refer to the result.
-func distinctRows(input plan.Node, columns []*column) plan.Node {
+func (b *binding) distinctRows(input plan.Node, columns []*column) plan.Node {
 	if len(columns) == 0 {
 		return &plan.Limit{Input: input, Count: int8Const(1)}
 	}
-	return groupByAll(input, columns)
+	groups := b.groupByAll(input, columns)
+	return narrow(groups, heldColumns(columns))
 }
 
-func groupByAll(input plan.Node, columns []*column) *plan.Aggregate {
-	keys := project(input, nil, columns)
-	return &plan.Aggregate{Input: input, Keys: keys.Columns, KeyExprs: keys.Exprs}
+func (b *binding) groupByAll(input plan.Node, columns []*column) *plan.Aggregate {
+	groups := &plan.Aggregate{Input: input}
+	for _, c := range columns {
+		key := b.equated(c.value)
+		output := expr.NewColumn(c.name, key.Type)
+		if groups.Keys, groups.KeyExprs = append(groups.Keys, output), append(groups.KeyExprs, key); c.isLoose() {
+			groups.Calls = append(groups.Calls, anyOf(c.Expr))
+			output = groups.Calls[len(groups.Calls)-1].Result
+		}
+		c.value = c.heldIn(output)
+	}
+	return groups
 }
 
 // sortAndLimit applies the last clauses of a VALUES or a set operation, which see its columns as those of a table.

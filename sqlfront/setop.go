@@ -103,7 +103,7 @@ func (s *scope) combine(stmt *pg.SelectStmt, left, right relation) relation {
 	}
 	var node plan.Node = &plan.Union{Branches: append(branchesOf(sides[0], !stmt.All), branchesOf(sides[1], !stmt.All)...), Columns: heldColumns(columns)}
 	if !stmt.All {
-		node = distinctRows(node, columns)
+		node = s.distinctRows(node, columns)
 	}
 	return relation{node: node, columns: columns}
 }
@@ -128,7 +128,7 @@ func (s *scope) compareSides(stmt *pg.SelectStmt, sides [2]plan.Node, columns []
 	for i, tag := range []*expr.Expr{expr.True, expr.False} {
 		union.Branches = append(union.Branches, extend(sides[i], []expr.Column{expr.NewColumn("left", types.Bool)}, []*expr.Expr{tag}))
 	}
-	groups := groupByAll(union, columns)
+	groups := s.groupByAll(union, columns)
 	count := func(name string, filter *expr.Expr) *expr.Expr {
 		call := plan.AggregateCall{Result: expr.NewColumn(name, types.Int8), Func: aggregate.CountRows, Filter: filter}
 		groups.Calls = append(groups.Calls, call)

@@ -263,6 +263,7 @@ func (b *binding) apply(c signature, args []value) call {
 		}
 	}
 	applied.collation = b.commonCollation(applied.args...)
+	b.checkLooseCall(applied)
 	applied.Function = b.under(applied.collation, applied.Function)
 	if applied.result.IsDefined() && c.Columns == nil {
 		applied.shape = shapeOf(applied.result)

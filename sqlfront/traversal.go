@@ -105,6 +105,7 @@ func (t *traversal) extended(node plan.Node, row, before []value) relation {
 		add(t.search.SearchSeqColumn, key(t.searchKeys, t.operator("+", nowhere, fieldAt(before[0], 0), value{Expr: int8Const(1)})))
 	}
 	if t.cycle != nil {
+		t.refuseLoose("CYCLE", mapped(t.cycleKeys, func(i int) value { return columns[i].value })...)
 		mark := t.unmarked
 		if before != nil {
 			visited := expr.NewColumn("visited", types.Record)

@@ -132,11 +132,12 @@ func (s *scope) checkWindowCall(n *pg.FuncCall, bound plan.WindowCall) {
 // windowNode returns the node, as yet without input, for the calls that partition and order as w does.
 func (s *scope) windowNode(w *window) *plan.Window {
 	node := find(s.windows, func(node *plan.Window) bool {
-		return s.sameAll(node.PartitionBy, exprsOf(w.partitionBy)) && s.sameOrder(node.OrderBy, w.orderBy)
+		return s.sameAll(node.PartitionBy, mapped(w.partitionBy, s.equated)) && s.sameOrder(node.OrderBy, w.orderBy)
 	})
 	if node == nil {
 		defer s.enter(windowClause)()
-		node = &plan.Window{PartitionBy: mapped(w.partitionBy, s.again), OrderBy: slices.Clone(w.orderBy)}
+		node = &plan.Window{OrderBy: slices.Clone(w.orderBy)}
+		node.PartitionBy = mapped(w.partitionBy, func(key value) *expr.Expr { return s.equated(key.with(s.again(key))) })
 		for i, key := range w.orderValues {
 			node.OrderBy[i].Expr = s.ordered(key.with(s.again(key)))
 		}

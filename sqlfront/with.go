@@ -162,6 +162,9 @@ func (s *scope) recursiveUnion(c *cte, stmt *pg.SelectStmt) relation {
 				c.Name, i+1, own, all).WithHint("Use the COLLATE clause to set the collation of the non-recursive term."))
 		}
 	}
+	if !stmt.All {
+		s.refuseLoose("a recursive UNION", valuesOf(columns)...)
+	}
 	node := &plan.Recursive{Working: c.working, Seed: sides[0], Step: sides[1], Columns: heldColumns(columns), Distinct: !stmt.All}
 	return ctes.wrap(relation{node: node, columns: columns})
 }

@@ -64,12 +64,16 @@ func (r *Runner) collationRule(definition []*pg_query.Node) (types.Collation, er
 		return "", pgerr.New(pgerr.InvalidObjectDefinition, "unrecognized collation provider: %s", provider)
 	case !has("locale") && (provider == "icu" || !has("lc_collate") || !has("lc_ctype")):
 		return "", pgerr.New(pgerr.InvalidObjectDefinition, `parameter "locale" must be specified`)
-	case !deterministic:
-		return "", pgerr.Unsupported("a nondeterministic collation").WithHint("Compare lower(column), or make a unique index on it.")
+	case !deterministic && provider != "icu":
+		return "", pgerr.New(pgerr.FeatureNotSupported, "nondeterministic collations not supported with this provider")
 	case has("rules"), given["lc_collate"] != given["lc_ctype"]:
 		return "", pgerr.Unsupported("a collation with rules, or with an LC_CTYPE other than its LC_COLLATE,")
 	case provider == "icu":
-		return collation.FromICU(locale)
+		rule, err := collation.FromICU(locale)
+		if !deterministic {
+			rule += types.LooseMark
+		}
+		return rule, err
 	}
 	rule, ok := collation.Named(locale)
 	if its, isICU := collation.Locale(rule); !ok || isICU || its != string(rule) || rule == types.DefaultCollation {
@@ -96,4 +100,36 @@ func (r *Runner) collateKey(table *schema.Table, key *schema.StoredExpr, name []
 	key.Collation, err = sqlfront.ResolveCollation(r.Binder.Catalog, &pg_query.CollateClause{Collname: name, Location: -1}, e.Type)
 	key.Uses = append(key.Uses, schema.CollationsUsed(key.Collation)...)
 	return err
+}
+
+// checkCollatedKeys refuses what would need storage to compare text by a collation, where it knows only bytes.
+func (r *Runner) checkCollatedKeys(table *schema.Table) error {
+	isLoose := func(of *schema.Table, fields []schema.FieldID) bool {
+		return slices.ContainsFunc(of.Positions(fields), func(position int) bool { return sqlfront.IsLoose(&of.Columns[position]) })
+	}
+	namesLoose := func(key schema.StoredExpr) bool {
+		return slices.ContainsFunc(key.Uses, func(oid types.OID) bool {
+			used, ok := r.Member(oid).(*schema.Collation)
+			return ok && used.Rule.IsLoose()
+		})
+	}
+	for _, c := range table.Constraints {
+		if c.Kind != schema.Check && (isLoose(table, c.Fields) || slices.ContainsFunc(c.Keys, namesLoose)) {
+			return pgerr.Unsupported("a nondeterministic collation in a %s constraint", c.Kind).
+				WithHint("Give the column a deterministic one, and make a unique index on lower(column).")
+		}
+	}
+	keys, byRange := table.PartitionBy, false
+	if tree := table.Tree; tree != nil {
+		keys, byRange = tree.Keys, tree.Strategy == schema.ByRange
+	}
+	for _, key := range keys {
+		switch collation, err := r.Binder.KeyCollation(key, table); {
+		case err != nil:
+			return err
+		case collation.IsLoose(), collation.IsLinguistic() && byRange:
+			return pgerr.Unsupported("partitioning in this way under the collation of %s", key.Text).WithHint(`Give the key the collation "C".`)
+		}
+	}
+	return nil
 }

@@ -38,6 +38,11 @@ func (r *Runner) Following(run func() error) error {
 		if err := r.claimTypes(member, had); err != nil {
 			return err
 		}
+		if table, ok := member.(*schema.Table); ok {
+			if err := r.checkCollatedKeys(table); err != nil {
+				return err
+			}
+		}
 		if existed {
 			if err := r.spreadType(member.ID()); err != nil {
 				return err

@@ -14,13 +14,13 @@ import (
 )
 
 func init() {
-	define(collationCatalog, "pg_collation", `oid oid, collname, collnamespace oid, collowner oid, collprovider char, collisdeterministic bool = t,
+	define(collationCatalog, "pg_collation", `oid oid, collname, collnamespace oid, collowner oid, collprovider char, collisdeterministic bool,
 		collencoding int4, collcollate text, collctype text, colliculocale text, collicurules text = null, collversion text = null`,
 		forEachCollation(func(l *listing, c *schema.Collation) {
 			locale, isICU := collation.Locale(c.Rule)
 			isDefault, anyEncoding := c.Rule == types.DefaultCollation, c.Rule == types.CCollation || c.Rule == types.POSIXCollation
 			libc := pick(isICU || isDefault, null, text(locale))
-			l.add(num(c.OID), text(c.Name), num(l.namespaceOID(c.Schema)), num(c.Owner()), num(pick(isICU, 'i', pick(isDefault, 'd', 'c'))),
+			l.add(num(c.OID), text(c.Name), num(l.namespaceOID(c.Schema)), num(c.Owner()), num(pick(isICU, 'i', pick(isDefault, 'd', 'c'))), flag(!c.Rule.IsLoose()),
 				num(pick(isICU || isDefault || anyEncoding, -1, utf8Encoding)), libc, libc, pick(isICU, text(locale), null))
 		}))
 	define(13009, "information_schema.collations", "collation_catalog, collation_schema, collation_name, pad_attribute varchar = NO PAD",

@@ -16,20 +16,37 @@ import (
 
 // A key is the weights of a text, two zero bytes, and the text itself, which breaks ties and has no zero byte.
 
-// keyFunctions keeps one function for each rule, since expressions compare their functions by address.
+// keyFunctions keeps one function for each keyKind, since expressions compare their functions by address.
 var keyFunctions sync.Map
 
-// Key returns the function that makes a bytea of a text, or a bytea[] of an array of them, in the order of a collation.
-func Key(c types.Collation) *function.Function {
-	if known, ok := keyFunctions.Load(c.Rule()); ok {
+type keyKind struct {
+	rule     types.Collation
+	withText bool
+}
+
+// Key returns the function that makes a bytea of a text, or a bytea[] of an array of them, with the order and the equality
+// of a collation. That of a loose one ends after the weights.
+func Key(c types.Collation) *function.Function { return keyFunction(keyKind{c.Rule(), !c.IsLoose()}) }
+
+// FullKey is Key, but always ends in the text.
+func FullKey(c types.Collation) *function.Function { return keyFunction(keyKind{c.Rule(), true}) }
+
+func keyFunction(kind keyKind) *function.Function {
+	if known, ok := keyFunctions.Load(kind); ok {
 		return known.(*function.Function)
 	}
-	made := elementwise("sort_key", func() converter { return newKeyer(Tag(c)).append })
-	stored, _ := keyFunctions.LoadOrStore(c.Rule(), made)
+	made := elementwise("sort_key", func() converter {
+		k := newKeyer(Tag(kind.rule))
+		if !kind.withText {
+			return k.appendWeights
+		}
+		return func(dst, text []byte) []byte { return append(append(k.appendWeights(dst, text), 0, 0), text...) }
+	})
+	stored, _ := keyFunctions.LoadOrStore(kind, made)
 	return stored.(*function.Function)
 }
 
-// Text is the inverse of every Key.
+// Text is the inverse of every FullKey.
 var Text = elementwise("text_of_key", func() converter {
 	return func(dst, key []byte) []byte { return append(dst, key[bytes.LastIndexByte(key, 0)+1:]...) }
 })
@@ -55,7 +72,7 @@ func newKeyer(tag language.Tag) *keyer {
 	return k
 }
 
-func (k *keyer) append(dst, text []byte) []byte {
+func (k *keyer) appendWeights(dst, text []byte) []byte {
 	weighed := text
 	if k.swapsCase {
 		weighed = bytes.Map(otherCase, text)
@@ -64,7 +81,7 @@ func (k *keyer) append(dst, text []byte) []byte {
 		weighed = number.ReplaceAllFunc(weighed, withLength)
 	}
 	k.buffer.Reset()
-	return append(append(append(dst, k.collator.Key(&k.buffer, weighed)...), 0, 0), text...)
+	return append(dst, k.collator.Key(&k.buffer, weighed)...)
 }
 
 var number = regexp.MustCompile(`[0-9]{1,254}`)

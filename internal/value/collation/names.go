@@ -1,7 +1,7 @@
 // Package collation orders text as languages do, by the Unicode Collation Algorithm with CLDR's tailorings.
 //
-// A collation never changes how text is stored, grouped or tested for equality. The binder turns an ordering of text into
-// one of its [Key], so bounds and indexes, which are in the order of bytes, prove nothing about it.
+// A collation never changes how text is stored. The binder turns an ordering of text, and under a loose collation an
+// equality too, into one of its [Key], so bounds and indexes, which are in the order of bytes, prove nothing about it.
 package collation
 
 import (
@@ -78,7 +78,7 @@ func Locale(c types.Collation) (locale string, isICU bool) {
 	case types.UCSCollation:
 		return "C", false
 	}
-	return strings.CutSuffix(string(c.Rule()), icuSuffix)
+	return strings.CutSuffix(strings.TrimSuffix(string(c.Rule()), types.LooseMark), icuSuffix)
 }
 
 // Tag returns the language of a collation that IsLinguistic, with its options.

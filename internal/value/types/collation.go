@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Collation is the name of one that is built in, or what [DefinedCollation] returns. Under every one, only the same bytes are equal.
+// Collation is the name of one that is built in, or what [DefinedCollation] returns.
 // The zero value is no collation or, in a column's definition, that of its type.
 type Collation string
 
@@ -32,6 +32,12 @@ func (c Collation) IsASCII() bool {
 func (c Collation) IsLinguistic() bool {
 	return c != "" && c != DefaultCollation && c.Rule() != UTF8Collation && !c.IsASCII()
 }
+
+// LooseMark ends the rule of a collation that IsLoose.
+const LooseMark = "/loose"
+
+// IsLoose reports whether the collation is nondeterministic: texts that sort alike are equal, though their bytes differ.
+func (c Collation) IsLoose() bool { return strings.HasSuffix(string(c), LooseMark) }
 
 // Collation returns that of a value of the type if nothing says otherwise. It is zero if the type can have none.
 func (t Type) Collation() Collation {
