@@ -66,7 +66,10 @@ func (c collation) asColumn() collation {
 
 // definedCollation returns what the definition of a column that holds the value records.
 func (v value) definedCollation() types.Collation {
-	if c := v.collated(); c.strength != conflictingCollations && c.name != v.Type.Collation() {
+	switch c := v.collated(); {
+	case c.isIndeterminate():
+		return types.Indeterminate
+	case c.strength != conflictingCollations && c.name != v.Type.Collation():
 		return c.name
 	}
 	return ""
@@ -122,9 +125,14 @@ func (b *binding) requireOneCollation(v value) {
 	}
 }
 
-// requireDetermined refuses to compare values whose collations conflict, unless both order by bytes.
+// isIndeterminate reports a conflict that matters, as one between two that order by bytes does not.
+func (c collation) isIndeterminate() bool {
+	return c.strength == conflictingCollations && (c.name.IsLinguistic() || c.rival.IsLinguistic())
+}
+
+// requireDetermined refuses to compare values whose collations conflict.
 func (b *binding) requireDetermined(c collation) {
-	if c.strength == conflictingCollations && (c.name.IsLinguistic() || c.rival.IsLinguistic()) {
+	if c.isIndeterminate() {
 		b.report(nowhere, pgerr.New(pgerr.IndeterminateCollation, "could not determine which collation to use for string comparison").WithHint(setCollation))
 	}
 }

@@ -180,6 +180,6 @@ func sameLayout(a, b types.Type) bool {
 		return sameLayout(a.Element(), b.Element())
 	}
 	return a.Base == b.Base && a.Mod == b.Mod && slices.EqualFunc(a.Fields(), b.Fields(), func(x, y types.Attribute) bool {
-		return x.Type.OID() == y.Type.OID() && sameLayout(x.Type, y.Type)
+		return x.Type.OID() == y.Type.OID() && x.Collation == y.Collation && sameLayout(x.Type, y.Type)
 	})
 }

@@ -65,6 +65,9 @@ func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index
 		if err == nil && key.Collation != nil {
 			err = r.collateKey(table, &stored, key.Collation)
 		}
+		if stmt.Unique && stored.Collation.IsLoose() {
+			err = pgerr.Unsupported("a nondeterministic collation in a unique index")
+		}
 		if err != nil {
 			return index, err
 		}

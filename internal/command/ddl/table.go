@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
@@ -121,6 +122,10 @@ func addResults(table *schema.Table, results []plan.Result, aliases []*pg_query.
 	for i, result := range results {
 		if i < len(names) {
 			result.Name = names[i]
+		}
+		if result.Collation == types.Indeterminate {
+			return pgerr.New(pgerr.IndeterminateCollation, `no collation was derived for column "%s" with collatable type %s`, result.Name, result.Type).
+				WithHint("Use the COLLATE clause to set the collation explicitly.")
 		}
 		if _, err := appendColumn(table, result.Name, result.Type, result.Collation); err != nil {
 			return err

@@ -33,6 +33,9 @@ func (c Collation) IsLinguistic() bool {
 	return c != "" && c != DefaultCollation && c.Rule() != UTF8Collation && !c.IsASCII()
 }
 
+// Indeterminate is the collation of a result whose inputs conflict, so that no column can be made of it.
+const Indeterminate Collation = "?"
+
 // LooseMark ends the rule of a collation that IsLoose.
 const LooseMark = "/loose"
 
