@@ -42,6 +42,7 @@ func (s *scope) onConflict(node *plan.Modify, clause *pg.OnConflictClause, t *ta
 	s.accessTarget(t, plan.Updates)
 	proposed := s.show(t, tableItem(t.table, conflict.Excluded), true)
 	s.items = append(s.items, s.add(nil, &item{name: "excluded", columns: proposed.columns}, nil).items...)
+	t.shown = append(t.shown, proposed.columns...)
 	set := assignments{row: expr.Refs(conflict.Existing), inline: true}
 	s.setList(t, clause.TargetList, &set)
 	conflict.Set, node.Assigned = set.row, t.table.WithGenerated(set.positions)

@@ -1,6 +1,7 @@
 package sqlfront
 
 import (
+	"maps"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
@@ -35,6 +36,8 @@ type viewLayer struct {
 	query      *pg.SelectStmt
 	// positions has, for each of its columns, that of the base which it is, or -1.
 	positions []int
+	// sources has, for each, the field that it is of the relation which the view reads, or 0.
+	sources []schema.FieldID
 }
 
 func (l *viewLayer) from() *pg.RangeVar { return l.query.FromClause[0].GetRangeVar() }
@@ -90,9 +93,21 @@ func (s *scope) accessTarget(t *target, right plan.Right) {
 		}
 		return t.fields[right]
 	})
-	for _, l := range t.views {
-		s.accesses = append(s.accesses, plan.Access{Table: l.base, Right: right, View: l.view})
+	for depth, l := range t.views {
+		s.accesses = append(s.accesses, plan.Access{Table: l.base, Right: right, View: l.view, Columns: func() []schema.FieldID { return t.fieldsBelow(depth, right) }})
 	}
+}
+
+// fieldsBelow returns the fields on which one of the views needs a right: all that it reads, or those that are assigned through it.
+func (t *target) fieldsBelow(depth int, right plan.Right) []schema.FieldID {
+	if l := t.views[depth]; right == plan.Reads {
+		return slices.Collect(maps.Keys(l.view.View.Query.Relations[l.from().Location].Columns))
+	}
+	fields := t.fields[right]
+	for _, l := range t.views[:depth+1] {
+		fields = slices.DeleteFunc(mapped(l.view.Positions(fields), func(own int) schema.FieldID { return l.sources[own] }), func(f schema.FieldID) bool { return f == 0 })
+	}
+	return fields
 }
 
 func (t *target) hasColumns() bool {

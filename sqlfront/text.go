@@ -189,3 +189,8 @@ func KeyLabel(key schema.StoredExpr) string {
 	}
 	return "expr"
 }
+
+// SameExpr reports whether two expressions are written alike, but for spaces, case and parentheses.
+func SameExpr(a, b schema.StoredExpr) bool {
+	return sameSyntax(parseExpr(a.Text).ProtoReflect(), parseExpr(b.Text).ProtoReflect())
+}

@@ -90,7 +90,8 @@ func (s *scope) layerOf(view *schema.Table) (_ *viewLayer, obstacle string) {
 	case len(level.sets) > 0:
 		return nil, "Views that return set-returning functions are not automatically updatable."
 	}
-	l.positions = mapped(columns, func(c *column) int { return l.base.FieldPosition(c.origin.field) })
+	l.sources = mapped(columns, func(c *column) schema.FieldID { return c.origin.field })
+	l.positions = l.base.Positions(l.sources)
 	return l, ""
 }
 

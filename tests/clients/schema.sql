@@ -70,13 +70,13 @@ ANALYZE;
 
 CREATE TABLE parcels (
     id int PRIMARY KEY,
-    within int REFERENCES parcels ON DELETE SET NULL (within) DEFERRABLE INITIALLY DEFERRED,
+    within int REFERENCES customers ON DELETE SET NULL (within) DEFERRABLE INITIALLY DEFERRED,
     slot int UNIQUE DEFERRABLE,
     label varchar(20),
     grams int,
     kilos numeric GENERATED ALWAYS AS (grams / 1000.0) STORED
 );
-INSERT INTO parcels VALUES (1, 2, 1, 'Box', 1500), (2, NULL, 2, 'Crate', -1);
+INSERT INTO parcels VALUES (1, 1, 1, 'Box', 1500), (2, NULL, 2, 'Crate', -1);
 ALTER TABLE parcels ADD CONSTRAINT weighs CHECK (grams > 0) NOT VALID;
 CREATE UNIQUE INDEX ON parcels (lower(label));
 CREATE UNIQUE INDEX ON parcels (within) WHERE label <> 'spare';

@@ -18,6 +18,9 @@ func (r *Runner) addForeignKey(table *schema.Table, made schema.Constraint, c *p
 	if err != nil {
 		return err
 	}
+	if table.Tree != nil && (made.Rules.NotValid || r.only) {
+		return pgerr.New(pgerr.WrongObjectType, `a foreign key on partitioned table "%s" can be neither NOT VALID nor for that table ONLY`, table.Name)
+	}
 	made.Kind, made.References = schema.ForeignKey, parent.OID
 	made.Rules.OnUpdate, made.Rules.OnDelete, made.Rules.MatchFull = schema.ForeignActions[c.FkUpdAction], schema.ForeignActions[c.FkDelAction], c.FkMatchtype == "f"
 	if made.Fields, err = referringFields(table, c.FkAttrs); err != nil {

@@ -215,6 +215,8 @@ func checkInheritedColumn(table *schema.Table, column, wanted *schema.Column) er
 		return pgerr.New(pgerr.CollationMismatch, `child table "%s" has different collation for column "%s"`, table.Name, column.Name)
 	case column.Generated != wanted.Generated:
 		return pgerr.New(pgerr.DatatypeMismatch, `column "%s" in child table must be a generated column if and only if the parent's is`, column.Name)
+	case column.Generated && !sqlfront.SameExpr(column.Default, wanted.Default):
+		return pgerr.Unsupported(`generating column "%s" otherwise in a partition than in its parent`, column.Name)
 	case wanted.NotNull && !column.NotNull:
 		return pgerr.New(pgerr.DatatypeMismatch, `column "%s" in child table must be marked NOT NULL`, column.Name)
 	}
