@@ -1,8 +1,6 @@
 package nested
 
 import (
-	"errors"
-
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -15,28 +13,17 @@ var (
 	errArrayTooLarge = pgerr.New(pgerr.ProgramLimitExceeded, "a list is too large to be read as an array")
 )
 
-// array adds a list that is not NULL. Without a header its dimensions are those of the lists, and start at 1.
-func (a *assembler) array(out *vector.Vector, list *node, header []byte) {
+// array adds lists within a list that is not NULL, as an array with a dimension for each depth.
+func (a *assembler) array(out *vector.Vector, list *node) {
 	a.members, a.lengths = a.members[:0], a.lengths[:0]
-	a.addItems(list, 0, 0, out.Type.Element().Kind())
-	data := memory.Grow(out.Data, len(a.members))
-	switch {
-	case a.err != nil:
+	if a.addItems(list, 0, 0, out.Type.Element().Kind()); a.err != nil {
 		return
-	case len(a.members) == 0 || header == nil && len(a.lengths) == 1:
-		data = append(data, types.PlainArrayHeader...)
-	case header == nil:
-		inner := make([]types.Dimension, len(a.lengths)-1)
-		for i := range inner {
-			inner[i] = types.Dimension{Lower: 1, Length: a.lengths[i+1]}
-		}
-		data = types.AppendArrayHeader(data, 1, inner...)
-	case a.lengths[0]%int64(types.ArrayShape(header).Stride()) != 0:
-		a.fail(errors.New("an array does not fill its dimensions"))
-	default:
-		data = append(data, header...)
 	}
-	out.AppendBuilt(append(data, a.members...))
+	var inner []types.Dimension
+	for i := 1; i < len(a.lengths) && len(a.members) > 0; i++ {
+		inner = append(inner, types.Dimension{Lower: 1, Length: a.lengths[i]})
+	}
+	out.AppendBuilt(append(types.AppendArrayHeader(memory.Grow(out.Data, len(a.members)), 1, inner...), a.members...))
 }
 
 // addItems packs the scalars within a list, and holds its length against that of the others at its depth.

@@ -135,6 +135,13 @@ func (c *Column) Assemble(leaves []Entries, rows int, headerOf func(row int) []b
 	default:
 		t = types.JSONB
 	}
+	if t.IsArray() && c.IsList() {
+		out, err := lists(c.root, t, leaves[0], rows, headerOf, held)
+		if err != nil || t == c.Type() {
+			return out, err
+		}
+		return newAssembler(nil, out, held).recast(out, c.Type())
+	}
 	out := vector.New(t)
 	out.Spans = make([]vector.Span, 0, rows)
 	a := newAssembler(leaves, out, held)
@@ -142,12 +149,10 @@ func (c *Column) Assemble(leaves []Entries, rows int, headerOf func(row int) []b
 		switch {
 		case a.takeNull(c.root, 0):
 			out.AppendNull()
-		case !t.IsArray():
-			a.document(out, c.root)
-		case headerOf != nil:
-			a.array(out, c.root, headerOf(row))
+		case t.IsArray():
+			a.array(out, c.root)
 		default:
-			a.array(out, c.root, nil)
+			a.document(out, c.root)
 		}
 	}
 	if a.end() != nil || t == c.Type() {

@@ -3,6 +3,7 @@ package nested
 import (
 	"math"
 
+	"github.com/winnowdb/winnow/columnstore/internal/page"
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/value/jsonb"
 	"github.com/winnowdb/winnow/internal/value/shred"
@@ -169,22 +170,24 @@ func (f *Field) IsStored(low, high types.Value) bool {
 // Assemble returns the leaf of some rows, given all the entries that the field has for them, which it uses up.
 func (f *Field) Assemble(leaves []Entries, rows int, held *memory.Reservation) (*vector.Vector, error) {
 	out, root := vector.New(f.as), f.root
-	a := newAssembler(leaves, out, held)
+	out.Resize(rows)
+	out.Resize(0)
+	a, wanted := newAssembler(leaves, out, held), f.leaf.Form.Classes()
 	var document, one vector.Vector
-	for row := 0; row < rows && a.err == nil; row++ {
-		document.Reset(types.JSONB)
-		switch entries := a.next(0); {
-		case entries == nil:
-			a.fail(errLevels)
+	for out.Len() < rows && a.err == nil {
+		entries := a.next(0)
+		if entries == nil {
+			return nil, errLevels
+		}
+		if root.kind == scalarKind && f.appendQuickly(out, entries, wanted, rows-out.Len()) {
 			continue
+		}
+		switch document.Reset(types.JSONB); {
 		case entries.Definitions[0] < f.presentFrom:
 			a.skip(root, 0, entries.Definitions[0])
 			document.AppendNull()
 		case a.takeNull(root, 0):
 			document.AppendBytes(jsonb.NullValue)
-		case root.kind == scalarKind && entries.Definitions[0] == root.definition && f.appendQuickly(out, entries.Values, entries.FirstValue):
-			a.takeScalar(root, 0)
-			continue
 		default:
 			a.document(&document, root)
 		}
@@ -196,23 +199,34 @@ func (f *Field) Assemble(leaves []Entries, rows int, held *memory.Reservation) (
 	return out, a.end()
 }
 
-// appendQuickly adds the leaf of an entry, if that needs no document.
-func (f *Field) appendQuickly(out, values *vector.Vector, at int) bool {
-	switch class, known := classOf(values, at); {
-	case !known:
-		return false
-	case !f.leaf.Form.Classes().Has(class):
-		out.AppendNull()
-	case f.leaf.Form == shred.Kind:
-		out.AppendInt(int64(class))
-	case f.leaf.Form == shred.Float:
-		out.AppendFloat(values.Floats[at])
-	case f.leaf.Form == shred.Integer && values.Kind == types.Float:
-		out.AppendInt(int64(values.Floats[at]))
-	default:
-		return false
+// appendQuickly takes up to limit entries of a scalar, for as long as their leaves need no document. It reports whether it took any.
+func (f *Field) appendQuickly(out *vector.Vector, entries *page.Entries, wanted shred.Classes, limit int) bool {
+	values, form, taken := entries.Values, f.leaf.Form, 0
+	for _, definition := range entries.Definitions[:min(limit, len(entries.Definitions))] {
+		class, known, at := shred.Null, true, entries.FirstValue
+		if definition == f.root.definition {
+			class, known = classOf(values, at)
+		}
+		switch {
+		case !known:
+		case definition < f.presentFrom || !wanted.Has(class):
+			out.AppendNull()
+		case form == shred.Kind:
+			out.AppendInt(int64(class))
+		case form == shred.Float && values.Kind == types.Float:
+			out.AppendFloat(values.Floats[at])
+		case form == shred.Integer && values.Kind == types.Float:
+			out.AppendInt(int64(values.Floats[at]))
+		default:
+			known = false
+		}
+		if !known {
+			break
+		}
+		taken, entries.FirstValue = taken+1, at+int(types.BoolInt(definition == f.root.definition))
 	}
-	return true
+	entries.Repetitions, entries.Definitions = entries.Repetitions[taken:], entries.Definitions[taken:]
+	return taken > 0
 }
 
 // Enclose takes the range of a scalar field's values but NaN. It returns the classes that those may have, and the

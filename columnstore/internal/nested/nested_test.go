@@ -83,6 +83,23 @@ func TestOnlyLevelsThatAgreeGiveAValue(t *testing.T) {
 	}
 }
 
+func TestOnlyLevelsOfAListGiveAnArray(t *testing.T) {
+	c := mustParse(t, groupOf("items", format.Optional, 1, &format.ListType{}), groupOf("list", format.Repeated, 1, nil), scalarOf("n", format.Optional, format.Int32))
+	values, seen := vector.FromValues(types.Int4, types.IntValue(1), types.IntValue(2)), []string{}
+	for levels := range uint8(8 + 8*8) {
+		entries := page.Entries{Repetitions: []uint8{levels & 1}, Definitions: []uint8{levels >> 1 & 3}, Values: values}
+		if second := levels/8 - 1; levels >= 8 {
+			entries.Repetitions, entries.Definitions = append(entries.Repetitions, second&1), append(entries.Definitions, second>>1)
+		}
+		if text, err := assembleOne(c, entries); !errors.Is(err, errLevels) {
+			seen = append(seen, text)
+		}
+	}
+	if want := "NULL {} {NULL} {1} {NULL,NULL} {1,NULL} {NULL,1} {1,2}"; strings.Join(seen, " ") != want {
+		t.Errorf("the values are %v, want %s", seen, want)
+	}
+}
+
 func TestSchemasPastTheLimitsAreRefused(t *testing.T) {
 	number := scalarOf("n", format.Optional, format.Int32)
 	for _, elements := range [][]meta.Element{

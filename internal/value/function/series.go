@@ -19,12 +19,10 @@ func init() {
 	Define("generate_series(timestamptz, timestamptz, interval) timestamptz stable", SetOf(timestampSeries))
 	Define("generate_series(timestamptz, timestamptz, interval, text) timestamptz", SetOf(timestampSeries))
 
-	unnest := ListOf(func(_ *Call, argTypes []types.Type, args []types.Value) ([]types.Value, error) {
-		return types.UnpackArray(argTypes[0], args[0].Bytes).Elements, nil
-	})
-	unnest.Rows = func(argTypes []types.Type, args []types.Value) float64 {
-		return float64(len(types.UnpackArray(argTypes[0], args[0].Bytes).Elements))
-	}
+	unnest := Function{Expand: unnested, Properties: Properties{Rows: func(_ []types.Type, args []types.Value) float64 {
+		_, members := types.CutArrayHeader(args[0].Bytes)
+		return float64(types.CountMembers(members))
+	}}}
 	unnest.GivesElements = true
 	Define("unnest(anyarray) anyelement", unnest)
 	Define("generate_subscripts(anyarray, int4) int4", Function{Expand: subscriptSeries})
@@ -65,6 +63,16 @@ func countFrom(next, last, step int64) RowSet {
 		}
 		return limit, nil
 	}
+}
+
+func unnested(_ *Env, _ []types.Type, args []types.Value) (RowSet, error) {
+	_, members := types.CutArrayHeader([]byte(args[0].Bytes))
+	return func(out []*vector.Vector, limit int) (rows int, _ error) {
+		for ; rows < limit && len(members) > 0; rows++ {
+			members = out[0].AppendFirstMember(members)
+		}
+		return rows, nil
+	}, nil
 }
 
 func subscriptSeries(_ *Env, argTypes []types.Type, args []types.Value) (RowSet, error) {

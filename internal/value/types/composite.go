@@ -22,11 +22,16 @@ func AppendMember(dst []byte, kind Kind, v Value) []byte {
 	case v.Null:
 		return binary.BigEndian.AppendUint32(dst, nullLength)
 	case kind == Int:
-		return binary.BigEndian.AppendUint64(append(dst, 0, 0, 0, 8), uint64(v.Int))
+		return AppendWordMember(dst, uint64(v.Int))
 	case kind == Float:
-		return binary.BigEndian.AppendUint64(append(dst, 0, 0, 0, 8), math.Float64bits(v.Float))
+		return AppendWordMember(dst, math.Float64bits(v.Float))
 	}
 	return append(binary.BigEndian.AppendUint32(dst, uint32(len(v.Bytes))), v.Bytes...)
+}
+
+// AppendWordMember is AppendMember for an Int, or the bits of a Float.
+func AppendWordMember(dst []byte, word uint64) []byte {
+	return binary.BigEndian.AppendUint64(append(dst, 0, 0, 0, 8), word)
 }
 
 // CutMember splits off the first of some members. That of an Int or a Float is its eight bytes.
