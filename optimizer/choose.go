@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/optimizer/internal/estimate"
 	"github.com/winnowdb/winnow/optimizer/internal/joinorder"
+	"github.com/winnowdb/winnow/optimizer/internal/pregroup"
 	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
 )
 
@@ -47,14 +48,47 @@ func (c *chooser) choose(node plan.Node, estimated bool) plan.Node {
 		c.definitions[n.CTE] = n.Definition
 		n.Definition = c.choose(n.Definition, true)
 		c.estimator.Define(n.CTE, n.Definition, true)
+		n.Recomputed = c.recomputes(n)
 		n.Input = c.choose(n.Input, estimated)
 	case *plan.Recursive:
 		n.Seed = c.choose(n.Seed, true)
 		c.estimator.Define(n.Working, n.Seed, false)
 		n.Step = c.choose(n.Step, estimated)
 	default:
-		node = plan.MapInputs(node, func(input plan.Node) plan.Node { return c.choose(input, estimated) })
+		return c.overInputs(node, estimated)
 	}
+	return c.finish(node, estimated)
+}
+
+// overInputs makes the choices within the inputs of a node, and then those that it allows in the joins beneath it.
+func (c *chooser) overInputs(node plan.Node, estimated bool) plan.Node {
+	_, ranks := rankingOf(node)
+	ranks = ranks && c.enables(firstMatches)
+	aggregate, groups := node.(*plan.Aggregate)
+	groups = groups && !ranks && pregroup.Suits(aggregate) && c.readsMany(node) && c.enables(groupBeforeJoins)
+	estimated = estimated || ranks || groups
+	node = c.finish(plan.MapInputs(node, func(input plan.Node) plan.Node { return c.choose(input, estimated) }), estimated)
+	if ranks {
+		c.keepFirstMatches(node)
+	} else if groups && pregroup.Suits(node.(*plan.Aggregate)) {
+		return pregroup.Apply(c.estimator, node.(*plan.Aggregate))
+	}
+	return node
+}
+
+// readsMany reports whether a tree may have enough rows to be worth grouping early.
+func (c *chooser) readsMany(node plan.Node) bool {
+	switch n := node.(type) {
+	case *plan.Scan:
+		table := c.estimator.Table
+		return n.Source == nil && table != nil && table(n.Table) != nil && float64(table(n.Table).Rows()) >= pregroup.MinRows
+	case *plan.CTEScan, *plan.Expand:
+		return true
+	}
+	return slices.ContainsFunc(node.Inputs(), c.readsMany)
+}
+
+func (c *chooser) finish(node plan.Node, estimated bool) plan.Node {
 	if estimated {
 		c.fill(node)
 	} else if expand, ok := node.(*plan.Expand); ok {

@@ -27,8 +27,11 @@ type rule struct {
 }
 
 const (
-	orderJoins   = "order_joins"
-	orderFilters = "order_filters"
+	orderJoins       = "order_joins"
+	orderFilters     = "order_filters"
+	firstMatches     = "first_matches"
+	groupBeforeJoins = "group_before_joins"
+	recomputeCTEs    = "recompute_ctes"
 	// allOptional names all the optional rules at once.
 	allOptional = "optional"
 )
@@ -39,13 +42,18 @@ var rules = []rule{
 	// As in PostgreSQL, a constant that fails does no harm in a column that nothing reads.
 	{name: "prune_columns", wants: computes, apply: rewrite.PruneUnread},
 	{name: "fold_constants", wants: computes, apply: rewrite.Simplify},
+	{name: "hash_row_lists", optional: true, wants: hasLongList, apply: rewrite.HashRowLists},
 	{name: "unnest_subqueries", optional: true, wants: isCorrelated, apply: unnest.Subqueries},
+	{name: "narrow_outer_joins", optional: true, wants: padsRows, apply: rewrite.NarrowOuterJoins},
 	{name: "push_filters", wants: selectsRows, apply: rewrite.PushFilters},
 	{name: "read_leaves", optional: true, wants: asksPaths, consult: (*Options).readLeaves},
 	{name: "simplify_aggregates", optional: true, wants: sharesWork, apply: rewrite.SimplifyAggregates},
 	{name: "push_limits", wants: is[*plan.Limit], apply: rewrite.PushLimits},
 	{name: orderJoins, optional: true},
 	{name: orderFilters, optional: true},
+	{name: firstMatches, optional: true},
+	{name: groupBeforeJoins, optional: true},
+	{name: recomputeCTEs, optional: true},
 }
 
 // CheckRules refuses a name that Options.Disabled cannot hold.
@@ -113,8 +121,21 @@ func computes(n surveyed) bool {
 		is[*plan.Aggregate](n) || is[*plan.Window](n)
 }
 
+func hasLongList(n surveyed) bool {
+	return is[*plan.Filter](n) && len(n.exprs) >= rewrite.MinHashedRows || slices.ContainsFunc(n.exprs, func(e *expr.Expr) bool {
+		return e.Contains(func(e *expr.Expr) bool {
+			return (e.Op == expr.OpOr || e.Op == expr.OpAnd) && len(e.Args) >= rewrite.MinHashedRows
+		})
+	})
+}
+
+func padsRows(n surveyed) bool {
+	join, ok := n.Node.(*plan.Join)
+	return ok && join.Kind != plan.InnerJoin
+}
+
 func isCorrelated(n surveyed) bool {
-	return is[*plan.Lateral](n) || slices.ContainsFunc(n.exprs, func(e *expr.Expr) bool { return e.Has(expr.OpSubquery) })
+	return is[*plan.Lateral](n) || hasLongList(n) || slices.ContainsFunc(n.exprs, func(e *expr.Expr) bool { return e.Has(expr.OpSubquery) })
 }
 
 func selectsRows(n surveyed) bool {

@@ -16,6 +16,8 @@ import (
 type cteBinding struct {
 	cte  *plan.CTE
 	next *cteBinding
+	// recompute, unless nil, gives a reader rows of its own, and none are kept.
+	recompute func(*plan.CTEScan, demand) (plan.Morsels, error)
 
 	mutex sync.Mutex
 	store *spill.Store
@@ -86,6 +88,12 @@ func (s *scope) withBinding(binding *cteBinding) *scope {
 func (s *scope) with(n *plan.With, d demand) (morsels plan.Morsels, err error) {
 	binding := s.newBinding(n.CTE, n.Definition.Output())
 	binding.open = func(d demand) (*flow.Iterator, error) { return s.iterate(n.Definition, d) }
+	if n.Recomputed {
+		binding.recompute = func(reader *plan.CTEScan, d demand) (plan.Morsels, error) {
+			columns := expr.Refs(n.Definition.Output()[:len(reader.Columns)])
+			return s.openProjected(n.Definition, columns, d.through(reader.Columns, columns))
+		}
+	}
 	within := s.withBinding(binding)
 	release := func() {
 		within.close()
@@ -116,6 +124,9 @@ func (s *scope) cteScan(n *plan.CTEScan, d demand) (plan.Morsels, error) {
 	binding := s.ctes
 	for binding.cte != n.CTE {
 		binding = binding.next
+	}
+	if binding.recompute != nil {
+		return binding.recompute(n, d)
 	}
 	if d.drained {
 		err := binding.computeAll()

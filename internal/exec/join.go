@@ -6,7 +6,6 @@ import (
 	"github.com/winnowdb/winnow/internal/exec/internal/join"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
-	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // joinInput is one side of a join, with the columns that it is narrowed to and its keys among them.
@@ -33,9 +32,13 @@ func (s *scope) join(n *plan.Join, d demand) (plan.Morsels, error) {
 	var leftKeys, rightKeys []*expr.Expr
 	for _, key := range n.Keys {
 		leftKeys, rightKeys = append(leftKeys, key.Left), append(rightKeys, key.Right)
-		spec.KeyTypes = append(spec.KeyTypes, keyType(key.Left.Type, key.Right.Type))
+		spec.KeyTypes = append(spec.KeyTypes, join.KeyType(key.Left.Type, key.Right.Type))
 	}
 	needed := expr.SetOf(n.Output()).AddUsed(n.Conditions...)
+	if n.First != nil {
+		spec.First = &plan.FirstMatches{Order: plan.MapKeys(n.First.Order, s.outer.Apply), Count: n.First.Count}
+		needed.AddUsed(plan.KeyExprs(n.First.Order)...)
+	}
 	probe, build := newJoinInput(n.Left, needed, leftKeys), newJoinInput(n.Right, needed, rightKeys)
 	// Dropping a row of a side that can be padded with NULLs would make other rows, and not fewer.
 	if n.Kind != plan.FullJoin {
@@ -78,12 +81,4 @@ func acrossKeys(filters, from, to []*expr.Expr) []*expr.Expr {
 		}
 	}
 	return demand{filters: filters}.through(columns, equals).filters
-}
-
-// keyType returns a type that holds the values of both sides of an equality.
-func keyType(left, right types.Type) types.Type {
-	if left == right {
-		return left
-	}
-	return left.Bare()
 }

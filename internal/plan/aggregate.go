@@ -35,7 +35,7 @@ type AggregateCall struct {
 }
 
 func (c AggregateCall) mapped(each func(*expr.Expr) *expr.Expr) AggregateCall {
-	c.Args, c.Filter, c.OrderBy = expr.Map(c.Args, each), mapOptional(c.Filter, each), mapKeys(c.OrderBy, each)
+	c.Args, c.Filter, c.OrderBy = expr.Map(c.Args, each), mapOptional(c.Filter, each), MapKeys(c.OrderBy, each)
 	return c
 }
 

@@ -16,6 +16,8 @@ type With struct {
 	CTE        *CTE
 	Definition Node
 	Input      Node
+	// Recomputed, which the optimizer sets, has each reader run the definition, and no rows kept.
+	Recomputed bool
 }
 
 // Output implements Node.

@@ -97,6 +97,9 @@ func describe(node Node) description {
 	case *With:
 		d.kind, d.title = "CTE", "CTE "+n.CTE.Name
 		d.identify("CTE Name", n.CTE.Name)
+		if n.Recomputed {
+			d.add("Computed", "for each reader")
+		}
 	case *CTEScan:
 		d.kind, d.title = "CTE Scan", "CTE Scan on "+n.CTE.Name
 		d.identify("CTE Name", n.CTE.Name)
@@ -156,6 +159,9 @@ func (d *description) join(n *Join) {
 		d.add("Build Side", "first")
 	}
 	d.addList("Runtime Filter", filtered)
+	if first := n.First; first != nil {
+		d.add("Matches Needed", strings.TrimSuffix(fmt.Sprintf("first %d by %s", first.Count, formatKeys(first.Order)), " by "))
+	}
 }
 
 func formatKeys(keys []SortKey) string {

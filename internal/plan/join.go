@@ -45,6 +45,14 @@ type Join struct {
 	BuildLeft bool
 	// Keep, unless nil, narrows the output.
 	Keep []expr.Column
+	// First, unless nil, says which matches of a streamed row are needed. The join may leave out the others.
+	First *FirstMatches
+}
+
+// FirstMatches is the first Count rows in an Order, which reads only the built side. Of rows that tie, any will do.
+type FirstMatches struct {
+	Order []SortKey
+	Count int64
 }
 
 // JoinKey is an equality between the two sides.
@@ -86,6 +94,9 @@ func (n Join) Map(input func(Node) Node, each func(*expr.Expr) *expr.Expr) Node 
 	n.Conditions, n.Keys = expr.Map(n.Conditions, each), slices.Clone(n.Keys)
 	for i, key := range n.Keys {
 		n.Keys[i].Left, n.Keys[i].Right = each(key.Left), each(key.Right)
+	}
+	if n.First != nil {
+		n.First = &FirstMatches{Order: MapKeys(n.First.Order, each), Count: n.First.Count}
 	}
 	return &n
 }

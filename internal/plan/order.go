@@ -13,7 +13,8 @@ type SortKey struct {
 	NullsFirst bool
 }
 
-func mapKeys(keys []SortKey, each func(*expr.Expr) *expr.Expr) []SortKey {
+// MapKeys returns some keys with each applied to their expressions.
+func MapKeys(keys []SortKey, each func(*expr.Expr) *expr.Expr) []SortKey {
 	keys = slices.Clone(keys)
 	for i := range keys {
 		keys[i].Expr = each(keys[i].Expr)
@@ -47,7 +48,7 @@ func (n *Sort) Inputs() []Node { return []Node{n.Input} }
 
 // Map implements Node.
 func (n Sort) Map(input func(Node) Node, each func(*expr.Expr) *expr.Expr) Node {
-	n.Input, n.Keys = input(n.Input), mapKeys(n.Keys, each)
+	n.Input, n.Keys = input(n.Input), MapKeys(n.Keys, each)
 	return &n
 }
 

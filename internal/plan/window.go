@@ -90,7 +90,7 @@ func (n *Window) Inputs() []Node { return []Node{n.Input} }
 
 // Map implements Node.
 func (n Window) Map(input func(Node) Node, each func(*expr.Expr) *expr.Expr) Node {
-	n.Input, n.PartitionBy, n.OrderBy = input(n.Input), expr.Map(n.PartitionBy, each), mapKeys(n.OrderBy, each)
+	n.Input, n.PartitionBy, n.OrderBy = input(n.Input), expr.Map(n.PartitionBy, each), MapKeys(n.OrderBy, each)
 	n.Calls = slices.Clone(n.Calls)
 	for i := range n.Calls {
 		call := &n.Calls[i]

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"context"
 	"runtime"
 	"runtime/metrics"
 	"sync"
@@ -27,8 +28,12 @@ func (w Workers) Drain(input plan.Morsels, newConsumer func() (Consumer, error))
 	d.failedAt.Store(1<<63 - 1)
 	var group task.Group
 	wanted := w.useful(input) - 1
+	if wanted > 0 {
+		countDrains(w.Context, 1)
+		defer countDrains(w.Context, -1)
+	}
 	d.work(func() {
-		if wanted > 0 && !crowded() {
+		if wanted > 0 && !w.crowded() {
 			for ; wanted > 0; wanted-- {
 				group.Go(func() error {
 					d.work(func() {})
@@ -57,9 +62,42 @@ func (w Workers) Each(count int, take func(number int) (Job, error)) error {
 	return w.Drain(jobs, func() (Consumer, error) { return Consumer{}, nil })
 }
 
-// crowded reports whether every processor has other work waiting for it. More workers would then gain no time,
-// and each would have a table of its own to fill and merge.
-func crowded() bool {
+// Do is Each for jobs that are listed.
+func (w Workers) Do(jobs ...Job) error {
+	if w.Count > 1 && len(jobs) > 1 {
+		return w.Each(len(jobs), func(number int) (Job, error) { return jobs[number], nil })
+	}
+	for _, job := range jobs {
+		if err := cmp.Or(w.Context.Err(), job()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// busy counts the calls of Drain that could use several workers, by the context of their statement.
+var busy = struct {
+	sync.Mutex
+	drains map[context.Context]int
+}{drains: map[context.Context]int{}}
+
+// countDrains returns how many statements have such a call.
+func countDrains(ctx context.Context, change int) int {
+	busy.Lock()
+	defer busy.Unlock()
+	if busy.drains[ctx] += change; busy.drains[ctx] == 0 {
+		delete(busy.drains, ctx)
+	}
+	return len(busy.drains)
+}
+
+// crowded reports whether other statements keep every processor busy. More workers would then gain no time, and each would
+// have a table of its own to fill and merge. A statement that runs alone always gets its workers, whatever the collector is doing.
+// The scheduler is asked as well, since the others may be waiting for a lock or a client.
+func (w Workers) crowded() bool {
+	if countDrains(w.Context, 0) <= w.Count {
+		return false
+	}
 	sample := []metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
 	metrics.Read(sample)
 	return sample[0].Value.Uint64() > uint64(runtime.GOMAXPROCS(0))

@@ -13,13 +13,13 @@ import (
 
 func init() {
 	notZero := func(divisor types.Value) bool { return types.NumericSign(divisor.Bytes) != 0 }
-	Define("+(numeric, numeric) numeric", numericOperator(scaledSum(1).batch, types.Wide.Add, types.AddNumeric).AsMonotone())
-	Define("-(numeric, numeric) numeric", numericOperator(scaledSum(-1).batch, types.Wide.Sub, types.SubNumeric).AsMonotone())
-	Define("*(numeric, numeric) numeric", numericOperator(multiplyScaledBatch, types.Wide.Mul, types.MulNumeric).AsMonotone())
+	Define("+(numeric, numeric) numeric", numericOperator(scaledSum(1).batch, types.Wide.Add, types.AddNumeric).AsMonotone().asPolynomial())
+	Define("-(numeric, numeric) numeric", numericOperator(scaledSum(-1).batch, types.Wide.Sub, types.SubNumeric).AsMonotone().asPolynomial())
+	Define("*(numeric, numeric) numeric", numericOperator(multiplyScaledBatch, types.Wide.Mul, types.MulNumeric).AsMonotone().asPolynomial())
 	// A quotient is not monotone: it is rounded at a scale that depends on the dividend.
-	Define("/(numeric, numeric) numeric", numericOperator(nil, types.Wide.Div, types.DivNumeric))
+	Define("/(numeric, numeric) numeric", numericOperator(nil, types.Wide.Div, types.DivNumeric).asQuotient())
 	Define("% mod(numeric, numeric) numeric", numericOperator(nil, types.Wide.Rem, remainderNumeric).Guarded(1, notZero))
-	Define("-(numeric) numeric", numericFunction(always(types.Wide.Neg), infallibly(types.NegateNumeric)).AsInfallible().AsMonotone())
+	Define("-(numeric) numeric", numericFunction(always(types.Wide.Neg), infallibly(types.NegateNumeric)).AsInfallible().AsMonotone().asPolynomial())
 	Define("@ abs(numeric) numeric", numericFunction(always(types.Wide.Abs), infallibly(absNumeric)).AsInfallible())
 }
 

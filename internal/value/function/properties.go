@@ -2,6 +2,7 @@ package function
 
 import (
 	"cmp"
+	"strings"
 	"sync"
 
 	"golang.org/x/text/language"
@@ -17,6 +18,9 @@ type Properties struct {
 	Trend func(position int, args []types.Value) Trend
 	// OneToOne says that while the other arguments are constant, unequal values of one give unequal results, and NULL gives NULL.
 	OneToOne bool
+	// FailsOnlyIfHuge reports whether a call on numerics fails only if its result has more digits than a numeric holds,
+	// and gives no more digits than its arguments have together. An argument that is not constant is NULL.
+	FailsOnlyIfHuge func(args []types.Value) bool
 	// Pattern is set for a test of the first argument against a pattern, which is the second.
 	Pattern *Pattern
 	// Encloses is set for a test of whether one argument lies in the other, which is a stretch of the former's order.
@@ -136,6 +140,18 @@ func (f Function) AsMonotone() Function {
 // AsOneToOne sets OneToOne.
 func (f Function) AsOneToOne() Function {
 	f.OneToOne = true
+	return f
+}
+
+// asPolynomial sets FailsOnlyIfHuge for every call.
+func (f Function) asPolynomial() Function {
+	f.FailsOnlyIfHuge = func([]types.Value) bool { return true }
+	return f
+}
+
+// asQuotient sets FailsOnlyIfHuge for the calls whose second argument is a constant other than zero.
+func (f Function) asQuotient() Function {
+	f.FailsOnlyIfHuge = func(args []types.Value) bool { return !args[1].Null && strings.Trim(args[1].Bytes, "-0.") != "" }
 	return f
 }
 

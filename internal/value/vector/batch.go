@@ -114,26 +114,32 @@ func (b *Batch) Size() int64 {
 
 // Concat returns one batch with copies of the rows of all the pieces.
 func Concat(columnTypes []types.Type, pieces []*Batch) *Batch {
-	whole, rows := NewBatch(columnTypes), 0
+	whole := &Batch{Columns: make([]*Vector, len(columnTypes))}
 	for _, piece := range pieces {
-		rows += piece.Rows
+		whole.Rows += piece.Rows
 	}
-	for i, column := range whole.Columns {
-		bytes := 0
-		for _, piece := range pieces {
-			bytes += len(piece.Columns[i].Data)
-		}
-		if len(pieces) > 0 {
-			column.Kind, column.Scale = pieces[0].Columns[i].Kind, pieces[0].Columns[i].Scale
-		}
-		if bytes > 0 {
-			column.Data = Resized(column.Data, bytes+copySlack)[:0]
-		}
-		column.Resize(rows)
-		column.Resize(0)
-	}
-	for _, piece := range pieces {
-		whole.Append(piece)
+	for i, t := range columnTypes {
+		whole.Columns[i] = ConcatColumn(t, pieces, i)
 	}
 	return whole
+}
+
+// ConcatColumn is Concat for the column at one position.
+func ConcatColumn(t types.Type, pieces []*Batch, position int) *Vector {
+	column, rows, bytes := New(t), 0, 0
+	for _, piece := range pieces {
+		rows, bytes = rows+piece.Rows, bytes+len(piece.Columns[position].Data)
+	}
+	if len(pieces) > 0 {
+		column.Kind, column.Scale = pieces[0].Columns[position].Kind, pieces[0].Columns[position].Scale
+	}
+	if bytes > 0 {
+		column.Data = Resized(column.Data, bytes+copySlack)[:0]
+	}
+	column.Resize(rows)
+	column.Resize(0)
+	for _, piece := range pieces {
+		column.Append(piece.Columns[position])
+	}
+	return column
 }

@@ -263,7 +263,8 @@ func (g *Graph) focus(link *link, input int, key, otherKey *expr.Expr, links []*
 	if rows > other/2 && g.care > bySketches && len(r.scan.Filters) > 0 {
 		rows, _ = r.groups([]*expr.Expr{e.trace(key)})
 	}
-	if rows > other/2 {
+	// In doubt the sketches err on the high side, which makes the join worth a look at the samples.
+	if rows > other || rows > other/2 && g.care > bySketches {
 		return 1
 	}
 	return min(1/blind, own/other)

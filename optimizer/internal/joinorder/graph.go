@@ -88,6 +88,12 @@ func (p *Planner) findKeys(join *plan.Join) {
 		}
 		return ok
 	})
+	p.Build(join, join.BuildLeft)
+}
+
+// Build says which side of a join is built, and chooses the runtime filters that go with it.
+func (p *Planner) Build(join *plan.Join, left bool) {
+	join.BuildLeft = left
 	dropsProbe := join.Kind != plan.FullJoin && (join.BuildLeft || join.Kind == plan.InnerJoin || join.Kind == plan.SemiJoin)
 	build := join.Right
 	if join.BuildLeft {

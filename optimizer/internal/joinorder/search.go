@@ -88,7 +88,20 @@ func (g *graph) connect(left, right *tree) connection {
 	return best
 }
 
-func isEquality(e *expr.Expr) bool { return e.Op == expr.OpEq || e.Op == expr.OpNotDistinct }
+// isEquality reports whether a condition can be hashed: the executor also does that for an OR with an equality in each arm.
+func isEquality(e *expr.Expr) bool {
+	if e.Op == expr.OpIn {
+		return !slices.ContainsFunc(e.Args, func(arg *expr.Expr) bool { return !arg.Has(expr.OpColumn) })
+	}
+	if e.Op != expr.OpOr {
+		return e.Op == expr.OpEq || e.Op == expr.OpNotDistinct
+	}
+	return !slices.ContainsFunc(e.Args, func(arm *expr.Expr) bool {
+		return !slices.ContainsFunc(arm.Conjuncts(), func(term *expr.Expr) bool {
+			return term.Op != expr.OpOr && isEquality(term) && term.Args[0].Has(expr.OpColumn) && term.Args[1].Has(expr.OpColumn)
+		})
+	})
+}
 
 // completes reports whether the join of two trees is the first that has all that a condition reads.
 func completes(condition estimate.Condition, left, right *tree) bool {

@@ -19,11 +19,20 @@ func InlineCTEs(env *expr.Env, root plan.Node) plan.Node {
 		case readers > 1 || with.CTE.Materialized || plan.IsVolatile(with.Definition):
 			return node
 		}
-		if inlined := inline(with.Input, with); countReaders(inlined, with.CTE) == 0 {
+		inlined := replaceReaders(with.Input, with.CTE, func(scan *plan.CTEScan) plan.Node {
+			return &plan.Project{Input: with.Definition, Columns: scan.Columns, Exprs: expr.Refs(with.Definition.Output()[:len(scan.Columns)])}
+		})
+		if countReaders(inlined, with.CTE) == 0 {
 			return inlined
 		}
 		return node
 	})
+}
+
+// CountReaders returns how many scans of a CTE a tree has, and whether none of them can run many times.
+func CountReaders(root plan.Node, cte *plan.CTE) (readers int, once bool) {
+	empty := func(scan *plan.CTEScan) plan.Node { return &plan.Values{Columns: scan.Columns} }
+	return countReaders(root, cte), countReaders(replaceReaders(root, cte, empty), cte) == 0
 }
 
 func countReaders(root plan.Node, cte *plan.CTE) (readers int) {
@@ -35,12 +44,13 @@ func countReaders(root plan.Node, cte *plan.CTE) (readers int) {
 	return readers
 }
 
-func inline(node plan.Node, with *plan.With) plan.Node {
-	below := func(input plan.Node) plan.Node { return inline(input, with) }
+// replaceReaders replaces the scans of a CTE that run at most once.
+func replaceReaders(node plan.Node, cte *plan.CTE, with func(*plan.CTEScan) plan.Node) plan.Node {
+	below := func(input plan.Node) plan.Node { return replaceReaders(input, cte, with) }
 	switch n := node.(type) {
 	case *plan.CTEScan:
-		if n.CTE == with.CTE {
-			return &plan.Project{Input: with.Definition, Columns: n.Columns, Exprs: expr.Refs(with.Definition.Output()[:len(n.Columns)])}
+		if n.CTE == cte {
+			return with(n)
 		}
 	case *plan.Lateral:
 		once := *n

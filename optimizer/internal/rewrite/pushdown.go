@@ -9,10 +9,14 @@ import (
 )
 
 // PushFilters moves each condition as far toward the scans as it can go, and derives others along equalities.
-func PushFilters(env *expr.Env, root plan.Node) plan.Node { return pusher{env}.push(root, nil) }
+func PushFilters(env *expr.Env, root plan.Node) plan.Node {
+	return pusher{env, map[*plan.CTE][]reading{}}.push(root, nil)
+}
 
 type pusher struct {
 	env *expr.Env
+	// readings has the scans of each CTE that have been passed.
+	readings map[*plan.CTE][]reading
 }
 
 func (p pusher) alone(n plan.Node) plan.Node { return p.push(n, nil) }
@@ -65,7 +69,7 @@ func (p pusher) push(node plan.Node, conditions []*expr.Expr) plan.Node {
 	case *plan.Scan:
 		if n.Sample == nil {
 			var pushed []*expr.Expr
-			pushed, conditions = splitMovable(conditions, func(*expr.Expr) bool { return true })
+			pushed, conditions = SplitMovable(conditions, func(*expr.Expr) bool { return true })
 			n.Filters = withoutRepeats(append(n.Filters, pushed...))
 		}
 	case *plan.Project:
@@ -95,14 +99,15 @@ func (p pusher) push(node plan.Node, conditions []*expr.Expr) plan.Node {
 			n.Input = p.alone(n.Input)
 		}
 	case *plan.With:
-		n.Definition = p.alone(n.Definition)
-		n.Input, conditions = p.into(n.Input, conditions)
+		conditions = p.with(n, conditions)
+	case *plan.CTEScan:
+		p.noteReading(n, conditions)
 	case *plan.Lateral:
 		n.Right = p.alone(n.Right)
 		n.Left, conditions = p.into(n.Left, conditions)
 	case *plan.Union:
 		var pushed []*expr.Expr
-		pushed, conditions = splitMovable(conditions, func(condition *expr.Expr) bool { return !condition.Has(expr.OpSubquery) })
+		pushed, conditions = SplitMovable(conditions, func(condition *expr.Expr) bool { return !condition.Has(expr.OpSubquery) })
 		for i, branch := range n.Branches {
 			n.Branches[i] = p.push(branch, p.restate(pushed, expr.Substitute(n.Columns, expr.Refs(branch.Output()))))
 		}
@@ -114,9 +119,9 @@ func (p pusher) push(node plan.Node, conditions []*expr.Expr) plan.Node {
 	return Filtered(node, conditions...)
 }
 
-// splitMovable picks the movable conditions that pass a test. One that can fail does not overtake a subquery or a
+// SplitMovable picks the movable conditions that pass a test. One that can fail does not overtake a subquery or a
 // volatile condition, which may be its guard.
-func splitMovable(conditions []*expr.Expr, test func(*expr.Expr) bool) (pushed, rest []*expr.Expr) {
+func SplitMovable(conditions []*expr.Expr, test func(*expr.Expr) bool) (pushed, rest []*expr.Expr) {
 	guarded := false
 	return Partition(conditions, func(condition *expr.Expr) bool {
 		if !movable(condition) {
@@ -141,7 +146,7 @@ func withoutRepeats(conditions []*expr.Expr) (distinct []*expr.Expr) {
 
 // into pushes the conditions that are over an input's own columns.
 func (p pusher) into(input plan.Node, conditions []*expr.Expr) (plan.Node, []*expr.Expr) {
-	pushed, rest := splitMovable(conditions, expr.SetOf(input.Output()).Covers)
+	pushed, rest := SplitMovable(conditions, expr.SetOf(input.Output()).Covers)
 	return p.push(input, pushed), rest
 }
 
@@ -156,10 +161,19 @@ func (p pusher) throughComputed(input plan.Node, conditions []*expr.Expr, column
 		repeatable[columns[i].ID] = !e.IsVolatile() && !e.Has(expr.OpSubquery) && IsSmall(e)
 		uses[columns[i].ID] = columnUses(e)
 	}
-	pushed, rest := splitMovable(conditions, func(condition *expr.Expr) bool {
+	pushed, rest := SplitMovable(conditions, func(condition *expr.Expr) bool {
 		return repeatable.Covers(condition) && !multiplies(condition, uses) && (!grouped || SeesOnlyEquality(condition, isColumn))
 	})
+	if grouped {
+		pushed = append(pushed, impliedOnKeys(rest, columns, func(i int) bool { return repeatable[columns[i].ID] && !exprs[i].MayFail() })...)
+	}
 	return p.push(input, p.restate(pushed, expr.Substitute(columns, exprs))), rest
+}
+
+// impliedOnKeys returns what some conditions on groups imply for those of their keys that are usable.
+func impliedOnKeys(conditions []*expr.Expr, keys []expr.Column, usable func(i int) bool) []*expr.Expr {
+	implied, _ := Partition(allImpliedOn(conditions, expr.SetOf(keepAt(keys, usable))), func(e *expr.Expr) bool { return SeesOnlyEquality(e, isColumn) })
+	return implied
 }
 
 func isColumn(e *expr.Expr) bool { return e.Op == expr.OpColumn }
@@ -178,7 +192,7 @@ func IsSmall(e *expr.Expr) bool {
 func (p pusher) throughKeys(input plan.Node, conditions, keys []*expr.Expr) (plan.Node, []*expr.Expr) {
 	plain, _ := Partition(keys, isColumn)
 	columns := expr.Used(plain...)
-	pushed, rest := splitMovable(conditions, func(condition *expr.Expr) bool {
+	pushed, rest := SplitMovable(conditions, func(condition *expr.Expr) bool {
 		return columns.Covers(condition) && SeesOnlyEquality(condition, isColumn)
 	})
 	return p.push(input, pushed), rest

@@ -11,7 +11,7 @@ import (
 // join pushes conditions into n, which the caller has copied.
 func (p pusher) join(n *plan.Join, above []*expr.Expr) plan.Node {
 	output := n.Output()
-	narrowOuterJoin(n, above)
+	stopPadding(n, func(side []expr.Column) bool { return anyRejectsNulls(above, expr.SetOf(side)) })
 	if anti, rest := asAntiJoin(n, above); anti != nil {
 		return p.push(anti, rest)
 	}
@@ -22,7 +22,7 @@ func (p pusher) join(n *plan.Join, above []*expr.Expr) plan.Node {
 	case plan.FullJoin:
 	case plan.InnerJoin:
 		var joining []*expr.Expr
-		joining, above = splitMovable(above, func(*expr.Expr) bool { return true })
+		joining, above = SplitMovable(above, func(*expr.Expr) bool { return true })
 		if n.Speculative {
 			joining = onlyForMatches(joining, on, left, right)
 		}
@@ -72,26 +72,6 @@ func filtersWithin(node plan.Node) []*expr.Expr {
 	return nil
 }
 
-// narrowOuterJoin stops a join from padding rows that the conditions above it would reject.
-func narrowOuterJoin(n *plan.Join, above []*expr.Expr) {
-	switch n.Kind {
-	case plan.FullJoin:
-		switch {
-		case anyRejectsNulls(above, expr.SetOf(n.Left.Output())):
-		case anyRejectsNulls(above, expr.SetOf(n.Right.Output())):
-			n.Left, n.Right = n.Right, n.Left
-		default:
-			return
-		}
-		n.Kind = plan.LeftJoin
-		fallthrough
-	case plan.LeftJoin:
-		if anyRejectsNulls(above, expr.SetOf(n.Right.Output())) {
-			n.Kind = plan.InnerJoin
-		}
-	}
-}
-
 // asAntiJoin rewrites A LEFT JOIN B WHERE B.x IS NULL as an anti join with NULLs for B, if x is never NULL in a match.
 func asAntiJoin(n *plan.Join, above []*expr.Expr) (anti plan.Node, rest []*expr.Expr) {
 	if n.Kind != plan.LeftJoin || slices.ContainsFunc(n.Conditions, (*expr.Expr).IsVolatile) {
@@ -118,13 +98,18 @@ func asAntiJoin(n *plan.Join, above []*expr.Expr) (anti plan.Node, rest []*expr.
 
 // splitSide returns the conditions to test on one side, with what the others imply for it, and those others.
 func splitSide(conditions []*expr.Expr, side expr.ColumnSet) (pushed, rest []*expr.Expr) {
-	pushed, rest = splitMovable(conditions, side.Covers)
-	for _, condition := range rest {
-		if implied := impliedOn(condition, side); implied != nil && !side.Covers(condition) {
-			pushed = append(pushed, implied.Conjuncts()...)
+	pushed, rest = SplitMovable(conditions, side.Covers)
+	return append(pushed, allImpliedOn(rest, side)...), rest
+}
+
+// allImpliedOn returns what the conditions that also read other columns imply for some.
+func allImpliedOn(conditions []*expr.Expr, columns expr.ColumnSet) (all []*expr.Expr) {
+	for _, condition := range conditions {
+		if implied := impliedOn(condition, columns); implied != nil && !columns.Covers(condition) {
+			all = append(all, implied.Conjuncts()...)
 		}
 	}
-	return pushed, rest
+	return all
 }
 
 // EquatedColumns returns the two columns that a condition equates.

@@ -19,6 +19,10 @@ type call struct {
 	on   []*expr.Expr
 	// guard holds for the outer rows that make the call.
 	guard []*expr.Expr
+	// drained says that every row of the body is read.
+	drained bool
+	// mayStop says that the call may be needed for only the first outer rows.
+	mayStop bool
 }
 
 func callOf(e *expr.Expr, guard []*expr.Expr) *call {
@@ -106,6 +110,7 @@ func (o *outer) join(kind plan.JoinKind, c *call) (results []*expr.Expr, ok bool
 		return nil, false
 	}
 	body := c.body
+	c.mayStop = len(c.params) > 0 && o.stoppable[c.params[0].ID]
 	if !kind.HasRightColumns() && c.test == nil {
 		body = withoutLimit(body)
 	}
@@ -217,7 +222,10 @@ func padded(right plan.Node, results []*expr.Expr) (plan.Node, []*expr.Expr) {
 // joinTotal joins an aggregate without keys, which has a row even where its input has none.
 // It returns the value of each result.
 func (o *outer) joinTotal(c *call, total *plan.Aggregate) (expr.Substitution, bool) {
-	l, ok := c.liftWith(o.rows, total, func(l *lifter) (lifted, bool) { return l.grouping(total) })
+	l, ok := c.liftWith(o.rows, total, func(l *lifter) (lifted, bool) {
+		l.drained = true
+		return l.grouping(total)
+	})
 	if !ok {
 		return nil, false
 	}

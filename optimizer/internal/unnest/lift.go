@@ -31,12 +31,16 @@ type lifter struct {
 	used []expr.Column
 	// domain returns the distinct values of the parameters. Without it, they must come from equalities in the core.
 	domain func() lifted
+	// drained says that every row of the node at hand is read.
+	drained bool
+	// working is the recursion whose step is at hand, or nil.
+	working *plan.Recursive
 }
 
 // liftWith tries lift first without a domain, which computes the core for values that no outer row may have,
 // and so serves only a core that cannot fail.
 func (c *call) liftWith(rows, core plan.Node, lift func(*lifter) (lifted, bool)) (lifting, bool) {
-	l := &lifter{call: c}
+	l := &lifter{call: c, drained: c.drained}
 	var values []*expr.Expr
 	for i, param := range c.params {
 		if plan.ContainsExpr(core, func(e *expr.Expr) bool { return e.Op == expr.OpOuter && e.ID == param.ID }) {
@@ -114,9 +118,17 @@ func (l *lifter) over(n plan.Node, below lifted) plan.Node {
 }
 
 func (l *lifter) lift(node plan.Node) (lifted, bool) {
+	if scan, ok := node.(*plan.CTEScan); ok && l.correlated(scan) {
+		return l.workingRows(scan)
+	}
 	if !l.correlated(node) || len(node.Inputs()) == 0 {
 		return l.source(node)
 	}
+	if n, ok := node.(*plan.Recursive); ok {
+		return l.recursive(n)
+	}
+	defer func(above bool) { l.drained = above }(l.drained)
+	l.drained = drains(node, l.drained)
 	switch n := node.(type) {
 	case *plan.Filter:
 		return l.filter(n)
@@ -268,6 +280,10 @@ func (l *lifter) join(n *plan.Join) (lifted, bool) {
 }
 
 func (l *lifter) union(n *plan.Union) (lifted, bool) {
+	if l.working != nil {
+		// A branch that does not read the round before would go on giving rows for the recursions that have ended.
+		return lifted{}, false
+	}
 	params := renewed(l.used)
 	union := &plan.Union{Columns: slices.Concat(n.Columns, params)}
 	for _, branch := range n.Branches {
@@ -288,7 +304,7 @@ func (l *lifter) limit(n *plan.Limit) (lifted, bool) {
 	}
 	input, order := n.Input, []plan.SortKey(nil)
 	if sorted, ok := input.(*plan.Sort); ok {
-		input, order = sorted.Input, sorted.Keys
+		input, order, l.drained = sorted.Input, sorted.Keys, true
 	} else if rewrite.IsOrdered(input) {
 		return lifted{}, false
 	}

@@ -17,19 +17,24 @@ import (
 
 // Subqueries rewrites a whole tree, from its innermost subqueries out.
 func Subqueries(env *expr.Env, root plan.Node) plan.Node {
+	drained, stoppable := expr.ColumnSet{}, expr.ColumnSet{}
+	addStoppable(root, false, stoppable)
+	if addDrained(root, false, drained); len(drained) > 0 {
+		root = rewrite.BottomUp(env, root, filterOuterRows)
+	}
 	return rewrite.BottomUp(env, root, func(node plan.Node) plan.Node {
 		switch n := node.(type) {
 		case *plan.Filter:
-			return filter(n.Input, n.Conditions)
+			return filter(n.Input, n.Conditions, stoppable)
 		case *plan.Join:
 			if nested, plain := rewrite.Partition(rewrite.Conjuncts(n.Conditions...), hasSubquery); n.Kind == plan.InnerJoin && nested != nil {
 				n.Conditions = plain
-				return filter(n, nested)
+				return filter(n, nested, stoppable)
 			}
 		case *plan.Project, *plan.Aggregate:
-			return values(n)
+			return values(n, stoppable)
 		case *plan.Lateral:
-			return lateral(n)
+			return lateral(n, len(n.Params) > 0 && drained[n.Params[0].ID])
 		}
 		return node
 	})
@@ -40,16 +45,20 @@ func hasSubquery(e *expr.Expr) bool { return e.Has(expr.OpSubquery) }
 // outer is the rows on which expressions are evaluated. Each subquery that is joined to it adds to its columns.
 type outer struct {
 	rows plan.Node
+	// stoppable has the parameters of the subqueries that may be needed for only the first of the rows.
+	stoppable expr.ColumnSet
 }
 
-func filter(input plan.Node, conditions []*expr.Expr) plan.Node {
+func filter(input plan.Node, conditions []*expr.Expr, stoppable expr.ColumnSet) plan.Node {
 	nested, plain := rewrite.Partition(rewrite.Conjuncts(conditions...), hasSubquery)
 	if nested == nil || rewrite.IsOrdered(input) {
 		return rewrite.Filtered(input, conditions...)
 	}
-	o := &outer{rows: rewrite.Filtered(input, plain...)}
+	o := &outer{rows: rewrite.Filtered(input, plain...), stoppable: stoppable}
 	for _, condition := range nested {
-		if !o.keepWhere(condition) {
+		if keyed, ok := o.asKey(condition); ok {
+			o.rows = rewrite.Filtered(o.rows, keyed)
+		} else if !o.keepWhere(condition) {
 			condition = o.replace(condition, nil, true)
 			o.rows = rewrite.Filtered(o.rows, condition)
 		}
@@ -57,7 +66,7 @@ func filter(input plan.Node, conditions []*expr.Expr) plan.Node {
 	return rewrite.Projected(o.rows, input.Output(), nil)
 }
 
-func values(n plan.Node) plan.Node {
+func values(n plan.Node, stoppable expr.ColumnSet) plan.Node {
 	input := n.Inputs()[0]
 	if !slices.ContainsFunc(plan.Exprs(n), hasSubquery) || rewrite.IsOrdered(input) {
 		return n
@@ -67,7 +76,7 @@ func values(n plan.Node) plan.Node {
 	}) {
 		return n
 	}
-	o := &outer{rows: input}
+	o := &outer{rows: input, stoppable: stoppable}
 	n = plan.MapExprs(n, func(e *expr.Expr) *expr.Expr { return o.replace(e, nil, false) })
 	return plan.MapInputs(n, func(plan.Node) plan.Node { return o.rows })
 }
@@ -155,12 +164,27 @@ func (o *outer) replace(e *expr.Expr, guard []*expr.Expr, nullIsFalse bool) *exp
 
 func isNotTrue(e *expr.Expr) *expr.Expr { return expr.Not(expr.Coalesce(types.Bool, e, expr.False)) }
 
-func lateral(n *plan.Lateral) plan.Node {
+// filterOuterRows tests before a lateral join what reads only its left side, so that nothing is computed for the rows that fail.
+func filterOuterRows(node plan.Node) plan.Node {
+	n, ok := node.(*plan.Filter)
+	if !ok {
+		return node
+	}
+	loop, ok := n.Input.(*plan.Lateral)
+	if !ok {
+		return node
+	}
+	own, rest := rewrite.SplitMovable(rewrite.Conjuncts(n.Conditions...), expr.SetOf(loop.Left.Output()).Covers)
+	loop.Left = filterOuterRows(rewrite.Filtered(loop.Left, own...))
+	return rewrite.Filtered(loop, rest...)
+}
+
+func lateral(n *plan.Lateral, drained bool) plan.Node {
 	if rewrite.IsOrdered(n.Left) || len(n.Conditions) > 0 && hasSubquery(expr.And(n.Conditions...)) {
 		return n
 	}
 	o := &outer{rows: n.Left}
-	results, ok := o.join(n.Kind, &call{params: n.Params, args: n.Args, body: n.Right, on: n.Conditions})
+	results, ok := o.join(n.Kind, &call{params: n.Params, args: n.Args, body: n.Right, on: n.Conditions, drained: drained})
 	if !ok {
 		return n
 	}

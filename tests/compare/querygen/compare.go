@@ -23,7 +23,7 @@ const (
 
 type servers struct {
 	winnow, postgres *pgconn.PgConn
-	large            bool
+	large, shapes    bool
 }
 
 func connect(ctx context.Context, winnow, postgres string) (s servers, err error) {
@@ -160,7 +160,7 @@ func (s servers) compare(ctx context.Context, q query) (got, want outcome, v ver
 
 // try runs the query of a seed, and prints it if the servers differ.
 func (s servers) try(ctx context.Context, seed uint64) (verdict, error) {
-	q := generate(seed, s.large)
+	q := generate(seed, s.large, s.shapes)
 	got, want, v, err := s.compare(ctx, q)
 	if v != different || err != nil {
 		return v, err

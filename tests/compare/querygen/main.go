@@ -1,9 +1,9 @@
 // Querygen runs random queries on Winnow and on PostgreSQL 16, and reports each on which they differ
 // in values, column names, types or SQLSTATE. A query that differs is shrunk before it is shown.
 //
-//	go run ./tests/compare/querygen -winnow DSN -postgres DSN [-seed N] [-count N] [-large]
+//	go run ./tests/compare/querygen -winnow DSN -postgres DSN [-seed N] [-count N] [-large | -shapes]
 //
-// It makes the schema "querygen" on both servers. A query depends only on its seed and -large,
+// It makes the schema "querygen" on both servers. A query depends only on its seed and those two flags,
 // so -seed N -count 1 replays one.
 package main
 
@@ -24,9 +24,10 @@ func main() {
 	first := flag.Uint64("seed", 0, "seed of the first query")
 	count := flag.Uint64("count", 1000, "how many queries to run")
 	large := flag.Bool("large", false, "give one table enough rows for several batches and pages")
+	shapes := flag.Bool("shapes", false, "run only the shapes that the planner rewrites")
 	limit := flag.Int("max-differences", 20, "stop after this many differences")
 	flag.Parse()
-	if *winnow == "" || *postgres == "" {
+	if *winnow == "" || *postgres == "" || *large && *shapes {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -36,7 +37,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	servers.large = *large
+	servers.large, servers.shapes = *large, *shapes
 	tally := map[verdict]int{}
 	for seed := *first; seed < *first+*count && tally[different] < *limit; seed++ {
 		if seed == *first || seed%seedsPerDataset == 0 {

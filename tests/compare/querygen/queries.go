@@ -17,15 +17,18 @@ type query struct {
 	changes bool
 }
 
-func generate(seed uint64, large bool) query {
+func generate(seed uint64, large, shapesOnly bool) query {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), large: large}
-	if g.oneIn(3) && !large {
+	if g.oneIn(3) && !large && !shapesOnly {
 		g.risky, g.mistyped = true, g.oneIn(3)
 		table := g.table("t1")
 		e := g.expr(scope{terms: table.terms}, pick(g, commonKinds), 1+g.IntN(3))
 		return query{fragment: sql("SELECT %s FROM %s WHERE id = "+strconv.Itoa(g.IntN(12)), e, table.sql), exactErrors: true}
 	}
 	g.budget = 1 + g.IntN(5)
+	if shapesOnly || g.oneIn(12) && !large {
+		return query{fragment: g.shape()}
+	}
 	with := sql("")
 	if g.oneIn(6) {
 		with = g.with(nil)

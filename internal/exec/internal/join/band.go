@@ -1,57 +1,50 @@
 package join
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
-	"sort"
 
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// limit is a condition that compares a value of the built row with one of the probing row.
-type limit struct {
-	built, probe *expr.Expr
-	strict       bool
-	// values holds the canonical key of built for each built row.
-	values *vector.Vector
-}
-
 // band narrows the built rows of a key to those that the join's inequalities may admit. Every condition is still
 // tested on what it leaves.
 //
-// The rows are sorted by the value that the ceiling limits, so those under it are a prefix. Of those, the floor rules out
-// the rows before the first that reaches it. That is exact when both limit one value, and close for intervals that
-// seldom enclose each other.
+// The rows of each key are sorted: in the order of the matches that are needed first, or else by the value of a limit.
+// Each limit then rules out the rows before the first that meets it, and those after the last. That is exact where the rows
+// are in its order, and close for intervals that seldom enclose each other.
 type band struct {
-	// ceiling is built <= probe, and floor is built >= probe. One may be nil.
-	ceiling, floor *limit
-	// highest[i] is the row with the greatest value of the floor, among those of its key up to byKey[i].
-	highest []uint32
+	limits []*limit
+	// ordered says that the rows are in the order of Spec.First.
+	ordered bool
 }
 
-// minBandRows is the mean number of rows that share a built row's key, from which sorting them pays.
-const minBandRows = 32
+// limit is a condition that compares a value of the built row with one of the probing row.
+type limit struct {
+	built, probe *expr.Expr
+	// A ceiling is built <= probe, and otherwise it is a floor, whose ranks are reversed to make it one.
+	ceiling, strict bool
+	ranks           ranks
+	// upTo[i] is the least rank among the rows of a key as far as byKey[i], and onward[i] among those from there.
+	upTo, onward []int64
+}
 
-// limits returns the conditions that a band can use. It prefers two on one value.
-func (s *Spec) limits() (ceiling, floor *limit) {
+// limits returns a ceiling and a floor, if the conditions have them. It prefers two on one value.
+func (s *Spec) limits() []*limit {
 	var ceilings, floors []*limit
-	builtColumns, probeColumns := expr.SetOf(s.Build.Columns), expr.SetOf(s.Probe.Columns)
 	for _, condition := range implied(expr.And(s.Conditions...)) {
-		op := condition.Op
-		if !op.IsComparison() || op == expr.OpEq || op == expr.OpNe || condition.IsVolatile() || condition.Has(expr.OpSubquery) {
+		if !condition.Op.IsComparison() || condition.Op == expr.OpEq || condition.Op == expr.OpNe {
 			continue
 		}
-		built, probe := condition.Args[0], condition.Args[1]
-		if !builtColumns.Touches(built) {
-			built, probe, op = probe, built, op.Mirror()
-		}
-		if !builtColumns.Covers(built) || !probeColumns.Covers(probe) || built.Type.IsArray() || built.Type.Base == types.RecordOID {
+		built, op, probe, ok := s.sidesOf(condition)
+		if !ok || !canRank(built.Type) {
 			continue
 		}
-		if l := (&limit{built: built, probe: probe, strict: !op.Holds(0)}); op.Holds(-1) {
+		if l := (&limit{built: built, probe: probe, ceiling: op.Holds(-1), strict: !op.Holds(0)}); l.ceiling {
 			ceilings = append(ceilings, l)
 		} else {
 			floors = append(floors, l)
@@ -59,130 +52,104 @@ func (s *Spec) limits() (ceiling, floor *limit) {
 	}
 	for _, c := range ceilings {
 		if at := slices.IndexFunc(floors, func(f *limit) bool { return expr.Equal(f.built, c.built) }); at >= 0 {
-			return c, floors[at]
+			return []*limit{c, floors[at]}
 		}
 	}
-	return cmp.Or(ceilings...), cmp.Or(floors...)
+	return slices.Concat(ceilings[:min(1, len(ceilings))], floors[:min(1, len(floors))])
 }
 
-// implied returns conditions that hold wherever e does. It looks into the CASE that guards one that can fail.
-func implied(e *expr.Expr) (conditions []*expr.Expr) {
-	for _, c := range e.Conjuncts() {
-		if c.Op == expr.OpCase && len(c.Args) == 3 && c.Args[2].Op == expr.OpConst && !c.Args[2].Value.IsTrue() {
-			conditions = slices.Concat(conditions, implied(c.Args[0]), implied(c.Args[1]))
-		} else {
-			conditions = append(conditions, c)
-		}
-	}
-	return conditions
-}
-
-// operand computes one side of a limit as canonical keys.
-type operand struct {
-	program *expr.Program
-	keyType types.Type
-	scratch vector.Vector
-}
-
-func (s *Spec) newOperand(e *expr.Expr, side Side) (*operand, error) {
-	program, err := expr.Compile(s.Env, []*expr.Expr{e}, side.Columns)
-	return &operand{program: program, keyType: e.Type.Bare()}, err
-}
-
-// keys returns nil if some row fails. The conditions then raise that error, if the row ever reaches them.
-func (o *operand) keys(batch *vector.Batch) *vector.Vector {
-	values, err := o.program.Eval(batch)
-	if err != nil {
-		return nil
-	}
-	return vector.Canonical(o.keyType, values.Columns[0], &o.scratch)
-}
-
-func compareKeys(a *vector.Vector, i uint32, b *vector.Vector, j uint32) int {
-	if a.Kind == types.Int {
-		return cmp.Compare(a.Ints[i], b.Ints[j])
-	}
-	return bytes.Compare(a.Bytes(int(i)), b.Bytes(int(j)))
-}
-
-// withValues returns l with its values filled in, or nil if they cannot be computed.
-func (s *Spec) withValues(l *limit, rows *vector.Batch) *limit {
-	if l == nil {
-		return nil
-	}
-	built, err := s.newOperand(l.built, s.Build)
-	if err != nil {
-		return nil
-	}
-	for from := 0; from < rows.Rows; from += vector.BatchRows {
-		keys := built.keys(rows.Slice(from, min(from+vector.BatchRows, rows.Rows)))
-		if keys == nil {
-			return nil
-		}
-		if l.values == nil {
-			l.values = vector.New(keys.Type)
-		}
-		l.values.AppendSelected(keys, vector.All(keys.Len()))
-	}
-	return l
-}
-
-// addBand gives the table a band if that pays, and then leaves out of byKey the rows for which a limit is NULL.
+// addBand gives the table a band if it can have one, and then leaves out of byKey the rows for which a limit is NULL.
 func (s *Spec) addBand(t *table) error {
-	if len(s.Conditions) == 0 {
+	b := &band{limits: slices.DeleteFunc(s.limits(), func(l *limit) bool {
+		values := s.builtValues(l.built, t.rows)
+		if values != nil {
+			l.ranks = newRanks(KeyType(l.built.Type, l.probe.Type), values, !l.ceiling)
+		}
+		return values == nil
+	})}
+	var order []sortRanks
+	if first := s.First; first != nil {
+		order, b.ordered = s.rankBy(first.Order, t.rows)
+	}
+	if len(b.limits) == 0 && !b.ordered {
 		return nil
+	} else if len(b.limits) > 0 {
+		order = append(order, sortRanks{ranks: b.limits[0].ranks})
 	}
-	var pairs float64
-	for key := 1; key < len(t.starts); key++ {
-		rows := float64(t.starts[key] - t.starts[key-1])
-		pairs += rows * rows
+	t.dropRows(func(row int) bool {
+		return slices.ContainsFunc(b.limits, func(l *limit) bool { return l.ranks.values.IsNull(row) })
+	})
+	for _, l := range b.limits {
+		l.upTo, l.onward = make([]int64, len(t.byKey)), make([]int64, len(t.byKey))
 	}
-	if pairs <= minBandRows*float64(t.rows.Rows) {
-		return nil
+	t.band = b
+	return s.Workers.Do(t.keyJobs(func(from, to uint32) {
+		sortRows(t.byKey[from:to], order)
+		for _, l := range b.limits {
+			l.addLeast(t.byKey, from, to)
+		}
+	})...)
+}
+
+// rankBy reports false if some key cannot be computed.
+func (s *Spec) rankBy(keys []plan.SortKey, rows *vector.Batch) (order []sortRanks, ok bool) {
+	for _, key := range keys {
+		values := s.builtValues(key.Expr, rows)
+		if values == nil || !canRank(key.Expr.Type) {
+			return nil, false
+		}
+		order = append(order, sortRanks{newRanks(key.Expr.Type, values, key.Descending), key.NullsFirst})
 	}
-	ceiling, floor := s.limits()
-	b := &band{ceiling: s.withValues(ceiling, t.rows), floor: s.withValues(floor, t.rows)}
-	if b.ceiling == nil && b.floor == nil {
-		return nil
-	}
-	order, other := cmp.Or(b.ceiling, b.floor).values, cmp.Or(b.floor, b.ceiling).values
-	starts, byKey := make([]uint32, 1, len(t.starts)), make([]uint32, 0, len(t.byKey))
-	for key := 1; key < len(t.starts); key++ {
-		for _, row := range t.byKey[t.starts[key-1]:t.starts[key]] {
-			if !order.IsNull(int(row)) && !other.IsNull(int(row)) {
+	return order, true
+}
+
+// dropRows gives the index lists of its own, without some rows.
+func (x *index) dropRows(dropped func(row int) bool) {
+	starts, byKey := make([]uint32, 1, len(x.starts)), make([]uint32, 0, len(x.byKey))
+	for key := 1; key < len(x.starts); key++ {
+		for _, row := range x.byKey[x.starts[key-1]:x.starts[key]] {
+			if !dropped(int(row)) {
 				byKey = append(byKey, row)
 			}
 		}
-		rows := byKey[starts[key-1]:]
-		slices.SortFunc(rows, func(x, y uint32) int { return cmp.Or(compareKeys(order, x, order, y), cmp.Compare(x, y)) })
-		b.addHighest(rows)
 		starts = append(starts, uint32(len(byKey)))
-		if err := s.Env.Context.Err(); err != nil {
-			return err
-		}
 	}
-	t.starts, t.byKey, t.band = starts, byKey, b
-	return nil
+	x.starts, x.byKey = starts, byKey
 }
 
-func (b *band) addHighest(rows []uint32) {
-	if b.floor == nil || len(rows) == 0 {
-		return
-	}
-	highest := rows[0]
-	for _, row := range rows {
-		if compareKeys(b.floor.values, row, b.floor.values, highest) > 0 {
-			highest = row
+// keyJobs shares out some work on the part of byKey that each key has.
+func (x *index) keyJobs(work func(from, to uint32)) (jobs []flow.Job) {
+	for first, end := 0, 1; end < len(x.starts); end++ {
+		if end < len(x.starts)-1 && int(x.starts[end]-x.starts[first]) < minParallelRows {
+			continue
 		}
-		b.highest = append(b.highest, highest)
+		starts := x.starts[first : end+1]
+		first, jobs = end, append(jobs, func() error {
+			for key := range starts[1:] {
+				work(starts[key], starts[key+1])
+			}
+			return nil
+		})
+	}
+	return jobs
+}
+
+func (l *limit) addLeast(byKey []uint32, from, to uint32) {
+	for i := from; i < to; i++ {
+		l.onward[i] = l.ranks.of(byKey[i])
+		if l.upTo[i] = l.onward[i]; i > from {
+			l.upTo[i] = min(l.upTo[i], l.upTo[i-1])
+		}
+	}
+	for i := to; i > from+1; i-- {
+		l.onward[i-2] = min(l.onward[i-2], l.onward[i-1])
 	}
 }
 
-func (b *band) size() int64 {
-	size := 4 * int64(len(b.highest))
-	for _, l := range []*limit{b.ceiling, b.floor} {
-		if l != nil {
-			size += l.values.Size()
+func (b *band) size() (size int64) {
+	if b != nil {
+		for _, l := range b.limits {
+			size += 16*int64(len(l.upTo)) + l.ranks.size()
 		}
 	}
 	return size
@@ -191,45 +158,90 @@ func (b *band) size() int64 {
 // limitProbe is one worker's view of a limit.
 type limitProbe struct {
 	*limit
-	operand *operand
-	// keys are those of the current batch, or nil if the limit does not narrow it.
-	keys *vector.Vector
+	program *expr.Program
+	scratch vector.Vector
 }
 
-func (s *Spec) newLimitProbe(l *limit) (p limitProbe, err error) {
-	if p.limit = l; l != nil {
-		p.operand, err = s.newOperand(l.probe, s.Probe)
+// narrow shrinks the span of byKey that each row of a batch may match.
+func (p *limitProbe) narrow(batch *vector.Batch, spans []span) {
+	values, err := p.program.Eval(batch)
+	if err != nil {
+		return
 	}
-	return p, err
-}
-
-func (p *limitProbe) push(batch *vector.Batch) {
-	if p.limit != nil {
-		p.keys = p.operand.keys(batch)
-	}
-}
-
-// countBelow returns how many of the sorted rows have a value below that of a probing row, or equal if orEqual is set.
-func (p *limitProbe) countBelow(sorted []uint32, row int, orEqual bool) uint32 {
-	return uint32(sort.Search(len(sorted), func(i int) bool {
-		order := compareKeys(p.values, sorted[i], p.keys, uint32(row))
-		return order > 0 || order == 0 && !orEqual
-	}))
-}
-
-// narrow returns the part of byKey[from:to] that may match the current row.
-func (p *prober) narrow(from, to uint32) (uint32, uint32) {
-	if ceiling := &p.ceiling; ceiling.keys != nil {
-		if ceiling.keys.IsNull(p.row) {
-			return from, from
+	keys := vector.Canonical(p.ranks.keyType, values.Columns[0], &p.scratch)
+	for row := range spans {
+		s := &spans[row]
+		if s.from == s.to || keys.IsNull(row) {
+			s.to = s.from
+			continue
 		}
-		to = from + ceiling.countBelow(p.table.byKey[from:to], p.row, !ceiling.strict)
-	}
-	if floor := &p.floor; floor.keys != nil {
-		if floor.keys.IsNull(p.row) {
-			return from, from
+		most := p.ranks.place(keys, row)
+		if p.strict && most == minRank {
+			s.to = s.from
+			continue
 		}
-		from += floor.countBelow(p.table.band.highest[from:to], p.row, floor.strict)
+		most -= types.BoolInt(p.strict)
+		if p.upTo[s.from] > most {
+			s.from += countWhile(p.upTo[s.from:s.to], most, true)
+		}
+		if s.from < s.to && p.onward[s.to-1] > most {
+			s.to = s.from + countWhile(p.onward[s.from:s.to], most, false)
+		}
 	}
-	return from, to
+}
+
+// countWhile returns how many of some sorted ranks, of which there is at least one, are above a bound, or else are not. Those come first.
+func countWhile(ranks []int64, bound int64, above bool) uint32 {
+	at, flip := 0, types.BoolInt(!above)
+	for n := len(ranks); n > 1; n -= n / 2 {
+		at += n / 2 * int(types.BoolInt(ranks[at+n/2-1] > bound)^flip)
+	}
+	return uint32(at) + uint32(types.BoolInt(ranks[at] > bound)^flip)
+}
+
+// sortRanks is a key of an order.
+type sortRanks struct {
+	ranks
+	nullsFirst bool
+}
+
+func (k *sortRanks) compare(x, y uint32) int {
+	if xNull, yNull := k.values.IsNull(int(x)), k.values.IsNull(int(y)); xNull || yNull {
+		return int(types.BoolInt(xNull != k.nullsFirst) - types.BoolInt(yNull != k.nullsFirst))
+	}
+	return cmp.Compare(k.of(x), k.of(y))
+}
+
+// sortRows is stable.
+func sortRows(rows []uint32, order []sortRanks) {
+	if len(order) == 0 || len(rows) < 2 {
+		return
+	}
+	key := &order[0]
+	if len(rows) < minRadixRows {
+		slices.SortStableFunc(rows, key.compare)
+	} else {
+		radixSort(key.splitNulls(rows), key.ranks)
+	}
+	for from, to := 0, 1; to <= len(rows) && len(order) > 1; to++ {
+		if to == len(rows) || key.compare(rows[from], rows[to]) != 0 {
+			sortRows(rows[from:to], order[1:])
+			from = to
+		}
+	}
+}
+
+// splitNulls moves the rows with NULL to their end, and returns the others.
+func (k *sortRanks) splitNulls(rows []uint32) []uint32 {
+	if !k.values.HasNulls() {
+		return rows
+	}
+	nulls := slices.DeleteFunc(slices.Clone(rows), func(row uint32) bool { return !k.values.Nulls[row] })
+	others := k.values.SelectNotNull(rows[:0], rows)
+	if !k.nullsFirst {
+		copy(rows[len(others):], nulls)
+		return others
+	}
+	copy(rows[len(nulls):], others)
+	return rows[copy(rows, nulls):]
 }

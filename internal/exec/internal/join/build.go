@@ -18,8 +18,8 @@ const (
 	// memoryShare is the inverse of the share of the budget that the built rows may take. They are copied once more.
 	// Rows that cannot be split may take twice that, since each further round reads the other side again.
 	memoryShare = 8
-	// tableBytesPerRow is about the most that a table needs for a row, besides its values.
-	tableBytesPerRow = 64
+	// These are about the most that an index, and a limit of a band, need for a row.
+	indexBytesPerRow, limitBytesPerRow = 64, 24
 )
 
 // builder collects the built side.
@@ -27,6 +27,8 @@ type builder struct {
 	spec       *Spec
 	depth      int
 	splittable bool
+	// bytesPerRow is about the most that the table will need for a row, besides its values.
+	bytesPerRow int64
 
 	mutex sync.Mutex
 	// kept holds rows of keptBytes. With the table that will be made of them they need needed, which is reserved.
@@ -48,7 +50,11 @@ type piece struct {
 }
 
 func (s *Spec) newBuilder(depth int) *builder {
-	return &builder{spec: s, depth: depth, splittable: len(s.KeyTypes) > 0 && depth < spill.MaxDepth, reserved: s.Env.Memory.NewReservation()}
+	b := &builder{spec: s, depth: depth, splittable: len(s.KeyTypes) > 0 && depth < spill.MaxDepth, reserved: s.Env.Memory.NewReservation()}
+	if b.bytesPerRow = indexBytesPerRow; len(s.Conditions) > 0 {
+		b.bytesPerRow += max(indexBytesPerRow*int64(len(s.armKeys())), limitBytesPerRow*int64(len(s.limits())))
+	}
+	return b
 }
 
 func (b *builder) close() {
@@ -68,7 +74,7 @@ func (b *builder) keep(morsel int, rows *vector.Batch) bool {
 	if !b.splittable {
 		most *= 2
 	}
-	needed := size + tableBytesPerRow*int64(rows.Rows)
+	needed := size + b.bytesPerRow*int64(rows.Rows)
 	for _, key := range b.spec.Build.Keys {
 		needed += 2 * int64(len(rows.Columns[key].Data))
 	}

@@ -1,7 +1,7 @@
 // Package join joins two streams of rows by hashing one of them.
 //
-// A join without keys is the same loop with one key that every row has. Inequalities between the sides narrow the
-// rows of a key by binary search. When the built side outgrows its share of memory, both sides are split by hash and
+// A join without keys is the same loop with one key that every row has. Where many rows share a key, an OR of equalities
+// gets an index for each arm, and inequalities narrow the rows by binary search. When the built side outgrows its share of memory, both sides are split by hash and
 // joined a part at a time. Where that cannot help, for want of keys or because one key has too many rows, the built side
 // is taken in rounds, each of which reads all of the other.
 package join
@@ -23,7 +23,17 @@ type Spec struct {
 	Join         *plan.Join
 	Build, Probe Side
 	KeyTypes     []types.Type
-	Conditions   []*expr.Expr
+	// Conditions and First are the join's, with values for their parameters.
+	Conditions []*expr.Expr
+	First      *plan.FirstMatches
+}
+
+// KeyType returns a type that holds the values of both sides of a comparison.
+func KeyType(a, b types.Type) types.Type {
+	if a == b {
+		return a
+	}
+	return a.Bare()
 }
 
 // Side describes the batches of one input. Keys are positions in Columns.
@@ -81,14 +91,10 @@ func (b *builder) joinInMemory(openProbe OpenProbe, of *rounds) (plan.Morsels, e
 	if err != nil {
 		return nil, err
 	}
-	if err := s.addBand(t); err != nil {
-		return nil, err
-	}
-	t.addDictionaries()
 	if err := b.reserved.Resize(t.size()); err != nil {
 		return nil, err
 	}
-	probe, err := openProbe(s.runtimeFilters(t))
+	probe, err := openProbe(t.filters)
 	if err != nil {
 		return nil, err
 	}

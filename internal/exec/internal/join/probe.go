@@ -28,7 +28,6 @@ type prober struct {
 	// filter is nil when there are no conditions.
 	filter         *expr.Filter
 	tested, output *assembler
-	ceiling, floor limitProbe
 
 	batch *vector.Batch
 	keys  []*vector.Vector
@@ -43,31 +42,24 @@ type prober struct {
 	paddedProbe, paddedBuild []uint32
 }
 
-func (s *Spec) newProber(t *table, builtMatched marks, of *rounds) (p *prober, err error) {
-	p = &prober{Spec: s, table: t, builtMatched: builtMatched, rounds: of, output: s.newAssembler(s.Join.Output())}
+func (s *Spec) newProber(t *table, builtMatched marks, of *rounds) (_ flow.Stage, err error) {
+	p := &prober{Spec: s, table: t, builtMatched: builtMatched, rounds: of, output: s.newAssembler(s.Join.Output())}
 	if t.keys != nil {
 		p.finder = t.keys.NewFinder()
-	}
-	if t.band != nil {
-		if p.ceiling, err = s.newLimitProbe(t.band.ceiling); err != nil {
-			return nil, err
-		}
-		if p.floor, err = s.newLimitProbe(t.band.floor); err != nil {
-			return nil, err
-		}
 	}
 	if len(s.Conditions) > 0 {
 		columns := expr.Used(s.Conditions...).Keep(slices.Concat(s.Probe.Columns, s.Build.Columns))
 		p.tested = s.newAssembler(columns)
 		p.filter, err = expr.CompileFilter(s.Env, s.Conditions, columns)
 	}
+	if err == nil && t.searched {
+		return s.newSearcher(p)
+	}
 	return p, err
 }
 
 func (p *prober) Push(_ int, batch *vector.Batch) error {
 	p.batch, p.row, p.offset = batch, 0, 0
-	p.ceiling.push(batch)
-	p.floor.push(batch)
 	if p.finder == nil {
 		p.ids = vector.Resized(p.ids, batch.Rows)
 		clear(p.ids)
@@ -76,10 +68,8 @@ func (p *prober) Push(_ int, batch *vector.Batch) error {
 		p.ids = p.finder.Find(p.keys, batch.Rows)
 	}
 	for k, key := range p.keys {
-		for row, null := range key.Nulls {
-			if null && !p.Join.Keys[k].NullsMatch {
-				p.ids[row] = hashtable.Missing
-			}
+		if !p.Join.Keys[k].NullsMatch {
+			dropNulls(p.ids, key)
 		}
 	}
 	if p.Join.Kind != plan.InnerJoin {
@@ -89,6 +79,13 @@ func (p *prober) Push(_ int, batch *vector.Batch) error {
 		p.rounds.recall(batch, p.matched.Ints)
 	}
 	return nil
+}
+
+// dropNulls makes the rows whose key is NULL match nothing.
+func dropNulls(ids []uint32, key *vector.Vector) {
+	for row, null := range key.Nulls {
+		ids[row] |= -uint32(types.BoolInt(null)) & hashtable.Missing
+	}
 }
 
 func (p *prober) Pull() (*vector.Batch, error) {
@@ -104,15 +101,8 @@ func (p *prober) Pull() (*vector.Batch, error) {
 	if err := p.testPairs(); err != nil {
 		return nil, err
 	}
-	if p.builtMatched != nil {
-		for _, row := range p.buildRows {
-			p.builtMatched.set(uint64(row))
-		}
-	}
-	if p.Join.Kind != plan.InnerJoin {
-		if err := p.noteMatches(); err != nil {
-			return nil, err
-		}
+	if err := p.noteMatches(); err != nil {
+		return nil, err
 	}
 	switch {
 	case p.existenceOnly() && (p.Join.BuildLeft || p.row < p.batch.Rows || p.rounds.moreFollow()):
@@ -140,9 +130,6 @@ func (p *prober) listUniquePairs() {
 	p.probeRows, p.buildRows, p.row = probe[:n], build[:n], len(p.ids)
 }
 
-// firstTried is how many built rows are tested at first, where one match is enough.
-const firstTried = 64
-
 func (p *prober) listPairs() {
 	probe, build, n := vector.Resized(p.probeRows, vector.BatchRows), vector.Resized(p.buildRows, vector.BatchRows), 0
 	starts, byKey := p.table.starts, p.table.byKey
@@ -152,11 +139,7 @@ func (p *prober) listPairs() {
 		if id == hashtable.Missing || oneWillDo && p.matched.Ints[p.row] != 0 {
 			continue
 		}
-		from, to := starts[id], starts[id+1]
-		if p.table.band != nil {
-			from, to = p.narrow(from, to)
-		}
-		rows := byKey[from+p.offset : to]
+		rows := byKey[starts[id]+p.offset : starts[id+1]]
 		switch {
 		case p.filter != nil || len(rows) == 0:
 		case oneWillDo:
@@ -166,10 +149,6 @@ func (p *prober) listPairs() {
 			continue
 		}
 		taken := min(len(rows), len(probe)-n)
-		if oneWillDo {
-			// The first few often settle it, so the rows are tried in growing numbers.
-			taken = min(taken, firstTried+int(p.offset))
-		}
 		for _, row := range rows[:taken] {
 			probe[n], build[n] = uint32(p.row), row
 			n++
@@ -195,6 +174,14 @@ func (p *prober) testPairs() error {
 }
 
 func (p *prober) noteMatches() error {
+	if p.builtMatched != nil {
+		for _, row := range p.buildRows {
+			p.builtMatched.set(uint64(row))
+		}
+	}
+	if p.Join.Kind == plan.InnerJoin {
+		return nil
+	}
 	single := p.Join.Kind == plan.SingleJoin
 	for _, row := range p.probeRows {
 		if single && p.matched.Ints[row] != 0 {

@@ -13,80 +13,164 @@ import (
 // table is the built side. It does not change once it is made.
 type table struct {
 	rows *vector.Batch
+	index
+	// filters are the runtime filters that its keys give.
+	filters []*expr.Expr
+	// band is nil unless the rows of each key are sorted. arms is nil unless the rows are also found by each arm of an OR.
+	band *band
+	arms []*arm
+	// searched says that it is probed by a searcher.
+	searched bool
+}
+
+// index lists rows by their keys.
+type index struct {
 	// keys is nil for a join without keys, where all rows count as having key 0.
 	keys *hashtable.Table
 	// The rows of key k are byKey[starts[k]:starts[k+1]]. Both are nil when key k has just row k.
 	starts, byKey []uint32
-	// band is nil unless the rows of each key are sorted for the join's inequalities.
-	band *band
 }
 
-func (s *Spec) newTable(pieces []*vector.Batch) (*table, error) {
-	t := &table{rows: vector.Concat(expr.Types(s.Build.Columns), pieces)}
-	rows := t.rows.Rows
-	if len(s.KeyTypes) == 0 {
-		t.starts, t.byKey = []uint32{0, uint32(rows)}, vector.All(rows)
-		return t, nil
-	}
+// minParallelRows is the size from which a table is worth several workers.
+var minParallelRows = 4 * vector.BatchRows
 
-	keys := &vector.Batch{Columns: flow.Columns(nil, t.rows, s.Build.Keys), Rows: rows}
-	t.keys = hashtable.New(s.KeyTypes, rows)
-	t.keys.Cover(keys.Columns, rows)
-	var ids []uint32
+// newTable joins the pieces a column at a time. The keys come first, so that they are hashed while the others are copied.
+func (s *Spec) newTable(pieces []*vector.Batch) (*table, error) {
+	t := &table{rows: &vector.Batch{Columns: make([]*vector.Vector, len(s.Build.Columns))}}
+	for _, piece := range pieces {
+		t.rows.Rows += piece.Rows
+	}
+	gather := func(column int) error {
+		t.rows.Columns[column] = vector.ConcatColumn(s.Build.Columns[column].Type, pieces, column)
+		s.addDictionary(t.rows.Columns[column])
+		return nil
+	}
+	workers := s.Workers
+	if t.rows.Rows < minParallelRows {
+		workers = workers.Alone()
+	}
+	var keys, others []flow.Job
+	for column := range t.rows.Columns {
+		if job := func() error { return gather(column) }; slices.Contains(s.Build.Keys, column) {
+			keys = append(keys, job)
+		} else {
+			others = append(others, job)
+		}
+	}
+	if err := workers.Do(keys...); err != nil {
+		return nil, err
+	}
+	hash := func() (err error) {
+		t.index, _, err = s.newIndex(s.KeyTypes, flow.Columns(nil, t.rows, s.Build.Keys), t.rows.Rows)
+		return err
+	}
+	summarize := func() error {
+		t.filters = s.runtimeFilters(t)
+		return nil
+	}
+	if err := workers.Do(append([]flow.Job{hash, summarize}, others...)...); err != nil {
+		return nil, err
+	}
+	return t, s.refine(t)
+}
+
+// refine tells apart the rows of each key by the other conditions, if that pays.
+func (s *Spec) refine(t *table) (err error) {
+	if len(s.Conditions) == 0 || t.starts == nil {
+		return nil
+	}
+	crowded := t.isCrowded()
+	if crowded {
+		if err = s.addArms(t); err == nil && (t.arms == nil || len(t.arms) == 1 && t.arms[0].isCrowded()) {
+			if err = s.addBand(t); t.band != nil {
+				t.arms = nil
+			}
+		}
+	}
+	t.searched = t.arms != nil || t.band != nil || s.existenceOnly() && (crowded || !s.Join.BuildLeft)
+	return err
+}
+
+// newIndex also returns the key of each row, or nil if that is the row's own number or there are no keys.
+func (s *Spec) newIndex(keyTypes []types.Type, columns []*vector.Vector, rows int) (x index, ids []uint32, _ error) {
+	if len(keyTypes) == 0 {
+		return index{starts: []uint32{0, uint32(rows)}, byKey: vector.All(rows)}, nil, nil
+	}
+	keys := &vector.Batch{Columns: columns, Rows: rows}
+	x.keys = hashtable.New(keyTypes, rows)
+	x.keys.Cover(columns, rows)
 	for from := 0; from < rows; from += vector.BatchRows {
 		to := min(from+vector.BatchRows, rows)
-		inserted, _ := t.keys.Insert(keys.Slice(from, to).Columns, to-from)
-		if ids == nil && t.keys.Len() < to {
+		inserted, _ := x.keys.Insert(keys.Slice(from, to).Columns, to-from)
+		if ids == nil && x.keys.Len() < to {
 			ids = append(make([]uint32, 0, rows), vector.All(from)...)
 		}
 		if ids != nil {
 			ids = append(ids, inserted...)
 		}
 		if err := s.Env.Context.Err(); err != nil {
-			return nil, err
+			return x, nil, err
 		}
 	}
 	if ids != nil {
-		t.listByKey(ids)
+		x.listByKey(ids)
 	}
-	return t, nil
+	return x, ids, nil
 }
 
 // listByKey is a counting sort of the rows by their keys.
-func (t *table) listByKey(ids []uint32) {
-	t.starts, t.byKey = make([]uint32, t.keys.Len()+1), make([]uint32, len(ids))
+func (x *index) listByKey(ids []uint32) {
+	starts, byKey := make([]uint32, x.keys.Len()+1), make([]uint32, len(ids))
 	for _, id := range ids {
-		t.starts[id]++
+		starts[id]++
 	}
-	for id := 1; id < len(t.starts); id++ {
-		t.starts[id] += t.starts[id-1]
+	for id := 1; id < len(starts); id++ {
+		starts[id] += starts[id-1]
 	}
 	for row, id := range slices.Backward(ids) {
-		t.starts[id]--
-		t.byKey[t.starts[id]] = uint32(row)
+		starts[id]--
+		byKey[starts[id]] = uint32(row)
 	}
+	x.starts, x.byKey = starts, byKey
 }
 
-// maxDictionaryRows is the size up to which a side's strings are likely to be given out many times each.
-const maxDictionaryRows = 1 << 12
+// crowdedRows is the mean number of rows that share a built row's key, from which telling them apart further pays.
+const crowdedRows = 32
 
-// addDictionaries makes each column of strings its own dictionary, so that what follows works once for each built row.
-func (t *table) addDictionaries() {
-	for _, column := range t.rows.Columns {
-		if t.rows.Rows <= maxDictionaryRows && column.Type.IsString() && column.Kind == types.Bytes && !column.HasNulls() {
-			entries := column.Slice(0, t.rows.Rows)
-			column.Dict, column.Codes = &entries, vector.All(t.rows.Rows)
-		}
+func (x *index) isCrowded() bool {
+	var pairs float64
+	for key := 1; key < len(x.starts); key++ {
+		rows := float64(x.starts[key] - x.starts[key-1])
+		pairs += rows * rows
+	}
+	return pairs > crowdedRows*float64(len(x.byKey))
+}
+
+func (x *index) size() int64 {
+	size := 4 * int64(len(x.starts)+len(x.byKey))
+	if x.keys != nil {
+		size += x.keys.Size()
+	}
+	return size
+}
+
+// Strings are likely to be given out many times each if they are few, or if the join is expected to have several rows for each.
+const maxFewStrings, minRepeats = 1 << 12, 4
+
+// addDictionary makes such a column its own dictionary, so that what follows works once for each built row.
+func (s *Spec) addDictionary(column *vector.Vector) {
+	rows := column.Len()
+	if column.Type.IsString() && column.Kind == types.Bytes && rows > 0 && (rows <= maxFewStrings || s.Join.Rows >= minRepeats*float64(rows)) {
+		entries := column.Slice(0, rows)
+		entries.Nulls = nil
+		column.Dict, column.Codes = &entries, vector.All(rows)
 	}
 }
 
 func (t *table) size() int64 {
-	size := t.rows.Size() + 4*int64(len(t.starts)+len(t.byKey))
-	if t.keys != nil {
-		size += t.keys.Size()
-	}
-	if t.band != nil {
-		size += t.band.size()
+	size := t.rows.Size() + t.index.size() + t.band.size()
+	for _, a := range t.arms {
+		size += a.size() + 4*int64(len(a.keyOf))
 	}
 	return size
 }
