@@ -18,9 +18,10 @@ type chooser struct {
 	estimator *estimate.Estimator
 	joins     joinorder.Planner
 	*Options
-	// definitions has each CTE as it was before its choices were made. trials counts the uses of those.
+	// definitions has each CTE as it was before its choices were made. trials counts the uses of those, and trying is set within one.
 	definitions map[*plan.CTE]plan.Node
 	trials      int
+	trying      bool
 }
 
 func newChooser(estimator *estimate.Estimator, options *Options) *chooser {
@@ -65,7 +66,7 @@ func (c *chooser) overInputs(node plan.Node, estimated bool) plan.Node {
 	_, ranks := rankingOf(node)
 	ranks = ranks && c.enables(firstMatches)
 	aggregate, groups := node.(*plan.Aggregate)
-	groups = groups && !ranks && pregroup.Suits(aggregate) && c.readsMany(node) && c.enables(groupBeforeJoins)
+	groups = groups && !ranks && !c.trying && pregroup.Suits(aggregate) && c.readsMany(node) && c.enables(groupBeforeJoins)
 	estimated = estimated || ranks || groups
 	node = c.finish(plan.MapInputs(node, func(input plan.Node) plan.Node { return c.choose(input, estimated) }), estimated)
 	if ranks {
@@ -98,21 +99,38 @@ func (c *chooser) finish(node plan.Node, estimated bool) plan.Node {
 	return node
 }
 
-// maxTrials bounds how often the definitions of CTEs are planned again, since one can read another.
-const maxTrials = 32
+const (
+	// maxTrials bounds how often the definitions of CTEs are planned again, since one can read another.
+	maxTrials = 32
+	// minTriedRows is the size of a CTE below which a trial costs more than a better order of the joins above it saves.
+	minTriedRows = 1 << 18
+)
 
 // fill estimates a filter on a CTE by planning the definition under that filter, which alone shows what it does to the joins there.
 func (c *chooser) fill(node plan.Node) {
-	if filter, ok := node.(*plan.Filter); ok && c.trials < maxTrials {
-		if scan, ok := filter.Input.(*plan.CTEScan); ok && c.definitions[scan.CTE] != nil && len(plan.Subqueries(filter)) == 0 {
-			definition := c.definitions[scan.CTE]
+	c.estimator.Fill(node)
+	filter, ok := node.(*plan.Filter)
+	if !ok {
+		return
+	}
+	scan, ok := filter.Input.(*plan.CTEScan)
+	if !ok || c.definitions[scan.CTE] == nil || len(plan.Subqueries(filter)) > 0 {
+		return
+	}
+	try := func() {
+		if c.trials++; c.trials <= maxTrials {
+			definition, trying := c.definitions[scan.CTE], c.trying
 			inlined := &plan.Project{Input: definition, Columns: scan.Columns, Exprs: expr.Refs(definition.Output()[:len(scan.Columns)])}
-			c.trials++
+			c.trying = true
 			c.estimator.EstimateAs(node, c.choose(rewrite.PushFilters(c.Env, rewrite.Filtered(inlined, filter.Conditions...)), true))
-			return
+			c.trying = trying
 		}
 	}
-	c.estimator.Fill(node)
+	if scan.Rows >= minTriedRows || c.estimator.IsThorough() {
+		try()
+	} else {
+		c.estimator.Later(try)
+	}
 }
 
 // minOrderedRows is the size below which ordering a table's filters costs more than it saves.

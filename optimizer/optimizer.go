@@ -40,15 +40,16 @@ type Options struct {
 
 // Optimize returns a query with the same results. It holds for one statement, since stable functions are folded.
 func Optimize(query *plan.Query, options Options) (_ *plan.Query, err error) {
-	if (isBareSelect(query) || isBareInsert(query.Root)) && !options.Explain {
-		return query, nil
-	}
 	defer pgerr.Recover(&err)
 	wanted := query.Root.Output()[:len(query.Results)]
-	root := options.applyRules(rewrite.Projected(query.Root, wanted, nil), survey(make([]surveyed, 0, 8), query.Root))
+	nodes := survey(make([]surveyed, 0, 8), query.Root)
+	root := options.applyRules(rewrite.Projected(query.Root, wanted, nil), nodes)
 
-	estimator := estimate.New(estimate.Estimator{Env: options.Env, Table: options.Stats, GuessOnly: options.GuessOnly, ErrorType: options.ErrorType, Root: root})
-	root = newChooser(estimator, &options).choose(root, options.Explain)
+	var estimator *estimate.Estimator
+	if options.Explain || slices.ContainsFunc(nodes, offersChoice) {
+		estimator = estimate.New(estimate.Estimator{Env: options.Env, Table: options.Stats, GuessOnly: options.GuessOnly, ErrorType: options.ErrorType, Root: root})
+		root = newChooser(estimator, &options).choose(root, options.Explain)
+	}
 	if options.Explain {
 		estimator.Refine()
 	}
@@ -59,32 +60,4 @@ func Optimize(query *plan.Query, options Options) (_ *plan.Query, err error) {
 	optimized := *query
 	optimized.Root = root
 	return &optimized, nil
-}
-
-// isBareSelect reports whether a query only gives one row of constants, as the health check of a pool does.
-func isBareSelect(query *plan.Query) bool {
-	project, ok := query.Root.(*plan.Project)
-	if !ok || len(project.Exprs) != len(query.Results) {
-		return false
-	}
-	values, ok := project.Input.(*plan.Values)
-	return ok && len(values.Columns) == 0 && !slices.ContainsFunc(project.Exprs, func(e *expr.Expr) bool { return e.Op != expr.OpConst })
-}
-
-// isBareInsert reports whether a statement only adds one row that reads no table. Folding would cost more than computing it.
-func isBareInsert(root plan.Node) bool {
-	changes := 0
-	for node := root; ; node = node.Inputs()[0] {
-		switch n := node.(type) {
-		case *plan.Project:
-		case *plan.Modify:
-			if changes++; n.Kind != plan.Insert || n.OnConflict != nil || n.Returning || n.Checks != nil {
-				return false
-			}
-		case *plan.Values:
-			return changes == 1 && len(n.Rows) == 1 && !plan.ContainsExpr(root, func(e *expr.Expr) bool { return e.Op == expr.OpSubquery })
-		default:
-			return false
-		}
-	}
 }

@@ -181,3 +181,17 @@ func Benchmark64Tables(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkSmallest is what a pool's health check and a single-row insert pay.
+func BenchmarkSmallest(b *testing.B) {
+	w := worldOfTables(b, 1)
+	for _, sql := range []string{"SELECT 1", "INSERT INTO t0 VALUES (1, 2)", "SELECT * FROM t0 WHERE a = 1"} {
+		query, options := w.bind(sql), w.options(b.Context())
+		b.Run(sql, func(b *testing.B) {
+			for b.Loop() {
+				_, err := Optimize(query, options)
+				w.must(err)
+			}
+		})
+	}
+}

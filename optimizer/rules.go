@@ -117,8 +117,13 @@ func is[N plan.Node](n surveyed) bool {
 }
 
 func computes(n surveyed) bool {
-	return slices.ContainsFunc(n.exprs, func(e *expr.Expr) bool { return e.Op != expr.OpColumn }) ||
+	return slices.ContainsFunc(n.exprs, func(e *expr.Expr) bool { return e.Op != expr.OpColumn && e.Op != expr.OpConst }) ||
 		is[*plan.Aggregate](n) || is[*plan.Window](n)
+}
+
+// offersChoice reports whether a node could give the chooser work.
+func offersChoice(n surveyed) bool {
+	return !is[*plan.Project](n) && !is[*plan.Values](n) && !is[*plan.Modify](n) || isCorrelated(n)
 }
 
 func hasLongList(n surveyed) bool {

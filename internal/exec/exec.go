@@ -73,6 +73,8 @@ type scope struct {
 	local subqueryCache
 	// kernels is nil unless the scope is repeated.
 	kernels *memory.Budget
+	// part is nil unless the scope is for some of the rows of one scan.
+	part *part
 }
 
 func newScope(st *statement, workers flow.Workers, outer expr.Substitution, ctes *cteBinding) *scope {
@@ -174,6 +176,9 @@ func (s *scope) stream(next flow.Next, release func(), d demand) plan.Morsels {
 }
 
 func (s *scope) openNode(node plan.Node, d demand) (plan.Morsels, error) {
+	if parts, ok := s.inParts(node, d); ok {
+		return parts, nil
+	}
 	switch n := node.(type) {
 	case *plan.Scan:
 		return s.scan(n, d)

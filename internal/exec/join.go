@@ -54,7 +54,7 @@ func (s *scope) join(n *plan.Join, d demand) (plan.Morsels, error) {
 	if n.BuildLeft {
 		probe, build = build, probe
 	}
-	spec.Build, spec.Probe = build.side, probe.side
+	spec.Build, spec.Probe, spec.Thinned = build.side, probe.side, len(build.demand.filters) > 0
 	build.demand.drained, build.demand.top, probe.demand.drained = true, nil, d.drained
 	if n.Kind == plan.FullJoin || n.BuildLeft && n.Kind != plan.InnerJoin {
 		probe.demand.top = nil

@@ -24,6 +24,9 @@ func (s *scope) scan(n *plan.Scan, d demand) (morsels plan.Morsels, err error) {
 	if n.Sample != nil {
 		return s.sample(source, request)
 	}
+	if s.part != nil && s.part.scan == n {
+		return s.part.open(source, request)
+	}
 	request.RuntimeFilters = d.filters
 	if top := d.top; top != nil {
 		request.Threshold = top.threshold

@@ -105,6 +105,8 @@ type ScanRequest struct {
 	// Order, which comes with Threshold, lets a source hand out its morsels best bound first. Their numbers still follow
 	// storage order, but have gaps, and there may be more of them than Count says.
 	Order *ScanOrder
+	// Part says that the filters leave only one part of the planned scan.
+	Part bool
 }
 
 // ScanOrder is the first key of a top-N over one of a scan's columns.
@@ -119,6 +121,9 @@ type Summarizer interface {
 	Summarize(position int) columnstore.Bounds
 	// Divide groups the rows that a scan gives by some keys, if each group is whole partitions. Without keys there is one group.
 	Divide(env *expr.Env, scan *Scan, keys []*expr.Expr) ([]Division, bool)
+	// Cuts returns rising values of one of a scan's columns, between which its rows lie mostly in separate files or row groups,
+	// in about the fewest parts or more. It returns nil if they lie in no such order.
+	Cuts(env *expr.Env, scan *Scan, column, fewest int) []types.Value
 }
 
 // Division is a group of rows that metadata describes.

@@ -65,9 +65,9 @@ func (s *watchedSource) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 	if err != nil {
 		return nil, err
 	}
-	scan := &watchedScan{Morsels: morsels, source: s}
+	scan := &watchedScan{Morsels: morsels, source: s, part: request.Part}
 	// What a join or a top-N passes down drops rows that the estimate counts.
-	if node := request.Scan; s.judged && node.Basis != "" && len(node.Filters) > 0 && len(request.RuntimeFilters) == 0 && request.Threshold == nil {
+	if node := request.Scan; s.judged && !request.Part && node.Basis != "" && len(node.Filters) > 0 && len(request.RuntimeFilters) == 0 && request.Threshold == nil {
 		scan.estimated = max(1, node.Rows)
 	}
 	return scan, nil
@@ -76,6 +76,8 @@ func (s *watchedSource) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 type watchedScan struct {
 	plan.Morsels
 	source *watchedSource
+	// part says that what it skips is left to the scans of other parts.
+	part bool
 	// estimated is zero if there is no estimate to judge.
 	estimated float64
 	// The true count is known once all morsels have been taken and none is unfinished.
@@ -96,7 +98,9 @@ func (s *watchedScan) Close() plan.Funnel {
 	if pages := funnel.Pages; pages.Total > 0 {
 		read := int64(float64(s.source.fileBytes) * float64(pages.Read) / float64(pages.Total))
 		m.bytesRead.Add(float64(read))
-		m.bytesSkipped.Add(float64(max(0, s.source.fileBytes-read)))
+		if !s.part {
+			m.bytesSkipped.Add(float64(max(0, s.source.fileBytes-read)))
+		}
 	}
 	if s.allTaken.Load() && s.unfinished.Load() == 0 {
 		actual := float64(max(1, s.rows.Load()))

@@ -17,8 +17,6 @@ type Numbering struct {
 	// Counted, by number, has the table's rows for the keys that a sketch counts closely, and is 0 for the others.
 	// Keys that only the sketch knows are numbered too.
 	Counted []float32
-	// Repeats says that some key is in the sample twice.
-	Repeats bool
 
 	slots []int32
 }
@@ -32,7 +30,7 @@ func numberKeys(hashes []uint64, room int) *Numbering {
 	for row, hash := range hashes {
 		if hash != NullHash {
 			number := n.add(hash)
-			n.OfRow[row], n.Repeats = number, n.Repeats || n.Sampled[number] > 0
+			n.OfRow[row] = number
 			n.Sampled[number]++
 		}
 	}

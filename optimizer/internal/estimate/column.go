@@ -285,8 +285,11 @@ func (e *Estimator) sampledSelectivity(condition *expr.Expr) (share float64, ok 
 	if r == nil || r.estimated == nil || !evaluable(condition) || r.sample() == nil {
 		return 0, false
 	}
-	rows := r.inUse()
-	verdicts := r.evaluate(r.sample().Sample, e.trace(condition), thinned(rows, enoughRows))
+	rows := thinned(r.inUse(), enoughRows)
+	if !e.thorough {
+		rows = thinned(rows, glancedRows)
+	}
+	verdicts := r.evaluate(r.sample().Sample, e.trace(condition), rows)
 	if verdicts == nil || verdicts.Len() < fewHits && !r.sample().Whole || verdicts.Len() == 0 {
 		return 0, false
 	}

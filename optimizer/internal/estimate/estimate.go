@@ -101,6 +101,12 @@ func (e *Estimator) Record(step func()) {
 	e.steps = append(e.steps, step)
 }
 
+// Later takes a step only when Refine is called.
+func (e *Estimator) Later(step func()) { e.steps = append(e.steps, step) }
+
+// IsThorough reports whether Refine has been called.
+func (e *Estimator) IsThorough() bool { return e.thorough }
+
 // Refine makes all estimates again, with a care that choosing the plan may not have been worth.
 func (e *Estimator) Refine() {
 	e.thorough = true

@@ -49,6 +49,8 @@ type Graph struct {
 	care      care
 	// bySize lists the inputs. Those that are no scan come first, since a walk can start from them but not pass them, and then the largest.
 	bySize []int
+	// inputRows has the estimate of each input that the rest was worked out from.
+	inputRows []float64
 	// classInputs has the inputs of each class.
 	classInputs []Set
 	links       map[[2]int]*link
@@ -100,6 +102,7 @@ func (e *Estimator) Prepare(g *Graph) {
 	}
 	sizes := make([]float64, len(g.Inputs))
 	for i, input := range g.Inputs {
+		g.inputRows = append(g.inputRows, input.Node.Estimated().Rows)
 		if g.bySize, sizes[i] = append(g.bySize, i), Unbounded+input.Node.Estimated().Rows*1024; e.baseOf(input.Node) != nil {
 			sizes[i] = e.baseOf(input.Node).rows
 		}
@@ -116,9 +119,12 @@ func (e *Estimator) Prepare(g *Graph) {
 	}
 }
 
-// Renew starts afresh if the estimator is refining, since the estimates of the inputs have then changed.
+// Renew starts afresh if the estimator is refining, unless the graph has been walked in full, over scans whose estimates stand.
 func (g *Graph) Renew() {
-	if g.estimator.thorough {
+	stands := func(input Input, rows float64) bool {
+		return g.estimator.baseOf(input.Node) != nil && input.Node.Estimated().Rows == rows
+	}
+	if g.estimator.thorough && (g.care < byWalks || !slices.EqualFunc(g.Inputs, g.inputRows, stands)) {
 		g.estimator.Prepare(g)
 	}
 }

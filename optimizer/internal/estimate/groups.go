@@ -147,24 +147,11 @@ func (r *relation) groupsAmong(keys []*expr.Expr, joined bool) (float64, string)
 	if len(hashes) == 0 {
 		return min(rows, max(least, min(most, math.Pow(guessedDistinct, float64(len(keys)))))), fromDistinct
 	}
-	seen := repeatsOf(stats.NumberKeys(hashes))
-	if s.Whole && len(s.skipped) == 0 && len(r.fewest) == 0 && !r.readsCutValues(s.Sample, slices.Concat(keys, r.scan.Filters)...) {
+	seen, exact := r.repeatsAmong(hashes)
+	if s.Whole && exact && len(s.skipped) == 0 && len(r.fewest) == 0 && !r.readsCutValues(s.Sample, slices.Concat(keys, r.scan.Filters)...) {
 		return seen[0], fromWhole
 	}
 	return min(rows, max(least, min(seen[0]+unseen(seen, r.sampledShare()), most))), fromSample
-}
-
-// repeatsOf returns at k the number of keys that a sample has k times, up to 4, and at 0 that of all.
-func repeatsOf(keys *stats.Numbering) (seen [5]float64) {
-	for _, count := range keys.Sampled {
-		if count > 0 {
-			seen[0]++
-		}
-		if count > 0 && count < 5 {
-			seen[count]++
-		}
-	}
-	return seen
 }
 
 // distinct estimates the values of some keys in the whole table, or returns 0.
@@ -238,7 +225,7 @@ func (r *relation) isKey(keys []*expr.Expr) bool {
 
 // unseen estimates the values that a sample of a given share has missed: the bound of Chao and Lin (2012) for sampling
 // without replacement, with the correction of Chiu and others (2014) for values of unequal frequency.
-func unseen(seen [5]float64, share float64) float64 {
+func unseen(seen repeats, share float64) float64 {
 	if seen[1] == 0 || share >= 1 {
 		return 0
 	}

@@ -263,12 +263,12 @@ func (f frequentPairs) share(domain float64) float64 {
 	return (f.pairs + f.restPairs/max(1, domain-f.values)) / max(1, f.allPairs)
 }
 
-// minFilteredRows is the size below which a stored table is not worth a runtime filter. A virtual one computes each row.
-const minFilteredRows = 4096
+// MinFilteredRows is the size below which a stored table is not worth a runtime filter. A virtual one computes each row.
+const MinFilteredRows = 4096
 
 // WorthFiltering reports whether the keys of a built side are likely to rule out many rows of the table behind probeKey.
 func (e *Estimator) WorthFiltering(probeKey *expr.Expr, build plan.Node, buildKey *expr.Expr) bool {
-	if o, ok := e.originOf(probeKey); ok && o.relation.rows < minFilteredRows && o.relation.scan.Table.Kind != schema.Virtual {
+	if o, ok := e.originOf(probeKey); ok && o.relation.rows < MinFilteredRows && o.relation.scan.Table.Kind != schema.Virtual {
 		return false
 	}
 	scan, whole := build.(*plan.Scan)

@@ -414,7 +414,7 @@ func (e *Estimator) domain(value *expr.Expr) float64 {
 		}
 		if r := o.relation; r.reached != nil {
 			hashes, _ := r.keyHashes(r.reached, []*expr.Expr{value}, false)
-			seen := repeatsOf(stats.NumberKeys(hashes))
+			seen, _ := e.repeatsAmong(hashes)
 			domain = min(domain, max(1, seen[0]+unseen(seen, r.sampledShare())))
 		}
 	}

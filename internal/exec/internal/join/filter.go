@@ -25,7 +25,7 @@ func (s *Spec) runtimeFilters(t *table) (filters []*expr.Expr) {
 		return nil
 	}
 	for k, key := range s.Join.Keys {
-		if !key.FiltersProbe || key.NullsMatch {
+		if !key.FiltersProbe && !s.Thinned || key.NullsMatch {
 			continue
 		}
 		values, probe := t.rows.Columns[s.Build.Keys[k]], s.Probe.Columns[s.Probe.Keys[k]].Ref()

@@ -23,6 +23,8 @@ type Spec struct {
 	Join         *plan.Join
 	Build, Probe Side
 	KeyTypes     []types.Type
+	// Thinned says that runtime filters from above reach the built side, whose keys are then worth passing on whatever was planned.
+	Thinned bool
 	// Conditions and First are the join's, with values for their parameters.
 	Conditions []*expr.Expr
 	First      *plan.FirstMatches
