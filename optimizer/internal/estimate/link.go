@@ -263,6 +263,9 @@ func (f frequentPairs) share(domain float64) float64 {
 	return (f.pairs + f.restPairs/max(1, domain-f.values)) / max(1, f.allPairs)
 }
 
+// Domain returns how many values a key can have, or 0 if that is not known.
+func (e *Estimator) Domain(key *expr.Expr) float64 { return e.domain(key) }
+
 // MinFilteredRows is the size below which a stored table is not worth a runtime filter. A virtual one computes each row.
 const MinFilteredRows = 4096
 

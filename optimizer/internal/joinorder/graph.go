@@ -39,7 +39,6 @@ func (p *Planner) Plan(n *plan.Join, estimated bool) plan.Node {
 	}
 	g.flatten(n, room)
 	g.classify()
-	g.findFiltering()
 	p.Estimator.Prepare(&g.Graph)
 	best := g.best()
 	// The order of two inputs needs no estimate of their join, and no order saves the work on the result.
@@ -118,8 +117,8 @@ type graph struct {
 	// computed holds the columns of the projections that lay between the joins.
 	computed expr.Substitution
 	owner    map[expr.ColumnID]int
-	// filtering has, for each class, the inputs whose member a runtime filter can test.
-	filtering []estimate.Set
+	// filters has what a runtime filter could do with each class, once that is needed.
+	filters []classFilter
 	// built has the joins of the chosen tree, inputs first.
 	built []builtJoin
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
-	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/optimizer/internal/estimate"
 	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
 )
@@ -20,8 +19,6 @@ const (
 	// scanCost is for reading a row, and filterCost for testing its key against a runtime filter.
 	scanCost   = 1
 	filterCost = 0.25
-	// unsavedShare of what a runtime filter could save is still charged, so that among equals the selective join comes first.
-	unsavedShare = 0.1
 	// swapCost keeps joins of a few rows in the order in which they were written, which is the order that users expect.
 	swapCost = 500
 
@@ -127,12 +124,10 @@ func (g *graph) join(left, right *tree, how connection) tree {
 		build, probe = probe, build
 	}
 	passing := g.passingShare(build, probe, t.rows)
-	own := Cost(build.rows, passing*probe.rows, t.rows, how == keyed)
-	if passing < 1 {
-		own += filterCost * probe.rows
+	t.streamed = passing*probe.streamed + Cost(build.rows, passing*probe.rows, t.rows, how == keyed) - buildCost*build.rows
+	if t.cost = build.cost + buildCost*build.rows + probe.cost - probe.streamed + t.streamed; passing < 1 {
+		t.cost += filterCost * probe.rows
 	}
-	t.streamed = passing*probe.streamed + own - buildCost*build.rows
-	t.cost = build.cost + buildCost*build.rows + probe.cost - probe.streamed + t.streamed
 	if g.special(probe) != nil {
 		// Filters from above stop at the built side.
 		t.streamed = 0
@@ -141,44 +136,6 @@ func (g *graph) join(left, right *tree, how connection) tree {
 		t.cost += swapCost
 	}
 	return t
-}
-
-// passingShare returns the share of the probing rows that the runtime filters of a join leave, given the rows that it makes.
-// Those drop a row at its scan, and so spare it the joins on the way. Each is on one integer, and several tell less than their keys together.
-func (g *graph) passingShare(build, probe *tree, rows float64) float64 {
-	keys := 0
-	if special := g.special(build); special != nil && special.Kind == plan.SemiJoin {
-		on, _ := rewrite.Partition(special.On, func(e *expr.Expr) bool { return e.Op == expr.OpEq && !slices.ContainsFunc(e.Args, isNoIntegerColumn) })
-		keys = len(on)
-	}
-	for _, class := range g.filtering {
-		if class&build.set != 0 && class&probe.set != 0 {
-			keys++
-		}
-	}
-	if keys == 0 || !g.RuntimeFilters || rows >= probe.rows || probe.rows < estimate.MinFilteredRows {
-		return 1
-	}
-	share := rows / probe.rows
-	if keys > 1 {
-		share = math.Sqrt(share)
-	}
-	return share + unsavedShare*(1-share)
-}
-
-func isNoIntegerColumn(e *expr.Expr) bool { return e.Op != expr.OpColumn || e.Type.Kind() != types.Int }
-
-// findFiltering lists the inputs that a runtime filter can reach, in each class.
-func (g *graph) findFiltering() {
-	for _, class := range g.Classes {
-		var inputs estimate.Set
-		for _, member := range class {
-			if !isNoIntegerColumn(member.Value) {
-				inputs |= estimate.Only(member.Input)
-			}
-		}
-		g.filtering = append(g.filtering, inputs)
-	}
 }
 
 func (g *graph) best() *tree {
