@@ -66,7 +66,7 @@ func (c *chooser) overInputs(node plan.Node, estimated bool) plan.Node {
 	_, ranks := rankingOf(node)
 	ranks = ranks && c.enables(firstMatches)
 	aggregate, groups := node.(*plan.Aggregate)
-	groups = groups && !ranks && !c.trying && pregroup.Suits(aggregate) && c.readsMany(node) && c.enables(groupBeforeJoins)
+	groups = groups && !ranks && !c.trying && pregroup.Suits(aggregate) && c.mayHave(node, pregroup.MinRows) && c.enables(groupBeforeJoins)
 	estimated = estimated || ranks || groups
 	node = c.finish(plan.MapInputs(node, func(input plan.Node) plan.Node { return c.choose(input, estimated) }), estimated)
 	if ranks {
@@ -75,18 +75,6 @@ func (c *chooser) overInputs(node plan.Node, estimated bool) plan.Node {
 		return pregroup.Apply(c.estimator, node.(*plan.Aggregate))
 	}
 	return node
-}
-
-// readsMany reports whether a tree may have enough rows to be worth grouping early.
-func (c *chooser) readsMany(node plan.Node) bool {
-	switch n := node.(type) {
-	case *plan.Scan:
-		table := c.estimator.Table
-		return n.Source == nil && table != nil && table(n.Table) != nil && float64(table(n.Table).Rows()) >= pregroup.MinRows
-	case *plan.CTEScan, *plan.Expand:
-		return true
-	}
-	return slices.ContainsFunc(node.Inputs(), c.readsMany)
 }
 
 func (c *chooser) finish(node plan.Node, estimated bool) plan.Node {

@@ -7,6 +7,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/vector"
 	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
 	"github.com/winnowdb/winnow/optimizer/internal/unnest"
 )
@@ -47,6 +48,7 @@ var rules = []rule{
 	{name: "narrow_outer_joins", optional: true, wants: padsRows, apply: rewrite.NarrowOuterJoins},
 	{name: "push_filters", wants: selectsRows, apply: rewrite.PushFilters},
 	{name: "read_leaves", optional: true, wants: asksPaths, consult: (*Options).readLeaves},
+	{name: "join_not_in", optional: true, wants: isCorrelated, consult: (*Options).joinNotIn},
 	{name: "simplify_aggregates", optional: true, wants: sharesWork, apply: rewrite.SimplifyAggregates},
 	{name: "push_limits", wants: is[*plan.Limit], apply: rewrite.PushLimits},
 	{name: orderJoins, optional: true},
@@ -86,6 +88,28 @@ func (o *Options) applyRules(root plan.Node, nodes []surveyed) plan.Node {
 		}
 	}
 	return root
+}
+
+// minJoinedMembers is the size of a table from which its values may not fit the set that answers NOT IN.
+var minJoinedMembers = float64(128 * vector.BatchRows)
+
+func (o *Options) joinNotIn(root plan.Node) plan.Node {
+	return unnest.NotIn(o.Env, root, func(members plan.Node) bool { return o.mayHave(members, minJoinedMembers) })
+}
+
+// mayHave reports whether a tree reads a table of so many rows, or rows of unknown number. It makes no estimate.
+func (o *Options) mayHave(node plan.Node, rows float64) bool {
+	switch n := node.(type) {
+	case *plan.Scan:
+		if n.Source != nil || o.Stats == nil {
+			return false
+		}
+		table := o.Stats(n.Table)
+		return table != nil && float64(table.Rows()) >= rows
+	case *plan.CTEScan, *plan.Expand:
+		return true
+	}
+	return slices.ContainsFunc(node.Inputs(), func(input plan.Node) bool { return o.mayHave(input, rows) })
 }
 
 // surveyed is a node with its expressions.

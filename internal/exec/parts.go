@@ -111,7 +111,7 @@ func (s *scope) inParts(node plan.Node, d demand) (plan.Morsels, bool) {
 			bound := *scan
 			bound.Filters = expr.Map(scan.Filters, s.prunable)
 			if cuts := summarizer.Cuts(s.exprEnv, &bound, column, partsPerWorker*max(2, s.workers.Count)); cuts != nil {
-				return s.openParts(node, scan, rangesOf(scan.Columns[column].Ref(), cuts, key)), true
+				return s.openParts(node, scan, rangesOf(scan.Columns[column].Ref(), cuts, key), demand{top: d.top}), true
 			}
 		}
 	}
@@ -134,7 +134,7 @@ func rangesOf(column *expr.Expr, cuts []types.Value, order plan.SortKey) []*expr
 	return append(ranges, expr.IsNull(column))
 }
 
-func (s *scope) openParts(node plan.Node, scan *plan.Scan, ranges []*expr.Expr) plan.Morsels {
+func (s *scope) openParts(node plan.Node, scan *plan.Scan, ranges []*expr.Expr, d demand) plan.Morsels {
 	node = plan.MapInputs(node, func(input plan.Node) plan.Node { return input })
 	node.Estimated().Rows /= float64(len(ranges))
 	starts := flow.Tasks(len(ranges), func(int) (flow.Next, error) { return flow.Over(&vector.Batch{Rows: 1}), nil })
@@ -142,7 +142,7 @@ func (s *scope) openParts(node plan.Node, scan *plan.Scan, ranges []*expr.Expr) 
 		return &partLoop{open: func(number int) (*flow.Iterator, error) {
 			within := newScope(s.statement, s.workers.Alone(), s.outer, s.ctes).repeated()
 			within.part = &part{scan, ranges[number], number == 0}
-			rows, err := within.openNode(node, demand{})
+			rows, err := within.openNode(node, d)
 			if err != nil {
 				within.close()
 				return nil, err

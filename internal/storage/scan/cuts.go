@@ -29,8 +29,7 @@ func (s *source) Cuts(env *expr.Env, n *plan.Scan, column, fewest int) []types.V
 	if !s.Settings.MinMaxPruning || s.Current != nil || totals.Rows < int64(fewest)*minPartRows {
 		return nil
 	}
-	definition := &s.Table.Columns[n.Positions[column]]
-	key := scanColumn{field: definition.Field, t: definition.Type, missing: definition.MissingValue()}
+	key := newScanColumn(s.definition(n, n.Positions[column]), n.Columns[column].Type)
 	wanted, zone := prune.Compile(env, expr.And(n.Filters...), n.Columns), prune.NewZone(len(n.Columns))
 	var extents []extent
 	add := func(bounds *columnstore.Bounds) (known bool) {
@@ -44,7 +43,7 @@ func (s *source) Cuts(env *expr.Env, n *plan.Scan, column, fewest int) []types.V
 	var files []*snapshot.File
 	for p := range s.Rows.Partitions() {
 		for _, f := range p.Files {
-			if bounds := fileBounds(f, &key); f.Foreign != nil || !add(&bounds) {
+			if bounds := fileBounds(f, &key); f.Foreign != nil || key.leaf != nil || !add(&bounds) {
 				return nil
 			} else if len(extents) > len(files) {
 				files = append(files, f)

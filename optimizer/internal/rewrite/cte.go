@@ -46,20 +46,23 @@ func countReaders(root plan.Node, cte *plan.CTE) (readers int) {
 
 // replaceReaders replaces the scans of a CTE that run at most once.
 func replaceReaders(node plan.Node, cte *plan.CTE, with func(*plan.CTEScan) plan.Node) plan.Node {
-	below := func(input plan.Node) plan.Node { return replaceReaders(input, cte, with) }
+	if scan, ok := node.(*plan.CTEScan); ok && scan.CTE == cte {
+		return with(scan)
+	}
+	return MapOnceRun(node, func(input plan.Node) plan.Node { return replaceReaders(input, cte, with) })
+}
+
+// MapOnceRun returns a copy of a node with f applied to each input that runs at most once when the node does.
+func MapOnceRun(node plan.Node, f func(plan.Node) plan.Node) plan.Node {
 	switch n := node.(type) {
-	case *plan.CTEScan:
-		if n.CTE == cte {
-			return with(n)
-		}
 	case *plan.Lateral:
 		once := *n
-		once.Left = below(n.Left)
+		once.Left = f(n.Left)
 		return &once
 	case *plan.Recursive:
 		once := *n
-		once.Seed = below(n.Seed)
+		once.Seed = f(n.Seed)
 		return &once
 	}
-	return plan.MapInputs(node, below)
+	return plan.MapInputs(node, f)
 }
