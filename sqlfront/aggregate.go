@@ -80,7 +80,7 @@ func (s *scope) aggregateCall(n *pg.FuncCall, c call, since mark) value {
 	if a.Distinct && a.Func.Computes == function.Count {
 		a.Args[0] = s.equated(c.args[0])
 	} else if a.Distinct && !a.Func.IgnoresRepeats {
-		s.refuseLoose("DISTINCT in "+a.Func.Name, c.args...)
+		s.refuseLoose("DISTINCT in "+c.Name, c.args...)
 	}
 	if a.Distinct {
 		for _, arg := range c.args {

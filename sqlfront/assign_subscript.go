@@ -31,9 +31,9 @@ func (s *scope) assignPart(whole *expr.Expr, targets []*pg.Node, v value, c *sch
 }
 
 // underDomain returns a value that has changed in part as a t. Its parts have been checked already.
-func (s *scope) underDomain(changed *expr.Expr, t types.Type) *expr.Expr {
+func (b *binding) underDomain(changed *expr.Expr, t types.Type) *expr.Expr {
 	if t.IsDomain() {
-		return s.checked(changed, t)
+		return b.checked(changed, t)
 	}
 	return expr.Relabel(changed, t)
 }

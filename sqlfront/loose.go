@@ -42,7 +42,7 @@ func (b *binding) refuseLoose(what string, values ...value) {
 	}
 }
 
-// comparesNothing lists the functions of several texts, or of an array, that never look for one text in another.
+// comparesNothing lists the built-in functions of several texts, or of an array, that never look for one text in another.
 var comparesNothing = strings.Fields(`|| concat concat_ws format string_agg lag lead lpad rpad overlay min max arg_min arg_max min_by max_by
 	count any_value array_agg unnest cardinality array_length array_to_string array_append array_prepend array_cat num_nulls num_nonnulls pg_typeof`)
 
@@ -52,9 +52,10 @@ func (b *binding) checkLooseCall(c call) {
 		return
 	}
 	texts := slices.DeleteFunc(slices.Clone(c.args), func(v value) bool { return v.Type.Collation() == "" && v.shape == nil })
-	isComparison := c.NewKernel == nil && c.NewAccumulator == nil && c.Expand == nil
+	// A comparison, or the body of a user's function, is bound under the collation.
+	isBound := c.NewKernel == nil && c.NewAccumulator == nil && c.Expand == nil
 	mayCompare := len(texts) > 1 || len(texts) == 1 && texts[0].Type.IsArray() || c.OrderedSet || c.FromSketches != nil
-	if mayCompare && !isComparison && !c.Result.IsJSON() && !slices.Contains(comparesNothing, c.Name) {
+	if mayCompare && !isBound && !c.Result.IsJSON() && !slices.Contains(comparesNothing, c.Name) {
 		b.refuseLoose(c.Name, c.args...)
 	}
 }
@@ -71,4 +72,11 @@ func (g *grouping) looseKey(v value) int {
 	}
 	g.standIns = append(g.standIns, anyOf(v.Expr))
 	return g.addKey(g.equated(v))
+}
+
+// IsLooseKey reports whether a key of a table has a nondeterministic collation.
+func (b *Binder) IsLooseKey(key schema.StoredExpr, table *schema.Table) bool {
+	s := b.newScope()
+	s.over(table, table.NewColumns())
+	return s.exprIn(storedClause, parseExpr(key.Text)).isLoose()
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/cast"
 	collations "github.com/winnowdb/winnow/internal/value/collation"
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -118,23 +117,4 @@ func (b *binding) extremeOf(f *function.Function, t types.Type, values []value) 
 	full := collations.FullKey(b.commonCollation(values...).name)
 	keys = mapped(values, func(v value) *expr.Expr { return keyOf(full, v) })
 	return textOfKey(expr.Call(f, keys[0].Type, keys...), t)
-}
-
-// KeyCollation returns the collation of an expression over a table's columns or, if that is a record, the strongest of its fields'.
-func (b *Binder) KeyCollation(key schema.StoredExpr, table *schema.Table) (types.Collation, error) {
-	tree, err := parseStored(storedPrefix + key.Text + "\n)")
-	if err != nil {
-		return "", err
-	}
-	s := b.newScope()
-	s.items = []*item{{columns: tableColumns(table, table.NewColumns()), anyName: true}}
-	v := s.exprIn(storedClause, tree.GetSelectStmt().TargetList[0].GetResTarget().Val)
-	found := v.collated().name
-	anyCollation(found, v.shape, func(c types.Collation) bool {
-		if c.IsLinguistic() {
-			found = c
-		}
-		return c.IsLoose()
-	})
-	return found, s.result()
 }

@@ -107,7 +107,7 @@ func (s *scope) routineArguments(routine *schema.Routine, match signature, args 
 		case !given:
 			args[i] = value{Expr: s.defaultArgument(input.Default, input.Type)}
 		case input.Mode == schema.Variadic && match.Variadic:
-			return append(args[:i:i], value{Expr: expr.Call(function.MakeArray, s.arrayOf(args[i].Type.Unconstrained(), nowhere), exprsOf(args[i:])...)})
+			return append(args[:i:i], value{Expr: expr.Call(function.MakeArray, s.arrayOf(args[i].Type.Unmodified(), nowhere), exprsOf(args[i:])...)})
 		}
 	}
 	return args

@@ -129,7 +129,7 @@ func (b *binding) asResult(columns []*column, result field) value {
 			return mismatch("Final statement returns %s instead of %s at column %d.", c.Type.Bare(), result.shape[i].t, i+1)
 		}
 	}
-	return value{Expr: expr.Call(function.MakeRecord, result.t, fields...), shape: result.shape}
+	return value{Expr: b.underDomain(expr.Call(function.MakeRecord, result.t.Plain(), fields...), result.t), shape: result.shape}
 }
 
 func errWrongResult(t types.Type) *pgerr.Error {

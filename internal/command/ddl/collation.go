@@ -119,17 +119,8 @@ func (r *Runner) checkCollatedKeys(table *schema.Table) error {
 				WithHint("Give the column a deterministic one, and make a unique index on lower(column).")
 		}
 	}
-	keys, byRange := table.PartitionBy, false
-	if tree := table.Tree; tree != nil {
-		keys, byRange = tree.Keys, tree.Strategy == schema.ByRange
-	}
-	for _, key := range keys {
-		switch collation, err := r.Binder.KeyCollation(key, table); {
-		case err != nil:
-			return err
-		case collation.IsLoose(), collation.IsLinguistic() && byRange:
-			return pgerr.Unsupported("partitioning in this way under the collation of %s", key.Text).WithHint(`Give the key the collation "C".`)
-		}
+	if slices.ContainsFunc(table.PartitionBy, func(key schema.StoredExpr) bool { return r.Binder.IsLooseKey(key, table) }) {
+		return pgerr.Unsupported("a nondeterministic collation in a partition key")
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ func (s *Statement) ParameterType(name *pg_query.TypeName) (types.Type, error) {
 		plain := proto.CloneOf(name)
 		plain.Setof = false
 		t, err := sqlfront.ResolveType(s.Binder.Catalog, plain)
-		return t.Unconstrained(), err
+		return t.Unmodified(), err
 	}
 	parts := sqlfront.Names(name.Names)
 	relation, err := schema.NameOf(parts[:len(parts)-1])
@@ -34,7 +34,7 @@ func (s *Statement) ParameterType(name *pg_query.TypeName) (types.Type, error) {
 	if err != nil {
 		return types.Type{}, err
 	}
-	return table.Columns[position].Type.Unconstrained(), nil
+	return table.Columns[position].Type.Unmodified(), nil
 }
 
 // LookupRoutine finds the function that a statement is about.

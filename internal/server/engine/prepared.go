@@ -142,11 +142,8 @@ func (s *session) prepareInSQL(ctx context.Context, c command, stmt *pg_query.Pr
 		if err != nil {
 			return nil, err
 		}
-		switch {
-		case declared == types.Unknown:
+		if declared = declared.Unmodified(); declared == types.Unknown {
 			declared = types.Type{}
-		case !declared.IsDefined():
-			declared = declared.Bare()
 		}
 		inner.parameterTypes = append(inner.parameterTypes, declared)
 	}

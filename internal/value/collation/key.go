@@ -61,13 +61,18 @@ type keyer struct {
 	swapsCase bool
 	// numeric orders numbers by their values. The collator's own option misplaces what follows a zero.
 	numeric bool
+	// addsCase tells case apart where the strength would not. The collator's own option tells accents apart too.
+	addsCase bool
 }
 
 func newKeyer(tag language.Tag) *keyer {
 	base, _ := tag.Base()
 	first := tag.TypeForKey("kf")
 	k := &keyer{swapsCase: first == "upper" || first == "" && (base.String() == "da" || base.String() == "mt"), numeric: tag.TypeForKey("kn") == "true"}
-	tag, _ = tag.SetTypeForKey("kn", "") // removing a key cannot fail
+	k.addsCase = tag.TypeForKey("kc") == "true" && (tag.TypeForKey("ks") == "level1" || tag.TypeForKey("ks") == "level2")
+	for _, key := range []string{"kn", "kc"} {
+		tag, _ = tag.SetTypeForKey(key, "") // removing a key cannot fail
+	}
 	k.collator = collate.New(tag)
 	return k
 }
@@ -81,7 +86,25 @@ func (k *keyer) appendWeights(dst, text []byte) []byte {
 		weighed = number.ReplaceAllFunc(weighed, withLength)
 	}
 	k.buffer.Reset()
-	return append(dst, k.collator.Key(&k.buffer, weighed)...)
+	if dst = append(dst, k.collator.Key(&k.buffer, weighed)...); k.addsCase {
+		return appendCases(append(dst, 0, 0), weighed)
+	}
+	return dst
+}
+
+// appendCases appends a weight for the case of each letter, up to the last capital.
+func appendCases(dst, text []byte) []byte {
+	const small, capital = 1, 2
+	end := len(dst)
+	for _, r := range string(text) {
+		if unicode.IsUpper(r) {
+			dst = append(dst, capital)
+			end = len(dst)
+		} else if unicode.IsLetter(r) {
+			dst = append(dst, small)
+		}
+	}
+	return dst[:end]
 }
 
 var number = regexp.MustCompile(`[0-9]{1,254}`)

@@ -23,7 +23,7 @@ type descriptor struct {
 	handle uint32
 }
 
-var noType = descriptor{Info: Info{Kind: Bytes}}
+var noType = descriptor{Info: Info{Kind: Bytes}, mod: NoMod}
 
 func (t Type) described() *descriptor {
 	if t.descriptor == nil {

@@ -134,7 +134,7 @@ func (t Type) Plain() Type {
 	return t
 }
 
-// Unconstrained is Plain, for the elements of an array too.
+// Unconstrained is Plain, for the elements of an array too. It keeps the modifier.
 func (t Type) Unconstrained() Type {
 	if t = t.Plain(); t.Element().IsDomain() {
 		if array, ok := ArrayOf(t.Element().Plain()); ok {
@@ -143,6 +143,9 @@ func (t Type) Unconstrained() Type {
 	}
 	return t
 }
+
+// Unmodified returns the type without a modifier that was written after its name. A domain stays as it is.
+func (t Type) Unmodified() Type { return t.WithMod(t.described().mod) }
 
 // DeclaredMod returns the modifier as a statement would write it. That of a domain is not the user's to give.
 func (t Type) DeclaredMod() int32 {
