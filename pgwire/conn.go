@@ -123,6 +123,9 @@ func (c *conn) converse() (err error) {
 	defer c.server.unregister(c)
 	login.ProcessID, login.Cancel, login.Terminate = c.id, c.cancelWork, func() { c.end(errTerminated) }
 	login.Address, login.ServerAddress = addressOf(c.socket.RemoteAddr()), addressOf(c.socket.LocalAddr())
+	if c.encrypted != nil {
+		login.TLS = new(c.encrypted.ConnectionState())
+	}
 	if c.session, err = c.server.handler.Open(c.ctx, *login, c); err != nil {
 		return err
 	}

@@ -145,7 +145,7 @@ func (s *scope) columnOf(it *item, name string, at int32) (match *column) {
 		return &column{name: name, value: value{Expr: it.unlessPadded(s.tableOID(it))}}
 	case "ctid":
 		s.access(it.table, plan.Reads)
-		return &column{name: name, value: value{Expr: expr.Cast(nil, types.Of(types.TidOID), s.rowID(it, at).Ref())}}
+		return &column{name: name, value: value{Expr: expr.Cast(function.TidOfRow, types.Of(types.TidOID), s.rowID(it, at).Ref())}}
 	case "xmin", "xmax", "cmin", "cmax":
 		return &column{name: name, value: s.refuse(at, "the system column %q", name)}
 	}

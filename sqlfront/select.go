@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
 )
@@ -52,12 +53,31 @@ func filtering(input plan.Node, conditions []*expr.Expr) plan.Node {
 	return &plan.Filter{Input: input, Conditions: conditions}
 }
 
+// inCatalogOrder keeps the order of a system catalog's rows through the joins of a top-level query. PostgreSQL's
+// indexes give that order without being asked, and drivers have come to rely on it.
+func (s *scope) inCatalogOrder(joined plan.Node) plan.Node {
+	if s.depth > 1 || len(s.known) < 2 {
+		return joined
+	}
+	for _, it := range s.known {
+		if it.scan != nil && it.table.Kind == schema.Virtual && len(it.table.Options.SortBy) > 0 {
+			return &plan.Sort{Input: joined, Keys: mapped(it.table.Options.SortBy, func(field schema.FieldID) plan.SortKey {
+				return plan.SortKey{Expr: it.row[it.table.FieldPosition(field)].Ref()}
+			})}
+		}
+	}
+	return joined
+}
+
 // selectBlock binds the clauses in the order that PostgreSQL does, so that of two faults the same one is reported.
 func (s *scope) selectBlock(stmt *pg.SelectStmt, options queryOptions) relation {
 	node := s.from(source{}, stmt.FromClause)
 	s.declareWindows(stmt.WindowClause)
 	list := s.targetList(selectClause, stmt.TargetList)
 	node = filtering(node, s.conditions(whereClause, "WHERE", stmt.WhereClause))
+	if len(stmt.SortClause) == 0 {
+		node = s.inCatalogOrder(node)
+	}
 	having := s.conditions(havingClause, "HAVING", stmt.HavingClause)
 	s.orderBy(list, stmt.SortClause)
 	groups := s.groupBy(stmt, list)

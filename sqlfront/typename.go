@@ -1,7 +1,6 @@
 package sqlfront
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -11,12 +10,6 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
-
-// missingTypes are PostgreSQL's built-in types that Winnow lacks.
-var missingTypes = strings.Fields(`money timetz xml macaddr macaddr8 point line lseg box path
-	polygon circle int4multirange int8multirange
-	nummultirange tsmultirange tstzmultirange datemultirange pg_lsn pg_snapshot txid_snapshot xid8 cid refcursor cstring
-	regprocedure regoper regoperator regdictionary regcollation`)
 
 // standIns has the type that stands in for regconfig, and for each type of information_schema.
 var standIns = map[string]string{
@@ -46,7 +39,7 @@ func resolveType(catalog schema.Types, name *pg.TypeName) (types.Type, error) {
 	switch {
 	case name.Setof || name.PctType:
 		return t, pgerr.Unsupported("SETOF or %%TYPE")
-	case !ok && slices.Contains(missingTypes, word):
+	case !ok && lackedOID(name) != 0:
 		return t, pgerr.Unsupported("type %s", word)
 	case ok && len(name.ArrayBounds) > 0:
 		t, ok = types.ArrayOf(t)
@@ -76,17 +69,44 @@ func resolveType(catalog schema.Types, name *pg.TypeName) (types.Type, error) {
 	return t.WithModifier(modifiers...)
 }
 
-// ParseType returns the type that some text names, and keeps nothing else of the text.
-func ParseType(catalog schema.Types, text string) (types.Type, error) {
+// lackedOID returns that of a type of PostgreSQL's that Winnow has no values of, or zero.
+func lackedOID(name *pg.TypeName) types.OID {
+	info, _ := types.FindLacked(func(info types.Info) bool { return info.Name == builtinName(name.Names) })
+	if len(name.ArrayBounds) > 0 {
+		return info.Array
+	}
+	return info.OID
+}
+
+// TypeOID returns the OID of the type that a statement names, which may be one that Winnow lacks.
+func TypeOID(catalog schema.Types, name *pg.TypeName) (types.OID, error) {
+	if _, found := findType(catalog, objectName(name.Names)); !found && lackedOID(name) != 0 {
+		return lackedOID(name), nil
+	}
+	t, err := ResolveType(catalog, name)
+	return t.OID(), err
+}
+
+// ParseTypeName reads the name of a type, and keeps nothing else of the text.
+func ParseTypeName(text string) (*pg.TypeName, error) {
 	tree, err := parseStored("SELECT NULL::" + text)
 	if err == nil {
 		if targets := tree.GetSelectStmt().GetTargetList(); len(targets) == 1 && targets[0].GetResTarget().GetName() == "" {
 			if cast := targets[0].GetResTarget().GetVal().GetTypeCast(); cast != nil {
-				return ResolveType(catalog, cast.TypeName)
+				return cast.TypeName, nil
 			}
 		}
 	}
-	return types.Type{}, pgerr.New(pgerr.SyntaxError, "%q is not a type", text)
+	return nil, pgerr.New(pgerr.SyntaxError, "%q is not a type", text)
+}
+
+// ParseType returns the type that some text names.
+func ParseType(catalog schema.Types, text string) (types.Type, error) {
+	name, err := ParseTypeName(text)
+	if err != nil {
+		return types.Type{}, err
+	}
+	return ResolveType(catalog, name)
 }
 
 func findType(catalog schema.Types, name schema.Name) (types.Type, bool) {

@@ -130,6 +130,20 @@ func (t *Table) RowIDs() *roaring64.Bitmap {
 	return ids
 }
 
+// LastRowID returns the highest of those ids, or zero.
+func (t *Table) LastRowID() (last int64) {
+	for p := range t.Partitions() {
+		for _, f := range p.Files {
+			_, id := f.RowIDRange()
+			last = max(last, id)
+		}
+		if len(p.Batches) > 0 {
+			last = max(last, int64(IntradayRowIDs(p.Batches).Maximum()))
+		}
+	}
+	return last
+}
+
 // CountLive returns how many of the given ids are live rows.
 func (t *Table) CountLive(ids *roaring64.Bitmap, locate Locator) (int64, error) {
 	if ids.IsEmpty() {

@@ -47,6 +47,54 @@ func init() {
 		event_object_schema, event_object_table, action_order int4, action_condition varchar, action_statement varchar, action_orientation varchar,
 		action_timing varchar, action_reference_old_table, action_reference_new_table, action_reference_old_row, action_reference_new_row,
 		created timestamptz`, nil)
+	define(12236, "pg_stat_wal_receiver", `pid int4, status text, receive_start_lsn text, receive_start_tli int4, written_lsn text,
+		flushed_lsn text, received_tli int4, last_msg_send_time timestamptz, last_msg_receipt_time timestamptz, latest_end_lsn text,
+		latest_end_time timestamptz, slot_name text, sender_host text, sender_port int4, conninfo text`, nil)
+	define(12336, "pg_replication_origin_status", "local_id oid, external_id text, remote_lsn text, local_lsn text", nil)
+	define(12244, "pg_stat_subscription", `subid oid, subname, pid int4, leader_pid int4, relid oid, received_lsn text,
+		last_msg_send_time timestamptz, last_msg_receipt_time timestamptz, latest_end_lsn text, latest_end_time timestamptz`, nil)
+	define(12340, "pg_stat_subscription_stats", "subid oid, subname, apply_error_count int8, sync_error_count int8, stats_reset timestamptz", nil)
+	define(3429, "pg_statistic_ext_data", "stxoid oid, stxdinherit bool, stxdndistinct text, stxddependencies text, stxdmcv text, stxdexpr text[]", nil)
+	define(12058, "pg_stats_ext", `schemaname, tablename, statistics_schemaname, statistics_name, statistics_owner, attnames name[], exprs text[],
+		kinds char[], inherited bool, n_distinct text, dependencies text, most_common_vals text[], most_common_val_nulls bool[],
+		most_common_freqs float8[], most_common_base_freqs float8[]`, nil)
+	define(12063, "pg_stats_ext_exprs", `schemaname, tablename, statistics_schemaname, statistics_name, statistics_owner, expr text, inherited bool,
+		null_frac float4, avg_width int4, n_distinct float4, most_common_vals text[], most_common_freqs float4[], histogram_bounds text[],
+		correlation float4, most_common_elems text[], most_common_elem_freqs float4[], elem_count_histogram float4[]`, nil)
+	define(12263, "pg_stat_replication_slots", `slot_name text, spill_txns int8, spill_count int8, spill_bytes int8, stream_txns int8,
+		stream_count int8, stream_bytes int8, total_txns int8, total_bytes int8, stats_reset timestamptz`, nil)
+	define(12627, "information_schema.transforms", `udt_catalog, udt_schema, udt_name, specific_catalog, specific_schema, specific_name, group_name,
+		transform_type varchar`, nil)
+	define(12632, "information_schema.triggered_update_columns", `trigger_catalog, trigger_schema, trigger_name, event_object_catalog,
+		event_object_schema, event_object_table, event_object_column`, nil)
+	define(12752, "information_schema.user_mappings", "authorization_identifier, foreign_server_catalog, foreign_server_name", nil)
+	define(12747, "information_schema.user_mapping_options", `authorization_identifier, foreign_server_catalog, foreign_server_name, option_name,
+		option_value varchar`, nil)
+	define(12708, "information_schema.foreign_data_wrapper_options", `foreign_data_wrapper_catalog, foreign_data_wrapper_name, option_name,
+		option_value varchar`, nil)
+	define(12721, "information_schema.foreign_server_options", "foreign_server_catalog, foreign_server_name, option_name, option_value varchar", nil)
+
+	// These describe files and parts of PostgreSQL's server that Winnow's has not.
+	define(12110, "pg_file_settings", "sourcefile text, sourceline int4, seqno int4, name text, setting text, applied bool, error text", nil)
+	define(12114, "pg_hba_file_rules", `rule_number int4, file_name text, line_number int4, type text, database text[], user_name text[],
+		address text, netmask text, auth_method text, options text[], error text`, nil)
+	define(12118, "pg_ident_file_mappings", `map_number int4, file_name text, line_number int4, map_name text, sys_name text, pg_username text,
+		error text`, nil)
+	define(12134, "pg_shmem_allocations", "name text, off int8, size int8, allocated_size int8", nil)
+	define(12138, "pg_backend_memory_contexts", `name text, ident text, parent text, level int4, total_bytes int8, total_nblocks int8,
+		free_bytes int8, free_chunks int8, used_bytes int8`, nil)
+	define(12232, "pg_stat_slru", `name text, blks_zeroed int8, blks_hit int8, blks_read int8, blks_written int8, blks_exists int8, flushes int8,
+		truncates int8, stats_reset timestamptz`, nil)
+	define(12293, "pg_stat_io", `backend_type text, object text, context text, reads int8, read_time float8, writes int8, write_time float8,
+		writebacks int8, writeback_time float8, extends int8, extend_time float8, op_bytes int8, hits int8, evictions int8, reuses int8, fsyncs int8,
+		fsync_time float8, stats_reset timestamptz`, nil)
+	define(12311, "pg_stat_progress_cluster", `pid int4, datid oid, datname, relid oid, command text, phase text, cluster_index_relid oid,
+		heap_tuples_scanned int8, heap_tuples_written int8, heap_blks_total int8, heap_blks_scanned int8, index_rebuild_count int8`, nil)
+	// Winnow claims no conformance to the standard's features.
+	define(12588, "information_schema.sql_features", `feature_id varchar, feature_name varchar, sub_feature_id varchar, sub_feature_name varchar,
+		is_supported varchar, is_verified_by varchar, comments varchar`, nil)
+	define(12598, "information_schema.sql_parts", `feature_id varchar, feature_name varchar, is_supported varchar, is_verified_by varchar,
+		comments varchar`, nil)
 
 	provideConstant(null, "pg_get_triggerdef pg_get_ruledef(oid, bool) text",
 		"pg_get_triggerdef pg_get_ruledef(oid) text",

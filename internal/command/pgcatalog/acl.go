@@ -2,7 +2,6 @@ package pgcatalog
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -24,12 +23,6 @@ func init() {
 			addDefaults(namespace, namespace.OID)
 		}
 	})
-	const tableGrants = "grantor, grantee, table_catalog, table_schema, table_name, privilege_type varchar, is_grantable varchar, with_hierarchy varchar"
-	define(13017, "information_schema.table_privileges", tableGrants, forEachTable(func(l *listing, t *schema.Table) { l.addTableGrants(t, true) }))
-	define(13062, "information_schema.role_table_grants", tableGrants, forEachTable(func(l *listing, t *schema.Table) { l.addTableGrants(t, false) }))
-	const columnGrants = "grantor, grantee, table_catalog, table_schema, table_name, column_name, privilege_type varchar, is_grantable varchar"
-	define(12482, "information_schema.column_privileges", columnGrants, forEachTable(func(l *listing, t *schema.Table) { l.addColumnGrants(t, true) }))
-	define(12541, "information_schema.role_column_grants", columnGrants, forEachTable(func(l *listing, t *schema.Table) { l.addColumnGrants(t, false) }))
 
 	provide(defaultACL, "acldefault(char, oid) aclitem[]")
 	provideSet(explodeACL, "aclexplode(aclitem[]) record", output("grantor", types.ObjectIDOID), output("grantee", types.ObjectIDOID),
@@ -85,37 +78,6 @@ func explodeACL(c call) (rows [][]types.Value) {
 		}
 	}
 	return rows
-}
-
-// eachGrant visits each privilege of an ACL that the current role gives or gets, and if asked those of PUBLIC.
-func (l *listing) eachGrant(object schema.Owned, acl schema.ACL, withPublic bool, visit func(roles []types.Value, privilege string, grantable types.Value)) {
-	rights := l.Rights()
-	for _, g := range acl {
-		isPublic := g.Grantee == schema.PublicRole
-		if !rights.Inherits(g.Grantor) && !pick(isPublic, withPublic, rights.Inherits(g.Grantee)) {
-			continue
-		}
-		for _, name := range auth.Names(g.Privileges) {
-			visit([]types.Value{text(l.roleName(g.Grantor)), text(pick(isPublic, "PUBLIC", l.roleName(g.Grantee)))}, name,
-				yesOrNo(g.Grantable&auth.ParsePrivilege(name) != 0 || !isPublic && rights.As(g.Grantee).Owns(object)))
-		}
-	}
-}
-
-func (l *listing) addTableGrants(table *schema.Table, withPublic bool) {
-	l.eachGrant(table, auth.EffectiveACL(table), withPublic, func(roles []types.Value, privilege string, grantable types.Value) {
-		l.add(slices.Concat(roles, l.fullName(table, table.Name), []types.Value{text(privilege), grantable, yesOrNo(privilege == "SELECT")})...)
-	})
-}
-
-func (l *listing) addColumnGrants(table *schema.Table, withPublic bool) {
-	for _, column := range table.Columns {
-		l.eachGrant(table, auth.Sorted(slices.Concat(auth.EffectiveACL(table), column.ACL)), withPublic, func(roles []types.Value, privilege string, grantable types.Value) {
-			if auth.ParsePrivilege(privilege)&auth.ColumnPrivileges != 0 {
-				l.add(slices.Concat(roles, l.fullName(table, table.Name), []types.Value{text(column.Name), text(privilege), grantable})...)
-			}
-		})
-	}
 }
 
 // defaultPrivileges holds what everyone has and what the owner has, for each of acldefault's kinds of object.

@@ -1,9 +1,11 @@
 package pgcatalog
 
 import (
+	"crypto/tls"
 	"math"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -19,6 +21,8 @@ type Activity struct {
 	Database          string
 	User, Application string
 	Client, Server    netip.AddrPort
+	// TLS is nil unless the connection is encrypted.
+	TLS *tls.ConnectionState
 	// A time is zero if it has not come. Query is the running statement, or else the last one.
 	Connected, TransactionBegan, QueryBegan, StateChanged time.Time
 	State, Query                                          string
@@ -42,6 +46,14 @@ func init() {
 		blk_read_time float8 = null, blk_write_time float8 = null, session_time float8 = null, active_time float8 = null,
 		idle_in_transaction_time float8 = null, sessions int8 = null, sessions_abandoned int8 = null, sessions_fatal int8 = null,
 		sessions_killed int8 = null, stats_reset timestamptz = null`, fillDatabaseActivity)
+	define(12249, "pg_stat_ssl", `pid int4, ssl bool, version text, cipher text, bits int4, client_dn text = null, client_serial numeric = null,
+		issuer_dn text = null`, fillEncryption)
+	define(12253, "pg_stat_gssapi", "pid int4, gss_authenticated bool = f, principal text = null, encrypted bool = f, credentials_delegated bool = f",
+		func(l *listing) {
+			for _, a := range l.Session.Activities() {
+				l.add(num(a.ProcessID))
+			}
+		})
 	provideFact(func(c call) types.Value { return inet(c.ownActivity().Client.Addr()) }, "inet_client_addr() inet")
 	provideFact(func(c call) types.Value { return num(int(c.ownActivity().Client.Port())) }, "inet_client_port() int4")
 	provideFact(func(c call) types.Value { return inet(c.ownActivity().Server.Addr()) }, "inet_server_addr() inet")
@@ -63,6 +75,19 @@ func fillActivity(l *listing) {
 		}
 		l.add(append([]types.Value{num(a.DatabaseOID), text(a.Database), num(a.ProcessID), num(a.Role), text(a.User),
 			text(a.Application)}, details...)...)
+	}
+}
+
+func fillEncryption(l *listing) {
+	for _, a := range l.Session.Activities() {
+		switch {
+		case !l.Rights().MayWatch(a.Role):
+		case a.TLS == nil:
+			l.add(num(a.ProcessID), no, null, null, null)
+		default:
+			cipher := tls.CipherSuiteName(a.TLS.CipherSuite)
+			l.add(num(a.ProcessID), yes, text(strings.Replace(tls.VersionName(a.TLS.Version), " ", "v", 1)), text(cipher), num(pick(strings.Contains(cipher, "_128_"), 128, 256)))
+		}
 	}
 }
 

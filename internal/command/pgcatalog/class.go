@@ -2,9 +2,11 @@ package pgcatalog
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -51,7 +53,7 @@ func init() {
 		attndims int2, attbyval bool, attalign char, attstorage char, attcompression char = '', attnotnull bool, atthasdef bool,
 		atthasmissing bool = f, attidentity char, attgenerated char, attisdropped bool, attislocal bool, attinhcount int2,
 		attstattarget int2 = -1, attcollation oid, attacl aclitem[], attoptions text[], attfdwoptions text[],
-		attmissingval text[] = null`, fillAttributes)
+		attmissingval text[] = null`, fillAttributes).listedBy("attrelid", "attnum")
 	define(attrdefCatalog, "pg_attrdef", "oid oid, adrelid oid, adnum int2, adbin pg_node_tree", func(l *listing) {
 		for _, table := range l.relations("adrelid") {
 			for i := range table.Columns {
@@ -113,7 +115,7 @@ func fillClasses(l *listing) {
 			triggers = triggers || constraint.Kind == schema.ForeignKey
 		}
 		rowType := num(pick(kind == 'S' || table.Kind == schema.Virtual, 0, table.OID))
-		l.add(num(table.OID), text(table.Name), namespace, rowType, owner, num(pick(isHeap, heapMethod, 0)), num(dataBytes(totals)/pageBytes), rows,
+		l.add(num(table.OID), text(table.Name), namespace, rowType, owner, num(pick(isHeap, heapMethod, 0)), num(l.pages(table, totals)), rows,
 			flag(len(indexes) > 0), persistence, num(kind), num(table.LastField), num(checks), flag(kind == 'v' || kind == 'm'), flag(triggers),
 			flag(hasPartitions), flag(table.View == nil || !table.View.Unpopulated), num(pick(table.IsWritten(), 'd', 'n')), flag(table.PartitionOf != nil),
 			pick(kind == 'c', null, l.acl(table)), l.tableLayout(table), boundTree(table))
@@ -134,6 +136,16 @@ func (c *Catalog) totals(table *schema.Table) snapshot.Totals {
 		return snapshot.Totals{}
 	}
 	return c.Storage.Totals(table.Stored(c.ByOID))
+}
+
+// pages returns relpages. That of a table with ctids is the number of their blocks.
+func (c *Catalog) pages(table *schema.Table, totals snapshot.Totals) int64 {
+	if table.IsWritten() && totals.Rows > 0 {
+		if rows, err := c.Storage.Rows(table.Stored(c.ByOID)); err == nil {
+			return min((rows.LastRowID()+function.RowsPerBlock-1)/function.RowsPerBlock, math.MaxInt32)
+		}
+	}
+	return dataBytes(totals) / pageBytes
 }
 
 // dataBytes rounds up to whole pages, since a client takes a table of no pages to be empty.

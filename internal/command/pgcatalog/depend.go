@@ -95,14 +95,14 @@ func (l *listing) addViewDependencies(view *schema.Table) {
 	l.dependOnNamed(rule, view.View.Query.Uses)
 	for _, oid := range view.Reads() {
 		if oid >= schema.FirstUserOID {
-			l.dependOnColumns(rule, oid, fieldsRead(view, oid), normal)
+			l.dependOnColumns(rule, oid, fieldsRead(view.View.Query, oid), normal)
 		}
 	}
 }
 
-// fieldsRead returns the fields that a view reads of a relation, in order.
-func fieldsRead(view *schema.Table, relation types.OID) (fields []schema.FieldID) {
-	for _, read := range view.View.Query.Relations {
+// fieldsRead returns the fields that a query reads of a relation, in order.
+func fieldsRead(query schema.StoredExpr, relation types.OID) (fields []schema.FieldID) {
+	for _, read := range query.Relations {
 		if read.OID == relation {
 			fields = slices.AppendSeq(fields, maps.Keys(read.Columns))
 		}

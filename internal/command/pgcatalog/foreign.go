@@ -26,6 +26,14 @@ func init() {
 		}
 	})
 
+	const wrapper = "foreign_data_wrapper_catalog, foreign_data_wrapper_name = " + schema.ParquetServer
+	define(12712, "information_schema.foreign_data_wrappers", wrapper+`, authorization_identifier, library_name varchar = null,
+		foreign_data_wrapper_language varchar = c`, func(l *listing) { l.add(text(l.databaseName()), text(l.roleName(schema.BootstrapRole))) })
+	define(12725, "information_schema.foreign_servers", "foreign_server_catalog, foreign_server_name = "+schema.ParquetServer+", "+wrapper+
+		", foreign_server_type varchar = null, foreign_server_version varchar = null, authorization_identifier", func(l *listing) {
+		l.add(text(l.databaseName()), text(l.databaseName()), text(l.roleName(schema.BootstrapRole)))
+	})
+
 	const named = "foreign_table_catalog, foreign_table_schema, foreign_table_name, "
 	forEachForeign := func(add func(*listing, *schema.Table)) func(*listing) {
 		return forEachTable(func(l *listing, table *schema.Table) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/function"
@@ -13,7 +15,7 @@ import (
 )
 
 func init() {
-	for _, class := range []string{"regclass", "regtype", "regnamespace", "regrole", "regproc"} {
+	for class := range strings.FieldsSeq(types.ObjectTypes) {
 		provide(func(c call) (types.Value, error) {
 			oid, err := types.ParseText(&c.env.Env, function.TypeNamed(class), c.text(0))
 			if pgerr.Is(err, pgerr.FeatureNotSupported) {
@@ -85,7 +87,15 @@ func (c *Catalog) ObjectName(class, object types.OID) (string, bool) {
 	case types.RegCollationOID:
 		return c.collationName(object)
 	case types.RegTypeOID:
+		if info, lacked := lackedType(object); lacked {
+			return info.SQLName, true
+		}
 		return c.definedTypeName(object)
+	case types.RegProcedureOID:
+		if p := c.procedureByOID(object); p != nil {
+			arguments := strings.Join(each(p.Args, c.binder().Env.TypeName), ",")
+			return pick(c.isOnPath(p), c.quote(p.name), c.qualified(p.namespace, p.name)) + "(" + arguments + ")", true
+		}
 	case types.RegNamespaceOID:
 		if namespace := c.namespaceByOID(object); namespace != nil {
 			return c.quote(namespace.Name), true
@@ -106,14 +116,10 @@ func (c *Catalog) ObjectName(class, object types.OID) (string, bool) {
 // ObjectByName implements types.Names.
 func (c *Catalog) ObjectByName(class types.OID, spelled string) (types.OID, error) {
 	if class == types.RegTypeOID {
-		t, err := sqlfront.ParseType(c, spelled)
-		if err != nil {
-			return 0, pgerr.From(err).Unplaced()
-		}
-		return t.OID(), nil
+		return c.typeByName(spelled)
 	}
-	if name, arguments, ok := strings.Cut(spelled, "("); ok && class == types.RegProcOID {
-		return c.procedureBySignature(name, arguments)
+	if class == types.RegProcedureOID {
+		return c.procedureBySignature(spelled)
 	}
 	parts, ok := types.SplitIdentifiers(spelled, '.')
 	if !ok || len(parts) == 0 || len(parts) > 1 && (class == types.RegNamespaceOID || class == types.RegRoleOID) {
@@ -132,10 +138,26 @@ func (c *Catalog) ObjectByName(class types.OID, spelled string) (types.OID, erro
 	if err != nil {
 		return 0, err
 	}
-	if class == types.RegProcOID {
+	switch class {
+	case types.RegProcOID:
 		return c.procedureByName(name)
+	case types.RegCollationOID:
+		found, err := sqlfront.FindCollation(c, each(parts, pg_query.MakeStrNode))
+		return collationOID(found), err
 	}
 	return c.classByName(name)
+}
+
+func (c *Catalog) typeByName(spelled string) (types.OID, error) {
+	name, err := sqlfront.ParseTypeName(spelled)
+	if err != nil {
+		return 0, err
+	}
+	oid, err := sqlfront.TypeOID(c, name)
+	if err != nil {
+		return 0, pgerr.From(err).Unplaced()
+	}
+	return oid, nil
 }
 
 func (c *Catalog) databaseByName(name string) (types.OID, error) {

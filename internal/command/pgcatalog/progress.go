@@ -19,6 +19,9 @@ func init() {
 	define(12301, "pg_stat_progress_analyze", who+`phase text, sample_blks_total int8, sample_blks_scanned int8, ext_stats_total int8 = 0,
 		ext_stats_computed int8 = 0, child_tables_total int8, child_tables_done int8, current_child_table_relid oid = 0`,
 		listTasks(analyzeProgress, progress.Analyze))
+	define(12316, "pg_stat_progress_create_index", who+`index_relid oid = 0, command text, phase text = building index, `+
+		uncounted("lockers_total lockers_done current_locker_pid blocks_total blocks_done tuples_total tuples_done partitions_total partitions_done"),
+		listTasks(func(t *progress.Task) []types.Value { return []types.Value{text(string(t.Command))} }, progress.CreateIndex, progress.Reindex))
 	define(12321, "pg_stat_progress_basebackup", `pid int4, phase text, backup_total int8, backup_streamed int8, tablespaces_total int8 = 1,
 		tablespaces_streamed int8 = 0`, listTasks(backupProgress, progress.Backup))
 }

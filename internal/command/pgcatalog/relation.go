@@ -32,7 +32,7 @@ var (
 //	oid oid, relname, relpages int4 = 0, reloptions text[] = null, attgenerated char = ''
 //
 // The type is name unless one is given. A column with a value has it in every row, and fill leaves it out.
-func define(oid types.OID, name, columns string, fill func(*listing)) {
+func define(oid types.OID, name, columns string, fill func(*listing)) *relation {
 	r := &relation{Table: &schema.Table{OID: oid, Schema: catalogSchema, Name: name, Kind: schema.Virtual}, fixed: map[int]types.Value{}, fill: fill}
 	if namespace, bare, qualified := strings.Cut(name, "."); qualified {
 		r.Schema, r.Name = namespace, bare
@@ -53,6 +53,15 @@ func define(oid types.OID, name, columns string, fill func(*listing)) {
 		panic("two system relations have the OID of " + name)
 	}
 	relationsByName[schema.Name{Schema: r.Schema, Name: r.Name}], relationsByOID[oid] = r, r
+	return r
+}
+
+// listedBy says that the rows come in the order of some columns, also when they are joined.
+func (r *relation) listedBy(columns ...string) {
+	for _, name := range columns {
+		column, _ := columnByName(r.Table, name)
+		r.Options.SortBy = append(r.Options.SortBy, column.Field)
+	}
 }
 
 func fixedValue(t types.Type, spelled string) types.Value {

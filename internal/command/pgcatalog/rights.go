@@ -32,7 +32,7 @@ func init() {
 		{"sequence", types.RegClassOID, auth.All(schema.SequenceClass)},
 		{"schema", types.RegNamespaceOID, auth.All(schema.SchemaClass)},
 		{"type", types.RegTypeOID, schema.Usage},
-		{"function", types.RegProcOID, schema.Execute},
+		{"function", types.RegProcedureOID, schema.Execute},
 		{"database", 0, auth.All(schema.DatabaseClass)},
 	} {
 		provide(func(c call) (types.Value, error) { return s.check(c, len(c.args)-2, nil) },
@@ -107,7 +107,7 @@ func (s securable) object(c call, arg int) (_ schema.Owned, err error) {
 	oid := c.oid(arg)
 	if name := c.text(arg); c.types[arg].Base == types.TextOID {
 		switch s.class {
-		case types.RegClassOID, types.RegTypeOID, types.RegProcOID:
+		case types.RegClassOID, types.RegTypeOID, types.RegProcedureOID:
 			oid, err = c.ObjectByName(s.class, name)
 		case types.RegNamespaceOID:
 			oid, err = c.ObjectByName(s.class, types.QuoteIdentifier(name))
@@ -124,7 +124,7 @@ func (s securable) object(c call, arg int) (_ schema.Owned, err error) {
 		}
 		return &schema.Type{}, err // everyone may use the others
 	}
-	if p := c.procedureByOID(oid); p != nil && s.class == types.RegProcOID {
+	if p := c.procedureByOID(oid); p != nil && s.class == types.RegProcedureOID {
 		return cmp.Or(p.routine, &schema.Routine{}), err // everyone may call what is built in
 	}
 	if namespace := c.namespaceByOID(oid); namespace != nil && s.class == types.RegNamespaceOID {

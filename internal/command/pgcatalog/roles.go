@@ -56,11 +56,17 @@ func init() {
 			l.add(text(r.Name))
 		}
 	}))
-	define(13061, "information_schema.applicable_roles", "grantee, role_name, is_grantable varchar", forEachRole(func(l *listing, r *schema.Role) {
-		for _, m := range pick(l.Rights().Inherits(r.OID), r.MemberOf, nil) {
-			l.add(text(r.Name), text(l.roleName(m.Role)), yesOrNo(m.Admin))
-		}
-	}))
+	applicable := func(adminOnly bool) func(*listing) {
+		return forEachRole(func(l *listing, r *schema.Role) {
+			for _, m := range r.MemberOf {
+				if l.Rights().Inherits(r.OID) && (m.Admin || !adminOnly) {
+					l.add(text(r.Name), text(l.roleName(m.Role)), yesOrNo(m.Admin))
+				}
+			}
+		})
+	}
+	define(13061, "information_schema.applicable_roles", "grantee, role_name, is_grantable varchar", applicable(false))
+	define(12438, "information_schema.administrable_role_authorizations", "grantee, role_name, is_grantable varchar", applicable(true))
 
 	provideFact(func(c call) types.Value { return text(c.roleName(c.oid(0))) }, "pg_get_userbyid(oid) name")
 	provideFact(func(c call) types.Value { return text(c.roleName(c.Rights().OID)) }, "current_user() name")

@@ -174,25 +174,25 @@ func (c *Catalog) procedureByName(name schema.Name) (types.OID, error) {
 	return 0, pgerr.New(pgerr.AmbiguousFunction, `more than one function named "%s"`, name.Name)
 }
 
-// procedureBySignature finds a function by its name, and by what follows the parenthesis after that.
-func (c *Catalog) procedureBySignature(name, arguments string) (types.OID, error) {
-	statements, err := sqlfront.Parse("DROP FUNCTION " + name + "(" + arguments)
-	if err != nil || len(statements) != 1 || len(statements[0].Node.GetDropStmt().GetObjects()) != 1 {
+// procedureBySignature finds a function by its name and the types of its arguments.
+func (c *Catalog) procedureBySignature(signature string) (types.OID, error) {
+	statements, err := sqlfront.Parse("DROP FUNCTION " + signature)
+	if err != nil || !strings.Contains(signature, "(") || len(statements) != 1 || len(statements[0].Node.GetDropStmt().GetObjects()) != 1 {
 		return 0, pgerr.New(pgerr.InvalidTextRepresentation, "expected a function's name and the types of its arguments")
 	}
 	named := statements[0].Node.GetDropStmt().Objects[0].GetObjectWithArgs()
 	parsed, err := schema.NameOf(sqlfront.Names(named.Objname))
-	inputs := make([]types.Type, len(named.Objargs))
+	inputs := make([]types.OID, len(named.Objargs))
 	for i := 0; i < len(inputs) && err == nil; i++ {
-		inputs[i], err = sqlfront.ResolveType(c, named.Objargs[i].GetTypeName())
+		inputs[i], err = sqlfront.TypeOID(c, named.Objargs[i].GetTypeName())
 	}
 	if err != nil {
 		return 0, pgerr.From(err).Unplaced()
 	}
 	for _, p := range c.proceduresNamed(parsed) {
-		if slices.EqualFunc(p.Args, inputs, types.Type.Is) {
+		if slices.Equal(each(p.Args, types.Type.OID), inputs) {
 			return p.oid, nil
 		}
 	}
-	return 0, pgerr.New(pgerr.UndefinedFunction, `function "%s(%s" does not exist`, name, arguments)
+	return 0, pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, signature)
 }

@@ -67,13 +67,16 @@ func init() {
 		func(l *listing) {
 			for _, view := range l.relationsOfKind('v', "view_name") {
 				for _, table := range each(view.Reads(), l.ByOID) {
-					for _, column := range pick(l.maySee(table), table.ColumnNames(fieldsRead(view, table.OID)), nil) {
+					for _, column := range pick(l.maySee(table), table.ColumnNames(fieldsRead(view.View.Query, table.OID)), nil) {
 						l.addNamed(view, view.Name, append(l.fullName(table, table.Name), text(column))...)
 					}
 				}
 			}
 		})
 	define(13019, "information_schema.information_schema_catalog_name", "catalog_name", func(l *listing) { l.add(text(l.databaseName())) })
+	define(12467, "information_schema.collation_character_set_applicability", `collation_catalog, collation_schema, collation_name,
+		character_set_catalog = null, character_set_schema = null, character_set_name = UTF8`,
+		forEachCollation(func(l *listing, c *schema.Collation) { l.add(l.memberName(c, c.Name)...) }))
 	define(13016, "information_schema.sequences", `sequence_catalog, sequence_schema, sequence_name, data_type varchar, numeric_precision int4,
 		numeric_precision_radix int4, numeric_scale int4, start_value varchar, minimum_value varchar, maximum_value varchar, increment varchar,
 		cycle_option varchar`, func(l *listing) {

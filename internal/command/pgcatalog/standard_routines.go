@@ -31,13 +31,13 @@ func init() {
 		result_cast_interval_type varchar = null, result_cast_interval_precision int4 = null, result_cast_type_udt_catalog = null,
 		result_cast_type_udt_schema = null, result_cast_type_udt_name = null, result_cast_scope_catalog = null, result_cast_scope_schema = null,
 		result_cast_scope_name = null, result_cast_maximum_cardinality int4 = null, result_cast_dtd_identifier = null`,
-		forEachRoutine(func(l *listing, p procedure, database, specific types.Value) {
+		forEachRoutine(func(l *listing, p procedure) {
 			kind, isSQL := pick(p.IsWindow() || p.NewAccumulator != nil, null, text("FUNCTION")), p.routine != nil
 			source := null
 			if isSQL && l.Rights().Owns(p.routine) {
 				source = text(p.routine.Source)
 			}
-			l.add(slices.Concat([]types.Value{database, text(p.namespace), specific, database, text(p.namespace), text(p.name), kind, standardType(p.Result)},
+			l.add(slices.Concat(l.specificName(p), []types.Value{text(l.databaseName()), text(p.namespace), text(p.name), kind, standardType(p.Result)},
 				l.typeFacts(p.Result), []types.Value{text(pick(isSQL, "SQL", "EXTERNAL")), source, text(pick(isSQL, "SQL", "INTERNAL")),
 					yesOrNo(p.Volatility == function.Immutable), yesOrNo(!p.TakesNulls), text(pick(isSQL && p.routine.SecurityDefiner, "DEFINER", "INVOKER"))})...)
 		}))
@@ -48,25 +48,30 @@ func init() {
 		numeric_precision_radix int4 = null, numeric_scale int4 = null, datetime_precision int4 = null, interval_type varchar = null,
 		interval_precision int4 = null, udt_catalog, udt_schema, udt_name, scope_catalog = null, scope_schema = null,
 		scope_name = null, maximum_cardinality int4 = null, dtd_identifier = null, parameter_default varchar`,
-		forEachRoutine(func(l *listing, p procedure, database, specific types.Value) {
+		forEachRoutine(func(l *listing, p procedure) {
 			parameters := each(p.Args, func(t types.Type) schema.Parameter { return schema.Parameter{Type: t, Mode: schema.In} })
 			if p.routine != nil {
 				parameters = p.routine.Parameters
 			}
 			for i, one := range parameters {
 				mode := pick(one.Mode == schema.InOut, "INOUT", pick(one.IsInput(), "IN", "OUT"))
-				l.add(slices.Concat([]types.Value{database, text(p.namespace), specific, num(i + 1), text(mode), textOrNull(one.Name), standardType(one.Type)},
+				l.add(slices.Concat(l.specificName(p), []types.Value{num(i + 1), text(mode), textOrNull(one.Name), standardType(one.Type)},
 					l.typeFacts(one.Type), []types.Value{textOrNull(l.defaultArgument(one))})...)
 			}
 		}))
 }
 
-func forEachRoutine(add func(l *listing, p procedure, database, specificName types.Value)) func(*listing) {
+func forEachRoutine(add func(l *listing, p procedure)) func(*listing) {
 	return func(l *listing) {
 		for _, p := range slices.Concat(procedures().all, each(l.contents().routines, procedureOf)) {
 			if !p.isOperator && l.wants(p.namespace, "specific_schema", "routine_schema") {
-				add(l, p, text(l.databaseName()), text(fmt.Sprintf("%s_%d", p.name, p.oid)))
+				add(l, p)
 			}
 		}
 	}
+}
+
+// specificName returns a full name that no other function has.
+func (c *Catalog) specificName(p procedure) []types.Value {
+	return []types.Value{text(c.databaseName()), text(p.namespace), text(fmt.Sprintf("%s_%d", p.name, p.oid))}
 }

@@ -2,7 +2,6 @@ package pgcatalog
 
 import (
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -27,11 +26,6 @@ func init() {
 		forEachPath(addFrequentItems, addPathItems))
 	define(15005, "winnow.histogram", table+"column_name text, bucket int4, low text, high text, row_count int8, bar text"+path,
 		forEachPath(addHistogram, addPathHistogram))
-
-	// The lists of values are text[] where PostgreSQL has anyarray. They print alike.
-	define(15006, "pg_stats", `schemaname, tablename, attname, inherited bool = f, null_frac float4, avg_width int4, n_distinct float4,
-		most_common_vals text[], most_common_freqs float4[], histogram_bounds text[], correlation float4 = null,
-		most_common_elems text[] = null, most_common_elem_freqs float4[] = null, elem_count_histogram float4[] = null`, forEachColumn(addPostgresStats))
 }
 
 // describedColumn is a column whose statistics are being listed.
@@ -110,8 +104,6 @@ func addFrequentItems(d describedColumn) {
 const (
 	histogramBuckets = 24
 	barCharacters    = 40
-	// postgresTarget is PostgreSQL's default_statistics_target.
-	postgresTarget = 100
 )
 
 func addHistogram(d describedColumn) { addPathHistogram([]describedColumn{d}) }
@@ -139,32 +131,4 @@ func addPathHistogram(forms []describedColumn) {
 func bar(share float64) string {
 	eighths := int(math.Ceil(min(1, share) * barCharacters * 8))
 	return strings.Repeat("█", eighths/8) + [...]string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
-}
-
-func addPostgresStats(d describedColumn) {
-	column := d.table.Column(d.position).Merged()
-	if column.Rows == 0 {
-		return
-	}
-	share := func(rows float64) types.Value { return types.FloatValue(float64(float32(rows / float64(column.Rows)))) }
-	var common, shares, bounds []types.Value
-	for _, item := range column.Frequent(sketches.NoFalsePositives, postgresTarget) {
-		if item.Rows > 1 && !item.Shortened {
-			common, shares = append(common, d.show(item.Shown)), append(shares, share(item.Rows))
-		}
-	}
-	if buckets := column.EqualDepth(postgresTarget); column.Distinct() > float64(len(common)+1) && len(buckets) > 0 {
-		bounds = append(bounds, d.show(buckets[0].Low))
-		for _, bucket := range buckets {
-			bounds = append(bounds, d.show(bucket.High))
-		}
-		bounds = slices.Compact(bounds)
-	}
-	// PostgreSQL gives a number of values that grows with the table as a negative share of its rows.
-	distinct := types.FloatValue(float64(float32(math.Round(column.Distinct()))))
-	if column.Distinct() > float64(column.Rows)/10 {
-		distinct = share(-column.Distinct())
-	}
-	d.addRow(text(d.Name), share(column.Nulls().Rows), rounded(column.Width()), distinct,
-		list(types.TextOID, common), list(types.Float4OID, shares), list(types.TextOID, bounds))
 }

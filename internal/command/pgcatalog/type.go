@@ -26,7 +26,8 @@ func init() {
 	provideFact(formatType, "format_type(oid, int4) text nulls")
 	provideFact(func(c call) types.Value {
 		t := c.typeAt(0)
-		return pick(t.OID() != 0, flag(c.isVisibleType(t)), null)
+		_, lacked := lackedType(c.oid(0))
+		return pick(t.OID() != 0, flag(c.isVisibleType(t)), pick(lacked, yes, null))
 	}, "pg_type_is_visible(oid) bool")
 }
 
@@ -40,9 +41,14 @@ func fillTypes(l *listing) {
 		for _, oid := range slices.Compact(oids) {
 			if t, err := l.TypeByOID(oidOf(oid)); err == nil {
 				l.addType(t)
+			} else if info, lacked := lackedType(oidOf(oid)); lacked {
+				l.addLackedType(info)
 			}
 		}
 		return
+	}
+	for _, info := range types.Lacked() {
+		l.addLackedType(info)
 	}
 	for t := range types.BuiltIns() {
 		l.addType(t)
@@ -96,6 +102,22 @@ func (l *listing) addType(t types.Type) {
 		routine("in"), routine("out"), routine("recv"), routine("send"), num(alignment(t)), num(storage(t)),
 		flag(domain.NotNull), num(domain.Over.OID()), num(pick(letter == 'd', domain.Over.DeclaredMod(), types.NoMod)), num(pick(domain.Over.IsArray(), 1, 0)),
 		num(collationOID(t.Collation())), initial, l.domainDefault(domain), acl)
+}
+
+func lackedType(oid types.OID) (types.Info, bool) {
+	return types.FindLacked(func(info types.Info) bool { return info.OID == oid })
+}
+
+// addLackedType lists a type without values. Only the arrays have routines, which all arrays share.
+func (l *listing) addLackedType(info types.Info) {
+	routine := func(job string) types.Value {
+		return num(pick(info.Element != 0, procedures().byName["array_"+job], 0))
+	}
+	letter := pick(info.Category == types.PseudoCategory, 'p', pick(info.Category == types.RangeCategory, 'm', 'b'))
+	l.add(num(info.OID), text(info.Name), num(l.namespaceOID(catalogSchema)), num(schema.BootstrapRole), num(info.Length), flag(byValue(info)), num(letter),
+		num(info.Category), no, num(','), num(0), routine("subscript_handler"), num(info.Element), num(info.Array), routine("in"), routine("out"),
+		routine("recv"), routine("send"), num(pick(info.Length >= 8, 'd', 'i')), num(pick(info.Length == -1, 'x', 'p')), no, num(0), num(types.NoMod), num(0),
+		num(0), null, null, null)
 }
 
 // ioJobs are the jobs of a type's routines.
@@ -177,9 +199,11 @@ func spellType(env *types.Env, t types.Type) string {
 }
 
 func formatType(c call) types.Value {
-	switch {
+	switch info, lacked := lackedType(c.oid(0)); {
 	case c.args[0].Null:
 		return null
+	case lacked:
+		return text(info.SQLName)
 	case c.oid(0) == 0:
 		return text("-")
 	case c.args[1].Null:

@@ -7,6 +7,7 @@ package backend
 
 import (
 	"context"
+	"crypto/tls"
 	"io"
 	"net/netip"
 
@@ -49,6 +50,8 @@ type Login struct {
 	ProcessID int32
 	// Address is the client's end of the connection.
 	Address, ServerAddress netip.AddrPort
+	// TLS is nil unless the connection is encrypted.
+	TLS *tls.ConnectionState
 	// Cancel stops the running statement, and Terminate the connection. Any goroutine may call them.
 	Cancel, Terminate func()
 }

@@ -53,7 +53,7 @@ func (s *session) enlist(role *schema.Role) error {
 	s.activity.ended = make(chan struct{})
 	s.activity.shown = pgcatalog.Activity{
 		ProcessID: s.login.ProcessID, Role: role.OID, DatabaseOID: s.store.Database(), Database: s.login.Database, User: s.login.User, Client: s.login.Address, Server: s.login.ServerAddress,
-		Connected: now, Cancel: s.login.Cancel, Terminate: s.login.Terminate, Ended: s.activity.ended,
+		TLS: s.login.TLS, Connected: now, Cancel: s.login.Cancel, Terminate: s.login.Terminate, Ended: s.activity.ended,
 	}
 	s.showWaiting()
 	roster := &s.engine.activities

@@ -5,10 +5,12 @@ import (
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/ddl"
 	"github.com/winnowdb/winnow/internal/command/grant"
 	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/internal/server/monitor"
+	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
@@ -135,9 +137,9 @@ func routeOf(node *pg_query.Node) route {
 	case *pg_query.Node_CreateSeqStmt:
 		return definition("CREATE SEQUENCE", (*ddl.Runner).CreateSequence, n.CreateSeqStmt)
 	case *pg_query.Node_IndexStmt:
-		return definition("CREATE INDEX", (*ddl.Runner).CreateIndex, n.IndexStmt)
+		return indexing(progress.CreateIndex, n.IndexStmt.Relation, (*ddl.Runner).CreateIndex, n.IndexStmt)
 	case *pg_query.Node_ReindexStmt:
-		return definition("REINDEX", (*ddl.Runner).Reindex, n.ReindexStmt)
+		return indexing(progress.Reindex, n.ReindexStmt.Relation, (*ddl.Runner).Reindex, n.ReindexStmt)
 	case *pg_query.Node_CreateSchemaStmt:
 		return route{run: given((*session).createSchema, n.CreateSchemaStmt), metric: monitor.Other}
 	case *pg_query.Node_CreateEnumStmt:
@@ -228,6 +230,20 @@ func definition[S any](tag string, run func(*ddl.Runner, S) error, stmt S) route
 			r := st.ddl(c)
 			return tagged(tag, r.Following(func() error { return run(r, stmt) }))
 		})
+	}}
+}
+
+// indexing is definition, for a statement that shows in pg_stat_progress_create_index.
+func indexing[S any](tag progress.Command, on *pg_query.RangeVar, run func(*ddl.Runner, S) error, stmt S) route {
+	return route{metric: monitor.Other, run: func(s *session, ctx context.Context, c command) (*result, error) {
+		return definition(string(tag), func(r *ddl.Runner, stmt S) error {
+			task := &progress.Task{Command: tag}
+			if table, err := r.Lookup(schema.Name{Schema: on.GetSchemaname(), Name: on.GetRelname()}); err == nil {
+				task.Table = table.OID
+			}
+			defer s.showProgress(task)()
+			return run(r, stmt)
+		}, stmt).run(s, ctx, c)
 	}}
 }
 

@@ -13,11 +13,13 @@ type Command string
 
 // The commands that report their progress.
 const (
-	CopyFrom Command = "COPY FROM"
-	CopyTo   Command = "COPY TO"
-	Vacuum   Command = "VACUUM"
-	Analyze  Command = "ANALYZE"
-	Backup   Command = "BASE_BACKUP"
+	CopyFrom    Command = "COPY FROM"
+	CopyTo      Command = "COPY TO"
+	Vacuum      Command = "VACUUM"
+	Analyze     Command = "ANALYZE"
+	CreateIndex Command = "CREATE INDEX"
+	Reindex     Command = "REINDEX"
+	Backup      Command = "BASE_BACKUP"
 )
 
 // Task is one command's work on one table. It is safe for concurrent use, and each count stands alone.

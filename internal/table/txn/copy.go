@@ -45,7 +45,7 @@ func (s *Statement) ShareRows(ctx context.Context, table *schema.Table, rows *sn
 	if len(added) == 0 {
 		return nil
 	}
-	s.Target(table).ReserveRows(lastRowID(rows))
+	s.Target(table).ReserveRows(rows.LastRowID())
 	s.Append(table, added)
 	return db.Files().Sync(ctx, linked...)
 }

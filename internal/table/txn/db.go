@@ -111,7 +111,7 @@ func (db *DB) recover(ctx context.Context) error {
 	db.lastOID.Store(int64(state.LastOID))
 	db.lastFileID.Store(state.LastFileID)
 	for oid, rows := range state.Tables.All() {
-		db.nextRowID[oid] = lastRowID(rows) + 1
+		db.nextRowID[oid] = rows.LastRowID() + 1
 	}
 	if err := db.emptyTemp(ctx); err != nil {
 		return err
@@ -143,19 +143,6 @@ func withBuiltIns(catalog snapshot.Catalog) snapshot.Catalog {
 		}
 	}
 	return catalog
-}
-
-func lastRowID(rows *snapshot.Table) (last int64) {
-	for p := range rows.Partitions() {
-		for _, f := range p.Files {
-			_, id := f.RowIDRange()
-			last = max(last, id)
-		}
-		if len(p.Batches) > 0 {
-			last = max(last, int64(snapshot.IntradayRowIDs(p.Batches).Maximum()))
-		}
-	}
-	return last
 }
 
 // Close closes the store. Every session must have been closed.

@@ -10,8 +10,6 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-const objectTypes = "regproc regclass regtype regnamespace regrole"
-
 func init() {
 	define("int2", "int4 int8", Implicit, relabel)
 	define("int4", "int8", Implicit, relabel)
@@ -33,17 +31,19 @@ func init() {
 	define("bool", "int4", Explicit, relabel)
 	define("int4", "bool", Explicit, function.Pure1(func(i int64) bool { return i != 0 }))
 
-	define("int2 int4", "oid "+objectTypes, Implicit, function.Pure1(func(i int64) int64 { return int64(uint32(i)) }))
-	define("int8", "oid "+objectTypes, Implicit, function.Checked1(func(i int64) (int64, error) {
+	define("int2 int4", "oid "+types.ObjectTypes, Implicit, function.Pure1(func(i int64) int64 { return int64(uint32(i)) }))
+	define("int8", "oid "+types.ObjectTypes, Implicit, function.Checked1(func(i int64) (int64, error) {
 		if i != int64(uint32(i)) {
 			return 0, pgerr.New(pgerr.NumericValueOutOfRange, "OID out of range")
 		}
 		return i, nil
 	}))
-	define("oid", objectTypes, Implicit, relabel)
-	define(objectTypes, "oid", Implicit, relabel)
-	define("oid "+objectTypes, "int8", Assignment, relabel)
-	define("oid "+objectTypes, "int4", Assignment, function.Pure1(func(i int64) int64 { return int64(int32(i)) }))
+	define("regproc", "regprocedure", Implicit, relabel)
+	define("regprocedure", "regproc", Implicit, relabel)
+	define("oid", types.ObjectTypes, Implicit, relabel)
+	define(types.ObjectTypes, "oid", Implicit, relabel)
+	define("oid "+types.ObjectTypes, "int8", Assignment, relabel)
+	define("oid "+types.ObjectTypes, "int4", Assignment, function.Pure1(func(i int64) int64 { return int64(int32(i)) }))
 }
 
 func narrowInts(args []*vector.Vector, _ int, out *vector.Vector) error {

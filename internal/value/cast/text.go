@@ -48,7 +48,7 @@ func readsBySettings(t types.Type) bool {
 		return true
 	}
 	switch t.Base {
-	case types.RegProcOID, types.RegClassOID, types.RegTypeOID, types.RegNamespaceOID, types.RegRoleOID:
+	case types.RegProcOID, types.RegProcedureOID, types.RegClassOID, types.RegTypeOID, types.RegNamespaceOID, types.RegRoleOID, types.RegCollationOID:
 		return true
 	}
 	return false

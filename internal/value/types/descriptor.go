@@ -36,10 +36,12 @@ func (d *descriptor) asType() Type { return Type{Base: d.base, Mod: d.mod, descr
 
 // addArray describes the type of arrays of d, whose OID is d.Array.
 func (d *descriptor) addArray(base OID, handle uint32) {
-	d.array = &descriptor{base: base, element: d, mod: d.mod, handle: handle, Info: Info{
-		OID: d.Array, Name: "_" + d.Name, SQLName: d.SQLName + "[]", Kind: Bytes, Length: -1, Category: ArrayCategory, Element: d.OID,
-		Storable: d.Storable && d.element == nil,
-	}}
+	d.array = &descriptor{base: base, element: d, mod: d.mod, handle: handle, Info: d.arrayOf()}
+	d.array.Storable = d.Storable && d.element == nil
+}
+
+func (i Info) arrayOf() Info {
+	return Info{OID: i.Array, Name: "_" + i.Name, SQLName: i.SQLName + "[]", Kind: Bytes, Length: -1, Category: ArrayCategory, Element: i.OID}
 }
 
 // builtInLimit is above the OID of every built-in type.

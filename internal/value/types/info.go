@@ -10,6 +10,7 @@ type Category byte
 
 // The categories.
 const (
+	GeometryCategory  Category = 'G'
 	ArrayCategory     Category = 'A'
 	BoolCategory      Category = 'B'
 	DateTimeCategory  Category = 'D'
@@ -84,6 +85,7 @@ var baseInfos = []Info{
 	{OID: TimestampTZOID, Name: "timestamptz", SQLName: "timestamp with time zone", Kind: Int, Length: 8, Category: DateTimeCategory, Preferred: true, Array: 1185, Storable: true},
 	{OID: IntervalOID, Name: "interval", Kind: Bytes, Length: 16, Category: TimespanCategory, Preferred: true, Array: 1187, Storable: true},
 	{OID: NumericOID, Name: "numeric", Kind: Bytes, Length: -1, Category: NumericCategory, Array: 1231, Storable: true},
+	{OID: RegProcedureOID, Name: "regprocedure", Kind: Int, Length: 4, Category: NumericCategory, Array: 2207},
 	{OID: RegClassOID, Name: "regclass", Kind: Int, Length: 4, Category: NumericCategory, Array: 2210},
 	{OID: RegTypeOID, Name: "regtype", Kind: Int, Length: 4, Category: NumericCategory, Array: 2211},
 	{OID: RecordOID, Name: "record", Kind: Bytes, Length: -1, Category: PseudoCategory, Array: RecordArrayOID},
@@ -108,12 +110,16 @@ var baseInfos = []Info{
 	{OID: Int8RangeOID, Name: "int8range", Kind: Bytes, Length: -1, Category: RangeCategory, Array: 3927, Storable: true},
 	{OID: RegNamespaceOID, Name: "regnamespace", Kind: Int, Length: 4, Category: NumericCategory, Array: 4090},
 	{OID: RegRoleOID, Name: "regrole", Kind: Int, Length: 4, Category: NumericCategory, Array: 4097},
+	{OID: RegCollationOID, Name: "regcollation", Kind: Int, Length: 4, Category: NumericCategory, Array: 4192},
 	{OID: AnyCompatibleOID, Name: "anycompatible", Kind: Bytes, Length: 4, Category: PseudoCategory},
 	{OID: AnyCompatibleArrayOID, Name: "anycompatiblearray", Kind: Bytes, Length: -1, Category: PseudoCategory},
 }
 
 // IsInteger reports whether the type is int2, int4 or int8.
 func (t Type) IsInteger() bool { return t.Base == Int2OID || t.Base == Int4OID || t.Base == Int8OID }
+
+// ObjectTypes names the types whose values are OIDs that read and print as names.
+const ObjectTypes = "regproc regprocedure regclass regtype regnamespace regrole regcollation"
 
 // IsString reports whether the type is text, varchar, char or name.
 func (t Type) IsString() bool {

@@ -233,12 +233,10 @@ func parseObject(env *Env, t Type, text string) (int64, error) {
 	if text != "" && strings.Trim(text, "0123456789") == "" {
 		return parseIntKind(env, ObjectID, text)
 	}
-	if t.Base == RegTypeOID {
-		if named, ok := BySQLName(text); ok {
+	if env.Names == nil {
+		if named, ok := BySQLName(text); ok && t.Base == RegTypeOID {
 			return int64(named.OID()), nil
 		}
-	}
-	if env.Names == nil {
 		return 0, pgerr.New(pgerr.UndefinedObject, `%s "%s" does not exist`, strings.TrimPrefix(t.String(), "reg"), text)
 	}
 	object, err := env.Names.ObjectByName(t.Base, text)

@@ -66,7 +66,7 @@ func AppendIntText(dst []byte, env *Env, t Type, i int64) []byte {
 		return appendLabel(dst, env, t, i)
 	case TidOID:
 		return fmt.Appendf(dst, "(%d,%d)", i>>16, i&0xffff)
-	case RegProcOID, RegClassOID, RegTypeOID, RegNamespaceOID, RegRoleOID:
+	case RegProcOID, RegProcedureOID, RegClassOID, RegTypeOID, RegNamespaceOID, RegRoleOID, RegCollationOID:
 		if name, ok := objectName(env.orDefault(), t.Base, OID(i)); ok {
 			return append(dst, name...)
 		}

@@ -58,6 +58,7 @@ const (
 	TimestampTZOID        OID = 1184
 	IntervalOID           OID = 1186
 	NumericOID            OID = 1700
+	RegProcedureOID       OID = 2202
 	RegClassOID           OID = 2205
 	RegTypeOID            OID = 2206
 	RecordOID             OID = 2249
@@ -74,6 +75,7 @@ const (
 	JSONPathOID           OID = 4072
 	RegNamespaceOID       OID = 4089
 	RegRoleOID            OID = 4096
+	RegCollationOID       OID = 4191
 	AnyCompatibleOID      OID = 5077
 	AnyCompatibleArrayOID OID = 5078
 )
@@ -90,8 +92,6 @@ const (
 	TSTZRangeOID OID = 3910
 	DateRangeOID OID = 3912
 	Int8RangeOID OID = 3926
-	// RegCollationOID is only a class of Names.
-	RegCollationOID OID = 4191
 )
 
 // The common types, without a modifier.

@@ -1,6 +1,8 @@
 package types
 
 import (
+	"cmp"
+	_ "embed"
 	"encoding/binary"
 	"math"
 	"regexp"
@@ -9,7 +11,6 @@ import (
 	"sync"
 	"time"
 	_ "time/tzdata" // named zones must work on a machine without the zone database
-	"unicode"
 )
 
 // LoadZone returns the zone that a value of the TimeZone setting names: one from the zone database, in any case;
@@ -43,12 +44,25 @@ var (
 	databaseName  = regexp.MustCompile(`^[A-Za-z][-+\w]*(/[-+\w]+)*$`)
 	posixRule     = regexp.MustCompile(`^([A-Z]*|<[^>]*>)([-+]?(?:1[0-5]\d|16[0-7]|0?\d?\d)(?::[0-5]?\d){0,2})` +
 		`(?:([A-Z]+|<[^>]*>)([-+]?\d\d?(?::[0-5]?\d){0,2})?((?:,(?:J?\d+|M\d+\.[1-5]\.[0-6])(?:/[-+]?[\d:]+)?){2})?)?$`)
-	// irregularNames holds the parts of zone names that are not simply words with capitals.
-	irregularNames = strings.NewReplacer("Us/", "US/", "Gmt", "GMT", "Utc", "UTC", "Uct", "UCT", "_Of_", "_of_", "_Es_", "_es_",
-		"-Au-", "-au-", "Mcmurdo", "McMurdo", "Dumontdurville", "DumontDUrville", "Comodrivadavia", "ComodRivadavia",
-		"/Act", "/ACT", "/Nsw", "/NSW", "/Lhi", "/LHI", "Denoronha", "DeNoronha", "Easterisland", "EasterIsland",
-		"Bajanorte", "BajaNorte", "Bajasur", "BajaSur", "Knox_In", "Knox_IN", "Gb-", "GB-")
 )
+
+// zoneNames lists the zones of the IANA database that Go carries, since the time package cannot.
+//
+//go:generate sh -c "unzip -Z1 $GOROOT/lib/time/zoneinfo.zip | LC_ALL=C sort > zone_names.txt"
+//go:embed zone_names.txt
+var zoneNames string
+
+// ZoneNames returns the names in the zone database.
+func ZoneNames() []string { return strings.Fields(zoneNames) }
+
+// zoneSpellings has each of them by its lower case.
+var zoneSpellings = sync.OnceValue(func() map[string]string {
+	spellings := map[string]string{}
+	for _, name := range ZoneNames() {
+		spellings[strings.ToLower(name)] = name
+	}
+	return spellings
+})
 
 func zoneByName(name string) (*time.Location, error) {
 	lower := strings.ToLower(name)
@@ -56,28 +70,15 @@ func zoneByName(name string) (*time.Location, error) {
 		return known.(*time.Location), nil
 	}
 	if databaseName.MatchString(name) && lower != "local" && lower != "localtime" {
-		for _, spelling := range []string{irregularNames.Replace(capitalized(lower)), strings.ToUpper(name), name} {
-			if zone, err := time.LoadLocation(spelling); err == nil {
-				databaseZones.Store(lower, zone)
-				return zone, nil
-			}
+		if zone, err := time.LoadLocation(cmp.Or(zoneSpellings()[lower], name)); err == nil {
+			databaseZones.Store(lower, zone)
+			return zone, nil
 		}
 	}
 	if rule := strings.ToUpper(name); len(rule) < 128 && posixRule.MatchString(rule) {
 		return ruleZone(rule), nil
 	}
 	return nil, invalidParameter(`time zone "%s" not recognized`, name)
-}
-
-func capitalized(text string) string {
-	previous := ' '
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsLetter(previous) {
-			r = unicode.ToUpper(r)
-		}
-		previous = r
-		return r
-	}, text)
 }
 
 // ruleZone returns the zone of a POSIX rule. The time package reads rules only at the end of a zone file (RFC 8536).

@@ -2,6 +2,7 @@ package types
 
 import (
 	"encoding/binary"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -42,6 +43,17 @@ func IsShiftingAbbreviation(name string) bool {
 	}
 	return false
 }
+
+// daylightAbbreviations lists those that are for summer time.
+var daylightAbbreviations = strings.Fields(`acdt acsst adt aedt aesst akdt almst awsst azost bdst brst bst cadt cdt cest cetdst chadt clst clt easst
+	east edt eest eetdst egst fjst fnst idt kdt kgst lhdt mdt mest mesz metdst msd must ndt nzdt pdt pkst
+	pmdt pyst sadt ulast uyst uzst wadt wdt wetdst wgst yekst`)
+
+// ZoneAbbreviations returns every abbreviation, in order.
+func ZoneAbbreviations() []string { return slices.Sorted(maps.Keys(zoneAbbreviations())) }
+
+// IsDaylightAbbreviation reports whether one of them is for summer time.
+func IsDaylightAbbreviation(name string) bool { return slices.Contains(daylightAbbreviations, name) }
 
 var zoneAbbreviations = sync.OnceValue(func() map[string]func() *time.Location {
 	zones := map[string]func() *time.Location{}
