@@ -140,7 +140,7 @@ const collectorHeadroom = 64 << 20
 // minCeiling keeps a tiny limit from refusing what the server needs whatever it runs.
 const minCeiling = 192 << 20
 
-// maxHugeHeap bounds the address space that is mapped at startup, which a system that does not overcommit counts as used.
+// maxHugeHeap bounds the address space that is mapped at startup: the runtime keeps a megabyte of records for each gigabyte.
 const maxHugeHeap = 4 << 30
 
 // tuneCollector makes Go's collector keep the process near the limit, and lets it rest while the heap is far below.

@@ -212,16 +212,14 @@ func (d *Delta) DecodeAround(scratch *[]int32) (distances []int32, origin int64,
 // looseEnclosure holds every value. It takes less work than the range of each miniblock.
 func (d *Delta) looseEnclosure() Range {
 	const safeBits = 56
-	starts, steps := Range{math.MaxInt64, math.MinInt64}, uint64(0)
+	starts, least, widest := Range{math.MaxInt64, math.MinInt64}, Range{}, uint32(0)
 	for k := range d.miniblocks {
 		m := &d.miniblocks[k]
 		starts = Range{min(starts.Low, m.Start), max(starts.High, m.Start)}
-		steps |= uint64(m.MinDelta^m.MinDelta>>63) | 1<<(min(m.Width, 63)&63)
+		least, widest = Range{min(least.Low, m.MinDelta), max(least.High, m.MinDelta)}, max(widest, m.Width)
 	}
-	if steps>>safeBits != 0 || starts.Low < math.MinInt64/4 || starts.High > math.MaxInt64/4 {
+	if widest > safeBits || !(Range{-1 << safeBits, 1 << safeBits}).holds(least) || !(Range{math.MinInt64 / 4, math.MaxInt64 / 4}).holds(starts) {
 		return unknown
 	}
-	// Neither a least delta nor a packed one is larger than steps + 1.
-	reach := 2 * MiniblockValues * int64(steps+1)
-	return Range{starts.Low - reach, starts.High + reach}
+	return Range{starts.Low + MiniblockValues*least.Low, starts.High + MiniblockValues*(least.High+1<<widest)}
 }

@@ -28,7 +28,7 @@ func Scattered[T any](n int) []T {
 func UseHugePages(bytes int64) {
 	// Go clears the whole of a slice of which any part was used before, so no piece is large.
 	const pieceBytes = 4 * hugePageBytes
-	if !hasHugePages {
+	if !mayMapAhead() {
 		return
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))

@@ -2,6 +2,6 @@
 
 package memory
 
-const hasHugePages = false
+func mayMapAhead() bool { return false }
 
 func adviseHugePages([]byte) {}
