@@ -36,6 +36,23 @@ func (s *Shelf[T]) Take(length int) []T {
 	return Scattered[T](capacity)[:length]
 }
 
+// Zeroed is Take for a slice of zero values.
+func (s *Shelf[T]) Zeroed(length int) []T {
+	slice := s.Take(length)
+	clear(slice)
+	return slice
+}
+
+// Grow returns a slice with room for more elements. If that is a copy it takes the original, to which nothing else may refer.
+func (s *Shelf[T]) Grow(slice []T, more int) []T {
+	if more <= cap(slice)-len(slice) {
+		return slice
+	}
+	grown := append(s.Take(1 << bits.Len(uint(len(slice)+more-1)))[:0], slice...)
+	s.Give(slice)
+	return grown
+}
+
 // Give takes a slice that nothing refers to any more.
 func (s *Shelf[T]) Give(slice []T) {
 	if cap(slice) < minShelved {

@@ -25,14 +25,6 @@ func init() {
 
 func absNumeric(numeric string) string { return strings.TrimPrefix(numeric, "-") }
 
-// ScaledAt returns an entry of a numeric vector as a scaled integer, if it is one.
-func ScaledAt(v *vector.Vector, row int) (unscaled int64, scale int, ok bool) {
-	if v.Kind == types.Int {
-		return v.Ints[row], v.Scale, true
-	}
-	return types.ParseScaled(v.Bytes(row))
-}
-
 func numericOperator(
 	batch func(out, a, b *vector.Vector) bool,
 	row func(a, b types.Wide) (types.Wide, bool),

@@ -42,6 +42,8 @@ type state struct {
 	// steady is next for a step that ends within the text, with the constraints on its two edges decided.
 	// It has only states that are alive, ask nothing more, and accept if this one does.
 	steady []*state
+	// blind says that it takes any character alike, as for .*
+	blind bool
 }
 
 func (a *automata) of(n *node, d direction) (*automaton, error) {
@@ -145,12 +147,14 @@ func (a *automata) finish(m *automaton) *state {
 			clear(other.states)
 		}
 	}
-	s := &state{live: slices.Clone(m.live), asks: -1}
+	s := &state{live: slices.Clone(m.live), asks: -1, blind: true}
 	for _, pc := range s.live {
 		if pc == 0 {
 			s.accepts = true
 		} else if pc > 0 && m.code[pc].opcode == require {
 			s.asks = m.code[pc].arg
+		} else if pc > 0 && !a.alphabet.sets[m.code[pc].arg].isAny() {
+			s.blind = false
 		}
 	}
 	m.states[string(m.key)] = s

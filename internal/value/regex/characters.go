@@ -17,6 +17,8 @@ type charSet struct {
 	negated bool
 }
 
+func (s *charSet) isAny() bool { return s.negated && len(s.spans)+len(s.classes) == 0 }
+
 func (s *charSet) contains(c rune) bool {
 	return s.negated != (slices.ContainsFunc(s.spans, func(s span) bool { return s.from <= c && c <= s.to }) ||
 		slices.ContainsFunc(s.classes, func(class charClass) bool { return class(c) }))

@@ -49,6 +49,16 @@ func (s *Search) bestEnd(p *part, from, low, high int, allowed *places) int {
 	return best
 }
 
+// favouriteEnd is bestEnd for any end up to a limit, and also reports whether it is known to be the only one.
+func (s *Search) favouriteEnd(p *part, from, limit int) (best int, sole bool) {
+	best = -1
+	s.scan(p.node, direction{}, from, limit, p.preference == shorter, func(first, last int) bool {
+		best, sole = last, best < 0 && first == last && p.preference != shorter
+		return p.preference != shorter
+	})
+	return best, sole
+}
+
 // divide sets the groups of a part whose automaton matches from one offset to another.
 // It fails only for a back-reference, and then leaves them unset.
 func (s *Search) divide(p *part, from, to int) bool {
@@ -71,6 +81,12 @@ func (s *Search) divideByKind(p *part, from, to int) bool {
 		return true
 	case pair:
 		left, right := p.children[0], p.children[1]
+		// Mostly the end that the left part likes best will do, which takes less to check than finding all that would.
+		if !p.refersBack {
+			if middle, sole := s.favouriteEnd(left, from, to); middle >= 0 && (sole || s.bestEnd(right, middle, to, to, nil) == to) {
+				return s.divide(left, from, middle) && s.divide(right, middle, to)
+			}
+		}
 		for middle := range s.ends(left, from, to, s.markStarts(right.node, from, to)) {
 			if s.divide(left, from, middle) && s.divide(right, middle, to) {
 				return true

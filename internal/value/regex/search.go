@@ -95,14 +95,20 @@ func (s *Search) Next(match []int) ([]int, error) {
 
 // spend counts steps, and reports whether the search may go on.
 func (s *Search) spend(steps int) bool {
-	if s.steps += steps; s.steps-s.checked > stepsPerCheck && s.err == nil {
-		if s.checked = s.steps; s.refersBack && s.steps > baseSteps+stepsPerByte*len(s.text) {
-			s.err = errTooComplex
-		} else if s.ctx != nil {
-			s.err = s.ctx.Err()
-		}
+	if s.steps += steps; s.steps-s.checked > stepsPerCheck {
+		s.check()
 	}
 	return s.err == nil
+}
+
+func (s *Search) check() {
+	switch s.checked = s.steps; {
+	case s.err != nil:
+	case s.refersBack && s.steps > baseSteps+stepsPerByte*len(s.text):
+		s.err = errTooComplex
+	case s.ctx != nil:
+		s.err = s.ctx.Err()
+	}
 }
 
 // scan reads from one offset toward another, and gives the ranges of those at which a node has matched, until visit
@@ -165,6 +171,12 @@ func (s *Search) passSteady(from *state, backward bool, at, to int) (*state, int
 				break
 			}
 			from, steps = next, next.steady
+		} else if from.blind && !from.accepts {
+			// It would stay the same whatever the characters, so go to the furthest.
+			for at += step * count; !utf8.RuneStart(text[at]); {
+				at -= step
+			}
+			break
 		}
 	}
 	return from, at

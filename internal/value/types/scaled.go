@@ -52,6 +52,9 @@ func AppendScaled(dst []byte, unscaled int64, scale int) []byte {
 	if unscaled < 0 {
 		dst, magnitude = append(dst, '-'), -magnitude
 	}
+	if scale <= MaxScale {
+		return appendFixedPoint(dst, magnitude, scale)
+	}
 	var buffer [20]byte
 	return AppendPointed(dst, strconv.AppendUint(buffer[:0], magnitude, 10), scale)
 }

@@ -125,20 +125,31 @@ func (a uint128) digits() int {
 	return fewest + int(BoolInt(!a.less(widePow10[fewest])))
 }
 
-// putDigits fills a buffer with the digits, after zeros.
-func (a uint128) putDigits(buffer *[40]byte) {
+// appendEight appends the last count digits of a number of up to eight. It may overwrite a few bytes of dst's spare room.
+func appendEight(dst []byte, n uint64, count int) []byte {
 	const zeros = 0x3030303030303030
-	rest, last := divide256(uint128{}, a, uint128{low: 1e16})
-	var first, middle uint64
-	if middle = rest.low; rest.high != 0 || middle >= 1e16 {
-		first, middle = bits.Div64(rest.high, rest.low, 1e16)
+	return binary.LittleEndian.AppendUint64(dst, (spreadDigits(n)|zeros)>>(8*(8-count)&63))[:len(dst)+count]
+}
+
+// appendDigits appends a number with just count digits, which are enough for it and at most 24.
+func appendDigits(dst []byte, n uint64, count int) []byte {
+	if count > 16 {
+		dst, n, count = appendEight(dst, n/1e16, count-16), n%1e16, 16
 	}
-	for i, part := range [...]uint64{first, middle / 1e8, middle % 1e8, last.low / 1e8, last.low % 1e8} {
-		if part != 0 {
-			part = spreadDigits(part)
-		}
-		binary.LittleEndian.PutUint64(buffer[8*i:], part|zeros)
+	if count > 8 {
+		dst, n, count = appendEight(dst, n/1e8, count-8), n%1e8, 8
 	}
+	return appendEight(dst, n, count)
+}
+
+// appendFixedPoint appends n / 10^scale, for a scale of at most 19.
+func appendFixedPoint(dst []byte, n uint64, scale int) []byte {
+	if scale == 0 {
+		return appendDigits(dst, n, max(uint128{low: n}.digits(), 1))
+	}
+	whole := n / widePow10[scale].low
+	dst = appendDigits(dst, whole, max(uint128{low: whole}.digits(), 1))
+	return appendDigits(append(dst, '.'), n-whole*widePow10[scale].low, scale)
 }
 
 // spreadDigits gives each of the eight digits of a number a byte, the first the lowest. It halves all the parts at once, three times.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"math/bits"
 )
 
 // wideDigits is the most that a Wide has.
@@ -45,7 +46,11 @@ func ParseWide(numeric []byte) (w Wide, ok bool) {
 	if w.negative = numeric[0] == '-'; w.negative {
 		numeric = numeric[1:]
 	}
-	point := 0
+	point, whole := 0, uint64(0)
+	for ; point < min(len(numeric), 19) && numeric[point] != '.'; point++ {
+		whole = whole*10 + uint64(numeric[point]-'0')
+	}
+	w.digits.low = whole
 	for ; point < len(numeric) && numeric[point] != '.'; point++ {
 		w.digits = w.digits.mulAdd(10, uint64(numeric[point]-'0'))
 	}
@@ -66,9 +71,20 @@ func (w Wide) Append(dst []byte) []byte {
 	if w.negative {
 		dst = append(dst, '-')
 	}
-	var buffer [40]byte
-	w.digits.putDigits(&buffer)
-	return AppendPointed(dst, buffer[len(buffer)-max(w.digits.digits(), min(w.Scale+1, len(buffer))):], w.Scale)
+	switch {
+	case w.digits.high == 0 && w.Scale <= 19:
+		return appendFixedPoint(dst, w.digits.low, w.Scale)
+	case w.digits.high < 1e16 && w.Scale >= 16 && w.Scale <= 16+19:
+		first, last := bits.Div64(w.digits.high, w.digits.low, 1e16)
+		if dst = appendFixedPoint(dst, first, w.Scale-16); w.Scale == 16 {
+			dst = append(dst, '.')
+		}
+		return appendDigits(dst, last, 16)
+	}
+	var buffer [48]byte
+	first, last := bits.Div64(w.digits.high, w.digits.low, 1e19)
+	digits := appendDigits(appendDigits(buffer[:0], first, 19), last, 19)
+	return AppendPointed(dst, digits[len(digits)-max(w.digits.digits(), 1):], w.Scale)
 }
 
 // String returns the numeric value.
@@ -151,7 +167,13 @@ func (w Wide) Mul(v Wide) (Wide, bool) {
 // Div returns w/v, rounded at the scale that PostgreSQL picks. It declines a divisor of zero.
 func (w Wide) Div(v Wide) (Wide, bool) {
 	scale := DivisionScale(w.Magnitude(), v.Magnitude())
-	upper, lower, ok := w.raised(scale + v.Scale - w.Scale)
+	zeros := scale + v.Scale - w.Scale
+	if w.digits.high|v.digits.high|v.digits.low>>63 == 0 && zeros <= 19 && v.digits.low != 0 {
+		dividend := w.digits.mulAdd(widePow10[zeros].low, v.digits.low/2)
+		quotient, _ := divide256(uint128{}, dividend, v.digits)
+		return newWide(quotient, scale, w.negative != v.negative)
+	}
+	upper, lower, ok := w.raised(zeros)
 	if !ok || !upper.less(v.digits.half()) && !upper.isZero() || v.digits.isZero() {
 		return w, false
 	}
@@ -208,13 +230,11 @@ func (w Wide) Magnitude() Magnitude {
 	if digits == 0 {
 		return Magnitude{Scale: w.Scale}
 	}
-	place, leading := digits-1-w.Scale, w.digits.low
-	switch surplus := digits - (place&3 + 1); {
-	case surplus <= 0:
-		leading *= widePow10[-surplus].low
-	case w.digits.high == 0:
-		leading /= widePow10[surplus].low
-	default:
+	place := digits - 1 - w.Scale
+	surplus, leading := digits-(place&3+1), uint64(0)
+	if w.digits.high == 0 {
+		leading = w.digits.low * widePow10[max(-surplus, 0)].low / widePow10[max(surplus, 0)].low
+	} else {
 		quotient, _ := divide256(uint128{}, w.digits, widePow10[surplus])
 		leading = quotient.low
 	}

@@ -58,6 +58,9 @@ func (v *Vector) AppendFirstMember(members []byte) (rest []byte) {
 
 // PackEntry appends entry i to a packed array.
 func (v *Vector) PackEntry(dst []byte, i int) []byte {
+	if v.Kind == types.Int && !v.IsScaled() && !v.IsNull(i) {
+		return binary.BigEndian.AppendUint64(append(memory.Grow(dst, 12), 0, 0, 0, 8), uint64(v.Ints[i]))
+	}
 	if v.Kind != types.Bytes || v.IsNull(i) {
 		return types.AppendMember(dst, v.Type.Kind(), v.Value(i))
 	}

@@ -236,9 +236,15 @@ func (r *Runs) MarkStarts(batch *Batch, columnTypes []types.Type, positions []in
 		if keyAt(keys, 0) != r.last[i] {
 			starts[0] = 1
 		}
-		for row := 1; row < len(starts); row++ {
-			if starts[row] == 0 && !SameKey(keys, row-1, row) {
-				starts[row] = 1
+		if keys.Kind == types.Int && !keys.HasNulls() {
+			for row, key := range keys.Ints[1:len(starts)] {
+				starts[row+1] |= types.BoolInt(key != keys.Ints[row])
+			}
+		} else {
+			for row := 1; row < len(starts); row++ {
+				if starts[row] == 0 && !SameKey(keys, row-1, row) {
+					starts[row] = 1
+				}
 			}
 		}
 		r.last[i] = keyAt(keys, batch.Rows-1)

@@ -12,10 +12,12 @@ func (v *Vector) Wide(i int) (types.Wide, bool) {
 
 // AppendWide adds a numeric. The vector stays scaled while its values allow.
 func (v *Vector) AppendWide(w types.Wide) {
-	if unscaled, ok := w.Scaled(); ok && v.tryScale(w.Scale) {
-		v.AppendInt(unscaled)
-		return
+	if v.Kind != types.Bytes || len(v.Spans) == 0 || v.HasNulls() {
+		if unscaled, ok := w.Scaled(); ok && v.tryScale(w.Scale) {
+			v.AppendInt(unscaled)
+			return
+		}
+		v.Widen()
 	}
-	v.Widen()
 	v.AppendBuilt(w.Append(v.Data))
 }

@@ -30,7 +30,7 @@ type Spec struct {
 	// Sets lists the positions of the keys of each grouping.
 	Sets  [][]int
 	Calls []Call
-	// Expected is a guess at the number of groups in a set, and InputRows at that of the rows.
+	// Expected is a guess at the number of groups in a set, and InputRows at that of the rows. Either may be 0, for none.
 	Expected, InputRows int
 	// Wanted may be nil.
 	Wanted *Wanted
@@ -46,15 +46,17 @@ type Wanted struct {
 // Test returns the rows of the results that pass.
 type Test func(results *vector.Vector) ([]uint32, error)
 
-// minScatteredRows is the input from which calls that cannot be merged gain by a split.
+// From this input on, calls that cannot be merged gain by a split.
 var minScatteredRows = 64 * vector.BatchRows
+
+const minScatteredMorsels = 8
 
 // Run reads all of input, and returns the groups of each set: its keys, and then the result of each call.
 func Run(spec *Spec, input plan.Morsels) ([]plan.Morsels, error) {
 	groupings := make([]*grouping, len(spec.Sets))
 	for i, keys := range spec.Sets {
 		groupings[i] = &grouping{Spec: spec, keys: keys, keyTypes: typesAt(spec.Types, keys), memory: spec.Env.Memory.Child(), copiesValues: spec.copiesLongValues(keys)}
-		groupings[i].scatters = len(keys) > 0 && !spec.mergeable() && spec.InputRows >= minScatteredRows
+		groupings[i].scatters = len(keys) > 0 && !spec.mergeable() && (spec.InputRows >= minScatteredRows || input.Count() >= minScatteredMorsels)
 	}
 	err := spec.consume(groupings, input)
 	results := make([]plan.Morsels, len(groupings))
@@ -144,7 +146,13 @@ func (g *grouping) close() {
 	for _, release := range g.closers {
 		release()
 	}
-	g.closers, g.spare = nil, nil
+	for _, p := range g.partials {
+		p.free()
+	}
+	for _, spare := range g.spare {
+		spare.free()
+	}
+	g.closers, g.partials, g.spare = nil, nil, nil
 	g.memory.Close()
 }
 
@@ -152,7 +160,7 @@ func (g *grouping) newWorker() *partial {
 	if g.overflow == nil {
 		g.overflow = g.newOverflow(0)
 	}
-	p := g.newPartial(g.overflow, min(g.Expected, g.mostGroups()))
+	p := g.newPartial(g.overflow, min(g.Expected, trialGroups))
 	if p.shared = g.mergeable(); p.table != nil {
 		p.table.Reach(g.trusted(min(g.Expected, cacheGroups)))
 	}

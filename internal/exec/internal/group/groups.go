@@ -39,6 +39,13 @@ func (g *grouping) newGroups(expected int) *groups {
 	return made
 }
 
+// free gives up the memory of groups that no goroutine will use again.
+func (g *groups) free() {
+	if g.reserved.Release(); g.table != nil {
+		g.table.Release()
+	}
+}
+
 // clear drops the groups, and keeps what memory it can for others.
 func (g *groups) clear() {
 	g.table.Clear()

@@ -21,7 +21,7 @@ func (g *grouping) mergeTables() (plan.Morsels, error) {
 		err := g.Workers.Each(len(tables)-kept, func(i int) (flow.Job, error) {
 			return func() error {
 				other := tables[kept+i]
-				defer other.reserved.Release()
+				defer other.free()
 				return tables[i].merge(other.groups, vector.All(other.len()))
 			}, nil
 		})
@@ -31,6 +31,7 @@ func (g *grouping) mergeTables() (plan.Morsels, error) {
 		clear(tables[kept:])
 		tables = tables[:kept]
 	}
+	g.partials = tables
 	var morsels []flow.Next
 	for i, table := range tables {
 		ids, err := vector.All(table.len()), error(nil)

@@ -14,8 +14,9 @@ import (
 const (
 	// cacheGroups is the size past which splitting rows costs less than a hash table's cache misses and its merge.
 	cacheGroups = 1 << 18
-	// frequentGroups is the size of a table that is expected to overflow, and serves only to catch frequent keys.
-	frequentGroups = 1 << 14
+	// A table that reaches trialGroups, and whose second half took hardly more rows than its first, will far outgrow the cache.
+	// With keys drawn evenly, a tenth more rows means some 350,000 keys in all.
+	trialGroups = 1 << 16
 	// memoryShare is the inverse of the share of the budget that the tables of all workers may reach.
 	// A table can double in one step.
 	memoryShare = 8
@@ -50,6 +51,10 @@ type partial struct {
 	// shared is set if the table will be merged with the overflow, so that a key may be in both.
 	shared bool
 
+	// halfway is the rows for each group at half of trialGroups, and negative once the trial is over.
+	rows    int
+	halfway float64
+
 	// writer and finder are set once the table is full.
 	writer       *spill.Writer
 	finder       *hashtable.Finder
@@ -66,12 +71,19 @@ func (g *grouping) newPartial(overflow *overflow, expected int) *partial {
 // trusted bounds a guess, which may take four slots of 16 bytes for each key.
 func (g *grouping) trusted(expected int) int { return int(min(int64(expected), g.tableBytes()/64)) }
 
-// mostGroups is the size at which a worker's table takes no more keys, unless it is direct.
-func (g *grouping) mostGroups() int {
-	if g.Expected > 2*cacheGroups && g.mergeable() {
-		return frequentGroups
+// outgrowsCache is called after each batch for a worker's table.
+func (p *partial) outgrowsCache(rows int) bool {
+	p.rows += rows
+	switch groups := p.len(); {
+	case groups >= trialGroups/2 && p.halfway == 0:
+		p.halfway = float64(p.rows) / float64(groups)
+		p.table.Reach(p.grouping.trusted(cacheGroups))
+	case groups >= trialGroups && p.halfway > 0:
+		steady := float64(p.rows)/float64(groups) < 1.05*p.halfway
+		p.halfway = -1
+		return steady && !p.table.IsDirect()
 	}
-	return cacheGroups
+	return p.len() > cacheGroups && !p.table.IsDirect()
 }
 
 // partTable returns a table for a part, with the memory of an earlier part's if there is one.
@@ -94,7 +106,7 @@ func (g *grouping) partTable(from *overflow) *partial {
 func (p *partial) release() {
 	g := p.grouping
 	if p.overflow.depth == 0 || p.writer != nil || p.size() > g.tableBytes()/2 {
-		p.reserved.Release()
+		p.free()
 		return
 	}
 	g.mutex.Lock()
@@ -131,7 +143,7 @@ func (p *partial) addPiece(batch *vector.Batch) (err error) {
 		}
 	}
 	if p.writer == nil && p.table != nil && p.overflow.depth <= spill.MaxDepth &&
-		(refused || size > g.tableBytes() || p.shared && p.len() > g.mostGroups() && !p.table.IsDirect()) {
+		(refused || size > g.tableBytes() || p.shared && p.outgrowsCache(batch.Rows)) {
 		p.writer, p.finder = p.overflow.split().NewWriter(), p.table.NewFinder()
 	}
 	return p.reserved.Resize(size)
@@ -219,6 +231,9 @@ func (g *grouping) finishByParts() (plan.Morsels, error) {
 	}), func() (flow.Consumer, error) { return flow.Consumer{}, nil })
 
 	return flow.Tasks(spill.Parts, func(part int) (flow.Next, error) {
+		if g.scatters && g.overflow.split().Part(part).Rows() == 0 {
+			return flow.Over(), nil
+		}
 		return g.groupPart(g.overflow, part, func(target *partial) error {
 			for i, p := range g.partials {
 				if err := target.merge(p.groups, routed[i][part]); err != nil {

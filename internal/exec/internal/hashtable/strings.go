@@ -5,7 +5,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -56,11 +55,11 @@ func (s *stringSet) number(value []byte, hash uint64, insert bool) int64 {
 		return unknownString
 	}
 	if data := s.values.Data; len(data)+len(value) > cap(data) {
-		s.values.Data = vector.Resized(data, len(data)+len(value))[:len(data)]
+		s.values.Data = spareText.Grow(data, len(value))
 	}
 	s.values.AppendBytes(value)
 	s.slots[at] = hash<<32 | uint64(s.values.Len())
-	if s.values.Len() > len(s.slots)/2 {
+	if s.values.Len() >= len(s.slots)/2 {
 		s.grow()
 	}
 	return int64(s.values.Len() - 1)
@@ -86,8 +85,9 @@ func (s *stringSet) warm(hashes []uint64, scratch []int64) {
 
 func (s *stringSet) grow() {
 	old := s.slots
-	s.slots = memory.Scattered[uint64](2 * len(old))
-	s.values.Spans = vector.Resized(s.values.Spans, len(old)+1)[:s.values.Len()]
+	s.slots = spareStringSlots.Zeroed(2 * len(old))
+	defer spareStringSlots.Give(old)
+	s.values.Spans = spareSpans.Grow(s.values.Spans, len(old)-s.values.Len())
 	mask := uint64(len(s.slots) - 1)
 	for _, entry := range old {
 		if entry != 0 {

@@ -48,6 +48,26 @@ type slot struct {
 	id  uint32
 }
 
+// Tables outgrow their arrays one after another, and the next table does the same.
+var (
+	spareSlots       memory.Shelf[slot]
+	spareKeys        memory.Shelf[int64]
+	spareStringSlots memory.Shelf[uint64]
+	spareSpans       memory.Shelf[vector.Span]
+	spareText        memory.Shelf[byte]
+)
+
+// Release lets other tables have the memory of one that no goroutine will use again. What Keys gave stays valid.
+func (t *Table) Release() {
+	spareSlots.Give(t.slots)
+	for i, set := range t.strings {
+		if spareKeys.Give(t.keys[i].Ints); set != nil {
+			spareStringSlots.Give(set.slots)
+		}
+	}
+	*t = Table{}
+}
+
 // New returns a table for keys of the given types. expected is a guess at how many there will be.
 func New(keyTypes []types.Type, expected int) *Table {
 	t := &Table{types: keyTypes, strings: make([]*stringSet, len(keyTypes)), keys: make([]vector.Vector, len(keyTypes)), expected: expected}
@@ -108,6 +128,7 @@ func (t *Table) Insert(columns []*vector.Vector, rows int) (ids, fresh []uint32)
 	if len(f.fresh) > 0 {
 		t.count += len(f.fresh)
 		for i := range t.keys {
+			t.keys[i].Ints = spareKeys.Grow(t.keys[i].Ints, len(f.fresh))
 			t.keys[i].AppendSelected(f.columns[i], f.fresh)
 		}
 	}
@@ -154,6 +175,7 @@ const (
 
 // rebuild lays the keys out afresh, with room for some more.
 func (t *Table) rebuild(more int) {
+	spareSlots.Give(t.slots)
 	t.direct, t.slots = nil, nil
 	keys, reach := t.count+more, 0
 	// A runtime filter can leave a handful of the keys that were expected, so the guess counts only once some have come.
@@ -163,7 +185,7 @@ func (t *Table) rebuild(more int) {
 	if !t.layout.wide && t.layout.combinations <= uint64(max(minDirectSlots, directSlotsPerKey*max(keys, reach))) {
 		t.direct = memory.Scattered[uint32](int(t.layout.combinations))
 	} else {
-		t.slots = memory.Scattered[slot](1 << bits.Len(uint(2*keys+1)))
+		t.slots = spareSlots.Zeroed(1 << bits.Len(uint(2*keys+1)))
 	}
 	if t.count == 0 {
 		return

@@ -69,10 +69,12 @@ func divide(nodes span) (whole span, ends [2]span) {
 
 // cover gives a group of the frames the middle of one of its spans, and the rows left at each end themselves.
 func (t *tree) cover(frames *feeder, group uint32, part int, rows span) {
-	nodes, ends := divide(rows)
-	if frames.add(group, ends[0]); nodes == (span{}) {
+	if rows.to-rows.from <= 2*fanout {
+		frames.add(group, rows)
 		return
 	}
+	nodes, ends := divide(rows)
+	frames.add(group, ends[0])
 	frames.add(group, ends[1])
 	if nodes != t.latest[part].nodes {
 		t.latest[part] = middle{nodes, t.addMiddle(nodes)}
