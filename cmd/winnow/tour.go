@@ -34,7 +34,8 @@ const tourEvents = `
 		|| CASE WHEN random() < 0.0001 THEN jsonb '{"coupon": "FREE"}' ELSE '{}' END
 	FROM generate_series(1, %[1]d) id`
 
-const tradesPerEvent = 20
+// Fewer events would stay intraday, where there are no pages to skip.
+const tradesPerEvent, leastEvents = 20, 3000
 
 // tour shows what Winnow is for. After the first error it does nothing.
 type tour struct {
@@ -52,7 +53,7 @@ func runTour(ctx context.Context, conn *pgx.Conn, rows int, out io.Writer) error
 	t.say("That took %.1f s. They are now sorted Parquet files, summarised as they were written.", time.Since(start).Seconds())
 	t.estimates()
 	t.pruning(rows)
-	t.documents(rows / tradesPerEvent)
+	t.documents(max(rows/tradesPerEvent, leastEvents))
 	t.histogram()
 	return t.err
 }
@@ -86,6 +87,13 @@ type planNode struct {
 	PagesRead       int64  `json:"Pages Read"`
 	PagesTotal      int64  `json:"Pages Total"`
 	Plans           []planNode
+}
+
+func (n planNode) scan() planNode {
+	for len(n.Plans) > 0 {
+		n = n.Plans[0]
+	}
+	return n
 }
 
 // explain runs a query, and returns its plan and how long it took.
@@ -133,10 +141,7 @@ func (t *tour) pruning(rows int) {
 		"ORDER BY ts DESC LIMIT 10",
 	} {
 		node, milliseconds := t.explain("SELECT id, price FROM trades " + clause)
-		scan := node
-		for len(scan.Plans) > 0 {
-			scan = scan.Plans[0]
-		}
+		scan := node.scan()
 		t.row("   %s\t%s\t%d of %d\t%d of %d\t%.1f ms", clause, humanize.Comma(node.Actual),
 			scan.PartitionsRead, scan.PartitionsTotal, scan.PagesRead, scan.PagesTotal, milliseconds)
 	}
@@ -153,7 +158,7 @@ func (t *tour) documents(rows int) {
 		"WHERE doc ? 'coupon'",
 	} {
 		node, milliseconds := t.explain("SELECT FROM events " + clause)
-		t.row("   %s\t%s\t%s\t%d of %d\t%.1f ms", clause, humanize.Comma(node.Actual), humanize.Comma(node.Rows), node.PagesRead, node.PagesTotal, milliseconds)
+		t.row("   %s\t%s\t%s\t%d of %d\t%.1f ms", clause, humanize.Comma(node.Actual), humanize.Comma(node.Rows), node.scan().PagesRead, node.scan().PagesTotal, milliseconds)
 	}
 }
 

@@ -26,7 +26,7 @@ func TestTourShowsEstimatesAndPruning(t *testing.T) {
 	if counts == nil || counts[1] != counts[2] || !strings.Contains(out.String(), "1 of 4") || !strings.Contains(out.String(), "█") {
 		t.Errorf("the tour printed:\n%s", &out)
 	}
-	if tagged := regexp.MustCompile(`week3"]}' +(\d+) +(\d+)`).FindStringSubmatch(out.String()); tagged == nil || tagged[1] != tagged[2] || tagged[1] == "0" {
+	if tagged := regexp.MustCompile(`week3"]}' +(\d+) +(\d+) +1 of 3`).FindStringSubmatch(out.String()); tagged == nil || tagged[1] != tagged[2] || tagged[1] == "0" {
 		t.Errorf("the tour printed, of documents:\n%s", &out)
 	}
 }
