@@ -33,6 +33,9 @@ type Activity struct {
 	Ended             <-chan struct{}
 }
 
+// hiddenQuery stands for the text of another role's statement.
+const hiddenQuery = "<insufficient privilege>"
+
 func init() {
 	define(12222, "pg_stat_activity", `datid oid, datname, pid int4, leader_pid int4 = null, usesysid oid, usename, application_name text,
 		client_addr inet, client_hostname text = null, client_port int4, backend_start timestamptz, xact_start timestamptz, query_start timestamptz,
@@ -71,7 +74,7 @@ func fillActivity(l *listing) {
 		details := []types.Value{inet(a.Client.Addr()), num(int(a.Client.Port())), timeOrNull(a.Connected), timeOrNull(a.TransactionBegan),
 			timeOrNull(a.QueryBegan), timeOrNull(a.StateChanged), pick(l.Blockers(a.ProcessID) != nil, text("Lock"), null), text(a.State), text(a.Query)}
 		if !l.Rights().MayWatch(a.Role) {
-			details = append(slices.Repeat([]types.Value{null}, len(details)-1), text("<insufficient privilege>"))
+			details = append(slices.Repeat([]types.Value{null}, len(details)-1), text(hiddenQuery))
 		}
 		l.add(append([]types.Value{num(a.DatabaseOID), text(a.Database), num(a.ProcessID), num(a.Role), text(a.User),
 			text(a.Application)}, details...)...)

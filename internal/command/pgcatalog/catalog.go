@@ -19,6 +19,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/table/sequence"
+	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -67,8 +68,9 @@ type Catalog struct {
 	Context context.Context
 	Statement
 	Session Session
-	// Directories is shared by all the statements of a server.
+	// Directories and Usage are shared by all the statements of a server.
 	Directories *Directories
+	Usage       *usage.Statements
 	// Statistics returns nil for a relation that has none.
 	Statistics func(*schema.Table) *stats.Table
 	Storage    Storage

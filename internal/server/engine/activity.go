@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
 	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/internal/value/types"
-	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // maxShownQuery is how many bytes of a statement other sessions can see.
@@ -140,7 +138,7 @@ func (roster *activities) list() (all []pgcatalog.Activity) {
 		a.mu.Lock()
 		shown := a.shown
 		a.mu.Unlock()
-		shown.Query = sqlfront.Redact(strings.ToValidUTF8(shown.Query[:min(len(shown.Query), maxShownQuery)], ""))
+		shown.Query = shownText(shown.Query, maxShownQuery)
 		all = append(all, shown)
 	}
 	slices.SortFunc(all, func(a, b pgcatalog.Activity) int { return cmp.Compare(a.ProcessID, b.ProcessID) })

@@ -27,6 +27,7 @@ import (
 	"github.com/winnowdb/winnow/internal/table/maintain"
 	"github.com/winnowdb/winnow/internal/table/rows"
 	"github.com/winnowdb/winnow/internal/table/txn"
+	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -74,6 +75,7 @@ type Engine struct {
 	directories *pgcatalog.Directories
 	recent      recentTexts
 	activities  activities
+	usage       *usage.Statements
 	idle        idlePortals
 	metrics     *monitor.Metrics
 	log         zerolog.Logger
@@ -83,6 +85,7 @@ type Engine struct {
 // Open opens the data directory, or makes a new one.
 func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e := &Engine{memory: memory.NewBudget(config.MemoryLimit), log: config.Log}
+	e.usage = usage.NewStatements()
 	e.activities.all, e.activities.limits = map[*activity]bool{}, connectionLimits(config.MaxConnections)
 	e.idle.limit, e.idle.all = config.MemoryLimit, map[*portal]holding{}
 	e.cache = columnstore.NewCache(e.memory)

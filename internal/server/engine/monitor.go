@@ -7,7 +7,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/server/monitor"
-	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // Monitor returns the server of metrics and health. The engine must have been opened with Config.Metrics.
@@ -43,14 +42,14 @@ func (s *session) account(c command, resumed bool, began time.Time, tag string, 
 		kind = monitor.Fetch
 	}
 	s.engine.metrics.Statement(kind, took, err)
+	s.countUsage(c, resumed, took, tag, err)
 	if least := s.Settings().LogMinDuration; least < 0 || took < least {
 		return
 	}
 	application, _ := s.Settings().Get("application_name") // it always exists
-	text := strings.TrimSpace(c.Text())
 	line := s.engine.log.Warn().Float64("duration_ms", float64(took.Microseconds())/1000).Int32("pid", s.login.ProcessID).
 		Str("user", s.login.User).Str("database", s.login.Database).Str("application", application).
-		Str("statement", sqlfront.Redact(strings.ToValidUTF8(text[:min(len(text), maxLoggedStatement)], "")))
+		Str("statement", shownText(strings.TrimSpace(c.Text()), maxLoggedStatement))
 	if err != nil {
 		line.Str("sqlstate", string(pgerr.From(err).Code))
 	} else {

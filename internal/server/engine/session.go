@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/internal/table/sequence"
 	"github.com/winnowdb/winnow/internal/table/txn"
+	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -24,6 +25,9 @@ type session struct {
 	random    function.Random
 	sequences sequence.History
 	activity  activity
+	// pages counts those of the scans since the last statement ended.
+	pages        usage.Pages
+	fingerprints fingerprints
 	// firstRole is what RESET ROLE returns to.
 	firstRole string
 	// borrowedRoles counts the guises in force that have changed the role.

@@ -65,7 +65,7 @@ func (s *session) newStatement(ctx context.Context) *statement {
 	st.sequences = sequence.Functions{Statement: store, Counters: s.engine.db.Sequences(), History: &s.sequences}
 	st.catalog = pgcatalog.Catalog{
 		Resolver: resolve.In(store), Statement: store, Session: s, Directories: s.engine.directories, Storage: &st.storage, Statistics: st.storage.Statistics,
-		Sequences: &st.sequences, Blockers: s.engine.db.Blockers, Notify: s.notify,
+		Sequences: &st.sequences, Blockers: s.engine.db.Blockers, Notify: s.notify, Usage: s.engine.usage,
 	}
 	st.env = function.Env{
 		Env: values.Format, StatementTime: time.Now(), Sequences: &st.sequences, Random: &s.random,
@@ -242,5 +242,5 @@ func (st *statement) source(table *schema.Table) (plan.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return st.session.engine.metrics.Watch(source, fileBytes, st.audited), nil
+	return st.session.engine.metrics.Watch(source, fileBytes, st.audited, &st.session.pages), nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -38,12 +39,9 @@ func isAuditable(query *plan.Query) bool {
 	return filters && stored && !unfit
 }
 
-// Watch returns a source whose scans are counted. fileBytes is the size of its files, and judged says that the query is audited.
-func (m *Metrics) Watch(source plan.Source, fileBytes int64, judged bool) plan.Source {
-	if m == nil {
-		return source
-	}
-	watched := &watchedSource{source, m, fileBytes, judged}
+// Watch returns a source whose scans are counted, in pages too. fileBytes is the size of its files, and judged says that the query is audited.
+func (m *Metrics) Watch(source plan.Source, fileBytes int64, judged bool, pages *usage.Pages) plan.Source {
+	watched := &watchedSource{source, m, pages, fileBytes, judged}
 	if summarizer, ok := source.(plan.Summarizer); ok {
 		return struct {
 			plan.Source
@@ -56,6 +54,7 @@ func (m *Metrics) Watch(source plan.Source, fileBytes int64, judged bool) plan.S
 type watchedSource struct {
 	plan.Source
 	metrics   *Metrics
+	pages     *usage.Pages
 	fileBytes int64
 	judged    bool
 }
@@ -95,6 +94,13 @@ func (s *watchedScan) NewReader() (plan.Reader, error) {
 
 func (s *watchedScan) Close() plan.Funnel {
 	funnel, m := s.Morsels.Close(), s.source.metrics
+	s.source.pages.Read.Add(funnel.Pages.Read)
+	if !s.part {
+		s.source.pages.Skipped.Add(funnel.Pages.Total - funnel.Pages.Read)
+	}
+	if m == nil {
+		return funnel
+	}
 	if pages := funnel.Pages; pages.Total > 0 {
 		read := int64(float64(s.source.fileBytes) * float64(pages.Read) / float64(pages.Total))
 		m.bytesRead.Add(float64(read))
