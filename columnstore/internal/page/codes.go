@@ -26,7 +26,7 @@ func (c *Chunk) decodeCodes(p *Page, in contents, scratch *Scratch) error {
 		return errCode
 	}
 	p.shape.ResetLike(dictionary)
-	p.codes = encoding.Range{Low: int64(lowest), High: int64(highest)}
+	p.codes = codeSummary{lowest: lowest, highest: highest}
 	// Integers that lie close together are as small without the dictionary, and faster to read.
 	least, greatest := int64(math.MinInt64), int64(math.MaxInt64)
 	if dictionary.Kind == types.Int && dictionary.Len() <= min(len(codes), tableEntries) {
@@ -61,6 +61,23 @@ func holdEntries[T simd.Narrow](p *Page, codes []int32, dictionary []int64, base
 	p.values = &offsets[T]{spread(entries[:len(codes)], p.nulls), base}
 }
 
+// codeSummary says which codes a page has. Most pages lack a rare value, which their bounds seldom show.
+type codeSummary struct {
+	lowest, highest int32
+	// present has a bit for each, if all are below presentCodes.
+	present uint32
+}
+
+const presentCodes = 32
+
+func (s codeSummary) mayMeet(wanted encoding.Range) bool {
+	low, high := max(wanted.Low, int64(s.lowest)), min(wanted.High, int64(s.highest))
+	return low <= high && (s.highest >= presentCodes || s.present>>low<<(presentCodes-1-high+low) != 0)
+}
+
 func holdCodes[T simd.Narrow](p *Page, codes []int32, dictionary *vector.Vector) {
+	if p.codes.highest < presentCodes {
+		p.codes.present = simd.Presence(codes)
+	}
 	p.Dictionary, p.values = dictionary, &coded[T]{offsets[T]{entries: narrowed[T](p, codes, 0)}, dictionary}
 }

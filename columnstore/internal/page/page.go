@@ -26,9 +26,8 @@ type Page struct {
 	shape  vector.Vector
 	nulls  []bool
 	values values
-	// codes encloses those of a page that holds codes. Writers number values as they meet them, so a rare one has a high code,
-	// which most pages do not reach.
-	codes encoding.Range
+	// codes is set with Dictionary.
+	codes codeSummary
 }
 
 // values is one of the forms. Its methods ignore NULLs. from and to count from the page's first row,
@@ -108,7 +107,7 @@ func (p *Page) HoldsKeys(scale int) bool {
 // dst may be s.Rows[:0].
 func (p *Page) ScanFiltered(dst []uint32, s Selection, wanted encoding.Range, scratch *Scratch) []uint32 {
 	switch {
-	case wanted.Low > wanted.High, p.Dictionary != nil && (wanted.Low > p.codes.High || wanted.High < p.codes.Low):
+	case wanted.Low > wanted.High, p.Dictionary != nil && !p.codes.mayMeet(wanted):
 		return dst
 	case s.Rows == nil:
 		dst = p.values.selectRange(dst, int(s.From-p.First), int(s.To-p.First), p.First, wanted, scratch)

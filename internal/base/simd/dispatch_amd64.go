@@ -144,6 +144,19 @@ func lookUpWide[T Narrow](dst []T, codes []int32, table []T) (done int) {
 	return done
 }
 
+// presenceWide handles the first done codes.
+func presenceWide(codes []int32) (seen uint32, done int) {
+	if done = len(codes) &^ 31; !hasAVX2 || done == 0 {
+		return 0, 0
+	}
+	var lanes [8]uint32
+	presenceAVX2(&lanes, codes[:done])
+	for _, lane := range lanes {
+		seen |= lane
+	}
+	return seen, done
+}
+
 // selectRangeWide handles the first done values, and writes found rows.
 func selectRangeWide[T Element](dst []uint32, values []T, low, high T, first uint32) (found, done int) {
 	done = len(values) &^ 31

@@ -26,3 +26,5 @@ func snappyWide(_, _ []byte, written, read int) (newWritten, newRead int) { retu
 func readBlocksWide([]Miniblock, []byte, *Blocks) (done int) { return 0 }
 
 func lookUpWide[T Narrow]([]T, []int32, []T) (done int) { return 0 }
+
+func presenceWide([]int32) (seen uint32, done int) { return 0, 0 }

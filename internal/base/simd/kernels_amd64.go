@@ -71,4 +71,7 @@ func lookUpUint8AVX2(dst []uint8, words []int32, planes *uint8, entries int)
 func lookUpUint16AVX2(dst []uint16, words []int32, planes *uint8, entries int)
 
 //go:noescape
+func presenceAVX2(lanes *[8]uint32, words []int32)
+
+//go:noescape
 func snappyAVX2(dst []byte, src []byte, written int, read int, writeLimit int, readLimit int) (newWritten int, newRead int)

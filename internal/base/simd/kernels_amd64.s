@@ -1617,6 +1617,34 @@ sixteen:
 	VZEROUPPER
 	RET
 
+// func presenceAVX2(lanes *[8]uint32, words []int32)
+// Requires: AVX, AVX2
+TEXT ·presenceAVX2(SB), NOSPLIT, $0-32
+	MOVQ         words_base+8(FP), AX
+	MOVL         $0x00000001, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPXOR        Y1, Y1, Y1
+	MOVQ         words_len+16(FP), CX
+	XORQ         DX, DX
+
+loop:
+	VPSLLVD (AX)(DX*4), Y0, Y2
+	VPOR    Y2, Y1, Y1
+	VPSLLVD 32(AX)(DX*4), Y0, Y2
+	VPOR    Y2, Y1, Y1
+	VPSLLVD 64(AX)(DX*4), Y0, Y2
+	VPOR    Y2, Y1, Y1
+	VPSLLVD 96(AX)(DX*4), Y0, Y2
+	VPOR    Y2, Y1, Y1
+	ADDQ    $0x20, DX
+	CMPQ    DX, CX
+	JB      loop
+	MOVQ    lanes+0(FP), AX
+	VMOVDQU Y1, (AX)
+	VZEROUPPER
+	RET
+
 // func snappyAVX2(dst []byte, src []byte, written int, read int, writeLimit int, readLimit int) (newWritten int, newRead int)
 // Requires: AVX, AVX2, CMOV
 TEXT ·snappyAVX2(SB), NOSPLIT, $0-96

@@ -31,3 +31,12 @@ func LookUp[T Narrow](dst []T, codes []int32, table *[1 << 16]T, used int) {
 		dst[i] = table[uint16(code)]
 	}
 }
+
+// Presence returns the bit 1<<code of each code below 32.
+func Presence(codes []int32) uint32 {
+	seen, done := presenceWide(codes)
+	for _, code := range codes[done:] {
+		seen |= 1 << uint32(code)
+	}
+	return seen
+}

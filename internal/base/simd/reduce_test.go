@@ -55,3 +55,18 @@ func TestLookUp(t *testing.T) {
 	checkLookUp[uint8](t)
 	checkLookUp[uint16](t)
 }
+
+func TestPresence(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for n := range 300 {
+		codes := slices.Repeat([]int32{random.Int32N(40)}, n)
+		for range min(n, 4) {
+			codes[random.IntN(n)] = random.Int32N(40)
+		}
+		for code := range int32(32) {
+			if seen := Presence(codes); seen>>code&1 == 1 != slices.Contains(codes, code) {
+				t.Fatalf("%v gives %b", codes, seen)
+			}
+		}
+	}
+}

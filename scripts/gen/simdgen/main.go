@@ -31,6 +31,7 @@ func main() {
 	}
 	lookUp(1)
 	lookUp(2)
+	presence()
 	snappy()
 	build.Generate()
 }

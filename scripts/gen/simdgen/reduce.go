@@ -138,3 +138,20 @@ func lookUp(size int) {
 	build.VZEROUPPER()
 	build.RET()
 }
+
+// presence leaves in lanes, between them, the bit of each word.
+func presence() {
+	declare("presenceAVX2", "func(lanes *[8]uint32, words []int32)")
+	words, one, seen := pointer("words"), constant32(1), build.YMM()
+	build.VPXOR(seen, seen, seen)
+	eachBlock(func(index reg.GPVirtual) {
+		for group := range wordBlock / 8 {
+			bits := build.YMM()
+			build.VPSLLVD(operand.Mem{Base: words, Index: index, Scale: 4, Disp: 32 * group}, one, bits)
+			build.VPOR(bits, seen, seen)
+		}
+	})
+	build.VMOVDQU(seen, operand.Mem{Base: build.Load(build.Param("lanes"), build.GP64())})
+	build.VZEROUPPER()
+	build.RET()
+}
