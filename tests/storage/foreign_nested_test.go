@@ -2,6 +2,7 @@ package storage_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -34,6 +35,9 @@ func TestNestedColumnsAreArraysOrDocuments(t *testing.T) {
 	l.expect("SELECT f FROM (SELECT tags, bare FROM f) f", `[[("{a,b}",{7})] [({},{})] [({},{})]]`)
 	l.expect("SELECT home FROM f WHERE home IS NOT NULL", `[[{"zip": 100, "city": "Lagos", "tags": ["x"]}] [{"zip": null, "city": "Oslo", "tags": []}]]`)
 	l.expect("SELECT counts, grid FROM f", `[[{"9": 2, "10": 1} [[1, 2], [3, 4]]] [{} []] [{} [[1], []]]]`)
+	if plan := l.exec("EXPLAIN SELECT FROM f a JOIN f b ON a.tags = b.tags WHERE cardinality(a.tags) > 1 AND b.home->>'city' LIKE '%o%'"); !strings.Contains(plan, "Hash Join") {
+		t.Errorf("before ANALYZE the plan is %s", plan)
+	}
 	l.exec("ANALYZE f")
 
 	l.exec("CREATE FOREIGN TABLE g (id int, tags text, bare jsonb, grid numeric[], home int) SERVER parquet OPTIONS (path '@/f')")

@@ -35,10 +35,11 @@ func (g *Glimpse) size() int64 { return 128 + g.Values.Size() }
 
 // Glimpse returns that of the column at a position. It is nil unless only ANALYZE summarises the table, or if a file cannot be read.
 func (t *Table) Glimpse(position int) *Glimpse {
-	if !t.onRequest || t.rows == 0 || position >= len(t.Definition.Columns) {
+	column, version := &t.Definition.Columns[position], fingerprint(0)
+	// Documents and arrays would cost the pages that reading only their leaves saves.
+	if !t.onRequest || t.rows == 0 || column.Leaf != nil || isAbridged(column.Type) {
 		return nil
 	}
-	column, version := &t.Definition.Columns[position], fingerprint(0)
 	version.addType(column.Type)
 	for file := range t.Contents.Files() {
 		version.add(file.ID)
