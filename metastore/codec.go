@@ -21,13 +21,14 @@ var (
 )
 
 const (
-	roleKind      = "role"
-	databaseKind  = "database"
-	namespaceKind = "schema"
-	typeKind      = "type"
-	collationKind = "collation"
-	routineKind   = "function"
-	extensionKind = "extension"
+	roleKind         = "role"
+	databaseKind     = "database"
+	namespaceKind    = "schema"
+	typeKind         = "type"
+	collationKind    = "collation"
+	routineKind      = "function"
+	extensionKind    = "extension"
+	subscriptionKind = "subscription"
 )
 
 // storedTable adds to a definition the values that JSON cannot hold.
@@ -50,6 +51,8 @@ func encodeObject(object schema.Object) (kind string, definition []byte, err err
 		kind = collationKind
 	case *schema.Routine:
 		kind = routineKind
+	case *schema.Subscription:
+		kind = subscriptionKind
 	case *schema.Extension:
 		kind = extensionKind
 	case *schema.Table:
@@ -85,6 +88,9 @@ func decodeObject(kind string, definition []byte) (schema.Object, error) {
 	case routineKind:
 		routine := new(schema.Routine)
 		return routine, json.Unmarshal(definition, routine)
+	case subscriptionKind:
+		subscription := new(schema.Subscription)
+		return subscription, json.Unmarshal(definition, subscription)
 	case extensionKind:
 		extension := new(schema.Extension)
 		return extension, json.Unmarshal(definition, extension)

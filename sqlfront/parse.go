@@ -2,6 +2,7 @@ package sqlfront
 
 import (
 	"errors"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 	"github.com/pganalyze/pg_query_go/v5/parser"
@@ -51,6 +52,9 @@ func parseError(sql string, err error) error {
 		return errTooDeep
 	}
 	failure := pgerr.New(pgerr.SyntaxError, "%s", syntax.Message)
+	if found := connectionStart.FindStringSubmatchIndex(sql); found != nil && types.RuneOffset(sql, syntax.Cursorpos) > found[3] {
+		failure.Message, _, _ = strings.Cut(failure.Message, " at or near ") // the token may hold a password
+	}
 	if syntax.Cursorpos == 0 {
 		return failure
 	}

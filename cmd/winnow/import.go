@@ -5,22 +5,27 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/mattn/go-isatty"
 
 	"github.com/winnowdb/winnow/cmd/winnow/internal/importer"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/infer"
+	"github.com/winnowdb/winnow/internal/command/publisher"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
 type importCommand struct {
-	Files []string `arg:"" optional:"" name:"file" help:"CSV, TSV, JSON, xlsx or Parquet, compressed or not, or a folder of them. None, or -, is standard input."`
+	Files []string `arg:"" optional:"" name:"file" help:"CSV, TSV, JSON, xlsx or Parquet, compressed or not, or a folder of them. None, or -, is standard input. Or one postgres:// URL, of a database to copy."`
 	serverFlags
 
-	Table       string   `short:"t" placeholder:"NAME" help:"Table for all the files, made if it is missing (each file's own name)."`
+	Table       []string `short:"t" placeholder:"NAME" sep:"none" help:"Table for all the files, made if it is missing (each file's own name). With a URL, a table to copy: repeatable."`
+	Schema      []string `placeholder:"NAME" sep:"none" help:"With a URL, a schema to copy (all, unless a table is named). Repeatable."`
 	PartitionBy []string `placeholder:"EXPR" sep:"none" help:"Columns or an expression to partition a new table by. Repeatable."`
 	SortBy      []string `placeholder:"COLUMN" help:"Columns to sort a new table by."`
 	Type        []string `placeholder:"COLUMN=TYPE" sep:"none" help:"Type of a column, in place of the one inferred. Repeatable."`
@@ -48,7 +53,15 @@ type importCommand struct {
 }
 
 func (c *importCommand) Run(ctx context.Context) error {
-	job, err := c.job()
+	var job interface {
+		Run(context.Context, *pgconn.PgConn) error
+	}
+	var err error
+	if slices.ContainsFunc(c.Files, publisher.IsURL) {
+		job, err = c.database()
+	} else {
+		job, err = c.job()
+	}
 	if err != nil {
 		return err
 	}
@@ -63,9 +76,21 @@ func (c *importCommand) Run(ctx context.Context) error {
 	return job.Run(ctx, conn)
 }
 
+func (c *importCommand) database() (*importer.Database, error) {
+	rest := *c
+	rest.Files, rest.serverFlags, rest.Table, rest.Schema, rest.DryRun = nil, serverFlags{}, nil, nil, false
+	if len(c.Files) > 1 || !reflect.DeepEqual(rest, importCommand{}) {
+		return nil, errors.New("a postgres:// URL goes with no file, and with no flag but --schema, --table, --dry-run and --dsn; for another layout, create the table first")
+	}
+	return &importer.Database{URL: c.Files[0], Schemas: c.Schema, Tables: c.Table, Out: os.Stdout, Notes: os.Stderr}, nil
+}
+
 func (c *importCommand) job() (*importer.Job, error) {
+	if len(c.Table) > 1 || len(c.Schema) > 0 {
+		return nil, errors.New("files go to one --table, as in --table SCHEMA.TABLE; --schema is for a postgres:// URL")
+	}
 	job := &importer.Job{
-		Paths: c.Files, Table: c.Table, PartitionBy: c.PartitionBy, SortBy: c.SortBy,
+		Paths: c.Files, Table: strings.Join(c.Table, ""), PartitionBy: c.PartitionBy, SortBy: c.SortBy,
 		Options: infer.Options{
 			Layout: infer.Layout{
 				HeaderLine: int(c.Header), NoHeader: c.NoHeader, RowNames: c.RowNames, NoQuotes: c.NoQuotes, Quotes: c.Quotes, Backslash: c.Backslash,

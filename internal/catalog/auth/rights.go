@@ -182,6 +182,8 @@ func Describe(object schema.Owned) string {
 	switch object := object.(type) {
 	case *schema.Namespace:
 		kind = "schema"
+	case *schema.Subscription:
+		kind = "subscription"
 	case schema.Member:
 		kind = object.Noun()
 	}

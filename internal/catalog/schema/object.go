@@ -10,7 +10,7 @@ const (
 	FirstUserOID types.OID = 16384
 )
 
-// Object is a *Role, a *Database, a *Namespace or a Member.
+// Object is a *Role, a *Database, a *Namespace, a *Subscription or a Member.
 type Object interface {
 	ID() types.OID
 	Path() Path

@@ -85,7 +85,7 @@ func DefaultsOf(holder Object) []DefaultACL {
 	return nil
 }
 
-// Owned is a *Database, a *Namespace or a Member.
+// Owned is a *Database, a *Namespace, a *Subscription or a Member.
 type Owned interface {
 	Object
 	Class() Class

@@ -15,7 +15,8 @@ import (
 type Snapshot struct {
 	Catalog Catalog
 	// Tables holds the rows of each table that has had any.
-	Tables    persistent.Map[types.OID, *Table]
+	Tables persistent.Map[types.OID, *Table]
+	// Sequences also holds the counters of subscriptions and of their tables.
 	Sequences persistent.Map[types.OID, SequencePosition]
 	// LastOID and LastFileID are at least as high as any that the store has ever held.
 	LastOID    types.OID

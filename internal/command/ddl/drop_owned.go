@@ -21,6 +21,7 @@ func (r *Runner) DropOwned(stmt *pg_query.DropOwnedStmt) error {
 	var dropped []types.OID
 	for _, object := range r.Roles().OwnedObjects() {
 		switch {
+		case object.Class() == schema.SubscriptionClass: // its slot would stay behind
 		case object.Class() == schema.DatabaseClass || !slices.Contains(former, object.Owner()):
 			for i := 0; i < len(former) && err == nil; i++ {
 				err = r.Roles().ForgetGrants(object, former[i])

@@ -169,6 +169,9 @@ func (r *Runner) lookupIdleDatabase(name string, force bool) (*schema.Database, 
 
 // DropDatabase is DROP DATABASE.
 func (r *Runner) DropDatabase(stmt *pg_query.DropdbStmt) error {
+	if err := r.requireNoSubscription(stmt.Dbname); err != nil {
+		return r.SkipIf(stmt.MissingOk, err, pgerr.InvalidCatalogName)
+	}
 	database, err := r.lookupIdleDatabase(stmt.Dbname, len(stmt.Options) > 0) // FORCE is the only option
 	if err != nil {
 		return r.SkipIf(stmt.MissingOk, err, pgerr.InvalidCatalogName)
@@ -179,6 +182,21 @@ func (r *Runner) DropDatabase(stmt *pg_query.DropdbStmt) error {
 		}
 	}
 	r.Drop(database.OID)
+	return nil
+}
+
+// requireNoSubscription keeps a slot from being left on a publisher, whose disk it would fill.
+func (r *Runner) requireNoSubscription(name string) error {
+	database, err := r.LookupOwnDatabase(name)
+	if err != nil {
+		return err
+	}
+	for subscription := range r.Catalog().Subscriptions() {
+		if subscription.Database == database.OID {
+			return pgerr.New(pgerr.ObjectInUse, `database "%s" is being used by logical replication subscription`, name).
+				WithHint("Connect to it, and run DROP SUBSCRIPTION %s.", types.QuoteIdentifier(subscription.Name))
+		}
+	}
 	return nil
 }
 

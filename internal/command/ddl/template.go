@@ -41,7 +41,8 @@ func (r *Runner) copyDatabase(database, template *schema.Database) error {
 	n := &renumbering{catalog: r.Catalog(), oids: map[types.OID]types.OID{template.OID: database.OID}, copies: map[types.OID]schema.Object{}}
 	var originals []schema.Object
 	for object := range n.catalog.Objects() {
-		if object.Path().Database == template.OID && object.Durable() {
+		// A subscription stays behind, since two cannot share a slot.
+		if object.Path().Database == template.OID && object.Durable() && n.catalog.Subscription(object.ID()) == nil {
 			// The new OIDs are in the order of the old, so lists that are in order stay so.
 			originals, n.oids[object.ID()] = append(originals, object), r.NewOID()
 		}

@@ -111,6 +111,8 @@ func (r *Runner) requireTransfer(object schema.Owned, owner *schema.Role) error 
 	switch object.Class() {
 	case schema.DatabaseClass:
 		return r.RequireCreateDB("change owner of")
+	case schema.SubscriptionClass:
+		return rights.RequireSuperuser("change the owner of a subscription")
 	case schema.SchemaClass:
 		return rights.Require(r.CurrentDatabase(), schema.Create)
 	}

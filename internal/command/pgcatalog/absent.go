@@ -33,10 +33,6 @@ func init() {
 	define(3592, "pg_shseclabel", "objoid oid, classoid oid, provider text, label text", nil)
 	define(3381, "pg_statistic_ext", `oid oid, stxrelid oid, stxname, stxnamespace oid, stxowner oid, stxstattarget int4, stxkeys int2vector,
 		stxkind char[], stxexprs pg_node_tree`, nil)
-	define(6100, "pg_subscription", `oid oid, subdbid oid, subskiplsn text, subname, subowner oid, subenabled bool, subbinary bool, substream char,
-		subtwophasestate char, subdisableonerr bool, subpasswordrequired bool, subrunasowner bool, subconninfo text, subslotname, subsynccommit text,
-		subpublications text[], suborigin text`, nil)
-	define(6102, "pg_subscription_rel", "srsubid oid, srrelid oid, srsubstate char, srsublsn text", nil)
 	define(3576, "pg_transform", "oid oid, trftype oid, trflang oid, trffromsql regproc, trftosql regproc", nil)
 	define(2620, "pg_trigger", `oid oid, tgrelid oid, tgparentid oid, tgname, tgfoid oid, tgtype int2, tgenabled char, tgisinternal bool,
 		tgconstrrelid oid, tgconstrindid oid, tgconstraint oid, tgdeferrable bool, tginitdeferred bool, tgnargs int2, tgattr int2vector, tgargs bytea,
@@ -51,9 +47,6 @@ func init() {
 		flushed_lsn text, received_tli int4, last_msg_send_time timestamptz, last_msg_receipt_time timestamptz, latest_end_lsn text,
 		latest_end_time timestamptz, slot_name text, sender_host text, sender_port int4, conninfo text`, nil)
 	define(12336, "pg_replication_origin_status", "local_id oid, external_id text, remote_lsn text, local_lsn text", nil)
-	define(12244, "pg_stat_subscription", `subid oid, subname, pid int4, leader_pid int4, relid oid, received_lsn text,
-		last_msg_send_time timestamptz, last_msg_receipt_time timestamptz, latest_end_lsn text, latest_end_time timestamptz`, nil)
-	define(12340, "pg_stat_subscription_stats", "subid oid, subname, apply_error_count int8, sync_error_count int8, stats_reset timestamptz", nil)
 	define(3429, "pg_statistic_ext_data", "stxoid oid, stxdinherit bool, stxdndistinct text, stxddependencies text, stxdmcv text, stxdexpr text[]", nil)
 	define(12058, "pg_stats_ext", `schemaname, tablename, statistics_schemaname, statistics_name, statistics_owner, attnames name[], exprs text[],
 		kinds char[], inherited bool, n_distinct text, dependencies text, most_common_vals text[], most_common_val_nulls bool[],

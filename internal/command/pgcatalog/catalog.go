@@ -57,6 +57,8 @@ type Session interface {
 	SetConfig(name, value string, local bool) error
 	// Activities describes every session of the server, in order of process id.
 	Activities() []Activity
+	// Following says how a subscription is doing.
+	Following(subscription types.OID) Following
 	// PreparedStatements and Cursors list the session's own, in order of name.
 	PreparedStatements() []PreparedStatement
 	Cursors() []Cursor

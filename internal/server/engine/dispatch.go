@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/command/grant"
 	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/internal/server/monitor"
+	"github.com/winnowdb/winnow/internal/server/subscriber"
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -34,6 +35,9 @@ var grantVerbs = map[bool]string{true: "GRANT", false: "REVOKE"}
 
 // routeOf is the one place where statements are told apart. A new kind of statement is a new case.
 func routeOf(node *pg_query.Node) route {
+	if tag, ok := subscriber.TagOf(node); ok {
+		return subscriptionRoute(tag)
+	}
 	switch n := node.Node.(type) {
 	// Rows.
 	case *pg_query.Node_SelectStmt:

@@ -22,6 +22,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/command/pgcatalog"
 	"github.com/winnowdb/winnow/internal/server/monitor"
+	"github.com/winnowdb/winnow/internal/server/subscriber"
 	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/table/maintain"
@@ -71,6 +72,7 @@ type Engine struct {
 	cache       *columnstore.Cache
 	stats       *stats.Store
 	maintainer  *maintain.Maintainer
+	subscriber  *subscriber.Manager
 	paths       objstore.Sandbox
 	directories *pgcatalog.Directories
 	recent      recentTexts
@@ -129,11 +131,13 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	if config.Metrics {
 		e.metrics = monitor.New(e.observe)
 	}
+	e.startSubscriptions()
 	return e, nil
 }
 
 // Close stops background work and closes the store. Every session must have been closed.
 func (e *Engine) Close() error {
+	e.subscriber.Close()
 	e.maintainer.Close()
 	return e.db.Close()
 }

@@ -29,11 +29,19 @@ func (e *Engine) Account(user string) backend.Account {
 }
 
 // Open implements backend.Handler.
-func (e *Engine) Open(ctx context.Context, login backend.Login, client backend.Client) (_ backend.Session, err error) {
+func (e *Engine) Open(ctx context.Context, login backend.Login, client backend.Client) (backend.Session, error) {
 	role := e.db.Catalog().Role(login.Role)
 	if role == nil || !role.Login {
 		return nil, pgerr.New(pgerr.InvalidAuthorizationSpecification, `role "%s" is not permitted to log in`, login.User)
 	}
+	s, err := e.openAs(ctx, role, login, client)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (e *Engine) openAs(ctx context.Context, role *schema.Role, login backend.Login, client backend.Client) (_ *session, err error) {
 	s := &session{engine: e, login: login, client: client, prepared: map[string]*prepared{}, portals: map[string]*portal{}}
 	s.footprints.held = e.memory.NewReservation()
 	if s.store, err = e.db.Connect(ctx, login.Database, role.OID); err != nil {

@@ -14,6 +14,7 @@ func (e *Engine) Monitor() *http.Server { return e.metrics.NewServer(e.db.Metast
 
 func (e *Engine) observe() monitor.State {
 	state := monitor.State{MemoryUsed: e.memory.Used(), MemoryLimit: e.memory.Limit(), Merges: e.maintainer.Status()}
+	state.Subscriptions = e.subscriber.Totals()
 	stored, release := e.db.Pin()
 	release() // only the totals are read
 	for rows := range stored.Tables.Values() {

@@ -28,6 +28,8 @@ type transaction struct {
 	hasRead bool
 	// analyses are done again after the commit, since ANALYZE sees only committed rows.
 	analyses []tableAnalysis
+	// subscribes says that a statement has been about a subscription, whose worker waits for the end.
+	subscribes bool
 }
 
 type savepoint struct {
@@ -93,6 +95,9 @@ func (s *session) rollback() {
 }
 
 func (s *session) end() {
+	if s.tx.subscribes {
+		s.engine.subscriber.Reconcile()
+	}
 	s.tx = nil
 	s.settings.EndTransaction()
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/server/subscriber"
 	"github.com/winnowdb/winnow/internal/table/maintain"
 )
 
@@ -12,8 +13,9 @@ type State struct {
 	Sessions, ActiveSessions int64
 	MemoryUsed, MemoryLimit  int64
 	// Stored adds up all tables.
-	Stored snapshot.Totals
-	Merges maintain.Status
+	Stored        snapshot.Totals
+	Merges        maintain.Status
+	Subscriptions subscriber.Totals
 }
 
 type reading struct {
@@ -45,6 +47,14 @@ var readings = []reading{
 	counter("winnow_merges_total", "Merges that have committed.", func(s *State) int64 { return s.Merges.Committed }),
 	counter("winnow_merge_failures_total", "Merges that have failed.", func(s *State) int64 { return s.Merges.Failed }),
 	counter("winnow_merge_stalls_total", "Writes that had to wait for a merge.", func(s *State) int64 { return s.Merges.Stalls }),
+	gauge("winnow_subscriptions", "Subscriptions that are enabled.", func(s *State) int64 { return s.Subscriptions.Enabled }),
+	gauge("winnow_subscriptions_failing", "Subscriptions that an error has stopped.", func(s *State) int64 { return s.Subscriptions.Failing }),
+	gauge("winnow_subscription_lag_seconds", "How far the slowest subscription is behind.", func(s *State) int64 { return int64(s.Subscriptions.Lag.Seconds()) }),
+	gauge("winnow_subscription_copying_tables", "Tables that subscriptions are copying.", func(s *State) int64 { return s.Subscriptions.Copying }),
+	counter("winnow_subscription_copied_rows_total", "Rows that those copies have read.", func(s *State) int64 { return s.Subscriptions.Copied }),
+	counter("winnow_subscription_transactions_total", "Publishers' transactions that have been applied.", func(s *State) int64 { return s.Subscriptions.Transactions }),
+	counter("winnow_subscription_missing_rows_total", "Rows that were updated or deleted there, and were not here.", func(s *State) int64 { return s.Subscriptions.Missing }),
+	counter("winnow_subscription_errors_total", "Errors of subscriptions.", func(s *State) int64 { return s.Subscriptions.Errors }),
 }
 
 // stateCollector takes all the readings from one State.

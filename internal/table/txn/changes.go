@@ -17,6 +17,7 @@ type changes struct {
 	// The definitions changed are the difference between these two.
 	catalogBefore, catalogAfter snapshot.Catalog
 	tables                      persistent.Map[types.OID, *delta]
+	counters                    persistent.Map[types.OID, snapshot.SequencePosition]
 }
 
 // delta is what a transaction has done to the rows of one table.
@@ -96,6 +97,11 @@ func (c changes) applyTo(state *snapshot.Snapshot, locate snapshot.Locator) erro
 			return err
 		}
 		state.Tables = state.Tables.Set(oid, rows)
+	}
+	for oid, counter := range c.counters.All() {
+		if state.Catalog.Object(oid) != nil {
+			state.Sequences = state.Sequences.Set(oid, counter)
+		}
 	}
 	return nil
 }
