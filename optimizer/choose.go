@@ -67,8 +67,7 @@ func (c *chooser) overInputs(node plan.Node, estimated bool) plan.Node {
 	ranks = ranks && c.enables(firstMatches)
 	aggregate, groups := node.(*plan.Aggregate)
 	groups = groups && !ranks && !c.trying && pregroup.Suits(aggregate) && c.mayHave(node, pregroup.MinRows) && c.enables(groupBeforeJoins)
-	estimated = estimated || ranks || groups
-	node = c.finish(plan.MapInputs(node, func(input plan.Node) plan.Node { return c.choose(input, estimated) }), estimated)
+	node = c.finish(plan.MapInputs(node, func(input plan.Node) plan.Node { return c.choose(input, estimated || ranks || groups) }), estimated)
 	if ranks {
 		c.keepFirstMatches(node)
 	} else if groups && pregroup.Suits(node.(*plan.Aggregate)) {

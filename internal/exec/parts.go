@@ -63,7 +63,7 @@ func leadingKeys(node plan.Node) (keys []plan.SortKey) {
 		unordered = n.PartitionBy[:min(1, len(n.PartitionBy))]
 	case *plan.Aggregate:
 		approximate := slices.ContainsFunc(n.Calls, func(call plan.AggregateCall) bool { return call.Func.FromSketches != nil })
-		if n.Sets == nil && !approximate && n.Rows*maxRowsPerGroup >= n.Input.Estimated().Rows {
+		if n.Sets == nil && !approximate && (n.Rows == 0 || n.Rows*maxRowsPerGroup >= n.Input.Estimated().Rows) {
 			unordered = n.KeyExprs
 		}
 	}

@@ -141,6 +141,11 @@ func (f *filter) evaluate(r *reader, window columnstore.Selection) (_ []uint32, 
 			kept = selectPairs(kept, head, f.expr.Op, columns[0].Ints, columns[1].Ints)
 			continue
 		}
+		if e := f.expr; e.Op == expr.OpCall && e.Func.Select != nil && e.Args[0].Op == expr.OpColumn {
+			rows, first := listed(head)
+			kept, f.cost = e.Func.Select(kept, f.input.Columns[0], rows, first), codeSetCost
+			continue
+		}
 		f.input.Rows = head.Len()
 		passed, err := f.general.Select(&f.input)
 		if err != nil {
@@ -161,12 +166,17 @@ func (f *filter) evaluate(r *reader, window columnstore.Selection) (_ []uint32, 
 	return kept, nil
 }
 
+// listed returns the selected rows, counted from first.
+func listed(s columnstore.Selection) (rows []uint32, first uint32) {
+	if s.Rows == nil {
+		return vector.All(s.Len()), s.From
+	}
+	return s.Rows, 0
+}
+
 // selectPairs appends to dst each selected row for which "a op b" holds, where op is <, <=, > or >=.
 func selectPairs(dst []uint32, s columnstore.Selection, op expr.Op, a, b []int64) []uint32 {
-	rows, first := s.Rows, uint32(0)
-	if rows == nil {
-		rows, first = vector.All(s.Len()), s.From
-	}
+	rows, first := listed(s)
 	if op == expr.OpGt || op == expr.OpLe {
 		a, b = b, a
 	}

@@ -61,6 +61,10 @@ type Function struct {
 	// NewKernel returns the kernel for one call in one goroutine, so it may keep scratch space or a compiled pattern.
 	NewKernel func(env *Env) Kernel
 
+	// Select, if set for a test of one value that cannot fail, appends first+rows[i] to dst for each entry i that passes.
+	// dst may end where rows start. It spares a scan the vector of results.
+	Select func(dst []uint32, values *vector.Vector, rows []uint32, first uint32) []uint32
+
 	// NewAccumulator makes the function an aggregate.
 	NewAccumulator func(env *Env, args []types.Type) Accumulator
 	// OrderedSet marks an aggregate called WITHIN GROUP. Its Args are the direct ones, then the ordered ones.

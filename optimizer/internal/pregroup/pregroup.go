@@ -53,7 +53,7 @@ func isPlain(n plan.Node) bool {
 	return !slices.ContainsFunc(plan.Exprs(n), func(e *expr.Expr) bool { return e.IsVolatile() || e.Has(expr.OpSubquery) })
 }
 
-// Apply returns n, or a cheaper tree with its rows and columns. n suits, its joins are planned, and all has its estimates.
+// Apply returns n, or a cheaper tree with its rows and columns. n suits, and its joins are planned and have their estimates.
 func Apply(e *estimate.Estimator, n *plan.Aggregate) plan.Node {
 	upper := overJoins(n)
 	path := pathFrom(upper.Input)
@@ -65,6 +65,9 @@ func Apply(e *estimate.Estimator, n *plan.Aggregate) plan.Node {
 	}
 	if best == nil {
 		return n
+	}
+	if n.Basis == "" {
+		e.Fill(n)
 	}
 	upper.Input, upper.Calls = best.build(e), best.upper
 	e.EstimateAs(upper, n)

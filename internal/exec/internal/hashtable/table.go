@@ -278,15 +278,6 @@ func (t *Table) Keys(column int, ids []uint32, out, scratch *vector.Vector) {
 	}
 }
 
-// Cover tells an empty table all the keys that it will get, so that it is laid out only once.
-func (t *Table) Cover(columns []*vector.Vector, rows int) {
-	if slices.ContainsFunc(t.types, func(keyType types.Type) bool { return keyType.Kind() != types.Int }) {
-		return
-	}
-	t.layout.widen(columns)
-	t.rebuild(rows)
-}
-
 // IsDirect reports whether finding a key costs one array access, however many there are.
 func (t *Table) IsDirect() bool {
 	return t.direct != nil && !slices.ContainsFunc(t.strings, func(set *stringSet) bool {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -87,5 +88,33 @@ func TestKeysThatShareAHashStayApart(t *testing.T) {
 	}
 	if got, _ := table.Insert(all.Columns, 5); !table.collides || !slices.Equal(got, []uint32{1, 2, 3, 2, 4}) {
 		t.Errorf("inserted as %v", got)
+	}
+}
+
+func TestFillFindsTheFirstRowOfEachKey(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 300 {
+		rows, values, step := random.IntN(500), 1+random.Int64N(1000), int64(1)<<random.IntN(40)
+		column, first := vector.New(types.Int8), map[types.Value]uint32{}
+		for row := range rows {
+			value := types.IntValue(random.Int64N(values) * step)
+			if random.IntN(50) == 0 {
+				value = types.Null
+			}
+			if _, seen := first[value]; !seen {
+				first[value] = uint32(row)
+			}
+			column.AppendValue(value)
+		}
+		table, columns := New([]types.Type{types.Int8}, rows), []*vector.Vector{column}
+		ids, err := table.Fill(flow.Workers{Context: t.Context(), Count: 1 + random.IntN(9)}, columns, rows)
+		if err != nil || (ids == nil) != (len(first) == rows) {
+			t.Fatalf("%d keys in %d rows: ids %v, error %v", len(first), rows, ids, err)
+		}
+		for row, found := range table.NewFinder().Find(columns, rows) {
+			if want := first[column.Value(row)]; found != want || ids != nil && ids[row] != want {
+				t.Fatalf("row %d is found as %d, want %d; ids %v", row, found, want, ids)
+			}
+		}
 	}
 }

@@ -123,7 +123,7 @@ func (s *Spec) newArm(keys []armKey, rows *vector.Batch) (_ *arm, err error) {
 		}
 	}
 	a := &arm{keys: keys}
-	if a.index, a.keyOf, err = s.newIndex(keyTypes, columns, rows.Rows); a.keyOf == nil {
+	if a.index, a.keyOf, err = newIndex(s.Workers.Alone(), keyTypes, columns, rows.Rows); a.keyOf == nil {
 		a.starts = vector.All(rows.Rows + 1)
 		a.byKey, a.keyOf = a.starts[:rows.Rows], a.starts[:rows.Rows]
 	}

@@ -2,6 +2,7 @@ package join
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
@@ -68,7 +69,7 @@ func rangeFilters(probe *expr.Expr, t types.Type, values *vector.Vector) []*expr
 	if set := newKeySet(values, low, high); !set.isFull() {
 		test := &function.Function{
 			Name: "in_join_keys", Volatility: function.Stable, Infallible: true,
-			NewKernel: func(*function.Env) function.Kernel { return set.test },
+			NewKernel: func(*function.Env) function.Kernel { return set.test }, Select: set.selectRows,
 		}
 		filters = append(filters, expr.Call(test, types.Bool, probe))
 	}
@@ -117,4 +118,25 @@ func (s *keySet) test(args []*vector.Vector, rows int, out *vector.Vector) error
 		found[i] = int64(words[bit/64] >> (bit % 64) & 1)
 	}
 	return nil
+}
+
+func (s *keySet) selectRows(dst []uint32, values *vector.Vector, rows []uint32, first uint32) []uint32 {
+	words, low, multiplier, shift, size := s.words, s.low, s.multiplier, s.shift&63, s.size
+	n, keys := len(dst), values.Ints[:len(rows)]
+	dst = slices.Grow(dst, len(rows))[:n+len(rows)]
+	if !values.HasNulls() {
+		for i, row := range rows {
+			bit := min(uint64(keys[i]-low)*multiplier>>shift, size)
+			dst[n] = first + row
+			n += int(words[bit/64] >> (bit % 64) & 1)
+		}
+		return dst[:n]
+	}
+	nulls := values.Nulls[:len(rows)]
+	for i, row := range rows {
+		bit := min(uint64(keys[i]-low)*multiplier>>shift, size)
+		dst[n] = first + row
+		n += int(words[bit/64] >> (bit % 64) & uint64(types.BoolInt(!nulls[i])))
+	}
+	return dst[:n]
 }

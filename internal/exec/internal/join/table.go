@@ -32,7 +32,7 @@ type index struct {
 }
 
 // minParallelRows is the size from which a table is worth several workers.
-var minParallelRows = 4 * vector.BatchRows
+var minParallelRows = 8 * vector.BatchRows
 
 // newTable joins the pieces a column at a time. The keys come first, so that they are hashed while the others are copied.
 func (s *Spec) newTable(pieces []*vector.Batch) (*table, error) {
@@ -61,7 +61,7 @@ func (s *Spec) newTable(pieces []*vector.Batch) (*table, error) {
 		return nil, err
 	}
 	hash := func() (err error) {
-		t.index, _, err = s.newIndex(s.KeyTypes, flow.Columns(nil, t.rows, s.Build.Keys), t.rows.Rows)
+		t.index, _, err = newIndex(workers, s.KeyTypes, flow.Columns(nil, t.rows, s.Build.Keys), t.rows.Rows)
 		return err
 	}
 	summarize := func() error {
@@ -92,30 +92,15 @@ func (s *Spec) refine(t *table) (err error) {
 }
 
 // newIndex also returns the key of each row, or nil if that is the row's own number or there are no keys.
-func (s *Spec) newIndex(keyTypes []types.Type, columns []*vector.Vector, rows int) (x index, ids []uint32, _ error) {
+func newIndex(workers flow.Workers, keyTypes []types.Type, columns []*vector.Vector, rows int) (x index, ids []uint32, err error) {
 	if len(keyTypes) == 0 {
 		return index{starts: []uint32{0, uint32(rows)}, byKey: vector.All(rows)}, nil, nil
 	}
-	keys := &vector.Batch{Columns: columns, Rows: rows}
 	x.keys = hashtable.New(keyTypes, rows)
-	x.keys.Cover(columns, rows)
-	for from := 0; from < rows; from += vector.BatchRows {
-		to := min(from+vector.BatchRows, rows)
-		inserted, _ := x.keys.Insert(keys.Slice(from, to).Columns, to-from)
-		if ids == nil && x.keys.Len() < to {
-			ids = append(make([]uint32, 0, rows), vector.All(from)...)
-		}
-		if ids != nil {
-			ids = append(ids, inserted...)
-		}
-		if err := s.Env.Context.Err(); err != nil {
-			return x, nil, err
-		}
-	}
-	if ids != nil {
+	if ids, err = x.keys.Fill(workers, columns, rows); ids != nil {
 		x.listByKey(ids)
 	}
-	return x, ids, nil
+	return x, ids, err
 }
 
 // listByKey is a counting sort of the rows by their keys.
