@@ -42,7 +42,7 @@ func (p *Planner) Plan(n *plan.Join, estimated bool) plan.Node {
 	p.Estimator.Prepare(&g.Graph)
 	best := g.best()
 	// The order of two inputs needs no estimate of their join, and no order saves the work on the result.
-	if (estimated || len(g.Inputs) > 2) && g.Afford(best.cost-outputCost*best.rows) {
+	if (estimated || len(g.Inputs) > 2) && g.Afford(best.cost-outputCost*best.rows+g.largestScan()) {
 		best = g.best()
 	}
 	root := g.build(best)
@@ -54,6 +54,14 @@ func (p *Planner) Plan(n *plan.Join, estimated bool) plan.Node {
 		p.Estimator.Fill(projected)
 	}
 	return projected
+}
+
+// largestScan returns the cost of reading the largest input whole. That is at stake even where runtime filters are expected to save it.
+func (g *graph) largestScan() (cost float64) {
+	for _, input := range g.Inputs {
+		cost = max(cost, scanCost*input.Node.Estimated().Rows)
+	}
+	return cost
 }
 
 func reorderable(n *plan.Join) bool {

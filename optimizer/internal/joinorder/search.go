@@ -19,6 +19,8 @@ const (
 	// scanCost is for reading a row, and filterCost for testing its key against a runtime filter.
 	scanCost   = 1
 	filterCost = 0.25
+	// unsavedShare of what a runtime filter saves is still charged, so that a selective join comes early: one that spills sends no filter.
+	unsavedShare = 0.1
 	// swapCost keeps joins of a few rows in the order in which they were written, which is the order that users expect.
 	swapCost = 500
 
@@ -126,7 +128,7 @@ func (g *graph) join(left, right *tree, how connection) tree {
 	passing := g.passingShare(build, probe, t.rows)
 	t.streamed = passing*probe.streamed + Cost(build.rows, passing*probe.rows, t.rows, how == keyed) - buildCost*build.rows
 	if t.cost = build.cost + buildCost*build.rows + probe.cost - probe.streamed + t.streamed; passing < 1 {
-		t.cost += filterCost * probe.rows
+		t.cost += filterCost*probe.rows + unsavedShare*(1-passing)*probe.streamed
 	}
 	if g.special(probe) != nil {
 		// Filters from above stop at the built side.
