@@ -85,7 +85,7 @@ func scannedColumn(node plan.Node, key *expr.Expr) (scan *plan.Scan, column int,
 		case *plan.Scan:
 			column = expr.Position(n.Columns, key.ID)
 			large := expr.Used(key).Covers(expr.And(n.Filters...)) || n.Rows >= manyScannedRows
-			return n, column, large && n.Source == nil && n.Sample == nil && n.Positions[column] != schema.RowID && n.Table.HasFiles() &&
+			return n, column, large && n.Source == nil && n.Sample == nil && n.Positions[column] != schema.RowID && n.Table.HasFiles() && n.Table.Kind != schema.Foreign &&
 				(key.Type.Kind() == types.Int || key.Type.Bytewise())
 		default:
 			return nil, 0, false

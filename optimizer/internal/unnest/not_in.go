@@ -34,7 +34,9 @@ func NotIn(env *expr.Env, root plan.Node, isLarge func(plan.Node) bool) plan.Nod
 		if operand.Has(expr.OpColumn) || c.readsParam(member) || member.Type.Base == types.RecordOID {
 			continue
 		}
-		if operand = expr.Substitute(c.params, c.args).Apply(operand); !operand.MayFail() && !member.MayFail() {
+		// Over a scan, no order of joins can bring the operand rows that it would not have met.
+		_, scans := n.Input.(*plan.Scan)
+		if operand = expr.Substitute(c.params, c.args).Apply(operand); (scans && i == 0 || !operand.MayFail()) && !member.MayFail() {
 			kept := notAmong(rewrite.Filtered(n.Input, n.Conditions[:i]...), operand, c.body, member)
 			return rewrite.Filtered(kept, slices.Clone(n.Conditions[i+1:])...)
 		}
