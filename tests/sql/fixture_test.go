@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/winnowdb/winnow/internal/server/engine"
@@ -14,31 +15,33 @@ import (
 
 var writeFixture = flag.String("write-fixture", "", "make, or make anew, the data directory of this name in fixtures/")
 
-const (
-	fixtureScript = "storage/stored.test"
-	fixtureMark   = "# The fixtures were made here."
-)
+const fixtureMark = "# The fixtures were made here."
 
 // Each fixture is a data directory that an earlier version wrote, and that every later one must read and change.
 func TestFixtures(t *testing.T) {
 	t.Parallel()
-	before, after := splitAtMark(t, fixtureScript)
-	if *writeFixture != "" {
+	checkFixtures(t, "format-", "storage/stored.test")
+	checkFixtures(t, "objects-", "storage/stored_objects.test")
+}
+
+func checkFixtures(t *testing.T, prefix, script string) {
+	before, after := splitAtMark(t, script)
+	if strings.HasPrefix(*writeFixture, prefix) {
 		dir := filepath.Join("../fixtures", *writeFixture)
 		if err := os.RemoveAll(dir); err != nil {
 			t.Fatal(err)
 		}
-		playOn(t, dir, fixtureScript, before)
+		playOn(t, dir, script, before)
 		if err := errors.Join(os.Remove(filepath.Join(dir, "winnow.reserve")), os.Remove(filepath.Join(dir, "winnow.lock"))); err != nil {
 			t.Fatal(err)
 		}
 	}
-	fixtures, err := filepath.Glob("../fixtures/format-*")
+	fixtures, err := filepath.Glob("../fixtures/" + prefix + "*")
 	if err != nil || len(fixtures) == 0 {
 		t.Fatalf("found no fixtures: %v", err)
 	}
 	for _, fixture := range fixtures {
-		t.Run(filepath.Base(fixture), func(t *testing.T) { playOn(t, copyOf(t, fixture), fixtureScript, after) })
+		t.Run(filepath.Base(fixture), func(t *testing.T) { playOn(t, copyOf(t, fixture), script, after) })
 	}
 }
 
