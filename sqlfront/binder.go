@@ -43,7 +43,7 @@ func (b *Binder) Bind(node *pg.Node) (*plan.Query, error) {
 		s.into = stmt.IntoClause
 	}
 	r := s.statement(node)
-	s.checkVolatileReads(node.GetInsertStmt())
+	s.checkVolatileReads(node)
 	return s.finish(r)
 }
 

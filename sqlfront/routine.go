@@ -5,7 +5,6 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
-	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -259,25 +258,4 @@ func (s *scope) inlineTable(node *plan.Expand, it *item) plan.Node {
 	computed := mapped(apart.args, func(e *expr.Expr) *column { return &column{value: value{Expr: e}} })
 	first := project(oneRow(), nil, computed)
 	return narrow(&plan.Lateral{Kind: plan.InnerJoin, Left: first, Right: body, Params: apart.params, Args: expr.Refs(first.Columns)}, body.Columns)
-}
-
-// In PostgreSQL a volatile function sees what its caller has changed so far. An inlined one sees the statement's snapshot.
-
-func (b *binding) noteVolatileReads(routine *schema.Routine, accesses []plan.Access) {
-	if routine.Volatility == function.Volatile {
-		b.volatileReads = append(b.volatileReads, accesses...)
-	}
-}
-
-// checkVolatileReads refuses an INSERT of several rows if a function could be counting on seeing the earlier ones.
-func (b *binding) checkVolatileReads(stmt *pg.InsertStmt) {
-	if stmt.GetSelectStmt() == nil || len(stmt.SelectStmt.GetSelectStmt().ValuesLists) == 1 {
-		return
-	}
-	for _, read := range b.volatileReads {
-		if slices.ContainsFunc(b.accesses, func(a plan.Access) bool { return a.Right == plan.Inserts && a.Table.OID == read.Table.OID }) {
-			b.report(nowhere, pgerr.Unsupported("a volatile function that reads %q while several rows are added to it", read.Table.Name).
-				WithHint("Declare the function STABLE, to have it see the table as the statement found it."))
-		}
-	}
 }
