@@ -122,6 +122,9 @@ func expWide(x types.Wide) (types.Wide, bool) {
 }
 
 func powerWide(x, y types.Wide) (types.Wide, bool) {
+	if result, ok := shortPower(x, y); ok {
+		return result, true
+	}
 	base, baseOK := twofoldOf(x.Abs())
 	exponent, exponentOK := twofoldOf(y)
 	if !baseOK || !exponentOK || x.Sign() == 0 || math.Abs(exponent.high) > 1e6 {
@@ -149,6 +152,21 @@ func powerWide(x, y types.Wide) (types.Wide, bool) {
 		result = result.Neg()
 	}
 	return result, ok
+}
+
+// shortPower serves squares and cubes, where a rough logarithm leaves no doubt of the size.
+func shortPower(x, y types.Wide) (types.Wide, bool) {
+	base, baseOK := x.Scaled()
+	n, exponentOK := y.Scaled()
+	if !baseOK || !exponentOK || base == 0 || y.Scale != 0 {
+		return x, false
+	}
+	size := float64(n) * (math.Log10(math.Abs(float64(base))) - float64(x.Scale))
+	exact, ok := exactPower(x, n)
+	if !ok || !isSteady(size, 1e-9) {
+		return x, false
+	}
+	return exact.Round(resultScale(int(size), x.Scale))
 }
 
 func exactPower(x types.Wide, n int64) (result types.Wide, ok bool) {
