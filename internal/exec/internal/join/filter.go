@@ -120,23 +120,27 @@ func (s *keySet) test(args []*vector.Vector, rows int, out *vector.Vector) error
 	return nil
 }
 
+// selectRows tests 64 keys before it writes any row. A write to a place that depends on a test would hold up the reads of the next.
 func (s *keySet) selectRows(dst []uint32, values *vector.Vector, rows []uint32, first uint32) []uint32 {
-	words, low, multiplier, shift, size := s.words, s.low, s.multiplier, s.shift&63, s.size
-	n, keys := len(dst), values.Ints[:len(rows)]
+	n := len(dst)
 	dst = slices.Grow(dst, len(rows))[:n+len(rows)]
-	if !values.HasNulls() {
-		for i, row := range rows {
-			bit := min(uint64(keys[i]-low)*multiplier>>shift, size)
-			dst[n] = first + row
-			n += int(words[bit/64] >> (bit % 64) & 1)
+	for from := 0; from < len(rows); from += 64 {
+		for found := s.members(values.Ints[from:min(from+64, len(rows))]); found != 0; found &= found - 1 {
+			if i := from + bits.TrailingZeros64(found); !values.IsNull(i) {
+				dst[n] = first + rows[i]
+				n++
+			}
 		}
-		return dst[:n]
-	}
-	nulls := values.Nulls[:len(rows)]
-	for i, row := range rows {
-		bit := min(uint64(keys[i]-low)*multiplier>>shift, size)
-		dst[n] = first + row
-		n += int(words[bit/64] >> (bit % 64) & uint64(types.BoolInt(!nulls[i])))
 	}
 	return dst[:n]
+}
+
+// members returns a bit for each of up to 64 keys.
+func (s *keySet) members(keys []int64) (found uint64) {
+	words, low, multiplier, shift, size := s.words, s.low, s.multiplier, s.shift&63, s.size
+	for i := len(keys) - 1; i >= 0; i-- {
+		bit := min(uint64(keys[i]-low)*multiplier>>shift, size)
+		found = 2*found + words[bit/64]>>(bit%64)&1
+	}
+	return found
 }
