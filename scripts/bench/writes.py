@@ -30,9 +30,9 @@ class DurablePostgreSQL(PostgreSQL):
         return [*super().command(), "--fsync=on"]
 
 
-def insert_microseconds(server, constraint):
+def insert_microseconds(server, constraint, seconds=5):
     server.run(TABLE.format(constraint))
-    output = subprocess.run(["pgbench", "--no-vacuum", "--protocol=prepared", "--client=16", "--time=5", "--file=-", server.dsn],
+    output = subprocess.run(["pgbench", "--no-vacuum", "--protocol=prepared", "--client=16", f"--time={seconds}", "--file=-", server.dsn],
                             input=INSERT, check=True, text=True, stdout=subprocess.PIPE).stdout
     server.run("DROP TABLE notes")
     return 1e6 / float(re.search(r"^tps = ([\d.]+)", output, re.MULTILINE)[1])

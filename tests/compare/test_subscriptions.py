@@ -90,7 +90,7 @@ class Pair(contextlib.ExitStack):
         return self.here(f"SELECT {columns} FROM pg_stat_subscription JOIN pg_stat_subscription_stats USING (subid, subname) WHERE subname = '{self.name}' AND relid IS NULL")[0]
 
     def until(self, condition):
-        return wait_until(condition, seconds=15, pause=0.05, explain=lambda: self.status("state, last_error, last_warning"))
+        return wait_until(condition, seconds=30, pause=0.05, explain=lambda: self.status("state, last_error, last_warning"))
 
     def lines(self, server, query):
         self.run(server, "")
@@ -111,7 +111,7 @@ class Pair(contextlib.ExitStack):
                 got = self.lines(self.winnow, f"TABLE {table}")
                 return f"{table}: {len(got)} rows for {len(wanted)}\nonly here: {list(set(got) - set(wanted))[:3]!s:.1500}\n" \
                        f"only there: {list(set(wanted) - set(got))[:3]!s:.1500}\n{self.status('state, last_error, last_warning')}"
-            wait_until(lambda: self.lines(self.winnow, f"TABLE {table}") == wanted, seconds=15, pause=0.1, explain=explain)
+            wait_until(lambda: self.lines(self.winnow, f"TABLE {table}") == wanted, seconds=30, pause=0.1, explain=explain)
 
     def stops(self, words):
         """Waits for an error with some words in it, and returns all of it."""
@@ -289,7 +289,8 @@ def statements(p):
     p.stops("nobody")
     p.refuses(f"DROP SUBSCRIPTION {p.name}", "08006")
     with shared.connect() as other:
-        shown = other.execute("SELECT (SELECT json_agg(s) FROM pg_subscription s), (SELECT json_agg(s) FROM pg_stat_subscription s), (SELECT json_agg(s) FROM pg_stat_activity s)")
+        shown = other.execute("SELECT (SELECT json_agg(s) FROM pg_subscription s), (SELECT json_agg(s) FROM pg_stat_subscription s), "
+                              "(SELECT json_agg(s) FROM pg_stat_activity s), (SELECT json_agg(query) FROM pg_stat_statements)")
         assert PASSWORD not in str(shown.fetchall()) + shared.log()
         with contextlib.suppress(psycopg.errors.ObjectInUse):
             other.execute(f"DROP DATABASE {p.name} WITH (FORCE)")

@@ -55,12 +55,35 @@ func (f *File) positions(s idSet, locate Locator) (*roaring.Bitmap, error) {
 // Delete returns the table without the rows of the given ids. Ids that are not live are ignored.
 // A file with no row left is dropped.
 func (t *Table) Delete(ids *roaring64.Bitmap, locate Locator) (*Table, error) {
+	return t.DeleteNear(nil, ids, locate)
+}
+
+// Among returns the rows of those partitions that have one of some keys, which are in order.
+func (t *Table) Among(keys []string) *Table {
+	var kept []*Partition
+	for _, key := range keys {
+		if p := t.Partition(key); p != nil {
+			kept = append(kept, p)
+		}
+	}
+	return TableOf(kept)
+}
+
+// DeleteNear is Delete, which visits only the partitions with some keys, in order, if all the rows turn out to be there.
+func (t *Table) DeleteNear(keys []string, ids *roaring64.Bitmap, locate Locator) (*Table, error) {
 	if ids.IsEmpty() {
 		return t, nil
 	}
-	set := newIDSet(ids)
-	next := t
-	for p := range t.Partitions() {
+	set, next, visited := newIDSet(ids), t, t
+	if keys != nil {
+		near := t.Among(keys)
+		if live, err := near.CountLive(ids, locate); err != nil {
+			return nil, err
+		} else if live == int64(ids.GetCardinality()) {
+			visited = near
+		}
+	}
+	for p := range visited.Partitions() {
 		files, err := set.deleteFromFiles(p.Files, locate)
 		if err != nil {
 			return nil, err

@@ -68,6 +68,9 @@ func (c *Catalog) eachComment(tables []*schema.Table, visit func(on address, com
 		note(address{catalog: namespaceCatalog, oid: namespace.OID}, comment)
 	}
 	c.eachMemberComment(note)
+	for _, s := range c.contents().subscriptions {
+		note(address{catalog: subscriptionCatalog, oid: s.OID}, s.Comment)
+	}
 	for _, table := range tables {
 		note(address{catalog: pick(table.Kind == schema.Composite, typeCatalog, classCatalog), oid: table.OID}, table.Comment)
 		for i := range table.Columns {

@@ -19,11 +19,12 @@ type directory struct {
 	namespaces []*schema.Namespace
 	relations  []*schema.Table
 	// members has all that users have made in the schemas, of which types and collations are parts.
-	members    []schema.Member
-	types      []*schema.Type
-	collations []*schema.Collation
-	routines   []*schema.Routine
-	extensions []*schema.Extension
+	members       []schema.Member
+	types         []*schema.Type
+	collations    []*schema.Collation
+	routines      []*schema.Routine
+	extensions    []*schema.Extension
+	subscriptions []*schema.Subscription
 
 	namespaceOIDs map[string]types.OID
 	// parts is computed when first needed.
@@ -103,6 +104,8 @@ func newDirectory(catalog snapshot.Catalog, database types.OID) *directory {
 			d.types = append(d.types, object)
 		case *schema.Routine:
 			d.routines = append(d.routines, object)
+		case *schema.Subscription:
+			d.subscriptions = append(d.subscriptions, object)
 		case *schema.Extension:
 			d.extensions = append(d.extensions, object)
 		case *schema.Collation:

@@ -30,8 +30,10 @@ type Following struct {
 	Warning  string
 }
 
+const subscriptionCatalog types.OID = 6100
+
 func init() {
-	define(6100, "pg_subscription", `oid oid, subdbid oid, subskiplsn text, subname, subowner oid, subenabled bool, subbinary bool = f, substream char,
+	define(subscriptionCatalog, "pg_subscription", `oid oid, subdbid oid, subskiplsn text, subname, subowner oid, subenabled bool, subbinary bool = f, substream char,
 		subtwophasestate char = d, subdisableonerr bool, subpasswordrequired bool = t, subrunasowner bool, subconninfo text, subslotname,
 		subsynccommit text = on, subpublications text[], suborigin text`, func(l *listing) {
 		for s := range l.Catalog.Catalog().Subscriptions() {

@@ -19,7 +19,7 @@ import (
 func (st *statement) modifying() *modify.Env {
 	return &modify.Env{
 		Changes: st.Statement, Locks: st.Statement, Storage: &st.storage, Exprs: st.storage.Env, Compiler: st.binder(command{}),
-		Workers: st.Settings().Workers, Alone: st.alone, Plans: followUps{st},
+		Workers: st.Settings().Workers, Alone: st.alone, Plans: followUps{st}, Directories: st.session.engine.keys,
 	}
 }
 

@@ -26,6 +26,7 @@ import (
 	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/table/maintain"
+	"github.com/winnowdb/winnow/internal/table/modify"
 	"github.com/winnowdb/winnow/internal/table/rows"
 	"github.com/winnowdb/winnow/internal/table/txn"
 	"github.com/winnowdb/winnow/internal/table/usage"
@@ -74,6 +75,7 @@ type Engine struct {
 	maintainer  *maintain.Maintainer
 	subscriber  *subscriber.Manager
 	paths       objstore.Sandbox
+	keys        *modify.Directories
 	directories *pgcatalog.Directories
 	recent      recentTexts
 	activities  activities
@@ -91,6 +93,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e.activities.all, e.activities.limits = map[*activity]bool{}, connectionLimits(config.MaxConnections)
 	e.idle.limit, e.idle.all = config.MemoryLimit, map[*portal]holding{}
 	e.cache = columnstore.NewCache(e.memory)
+	e.keys = modify.NewDirectories(e.cache)
 	e.memory.FillsHeap()
 	e.directories, e.recent = pgcatalog.NewDirectories(e.cache), newRecentTexts(e.cache)
 	if e.paths, err = objstore.NewSandbox(config.AllowedPaths); err != nil {

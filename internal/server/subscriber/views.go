@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/publisher"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -69,7 +70,7 @@ func (k *keeper) keepView(root schema.Name, view *schema.Table, parts []*schema.
 	}
 	name := publisher.Qualified(root.Schema, root.Name)
 	if err := k.exec("CREATE OR REPLACE VIEW %s AS %s", name, unionOf(parts, publisher.Joined(columns, types.QuoteIdentifier))); err != nil {
-		return err
+		return pgerr.From(err).WithWhere("while making view %s of its partitions", name).WithHint("Drop the view, and it is made anew.")
 	}
 	return k.exec("COMMENT ON VIEW %s IS %s", name, publisher.Literal(viewComment))
 }

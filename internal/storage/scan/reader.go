@@ -5,7 +5,6 @@ import (
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/memory"
-	"github.com/winnowdb/winnow/internal/base/simd"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/prune"
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -282,12 +281,11 @@ func (r *reader) dropDeleted(window columnstore.Selection, groupStart uint32) co
 	if !r.deleted.HasNext() || r.deleted.PeekNext() >= groupStart+window.To {
 		return window
 	}
-	rows := window.Rows
-	if rows == nil {
-		rows = simd.AppendRun(r.rows[:0], window.From, window.Len())
+	if window.Rows == nil {
+		return r.narrowed(window, r.liveRows(window, groupStart))
 	}
-	kept, next := rows[:0], r.deleted.PeekNext()
-	for _, row := range rows {
+	kept, next := window.Rows[:0], r.deleted.PeekNext()
+	for _, row := range window.Rows {
 		if next < groupStart+row {
 			r.deleted.AdvanceIfNeeded(groupStart + row)
 			if next = vector.NoRow; r.deleted.HasNext() {
@@ -299,6 +297,22 @@ func (r *reader) dropDeleted(window columnstore.Selection, groupStart uint32) co
 		}
 	}
 	return r.narrowed(window, kept)
+}
+
+// liveRows lists those of a whole window. It marks the deleted ones first, so that no branch depends on them.
+func (r *reader) liveRows(window columnstore.Selection, groupStart uint32) []uint32 {
+	r.rows = vector.Resized(r.rows, window.Len())
+	rows := r.rows
+	clear(rows)
+	for r.deleted.HasNext() && r.deleted.PeekNext() < groupStart+window.To {
+		rows[r.deleted.Next()-groupStart-window.From] = 1
+	}
+	kept := uint32(0)
+	for i, deleted := range rows {
+		rows[kept] = window.From + uint32(i)
+		kept += 1 - deleted
+	}
+	return rows[:kept]
 }
 
 func (r *reader) refreshThreshold() {

@@ -100,8 +100,12 @@ func (k *keyScanner) searchFew(added *snapshot.Table) (found duplicate, _ error)
 	if err != nil || len(wanted.hashes) == 0 {
 		return found, err
 	}
-	_, err = k.env.Locks.HoldKeys(k.env.Exprs.Context, k.observe(&found, func(newest *snapshot.Table) (duplicate, error) {
-		return k.duplicateAmong(newest, wanted.filters(), wanted.hashes)
+	_, err = k.env.Locks.HoldKeys(k.env.Exprs.Context, k.observe(&found, func(newest *snapshot.Table) (first duplicate, err error) {
+		_, err = k.searchFor(wanted.hashes, newest, func(rows *snapshot.Table) (err error) {
+			first, err = k.duplicateAmong(rows, wanted.filters(), wanted.hashes)
+			return err
+		})
+		return first, err
 	}), wanted.list())
 	return found, err
 }

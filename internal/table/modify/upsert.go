@@ -164,10 +164,10 @@ func (u *upsert) findConflicts(a *arbiter, rows *vector.Batch) error {
 	if len(proposed) == 0 {
 		return nil
 	}
-	probe := func(newest *snapshot.Table) (txn.KeyConflicts, error) {
-		found := txn.KeyConflicts{Rows: roaring64.New(), Unwritten: map[uint64]bool{}}
+	probe := func(newest *snapshot.Table) (found txn.KeyConflicts, err error) {
+		found = txn.KeyConflicts{Rows: roaring64.New(), Unwritten: map[uint64]bool{}}
 		a.stored, a.places = vector.NewBatch(expr.Types(a.node.Columns)), map[string]uint32{}
-		return found, a.each(newest, wanted.filters(), func(value []byte, batch *vector.Batch, row int) error {
+		visit := func(value []byte, batch *vector.Batch, row int) error {
 			if id := a.rowID(batch, row); proposed[string(value)] && !u.sink.replaced.Contains(id) {
 				a.places[string(value)] = uint32(a.stored.Rows)
 				a.stored.AppendSelected(batch, []uint32{uint32(row)})
@@ -176,7 +176,9 @@ func (u *upsert) findConflicts(a *arbiter, rows *vector.Batch) error {
 				}
 			}
 			return nil
-		})
+		}
+		found.Within, err = a.searchFor(wanted.hashes, newest, func(rows *snapshot.Table) error { return a.each(rows, wanted.filters(), visit) })
+		return found, err
 	}
 	ids, err := env.Locks.HoldKeys(env.Exprs.Context, txn.KeyCheck{Table: table, Key: a.key, Intent: u.intent, Probe: probe}, wanted.list())
 	if err != nil {

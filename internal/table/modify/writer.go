@@ -118,6 +118,9 @@ func (w *writer) take(action plan.ModifyKind, morsel int, rows *vector.Batch) (_
 	}
 	if c.rows = rows.Rows; action != plan.Delete {
 		c.values = rows.Columns[layout.New:layout.Old:layout.Old]
+		if c.values == nil {
+			c.values = []*vector.Vector{} // a table may have no columns
+		}
 	}
 	w.addToCount(c.rows)
 	return rows, w.apply(morsel, c)

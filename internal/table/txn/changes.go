@@ -25,6 +25,8 @@ type delta struct {
 	truncated bool
 	// deleted holds row ids, which stay valid when a merge moves the rows.
 	deleted *roaring64.Bitmap
+	// near has the keys of the partitions in which those may well lie.
+	near []string
 	// added holds those of the transaction's own rows that are still live.
 	added *snapshot.Table
 	// laid remembers the delta laid over one base. Each change carries it forward, so that a
@@ -74,7 +76,7 @@ func (d delta) over(base *snapshot.Table, locate snapshot.Locator) (*snapshot.Ta
 	if known := d.laid.Load(); known != nil && known.base == base {
 		return known.rows, nil
 	}
-	rows, err := base.Delete(d.deleted, locate)
+	rows, err := base.DeleteNear(d.near, d.deleted, locate)
 	if err != nil {
 		return nil, err
 	}

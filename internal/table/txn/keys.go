@@ -14,6 +14,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // Writers of one key keep out of each other's way in two ways. A small write reserves the hashes of its values. A load,
@@ -36,6 +37,8 @@ type KeyConflicts struct {
 	Rows *roaring64.Bitmap
 	// Unwritten has the hashes of the values that will therefore not be written, and need not stay reserved.
 	Unwritten map[uint64]bool
+	// Within, unless nil, has the keys of the partitions that the rows lie in.
+	Within []string
 }
 
 // resource names the table too, since the copy of one keeps the OIDs of its keys.
@@ -139,6 +142,7 @@ func (s *Statement) probe(ctx context.Context, check KeyCheck, loads []*load) (f
 	case found.Rows.IsEmpty():
 		return found, true, nil
 	}
+	s.txn.expectRows(check.Table.OID, found.Within)
 	settled, err = s.settle(ctx, check, found.Rows)
 	return found, settled, err
 }
@@ -157,12 +161,35 @@ func (s *Statement) settle(ctx context.Context, check KeyCheck, ids *roaring64.B
 }
 
 func (s *Statement) allLive(with func(*schema.Table, func(*snapshot.Table) error) error, table *schema.Table, ids *roaring64.Bitmap) (all bool, err error) {
+	s.txn.mu.Lock()
+	near := s.txn.expected[table.OID]
+	s.txn.mu.Unlock()
 	err = with(table, func(rows *snapshot.Table) error {
-		live, err := rows.CountLive(ids, s.txn.db.locate)
-		all = live == int64(ids.GetCardinality())
-		return err
+		for _, part := range []*snapshot.Table{rows.Among(near), rows} {
+			live, err := part.CountLive(ids, s.txn.db.locate)
+			if all = live == int64(ids.GetCardinality()); all || err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	return all, err
+}
+
+// maxExpected is how many partitions of a table are worth looking in first.
+const maxExpected = 64
+
+// expectRows notes partitions in which rows have been found that the transaction may go on to change.
+func (t *Txn) expectRows(table types.OID, partitions []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if partitions == nil || len(t.expected[table])+len(partitions) > maxExpected {
+		return
+	}
+	if t.expected == nil {
+		t.expected = map[types.OID][]string{}
+	}
+	t.expected[table] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.expected[table], partitions))))
 }
 
 // load is fresh rows that a transaction has added and not yet committed, as the other writers of one key see them.

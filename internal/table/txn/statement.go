@@ -244,10 +244,10 @@ func (s *Statement) Delete(table *schema.Table, ids *roaring64.Bitmap) error {
 	s.txn.mu.Lock()
 	defer s.txn.mu.Unlock()
 	d, err := s.txn.changes.delta(table.OID).edited(func(rows *snapshot.Table) (*snapshot.Table, error) {
-		return rows.Delete(ids, s.txn.db.locate)
+		return rows.DeleteNear(s.txn.expected[table.OID], ids, s.txn.db.locate)
 	})
 	if err == nil {
-		d.deleted = roaring64.Or(d.deleted, ids)
+		d.deleted, d.near = roaring64.Or(d.deleted, ids), s.txn.expected[table.OID]
 		s.txn.changes.tables = s.txn.changes.tables.Set(table.OID, d)
 	}
 	return err

@@ -48,6 +48,8 @@ type Txn struct {
 	// loads lists those that it has shown to other writers, in order.
 	loads     []*load
 	sightings map[types.OID]sighting
+	// expected has, by table, the keys of the partitions in which to look first for rows by their ids.
+	expected map[types.OID][]string
 	// advanced holds the sequences whose position a commit must save.
 	advanced map[types.OID]bool
 }
