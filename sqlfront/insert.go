@@ -82,7 +82,6 @@ func (in *insertion) listColumns() {
 		}
 	}
 	if len(in.stmt.Cols) == 0 {
-		in.fields[plan.Inserts] = in.relation.Fields()
 		for own := range in.relation.Columns {
 			in.positions = append(in.positions, in.position(own))
 		}
@@ -157,7 +156,9 @@ func (in *insertion) checkWidth(given []value) bool {
 	case len(given) < len(in.stmt.Cols):
 		in.fail(location(in.stmt.Cols[len(given)]), pgerr.SyntaxError, "INSERT has more target columns than expressions")
 	default:
-		in.positions = in.positions[:len(given)]
+		if in.positions = in.positions[:len(given)]; len(in.stmt.Cols) == 0 {
+			in.fields[plan.Inserts] = in.relation.Fields()[:len(given)]
+		}
 	}
 	for i := 0; len(in.target.views) > 0 && i < len(in.positions) && !in.failed(); i++ {
 		if len(in.stmt.Cols) == 0 {

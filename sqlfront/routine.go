@@ -232,7 +232,6 @@ func (s *scope) inlineTable(node *plan.Expand, it *item) plan.Node {
 	if !called.Set || !s.mayInline(called.Routine) {
 		return node
 	}
-	delete(s.invoked, node.Calls[0].Call.Func)
 	// The arguments are of the rows to the left, if any, so the body can use them as they are. One that is costly is computed first.
 	apart, accesses := &capture{}, len(s.accesses)
 	parameters := mapped(called.args, func(arg value) value {
@@ -245,6 +244,12 @@ func (s *scope) inlineTable(node *plan.Expand, it *item) plan.Node {
 	if s.failed() {
 		return node
 	}
+	// A body with effects runs to its end, however few of its rows and columns the caller reads.
+	if called.Volatility == function.Volatile && (plan.IsVolatile(rows) || result.IsVolatile()) {
+		s.accesses = s.accesses[:accesses]
+		return node
+	}
+	delete(s.invoked, node.Calls[0].Call.Func)
 	s.noteVolatileReads(called.Routine, s.accesses[accesses:])
 	for i, c := range it.columns {
 		if c.Expr = result.Expr; isRecord {

@@ -80,6 +80,9 @@ func (s *scope) writable(n *pg.RangeVar, right plan.Right) *target {
 		}
 		t.name, t.table = n, s.storageOf(named, t.base)
 		s.accessTarget(t, right)
+		if s.currentView() == nil {
+			s.mentions = append(s.mentions, mention{at: n.Location, table: relation, target: t})
+		}
 		return t
 	}
 	return nil
@@ -108,6 +111,11 @@ func (t *target) fieldsBelow(depth int, right plan.Right) []schema.FieldID {
 		fields = slices.DeleteFunc(mapped(l.view.Positions(fields), func(own int) schema.FieldID { return l.sources[own] }), func(f schema.FieldID) bool { return f == 0 })
 	}
 	return fields
+}
+
+// uses reports whether the statement assigns or reads a field of the relation.
+func (t *target) uses(field schema.FieldID) bool {
+	return slices.Contains(slices.Concat(t.fields[plan.Inserts], t.fields[plan.Updates], t.fields[plan.Reads], fieldsUsed(t.shown)), field)
 }
 
 func (t *target) hasColumns() bool {

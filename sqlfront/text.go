@@ -190,6 +190,15 @@ func KeyLabel(key schema.StoredExpr) string {
 	return "expr"
 }
 
+// IsCall reports whether an expression is written as a name and its arguments, and so needs no parentheses even as a key.
+func IsCall(text string) bool {
+	node := parseExpr(text)
+	if call := node.GetFuncCall(); call != nil {
+		return call.Funcformat == pg.CoercionForm_COERCE_EXPLICIT_CALL
+	}
+	return node.GetCoalesceExpr() != nil || node.GetMinMaxExpr() != nil || node.GetAExpr().GetKind() == pg.A_Expr_Kind_AEXPR_NULLIF
+}
+
 // SameExpr reports whether two expressions are written alike, but for spaces, case and parentheses.
 func SameExpr(a, b schema.StoredExpr) bool {
 	return sameSyntax(parseExpr(a.Text).ProtoReflect(), parseExpr(b.Text).ProtoReflect())

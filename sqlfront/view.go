@@ -65,6 +65,13 @@ func (b *binding) relationsRead() map[int32]schema.ViewRelation {
 				read.Columns[c.origin.field] = c.name
 			}
 		}
+		if read.Written = m.target != nil; read.Written {
+			for _, c := range m.table.Columns {
+				if m.target.uses(c.Field) {
+					read.Columns[c.Field] = c.Name
+				}
+			}
+		}
 		relations[m.at] = read
 	}
 	return relations
@@ -75,6 +82,8 @@ type mention struct {
 	at      int32
 	table   *schema.Table
 	columns []*column
+	// target is set in place of the columns if the statement changes the relation.
+	target *target
 }
 
 func (b *binding) currentView() *schema.Table {

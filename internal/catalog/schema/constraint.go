@@ -33,6 +33,8 @@ type Constraint struct {
 	NullsNotDistinct bool `json:"nulls_not_distinct,omitempty"`
 	// FromIndex marks a unique key that CREATE UNIQUE INDEX made, and that shows as an index and not as a constraint.
 	FromIndex bool `json:"from_index,omitempty"`
+	// Declared is only shown.
+	Declared Declared `json:"declared,omitzero"`
 	// References and ReferencedFields are the other end of a foreign key.
 	References       types.OID `json:"references,omitempty"`
 	ReferencedFields []FieldID `json:"referenced_fields,omitempty"`
@@ -89,7 +91,7 @@ func (c Constraint) Serves(fields []FieldID) bool {
 
 // Index returns a key as an index. That of a plain key has no Keys.
 func (c Constraint) Index() Index {
-	return Index{OID: c.OID, Name: c.Name, Method: SortedIndex, Keys: c.Keys, Fields: c.Fields, Where: c.Expr, Inherits: c.Inherits}
+	return Index{OID: c.OID, Name: c.Name, Method: SortedIndex, Keys: c.Keys, Fields: c.Fields, Where: c.Expr, Declared: c.Declared, Inherits: c.Inherits}
 }
 
 // Uses returns the objects that its expressions name.
@@ -155,6 +157,8 @@ type Index struct {
 	Where StoredExpr `json:"where,omitzero"`
 	// Classes has the operator class that each key of a gin index names, or "". It is empty for other indexes.
 	Classes []string `json:"classes,omitempty"`
+	// Declared is only shown.
+	Declared Declared `json:"declared,omitzero"`
 	// Inherits is the index of the parent that this one of a partition repeats.
 	Inherits types.OID `json:"inherits,omitempty"`
 	// FalsePositives is a bloom index's rate of them. Zero means not set.

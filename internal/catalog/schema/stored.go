@@ -40,6 +40,8 @@ type ViewRelation struct {
 	OID types.OID `json:"oid"`
 	// Columns names its columns as they were, so that later renames and additions do not change the view.
 	Columns map[FieldID]string `json:"columns"`
+	// Written marks the target of a statement in the body of a function. Its columns go by their present names.
+	Written bool `json:"written,omitempty"`
 }
 
 // ColumnExpr returns the expression that is just a column.

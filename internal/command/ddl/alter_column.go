@@ -62,22 +62,24 @@ func (r *Runner) dropColumn(table *schema.Table, name string, cascade bool) erro
 	return r.dropWithDependents("column "+name+" of "+r.describe(table), []types.OID{table.OID}, views, cascade)
 }
 
-// removeColumn redefines a locked table without a column, and returns the views that read it.
+// removeColumn redefines a locked table without a column, and returns the views and functions that use it.
 func (r *Runner) removeColumn(table *schema.Table, position int) (views []schema.Member, _ error) {
 	field := table.Columns[position].Field
 	if err := r.refusePartitionKey(table, position, "drop"); err != nil {
 		return nil, err
 	}
-	for _, view := range r.viewsUsingColumn(table, position) {
-		views = append(views, view)
-	}
+	views = r.usersOfColumn(table, position)
 	without := func(fields []schema.FieldID) []schema.FieldID {
 		return slices.DeleteFunc(slices.Clone(fields), func(f schema.FieldID) bool { return f == field })
 	}
 	return views, r.redefine(table, func(t *schema.Table) error {
 		t.Columns = slices.Delete(t.Columns, position, position+1)
-		t.Constraints = slices.DeleteFunc(t.Constraints, func(c schema.Constraint) bool { return slices.Contains(c.Fields, field) })
-		t.Indexes = slices.DeleteFunc(t.Indexes, func(index schema.Index) bool { return slices.Contains(index.Fields, field) })
+		t.Constraints = slices.DeleteFunc(t.Constraints, func(c schema.Constraint) bool {
+			return slices.Contains(c.Fields, field) || slices.Contains(c.Declared.Included, field)
+		})
+		t.Indexes = slices.DeleteFunc(t.Indexes, func(index schema.Index) bool {
+			return slices.Contains(index.Fields, field) || slices.Contains(index.Declared.Included, field)
+		})
 		t.Options.SortBy, t.Options.GroupBy = without(t.Options.SortBy), without(t.Options.GroupBy)
 		return nil
 	})
@@ -130,7 +132,7 @@ func (a *alteration) setType(table *schema.Table, column *schema.Column, def *pg
 }
 
 func (r *Runner) refuseRetypeUnderView(table *schema.Table, position int) error {
-	if views := r.viewsUsingColumn(table, position); len(views) > 0 {
+	if views := r.usersOfColumn(table, position); len(views) > 0 {
 		return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
 			WithDetail(`The %s depends on column "%s".`, r.describe(views[0]), table.Columns[position].Name)
 	}

@@ -47,7 +47,9 @@ func (r *Runner) addConstraint(table *schema.Table, c *pg_query.Constraint) (err
 		if c.Indexname != "" {
 			return r.adoptIndex(table, made, c.Indexname)
 		}
-		made.Fields, err = fieldsOf(table, sqlfront.Names(c.Keys), "key")
+		if made.Fields, err = fieldsOf(table, sqlfront.Names(c.Keys), "key"); err == nil {
+			made.Declared.Included, err = includedFields(table, sqlfront.Names(c.Including))
+		}
 	}
 	if err != nil {
 		return err
@@ -71,7 +73,7 @@ func (r *Runner) adoptIndex(table *schema.Table, made schema.Constraint, name st
 	}
 	index := table.Constraints[i]
 	made.Name, made.Fields, made.NullsNotDistinct = cmp.Or(made.Name, name), index.Fields, index.NullsNotDistinct
-	if made.Name != name {
+	if made.Declared.Included = index.Declared.Included; made.Name != name {
 		r.Notice(`ALTER TABLE / ADD CONSTRAINT USING INDEX will rename index "%s" to "%s"`, name, made.Name)
 	}
 	table.Constraints = slices.Delete(table.Constraints, i, i+1)
@@ -167,7 +169,7 @@ func errDuplicateConstraint(table *schema.Table, name string) error {
 }
 
 func (r *Runner) constraintName(table *schema.Table, c schema.Constraint) string {
-	columns := table.ColumnNames(c.Fields)
+	columns := table.ColumnNames(slices.Concat(c.Fields, c.Declared.Included))
 	switch {
 	case c.Kind == schema.ComputedKey:
 		return r.indexName(table, c.Index())

@@ -27,7 +27,7 @@ type Runner struct {
 	Compiler  schema.Compiler
 	Locations *lake.Store
 	SQL       sqlfront.Statement
-	// Reading reports whether an open cursor or portal of the session scans a table.
+	// Reading reports whether an open cursor or portal of the session scans a table, or the caller of a running function uses it.
 	Reading func(table types.OID) bool
 	// Evict ends all the sessions of a database, or none if the current role may not end them all.
 	Evict func(database types.OID) error

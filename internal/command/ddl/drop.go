@@ -8,7 +8,6 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/define"
-	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -69,7 +68,7 @@ func (r *Runner) lookupDropped(name schema.Name, kind schema.Kind) (*schema.Tabl
 	if rights := r.Rights(); !rights.Owns(relation) && !rights.Owns(r.Catalog().Namespace(r.Database(), relation.Schema)) {
 		return nil, rights.RequireOwner(relation)
 	}
-	if err := r.Lock(relation.OID, lock.AccessExclusive); err != nil {
+	if err := r.lockRelation(relation); err != nil {
 		return nil, err
 	}
 	if column := r.identityColumnOf(relation); column != nil && kind == schema.Sequence {

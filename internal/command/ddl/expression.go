@@ -43,7 +43,7 @@ func (r *Runner) store(node *pg_query.Node, table *schema.Table, as types.Type, 
 		return stored, nil, err
 	}
 	if clause == sqlfront.IndexClause || clause == sqlfront.PredicateClause || clause == sqlfront.PartitionClause {
-		if stored, err = r.pinBodies(stored, table); err != nil {
+		if stored, err = r.pinBodies(stored, table, clause); err != nil {
 			return stored, nil, err
 		}
 	}

@@ -305,7 +305,7 @@ func (r *Runner) checkKeysSurvive(old, changed *schema.Routine) error {
 }
 
 // pinBodies makes a key that calls functions mean the same in every session, and depend on all that their bodies use.
-func (r *Runner) pinBodies(key schema.StoredExpr, table *schema.Table) (schema.StoredExpr, error) {
+func (r *Runner) pinBodies(key schema.StoredExpr, table *schema.Table, clause sqlfront.Clause) (schema.StoredExpr, error) {
 	for i := 0; i < len(key.Uses); i++ {
 		routine, ok := r.Member(key.Uses[i]).(*schema.Routine)
 		if !ok {
@@ -324,8 +324,9 @@ func (r *Runner) pinBodies(key schema.StoredExpr, table *schema.Table) (schema.S
 		return key, nil
 	}
 	inlined, err := r.Compiler.CompileExpr(key, table, table.NewColumns(), types.Type{})
-	if err == nil && (inlined.IsVolatile() || readsLabels(inlined)) {
-		err = pgerr.New(pgerr.InvalidObjectDefinition, "a function in a key expression is marked IMMUTABLE, and is not")
+	if err == nil && (inlined.IsVolatile() || readsLabels(inlined) || clause != sqlfront.PartitionClause && isMutable(inlined)) {
+		err = pgerr.New(pgerr.InvalidObjectDefinition, "a function in a key expression is marked IMMUTABLE, and is not").
+			WithDetail("Its body uses something whose result may depend on the session or on other rows.")
 	}
 	return key, err
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/define"
-	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -34,7 +33,7 @@ func (r *Runner) CreateIndex(stmt *pg_query.IndexStmt) error {
 		if !stmt.Unique {
 			return r.attachIndex(table, index)
 		}
-		key := schema.Constraint{Name: index.Name, Kind: schema.Unique, Fields: index.Fields, NullsNotDistinct: stmt.NullsNotDistinct, FromIndex: true}
+		key := schema.Constraint{Name: index.Name, Kind: schema.Unique, Fields: index.Fields, NullsNotDistinct: stmt.NullsNotDistinct, FromIndex: true, Declared: index.Declared}
 		if stmt.WhereClause != nil || !slices.EqualFunc(index.Keys, table.ColumnNames(index.Fields), func(key schema.StoredExpr, name string) bool {
 			return key.Text == schema.ColumnExpr(name).Text
 		}) {
@@ -72,10 +71,13 @@ func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index
 			return index, err
 		}
 		index.Keys, index.Fields = append(index.Keys, stored), withFields(index.Fields, fields)
-		if class := key.Opclass; index.Method == schema.TextIndex && len(class) > 0 {
-			index.Classes = append(index.Classes, class[len(class)-1].GetString_().GetSval())
-		} else if index.Method == schema.TextIndex {
-			index.Classes = append(index.Classes, "")
+		if index.Method == schema.TextIndex {
+			index.Classes = append(index.Classes, className(key))
+		}
+	}
+	if index.Method == schema.SortedIndex {
+		if index.Declared, err = readDeclared(table, stmt); err != nil {
+			return index, err
 		}
 	}
 	if stmt.WhereClause != nil {
@@ -107,9 +109,11 @@ func withFields(listed, more []schema.FieldID) []schema.FieldID {
 }
 
 func (r *Runner) indexName(table *schema.Table, index schema.Index) string {
-	var labels []string
+	var named, labels []string
 	for _, key := range index.Keys {
-		label := sqlfront.KeyLabel(key)
+		named = append(named, sqlfront.KeyLabel(key))
+	}
+	for _, label := range append(named, table.ColumnNames(index.Declared.Included)...) {
 		for bare, n := label, 1; slices.Contains(labels, label); n++ {
 			label = bare + strconv.Itoa(n)
 		}
@@ -142,7 +146,7 @@ func (r *Runner) lookupIndex(name schema.Name) (*schema.Table, error) {
 			if err := r.Rights().RequireOwner(table); err != nil {
 				return nil, err
 			}
-			return table.Clone(), r.Lock(table.OID, lock.AccessExclusive)
+			return table.Clone(), r.lockRelation(table)
 		}
 		if r.Catalog().Find(path) != nil {
 			return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is not an index`, name.Name)

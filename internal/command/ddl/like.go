@@ -57,7 +57,7 @@ func (r *Runner) addLike(table *schema.Table, like *pg_query.TableLikeClause) er
 	}
 	for _, c := range model.Constraints {
 		if c.Kind == schema.Check && like.Options&likeConstraints != 0 || c.IsKey() && like.Options&likeIndexes != 0 {
-			if c.Fields, c.Comment = translate(c.Fields), ""; c.IsKey() {
+			if c.Fields, c.Declared.Included, c.Comment = translate(c.Fields), translate(c.Declared.Included), ""; c.IsKey() {
 				c.Name = ""
 			}
 			if err := r.attach(table, c); err != nil {
@@ -69,7 +69,7 @@ func (r *Runner) addLike(table *schema.Table, like *pg_query.TableLikeClause) er
 		return nil
 	}
 	for _, index := range model.Indexes {
-		index.Name, index.Fields, index.Comment = "", translate(index.Fields), ""
+		index.Name, index.Fields, index.Declared.Included, index.Comment = "", translate(index.Fields), translate(index.Declared.Included), ""
 		if err := r.attachIndex(table, index); err != nil {
 			return err
 		}

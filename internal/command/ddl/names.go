@@ -53,7 +53,7 @@ func (r *Runner) lookupLocked(name schema.Name) (*schema.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return table, r.Lock(table.OID, lock.AccessExclusive)
+	return table, r.lockRelation(table)
 }
 
 var relationKinds = map[pg_query.ObjectType]schema.Kind{

@@ -27,6 +27,15 @@ func (r *Runner) lockRoot(table *schema.Table) error {
 	return r.Lock(table.Root(r.Catalog().Relation).OID, lock.AccessExclusive)
 }
 
+// lockRelation locks one that is to be changed. A change anywhere in a tree may reach its root, and one there any
+// partition, so the root comes first: statements on one tree then queue, and never deadlock.
+func (r *Runner) lockRelation(table *schema.Table) error {
+	if err := r.lockRoot(table); err != nil {
+		return err
+	}
+	return r.Lock(table.OID, lock.AccessExclusive)
+}
+
 // joinParent makes a partition of a definition. It returns the parent, whose partitions are declared from now on.
 func (r *Runner) joinParent(table, parent *schema.Table, spec *pg_query.PartitionBoundSpec) (_ *schema.Table, err error) {
 	switch {

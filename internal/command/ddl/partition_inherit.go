@@ -170,21 +170,23 @@ func hasRule(table *schema.Table, oid types.OID) bool {
 // constraintFor returns a constraint of another table of the tree in terms of this one's fields, as inherited from it.
 func constraintFor(table, other *schema.Table, c schema.Constraint) schema.Constraint {
 	c.Fields, c.Rules.SetOnDelete, c.Inherits = other.FieldsIn(table, c.Fields), other.FieldsIn(table, c.Rules.SetOnDelete), c.OID
+	c.Declared.Included = other.FieldsIn(table, c.Declared.Included)
 	return c
 }
 
 func indexFor(table, other *schema.Table, index schema.Index) schema.Index {
 	index.Fields, index.Inherits = other.FieldsIn(table, index.Fields), index.OID
+	index.Declared.Included = other.FieldsIn(table, index.Declared.Included)
 	return index
 }
 
-// sameConstraint and sameIndex look past what only tells one from another.
+// sameConstraint and sameIndex look past what only tells one from another, and what is only shown.
 func sameConstraint(a, b schema.Constraint) bool {
-	a.OID, a.Name, a.Comment, a.Inherits = b.OID, b.Name, b.Comment, b.Inherits
+	a.OID, a.Name, a.Comment, a.Inherits, a.Declared = b.OID, b.Name, b.Comment, b.Inherits, b.Declared
 	return reflect.DeepEqual(a, b)
 }
 
 func sameIndex(a, b schema.Index) bool {
-	a.OID, a.Name, a.Comment, a.Inherits = b.OID, b.Name, b.Comment, b.Inherits
+	a.OID, a.Name, a.Comment, a.Inherits, a.Declared = b.OID, b.Name, b.Comment, b.Inherits, b.Declared
 	return reflect.DeepEqual(a, b)
 }

@@ -215,6 +215,6 @@ func (r *Runner) shareIndex(root *schema.Table, wanted schema.Index, had []schem
 	} else {
 		wanted.OID = r.NewOID()
 	}
-	wanted.Comment, wanted.Inherits = "", 0
+	wanted.Comment, wanted.Inherits, wanted.Declared = "", 0, schema.Declared{}
 	root.PartitionIndexes = append(root.PartitionIndexes, wanted)
 }

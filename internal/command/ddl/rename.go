@@ -126,6 +126,9 @@ func (r *Runner) renameColumn(table *schema.Table, from, to string) error {
 	if err := checkColumnName(table, to); err != nil {
 		return err
 	}
+	if err := r.refuseRenameUnderWriter(table, position); err != nil {
+		return err
+	}
 	renameAll := func(keys []schema.StoredExpr) (renamed []schema.StoredExpr) {
 		for _, key := range keys {
 			renamed = append(renamed, sqlfront.RenameColumn(key, from, to))

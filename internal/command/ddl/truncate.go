@@ -57,7 +57,7 @@ func (r *Runner) truncateOne(oid types.OID, restart bool) error {
 	if err := r.Rights().Require(table, schema.Truncate); err != nil {
 		return err
 	}
-	if err := r.Lock(oid, lock.AccessExclusive); err != nil {
+	if err := r.lockRelation(table); err != nil {
 		return err
 	}
 	if err := r.requireUnread(table, "TRUNCATE"); err != nil {
@@ -81,9 +81,6 @@ func (r *Runner) empty(table *schema.Table) error {
 	if table.PartitionOf == nil {
 		r.Truncate(table)
 		return nil
-	}
-	if err := r.lockRoot(table); err != nil {
-		return err
 	}
 	return r.emptyPartition(r.stored(table.OID))
 }
@@ -111,11 +108,11 @@ func (r *Runner) LockTables(stmt *pg_query.LockStmt) error {
 		pending = append(pending, table)
 	}
 	for i := 0; i < len(pending); i++ {
-		if err := r.LockObject(r.Context, pending[i].OID, mode, patience); err != nil {
-			return err
-		}
-		if pending[i].PartitionOf != nil {
-			pending = append(pending, pending[i].Root(r.Catalog().Relation)) // which its writers lock
+		// The writers of a partition lock its root.
+		for _, table := range []*schema.Table{pending[i].Root(r.Catalog().Relation), pending[i]} {
+			if err := r.LockObject(r.Context, table.OID, mode, patience); err != nil {
+				return err
+			}
 		}
 		for _, oid := range pending[i].Reads() {
 			read := r.Binder.Catalog.ByOID(oid)

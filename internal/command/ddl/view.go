@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -156,18 +157,40 @@ func (r *Runner) checkReplacement(old, view *schema.Table) error {
 	return nil
 }
 
-// viewsUsingColumn returns the views that read a column of a table.
-func (r *Runner) viewsUsingColumn(table *schema.Table, position int) (views []*schema.Table) {
-	for view := range r.Catalog().Dependents(table.OID) {
-		if view.View == nil {
-			continue
-		}
-		for _, read := range view.View.Query.Relations {
-			if read.OID == table.OID && read.Columns[table.Columns[position].Field] != "" {
-				views = append(views, view)
-				break
+// columnUses gives each view, and each function with an unquoted body, that uses a column of a table, and how it does.
+func (r *Runner) columnUses(table *schema.Table, position int) iter.Seq2[schema.Member, schema.ViewRelation] {
+	return func(yield func(schema.Member, schema.ViewRelation) bool) {
+		for member := range r.Catalog().AllDependents(table.OID) {
+			var query schema.StoredExpr
+			if view, ok := member.(*schema.Table); ok && view.View != nil {
+				query = view.View.Query
+			} else if routine, ok := member.(*schema.Routine); ok && routine.Standard {
+				query = routine.Body
+			}
+			for _, use := range query.Relations {
+				if use.OID == table.OID && use.Columns[table.Columns[position].Field] != "" && !yield(member, use) {
+					return
+				}
 			}
 		}
 	}
-	return views
+}
+
+// usersOfColumn returns those of columnUses, each once.
+func (r *Runner) usersOfColumn(table *schema.Table, position int) (users []schema.Member) {
+	for member := range r.columnUses(table, position) {
+		users = append(users, member)
+	}
+	return slices.Compact(users)
+}
+
+// refuseRenameUnderWriter keeps the name of a column that the body of a function has for the table that it changes.
+func (r *Runner) refuseRenameUnderWriter(table *schema.Table, position int) error {
+	for member, use := range r.columnUses(table, position) {
+		if use.Written {
+			return pgerr.Unsupported("renaming a column that %s uses as it changes the table", r.describe(member)).
+				WithHint("Drop the function first, and create it again afterwards.")
+		}
+	}
+	return nil
 }

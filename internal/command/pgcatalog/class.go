@@ -121,7 +121,7 @@ func fillClasses(l *listing) {
 			pick(kind == 'c', null, l.acl(table)), l.tableLayout(table), boundTree(table))
 		for _, index := range indexes {
 			l.add(num(index.OID), text(index.Name), namespace, num(0), owner, num(methodOIDs[index.Method]), num(0), rows,
-				no, persistence, num(pick(kind == 'p', 'I', 'i')), num(index.keyCount()), num(0), no, no, flag(hasPartitions), yes, num('n'), flag(index.Inherits != 0),
+				no, persistence, num(pick(kind == 'p', 'I', 'i')), num(index.columnCount()), num(0), no, no, flag(hasPartitions), yes, num('n'), flag(index.Inherits != 0),
 				null, list(types.TextOID, each(index.options(), text)), null)
 		}
 	}
@@ -166,7 +166,7 @@ func fillAttributes(l *listing) {
 			}
 		}
 		for _, index := range indexesOf(table) {
-			for i, key := range l.indexKeys(index) {
+			for i, key := range append(l.indexKeys(index), index.columns(index.Declared.Included)...) {
 				stored := pick(index.Method == schema.TextIndex, types.Text, key.Type) // a text index holds words
 				l.addAttribute(index.OID, &schema.Column{Field: schema.FieldID(i + 1), Name: key.Name, Type: stored, Collation: key.Collation})
 			}

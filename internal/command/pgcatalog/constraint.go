@@ -98,7 +98,7 @@ func getConstraintDefinition(c call) types.Value {
 		return text(definition + c.columnList(table, constraint.Fields) + " REFERENCES " + c.relationName(other) +
 			c.columnList(other, constraint.ReferencedFields) + c.spellRules(table, constraint.Rules))
 	default:
-		return text(definition + c.columnList(table, constraint.Fields) + c.spellRules(table, constraint.Rules))
+		return text(definition + c.columnList(table, constraint.Fields) + c.spellIncluded(table, constraint.Declared) + c.spellRules(table, constraint.Rules))
 	}
 }
 

@@ -114,7 +114,7 @@ func fieldsRead(query schema.StoredExpr, relation types.OID) (fields []schema.Fi
 func (l *listing) addKeyDependencies(table *schema.Table) {
 	for _, constraint := range constraintsOf(table) {
 		from := address{catalog: constraintCatalog, oid: constraint.OID}
-		l.dependOnColumns(from, table.OID, constraint.Fields, automatic)
+		l.dependOnColumns(from, table.OID, slices.Concat(constraint.Fields, constraint.Declared.Included), automatic)
 		l.dependOnNamed(from, constraint.Expr.Uses)
 		if key := l.keyBehind(constraint); key != nil && key != constraint {
 			l.dependOnColumns(from, constraint.References, constraint.ReferencedFields, normal)
@@ -125,7 +125,7 @@ func (l *listing) addKeyDependencies(table *schema.Table) {
 		if index.key != nil && !index.key.FromIndex {
 			l.depend(class(index.OID), address{catalog: constraintCatalog, oid: index.OID}, internal)
 		} else {
-			l.dependOnColumns(class(index.OID), table.OID, index.Fields, automatic)
+			l.dependOnColumns(class(index.OID), table.OID, slices.Concat(index.Fields, index.Declared.Included), automatic)
 			l.dependOnNamed(class(index.OID), index.Uses())
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -56,6 +57,7 @@ func (c *Catalog) binder() *sqlfront.Binder {
 var (
 	bareLiteral    = regexp.MustCompile(`(?is)^(null|e?'([^']|'')*')$`)
 	sessionKeyword = regexp.MustCompile(`(?i)\b(current_(date|timestamp|user|role|catalog|schema)|localtime(stamp)?|session_user)\b(\(\d+\))?`)
+	atTimeZone     = regexp.MustCompile(`(?i)\bat\s+time\s+zone\b`)
 	collateKeyword = regexp.MustCompile(`(?i)\bcollate\b`)
 )
 
@@ -73,11 +75,12 @@ func (c *Catalog) showExpression(table *schema.Table, stored schema.StoredExpr, 
 	}
 	binder := c.binder()
 	if compiled, err := binder.CompileExpr(stored, table, table.NewColumns(), as); err == nil && keyword == "" && !collateKeyword.MatchString(sql) {
-		p := printer{env: binder.Env, pretty: pretty}
+		p := printer{env: binder.Env, pretty: pretty, atTimeZone: atTimeZone.MatchString(sql)}
 		if shown := p.print(compiled); !p.failed {
-			return shown, isFunctionCall(compiled)
+			return shown, isFunctionCall(compiled) || compiled.Op == expr.OpCoalesce
 		}
 	}
 	sql = binder.ShowExpr(stored, table, as)
-	return pick(pretty, sql, "("+sql+")"), false
+	isCall = sqlfront.IsCall(sql)
+	return pick(pretty || isCall, sql, "("+sql+")"), isCall
 }

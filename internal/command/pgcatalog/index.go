@@ -13,12 +13,15 @@ import (
 // heapMethod is the access method that every table claims, so that its dump restores into PostgreSQL.
 const heapMethod types.OID = 2
 
-var methodOIDs = map[schema.IndexMethod]types.OID{schema.SortedIndex: 403, schema.TextIndex: 2742, schema.BloomIndex: 9000}
+// hashMethod is how a sorted index shows that was declared USING hash.
+const hashMethod schema.IndexMethod = "hash"
+
+var methodOIDs = map[schema.IndexMethod]types.OID{schema.SortedIndex: 403, hashMethod: 405, schema.TextIndex: 2742, schema.BloomIndex: 9000}
 
 func init() {
 	define(2601, "pg_am", "oid oid, amname, amhandler regproc = 0, amtype char", func(l *listing) {
 		l.add(num(heapMethod), text("heap"), num('t'))
-		for _, method := range []schema.IndexMethod{schema.SortedIndex, schema.TextIndex, schema.BloomIndex} {
+		for _, method := range []schema.IndexMethod{schema.SortedIndex, hashMethod, schema.TextIndex, schema.BloomIndex} {
 			l.add(num(methodOIDs[method]), text(string(method)), num('i'))
 		}
 	})
@@ -56,12 +59,15 @@ func indexesOf(table *schema.Table) (indexes []index) {
 		}
 	}
 	for _, plain := range table.Indexes {
+		plain.Method = pick(plain.Declared.Hash, hashMethod, plain.Method)
 		indexes = append(indexes, index{Index: plain, table: table})
 	}
 	return indexes
 }
 
 func (i index) keyCount() int { return pick(i.Keys == nil, len(i.Fields), len(i.Keys)) }
+
+func (i index) columnCount() int { return i.keyCount() + len(i.Declared.Included) }
 
 func (i index) options() []string {
 	if i.FalsePositives == 0 {
@@ -76,9 +82,13 @@ type indexKey struct {
 	expression schema.StoredExpr
 }
 
+func (i index) columns(fields []schema.FieldID) []indexKey {
+	return each(i.table.Positions(fields), func(position int) indexKey { return indexKey{Column: i.table.Columns[position]} })
+}
+
 func (c *Catalog) indexKeys(i index) []indexKey {
 	if i.Keys == nil {
-		return each(i.table.Positions(i.Fields), func(position int) indexKey { return indexKey{Column: i.table.Columns[position]} })
+		return i.columns(i.Fields)
 	}
 	return each(i.Keys, func(key schema.StoredExpr) indexKey {
 		if column := columnNamed(i.table, key); column != nil {
@@ -109,15 +119,17 @@ func fillIndexes(l *listing) {
 		for _, index := range indexesOf(table) {
 			var fields, collations, classes, options []types.Value
 			var expressions []schema.StoredExpr
-			for _, key := range l.indexKeys(index) {
-				fields, options = append(fields, num(key.Field)), append(options, num(0))
-				collations, classes = append(collations, num(collationOID(cmp.Or(key.expression.Collation, key.EffectiveCollation())))), append(classes, num(operatorClass(key.Type.Base)))
+			for i, key := range l.indexKeys(index) {
+				declared := index.Declared.Key(i)
+				fields, options = append(fields, num(key.Field)), append(options, num(pick(declared.Descending, 1, 0)|pick(declared.NullsFirst, 2, 0)))
+				collations, classes = append(collations, num(collationOID(cmp.Or(key.expression.Collation, key.EffectiveCollation())))), append(classes, num(index.classOf(i, key.Type)))
 				if key.Field == 0 {
 					expressions = append(expressions, key.expression)
 				}
 			}
+			fields = append(fields, each(index.Declared.Included, num)...)
 			unique := index.key != nil
-			l.add(num(index.OID), num(table.OID), num(len(fields)), num(len(fields)), flag(unique), flag(unique && index.key.NullsNotDistinct),
+			l.add(num(index.OID), num(table.OID), num(index.columnCount()), num(index.keyCount()), flag(unique), flag(unique && index.key.NullsNotDistinct),
 				flag(unique && index.key.Kind == schema.PrimaryKey), flag(!unique || !index.key.Rules.Deferrable),
 				catalogVector(types.Int2VectorOID, fields), catalogVector(types.OIDVectorOID, collations),
 				catalogVector(types.OIDVectorOID, classes), catalogVector(types.Int2VectorOID, options), nodeTree(0, expressions...),
@@ -134,7 +146,8 @@ func getIndexDefinition(c call) types.Value {
 	if len(c.args) == 1 || c.args[1].Int == 0 {
 		return text(c.indexDefinition(*found, c.option(2)))
 	}
-	if keys, n := c.keyTexts(*found, c.option(2)), c.args[1].Int; n > 0 && n <= int64(len(keys)) {
+	keys := append(c.keyTexts(*found, c.option(2)), each(found.table.ColumnNames(found.Declared.Included), c.quote)...)
+	if n := c.args[1].Int; n > 0 && n <= int64(len(keys)) {
 		return text(keys[n-1])
 	}
 	return text("")
@@ -145,10 +158,15 @@ func getColumnProperty(c call) types.Value {
 	if n := c.args[1].Int; found == nil || n < 1 || n > int64(found.keyCount()) {
 		return null
 	}
-	switch sorted := found.Method == schema.SortedIndex; strings.ToLower(c.text(2)) {
-	case "asc", "nulls_last", "orderable":
+	sorted, key := found.Method == schema.SortedIndex, found.Declared.Key(int(c.args[1].Int-1))
+	switch property := strings.ToLower(c.text(2)); property {
+	case "orderable":
 		return flag(sorted)
-	case "desc", "nulls_first", "distance_orderable":
+	case "asc", "desc":
+		return flag(sorted && key.Descending == (property == "desc"))
+	case "nulls_first", "nulls_last":
+		return flag(sorted && key.NullsFirst == (property == "nulls_first"))
+	case "distance_orderable":
 		return no
 	}
 	return null
@@ -168,15 +186,24 @@ func (c *Catalog) keyTexts(i index, pretty bool) []string {
 	})
 }
 
+func spellDeclared(key schema.DeclaredKey) string {
+	nulls := pick(key.NullsFirst == key.Descending, "", pick(key.NullsFirst, " NULLS FIRST", " NULLS LAST"))
+	return pick(key.Class == "", "", " "+key.Class) + pick(key.Descending, " DESC", "") + nulls
+}
+
+func (c *Catalog) spellIncluded(table *schema.Table, declared schema.Declared) string {
+	return pick(len(declared.Included) == 0, "", " INCLUDE "+c.columnList(table, declared.Included))
+}
+
 func (c *Catalog) indexDefinition(i index, pretty bool) string {
 	table := pick(pretty, c.relationName(i.table), c.qualified(i.table.Schema, i.table.Name))
 	keys := c.keyTexts(i, pretty)
 	for key := range keys {
 		// PostgreSQL leaves out a type's default class.
-		keys[key] += pick(i.Class(key) == schema.PathOps, " "+schema.PathOps, "")
+		keys[key] += pick(i.Class(key) == schema.PathOps, " "+schema.PathOps, "") + spellDeclared(i.Declared.Key(key))
 	}
 	words := []string{"CREATE", pick(i.key != nil, "UNIQUE INDEX", "INDEX"), c.quote(i.Name), pick(i.table.Tree != nil, "ON ONLY", "ON"), table,
-		"USING", c.quote(string(i.Method)), "(" + strings.Join(keys, ", ") + ")"}
+		"USING", c.quote(string(i.Method)), "(" + strings.Join(keys, ", ") + ")" + c.spellIncluded(i.table, i.Declared)}
 	if i.key != nil && i.key.NullsNotDistinct {
 		words = append(words, "NULLS NOT DISTINCT")
 	}

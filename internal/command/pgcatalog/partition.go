@@ -50,13 +50,13 @@ func init() {
 	}, "pg_get_partition_constraintdef(oid) text")
 
 	provideFact(func(c call) types.Value {
-		if above := c.ancestors(c.ByOID(c.oid(0))); above != nil {
-			return num(above[len(above)-1].OID)
+		if above := c.lineage(c.oid(0)); len(above) > 0 {
+			return num(above[len(above)-1])
 		}
 		return null
 	}, "pg_partition_root(regclass) regclass")
 	provideSet(func(c call) [][]types.Value {
-		return each(c.ancestors(c.ByOID(c.oid(0))), func(table *schema.Table) []types.Value { return []types.Value{num(table.OID)} })
+		return each(c.lineage(c.oid(0)), func(oid types.OID) []types.Value { return []types.Value{num(oid)} })
 	}, "pg_partition_ancestors(regclass) regclass", output("relid", types.RegClassOID))
 	provideSet(partitionTree, "pg_partition_tree(regclass) record",
 		output("relid", types.RegClassOID), output("parentrelid", types.RegClassOID), output("isleaf", types.BoolOID), output("level", types.Int4OID))
@@ -73,18 +73,47 @@ func (c *Catalog) ancestors(table *schema.Table) []*schema.Table {
 	return append([]*schema.Table{table}, c.ancestors(c.ByOID(table.PartitionOf.Parent))...)
 }
 
+// lineage is ancestors for a table or an index.
+func (c *Catalog) lineage(oid types.OID) []types.OID {
+	switch found := c.indexByOID(oid); {
+	case found == nil:
+		return each(c.ancestors(c.ByOID(oid)), func(table *schema.Table) types.OID { return table.OID })
+	case found.Inherits != 0:
+		return append([]types.OID{oid}, c.lineage(found.Inherits)...)
+	case found.table.Tree != nil:
+		return []types.OID{oid}
+	}
+	return nil
+}
+
+// partitionsOf returns those of a table, or of an index.
+func (c *Catalog) partitionsOf(oid types.OID) (below []types.OID) {
+	table := c.tableOf(oid)
+	for _, member := range c.Catalog().Partitions(table.OID) {
+		if oid == table.OID {
+			below = append(below, member.OID)
+		}
+		for _, index := range indexesOf(member) {
+			if index.Inherits == oid {
+				below = append(below, index.OID)
+			}
+		}
+	}
+	return below
+}
+
 func partitionTree(c call) (rows [][]types.Value) {
-	members := c.ancestors(c.ByOID(c.oid(0)))
+	members := c.lineage(c.oid(0))
 	members = members[:min(len(members), 1)]
 	for level := 0; len(members) > 0; level++ {
-		var below []*schema.Table
-		for _, table := range members {
+		var below []types.OID
+		for _, oid := range members {
 			parent := null
-			if table.PartitionOf != nil {
-				parent = num(table.PartitionOf.Parent)
+			if above := c.lineage(oid); len(above) > 1 {
+				parent = num(above[1])
 			}
-			rows = append(rows, []types.Value{num(table.OID), parent, flag(table.Tree == nil), num(level)})
-			below = append(below, c.Catalog.Catalog().Partitions(table.OID)...)
+			rows = append(rows, []types.Value{num(oid), parent, flag(c.tableOf(oid).Tree == nil), num(level)})
+			below = append(below, c.partitionsOf(oid)...)
 		}
 		members = below
 	}

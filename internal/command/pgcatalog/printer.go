@@ -9,10 +9,11 @@ import (
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 func isFunctionCall(e *expr.Expr) bool {
-	return e.Op == expr.OpCall && strings.ContainsFunc(e.Func.Name, unicode.IsLetter)
+	return e.Op == expr.OpCall && e.Func != function.MakeArray && (e.Func.Routine != 0 || strings.ContainsFunc(e.Func.Name, unicode.IsLetter))
 }
 
 // isCallable reports whether a function's name finds it, under some collation.
@@ -24,7 +25,9 @@ func isCallable(f *function.Function) bool {
 type printer struct {
 	env    *types.Env
 	pretty bool
-	failed bool
+	// atTimeZone says that timezone() was written as AT TIME ZONE.
+	atTimeZone bool
+	failed     bool
 }
 
 var comparisons = map[expr.Op]string{expr.OpEq: "=", expr.OpNe: "<>", expr.OpLt: "<", expr.OpLe: "<=", expr.OpGt: ">", expr.OpGe: ">="}
@@ -39,6 +42,15 @@ func (p *printer) print(e *expr.Expr) string {
 		return p.cast(e.Args[0], e.Type)
 	case e.Op == expr.OpCoalesce:
 		return "COALESCE(" + p.list(e.Args) + ")"
+	case e.Op == expr.OpCall && e.Func == function.MakeArray:
+		return "ARRAY[" + p.list(e.Args) + "]" + pick(len(e.Args) == 0, "::"+spellType(p.env, e.Type), "")
+	case isFunctionCall(e) && e.Func.Routine != 0:
+		name, found := p.env.Names.ObjectName(types.RegProcOID, e.Func.Routine)
+		// The binder has put in the defaults, and gathered the arguments of a VARIADIC parameter.
+		p.failed = p.failed || !found || len(e.Func.Defaults) > 0 || slices.ContainsFunc(e.Func.Args, takesArray)
+		return name + "(" + p.list(e.Args) + ")"
+	case isFunctionCall(e) && p.atTimeZone && e.Func.Name == "timezone" && len(e.Args) == 2:
+		return "(" + p.operand(e, e.Args[1]) + " AT TIME ZONE " + p.operand(e, e.Args[0]) + ")"
 	case isFunctionCall(e):
 		p.failed = p.failed || !isCallable(e.Func) || types.QuoteIdentifier(e.Func.Name) != e.Func.Name
 		args := each(e.Args, p.print)
@@ -49,6 +61,10 @@ func (p *printer) print(e *expr.Expr) string {
 	}
 	operation := p.operation(e)
 	return pick(p.pretty, operation, "("+operation+")")
+}
+
+func takesArray(parameter types.Type) bool {
+	return sqlfront.VariadicElement(parameter) != types.Type{}
 }
 
 func (p *printer) list(exprs []*expr.Expr) string { return strings.Join(each(exprs, p.print), ", ") }
@@ -125,7 +141,7 @@ func (p *printer) operand(parent, e *expr.Expr) string {
 }
 
 func isAtom(e *expr.Expr) bool {
-	return isFunctionCall(e) || slices.Contains([]expr.Op{expr.OpConst, expr.OpColumn, expr.OpCast, expr.OpCoalesce}, e.Op)
+	return isFunctionCall(e) || e.Func == function.MakeArray || slices.Contains([]expr.Op{expr.OpConst, expr.OpColumn, expr.OpCast, expr.OpCoalesce}, e.Op)
 }
 
 func bindsTighter(e, parent *expr.Expr) bool {

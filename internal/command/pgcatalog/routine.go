@@ -111,9 +111,9 @@ func (c *Catalog) standardBody(r *schema.Routine) string {
 	case r.Body.IsZero():
 		return "BEGIN ATOMIC\nEND"
 	case r.Returns:
-		return "RETURN" + strings.TrimPrefix(c.respell(c.binder().ShowBody(r), false), "SELECT")
+		return "RETURN" + strings.TrimPrefix(c.respell(c.binder().ShowBody(r), c.readsRenamed(r.Body)), "SELECT")
 	}
-	return "BEGIN ATOMIC\n " + c.respell(c.binder().ShowBody(r), false) + ";\nEND"
+	return "BEGIN ATOMIC\n " + c.respell(c.binder().ShowBody(r), c.readsRenamed(r.Body)) + ";\nEND"
 }
 
 func (c *Catalog) routineDefinition(r *schema.Routine) string {

@@ -98,7 +98,7 @@ func (c *Catalog) respell(stored schema.StoredExpr, pinColumns bool) string {
 		name, oldName := c.relationName(table), source[tokens[last].Start:tokens[last].End]
 		spelled, _ := types.SplitIdentifiers(oldName, '.')
 		from, needsAlias := tokens[first].Start, !slices.Equal(spelled, []string{table.Name})
-		if pinColumns {
+		if pinColumns && !read.Written {
 			name, needsAlias = "(SELECT "+knownColumns(table, read)+" FROM "+name+")", true
 			if is(first-1, pg_query.Token_ONLY) {
 				from = tokens[first-1].Start
@@ -107,8 +107,8 @@ func (c *Catalog) respell(stored schema.StoredExpr, pinColumns bool) string {
 		if is(first-1, pg_query.Token_TABLE) {
 			from, name = tokens[first-1].Start, "SELECT * FROM "+name
 		}
-		if needsAlias && (last+1 == len(tokens) || !startsAlias(tokens[last+1])) {
-			name += " " + oldName
+		if needsAlias && (last+1 == len(tokens) || !startsAlias(tokens[last+1], read.Written)) {
+			name += pick(read.Written, " AS ", " ") + oldName
 		}
 		query.WriteString(source[copied:from] + name)
 		copied = tokens[last].End
@@ -123,9 +123,22 @@ func (c *Catalog) respell(stored schema.StoredExpr, pinColumns bool) string {
 	return query.String()
 }
 
-func startsAlias(t *pg_query.ScanToken) bool {
+func startsAlias(t *pg_query.ScanToken, ofTarget bool) bool {
+	if ofTarget && slices.Contains([]pg_query.Token{pg_query.Token_SET, pg_query.Token_VALUES, pg_query.Token_OVERRIDING}, t.Token) {
+		return false
+	}
 	return t.Token == pg_query.Token_AS || t.Token == pg_query.Token_IDENT ||
 		t.KeywordKind == pg_query.KeywordKind_UNRESERVED_KEYWORD || t.KeywordKind == pg_query.KeywordKind_COL_NAME_KEYWORD
+}
+
+// readsRenamed reports whether a query knows some column by a name that it no longer has.
+func (c *Catalog) readsRenamed(stored schema.StoredExpr) bool {
+	for _, read := range stored.Relations {
+		if slices.ContainsFunc(c.ByOID(read.OID).Columns, func(now schema.Column) bool { return cmp.Or(read.Columns[now.Field], now.Name) != now.Name }) {
+			return true
+		}
+	}
+	return false
 }
 
 func knownColumns(table *schema.Table, read schema.ViewRelation) string {

@@ -7,6 +7,7 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/server/backend"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -62,14 +63,14 @@ func (s *session) detachCursors(ctx context.Context) error {
 	return nil
 }
 
-// isReading reports whether a cursor or a started portal of this transaction scans a table.
+// isReading reports whether a cursor or a started portal of this transaction scans a table, or the caller of a running function uses it.
 func (s *session) isReading(table types.OID) bool {
 	for _, p := range s.portals {
 		if !p.detached && p.result != nil && slices.Contains(p.result.scanned, table) {
 			return true
 		}
 	}
-	return false
+	return s.callersUse(table, func(plan.Access) bool { return true })
 }
 
 // fetchColumns returns the columns that a FETCH would give now, or nil.

@@ -1,10 +1,14 @@
 package engine
 
 import (
+	"slices"
+
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -18,11 +22,11 @@ func (st *statement) invoke(in *sqlfront.Invocation, emit func(*vector.Vector) e
 	st.invoking.Lock()
 	defer st.invoking.Unlock()
 	s, routine := st.session, in.Routine()
-	if s.invocations++; s.invocations > maxInvocationDepth {
-		s.invocations--
+	if len(s.callers) >= maxInvocationDepth {
 		return pgerr.New(pgerr.StatementTooComplex, "stack depth limit exceeded").WithDetail("Functions can call each other %d deep.", maxInvocationDepth)
 	}
-	defer func() { s.invocations-- }()
+	s.callers = append(s.callers, st)
+	defer func() { s.callers = s.callers[:len(s.callers)-1] }()
 	statements, err := in.Statements()
 	if err != nil {
 		return pgerr.From(err).Unplaced()
@@ -67,6 +71,9 @@ func (st *statement) runInvoked(in *sqlfront.Invocation, statement int, emit fun
 	if p.writes && !isVolatile {
 		return errNotVolatile()
 	}
+	if err := inner.refuseSecondChange(); err != nil {
+		return err
+	}
 	_, err = inner.run(p, nil, func(rows *vector.Batch) error {
 		if len(query.Results) == 0 || rows.Rows == 0 {
 			return nil
@@ -74,6 +81,27 @@ func (st *statement) runInvoked(in *sqlfront.Invocation, statement int, emit fun
 		return emit(rows.Columns[0])
 	})
 	return err
+}
+
+// callersUse reports whether a statement that has called the running function has such an access to a table, or to any of its tree.
+func (s *session) callersUse(table types.OID, counts func(plan.Access) bool) bool {
+	return slices.ContainsFunc(s.callers, func(caller *statement) bool {
+		root := caller.catalog.ByOID(table).Root(caller.catalog.ByOID)
+		return root != nil && slices.ContainsFunc(caller.accesses, func(a plan.Access) bool {
+			return counts(a) && a.Table.Root(caller.catalog.ByOID).OID == root.OID
+		})
+	})
+}
+
+// refuseSecondChange keeps a function from the rows that its caller is changing, since one of two changes of a row would be lost.
+func (st *statement) refuseSecondChange() error {
+	changes := func(a plan.Access) bool { return a.Right == plan.Updates || a.Right == plan.Deletes }
+	for _, a := range st.accesses {
+		if changes(a) && st.session.callersUse(a.Table.OID, changes) {
+			return pgerr.Unsupported("a function that updates or deletes rows of %q while its caller does", a.Table.Name)
+		}
+	}
+	return nil
 }
 
 func (st *statement) runUtility(in *sqlfront.Invocation, parsed sqlfront.Statement) error {

@@ -32,8 +32,8 @@ type session struct {
 	firstRole string
 	// borrowedRoles counts the guises in force that have changed the role.
 	borrowedRoles int
-	// invocations counts the functions that are running, one within another.
-	invocations int
+	// callers are the statements whose functions are running, one within another.
+	callers []*statement
 
 	// tx is nil between transactions.
 	tx *transaction

@@ -53,6 +53,8 @@ type statement struct {
 	// loading, unless nil, counts the rows that it writes.
 	loading   *progress.Task
 	aftermath modify.Aftermath
+	// accesses are those of its query, once that is planned.
+	accesses []plan.Access
 	// invoking lets its workers run one function at a time.
 	invoking sync.Mutex
 }
@@ -183,6 +185,7 @@ func (st *statement) admit(query *plan.Query) (workers int, _ error) {
 
 // plan admits a query, locks the tables that it changes, and optimizes it.
 func (st *statement) plan(query *plan.Query) (p planned, err error) {
+	st.accesses = query.Accesses
 	p.workers, err = st.admit(query)
 	plan.Walk(query.Root, func(n plan.Node) {
 		if change, ok := n.(*plan.Modify); ok && err == nil {
