@@ -19,6 +19,7 @@ from servers import ROOT, PostgreSQL, Winnow
 STEPS = Path(__file__).resolve().parent
 CLIENTS = Path(os.environ["CLIENTS"])
 PYTHON, OLD_PYTHON = CLIENTS / "python-3.14/bin/python", CLIENTS / "python-3.10/bin/python"
+TOOLS_PYTHON = CLIENTS / "python-3.12/bin/python"
 PSQL = {16: "psql", 18: CLIENTS / "postgresql-18/bin/psql"}
 RUN_SECONDS = 180
 
@@ -150,6 +151,21 @@ class Clients(unittest.TestCase):
     def test_node_postgres(self):
         self.compare("node", STEPS / "with_node.js", NODE_PATH=CLIENTS / "node/node_modules")
 
+    def test_pgcli(self):
+        self.compare(TOOLS_PYTHON, STEPS / "with_pgcli.py")
+
+    def test_alembic(self):
+        self.compare(TOOLS_PYTHON, STEPS / "with_alembic.py")
+
+    def test_typeorm(self):
+        self.compare("node", "--no-deprecation", STEPS / "with_typeorm.js", NODE_PATH=CLIENTS / "orms/node_modules")
+
+    def test_sequelize(self):
+        self.compare("node", "--no-deprecation", STEPS / "with_sequelize.js", NODE_PATH=CLIENTS / "orms/node_modules")
+
+    def test_parallel_scan_like_that_of_duckdb(self):
+        self.compare(PYTHON, STEPS / "like_duckdb.py")
+
     def test_queries_like_those_of_bi_tools(self):
         scripts = sorted((STEPS / "tools").glob("*.sql"))
         self.assertTrue(scripts)
@@ -192,6 +208,8 @@ class Clients(unittest.TestCase):
 
     def test_dump_of_tuned_tables_restores(self):
         run_script(self.postgres, (STEPS / "tuned.sql").read_text())
+        # Rows that come after a check must meet it, even if it is NOT VALID.
+        run_script(self.postgres, "DELETE FROM parcels WHERE grams < 0")
         recreate(self.winnow, "restored")
         for part in ["--schema-only"], ["--data-only", "--disable-triggers"]:
             run_script(self.winnow, run(self.postgres, "pg_dump", *part), database="restored")

@@ -1,0 +1,2 @@
+{{ config(materialized='view', event_time='placed') }}
+SELECT *, (details ->> 'lines')::int AS lines FROM {{ source('raw', 'orders') }}

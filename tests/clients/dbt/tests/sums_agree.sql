@@ -1,0 +1,1 @@
+SELECT sum(total) FROM {{ ref('refreshed') }} EXCEPT SELECT sum(amount) FROM {{ ref('orders') }}
