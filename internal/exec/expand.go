@@ -158,6 +158,9 @@ func (x *expander) advance(limit int) error {
 			columns[0].AppendInt(x.ordinal)
 		}
 	}
+	if x.KeepsEmpty && x.ordinal == 0 {
+		x.sources = append(x.sources, uint32(x.row))
+	}
 	for _, column := range x.made.Columns {
 		for column.Len() < len(x.sources) {
 			column.AppendNull()

@@ -36,6 +36,12 @@ func (u *unnester) Pull() (*vector.Batch, error) {
 		if !arrays.IsNull(u.row) {
 			_, u.members = types.CutArrayHeader(arrays.Bytes(u.row))
 		}
+		if u.KeepsEmpty && len(u.members) == 0 {
+			u.sources = append(u.sources, uint32(u.row))
+			for _, column := range u.made.Columns {
+				column.AppendNull()
+			}
+		}
 		u.row, u.ordinal = u.row+1, 0
 	}
 	if len(u.sources) == 0 {

@@ -65,7 +65,9 @@ func describe(node Node) description {
 		d.kind, d.title = "Subquery Scan", "Security Barrier"
 	case *Expand:
 		d.kind = "ProjectSet"
-		d.addList("Function Call", Exprs(n))
+		if d.addList("Function Call", Exprs(n)); n.KeepsEmpty {
+			d.add("Join Type", "Left")
+		}
 	case *Union:
 		d.kind = "Append"
 	case *Sort:

@@ -75,6 +75,8 @@ type Expand struct {
 	Calls []SetCall
 	// Ordinality, when set, numbers the rows made from each input row, from 1.
 	Ordinality *expr.Column
+	// KeepsEmpty gives a row of NULLs for an input row whose sets are all empty, as a left join does.
+	KeepsEmpty bool
 }
 
 // SetCall is a call of a set-returning function, with a column for each of its outputs.

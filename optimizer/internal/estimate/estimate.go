@@ -219,7 +219,7 @@ func limitRows(n *plan.Limit) plan.Estimate {
 
 // ExpandRows estimates the rows that set-returning functions make of some input.
 func ExpandRows(n *plan.Expand, input stats.Count) plan.Estimate {
-	each, basis := 0.0, fromCount
+	each, basis := float64(types.BoolInt(n.KeepsEmpty)), fromCount
 	for _, call := range n.Calls {
 		rows, known := setRows(call.Call)
 		if each = max(each, rows); !known {

@@ -125,6 +125,9 @@ func (o *outer) join(kind plan.JoinKind, c *call) (results []*expr.Expr, ok bool
 	}
 	h.conditions = append(h.conditions, expr.Map(rewrite.Conjuncts(c.on...), h.computed.Apply)...)
 	results = expr.Map(expr.Refs(c.body.Output()), h.computed.Apply)
+	if c.correlated(h.core) && o.expandInPlace(kind, args, h, results) {
+		return expr.Map(results, args.Apply), true
+	}
 
 	if total, ok := h.core.(*plan.Aggregate); ok && len(total.Keys) == 0 && total.Sets == nil && c.correlated(total) {
 		row, ok := o.joinTotal(c, total)
