@@ -66,7 +66,19 @@ type flatList struct {
 
 func flatten(arrays *vector.Vector, t types.Type, rowCuts []int) *flatList {
 	l := &flatList{cuts: []int{0}}
+	entries := 0
+	for row := range arrays.Spans {
+		if !arrays.IsNull(row) {
+			_, members := types.CutArrayHeader(arrays.Bytes(row))
+			entries += max(types.CountMembers(members)-1, 0)
+		}
+		entries++
+	}
+	l.repetitions, l.definitions = make([]uint8, 0, entries), make([]uint8, 0, entries)
 	l.elements.Reset(t.Element())
+	l.elements.Resize(entries)
+	l.elements.Resize(0)
+	l.elements.Nulls = make([]bool, 0, entries)
 	for page, end := range rowCuts[1:] {
 		for row := rowCuts[page]; row < end; row++ {
 			l.add(arrays, row)

@@ -99,7 +99,11 @@ func shortened(keys *vector.Vector) *vector.Vector {
 
 // shortKeys is shortened for values whose keys would together take as much again as they do.
 func shortKeys(t types.Type, values *vector.Vector) *vector.Vector {
-	short, key := vector.New(types.Bytea), []byte{}
+	short, key, size := vector.New(types.Bytea), []byte{}, 2*maxKeyBytes
+	for _, span := range values.Spans {
+		size += min(2*span.Len(), maxKeyBytes)
+	}
+	short.Data, short.Spans = memory.Grow(short.Data, size), memory.Grow(short.Spans, values.Len())
 	for row := range values.Spans {
 		if values.IsNull(row) {
 			short.AppendNull()

@@ -75,20 +75,20 @@ func (v *verdicts) add(operand *vector.Vector) {
 		v.open = v.open[:stillOpen]
 		return
 	}
-	for i, entry := range v.open {
-		if operand.IsNull(i) {
-			v.out.SetNull(int(entry))
-		} else if operand.Ints[i] == v.decisive {
-			out[entry] = v.decisive
-			if v.out.HasNulls() {
-				v.out.Nulls[entry] = false
-			}
-			continue
-		}
-		v.open[stillOpen] = entry
-		stillOpen++
+	if !v.out.HasNulls() {
+		v.out.Nulls = vector.Resized(v.out.Nulls, len(out))
+		clear(v.out.Nulls)
 	}
-	v.open = v.open[:stillOpen]
+	// Which entries are NULL or decisive is hard to predict, so the loop has no branch on either.
+	nulls, operandNulls, open, decisive := v.out.Nulls, operand.Nulls, v.open, v.decisive
+	for i, value := range operand.Ints[:len(open)] {
+		entry, null := open[i], types.BoolInt(len(operandNulls) > 0 && operandNulls[i])
+		undecided := null | types.BoolInt(value != decisive)
+		out[entry], nulls[entry] = decisive^undecided, (types.BoolInt(nulls[entry])|null)&undecided != 0
+		open[stillOpen] = entry
+		stillOpen += int(undecided)
+	}
+	v.open = open[:stillOpen]
 }
 
 // connectiveNode is AND or OR.

@@ -3,6 +3,7 @@ package shred
 import (
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -51,7 +52,7 @@ func (s *Shredded) list(n *node, row uint32, array []byte) {
 			number, s.elementRoom = l.addKey(string(key)), s.elementRoom-1
 		}
 		l.counts[number], l.lastRows[number] = l.counts[number]+1, row
-		l.held, l.rows = append(l.held, number), append(l.rows, row)
+		l.held, l.rows = append(memory.Grow(l.held, 1), number), append(memory.Grow(l.rows, 1), row)
 	}
 }
 
