@@ -264,6 +264,9 @@ func (b *binding) apply(c signature, args []value) call {
 	}
 	applied.collation = b.commonCollation(applied.args...)
 	b.checkLooseCall(applied)
+	if c.Equates || c.Computes == function.Minimum || c.Computes == function.Maximum {
+		b.requireEquality(value{Expr: applied.args[0].Expr})
+	}
 	applied.Function = b.under(applied.collation, applied.Function)
 	if applied.result.IsDefined() && c.Columns == nil {
 		applied.shape = shapeOf(applied.result)

@@ -94,7 +94,7 @@ func decodeLengthsFirst(data []byte, n int) (*vector.Vector, error) {
 	}
 	lengths, _, _ := r.DecodeAround(&r.lengths)
 	if least, greatest := simd.Extent(lengths); least < 0 || greatest > vector.MaxValueBytes {
-		return nil, errLength
+		return nil, errLongValue(least >= 0 && int(greatest) <= len(data))
 	}
 	spans, offset := make([]vector.Span, len(lengths)), r.end
 	for i, length := range lengths {
@@ -122,8 +122,10 @@ func decodeSharedPrefixes(data []byte, n, width int, reserve func(bytes int64) e
 			return nil, errors.New("a value shares more than the whole of the one before")
 		}
 		length = prefix + int64(suffixes.Spans[i].Len())
-		if total += length; length > vector.MaxValueBytes || total > vector.MaxDataBytes || width > 0 && length != int64(width) {
+		if total += length; total > vector.MaxDataBytes || width > 0 && length != int64(width) {
 			return nil, errLength
+		} else if length > vector.MaxValueBytes {
+			return nil, errLongValue(true)
 		}
 	}
 	if err := reserve(total); err != nil {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/winnowdb/winnow/columnstore/internal/form"
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/base/simd"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -33,6 +34,14 @@ func Clone(data []byte) []byte {
 const lengthBytes = 4
 
 var errLength = errors.New("encoded values have the wrong length")
+
+// errLongValue refuses a length past that of any value. It is damage only if the page does not have so many bytes.
+func errLongValue(isInPage bool) error {
+	if !isInPage {
+		return errLength
+	}
+	return pgerr.New(pgerr.ProgramLimitExceeded, "a value is longer than the limit of %d bytes", vector.MaxValueBytes)
+}
 
 // PlainBytes returns the size of stored in the plain encoding.
 func PlainBytes(f form.Form, stored *vector.Vector) int {
@@ -128,7 +137,7 @@ func decodeByteArrays(data []byte, n int) (*vector.Vector, error) {
 		}
 		length := int(binary.LittleEndian.Uint32(data[offset:]))
 		if length > vector.MaxValueBytes {
-			return nil, errLength
+			return nil, errLongValue(length <= len(data)-offset-lengthBytes)
 		}
 		spans[i] = vector.NewSpan(offset+lengthBytes, length)
 		offset += lengthBytes + length

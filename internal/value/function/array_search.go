@@ -51,17 +51,22 @@ func init() {
 			return 0, pgerr.New(pgerr.NullValueNotAllowed, "thresholds array must not contain NULLs")
 		}
 		return int64(sort.Search(len(array.Elements), func(i int) bool { return types.Compare(c.Args[0].Type, operand, array.Elements[i]) < 0 })), nil
-	}))
+	}).equating())
 }
 
-// ofPresentArray is the body of a function that is NULL if its first argument is.
+func (f Function) equating() Function {
+	f.Equates = true
+	return f
+}
+
+// ofPresentArray is the body of a function that searches its first argument, and is NULL if that is.
 func ofPresentArray(compute func(*Call, types.Array) (types.Value, error)) Function {
 	return Lift(func(c *Call) (types.Value, error) {
 		if c.Args[0].IsNull(c.Row) {
 			return types.Null, nil
 		}
 		return compute(c, c.array(0))
-	})
+	}).equating()
 }
 
 // isSought returns the test of whether an element is not distinct from the second argument.
@@ -105,7 +110,7 @@ func arrayPosition(c *Call, array types.Array) (types.Value, error) {
 }
 
 func comparingElements(test func(a, b *elementSet) bool) Function {
-	return Function{NewKernel: func(env *Env) Kernel {
+	return Function{Equates: true, NewKernel: func(env *Env) Kernel {
 		var a, b elementSet
 		return func(args []*vector.Vector, rows int, out *vector.Vector) error {
 			for row := range rows {

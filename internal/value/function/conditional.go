@@ -25,6 +25,16 @@ func init() {
 	typeOf := Lift(func(c *Call) (int64, error) { return int64(c.Args[0].Type.OID()), nil })
 	typeOf.TakesUnknown = true
 	Define("pg_typeof(any) regtype stable nulls infallible", typeOf)
+	Define("pg_column_size(any) int4 stable infallible", Lift(columnSize))
+}
+
+// columnSize gives the width of a type that has one, and otherwise the bytes of the value in memory and four for its length.
+func columnSize(c *Call) (int64, error) {
+	const lengthBytes = 4
+	if width := c.Args[0].Type.Info().Length; width > 0 {
+		return int64(width), nil
+	}
+	return lengthBytes + int64(len(c.Arg(0).Bytes)), nil
 }
 
 func extremeArgument(name string, sign int) *Function {

@@ -76,6 +76,8 @@ type Function struct {
 	WhenSorted *Function
 	// Compares lists the arguments whose type must have an order.
 	Compares []int
+	// Equates says that the type of the first argument must have an equality.
+	Equates bool
 	// Associative promises that the aggregate's result does not depend on the order of its rows.
 	Associative bool
 
