@@ -214,6 +214,43 @@ def partitions_via_root(p):
     partitions(p, "FOR TABLE m WITH (publish_via_partition_root = true)")
 
 
+def partitions_and_rights_of_our_own(p):
+    """The publisher's role is the manual's, and the table here belongs to a role that may do little."""
+    tree = """CREATE TABLE m (id int PRIMARY KEY, body text) PARTITION BY RANGE (id); CREATE TABLE low PARTITION OF m FOR VALUES FROM (0) TO (10);
+              CREATE TABLE high (body text, id int NOT NULL); ALTER TABLE m ATTACH PARTITION high FOR VALUES FROM (10) TO (99)"""
+    p.there(f"{tree}; INSERT INTO m VALUES (1, {LONG}), (2, 'b'), (11, {LONG}); CREATE TABLE t AS SELECT 1 AS n")
+    p.there("CREATE ROLE copy LOGIN REPLICATION IN ROLE pg_read_all_data; CREATE PUBLICATION everything FOR ALL TABLES")
+    p.here(f"{tree}; CREATE ROLE humble; CREATE TABLE t (n int, who name DEFAULT current_user); ALTER TABLE t OWNER TO humble")
+    p.here(f"CREATE SUBSCRIPTION {p.name} CONNECTION '{publisher.dsn} dbname={p.name} user=copy' PUBLICATION everything WITH (streaming = off)")
+    p.equal("m")
+    p.there("UPDATE m SET id = id + 2 WHERE id <> 2; UPDATE m SET id = 20 WHERE id = 2; INSERT INTO t VALUES (2)")
+    p.equal("m", "high")
+    p.there("TRUNCATE low")
+    p.equal("m")
+    assert p.here("SELECT who, count(*) FROM t GROUP BY 1") == [("humble", 2)] and p.status("missing_row_count, apply_error_count") == (0, 0)
+    p.here(f"DROP SUBSCRIPTION {p.name}")
+
+
+def restored_publisher(p):
+    p.there("CREATE TABLE t (n int); INSERT INTO t VALUES (1)")
+    p.subscribe()
+    p.equal("t")
+    p.publisher.stop()
+    saved = p.publisher.folder / "saved"
+    subprocess.run(["cp", "-a", p.publisher.data, saved], check=True)
+    p.publisher.start()
+    p.there("INSERT INTO t SELECT generate_series(2, 5000)")
+    p.equal("t")
+    p.publisher.stop()
+    p.publisher.data = saved
+    p.publisher.start()
+    p.stops("log ends at")
+    p.there("INSERT INTO t SELECT generate_series(-9000, -1)")
+    assert p.here("SELECT count(*) FROM t") == [(5000,)]
+    p.here(f"ALTER SUBSCRIPTION {p.name} ENABLE")
+    p.equal("t")
+
+
 def added_columns(p):
     p.there("CREATE TABLE t (id int PRIMARY KEY, v varchar(3) NOT NULL); INSERT INTO t VALUES (1, 'a'), (2, 'b')")
     p.subscribe()
@@ -373,13 +410,15 @@ class Subscriptions(unittest.TestCase):
     def test_scenarios(self):
         """They run side by side, since each mostly waits."""
         def run(scenario, *flags):
-            with Winnow(*flags) if scenario in (backups, larger_than_memory) else contextlib.nullcontext() as winnow, Pair(scenario.__name__, winnow) as pair:
+            with Winnow(*flags) if scenario in (backups, larger_than_memory) else contextlib.nullcontext() as winnow, \
+                    Publisher() if scenario is restored_publisher else contextlib.nullcontext() as source, Pair(scenario.__name__, winnow, source) as pair:
                 scenario(pair)
 
         with ThreadPoolExecutor(16) as pool:
             runs = {scenario.__name__: pool.submit(run, scenario, *flags) for scenario, *flags in (
                 [types], [keys_and_long_values], [filters_and_column_lists], [partitions], [partitions_via_root], [added_columns], [changes_that_stop],
-                [rows_of_our_own], [statements], [lost_slot], [importing], [backups], [larger_than_memory, "--memory-limit", "64MB"])}
+                [rows_of_our_own], [statements], [lost_slot], [importing], [backups], [partitions_and_rights_of_our_own], [restored_publisher],
+                [larger_than_memory, "--memory-limit", "64MB"])}
             for name, outcome in runs.items():
                 with self.subTest(name):
                     outcome.result()
@@ -392,7 +431,10 @@ class Subscriptions(unittest.TestCase):
             p.there(f"""
                 CREATE TABLE accounts (id int8 PRIMARY KEY, balance int8, body text);
                 INSERT INTO accounts SELECT i, 0, CASE WHEN i % 10 = 0 AND i < 300 THEN {LONG} || i END FROM generate_series(1, 60000) i;
-                CREATE TABLE ledger (amount int8); CREATE TABLE bag (a int, b text); ALTER TABLE bag REPLICA IDENTITY FULL""")
+                CREATE TABLE ledger (amount int8); CREATE TABLE bag (a int, b text); ALTER TABLE bag REPLICA IDENTITY FULL;
+                CREATE TABLE echo (amount int8); CREATE FUNCTION echo() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO echo TABLE added; RETURN NULL; END';
+                CREATE TRIGGER echo AFTER INSERT ON ledger REFERENCING NEW TABLE AS added EXECUTE FUNCTION echo()""")
+            p.here("CREATE TABLE echo (amount int8)")
 
             def write(connection, own):
                 a, b = own.randrange(1, 300), own.randrange(1, 300)
@@ -411,9 +453,10 @@ class Subscriptions(unittest.TestCase):
                 connection.execute(";".join(["BEGIN; SET LOCAL lock_timeout = 50", *steps, own.choice(("COMMIT",) * 9 + ("ROLLBACK",))]))
 
             def read(connection, _):
-                [(balances, ledger)] = connection.execute("SELECT (SELECT coalesce(sum(balance), 0) FROM accounts), (SELECT coalesce(sum(amount), 0) FROM ledger)")
-                if balances != ledger:
-                    faults.append((balances, ledger))
+                [(balances, ledger, echo)] = connection.execute(
+                    "SELECT (SELECT coalesce(sum(balance), 0) FROM accounts), (SELECT coalesce(sum(amount), 0) FROM ledger), (SELECT sum(amount) FROM echo)")
+                if balances != ledger or echo not in (None, ledger):
+                    faults.append((balances, ledger, echo))
 
             def repeat(server, step, seed):
                 own = random.Random(seed)
@@ -425,11 +468,14 @@ class Subscriptions(unittest.TestCase):
             with ThreadPoolExecutor(3) as pool:
                 try:
                     workers = [pool.submit(repeat, source, write, chance.random()) for _ in range(2)]
-                    p.subscribe()
+                    p.subscribe("FOR TABLE accounts, ledger, bag")
                     workers.append(pool.submit(repeat, winnow, read, 0))
-                    # The first rounds are short, to fall within the first copy.
+                    # Some rounds are short, to fall within a copy.
                     for round, victim in zip(range(ROUNDS), itertools.cycle((winnow, winnow, source))):
-                        time.sleep(chance.uniform(0, 0.15 if round < 3 else 1.5))
+                        if round == 4:
+                            p.there("ALTER PUBLICATION everything ADD TABLE echo")
+                            p.here("ALTER SUBSCRIPTION chaos REFRESH PUBLICATION")
+                        time.sleep(chance.uniform(0, 0.15 if round in (0, 1, 2, 4) else 1.5))
                         if victim is winnow:
                             winnow.process.kill()
                             winnow.process.wait()
@@ -441,7 +487,7 @@ class Subscriptions(unittest.TestCase):
                     stop.set()
                 for worker in workers:
                     worker.result()
-            p.equal("ledger", "bag", "accounts")
+            p.equal("ledger", "echo", "bag", "accounts")
             self.assertGreater(p.there("SELECT count(*) FROM ledger")[0][0], 20)
             self.assertEqual(faults, [])
             # Either would hide a change that was lost.
