@@ -127,7 +127,7 @@ func (c *compiler) compileNew(e *Expr) node {
 	case OpNot:
 		return &notNode{arg: c.compile(e.Args[0])}
 	case OpAnd, OpOr:
-		return &connectiveNode{args: c.branches(e.Args), verdicts: verdicts{decisive: types.BoolInt(e.Op == OpOr)}}
+		return &connectiveNode{args: c.branches(e.Args), nullWith: c.nullingPositions(e.Args), verdicts: verdicts{decisive: types.BoolInt(e.Op == OpOr)}}
 	case OpCase:
 		return &caseNode{t: e.Type, args: c.branches(e.Args)}
 	case OpCoalesce:

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"slices"
+
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -94,15 +96,57 @@ func (v *verdicts) add(operand *vector.Vector) {
 // connectiveNode is AND or OR.
 type connectiveNode struct {
 	args []node
+	// nullWith has for each of args the position of its nullingColumn, or a negative number.
+	nullWith []int
 	verdicts
 	openRows []uint32
 }
 
+func (c *compiler) nullingPositions(operands []*Expr) []int {
+	positions := make([]int, len(operands))
+	for i, operand := range operands {
+		positions[i] = -1
+		if id, ok := nullingColumn(operand); ok {
+			positions[i] = Position(c.columns, id)
+		}
+	}
+	return positions
+}
+
+// nullingColumn returns the only column that an expression reads, if a NULL there gives NULL without any function being called.
+func nullingColumn(e *Expr) (id ColumnID, ok bool) {
+	if e.Op == OpColumn {
+		return e.ID, true
+	}
+	if !e.IsStrict() && e.Op != OpAnd && e.Op != OpOr {
+		return id, false
+	}
+	for _, arg := range e.Args {
+		if arg.Op == OpConst && e.IsStrict() {
+			continue
+		}
+		own, nulls := nullingColumn(arg)
+		if !nulls || ok && own != id {
+			return id, false
+		}
+		id, ok = own, true
+	}
+	return id, ok
+}
+
+func isAllNull(v *vector.Vector) bool { return v.HasNulls() && !slices.Contains(v.Nulls, false) }
+
 func (n *connectiveNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 	n.start(len(rows))
-	for _, arg := range n.args {
+	skipped := false
+	for i, arg := range n.args {
 		if len(n.open) == 0 {
 			break
+		}
+		// A test of a path has an operand for each sort of value, and most batches have just one or two of those.
+		if position := n.nullWith[i]; position >= 0 && isAllNull(in.batch.Columns[position]) {
+			skipped = true
+			continue
 		}
 		n.openRows = pick(n.openRows, rows, n.open)
 		operand, err := arg.eval(in, n.openRows)
@@ -110,6 +154,12 @@ func (n *connectiveNode) eval(in *input, rows []uint32) (*vector.Vector, error) 
 			return nil, err
 		}
 		n.add(operand)
+	}
+	if skipped && len(n.open) > 0 {
+		n.out.SetNull(int(n.open[0]))
+		for _, entry := range n.open {
+			n.out.Nulls[entry] = true
+		}
 	}
 	return &n.out, nil
 }
