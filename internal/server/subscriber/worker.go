@@ -168,7 +168,7 @@ func (w *worker) warn(warning string) {
 
 // disable reports whether it could.
 func (w *worker) disable(ctx context.Context, definition *schema.Subscription) bool {
-	return nil == w.inSession(ctx, definition, func(ctx context.Context, local Session) error {
+	err := w.inSession(ctx, definition, func(ctx context.Context, local Session) error {
 		k := keeper{ctx: ctx, local: local, definition: w.DB.Catalog().Subscription(w.oid)}
 		if err := k.lock(); err != nil {
 			return err
@@ -179,4 +179,5 @@ func (w *worker) disable(ctx context.Context, definition *schema.Subscription) b
 		w.log.Warn().Msg("a subscription is disabled because of that error")
 		return local.Commit(ctx)
 	})
+	return err == nil
 }
