@@ -129,6 +129,3 @@ func (b *Binder) CompileChecked(column expr.Column) (*expr.Expr, error) {
 }
 
 func textConst(text string) *expr.Expr { return expr.Const(types.Text, types.BytesValue(text)) }
-
-// plain returns a value without the domains over its type.
-func plain(v value) value { return v.with(expr.Relabel(v.Expr, v.Type.Plain())) }

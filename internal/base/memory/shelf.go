@@ -60,6 +60,6 @@ func (s *Shelf[T]) Give(slice []T) {
 	}
 	if pool, capacity := s.class(cap(slice)); capacity == cap(slice) {
 		held := slice
-		pool.Put(weak.Make(&held))
+		pool.Put(weak.Make(&held)) //nolint:staticcheck // a weak pointer is one word, and is boxed without allocating
 	}
 }
