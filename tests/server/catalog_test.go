@@ -24,7 +24,8 @@ func TestCatalogFiltersLoseNoRows(t *testing.T) {
 	conn := servertest.Connect(t, servertest.Start(t).DSN())
 	servertest.Exec(t, conn, everyKindOfObject)
 	columns := servertest.Exec(t, conn, `SELECT attrelid::regclass, quote_ident(attname) FROM pg_attribute
-		WHERE attrelid < 16384 AND (atttypid IN ('oid'::regtype, 'name'::regtype) OR attname LIKE '%\_name')`)
+		WHERE attrelid < 16384 AND attrelid <> 'pg_stat_statements'::regclass -- each query changes that
+		AND (atttypid IN ('oid'::regtype, 'name'::regtype) OR attname LIKE '%\_name')`)
 	tried := 0
 	for _, column := range columns {
 		relation, name := column[0], column[1]

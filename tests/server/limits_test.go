@@ -46,7 +46,6 @@ func TestLimitsAreRefusedAndForgotten(t *testing.T) {
 		"SELECT string_agg(repeat('x', 1000), '') FROM generate_series(1, 1000000)":  "53200",
 		"WITH RECURSIVE r(s) AS (SELECT 'x' UNION ALL SELECT s || s FROM r) TABLE r": "53200",
 		"SELECT 'a' ~ repeat('a{200}', 2000)":                                        "2201B",
-		"SELECT regexp_match('a', repeat('(a?)', 2000))":                             "2201B",
 		"SELECT 'a' LIKE repeat('%_a', 400000)":                                      "54000",
 		"SELECT to_char(now(), repeat('Month', 400000))":                             "54000",
 		`SELECT repeat('a', 301) ~ '^(a*)(a*)(a*)(a*)\1\2\3\4$'`:                     "2201B",

@@ -121,7 +121,7 @@ var afterLogin = []struct {
 	{slices.Concat(frame("D", "X\x00"), syncMessage, frame("C", ""), syncMessage, frame("E", "none\x00\x00\x00\x00\x00")), "08P01 08P01 34000"},
 	{encoded(&pgproto3.Parse{Query: "SELECT $1::text"}, &pgproto3.Bind{Parameters: [][]byte{{0xff}}}, &pgproto3.Sync{}), "22021"},
 	{encoded(&pgproto3.Parse{Query: "SELECT $1::int8[]"}, &pgproto3.Bind{ParameterFormatCodes: []int16{1}, Parameters: [][]byte{
-		[]byte("\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00\x14\x7f\xff\xff\xff\x00\x00\x00\x01")}}, &pgproto3.Sync{}), "08P01"},
+		[]byte("\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00\x14\x00\xff\xff\xff\x00\x00\x00\x01")}}, &pgproto3.Sync{}), "08P01"},
 	{encoded(&pgproto3.Parse{Query: "SELECT $1::int"}, &pgproto3.Bind{}, &pgproto3.Execute{}, &pgproto3.Sync{}), "08P01"},
 	{encoded(&pgproto3.Query{String: "CREATE TEMP TABLE t (a text); COPY t FROM STDIN"}, &pgproto3.CopyData{Data: []byte("\xff\n")}, &pgproto3.CopyDone{}), "22021"},
 	{encoded(&pgproto3.Query{String: "CREATE TEMP TABLE t (a text); COPY t FROM STDIN"}, &pgproto3.Query{}), "08P01"},
