@@ -184,7 +184,8 @@ func (r *recursion) next() (*vector.Batch, error) {
 			batch, err = r.unique.newRows(batch)
 		}
 		switch {
-		case err != nil, batch == nil && r.made.rows.Rows() == 0:
+		// The step runs once even for an empty seed, as in PostgreSQL.
+		case err != nil, batch == nil && r.made.rows.Rows() == 0 && r.working != nil:
 			return nil, err
 		case batch == nil:
 			if err := r.startRound(); err != nil {

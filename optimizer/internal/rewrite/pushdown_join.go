@@ -26,8 +26,7 @@ func (p pusher) join(n *plan.Join, above []*expr.Expr) plan.Node {
 		if n.Speculative {
 			joining = onlyForMatches(joining, on, left, right)
 		}
-		on = append(on, joining...)
-		on = append(on, inferred(on, on)...)
+		on = WithInferred(append(on, joining...))
 		toLeft, on = splitSide(on, left)
 		toRight, on = splitSide(on, right)
 	default:
@@ -133,6 +132,11 @@ func comparedColumn(condition *expr.Expr) (*expr.Expr, bool) {
 
 // maxCarried is the most comparisons that are inferred for one column. More would hardly drop more rows.
 const maxCarried = 16
+
+// WithInferred returns some conditions, and then the comparisons that follow along their equalities.
+func WithInferred(conditions []*expr.Expr) []*expr.Expr {
+	return slices.Concat(conditions, inferred(conditions, conditions))
+}
 
 // inferred carries the comparisons in facts across the equalities in links: from a = b and a < 5, b < 5.
 // It returns none that is among the facts, since each join below infers again.

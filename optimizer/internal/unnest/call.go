@@ -21,7 +21,7 @@ type call struct {
 	guard []*expr.Expr
 	// drained says that every row of the body is read.
 	drained bool
-	// mayStop says that the call may be needed for only the first outer rows.
+	// mayStop says that the call may be needed for only some of the outer rows.
 	mayStop bool
 }
 

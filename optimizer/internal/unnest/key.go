@@ -34,7 +34,7 @@ func (o *outer) asKey(condition *expr.Expr) (*expr.Expr, bool) {
 			}
 			return node
 		}
-		own, _ := rewrite.SplitMovable(known, columns.Covers)
+		own, _ := rewrite.SplitMovable(rewrite.WithInferred(known), columns.Covers)
 		side := &outer{rows: rewrite.Filtered(node, own...), stoppable: o.stoppable}
 		value := side.replace(args[at], nil, false)
 		if _, found = side.rows.(*plan.With); !found || hasSubquery(value) {

@@ -242,7 +242,7 @@ func (l *lifter) grouping(n *plan.Aggregate) (lifted, bool) {
 
 func (l *lifter) total(n *plan.Aggregate) (lifted, bool) {
 	row := emptyResults(n)
-	if l.domain == nil {
+	if l.domain == nil || l.readsWorking(n) {
 		return lifted{}, false
 	}
 	grouped, ok := l.grouping(n)
@@ -265,7 +265,7 @@ func (l *lifter) join(n *plan.Join) (lifted, bool) {
 		n = &plan.Join{Left: n.Right, Right: n.Left, Conditions: n.Conditions}
 	}
 	left, ok := l.lift(n.Left)
-	if !ok || n.Kind == plan.FullJoin {
+	if !ok || n.Kind == plan.FullJoin || n.Kind != plan.InnerJoin && n.Kind != plan.SemiJoin && l.readsWorking(n.Right) {
 		return left, false
 	}
 	join := l.over(n, left).(*plan.Join)

@@ -40,14 +40,19 @@ func (l *lifter) workingRows(n *plan.CTEScan) (lifted, bool) {
 
 // correlated reports whether the rows of a node depend on the parameters.
 func (l *lifter) correlated(node plan.Node) bool {
-	reads := false
+	return l.readsWorking(node) || l.call.correlated(node)
+}
+
+// readsWorking reports whether a node reads the round before. If it could give rows without any from there, it must not be lifted:
+// it would go on giving them for the recursions that have ended.
+func (l *lifter) readsWorking(node plan.Node) (reads bool) {
 	if l.working != nil {
 		plan.Walk(node, func(n plan.Node) {
 			scan, ok := n.(*plan.CTEScan)
 			reads = reads || ok && scan.CTE == l.working.Working
 		})
 	}
-	return reads || l.call.correlated(node)
+	return reads
 }
 
 // drains reports whether a node reads all of its inputs, given whether all of its own rows are read.
@@ -73,8 +78,7 @@ func addDrained(node plan.Node, drained bool, params expr.ColumnSet) {
 		drained = !slices.ContainsFunc(n.Calls, func(call plan.AggregateCall) bool { return !call.Func.Associative && call.OrderBy == nil })
 	case *plan.Filter:
 		// A condition that is not moved below the lateral join may be what drops the outer rows whose recursions do not end.
-		_, adjoins := n.Input.(*plan.Lateral)
-		drained = drained && adjoins && !slices.ContainsFunc(n.Conditions, func(e *expr.Expr) bool { return hasSubquery(e) || e.IsVolatile() })
+		drained = drained && isMovedBelow(n)
 	case *plan.Window, *plan.DistinctOn, *plan.Join:
 		// The first two count on the order, and a join may drop outer rows too.
 		drained = false
@@ -84,21 +88,39 @@ func addDrained(node plan.Node, drained bool, params expr.ColumnSet) {
 	}
 }
 
-// addStoppable adds the parameters of the subqueries that may be needed for only the first of their outer rows.
-func addStoppable(node plan.Node, mayStop bool, params expr.ColumnSet) {
+// addStoppable adds the parameters of the subqueries and lateral joins that may be needed for only some of their outer rows:
+// the first if mayStop is set, and if mayDrop is, those that pass a condition which is yet to be pushed down.
+func addStoppable(node plan.Node, mayStop, mayDrop bool, params expr.ColumnSet) {
 	if with, ok := node.(*plan.With); ok {
-		addStoppable(with.Definition, true, params)
-		addStoppable(with.Input, mayStop, params)
+		addStoppable(with.Definition, true, true, params)
+		addStoppable(with.Input, mayStop, mayDrop, params)
 		return
 	}
 	mayStop = !drains(node, !mayStop)
-	for _, subquery := range plan.Subqueries(node) {
-		for _, param := range subquery.Params {
-			params[param.ID] = mayStop
+	add := func(own []expr.Column) {
+		for _, param := range own {
+			params[param.ID] = mayStop || mayDrop
 		}
-		addStoppable(plan.Subplan(subquery), true, params)
+	}
+	for _, subquery := range plan.Subqueries(node) {
+		add(subquery.Params)
+		addStoppable(plan.Subplan(subquery), true, true, params)
+	}
+	switch n := node.(type) {
+	case *plan.Lateral:
+		add(n.Params)
+	case *plan.Filter:
+		mayDrop = mayDrop || !isMovedBelow(n)
+	case *plan.Join:
+		mayDrop = true
 	}
 	for _, input := range node.Inputs() {
-		addStoppable(input, mayStop, params)
+		addStoppable(input, mayStop, mayDrop, params)
 	}
+}
+
+// isMovedBelow reports whether a filter is over a lateral join, before which filterOuterRows tests all that it asks of the outer rows.
+func isMovedBelow(n *plan.Filter) bool {
+	_, adjoins := n.Input.(*plan.Lateral)
+	return adjoins && !slices.ContainsFunc(n.Conditions, func(e *expr.Expr) bool { return hasSubquery(e) || e.IsVolatile() })
 }

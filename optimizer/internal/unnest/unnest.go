@@ -18,10 +18,10 @@ import (
 // Subqueries rewrites a whole tree, from its innermost subqueries out.
 func Subqueries(env *expr.Env, root plan.Node) plan.Node {
 	drained, stoppable := expr.ColumnSet{}, expr.ColumnSet{}
-	addStoppable(root, false, stoppable)
 	if addDrained(root, false, drained); len(drained) > 0 {
 		root = rewrite.BottomUp(env, root, filterOuterRows)
 	}
+	addStoppable(root, false, false, stoppable)
 	return rewrite.BottomUp(env, root, func(node plan.Node) plan.Node {
 		switch n := node.(type) {
 		case *plan.Filter:
@@ -34,7 +34,7 @@ func Subqueries(env *expr.Env, root plan.Node) plan.Node {
 		case *plan.Project, *plan.Aggregate:
 			return values(n, stoppable)
 		case *plan.Lateral:
-			return lateral(n, len(n.Params) > 0 && drained[n.Params[0].ID])
+			return lateral(n, len(n.Params) > 0 && drained[n.Params[0].ID], stoppable)
 		}
 		return node
 	})
@@ -45,7 +45,7 @@ func hasSubquery(e *expr.Expr) bool { return e.Has(expr.OpSubquery) }
 // outer is the rows on which expressions are evaluated. Each subquery that is joined to it adds to its columns.
 type outer struct {
 	rows plan.Node
-	// stoppable has the parameters of the subqueries that may be needed for only the first of the rows.
+	// stoppable has the parameters of the subqueries that may be needed for only some of the rows.
 	stoppable expr.ColumnSet
 }
 
@@ -179,11 +179,11 @@ func filterOuterRows(node plan.Node) plan.Node {
 	return rewrite.Filtered(loop, rest...)
 }
 
-func lateral(n *plan.Lateral, drained bool) plan.Node {
+func lateral(n *plan.Lateral, drained bool, stoppable expr.ColumnSet) plan.Node {
 	if rewrite.IsOrdered(n.Left) || len(n.Conditions) > 0 && hasSubquery(expr.And(n.Conditions...)) {
 		return n
 	}
-	o := &outer{rows: n.Left}
+	o := &outer{rows: n.Left, stoppable: stoppable}
 	results, ok := o.join(n.Kind, &call{params: n.Params, args: n.Args, body: n.Right, on: n.Conditions, drained: drained})
 	if !ok {
 		return n
