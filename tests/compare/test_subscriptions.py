@@ -8,11 +8,12 @@ import subprocess
 import threading
 import time
 import unittest
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 from publishers import Publisher, wait_until
-from servers import Winnow, winnow_binary
+from servers import Winnow, free_port, winnow_binary
 
 PASSWORD = "open-sesame"
 SEED = int(os.environ.get("SUBSCRIPTION_SEED", 1))
@@ -306,6 +307,107 @@ def rows_of_our_own(p):
     p.until(lambda: p.here("SELECT count(*), count(drawn) FROM t") == [(7, 1)] and p.status("missing_row_count") == (1,))
 
 
+def edits_of_our_own(p):
+    tables = ("updated", "replaced", "part", "untouched")
+    p.there("CREATE TABLE updated (id int PRIMARY KEY, v int); CREATE TABLE replaced (LIKE updated); CREATE TABLE part (LIKE updated); CREATE TABLE untouched (LIKE updated)")
+    p.there(";".join(f"INSERT INTO {table} VALUES (1, 1), (2, 2)" for table in tables))
+    p.here("CREATE TABLE whole (id int, v int) PARTITION BY LIST (id); CREATE TABLE part PARTITION OF whole DEFAULT")
+    p.subscribe()
+    p.equal(*tables)
+    p.here("UPDATE updated SET v = 9; DELETE FROM replaced WHERE id = 1; INSERT INTO replaced VALUES (9, 9); UPDATE whole SET v = 9")
+    p.here("BEGIN; UPDATE untouched SET v = 9; ROLLBACK; DELETE FROM untouched WHERE id = 9; SELECT FROM untouched FOR UPDATE")
+    p.there(";".join(f"INSERT INTO {table} VALUES (3, 3)" for table in tables))
+    p.equal("untouched")
+    for table in tables:
+        p.there(f"ALTER TABLE {table} ALTER v TYPE int USING v + 1")
+        if table != "untouched":
+            assert "changed here" in p.stops(f"public.{table} must be copied again")
+            assert p.here(f"SELECT max(v) FROM {table}") == [(9,)]
+            p.here(f"TRUNCATE {table}")
+        p.equal(table)
+    p.there("ALTER TABLE updated ALTER v TYPE int USING v + 1")
+    p.equal("updated")
+
+
+def changes_that_are_undone(p):
+    """Each leaves the definitions as they were, and has changed rows without a message."""
+    p.there("""CREATE SCHEMA away; CREATE TABLE unlogged (v text); CREATE TABLE moved (v text); CREATE TABLE calm (id int PRIMARY KEY, v text); INSERT INTO calm VALUES (1);
+               CREATE TABLE m (id int) PARTITION BY LIST (id); CREATE TABLE away.m1 PARTITION OF m DEFAULT""")
+    p.subscribe("FOR TABLES IN SCHEMA public WITH (publish_via_partition_root = true)")
+    p.equal("calm")
+    p.there("VACUUM FULL calm")
+    p.there("""TRUNCATE calm; INSERT INTO calm VALUES (2); ALTER TABLE unlogged SET UNLOGGED; INSERT INTO unlogged VALUES ('a'); ALTER TABLE unlogged SET LOGGED;
+               ALTER TABLE moved SET SCHEMA away; INSERT INTO away.moved VALUES ('a'); ALTER TABLE away.moved SET SCHEMA public;
+               ALTER TABLE m DETACH PARTITION away.m1; INSERT INTO away.m1 VALUES (1); ALTER TABLE m ATTACH PARTITION away.m1 DEFAULT""")
+    p.equal("unlogged", "moved", "m", "calm")
+    assert p.copies("calm") == 0
+    p.there("ALTER PUBLICATION everything SET (publish = 'insert'); DELETE FROM calm; ALTER PUBLICATION everything SET (publish = 'insert, update, delete, truncate')")
+    p.equal("calm")
+
+
+def formulas_and_fields(p):
+    p.there("""CREATE TABLE t (id int PRIMARY KEY, v int GENERATED ALWAYS AS (id * 2) STORED); INSERT INTO t VALUES (1);
+               CREATE TYPE pair AS (a int); CREATE TABLE pairs AS SELECT '(1)'::pair AS p""")
+    p.subscribe()
+    p.equal("t")
+    for change in ("DROP v, ADD v int GENERATED ALWAYS AS (id * 3) STORED", "ALTER v DROP EXPRESSION; UPDATE t SET v = 7"):
+        p.there(f"ALTER TABLE t {change}")
+        assert "DROP COLUMN v" in p.stops("generated column")
+        p.here("ALTER TABLE t DROP COLUMN v")
+        p.equal("t")
+    p.there("ALTER TYPE pair ADD ATTRIBUTE b int")
+    p.stops("other fields")
+    p.here("DROP TABLE pairs; DROP TYPE pair")
+    p.equal("pairs")
+
+
+def subscribing_again(p):
+    p.there("CREATE TABLE t AS SELECT 1 AS n")
+    p.subscribe()
+    p.equal("t")
+    p.here(f"DROP SUBSCRIPTION {p.name}")
+    create = f"CREATE SUBSCRIPTION {p.name} CONNECTION '{p.publisher.dsn} dbname={p.name}' PUBLICATION everything"
+    p.refuses(create, "55000")
+    assert p.slots() == []
+    p.here("TRUNCATE t")
+    p.here(create)
+    p.equal("t")
+
+
+def misplaced_passwords(p):
+    create, address = "CREATE SUBSCRIPTION slip CONNECTION '{}' PUBLICATION x WITH (connect = false)", f"127.0.0.1:{p.publisher.port}"
+    for connection in (f"postgres://u:a@{PASSWORD}@{address}/d", f"postgres://u:1/{PASSWORD}@{address}/d", f"{p.publisher.dsn} user= password={PASSWORD}",
+                       f"{p.publisher.dsn} dbname=postgres://u:{PASSWORD}@{address}/d"):
+        p.refuses(create.format(connection), "42601")
+    p.here(create.format(f"{p.publisher.dsn} pasword={PASSWORD}"))
+    assert p.here("SELECT subconninfo FROM pg_subscription WHERE subname = 'slip'") == [(p.publisher.dsn,)]
+
+
+def metrics(p):
+    def shows(**wanted):
+        def read():
+            with urllib.request.urlopen(f"http://{p.winnow.flags[1]}/metrics") as page:
+                values = dict(line.split() for line in page.read().decode().splitlines() if line.startswith("winnow_subscription"))
+            return {name.removeprefix("winnow_").removeprefix("subscription_"): float(value) for name, value in values.items()}
+        wait_until(lambda: wanted.items() <= read().items(), pause=0.1, explain=read)
+        return read()
+
+    p.there("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3)")
+    p.subscribe()
+    shows(subscriptions=1, subscriptions_failing=0, copied_rows_total=3, copying_tables=0, errors_total=0, transactions_total=0)
+    p.equal("t")
+    p.here("DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (4)")
+    p.there("DELETE FROM t WHERE id = 1")
+    shows(transactions_total=1, missing_rows_total=1)
+    p.there("INSERT INTO t VALUES (4)")
+    assert shows(subscriptions_failing=1)["errors_total"] > 0
+    p.until(lambda: shows()["lag_seconds"] >= 1)
+    p.here("DELETE FROM t WHERE id = 4")
+    shows(subscriptions_failing=0, transactions_total=2, lag_seconds=0)
+    p.here(f"DROP SUBSCRIPTION {p.name}")
+    shows(subscriptions=0)
+
+
 def statements(p):
     p.there("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1); CREATE TABLE late AS SELECT 1 AS n; CREATE TABLE unpublished (n int)")
     p.subscribe("FOR TABLE t")
@@ -410,15 +512,16 @@ class Subscriptions(unittest.TestCase):
     def test_scenarios(self):
         """They run side by side, since each mostly waits."""
         def run(scenario, *flags):
-            with Winnow(*flags) if scenario in (backups, larger_than_memory) else contextlib.nullcontext() as winnow, \
+            with Winnow(*flags) if scenario in (backups, larger_than_memory, metrics) else contextlib.nullcontext() as winnow, \
                     Publisher() if scenario is restored_publisher else contextlib.nullcontext() as source, Pair(scenario.__name__, winnow, source) as pair:
                 scenario(pair)
 
-        with ThreadPoolExecutor(16) as pool:
+        with ThreadPoolExecutor(24) as pool:
             runs = {scenario.__name__: pool.submit(run, scenario, *flags) for scenario, *flags in (
                 [types], [keys_and_long_values], [filters_and_column_lists], [partitions], [partitions_via_root], [added_columns], [changes_that_stop],
                 [rows_of_our_own], [statements], [lost_slot], [importing], [backups], [partitions_and_rights_of_our_own], [restored_publisher],
-                [larger_than_memory, "--memory-limit", "64MB"])}
+                [edits_of_our_own], [changes_that_are_undone], [formulas_and_fields], [subscribing_again], [misplaced_passwords],
+                [metrics, "--http", f"127.0.0.1:{free_port()}"], [larger_than_memory, "--memory-limit", "64MB"])}
             for name, outcome in runs.items():
                 with self.subTest(name):
                     outcome.result()

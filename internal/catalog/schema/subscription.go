@@ -66,6 +66,8 @@ type Source struct {
 	Root Name `json:"root,omitzero"`
 	// Labels has those of the enums in its columns, by OID.
 	Labels map[uint32]string `json:"labels,omitempty"`
+	// Stamps has values from the catalogs that show a change, even one that has been undone since.
+	Stamps []Stamp `json:"stamps,omitempty"`
 
 	Filter string `json:"filter,omitempty"`
 	// Listings has the rows of the catalogs that make it published. Nil means unknown.
@@ -73,6 +75,13 @@ type Source struct {
 	// Inserts says that those are published, and Whole that every kind of change is.
 	Inserts bool `json:"inserts,omitempty"`
 	Whole   bool `json:"whole,omitempty"`
+}
+
+// Stamp is a value that changes when something of some kind is done to a subject.
+type Stamp struct {
+	Kind    string `json:"kind"`
+	Subject string `json:"subject"`
+	Value   string `json:"value"`
 }
 
 // SourceColumn is a column on the publisher.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -55,12 +56,28 @@ const (
 	ForReplication Kind = true
 )
 
+var (
+	holdsSecret = regexp.MustCompile(`(?i)password\s*=|://.*@`)
+	// strayAt matches a URL with an @ in its host or its path.
+	strayAt = regexp.MustCompile(`^postgres(?:ql)?://[^@/?]*[@/][^?]*@`)
+	// shownKeyword matches those that are known to hold no secret, which a misspelled one may.
+	shownKeyword = regexp.MustCompile(`^(?:host|hostaddr|port|dbname|database|user|passfile|service|servicefile|options|connect_timeout|client_encoding|` +
+		`(?:fallback_)?application_name|target_session_attrs|channel_binding|require_auth|gssencmode|krbsrvname|tcp_user_timeout|keepalives\w*|` +
+		`ssl(?:mode|cert|key|rootcert|sni|negotiation))$`)
+)
+
 func parse(connection string) (*pgconn.Config, error) {
 	config, err := pgconn.ParseConfig(connection)
 	if err != nil {
 		// The library's message quotes the string.
 		return nil, pgerr.New(pgerr.SyntaxError, "invalid connection string syntax").
 			WithHint("Write host=HOST port=PORT dbname=NAME user=NAME, or a postgres:// URL. Any file that it names must exist.")
+	}
+	// Errors and views show these, and a slip of the pen can put a password in one.
+	names := []string{config.User, config.Database, config.Host}
+	if slices.ContainsFunc(names, holdsSecret.MatchString) || strayAt.MatchString(connection) {
+		return nil, pgerr.New(pgerr.SyntaxError, "invalid connection string syntax: a password may have run into another part").
+			WithHint("Write an empty value as ''. In a URL, write @ as %%40 and / as %%2F within a name or a password.")
 	}
 	return config, nil
 }
@@ -77,12 +94,11 @@ func WithoutPasswords(connection string) (string, error) {
 	if _, err := parse(connection); err != nil {
 		return "", err
 	}
-	isSecret := func(keyword string) bool { return strings.Contains(strings.ToLower(keyword), "password") }
 	if !IsURL(connection) {
 		var kept []string
 		for _, pair := range keywordAndValue.FindAllStringSubmatch(connection, -1) {
 			// An empty value takes in the pair that follows it.
-			if !isSecret(pair[0]) {
+			if shownKeyword.MatchString(pair[1]) && !holdsSecret.MatchString(pair[0]) {
 				kept = append(kept, pair[0])
 			}
 		}
@@ -97,7 +113,7 @@ func WithoutPasswords(connection string) (string, error) {
 	}
 	query := shown.Query()
 	for keyword := range query {
-		if isSecret(keyword) {
+		if !shownKeyword.MatchString(keyword) {
 			query.Del(keyword)
 		}
 	}

@@ -73,6 +73,7 @@ placed AS MATERIALIZED (
 SELECT json_build_object('oid', c.oid::int8, 'schema', n.nspname, 'name', c.relname, 'width', c.relnatts, 'partitioned', c.relkind = 'p',
 	'filter', t.filter, 'inserts', t.inserts, 'whole', t.whole, 'root', roots.name, 'RootLeaves', roots.leaves,
 	'Ancestors', array_remove(t.line, c.oid)::int8[], 'listings', (SELECT json_agg(oid::int8 ORDER BY oid) FROM (%s) listing),
+	'stamps', (SELECT json_agg(stamp ORDER BY kind, subject) FROM (` + stamps + `) stamp (kind, subject, value)),
 	'KeyDeferrable', k.condeferrable,
 	'Key', (SELECT json_agg(attname ORDER BY array_position(k.conkey, attnum)) FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (k.conkey)),
 	'Leaves', (SELECT json_agg(json_build_object('OID', l.oid::int8, 'File', l.relfilenode::int8, 'Empty', c.relkind = 'p' AND pg_relation_size(l.oid) = 0,

@@ -27,6 +27,9 @@ func (st *statement) modifying() *modify.Env {
 func (st *statement) changing() *modify.Env {
 	env := st.modifying()
 	env.Aftermath = &st.aftermath
+	if !st.session.replicating {
+		env.Edited = st.NoteEdit
+	}
 	return env
 }
 

@@ -48,6 +48,9 @@ type session struct {
 	// Workers raise notices, and only the session's goroutine may talk to the client.
 	noticeMu sync.Mutex
 	notices  []notice
+
+	// replicating says that the rows which it changes are a subscription's doing.
+	replicating bool
 }
 
 type notice struct {

@@ -37,6 +37,7 @@ func (e *Engine) startSubscriptions() {
 			if err != nil {
 				return nil, err
 			}
+			s.replicating = true
 			s.showRunning("logical replication")
 			return subscribing{s}, nil
 		},
@@ -51,7 +52,8 @@ func (noClient) Notice(pgerr.Severity, *pgerr.Error) {}
 
 func subscriptionRoute(tag string) route {
 	return route{metric: monitor.Other, run: func(s *session, ctx context.Context, c command) (*result, error) {
-		s.tx.subscribes = true
+		s.tx.subscribes, s.replicating = true, true
+		defer func() { s.replicating = false }()
 		return tagged(tag, s.engine.subscriber.Execute(ctx, subscribing{s}, c.Node))
 	}}
 }

@@ -218,7 +218,9 @@ func (a *applier) store(changes *fold, followed *schema.Followed) error {
 		if outcome, err = changes.store(st, table, followed.Source.Inserts); err != nil {
 			return err
 		}
-		if counter := st.Counter(table.OID); counter.Generation == int64(a.oid) && outcome.grown != 0 {
+		if counter := st.Counter(table.OID); counter.Set && counter.Generation != int64(a.oid) {
+			st.SetEdited(table.OID, true)
+		} else if counter.Set && outcome.grown != 0 {
 			st.SetCounter(table.OID, counter.Generation, counter.Last+outcome.grown)
 		}
 		return nil

@@ -140,6 +140,7 @@ func (f *feed) copyTable(t *schema.Followed, now *publisher.Table, source *publi
 		if before == 0 {
 			st.SetCounter(local.OID, int64(f.oid), rows.Load())
 		}
+		st.SetEdited(local.OID, before > 0)
 		return nil
 	})
 }

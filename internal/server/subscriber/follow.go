@@ -123,6 +123,14 @@ func (c *comparison) requireFollowable() error {
 	} else if c.table.Name != c.now.Name {
 		return refusal("RENAME TO "+types.QuoteIdentifier(c.now.Name), "table %s is %s on the publisher", name, c.now.Label())
 	}
+	for _, generated := range c.was.Generated {
+		if local := c.localColumn(generated); local != nil && local.Generated && !c.now.KeepsFormula(c.was, generated) {
+			return refusal("DROP COLUMN "+types.QuoteIdentifier(generated), "generated column %q of table %s has been changed or dropped on the publisher", generated, name)
+		}
+	}
+	if err := c.requireFields(); err != nil {
+		return err
+	}
 	for _, was := range c.was.Columns {
 		now, quoted := c.counterpart(was, c.now.Columns), types.QuoteIdentifier(was.Name)
 		if now == nil {
@@ -141,6 +149,19 @@ func (c *comparison) requireFollowable() error {
 		default:
 			return refusal("ALTER COLUMN "+types.QuoteIdentifier(now.Name)+" TYPE "+mapped.String()+" USING ...",
 				"column %q of table %s has changed its type to %s on the publisher", now.Name, name, mapped)
+		}
+	}
+	return nil
+}
+
+// requireFields refuses a composite type that cannot take the publisher's values.
+func (c *comparison) requireFields() error {
+	for _, column := range c.now.Columns {
+		if defined := c.builder.Map(column.Type, column.Mod).Defined; defined != nil && defined.Fields != nil {
+			if local, ok := c.find(defined.Schema, defined.Name).(*schema.Table); ok && len(local.Columns) != len(defined.Fields) {
+				return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "type %s has other fields on the publisher", localLabel(local)).
+					WithHint("Drop it here with the tables that use it, and they are made and copied anew.")
+			}
 		}
 	}
 	return nil
@@ -185,6 +206,9 @@ func (c *comparison) changedRows() string {
 		return "some kinds of change were not published"
 	case was.Listings != nil && !slices.ContainsFunc(now.Listings, func(oid uint32) bool { return slices.Contains(was.Listings, oid) }):
 		return "its entry in the publication has been replaced"
+	}
+	if reason := now.Unannounced(was); reason != "" {
+		return reason
 	}
 	for oid, name := range was.Labels {
 		if renamed, ok := now.Labels[oid]; ok && renamed != name {
@@ -277,7 +301,7 @@ func (c *comparison) followColumns() (err error) {
 		was, local := c.counterpart(now.SourceColumn, c.was.Columns), c.localColumn(now.Name)
 		value, _ := initialValue(now)
 		switch {
-		case !now.Sent && (local != nil || slices.Contains(c.was.Generated, now.Name)):
+		case !now.Sent && (local != nil || slices.Contains(c.was.Generated, now.Name) && c.now.KeepsFormula(c.was, now.Name)):
 		case local == nil && was != nil:
 			err = c.builder.AddColumn(c.ctx, c.now, now, nil)
 		case local == nil:

@@ -117,6 +117,7 @@ func (k *keeper) truncate(tables []*schema.Table) error {
 	return k.local.Run(k.ctx, func(st Statement) error {
 		for _, table := range tables {
 			st.SetCounter(table.OID, int64(k.definition.OID), 0)
+			st.SetEdited(table.OID, false)
 		}
 		return nil
 	})
@@ -132,9 +133,10 @@ func (k *keeper) requireReplaceable(t *schema.Followed, reason string) error {
 		return nil
 	}
 	var own int64
+	var edited bool
 	err := k.local.Run(k.ctx, func(st Statement) error {
 		if counter := st.Counter(table.OID); counter.Generation == int64(k.definition.OID) {
-			own = counter.Last
+			own, edited = counter.Last, st.Edited(table.OID)
 		}
 		return st.LockObject(k.ctx, table.Root(st.Catalog().Relation).OID, lock.Exclusive, st.Patience())
 	})
@@ -153,6 +155,8 @@ func (k *keeper) requireReplaceable(t *schema.Followed, reason string) error {
 		obstacle = "It holds rows that did not come from this subscription."
 	case extra >= 0:
 		obstacle = fmt.Sprintf("Its column %q does not come from the publisher.", table.Columns[extra].Name)
+	case edited:
+		obstacle = "Its rows have been changed here since it was copied."
 	default:
 		return nil
 	}

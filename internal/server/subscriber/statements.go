@@ -220,12 +220,34 @@ func (c *command) refresh(conn *publisher.Conn, copyData bool) error {
 		if _, err := c.followTable(&t, seen, now, true); err != nil {
 			return err
 		}
+		if copyData {
+			if err := c.checkFirstCopy(c.local.Catalog().Relation(t.Local)); err != nil {
+				return err
+			}
+		}
 		tables = append(tables, t)
 	}
 	if err := c.setTables(tables); err != nil {
 		return err
 	}
 	return c.keepViews(seen)
+}
+
+// checkFirstCopy refuses to add the publisher's rows to what is left of an earlier copy, and warns of adding them to any others.
+func (c *command) checkFirstCopy(table *schema.Table) error {
+	if rows, err := c.countRows(table); err != nil || rows == 0 {
+		return err
+	}
+	return c.local.Run(c.ctx, func(st Statement) error {
+		counter := st.Counter(table.OID)
+		filler := st.Catalog().Subscription(types.OID(counter.Generation))
+		if counter.Last > 0 && (filler == nil || filler.OID == c.definition.OID) {
+			return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "table %s has been copied before, and would get its rows twice", localLabel(table)).
+				WithHint("TRUNCATE it first. To follow it from now on with its rows as they are, give the option copy_data = false.")
+		}
+		c.notify(pgerr.Warning, "table %s has rows already, and the publisher's are added to them", localLabel(table))
+		return nil
+	})
 }
 
 // accept lets a table go on as it is, if it would have to be copied again and cannot be.

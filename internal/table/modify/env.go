@@ -23,6 +23,9 @@ import (
 
 // Env is what the changes of one statement work with.
 type Env struct {
+	// Edited, unless nil, is told of a table in which a sink has changed rows.
+	Edited func(*schema.Table)
+
 	Changes  Changes
 	Locks    Locks
 	Storage  Storage

@@ -119,6 +119,9 @@ func (s *sink) Abort() {
 
 func (s *sink) Finish() (int64, error) {
 	defer s.Abort()
+	if s.env.Edited != nil && s.count > 0 && s.node.Kind != plan.Lock {
+		s.env.Edited(s.table)
+	}
 	s.trail.leaveRemovals()
 	if err := s.env.Changes.Delete(s.table, s.replaced); err != nil || s.files == nil {
 		return s.count, err

@@ -18,6 +18,7 @@ type changes struct {
 	catalogBefore, catalogAfter snapshot.Catalog
 	tables                      persistent.Map[types.OID, *delta]
 	counters                    persistent.Map[types.OID, snapshot.SequencePosition]
+	edits                       persistent.Map[types.OID, editMark]
 }
 
 // delta is what a transaction has done to the rows of one table.
@@ -102,6 +103,13 @@ func (c changes) applyTo(state *snapshot.Snapshot, locate snapshot.Locator) erro
 	}
 	for oid, counter := range c.counters.All() {
 		if state.Catalog.Object(oid) != nil {
+			counter.Used = state.Sequences.Get(oid).Used
+			state.Sequences = state.Sequences.Set(oid, counter)
+		}
+	}
+	for oid, mark := range c.edits.All() {
+		if counter := state.Sequences.Get(oid); counter.Set && counter.Used != mark.edited {
+			counter.Used = mark.edited
 			state.Sequences = state.Sequences.Set(oid, counter)
 		}
 	}
