@@ -76,6 +76,7 @@ def follow(options):
             return [1000 * timed(lambda: ours.execute(AGGREGATE).fetchall()) for _ in range(7)]
 
         show(f"the first copy of {options.rows:,} rows, s: Winnow / PostgreSQL", *(timed(lambda: copy(*each)) for each in subscribers.items()), "")
+        aggregate_times()  # so that the old files are cached both before VACUUM and after it
         source.execute(BACKLOG.format(transactions=options.transactions, rows=options.rows, row=ROW.format("chosen + 1")))
         source.execute("INSERT INTO marks VALUES (1)")
         our_time = timed(lambda: catch_up("ours", ours))
