@@ -41,7 +41,7 @@ const (
 var rules = []rule{
 	{name: "inline_ctes", wants: is[*plan.With], apply: rewrite.InlineCTEs},
 	// As in PostgreSQL, a constant that fails does no harm in a column that nothing reads.
-	{name: "prune_columns", wants: computes, apply: rewrite.PruneUnread},
+	{name: "prune_columns", wants: mayComputeInVain, apply: rewrite.PruneUnread},
 	{name: "fold_constants", wants: computes, apply: rewrite.Simplify},
 	{name: "hash_row_lists", optional: true, wants: hasLongList, apply: rewrite.HashRowLists},
 	{name: "unnest_subqueries", optional: true, wants: isCorrelated, apply: unnest.Subqueries},
@@ -116,14 +116,18 @@ func (o *Options) mayHave(node plan.Node, rows float64) bool {
 type surveyed struct {
 	plan.Node
 	exprs []*expr.Expr
+	// consumed says that the node above takes every column, whatever is read of its own.
+	consumed bool
 }
 
 // survey appends all the nodes of a tree and of its subqueries.
 func survey(nodes []surveyed, n plan.Node) []surveyed {
 	exprs := plan.Exprs(n)
-	nodes = append(nodes, surveyed{n, exprs})
+	nodes = append(nodes, surveyed{Node: n, exprs: exprs})
 	for _, input := range n.Inputs() {
+		place := len(nodes)
 		nodes = survey(nodes, input)
+		_, nodes[place].consumed = n.(*plan.Modify)
 	}
 	for _, e := range exprs {
 		e.Walk(func(e *expr.Expr) {
@@ -144,6 +148,8 @@ func computes(n surveyed) bool {
 	return slices.ContainsFunc(n.exprs, func(e *expr.Expr) bool { return e.Op != expr.OpColumn && e.Op != expr.OpConst }) ||
 		is[*plan.Aggregate](n) || is[*plan.Window](n)
 }
+
+func mayComputeInVain(n surveyed) bool { return computes(n) && (!n.consumed || !is[*plan.Project](n)) }
 
 // offersChoice reports whether a node could give the chooser work.
 func offersChoice(n surveyed) bool {

@@ -53,6 +53,10 @@ type conn struct {
 	// announced holds the settings that the client was last told of.
 	announced *settings.Values
 
+	// workCtx serves one message after another, until endWork ends it.
+	workCtx context.Context
+	endWork context.CancelFunc
+
 	mu       sync.Mutex
 	stopWork context.CancelFunc // nil between messages
 }
@@ -198,8 +202,10 @@ func (c *conn) handle(kind byte, body []byte, err error) error {
 // work runs one message under a context that a cancel request can end.
 func (c *conn) work(kind byte, body []byte) (err error) {
 	defer pgerr.Recover(&err)
-	ctx, cancel := context.WithCancel(c.ctx)
-	c.setWork(cancel)
+	if c.workCtx == nil || c.workCtx.Err() != nil {
+		c.workCtx, c.endWork = context.WithCancel(c.ctx)
+	}
+	c.setWork(c.endWork)
 	c.watcher.start()
 	defer func() {
 		c.watcher.stop()
@@ -208,10 +214,9 @@ func (c *conn) work(kind byte, body []byte) (err error) {
 			c.endCopyIn = nil
 		}
 		c.setWork(nil)
-		cancel()
 	}()
 	c.sql = ""
-	return c.dispatch(ctx, kind, body)
+	return c.dispatch(c.workCtx, kind, body)
 }
 
 func (c *conn) setWork(cancel context.CancelFunc) {

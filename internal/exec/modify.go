@@ -14,6 +14,12 @@ func (s *scope) modify(n *plan.Modify) (_ plan.Morsels, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if !n.Returning {
+		if err := s.change(n, sink, nil); err != nil {
+			return nil, err
+		}
+		return plan.SplitBatches(), nil
+	}
 	// A sort without keys keeps the rows in the order of their morsels.
 	returned := extsort.New(s.workers.Context, extsort.Options{Types: expr.Types(n.Output()), Memory: s.Function.Memory, TempDir: s.TempDir})
 	defer func() {
@@ -21,15 +27,7 @@ func (s *scope) modify(n *plan.Modify) (_ plan.Morsels, err error) {
 			returned.Close()
 		}
 	}()
-	if err := s.write(n, sink, returned); err != nil {
-		sink.Abort()
-		return nil, err
-	}
-	changed, err := sink.Finish()
-	if n.Counted {
-		s.rowsChanged.Add(changed)
-	}
-	if err != nil {
+	if err := s.change(n, sink, returned); err != nil {
 		return nil, err
 	}
 	rows, err := returned.Sorted()
@@ -37,6 +35,19 @@ func (s *scope) modify(n *plan.Modify) (_ plan.Morsels, err error) {
 		return nil, err
 	}
 	return flow.Serial(rows.Next, returned.Close), nil
+}
+
+// change gives the sink all its input. returned is nil without Returning.
+func (s *scope) change(n *plan.Modify, sink plan.Sink, returned *extsort.Sorter) error {
+	if err := s.write(n, sink, returned); err != nil {
+		sink.Abort()
+		return err
+	}
+	changed, err := sink.Finish()
+	if n.Counted {
+		s.rowsChanged.Add(changed)
+	}
+	return err
 }
 
 // writtenBytes bounds what a writer is given at once. It leaves whole the batches of a table with many narrow columns.

@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/winnowdb/winnow/internal/value/expr"
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/value/expr"
+)
 
 // MapInputs returns a copy of n with f applied to each input.
 func MapInputs(n Node, f func(Node) Node) Node {
@@ -17,8 +21,29 @@ func MapAllExprs(n Node, f func(*expr.Expr) *expr.Expr) Node {
 	return n.Map(func(input Node) Node { return MapAllExprs(input, f) }, f)
 }
 
-// Exprs returns the expressions of one node.
-func Exprs(n Node) []*expr.Expr {
+// Exprs returns the expressions of one node. The caller must not change the slice.
+func Exprs(node Node) []*expr.Expr {
+	// Every pass over a plan asks, and Map copies the node. Those that nearly every plan has keep theirs in one list, or have none.
+	switch n := node.(type) {
+	case *Project:
+		return slices.Clip(n.Exprs)
+	case *Filter:
+		return slices.Clip(n.Conditions)
+	case *Scan:
+		if n.Sample == nil {
+			return slices.Clip(n.Filters)
+		}
+	case *Values:
+		return slices.Concat(n.Rows...)
+	case *Modify:
+		if n.OnConflict == nil && len(n.Checks) == 0 {
+			return nil
+		}
+	}
+	return mappedExprs(node)
+}
+
+func mappedExprs(n Node) []*expr.Expr {
 	var exprs []*expr.Expr
 	MapExprs(n, func(e *expr.Expr) *expr.Expr {
 		exprs = append(exprs, e)

@@ -21,7 +21,9 @@ const maxShownQuery = 1023
 type activity struct {
 	mu    sync.Mutex
 	shown pgcatalog.Activity
-	ended chan struct{}
+	// settings has the name of the application, which is looked up only when it is shown.
+	settings *settings.Values
+	ended    chan struct{}
 }
 
 // activities holds the activity of each open session.
@@ -117,11 +119,11 @@ var waitingStates = map[backend.Status]string{
 func (s *session) showWaiting() { s.showState(waitingStates[s.Status()], func(*pgcatalog.Activity) {}) }
 
 func (s *session) showState(state string, change func(*pgcatalog.Activity)) {
-	application, _ := s.Settings().Get("application_name") // it always exists
 	s.activity.mu.Lock()
 	defer s.activity.mu.Unlock()
+	s.activity.settings = s.Settings()
 	a := &s.activity.shown
-	a.State, a.StateChanged, a.Application, a.TransactionBegan = state, time.Now(), application, time.Time{}
+	a.State, a.StateChanged, a.TransactionBegan = state, time.Now(), time.Time{}
 	if s.tx != nil {
 		a.TransactionBegan = s.tx.began
 	}
@@ -136,8 +138,9 @@ func (roster *activities) list() (all []pgcatalog.Activity) {
 	defer roster.mu.Unlock()
 	for a := range roster.all {
 		a.mu.Lock()
-		shown := a.shown
+		shown, values := a.shown, a.settings
 		a.mu.Unlock()
+		shown.Application, _ = values.Get("application_name") // it always exists
 		shown.Query = shownText(shown.Query, maxShownQuery)
 		all = append(all, shown)
 	}

@@ -18,7 +18,7 @@ import (
 // modifying returns what DDL writes and checks rows with.
 func (st *statement) modifying() *modify.Env {
 	return &modify.Env{
-		Changes: st.Statement, Locks: st.Statement, Storage: &st.storage, Exprs: st.storage.Env, Compiler: st.binder(command{}),
+		Changes: st.Statement, Locks: st.Statement, Storage: &st.storage, Exprs: st.storage.Env, Compiler: &st.compiler,
 		Workers: st.Settings().Workers, Alone: st.alone, Plans: followUps{st}, Directories: st.session.engine.keys,
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/server/backend"
-	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // portal is a statement with its arguments, and its place in the rows. Bind and DECLARE both make one.
@@ -69,32 +68,6 @@ func (s *session) Bind(ctx context.Context, name, statement string, arguments []
 		s.ClosePortal(name)
 	}
 	return s.addPortal(name, &portal{command: c, columns: columns})
-}
-
-func (s *session) decodeArguments(ctx context.Context, parameterTypes []types.Type, arguments []backend.Argument) ([]types.Value, error) {
-	if len(arguments) == 0 {
-		return nil, nil
-	}
-	st := s.newStatement(ctx)
-	defer st.closeUnread()
-	values, parameterTypes := make([]types.Value, len(arguments)), st.currentTypes(parameterTypes)
-	for i, argument := range arguments {
-		var err error
-		switch {
-		case argument.Data == nil:
-			values[i] = types.Null
-		case argument.Binary:
-			values[i], err = types.ParseBinary(parameterTypes[i], argument.Data)
-		default:
-			if err = types.CheckUTF8(argument.Data); err == nil {
-				values[i], err = types.ParseText(&st.env.Env, parameterTypes[i], string(argument.Data))
-			}
-		}
-		if err != nil {
-			return nil, pgerr.From(err).WithWhere("parameter $%d", i+1)
-		}
-	}
-	return values, nil
 }
 
 // maxPortals bounds the goroutines and the files of a session's paused queries.

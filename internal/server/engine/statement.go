@@ -37,6 +37,8 @@ type statement struct {
 	session   *session
 	catalog   pgcatalog.Catalog
 	env       function.Env
+	// compiler binds what has no parameters.
+	compiler sqlfront.Binder
 
 	// The statement has a context of its own, since its rows may be read in later calls.
 	// It follows the context of the call that started it until unlink is called.
@@ -79,9 +81,10 @@ func (s *session) newStatement(ctx context.Context) *statement {
 	st.catalog.Context = st.env.Context
 	st.unlink = context.AfterFunc(ctx, func() { st.cancel(context.Cause(ctx)) })
 	st.files = filetable.Files{Caller: store, Storage: &st.storage}
+	st.compiler = sqlfront.Binder{Catalog: &st.catalog, Env: &st.env.Env, Files: &st.files, Invoke: st.invoke, Referenced: st.isReferenced}
 	st.storage = rows.Access{
-		Statement: store, Env: &expr.Env{Env: &st.env}, Compiler: st.binder(command{}),
-		Cache: s.engine.cache, Stats: s.engine.stats, Locations: s.engine.locations, Notify: s.notify,
+		Statement: store, Env: &expr.Env{Env: &st.env}, Compiler: &st.compiler,
+		Cache: s.engine.cache, Stats: s.engine.stats, Locations: s.engine.locations, Notify: st.catalog.Notify,
 	}
 	return st
 }
@@ -141,10 +144,9 @@ func (st *statement) carryOut(work func(*statement) (*result, error)) (*result, 
 }
 
 func (st *statement) binder(c command) *sqlfront.Binder {
-	return &sqlfront.Binder{
-		Catalog: &st.catalog, Env: &st.env.Env, Files: &st.files, Invoke: st.invoke, Referenced: st.isReferenced,
-		ParameterTypes: st.currentTypes(c.parameterTypes), Arguments: c.arguments,
-	}
+	binder := st.compiler
+	binder.ParameterTypes, binder.Arguments = st.currentTypes(c.parameterTypes), c.arguments
+	return &binder
 }
 
 func (st *statement) ddl(c command) *ddl.Runner {

@@ -78,6 +78,8 @@ type buffer struct {
 	reserved memory.Reservation
 	// isLast says that memory was short, so that the buffer is not kept for another.
 	isLast bool
+	// appends counts the pieces that it has ever taken. After the first it may have room to spare.
+	appends int
 }
 
 func newCutter(w *Writer) cutter {
@@ -109,6 +111,7 @@ func (c *cutter) add(batch *vector.Batch, size int64) error {
 		n := min(len(rows), c.groupRows-j.rows.Rows)
 		j.bytes += size * int64(n) / int64(batch.Rows)
 		j.rows.AppendSelected(batch, rows[:n])
+		j.rows.appends++
 		mostBytes, err := c.reserve(j, size)
 		if err != nil {
 			return err
@@ -178,12 +181,21 @@ func (c *cutter) endPartition() error {
 	case !c.intraday && !c.admitSliver():
 		return c.cut(true)
 	}
-	rows := c.next.rows.Clone() // the buffer may have held a whole row group
-	c.writer.giveBackBuffer(c.next.rows)
+	rows := c.keep(c.next.rows)
 	ids := consecutive(c.writer.options.Target.ReserveRows(int64(rows.Rows)), rows.Rows)
 	c.partition.Batches = []*snapshot.Batch{{Fields: c.writer.options.Table.Fields(), Data: c.writer.place(rows, ids[0]), RowIDs: ids}}
 	c.next, c.written = nil, append(c.written, c.partition)
 	return c.writer.indexes.CheckIntraday(c.partition.Batches)
+}
+
+// keep returns the rows of a buffer in no more memory than they need, and is done with the buffer.
+func (c *cutter) keep(b *buffer) *vector.Batch {
+	if b.appends == 1 {
+		b.reserved.Release()
+		return b.Batch
+	}
+	defer c.writer.giveBackBuffer(b)
+	return b.Clone()
 }
 
 // admitSliver reports whether the partition, which has all its rows, may stay out of a file.

@@ -128,25 +128,38 @@ func (o *Owner) Lock(ctx context.Context, resource Resource, mode Mode, patience
 	if held != nil && slices.Contains(held.modes, mode) {
 		return nil
 	}
+	defer m.forgetIfUnused(resource)
+	if len(e.queue) > 0 || len(o.excluding(resource, mode)) > 0 {
+		if err := o.awaitTurn(ctx, resource, mode, patience); err != nil {
+			return err
+		}
+	}
+	h := o.holding(resource)
+	h.modes = append(h.modes, mode)
+	o.grants = append(o.grants, grant{resource: resource, mode: mode})
+	return nil
+}
+
+// excluding returns the other owners whose modes conflict with one.
+func (o *Owner) excluding(resource Resource, mode Mode) []*Owner {
+	return o.others(resource, func(h *holding) bool { return slices.ContainsFunc(h.modes, mode.conflicts) })
+}
+
+// awaitTurn queues a request until it can be granted.
+func (o *Owner) awaitTurn(ctx context.Context, resource Resource, mode Mode, patience Patience) error {
+	m := o.manager
+	e := m.entry(resource)
+	held := e.holders[o]
 	earlier, mine := e.queue, &request{o.Name, mode, make(chan struct{})}
 	e.queue = append(slices.Clip(e.queue), mine)
 	defer func() {
 		e.queue = slices.DeleteFunc(slices.Clone(e.queue), func(r *request) bool { return r == mine })
 		close(mine.done)
-		m.forgetIfUnused(resource)
 	}()
 	if i := slices.IndexFunc(earlier, func(r *request) bool { return r.mode.conflicts(mode) }); i >= 0 && held == nil && patience != NoWait {
 		m.sleep(ctx, earlier[i].done, time.After(courtesy))
 	}
-	err := o.wait(ctx, patience, nil, func() []*Owner {
-		return o.others(resource, func(h *holding) bool { return slices.ContainsFunc(h.modes, mode.conflicts) })
-	})
-	if err == nil {
-		h := o.holding(resource)
-		h.modes = append(h.modes, mode)
-		o.grants = append(o.grants, grant{resource: resource, mode: mode})
-	}
-	return err
+	return o.wait(ctx, patience, nil, func() []*Owner { return o.excluding(resource, mode) })
 }
 
 // Mark returns a position for [Owner.ReleaseTo]. The position of a new owner is zero.

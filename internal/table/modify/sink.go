@@ -131,22 +131,23 @@ func (s *sink) Finish() (int64, error) {
 		return s.count, err
 	}
 	s.env.Changes.Append(s.table, added)
-	s.trail.leaveUnchecked(rows.RowsOf(added...))
-	if err := s.checkAdded(added); err != nil {
+	written := rows.RowsOf(added...)
+	s.trail.leaveUnchecked(written)
+	if err := s.checkAdded(added, written); err != nil {
 		return 0, err
 	}
 	return s.count, s.flushOwnRows()
 }
 
-func (s *sink) checkAdded(added []*snapshot.Partition) error {
+func (s *sink) checkAdded(added []*snapshot.Partition, written *snapshot.Table) error {
 	for _, key := range s.table.Constraints {
 		if key.IsKey() && !s.env.testsLater(s.table, key) && s.mayDuplicate(key) {
-			if err := checkKey(s.env, s.table, key, rows.RowsOf(added...)); err != nil {
+			if err := checkKey(s.env, s.table, key, written); err != nil {
 				return err
 			}
 		}
 	}
-	if err := s.checkPartitions(rows.RowsOf(added...)); err != nil {
+	if err := s.checkPartitions(written); err != nil {
 		return err
 	}
 	return checkGroups(s.env, s.table, added)

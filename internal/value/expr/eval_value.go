@@ -7,18 +7,27 @@ import (
 )
 
 type constNode struct {
-	t      types.Type
-	value  types.Value
-	filled vector.Vector
-	view   vector.Vector
+	t     types.Type
+	value types.Value
+	// whole borrows its values. part is nil until fewer rows are asked for.
+	whole vector.Vector
+	part  *vector.Vector
 }
 
 func (n *constNode) eval(_ *input, rows []uint32) (*vector.Vector, error) {
-	if n.filled.Len() <= len(rows) {
-		n.filled.Fill(n.t, n.value, len(rows)+1)
+	if have := n.whole.Len(); have < max(len(rows), 1) {
+		var filled vector.Vector
+		filled.Fill(n.t, n.value, max(len(rows), 1, min(2*have, vector.BatchRows)))
+		n.whole = filled.Slice(0, filled.Len())
 	}
-	n.view = n.filled.Slice(0, len(rows))
-	return &n.view, nil
+	if n.whole.Len() == len(rows) {
+		return &n.whole, nil
+	}
+	if n.part == nil {
+		n.part = &vector.Vector{}
+	}
+	*n.part = n.whole.Slice(0, len(rows))
+	return n.part, nil
 }
 
 type columnNode struct {
@@ -58,11 +67,18 @@ type callNode struct {
 	strict bool
 	args   []node
 
-	values         []*vector.Vector
+	values  []*vector.Vector
+	present []uint32
+	out     vector.Vector
+	// gaps is nil until a row is hidden.
+	gaps *gaps
+}
+
+// gaps holds the arguments of a call without the hidden rows, and its results with NULLs in their places.
+type gaps struct {
 	compacted      []vector.Vector
-	present, place []uint32
-	scratch        []uint32
-	out, spread    vector.Vector
+	place, scratch []uint32
+	spread         vector.Vector
 }
 
 func newCallNode(t types.Type, kernel function.Kernel, strict bool, args []node) *callNode {
@@ -84,24 +100,27 @@ func (n *callNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 		return &n.out, n.run(in, len(rows))
 	}
 
-	n.compacted = vector.Resized(n.compacted, len(n.values))
+	if n.gaps == nil {
+		n.gaps = &gaps{compacted: make([]vector.Vector, len(n.values))}
+	}
+	g := n.gaps
 	for i, value := range n.values {
-		n.compacted[i].Gather(value, present)
-		n.compacted[i].Nulls = n.compacted[i].Nulls[:0]
-		n.values[i] = &n.compacted[i]
+		g.compacted[i].Gather(value, present)
+		g.compacted[i].Nulls = g.compacted[i].Nulls[:0]
+		n.values[i] = &g.compacted[i]
 	}
 	if err := n.run(in, len(present)); err != nil {
 		return nil, err
 	}
-	n.place = vector.Resized(n.place, len(rows))
-	for i := range n.place {
-		n.place[i] = vector.NoRow
+	g.place = vector.Resized(g.place, len(rows))
+	for i := range g.place {
+		g.place[i] = vector.NoRow
 	}
 	for i, row := range present {
-		n.place[row] = uint32(i)
+		g.place[row] = uint32(i)
 	}
-	n.scratch = n.spread.GatherOrNull(&n.out, n.place, n.scratch)
-	return &n.spread, nil
+	g.scratch = g.spread.GatherOrNull(&n.out, g.place, g.scratch)
+	return &g.spread, nil
 }
 
 func (n *callNode) run(in *input, rows int) error {

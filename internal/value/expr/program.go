@@ -121,13 +121,18 @@ func Evaluate(env *Env, e *Expr) (types.Value, error) {
 	if e.Op == OpConst {
 		return e.Value, nil
 	}
-	program, err := Compile(env, []*Expr{e}, nil)
+	var in input
+	c := compiler{env: env, stride: &in.stride}
+	root := c.compileNew(e)
+	if c.err != nil {
+		return types.Null, c.err
+	}
+	in.advance(emptyRow)
+	result, err := root.eval(&in, vector.All(1))
 	if err != nil {
 		return types.Null, err
 	}
-	result, err := program.Eval(&vector.Batch{Rows: 1})
-	if err != nil {
-		return types.Null, err
-	}
-	return result.Columns[0].Value(0), nil
+	return result.Value(0), nil
 }
+
+var emptyRow = &vector.Batch{Rows: 1}

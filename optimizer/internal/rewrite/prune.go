@@ -28,6 +28,9 @@ type pruner struct {
 func (p *pruner) exactly(n plan.Node, columns []expr.Column) plan.Node {
 	pruned := p.prune(n, expr.SetOf(columns))
 	if project, ok := pruned.(*plan.Project); ok && !slices.ContainsFunc(project.Exprs, (*expr.Expr).IsVolatile) {
+		if slices.Equal(project.Columns, columns) {
+			return project
+		}
 		computed := expr.Substitute(project.Columns, project.Exprs)
 		project.Columns, project.Exprs = columns, make([]*expr.Expr, len(columns))
 		for i, column := range columns {
@@ -67,14 +70,14 @@ func keepAt[T any](items []T, keep func(i int) bool) []T {
 // prune returns a node whose output has at least those of its columns that are needed.
 func (p *pruner) prune(node plan.Node, needed expr.ColumnSet) plan.Node {
 	CheckCancel(p.env)
+	if n, ok := node.(*plan.Project); ok {
+		return p.project(n, needed)
+	}
 	node = plan.MapExprs(dropUnneeded(node, needed), p.subqueries)
 	switch n := node.(type) {
 	case *plan.Scan:
 		p.scan(n, needed)
 		return n
-	case *plan.Project:
-		n.Input = p.prune(n.Input, expr.Used(n.Exprs...))
-		return mergeProjects(n)
 	case *plan.Aggregate:
 		n.Input = p.prune(n.Input, expr.Used(plan.Exprs(n)...))
 		return n
@@ -92,7 +95,10 @@ func (p *pruner) prune(node plan.Node, needed expr.ColumnSet) plan.Node {
 		n.Input = p.prune(n.Input, needed)
 		n.Definition = p.definition(n)
 		return n
-	case *plan.Recursive, *plan.Modify:
+	case *plan.Modify:
+		n.Input = p.exactly(n.Input, n.Input.Output())
+		return n
+	case *plan.Recursive:
 		return plan.MapInputs(n, func(input plan.Node) plan.Node { return p.exactly(input, input.Output()) })
 	}
 
@@ -117,14 +123,21 @@ func (p *pruner) prune(node plan.Node, needed expr.ColumnSet) plan.Node {
 	return node
 }
 
-// dropUnneeded removes what a node computes in vain. A volatile expression stays, for what it does.
+// project keeps a volatile expression, for what it does.
+func (p *pruner) project(n *plan.Project, needed expr.ColumnSet) plan.Node {
+	kept := *n
+	keep := func(i int) bool { return needed[n.Columns[i].ID] || n.Exprs[i].IsVolatile() }
+	kept.Columns, kept.Exprs = keepAt(n.Columns, keep), keepAt(n.Exprs, keep)
+	for i, e := range kept.Exprs {
+		kept.Exprs[i] = p.subqueries(e)
+	}
+	kept.Input = p.prune(n.Input, expr.Used(kept.Exprs...))
+	return mergeProjects(&kept)
+}
+
+// dropUnneeded removes the calls that a node makes in vain.
 func dropUnneeded(node plan.Node, needed expr.ColumnSet) plan.Node {
 	switch n := node.(type) {
-	case *plan.Project:
-		kept := *n
-		keep := func(i int) bool { return needed[n.Columns[i].ID] || n.Exprs[i].IsVolatile() }
-		kept.Columns, kept.Exprs = keepAt(n.Columns, keep), keepAt(n.Exprs, keep)
-		return &kept
 	case *plan.Aggregate:
 		kept := *n
 		kept.Calls = keepAt(n.Calls, func(i int) bool { return needed[n.Calls[i].Result.ID] })
