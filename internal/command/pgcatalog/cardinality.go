@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // Size returns how many rows a virtual table has, for the planner. One that takes long to list is sized by what it describes.
@@ -19,6 +20,8 @@ func (c *Catalog) Size(table *schema.Table) int {
 		}
 	case r.Name == "pg_class":
 		return c.contents().parts().classes.Rows
+	case r.Name == "pg_type":
+		return len(slices.Collect(types.BuiltIns())) + len(types.Lacked()) + 2*len(c.contents().members)
 	case r.Name == "pg_proc":
 		return len(procedures().all)
 	case slices.Contains(byColumn, r.Name):
@@ -28,6 +31,6 @@ func (c *Catalog) Size(table *schema.Table) int {
 }
 
 var (
-	quickToList = []string{"pg_namespace", "pg_type", "pg_roles", "pg_database", "pg_am", "pg_opclass", "pg_collation", "pg_tablespace", "pg_language"}
+	quickToList = []string{"pg_namespace", "pg_roles", "pg_database", "pg_am", "pg_opclass", "pg_collation", "pg_tablespace", "pg_language"}
 	byColumn    = []string{"pg_attribute", "columns", "pg_stats", "column_stats"}
 )

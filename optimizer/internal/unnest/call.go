@@ -3,6 +3,7 @@ package unnest
 import (
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -115,7 +116,7 @@ func (o *outer) join(kind plan.JoinKind, c *call) (results []*expr.Expr, ok bool
 		body = withoutLimit(body)
 	}
 	h := c.hoist(body, !kind.HasRightColumns())
-	if c.guard != nil && !c.correlated(h.core) && mayFail(h.core) {
+	if c.guard != nil && !c.correlated(h.core) && mayFail(h.core) || c.multipliesCatalogs(h) {
 		return nil, false
 	}
 	args := expr.Substitute(c.params, c.args)
@@ -166,6 +167,21 @@ func (o *outer) join(kind plan.JoinKind, c *call) (results []*expr.Expr, ok bool
 	}
 	o.rows = finish(join)
 	return results, true
+}
+
+// multipliesCatalogs reports whether a core would pair all the rows of two virtual tables that only the outer row ties
+// together. Such a table computes just the rows that a constant picks, so a run for each set of arguments costs little.
+func (c *call) multipliesCatalogs(h hoisted) bool {
+	isVirtual := func(n plan.Node) bool {
+		scan, ok := n.(*plan.Scan)
+		return ok && scan.Table.Kind == schema.Virtual
+	}
+	join, ok := h.core.(*plan.Join)
+	if !ok || join.Kind != plan.InnerJoin || len(join.Conditions) > 0 || !isVirtual(join.Left) || !isVirtual(join.Right) {
+		return false
+	}
+	left, right := expr.SetOf(join.Left.Output()), expr.SetOf(join.Right.Output())
+	return !slices.ContainsFunc(h.conditions, func(e *expr.Expr) bool { return !c.readsParam(e) && !left.Covers(e) && !right.Covers(e) })
 }
 
 // canMove reports whether the call gives the same result when its parts run at other times.
