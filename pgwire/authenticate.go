@@ -1,8 +1,6 @@
 package pgwire
 
 import (
-	"net"
-	"net/netip"
 	"slices"
 
 	"github.com/jackc/pgproto3/v2"
@@ -11,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/server/backend"
+	"github.com/winnowdb/winnow/internal/server/peer"
 )
 
 // The SASL mechanisms. The second also proves that both ends see the same TLS certificate.
@@ -19,22 +18,15 @@ const (
 	boundSCRAM = "SCRAM-SHA-256-PLUS"
 )
 
-// addressOf returns the zero value for an address that is not TCP's.
-func addressOf(address net.Addr) netip.AddrPort {
-	tcp, _ := address.(*net.TCPAddr)
-	return tcp.AddrPort()
-}
-
 // authenticate has the client prove who it is, and fills in its role. All that cannot log in, be it for a wrong
 // password, an expired one, none, or no such role, go through the same exchange to the same error.
 func (c *conn) authenticate(login *backend.Login) error {
-	local := addressOf(c.socket.RemoteAddr()).Addr().IsLoopback()
-	if !local && c.encrypted == nil && !c.server.AllowPlaintext {
+	if !peer.IsLocal(c.socket) && c.encrypted == nil && !c.server.AllowPlaintext {
 		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "a connection from another machine must use TLS").
 			WithHint("Connect with sslmode=require. The server needs --tls-cert and --tls-key, or else --allow-plaintext.")
 	}
 	account := c.server.handler.Account(login.User)
-	if !account.Passwordless || !local || !account.Open || !c.server.IsTrusted(c.socket) {
+	if !account.Waives(c.socket, c.server.IsTrusted) {
 		if account.Passwordless {
 			c.log.Warn().Str("user", login.User).Msg("a role without a password can log in only from the server's own account, " +
 				"and only while the first role has none: give it one with ALTER ROLE, or with WINNOW_PASSWORD for the first")
@@ -44,7 +36,7 @@ func (c *conn) authenticate(login *backend.Login) error {
 			return err
 		}
 		if signature == "" || account.Expired {
-			return pgerr.New(pgerr.InvalidPassword, `password authentication failed for user "%s"`, login.User)
+			return backend.FailedLogin(login.User)
 		}
 		c.out.send(&pgproto3.AuthenticationSASLFinal{Data: []byte(signature)})
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/server/backend"
+	"github.com/winnowdb/winnow/internal/server/peer"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
@@ -126,7 +127,7 @@ func (c *conn) converse() (err error) {
 	}
 	defer c.server.unregister(c)
 	login.ProcessID, login.Cancel, login.Terminate = c.id, c.cancelWork, func() { c.end(errTerminated) }
-	login.Address, login.ServerAddress = addressOf(c.socket.RemoteAddr()), addressOf(c.socket.LocalAddr())
+	login.Address, login.ServerAddress = peer.Address(c.socket.RemoteAddr()), peer.Address(c.socket.LocalAddr())
 	if c.encrypted != nil {
 		login.TLS = new(c.encrypted.ConnectionState())
 	}

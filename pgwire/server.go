@@ -25,6 +25,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/server/backend"
+	"github.com/winnowdb/winnow/internal/server/peer"
 )
 
 const (
@@ -56,7 +57,7 @@ func Listen(address string) (net.Listener, error) { return net.Listen("tcp", add
 // tells each client why, and returns nil once every session is closed.
 func Serve(ctx context.Context, listener net.Listener, handler backend.Handler, config Config) error {
 	if config.IsTrusted == nil {
-		config.IsTrusted = isFromOwnAccount
+		config.IsTrusted = peer.IsOwnAccount
 	}
 	config.LoginTimeout = cmp.Or(config.LoginTimeout, defaultLoginTimeout)
 	s := &server{Config: config, handler: handler, sessions: map[int32]*conn{}}

@@ -27,6 +27,14 @@ func LoadTLS(certFile, keyFile string) (*TLS, error) {
 	return &TLS{&tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}, binding}, nil
 }
 
+// Config returns what another protocol needs to use the same certificate, or nil if there is none.
+func (t *TLS) Config() *tls.Config {
+	if t == nil {
+		return nil
+	}
+	return t.config
+}
+
 // The identifiers of RSA-PSS and of its hashes, from RFC 4055. Without one, the hash is SHA-1.
 const pssSignature = "1.2.840.113549.1.1.10"
 

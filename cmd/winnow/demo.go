@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/winnowdb/winnow/internal/server/engine"
+	"github.com/winnowdb/winnow/internal/server/peer"
 	"github.com/winnowdb/winnow/pgwire"
 )
 
@@ -45,7 +46,7 @@ func (c *demoCommand) Run(ctx context.Context) (err error) {
 	defer os.RemoveAll(dir)
 	tuneCollector(demoMemory)
 	user, password := "postgres", ""
-	if pgwire.CheckOwnership() != nil {
+	if peer.CheckOwnership() != nil {
 		password = rand.Text()
 		user += ":" + password
 	}

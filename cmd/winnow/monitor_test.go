@@ -26,7 +26,7 @@ func (p process) entries(message string) (found []map[string]any) {
 
 func (p process) get(t *testing.T, path string) (status int, body string) {
 	t.Helper()
-	response, err := http.Get("http://" + p.entries("serving /healthz and /metrics")[0]["http"].(string) + path)
+	response, err := http.Get("http://" + p.entries("serving HTTP")[0]["http"].(string) + path)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"net"
-	"net/http"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"sync"
 
 	"github.com/mattn/go-isatty"
 	"github.com/rs/zerolog"
@@ -15,6 +15,9 @@ import (
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/release"
 	"github.com/winnowdb/winnow/internal/server/engine"
+	"github.com/winnowdb/winnow/internal/server/peer"
+	"github.com/winnowdb/winnow/internal/server/site"
+	"github.com/winnowdb/winnow/internal/server/web"
 	"github.com/winnowdb/winnow/pgwire"
 )
 
@@ -62,19 +65,19 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer listener.Close()
-	var web net.Listener
+	var pages net.Listener
 	if c.HTTP != "" {
-		if web, err = net.Listen("tcp", c.HTTP); err != nil {
+		if pages, err = net.Listen("tcp", c.HTTP); err != nil {
 			return err
 		}
-		defer web.Close()
+		defer pages.Close()
 	}
 	// A commit of unknown outcome stops the server, since only a restart can tell what it holds.
 	fatal := make(chan error, 1)
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	db, err := engine.Open(running, engine.Config{
-		Dir: c.Data, Metastore: c.Metastore, MemoryLimit: limit, AllowedPaths: c.AllowPath, Log: log, Metrics: web != nil,
+		Dir: c.Data, Metastore: c.Metastore, MemoryLimit: limit, AllowedPaths: c.AllowPath, Log: log, Metrics: pages != nil,
 		Password: os.Getenv("WINNOW_PASSWORD"), MaxConnections: c.MaxConnections,
 		Fatal: func(err error) {
 			fatal <- err
@@ -84,7 +87,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if unknown := pgwire.CheckOwnership(); unknown != nil {
+	if unknown := peer.CheckOwnership(); unknown != nil {
 		if err := makeFirstPassword(db, c.Data, log.With().AnErr("reason", unknown).Logger()); err != nil {
 			return errors.Join(err, db.Close())
 		}
@@ -92,25 +95,25 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() && wire.TLS == nil && !wire.AllowPlaintext {
 		log.Warn().Msg("clients on other machines will be refused: give --tls-cert and --tls-key, or --allow-plaintext")
 	}
-	if web != nil {
-		log.Info().Stringer("http", web.Addr()).Msg("serving /healthz and /metrics")
-		go serveMonitor(running, db.Monitor(), web, log)
+	var serving sync.WaitGroup
+	if pages != nil {
+		log.Info().Stringer("http", pages.Addr()).Msg("serving HTTP")
+		serving.Go(func() {
+			if err := site.Serve(running, pages, db, web.Config{Log: log, TLS: wire.TLS.Config()}); err != nil {
+				log.Error().Err(err).Msg("cannot serve HTTP")
+			}
+		})
 	}
 	log.Info().Str("version", release.Version()).Stringer("address", listener.Addr()).Str("data", c.Data).Int64("memory_limit", limit).Msg("ready to accept connections")
-	err = errors.Join(pgwire.Serve(running, listener, db, wire), db.Close())
+	err = pgwire.Serve(running, listener, db, wire)
+	stop()
+	serving.Wait()
+	err = errors.Join(err, db.Close())
 	if len(fatal) > 0 {
 		return <-fatal
 	}
 	log.Info().Msg("stopped")
 	return err
-}
-
-// serveMonitor answers until the server begins to stop.
-func serveMonitor(ctx context.Context, server *http.Server, listener net.Listener, log zerolog.Logger) {
-	context.AfterFunc(ctx, func() { _ = server.Close() })
-	if err := server.Serve(listener); ctx.Err() == nil {
-		log.Error().Err(err).Msg("cannot serve HTTP")
-	}
 }
 
 func (c *serveCommand) wireConfig(log zerolog.Logger) (config pgwire.Config, err error) {

@@ -17,7 +17,6 @@ var mayUseFiles = []string{
 	"cmd/", "scripts/", "tests/", "internal/testkit/",
 	"internal/base/objstore/",
 	"internal/base/memory/spill.go", // spill files have no name, and are always local
-	"pgwire/peer",                   // the kernel's table of sockets is no stored file
 }
 
 func TestFilesAreReachedThroughObjstore(t *testing.T) {

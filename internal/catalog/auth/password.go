@@ -25,6 +25,9 @@ const (
 	saltBytes  = 16
 )
 
+// maxIterations bounds the work of testing a password against a verifier that a user has given.
+const maxIterations = 1 << 20
+
 var (
 	verifierForm = regexp.MustCompile(`^SCRAM-SHA-256\$(\d+):([^$:]+)\$([^$:]+):([^$:]+)$`)
 	md5Form      = regexp.MustCompile(`^md5[0-9a-f]{32}$`)
@@ -45,11 +48,14 @@ func Verifier(password string) (string, error) {
 	return derive(password, scram.KeyFactors{Salt: string(salt), Iters: iterations})
 }
 
-// Fits reports whether [Verifier] could have made a verifier from a password. It is not for logins: its time varies.
+// Fits reports whether a verifier is that of a password. It is false for one that would take too long to test.
 func Fits(verifier, password string) bool {
 	credentials, ok := ParseVerifier(verifier)
-	derived, err := derive(password, scram.KeyFactors{Salt: credentials.Salt, Iters: iterations})
-	return ok && err == nil && derived == verifier
+	if !ok || credentials.Iters > maxIterations {
+		return false
+	}
+	derived, err := derive(password, credentials.KeyFactors)
+	return err == nil && hmac.Equal([]byte(derived), []byte(verifier))
 }
 
 func derive(password string, factors scram.KeyFactors) (string, error) {

@@ -9,11 +9,13 @@ import (
 	"context"
 	"crypto/tls"
 	"io"
+	"net"
 	"net/netip"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
+	"github.com/winnowdb/winnow/internal/server/peer"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -38,6 +40,16 @@ type Account struct {
 	Passwordless, Expired bool
 	// Open says that the server still lets roles do without a password.
 	Open bool
+}
+
+// Waives reports whether a connection may log in to the account without a password.
+func (a Account) Waives(socket net.Conn, isTrusted func(net.Conn) bool) bool {
+	return a.Passwordless && a.Open && peer.IsLocal(socket) && isTrusted(socket)
+}
+
+// FailedLogin is the one error for every client that has not proved who it is.
+func FailedLogin(user string) error {
+	return pgerr.New(pgerr.InvalidPassword, `password authentication failed for user "%s"`, user)
 }
 
 // Login is who connected, and what the startup packet asked for.

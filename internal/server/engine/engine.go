@@ -53,7 +53,7 @@ type Config struct {
 	// Files holds the files of tables. Nil means Dir.
 	Files objstore.Store
 	Log   zerolog.Logger
-	// Metrics makes the engine count what it does, for [Engine.Monitor].
+	// Metrics makes the engine count what it does, for [Engine.RouteMonitor].
 	Metrics bool
 	// Fatal, if set, is called when the server can no longer write, and should stop.
 	Fatal func(error)

@@ -9,8 +9,10 @@ import (
 	"github.com/winnowdb/winnow/internal/server/monitor"
 )
 
-// Monitor returns the server of metrics and health. The engine must have been opened with Config.Metrics.
-func (e *Engine) Monitor() *http.Server { return e.metrics.NewServer(e.db.Metastore().Check, e.log) }
+// RouteMonitor adds the paths of metrics and health. The engine must have been opened with Config.Metrics.
+func (e *Engine) RouteMonitor(routes *http.ServeMux) {
+	e.metrics.Route(routes, e.db.Metastore().Check, e.log)
+}
 
 func (e *Engine) observe() monitor.State {
 	state := monitor.State{MemoryUsed: e.memory.Used(), MemoryLimit: e.memory.Limit(), Merges: e.maintainer.Status()}

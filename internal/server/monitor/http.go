@@ -10,17 +10,18 @@ import (
 )
 
 const (
-	checkTimeout   = 5 * time.Second
-	requestTimeout = 30 * time.Second
-	// idleTimeout is above any usual interval between scrapes.
-	idleTimeout = 5 * time.Minute
-	maxScrapes  = 8
+	checkTimeout  = 5 * time.Second
+	scrapeTimeout = 30 * time.Second
+	maxScrapes    = 8
 )
 
-// NewServer returns a server of /metrics and of /healthz, which fails when check does.
-func (m *Metrics) NewServer(check func(context.Context) error, log zerolog.Logger) *http.Server {
-	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
+// Route adds /metrics, and /healthz, which fails when check does.
+func (m *Metrics) Route(routes *http.ServeMux, check func(context.Context) error, log zerolog.Logger) {
+	metrics := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
+	routes.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(scrapeTimeout)) // it fails only on a closed connection
+		metrics.ServeHTTP(w, r)
+	})
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), checkTimeout)
 		defer cancel()
@@ -32,5 +33,4 @@ func (m *Metrics) NewServer(check func(context.Context) error, log zerolog.Logge
 		}
 		_, _ = w.Write([]byte("ok\n")) // the client has gone
 	})
-	return &http.Server{Handler: routes, ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: idleTimeout}
 }

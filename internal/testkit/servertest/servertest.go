@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync"
 	"testing"
 	"time"
 
@@ -17,6 +18,9 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/server/engine"
+	"github.com/winnowdb/winnow/internal/server/peer"
+	"github.com/winnowdb/winnow/internal/server/site"
+	"github.com/winnowdb/winnow/internal/server/web"
 	"github.com/winnowdb/winnow/internal/testkit/servertest/testmeta"
 	"github.com/winnowdb/winnow/pgwire"
 )
@@ -33,6 +37,7 @@ type Server struct {
 	config  engine.Config
 	network Network
 	address *net.TCPAddr
+	pages   net.Addr
 	stop    func() error
 	memory  *memory.Budget
 }
@@ -48,6 +53,8 @@ type Network struct {
 	pgwire.Config
 	// Remote makes every client seem to be on another machine.
 	Remote bool
+	// HTTP makes the server answer HTTP too, at [Server.URL].
+	HTTP bool
 	// LogTo, if set, takes the whole log.
 	LogTo io.Writer
 }
@@ -74,8 +81,8 @@ func StartOn(t testing.TB, config engine.Config, network Network) *Server {
 	if network.LogTo != nil {
 		config.Log = zerolog.New(zerolog.SyncWriter(network.LogTo))
 	}
-	network.Log = config.Log
-	if network.IsTrusted == nil && pgwire.CheckOwnership() != nil {
+	network.Log, config.Metrics = config.Log, config.Metrics || network.HTTP
+	if network.IsTrusted == nil && peer.CheckOwnership() != nil {
 		network.IsTrusted = func(net.Conn) bool { return true }
 	}
 	s := &Server{t: t, config: config, network: network}
@@ -100,20 +107,31 @@ func (s *Server) start() {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	listener, err := pgwire.Listen("127.0.0.1:0")
-	if err != nil {
-		s.t.Fatal(errors.Join(err, db.Close()))
-	}
-	if s.network.Remote {
-		listener = remoteListener{listener}
+	listen := func() net.Listener {
+		listener, err := pgwire.Listen("127.0.0.1:0")
+		if err != nil {
+			s.t.Fatal(errors.Join(err, db.Close()))
+		}
+		if s.network.Remote {
+			return remoteListener{listener}
+		}
+		return listener
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	served := make(chan error)
-	go func() { served <- pgwire.Serve(ctx, listener, db, s.network.Config) }()
+	var serving sync.WaitGroup
+	var wireErr, webErr error
+	listener := listen()
+	serving.Go(func() { wireErr = pgwire.Serve(ctx, listener, db, s.network.Config) })
+	if s.network.HTTP {
+		pages, config := listen(), web.Config{Log: s.network.Log, TLS: s.network.TLS.Config(), IsTrusted: s.network.IsTrusted}
+		s.pages = pages.Addr()
+		serving.Go(func() { webErr = site.Serve(ctx, pages, db, config) })
+	}
 	s.address, s.memory = listener.Addr().(*net.TCPAddr), db.Memory()
 	s.stop = func() error {
 		cancel()
-		return errors.Join(<-served, db.Close())
+		serving.Wait()
+		return errors.Join(wireErr, webErr, db.Close())
 	}
 }
 
@@ -135,6 +153,9 @@ func (s *Server) Restart() {
 
 // Address returns the server's HOST:PORT.
 func (s *Server) Address() string { return s.address.String() }
+
+// URL returns where a server with Network.HTTP answers, without a final slash.
+func (s *Server) URL() string { return "http://" + s.pages.String() }
 
 // DSN returns a connection string in keyword form, to which more can be appended.
 func (s *Server) DSN() string {

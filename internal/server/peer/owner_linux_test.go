@@ -1,4 +1,4 @@
-package pgwire
+package peer
 
 import (
 	"net"
@@ -8,7 +8,7 @@ import (
 
 func TestOnlyAnOpenSocketHasAnOwner(t *testing.T) {
 	for _, address := range []string{"127.0.0.1:0", "[::1]:0"} {
-		listener, err := Listen(address)
+		listener, err := net.Listen("tcp", address)
 		if err != nil {
 			t.Logf("this machine lacks %s: %v", address, err)
 			continue
@@ -23,8 +23,8 @@ func TestOnlyAnOpenSocketHasAnOwner(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer accepted.Close()
-		own, peer := addressOf(client.LocalAddr()), addressOf(client.RemoteAddr())
-		if owner, err := socketOwner(own, peer); err != nil || owner != os.Geteuid() || !isFromOwnAccount(accepted) {
+		own, peer := Address(client.LocalAddr()), Address(client.RemoteAddr())
+		if owner, err := socketOwner(own, peer); err != nil || owner != os.Geteuid() || !IsOwnAccount(accepted) {
 			t.Errorf("%s: the owner is %d, %v", address, owner, err)
 		}
 		if owner, err := socketOwner(peer, peer); err == nil {
@@ -33,7 +33,7 @@ func TestOnlyAnOpenSocketHasAnOwner(t *testing.T) {
 		if err := client.Close(); err != nil {
 			t.Fatal(err)
 		}
-		if isFromOwnAccount(accepted) {
+		if IsOwnAccount(accepted) {
 			t.Errorf("%s: a closed socket passes for the server's own", address)
 		}
 	}

@@ -1,4 +1,4 @@
-package pgwire
+package peer
 
 import (
 	"encoding/binary"

@@ -1,0 +1,18 @@
+// Package site lays out all that a server offers over HTTP.
+package site
+
+import (
+	"context"
+	"net"
+	"net/http"
+
+	"github.com/winnowdb/winnow/internal/server/engine"
+	"github.com/winnowdb/winnow/internal/server/web"
+)
+
+// Serve answers requests until ctx ends. The engine must have been opened with Config.Metrics, and may be closed once Serve returns.
+func Serve(ctx context.Context, listener net.Listener, db *engine.Engine, config web.Config) error {
+	routes := http.NewServeMux()
+	db.RouteMonitor(routes)
+	return web.Serve(ctx, listener, routes, config)
+}
