@@ -24,8 +24,6 @@ const farewellTimeout = time.Second
 // errClientGone ends a connection that has nobody left to tell.
 var errClientGone = pgerr.New(pgerr.ConnectionFailure, "connection to client lost")
 
-var errTerminated = pgerr.New(pgerr.AdminShutdown, "terminating connection due to administrator command")
-
 // conn is one connection. It is the backend.Client of its session.
 type conn struct {
 	server *server
@@ -122,11 +120,7 @@ func (c *conn) converse() (err error) {
 	if login == nil {
 		return err
 	}
-	if err := c.server.register(c); err != nil {
-		return err
-	}
-	defer c.server.unregister(c)
-	login.ProcessID, login.Cancel, login.Terminate = c.id, c.cancelWork, func() { c.end(errTerminated) }
+	login.Cancel, login.Terminate = c.cancelWork, func() { c.end(backend.ErrTerminated) }
 	login.Address, login.ServerAddress = peer.Address(c.socket.RemoteAddr()), peer.Address(c.socket.LocalAddr())
 	if c.encrypted != nil {
 		login.TLS = new(c.encrypted.ConnectionState())
@@ -135,6 +129,10 @@ func (c *conn) converse() (err error) {
 		return err
 	}
 	defer c.session.Close()
+	if err := c.server.register(c); err != nil {
+		return err
+	}
+	defer c.server.unregister(c)
 	if err := c.greet(); err != nil {
 		return err
 	}
@@ -151,18 +149,9 @@ func (c *conn) converse() (err error) {
 	return nil
 }
 
-var (
-	errIdle              = pgerr.New(pgerr.IdleSessionTimeout, "terminating connection due to idle-session timeout")
-	errIdleInTransaction = pgerr.New(pgerr.IdleInTransactionSessionTimeout, "terminating connection due to idle-in-transaction timeout")
-)
-
 // nextMessage waits for the client, for as long as the session allows.
 func (c *conn) nextMessage() (kind byte, body []byte, err error) {
-	timeout, cause := c.session.Settings().IdleTimeout, errIdle
-	if c.session.Status() != backend.Idle {
-		timeout, cause = c.session.Settings().IdleInTransactionTimeout, errIdleInTransaction
-	}
-	if timeout > 0 {
+	if timeout, cause := backend.Patience(c.session); timeout > 0 {
 		defer time.AfterFunc(timeout, func() { c.end(cause) }).Stop()
 	}
 	return c.in.message()

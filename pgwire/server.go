@@ -15,7 +15,6 @@ import (
 	"crypto/subtle"
 	"encoding/binary"
 	"errors"
-	"math"
 	"net"
 	"slices"
 	"sync"
@@ -65,7 +64,7 @@ func Serve(ctx context.Context, listener net.Listener, handler backend.Handler, 
 	defer connections.Wait()
 
 	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer stop(errTerminated)
+	defer stop(backend.ErrTerminated)
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 
 	for {
@@ -90,7 +89,6 @@ type server struct {
 
 	mu       sync.Mutex
 	sessions map[int32]*conn
-	lastID   int32
 	// arrivals are the connections that are logging in, oldest first.
 	arrivals []*conn
 }
@@ -111,14 +109,11 @@ func (s *server) arrive(c *conn) (done func()) {
 	}
 }
 
-// register gives a connection the id and the secret by which it can be canceled.
+// register gives a connection that has a session the secret by which it can be canceled.
 func (s *server) register(c *conn) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for c.id == 0 || s.sessions[c.id] != nil {
-		s.lastID = s.lastID%math.MaxInt32 + 1
-		c.id = s.lastID
-	}
+	c.id = c.session.ProcessID()
 	if _, err := rand.Read(c.secret[:]); err != nil {
 		return err
 	}

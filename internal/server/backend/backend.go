@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"time"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -58,8 +59,6 @@ type Login struct {
 	Role           types.OID
 	// Settings are the run-time parameters to start with.
 	Settings map[string]string
-	// ProcessID identifies the connection among those that are open.
-	ProcessID int32
 	// Address is the client's end of the connection.
 	Address, ServerAddress netip.AddrPort
 	// TLS is nil unless the connection is encrypted.
@@ -86,6 +85,9 @@ type Session interface {
 	DescribePortal(name string) ([]Column, error)
 	// Execute runs a portal. If maxRows is above zero, it stops after so many and reports the portal suspended.
 	Execute(ctx context.Context, portal string, maxRows int64) (suspended bool, err error)
+	// RanWhole reports whether a portal's statement did all its work before it gave a row, as one that writes does.
+	// Closing it early then saves nothing. Its rows are kept, and its tag follows the last of them.
+	RanWhole(portal string) bool
 	ClosePortal(name string)
 
 	// Sync commits what ran since the last Sync, unless a transaction block is open.
@@ -93,6 +95,8 @@ type Session interface {
 	// Fail rolls back an implicit transaction, or marks a transaction block as failed.
 	Fail(cause error)
 
+	// ProcessID identifies the session among all that are open.
+	ProcessID() int32
 	Status() Status
 	Settings() *settings.Values
 	// Close rolls back what is uncommitted and frees everything.
@@ -154,3 +158,19 @@ const (
 	InBlock Status = 'T'
 	Failed  Status = 'E'
 )
+
+// ErrTerminated is why a session ends when its Login.Terminate is called, or the server stops.
+var ErrTerminated = pgerr.New(pgerr.AdminShutdown, "terminating connection due to administrator command")
+
+var (
+	errIdle              = pgerr.New(pgerr.IdleSessionTimeout, "terminating connection due to idle-session timeout")
+	errIdleInTransaction = pgerr.New(pgerr.IdleInTransactionSessionTimeout, "terminating connection due to idle-in-transaction timeout")
+)
+
+// Patience returns how long a session may now wait for its client, or zero for no limit, and the error to end it with then.
+func Patience(session Session) (time.Duration, error) {
+	if session.Status() != Idle {
+		return session.Settings().IdleInTransactionTimeout, errIdleInTransaction
+	}
+	return session.Settings().IdleTimeout, errIdle
+}

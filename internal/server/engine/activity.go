@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -26,10 +27,11 @@ type activity struct {
 	ended    chan struct{}
 }
 
-// activities holds the activity of each open session.
+// activities holds the activity of each open session, by its process id.
 type activities struct {
 	mu     sync.Mutex
-	all    map[*activity]bool
+	all    map[int32]*activity
+	lastID int32
 	limits settings.Connections
 }
 
@@ -46,13 +48,12 @@ func connectionLimits(most int) settings.Connections {
 	return settings.Connections{Max: most, Reserved: min(superuserReserve, most-1)}
 }
 
-// enlist shows the session to others, unless the server or its role has as many as it may.
+// enlist numbers the session and shows it to others, unless the server or its role has as many as it may.
 func (s *session) enlist(role *schema.Role) error {
 	now := time.Now()
-	s.store.ProcessID = s.login.ProcessID
 	s.activity.ended = make(chan struct{})
 	s.activity.shown = pgcatalog.Activity{
-		ProcessID: s.login.ProcessID, Role: role.OID, DatabaseOID: s.store.Database(), Database: s.login.Database, User: s.login.User, Client: s.login.Address, Server: s.login.ServerAddress,
+		Role: role.OID, DatabaseOID: s.store.Database(), Database: s.login.Database, User: s.login.User, Client: s.login.Address, Server: s.login.ServerAddress,
 		TLS: s.login.TLS, Connected: now, Cancel: s.login.Cancel, Terminate: s.login.Terminate, Ended: s.activity.ended,
 	}
 	s.showWaiting()
@@ -68,13 +69,23 @@ func (s *session) enlist(role *schema.Role) error {
 	case limit >= 0 && roster.count(role.OID) >= limit:
 		return pgerr.New(pgerr.TooManyConnections, `too many connections for role "%s"`, role.Name)
 	}
-	roster.all[&s.activity] = true
+	id := roster.freeID()
+	s.store.ProcessID, s.activity.shown.ProcessID, roster.all[id] = id, id, &s.activity
 	return nil
+}
+
+// freeID counts up from 1, and begins again at the end. The caller holds mu.
+func (roster *activities) freeID() int32 {
+	for {
+		if roster.lastID = roster.lastID%math.MaxInt32 + 1; roster.all[roster.lastID] == nil {
+			return roster.lastID
+		}
+	}
 }
 
 // count returns how many sessions a role has. The caller holds mu.
 func (roster *activities) count(role types.OID) (n int) {
-	for a := range roster.all {
+	for _, a := range roster.all {
 		if a.shown.Role == role { // it never changes
 			n++
 		}
@@ -86,7 +97,7 @@ func (s *session) delist() {
 	roster := &s.engine.activities
 	roster.mu.Lock()
 	defer roster.mu.Unlock()
-	delete(roster.all, &s.activity)
+	delete(roster.all, s.ProcessID())
 	close(s.activity.ended)
 }
 
@@ -136,7 +147,7 @@ func (s *session) Activities() []pgcatalog.Activity { return s.engine.activities
 func (roster *activities) list() (all []pgcatalog.Activity) {
 	roster.mu.Lock()
 	defer roster.mu.Unlock()
-	for a := range roster.all {
+	for _, a := range roster.all {
 		a.mu.Lock()
 		shown, values := a.shown, a.settings
 		a.mu.Unlock()

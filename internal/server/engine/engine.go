@@ -90,7 +90,7 @@ type Engine struct {
 func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e := &Engine{memory: memory.NewBudget(config.MemoryLimit), log: config.Log}
 	e.usage = usage.NewStatements()
-	e.activities.all, e.activities.limits = map[*activity]bool{}, connectionLimits(config.MaxConnections)
+	e.activities.all, e.activities.limits = map[int32]*activity{}, connectionLimits(config.MaxConnections)
 	e.idle.limit, e.idle.all = config.MemoryLimit, map[*portal]holding{}
 	e.cache = columnstore.NewCache(e.memory)
 	e.keys = modify.NewDirectories(e.cache)
@@ -144,6 +144,9 @@ func (e *Engine) Close() error {
 	e.maintainer.Close()
 	return e.db.Close()
 }
+
+// Temp returns a folder for files that need not outlast the server.
+func (e *Engine) Temp() objstore.Ref { return e.db.Temp() }
 
 func (e *Engine) newJob(ctx context.Context) maintain.Job {
 	values := *e.settings.Values()

@@ -50,7 +50,7 @@ func (s *session) account(c command, resumed bool, began time.Time, tag string, 
 		return
 	}
 	application, _ := s.Settings().Get("application_name") // it always exists
-	line := s.engine.log.Warn().Float64("duration_ms", float64(took.Microseconds())/1000).Int32("pid", s.login.ProcessID).
+	line := s.engine.log.Warn().Float64("duration_ms", float64(took.Microseconds())/1000).Int32("pid", s.ProcessID()).
 		Str("user", s.login.User).Str("database", s.login.Database).Str("application", application).
 		Str("statement", shownText(strings.TrimSpace(c.Text()), maxLoggedStatement))
 	if err != nil {

@@ -188,6 +188,11 @@ func (p *portal) read(ctx context.Context, limit int64, emit emitter) (int64, er
 	return sent, err
 }
 
+func (s *session) RanWhole(name string) bool {
+	p := s.portals[name]
+	return p != nil && p.result != nil && p.result.whole
+}
+
 func (s *session) ClosePortal(name string) {
 	if p := s.portals[name]; p != nil {
 		s.namesMu.Lock()

@@ -63,6 +63,7 @@ func scannedTables(query *plan.Query) (tables []types.OID) {
 
 // runWhole runs a query to its end, and keeps its rows in r.
 func (st *statement) runWhole(c command, p planned, r *result) (err error) {
+	r.whole = true
 	var changed int64
 	produce := func(emit emitter) (err error) {
 		changed, err = st.run(p, nil, emit)

@@ -26,6 +26,8 @@ type result struct {
 	tag string
 	// counted says that the tag goes on with the number of rows sent.
 	counted bool
+	// whole says that the statement ran to its end before it gave a row.
+	whole bool
 	// columns and rows are nil for a statement that returns no rows.
 	columns []backend.Column
 	rows    *stream

@@ -156,7 +156,7 @@ func (s *session) Status() backend.Status {
 
 func (s *session) Settings() *settings.Values { return s.settings.Values() }
 
-func (s *session) ProcessID() int32 { return s.login.ProcessID }
+func (s *session) ProcessID() int32 { return s.store.ProcessID }
 
 func (s *session) Close() {
 	defer s.delist()

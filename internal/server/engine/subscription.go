@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
-	"sync/atomic"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
@@ -27,12 +25,10 @@ var workerSettings = map[string]string{
 }
 
 func (e *Engine) startSubscriptions() {
-	var opened atomic.Int32
 	e.subscriber = subscriber.New(subscriber.Config{
 		DB: e.db, Memory: e.memory, Log: e.log,
 		Open: func(ctx context.Context, owner *schema.Role, database string, stop func()) (subscriber.WorkerSession, error) {
-			// Connections count up from 1.
-			login := backend.Login{User: owner.Name, Role: owner.OID, Database: database, ProcessID: math.MaxInt32 - opened.Add(1), Settings: workerSettings, Cancel: stop, Terminate: stop}
+			login := backend.Login{User: owner.Name, Role: owner.OID, Database: database, Settings: workerSettings, Cancel: stop, Terminate: stop}
 			s, err := e.openAs(ctx, owner, login, noClient{})
 			if err != nil {
 				return nil, err
