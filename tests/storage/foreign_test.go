@@ -78,9 +78,13 @@ func (l *lake) path(name string) string {
 
 // In the SQL and the results of these methods, @ stands for the lake's folder.
 
+func (l *lake) placed(sql string) string {
+	return strings.NewReplacer("@>", "@>", "@@", "@@", "@", l.dir).Replace(sql)
+}
+
 func (l *lake) exec(sql string) string {
 	l.Helper()
-	return strings.ReplaceAll(fmt.Sprint(servertest.Exec(l, l.conn, strings.ReplaceAll(sql, "@", l.dir))), l.dir, "@")
+	return strings.ReplaceAll(fmt.Sprint(servertest.Exec(l, l.conn, l.placed(sql))), l.dir, "@")
 }
 
 func (l *lake) expect(sql, want string) {
@@ -91,7 +95,7 @@ func (l *lake) expect(sql, want string) {
 
 func (l *lake) refuse(sql, code, mention string) {
 	l.Helper()
-	_, err := servertest.Query(l.conn, strings.ReplaceAll(sql, "@", l.dir))
+	_, err := servertest.Query(l.conn, l.placed(sql))
 	if servertest.SQLState(err) != code || !strings.Contains(err.Error(), mention) {
 		l.Errorf("%s: got %v, want %s about %s", sql, err, code, mention)
 	}
@@ -179,10 +183,9 @@ func TestForeignTablesAreReadOnlyAndConfined(t *testing.T) {
 	l := newLake(t)
 	l.export("f/a.parquet", "SELECT 1 AS id")
 	l.create("f", "")
-	for _, sql := range []string{"INSERT INTO f VALUES (1)", "UPDATE f SET id = 2", "DELETE FROM f", "TRUNCATE f", "COPY f FROM STDIN", "ALTER TABLE f ADD UNIQUE (id)"} {
+	for _, sql := range []string{"INSERT INTO f VALUES (1)", "UPDATE f SET id = 2", "DELETE FROM f", "TRUNCATE f", "COPY f FROM STDIN", "ALTER TABLE f ADD UNIQUE (id)", "CREATE UNIQUE INDEX ON f (id)"} {
 		l.refuse(sql, "0A000", "foreign table")
 	}
-	l.refuse("CREATE INDEX ON f (id)", "42809", "not a table")
 	l.refuse("DROP TABLE f", "42809", "not a table")
 	l.expect("SELECT relkind, reltuples, ftoptions FROM pg_class JOIN pg_foreign_table ON ftrelid = oid", "[[f 1 {path=@/f}]]")
 	l.expect("SELECT table_type, is_insertable_into FROM information_schema.tables WHERE table_name = 'f'", "[[FOREIGN NO]]")

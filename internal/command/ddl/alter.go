@@ -101,6 +101,9 @@ func (r *Runner) AlterTable(stmt *pg_query.AlterTableStmt) error {
 			}
 		}
 	}
+	if table.Kind == schema.Foreign {
+		return r.followColumns(table, r.Catalog().Relation(table.OID))
+	}
 	if !table.IsWritten() {
 		return nil
 	}

@@ -19,8 +19,12 @@ func (r *Runner) CreateIndex(stmt *pg_query.IndexStmt) error {
 	if err != nil {
 		return err
 	}
-	if r.only = !stmt.Relation.Inh; !table.IsWritten() {
-		return define.RequireKind(table, schema.Managed)
+	if err := requireIndexable(table); err != nil {
+		return err
+	}
+	if r.only = !stmt.Relation.Inh; stmt.Unique && table.Kind == schema.Foreign {
+		return pgerr.Unsupported("a unique index on a foreign table").
+			WithDetail("Other programs write its files, so nothing could keep them to it.").WithHint("Leave out UNIQUE.")
 	}
 	if err := r.requireUnread(table, "CREATE INDEX"); err != nil {
 		return err
@@ -45,6 +49,13 @@ func (r *Runner) CreateIndex(stmt *pg_query.IndexStmt) error {
 		return r.SkipIf(stmt.IfNotExists, err, pgerr.DuplicateTable)
 	}
 	return r.conform(table, r.Catalog().Relation(table.OID))
+}
+
+func requireIndexable(table *schema.Table) error {
+	if table.IsWritten() || table.HasFiles() {
+		return nil
+	}
+	return define.RequireKind(table, schema.Managed)
 }
 
 func (r *Runner) readIndex(table *schema.Table, stmt *pg_query.IndexStmt) (index schema.Index, err error) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
-	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -19,7 +18,29 @@ func (r *Runner) buildNewIndexes(old, changed *schema.Table) error {
 	return r.BuildIndexes(changed, func(d index.Definition) bool { return !slices.Contains(existing, d.Tag) }, false)
 }
 
-// Reindex replaces index files one by one. Each describes a data file that never changes, so there is nothing to roll back.
+// followColumns keeps the indexes of a foreign table in step with how it now reads its files. One on a column of another
+// type or collation gets another OID, and so other files.
+func (r *Runner) followColumns(old, table *schema.Table) error {
+	sameKeys := func(a, b schema.Column) bool { return a.Type == b.Type && a.Collation == b.Collation }
+	sameReading := func(a, b schema.Column) bool {
+		return a.Field == b.Field && a.StoredName == b.StoredName && a.Rounds == b.Rounds && sameKeys(a, b)
+	}
+	if len(table.Indexes) == 0 || old.Location == table.Location && slices.EqualFunc(old.Columns, table.Columns, sameReading) {
+		return nil
+	}
+	table = table.Clone()
+	for i, own := range table.Indexes {
+		if slices.ContainsFunc(own.Fields, func(field schema.FieldID) bool {
+			return !sameKeys(old.Columns[old.FieldPosition(field)], table.Columns[table.FieldPosition(field)])
+		}) {
+			table.Indexes[i].OID = r.NewOID()
+		}
+	}
+	r.Define(table)
+	return r.BuildIndexes(table, index.Every, true)
+}
+
+// Reindex replaces index files one by one. Each describes one version of a data file, so there is nothing to roll back.
 func (r *Runner) Reindex(stmt *pg_query.ReindexStmt) error {
 	for _, node := range stmt.Params {
 		switch option := node.GetDefElem(); option.Defname {
@@ -58,8 +79,8 @@ func (r *Runner) reindexedTables(stmt *pg_query.ReindexStmt) (tables []*schema.T
 		return []*schema.Table{table}, err
 	case pg_query.ReindexObjectType_REINDEX_OBJECT_TABLE:
 		table, err := r.lookupLocked(sqlfront.RelationName(stmt.Relation))
-		if err == nil && !table.IsWritten() {
-			err = define.RequireKind(table, schema.Managed)
+		if err == nil {
+			err = requireIndexable(table)
 		}
 		return []*schema.Table{table}, err
 	case pg_query.ReindexObjectType_REINDEX_OBJECT_SCHEMA:

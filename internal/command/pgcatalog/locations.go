@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	keys "github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -50,6 +51,9 @@ func fillLocations(l *listing) {
 
 func updateLocations(c call, table *schema.Table) ([][]types.Value, error) {
 	rows, err := c.Storage.UpdateLocations(table, true)
+	if err == nil && table.Kind == schema.Foreign {
+		err = c.Storage.BuildIndexes(table, keys.Every, true)
+	}
 	if err != nil {
 		return nil, err
 	}

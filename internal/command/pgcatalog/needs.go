@@ -6,6 +6,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/resolve"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	keys "github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -39,5 +40,7 @@ type Storage interface {
 	Rows(table *schema.Table) (*snapshot.Table, error)
 	Totals(table *schema.Table) snapshot.Totals
 	UpdateLocations(table *schema.Table, afresh bool) (*snapshot.Table, error)
+	BuildIndexes(table *schema.Table, wanted func(keys.Definition) bool, onlyMissing bool) error
+	ForeignIndexBytes(table *schema.Table, only types.OID) int64
 	ValidateLocations(table *schema.Table) ([]lake.Problem, error)
 }

@@ -44,6 +44,9 @@ func (c *Catalog) storedBytes(table *schema.Table) int64 {
 
 // indexBytes adds up the files of one index of a table, or with OID 0 of all its indexes. A file that is missing takes no room.
 func (c *Catalog) indexBytes(table *schema.Table, only types.OID) (total int64) {
+	if table.Kind == schema.Foreign {
+		return c.Storage.ForeignIndexBytes(table, only)
+	}
 	rows, err := c.Rows(table.Stored(c.ByOID))
 	if err != nil || table.Tree != nil {
 		return 0

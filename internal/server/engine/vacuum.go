@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/table/maintain"
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/sqlfront"
@@ -79,6 +80,9 @@ func (s *session) vacuum(ctx context.Context, _ command, stmt *pg_query.VacuumSt
 		if err == nil {
 			err = s.analyze(ctx, targets[i].table, analysis)
 		}
+		if err == nil && analysis.Foreign != nil {
+			err = s.indexNewFiles(ctx, analysis.Foreign)
+		}
 		if err == nil && analysis.Foreign == nil && s.tx.started > 1 {
 			s.tx.analyses = append(s.tx.analyses, tableAnalysis{targets[i].table, analysis})
 		}
@@ -90,6 +94,13 @@ func (s *session) analyze(ctx context.Context, table *schema.Table, analysis mai
 	analysis.Progress = &progress.Task{Command: progress.Analyze, Table: table.OID}
 	defer s.showProgress(analysis.Progress)()
 	return s.engine.maintainer.Analyze(ctx, table.OID, analysis)
+}
+
+// indexNewFiles runs in the session, since a foreign table's indexes and what they call need not be committed.
+func (s *session) indexNewFiles(ctx context.Context, table *schema.Table) error {
+	st := s.newStatement(ctx)
+	defer st.closeUnread()
+	return st.storage.BuildIndexes(table, index.Every, true)
 }
 
 type tableAnalysis struct {

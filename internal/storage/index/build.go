@@ -163,16 +163,20 @@ func (f *feed) finish() {
 
 // Finish writes the index files, in place of any that there are.
 func (b *Builder) Finish() error {
+	if len(b.parts) == 0 {
+		return nil
+	}
 	keys := make([]string, len(b.parts))
+	var file objstore.Ref
 	for i := range b.parts {
 		p := &b.parts[i]
-		file := b.file.Index(p.Tag)
+		file = p.fileFor(b.file)
 		if err := file.Write(b.Env.Context, objstore.Batched, func(out io.Writer) error { return p.write(out, p.fileColumns(b.file)) }); err != nil {
 			return err
 		}
 		keys[i] = file.Key
 	}
-	return b.file.Folder.Store.Sync(b.Env.Context, keys...)
+	return file.Store.Sync(b.Env.Context, keys...)
 }
 
 func (p *part) write(out io.Writer, columns []columnstore.Column) error {

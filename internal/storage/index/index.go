@@ -1,7 +1,7 @@
 // Package index builds and probes the indexes of data files.
 //
-// Each data file has a folder beside it, with one file for each indexed key. Those are Parquet too, so they
-// share its checksums, its page index and the cache:
+// Each data file has one file for each indexed key: in a folder beside it, or for another program's file in [ForeignFolder].
+// Those are Parquet too, so they share its checksums, its page index and the cache:
 //
 //	sorted  (key, position) for every row whose key is not NULL, in order
 //	text    (lexeme, position) likewise, for every lexeme of a row
@@ -16,6 +16,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/winnowdb/winnow/columnstore"
@@ -95,6 +96,9 @@ func Definitions(table *schema.Table) (all []Definition) {
 	return all
 }
 
+// Every accepts any definition.
+func Every(Definition) bool { return true }
+
 // Tags lists the tags of a table's definitions.
 func Tags(table *schema.Table) (tags []string) {
 	for _, d := range Definitions(table) {
@@ -112,14 +116,15 @@ func IsTagOf(tag string, oid types.OID) bool {
 // key is a definition with its expression.
 type key struct {
 	Definition
-	expr *expr.Expr
+	table types.OID
+	expr  *expr.Expr
 	// covers is true of the rows that are indexed. built is expr for those, and NULL for the others.
 	covers, built *expr.Expr
 }
 
 // compile binds the key to columns, which are those of the table.
 func (d Definition) compile(env *expr.Env, table *schema.Table, compiler schema.Compiler, columns []expr.Column) (*key, error) {
-	k := &key{Definition: d, expr: columns[table.FieldPosition(d.fields[0])].Ref()}
+	k := &key{Definition: d, table: table.OID, expr: columns[table.FieldPosition(d.fields[0])].Ref()}
 	if !d.stored.IsZero() {
 		bound, err := compiler.CompileExpr(d.stored, table, columns, types.Type{})
 		if err != nil {
@@ -146,7 +151,11 @@ func (d Definition) compile(env *expr.Env, table *schema.Table, compiler schema.
 
 // fileColumns describes the index of a data file. The first name says what it indexes, so that no other file can pass for it.
 func (k *key) fileColumns(f *snapshot.File) []columnstore.Column {
-	label := fmt.Sprintf("%s %s of file %d, version %d", k.method, k.Tag, f.ID, formatVersion)
+	subject := strconv.FormatInt(f.ID, 10)
+	if f.Foreign != nil {
+		subject = fingerprint(f)
+	}
+	label := fmt.Sprintf("%s %s of file %s, version %d", k.method, k.Tag, subject, formatVersion)
 	if k.method == schema.BloomIndex {
 		return []columnstore.Column{{Name: label, Type: types.Bytea}}
 	}

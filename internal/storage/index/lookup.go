@@ -3,6 +3,7 @@ package index
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -27,6 +28,7 @@ type Access struct {
 type Lookup struct {
 	// Indexes names those that it may ask.
 	Indexes []string
+	keys    []*key
 	probe   probe
 	search
 }
@@ -62,14 +64,16 @@ func (a Access) NewLookup(conditions []*expr.Expr, columns []expr.Column) (*Look
 		}
 	}
 	if p, names := conjunction(keys, conditions); p != nil {
-		return &Lookup{names, p, search{env: a.Env, cache: a.Cache, files: columnstore.NewReader(a.Env.Context)}}, nil
+		return &Lookup{names, keys, p, search{env: a.Env, cache: a.Cache, files: columnstore.NewReader(a.Env.Context)}}, nil
 	}
 	return nil, nil
 }
 
 // Candidates returns the positions of the rows of a file that may match, or nil for all, and the names of the indexes that say so.
 func (l *Lookup) Candidates(f *snapshot.File, data *columnstore.File) (positions *roaring.Bitmap, by []string) {
-	l.file, l.data, l.used = f, data, l.used[:0]
+	if l.file, l.data, l.used = asRecorded(l.env.Context, f), data, l.used[:0]; l.file == nil {
+		return nil, nil
+	}
 	return l.probe.rows(&l.search), l.used
 }
 
@@ -78,7 +82,7 @@ func (l *Lookup) Another() *Lookup {
 	if l == nil {
 		return nil
 	}
-	return &Lookup{l.Indexes, l.probe, search{env: l.env, cache: l.cache, files: columnstore.NewReader(l.env.Context)}}
+	return &Lookup{l.Indexes, l.keys, l.probe, search{env: l.env, cache: l.cache, files: columnstore.NewReader(l.env.Context)}}
 }
 
 // Close returns a warning for each index that the lookup had to do without. l may be nil.
@@ -102,6 +106,9 @@ func (s *search) use(k *key, find func(index *columnstore.File) (*roaring.Bitmap
 		}
 		return found
 	}
+	if s.file.Foreign != nil && errors.Is(err, fs.ErrNotExist) {
+		return nil // the file is newer than the last build
+	}
 	if s.env.Context.Err() == nil && !pgerr.Is(err, pgerr.OutOfMemory) && !slices.Contains(s.faulty, k.Name) {
 		fault := pgerr.New(pgerr.IndexCorrupted, "index %q is missing or damaged, so rows are read without it", k.Name).
 			WithDetail("For data file %q: %v.", s.file.Data().Name(), err).WithHint("REINDEX the table to build it again.")
@@ -111,7 +118,7 @@ func (s *search) use(k *key, find func(index *columnstore.File) (*roaring.Bitmap
 }
 
 func (k *key) open(ctx context.Context, cache *columnstore.Cache, f *snapshot.File) (*columnstore.File, error) {
-	file, err := f.Index(k.Tag).Stat(ctx)
+	file, err := k.fileFor(f).Stat(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -57,6 +57,9 @@ func (b *Builders) CheckIntraday(batches []*snapshot.Batch) error {
 	return err
 }
 
+// bloomBuildBytes is what a row takes while its group's filter is built: its hash, and its share of the filter.
+const bloomBuildBytes = 12
+
 func (b *Builders) rebuildFile(f *snapshot.File) error {
 	data, err := columnstore.Open(b.Env.Context, b.Cache, f.Location())
 	if err != nil {
@@ -66,9 +69,17 @@ func (b *Builders) rebuildFile(f *snapshot.File) error {
 	defer builder.Close()
 	files := columnstore.NewReader(b.Env.Context)
 	defer files.Close()
+	hashes := b.Env.Memory.NewReservation()
+	defer hashes.Release()
 	for g := range data.RowGroups() {
 		for i := range builder.parts {
 			feed, err := builder.newFeed(&builder.parts[i], g)
+			if _, rows := data.RowGroup(g); err == nil && feed.run == nil {
+				// Another writer's row group may be of any size.
+				if err = hashes.Resize(int64(rows) * bloomBuildBytes); err == nil {
+					feed.hashes = make([]uint64, 0, rows)
+				}
+			}
 			if err == nil {
 				err = builder.feedGroup(feed, &files, data)
 			}
@@ -77,6 +88,9 @@ func (b *Builders) rebuildFile(f *snapshot.File) error {
 			}
 			feed.finish()
 		}
+	}
+	if err := checkUnchanged(b.Env.Context, f); err != nil {
+		return err
 	}
 	return builder.Finish()
 }
@@ -91,7 +105,10 @@ func (b *Builder) feedGroup(feed *feed, files *columnstore.Reader, data *columns
 		for _, position := range b.Table.Positions(feed.fields) {
 			column, values := &b.Table.Columns[position], batch.Columns[position]
 			stored := data.Find(int32(column.Field))
-			if stored < 0 {
+			if value, isConstant := b.file.Constant(column.Field); isConstant {
+				values.Fill(column.Type, value, batch.Rows)
+				continue
+			} else if stored < 0 {
 				values.Fill(column.Type, column.MissingValue(), batch.Rows)
 				continue
 			}

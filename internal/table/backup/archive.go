@@ -93,7 +93,7 @@ func tableFiles(state *snapshot.Snapshot) (members []member) {
 	return members
 }
 
-// foreignFiles lists the location indexes and statistics of foreign tables, whose data lies elsewhere.
+// foreignFiles lists the location indexes, statistics and indexes of foreign tables, whose data lies elsewhere.
 func foreignFiles(ctx context.Context, db *txn.DB, state *snapshot.Snapshot) (members []member) {
 	for object := range state.Catalog.Objects() {
 		if table, ok := object.(*schema.Table); ok && table.Kind == schema.Foreign {

@@ -123,15 +123,18 @@ func probesOf(ctx context.Context, table *schema.Table, rows *snapshot.Table, fo
 			return nil
 		}})
 	}
+	indexFile := func(file objstore.Ref) {
+		probes = append(probes, probe{table: table, file: file, remedy: "REINDEX makes it again", verify: func() error {
+			_, err := parquetFile(ctx, file)
+			return err
+		}})
+	}
 	tags := index.Tags(table)
 	for f := range rows.Files() {
 		probes = append(probes, probe{table: table, file: f.Data().Ref, data: f, verify: func() error { return DataFile(ctx, f) }})
 		optional(f.Summary(), stats.Verify)
 		for _, tag := range tags {
-			probes = append(probes, probe{table: table, file: f.Index(tag), remedy: "REINDEX makes it again", verify: func() error {
-				_, err := parquetFile(ctx, f.Index(tag))
-				return err
-			}})
+			indexFile(f.Index(tag))
 		}
 	}
 	if table.Kind != schema.Foreign {
@@ -142,6 +145,9 @@ func probesOf(ctx context.Context, table *schema.Table, rows *snapshot.Table, fo
 	for _, file := range files {
 		if strings.HasSuffix(file.Key, snapshot.SummarySuffix) {
 			optional(file.Ref, stats.Verify)
+		}
+		if !file.Unfinished() && slices.ContainsFunc(tags, func(tag string) bool { return file.Ref == index.ForeignFolder(folder).Join(tag).Join(file.Base()) }) {
+			indexFile(file.Ref)
 		}
 	}
 	return probes, err

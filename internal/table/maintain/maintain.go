@@ -92,7 +92,7 @@ func (m *Maintainer) restoreIndexes(ctx context.Context, oid types.OID) error {
 	job := m.config.NewJob(ctx)
 	defer job.End()
 	if table := job.Statement.Catalog().Relation(oid); table != nil {
-		return job.Storage.BuildIndexes(table, func(index.Definition) bool { return true }, true)
+		return job.Storage.BuildIndexes(table, index.Every, true)
 	}
 	return nil
 }

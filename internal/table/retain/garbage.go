@@ -24,7 +24,7 @@ func Files(files ...*snapshot.File) (garbage []Garbage) {
 	return garbage
 }
 
-// Folder returns the folder of a table as garbage.
+// Folder returns a folder, such as a table's, as garbage.
 func Folder(folder objstore.Ref) Garbage { return Garbage{parts: []objstore.Ref{folder}} }
 
 // Obsolete returns the data files, and then the indexes and the folders of tables, that before has and after has not.
@@ -35,7 +35,7 @@ func Obsolete(files objstore.Store, before, after *snapshot.Snapshot) (garbage [
 		}
 	}
 	for _, change := range before.Catalog.Diff(after.Catalog) {
-		garbage = append(garbage, droppedIndexes(before.Catalog.Relation(change.Key), after)...)
+		garbage = append(garbage, droppedIndexes(files, before.Catalog.Relation(change.Key), after)...)
 		if table, ok := change.Old.(*schema.Table); ok && change.New == nil && table.HasFiles() {
 			garbage = append(garbage, Folder(snapshot.TableFolder(files, table.OID)))
 		}
@@ -59,7 +59,7 @@ func droppedFiles(before, after *snapshot.Partition) []*snapshot.File {
 }
 
 // droppedIndexes returns the index files that a table, which may be nil, no longer has a use for.
-func droppedIndexes(old *schema.Table, after *snapshot.Snapshot) (garbage []Garbage) {
+func droppedIndexes(files objstore.Store, old *schema.Table, after *snapshot.Snapshot) (garbage []Garbage) {
 	if old == nil || after.Catalog.Relation(old.OID) == nil {
 		return nil
 	}
@@ -67,6 +67,9 @@ func droppedIndexes(old *schema.Table, after *snapshot.Snapshot) (garbage []Garb
 	for _, tag := range index.Tags(old) {
 		if slices.Contains(kept, tag) {
 			continue
+		}
+		if old.Kind == schema.Foreign {
+			garbage = append(garbage, Folder(index.ForeignFolder(snapshot.TableFolder(files, old.OID)).Join(tag)))
 		}
 		for f := range after.Rows(old.OID).Files() {
 			garbage = append(garbage, Garbage{[]objstore.Ref{f.Index(tag)}, f.ID})

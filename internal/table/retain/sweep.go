@@ -89,6 +89,34 @@ func (v *Inventory) addTable(ctx context.Context, folder objstore.Ref, rows *sna
 	for _, entry := range entries {
 		if unused[entry.Ref] {
 			v.Strays = append(v.Strays, entry.Ref)
+		} else if entry.Ref == index.ForeignFolder(folder) {
+			if err := v.addForeignIndexes(ctx, entry.Ref, indexTags); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// addForeignIndexes leaves the indexes of files that have changed to the next build, which knows the files.
+func (v *Inventory) addForeignIndexes(ctx context.Context, folder objstore.Ref, indexTags []string) error {
+	tags, err := listIfThere(ctx, folder)
+	if err != nil {
+		return err
+	}
+	for _, tag := range tags {
+		if !slices.Contains(indexTags, tag.Base()) {
+			v.Strays = append(v.Strays, tag.Ref)
+			continue
+		}
+		files, err := listIfThere(ctx, tag.Ref)
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			if file.Unfinished() {
+				v.Strays = append(v.Strays, file.Ref)
+			}
 		}
 	}
 	return nil

@@ -60,7 +60,7 @@ func (a *Access) Source(table *schema.Table, rows *snapshot.Table) plan.Source {
 
 func (a *Access) scanOptions(table *schema.Table, rows *snapshot.Table) scan.Options {
 	return scan.Options{
-		Table: table, Rows: rows, Cache: a.Cache, Compiler: a.Compiler, Settings: a.Statement.Settings(), Notify: a.Notify,
+		Table: table, Rows: rows, Cache: a.Cache, Compiler: a.Compiler, Settings: a.Statement.Settings(), Notify: a.NotifierFor(table),
 		Statistics: func() *stats.Table { return a.Stats.Table(a.Env.Context, table, rows, a.Statement.Settings()) },
 	}
 }

@@ -1,14 +1,18 @@
 package rows
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/index"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // BuildIndexes builds, for the files that a table has, each index that wanted accepts. With onlyMissing it leaves alone those that exist.
+// It first brings the record of a foreign table's files up to date, and with onlyMissing only warns of one that it cannot index.
 func (a *Access) BuildIndexes(table *schema.Table, wanted func(index.Definition) bool, onlyMissing bool) error {
 	definitions := slices.DeleteFunc(index.Definitions(table), func(d index.Definition) bool { return !wanted(d) })
 	if len(definitions) == 0 {
@@ -17,6 +21,9 @@ func (a *Access) BuildIndexes(table *schema.Table, wanted func(index.Definition)
 	builders, err := index.Access{Table: table, Compiler: a.Compiler, Env: a.Env, Cache: a.Cache}.NewBuilders(definitions, a.Statement.DB().TempDir())
 	if err != nil {
 		return err
+	}
+	if table.Kind == schema.Foreign {
+		return a.buildForeignIndexes(table, builders, onlyMissing)
 	}
 	rows, err := a.Rows(table)
 	if err != nil {
@@ -30,9 +37,33 @@ func (a *Access) BuildIndexes(table *schema.Table, wanted func(index.Definition)
 	return builders.Rebuild(rows, a.Statement.Settings().Workers, onlyMissing)
 }
 
+func (a *Access) buildForeignIndexes(table *schema.Table, builders *index.Builders, onlyMissing bool) error {
+	rows, err := a.UpdateLocations(table, false)
+	if err != nil {
+		return err
+	}
+	var skipped []error
+	build := index.ForeignBuild{Files: a.Statement.DB().Files(), Workers: a.Statement.Settings().Workers}
+	if onlyMissing {
+		build.Skip = func(err error) { skipped = append(skipped, err) }
+	}
+	restamped, err := builders.RebuildForeign(rows, build)
+	if len(skipped) > 0 {
+		first := pgerr.From(skipped[0])
+		a.NotifierFor(table)(pgerr.Warning, pgerr.New(first.Code, "a file of %q cannot be indexed, and is read without: %s", table.Name, first.Message).
+			WithDetail("Such files: %d.", len(skipped)).WithWhere("%s", first.Where))
+	}
+	if err == nil && restamped && table.ManualRefresh {
+		// It was listed just after it was written. No query will record the stamp that it has had since.
+		_, err = a.UpdateLocations(table, false)
+	}
+	return err
+}
+
 // UsableIndexes names the indexes that a scan may ask. Whether it pays to is decided for each file as it runs.
+// One that only some of a foreign table's files have says how many.
 func (a *Access) UsableIndexes(scan *plan.Scan) []string {
-	if scan.Table.Kind != schema.Managed || !a.Statement.Settings().IndexPruning {
+	if !scan.Table.HasFiles() || !a.Statement.Settings().IndexPruning {
 		return nil
 	}
 	// A key that does not compile fails the scan itself.
@@ -41,5 +72,29 @@ func (a *Access) UsableIndexes(scan *plan.Scan) []string {
 		return nil
 	}
 	defer lookup.Close()
+	if scan.Table.Kind == schema.Foreign {
+		return a.withCoverage(scan.Table, lookup)
+	}
 	return lookup.Indexes
+}
+
+// withCoverage leaves it to the scan to report what cannot be listed.
+func (a *Access) withCoverage(table *schema.Table, lookup *index.Lookup) []string {
+	rows, err := a.Rows(table)
+	if err != nil {
+		return lookup.Indexes
+	}
+	indexed, files, _ := lookup.Coverage(rows, a.Statement.DB().Files())
+	names := slices.Clone(lookup.Indexes)
+	for i, count := range indexed {
+		if count < files {
+			names[i] += fmt.Sprintf(" (%d of %d files)", count, files)
+		}
+	}
+	return names
+}
+
+// ForeignIndexBytes adds up the files of one index of a foreign table, or with OID 0 of all its indexes.
+func (a *Access) ForeignIndexBytes(table *schema.Table, only types.OID) int64 {
+	return index.ForeignBytes(a.Env.Context, a.Statement.DB().TableFolder(table.OID), index.Tags(table), only)
 }

@@ -3,7 +3,6 @@ package rows
 import (
 	"sync"
 
-	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/plan"
@@ -25,12 +24,7 @@ type parquetFolder struct {
 func newParquetFolder(a *Access, table *schema.Table, survey *lake.Survey) *parquetFolder {
 	p, values := &parquetFolder{access: a, table: table}, a.Statement.Settings()
 	p.directory = sync.OnceValues(func() (*lake.Directory, error) {
-		notify := a.Notify
-		if !a.Statement.Rights().MayRead(table) {
-			// Warnings name files, and so the values of partitions that a view may hide.
-			notify = func(pgerr.Severity, *pgerr.Error) {}
-		}
-		return a.Locations.Open(a.Env.Context, table, values.Workers, notify)
+		return a.Locations.Open(a.Env.Context, table, values.Workers, a.NotifierFor(table))
 	})
 	p.listing = sync.OnceValues(func() (*lake.Listing, error) {
 		directory, err := p.directory()
