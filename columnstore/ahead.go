@@ -29,6 +29,8 @@ type track struct {
 	// streak counts the pages taken in turn, up to the row next. The morsel ends at the row to.
 	streak   int
 	next, to uint32
+	// isUsed says that a page has been taken in this morsel.
+	isUsed bool
 	// peers is how many columns share the room to read ahead.
 	peers int64
 	kept  *stretch
@@ -55,7 +57,7 @@ func (t *track) begin(c *ColumnReader, from, to uint32, peers int64) {
 	if t.release(); t.next < t.to {
 		t.streak = 0
 	}
-	t.column, t.next, t.to, t.peers, c.track = c, from, to, peers, t
+	t.column, t.next, t.to, t.peers, t.isUsed, c.track = c, from, to, peers, false, t
 }
 
 // beginPart plans the reads of a part of the column, as far as the column's are. t may be nil.
@@ -99,13 +101,14 @@ func (t *track) take(first, end uint32) {
 	if first > t.next {
 		t.streak = 0
 	}
-	t.streak, t.next = t.streak+1, end
+	t.streak, t.next, t.isUsed = t.streak+1, end, true
 }
 
 // view returns part of the column's chunk, which is valid until it is called again. The rows before from are done with.
 func (c *ColumnReader) view(e extent, from uint32) (_ []byte, err error) {
 	r, t := c.reader, c.track
 	if t != nil && !t.kept.has(c.file, e) {
+		r.noteMiss(t, e)
 		if err := r.readAhead(t, e, from); err != nil {
 			return nil, err
 		}

@@ -39,6 +39,8 @@ type Reader struct {
 	tracks  []track
 	inOrder []*track
 	budget  *memory.Budget
+	// onMiss may be nil.
+	onMiss func(column int)
 }
 
 // NewReader returns a reader whose reads end with ctx.

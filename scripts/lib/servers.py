@@ -1,4 +1,4 @@
-"""Throwaway Winnow and PostgreSQL servers on the loopback interface, for tests and benchmarks."""
+"""Throwaway Winnow, PostgreSQL and MinIO servers on the loopback interface, for tests and benchmarks."""
 
 import atexit
 import functools
@@ -9,6 +9,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import urllib.request
 from pathlib import Path
 
 import psycopg
@@ -19,9 +20,10 @@ BINARY = os.environ.get("WINNOW_BINARY")
 START_SECONDS = 60
 STOP_SECONDS = 60
 
-# The user's own PG* and WINNOW_* variables must not redirect or reconfigure a test.
-for _name in [name for name in os.environ if name.startswith(("PG", "WINNOW_"))]:
+# The user's own variables must not redirect or reconfigure a test.
+for _name in [name for name in os.environ if name.startswith(("PG", "WINNOW_", "AWS_", "MINIO_"))]:
     del os.environ[_name]
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull)
 
 
 def free_port():
@@ -81,6 +83,10 @@ class Server:
     def log(self):
         return (self.folder / "log").read_text()
 
+    def probe(self):
+        """Fails unless the server is ready."""
+        self.connect().close()
+
     def start(self):
         self.port = self.fixed_port or free_port()
         with open(self.folder / "log", "a") as log:
@@ -88,8 +94,8 @@ class Server:
         deadline = time.monotonic() + START_SECONDS
         while True:
             try:
-                return self.connect().close()
-            except psycopg.OperationalError as error:
+                return self.probe()
+            except (psycopg.OperationalError, OSError) as error:
                 if self.process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"the server did not start:\n{self.log()}") from error
                 time.sleep(0.02)
@@ -158,6 +164,43 @@ class PostgreSQL(Server):
         settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": "",
                     "timezone": "UTC", "fsync": "off"}
         return ["postgres", "-D", self.data, *(f"--{name}={value}" for name, value in settings.items())]
+
+
+class MinIO(Server):
+    """A real S3 server with one empty bucket. It keeps its port across restarts, and asks no other host for anything."""
+
+    bucket, region = "lake", "us-east-1"
+    access_key, secret_key = "winnow-test-key", "winnow-test-secret"
+
+    def __init__(self, port=None):
+        super().__init__()
+        self.fixed_port = port or free_port()
+
+    def prepare(self):
+        (self.data / self.bucket).mkdir(parents=True)
+
+    def command(self):
+        return ["env", f"HOME={self.folder}", f"MINIO_ROOT_USER={self.access_key}", f"MINIO_ROOT_PASSWORD={self.secret_key}",
+                "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off",
+                "minio", "server", "--quiet", "--address", f"127.0.0.1:{self.port}", self.data]
+
+    def probe(self):
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{self.endpoint}/minio/health/cluster").close()
+
+    @property
+    def endpoint(self):
+        return f"http://127.0.0.1:{self.fixed_port}"
+
+    @property
+    def environment(self):
+        """The variables that lead a program here."""
+        return {"AWS_ENDPOINT_URL": self.endpoint, "AWS_REGION": self.region,
+                "AWS_ACCESS_KEY_ID": self.access_key, "AWS_SECRET_ACCESS_KEY": self.secret_key}
+
+    def filesystem(self):
+        """Returns pyarrow's view of it, in which a path starts with the bucket."""
+        from pyarrow import fs
+        return fs.S3FileSystem(endpoint_override=self.endpoint, region=self.region, access_key=self.access_key, secret_key=self.secret_key)
 
 
 def psql_literal(text):

@@ -71,6 +71,16 @@ func (s *Local) Claim(key string) error {
 	return syncFolder(s.dir, parent(key))
 }
 
+// Inode returns a number that a file keeps when its folder is renamed, and that a copy of it does not have.
+func (s *Local) Inode(key string) (uint64, error) {
+	info, err := s.dir.Stat(key)
+	if err != nil {
+		return 0, err
+	}
+	inode, _ := lastChange(info)
+	return inode, nil
+}
+
 // IsPrivate reports whether a file or a folder is there, and closed to other accounts.
 func (s *Local) IsPrivate(key string) bool {
 	info, err := s.dir.Stat(key)

@@ -7,6 +7,7 @@
 //	Local    a folder of the server's own, private to its account
 //	Sandbox  the folders that statements may name, whose files other programs change
 //	Memory   for tests: it fails when told to, and shows what a loss of power would leave
+//	Remote   a bucket, as package bucket opens it
 //
 // The error for a file that is missing has fs.ErrNotExist in its chain. Stores are safe for concurrent use.
 package objstore
@@ -85,11 +86,13 @@ type Object struct {
 	Ref
 	Size int64
 	// Version tells apart files that had the same key. In a folder on disk it is the time of modification, in Unix
-	// nanoseconds. It may be left zero for a file of the server's own whose key is never used again.
+	// nanoseconds. In a bucket the fraction of that second
+	// stands for the ETag. It may be left zero for a file of the server's own whose key is never used again.
 	Version int64
 	// Stamp changes with the contents even where Size and Version do not, as when a program sets the time back, and may
 	// change without them. It is for finding what is cached, and a read is not held to it. A folder's changes with the
-	// names in it, but only as Stat gives it, and zero there tells nothing. Only a Sandbox needs stamps, and gives them.
+	// names in it, but only as Stat gives it, and zero there tells nothing. A Sandbox gives stamps.
+	// So does a bucket, where they stand for the ETag, and reads are held to them.
 	Stamp uint64
 }
 

@@ -113,6 +113,9 @@ func (s *Stream) Close() { s.file.Close() }
 
 // Walk returns the files under a folder, at any depth. A folder that is missing has none.
 func (r Ref) Walk(ctx context.Context) (files []Entry, _ error) {
+	if remote, ok := r.Store.(Remote); ok {
+		return remote.Walk(ctx, r.Key)
+	}
 	entries, err := r.List(ctx)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

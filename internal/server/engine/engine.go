@@ -8,8 +8,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -17,6 +19,7 @@ import (
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/objstore"
+	"github.com/winnowdb/winnow/internal/base/objstore/bucket"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/resolve"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
@@ -32,6 +35,7 @@ import (
 	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
+	"github.com/winnowdb/winnow/metastore"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
@@ -52,7 +56,9 @@ type Config struct {
 	MaxIntradayAge time.Duration
 	// Files holds the files of tables. Nil means Dir.
 	Files objstore.Store
-	Log   zerolog.Logger
+	// Buckets says how to reach object storage. Its CacheDir defaults to a folder of Dir.
+	Buckets bucket.Config
+	Log     zerolog.Logger
 	// Metrics makes the engine count what it does, for [Engine.RouteMonitor].
 	Metrics bool
 	// Fatal, if set, is called when the server can no longer write, and should stop.
@@ -74,6 +80,7 @@ type Engine struct {
 	stats       *stats.Store
 	maintainer  *maintain.Maintainer
 	subscriber  *subscriber.Manager
+	buckets     *bucket.Access
 	paths       objstore.Sandbox
 	keys        *modify.Directories
 	directories *pgcatalog.Directories
@@ -96,6 +103,12 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e.keys = modify.NewDirectories(e.cache)
 	e.memory.FillsHeap()
 	e.directories, e.recent = pgcatalog.NewDirectories(e.cache), newRecentTexts(e.cache)
+	e.buckets = newBuckets(config)
+	defer func() {
+		if err != nil {
+			e.buckets.Close()
+		}
+	}()
 	if e.paths, err = objstore.NewSandbox(config.AllowedPaths); err != nil {
 		return nil, err
 	}
@@ -138,8 +151,15 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	return e, nil
 }
 
+func newBuckets(config Config) *bucket.Access {
+	settings := config.Buckets
+	settings.CacheDir = cmp.Or(settings.CacheDir, filepath.Join(config.Dir, "cache"))
+	return bucket.NewAccess(settings, filepath.Join(config.Dir, metastore.TempFolder), config.Log)
+}
+
 // Close stops background work and closes the store. Every session must have been closed.
 func (e *Engine) Close() error {
+	defer e.buckets.Close()
 	e.subscriber.Close()
 	e.maintainer.Close()
 	return e.db.Close()
