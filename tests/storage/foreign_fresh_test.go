@@ -264,6 +264,8 @@ func TestAViewHidesThePathsOfItsFiles(t *testing.T) {
 	l.export("t/k=secret/a.parquet.bak", "SELECT 10 AS v")
 	l.exec("SET ROLE reader")
 	l.expectNotice("TABLE v", "")
+	l.exec("RESET ROLE; CREATE VIEW plain AS TABLE t; GRANT SELECT ON plain TO reader; SET ROLE reader")
+	l.refuse("SELECT * FROM plain WHERE 1 / (v - 1) > 0", "22012", "division by zero")
 	for _, spoil := range []func(){
 		func() { l.exec("RESET ROLE"); l.export("t/k=secret/b.parquet", "SELECT 5.5 AS v") },
 		func() { l.must(os.WriteFile(l.path("t/k=secret/b.parquet"), []byte("damaged"), 0o600)) },

@@ -180,7 +180,7 @@ func TestViewsOverFiles(t *testing.T) {
 	l.expect("SELECT most FROM v WHERE k = 2", "[[7]]")
 	l.expectNotice("TABLE v", "")
 	l.write("a.csv", "id,secret\nhidden,1\n")
-	l.refuse("TABLE v", "22P02", "as its view expects")
+	l.refuse("TABLE v", "22P02", "cannot be read")
 	l.exec("RESET ROLE")
 	l.refuse("TABLE v", "22P02", "hidden")
 

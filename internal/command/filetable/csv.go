@@ -2,7 +2,6 @@ package filetable
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -135,10 +134,10 @@ func (s *csvSource) inspectFiles(files []lake.File, options infer.Options) (_ *i
 	return found, int64(len(columns)*columnBytes + len(files)*(fileBytes+len(columns)*fieldBytes)), nil
 }
 
-// opener outlasts the statement. Those who read check for a cancel between blocks.
-func opener(file objstore.Object) func() (io.ReadCloser, error) {
-	return func() (io.ReadCloser, error) {
-		stream, err := file.StreamVersion(context.Background())
+// opener outlasts the statement.
+func opener(file objstore.Object) func(context.Context) (io.ReadCloser, error) {
+	return func(ctx context.Context) (io.ReadCloser, error) {
+		stream, err := file.StreamVersion(ctx)
 		return closer{stream}, err
 	}
 }
@@ -159,19 +158,11 @@ func keysOf(file string) (keys []infer.Key) {
 	return keys
 }
 
-// isConcealed reports whether the role reads the files only through a view, which may hide what notes and errors quote.
-func (s *csvSource) isConcealed() bool { return !s.Caller.Rights().Superuser }
-
 func (s *csvSource) explain(err error) error {
-	switch failure := pgerr.From(err); {
-	case s.Storage.Env.Context.Err() != nil:
+	if s.Storage.Env.Context.Err() != nil {
 		return context.Cause(s.Storage.Env.Context)
-	case errors.Is(err, objstore.ErrChanged), failure.Code == pgerr.OutOfMemory:
-		return failure
-	case s.isConcealed():
-		return pgerr.New(failure.Code, "a file of %q cannot be read as its view expects", s.table.Name).WithHint("A superuser who reads the view is told why.")
 	}
-	return refusal(err)
+	return s.Storage.Conceal(s.table, refusal(err))
 }
 
 // Statistics implements rows.Source. The first reading has counted the rows.
@@ -197,8 +188,9 @@ func (s *csvSource) Scan() (plan.Source, int64, error) {
 		if len(notes) > maxNotes {
 			notes = append(notes[:maxNotes:maxNotes], fmt.Sprintf("%d more notes are left out, which winnow import --dry-run shows", len(notes)-maxNotes))
 		}
-		for i := 0; i < len(notes) && !s.isConcealed(); i++ {
-			s.Storage.Notify(pgerr.Notice, pgerr.New(pgerr.SuccessfulCompletion, "%s", notes[i]))
+		notify := s.Storage.NotifierFor(s.table)
+		for _, note := range notes {
+			notify(pgerr.Notice, pgerr.New(pgerr.SuccessfulCompletion, "%s", note))
 		}
 	})
 	return csvScan{s, found}, found.bytes, nil

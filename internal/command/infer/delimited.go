@@ -56,8 +56,8 @@ func (f *file) startLines(ctx context.Context, split func(*sheet.Block)) error {
 
 func (t textFile) headings() []string { return t.file.layout.Header }
 
-func (t textFile) open(context.Context) (cursor, error) {
-	text, decoded, err := t.file.body()
+func (t textFile) open(ctx context.Context) (cursor, error) {
+	text, decoded, err := t.file.body(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +65,8 @@ func (t textFile) open(context.Context) (cursor, error) {
 }
 
 // body opens a text file at its first row.
-func (f *file) body() (text io.ReadCloser, decoded bool, err error) {
-	if text, decoded, err = f.text(); err != nil {
+func (f *file) body(ctx context.Context) (text io.ReadCloser, decoded bool, err error) {
+	if text, decoded, err = f.text(ctx); err != nil {
 		return nil, false, err
 	}
 	if err := f.layout.SkipHead(text); err != nil {
@@ -77,7 +77,7 @@ func (f *file) body() (text io.ReadCloser, decoded bool, err error) {
 
 // AsCSV returns the table's rows as they stand in its one file, and their delimiter, if the first reading has shown that
 // COPY's CSV format reads from them what [Table.Stream] would give. Otherwise it returns nil.
-func (t *Table) AsCSV() (rows io.ReadCloser, delimiter string, err error) {
+func (t *Table) AsCSV(ctx context.Context) (rows io.ReadCloser, delimiter string, err error) {
 	f := t.files[0]
 	if len(t.files) > 1 || !f.strict || len(t.options.Nulls) > 0 || len(f.fields) != len(f.layout.Header) || len(f.fields) != len(t.columns) {
 		return nil, "", nil
@@ -87,7 +87,7 @@ func (t *Table) AsCSV() (rows io.ReadCloser, delimiter string, err error) {
 			return nil, "", nil
 		}
 	}
-	rows, _, err = f.body()
+	rows, _, err = f.body(ctx)
 	return rows, f.layout.Delimiter, err
 }
 

@@ -36,8 +36,8 @@ type readCloser struct {
 func (r readCloser) Close() error { return r.close() }
 
 // Decompressed opens a file, and undoes the gzip, zstd, bzip2 or xz that its first bytes show.
-func Decompressed(open func() (io.ReadCloser, error)) (_ io.ReadCloser, compressed bool, _ error) {
-	raw, err := open()
+func Decompressed(ctx context.Context, open func(context.Context) (io.ReadCloser, error)) (_ io.ReadCloser, compressed bool, _ error) {
+	raw, err := open(ctx)
 	if err != nil {
 		return nil, false, err
 	}
@@ -119,12 +119,12 @@ func (o *Options) encoding() (encoding.Encoding, error) {
 }
 
 // text opens the file as UTF-8. decoded says that it was in the encoding of the options.
-func (f *file) text() (_ io.ReadCloser, decoded bool, _ error) {
+func (f *file) text(ctx context.Context) (_ io.ReadCloser, decoded bool, _ error) {
 	named, err := f.options.encoding()
 	if err != nil {
 		return nil, false, err
 	}
-	contents, _, err := Decompressed(f.Open)
+	contents, _, err := Decompressed(ctx, f.Open)
 	if err != nil {
 		return nil, false, err
 	}
@@ -174,7 +174,7 @@ func (f *file) identify(ctx context.Context) error {
 	if f.Parquet != nil {
 		return f.identifyParquet()
 	}
-	contents, _, err := Decompressed(f.Open)
+	contents, _, err := Decompressed(ctx, f.Open)
 	if err != nil {
 		return err
 	}
@@ -197,7 +197,7 @@ func (f *file) identify(ctx context.Context) error {
 	case f.options.Sheet != "":
 		return pgerr.New(pgerr.InvalidParameterValue, "--sheet applies only to a workbook")
 	}
-	text, decoded, err := f.text()
+	text, decoded, err := f.text(ctx)
 	if err != nil {
 		return err
 	}

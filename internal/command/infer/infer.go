@@ -25,8 +25,8 @@ import (
 type File struct {
 	// Name is for messages. Its extension can say that the file is JSON.
 	Name string
-	// Open reads the file from its start, and is called several times. It may be compressed.
-	Open func() (io.ReadCloser, error)
+	// Open reads the file from its start, and is called several times, each with the context of that reading. It may be compressed.
+	Open func(context.Context) (io.ReadCloser, error)
 	// Parquet is set in place of Open for a file of that format.
 	Parquet *columnstore.File
 	// Keys are further columns, which have one value throughout the file.

@@ -27,7 +27,7 @@ type (
 )
 
 func file(name, contents string) infer.File {
-	return infer.File{Name: name, Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(contents)), nil }}
+	return infer.File{Name: name, Open: func(context.Context) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(contents)), nil }}
 }
 
 // given returns the options for a column named v of some type.
@@ -73,7 +73,7 @@ func read(o options, files ...infer.File) (r result, _ error) {
 
 // compareWithCopy panics if the table says that COPY can read its file as it stands, and COPY reads something else.
 func (r result) compareWithCopy(table *infer.Table) error {
-	csv, delimiter, err := table.AsCSV()
+	csv, delimiter, err := table.AsCSV(context.Background())
 	if csv == nil {
 		return err
 	}
@@ -144,7 +144,7 @@ func check(t *testing.T, o options, want string, files ...infer.File) {
 	r, err := read(o, files...)
 	var contents []byte
 	if files[0].Open != nil {
-		in, _ := files[0].Open()
+		in, _ := files[0].Open(context.Background())
 		contents, _ = io.ReadAll(in)
 	}
 	if problem, refused := strings.CutPrefix(want, "error: "); err != nil {

@@ -28,8 +28,8 @@ func (f *file) isJSON() bool {
 
 func (j *jsonFile) headings() []string { return j.keys }
 
-func (j *jsonFile) open(context.Context) (cursor, error) {
-	text, _, err := j.file.text()
+func (j *jsonFile) open(ctx context.Context) (cursor, error) {
+	text, _, err := j.file.text(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ type worksheet struct {
 }
 
 func (f *file) identifyWorkbook(ctx context.Context) error {
-	contents, _, err := Decompressed(f.Open)
+	contents, _, err := Decompressed(ctx, f.Open)
 	if err != nil {
 		return err
 	}

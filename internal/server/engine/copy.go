@@ -36,7 +36,7 @@ func (s *session) copy(ctx context.Context, c command, stmt *pg_query.CopyStmt) 
 
 func (st *statement) copyFrom(copying *copyio.Command) (int64, error) {
 	load := &copyio.Load{
-		Command: copying, Binder: st.binder(command{}), Env: st.storage.Env, Scan: st.storage.Source,
+		Command: copying, Binder: st.binder(command{}), Env: st.storage.Env, Scan: st.storage.InputSource,
 		Cache: st.storage.Cache, Workers: st.Settings().Workers, Temp: st.DB().Temp(),
 	}
 	defer load.Close()

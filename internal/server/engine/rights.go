@@ -63,18 +63,14 @@ func (st *statement) refuseRestricted(table *schema.Table) error {
 	return nil
 }
 
-// conceal keeps an error from telling of rows that the role may not read. The detail of a broken constraint quotes them,
-// and so does the path of a foreign table's file.
+// conceal keeps an error from telling of rows that the role may not read. The detail of a broken constraint quotes them.
 func (st *statement) conceal(query *plan.Query, err error) error {
 	if err == nil {
 		return nil
 	}
 	failure := pgerr.From(err)
 	for _, access := range query.Accesses {
-		switch table := access.Table; {
-		case table.Location != "" && !st.mayRead(table) && st.storage.Locations.Mentions(failure, table.Location):
-			return pgerr.New(failure.Code, "a file of %q cannot be read", table.Name).WithHint("A role that may read all its rows is told why.")
-		case failure.Code[:2] == "23" && failure.Code != pgerr.ForeignKeyViolation && access.View == nil && !st.Rights().Has(table, schema.Select):
+		if failure.Code[:2] == "23" && failure.Code != pgerr.ForeignKeyViolation && access.View == nil && !st.Rights().Has(access.Table, schema.Select) {
 			return failure.WithDetail("")
 		}
 	}

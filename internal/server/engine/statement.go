@@ -245,7 +245,7 @@ func (st *statement) source(table *schema.Table) (plan.Source, error) {
 	}
 	source, fileBytes, err := st.storage.SourceOf(table).Scan()
 	if err != nil {
-		return nil, err
+		return nil, st.storage.Conceal(table, err)
 	}
 	return st.session.engine.metrics.Watch(source, fileBytes, st.audited, &st.session.pages), nil
 }

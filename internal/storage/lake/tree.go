@@ -17,7 +17,6 @@ import (
 	"github.com/winnowdb/winnow/internal/base/cache"
 	"github.com/winnowdb/winnow/internal/base/frame"
 	"github.com/winnowdb/winnow/internal/base/objstore"
-	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -36,12 +35,6 @@ type tree struct {
 func (s *Store) tree(ctx context.Context, path string, workers int) (tree, error) {
 	top, err := s.resolve(path)
 	return tree{ctx: ctx, top: top, cache: s.cache, workers: workers}, err
-}
-
-// Mentions reports whether an error names anything at or under a path.
-func (s *Store) Mentions(failure *pgerr.Error, path string) bool {
-	top, err := s.resolve(path)
-	return err == nil && strings.Contains(failure.Message+failure.Detail+failure.Hint+failure.Where, top.Name())
 }
 
 // folder is what a folder held when it was last listed. It does not change once it is shared: a later look makes a copy.

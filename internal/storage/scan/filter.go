@@ -125,7 +125,7 @@ func (f *filter) compile(r *reader) (err error) {
 // evaluate decodes the filter's columns for the window's rows, a batch at a time, and runs the evaluator.
 func (f *filter) evaluate(r *reader, window columnstore.Selection) (_ []uint32, err error) {
 	if err := f.compile(r); err != nil {
-		return nil, err
+		return nil, conditionError{err}
 	}
 	kept := r.rows[:0]
 	f.cost = f.evaluationCost
@@ -149,7 +149,7 @@ func (f *filter) evaluate(r *reader, window columnstore.Selection) (_ []uint32, 
 		f.input.Rows = head.Len()
 		passed, err := f.general.Select(&f.input)
 		if err != nil {
-			return nil, err
+			return nil, conditionError{err}
 		}
 		start := len(kept)
 		kept = slices.Grow(kept, len(passed))[:start+len(passed)]

@@ -71,6 +71,11 @@ func newReader(s *scan) *reader {
 
 // NextMorsel implements plan.Reader.
 func (r *reader) NextMorsel() (number int, ok bool, err error) {
+	number, ok, err = r.nextMorsel()
+	return number, ok, r.scan.reported(err)
+}
+
+func (r *reader) nextMorsel() (number int, ok bool, err error) {
 	r.morsel, r.passed, r.next, r.end, r.isCounted = morsel{}, columnstore.Selection{}, 0, 0, false
 	if r.scan.ranking != nil {
 		r.morsel, number, ok, err = r.scan.ranking.next(r)
@@ -122,6 +127,11 @@ func (r *reader) enterBatch(b *snapshot.Batch) {
 
 // NextBatch implements plan.Reader.
 func (r *reader) NextBatch() (*vector.Batch, error) {
+	batch, err := r.nextBatch()
+	return batch, r.scan.reported(err)
+}
+
+func (r *reader) nextBatch() (*vector.Batch, error) {
 	for r.passed.Len() == 0 {
 		if r.next == r.end {
 			if len(r.morsel.batches) == 0 {

@@ -39,6 +39,8 @@ type Options struct {
 	Statistics func() *stats.Table
 	// Notify, unless nil, takes warnings. It is called while a scan opens or closes.
 	Notify pgerr.Notifier
+	// Conceal, unless nil, is given each error that tells of the files, and returns the one to report.
+	Conceal func(error) error
 }
 
 // NewSource returns the rows of a table as a source, which is also a plan.Summarizer of Options.Rows.
@@ -108,7 +110,7 @@ func (source *source) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 	s.files.reserved = s.env().Memory.NewReservation()
 	if err := s.findMorsels(); err != nil {
 		s.files.reserved.Release()
-		return nil, err
+		return nil, s.reported(err)
 	}
 	if s.ranks() {
 		s.ranking = s.newRanking()

@@ -58,9 +58,17 @@ func (a *Access) Source(table *schema.Table, rows *snapshot.Table) plan.Source {
 	return scan.NewSource(a.scanOptions(table, rows))
 }
 
+// InputSource is Source for files that the role has itself brought, of which nothing is concealed.
+func (a *Access) InputSource(table *schema.Table, rows *snapshot.Table) plan.Source {
+	options := a.scanOptions(table, rows)
+	options.Conceal = nil
+	return scan.NewSource(options)
+}
+
 func (a *Access) scanOptions(table *schema.Table, rows *snapshot.Table) scan.Options {
 	return scan.Options{
 		Table: table, Rows: rows, Cache: a.Cache, Compiler: a.Compiler, Settings: a.Statement.Settings(), Notify: a.NotifierFor(table),
+		Conceal:    func(err error) error { return a.Conceal(table, err) },
 		Statistics: func() *stats.Table { return a.Stats.Table(a.Env.Context, table, rows, a.Statement.Settings()) },
 	}
 }

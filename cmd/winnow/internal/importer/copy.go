@@ -53,7 +53,7 @@ func (t *table) copy(conn *pgconn.PgConn, part *infer.Table) error {
 	}
 	sql := "COPY " + t.name + " (" + strings.Join(names, ", ") + ") FROM STDIN"
 	var tag pgconn.CommandTag
-	csv, delimiter, err := part.AsCSV()
+	csv, delimiter, err := part.AsCSV(t.ctx)
 	switch {
 	case err != nil:
 	case csv != nil:

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -151,8 +152,8 @@ const parquetCacheBytes = 128 << 20
 
 // file readies an input for package infer.
 func (j *Job) file(in *input) (infer.File, error) {
-	f := infer.File{Name: in.name, Keys: in.keys, Open: func() (io.ReadCloser, error) { return j.open(in) }}
-	contents, compressed, err := infer.Decompressed(f.Open)
+	f := infer.File{Name: in.name, Keys: in.keys, Open: func(context.Context) (io.ReadCloser, error) { return j.open(in) }}
+	contents, compressed, err := infer.Decompressed(j.ctx, f.Open)
 	if err != nil {
 		return f, err
 	}
