@@ -1,8 +1,11 @@
 package sql_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"flag"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +14,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
+	"github.com/winnowdb/winnow/internal/testkit/servertest/testmeta"
 )
 
 var writeFixture = flag.String("write-fixture", "", "make, or make anew, the data directory of this name in fixtures/")
@@ -43,6 +47,28 @@ func checkFixtures(t *testing.T, prefix, script string) {
 	for _, fixture := range fixtures {
 		t.Run(filepath.Base(fixture), func(t *testing.T) { playOn(t, copyOf(t, fixture), script, after) })
 	}
+}
+
+// The release that wrote format 1 made this one with its metastore in PostgreSQL, of which it holds a dump.
+func TestFixtureWithMetastoreInPostgreSQL(t *testing.T) {
+	t.Parallel()
+	const script, fixture = "storage/stored.test", "../fixtures/postgresql-1"
+	config := engine.Config{Metastore: testmeta.InPostgreSQL(t), Dir: copyOf(t, fixture)}
+	packed, err := os.ReadFile(filepath.Join(fixture, "metastore.sql.gz"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		t.Fatal(err)
+	}
+	dump, err := io.ReadAll(unpacked)
+	if err != nil {
+		t.Fatal(err)
+	}
+	testmeta.Exec(t, config.Metastore, string(dump))
+	_, after := splitAtMark(t, script)
+	newWinnowPlayer(t, servertest.StartWith(t, config), layoutRun).check(script, after)
 }
 
 // Format 1 kept names in the text of definitions. The fixture was made by the release that wrote that format.
