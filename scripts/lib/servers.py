@@ -7,8 +7,10 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
+import unittest
 import urllib.request
 from pathlib import Path
 
@@ -24,6 +26,14 @@ STOP_SECONDS = 60
 for _name in [name for name in os.environ if name.startswith(("PG", "WINNOW_", "AWS_", "MINIO_"))]:
     del os.environ[_name]
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull)
+
+
+def needs_shared(test):
+    """Marks a test, or a class of them, that is left out by name where the folder of outside cases and data is missing."""
+    if SHARED.is_dir():
+        return test
+    print(f"left out, since {SHARED} is missing: {test.__module__}.{test.__qualname__}", file=sys.stderr)
+    return unittest.skip(f"{SHARED} is missing")(test)
 
 
 def free_port():

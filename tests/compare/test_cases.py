@@ -6,7 +6,7 @@ import unittest
 from psycopg.pq import TransactionStatus
 
 from answers import ask
-from servers import SHARED, PostgreSQL, Winnow
+from servers import SHARED, PostgreSQL, Winnow, needs_shared
 
 CASE_START = re.compile(r"^-- case: (\w+)\n", re.MULTILINE)
 WINNOW_ONLY = re.compile(r"/\*winnow(.*?)\*/", re.DOTALL)
@@ -27,6 +27,7 @@ def statements(script):
         yield copy or plain, data
 
 
+@needs_shared
 class Cases(unittest.TestCase):
     maxDiff = None
 
@@ -72,4 +73,5 @@ def add_cases():
             setattr(Cases, f"test_{path.stem}_{case}", lambda self, arguments=arguments: self.check(*arguments))
 
 
-add_cases()
+if SHARED.is_dir():
+    add_cases()

@@ -9,7 +9,7 @@ import unittest
 import duckdb
 
 from answers import ask
-from servers import SHARED, PostgreSQL, Winnow, psql_literal
+from servers import SHARED, PostgreSQL, Winnow, needs_shared, psql_literal
 
 DATA = SHARED / "data" / "nycflights13"
 TABLES = ["airlines", "airports", "planes", "weather", "flights"]
@@ -43,6 +43,7 @@ def load(server):
     server.run(script)
 
 
+@needs_shared
 class Flights(unittest.TestCase):
     @classmethod
     def setUpClass(cls):

@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from psycopg.sql import SQL, Identifier, Literal
 
 import nested
-from servers import SHARED, Winnow
+from servers import SHARED, Winnow, needs_shared
 
 ROWS = 3000
 
@@ -148,6 +148,7 @@ class Foreign(unittest.TestCase):
                 self.assert_same(got, [v for v in present if test(rank(v), rank(value))], f"{field.name} {operator} {value!r}")
         self.winnow.execute("ANALYZE f")
 
+    @needs_shared
     def test_parquet_testing(self):
         files = sorted((SHARED / "data/parquet-testing").glob("*.parquet"))
         self.assertTrue(files)

@@ -11,7 +11,7 @@ import duckdb
 import pyarrow.csv
 
 from answers import ask
-from servers import SHARED, Winnow, winnow_binary
+from servers import SHARED, Winnow, needs_shared, winnow_binary
 
 CASES = SHARED / "cases"
 # The arguments, the definition of a table that exists, and then a part of what is printed. Rows follow unless it is refused.
@@ -58,17 +58,18 @@ class Import(unittest.TestCase):
         cls.connection = cls.enterClassContext(cls.winnow.connect())
         cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
 
-    def run_command(self, command, *arguments):
-        return subprocess.run([winnow_binary(), command, "--dsn", self.winnow.dsn, *arguments], cwd=CASES,
+    def run_command(self, command, *arguments, cwd=None):
+        return subprocess.run([winnow_binary(), command, "--dsn", self.winnow.dsn, *arguments], cwd=cwd,
                               encoding="utf-8", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
 
+    @needs_shared
     def test_cases(self):
         listed = " ".join(arguments for arguments, *_ in RESULTS)
         self.assertEqual([], [path.name for path in (CASES / "import").iterdir() if path.name not in listed and path.suffix != ".md"])
         for arguments, existing, printed, rows in RESULTS:
             with self.subTest(arguments):
                 self.connection.execute("DROP TABLE IF EXISTS t" + (existing and f"; CREATE TABLE t ({existing})"))
-                done = self.run_command("import", "--table", "t", *arguments.split())
+                done = self.run_command("import", "--table", "t", *arguments.split(), cwd=CASES)
                 self.assertIn(printed, done.stdout)
                 self.assertEqual(rows is None, done.returncode != 0, done.stdout)
                 loaded = ["|".join("NULL" if value is None else value.decode() for value in row) for row in ask(self.connection, "TABLE t").rows]

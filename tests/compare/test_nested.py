@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from psycopg.sql import SQL
 
 import nested
-from servers import SHARED, Winnow, winnow_binary
+from servers import SHARED, Winnow, needs_shared, winnow_binary
 
 
 class Nested(unittest.TestCase):
@@ -32,6 +32,7 @@ class Nested(unittest.TestCase):
         done = subprocess.run([winnow_binary(), *arguments], env=environment, capture_output=True, encoding="utf-8")
         self.assertEqual(done.returncode, 0, done.stderr)
 
+    @needs_shared
     def test_parquet_testing(self):
         files = sorted((SHARED / "data/parquet-testing/nested").glob("*.parquet"))
         self.assertTrue(files)

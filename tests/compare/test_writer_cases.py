@@ -5,11 +5,12 @@ from datetime import timedelta
 
 from psycopg.sql import SQL
 
-from servers import SHARED, Winnow
+from servers import SHARED, Winnow, needs_shared
 
 CASES = (SHARED / "cases/parquet").resolve()
 
 
+@needs_shared
 class WriterCases(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
