@@ -34,8 +34,16 @@ const description = `An analytic database that speaks PostgreSQL's protocol and 
 To begin, start a server, load a file from another terminal, and connect:
 
     winnow serve
-    winnow import trades.csv
+    winnow import FILE
     psql -h 127.0.0.1 -p 5433 -U postgres`
+
+func describeVersion() string {
+	version := release.Version()
+	if commit := release.Commit(); commit != "" {
+		version += ", commit " + commit
+	}
+	return fmt.Sprintf("winnow %s, for PostgreSQL %s clients (%s, %s/%s)", version, settings.ServerVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
 
 func main() {
 	// A first signal stops the command cleanly, and a second at once.
@@ -49,7 +57,7 @@ func main() {
 		kong.Description(description),
 		kong.DefaultEnvars("WINNOW"),
 		kong.ShortUsageOnError(),
-		kong.Vars{"version": fmt.Sprintf("winnow %s, for PostgreSQL %s clients (%s, %s/%s)", release.Version(), settings.ServerVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)},
+		kong.Vars{"version": describeVersion()},
 		kong.BindTo(ctx, (*context.Context)(nil)))
 	command.FatalIfErrorf(inFull(command.Run()))
 }

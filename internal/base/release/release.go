@@ -14,3 +14,16 @@ var Version = sync.OnceValue(func() string {
 	}
 	return "v0.0.0-devel"
 })
+
+// Commit returns the commit of the checkout that was built, or nothing if Go did not record it.
+// It does not for `go install MODULE@VERSION`, where the version is a tag or ends in the commit.
+func Commit() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				return setting.Value
+			}
+		}
+	}
+	return ""
+}
