@@ -41,13 +41,18 @@ func (l Location) Check(ctx context.Context) error {
 }
 
 func (l Location) open(ctx context.Context) (objstore.Reader, error) {
-	const relist = "Run the statement again. If the table has refresh 'manual', first run ANALYZE on it, or winnow.update_locations."
 	file, err := l.Open(ctx)
+	return file, l.Outdated(err)
+}
+
+// Outdated explains an error, which may be nil, that says that another writer's file is not as it was listed.
+func (l Location) Outdated(err error) error {
+	const relist = "Run the statement again. If the table has refresh 'manual', first run ANALYZE on it, or winnow.update_locations."
 	switch {
 	case l.As != nil && errors.Is(err, fs.ErrNotExist):
-		return nil, pgerr.New(pgerr.UndefinedFile, "file %q has gone missing since it was listed: %w", l.Name(), fs.ErrNotExist).WithHint(relist)
+		return pgerr.New(pgerr.UndefinedFile, "file %q has gone missing since it was listed: %w", l.Name(), fs.ErrNotExist).WithHint(relist)
 	case l.As != nil && errors.Is(err, objstore.ErrChanged):
-		return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "file %q %w since it was listed", l.Name(), objstore.ErrChanged).WithHint(relist)
+		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "file %q %w since it was listed", l.Name(), objstore.ErrChanged).WithHint(relist)
 	}
-	return file, err
+	return err
 }

@@ -31,6 +31,13 @@ func NewProjection(columns []Column) *Projection {
 		if c.Rounds {
 			_, _ = hash.WriteString("rounds,")
 		}
+		// Once a label is renamed, the same text is another value.
+		c.Type.Contains(func(t types.Type) bool {
+			if t.IsEnum() {
+				_, _ = fmt.Fprintf(hash, "%v,", t.Labels())
+			}
+			return false
+		})
 	}
 	sum := hash.Sum128().Bytes()
 	p.digest = string(sum[:])

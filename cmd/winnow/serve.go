@@ -25,7 +25,7 @@ type serveCommand struct {
 	Data           string   `default:"./winnow-data" placeholder:"DIR" help:"Data directory, made if it is missing (${default})."`
 	Listen         string   `default:"127.0.0.1:5433" placeholder:"HOST:PORT" help:"Address to listen on (${default})."`
 	MemoryLimit    byteSize `placeholder:"SIZE" help:"Memory for all queries and caches, such as 1GB (half of RAM)."`
-	AllowPath      []string `placeholder:"DIR" sep:":" help:"Folder in which COPY may read and write files. Repeatable."`
+	AllowPath      []string `placeholder:"DIR" sep:":" help:"Folder, or s3://BUCKET/PREFIX, in which statements may read and write files. Repeatable."`
 	Metastore      string   `placeholder:"URL" help:"A postgres:// URL to keep the metastore in (SQLite in the data directory)."`
 	TLSCert        string   `name:"tls-cert" and:"tls" placeholder:"FILE" help:"Certificate chain, in PEM. Clients on other machines must use TLS."`
 	TLSKey         string   `name:"tls-key" and:"tls" placeholder:"FILE" help:"Its private key, in PEM."`
@@ -77,7 +77,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	db, err := engine.Open(running, engine.Config{
-		Dir: c.Data, Metastore: c.Metastore, MemoryLimit: limit, AllowedPaths: c.AllowPath, Log: log, Metrics: pages != nil,
+		Dir: c.Data, Metastore: c.Metastore, MemoryLimit: limit, AllowedPaths: rejoinURLs(c.AllowPath), Log: log, Metrics: pages != nil,
 		Password: os.Getenv("WINNOW_PASSWORD"), MaxConnections: c.MaxConnections,
 		Fatal: func(err error) {
 			fatal <- err

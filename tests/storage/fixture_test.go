@@ -50,7 +50,7 @@ func TestAnIndexOfFormat1IsBroughtUpToDate(t *testing.T) {
 	db, err := txn.Open(t.Context(), txn.Config{Dir: dir})
 	must(err)
 	defer db.Close()
-	sandbox, err := objstore.NewSandbox([]string{files})
+	sandbox, err := objstore.NewSandbox([]string{files}, nil)
 	must(err)
 	store, analyzed := lakes.NewStore(db.Files(), func(string) (objstore.Ref, error) { return sandbox.Resolve(files) }, nil), 0
 	for object := range db.Catalog().Objects() {

@@ -147,6 +147,16 @@ func TestAForeignIndexFollowsItsFiles(t *testing.T) {
 	servertest.Await(t, "no index files", func() bool { return len(l.indexFiles()) == 0 })
 }
 
+func TestAForeignIndexOutlastsNoRenamedLabel(t *testing.T) {
+	l := newLake(t)
+	l.export("f/a.parquet", "SELECT g AS id, CASE g WHEN 7 THEN 'b' WHEN 8 THEN 'c' WHEN 9 THEN 'd' ELSE 'a' END AS e FROM generate_series(1, 999) g")
+	l.exec("CREATE TYPE e AS ENUM ('a', 'b', 'c', 'd')")
+	l.create("f", "id int, e e")
+	l.expect("CREATE INDEX ON f (e); SELECT id FROM f WHERE e = 'b'", "[[7]]")
+	l.exec("ALTER TYPE e RENAME VALUE 'b' TO 'x'; ALTER TYPE e RENAME VALUE 'c' TO 'b'; ALTER TYPE e RENAME VALUE 'x' TO 'c'")
+	l.expect("SELECT id FROM f WHERE e = 'b'", "[[7]]")
+}
+
 type pairRow struct {
 	A int64 `parquet:"a,plain"`
 	B int64 `parquet:"b,plain"`

@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
 )
@@ -71,6 +72,9 @@ func (l *lake) must(err error) {
 
 // path returns a path in the lake, whose folder it makes.
 func (l *lake) path(name string) string {
+	if objstore.IsBucketPath(l.dir) {
+		return l.dir + "/" + name
+	}
 	path := filepath.Join(l.dir, name)
 	l.must(os.MkdirAll(filepath.Dir(path), 0o700))
 	return path

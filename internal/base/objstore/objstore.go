@@ -5,7 +5,7 @@
 // That is all that a bucket offers, so callers need not know which kind of store they have:
 //
 //	Local    a folder of the server's own, private to its account
-//	Sandbox  the folders that statements may name, whose files other programs change
+//	Sandbox  the folders and buckets that statements may name, whose files other programs change
 //	Memory   for tests: it fails when told to, and shows what a loss of power would leave
 //	Remote   a bucket, as package bucket opens it
 //

@@ -10,18 +10,32 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 )
 
-// Sandbox is the folders in which statements may name files. The zero value allows none.
-type Sandbox struct{ folders []shared }
+// Sandbox is the folders, and the places in buckets, in which statements may name files. The zero value allows none.
+type Sandbox struct {
+	folders []shared
+	places  []Remote
+	// reserved, unless empty, names the server's own store in a bucket.
+	reserved string
+}
 
-// NewSandbox allows some folders, which must exist.
-func NewSandbox(dirs []string) (sandbox Sandbox, _ error) {
+// NewSandbox allows some folders, which must exist, and some s3:// places, which openPlace opens.
+func NewSandbox(dirs []string, openPlace func(url string) (Remote, error)) (sandbox Sandbox, _ error) {
 	for _, dir := range dirs {
+		if IsBucketPath(dir) {
+			place, err := openPlace(dir)
+			if err != nil {
+				return Sandbox{}, fmt.Errorf("cannot allow a path: %w", err)
+			}
+			sandbox.places = append(sandbox.places, place)
+			continue
+		}
 		absolute, err := filepath.Abs(dir)
 		if err == nil {
 			_, err = os.Stat(absolute)
@@ -36,6 +50,12 @@ func NewSandbox(dirs []string) (sandbox Sandbox, _ error) {
 
 // Resolve returns what a user's path names, or refuses it. Neither ".." nor a link can lead out of the store that it returns.
 func (s Sandbox) Resolve(name string) (Ref, error) {
+	if IsBucketPath(name) {
+		return s.resolveInBucket(name)
+	}
+	if scheme, _, isURL := strings.Cut(name, "://"); isURL && !filepath.IsAbs(name) {
+		return Ref{}, pgerr.New(pgerr.InvalidName, `a path on the server cannot start with "%s://"`, scheme).WithHint("It is absolute, or of the form s3://BUCKET/KEY.")
+	}
 	if !filepath.IsAbs(name) {
 		return Ref{}, pgerr.New(pgerr.InvalidName, `the path "%s" of a file on the server must be absolute`, name)
 	}
@@ -47,7 +67,11 @@ func (s Sandbox) Resolve(name string) (Ref, error) {
 			return Ref{folder, within}, nil
 		}
 	}
-	return Ref{}, pgerr.New(pgerr.InsufficientPrivilege, `permission denied for file "%s"`, name).
+	return Ref{}, notAllowed(name)
+}
+
+func notAllowed(name string) error {
+	return pgerr.New(pgerr.InsufficientPrivilege, `permission denied for file "%s"`, name).
 		WithHint(`Start the server with --allow-path for its folder, or use psql's \copy.`)
 }
 

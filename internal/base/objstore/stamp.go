@@ -1,6 +1,7 @@
 package objstore
 
 import (
+	"context"
 	"math/rand/v2"
 	"time"
 )
@@ -27,4 +28,23 @@ func stamp(inode uint64, changed, now time.Time, isFolder bool) uint64 {
 		return 0
 	}
 	return rand.Uint64() | 1 // the next change may leave the time as it is
+}
+
+// StatAtRest is Stat with a stamp that the file keeps until it changes, for which one that has just been written must wait.
+// It fails with ErrChanged if the file does not rest.
+func (r Ref) StatAtRest(ctx context.Context) (Entry, error) {
+	for _, pause := range []time.Duration{0, fineTick, coarseTick} {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+		first, err := r.Stat(ctx)
+		if err != nil || r.IsRemote() {
+			return first, err
+		}
+		if second, err := r.Stat(ctx); err != nil || second.Object == first.Object {
+			return second, err
+		}
+	}
+	return Entry{}, changed(r.Name())
 }

@@ -115,6 +115,12 @@ func (c *Command) send(ctx context.Context, format *Format, columns int, write f
 	if err != nil {
 		return err
 	}
+	if file.IsRemote() {
+		// A bucket would take an object of a folder's name, which then hides the folder. The keys may allow nothing but writing.
+		if found, _ := file.Stat(ctx); found.Folder || strings.HasSuffix(c.Stmt.Filename, "/") {
+			return pgerr.New(pgerr.WrongObjectType, `"%s" is a folder`, c.Stmt.Filename).WithHint("Name a file within it.")
+		}
+	}
 	durability := objstore.Batched
 	if !format.Parquet {
 		durability = objstore.Volatile

@@ -102,16 +102,21 @@ const columnBytes, fileBytes, fieldBytes = 4 << 10, 1 << 10, 256
 func (s *csvSource) inspectFiles(files []lake.File, options infer.Options) (_ *inspection, size int64, err error) {
 	found := &inspection{}
 	var inputs []infer.File
+	var read []objstore.Object
 	for _, file := range files {
 		if file.Path != "" && (file.Size == 0 || !infer.IsDataName(file.Base())) {
 			found.notes = append(found.notes, file.Name()+": skipped, since it is empty or its name is not that of a file of data")
 			continue
 		}
-		inputs = append(inputs, infer.File{Name: file.Name(), Open: opener(file.Object), Keys: keysOf(file.Path)})
+		read = append(read, file.Object)
+		inputs = append(inputs, infer.File{Name: file.Name(), Keys: keysOf(file.Path)})
 		found.bytes += file.Size
 	}
 	if len(inputs) == 0 {
 		return nil, 0, pgerr.New(pgerr.UndefinedFile, "folder %q has no file of data", s.table.Location)
+	}
+	for i := range inputs {
+		inputs[i].Open = opener(read[i], read[i:min(i+filesAhead, len(read))])
 	}
 	options.Workers, options.OnlyText = s.workers(), true
 	options.Note = func(note string) { found.notes = append(found.notes, inSQL(note)) }
@@ -134,9 +139,15 @@ func (s *csvSource) inspectFiles(files []lake.File, options infer.Options) (_ *i
 	return found, int64(len(columns)*columnBytes + len(files)*(fileBytes+len(columns)*fieldBytes)), nil
 }
 
+// Files are read in turn, so in a bucket the starts of the next ones are fetched meanwhile.
+const filesAhead, bytesAhead = 16, 1 << 20
+
 // opener outlasts the statement.
-func opener(file objstore.Object) func(context.Context) (io.ReadCloser, error) {
+func opener(file objstore.Object, ahead []objstore.Object) func(context.Context) (io.ReadCloser, error) {
 	return func(ctx context.Context) (io.ReadCloser, error) {
+		for _, next := range ahead {
+			next.Fetch(ctx, objstore.Span{Length: min(next.Size, bytesAhead)})
+		}
 		stream, err := file.StreamVersion(ctx)
 		return closer{stream}, err
 	}

@@ -46,7 +46,7 @@ type Config struct {
 	Metastore string
 	// MemoryLimit is the budget of all queries and caches, in bytes.
 	MemoryLimit int64
-	// AllowedPaths are the folders in which COPY and foreign tables may open files.
+	// AllowedPaths are the folders and s3:// places in which COPY and foreign tables may open files.
 	AllowedPaths []string
 	// MaxConnections is the most sessions at a time. Zero means 1,000.
 	MaxConnections int
@@ -109,7 +109,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 			e.buckets.Close()
 		}
 	}()
-	if e.paths, err = objstore.NewSandbox(config.AllowedPaths); err != nil {
+	if e.paths, err = objstore.NewSandbox(config.AllowedPaths, e.buckets.Shared); err != nil {
 		return nil, err
 	}
 	e.db, err = txn.Open(ctx, txn.Config{
@@ -118,6 +118,9 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	})
 	if err != nil {
 		return nil, err
+	}
+	if err := e.paths.Reserve(e.db.Files()); err != nil {
+		return nil, errors.Join(err, e.db.Close())
 	}
 	e.locations = lake.NewStore(e.db.Files(), e.paths.Resolve, e.cache)
 	opened, release := e.db.Pin()

@@ -60,8 +60,8 @@ type statFunc func(objstore.Ref, context.Context) (objstore.Entry, error)
 // versioned returns a foreign file with the version and the stamp that it has now. It returns nil if the file is gone, or
 // has another size or version than was recorded.
 func versioned(ctx context.Context, f *snapshot.File, stat statFunc) (*snapshot.File, error) {
-	if f.Modified != 0 && f.Stamp == 0 {
-		return f, nil // its store tells all contents apart by version, and holds each read to that
+	if f.Modified != 0 && f.Data().IsRemote() {
+		return f, nil // a bucket tells all contents apart by version, and holds each read to that
 	}
 	found, err := stat(f.Data().Ref, ctx)
 	switch {
@@ -128,7 +128,7 @@ func (b *Builders) RebuildForeign(rows *snapshot.Table, build ForeignBuild) (res
 	var mutex sync.Mutex
 	used := map[string]bool{}
 	err = task.Each(ctx, build.Workers, len(files), func(i int) error {
-		now, err := versioned(ctx, files[i], statAtRest)
+		now, err := versioned(ctx, files[i], objstore.Ref.StatAtRest)
 		if now == nil {
 			return err
 		}
@@ -172,7 +172,7 @@ func (b *Builders) buildEach(keys []*key, f *snapshot.File) (ofTheData, _ error)
 			continue
 		}
 		failure := pgerr.From(err).WithWhere("building index %q of file %q", k.Name, f.Data().Name())
-		if !isOfTheData(failure.Code) {
+		if !isOfTheData(failure.Code) || errors.Is(err, objstore.ErrUnavailable) {
 			return nil, failure
 		}
 		ofTheData = failure
@@ -189,9 +189,9 @@ func filesWithRows(rows *snapshot.Table) []*snapshot.File {
 	return slices.DeleteFunc(slices.Collect(rows.Files()), func(f *snapshot.File) bool { return f.Rows == 0 })
 }
 
-// checkUnchanged fails if the rows that have been read of a foreign file may be those of another. Reads are not held to a stamp.
+// checkUnchanged fails if the rows that have been read of a foreign file may be those of another. Reads from disk are not held to a stamp.
 func checkUnchanged(ctx context.Context, f *snapshot.File) error {
-	if f.Foreign == nil {
+	if f.Foreign == nil || f.Data().IsRemote() {
 		return nil
 	}
 	now, err := versioned(ctx, f, objstore.Ref.Stat)

@@ -177,7 +177,7 @@ func (p planter) read(r *frame.Reader) {
 		f.stamp = r.Uint64()
 		for range r.Count() {
 			e := entry{path: string(r.Bytes()), size: r.Varint(), modified: r.Varint(), stamp: r.Uint64(), role: role(r.Uvarint())}
-			if f.files = append(f.files, e); isData(e) {
+			if f.files = append(f.files, e); e.role != otherRole && e.role != asideRole {
 				r.Fail()
 			}
 		}

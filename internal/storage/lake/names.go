@@ -20,6 +20,8 @@ const (
 	dataRole
 	// asideRole is that of a file that may be Parquet and is left out, of which every reader is told.
 	asideRole
+	// unjudgedRole is that of a file that has only been listed. It is never stored.
+	unjudgedRole
 )
 
 var (
@@ -45,7 +47,7 @@ func (t tree) roleOf(file objstore.Object) (role, error) {
 	start, err := file.ReadRange(t.ctx, 0, min(4, file.Size))
 	isParquet := string(start) == "PAR1" || string(start) == "PARE"
 	switch {
-	case errors.Is(err, objstore.ErrChanged), errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, objstore.ErrChanged) && !file.IsRemote(), errors.Is(err, fs.ErrNotExist):
 		return otherRole, nil // it is being written, so the next look will find it changed
 	case errors.Is(err, fs.ErrPermission) && ending != "" && !slices.Contains(codecEndings, ending):
 		return asideRole, nil
@@ -101,7 +103,7 @@ func RefuseTableFormat(folder, name string) error {
 	case name == hudiTimeline, strings.HasPrefix(name, hudiTimeline+"_partition_metadata"):
 		format = "a Hudi"
 	case strings.Contains(name, ".metadata.json") && path.Base(folder) == icebergMetadata:
-		format, folder = "an Iceberg", path.Dir(folder)
+		format, folder = "an Iceberg", strings.TrimSuffix(folder, "/"+icebergMetadata)
 	default:
 		return nil
 	}
@@ -112,22 +114,38 @@ func RefuseTableFormat(folder, name string) error {
 
 // refuseEnclosingTable looks for such a log above the tree, as far up as paths are allowed.
 func (t tree) refuseEnclosingTable() error {
+	var logs []objstore.Ref
 	for within := t.top; within.Key != ""; {
 		above := objstore.Ref{Store: within.Store, Key: within.Key[:max(0, strings.LastIndexByte(within.Key, '/'))]}
-		for _, name := range []string{deltaLog, hudiTimeline} {
-			if _, err := above.Join(name).Stat(t.ctx); err == nil {
-				return RefuseTableFormat(above.Name(), name)
-			}
-		}
-		if metadata := above.Join(icebergMetadata); within.Base() == icebergData {
-			listed, _ := metadata.List(t.ctx) // most often there is no such folder
-			for _, found := range listed {
-				if err := RefuseTableFormat(metadata.Name(), found.Base()); err != nil {
-					return err
-				}
-			}
+		if logs = append(logs, above.Join(deltaLog), above.Join(hudiTimeline)); within.Base() == icebergData {
+			logs = append(logs, above.Join(icebergMetadata))
 		}
 		within = above
 	}
-	return nil
+	if !t.top.IsRemote() {
+		t.workers = 1
+	}
+	return t.each(len(logs), func(i int) error { return t.refuseLog(logs[i]) })
+}
+
+// refuseLog looks for a folder that most often is not there. One that may not be seen is taken to be absent.
+func (t tree) refuseLog(log objstore.Ref) (err error) {
+	var listed []objstore.Entry
+	if log.Base() == icebergMetadata || log.IsRemote() { // there a listing is one request, and a Stat two
+		listed, err = log.List(t.ctx)
+	} else {
+		_, err = log.Stat(t.ctx)
+	}
+	switch {
+	case err == nil && log.Base() != icebergMetadata:
+		return RefuseTableFormat(strings.TrimSuffix(log.Name(), "/"+log.Base()), log.Base())
+	case errors.Is(err, objstore.ErrUnavailable) && !pgerr.Is(err, pgerr.InsufficientPrivilege):
+		return err
+	}
+	for _, found := range listed {
+		if err := RefuseTableFormat(log.Name(), found.Base()); err != nil {
+			return err
+		}
+	}
+	return t.ctx.Err()
 }

@@ -172,7 +172,7 @@ func (s *Store) Files(ctx context.Context, path string, workers int) (files []Fi
 	if err != nil {
 		return nil, err
 	}
-	top, err := untilStill(t.list)
+	top, err := untilStill(func() (*folder, error) { return t.listWithin(scope{unstamped: true, unjudged: true}) })
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,9 @@ type tree struct {
 
 func (s *Store) tree(ctx context.Context, path string, workers int) (tree, error) {
 	top, err := s.resolve(path)
+	if top.IsRemote() {
+		workers = max(workers, remoteWorkers)
+	}
 	return tree{ctx: ctx, top: top, cache: s.cache, workers: workers}, err
 }
 
@@ -112,9 +115,11 @@ func byEntryPath(a, b entry) int { return strings.Compare(a.path, b.path) }
 func isData(e entry) bool { return e.role == dataRole }
 
 // list returns the whole tree as it is now, without the stamps and keys that would serve a later walk.
-func (t tree) list() (*folder, error) {
+func (t tree) list() (*folder, error) { return t.listWithin(scope{unstamped: true}) }
+
+func (t tree) listWithin(within scope) (*folder, error) {
 	t.keysOf = nil
-	visits, err := t.walk(t.newFolder(""), scope{unstamped: true})
+	visits, err := t.walk(t.newFolder(""), within)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +143,11 @@ type scope struct {
 	seen map[string]bool
 	// unstamped lists folders without asking for their stamps.
 	unstamped bool
+	// unjudged leaves files without their roles.
+	unjudged bool
 }
+
+func (s scope) enters(f *folder) bool { return s.excludes == nil || !s.excludes(f.keys) }
 
 // visit is a folder that a walk has entered. If it has not changed, now is the same as old.
 type visit struct {
@@ -146,6 +155,8 @@ type visit struct {
 	// The folder is at place among those of parent.
 	parent *visit
 	place  int
+	// below, unless nil, has the listings of the folder and all within it, by key.
+	below map[string][]objstore.Entry
 }
 
 // own returns a version of the folder that may be changed.
@@ -162,25 +173,48 @@ func (t tree) walk(top *folder, within scope) ([]*visit, error) {
 	visits := []*visit{{old: top, now: top}}
 	for level := visits; len(level) > 0; {
 		err := t.each(len(level), func(i int) (err error) {
-			if v := level[i]; !within.seen[v.old.path] {
+			switch v := level[i]; {
+			case within.seen[v.old.path]:
+			case t.top.IsRemote():
+				v.now, err = t.lookRemote(v, within)
+			default:
 				v.now, err = t.look(v.old, within.unstamped)
 			}
 			return err
 		})
+		if err == nil && !within.unjudged {
+			err = t.judge(level)
+		}
 		if err != nil {
 			return nil, err
 		}
 		next := len(visits)
 		for _, v := range level {
 			for place, f := range v.now.folders {
-				if within.excludes == nil || !within.excludes(f.keys) {
-					visits = append(visits, &visit{f, f, v, place})
+				if within.enters(f) {
+					visits = append(visits, &visit{old: f, now: f, parent: v, place: place})
 				}
 			}
 		}
 		level = visits[next:]
 	}
 	return visits, nil
+}
+
+// judge gives a role to the files that are new or changed in some folders, which may take a read of each.
+func (t tree) judge(visits []*visit) error {
+	var unjudged []*entry
+	for _, v := range visits {
+		for i := 0; v.now != v.old && i < len(v.now.files); i++ {
+			if v.now.files[i].role == unjudgedRole {
+				unjudged = append(unjudged, &v.now.files[i])
+			}
+		}
+	}
+	return t.each(len(unjudged), func(i int) (err error) {
+		unjudged[i].role, err = t.roleOf(t.object(*unjudged[i]))
+		return err
+	})
 }
 
 // link puts the folders that have changed in their parents, and returns the top one.
@@ -206,18 +240,24 @@ func (t tree) look(old *folder, unstamped bool) (*folder, error) {
 		case err != nil:
 			return nil, err
 		case isTop && !found.Folder:
-			e, _ := old.entry("", found)
-			e.role = dataRole
-			return old.unlessChangedTo(&folder{keys: old.keys, files: []entry{e}}), nil
+			return old.asFile(found), nil
 		case mostlyFolders && found.Stamp != 0 && found.Stamp == old.stamp && !slices.ContainsFunc(old.files, t.hasChanged):
 			return old, nil
 		}
 		now.stamp = found.Stamp
 	}
-	if err := t.read(old, now); err != nil {
+	listed, err := t.top.Join(old.path).List(t.ctx)
+	if err != nil {
 		return nil, err
 	}
-	return old.unlessChangedTo(now), nil
+	return t.read(old, now, listed)
+}
+
+// asFile returns the top folder of a table that is one file.
+func (f *folder) asFile(found objstore.Entry) *folder {
+	e, _ := f.entry("", found)
+	e.role = dataRole
+	return f.unlessChangedTo(&folder{keys: f.keys, files: []entry{e}})
 }
 
 func (t tree) hasChanged(e entry) bool {
@@ -243,21 +283,17 @@ func (f *folder) entry(path string, found objstore.Entry) (e entry, unchanged bo
 
 func byFolderPath(f *folder, path string) int { return strings.Compare(f.path, path) }
 
-// read lists a folder into now, and takes over from old what is still there.
-func (t tree) read(old, now *folder) error {
-	ref := t.top.Join(old.path)
-	listed, err := ref.List(t.ctx)
-	if err != nil {
-		return err
-	}
+// read puts a folder's listing into now, and takes over from old what is still there. It returns old if nothing has changed.
+func (t tree) read(old, now *folder, listed []objstore.Entry) (*folder, error) {
+	name := t.name(old.path)
 	for _, found := range listed {
-		if err := RefuseTableFormat(ref.Name(), found.Base()); err != nil {
-			return err
+		if err := RefuseTableFormat(name, found.Base()); err != nil {
+			return nil, err
 		}
 		switch path := path.Join(old.path, found.Base()); {
 		case IsHidden(found.Base()):
 		case found.Err != nil:
-			return found.Err
+			return nil, found.Err
 		case found.Folder:
 			if i, known := slices.BinarySearchFunc(old.folders, path, byFolderPath); known {
 				now.folders = append(now.folders, old.folders[i])
@@ -267,14 +303,12 @@ func (t tree) read(old, now *folder) error {
 		default:
 			e, unchanged := old.entry(path, found)
 			if !unchanged {
-				if e.role, err = t.roleOf(found.Object); err != nil {
-					return err
-				}
+				e.role = unjudgedRole
 			}
 			now.files = append(now.files, e)
 		}
 	}
-	return nil
+	return old.unlessChangedTo(now), nil
 }
 
 // untilStill repeats a reading of the tree that a writer got in the way of. A tree that never rests cannot be read.

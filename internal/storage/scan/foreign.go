@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -18,6 +19,17 @@ func (s *scan) takeCurrent(excluders []excluder) (err error) {
 		return slices.ContainsFunc(excluders, func(e excluder) bool { return e.ExcludesPartly(keys) })
 	})
 	return err
+}
+
+func (s *scan) checkFiles() error {
+	if s.Check == nil {
+		return nil
+	}
+	files := make([]*snapshot.File, len(s.opening.units))
+	for i, u := range s.opening.units {
+		files[i] = u.file
+	}
+	return s.Check(files, s.Rows.Totals().Files)
 }
 
 // openForeign fills in where the columns of another writer's file come from.

@@ -90,6 +90,9 @@ func (s *scan) findMorsels() error {
 			s.opening.units = append(s.opening.units, unit{morsels: batchMorsels(p.Batches), partitionSeen: seen})
 		}
 	}
+	if err := s.checkFiles(); err != nil {
+		return err
+	}
 	return s.opening.start(first)
 }
 

@@ -35,6 +35,8 @@ type Options struct {
 	// Current, unless nil, gives each scan its files in place of Rows. They need be up to date only in the partitions that
 	// excludes does not rule out, by a value or nil for each key.
 	Current func(excludes func(keys []*types.Value) bool) (*snapshot.Table, error)
+	// Check, unless nil, is given the files that bounds have left, out of so many, and may fail the scan.
+	Check func(files []*snapshot.File, among int64) error
 	// Statistics, unless nil, returns those of Rows.
 	Statistics func() *stats.Table
 	// Notify, unless nil, takes warnings. It is called while a scan opens or closes.

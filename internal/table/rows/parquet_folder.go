@@ -55,6 +55,8 @@ func (p *parquetFolder) Scan() (plan.Source, int64, error) {
 	options := p.access.scanOptions(p.table, listing.Known())
 	if !p.table.ManualRefresh {
 		options.Current = listing.Current
+	} else if directory, err := p.directory(); err == nil {
+		options.Check = directory.Check
 	}
 	// This hides Summarize: an answer from the index alone would not notice a file that has changed.
 	return struct{ plan.Source }{scan.NewSource(options)}, options.Rows.Totals().FileBytes, nil
