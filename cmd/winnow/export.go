@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/winnowdb/winnow/cmd/winnow/internal/exporter"
-	"github.com/winnowdb/winnow/cmd/winnow/internal/importer"
+	"github.com/winnowdb/winnow/internal/command/ingest"
 )
 
 type exportCommand struct {
@@ -26,7 +26,7 @@ func (c *exportCommand) Run(ctx context.Context) error {
 		Out: os.Stdout, Notes: os.Stderr,
 	}
 	if c.Query == "" {
-		table, err := importer.QuoteTable(c.Table)
+		table, err := ingest.QuoteTable(c.Table)
 		if err != nil {
 			return err
 		}

@@ -99,10 +99,31 @@ func readOptions(env *expr.Env, given []sqlfront.FileOption) (*options, error) {
 		}
 		o.spelled += fmt.Sprintf("%s%q", option.Name, texts)
 	}
+	return o, o.check(sqlfront.ReadCSV)
+}
+
+func (o *options) check(subject string) error {
 	if o.NoHeader && o.HeaderLine > 0 || o.NoQuotes && o.Quotes {
-		return nil, pgerr.New(pgerr.InvalidParameterValue, "%s cannot have both header and no_header, or both quotes and no_quotes", sqlfront.ReadCSV)
+		return pgerr.New(pgerr.InvalidParameterValue, "%s cannot have both header and no_header, or both quotes and no_quotes", subject)
 	}
-	return o, nil
+	return nil
+}
+
+// ParseOptions reads options that have the names of read_csv's arguments, from the text of each one's values.
+func ParseOptions(given map[string][]string) (infer.Options, error) {
+	o := &options{}
+	setters := o.setters()
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if setters[name] == nil {
+			return o.Options, pgerr.New(pgerr.InvalidParameterValue, "there is no option %q", name)
+		}
+		for _, text := range given[name] {
+			if err := setters[name](text); err != nil {
+				return o.Options, pgerr.New(pgerr.From(err).Code, "option %s: %w", name, err)
+			}
+		}
+	}
+	return o.Options, o.check("a file")
 }
 
 func textsOf(env *expr.Env, option sqlfront.FileOption) (texts []string, _ error) {

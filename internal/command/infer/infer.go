@@ -60,6 +60,9 @@ type Options struct {
 	// OnlyText refuses a workbook, which is read whole, and Parquet that is not given as such.
 	OnlyText bool
 
+	// Memory, unless nil, is charged for each workbook, which stays in memory as long as its table. The caller gives that back.
+	Memory *memory.Budget
+
 	Workers int
 	// Note, unless nil, is told what was assumed.
 	Note func(note string)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"regexp"
 	"slices"
@@ -38,8 +39,14 @@ func (f *file) identifyWorkbook(ctx context.Context) error {
 		return err
 	}
 	defer contents.Close()
+	archive := io.Reader(contents)
+	if f.options.Memory != nil {
+		if archive, err = reserveWorkbook(ctx, f.options.Memory, contents); err != nil {
+			return err
+		}
+	}
 	// With the limits equal, nothing is unpacked to a temporary file.
-	book, err := excelize.OpenReader(contents, excelize.Options{RawCellValue: true, UnzipSizeLimit: maxWorkbookBytes, UnzipXMLSizeLimit: maxWorkbookBytes})
+	book, err := excelize.OpenReader(archive, excelize.Options{RawCellValue: true, UnzipSizeLimit: maxWorkbookBytes, UnzipXMLSizeLimit: maxWorkbookBytes})
 	if err != nil {
 		return sheet.Refuse("cannot read this zip archive as an xlsx workbook (%w); if it holds other files, unpack it first, "+
 			"and if it is another kind of spreadsheet, save it as xlsx", err)

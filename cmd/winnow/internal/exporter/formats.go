@@ -5,7 +5,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -94,7 +93,7 @@ func (d *delimited) start(out io.Writer) (writer, error) {
 
 // mustGuard reports whether text needs an apostrophe before it, or a spreadsheet might run it as a formula.
 func (d *delimited) mustGuard(column string, text []byte) bool {
-	if len(text) < 2 || strings.IndexByte("=+-@\t\r", text[0]) < 0 {
+	if !copyio.MayRunAsFormula(text) {
 		return false
 	}
 	if !d.Spreadsheet && !d.noted {

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/command/ingest"
 	"github.com/winnowdb/winnow/internal/command/publisher"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -85,7 +86,7 @@ func (d *Database) conditions(ctx context.Context, source *publisher.Conn) (sche
 		schemaOIDs = append(schemaOIDs, rows[0][0])
 	}
 	for _, name := range d.Tables {
-		quoted, err := QuoteTable(name)
+		quoted, err := ingest.QuoteTable(name)
 		if err != nil {
 			return "", "", err
 		}

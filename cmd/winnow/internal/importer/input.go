@@ -1,8 +1,6 @@
 package importer
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,29 +9,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/command/infer"
+	"github.com/winnowdb/winnow/internal/command/ingest"
 	"github.com/winnowdb/winnow/internal/storage/lake"
 )
 
 // StandardInput is the path that stands for it.
 const StandardInput = "-"
 
-// input is a file that can be read more than once.
-type input struct {
-	name string
-	size int64
-	keys []infer.Key
-	// copy, unless nil, holds what came through a pipe.
-	copy *os.File
-	// furthest is how much of it has been read.
-	furthest int64
-}
-
 // inputs returns the file at a path, or those under it in order of name.
-func (j *Job) inputs(path string) ([]*input, error) {
+func (j *Job) inputs(path string) ([]ingest.Input, error) {
 	if path == StandardInput {
 		return j.copied("standard input", j.In)
 	}
@@ -42,7 +29,8 @@ func (j *Job) inputs(path string) ([]*input, error) {
 	case err != nil:
 		return nil, err
 	case info.Mode().IsRegular():
-		return []*input{{name: path, size: info.Size(), keys: folderKeys(filepath.Dir(path), "")}}, nil
+		in, err := localInput(path, info.Size(), folderKeys(filepath.Dir(path), ""))
+		return []ingest.Input{in}, err
 	case info.IsDir():
 		found, err := j.walk(path, "", []fs.FileInfo{info})
 		if err == nil && len(found) == 0 {
@@ -59,7 +47,7 @@ func (j *Job) inputs(path string) ([]*input, error) {
 }
 
 // walk lists a folder within top. above has that folder and those that lead to it, to which a link may lead back.
-func (j *Job) walk(top, within string, above []fs.FileInfo) (found []*input, _ error) {
+func (j *Job) walk(top, within string, above []fs.FileInfo) (found []ingest.Input, _ error) {
 	entries, err := os.ReadDir(filepath.Join(top, within))
 	if err != nil {
 		return nil, err
@@ -84,9 +72,13 @@ func (j *Job) walk(top, within string, above []fs.FileInfo) (found []*input, _ e
 			}
 			found = append(found, more...)
 		case info.Mode().IsRegular() && info.Size() > 0 && infer.IsDataName(entry.Name()):
-			found = append(found, &input{name: path, size: info.Size(), keys: folderKeys(top, within)})
+			in, err := localInput(path, info.Size(), folderKeys(top, within))
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, in)
 		default:
-			j.note(path + ": skipped, since it is empty or its name is not that of a file of data")
+			j.Note(path + ": skipped, since it is empty or its name is not that of a file of data")
 		}
 	}
 	return found, nil
@@ -105,93 +97,25 @@ func folderKeys(top, within string) (keys []infer.Key) {
 }
 
 // copied saves what can be read only once in a temporary file.
-func (j *Job) copied(name string, pipe io.Reader) ([]*input, error) {
+func (j *Job) copied(name string, pipe io.Reader) ([]ingest.Input, error) {
 	file, err := memory.NewSpillFile("")
 	if err != nil {
 		return nil, err
 	}
 	j.cleanups = append(j.cleanups, file.Close)
 	size, err := io.Copy(file, pipe)
-	return []*input{{name: name, size: size, copy: file}}, err
+	open := func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, 0, size)), nil }
+	return []ingest.Input{{Name: name, Size: size, Open: open}}, err
 }
 
-// reading is an input from its start to the size that it had at first, so that a file that grows reads the same twice.
-type reading struct {
-	*input
-	job    *Job
-	file   *os.File
-	offset int64
-}
-
-func (j *Job) open(in *input) (io.ReadCloser, error) {
-	if in.copy != nil {
-		return &reading{input: in, job: j, file: in.copy}, nil
-	}
-	file, err := os.Open(in.name)
-	return &reading{input: in, job: j, file: file}, err
-}
-
-func (r *reading) Read(p []byte) (int, error) {
-	n, err := io.NewSectionReader(r.file, 0, r.size).ReadAt(p, r.offset)
-	if r.offset += int64(n); r.offset > r.furthest {
-		r.job.advance(r.offset - r.furthest)
-		r.furthest = r.offset
-	}
-	return n, err
-}
-
-func (r *reading) Close() error {
-	if r.copy != nil {
-		return nil
-	}
-	return r.file.Close()
-}
-
-// parquetCacheBytes keeps each column's dictionary and current page from being decoded again for every block.
-const parquetCacheBytes = 128 << 20
-
-// file readies an input for package infer.
-func (j *Job) file(in *input) (infer.File, error) {
-	f := infer.File{Name: in.name, Keys: in.keys, Open: func(context.Context) (io.ReadCloser, error) { return j.open(in) }}
-	contents, compressed, err := infer.Decompressed(j.ctx, f.Open)
-	if err != nil {
-		return f, err
-	}
-	defer contents.Close()
-	magic, err := io.ReadAll(io.LimitReader(contents, 4))
-	if err != nil || string(magic) != "PAR1" {
-		return f, err
-	}
-	path := in.name
-	if compressed || in.copy != nil {
-		if path, err = j.saveNamed(io.MultiReader(strings.NewReader("PAR1"), contents)); err != nil {
-			return f, err
-		}
-	}
-	entry, err := objstore.LocalFile(j.ctx, path)
-	if err != nil {
-		return f, err
-	}
-	if j.cache == nil {
-		j.cache = columnstore.NewCache(memory.NewBudget(parquetCacheBytes))
-	}
-	f.Parquet, err = columnstore.Open(j.ctx, j.cache, columnstore.Location{Object: entry.Object})
-	return f, err
-}
-
-// saveNamed copies contents to a temporary file with a name, which the reader of Parquet needs.
-func (j *Job) saveNamed(contents io.Reader) (string, error) {
-	file, err := os.CreateTemp("", "winnow-import-*.parquet")
-	if err != nil {
-		return "", err
-	}
-	j.cleanups = append(j.cleanups, func() error { return os.Remove(file.Name()) })
-	_, err = io.Copy(file, contents)
-	return file.Name(), errors.Join(err, file.Close())
-}
-
-// tableName returns the name of a file or a folder without what leads to it, and without its extensions.
-func tableName(path string) string {
-	stem, _ := infer.Extension(filepath.Base(path))
-	return infer.CleanName(strings.Trim(stem, "./"))
+// localInput reads a file to the size that it had at first, so that one that grows reads the same twice.
+func localInput(path string, size int64, keys []infer.Key) (ingest.Input, error) {
+	folder, err := objstore.NewLocal(filepath.Dir(path))
+	return ingest.Input{Name: path, Size: size, Keys: keys, File: folder.At(filepath.Base(path)), Open: func() (io.ReadCloser, error) {
+		file, err := os.Open(path)
+		return struct {
+			io.Reader
+			io.Closer
+		}{io.LimitReader(file, size), file}, err
+	}}, err
 }

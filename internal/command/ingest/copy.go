@@ -1,4 +1,4 @@
-package importer
+package ingest
 
 import (
 	"bytes"
@@ -13,9 +13,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/command/infer"
-	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -26,91 +26,105 @@ func totalRows(contents *infer.Table) (rows int64) {
 	return rows
 }
 
+// Rows returns how many rows the files hold.
+func (t *Table) Rows() int64 { return totalRows(t.Contents) }
+
 // load copies the files into the table. In one that exists, a column that a file lacks takes its default.
-func (t *table) load(conn *pgconn.PgConn) error {
-	t.startProgress("loading "+t.name, totalRows(t.contents))
-	defer t.endProgress()
-	if !t.exists {
-		return t.copy(conn, t.contents)
+func (t *Table) load(server Server) error {
+	t.job.Progress.Start("loading "+t.Name, t.Rows())
+	defer t.job.Progress.End()
+	if !t.Exists {
+		return t.copy(server, t.Contents)
 	}
-	for _, part := range t.contents.Parts() {
-		if err := t.copy(conn, part); err != nil {
+	for _, part := range t.Contents.Parts() {
+		if err := t.copy(server, part); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *table) copy(conn *pgconn.PgConn, part *infer.Table) error {
+func (t *Table) copy(server Server, part *infer.Table) error {
 	var names []string
 	for _, c := range part.Columns() {
-		names = append(names, types.QuoteIdentifier(c.Name))
+		names = append(names, t.quoted(c))
 	}
 	if names == nil && totalRows(part) == 0 {
 		return nil
 	} else if names == nil {
-		return fmt.Errorf("%s: no column is left to load", part.Counts()[0].File)
+		return pgerr.New(pgerr.BadCopyFileFormat, "%s: no column is left to load", part.Counts()[0].File)
 	}
-	sql := "COPY " + t.name + " (" + strings.Join(names, ", ") + ") FROM STDIN"
-	var tag pgconn.CommandTag
-	csv, delimiter, err := part.AsCSV(t.ctx)
+	sql := "COPY " + t.Name + " (" + strings.Join(names, ", ") + ") FROM STDIN"
+	var copied int64
+	csv, delimiter, err := part.AsCSV(t.job.ctx)
 	switch {
 	case err != nil:
 	case csv != nil:
 		defer csv.Close()
-		tag, err = conn.CopyFrom(t.ctx, countedLines{csv, t.Job}, sql+" (FORMAT csv, DELIMITER '"+delimiter+"')")
+		copied, err = server.CopyFrom(t.job.ctx, sql+" (FORMAT csv, DELIMITER '"+delimiter+"')", countedLines{csv, t.job.Progress})
 	default:
-		tag, err = t.copyRespelled(conn, sql, part)
+		copied, err = t.copyRespelled(server, sql, part)
 	}
-	if err == nil && tag.RowsAffected() != totalRows(part) {
-		return fmt.Errorf("the files for %s changed while they were being read", t.name)
+	if err == nil && copied != totalRows(part) {
+		return pgerr.New(pgerr.BadCopyFileFormat, "the files for %s changed while they were being read", t.Name)
 	}
 	return locate(err, part)
 }
 
-// countedLines advances the bar by the lines that are read.
+// countedLines advances the progress by the lines that are read.
 type countedLines struct {
 	io.Reader
-	job *Job
+	progress Progress
 }
 
 func (c countedLines) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
-	c.job.advance(int64(bytes.Count(p[:n], []byte("\n"))))
+	c.progress.Advance(int64(bytes.Count(p[:n], []byte("\n"))))
 	return n, err
 }
 
-func (t *table) copyRespelled(conn *pgconn.PgConn, sql string, part *infer.Table) (pgconn.CommandTag, error) {
+func (t *Table) copyRespelled(server Server, sql string, part *infer.Table) (int64, error) {
 	received, sent := io.Pipe()
-	written := make(chan error, 1)
-	go func() {
-		err := t.send(part, sent)
+	var writer task.Group
+	writer.Go(func() error {
+		err := task.Do(func() error { return t.send(part, sent) })
 		sent.CloseWithError(err)
-		written <- err
-	}()
-	tag, err := conn.CopyFrom(t.ctx, received, sql)
+		return err
+	})
+	copied, err := server.CopyFrom(t.job.ctx, sql, received)
 	received.Close()
-	if own := <-written; own != nil && !errors.Is(own, io.ErrClosedPipe) {
-		return tag, own
+	if own := writer.Wait(); own != nil && !errors.Is(own, io.ErrClosedPipe) {
+		return copied, own
 	}
-	return tag, err
+	return copied, err
+}
+
+// whereOf returns the place that a server's error names, whether it came over a connection or from this process.
+func whereOf(err error) *string {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return &failure.Where
+	}
+	if failure, ok := errors.AsType[*pgerr.Error](err); ok {
+		return &failure.Where
+	}
+	return new("")
 }
 
 var copyLine = regexp.MustCompile(`, line (\d+)`)
 
 // locate says which file has the line that the server refused.
 func locate(err error, part *infer.Table) error {
-	failure, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || !copyLine.MatchString(failure.Where) {
+	where := whereOf(err)
+	place := copyLine.FindStringSubmatchIndex(*where)
+	if place == nil {
 		return err
 	}
-	place := copyLine.FindStringSubmatchIndex(failure.Where)
-	row, _ := strconv.ParseInt(failure.Where[place[2]:place[3]], 10, 64)
+	row, _ := strconv.ParseInt((*where)[place[2]:place[3]], 10, 64)
 	counts := part.Counts()
 	for _, count := range counts {
 		if row <= count.Rows || len(counts) == 1 {
-			failure.Where = fmt.Sprintf("line %d from the first row%s", row, failure.Where[place[1]:])
-			return fmt.Errorf("%s: %w, at %s", count.File, err, failure.Where)
+			*where = fmt.Sprintf("line %d from the first row%s", row, (*where)[place[1]:])
+			return fmt.Errorf("%s: %w, at %s", count.File, err, *where)
 		}
 		row -= count.Rows
 	}
@@ -118,12 +132,14 @@ func locate(err error, part *infer.Table) error {
 }
 
 // send writes the rows in COPY's text format. Workers spell blocks of them at once, and take turns to write.
-func (t *table) send(part *infer.Table, out io.Writer) error {
-	stream, workers, width := part.Stream(t.ctx), max(1, t.Workers), len(part.Columns())
+func (t *Table) send(part *infer.Table, out io.Writer) error {
+	stream, workers, width := part.Stream(t.job.ctx), max(1, t.job.Workers), len(part.Columns())
 	defer stream.Close()
+	budget := t.job.Memory.Child()
+	defer budget.Close()
 	turn := sync.NewCond(new(sync.Mutex))
 	next, stopped := 0, false
-	err := task.Each(t.ctx, workers, workers, func(int) (err error) {
+	err := task.Each(t.job.ctx, workers, workers, func(int) (err error) {
 		var text []byte
 		failed := true
 		defer func() {
@@ -132,7 +148,7 @@ func (t *table) send(part *infer.Table, out io.Writer) error {
 			turn.L.Unlock()
 			turn.Broadcast()
 		}()
-		for reader := stream.NewReader(); err == nil; {
+		for reader := stream.NewReaderWithin(budget); err == nil; {
 			rows := reader.Next()
 			if rows == nil {
 				failed = stream.Err() != nil
@@ -152,7 +168,7 @@ func (t *table) send(part *infer.Table, out io.Writer) error {
 			}
 			turn.L.Unlock()
 			turn.Broadcast()
-			t.advance(int64(rows.Count))
+			t.job.Progress.Advance(int64(rows.Count))
 		}
 		return err
 	})
