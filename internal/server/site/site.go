@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 
+	"github.com/winnowdb/winnow/internal/server/console"
 	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/internal/server/web"
 )
@@ -14,5 +15,12 @@ import (
 func Serve(ctx context.Context, listener net.Listener, db *engine.Engine, config web.Config) error {
 	routes := http.NewServeMux()
 	db.RouteMonitor(routes)
+	gate := web.NewGate(db, config)
+	pages := console.New(console.Config{Handler: db, Gate: gate, Temp: db.Temp(), Log: config.Log, FirstRole: func() string {
+		name, _ := db.FirstRole()
+		return name
+	}})
+	defer pages.Close()
+	pages.Route(routes)
 	return web.Serve(ctx, listener, routes, config)
 }
