@@ -150,7 +150,7 @@ func (f *File) readFooter(reader *Reader) (size int64, err error) {
 		err = cmp.Or(f.readSchema(&footer), f.readAnnexes(&footer), f.readShape(&footer))
 	}
 	if err == nil && f.location.As != nil {
-		f.location.As.apply(f)
+		err = f.location.As.apply(f, &footer)
 	}
 	if err == nil {
 		err = f.readRowGroups(reader, &footer)
@@ -173,6 +173,10 @@ func (f *File) readRowGroups(reader *Reader, footer *meta.File) error {
 		for i := range f.leaves {
 			column := &f.leaves[i]
 			if column.refusal != nil {
+				continue
+			}
+			if column.constant != nil {
+				group.chunks[i].bounds = Point(column.form.Type, *column.constant, stored.Rows)
 				continue
 			}
 			if column.tree != nil {

@@ -22,12 +22,38 @@ func (f *File) Shape(column int) *shred.Shape {
 		if f.own {
 			return nil // its lists may stand for arrays of several dimensions
 		}
-		room := maxShapePaths
-		return f.shapeAt(column, nil, &room)
+		return documentShape(l.tree, func(part int) Bounds { return f.partBounds(column, part) })
 	}
-	s, elements := &shred.Shape{Vague: true}, f.partBounds(column, 0)
+	return arrayShape(l.form.Type, f.partBounds(column, 0))
+}
+
+// DeclaredShapes returns what gives the shape of a nested field that is read in its own type, from the bounds in some file of the
+// scalars that lie within its structs.
+func DeclaredShapes(d *Declared, t types.Type) func(boundsOf func(id int32) Bounds) *shred.Shape {
+	if t.IsArray() {
+		shape := arrayShape(t, Bounds{})
+		return func(func(int32) Bounds) *shred.Shape { return shape }
+	}
+	tree, ids := nested.Outline(d)
+	return func(boundsOf func(id int32) Bounds) *shred.Shape {
+		return documentShape(tree, func(part int) Bounds {
+			if ids[part] < 0 {
+				return Bounds{}
+			}
+			return boundsOf(ids[part])
+		})
+	}
+}
+
+func documentShape(tree *nested.Column, boundsOf func(part int) Bounds) *shred.Shape {
+	room := maxShapePaths
+	return shapeAt(tree, boundsOf, nil, &room)
+}
+
+func arrayShape(t types.Type, elements Bounds) *shred.Shape {
+	s := &shred.Shape{Vague: true}
 	s.Counts[shred.List] = 1
-	if low, high, known := elementKeys(l.form.Type, &elements); known {
+	if low, high, known := elementKeys(t, &elements); known {
 		addRange(s, shred.Elements, types.BytesValue(low), types.BytesValue(high))
 	}
 	return s
@@ -49,12 +75,12 @@ func addRange(s *shred.Shape, form shred.Form, low, high types.Value) {
 }
 
 // shapeAt takes a path that leads through structs.
-func (f *File) shapeAt(column int, path shred.Path, room *int) *shred.Shape {
+func shapeAt(tree *nested.Column, boundsOf func(part int) Bounds, path shred.Path, room *int) *shred.Shape {
 	fieldOf := func(form shred.Form) *nested.Field {
-		return f.leaves[column].tree.Field(shred.Leaf{Path: path, Form: form})
+		return tree.Field(shred.Leaf{Path: path, Form: form})
 	}
 	s, kind := &shred.Shape{Vague: true}, fieldOf(shred.Kind)
-	stored := f.partBounds(column, kind.First)
+	stored := boundsOf(kind.First)
 	classes, _, _ := encloseField(kind, &stored)
 	for _, class := range classes.List() {
 		s.Counts[class] = 1
@@ -77,7 +103,7 @@ func (f *File) shapeAt(column int, path shred.Path, room *int) *shred.Shape {
 	*room -= len(keys)
 	slices.SortFunc(keys, func(a, b string) int { return jsonb.CompareKeys([]byte(a), []byte(b)) })
 	for _, key := range keys {
-		member := f.shapeAt(column, path.To(key), room)
+		member := shapeAt(tree, boundsOf, path.To(key), room)
 		member.Key, s.Members = key, append(s.Members, member)
 	}
 	return s

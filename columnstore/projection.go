@@ -8,18 +8,23 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/winnowdb/winnow/columnstore/internal/form"
+	"github.com/winnowdb/winnow/columnstore/internal/meta"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
 // Projection gives files of any writer one shape. A file opened with it has just those of its columns that the file
 // holds, in their order, and with their field ids and types.
 //
-// A column is found by its name or, failing that, by the only name that differs in case alone.
+// A column is found by its name or, failing that, by the only name that differs in case alone. See also [NewProjectionByID].
 type Projection struct {
 	columns []Column
 	names   map[string]bool
-	digest  string
+	// identified takes their place if byID is set.
+	identified       []Identified
+	byID, hasAliases bool
+	digest           string
 }
 
 // NewProjection returns the projection onto some columns, which must not be changed afterwards.
@@ -48,7 +53,10 @@ func NewProjection(columns []Column) *Projection {
 func (p *Projection) Digest() string { return p.digest }
 
 // apply replaces the columns that a file's schema gave, before its row groups are read.
-func (p *Projection) apply(f *File) {
+func (p *Projection) apply(f *File, footer *meta.File) error {
+	if p.byID {
+		return p.applyByID(f, footer)
+	}
 	const ambiguous = -1
 	exact, folded := make(map[string]int, len(f.columns)), map[string]int{}
 	for i, c := range slices.Backward(f.columns) {
@@ -82,6 +90,7 @@ func (p *Projection) apply(f *File) {
 		}
 		f.columns, f.leaves = append(f.columns, wanted), append(f.leaves, l)
 	}
+	return nil
 }
 
 func (l leaf) as(wanted Column, name, file string) leaf {
@@ -103,6 +112,32 @@ func (l leaf) as(wanted Column, name, file string) leaf {
 	}
 	l.refusal = pgerr.New(pgerr.DatatypeMismatch, "column %q of file %q has type %s, and cannot be read as %s", name, file, l.form.Type, wanted.Type)
 	return l
+}
+
+// Recast returns a value of one type as a projection would read it from a file as another.
+func Recast(from, to types.Type, value types.Value, rounds bool) (types.Value, error) {
+	switch to = to.Unconstrained(); {
+	case value.Null || from == to:
+		return value, nil
+	case from.IsArray() && to.IsJSON():
+		return Recast(types.JSONB, to, types.BytesValue(string(Document(from, value))), rounds)
+	case from.IsArray() || from.IsJSON():
+		return types.ParseText(nil, to, types.Format(nil, from, value))
+	}
+	own, stored := form.Of(from), &vector.Vector{}
+	recast, ok := own.As(to)
+	if !ok {
+		return value, pgerr.New(pgerr.DatatypeMismatch, "a value of type %s cannot be read as %s", from, to)
+	}
+	recast.Exact = !rounds && form.MayRound(from, to)
+	if err := own.Store(stored, vector.FromValues(from, value)); err != nil {
+		return value, err
+	}
+	loaded, err := recast.Load(stored)
+	if err != nil {
+		return value, err
+	}
+	return loaded.Value(0), nil
 }
 
 // CommonType returns the type in which columns of two types can both be read, if they are of one family.

@@ -154,6 +154,9 @@ func (c *ColumnReader) Seek(row uint32) (first, end uint32, err error) {
 }
 
 func (c *ColumnReader) readLayout() (*layout, error) {
+	if c.leaf.constant != nil {
+		return c.cutConstant(), nil
+	}
 	if c.leaf.tree != nil {
 		return c.cutNested()
 	}
@@ -201,6 +204,10 @@ func (c *ColumnReader) Load() error {
 }
 
 func (c *ColumnReader) decode(slot *pageSlot) error {
+	if c.leaf.constant != nil {
+		c.fillConstant(slot)
+		return nil
+	}
 	if c.leaf.tree != nil {
 		return c.assemble(slot)
 	}

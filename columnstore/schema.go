@@ -73,6 +73,8 @@ type leaf struct {
 	levels page.Levels
 	// annexField is the field id that the file itself gives the column. It is 0 if its annexes are of another type.
 	annexField int32
+	// constant is set for a column that the file lacks, and to which a projection gives a default.
+	constant *types.Value
 }
 
 // Readable returns nil, or the error that says why a column cannot be read. Such a column has no Type.

@@ -21,6 +21,9 @@ func (s *scope) summarize(n *plan.Aggregate) (result plan.Morsels, ok bool, err 
 		return nil, false, nil
 	}
 	source, err := s.Source(scan.Table)
+	if counter, ok := source.(plan.Counter); ok && !approximate {
+		return countAll(n, counter)
+	}
 	summarizer, ok := source.(plan.Summarizer)
 	if !ok || err != nil {
 		return nil, false, err
@@ -45,6 +48,22 @@ func (s *scope) summarize(n *plan.Aggregate) (result plan.Morsels, ok bool, err 
 		}
 		rows.AppendRow(row...)
 	}
+	return plan.SplitBatches(rows), true, nil
+}
+
+// countAll answers an aggregate that has nothing but count(*).
+func countAll(n *plan.Aggregate, counter plan.Counter) (_ plan.Morsels, ok bool, _ error) {
+	if slices.ContainsFunc(n.Calls, func(call plan.AggregateCall) bool {
+		return call.Filter != nil || len(call.Args) > 0 || call.Func.Computes != function.Count
+	}) {
+		return nil, false, nil
+	}
+	count, err := counter.CountRows()
+	if err != nil {
+		return nil, false, err
+	}
+	rows := vector.NewBatch(expr.Types(n.Output()))
+	rows.AppendRow(slices.Repeat([]types.Value{types.IntValue(count)}, len(n.Calls))...)
 	return plan.SplitBatches(rows), true, nil
 }
 

@@ -152,6 +152,9 @@ func (e *explained) addActual(n Node, actual Actual, timing bool) {
 	var levels []string
 	for i, level := range actual.Funnel.levels() {
 		name := funnelLevelNames[i]
+		if level == &actual.Funnel.Manifests && level.Total == 0 {
+			continue // only Iceberg tables have them
+		}
 		e.identity = append(e.identity, number(name+" Read", float64(level.Read), 0), number(name+" Total", float64(level.Total), 0))
 		if level.Total > 0 {
 			levels = append(levels, fmt.Sprintf("%s %d/%d", strings.ToLower(name), level.Read, level.Total))

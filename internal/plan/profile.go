@@ -42,10 +42,10 @@ func (p *Profile) Of(n Node) Actual {
 }
 
 // funnelLevelNames names the results of Funnel.levels.
-var funnelLevelNames = [...]string{"Partitions", "Files", "Row Groups", "Pages", "Miniblocks"}
+var funnelLevelNames = [...]string{"Manifests", "Partitions", "Files", "Row Groups", "Pages", "Miniblocks"}
 
 func (f *Funnel) levels() [len(funnelLevelNames)]*FunnelLevel {
-	return [...]*FunnelLevel{&f.Partitions, &f.Files, &f.RowGroups, &f.Pages, &f.Miniblocks}
+	return [...]*FunnelLevel{&f.Manifests, &f.Partitions, &f.Files, &f.RowGroups, &f.Pages, &f.Miniblocks}
 }
 
 // Add adds the counts of another scan.

@@ -126,6 +126,11 @@ type Summarizer interface {
 	Cuts(env *expr.Env, scan *Scan, column, fewest int) []types.Value
 }
 
+// Counter is a Source that can count its rows for less than a scan costs.
+type Counter interface {
+	CountRows() (int64, error)
+}
+
 // Division is a group of rows that metadata describes.
 type Division struct {
 	Keys      []types.Value
@@ -155,7 +160,7 @@ type Reader interface {
 
 // Funnel counts how much of a table a scan read, at each size of zone.
 type Funnel struct {
-	Partitions, Files, RowGroups, Pages, Miniblocks FunnelLevel
+	Manifests, Partitions, Files, RowGroups, Pages, Miniblocks FunnelLevel
 	// SkippedBy names the kinds of pruning that skipped something.
 	SkippedBy []string
 }

@@ -36,9 +36,9 @@ func (a *assembler) addItems(list *node, repetition uint8, depth int, kind types
 	a.eachItem(list, repetition, func(repetition uint8) {
 		length++
 		switch isNull := a.takeNull(item, repetition); {
-		case item.kind == listKind && isNull:
+		case item.kind == ListKind && isNull:
 			a.fail(errRagged)
-		case item.kind == listKind:
+		case item.kind == ListKind:
 			a.addItems(item, repetition, depth+1, kind)
 		case isNull:
 			a.members = types.AppendMember(a.members, kind, types.Null)

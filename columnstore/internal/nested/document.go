@@ -34,24 +34,32 @@ func (a *assembler) add(n *node, repetition uint8) {
 
 func (a *assembler) addPresent(n *node, repetition uint8) {
 	switch n.kind {
-	case scalarKind:
+	case ScalarKind:
 		if values, at := a.takeScalar(n, repetition); values != nil {
 			a.addEntry(values, at)
 		}
-	case variantKind:
+	case VariantKind:
 		a.addVariant(n, repetition)
-	case structKind:
+	case StructKind:
 		a.builder.Begin(jsonb.Object)
 		for _, field := range n.children {
+			if field.dropped {
+				a.discard(field, repetition)
+				continue
+			}
 			a.builder.Key([]byte(field.name))
 			a.add(field, repetition)
 		}
+		for _, m := range n.absent {
+			a.builder.Key([]byte(m.name))
+			a.builder.Value(m.value)
+		}
 		a.endContainer()
-	case listKind:
+	case ListKind:
 		a.builder.Begin(jsonb.Array)
 		a.eachItem(n, repetition, func(repetition uint8) { a.add(n.children[0], repetition) })
 		a.endContainer()
-	case mapKind:
+	case MapKind:
 		a.builder.Begin(jsonb.Object)
 		var keys jsonb.Builder
 		var key []byte

@@ -17,7 +17,7 @@ type Field struct {
 	Column
 	// First is the place of its first leaf among those of the whole column.
 	First int
-	// leaf has what is left of the path, which goes on within a map or a Variant.
+	// leaf has what is left of the path, which goes on within a map or a Variant, or to an absent member of a struct.
 	leaf shred.Leaf
 	// presentFrom is the definition level of the struct that has the field. Below it the path is missing.
 	presentFrom uint8
@@ -26,13 +26,13 @@ type Field struct {
 // Field returns the one that gives a leaf, or nil if the schema shows that the leaf finds nothing in any row.
 func (c *Column) Field(leaf shred.Leaf) *Field {
 	n, presentFrom := c.root, c.root.definition
-	for ; len(leaf.Path) > 0 && n.kind == structKind; leaf.Path = leaf.Path[1:] {
+	for ; len(leaf.Path) > 0 && n.kind == StructKind && !n.lacks(leaf.Path[0]); leaf.Path = leaf.Path[1:] {
 		if presentFrom, n = n.definition, n.child(leaf.Path[0]); n == nil {
 			return nil
 		}
 	}
 	f := &Field{First: n.first, leaf: leaf, presentFrom: presentFrom}
-	f.root, f.as = n.copied(n.first, leaf.Form == shred.Kind), leaf.Form.Type()
+	f.root, f.as = n.copied(n.first, leaf.Form == shred.Kind || len(leaf.Path) > 0), leaf.Form.Type()
 	if f.Leaves = c.Leaves[n.first:][:f.root.end]; f.Classes()&leaf.Form.Classes() == 0 {
 		return nil
 	}
@@ -43,7 +43,7 @@ func (c *Column) Field(leaf shred.Leaf) *Field {
 func (n *node) copied(first int, onlyKind bool) *node {
 	own := *n
 	own.first, own.end, own.children = n.first-first, n.end-first, nil
-	onlyKind = onlyKind && n.kind == structKind
+	onlyKind = onlyKind && n.kind == StructKind
 	for _, child := range n.children {
 		if own.children = append(own.children, child.copied(first, onlyKind)); onlyKind {
 			own.end = own.children[0].end
@@ -57,15 +57,20 @@ func (n *node) copied(first int, onlyKind bool) *node {
 func (f *Field) Form() shred.Form { return f.leaf.Form }
 
 // IsScalar reports whether the field is one leaf of the file, with an entry for each row.
-func (f *Field) IsScalar() bool { return f.root.kind == scalarKind }
+func (f *Field) IsScalar() bool { return f.root.kind == ScalarKind }
 
 // Keys returns the names of a struct's fields, and whether an object may have others.
 func (f *Field) Keys() (keys []string, open bool) {
-	if f.root.kind != structKind {
+	if f.root.kind != StructKind || len(f.leaf.Path) > 0 {
 		return nil, true
 	}
 	for _, child := range f.root.children {
-		keys = append(keys, child.name)
+		if !child.dropped {
+			keys = append(keys, child.name)
+		}
+	}
+	for _, m := range f.root.absent {
+		keys = append(keys, m.name)
 	}
 	return keys, false
 }
@@ -77,13 +82,13 @@ func (f *Field) MayBeMissing() bool { return f.presentFrom > 0 || len(f.leaf.Pat
 func (f *Field) Classes() shred.Classes {
 	var classes shred.Classes
 	switch n := f.root; {
-	case n.kind == variantKind || n.kind == mapKind && len(f.leaf.Path) > 0:
+	case n.kind == VariantKind || (n.kind == MapKind || n.kind == StructKind) && len(f.leaf.Path) > 0:
 		return shred.AllClasses
 	case len(f.leaf.Path) > 0:
 		return 0
-	case n.kind == scalarKind:
+	case n.kind == ScalarKind:
 		classes = classesOf(f.Leaves[0].Form.Type)
-	case n.kind == listKind:
+	case n.kind == ListKind:
 		classes = shred.Arrays
 	default:
 		classes = 1 << shred.Object
@@ -179,7 +184,7 @@ func (f *Field) Assemble(leaves []Entries, rows int, held *memory.Reservation) (
 		if entries == nil {
 			return nil, errLevels
 		}
-		if root.kind == scalarKind && f.appendQuickly(out, entries, wanted, rows-out.Len()) {
+		if root.kind == ScalarKind && f.appendQuickly(out, entries, wanted, rows-out.Len()) {
 			continue
 		}
 		switch document.Reset(types.JSONB); {

@@ -23,20 +23,22 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// kind is what a node stands for.
-type kind uint8
+// Kind is what a node stands for.
+type Kind uint8
 
+// The kinds.
 const (
-	scalarKind kind = iota
-	structKind
-	listKind    // its child is the element
-	mapKind     // its children are the key and the value
-	variantKind // its children are those of a struct
+	ScalarKind Kind = iota
+	StructKind
+	ListKind    // its child is the element
+	MapKind     // its children are the key and the value
+	VariantKind // its children are those of a struct
 )
 
 type node struct {
-	kind     kind
+	kind     Kind
 	name     string
+	id       int32
 	optional bool
 	// definition is the level from which the node is not NULL. A list or a map has an item from the next.
 	definition uint8
@@ -45,10 +47,17 @@ type node struct {
 	children   []*node
 	// The node's leaves are those from first up to end.
 	first, end int
+	// A conformed struct passes over the children that are dropped, and has the absent members too.
+	dropped bool
+	absent  []member
+}
+
+func (n *node) lacks(name string) bool {
+	return slices.ContainsFunc(n.absent, func(m member) bool { return m.name == name })
 }
 
 func (n *node) child(name string) *node {
-	if i := slices.IndexFunc(n.children, func(c *node) bool { return c.name == name }); i >= 0 {
+	if i := slices.IndexFunc(n.children, func(c *node) bool { return c.name == name && !c.dropped }); i >= 0 {
 		return n.children[i]
 	}
 	return nil
@@ -122,7 +131,7 @@ func (p *parser) group(depth int) *group {
 // field returns the node of an entry within a parent of the given levels. One that is repeated is a list of itself.
 func (p *parser) field(g *group, at page.Levels) *node {
 	if g.isRepeated() {
-		n := &node{kind: listKind, name: strings.Clone(g.Name), definition: at.Definition, repetition: at.Repetition + 1, first: len(p.leaves)}
+		n := &node{kind: ListKind, name: strings.Clone(g.Name), id: g.FieldID, definition: at.Definition, repetition: at.Repetition + 1, first: len(p.leaves)}
 		n.children, n.end = []*node{p.value(g, inItem(at))}, len(p.leaves)
 		return n
 	}
@@ -140,7 +149,7 @@ func inItem(at page.Levels) page.Levels {
 // value returns the node of an entry whose own repetition has been counted. A list or a map that is not laid out as
 // one is read as a struct.
 func (p *parser) value(g *group, at page.Levels) *node {
-	n := &node{name: strings.Clone(g.Name), definition: at.Definition, repetition: at.Repetition + 1, first: len(p.leaves)}
+	n := &node{name: strings.Clone(g.Name), id: g.FieldID, definition: at.Definition, repetition: at.Repetition + 1, first: len(p.leaves)}
 	_, isList := g.LogicalType.V.Value.(*format.ListType)
 	_, isMap := g.LogicalType.V.Value.(*format.MapType)
 	holdsItems := len(g.fields) == 1 && g.fields[0].isRepeated()
@@ -151,13 +160,13 @@ func (p *parser) value(g *group, at page.Levels) *node {
 			p.refusal = fmt.Sprintf("the type of field %q", g.Name)
 		}
 	case holdsItems && (isList || g.isConverted(deprecated.List)):
-		n.kind, n.children = listKind, []*node{p.element(g, inItem(at))}
+		n.kind, n.children = ListKind, []*node{p.element(g, inItem(at))}
 	case holdsItems && (isMap || g.isConverted(deprecated.Map, deprecated.MapKeyValue)) && len(g.fields[0].fields) == 1:
-		n.kind, n.children = listKind, p.fields(g.fields[0], inItem(at)) // it has only keys
+		n.kind, n.children = ListKind, p.fields(g.fields[0], inItem(at)) // it has only keys
 	case holdsItems && (isMap || g.isConverted(deprecated.Map, deprecated.MapKeyValue)) && len(g.fields[0].fields) == 2:
-		n.kind, n.children = mapKind, p.fields(g.fields[0], inItem(at))
+		n.kind, n.children = MapKind, p.fields(g.fields[0], inItem(at))
 	default:
-		n.kind, n.children = structKind, p.fields(g, at)
+		n.kind, n.children = StructKind, p.fields(g, at)
 		if _, isVariant := g.LogicalType.V.Value.(*format.VariantType); isVariant {
 			p.makeVariant(n)
 		}
@@ -188,8 +197,8 @@ func (p *parser) element(list *group, at page.Levels) *node {
 
 // dimensions returns how many lists lie within each other, if the column is only those and a scalar, and otherwise 0.
 func (c *Column) dimensions() (count int) {
-	for n := c.root; n.kind != scalarKind; n = n.children[0] {
-		if count++; n.kind != listKind {
+	for n := c.root; n.kind != ScalarKind; n = n.children[0] {
+		if count++; n.kind != ListKind {
 			return 0
 		}
 	}

@@ -19,13 +19,13 @@ const (
 var errShredding = errors.New("a Variant has both an encoded and a typed value")
 
 func (p *parser) makeVariant(n *node) {
-	if n.kind = variantKind; !p.isBytes(n.child(metadataField)) || !p.isPair(n, metadataField) {
+	if n.kind = VariantKind; !p.isBytes(n.child(metadataField)) || !p.isPair(n, metadataField) {
 		p.refusal = "a Variant of an unknown layout"
 	}
 }
 
 func (p *parser) isBytes(n *node) bool {
-	return n != nil && n.kind == scalarKind && p.leaves[n.first].Form.Type == types.Bytea
+	return n != nil && n.kind == ScalarKind && p.leaves[n.first].Form.Type == types.Bytea
 }
 
 // isPair reports whether a group has an encoded value, a typed one or both, and beside them only the named fields.
@@ -34,9 +34,9 @@ func (p *parser) isPair(n *node, others ...string) bool {
 		switch {
 		case slices.Contains(others, field.name):
 		case field.name == encodedField && p.isBytes(field):
-		case field.name != typedField || field.kind == mapKind || field.kind == variantKind:
+		case field.name != typedField || field.kind == MapKind || field.kind == VariantKind:
 			return false
-		case slices.ContainsFunc(field.children, func(pair *node) bool { return pair.kind != structKind || !p.isPair(pair) }):
+		case slices.ContainsFunc(field.children, func(pair *node) bool { return pair.kind != StructKind || !p.isPair(pair) }):
 			return false
 		}
 	}
@@ -77,7 +77,7 @@ func (a *assembler) addPair(pair *node, repetition uint8, keys variantKeys, key 
 		decoder.value(encoded, 0)
 	case !isTyped:
 		return false
-	case typed.kind == structKind:
+	case typed.kind == StructKind:
 		a.builder.Begin(jsonb.Object)
 		if isEncoded {
 			decoder.otherMembers(encoded, typed)
@@ -90,7 +90,7 @@ func (a *assembler) addPair(pair *node, repetition uint8, keys variantKeys, key 
 		a.endContainer()
 	case isEncoded:
 		a.fail(errShredding)
-	case typed.kind == listKind:
+	case typed.kind == ListKind:
 		a.builder.Begin(jsonb.Array)
 		a.eachItem(typed, repetition, func(repetition uint8) {
 			if item := typed.children[0]; a.takeNull(item, repetition) || !a.addPair(item, repetition, keys, nil) {

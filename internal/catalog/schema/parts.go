@@ -19,6 +19,8 @@ type Storage struct {
 	Salt uint64 `json:"salt,omitempty"`
 	// Location is the absolute path of a foreign table's file or directory.
 	Location string `json:"location,omitempty"`
+	// Server is that of a foreign table, or empty for ParquetServer.
+	Server string `json:"server,omitempty"`
 	// ManualRefresh has a foreign table's queries take its location index as it stands.
 	ManualRefresh bool `json:"manual_refresh,omitempty"`
 	// PartitionFields lists the columns of a foreign table that PartitionBy names.

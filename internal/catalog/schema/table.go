@@ -29,8 +29,14 @@ const (
 	MaterializedView Kind = "materialized view"
 )
 
-// ParquetServer names the server of every foreign table.
-const ParquetServer = "parquet"
+// The servers of foreign tables.
+const (
+	ParquetServer = "parquet"
+	IcebergServer = "iceberg"
+)
+
+// ServerName returns that of a foreign table.
+func (t *Table) ServerName() string { return cmp.Or(t.Server, ParquetServer) }
 
 // Table is the definition of a relation: a header that every kind has, and then the part for its own kind.
 type Table struct {

@@ -22,8 +22,10 @@ func (r *Runner) CreateForeignTable(stmt *pg_query.CreateForeignTableStmt) error
 	if err != nil {
 		return r.SkipIf(base.IfNotExists, err, pgerr.DuplicateTable)
 	}
-	if stmt.Servername != schema.ParquetServer {
-		return pgerr.New(pgerr.UndefinedObject, `server "%s" does not exist`, stmt.Servername).WithHint("The only server is %s.", schema.ParquetServer)
+	if stmt.Servername == schema.IcebergServer {
+		table.Server = stmt.Servername
+	} else if stmt.Servername != schema.ParquetServer {
+		return pgerr.New(pgerr.UndefinedObject, `server "%s" does not exist`, stmt.Servername).WithHint("The servers are %s and %s.", schema.ParquetServer, schema.IcebergServer)
 	}
 	table.Salt = xxh3.HashString(table.Name)
 	if err := setForeignOptions(table, stmt.Options); err != nil {
@@ -37,7 +39,7 @@ func (r *Runner) CreateForeignTable(stmt *pg_query.CreateForeignTableStmt) error
 			return err
 		}
 	}
-	survey, err := r.Locations.Survey(r.Context, table.Location, r.Settings().Workers)
+	survey, err := r.Locations.SurveyFor(r.Context, table, r.Settings().Workers)
 	if err != nil {
 		return err
 	}
@@ -50,8 +52,7 @@ func (r *Runner) CreateForeignTable(stmt *pg_query.CreateForeignTableStmt) error
 // defineForeign stores a definition, and indexes the table's files.
 func (r *Runner) defineForeign(table *schema.Table) error {
 	r.Define(table)
-	_, err := r.UpdateLocations(table, false)
-	return err
+	return r.DefineLocations(table)
 }
 
 // setForeignOptions applies an OPTIONS clause to a table.
@@ -68,6 +69,9 @@ func setForeignOptions(table *schema.Table, nodes []*pg_query.Node) error {
 			return pgerr.New(pgerr.DuplicateObject, `option "%s" provided more than once`, name)
 		case name == "path":
 			table.Location = value
+		case table.ServerName() == schema.IcebergServer:
+			return pgerr.New(pgerr.FDWInvalidOptionName, `invalid option "%s"`, name).
+				WithHint("The only option here is path. That of a metadata file keeps the table at one snapshot.")
 		case name != "refresh":
 			return pgerr.New(pgerr.FDWInvalidOptionName, `invalid option "%s"`, name).WithHint("The options here are path and refresh.")
 		case dropped || value == "auto" || value == "manual":
@@ -159,7 +163,7 @@ func (a *alteration) alterForeign(table *schema.Table, cmd *pg_query.AlterTableC
 	if err != nil {
 		return err
 	}
-	survey, err := a.Locations.Survey(a.Context, changed.Location, a.Settings().Workers)
+	survey, err := a.Locations.SurveyFor(a.Context, changed, a.Settings().Workers)
 	if err != nil {
 		return err
 	}

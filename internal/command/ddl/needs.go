@@ -14,5 +14,5 @@ type Storage interface {
 	Scan(node *plan.Scan, rows *snapshot.Table) (plan.Morsels, error)
 	Workers(count int) flow.Workers
 	BuildIndexes(table *schema.Table, wanted func(index.Definition) bool, onlyMissing bool) error
-	UpdateLocations(table *schema.Table, afresh bool) (*snapshot.Table, error)
+	DefineLocations(table *schema.Table) error
 }

@@ -53,9 +53,11 @@ func (c *Catalog) describeObject(at address) (string, error) {
 		}
 		return pick(at.oid == winnowExtension, "extension "+winnowSchema, ""), nil
 	case wrapperCatalog:
-		return pick(at.oid == parquetWrapper, "foreign-data wrapper "+schema.ParquetServer, ""), nil
+		name := serverWhere(func(s foreignServer) bool { return s.wrapper == at.oid }).name
+		return pick(name != "", "foreign-data wrapper "+name, ""), nil
 	case serverCatalog:
-		return pick(at.oid == parquetServer, "server "+schema.ParquetServer, ""), nil
+		name := serverWhere(func(s foreignServer) bool { return s.oid == at.oid }).name
+		return pick(name != "", "server "+name, ""), nil
 	default:
 		if catalog := c.ByOID(at.catalog); catalog != nil && catalog.Kind == schema.Virtual {
 			return "", pgerr.Unsupported("describing an object of %s", catalog.Name)

@@ -70,8 +70,10 @@ func init() {
 func (l *listing) addExtensionMembers() {
 	extension := address{catalog: extensionCatalog, oid: winnowExtension}
 	l.depend(address{catalog: namespaceCatalog, oid: systemSchema(winnowSchema).OID}, extension, member)
-	l.depend(address{catalog: wrapperCatalog, oid: parquetWrapper}, extension, member)
-	l.depend(address{catalog: serverCatalog, oid: parquetServer}, extension, member)
+	for _, server := range foreignServers {
+		l.depend(address{catalog: wrapperCatalog, oid: server.wrapper}, extension, member)
+		l.depend(address{catalog: serverCatalog, oid: server.oid}, extension, member)
+	}
 	for _, table := range systemRelations() {
 		if table.Schema == winnowSchema {
 			l.depend(class(table.OID), extension, member)

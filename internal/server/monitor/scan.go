@@ -48,6 +48,12 @@ func (m *Metrics) Watch(source plan.Source, fileBytes int64, judged bool, pages 
 			plan.Summarizer
 		}{watched, summarizer}
 	}
+	if counter, ok := source.(plan.Counter); ok {
+		return struct {
+			plan.Source
+			plan.Counter
+		}{watched, counter}
+	}
 	return watched
 }
 

@@ -27,7 +27,7 @@ func (s *Survey) Complete(table *schema.Table, notify pgerr.Notifier) error {
 }
 
 func (s *Survey) inferColumns(table *schema.Table, notify pgerr.Notifier) error {
-	if s.Files == 0 {
+	if s.Files == 0 && s.iceberg == nil {
 		return pgerr.New(pgerr.UndefinedFile, `there is no Parquet file in "%s" to take the columns from`, table.Location).WithHint("List the columns.")
 	}
 	for _, found := range s.Columns {
@@ -71,6 +71,9 @@ func (s *Survey) Declare(column *schema.Column, notify pgerr.Notifier) {
 	found := s.Find(column.StoredName)
 	column.Rounds = found != nil && found.Refusal == nil && (found.typedBy != "" || found.InFolders) && columnstore.MayRound(found.Type, column.Type)
 	switch {
+	case found == nil && s.iceberg != nil:
+		// It is no error, so that a dump can be restored after the table's writer has dropped the column.
+		notify(pgerr.Warning, pgerr.New(pgerr.GeneralWarning, `the Iceberg table has no column "%s", so reading it fails`, column.StoredName))
 	case found == nil && s.Files > 0:
 		notify(pgerr.Warning, pgerr.New(pgerr.GeneralWarning, `no file has a column "%s", so it reads as NULL`, column.StoredName))
 	case found != nil && pgerr.Is(found.Refusal, pgerr.FeatureNotSupported):

@@ -96,20 +96,20 @@ const (
 
 // RefuseTableFormat returns an error if a name in a folder shows that a log decides which of the files around it count.
 func RefuseTableFormat(folder, name string) error {
-	var format string
+	format, hint := "", "Export the table as plain Parquet with a program that reads its log."
 	switch {
 	case name == deltaLog:
 		format = "a Delta Lake"
 	case name == hudiTimeline, strings.HasPrefix(name, hudiTimeline+"_partition_metadata"):
 		format = "a Hudi"
 	case strings.Contains(name, ".metadata.json") && path.Base(folder) == icebergMetadata:
-		format, folder = "an Iceberg", strings.TrimSuffix(folder, "/"+icebergMetadata)
+		format, folder, hint = "an Iceberg", strings.TrimSuffix(folder, "/"+icebergMetadata), "Read it with CREATE FOREIGN TABLE ... SERVER iceberg."
 	default:
 		return nil
 	}
-	return pgerr.New(pgerr.FeatureNotSupported, "folder %q holds %s table, which cannot be read", folder, format).
+	return pgerr.New(pgerr.FeatureNotSupported, "folder %q holds %s table, which cannot be read as plain Parquet", folder, format).
 		WithDetail("Its Parquet files may hold rows that its log has since deleted or replaced.").
-		WithHint("Export the table as plain Parquet with a program that reads its log.")
+		WithHint("%s", hint)
 }
 
 // refuseEnclosingTable looks for such a log above the tree, as far up as paths are allowed.

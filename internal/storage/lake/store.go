@@ -12,6 +12,8 @@
 //
 // A file's id is a hash of its path, size and time and of the table's columns, so a file keeps its statistics through any
 // listing for as long as none of those changes.
+//
+// An Iceberg table has its own manifests in place of the index: see package icetable.
 package lake
 
 import (
@@ -31,6 +33,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/storage/lake/icetable"
 )
 
 const (
@@ -43,9 +46,10 @@ type Resolver func(path string) (objstore.Ref, error)
 
 // Store reaches the files of all foreign tables. It is safe for concurrent use.
 type Store struct {
-	files   objstore.Store
-	resolve Resolver
-	cache   *columnstore.Cache
+	files    objstore.Store
+	resolve  Resolver
+	cache    *columnstore.Cache
+	icebergs *icetable.Finder
 
 	// states maps the OID of a table to its *indexState.
 	states sync.Map
@@ -56,11 +60,18 @@ type indexState struct {
 	writing chan struct{}
 	// writes tells apart versions of the index that the file system's clock does not.
 	writes atomic.Int64
+	// totals is kept for an Iceberg table, which has no index.
+	totals atomic.Pointer[snapshot.Totals]
+}
+
+func (s *Store) stateOf(table *schema.Table) *indexState {
+	state, _ := s.states.LoadOrStore(table.OID, &indexState{writing: make(chan struct{}, 1)})
+	return state.(*indexState)
 }
 
 // NewStore returns a store that keeps its indexes among the files of tables.
 func NewStore(files objstore.Store, resolve Resolver, cache *columnstore.Cache) *Store {
-	return &Store{files: files, resolve: resolve, cache: cache}
+	return &Store{files: files, resolve: resolve, cache: cache, icebergs: icetable.NewFinder(resolve, cache)}
 }
 
 // Directory is the file or the tree that a foreign table reads.
@@ -81,8 +92,7 @@ func (s *Store) Open(ctx context.Context, table *schema.Table, workers int, noti
 	if err != nil {
 		return nil, err
 	}
-	state, _ := s.states.LoadOrStore(table.OID, &indexState{writing: make(chan struct{}, 1)})
-	d := &Directory{tree: t, table: table, projection: projectionOf(table), state: state.(*indexState), notify: notify}
+	d := &Directory{tree: t, table: table, projection: projectionOf(table), state: s.stateOf(table), notify: notify}
 	d.folder, d.keysOf = snapshot.TableFolder(s.files, table.OID), d.partitionKeys
 	d.digest = xxh3.HashString(fmt.Sprint(table.OID, strconv.Quote(table.Location), table.PartitionFields, d.projection.Digest()))
 	return d, nil
@@ -92,7 +102,7 @@ func (s *Store) Open(ctx context.Context, table *schema.Table, workers int, noti
 // One that cannot be read is left to the first query, which rebuilds it or says why not.
 func (s *Store) Preload(ctx context.Context, catalog snapshot.Catalog) {
 	for object := range catalog.Objects() {
-		if table, ok := object.(*schema.Table); ok && table.Kind == schema.Foreign {
+		if table, ok := object.(*schema.Table); ok && table.Kind == schema.Foreign && table.ServerName() == schema.ParquetServer {
 			if d, err := s.Open(ctx, table, 1, nil); err == nil {
 				_, _ = d.Indexed()
 			}
@@ -157,8 +167,10 @@ func (d *Directory) store(now *index, durability objstore.Durability) error {
 }
 
 // Analyzed reports whether any of the files may have statistics.
-func (d *Directory) Analyzed() bool {
-	_, err := d.folder.Join(summariesDir).Stat(d.ctx)
+func (d *Directory) Analyzed() bool { return exists(d.ctx, d.folder.Join(summariesDir)) }
+
+func exists(ctx context.Context, ref objstore.Ref) bool {
+	_, err := ref.Stat(ctx)
 	return err == nil
 }
 
@@ -187,19 +199,19 @@ func (d *Directory) Update(afresh bool) (*snapshot.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return now.rows, d.removeUnused(now.rows)
+	return now.rows, removeUnused(d.ctx, d.folder.Join(summariesDir), now.rows)
 }
 
 // removeUnused removes the statistics of files that are gone.
-func (d *Directory) removeUnused(rows *snapshot.Table) error {
+func removeUnused(ctx context.Context, folder objstore.Ref, rows *snapshot.Table) error {
 	used := map[objstore.Ref]bool{}
 	for f := range rows.Files() {
 		used[f.Summary()] = true
 	}
-	summaries, err := d.folder.Join(summariesDir).Walk(d.ctx)
+	summaries, err := folder.Walk(ctx)
 	for _, summary := range summaries {
 		if strings.HasSuffix(summary.Key, snapshot.SummarySuffix) && !used[summary.Ref] {
-			err = errors.Join(err, summary.Delete(d.ctx))
+			err = errors.Join(err, summary.Delete(ctx))
 		}
 	}
 	return err

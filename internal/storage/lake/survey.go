@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/cache"
 	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/storage/iceberg"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -36,6 +37,8 @@ type Survey struct {
 
 	byName map[string]*Column
 	top    *folder
+	// iceberg is set if the columns are those of its schema.
+	iceberg *iceberg.Metadata
 }
 
 // surveyedAtOnce bounds the footers that a survey holds.
@@ -153,6 +156,12 @@ func (s *Survey) addKeys(entries []entry) {
 
 // Find returns the column of a name, or else one whose name differs in case alone, or nil.
 func (s *Survey) Find(name string) *Column {
+	if s.iceberg != nil {
+		if field := s.iceberg.Column(name); field != nil {
+			return s.byName[field.Name]
+		}
+		return nil
+	}
 	if i := slices.IndexFunc(s.Columns, func(c *Column) bool { return strings.EqualFold(c.Name, name) }); s.byName[name] == nil && i >= 0 {
 		return s.Columns[i]
 	}

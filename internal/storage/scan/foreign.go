@@ -11,6 +11,9 @@ import (
 
 // takeCurrent gives the scan the files as they are now, where other programs change them.
 func (s *scan) takeCurrent(excluders []excluder) (err error) {
+	if s.Sift != nil {
+		return s.sift()
+	}
 	if s.Current == nil {
 		return nil
 	}
@@ -56,10 +59,14 @@ type bloomProbe struct {
 }
 
 // bloomProbes returns the conditions that the bloom filters within foreign files can judge.
-func (s *scan) bloomProbes() (probes []bloomProbe) {
+func (s *scan) bloomProbes() []bloomProbe {
 	if !s.Settings.IndexPruning {
-		return probes
+		return nil
 	}
+	return s.equalities()
+}
+
+func (s *scan) equalities() (probes []bloomProbe) {
 	for _, c := range s.conditions {
 		e := c.expr
 		if e.Op != expr.OpEq && e.Op != expr.OpIn || len(e.Args) > maxProbedValues+1 || e.Args[0].Unwrap().Op != expr.OpColumn {

@@ -67,8 +67,13 @@ func (s *scan) funnel() plan.Funnel {
 	c := &s.counts
 	c.partitions.Total, c.files.Total = int64(s.Rows.PartitionCount()), s.Rows.Totals().Files
 	c.pages.Total = max(c.pages.Total, c.pages.Read)
+	var manifests plan.FunnelLevel
+	if sifted := s.sifted; sifted != nil {
+		manifests = plan.FunnelLevel{Read: sifted.ManifestsRead, Total: sifted.Manifests}
+		c.partitions.Total, c.files.Total = c.partitions.Total+sifted.SkippedPartitions, c.files.Total+sifted.SkippedFiles
+	}
 	if c.miniblocks.Read < c.miniblocks.Total {
 		c.skipped(byMiniblock)
 	}
-	return plan.Funnel{Partitions: c.partitions, Files: c.files, RowGroups: c.rowGroups, Pages: c.pages, Miniblocks: c.miniblocks, SkippedBy: c.skippedBy}
+	return plan.Funnel{Manifests: manifests, Partitions: c.partitions, Files: c.files, RowGroups: c.rowGroups, Pages: c.pages, Miniblocks: c.miniblocks, SkippedBy: c.skippedBy}
 }

@@ -142,8 +142,14 @@ func (s *scan) openFile(f *snapshot.File) (*dataFile, error) {
 	if err := s.env().Context.Err(); err != nil {
 		return nil, err
 	}
+	if s.sifted != nil {
+		var err error
+		if f, err = s.sifted.Open(f); err != nil {
+			return nil, err
+		}
+	}
 	location := f.Location()
-	if f.Foreign != nil && s.Current == nil {
+	if f.Foreign != nil && s.Current == nil && s.sifted == nil {
 		// The cache may hold all that the scan needs of a file that is no longer there.
 		if err := location.Check(s.env().Context); err != nil {
 			return nil, err
@@ -156,6 +162,9 @@ func (s *scan) openFile(f *snapshot.File) (*dataFile, error) {
 	file := &dataFile{File: f, footer: footer, stored: make([]int, len(s.columns)), absent: make([]types.Value, len(s.columns))}
 	for i, column := range s.columns {
 		file.absent[i] = column.missing
+	}
+	if f.Foreign != nil && footer.Rows() != f.Rows {
+		return nil, pgerr.New(pgerr.DataCorrupted, "file %q has %d rows, but is listed with %d", location.Name(), footer.Rows(), f.Rows)
 	}
 	if f.Foreign != nil {
 		return file, s.openForeign(file)

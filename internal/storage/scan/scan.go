@@ -35,6 +35,8 @@ type Options struct {
 	// Current, unless nil, gives each scan its files in place of Rows. They need be up to date only in the partitions that
 	// excludes does not rule out, by a value or nil for each key.
 	Current func(excludes func(keys []*types.Value) bool) (*snapshot.Table, error)
+	// Sift, unless nil, does so for a table whose files manifests list.
+	Sift func(snapshot.Sieve) (*snapshot.Sifted, error)
 	// Check, unless nil, is given the files that bounds have left, out of so many, and may fail the scan.
 	Check func(files []*snapshot.File, among int64) error
 	// Statistics, unless nil, returns those of Rows.
@@ -66,6 +68,8 @@ type scan struct {
 	// ranking is set in place of taken when morsels go out best first.
 	ranking *ranking
 	counts  counts
+	// sifted is set if Sift is.
+	sifted *snapshot.Sifted
 
 	mutex   sync.Mutex
 	readers []*reader

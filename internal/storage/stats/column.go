@@ -32,8 +32,9 @@ func (c Count) Sub(other Count) Count {
 // Column is what is known of one column over some rows, as one snapshot has them. It belongs to one goroutine.
 type Column struct {
 	Type types.Type
-	// Rows is exact.
-	Rows int64
+	// Rows is exact, but that so many as are doubtful may have been deleted.
+	Rows     int64
+	doubtful int64
 
 	parts []*Summary
 	// The parts include excess rows that are gone, and leave out missing ones.
@@ -62,7 +63,7 @@ func (c *Column) Known() bool { return c.missing <= c.Rows/2 }
 
 // live turns a count among the summarised rows into one among the live rows.
 func (c *Column) live(count Count) Count {
-	low, high := max(0, count.Low-float64(c.excess)), min(float64(c.Rows)+c.repeats(), count.High+float64(c.missing))
+	low, high := max(0, count.Low-float64(c.excess+c.doubtful)), min(float64(c.Rows)+c.repeats(), count.High+float64(c.missing))
 	return Count{max(low, min(count.Rows*float64(c.Rows)/float64(max(1, c.summarized())), high)), low, high}
 }
 
@@ -76,7 +77,9 @@ func (c *Column) Nulls() Count {
 }
 
 // NotNull counts the values.
-func (c *Column) NotNull() Count { return Exactly(float64(c.Rows)).Sub(c.Nulls()) }
+func (c *Column) NotNull() Count {
+	return Count{float64(c.Rows), float64(max(0, c.Rows-c.doubtful)), float64(c.Rows)}.Sub(c.Nulls())
+}
 
 func (c *Column) repeats() (total float64) {
 	for _, part := range c.parts {

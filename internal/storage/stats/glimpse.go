@@ -58,7 +58,10 @@ func (t *Table) Glimpse(position int) *Glimpse {
 	return glimpse
 }
 
-var errRunIsFull = errors.New("the run is full")
+var (
+	errRunIsFull = errors.New("the run is full")
+	errOutline   = errors.New("the file only stands for those of a manifest")
+)
 
 // readRun returns up to length rows from a position in the table on, out of a few files.
 func (t *Table) readRun(column *schema.Column, from, length int64) (*vector.Vector, error) {
@@ -86,7 +89,18 @@ func (t *Table) readRun(column *schema.Column, from, length int64) (*vector.Vect
 func (t *Table) readRows(run *vector.Vector, pages *columnstore.Reader, file *snapshot.File, column *schema.Column, from, rows int64) error {
 	value, isConstant := file.Constant(column.Field)
 	if !isConstant {
-		footer, err := columnstore.Open(t.ctx, t.store.files, file.Location())
+		if file.Path == "" && file.Foreign == nil {
+			return errOutline
+		}
+		location := file.Location()
+		if location.Version == 0 { // only a manifest has told of it
+			found, err := location.Stat(t.ctx)
+			if err != nil {
+				return err
+			}
+			location.Object = found.Object
+		}
+		footer, err := columnstore.Open(t.ctx, t.store.files, location)
 		if err != nil {
 			return err
 		}

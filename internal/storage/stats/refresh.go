@@ -129,7 +129,7 @@ func (t *Table) outdated(file *snapshot.File, r *Refresh, load *Load) bool {
 		drift = 0
 	}
 	// A table that has shrunk needs a larger share of each file in its sample.
-	if damaged || header == nil || float64(header.rows-file.LiveRows()) > drift*float64(header.rows) || header.limit < sampleLimit(t.Rows())/2 {
+	if damaged || header == nil || math.Abs(float64(header.rows-file.LiveRows())) > drift*float64(header.rows) || header.limit < sampleLimit(t.Rows())/2 {
 		return true
 	}
 	return slices.ContainsFunc(r.Positions, func(position int) bool {
@@ -229,7 +229,8 @@ func (t *Table) mergeColumn(column *schema.Column, rebuilt map[int64]bool) (chan
 			note(partition.Key, current[i])
 		}
 	}
-	if len(t.Definition.PartitionBy) == 0 {
+	// The partitions of an Iceberg table are not in its definition.
+	if len(t.Definition.PartitionBy) == 0 && (len(partitions) == 0 || partitions[0].Key == wholeTable) {
 		return changed
 	}
 

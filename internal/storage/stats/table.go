@@ -34,6 +34,7 @@ type Table struct {
 	sample     *Sample
 	// onRequest marks a table whose files are summarised only by ANALYZE, and unanalyzed one that it has not yet met.
 	onRequest, unanalyzed bool
+	doubt                 Doubt
 }
 
 // Table returns the statistics of some rows. values gives the size that sketches should have.
@@ -46,6 +47,21 @@ func (t *Table) OnRequest(analyzed bool) *Table {
 	t.onRequest, t.unanalyzed = true, !analyzed
 	return t
 }
+
+// Doubt is about the rows of Contents that may have been deleted, where only reading them would tell.
+type Doubt struct {
+	// Most is how many can have been, and Likely how many probably have.
+	Most, Likely int64
+}
+
+// WithDoubt notes that the table may have fewer rows than Rows.
+func (t *Table) WithDoubt(doubt Doubt) *Table {
+	t.doubt = doubt
+	return t
+}
+
+// Doubt returns what has been so noted.
+func (t *Table) Doubt() Doubt { return t.doubt }
 
 // IsOnRequest reports whether it has been so marked.
 func (t *Table) IsOnRequest() bool { return t.onRequest }
@@ -321,7 +337,7 @@ func keysOf(partitions []*snapshot.Partition) []string {
 }
 
 func (t *Table) newColumn(column *schema.Column) *Column {
-	return &Column{Type: column.Type, mapSize: t.store.mapSize(t.Definition, column, t.settings)}
+	return &Column{Type: column.Type, doubtful: t.doubt.Most, mapSize: t.store.mapSize(t.Definition, column, t.settings)}
 }
 
 // addFiles adds the files of the partitions, through a stored summary unless too many of its files are gone.

@@ -16,6 +16,8 @@ type managed struct {
 
 func (m managed) rows() (*snapshot.Table, error) { return m.access.Statement.Rows(m.table) }
 
+func (m managed) define() error { return nil }
+
 func (m managed) update(bool) (*snapshot.Table, error) { return m.rows() }
 
 func (m managed) Scan() (plan.Source, int64, error) {

@@ -80,6 +80,11 @@ func (p *parquetFolder) totals() snapshot.Totals {
 	return snapshot.Totals{}
 }
 
+func (p *parquetFolder) define() error {
+	_, err := p.update(false)
+	return err
+}
+
 func (p *parquetFolder) update(afresh bool) (*snapshot.Table, error) {
 	directory, err := p.directory()
 	if err != nil {

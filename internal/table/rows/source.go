@@ -22,6 +22,8 @@ type fileSource interface {
 	// rows returns the record, and totals adds it up, or gives zero sooner than list anything.
 	rows() (*snapshot.Table, error)
 	totals() snapshot.Totals
+	// define readies the record for a new definition, and fails if the files do not fit that.
+	define() error
 	// update brings the record in line with the files. Unless afresh is set, it reads only those that are new or changed.
 	update(afresh bool) (*snapshot.Table, error)
 	// validate compares the two, and changes neither.
@@ -34,9 +36,16 @@ func (a *Access) filesOf(table *schema.Table) fileSource {
 	}
 	source, ok := a.folders.Load(table)
 	if !ok {
-		source, _ = a.folders.LoadOrStore(table, newParquetFolder(a, table, nil))
+		source, _ = a.folders.LoadOrStore(table, a.newForeignSource(table))
 	}
 	return source.(fileSource)
+}
+
+func (a *Access) newForeignSource(table *schema.Table) fileSource {
+	if table.ServerName() == schema.IcebergServer {
+		return newIcebergTable(a, table)
+	}
+	return newParquetFolder(a, table, nil)
 }
 
 // SourceOf returns the source of a table that has files.
@@ -60,6 +69,9 @@ func (a *Access) Rows(table *schema.Table) (*snapshot.Table, error) { return a.f
 
 // Totals adds up those rows. It lists no directory, and is zero for what cannot be read.
 func (a *Access) Totals(table *schema.Table) snapshot.Totals { return a.filesOf(table).totals() }
+
+// DefineLocations readies the record of a table's files for its new definition.
+func (a *Access) DefineLocations(table *schema.Table) error { return a.filesOf(table).define() }
 
 // UpdateLocations returns the files of a table, having brought its record of them up to date.
 // Unless afresh is set, it reads only the footers of new and changed files.

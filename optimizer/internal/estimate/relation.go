@@ -22,6 +22,7 @@ type relation struct {
 	// table is nil when there are only guesses.
 	table *stats.Table
 	rows  float64
+	doubt stats.Doubt
 
 	// clauses are the filters, grouped by column, and with the most selective first.
 	clauses []*clause
@@ -57,7 +58,7 @@ func (e *Estimator) relationOf(scan *plan.Scan) *relation {
 		r.table = e.Table(scan.Table).WithLeaves(scan.Leaves)
 	}
 	if r.table != nil {
-		r.rows = float64(r.table.Rows())
+		r.rows, r.doubt = float64(r.table.Rows()), r.table.Doubt()
 	}
 	if e.GuessOnly || scan.Concealed {
 		r.table = nil
@@ -338,6 +339,10 @@ func (r *relation) estimate() plan.Estimate {
 	count, basis := r.filtered()
 	if r.table == nil && r.rows == guessedRows {
 		count.Low, count.High, basis = 0, Unbounded, fromGuess
+	}
+	if r.doubt.Most > 0 {
+		count.Low = max(0, count.Low-float64(r.doubt.Most))
+		count.Rows = max(count.Low, count.Rows*(1-float64(r.doubt.Likely)/r.rows))
 	}
 	if sample := r.scan.Sample; sample != nil && sample.Percent.Op == expr.OpConst {
 		count.Rows, count.Low = count.Rows*max(0, min(1, sample.Percent.Value.Float/100)), 0

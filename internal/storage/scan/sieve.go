@@ -1,0 +1,68 @@
+package scan
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/storage/prune"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// sieve is the snapshot.Sieve of a scan. Without partition pruning it admits everything.
+type sieve struct {
+	scan       *scan
+	predicates []prune.Predicate
+	equalities []bloomProbe
+	zone       prune.Zone
+}
+
+// sift gives the scan the files that manifests leave it.
+func (s *scan) sift() (err error) {
+	v := &sieve{scan: s, zone: prune.NewZone(len(s.columns))}
+	if s.Settings.PartitionPruning {
+		v.equalities = s.equalities()
+		for _, c := range s.conditions {
+			v.predicates = append(v.predicates, prune.Compile(s.env(), c.expr, s.request.Scan.Columns))
+		}
+	}
+	if s.sifted, err = s.Sift(v); err != nil {
+		return err
+	}
+	s.source = &source{s.Options}
+	if s.Rows = s.sifted.Rows; s.sifted.SkippedFiles > 0 {
+		s.counts.skipped(byPartition)
+		for range s.sifted.SkippedFiles {
+			s.countUnopened(&snapshot.File{Rows: s.sifted.SkippedRows / s.sifted.SkippedFiles})
+		}
+	}
+	return nil
+}
+
+func (v *sieve) Reads(field schema.FieldID) bool {
+	return slices.ContainsFunc(v.scan.columns, func(c scanColumn) bool { return c.field == field || c.leaf != nil && c.leaf.Whole.Field == field })
+}
+
+func (v *sieve) Admits(bounds []snapshot.FileColumn) bool {
+	if len(bounds) == 0 || len(v.predicates) == 0 {
+		return true
+	}
+	v.zone.Forget()
+	for i := range v.scan.columns {
+		for j := range bounds {
+			if bounds[j].Field == v.scan.columns[i].field {
+				v.zone[i] = &bounds[j].Bounds
+			}
+		}
+	}
+	return !slices.ContainsFunc(v.predicates, func(p prune.Predicate) bool { return p.Check(v.zone) == prune.None })
+}
+
+func (v *sieve) Values(field schema.FieldID) (lists [][]types.Value) {
+	for _, equality := range v.equalities {
+		if v.scan.columns[equality.column].field == field {
+			lists = append(lists, equality.values)
+		}
+	}
+	return lists
+}

@@ -1,0 +1,113 @@
+package rows
+
+import (
+	"sync"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/storage/lake"
+	"github.com/winnowdb/winnow/internal/storage/lake/icetable"
+	"github.com/winnowdb/winnow/internal/storage/scan"
+	"github.com/winnowdb/winnow/internal/storage/stats"
+)
+
+// icebergTable is the source of a table whose files another writer's manifests list.
+type icebergTable struct {
+	access *Access
+	table  *schema.Table
+	// open and planned do their work once for each statement, which so sees one snapshot.
+	open    func() (*lake.Iceberg, error)
+	planned func() (*icetable.Listing, error)
+}
+
+func newIcebergTable(a *Access, table *schema.Table) *icebergTable {
+	t := &icebergTable{access: a, table: table}
+	t.open = sync.OnceValues(func() (*lake.Iceberg, error) {
+		return a.Locations.OpenIceberg(a.Env.Context, table, a.Statement.Settings().Workers)
+	})
+	// Sketches are found by the files that they are of.
+	t.planned = sync.OnceValues(func() (*icetable.Listing, error) { return t.listing((*lake.Iceberg).Analyzed) })
+	return t
+}
+
+func (t *icebergTable) listing(isThorough func(*lake.Iceberg) bool) (*icetable.Listing, error) {
+	opened, err := t.open()
+	if err != nil {
+		return nil, err
+	}
+	listing, err := opened.ForPlanning(isThorough(opened))
+	if err == nil && !listing.IsOutline {
+		totals := listing.Rows.Totals()
+		totals.Rows -= listing.Likely
+		opened.Note(totals)
+	}
+	return listing, err
+}
+
+func (t *icebergTable) rows() (*snapshot.Table, error) {
+	opened, err := t.open()
+	if err != nil {
+		return nil, err
+	}
+	rows, err := opened.Exact()
+	if err == nil {
+		opened.Note(rows.Totals())
+	}
+	return rows, err
+}
+
+// CountRows implements plan.Counter.
+func (t *icebergTable) CountRows() (int64, error) {
+	rows, err := t.rows()
+	if err != nil {
+		return 0, t.access.Conceal(t.table, err)
+	}
+	return rows.Totals().Rows, nil
+}
+
+func (t *icebergTable) Scan() (plan.Source, int64, error) {
+	opened, err := t.open()
+	if err != nil {
+		return nil, 0, err
+	}
+	options := t.access.scanOptions(t.table, snapshot.Empty)
+	options.Sift = opened.Sift
+	return struct {
+		plan.Source
+		plan.Counter
+	}{scan.NewSource(options), t}, opened.FileBytes(), nil
+}
+
+func (t *icebergTable) Statistics() *stats.Table {
+	listing, err := t.planned()
+	if err != nil {
+		return nil
+	}
+	opened, _ := t.open() // the listing came from it
+	known := t.access.statisticsOf(t.table, listing.Rows).OnRequest(!listing.IsOutline && opened.Analyzed())
+	return known.WithDoubt(stats.Doubt{Most: listing.Doubtful, Likely: listing.Likely})
+}
+
+func (t *icebergTable) totals() snapshot.Totals { return t.access.Locations.NotedTotals(t.table) }
+
+func (t *icebergTable) define() error {
+	_, err := t.listing(func(*lake.Iceberg) bool { return true })
+	return err
+}
+
+func (t *icebergTable) update(bool) (*snapshot.Table, error) {
+	opened, err := t.open()
+	if err != nil {
+		return nil, err
+	}
+	return opened.Update()
+}
+
+func (t *icebergTable) validate() ([]lake.Problem, error) {
+	opened, err := t.open()
+	if err != nil {
+		return nil, err
+	}
+	return opened.Problems()
+}
