@@ -13,9 +13,9 @@ import (
 func (r *Reader) OnMiss(call func(column int)) { r.onMiss = call }
 
 func (r *Reader) noteMiss(t *track, e extent) {
-	file := t.column.file.location.Object
+	file, start := t.column.file.whole()
 	remote, ok := file.Store.(objstore.Remote)
-	if !ok || r.onMiss == nil || remote.Holds(file, e.span()) {
+	if !ok || r.onMiss == nil || remote.Holds(file, e.span(start)) {
 		return
 	}
 	column := len(r.tracks) - 1
@@ -28,20 +28,37 @@ func (r *Reader) noteMiss(t *track, e extent) {
 // Used reports whether a column of the last [Reader.Plan] has loaded a page since.
 func (r *Reader) Used(column int) bool { return column < len(r.tracks) && r.tracks[column].isUsed }
 
-func (e extent) span() objstore.Span { return objstore.Span{Offset: e.offset, Length: e.length} }
+func (e extent) span(start int64) objstore.Span {
+	return objstore.Span{Offset: start + e.offset, Length: e.length}
+}
 
-// AppendSpans appends where the pages of a column of a row group lie.
-func (f *File) AppendSpans(spans []objstore.Span, group, column int) []objstore.Span {
-	add := func(e extent) {
-		if f.has(e) {
-			spans = append(spans, e.span())
-		}
+// whole returns the object that the file is, or is an annex of, and where in that it starts.
+func (f *File) whole() (_ objstore.Object, start int64) {
+	if w, ok := f.location.Store.(window); ok {
+		return w.whole, w.offset
 	}
-	c := &f.groups[group].chunks[column]
-	if add(c.pages); c.nested != nil {
-		for i := range c.nested.parts {
-			add(c.nested.parts[i].pages)
-		}
+	return f.location.Object, 0
+}
+
+// AppendSpans appends where in its object the pages of a column of a row group lie.
+func (f *File) AppendSpans(spans []objstore.Span, group, column int) []objstore.Span {
+	return f.appendChunk(spans, &f.groups[group].chunks[column])
+}
+
+// AppendSpans is [File.AppendSpans] for a place that is [AsColumn].
+func (p Place) AppendSpans(spans []objstore.Span) []objstore.Span {
+	if p.chunk != nil {
+		return p.File.appendChunk(spans, p.chunk)
+	}
+	return p.File.AppendSpans(spans, p.Group, p.Column)
+}
+
+func (f *File) appendChunk(spans []objstore.Span, c *chunk) []objstore.Span {
+	if _, start := f.whole(); f.has(c.pages) {
+		spans = append(spans, c.pages.span(start))
+	}
+	for i := 0; c.nested != nil && i < len(c.nested.parts); i++ {
+		spans = f.appendChunk(spans, &c.nested.parts[i].chunk)
 	}
 	return spans
 }
@@ -53,4 +70,16 @@ const footerBytes = 256 << 10
 func (l Location) FetchFooter(ctx context.Context) {
 	length := min(l.Size, footerBytes)
 	l.Fetch(ctx, objstore.Span{Offset: l.Size - length, Length: length})
+}
+
+// FetchLeaves is [Location.FetchFooter] for the annexes in which [Reader.FindLeaf] looks for a column's leaves.
+func (f *File) FetchLeaves(ctx context.Context, column int) {
+	var tails []objstore.Span
+	for _, a := range f.annexes {
+		if a.Field == f.leaves[column].annexField && a.Kind == leavesAnnex {
+			length := min(a.Length, footerBytes)
+			tails = append(tails, extent{a.Length - length, length}.span(a.Offset))
+		}
+	}
+	f.location.Fetch(ctx, tails...)
 }

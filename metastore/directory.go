@@ -26,12 +26,22 @@ const (
 	// directoryFormat is the version of the data directory's layout, and witnessedFormat the first with a witness.
 	directoryFormat = 2
 	witnessedFormat = 2
+	// bucketFormat is directoryFormat with a [Home], to which an older server would take all files to be lost.
+	bucketFormat = 3
 )
 
 // identity needs no checksum: the metastore and the witness repeat the id.
 type identity struct {
 	Format  int    `json:"format"`
 	StoreID string `json:"store_id"`
+	Home
+}
+
+// Home says where the files of tables lie. The zero value means the data directory.
+type Home struct {
+	URL string `json:"store,omitempty"`
+	// Endpoint is the service at which they were last found.
+	Endpoint string `json:"endpoint,omitempty"`
 }
 
 // lockDirectory takes a lock that ends with the process, however that ends.
@@ -54,9 +64,9 @@ func readIdentity(ctx context.Context, dir *objstore.Local) (found identity, _ e
 	}
 	err = json.Unmarshal(data, &found)
 	switch {
-	case err == nil && found.Format > directoryFormat:
-		return identity{}, fmt.Errorf("data directory %s has format %d, and this build of Winnow reads up to %d", dir.Name(""), found.Format, directoryFormat)
-	case err != nil || found.Format < 1 || found.StoreID == "":
+	case err == nil && found.Format > bucketFormat:
+		return identity{}, fmt.Errorf("data directory %s has format %d, and this build of Winnow reads up to %d", dir.Name(""), found.Format, bucketFormat)
+	case err != nil || found.Format < 1 || found.StoreID == "" || (found.Format == bucketFormat) != (found.URL != ""):
 		return identity{}, damaged(dir, Problem{Text: dir.Name(IdentityFile) + " does not hold a format and a store id"})
 	}
 	return found, nil
@@ -78,8 +88,12 @@ func notPaired(dir *objstore.Local, directoryID, metastoreID string) error {
 		dir.Name(""), directoryID, metastoreID)
 }
 
-func writeIdentity(ctx context.Context, dir *objstore.Local, id string) error {
-	data, err := json.Marshal(identity{Format: directoryFormat, StoreID: id})
+func writeIdentity(ctx context.Context, dir *objstore.Local, id string, home Home) error {
+	now := identity{directoryFormat, id, home}
+	if home.URL != "" {
+		now.Format = bucketFormat
+	}
+	data, err := json.Marshal(now)
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (s *Store) Export(ctx context.Context, dir string, at func(fix func() error
 	if err := writeWitness(ctx, folder, target.testimony()); err != nil {
 		return nil, err
 	}
-	return []string{sqliteFile, witnessFile, IdentityFile}, writeIdentity(ctx, folder, target.head.id)
+	return []string{sqliteFile, witnessFile, IdentityFile}, writeIdentity(ctx, folder, target.head.id, Home{})
 }
 
 func (s *Store) exportTo(ctx context.Context, target *database, from querier) error {

@@ -24,6 +24,12 @@ type Inspection struct {
 	State *snapshot.Snapshot
 	// Format is that of the directory.
 	Format int
+	// ID is that of the store. Home is unknown if HasLostHome is set, and a repair records it as it is then.
+	ID          string
+	Home        Home
+	HasLostHome bool
+	// Files holds the files of State. It is Dir, until [Inspection.Relocate].
+	Files objstore.Store
 
 	lock io.Closer
 	// scratch lies outside the directory, which only a repair may change.
@@ -45,6 +51,9 @@ func Inspect(ctx context.Context, dir, location string, forRepair bool) (_ *Insp
 	}
 	return in, nil
 }
+
+// Scratch returns a folder outside the directory, which goes when the inspection is closed.
+func (in *Inspection) Scratch() objstore.Ref { return in.scratch.At("files") }
 
 // Close unlocks the directory.
 func (in *Inspection) Close() (err error) {
@@ -90,7 +99,7 @@ func (in *Inspection) inspect(ctx context.Context, location string, forRepair bo
 	// Of the three that carry the id, two outvote one.
 	if witnessed != nil && found.StoreID != witnessed.id && (found.StoreID == "" || a.head != nil && a.head.id == witnessed.id) {
 		a.report(false, "%s is missing or damaged", in.Dir.Name(IdentityFile))
-		found = identity{directoryFormat, witnessed.id}
+		found, in.HasLostHome = identity{directoryFormat, witnessed.id, found.Home}, found.StoreID == ""
 	}
 	if found.StoreID == "" {
 		return fmt.Errorf("neither %s nor %s can be read in %s", IdentityFile, witnessFile, in.Dir.Name(""))
@@ -104,8 +113,14 @@ func (in *Inspection) inspect(ctx context.Context, location string, forRepair bo
 	if err := in.settle(ctx, &a, found.StoreID); err != nil {
 		return err
 	}
-	in.Problems, in.Format = a.problems, found.Format
-	in.State, err = in.sound.Load(ctx, in.Dir)
+	in.Problems, in.Format, in.ID, in.Home = a.problems, found.Format, found.StoreID, found.Home
+	return in.Relocate(ctx, in.Dir)
+}
+
+// Relocate says which store holds the files of tables.
+func (in *Inspection) Relocate(ctx context.Context, files objstore.Store) (err error) {
+	in.Files = files
+	in.State, err = in.sound.Load(ctx, files)
 	return err
 }
 
@@ -196,7 +211,7 @@ func (in *Inspection) Repair(ctx context.Context, state *snapshot.Snapshot, asid
 	if err := writeWitness(ctx, in.Dir, repaired.testimony()); err != nil {
 		return err
 	}
-	return writeIdentity(ctx, in.Dir, repaired.head.id)
+	return writeIdentity(ctx, in.Dir, repaired.head.id, in.Home)
 }
 
 func (in *Inspection) replaceSQLite(ctx context.Context, aside string) (*database, error) {

@@ -46,6 +46,7 @@ type Store struct {
 	*database
 	id       string
 	dir      *objstore.Local
+	home     Home
 	lock     io.Closer
 	upgraded bool
 
@@ -86,7 +87,7 @@ func (s *Store) open(ctx context.Context, location string) error {
 	if err != nil {
 		return err
 	}
-	if err := closeToOthers(ctx, s.dir, found.Format == directoryFormat); err != nil {
+	if err := closeToOthers(ctx, s.dir, found.Format >= directoryFormat); err != nil {
 		return err
 	}
 	if location == "" {
@@ -118,8 +119,8 @@ func (s *Store) open(ctx context.Context, location string) error {
 	if s.witness, err = openWitness(ctx, s.dir, s.testimony()); err != nil {
 		return err
 	}
-	if found.Format != directoryFormat {
-		if err := writeIdentity(ctx, s.dir, s.id); err != nil {
+	if s.home = found.Home; found.Format < directoryFormat {
+		if err := writeIdentity(ctx, s.dir, s.id, s.home); err != nil {
 			return err
 		}
 	}
@@ -175,6 +176,22 @@ func (s *Store) ID() string { return s.id }
 
 // Dir returns the data directory.
 func (s *Store) Dir() *objstore.Local { return s.dir }
+
+// Home returns where the files of tables lie.
+func (s *Store) Home() Home { return s.home }
+
+// SetHome records that they now lie elsewhere. The store must not be in use yet.
+func (s *Store) SetHome(ctx context.Context, home Home) error {
+	s.home = home
+	return writeIdentity(ctx, s.dir, s.id, home)
+}
+
+// LastFileID returns the highest id that the newest commit knows to have been given to a file.
+func (s *Store) LastFileID() int64 {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.head.lastFileID
+}
 
 // LastCommit returns the number of the newest commit. Each has a higher one than the last, across restarts too.
 func (s *Store) LastCommit() int64 {

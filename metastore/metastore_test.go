@@ -127,7 +127,7 @@ func TestRefusesWhatItCannotOwn(t *testing.T) {
 		return func(s *Store) error { return os.WriteFile(s.dir.Name(IdentityFile), []byte(text), 0o600) }
 	}
 	for want, damage := range map[string]func(*Store) error{
-		"has format 3":          identity(`{"format": 3}`),
+		"has format 4":          identity(`{"format": 4}`),
 		"but its metastore has": identity(`{"format": 1, "store_id": "other"}`),
 		"is damaged":            identity(`{`),
 		"is missing or empty":   func(s *Store) error { return os.Remove(s.dir.Name(sqliteFile)) },

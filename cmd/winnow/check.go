@@ -17,9 +17,16 @@ type directoryFlags struct {
 	Dir       string `arg:"" optional:"" help:"The same as --data."`
 	Data      string `default:"./winnow-data" placeholder:"DIR" help:"Data directory (${default})."`
 	Metastore string `placeholder:"URL" help:"The postgres:// URL of its metastore, if that is not in the directory."`
+	Store     string `placeholder:"URL" help:"The s3:// URL of its files, if it has lost the winnow.json that says so."`
+
+	credentialFlags
 }
 
 func (f *directoryFlags) dir() string { return cmp.Or(f.Dir, f.Data) }
+
+func (f *directoryFlags) target() check.Target {
+	return check.Target{Dir: f.dir(), Metastore: f.Metastore, Store: f.Store, S3: f.buckets().S3}
+}
 
 type checkCommand struct{ directoryFlags }
 
@@ -31,7 +38,7 @@ Stop the server first. To check one that must keep running, take a backup and ch
 }
 
 func (c *checkCommand) Run(ctx context.Context, command *kong.Context) error {
-	report, err := check.Directory(ctx, c.dir(), c.Metastore)
+	report, err := c.target().Check(ctx)
 	if err != nil {
 		return err
 	}
@@ -46,6 +53,7 @@ func (c *checkCommand) Run(ctx context.Context, command *kong.Context) error {
 
 type repairCommand struct {
 	directoryFlags
+	adoptionFlag
 
 	AcceptLoss bool `env:"-" help:"Go on even if rows, definitions or whole commits are lost."`
 }
@@ -58,7 +66,9 @@ folder set-aside, from which "winnow import" can load them. Stop the server firs
 }
 
 func (c *repairCommand) Run(ctx context.Context, command *kong.Context) error {
-	report, err := check.Repair(ctx, c.dir(), c.Metastore, c.AcceptLoss)
+	target := c.target()
+	target.AdoptStore = c.AdoptStore
+	report, err := target.Repair(ctx, c.AcceptLoss)
 	if report == nil {
 		return err
 	}

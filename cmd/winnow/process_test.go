@@ -20,6 +20,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/winnowdb/winnow/internal/server/engine"
+	"github.com/winnowdb/winnow/internal/testkit/s3test"
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
 	"github.com/winnowdb/winnow/internal/testkit/servertest/testmeta"
 )
@@ -101,8 +103,14 @@ func (p process) kill() {
 func TestKillLosesNoCommit(t *testing.T) {
 	dir, metastore := t.TempDir(), testmeta.Location(t)
 	ledgers := []*servertest.Ledger{{Writer: 1}, {Writer: 2}, {Writer: 3}}
+	shell, awaitNoStrays := ":", func(conn *pgconn.PgConn) { servertest.AwaitNoStrayFiles(t, conn, dir) }
+	if servertest.PrefersBucket() {
+		objects := s3test.Start(t)
+		shell = "export " + strings.Join(objects.Environment(), " ") + " WINNOW_STORE=" + servertest.InBucket(engine.Config{}, objects).Store
+		awaitNoStrays = func(conn *pgconn.PgConn) { servertest.AwaitNoStrayObjects(t, conn, objects) }
+	}
 	for round := 0; ; round++ {
-		server := serve(t, ":", "--data", dir, "--metastore", metastore)
+		server := serve(t, shell, "--data", dir, "--metastore", metastore)
 		conn := servertest.Connect(t, server.dsn)
 		if round == 0 {
 			servertest.Exec(t, conn, servertest.LedgerSchema)
@@ -110,7 +118,7 @@ func TestKillLosesNoCommit(t *testing.T) {
 		for _, ledger := range ledgers {
 			ledger.Check(t, conn)
 		}
-		if servertest.AwaitNoStrayFiles(t, conn, dir); round == *kills || t.Failed() {
+		if awaitNoStrays(conn); round == *kills || t.Failed() {
 			break
 		}
 

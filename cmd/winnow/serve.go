@@ -33,6 +33,8 @@ type serveCommand struct {
 	MaxConnections int      `default:"1000" placeholder:"N" help:"Most sessions at a time (${default})."`
 	HTTP           string   `placeholder:"HOST:PORT" help:"Address at which to serve the console, /healthz and Prometheus /metrics (off)."`
 	LogLevel       string   `default:"info" enum:"debug,info,warn,error" help:"Least severe messages to log: ${enum}."`
+
+	storeFlags
 }
 
 func (*serveCommand) Help() string {
@@ -77,6 +79,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	db, err := engine.Open(running, engine.Config{
+		Store: c.Store, AdoptStore: c.AdoptStore, Buckets: c.cachedBuckets(),
 		Dir: c.Data, Metastore: c.Metastore, MemoryLimit: limit, AllowedPaths: rejoinURLs(c.AllowPath), Log: log, Metrics: pages != nil,
 		Password: os.Getenv("WINNOW_PASSWORD"), MaxConnections: c.MaxConnections,
 		Fatal: func(err error) {

@@ -124,7 +124,7 @@ func TestVanishedClientLeavesNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 		servertest.Expect(t, conn, "LOCK t; SELECT count(*) FROM t", "[[0]]")
-		servertest.AwaitNoStrayFiles(t, conn, server.Dir())
+		server.AwaitNoStrayFiles(conn)
 	}
 }
 
@@ -175,7 +175,7 @@ func TestDatabasesAreApart(t *testing.T) {
 	if _, err := pgconn.Connect(t.Context(), server.DSN()+" dbname=other"); servertest.SQLState(err) != "3D000" {
 		t.Errorf("got %v", err)
 	}
-	servertest.AwaitNoStrayFiles(t, conn, server.Dir())
+	server.AwaitNoStrayFiles(conn)
 }
 
 func TestCopyNotesAMisleadingName(t *testing.T) {

@@ -110,7 +110,7 @@ func TestTransfersAlwaysAddUp(t *testing.T) {
 	server.Restart()
 	conn = servertest.Connect(t, server.DSN())
 	servertest.Expect(t, conn, "SELECT balance FROM accounts ORDER BY id", fmt.Sprint(want))
-	servertest.AwaitNoStrayFiles(t, conn, server.Dir())
+	server.AwaitNoStrayFiles(conn)
 }
 
 // None of these may fail or deadlock, though they meet on the same few keys in every order.

@@ -173,13 +173,14 @@ func TestBackupOutlastsADrop(t *testing.T) {
 	})
 	copied := restored(t, conn, servertest.WriterFunc(func([]byte) { stall() }))
 	servertest.Expect(t, servertest.Connect(t, copied.DSN()), "SELECT sum(a), (SELECT count(*) FROM large WHERE d < 1) FROM last", "[[4501500 700000]]")
-	servertest.AwaitNoStrayFiles(t, conn, server.Dir())
+	server.AwaitNoStrayFiles(conn)
 	if left, err := os.ReadDir(filepath.Join(server.Dir(), metastore.TempFolder)); err != nil || len(left) > 0 {
 		t.Errorf("the backup left %v, %v", left, err)
 	}
 }
 
 func TestUnfinishedBackupPassesForNone(t *testing.T) {
+	servertest.NeedsDisk(t)
 	t.Parallel()
 	server := servertest.Start(t)
 	conn := servertest.Connect(t, server.DSN())

@@ -285,6 +285,7 @@ func TestMissingFileStopsTheSweep(t *testing.T) {
 }
 
 func TestCheckFindsASoundFileInAnothersPlace(t *testing.T) {
+	servertest.NeedsDisk(t)
 	t.Parallel()
 	server := servertest.Start(t)
 	conn := servertest.Connect(t, server.DSN())

@@ -22,13 +22,17 @@ import (
 // SQLite syncs the metastore itself, and is taken to lose nothing.
 func afterPowerLoss(t *testing.T, dir string, files *objstore.Memory) engine.Config {
 	left := engine.Config{Dir: t.TempDir(), Files: files.AfterPowerLoss()}
+	copyMetastore(t, dir, left.Dir)
+	return left
+}
+
+func copyMetastore(t *testing.T, from, to string) {
 	for _, name := range []string{"winnow.json", "winnow.witness", "metastore.db", "metastore.db-wal"} {
-		data, err := os.ReadFile(filepath.Join(dir, name))
-		if err := errors.Join(err, os.WriteFile(filepath.Join(left.Dir, name), data, 0o600)); err != nil {
+		data, err := os.ReadFile(filepath.Join(from, name))
+		if err := errors.Join(err, os.WriteFile(filepath.Join(to, name), data, 0o600)); err != nil {
 			t.Error(err)
 		}
 	}
-	return left
 }
 
 func TestPowerLossLosesNoCommit(t *testing.T) {
@@ -121,6 +125,7 @@ func TestFailedSyncFailsOneStatement(t *testing.T) {
 }
 
 func TestDamagedFileIsNamed(t *testing.T) {
+	servertest.NeedsDisk(t)
 	t.Parallel()
 	server := servertest.Start(t)
 	conn := servertest.Connect(t, server.DSN())

@@ -285,6 +285,7 @@ func TestManualRefresh(t *testing.T) {
 }
 
 func TestValidatingManagedFiles(t *testing.T) {
+	servertest.NeedsDisk(t)
 	const problems = "SELECT problem FROM winnow.validate_locations('public')"
 	l := newLake(t)
 	l.exec("CREATE TABLE m (k int, id int) PARTITION BY LIST (k); INSERT INTO m SELECT g % 2, g FROM generate_series(1, 5000) g")

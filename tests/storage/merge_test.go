@@ -28,7 +28,7 @@ func TestBackgroundMerges(t *testing.T) {
 		servertest.Exec(t, conn, step.sql)
 		servertest.Await(t, step.sql+" leaves "+step.files, func() bool { return fmt.Sprint(servertest.Exec(t, conn, fileTotals)) == step.files })
 	}
-	servertest.AwaitNoStrayFiles(t, conn, server.Dir())
+	server.AwaitNoStrayFiles(conn)
 }
 
 func TestIntradayRowsAreBounded(t *testing.T) {
@@ -63,7 +63,7 @@ func TestLongTransactionMovesItsRowsToFiles(t *testing.T) {
 	server.Restart()
 	conn = servertest.Connect(t, server.DSN())
 	servertest.Expect(t, conn, "SELECT count(*), min(a) FROM t", "[[131934 2]]")
-	servertest.AwaitNoStrayFiles(t, conn, server.Dir())
+	server.AwaitNoStrayFiles(conn)
 }
 
 func TestSnapshotKeepsItsFiles(t *testing.T) {
@@ -75,7 +75,7 @@ func TestSnapshotKeepsItsFiles(t *testing.T) {
 	servertest.Exec(t, conn, "VACUUM FULL t")
 	servertest.Exec(t, conn, "DROP TABLE t")
 	servertest.Expect(t, reader, "FETCH ALL FROM c", "[[12502500]]")
-	servertest.AwaitNoStrayFiles(t, conn, server.Dir())
+	server.AwaitNoStrayFiles(conn)
 }
 
 func TestSnapshotKeepsNoLaterFiles(t *testing.T) {

@@ -28,6 +28,7 @@ import (
 	"github.com/winnowdb/winnow/internal/server/subscriber"
 	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/storage/stats"
+	"github.com/winnowdb/winnow/internal/table/filestore"
 	"github.com/winnowdb/winnow/internal/table/maintain"
 	"github.com/winnowdb/winnow/internal/table/modify"
 	"github.com/winnowdb/winnow/internal/table/rows"
@@ -54,7 +55,11 @@ type Config struct {
 	Password string
 	// MaxIntradayAge is how long small writes wait to be merged. Zero means a minute.
 	MaxIntradayAge time.Duration
-	// Files holds the files of tables. Nil means Dir.
+	// Store is s3://BUCKET/PREFIX for the files of tables, or empty for where Dir has kept them so far.
+	Store string
+	// AdoptStore lets a copy of a data directory take over the store of the original.
+	AdoptStore bool
+	// Files, unless nil, holds the files of tables in place of that.
 	Files objstore.Store
 	// Buckets says how to reach object storage. Its CacheDir defaults to a folder of Dir.
 	Buckets bucket.Config
@@ -114,6 +119,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	}
 	e.db, err = txn.Open(ctx, txn.Config{
 		Dir: config.Dir, Metastore: config.Metastore, Files: config.Files,
+		Bucket:     filestore.Config{Buckets: e.buckets, URL: config.Store, Adopt: config.AdoptStore},
 		ReadRowIDs: rows.RowIDReader(e.cache), Log: config.Log, Fatal: config.Fatal,
 	})
 	if err != nil {

@@ -78,6 +78,7 @@ func (s *session) newStatement(ctx context.Context) *statement {
 	st.env.Now, st.env.Names = s.tx.began, &st.catalog
 	st.env.Context, st.cancel = context.WithCancelCause(context.Background())
 	st.env.Memory, st.env.Context = s.engine.memory.ForStatement(st.env.Context)
+	store.Obey(st.env.Context)
 	st.catalog.Context = st.env.Context
 	st.unlink = context.AfterFunc(ctx, func() { st.cancel(context.Cause(ctx)) })
 	st.files = filetable.Files{Caller: store, Storage: &st.storage}

@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
@@ -108,6 +109,9 @@ func (s *search) use(k *key, find func(index *columnstore.File) (*roaring.Bitmap
 	}
 	if s.file.Foreign != nil && errors.Is(err, fs.ErrNotExist) {
 		return nil // the file is newer than the last build
+	}
+	if errors.Is(err, objstore.ErrUnavailable) {
+		return nil // the scan meets the same error, unless the cache has all that it needs
 	}
 	if s.env.Context.Err() == nil && !pgerr.Is(err, pgerr.OutOfMemory) && !slices.Contains(s.faulty, k.Name) {
 		fault := pgerr.New(pgerr.IndexCorrupted, "index %q is missing or damaged, so rows are read without it", k.Name).

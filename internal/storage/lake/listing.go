@@ -30,6 +30,8 @@ func (d *Directory) Listing() (*Listing, error) {
 	var damage error
 	if l.index, damage = d.stored(); damage == nil {
 		return l, nil
+	} else if errors.Is(damage, objstore.ErrUnavailable) {
+		return nil, damage
 	}
 	l.index = d.emptyIndex()
 	if _, err := l.Current(nil); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/frame"
 	"github.com/winnowdb/winnow/internal/base/objstore"
+	"github.com/winnowdb/winnow/internal/base/objstore/bucket"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 )
@@ -106,7 +107,7 @@ func ValidateManaged(ctx context.Context, rows *snapshot.Table, folder objstore.
 
 // checkManaged reads the footer from the disk, since a managed file's time is not recorded.
 func checkManaged(ctx context.Context, f *snapshot.File) (Fault, error) {
-	info, err := f.Data().Stat(ctx)
+	info, err := bucket.StatAfresh(ctx, f.Data().Ref)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return Missing, nil

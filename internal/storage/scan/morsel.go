@@ -54,7 +54,9 @@ type rowGroup struct {
 	proved proofs
 	// narrowed says that only some of the rows are among the file's candidates.
 	narrowed bool
-	seen     atomic.Bool
+	// fetchedBytes is how much of it was fetched ahead. The mutex of the scan's fetching guards it.
+	fetchedBytes int64
+	seen         atomic.Bool
 }
 
 func (s *scan) findMorsels() error {
@@ -114,6 +116,7 @@ func (o *opener) groupMorsels(f *snapshot.File, proved proofs) (morsels []morsel
 	if err != nil {
 		return nil, err
 	}
+	s.fetchLeaves(file)
 	j.enterFile(f)
 	blooms := columnstore.NewReader(s.env().Context)
 	defer blooms.Close()

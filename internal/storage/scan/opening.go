@@ -93,6 +93,7 @@ func (o *opening) start(first *opener) error {
 // openNext claims a unit and opens it. The mutex is held, and is let go meanwhile.
 func (o *opening) openNext(own **opener) (ok bool) {
 	s, u, first := o.scan, &o.units[o.claimed], o.openers[0]
+	o.fetchFooters(o.claimed)
 	if o.claimed++; u.file != nil {
 		o.mutex.Unlock()
 		isNew := *own == nil
@@ -129,6 +130,10 @@ func (o *opening) openNext(own **opener) (ok bool) {
 func (o *opening) next(own **opener) (m morsel, number int, ok bool) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
+	// Only the row groups of open files can be fetched ahead.
+	for o.scan.fetching.isCold.Load() && o.claimed < len(o.units) && len(o.scan.morsels)+o.claimed-o.added <= o.taken+groupsAhead(o.taken) {
+		o.openNext(own)
+	}
 	for o.taken == len(o.scan.morsels) {
 		switch {
 		case o.added == len(o.units):

@@ -36,6 +36,9 @@ type reader struct {
 	threshold *threshold
 
 	morsel morsel
+	// number is the morsel's, and footer that of its file.
+	number int
+	footer *columnstore.File
 	// next is the first row that no window has covered, and end the end of the row group's piece or the batch.
 	next, end uint32
 	// countedTo is the end of the last page that was counted as read.
@@ -57,6 +60,7 @@ type threshold struct {
 func newReader(s *scan) *reader {
 	r := &reader{scan: s, cursors: make([]cursor, len(s.columns)), judge: s.newJudge(), filters: make([]*filter, len(s.steps))}
 	r.files, r.reserved = columnstore.NewReader(s.env().Context), s.env().Memory.NewReservation()
+	r.files.OnMiss(r.missed)
 	r.files.SkipMiniblocks(s.Settings.MiniblockPruning)
 	r.out.Columns = make([]*vector.Vector, len(s.request.Scan.Output()))
 	for i := range r.cursors {
@@ -76,6 +80,8 @@ func (r *reader) NextMorsel() (number int, ok bool, err error) {
 }
 
 func (r *reader) nextMorsel() (number int, ok bool, err error) {
+	used := r.usedColumns()
+	r.footer = nil
 	r.morsel, r.passed, r.next, r.end, r.isCounted = morsel{}, columnstore.Selection{}, 0, 0, false
 	if r.scan.ranking != nil {
 		r.morsel, number, ok, err = r.scan.ranking.next(r)
@@ -94,6 +100,9 @@ func (r *reader) nextMorsel() (number int, ok bool, err error) {
 		}
 		r.next, r.end, r.countedTo = r.morsel.from, r.morsel.to, 0
 		r.files.Plan(r.scan.env().Memory, r.pages, r.next, r.end)
+		if r.number, r.footer = number, footer; used != nil {
+			r.fetchAhead(used)
+		}
 	}
 	return number, ok, err
 }

@@ -64,6 +64,7 @@ type scan struct {
 	opening    opening
 	morsels    []morsel
 	files      heldFiles
+	fetching   fetching
 	taken      atomic.Int64
 	// ranking is set in place of taken when morsels go out best first.
 	ranking *ranking

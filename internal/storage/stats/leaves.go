@@ -74,7 +74,7 @@ func (t *Table) fileShape(file *snapshot.File, header *sidecar, column *schema.C
 	if predates(file, header, column) {
 		return nil
 	}
-	shape, err := load(t.store, t.fileKey(shapeEntry, column.Field, file), t.state.rebuilds, func() (sizedShape, error) {
+	shape, err := loadPart(t, t.fileKey(shapeEntry, column.Field, file), t.state.rebuilds, func() (sizedShape, error) {
 		stored, found := header.columns[shapeField(column)]
 		if !found {
 			return sizedShape{}, nil

@@ -77,10 +77,7 @@ func (t *Table) Refresh(r Refresh) error {
 	}
 	for round, tuned := 0, true; tuned; round, r.Full = round+1, false {
 		t.reload()
-		rebuilt, err := t.rebuildFiles(&r)
-		if err == nil {
-			err = t.saveMerged(&r, rebuilt)
-		}
+		err := t.renew(&r)
 		if tuned = false; err == nil && round < maxTuningRounds {
 			tuned, err = t.tune(&r)
 		}
@@ -95,6 +92,17 @@ func (t *Table) Refresh(r Refresh) error {
 	return nil
 }
 
+func (t *Table) renew(r *Refresh) error {
+	if t.isSettled(r) {
+		return nil
+	}
+	rebuilt, err := t.rebuildFiles(r)
+	if err != nil {
+		return err
+	}
+	return t.saveMerged(r, rebuilt)
+}
+
 func (t *Table) reload() {
 	t.state, t.sample = t.store.state(t.Definition.OID), nil
 	clear(t.columns)
@@ -104,9 +112,12 @@ func (t *Table) rebuildFiles(r *Refresh) (rebuilt map[int64]bool, err error) {
 	rebuilt = map[int64]bool{}
 	load := t.store.NewLoad(t.ctx, t.Definition, t.Rows(), false, t.settings, r.Room)
 	for _, partition := range r.Partitions {
-		for _, file := range partition.Files {
+		for file := range t.fetching(partition.Files) {
 			if !r.Full && !t.outdated(file, r, load) {
 				continue
+			}
+			if err := t.failure(); err != nil {
+				return nil, err
 			}
 			if err := t.rebuild(r, load, partition, file); err != nil {
 				return nil, err
@@ -116,20 +127,17 @@ func (t *Table) rebuildFiles(r *Refresh) (rebuilt map[int64]bool, err error) {
 		}
 	}
 	r.report("%q: %d rows; summaries rebuilt for %d of %d files", t.Definition.Name, t.Rows(), len(rebuilt), t.Contents.Totals().Files)
-	return rebuilt, t.ctx.Err()
+	return rebuilt, t.failure()
 }
 
 func (t *Table) outdated(file *snapshot.File, r *Refresh, load *Load) bool {
 	header := t.sidecar(file)
-	t.store.mutex.Lock()
-	damaged := t.store.damaged[file.ID]
-	t.store.mutex.Unlock()
 	drift := maxDrift
 	if r.Exact {
 		drift = 0
 	}
 	// A table that has shrunk needs a larger share of each file in its sample.
-	if damaged || header == nil || math.Abs(float64(header.rows-file.LiveRows())) > drift*float64(header.rows) || header.limit < sampleLimit(t.Rows())/2 {
+	if t.store.isDamaged(file) || header == nil || math.Abs(float64(header.rows-file.LiveRows())) > drift*float64(header.rows) || header.limit < sampleLimit(t.Rows())/2 {
 		return true
 	}
 	return slices.ContainsFunc(r.Positions, func(position int) bool {
@@ -177,7 +185,7 @@ func (t *Table) saveMerged(r *Refresh, rebuilt map[int64]bool) error {
 		for _, leaf := range leaves[position] {
 			changed = append(changed, t.mergeLeaf(&leaf, rebuilt)...)
 		}
-		if err := t.ctx.Err(); err != nil {
+		if err := t.failure(); err != nil {
 			return err
 		}
 		if len(changed) > 0 {

@@ -2,6 +2,7 @@ package stats
 
 import (
 	"math"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -54,7 +55,10 @@ func (t *Table) Sample() *Sample {
 				}
 			}
 		}
-		rows, _ := load(t.store, t.key(sampleEntry, 0), uint64(version), func() (*sampleRows, error) { return t.chooseSample(), nil })
+		rows, err := load(t.store, t.key(sampleEntry, 0), uint64(version), func() (*sampleRows, error) { return t.chooseSample(), t.failure() })
+		if err != nil {
+			rows, version = &sampleRows{}, 0 // part of a sample would mislead, and must not be cached as the whole
+		}
 		t.sample = &Sample{rows, t, version}
 	}
 	return t.sample
@@ -67,7 +71,7 @@ func (t *Table) fileSample(file *snapshot.File, field schema.FieldID, part func(
 	}
 	version := fingerprint(t.state.rebuilds)
 	version.addType(columnTypes[0])
-	batch, err := load(t.store, t.fileKey(fileSampleEntry, field, file), uint64(version), func() (sampleBatch, error) {
+	batch, err := loadPart(t, t.fileKey(fileSampleEntry, field, file), uint64(version), func() (sampleBatch, error) {
 		batch, err := header.batch(t.ctx, part(header), columnTypes...)
 		return sampleBatch{batch}, err
 	})
@@ -79,7 +83,7 @@ func (t *Table) fileSample(file *snapshot.File, field schema.FieldID, part func(
 
 func (t *Table) chooseSample() *sampleRows {
 	limit := sampleLimit(t.Rows())
-	for file := range t.Contents.Files() {
+	for file := range t.fetching(slices.Collect(t.Contents.Files())) {
 		if header := t.sidecar(file); header != nil {
 			limit = min(limit, header.limit)
 		}

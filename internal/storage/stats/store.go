@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/cache"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/metastore"
 	"github.com/winnowdb/winnow/sketches"
@@ -54,6 +55,12 @@ func (s *Store) state(table types.OID) tableState {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return s.tables[table]
+}
+
+func (s *Store) isDamaged(file *snapshot.File) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.damaged[file.ID]
 }
 
 func (s *Store) changeState(table types.OID, change func(*tableState)) {

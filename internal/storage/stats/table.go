@@ -27,6 +27,7 @@ type Table struct {
 	store    *Store
 	settings *settings.Values
 	state    tableState
+	outage   *outage
 
 	rows       int64
 	partitions []*snapshot.Partition
@@ -39,7 +40,7 @@ type Table struct {
 
 // Table returns the statistics of some rows. values gives the size that sketches should have.
 func (s *Store) Table(ctx context.Context, table *schema.Table, rows *snapshot.Table, values *settings.Values) *Table {
-	return &Table{Definition: table, Contents: rows, rows: rows.Totals().Rows, ctx: ctx, store: s, settings: values, state: s.state(table.OID), columns: map[int]*Column{}}
+	return &Table{Definition: table, Contents: rows, rows: rows.Totals().Rows, ctx: ctx, store: s, settings: values, state: s.state(table.OID), outage: &outage{}, columns: map[int]*Column{}}
 }
 
 // OnRequest marks the table as one whose files are summarised only by ANALYZE. Until it is analyzed, no summary is looked for.
@@ -109,7 +110,7 @@ func (f *fingerprint) addBatches(partition *snapshot.Partition) {
 
 // noteDamage logs a summary that cannot be read, once, and has it rebuilt.
 func (t *Table) noteDamage(file *snapshot.File, err error) {
-	if t.ctx.Err() != nil {
+	if t.failure() != nil {
 		return
 	}
 	s := t.store
@@ -134,7 +135,7 @@ func (t *Table) sidecar(file *snapshot.File) *sidecar {
 	if t.unanalyzed {
 		return nil
 	}
-	header, err := load(t.store, t.fileKey(sidecarEntry, 0, file), t.state.rebuilds, func() (*sidecar, error) {
+	header, err := loadPart(t, t.fileKey(sidecarEntry, 0, file), t.state.rebuilds, func() (*sidecar, error) {
 		header, err := readSidecar(t.ctx, file.Summary())
 		if file.Foreign != nil && errors.Is(err, fs.ErrNotExist) {
 			return notAnalyzed, nil
@@ -171,7 +172,7 @@ func (t *Table) fileSummary(file *snapshot.File, column *schema.Column, mapSize 
 	}
 	version := fingerprint(t.state.rebuilds)
 	version.addType(column.Type)
-	summary, err := load(t.store, t.fileKey(fileSummaryEntry, column.Field, file), uint64(version), func() (*Summary, error) { return header.summary(t.ctx, column) })
+	summary, err := loadPart(t, t.fileKey(fileSummaryEntry, column.Field, file), uint64(version), func() (*Summary, error) { return header.summary(t.ctx, column) })
 	if err != nil {
 		t.noteDamage(file, err)
 		return nil
@@ -396,9 +397,13 @@ func (t *Table) mergeFiles(column *schema.Column, mapSize int, base *covering, f
 	if base.summary != nil {
 		parts = append(parts, base.summary)
 	}
-	for _, file := range files {
-		if _, covered := merged.files[file.ID]; covered || t.ctx.Err() != nil {
-			continue
+	lacking := slices.DeleteFunc(slices.Clone(files), func(file *snapshot.File) bool {
+		_, covered := base.files[file.ID]
+		return covered
+	})
+	for file := range t.fetching(lacking) {
+		if t.ctx.Err() != nil {
+			break
 		}
 		if summary := t.fileSummary(file, column, mapSize); summary != nil {
 			parts, merged.files[file.ID] = append(parts, summary), summary.Rows

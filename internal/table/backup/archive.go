@@ -34,6 +34,9 @@ const Statement = "COPY winnow.backup TO STDOUT"
 // messageBytes is the size of the writes in which an archive leaves.
 const messageBytes = 256 << 10
 
+// The start of a file in a bucket is fetched so many files before its turn.
+const membersAhead, fetchedBytes = 16, 1 << 20
+
 // member is a file to archive.
 type member struct {
 	file objstore.Ref
@@ -115,7 +118,10 @@ func archive(ctx context.Context, members []member, out io.Writer) (files int64,
 	if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: snapshot.TablesFolder + "/", Mode: 0o700}); err != nil {
 		return 0, err
 	}
-	for _, m := range members {
+	for i, m := range members {
+		if ahead := i + membersAhead; ahead < len(members) {
+			objstore.Object{Ref: members[ahead].file}.Fetch(ctx, objstore.Span{Length: fetchedBytes})
+		}
 		switch err := m.addTo(ctx, w); {
 		case err == nil:
 			files++
@@ -131,16 +137,16 @@ func archive(ctx context.Context, members []member, out io.Writer) (files int64,
 
 // addTo goes by the open file, since statistics and indexes are replaced when they are rebuilt.
 func (m member) addTo(ctx context.Context, w *tar.Writer) error {
-	file, err := m.file.Stream(ctx)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
 	if m.data != nil {
 		if err := check.DataFile(ctx, m.data); err != nil {
 			return err
 		}
 	}
+	file, err := m.file.Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
 	if err := w.WriteHeader(&tar.Header{Name: m.name, Size: file.Size, Mode: 0o600, ModTime: file.Modified}); err != nil {
 		return err
 	}

@@ -13,8 +13,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rs/zerolog"
+
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/objstore"
+	"github.com/winnowdb/winnow/internal/base/objstore/bucket"
+	"github.com/winnowdb/winnow/internal/base/objstore/s3"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
@@ -22,6 +26,7 @@ import (
 	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/storage/stats"
+	"github.com/winnowdb/winnow/internal/table/filestore"
 	"github.com/winnowdb/winnow/internal/table/retain"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/metastore"
@@ -49,15 +54,53 @@ func (r *Report) Loss() bool {
 	return slices.ContainsFunc(r.Problems, func(p metastore.Problem) bool { return p.Loss })
 }
 
-// Directory checks a data directory. location is as for [metastore.Open]. An error means that it could not find out.
-func Directory(ctx context.Context, dir, location string) (_ *Report, err error) {
-	in, err := metastore.Inspect(ctx, dir, location, false)
+// Target names a data directory.
+type Target struct {
+	Dir string
+	// Metastore is as for [metastore.Open].
+	Metastore string
+	// S3 reaches the bucket of a directory that has one. Store and AdoptStore are as in [filestore.Config].
+	S3         s3.Config
+	Store      string
+	AdoptStore bool
+}
+
+// cacheBytes is for reading a bucket ahead. The cache starts empty, so that the objects themselves are checked.
+const cacheBytes = 512 << 20
+
+// inspect calls use while the directory and its files are open.
+func (t Target) inspect(ctx context.Context, forRepair bool, use func(*metastore.Inspection) error) (err error) {
+	in, err := metastore.Inspect(ctx, t.Dir, t.Metastore, forRepair)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, in.Close()) }()
-	return examine(ctx, in)
+	scratch := in.Scratch().Name()
+	buckets := bucket.NewAccess(bucket.Config{S3: t.S3, CacheDir: scratch, CacheBytes: cacheBytes}, scratch, zerolog.Nop())
+	defer buckets.Close()
+	files, err := filestore.Inspect(ctx, filestore.Config{Buckets: buckets, URL: t.Store, Adopt: t.AdoptStore}, in, forRepair)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(in), files.Close())
 }
+
+// Directory checks a data directory whose files lie in it. location is as for [metastore.Open].
+func Directory(ctx context.Context, dir, location string) (*Report, error) {
+	return Target{Dir: dir, Metastore: location}.Check(ctx)
+}
+
+// Check checks the directory. An error means that it could not find out.
+func (t Target) Check(ctx context.Context) (r *Report, _ error) {
+	err := t.inspect(ctx, false, func(in *metastore.Inspection) (err error) {
+		r, err = examine(ctx, in)
+		return err
+	})
+	return r, err
+}
+
+// remoteWorkers is how many files of a bucket are verified at once, since most of them wait.
+const remoteWorkers = 8
 
 // probe is one file to verify.
 type probe struct {
@@ -76,7 +119,7 @@ func examine(ctx context.Context, in *metastore.Inspection) (*Report, error) {
 		if table, ok := object.(*schema.Table); ok && table.HasFiles() {
 			rows := in.State.Rows(table.OID)
 			r.Tables, r.Files, r.Rows = r.Tables+1, r.Files+rows.Totals().Files, r.Rows+rows.Totals().Rows
-			found, err := probesOf(ctx, table, rows, snapshot.TableFolder(in.Dir, table.OID))
+			found, err := probesOf(ctx, table, rows, snapshot.TableFolder(in.Files, table.OID))
 			if err != nil {
 				return nil, err
 			}
@@ -84,8 +127,12 @@ func examine(ctx context.Context, in *metastore.Inspection) (*Report, error) {
 		}
 	}
 	faults := make([]error, len(probes))
-	err := task.Each(ctx, runtime.GOMAXPROCS(0), len(probes), func(i int) error {
-		if faults[i] = task.Do(probes[i].verify); errors.Is(faults[i], fs.ErrPermission) {
+	workers := runtime.GOMAXPROCS(0)
+	if (objstore.Ref{Store: in.Files}).IsRemote() {
+		workers = max(workers, remoteWorkers)
+	}
+	err := task.Each(ctx, workers, len(probes), func(i int) error {
+		if faults[i] = task.Do(probes[i].verify); errors.Is(faults[i], fs.ErrPermission) || errors.Is(faults[i], objstore.ErrUnavailable) {
 			return faults[i]
 		}
 		return ctx.Err()
@@ -155,7 +202,7 @@ func probesOf(ctx context.Context, table *schema.Table, rows *snapshot.Table, fo
 
 // DataFile reads the whole of a data file, and fails if it is damaged or is not the one that its table recorded.
 func DataFile(ctx context.Context, f *snapshot.File) error {
-	found, err := f.Data().Stat(ctx)
+	found, err := bucket.StatAfresh(ctx, f.Data().Ref)
 	if err != nil {
 		return err
 	}
@@ -202,7 +249,7 @@ func parquetFile(ctx context.Context, ref objstore.Ref) (*columnstore.File, erro
 }
 
 func (r *Report) findUnlisted(ctx context.Context, in *metastore.Inspection) error {
-	v, err := retain.TakeInventory(ctx, in.Dir, in.State)
+	v, err := retain.TakeInventory(ctx, in.Files, in.State)
 	if err != nil {
 		return err
 	}

@@ -17,14 +17,22 @@ import (
 // ErrWouldLose says that a repair has changed nothing, because it would have left out something that was committed.
 var ErrWouldLose = errors.New("a repair would lose data")
 
-// Repair checks a data directory and, if anything is wrong, makes it one that a server opens.
+// Repair is [Target.Repair] for a data directory whose files lie in it.
+func Repair(ctx context.Context, dir, location string, acceptLoss bool) (*Report, error) {
+	return Target{Dir: dir, Metastore: location}.Repair(ctx, acceptLoss)
+}
+
+// Repair checks the directory and, if anything is wrong, makes it one that a server opens.
 // The report is of the directory as it was found.
-func Repair(ctx context.Context, dir, location string, acceptLoss bool) (_ *Report, err error) {
-	in, err := metastore.Inspect(ctx, dir, location, true)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, in.Close()) }()
+func (t Target) Repair(ctx context.Context, acceptLoss bool) (r *Report, _ error) {
+	err := t.inspect(ctx, true, func(in *metastore.Inspection) (err error) {
+		r, err = repair(ctx, in, acceptLoss)
+		return err
+	})
+	return r, err
+}
+
+func repair(ctx context.Context, in *metastore.Inspection, acceptLoss bool) (*Report, error) {
 	r, err := examine(ctx, in)
 	switch {
 	case err != nil || len(r.Problems) == 0:
@@ -35,7 +43,7 @@ func Repair(ctx context.Context, dir, location string, acceptLoss bool) (_ *Repo
 	state := *in.State
 	r.unlistLost(&state)
 	adoptOrphans(&state)
-	v, err := retain.TakeInventory(ctx, in.Dir, &state)
+	v, err := retain.TakeInventory(ctx, in.Files, &state)
 	if err != nil {
 		return r, err
 	}
@@ -44,7 +52,7 @@ func Repair(ctx context.Context, dir, location string, acceptLoss bool) (_ *Repo
 		fmt.Fprintln(&notes, p.Text)
 	}
 	// The files go first: once the new metastore is in place, a server would remove those that it does not list.
-	aside := retain.NewAsideFolder(in.Dir)
+	aside := retain.NewAsideFolder(in.Files)
 	if err := aside.Join("problems.txt").WriteBytes(ctx, objstore.Durable, []byte(notes.String())); err != nil {
 		return r, err
 	}

@@ -121,15 +121,14 @@ func RowsOf(partitions ...*snapshot.Partition) *snapshot.Table {
 }
 
 // RowIDReader returns the function through which transactions read the hidden column of a rewritten file.
-func RowIDReader(cache *columnstore.Cache) func(*snapshot.File) ([]int64, error) {
-	return func(f *snapshot.File) ([]int64, error) {
+func RowIDReader(cache *columnstore.Cache) func(context.Context, *snapshot.File) ([]int64, error) {
+	return func(ctx context.Context, f *snapshot.File) ([]int64, error) {
 		whole, table := *f, &schema.Table{}
 		whole.Deleted = nil
 		source := scan.NewSource(scan.Options{
 			Table: table, Rows: RowsOf(&snapshot.Partition{Files: []*snapshot.File{&whole}}), Cache: cache, Settings: settings.Default(),
 		})
-		// A commit may ask, and cannot be canceled.
-		env := &expr.Env{Env: &function.Env{Context: context.Background()}}
+		env := &expr.Env{Env: &function.Env{Context: ctx}}
 		morsels, err := source.Open(&plan.ScanRequest{Scan: NewScan(table, schema.RowID), Env: env})
 		if err != nil {
 			return nil, err

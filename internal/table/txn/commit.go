@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"context"
 	"errors"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -49,7 +50,7 @@ func (db *DB) commitRows(apply func(*snapshot.Snapshot, orderSource) error, barr
 		state := *newest.Snapshot
 		return apply(&state, func(f *snapshot.File) (order rowOrder, err error) {
 			if order, err = atHand(f); err != nil {
-				order, err = db.orderOf(f)
+				order, err = db.orderOf(context.Background(), f)
 			}
 			held[f.ID] = order
 			return order, err

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 
+	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/index"
@@ -15,7 +17,7 @@ import (
 func (s *Statement) ShareRows(ctx context.Context, table *schema.Table, rows *snapshot.Table) error {
 	db, tags := s.txn.db, index.Tags(table)
 	var added []*snapshot.Partition
-	var linked []string
+	var links []link
 	for p := range rows.Partitions() {
 		shared := *p
 		shared.Files = nil
@@ -24,20 +26,9 @@ func (s *Statement) ShareRows(ctx context.Context, table *schema.Table, rows *sn
 			own.Folder, own.Path = named.Folder, named.Path
 			db.versions.Expect(&own)
 			s.txn.created, shared.Files = append(s.txn.created, &own), append(shared.Files, &own)
-			if err := db.Files().Link(ctx, f.Path, own.Path); err != nil {
-				return err
-			}
-			beside := map[string]string{f.Summary().Key: own.Summary().Key}
+			links = append(links, link{from: f.Path, to: own.Path}, link{f.Summary().Key, own.Summary().Key, true})
 			for _, tag := range tags {
-				beside[f.Index(tag).Key] = own.Index(tag).Key
-			}
-			for from, to := range beside {
-				// A table can do without these, and the original may be doing so.
-				if err := db.Files().Link(ctx, from, to); err == nil {
-					linked = append(linked, to)
-				} else if !errors.Is(err, fs.ErrNotExist) {
-					return err
-				}
+				links = append(links, link{f.Index(tag).Key, own.Index(tag).Key, true})
 			}
 		}
 		added = append(added, &shared)
@@ -45,9 +36,30 @@ func (s *Statement) ShareRows(ctx context.Context, table *schema.Table, rows *sn
 	if len(added) == 0 {
 		return nil
 	}
+	linked := make([]string, len(links))
+	if err := task.Each(ctx, concurrentLinks, len(links), func(i int) error {
+		err := db.Files().Link(ctx, links[i].from, links[i].to)
+		if links[i].isOptional && errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if links[i].isOptional {
+			linked[i] = links[i].to // the commit syncs the data files
+		}
+		return err
+	}); err != nil {
+		return err
+	}
 	s.Target(table).ReserveRows(rows.LastRowID())
 	s.Append(table, added)
-	return db.Files().Sync(ctx, linked...)
+	return db.Files().Sync(ctx, slices.DeleteFunc(linked, func(key string) bool { return key == "" })...)
+}
+
+// concurrentLinks is for a bucket, in which each is a copy.
+const concurrentLinks = 16
+
+type link struct {
+	from, to string
+	// isOptional marks a file that a table can do without, as the original may be doing.
+	isOptional bool
 }
 
 // ShareSequence starts a sequence that the transaction has just defined where another stands.

@@ -24,6 +24,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/auth"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/table/filestore"
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/table/retain"
 	"github.com/winnowdb/winnow/internal/table/sequence"
@@ -36,10 +37,11 @@ type Config struct {
 	Dir string
 	// Metastore is a postgres:// URL, or empty for SQLite in Dir.
 	Metastore string
-	// Files holds the files of tables. Nil means Dir.
-	Files objstore.Store
+	// Files holds the files of tables. Nil means the store that Dir has, or that Bucket names.
+	Files  objstore.Store
+	Bucket filestore.Config
 	// ReadRowIDs returns the hidden column of a rewritten file: the id at each position, deleted or not.
-	ReadRowIDs func(*snapshot.File) ([]int64, error)
+	ReadRowIDs func(context.Context, *snapshot.File) ([]int64, error)
 	Log        zerolog.Logger
 	// Fatal, if set, is called once when a commit's outcome is unknown. The DB refuses every later
 	// commit, and the server should stop.
@@ -50,6 +52,7 @@ type Config struct {
 type DB struct {
 	config   Config
 	store    *metastore.Store
+	files    filestore.Files
 	locks    lock.Manager
 	versions *retain.Keeper
 
@@ -82,19 +85,34 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.Files == nil {
-		config.Files = store.Dir()
-	}
 	db := &DB{config: config, store: store, nextRowID: map[types.OID]int64{}, barriers: map[types.OID]int64{}, truncations: map[types.OID]int64{}}
 	if err := db.recover(ctx); err != nil {
-		return nil, errors.Join(err, store.Close())
+		return nil, errors.Join(err, db.files.Close(), store.Close())
 	}
 	db.commits = make(chan *commit, maxGroup)
 	db.committer.Go(db.runCommits)
 	return db, nil
 }
 
+// openFiles comes after emptyTemp, since uploads wait there.
+func (db *DB) openFiles(ctx context.Context) error {
+	if db.config.Files != nil {
+		return nil
+	}
+	files, err := filestore.Open(ctx, db.config.Bucket, db.store, db.config.Log)
+	if err == nil {
+		db.files, db.config.Files = files, files.Store
+	}
+	return err
+}
+
 func (db *DB) recover(ctx context.Context) error {
+	if err := db.emptyTemp(ctx); err != nil {
+		return err
+	}
+	if err := db.openFiles(ctx); err != nil {
+		return err
+	}
 	state, err := db.store.Load(ctx, db.config.Files)
 	if err != nil {
 		return err
@@ -109,14 +127,14 @@ func (db *DB) recover(ctx context.Context) error {
 	}
 	db.versions = retain.New(state, db.config.Log)
 	db.lastOID.Store(int64(state.LastOID))
-	db.lastFileID.Store(state.LastFileID)
+	db.lastFileID.Store(max(state.LastFileID, db.files.FirstID))
 	for oid, rows := range state.Tables.All() {
 		db.nextRowID[oid] = rows.LastRowID() + 1
 	}
-	if err := db.emptyTemp(ctx); err != nil {
+	if err := retain.Sweep(ctx, db.config.Files, state, !db.store.Unproven() && !db.files.MayBeNewer, db.config.Log); err != nil {
 		return err
 	}
-	return retain.Sweep(ctx, db.config.Files, state, !db.store.Unproven(), db.config.Log)
+	return db.files.Swept()
 }
 
 // emptyTemp keeps the folder itself, which a full disk might not let it make again.
@@ -154,7 +172,7 @@ func (db *DB) Close() error {
 	close(db.commits)
 	db.committer.Wait()
 	db.versions.Settle()
-	return errors.Join(err, db.store.Close())
+	return errors.Join(err, db.files.Close(), db.store.Close())
 }
 
 // Metastore returns the metastore, for what lies outside transactions: settings and statistics.

@@ -166,7 +166,7 @@ func (s *Statement) allLive(with func(*schema.Table, func(*snapshot.Table) error
 	s.txn.mu.Unlock()
 	err = with(table, func(rows *snapshot.Table) error {
 		for _, part := range []*snapshot.Table{rows.Among(near), rows} {
-			live, err := part.CountLive(ids, s.txn.db.locate)
+			live, err := part.CountLive(ids, s.locate)
 			if all = live == int64(ids.GetCardinality()); all || err != nil {
 				return err
 			}

@@ -105,11 +105,11 @@ func (s *Statement) ClaimRows(ctx context.Context, table *schema.Table, ids *roa
 		return nil
 	}
 	// The transaction's own rows are in neither, and cannot have been changed.
-	before, err := seen.CountLive(ids, db.locate)
+	before, err := seen.CountLive(ids, s.locate)
 	if err != nil {
 		return err
 	}
-	after, err := now.CountLive(ids, db.locate)
+	after, err := now.CountLive(ids, s.locate)
 	if err != nil || after == before {
 		return err
 	}

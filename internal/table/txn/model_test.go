@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"context"
 	"errors"
 	"io"
 	"maps"
@@ -103,7 +104,7 @@ func TestRandomTransactionsMatchAMap(t *testing.T) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			t.Parallel()
 			m := &model{T: t, random: rand.New(rand.NewPCG(seed, 0)), committed: contents{}, written: contents{}, merged: map[int64][]int64{}, outcomes: map[string]int{}}
-			m.config = Config{Dir: t.TempDir(), Files: &objstore.Memory{}, Log: zerolog.Nop(), ReadRowIDs: func(f *snapshot.File) ([]int64, error) { return m.merged[f.ID], nil }}
+			m.config = Config{Dir: t.TempDir(), Files: &objstore.Memory{}, Log: zerolog.Nop(), ReadRowIDs: func(_ context.Context, f *snapshot.File) ([]int64, error) { return m.merged[f.ID], nil }}
 			for range 3 {
 				m.open()
 				for range 500 {

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync"
 
@@ -63,12 +64,12 @@ func (c *rowOrders) put(file int64, order rowOrder) {
 	}
 }
 
-func (db *DB) orderOf(f *snapshot.File) (rowOrder, error) {
+func (db *DB) orderOf(ctx context.Context, f *snapshot.File) (rowOrder, error) {
 	order, ok := db.orders.get(f.ID)
 	if ok {
 		return order, nil
 	}
-	ids, err := db.config.ReadRowIDs(f)
+	ids, err := db.config.ReadRowIDs(ctx, f)
 	if err != nil {
 		return nil, err
 	}
@@ -93,8 +94,8 @@ const rankRatio = 64
 type orderSource func(*snapshot.File) (rowOrder, error)
 
 // locate is the snapshot.Locator of statements, which may read files.
-func (db *DB) locate(f *snapshot.File, ids *roaring64.Bitmap) (*roaring.Bitmap, error) {
-	return orderSource(db.orderOf).locate(f, ids)
+func (s *Statement) locate(f *snapshot.File, ids *roaring64.Bitmap) (*roaring.Bitmap, error) {
+	return orderSource(func(f *snapshot.File) (rowOrder, error) { return s.txn.db.orderOf(s.ctx, f) }).locate(f, ids)
 }
 
 func (orderOf orderSource) locate(f *snapshot.File, ids *roaring64.Bitmap) (*roaring.Bitmap, error) {

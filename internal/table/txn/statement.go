@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
@@ -16,7 +17,9 @@ import (
 // Statement is what one statement sees: a snapshot, under the transaction's earlier changes. The rows
 // that it writes show only to later statements, and its definitions at once.
 type Statement struct {
-	txn      *Txn
+	txn *Txn
+	// ctx ends the reading of files to find rows in them.
+	ctx      context.Context
 	settings *settings.Values
 	base     *version
 	earlier  changes
@@ -40,7 +43,7 @@ type Statement struct {
 // Statement starts a statement, under the isolation level, read-only mode, search path and lock
 // timeout in values. It must be released.
 func (t *Txn) Statement(values *settings.Values) *Statement {
-	s := &Statement{txn: t, settings: values, base: t.db.pin(t.fixed), earlier: t.changes}
+	s := &Statement{txn: t, ctx: context.Background(), settings: values, base: t.db.pin(t.fixed), earlier: t.changes}
 	if (values.Isolation == settings.RepeatableRead || values.Isolation == settings.Serializable) && t.fixed == nil {
 		t.fixed, s.fixes = t.db.pin(s.base), true
 	}
@@ -53,6 +56,9 @@ func (t *Txn) Statement(values *settings.Values) *Statement {
 	s.catalog = t.changes.catalogOver(s.committed)
 	return s
 }
+
+// Obey lets a context cancel what the statement reads in order to find rows.
+func (s *Statement) Obey(ctx context.Context) { s.ctx = ctx }
 
 // Release ends the statement's reading, and lets go of the files that only it needed.
 func (s *Statement) Release() {
@@ -128,7 +134,7 @@ func (s *Statement) allRows(table *schema.Table) (*snapshot.Table, error) {
 	if rows := s.rows[table.OID]; rows != nil {
 		return rows, nil
 	}
-	rows, err := d.over(committed, s.txn.db.locate)
+	rows, err := d.over(committed, s.locate)
 	if s.rows == nil {
 		s.rows = map[types.OID]*snapshot.Table{}
 	}
@@ -145,7 +151,7 @@ func (s *Statement) WithNewestRows(table *schema.Table, use func(*snapshot.Table
 	t.mu.Lock()
 	d := t.changes.delta(table.OID)
 	t.mu.Unlock()
-	rows, err := d.over(newest.Rows(table.OID), t.db.locate)
+	rows, err := d.over(newest.Rows(table.OID), s.locate)
 	if err != nil {
 		return err
 	}
@@ -163,7 +169,7 @@ func (s *Statement) WithSeenRows(table *schema.Table, use func(*snapshot.Table) 
 	s.txn.mu.Lock()
 	d := s.txn.changes.delta(table.OID)
 	s.txn.mu.Unlock()
-	rows, err := d.over(s.committedRows(table.OID), s.txn.db.locate)
+	rows, err := d.over(s.committedRows(table.OID), s.locate)
 	if err != nil {
 		return err
 	}
@@ -172,7 +178,7 @@ func (s *Statement) WithSeenRows(table *schema.Table, use func(*snapshot.Table) 
 
 // Only returns those of some rows that have the given ids.
 func (s *Statement) Only(rows *snapshot.Table, ids *roaring64.Bitmap) (*snapshot.Table, error) {
-	return rows.Only(ids, s.txn.db.locate)
+	return rows.Only(ids, s.locate)
 }
 
 // OwnRows returns the live rows that the transaction has added to a table.
@@ -244,7 +250,7 @@ func (s *Statement) Delete(table *schema.Table, ids *roaring64.Bitmap) error {
 	s.txn.mu.Lock()
 	defer s.txn.mu.Unlock()
 	d, err := s.txn.changes.delta(table.OID).edited(func(rows *snapshot.Table) (*snapshot.Table, error) {
-		return rows.DeleteNear(s.txn.expected[table.OID], ids, s.txn.db.locate)
+		return rows.DeleteNear(s.txn.expected[table.OID], ids, s.locate)
 	})
 	if err == nil {
 		d.deleted, d.near = roaring64.Or(d.deleted, ids), s.txn.expected[table.OID]

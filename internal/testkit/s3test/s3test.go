@@ -9,7 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"slices"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -93,7 +93,8 @@ func (s *Server) Config() s3.Config {
 
 // Environment returns the same for another process.
 func (s *Server) Environment() []string {
-	return []string{"AWS_ENDPOINT_URL=" + s.URL, "AWS_ACCESS_KEY_ID=" + AccessKey, "AWS_SECRET_ACCESS_KEY=" + SecretKey, "AWS_SESSION_TOKEN=" + SessionToken}
+	return []string{"AWS_ENDPOINT_URL=" + s.URL, "AWS_ACCESS_KEY_ID=" + AccessKey, "AWS_SECRET_ACCESS_KEY=" + SecretKey, "AWS_SESSION_TOKEN=" + SessionToken,
+		"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull}
 }
 
 // Path returns the s3:// URL of a key.
@@ -222,6 +223,11 @@ func (s *Server) Keys(prefix string) (keys []string) {
 	return keys
 }
 
+// BeginUpload begins a multipart upload, and leaves it.
+func (s *Server) BeginUpload(key string) {
+	s.handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/"+Bucket+"/"+key+"?uploads", nil))
+}
+
 // Uploads counts the multipart uploads that are neither complete nor aborted.
 func (s *Server) Uploads() int {
 	reply := httptest.NewRecorder()
@@ -243,7 +249,7 @@ func (b *backend) ListBucket(bucket string, prefix *gofakes3.Prefix, page gofake
 	var room int
 	b.server.change(func() { room = min(b.server.pageSize, int(page.MaxKeys)) })
 	list, last := gofakes3.NewObjectList(), page.Marker
-	for object := range slices.Values(all.Contents) {
+	for _, object := range all.Contents {
 		rest, ok := strings.CutPrefix(object.Key, prefix.Prefix)
 		name, _, isFolder := strings.Cut(rest, prefix.Delimiter)
 		key := object.Key

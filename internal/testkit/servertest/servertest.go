@@ -21,6 +21,7 @@ import (
 	"github.com/winnowdb/winnow/internal/server/peer"
 	"github.com/winnowdb/winnow/internal/server/site"
 	"github.com/winnowdb/winnow/internal/server/web"
+	"github.com/winnowdb/winnow/internal/testkit/s3test"
 	"github.com/winnowdb/winnow/internal/testkit/servertest/testmeta"
 	"github.com/winnowdb/winnow/pgwire"
 )
@@ -40,6 +41,8 @@ type Server struct {
 	pages   net.Addr
 	stop    func() error
 	memory  *memory.Budget
+	// objects is set if [PrefersBucket] has put the files there.
+	objects *s3test.Server
 }
 
 // Start starts a server on an empty data directory.
@@ -73,6 +76,11 @@ func (remoteConn) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192, 
 
 // StartOn is StartWith, except for what network sets.
 func StartOn(t testing.TB, config engine.Config, network Network) *Server {
+	var objects *s3test.Server
+	if PrefersBucket() && config.Dir == "" && config.Files == nil && config.Buckets.S3.Endpoint == "" {
+		objects = s3test.Start(t)
+		config = InBucket(config, objects)
+	}
 	if config.Dir == "" {
 		config.Dir, config.Metastore = t.TempDir(), testmeta.Location(t)
 	}
@@ -85,21 +93,26 @@ func StartOn(t testing.TB, config engine.Config, network Network) *Server {
 	if network.IsTrusted == nil && peer.CheckOwnership() != nil {
 		network.IsTrusted = func(net.Conn) bool { return true }
 	}
-	s := &Server{t: t, config: config, network: network}
+	s := &Server{t: t, config: config, network: network, objects: objects}
 	t.Cleanup(s.Stop)
 	s.start()
 	return s
 }
 
-// Dir returns the data directory.
-func (s *Server) Dir() string { return s.config.Dir }
+// Dir returns the data directory. It skips the test if [PrefersBucket] has put the files elsewhere.
+func (s *Server) Dir() string {
+	if s.objects != nil {
+		NeedsDisk(s.t)
+	}
+	return s.config.Dir
+}
 
 // Memory returns the server's budget.
 func (s *Server) Memory() *memory.Budget { return s.memory }
 
 // Store returns the least configuration that opens the same data.
 func (s *Server) Store() engine.Config {
-	return engine.Config{Dir: s.config.Dir, Metastore: s.config.Metastore}
+	return engine.Config{Dir: s.config.Dir, Metastore: s.config.Metastore, Buckets: s.config.Buckets}
 }
 
 func (s *Server) start() {

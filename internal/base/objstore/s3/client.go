@@ -86,7 +86,7 @@ func NewClient(config Config, tempDir string) (*Client, error) {
 		}
 	}
 	c.core, err = minio.NewCore(endpoint.Host, &minio.Options{
-		Creds: keys, Secure: endpoint.Scheme == "https", Transport: c.transport, Region: cmp.Or(config.Region, "us-east-1"), MaxRetries: 1,
+		Creds: keys, Secure: endpoint.Scheme == "https", Transport: c.transport, Region: cmp.Or(config.Region, DefaultRegion), MaxRetries: 1,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("invalid endpoint of object storage: %w", err)

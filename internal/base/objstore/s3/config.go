@@ -23,12 +23,14 @@ const Scheme = "s3://"
 // Amazon is the endpoint that the environment means when it names none.
 const Amazon = "https://s3.amazonaws.com"
 
+// DefaultRegion is that of a Config that names none.
+const DefaultRegion = "us-east-1"
+
 // Config says how to reach a service. The zero value reaches none.
 type Config struct {
 	// Endpoint is an http or https URL.
 	Endpoint string
-	// Region is us-east-1 if empty.
-	Region string
+	Region   string
 	// CABundle names a file of the certificates to trust, in place of the system's.
 	CABundle string
 

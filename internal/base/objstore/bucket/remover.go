@@ -1,0 +1,125 @@
+package bucket
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/winnowdb/winnow/internal/base/objstore/s3"
+	"github.com/winnowdb/winnow/internal/base/task"
+)
+
+// concurrentChanges is how many objects are copied or removed at once.
+const concurrentChanges = 16
+
+// remover removes objects in the background, and outlasts outages.
+type remover struct {
+	store    s3.Store
+	claim    *claim
+	patience time.Duration
+	log      zerolog.Logger
+	running  task.Group
+	open     context.Context
+	stop     context.CancelFunc
+
+	mutex   sync.Mutex
+	pending map[string]bool
+	// idle is nil while nothing is pending, and is closed when that is so again.
+	idle chan struct{}
+}
+
+func newRemover(store s3.Store, held *claim, patience time.Duration, log zerolog.Logger) *remover {
+	r := &remover{store: store, claim: held, patience: patience, log: log, pending: map[string]bool{}}
+	r.open, r.stop = context.WithCancel(context.Background())
+	return r
+}
+
+func (r *remover) add(name string) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.pending[name] = true; r.idle == nil {
+		r.idle = make(chan struct{})
+		r.running.Go(r.run)
+	}
+}
+
+func (r *remover) has(name string) bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.pending[name]
+}
+
+// batch returns what is pending. If nothing is, the goroutine must end.
+func (r *remover) batch() []string {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if len(r.pending) == 0 {
+		close(r.idle)
+		r.idle = nil
+	}
+	return slices.Collect(maps.Keys(r.pending))
+}
+
+func (r *remover) run() error {
+	// The pause after a failure doubles, from a share of the patience to a multiple of it.
+	const firstPauseShare, lastPauseFactor = 10, 6
+	var pause time.Duration
+	for names := r.batch(); len(names) > 0; names = r.batch() {
+		err := task.Each(r.open, concurrentChanges, len(names), func(i int) error { return r.remove(names[i]) })
+		if err == nil {
+			pause = 0
+			continue
+		}
+		if pause == 0 && r.open.Err() == nil {
+			r.log.Warn().Err(err).Msg("could not remove unused objects, and will go on trying")
+		}
+		pause = min(max(2*pause, r.patience/firstPauseShare), lastPauseFactor*r.patience)
+		select {
+		case <-time.After(pause):
+		case <-r.open.Done():
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *remover) remove(name string) error {
+	err := r.claim.confirm(r.open)
+	if err == nil {
+		err = r.store.Remove(r.open, name)
+	}
+	if err == nil {
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		delete(r.pending, name)
+	}
+	return err
+}
+
+func (r *remover) settle(ctx context.Context) error {
+	r.mutex.Lock()
+	idle := r.idle
+	r.mutex.Unlock()
+	if idle == nil {
+		return nil
+	}
+	select {
+	case <-idle:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r *remover) close() {
+	const graceShare = 2
+	grace, cancel := context.WithTimeout(r.open, r.patience/graceShare)
+	defer cancel()
+	_ = r.settle(grace) // what is left, the next start finds
+	r.stop()
+	_ = r.running.Wait()
+}
