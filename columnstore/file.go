@@ -88,11 +88,17 @@ type chunk struct {
 
 // Open reads a file's footer, or finds it in the cache.
 func Open(ctx context.Context, c *Cache, location Location) (*File, error) {
+	return OpenCounting(ctx, c, location, &Traffic{})
+}
+
+// OpenCounting is Open that adds what it reads to traffic.
+func OpenCounting(ctx context.Context, c *Cache, location Location, traffic *Traffic) (*File, error) {
 	return cache.Load(c, location.key(), func() (*File, int64, error) {
 		f, reader := &File{location: location, cache: c}, NewReader(ctx)
 		defer reader.Close()
 		var err error
 		f.size, err = f.readFooter(&reader)
+		traffic.Add(reader.Traffic)
 		return f, f.size, f.describe(err)
 	})
 }

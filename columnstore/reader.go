@@ -29,6 +29,9 @@ func Union(ranges []Range) Ranges { return encoding.Union(ranges) }
 // Reader is one goroutine's access to files. It keeps at most one open, and only once the cache has missed.
 // It must be closed.
 type Reader struct {
+	// Traffic outlasts Close.
+	Traffic Traffic
+
 	ctx    context.Context
 	file   *File
 	handle objstore.Reader
@@ -195,11 +198,13 @@ func (c *ColumnReader) Load() error {
 	slot := &c.layout.pages[c.index]
 	c.track.take(c.layout.starts[c.index], c.layout.starts[c.index+1])
 	if c.page = slot.decoded.Get(); c.page != nil {
+		c.reader.Traffic.Add(Traffic{BytesCached: slot.length, Hits: 1})
 		if c.page.Dictionary != nil {
 			c.chunk.dictionary.Get() // marks it as used
 		}
 		return nil
 	}
+	c.reader.Traffic.Misses++
 	return c.file.describe(c.decode(slot))
 }
 

@@ -139,6 +139,7 @@ func (r *Reader) readAt(f *File, data []byte, offset int64) (err error) {
 		}
 		r.file = f
 	}
+	r.Traffic.BytesRead += int64(len(data))
 	if err = r.handle.ReadAt(r.ctx, data, offset); errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("it has been cut short")
 	}

@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -121,6 +122,7 @@ func (c *conn) converse() (err error) {
 		return err
 	}
 	login.Cancel, login.Terminate = c.cancelWork, func() { c.end(backend.ErrTerminated) }
+	login.Cause = func() error { return cmp.Or(context.Cause(c.ctx), err) }
 	login.Address, login.ServerAddress = peer.Address(c.socket.RemoteAddr()), peer.Address(c.socket.LocalAddr())
 	if c.encrypted != nil {
 		login.TLS = new(c.encrypted.ConnectionState())

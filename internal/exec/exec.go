@@ -35,6 +35,8 @@ type Env struct {
 	Sink func(*plan.Modify, *expr.Env) (plan.Sink, error)
 	// Profile, unless nil, records what each node does.
 	Profile *plan.Profile
+	// Summarized, unless nil, is told of a scan that metadata has made needless.
+	Summarized func(*plan.Scan)
 }
 
 // Outcome is what a statement did besides giving rows.
@@ -65,10 +67,12 @@ type statement struct {
 // scope is where a node is opened: with values for the parameters, and rows for the CTEs, that it can name.
 type scope struct {
 	*statement
-	workers flow.Workers
-	outer   expr.Substitution
-	ctes    *cteBinding
-	exprEnv *expr.Env
+	// Function is the statement's, but for a node that is profiled, whose memory is counted apart.
+	Function *function.Env
+	workers  flow.Workers
+	outer    expr.Substitution
+	ctes     *cteBinding
+	exprEnv  *expr.Env
 	// local holds the subqueries that read a CTE of this scope.
 	local subqueryCache
 	// kernels is nil unless the scope is repeated.
@@ -78,7 +82,7 @@ type scope struct {
 }
 
 func newScope(st *statement, workers flow.Workers, outer expr.Substitution, ctes *cteBinding) *scope {
-	s := &scope{statement: st, workers: workers, outer: outer, ctes: ctes}
+	s := &scope{statement: st, Function: st.Function, workers: workers, outer: outer, ctes: ctes}
 	s.exprEnv = &expr.Env{Env: st.Function, Subquery: s.subqueryKernel}
 	return s
 }
@@ -144,7 +148,7 @@ func (s *scope) iterateLast(n plan.Node) (*flow.Iterator, error) {
 
 func (s *scope) open(n plan.Node, d demand) (plan.Morsels, error) {
 	if s.Profile != nil {
-		return profile(s.Profile, n, func() (plan.Morsels, error) { return s.openVolatile(n, d) })
+		return s.profile(n, d)
 	}
 	return s.openVolatile(n, d)
 }

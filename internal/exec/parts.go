@@ -25,7 +25,8 @@ type part struct {
 }
 
 func (p *part) open(source plan.Source, request *plan.ScanRequest) (plan.Morsels, error) {
-	request.Scan.Filters, request.Part = append(p.filter.Conjuncts(), request.Scan.Filters...), true
+	own := p.filter.Conjuncts()
+	request.Scan.Filters, request.Part, request.PartFilters, request.LaterPart = append(own, request.Scan.Filters...), true, len(own), !p.first
 	morsels, err := source.Open(request)
 	if p.first || err != nil {
 		return morsels, err

@@ -48,6 +48,9 @@ func (s *scope) summarize(n *plan.Aggregate) (result plan.Morsels, ok bool, err 
 		}
 		rows.AppendRow(row...)
 	}
+	if s.Summarized != nil {
+		s.Summarized(scan)
+	}
 	return plan.SplitBatches(rows), true, nil
 }
 

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
@@ -22,6 +24,11 @@ type ExplainOptions struct {
 	Timing  bool
 	// Indexes, unless it is nil, names those that a scan can use.
 	Indexes func(*Scan) []string
+	// Diagnose, unless it is nil, says why a scan that ran skipped nothing and what would help, or else returns nothing.
+	Diagnose func(*Scan, Funnel) (why, hint string)
+	// Buffers adds to a Profile what each node read and needed. Memory is then the whole statement's.
+	Buffers bool
+	Memory  memory.Usage
 	// Planning and Execution are reported unless they are zero.
 	Planning, Execution time.Duration
 
@@ -40,10 +47,14 @@ func Explain(query *Query, options ExplainOptions) []string {
 	if options.Execution > 0 {
 		summary = append(summary, number("Execution Time", milliseconds(options.Execution), 3))
 	}
-	if options.JSON {
-		return []string{jsonDocument(root, summary)}
+	var needed explained
+	if options.Buffers && options.Profile != nil {
+		needed.addMemory("Statement Memory", options.Memory)
 	}
-	lines := root.appendLines(nil, "", "  ")
+	if options.JSON {
+		return []string{jsonDocument(root, append(needed.identity, summary...))}
+	}
+	lines := append(root.appendLines(nil, "", "  "), needed.textOnly...)
 	for _, p := range summary {
 		lines = append(lines, p.name+": "+p.value+" ms")
 	}
@@ -75,6 +86,8 @@ type explained struct {
 	// textOnly are lines that sum up what JSON lists among identity.
 	textOnly         []string
 	inputs, subplans []*explained
+	// traffic includes that of the nodes below.
+	traffic columnstore.Traffic
 }
 
 func (o *ExplainOptions) explain(n Node) *explained {
@@ -101,7 +114,15 @@ func (o *ExplainOptions) explain(n Node) *explained {
 		e.addList("Output", expr.Map(output, o.qualified.Apply))
 	}
 	if o.Profile != nil {
-		e.addActual(n, o.Profile.Of(n), o.Timing)
+		actual := o.Profile.Of(n)
+		e.addActual(n, actual, o.Timing)
+		if scan, ok := n.(*Scan); ok && !scan.Concealed {
+			e.traffic = actual.Funnel.Work.AllTraffic()
+			e.addDiagnosis(o, scan, actual.Funnel)
+		}
+		if o.Buffers {
+			defer e.addBuffers(actual.Memory) // once the nodes below are known
+		}
 	}
 	if barrier, ok := n.(*Barrier); ok && barrier.conceals() {
 		unmeasured := *o
@@ -164,6 +185,17 @@ func (e *explained) addActual(n Node, actual Actual, timing bool) {
 		e.textOnly = append(e.textOnly, "Read: "+strings.Join(levels, ", "))
 	}
 	e.add("Skipped By", strings.Join(actual.Funnel.SkippedBy, ", "))
+}
+
+func (e *explained) addDiagnosis(o *ExplainOptions, scan *Scan, funnel Funnel) {
+	if o.Diagnose == nil {
+		return
+	}
+	if why, hint := o.Diagnose(scan, funnel); why != "" {
+		e.identify("Not Skipped", why)
+		e.identify("Hint", hint)
+		e.textOnly = append(e.textOnly, "Not Skipped: "+why, "Hint: "+hint)
+	}
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }

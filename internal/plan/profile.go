@@ -4,6 +4,9 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/memory"
 )
 
 // Profile records what the nodes of a plan did. The zero Profile is ready, and it is safe for concurrent use.
@@ -18,6 +21,8 @@ type Actual struct {
 	// FirstRow and LastRow are measured from when the node was opened.
 	FirstRow, LastRow time.Duration
 	Funnel            Funnel
+	// Memory is the node's own. Its peak is that of the run that needed most.
+	Memory memory.Usage
 }
 
 // Add records one run of a node.
@@ -31,6 +36,9 @@ func (p *Profile) Add(n Node, run Actual) {
 	total.Loops, total.Rows = total.Loops+run.Loops, total.Rows+run.Rows
 	total.FirstRow, total.LastRow = total.FirstRow+run.FirstRow, total.LastRow+run.LastRow
 	total.Funnel.Add(run.Funnel)
+	total.Memory.PeakBytes = max(total.Memory.PeakBytes, run.Memory.PeakBytes)
+	total.Memory.SpillFiles += run.Memory.SpillFiles
+	total.Memory.SpilledBytes += run.Memory.SpilledBytes
 	p.nodes[n] = total
 }
 
@@ -59,4 +67,42 @@ func (f *Funnel) Add(other Funnel) {
 			f.SkippedBy = append(f.SkippedBy, kind)
 		}
 	}
+	f.Work.Add(&other.Work)
+}
+
+// Add adds the work of another scan, or of another reader of the same.
+func (w *ScanWork) Add(other *ScanWork) {
+	w.Traffic.Add(other.Traffic)
+	w.RowsExamined, w.RowsPassed, w.PagesMatched = w.RowsExamined+other.RowsExamined, w.RowsPassed+other.RowsPassed, w.PagesMatched+other.PagesMatched
+	w.Stopped, w.Thinned = w.Stopped || other.Stopped, w.Thinned || other.Thinned
+	for _, use := range other.Indexes {
+		w.AddIndexUse(use)
+	}
+}
+
+// AddIndexUse adds to the entry of an index.
+func (w *ScanWork) AddIndexUse(use IndexUse) {
+	i := slices.IndexFunc(w.Indexes, func(known IndexUse) bool { return known.Name == use.Name })
+	if i < 0 {
+		w.Indexes = append(w.Indexes, use)
+		return
+	}
+	known := &w.Indexes[i]
+	known.Narrowed, known.Rows = known.Narrowed || use.Narrowed, known.Rows+use.Rows
+	known.Traffic.Add(use.Traffic)
+}
+
+// IndexTraffic adds up that of the indexes.
+func (w *ScanWork) IndexTraffic() (all columnstore.Traffic) {
+	for _, use := range w.Indexes {
+		all.Add(use.Traffic)
+	}
+	return all
+}
+
+// AllTraffic adds up that of data files and indexes.
+func (w *ScanWork) AllTraffic() columnstore.Traffic {
+	all := w.IndexTraffic()
+	all.Add(w.Traffic)
+	return all
 }

@@ -107,7 +107,21 @@ type ScanRequest struct {
 	Order *ScanOrder
 	// Part says that the filters leave only one part of the planned scan.
 	Part bool
+	// PartFilters is how many of the first filters mark that part off. LaterPart is set for all parts but the first.
+	PartFilters int
+	LaterPart   bool
+	// Rehearsal, unless zero, has a scan of files give no rows and load no page, and only count those that it would.
+	Rehearsal Rehearsal
 }
+
+// Rehearsal says what may skip pages in a scan that only counts them. The session's settings do not.
+type Rehearsal uint8
+
+// The rehearsals.
+const (
+	ByBounds Rehearsal = iota + 1
+	ByBoundsAndIndexes
+)
 
 // ScanOrder is the first key of a top-N over one of a scan's columns.
 type ScanOrder struct {
@@ -163,6 +177,30 @@ type Funnel struct {
 	Manifests, Partitions, Files, RowGroups, Pages, Miniblocks FunnelLevel
 	// SkippedBy names the kinds of pruning that skipped something.
 	SkippedBy []string
+	Work      ScanWork
+}
+
+// ScanWork is what a scan of files did within the zones that it read.
+type ScanWork struct {
+	// Traffic is that of the data files.
+	Traffic columnstore.Traffic
+	// RowsExamined are the live rows that nothing skipped. RowsPassed of them met the filters, and lay in PagesMatched pages.
+	RowsExamined, RowsPassed, PagesMatched int64
+	// Indexes has each that was asked.
+	Indexes []IndexUse
+	// Stopped says that it was closed before its end, and Thinned that a join or a top-N gave it further conditions.
+	Stopped, Thinned bool
+	// Partitions has, after a rehearsal, the key of each that it read.
+	Partitions []string
+}
+
+// IndexUse is what a scan got from one index.
+type IndexUse struct {
+	Name string
+	// Narrowed says that it ruled out some rows. Rows counts those that it left, in the files where it did.
+	Narrowed bool
+	Rows     int64
+	Traffic  columnstore.Traffic
 }
 
 // FunnelLevel counts the zones of one size.

@@ -21,6 +21,8 @@ type Budget struct {
 	parent *Budget
 	limit  int64
 	used   atomic.Int64
+	// peak is the most that used has been. The spills are those of the budget and of its children.
+	peak, spillFiles, spilledBytes atomic.Int64
 	// reclaim asks a cache to give back some bytes.
 	reclaim func(bytes int64)
 	pool    *pool
@@ -59,6 +61,23 @@ func (b *Budget) Used() int64 {
 	return b.used.Load()
 }
 
+// Usage is what a budget and its children have needed so far.
+type Usage struct{ PeakBytes, SpillFiles, SpilledBytes int64 }
+
+// Usage is zero for a nil budget.
+func (b *Budget) Usage() Usage {
+	if b == nil {
+		return Usage{}
+	}
+	return Usage{b.peak.Load(), b.spillFiles.Load(), b.spilledBytes.Load()}
+}
+
+func (b *Budget) notePeak(used int64) {
+	for peak := b.peak.Load(); used > peak && !b.peak.CompareAndSwap(peak, used); {
+		peak = b.peak.Load()
+	}
+}
+
 // OnShortage names a cache to shrink before a reservation is refused. It is called while the server starts.
 func (b *Budget) OnShortage(shrink func(bytes int64)) {
 	if b == nil {
@@ -81,10 +100,12 @@ func (b *Budget) TryReserve(bytes int64) bool {
 	if !b.parent.TryReserve(bytes) {
 		return false
 	}
-	if b.used.Add(bytes) > b.limit {
+	used := b.used.Add(bytes)
+	if used > b.limit {
 		b.Release(bytes)
 		return false
 	}
+	b.notePeak(used)
 	return true
 }
 
@@ -125,7 +146,9 @@ var errOutOfMemory = pgerr.New(pgerr.OutOfMemory, "out of memory").WithHint("Rai
 // Release gives bytes back.
 func (b *Budget) Release(bytes int64) {
 	for ; b != nil; b = b.parent {
-		b.used.Add(-bytes)
+		if used := b.used.Add(-bytes); bytes < 0 {
+			b.notePeak(used)
+		}
 	}
 }
 

@@ -1,6 +1,10 @@
 package schema
 
-import "github.com/winnowdb/winnow/internal/value/types"
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/value/types"
+)
 
 // Storage says where the rows of a table lie, and how.
 type Storage struct {
@@ -41,6 +45,16 @@ type Options struct {
 	MinMaxLongValues string `json:"minmax_long_values,omitempty"`
 	// Compression is none, lz4, snappy, zstd or gzip.
 	Compression string `json:"compression,omitempty"`
+}
+
+// Order returns the columns by which a write sorts the rows of a partition, each once.
+func (o *Options) Order() (fields []FieldID) {
+	for _, field := range slices.Concat(o.GroupBy, o.SortBy) {
+		if !slices.Contains(fields, field) {
+			fields = append(fields, field)
+		}
+	}
+	return fields
 }
 
 // ViewDefinition is the query of a view.

@@ -17,6 +17,8 @@ type FileColumn struct {
 	Field schema.FieldID
 	// Constant says that the file's path gives every row its value, whatever the file holds.
 	Constant bool
+	// SortKey is the column's place, from 1, among those that the file's rows were sorted by. It is 0 if it is not known to be one.
+	SortKey uint16
 	columnstore.Bounds
 	// Shape, unless nil, says what the documents or arrays of the column hold.
 	Shape *shred.Shape
@@ -46,6 +48,26 @@ func (f *File) BoundsOf(column *schema.Column) (columnstore.Bounds, bool) {
 	return columnstore.LeafBounds(whole.Shape, column.Leaf.Leaf, f.Rows), found
 }
 
+// IsSortedBy reports whether the rows are known to lie in the order of some columns.
+func (f *File) IsSortedBy(order []schema.FieldID) bool {
+	for i, field := range order {
+		if c, _ := f.ColumnBounds(field); int(c.SortKey) != i+1 {
+			return false
+		}
+	}
+	return true
+}
+
+// UnsortedRows counts the live rows of the files that are not [File.IsSortedBy] some columns.
+func (t *Table) UnsortedRows(order []schema.FieldID) (rows int64) {
+	for f := range t.Files() {
+		if !f.IsSortedBy(order) {
+			rows += f.LiveRows()
+		}
+	}
+	return rows
+}
+
 // Constant returns the value that the file's path gives a column, or else NULL and false.
 func (f *File) Constant(field schema.FieldID) (types.Value, bool) {
 	switch c, _ := f.ColumnBounds(field); {
@@ -70,11 +92,13 @@ const (
 	inexactFlag = 1 << iota
 	constantFlag
 	shapeFlag
+	// sortKeyShift is where FileColumn.SortKey starts among the flags.
+	sortKeyShift = 8
 )
 
 // Restore returns the column of a file with so many rows.
 func (s StoredBounds) Restore(rows int64) FileColumn {
-	c := FileColumn{Field: schema.FieldID(s.Field), Constant: s.Flags&constantFlag != 0}
+	c := FileColumn{Field: schema.FieldID(s.Field), Constant: s.Flags&constantFlag != 0, SortKey: uint16(s.Flags >> sortKeyShift)}
 	if c.Constant {
 		rows, s.Nulls = max(rows, 1), max(s.Nulls, types.BoolInt(s.Min.Null && s.NaNs == 0))
 	}
@@ -99,7 +123,7 @@ func AppendBounds(data []byte, c *FileColumn) []byte {
 		low, high = c.Min, c.Max
 	}
 	flags := types.BoolInt(!c.Has(columnstore.Extremes))*inexactFlag | types.BoolInt(c.Constant)*constantFlag | types.BoolInt(c.Shape != nil)*shapeFlag
-	for _, number := range []int64{int64(c.Field), nulls, nans, flags} {
+	for _, number := range []int64{int64(c.Field), nulls, nans, flags | int64(c.SortKey)<<sortKeyShift} {
 		data = binary.AppendVarint(data, number)
 	}
 	if data = AppendValue(AppendValue(data, low), high); c.Shape != nil {

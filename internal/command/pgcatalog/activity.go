@@ -41,14 +41,6 @@ func init() {
 		client_addr inet, client_hostname text = null, client_port int4, backend_start timestamptz, xact_start timestamptz, query_start timestamptz,
 		state_change timestamptz, wait_event_type text, wait_event text = null, state text, backend_xid xid = null, backend_xmin xid = null,
 		query_id int8 = null, query text, backend_type text = client backend`, fillActivity)
-	// Of the counts, only the sessions are kept.
-	define(12270, "pg_stat_database", `datid oid, datname, numbackends int4, xact_commit int8 = null,
-		xact_rollback int8 = null, blks_read int8 = null, blks_hit int8 = null, tup_returned int8 = null, tup_fetched int8 = null,
-		tup_inserted int8 = null, tup_updated int8 = null, tup_deleted int8 = null, conflicts int8 = null, temp_files int8 = null,
-		temp_bytes int8 = null, deadlocks int8 = null, checksum_failures int8 = null, checksum_last_failure timestamptz = null,
-		blk_read_time float8 = null, blk_write_time float8 = null, session_time float8 = null, active_time float8 = null,
-		idle_in_transaction_time float8 = null, sessions int8 = null, sessions_abandoned int8 = null, sessions_fatal int8 = null,
-		sessions_killed int8 = null, stats_reset timestamptz = null`, fillDatabaseActivity)
 	define(12249, "pg_stat_ssl", `pid int4, ssl bool, version text, cipher text, bits int4, client_dn text = null, client_serial numeric = null,
 		issuer_dn text = null`, fillEncryption)
 	define(12253, "pg_stat_gssapi", "pid int4, gss_authenticated bool = f, principal text = null, encrypted bool = f, credentials_delegated bool = f",
@@ -91,16 +83,6 @@ func fillEncryption(l *listing) {
 			cipher := tls.CipherSuiteName(a.TLS.CipherSuite)
 			l.add(num(a.ProcessID), yes, text(strings.Replace(tls.VersionName(a.TLS.Version), " ", "v", 1)), text(cipher), num(pick(strings.Contains(cipher, "_128_"), 128, 256)))
 		}
-	}
-}
-
-func fillDatabaseActivity(l *listing) {
-	sessions := map[types.OID]int{}
-	for _, a := range l.Session.Activities() {
-		sessions[a.DatabaseOID]++
-	}
-	for database := range l.Catalog.Catalog().Databases() {
-		l.add(num(database.OID), text(database.Name), num(sessions[database.OID]))
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/storage/stats"
+	"github.com/winnowdb/winnow/internal/table/rows"
 	"github.com/winnowdb/winnow/internal/table/sequence"
 	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -70,9 +71,13 @@ type Catalog struct {
 	Context context.Context
 	Statement
 	Session Session
-	// Directories and Usage are shared by all the statements of a server.
+	// Directories, Usage and Activity are shared by all the statements of a server. Tally is the session's.
 	Directories *Directories
 	Usage       *usage.Statements
+	Activity    *usage.Activity
+	Tally       *usage.Tally
+	// Access is what advice reads tables with.
+	Access *rows.Access
 	// Statistics returns nil for a relation that has none.
 	Statistics func(*schema.Table) *stats.Table
 	Storage    Storage

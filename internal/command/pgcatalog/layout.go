@@ -21,22 +21,33 @@ func (c *Catalog) tableLayout(table *schema.Table) types.Value {
 		return null
 	}
 	o := table.Options
-	columns := func(fields []schema.FieldID) string {
-		return strings.Join(each(table.ColumnNames(fields), types.QuoteIdentifier), ",")
-	}
-	keys := each(table.PartitionBy, func(key schema.StoredExpr) string {
-		shown := c.binder().ShowExpr(key, table, types.Type{})
-		return pick(columnNamed(table, key) != nil, shown, "("+shown+")")
-	})
 	var options []types.Value
-	options = addOption(options, "partition_by", pick(table.Tree == nil, strings.Join(keys, ", "), ""))
-	options = addOption(options, "group_by", columns(o.GroupBy))
-	options = addOption(options, "sort_by", columns(o.SortBy))
+	options = addOption(options, "partition_by", pick(table.Tree == nil, c.partitioning(table), ""))
+	options = addOption(options, "group_by", columnList(table, o.GroupBy))
+	options = addOption(options, "sort_by", columnList(table, o.SortBy))
 	options = addOption(options, "page_rows", o.PageRows)
 	options = addOption(options, "row_group_rows", o.RowGroupRows)
 	options = addOption(options, "minmax_max_length", o.MinMaxMaxLength)
 	options = addOption(options, "minmax_long_values", o.MinMaxLongValues)
 	return list(types.TextOID, addOption(options, "compression", o.Compression))
+}
+
+func columnList(table *schema.Table, fields []schema.FieldID) string {
+	return strings.Join(each(table.ColumnNames(fields), types.QuoteIdentifier), ",")
+}
+
+// partitioning spells the keys as partition_by takes them, and declared ones as PARTITION BY does.
+func (c *Catalog) partitioning(table *schema.Table) string {
+	spell := func(keys []schema.StoredExpr) string {
+		return strings.Join(each(keys, func(key schema.StoredExpr) string {
+			shown := c.binder().ShowExpr(key, table, types.Type{})
+			return pick(columnNamed(table, key) != nil, shown, "("+shown+")")
+		}), ", ")
+	}
+	if table.Tree == nil {
+		return spell(table.PartitionBy)
+	}
+	return strings.ToUpper(string(table.Tree.Strategy)) + " (" + spell(table.Tree.Keys) + ")"
 }
 
 // columnLayout returns a column's attoptions.

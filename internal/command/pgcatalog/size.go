@@ -43,12 +43,20 @@ func (c *Catalog) storedBytes(table *schema.Table) int64 {
 }
 
 // indexBytes adds up the files of one index of a table, or with OID 0 of all its indexes. A file that is missing takes no room.
-func (c *Catalog) indexBytes(table *schema.Table, only types.OID) (total int64) {
+func (c *Catalog) indexBytes(table *schema.Table, only types.OID) int64 {
+	if table.Tree != nil {
+		return 0
+	}
+	return c.storedIndexBytes(table, only)
+}
+
+// storedIndexBytes is indexBytes that gives a table those of its declared partitions too.
+func (c *Catalog) storedIndexBytes(table *schema.Table, only types.OID) (total int64) {
 	if table.Kind == schema.Foreign {
 		return c.Storage.ForeignIndexBytes(table, only)
 	}
 	rows, err := c.Rows(table.Stored(c.ByOID))
-	if err != nil || table.Tree != nil {
+	if err != nil {
 		return 0
 	}
 	for file := range rows.Files() {

@@ -9,9 +9,9 @@ import (
 func init() {
 	define(15010, "pg_stat_statements", `userid oid, dbid oid, toplevel bool = t, queryid int8, query text, plans int8 = 0, total_plan_time float8 = 0,
 		min_plan_time float8 = 0, max_plan_time float8 = 0, mean_plan_time float8 = 0, stddev_plan_time float8 = 0, calls int8, total_exec_time float8,
-		min_exec_time float8, max_exec_time float8, mean_exec_time float8, stddev_exec_time float8, rows int8, `+
-		uncounted(`shared_blks_hit shared_blks_read shared_blks_dirtied shared_blks_written local_blks_hit local_blks_read local_blks_dirtied
-		local_blks_written temp_blks_read temp_blks_written`)+`, blk_read_time float8 = null, blk_write_time float8 = null,
+		min_exec_time float8, max_exec_time float8, mean_exec_time float8, stddev_exec_time float8, rows int8, shared_blks_hit int8, shared_blks_read int8, `+
+		uncounted("shared_blks_dirtied shared_blks_written local_blks_hit local_blks_read local_blks_dirtied local_blks_written temp_blks_read")+
+		`, temp_blks_written int8, blk_read_time float8 = null, blk_write_time float8 = null,
 		temp_blk_read_time float8 = null, temp_blk_write_time float8 = null, wal_records int8 = 0, wal_fpi int8 = 0, wal_bytes numeric = 0,
 		jit_functions int8 = 0, jit_generation_time float8 = 0, jit_inlining_count int8 = 0, jit_inlining_time float8 = 0,
 		jit_optimization_count int8 = 0, jit_optimization_time float8 = 0, jit_emission_count int8 = 0, jit_emission_time float8 = 0,
@@ -34,6 +34,7 @@ func fillStatements(l *listing) {
 	for _, s := range l.Usage.List() {
 		shown := l.Rights().MayWatch(s.Role)
 		l.add(num(s.Role), num(s.Database), pick(shown, num(s.QueryID), null), text(pick(shown, s.Text, hiddenQuery)), num(s.Calls), float(s.Total),
-			float(s.Least), float(s.Most), float(s.Mean), float(s.Deviation()), num(s.Rows), num(s.PagesRead), num(s.PagesSkipped))
+			float(s.Least), float(s.Most), float(s.Mean), float(s.Deviation()), num(s.Rows), num(s.Blocks.Hit), num(s.Blocks.Read), num(s.TempBlocks),
+			num(s.PagesRead), num(s.PagesSkipped))
 	}
 }

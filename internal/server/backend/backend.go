@@ -65,6 +65,8 @@ type Login struct {
 	TLS *tls.ConnectionState
 	// Cancel stops the running statement, and Terminate the connection. Any goroutine may call them.
 	Cancel, Terminate func()
+	// Cause, unless nil, says as the session closes why it does. It returns nil if the client asked for that.
+	Cause func() error
 }
 
 // Session is the state of one connection. After any error, the caller must call Fail.

@@ -135,6 +135,7 @@ func (s *session) showState(state string, change func(*pgcatalog.Activity)) {
 	s.activity.settings = s.Settings()
 	a := &s.activity.shown
 	a.State, a.StateChanged, a.TransactionBegan = state, time.Now(), time.Time{}
+	s.stopwatch.enter(state, a.StateChanged)
 	if s.tx != nil {
 		a.TransactionBegan = s.tx.began
 	}

@@ -26,7 +26,7 @@ func (st *statement) modifying() *modify.Env {
 // changing is modifying for the changes that have an aftermath.
 func (st *statement) changing() *modify.Env {
 	env := st.modifying()
-	env.Aftermath = &st.aftermath
+	env.Aftermath, env.Tally = &st.aftermath, st.session.tally
 	if !st.session.replicating {
 		env.Edited = st.NoteEdit
 	}

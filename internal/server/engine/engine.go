@@ -92,6 +92,7 @@ type Engine struct {
 	recent      recentTexts
 	activities  activities
 	usage       *usage.Statements
+	activity    *usage.Activity
 	idle        idlePortals
 	metrics     *monitor.Metrics
 	log         zerolog.Logger
@@ -130,6 +131,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	}
 	e.locations = lake.NewStore(e.db.Files(), e.paths.Resolve, e.cache)
 	opened, release := e.db.Pin()
+	e.activity = e.newActivity(opened.LastOID)
 	e.locations.Preload(ctx, opened.Catalog)
 	release()
 	stored, err := e.db.Metastore().Settings(ctx)
@@ -150,7 +152,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 		config.MaxIntradayAge = time.Minute
 	}
 	e.maintainer = maintain.Start(maintain.Config{
-		DB: e.db, Stats: e.stats, NewJob: e.newJob, Log: config.Log,
+		DB: e.db, Stats: e.stats, NewJob: e.newJob, Activity: e.activity, Log: config.Log,
 		MaxIntradayBytes: min(config.MemoryLimit/intradayShare, maxIntradayBytes), MaxIntradayAge: config.MaxIntradayAge,
 	})
 	if config.Metrics {

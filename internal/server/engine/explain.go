@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/server/backend"
+	"github.com/winnowdb/winnow/internal/table/advise"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
@@ -20,7 +21,7 @@ type explainOptions struct {
 }
 
 func readExplainOptions(stmt *pg_query.ExplainStmt) (o explainOptions, err error) {
-	// BUFFERS, WAL and SETTINGS add lines about things that Winnow does not have.
+	// WAL and SETTINGS add lines about things that Winnow does not have.
 	flags := map[string]bool{}
 	for _, node := range stmt.Options {
 		switch option := node.GetDefElem(); option.Defname {
@@ -40,7 +41,7 @@ func readExplainOptions(stmt *pg_query.ExplainStmt) (o explainOptions, err error
 		return on || !given && fallback
 	}
 	o.analyze, o.Verbose, o.Costs = flags["analyze"], flags["verbose"], flag("costs", true)
-	o.Timing, o.summary = flag("timing", o.analyze), flag("summary", o.analyze)
+	o.Timing, o.summary, o.Buffers = flag("timing", o.analyze), flag("summary", o.analyze), flags["buffers"]
 	switch {
 	case flags["generic_plan"]:
 		err = pgerr.Unsupported("EXPLAIN (GENERIC_PLAN)").WithDetail("Every plan is made for the values of its parameters.")
@@ -120,11 +121,18 @@ func (st *statement) explain(c, source command, o explainOptions) (_ []string, e
 		if _, err := st.run(p, o.Profile, discardRows); err != nil {
 			return nil, err
 		}
-		o.Execution = time.Since(began)
+		o.Execution, o.Memory, o.Diagnose = time.Since(began), st.env.Memory.Usage(), st.diagnose
 	}
 	if !o.summary {
 		o.Planning, o.Execution = 0, 0
 	}
 	o.Indexes = st.storage.UsableIndexes
 	return plan.Explain(p.Query, o.ExplainOptions), nil
+}
+
+func (st *statement) diagnose(scan *plan.Scan, funnel plan.Funnel) (why, hint string) {
+	if !scan.Table.HasFiles() || scan.Source != nil || funnel.Pages.Total == 0 {
+		return "", ""
+	}
+	return advise.Diagnose(&st.storage, scan, funnel)
 }

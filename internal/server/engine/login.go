@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/server/backend"
+	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -47,12 +48,14 @@ func (e *Engine) openAs(ctx context.Context, role *schema.Role, login backend.Lo
 	if s.store, err = e.db.Connect(ctx, login.Database, role.OID); err != nil {
 		return nil, err
 	}
+	s.tally = e.activity.NewTally(s.store.Database())
 	if err = s.startAs(role); err == nil {
 		err = s.enlist(role)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.store.Close())
 	}
+	s.flushCounts(usage.Database{Sessions: 1})
 	return s, nil
 }
 

@@ -17,16 +17,16 @@ import (
 
 // session implements backend.Session.
 type session struct {
-	engine    *Engine
-	login     backend.Login
-	client    backend.Client
-	store     *txn.Session
-	settings  *settings.Session
-	random    function.Random
-	sequences sequence.History
-	activity  activity
-	// pages counts those of the scans since the last statement ended.
-	pages        usage.Pages
+	engine       *Engine
+	login        backend.Login
+	client       backend.Client
+	store        *txn.Session
+	settings     *settings.Session
+	random       function.Random
+	sequences    sequence.History
+	activity     activity
+	tally        *usage.Tally
+	stopwatch    stopwatch
 	fingerprints fingerprints
 	// firstRole is what RESET ROLE returns to.
 	firstRole string
@@ -131,6 +131,7 @@ func (s *session) Sync(ctx context.Context) error {
 
 func (s *session) Fail(cause error) {
 	s.engine.metrics.Error(cause)
+	s.countFailure(cause)
 	defer s.showWaiting()
 	s.sendNotices()
 	switch {
@@ -160,6 +161,7 @@ func (s *session) ProcessID() int32 { return s.store.ProcessID }
 
 func (s *session) Close() {
 	defer s.delist()
+	defer s.countEnd()
 	defer s.footprints.held.Release()
 	s.closePortals(func(*portal) bool { return true })
 	if s.tx != nil {

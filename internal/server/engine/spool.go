@@ -2,10 +2,10 @@ package engine
 
 import (
 	"context"
-	"os"
 	"sort"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -23,16 +23,20 @@ type spool struct {
 	columnTypes []types.Type
 	// ends has the rows and the bytes up to the end of each encoded batch. The first inFile bytes are in file, and the others in tail.
 	ends     []spoolEnd
-	file     *os.File
+	file     *memory.SpillFile
 	inFile   int64
 	tail     []byte
 	reserved memory.Reservation
+	// budget counts the file, for tally.
+	budget *memory.Budget
+	tally  *usage.Tally
 }
 
 type spoolEnd struct{ rows, bytes int64 }
 
 func (s *session) newSpool(columnTypes []types.Type) *spool {
-	return &spool{dir: s.engine.db.TempDir(), columnTypes: columnTypes, ends: []spoolEnd{{}}, reserved: s.engine.memory.NewReservation()}
+	budget := s.engine.memory.Child()
+	return &spool{dir: s.engine.db.TempDir(), columnTypes: columnTypes, ends: []spoolEnd{{}}, reserved: budget.NewReservation(), budget: budget, tally: s.tally}
 }
 
 func (p *spool) rows() int64 { return p.ends[len(p.ends)-1].rows }
@@ -114,7 +118,7 @@ func (p *spool) flush() error {
 		return nil
 	}
 	if p.file == nil {
-		file, err := memory.NewSpillFile(p.dir)
+		file, err := p.budget.NewSpillFile(p.dir)
 		if err != nil {
 			return err
 		}
@@ -166,6 +170,7 @@ func (p *spool) close() {
 	}
 	p.reserved.Release()
 	if p.file != nil {
+		p.tally.Spilled(p.budget.Usage())
 		_ = p.file.Close() // nothing more will be read from it
 	}
 }

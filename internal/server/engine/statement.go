@@ -70,6 +70,7 @@ func (s *session) newStatement(ctx context.Context) *statement {
 	st.catalog = pgcatalog.Catalog{
 		Resolver: resolve.In(store), Statement: store, Session: s, Directories: s.engine.directories, Storage: &st.storage, Statistics: st.storage.Statistics,
 		Sequences: &st.sequences, Blockers: s.engine.db.Blockers, Notify: s.notify, Usage: s.engine.usage,
+		Activity: s.engine.activity, Tally: s.tally, Access: &st.storage,
 	}
 	st.env = function.Env{
 		Env: values.Format, StatementTime: time.Now(), Sequences: &st.sequences, Random: &s.random,
@@ -95,6 +96,7 @@ func (st *statement) close() {
 	st.cancel(errClosed)
 	st.aftermath.Close()
 	st.Release()
+	st.session.tally.Spilled(st.env.Memory.Usage())
 	st.env.Memory.Close()
 }
 
@@ -228,7 +230,7 @@ func (st *statement) statistics(table *schema.Table) *stats.Table {
 // run runs a query to its end, and returns how many rows it changed. profile may be nil.
 func (st *statement) run(p planned, profile *plan.Profile, emit emitter) (int64, error) {
 	outcome, err := exec.Run(&exec.Env{
-		Function: &st.env, Workers: p.workers, TempDir: st.DB().TempDir(), Source: st.source, Sink: st.sink, Profile: profile,
+		Function: &st.env, Workers: p.workers, TempDir: st.DB().TempDir(), Source: st.source, Sink: st.sink, Profile: profile, Summarized: st.countSummary,
 	}, p.Root, emit)
 	if err == nil && p.writes {
 		err = st.settle()
@@ -248,5 +250,5 @@ func (st *statement) source(table *schema.Table) (plan.Source, error) {
 	if err != nil {
 		return nil, st.storage.Conceal(table, err)
 	}
-	return st.session.engine.metrics.Watch(source, fileBytes, st.audited, &st.session.pages), nil
+	return st.session.engine.metrics.Watch(source, fileBytes, st.audited, st), nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/table/txn"
+	"github.com/winnowdb/winnow/internal/table/usage"
 )
 
 // transaction is a session's current transaction. It is implicit, and ends at the next Sync,
@@ -83,7 +84,7 @@ func (s *session) commit(ctx context.Context) error {
 		return err
 	}
 	analyses := s.tx.analyses
-	s.end()
+	s.end(usage.Database{Commits: 1})
 	s.analyzeAgain(ctx, analyses)
 	return nil
 }
@@ -91,10 +92,11 @@ func (s *session) commit(ctx context.Context) error {
 func (s *session) rollback() {
 	s.rollbackTo(0)
 	s.tx.Rollback()
-	s.end()
+	s.end(usage.Database{Rollbacks: 1})
 }
 
-func (s *session) end() {
+func (s *session) end(outcome usage.Database) {
+	s.flushCounts(outcome)
 	if s.tx.subscribes {
 		s.engine.subscriber.Reconcile()
 	}

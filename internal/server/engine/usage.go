@@ -8,7 +8,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/table/usage"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
@@ -29,14 +31,18 @@ func (f *fingerprints) of(statement sqlfront.Statement) int64 {
 
 // countUsage adds a run to pg_stat_statements. As in PostgreSQL, one that failed does not count.
 func (s *session) countUsage(c command, resumed bool, took time.Duration, tag string, err error) {
-	run := usage.Run{Took: took, Resumed: resumed, PagesRead: s.pages.Read.Swap(0), PagesSkipped: s.pages.Skipped.Swap(0)}
+	run := usage.Run{Took: took, Resumed: resumed, Cost: s.tally.TakeCost()}
 	if err != nil {
 		return
 	}
 	run.Rows, _ = strconv.ParseInt(tag[strings.LastIndexByte(tag, ' ')+1:], 10, 64) // many tags have no count
-	values := s.Settings()
-	key := usage.Key{Role: cmp.Or(values.Role, values.SessionRole, s.login.Role), Database: s.store.Database(), QueryID: s.fingerprints.of(c.Statement)}
+	key := usage.Key{Role: s.roleFor(s.Settings()), Database: s.store.Database(), QueryID: s.fingerprints.of(c.Statement)}
 	s.engine.usage.Add(key, run, func() string { return strings.Clone(shownText(c.Normalized(), maxCountedText)) })
+}
+
+// roleFor returns the role whose work it is that is done under some settings.
+func (s *session) roleFor(values *settings.Values) types.OID {
+	return cmp.Or(values.Role, values.SessionRole, s.login.Role)
 }
 
 // maxCountedText keeps all the texts together within 20 MB.

@@ -11,11 +11,12 @@ import (
 	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/table/maintain"
 	"github.com/winnowdb/winnow/internal/table/progress"
+	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
 type vacuumOptions struct {
-	full, verbose bool
+	full, verbose, analyze bool
 	// nothing asks only for bookkeeping that Winnow does not have. vacuumdb ends with it.
 	nothing bool
 	// partition is the name of the one to analyze, or empty for all.
@@ -29,6 +30,8 @@ func readVacuumOptions(command string, stmt *pg_query.VacuumStmt) (o vacuumOptio
 			o.full, err = sqlfront.BoolOption(option)
 		case "verbose":
 			o.verbose, err = sqlfront.BoolOption(option)
+		case "analyze":
+			o.analyze, err = sqlfront.BoolOption(option)
 		case "only_database_stats":
 			o.nothing, err = sqlfront.BoolOption(option)
 		case "partition":
@@ -37,7 +40,7 @@ func readVacuumOptions(command string, stmt *pg_query.VacuumStmt) (o vacuumOptio
 			} else if o.partition == "" {
 				err = pgerr.New(pgerr.SyntaxError, "PARTITION needs a name, such as 'venue=XNYS'").At(option.Location)
 			}
-		case "analyze", "freeze", "disable_page_skipping", "skip_locked", "index_cleanup", "process_main", "process_toast",
+		case "freeze", "disable_page_skipping", "skip_locked", "index_cleanup", "process_main", "process_toast",
 			"truncate", "parallel", "skip_database_stats", "buffer_usage_limit":
 			// These tune work that Winnow does not have.
 		default:
@@ -83,6 +86,9 @@ func (s *session) vacuum(ctx context.Context, _ command, stmt *pg_query.VacuumSt
 		if err == nil && analysis.Foreign != nil {
 			err = s.indexNewFiles(ctx, analysis.Foreign)
 		}
+		if err == nil && (options.analyze || !stmt.IsVacuumcmd) {
+			s.engine.activity.Maintained(targets[i].table, usage.Analyze)
+		}
 		if err == nil && analysis.Foreign == nil && s.tx.started > 1 {
 			s.tx.analyses = append(s.tx.analyses, tableAnalysis{targets[i].table, analysis})
 		}
@@ -124,6 +130,9 @@ func (s *session) merge(ctx context.Context, table *schema.Table, options vacuum
 	task := &progress.Task{Command: progress.Vacuum, Table: table.OID}
 	defer s.showProgress(task)()
 	report, err := s.engine.maintainer.Vacuum(ctx, table.OID, options.full, task)
+	if err == nil {
+		s.engine.activity.Maintained(table, usage.Vacuum)
+	}
 	if read := report.Read; options.verbose && err == nil {
 		s.notify(pgerr.Info, pgerr.New(pgerr.SuccessfulCompletion, `"%s.%s": merged %d intraday rows and %d files into %d files, and removed %d deleted rows`,
 			table.Schema, table.Name, read.IntradayRows, read.Files, report.Written.Files, read.DeletedRows))

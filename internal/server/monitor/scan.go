@@ -6,7 +6,6 @@ import (
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -39,9 +38,14 @@ func isAuditable(query *plan.Query) bool {
 	return filters && stored && !unfit
 }
 
-// Watch returns a source whose scans are counted, in pages too. fileBytes is the size of its files, and judged says that the query is audited.
-func (m *Metrics) Watch(source plan.Source, fileBytes int64, judged bool, pages *usage.Pages) plan.Source {
-	watched := &watchedSource{source, m, pages, fileBytes, judged}
+// Observer is told of each scan that has ended, from any goroutine.
+type Observer interface {
+	Scanned(*plan.ScanRequest, *plan.Funnel)
+}
+
+// Watch returns a source whose scans are counted, and shown to an observer. fileBytes is the size of its files, and judged says that the query is audited.
+func (m *Metrics) Watch(source plan.Source, fileBytes int64, judged bool, observer Observer) plan.Source {
+	watched := &watchedSource{source, m, observer, fileBytes, judged}
 	if summarizer, ok := source.(plan.Summarizer); ok {
 		return struct {
 			plan.Source
@@ -60,7 +64,7 @@ func (m *Metrics) Watch(source plan.Source, fileBytes int64, judged bool, pages 
 type watchedSource struct {
 	plan.Source
 	metrics   *Metrics
-	pages     *usage.Pages
+	observer  Observer
 	fileBytes int64
 	judged    bool
 }
@@ -70,7 +74,7 @@ func (s *watchedSource) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 	if err != nil {
 		return nil, err
 	}
-	scan := &watchedScan{Morsels: morsels, source: s, part: request.Part}
+	scan := &watchedScan{Morsels: morsels, source: s, request: request}
 	// What a join or a top-N passes down drops rows that the estimate counts.
 	if node := request.Scan; s.judged && !request.Part && node.Basis != "" && len(node.Filters) > 0 && len(request.RuntimeFilters) == 0 && request.Threshold == nil {
 		scan.estimated = max(1, node.Rows)
@@ -80,9 +84,10 @@ func (s *watchedSource) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 
 type watchedScan struct {
 	plan.Morsels
-	source *watchedSource
-	// part says that what it skips is left to the scans of other parts.
-	part bool
+	source  *watchedSource
+	request *plan.ScanRequest
+	// funnel is kept here so that showing it allocates nothing.
+	funnel plan.Funnel
 	// estimated is zero if there is no estimate to judge.
 	estimated float64
 	// The true count is known once all morsels have been taken and none is unfinished.
@@ -99,18 +104,16 @@ func (s *watchedScan) NewReader() (plan.Reader, error) {
 }
 
 func (s *watchedScan) Close() plan.Funnel {
-	funnel, m := s.Morsels.Close(), s.source.metrics
-	s.source.pages.Read.Add(funnel.Pages.Read)
-	if !s.part {
-		s.source.pages.Skipped.Add(funnel.Pages.Total - funnel.Pages.Read)
-	}
+	s.funnel = s.Morsels.Close()
+	s.source.observer.Scanned(s.request, &s.funnel)
+	funnel, m := s.funnel, s.source.metrics
 	if m == nil {
 		return funnel
 	}
 	if pages := funnel.Pages; pages.Total > 0 {
 		read := int64(float64(s.source.fileBytes) * float64(pages.Read) / float64(pages.Total))
 		m.bytesRead.Add(float64(read))
-		if !s.part {
+		if !s.request.Part { // what a part skips is left to the others
 			m.bytesSkipped.Add(float64(max(0, s.source.fileBytes-read)))
 		}
 	}

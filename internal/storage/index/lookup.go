@@ -13,6 +13,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
@@ -43,6 +44,8 @@ type search struct {
 	data  *columnstore.File
 	// used names the indexes that ruled out a row of the file.
 	used []string
+	// work has what each index has given, over all files.
+	work plan.ScanWork
 	// faults has a warning for each index that could not be read, and faulty their names.
 	faults []*pgerr.Error
 	faulty []string
@@ -86,6 +89,14 @@ func (l *Lookup) Another() *Lookup {
 	return &Lookup{l.Indexes, l.keys, l.probe, search{env: l.env, cache: l.cache, files: columnstore.NewReader(l.env.Context)}}
 }
 
+// Uses returns what it has got from each index that it asked. l may be nil.
+func (l *Lookup) Uses() []plan.IndexUse {
+	if l == nil {
+		return nil
+	}
+	return l.work.Indexes
+}
+
 // Close returns a warning for each index that the lookup had to do without. l may be nil.
 func (l *Lookup) Close() []*pgerr.Error {
 	if l == nil {
@@ -97,14 +108,18 @@ func (l *Lookup) Close() []*pgerr.Error {
 
 // use runs find on the current file's index for a key. If that fails it notes why, and rules out nothing.
 func (s *search) use(k *key, find func(index *columnstore.File) (*roaring.Bitmap, error)) (found *roaring.Bitmap) {
+	use := plan.IndexUse{Name: k.Name}
+	s.files.Traffic = columnstore.Traffic{}
 	index, err := k.open(s.env.Context, s.cache, s.file)
 	if err == nil {
 		found, err = find(index)
 	}
 	if err == nil {
 		if found != nil && int64(found.GetCardinality()) < s.file.Rows {
-			s.used = append(s.used, k.Name)
+			s.used, use.Narrowed, use.Rows = append(s.used, k.Name), true, int64(found.GetCardinality())
 		}
+		use.Traffic = s.files.Traffic
+		s.work.AddIndexUse(use)
 		return found
 	}
 	if s.file.Foreign != nil && errors.Is(err, fs.ErrNotExist) {

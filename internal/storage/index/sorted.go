@@ -18,9 +18,12 @@ import (
 // The costs of a lookup, in rows that a filter passes over in the same time. Measured on cached pages, where
 // scanning is at its best.
 const (
-	matchCost = 32
+	matchCost = RowsPerMatch
 	seekCost  = 512
 )
+
+// RowsPerMatch is how many rows a file must have for each that a sorted index names, or the index is passed over.
+const RowsPerMatch = 32
 
 // keyRange holds the keys from low to high. An end that is NULL is open.
 type keyRange struct{ low, high types.Value }

@@ -25,6 +25,7 @@ const (
 type counts struct {
 	partitions, files, rowGroups, pages, miniblocks plan.FunnelLevel
 	skippedBy                                       []string
+	work                                            plan.ScanWork
 }
 
 func (c *counts) skipped(by string) {
@@ -42,6 +43,7 @@ func (c *counts) add(other *counts) {
 	c.pages.Total += other.pages.Total
 	c.miniblocks.Read += other.miniblocks.Read
 	c.miniblocks.Total += other.miniblocks.Total
+	c.work.Add(&other.work)
 	for _, by := range other.skippedBy {
 		c.skipped(by)
 	}
@@ -67,6 +69,8 @@ func (s *scan) funnel() plan.Funnel {
 	c := &s.counts
 	c.partitions.Total, c.files.Total = int64(s.Rows.PartitionCount()), s.Rows.Totals().Files
 	c.pages.Total = max(c.pages.Total, c.pages.Read)
+	c.work.Thinned = s.Settings.RuntimeFilters && len(s.request.RuntimeFilters) > 0 || s.usesThreshold()
+	c.work.Partitions = s.rehearsed.read()
 	var manifests plan.FunnelLevel
 	if sifted := s.sifted; sifted != nil {
 		manifests = plan.FunnelLevel{Read: sifted.ManifestsRead, Total: sifted.Manifests}
@@ -75,5 +79,5 @@ func (s *scan) funnel() plan.Funnel {
 	if c.miniblocks.Read < c.miniblocks.Total {
 		c.skipped(byMiniblock)
 	}
-	return plan.Funnel{Manifests: manifests, Partitions: c.partitions, Files: c.files, RowGroups: c.rowGroups, Pages: c.pages, Miniblocks: c.miniblocks, SkippedBy: c.skippedBy}
+	return plan.Funnel{Manifests: manifests, Partitions: c.partitions, Files: c.files, RowGroups: c.rowGroups, Pages: c.pages, Miniblocks: c.miniblocks, SkippedBy: c.skippedBy, Work: c.work}
 }

@@ -80,6 +80,9 @@ func (s *scan) findMorsels() error {
 			continue
 		}
 		seen := &atomic.Bool{}
+		if s.request.Rehearsal != 0 {
+			s.rehearsed[p.Key] = seen
+		}
 		for _, f := range p.Files {
 			first.judge.enterFile(f)
 			if proved, mayMatch := first.judge.check(0, &s.counts); mayMatch {
@@ -112,7 +115,7 @@ func batchMorsels(batches []*snapshot.Batch) (morsels []morsel) {
 // groupMorsels opens a file, and returns the row groups that its footer and its indexes leave.
 func (o *opener) groupMorsels(f *snapshot.File, proved proofs) (morsels []morsel, _ error) {
 	s, j := o.judge.scan, &o.judge
-	file, err := s.openFile(f)
+	file, err := s.openFile(f, &o.counts.work.Traffic)
 	if err != nil {
 		return nil, err
 	}
@@ -138,10 +141,11 @@ func (o *opener) groupMorsels(f *snapshot.File, proved proofs) (morsels []morsel
 			morsels = append(morsels, morsel{group: &rowGroup{file: file, ordinal: g, first: uint32(first), proved: proved}, to: rows})
 		}
 	}
+	o.counts.work.Traffic.Add(blooms.Traffic)
 	return o.narrow(morsels), nil
 }
 
-func (s *scan) openFile(f *snapshot.File) (*dataFile, error) {
+func (s *scan) openFile(f *snapshot.File, traffic *columnstore.Traffic) (*dataFile, error) {
 	if err := s.env().Context.Err(); err != nil {
 		return nil, err
 	}
@@ -152,13 +156,13 @@ func (s *scan) openFile(f *snapshot.File) (*dataFile, error) {
 		}
 	}
 	location := f.Location()
-	if f.Foreign != nil && s.Current == nil && s.sifted == nil {
+	if f.Foreign != nil && s.Current == nil && s.sifted == nil && s.request.Rehearsal == 0 {
 		// The cache may hold all that the scan needs of a file that is no longer there.
 		if err := location.Check(s.env().Context); err != nil {
 			return nil, err
 		}
 	}
-	footer, err := columnstore.Open(s.env().Context, s.Cache, location)
+	footer, err := columnstore.OpenCounting(s.env().Context, s.Cache, location, traffic)
 	if err != nil {
 		return nil, err
 	}

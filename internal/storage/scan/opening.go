@@ -160,6 +160,7 @@ func (o *opening) close() {
 	}
 	warned := map[string]bool{}
 	for _, opener := range o.openers {
+		opener.counts.work.Indexes = opener.lookup.Uses()
 		s.counts.add(&opener.counts)
 		for _, warning := range opener.lookup.Close() {
 			if s.Notify != nil && !warned[warning.Message] {

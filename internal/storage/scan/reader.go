@@ -32,6 +32,8 @@ type reader struct {
 	reserved memory.Reservation
 	// isCounted says that reserved is up to date for the morsel.
 	isCounted bool
+	// isExhausted says that it has found no morsel left.
+	isExhausted bool
 
 	threshold *threshold
 
@@ -41,9 +43,9 @@ type reader struct {
 	footer *columnstore.File
 	// next is the first row that no window has covered, and end the end of the row group's piece or the batch.
 	next, end uint32
-	// countedTo is the end of the last page that was counted as read.
-	countedTo           uint32
-	deleted, candidates roaring.IntIterator
+	// countedTo is the end of the last page that was counted as read, and matchedTo that of the last of which a row passed.
+	countedTo, matchedTo uint32
+	deleted, candidates  roaring.IntIterator
 	// passed holds the rows of the window that are still to be given out.
 	passed columnstore.Selection
 	rows   []uint32
@@ -90,6 +92,7 @@ func (r *reader) nextMorsel() (number int, ok bool, err error) {
 	} else if number = int(r.scan.taken.Add(1) - 1); number < len(r.scan.morsels) {
 		r.morsel, ok = r.scan.morsels[number], true
 	}
+	r.isExhausted = !ok && err == nil
 	if g := r.morsel.group; g != nil {
 		footer, err := r.opened.footerOf(r.scan, g.file)
 		if err != nil {
@@ -98,7 +101,7 @@ func (r *reader) nextMorsel() (number int, ok bool, err error) {
 		if err := r.enterGroup(footer, g); err != nil {
 			return number, false, err
 		}
-		r.next, r.end, r.countedTo = r.morsel.from, r.morsel.to, 0
+		r.next, r.end, r.countedTo, r.matchedTo = r.morsel.from, r.morsel.to, 0, 0
 		r.files.Plan(r.scan.env().Memory, r.pages, r.next, r.end)
 		if r.number, r.footer = number, footer; used != nil {
 			r.fetchAhead(used)
@@ -172,6 +175,10 @@ func (r *reader) emit() (_ *vector.Batch, err error) {
 			return nil, err
 		}
 	}
+	if r.counts.work.RowsPassed += int64(head.Len()); r.matchedTo != r.countedTo {
+		r.matchedTo = r.countedTo
+		r.counts.work.PagesMatched++
+	}
 	if r.out.Rows = head.Len(); !r.isCounted {
 		r.countColumns()
 	}
@@ -207,6 +214,10 @@ func (r *reader) nextWindow() error {
 			window = r.dropDeleted(window, g.first)
 		}
 	}
+	if r.scan.request.Rehearsal != 0 {
+		return r.rehearseWindow(window, proved)
+	}
+	r.counts.work.RowsExamined += int64(window.Len())
 	if r.threshold != nil && window.Len() > 0 {
 		window, err = r.threshold.apply(r, window)
 	}

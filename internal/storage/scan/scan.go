@@ -11,6 +11,7 @@ package scan
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -71,6 +72,8 @@ type scan struct {
 	counts  counts
 	// sifted is set if Sift is.
 	sifted *snapshot.Sifted
+	// rehearsed is nil unless the scan is a rehearsal.
+	rehearsed rehearsedPartitions
 
 	mutex   sync.Mutex
 	readers []*reader
@@ -107,6 +110,9 @@ func (source *source) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 		if position != schema.RowID {
 			s.columns[i] = newScanColumn(source.definition(request.Scan, position), s.columns[i].t)
 		}
+	}
+	if request.Rehearsal != 0 {
+		s.rehearse()
 	}
 	s.addConditions(request.Scan.Filters, false)
 	if s.Settings.RuntimeFilters {
@@ -162,7 +168,9 @@ func (s *scan) NewReader() (plan.Reader, error) {
 
 // Close implements plan.Morsels.
 func (s *scan) Close() plan.Funnel {
+	s.counts.work.Stopped = !slices.ContainsFunc(s.readers, func(r *reader) bool { return r.isExhausted })
 	for _, r := range s.readers {
+		r.counts.work.Traffic = r.files.Traffic
 		r.counts.miniblocks.Read, r.counts.miniblocks.Total = r.files.Miniblocks()
 		r.files.Close()
 		r.reserved.Release()

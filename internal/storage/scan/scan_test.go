@@ -48,7 +48,11 @@ func TestFunnel(t *testing.T) {
 		{f.compare(1, expr.OpLt, 31*144), 4096, funnel(1, 4, 16, plan.FunnelLevel{}, byPartition)},
 		{f.compare(2, expr.OpEq, 3), 0, funnel(4, 16, 16, plan.FunnelLevel{}, byDictionary)},
 	} {
-		if rows, got := f.read(f.request(c.filter)); rows.Rows != c.rows || !reflect.DeepEqual(got, c.want) {
+		rows, got := f.read(f.request(c.filter))
+		if work := got.Work; work.RowsPassed != int64(c.rows) || work.Stopped || work.PagesMatched > got.Pages.Read || work.Traffic.Hits+work.Traffic.Misses < got.Pages.Read {
+			t.Errorf("%s: the work was %+v", expr.Format(c.filter), work)
+		}
+		if got.Work = (plan.ScanWork{}); rows.Rows != c.rows || !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: %d rows and %+v, want %d and %+v", expr.Format(c.filter), rows.Rows, got, c.rows, c.want)
 		}
 	}

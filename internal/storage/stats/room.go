@@ -1,7 +1,6 @@
 package stats
 
 import (
-	"os"
 	"sync"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
@@ -26,7 +25,7 @@ type waitingRoom struct {
 	mutex    sync.Mutex
 	reserved memory.Reservation
 	held     int64
-	file     *os.File
+	file     *memory.SpillFile
 	size     int64
 }
 
@@ -101,7 +100,7 @@ func (w *waitingRoom) spill(data []byte) (_ section, err error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if w.file == nil {
-		if w.file, err = memory.NewSpillFile(w.TempDir); err != nil {
+		if w.file, err = w.Memory.NewSpillFile(w.TempDir); err != nil {
 			return section{}, err
 		}
 	}

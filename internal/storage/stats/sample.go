@@ -29,9 +29,11 @@ type sampleRows struct {
 
 // samplePiece is some rows of a file's own sample, or of a batch.
 type samplePiece struct {
-	file  *snapshot.File
-	batch *snapshot.Batch
-	rows  []uint32
+	// partition is its place among those of the table.
+	partition int
+	file      *snapshot.File
+	batch     *snapshot.Batch
+	rows      []uint32
 }
 
 func (s *sampleRows) size() int64 { return 4*int64(s.Rows) + 48*int64(len(s.pieces)) }
@@ -94,12 +96,12 @@ func (t *Table) chooseSample() *sampleRows {
 			s.pieces, s.Rows = append(s.pieces, piece), s.Rows+len(piece.rows)
 		}
 	}
-	for _, partition := range t.Partitions() {
+	for i, partition := range t.Partitions() {
 		for _, file := range partition.Files {
-			add(samplePiece{file: file, rows: t.sampledRows(file, limit)})
+			add(samplePiece{partition: i, file: file, rows: t.sampledRows(file, limit)})
 		}
 		for _, batch := range partition.Batches {
-			piece := samplePiece{batch: batch}
+			piece := samplePiece{partition: i, batch: batch}
 			for row, id := range batch.RowIDs {
 				if rowHash(id, t.Definition.Salt) <= limit {
 					piece.rows = append(piece.rows, uint32(row))
@@ -121,6 +123,15 @@ func (t *Table) sampledRows(file *snapshot.File, limit uint64) (rows []uint32) {
 		if uint64(hash) <= limit && (file.Deleted == nil || !file.Deleted.Contains(uint32(sampled.Columns[1].Ints[row]))) {
 			rows = append(rows, uint32(row))
 		}
+	}
+	return rows
+}
+
+// PartitionRows returns how many of its rows, which are in storage order, each of the table's partitions has.
+func (s *Sample) PartitionRows() []int {
+	rows := make([]int, len(s.table.Partitions()))
+	for _, piece := range s.pieces {
+		rows[piece.partition] += len(piece.rows)
 	}
 	return rows
 }

@@ -142,8 +142,10 @@ func (w *Writer) finishFile(f *dataFile) error {
 	if f.entry.RowIDs != nil {
 		f.entry.RowIDs.RunOptimize()
 	}
+	order := w.options.Table.Options.Order()
 	for i, column := range w.options.Table.Columns {
-		f.entry.Bounds = append(f.entry.Bounds, snapshot.FileColumn{Field: column.Field, Bounds: bounds[i], Shape: f.out.Shape(i)})
+		key := uint16(slices.Index(order, column.Field) + 1)
+		f.entry.Bounds = append(f.entry.Bounds, snapshot.FileColumn{Field: column.Field, SortKey: key, Bounds: bounds[i], Shape: f.out.Shape(i)})
 	}
 	slices.SortFunc(f.entry.Bounds, func(a, b snapshot.FileColumn) int { return cmp.Compare(a.Field, b.Field) })
 	if err := f.indexes.Finish(); err != nil || f.observer == nil {

@@ -2,7 +2,6 @@ package write
 
 import (
 	"fmt"
-	"os"
 	"sync"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
@@ -21,7 +20,7 @@ type queue struct {
 	early    map[int]*earlyMorsel
 	reserved memory.Reservation
 	held     int64
-	spill    *os.File
+	spill    *memory.SpillFile
 	spilled  int64
 }
 
@@ -85,7 +84,7 @@ func (q *queue) keep(morsel int, p piece) (err error) {
 
 func (q *queue) spillPiece(p piece) (_ piece, err error) {
 	if q.spill == nil {
-		if q.spill, err = memory.NewSpillFile(q.writer.options.TempDir); err != nil {
+		if q.spill, err = q.writer.options.Env.Memory.NewSpillFile(q.writer.options.TempDir); err != nil {
 			return p, err
 		}
 	}

@@ -128,7 +128,7 @@ func New(options Options) (*Writer, error) {
 	for _, e := range partitioning.exprs {
 		keys, sorted = append(keys, extsort.Key{Column: len(sorted)}), append(sorted, e.Type)
 	}
-	for _, position := range table.Positions(slices.Concat(table.Options.GroupBy, table.Options.SortBy)) {
+	for _, position := range table.Positions(table.Options.Order()) {
 		keys = append(keys, extsort.Key{Column: position})
 	}
 	if len(keys) > 0 {

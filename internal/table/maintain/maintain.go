@@ -17,12 +17,14 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/internal/table/rows"
 	"github.com/winnowdb/winnow/internal/table/txn"
+	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -35,7 +37,9 @@ type Config struct {
 	MaxIntradayBytes int64
 	// MaxIntradayAge is how long intraday rows wait for more to come.
 	MaxIntradayAge time.Duration
-	Log            zerolog.Logger
+	// Activity is told of the work that is done in the background.
+	Activity *usage.Activity
+	Log      zerolog.Logger
 }
 
 // Maintainer runs the merges of one store. It is safe for concurrent use.
@@ -73,11 +77,11 @@ type Report struct {
 
 // Vacuum merges all of a table's intraday rows, and compacts its files: with full, every one of them.
 func (m *Maintainer) Vacuum(ctx context.Context, table types.OID, full bool, task *progress.Task) (Report, error) {
-	choose := policy(vacuumPolicy)
-	if full {
-		choose = everything
-	}
-	report, err := m.merge(ctx, table, true, task, func(rows *snapshot.Table) []*snapshot.Partition {
+	report, err := m.merge(ctx, table, true, task, func(definition *schema.Table, rows *snapshot.Table) []*snapshot.Partition {
+		choose := vacuumPolicy(definition.Options.Order())
+		if full {
+			choose = everything
+		}
 		return choose.over(slices.Collect(rows.Partitions()))
 	})
 	if err != nil {
@@ -110,16 +114,18 @@ func (m *Maintainer) Admit(ctx context.Context, table types.OID) error {
 }
 
 // relieve takes the intraday rows of every partition, if together they are near their limit.
-func (m *Maintainer) relieve(rows *snapshot.Table) []*snapshot.Partition {
+func (m *Maintainer) relieve(_ *schema.Table, rows *snapshot.Table) []*snapshot.Partition {
 	if rows.Totals().IntradayBytes < m.config.MaxIntradayBytes/2 {
 		return nil
 	}
 	return policy(overduePolicy).over(fullest(rows, rows.PartitionCount()))
 }
 
+// A chooser picks the files and batches of a table to merge.
+type chooser func(*schema.Table, *snapshot.Table) []*snapshot.Partition
+
 // merge rewrites what choose picks from the table's newest rows. Unless it is awaited it uses one thread.
-func (m *Maintainer) merge(ctx context.Context, oid types.OID, awaited bool, task *progress.Task,
-	choose func(*snapshot.Table) []*snapshot.Partition) (_ Report, err error) {
+func (m *Maintainer) merge(ctx context.Context, oid types.OID, awaited bool, task *progress.Task, choose chooser) (_ Report, err error) {
 	defer pgerr.Recover(&err)
 	leave, err := m.enter(ctx, oid)
 	if err != nil {
@@ -138,8 +144,7 @@ func (m *Maintainer) merge(ctx context.Context, oid types.OID, awaited bool, tas
 // maxAttempts bounds the tries of a merge whose inputs are being deleted as fast as it reads them.
 const maxAttempts = 3
 
-func (m *Maintainer) attempt(ctx context.Context, oid types.OID, awaited bool, task *progress.Task,
-	choose func(*snapshot.Table) []*snapshot.Partition) (Report, error) {
+func (m *Maintainer) attempt(ctx context.Context, oid types.OID, awaited bool, task *progress.Task, choose chooser) (Report, error) {
 	job := m.config.NewJob(ctx)
 	defer job.End()
 	table := job.Statement.Catalog().Relation(oid)
@@ -150,7 +155,7 @@ func (m *Maintainer) attempt(ctx context.Context, oid types.OID, awaited bool, t
 	if err != nil {
 		return Report{}, err
 	}
-	inputs, workers := choose(stored), 1
+	inputs, workers := choose(table, stored), 1
 	if len(inputs) == 0 {
 		return Report{}, nil
 	}

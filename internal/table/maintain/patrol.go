@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/table/progress"
+	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -59,8 +61,10 @@ func (m *Maintainer) visit(ctx context.Context, table types.OID, totals snapshot
 	if totals == w.settled && !overdue || now.Before(w.pausedUntil) || ctx.Err() != nil {
 		return w
 	}
-	report, err := m.merge(ctx, table, false, &progress.Task{}, func(rows *snapshot.Table) []*snapshot.Partition {
-		if inputs := m.relieve(rows); inputs != nil {
+	var merged *schema.Table
+	report, err := m.merge(ctx, table, false, &progress.Task{}, func(definition *schema.Table, rows *snapshot.Table) []*snapshot.Partition {
+		merged = definition
+		if inputs := m.relieve(definition, rows); inputs != nil {
 			return inputs
 		}
 		if overdue {
@@ -68,6 +72,9 @@ func (m *Maintainer) visit(ctx context.Context, table types.OID, totals snapshot
 		}
 		return policy(backgroundPolicy).over(slices.Collect(rows.Partitions()))
 	})
+	if err == nil && report != (Report{}) {
+		m.config.Activity.Maintained(merged, usage.Autovacuum)
+	}
 	switch {
 	case err != nil && ctx.Err() == nil:
 		m.config.Log.Error().Err(err).Uint32("table", uint32(table)).Msg("cannot merge")

@@ -3,6 +3,7 @@ package maintain
 import (
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/write"
 	"github.com/winnowdb/winnow/internal/table/rows"
@@ -39,8 +40,14 @@ func (choose policy) over(partitions []*snapshot.Partition) (inputs []*snapshot.
 
 func everything(p *snapshot.Partition) *snapshot.Partition { return p }
 
-func vacuumPolicy(p *snapshot.Partition) *snapshot.Partition {
-	return chooseInputs(p, true, vacuumDeletedShare)
+// vacuumPolicy sorts a whole partition once a file of it lies in another order than the table's.
+func vacuumPolicy(order []schema.FieldID) policy {
+	return func(p *snapshot.Partition) *snapshot.Partition {
+		if slices.ContainsFunc(p.Files, func(f *snapshot.File) bool { return !f.IsSortedBy(order) }) {
+			return p
+		}
+		return chooseInputs(p, true, vacuumDeletedShare)
+	}
 }
 
 // backgroundPolicy waits for intraday rows to add up.

@@ -13,6 +13,7 @@ import (
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/table/progress"
+	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -73,7 +74,11 @@ func (m *Maintainer) Analyze(ctx context.Context, oid types.OID, analysis Analys
 		}
 		return tracker.reading(ctx, file, morsels), nil
 	}
-	return m.config.Stats.Table(ctx, table, rows, cmp.Or(analysis.Settings, job.Statement.Settings())).Refresh(refresh)
+	err = m.config.Stats.Table(ctx, table, rows, cmp.Or(analysis.Settings, job.Statement.Settings())).Refresh(refresh)
+	if err == nil && analysis.Settings == nil {
+		m.config.Activity.Maintained(table, usage.Autoanalyze)
+	}
+	return err
 }
 
 // maxStatisticsDelay is how long the statistics of a table whose files keep changing wait for it to rest.

@@ -143,7 +143,7 @@ func (l loss) carryOut(change *plan.Modify, ids *roaring64.Bitmap) error {
 		return err
 	}
 	if change.Kind == plan.Delete && len(change.Former) == 0 {
-		return l.env.Changes.Delete(l.Child, ids)
+		return l.env.deleteRows(l.Child, ids)
 	}
 	err := l.withChildren(ids, func(children *snapshot.Table) (err error) {
 		if change.Input, err = l.input(change, children); err != nil {

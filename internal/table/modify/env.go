@@ -16,6 +16,7 @@ import (
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/internal/table/txn"
+	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -25,6 +26,8 @@ import (
 type Env struct {
 	// Edited, unless nil, is told of a table in which a sink has changed rows.
 	Edited func(*schema.Table)
+	// Tally, unless nil, counts the rows that are changed.
+	Tally *usage.Tally
 
 	Changes  Changes
 	Locks    Locks
@@ -54,6 +57,12 @@ type Plans interface {
 	// Run runs a plan as it is. A Modify within it gets a sink of the same Aftermath.
 	Run(root plan.Node, emit func(*vector.Batch) error) error
 	NewBuffer(columnTypes []types.Type) plan.Buffer
+}
+
+// deleteRows is for those that go without a sink.
+func (e *Env) deleteRows(table *schema.Table, ids *roaring64.Bitmap) error {
+	e.Tally.Changed(table, usage.Changes{Deleted: int64(ids.GetCardinality())})
+	return e.Changes.Delete(table, ids)
 }
 
 func (e *Env) workers() flow.Workers {

@@ -45,7 +45,7 @@ func DeleteMatching(env *Env, table *schema.Table, positions []int, wanted *vect
 	if err := env.Locks.ClaimRows(env.Exprs.Context, table, m.found, lock.Rekeying, env.Locks.Patience()); err != nil {
 		return nil, nil, err
 	}
-	return m.ids, before, env.Changes.Delete(table, m.found)
+	return m.ids, before, env.deleteRows(table, m.found)
 }
 
 // matcher finds the stored rows for some wanted ones, in one pass over a few columns and then over the rows that are left.

@@ -19,6 +19,7 @@ import (
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/table/progress"
 	"github.com/winnowdb/winnow/internal/table/rows"
+	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
@@ -65,7 +66,9 @@ type sink struct {
 	// replaced holds the ids of the rows that are to be deleted.
 	replaced *roaring64.Bitmap
 	count    int64
-	upsert   *upsert
+	// changes divides count, but for the rows that are only locked.
+	changes usage.Changes
+	upsert  *upsert
 }
 
 // NewSink returns the sink of a change for which [Lock] has been called. With ON CONFLICT, the first
@@ -111,7 +114,9 @@ func (s *sink) NewWriter() (_ plan.Writer, err error) {
 	return w, err
 }
 
+// Abort ends every sink. As in PostgreSQL, changes are counted even if they are to be undone.
 func (s *sink) Abort() {
+	s.env.Tally.Changed(s.table, s.changes)
 	if s.files != nil {
 		s.files.Close()
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/storage/write"
 	"github.com/winnowdb/winnow/internal/table/lock"
+	"github.com/winnowdb/winnow/internal/table/usage"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -33,6 +34,18 @@ func (c change) differing(node *plan.Modify, places []int) []uint32 {
 	return slices.DeleteFunc(differing(before, after, c.rows), func(row uint32) bool { return c.ids.Ints[row] == 0 })
 }
 
+// kinds counts the rows by what is done to them.
+func (c change) kinds() (counts usage.Changes) {
+	if c.values == nil {
+		return usage.Changes{Deleted: int64(c.rows)}
+	}
+	for row := 0; c.ids != nil && row < c.rows; row++ {
+		counts.Updated += types.BoolInt(c.ids.Ints[row] != 0)
+	}
+	counts.Inserted = int64(c.rows) - counts.Updated
+	return counts
+}
+
 // idsOf returns the ids of some of the rows.
 func (c change) idsOf(rows []uint32) *roaring64.Bitmap {
 	ids := roaring64.New()
@@ -54,7 +67,7 @@ type writer struct {
 func (w *writer) Write(morsel int, rows *vector.Batch) (*vector.Batch, error) {
 	switch w.node.Kind {
 	case plan.Lock:
-		w.addToCount(rows.Rows)
+		w.addToCount(rows.Rows, usage.Changes{})
 		return rows, w.lock(idsIn(rows.Columns[0]))
 	case plan.Merge:
 		return nil, w.merge(morsel, rows)
@@ -122,14 +135,15 @@ func (w *writer) take(action plan.ModifyKind, morsel int, rows *vector.Batch) (_
 			c.values = []*vector.Vector{} // a table may have no columns
 		}
 	}
-	w.addToCount(c.rows)
+	w.addToCount(c.rows, c.kinds())
 	return rows, w.apply(morsel, c)
 }
 
-func (s *sink) addToCount(rows int) {
+func (s *sink) addToCount(rows int, changes usage.Changes) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.count += int64(rows)
+	s.changes.Add(changes)
 }
 
 // apply carries out a change of rows that have been claimed.

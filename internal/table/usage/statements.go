@@ -1,4 +1,7 @@
-// Package usage counts what each kind of statement has cost since the server started.
+// Package usage counts what statements have cost since the server started, and keeps examples of their scans.
+//
+// [Statements] counts by kind of statement, and [Activity] by database, table and index. A session counts in its own [Tally],
+// which takes one lock for each scan and a few for each transaction. All of it is bounded in size, and lost at a restart.
 package usage
 
 import (
@@ -7,7 +10,6 @@ import (
 	"math"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -22,13 +24,18 @@ type Key struct {
 	QueryID        int64
 }
 
-// Pages counts those of the scans that have ended.
-type Pages struct{ Read, Skipped atomic.Int64 }
+// Cost is what some statements read, and wrote to temporary files.
+type Cost struct {
+	PagesRead, PagesSkipped int64
+	Blocks                  Blocks
+	TempBlocks              int64
+}
 
 // Run is one run of a statement, or the part of it that one fetch did.
 type Run struct {
-	Took                          time.Duration
-	Rows, PagesRead, PagesSkipped int64
+	Took time.Duration
+	Rows int64
+	Cost
 	// Resumed marks a part after the first.
 	Resumed bool
 }
@@ -36,9 +43,10 @@ type Run struct {
 // Statement sums up the runs under one Key. Times are in milliseconds, and only Total has those of resumed parts.
 type Statement struct {
 	Key
-	Text                                 string
-	Calls, Rows, PagesRead, PagesSkipped int64
-	Total, Least, Most, Mean             float64
+	Text        string
+	Calls, Rows int64
+	Cost
+	Total, Least, Most, Mean float64
 
 	squares float64
 	// heat grows with each call, and fades whenever room is made.
@@ -51,6 +59,8 @@ func (s Statement) Deviation() float64 { return math.Sqrt(s.squares / float64(s.
 func (s *Statement) add(run Run) {
 	took := float64(run.Took) / float64(time.Millisecond)
 	s.Total, s.Rows, s.PagesRead, s.PagesSkipped = s.Total+took, s.Rows+run.Rows, s.PagesRead+run.PagesRead, s.PagesSkipped+run.PagesSkipped
+	s.Blocks.add(run.Blocks)
+	s.TempBlocks += run.TempBlocks
 	if run.Resumed {
 		return
 	}

@@ -2,8 +2,8 @@ package extsort
 
 import (
 	"bytes"
-	"os"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -13,7 +13,7 @@ type source struct {
 	rows  *vector.Batch
 	order []uint32
 
-	file   *os.File
+	file   *memory.SpillFile
 	blocks []block
 	// largest is the bytes of the rows of the largest block.
 	largest int

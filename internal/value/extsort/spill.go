@@ -2,7 +2,6 @@ package extsort
 
 import (
 	"cmp"
-	"os"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -16,7 +15,7 @@ func (s *Sorter) blockBytes() int {
 
 // spillFile holds sorted runs, each as a list of blocks.
 type spillFile struct {
-	file *os.File
+	file *memory.SpillFile
 	size int64
 }
 
@@ -27,7 +26,7 @@ type block struct {
 
 func (f *spillFile) writeRun(s *Sorter, next func() (*vector.Batch, error)) (run source, err error) {
 	if f.file == nil {
-		if f.file, err = memory.NewSpillFile(s.options.TempDir); err != nil {
+		if f.file, err = s.options.Memory.NewSpillFile(s.options.TempDir); err != nil {
 			return run, err
 		}
 	}

@@ -106,7 +106,7 @@ func (r *rewriter) scan(n plan.Scan) (plan.Node, scope) {
 	for _, filter := range filters {
 		rewritten := r.expression(visible, filter, true)
 		n.Filters = append(n.Filters, rewritten.Conjuncts()...)
-		if rewritten != filter && !filter.Has(expr.OpSubquery) && len(n.Table.Indexes)+len(n.Table.Constraints)+len(n.Table.PartitionBy) > 0 {
+		if rewritten != filter && !filter.Has(expr.OpSubquery) {
 			n.Written, n.Wholes = append(slices.Clip(n.Written), filter), n.TableColumns()
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math/bits"
-	"os"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -20,7 +19,7 @@ import (
 // run is a file of keys in the order of their hashes, each after its length as a uvarint.
 type run struct {
 	tier int
-	file *os.File
+	file *memory.SpillFile
 	// Page i starts with hash firsts[i], and lies from offsets[i] up to offsets[i+1]. Keys with one hash share a page.
 	firsts, offsets []int64
 	// bloom is empty if there was no memory for it.
@@ -80,7 +79,7 @@ func (s *Set) addRun(tier int, each func(add func(key []byte) error) error) erro
 	}
 
 	r := &run{tier: tier, reserved: s.memory.NewReservation()}
-	if r.file, err = memory.NewSpillFile(s.dir); err != nil {
+	if r.file, err = s.memory.NewSpillFile(s.dir); err != nil {
 		return err
 	}
 	s.runs = append(s.runs, r)

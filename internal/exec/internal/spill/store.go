@@ -5,7 +5,6 @@
 package spill
 
 import (
-	"os"
 	"sync"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
@@ -23,7 +22,7 @@ type Store struct {
 	recycles bool
 
 	mutex sync.Mutex
-	file  *os.File
+	file  *memory.SpillFile
 	size  int64
 }
 
@@ -93,7 +92,7 @@ func (s *Store) extend(bytes int64) (offset int64, err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.file == nil {
-		s.file, err = memory.NewSpillFile(s.dir)
+		s.file, err = s.memory.NewSpillFile(s.dir)
 	}
 	s.size += bytes
 	return s.size - bytes, err

@@ -1,0 +1,104 @@
+package advise
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/storage/prune"
+	"github.com/winnowdb/winnow/internal/table/usage"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
+)
+
+// describe gives the statement that leads to each design from the one before, and then those that drop indexes.
+func (s *study) describe(designs []design, unused []usage.Disuse) (all []Advice) {
+	if designs == nil {
+		designs = []design{{}}
+	}
+	// The totals leave out the scans whose conditions are of no use to bounds, unless they gain from an index.
+	counted := slices.DeleteFunc(slices.Clone(s.queries), func(q *query) bool {
+		return !slices.ContainsFunc(q.bounded, func(e *expr.Expr) bool { return prune.Hider(e) == nil }) && q.served == 0 &&
+			!differs(q.now, s.pagesIn(designs[len(designs)-1], q))
+	})
+	add := func(advice Advice, from, to design) {
+		var total effect
+		for _, q := range counted {
+			total.add(q, s.pagesIn(from, q), s.pagesIn(to, q))
+		}
+		advice.Scans, advice.PagesNow, advice.PagesAfter = whole(total.scans), whole(total.before), whole(total.after)
+		all = append(all, advice)
+	}
+	for i, to := range designs[1:] {
+		if from := designs[i]; to.order != from.order {
+			add(s.describeOrder(to, s.compare(from, to)), from, to)
+		} else {
+			add(s.describeIndex(to.keys[len(to.keys)-1], s.compare(from, to)), from, to)
+		}
+	}
+	for _, disuse := range unused {
+		if advice, ok := s.describeDrop(disuse); ok {
+			add(advice, designs[len(designs)-1], designs[len(designs)-1])
+		}
+	}
+	return all
+}
+
+func whole(count float64) int64 { return int64(math.Round(count)) }
+
+func qualified(namespace, name string) string {
+	return types.QuoteIdentifier(namespace) + "." + types.QuoteIdentifier(name)
+}
+
+// columnList spells some columns as sort_by takes them.
+func columnList(table *schema.Table, fields []schema.FieldID) string {
+	names := table.ColumnNames(fields)
+	for i, name := range names {
+		names[i] = types.QuoteIdentifier(name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (e effect) String() string {
+	each := func(pages float64) int64 { return whole(pages / e.scans) }
+	return fmt.Sprintf("would read %s each, in place of %d", counted(each(e.after), "page"), each(e.before))
+}
+
+func counted(count int64, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+func (s *study) describeOrder(d design, c comparison) Advice {
+	name, declared := qualified(s.table.Schema, s.table.Name), s.table.Options.Order()
+	outcome := fmt.Sprintf("%s %s.", counted(whole(c.gaining.scans), "scan"), c.gaining)
+	if c.losing.scans > 0 {
+		outcome += fmt.Sprintf(" Another %s %s.", counted(whole(c.losing.scans), "scan"), c.losing)
+	}
+	switch columns := columnList(s.table, d.order.sortBy); {
+	case !s.keepsSortBy(d.order):
+		return Advice{
+			Kind: Sort, FollowUp: "VACUUM " + name,
+			Statement: fmt.Sprintf("ALTER %s %s SET (sort_by = '%s')", strings.ToUpper(string(s.table.ShownKind())), name, strings.ReplaceAll(columns, "'", "''")),
+			Reason:    fmt.Sprintf("The rows that scans look for are scattered over the table. Sorted by %s, %s The next VACUUM rewrites the table in that order.", columns, outcome),
+		}
+	case s.contents.UnsortedRows(declared) > 0:
+		return Advice{Kind: Vacuum, Statement: "VACUUM " + name,
+			Reason: fmt.Sprintf("Some files were written before the table was to be sorted by %s. Once they are, %s", columnList(s.table, declared), outcome)}
+	}
+	return Advice{Kind: Vacuum, Statement: "VACUUM FULL " + name,
+		Reason: fmt.Sprintf("Each write was sorted by %s apart from the others. Sorted together, %s", columnList(s.table, declared), outcome)}
+}
+
+func (s *study) describeIndex(key *indexKey, c comparison) Advice {
+	reason := fmt.Sprintf("Scans look for a few rows by %s, which the order of the table does not find. With an index, %s %s.",
+		key.text, counted(whole(c.gaining.scans), "scan"), c.gaining)
+	if key.subject.MayFail() {
+		reason += " A row for which that expression fails could then not be stored."
+	}
+	return Advice{Kind: Index, Statement: key.statement(s.table), Reason: reason}
+}
