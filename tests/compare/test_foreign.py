@@ -125,8 +125,8 @@ class Foreign(unittest.TestCase):
             self.assertIn("DuckDB", pq.read_metadata(path).created_by)
             return self.duck.execute(f'SELECT "{name}" FROM read_parquet(?)', [str(path)]).to_arrow_table().column(0)
 
-    def check_file(self, path):
-        """Compares every column with pyarrow's reading, whole and through filters that statistics could prune."""
+    def check_file(self, path, index=None):
+        """Compares every column with pyarrow's reading, whole and through filters that statistics or an index could prune."""
         self.attach(path)
         file, draw = pq.ParquetFile(path), random.Random(path.name)
         for field in file.schema_arrow:
@@ -135,6 +135,8 @@ class Foreign(unittest.TestCase):
                 continue
             want = arrow_values(self.reference(path, field.name))
             self.assert_same(self.select(field.name), want, field.name)
+            if index:
+                self.winnow.execute(SQL("CREATE INDEX ON f USING {} ({})").format(Identifier(index), Identifier(field.name)))
             present = [value for value in want if value is not None]
             self.assertEqual(len(self.select(field.name, SQL("WHERE {} IS NULL").format(Identifier(field.name)))), len(want) - len(present))
 
@@ -142,7 +144,7 @@ class Foreign(unittest.TestCase):
                 return (value != value, value if value == value else 0)
 
             for value in [draw.choice(present), min(present, key=rank), max(present, key=rank)] if present else []:
-                operator, test = draw.choice([("=", tuple.__eq__), ("<", tuple.__lt__), (">=", tuple.__ge__)])
+                operator, test = draw.choice([("=", tuple.__eq__), ("<", tuple.__lt__), (">=", tuple.__ge__)][:1 if index == "bloom" else 3])
                 constant = SQL("{}::float8").format(repr(value)) if isinstance(value, float) else Literal(value)
                 got = self.select(field.name, SQL("WHERE {} {} {}").format(Identifier(field.name), SQL(operator), constant))
                 self.assert_same(got, [v for v in present if test(rank(v), rank(value))], f"{field.name} {operator} {value!r}")
@@ -187,6 +189,13 @@ class Foreign(unittest.TestCase):
                                   f"(COMPRESSION {codec}, PARQUET_VERSION {version}, ROW_GROUP_SIZE 2048, DICTIONARY_SIZE_LIMIT {seed % 3 * 1000})")
                 self.check_file(path)
 
+    def test_indexes_change_no_answer(self):
+        for seed, method in enumerate(["btree", "bloom"]):
+            table, path = sample_table(200 + seed), self.folder / f"indexed{seed}.parquet"
+            pq.write_table(table, path, data_page_size=700, write_batch_size=100, row_group_size=1100, store_schema=False)
+            with self.subTest(method):
+                self.check_file(path, index=method)
+
     def test_trees(self):
         names = ["a b", "é/😀", "50%", "x=y", "a+b", "it's", "", None]
         table = pa.table({
@@ -207,17 +216,22 @@ class Foreign(unittest.TestCase):
         pq.write_table(pa.table({"id": [1]}), self.folder / "described.parquet")
         self.attach(self.folder / "described.parquet")
         self.assertRegex(self.server.psql("-c", r"\d f"), r'(?s)Foreign table "public.f".* id +\| bigint.*Server: parquet\nFDW options: \(path \'/.*described')
+        self.winnow.execute("CREATE INDEX by_id ON f (id)")
+        self.assertIn('Indexes:\n    "by_id" btree (id)', self.server.psql("-c", r"\d f"))
+        self.assertRegex(self.server.psql("-c", r"\di+"), r"by_id +\| index +\| postgres +\| f +\|.*\| [1-9]\d* bytes")
         self.assertRegex(self.server.psql("-c", r"\det+"), r"public \| f +\| parquet \| \(path ")
         self.assertRegex(self.server.psql("-c", r"\d"), r"f +\| foreign table")
 
     def test_a_dump_restores_a_foreign_table(self):
         pq.write_table(pa.table({"id": [1]}), self.folder / "dumped.parquet")
         self.attach(self.folder / "dumped.parquet")
-        self.winnow.execute("ALTER FOREIGN TABLE f RENAME id TO n")
+        self.winnow.execute("CREATE INDEX by_id ON f USING bloom (id) WHERE id > 0; ALTER FOREIGN TABLE f RENAME id TO n")
         dump = subprocess.run(["pg_dump", self.server.dsn], check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
         self.winnow.execute("DROP FOREIGN TABLE f")
         self.server.run(dump)
         self.assertEqual(self.select("n"), [1])
+        self.assertIn("CREATE INDEX by_id ON public.f USING bloom (n) WHERE (n > 0)", dump)
+        self.assertTrue(self.winnow.execute("SELECT pg_relation_size('by_id') > 0").fetchone()[0])
 
     def test_others_read_copy_to(self):
         query = """SELECT g % 10 AS k, sum(g::bigint) AS total, avg(g) AS mean, sum(g * 0.01) AS price, max(g) * interval '1.5 s' AS span,
