@@ -36,17 +36,21 @@ func NewProjection(columns []Column) *Projection {
 		if c.Rounds {
 			_, _ = hash.WriteString("rounds,")
 		}
-		// Once a label is renamed, the same text is another value.
-		c.Type.Contains(func(t types.Type) bool {
-			if t.IsEnum() {
-				_, _ = fmt.Fprintf(hash, "%v,", t.Labels())
-			}
-			return false
-		})
+		spellLabels(hash, c.Type)
 	}
 	sum := hash.Sum128().Bytes()
 	p.digest = string(sum[:])
 	return p
+}
+
+// spellLabels adds those of any enum within a type to a digest. Once one is renamed, the same text is another value.
+func spellLabels(hash *xxh3.Hasher, t types.Type) {
+	t.Contains(func(t types.Type) bool {
+		if t.IsEnum() {
+			_, _ = fmt.Fprintf(hash, "%v,", t.Labels()) // hashing cannot fail
+		}
+		return false
+	})
 }
 
 // Digest returns a short string that other projections do not have.

@@ -50,6 +50,7 @@ func NewProjectionByID(columns []Identified, hasAliases bool) *Projection {
 	for _, c := range columns {
 		_, _ = fmt.Fprintf(hash, "%d %d %d %t %q %#v", c.Field, c.Type.OID(), c.Type.Mod, c.Rounds, c.Path, *cmp.Or(c.Default, &types.Null))
 		spellDeclared(hash, c.Stored, "")
+		spellLabels(hash, c.Type)
 	}
 	sum := hash.Sum128().Bytes()
 	return &Projection{identified: columns, byID: true, hasAliases: hasAliases, digest: string(sum[:])}

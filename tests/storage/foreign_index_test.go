@@ -17,6 +17,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/winnowdb/winnow/internal/server/engine"
+	"github.com/winnowdb/winnow/internal/storage/iceberg"
 	"github.com/winnowdb/winnow/internal/table/backup"
 	"github.com/winnowdb/winnow/internal/table/check"
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
@@ -145,6 +146,45 @@ func TestAForeignIndexFollowsItsFiles(t *testing.T) {
 	expectCovered("i", 2)
 	l.exec("ALTER FOREIGN TABLE f DROP id")
 	servertest.Await(t, "no index files", func() bool { return len(l.indexFiles()) == 0 })
+}
+
+func TestAnIndexServesAnIcebergTable(t *testing.T) {
+	const query = "SELECT id FROM t WHERE id IN (4, 5) ORDER BY 1"
+	l := newLake(t)
+	table := l.newTheirTable("t", 2, idColumn, cityColumn)
+	table.partitionBy(partitionOn(2, iceberg.Identity))
+	oslo := table.insert(inCity("Oslo", 1, 4, 5, 9)...)[0]
+	table.insert(inCity("Lima", 1, 3, 9)...)
+	table.commit()
+	table.attach("")
+	l.exec("CREATE INDEX i ON t (id); CREATE INDEX ON t USING bloom ((city || id::text))")
+	expectServed := func(usable, filesRead, ids string) {
+		t.Helper()
+		l.expect(query, ids)
+		if l.expectPlan(query, "Usable Indexes", usable); l.figure("Files Read", query) != filesRead {
+			t.Errorf("with %s: %s", usable, l.exec("EXPLAIN ANALYZE "+query))
+		}
+	}
+	expectServed("i", "1", "[[4] [5]]")
+	l.expect("SELECT id FROM t WHERE city || id::text = 'Lima3'", "[[3]]")
+
+	table.add(table.positionDeletes(oslo, 1))
+	table.insert(inCity("Lima", 2, 8)...)
+	table.commit()
+	expectServed("i (2 of 3 files)", "2", "[[5]]")
+	l.exec("ANALYZE t")
+	l.restart()
+	expectServed("i", "1", "[[5]]")
+
+	// A column that is dropped and added again is another one.
+	table.evolve(iceField(3, "id", iceberg.Long), cityColumn)
+	table.insert(iceRow{3: int64(4), 2: "Oslo"})
+	table.commit()
+	l.expect(query, "[[4]]")
+	l.exec("REINDEX TABLE t")
+	if expectServed("i", "1", "[[4]]"); len(l.indexFiles()) != 8 {
+		t.Errorf("four files have the indexes %v", l.indexFiles())
+	}
 }
 
 func TestAForeignIndexOutlastsNoRenamedLabel(t *testing.T) {
