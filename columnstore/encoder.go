@@ -99,6 +99,9 @@ func NewEncoder(columns []Column, options Options) (*Encoder, error) {
 	options.PageRows = cmp.Or(options.PageRows, DefaultPageRows)
 	options.MaxBoundLength = cmp.Or(options.MaxBoundLength, DefaultMaxBoundLength)
 	chosen, err := codec.ByName(options.Compression)
+	if chosen == format.Lz4Raw && isPortable(columns) {
+		chosen = format.Snappy
+	}
 	return &Encoder{columns: columns, options: options, codec: chosen}, err
 }
 
@@ -196,7 +199,7 @@ func (e *Encoder) encodeValues(f form.Form) (how format.Encoding, err error) {
 		how = format.RLEDictionary
 	case how == format.DeltaBinaryPacked:
 		return how, nil
-	case f.Physical == format.ByteArray && n > 0:
+	case f.Physical == format.ByteArray && n > 1:
 		how = format.DeltaLengthByteArray
 	}
 	_, err = e.encodePages(f, how)

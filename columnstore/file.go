@@ -38,12 +38,14 @@ type File struct {
 	location Location
 	cache    *Cache
 	// own says that Winnow wrote the file, so that its metadata has checksums and its values need no checking.
-	own     bool
-	origin  origin
-	rows    int64
-	columns []Column
-	leaves  []leaf
-	groups  []rowGroup
+	own bool
+	// portable says that it wrote the columns as [Column.Portable].
+	portable bool
+	origin   origin
+	rows     int64
+	columns  []Column
+	leaves   []leaf
+	groups   []rowGroup
 	// chunks is how many each row group has, those of nested columns included.
 	chunks int
 	// annexes are in order of row group. shape is set in one of leaves.

@@ -44,13 +44,17 @@ func (c Column) elements() []meta.Element {
 	if !c.Type.IsArray() {
 		return []meta.Element{c.form().Element(c.Name, c.Field)}
 	}
+	var elementField int32
+	if c.Portable {
+		elementField = ElementField(c.Field)
+	}
 	return []meta.Element{
 		{
 			Name: c.Name, FieldID: c.Field, RepetitionType: thrift.New(format.Optional), NumChildren: thrift.New[int32](1),
 			LogicalType: thrift.New(format.LogicalType{Value: &format.ListType{}}), ConvertedType: thrift.New(deprecated.List),
 		},
 		{Name: listName, RepetitionType: thrift.New(format.Repeated), NumChildren: thrift.New[int32](1)},
-		c.stored().form().Element(elementName, 0),
+		c.stored().form().Element(elementName, elementField),
 	}
 }
 

@@ -30,9 +30,13 @@ func check(t testing.TB, err error) {
 }
 
 func encodeFile(t testing.TB, options Options, groupRows int, values ...*vector.Vector) []byte {
+	return encodeAs(t, false, options, groupRows, values...)
+}
+
+func encodeAs(t testing.TB, portable bool, options Options, groupRows int, values ...*vector.Vector) []byte {
 	var columns []Column
 	for i, v := range values {
-		columns = append(columns, Column{Name: fmt.Sprint("c", i), Field: int32(i + 1), Type: v.Type})
+		columns = append(columns, Column{Name: fmt.Sprint("c", i), Field: int32(i + 1), Type: v.Type, Portable: portable})
 	}
 	encoder, err := NewEncoder(columns, options)
 	check(t, err)
@@ -100,7 +104,7 @@ func TestValuesAndBoundsSurvive(t *testing.T) {
 			PageRows: 1 + random.IntN(400), MaxBoundLength: 1 + random.IntN(30), OmitLongBounds: random.IntN(3) == 0,
 			Compression: []string{"", "", "none", "lz4", "zstd", "gzip"}[random.IntN(6)],
 		}
-		f, err := openBytes(t, dir, encodeFile(t, options, 100+random.IntN(1500), values), 1<<(17+random.IntN(10)))
+		f, err := openBytes(t, dir, encodeAs(t, seed%7 < 3, options, 100+random.IntN(1500), values), 1<<(17+random.IntN(10)))
 		check(t, err)
 		got, err := readTexts(f, 0)
 		if check(t, err); !slices.Equal(got, vectortest.Texts(values)) {
@@ -127,6 +131,23 @@ func TestValuesAndBoundsSurvive(t *testing.T) {
 			}
 		}
 		reader.Close()
+	}
+}
+
+func TestPortableIntervalsKeepTheirExtremes(t *testing.T) {
+	values := vector.New(types.Interval)
+	for _, micros := range []int64{math.MinInt64, math.MinInt64 + 1, -59_999_999, -1, 0, 3_600_000_001, math.MaxInt64} {
+		for _, days := range []int32{math.MinInt32, 0, math.MaxInt32} {
+			for _, months := range []int32{math.MinInt32, -1, 0, 13, math.MaxInt32} {
+				values.AppendBuilt(types.Period{Micros: micros, Days: days, Months: months}.Append(values.Data))
+			}
+		}
+	}
+	f, err := openBytes(t, t.TempDir(), encodeAs(t, true, Options{}, 1000, values), 1<<24)
+	check(t, err)
+	got, err := readTexts(f, 0)
+	if check(t, err); !slices.Equal(got, vectortest.Texts(values)) {
+		t.Errorf("got %v", got)
 	}
 }
 

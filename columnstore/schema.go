@@ -23,8 +23,10 @@ const (
 	ownName       = "winnow"
 	versionKey    = "winnow.version"
 	formatVersion = "1"
-	typesKey      = "winnow.types"
-	boundsKey     = "winnow.bounds"
+	// portableVersion is that of a file whose columns are [Column.Portable].
+	portableVersion = "2"
+	typesKey        = "winnow.types"
+	boundsKey       = "winnow.bounds"
 )
 
 // RowIDField is the field id of the hidden column in which a rewritten file keeps its rows' ids. It is Iceberg's _row_id.
@@ -39,6 +41,9 @@ type Column struct {
 	// Standard asks a writer to store an interval as Parquet's INTERVAL, which other readers know. Every value must
 	// be one that [FitsStandardInterval].
 	Standard bool
+	// Portable asks a writer for what every reader of Iceberg takes: the type's portable form, a field id for an array's
+	// elements, and Snappy in place of LZ4. It is set in all the columns of a file, or in none.
+	Portable bool
 	// Rounds lets a [Projection] round a stored value to fit Type. Otherwise loading such a value is an error.
 	Rounds bool
 }
@@ -49,6 +54,9 @@ func FitsStandardInterval(p types.Period) bool {
 }
 
 func (c Column) form() form.Form {
+	if c.Portable {
+		return form.Portable(c.Type)
+	}
 	if c.Standard && c.Type.Base == types.IntervalOID {
 		return form.StandardInterval()
 	}
@@ -179,7 +187,8 @@ func (f *File) ownTypes(footer *meta.File) (columnTypes []types.Type, err error)
 	if !f.own {
 		return nil, nil
 	}
-	if version, _ := meta.Lookup(footer.KeyValues, versionKey); version != formatVersion {
+	version, _ := meta.Lookup(footer.KeyValues, versionKey)
+	if f.portable = version == portableVersion; !f.portable && version != formatVersion {
 		return nil, pgerr.Unsupported("version %q of Winnow's file format", version)
 	}
 	text, _ := meta.Lookup(footer.KeyValues, typesKey)
@@ -189,7 +198,7 @@ func (f *File) ownTypes(footer *meta.File) (columnTypes []types.Type, err error)
 
 // ownForm returns how Winnow stored values of a type.
 func (f *File) ownForm(t types.Type, e meta.Element) form.Form {
-	stored := Column{Type: t, Standard: e.ConvertedType.Valid}.form()
+	stored := Column{Type: t, Standard: e.ConvertedType.Valid, Portable: f.portable}.form()
 	if !f.location.Own {
 		return stored.Abroad()
 	}

@@ -154,6 +154,10 @@ func (w *Writer) describeColumns() error {
 		footer.ColumnOrders = append(footer.ColumnOrders, meta.ColumnOrder{OfType: thrift.New(struct{}{})})
 	}
 	text, err := json.Marshal(columnTypes)
-	footer.KeyValues = []meta.KeyValue{{Key: versionKey, Value: formatVersion}, {Key: typesKey, Value: string(text)}}
+	version := formatVersion
+	if isPortable(w.columns) {
+		version = portableVersion
+	}
+	footer.KeyValues = []meta.KeyValue{{Key: versionKey, Value: version}, {Key: typesKey, Value: string(text)}}
 	return err
 }

@@ -67,6 +67,8 @@ type audit struct {
 	keep func(*table, *row) error
 
 	problems []Problem
+	// leases has the sound ones, which keep is not given.
+	leases []Lease
 	// head is nil if it cannot be read. In a version without checksums its commit and digest are zero.
 	head   *head
 	digest int64
@@ -113,7 +115,7 @@ func (a *audit) run(ctx context.Context, d *database, from querier) error {
 		}
 	}
 	before := len(a.problems)
-	for _, t := range a.tables {
+	for _, t := range tablesAt(version, a.tables) {
 		visit := func(r *row) error { return a.visit(t, r, version) }
 		err := t.scan(ctx, from, "", nil, visit)
 		if isDamage(err) {
@@ -190,6 +192,10 @@ func (a *audit) visit(t *table, r *row, version int64) error {
 	if t == storeTable {
 		id, _ := r.values[0].(string)
 		a.head = &head{id, r.integer(1), r.integer(2), r.integer(3), r.integer(4)}
+		return nil
+	}
+	if t == leasesTable {
+		a.leases = append(a.leases, leaseOf(r))
 		return nil
 	}
 	if !t.derived {

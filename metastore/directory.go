@@ -104,7 +104,7 @@ func writeIdentity(ctx context.Context, dir *objstore.Local, id string, home Hom
 // With trusting, a folder that is closed is taken to hold nothing that is open.
 func closeToOthers(ctx context.Context, dir *objstore.Local, trusting bool) error {
 	for _, key := range []string{
-		IdentityFile, lockFile, witnessFile, reserveFile, sqliteFile, logFile, logIndexFile, snapshot.TablesFolder, TempFolder, AsideFolder,
+		IdentityFile, lockFile, witnessFile, reserveFile, keyFile, sqliteFile, logFile, logIndexFile, snapshot.TablesFolder, TempFolder, AsideFolder,
 	} {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -22,6 +22,8 @@ type Inspection struct {
 	Problems []Problem
 	// State is what the sound rows describe.
 	State *snapshot.Snapshot
+	// Leases are the sound ones. A repair ends them.
+	Leases []Lease
 	// Format is that of the directory.
 	Format int
 	// ID is that of the store. Home is unknown if HasLostHome is set, and a repair records it as it is then.
@@ -114,6 +116,7 @@ func (in *Inspection) inspect(ctx context.Context, location string, forRepair bo
 		return err
 	}
 	in.Problems, in.Format, in.ID, in.Home = a.problems, found.Format, found.StoreID, found.Home
+	in.Leases = a.leases
 	return in.Relocate(ctx, in.Dir)
 }
 
@@ -238,7 +241,7 @@ func (in *Inspection) replaceInPostgreSQL(ctx context.Context, _ string) (*datab
 		return nil, err
 	}
 	return in.original, in.original.transact(func(w *writer) {
-		w.exec(`TRUNCATE objects, settings CASCADE`)
+		w.exec(`TRUNCATE objects, settings, leases CASCADE`)
 		for _, t := range allTables[1:] {
 			w.fail(t.scan(ctx, in.sound.readers, "", nil, func(r *row) error {
 				w.insert(t, r.values...)

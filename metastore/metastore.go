@@ -57,6 +57,9 @@ type Store struct {
 	reserve *reserve
 	cramped atomic.Bool
 
+	keying sync.Mutex
+	key    []byte
+
 	exporting chan struct{}
 	closing   chan struct{}
 	tending   sync.WaitGroup

@@ -16,7 +16,8 @@ import (
 const (
 	// sealedVersion is the first with checksums.
 	sealedVersion = 2
-	newestVersion = 3
+	leasesVersion = 4
+	newestVersion = 4
 )
 
 //go:embed migrations/*.sql
@@ -26,6 +27,7 @@ var migrations embed.FS
 var steps = map[int64]func(*writer){
 	sealedVersion: script("00002_checksums.sql"),
 	3:             structureExpressions,
+	leasesVersion: script("00004_leases.sql"),
 }
 
 func script(name string) func(*writer) {
@@ -47,7 +49,7 @@ func (d *database) migrate(ctx context.Context, version int64) error {
 		inGo = append(inGo, goose.NewGoMigration(number, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
 			w := &writer{tx: tx}
 			step(w)
-			w.sealAll(ctx)
+			w.sealAll(ctx, number)
 			return w.err
 		}}, nil))
 	}

@@ -18,6 +18,8 @@ type table struct {
 	owned bool
 	// derived rows can be made again. They are not in the digest, and a damaged one is passed over.
 	derived bool
+	// since is the first version that has the table, unless all do.
+	since int64
 
 	// byKey is a condition on the first parameters. insert and upsert take every column and the checksum.
 	byKey, insert, upsert string
@@ -34,13 +36,19 @@ var (
 	settingsTable = define(table{name: "settings", keys: 1}, "name value")
 	statsTable    = define(table{name: "column_stats", keys: 3, owned: true, derived: true},
 		"table_oid field partition_key row_count null_count distinct_count max_map_size epsilon max_error summary")
-	tunedTable = define(table{name: "tuned_sizes", keys: 2, owned: true, derived: true}, "table_oid field max_map_size")
+	tunedTable  = define(table{name: "tuned_sizes", keys: 2, owned: true, derived: true}, "table_oid field max_map_size")
+	leasesTable = define(table{name: "leases", keys: 2, derived: true, since: leasesVersion}, "table_oid path bytes last_load")
 
 	// In these lists a table follows those that it refers to.
 	digestedTables  = []*table{objectsTable, sequencesTable, partitionsTable, filesTable, intradayTable, settingsTable}
 	essentialTables = slices.Concat([]*table{storeTable}, digestedTables)
-	allTables       = slices.Concat(essentialTables, []*table{statsTable, tunedTable})
+	allTables       = slices.Concat(essentialTables, []*table{statsTable, tunedTable, leasesTable})
 )
+
+// tablesAt returns those of some tables that a version has.
+func tablesAt(version int64, tables []*table) []*table {
+	return slices.DeleteFunc(slices.Clone(tables), func(t *table) bool { return t.since > version })
+}
 
 func define(t table, columns string) *table {
 	t.columns = strings.Fields(columns)

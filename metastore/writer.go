@@ -80,9 +80,9 @@ func (w *writer) restart(h head) {
 	}
 }
 
-// sealAll gives every row the checksum of what it holds.
-func (w *writer) sealAll(ctx context.Context) {
-	for _, t := range allTables[1:] {
+// sealAll gives every row of a version the checksum of what it holds.
+func (w *writer) sealAll(ctx context.Context, version int64) {
+	for _, t := range tablesAt(version, allTables[1:]) {
 		var updates [][]any
 		if w.begin() {
 			w.fail(t.scan(ctx, w.tx, "", nil, func(r *row) error {

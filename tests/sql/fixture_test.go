@@ -26,6 +26,7 @@ func TestFixtures(t *testing.T) {
 	t.Parallel()
 	checkFixtures(t, "format-", "storage/stored.test")
 	checkFixtures(t, "objects-", "storage/stored_objects.test")
+	checkFixtures(t, "published-", "storage/stored_published.test")
 }
 
 func checkFixtures(t *testing.T, prefix, script string) {

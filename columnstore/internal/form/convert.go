@@ -34,6 +34,8 @@ func (f Form) Store(dst, src *vector.Vector) error {
 		storeIntervals(dst, src)
 	case f.Type.Base == types.JSONBOID:
 		storeDocuments(dst, src)
+	case f.portable && !f.Type.IsJSON():
+		f.storePortable(dst, src)
 	case isSpelled(f.Type):
 		storeSpelled(dst, src, f.Type)
 	case src.IsScaled():
@@ -61,6 +63,9 @@ func (f Form) Store(dst, src *vector.Vector) error {
 func (f Form) Load(stored *vector.Vector) (*vector.Vector, error) {
 	if f.source != nil {
 		return f.loadRecast(stored)
+	}
+	if f.portable && !f.Type.IsJSON() {
+		return f.loadPortable(stored)
 	}
 	if isSpelled(f.Type) {
 		return loadSpelled(stored, f.Type)

@@ -24,6 +24,8 @@ type Form struct {
 
 	// precision is zero unless the form is DECIMAL.
 	precision, scale int
+	// portable marks a form that only [Portable] gives.
+	portable bool
 	// foreign marks values that another program wrote, which are checked as they are loaded.
 	foreign    bool
 	conversion conversion
@@ -128,7 +130,7 @@ func (f Form) IsString() bool {
 func (f Form) KeepsOrder(greatest types.Value) bool {
 	switch f.Type.Base {
 	case types.CharOID, types.IntervalOID:
-		return false
+		return f.portable && isPadded(f.Type)
 	case types.TimestampOID, types.TimestampTZOID:
 		return greatest.Int < firstFarTimestamp
 	}
@@ -166,7 +168,7 @@ func (f Form) Element(name string, id int32) meta.Element {
 		types.BitOID, types.VarbitOID, types.TSVectorOID, types.TSQueryOID:
 		annotate(&format.StringType{}, deprecated.UTF8)
 	}
-	if isSpelled(f.Type) {
+	if isSpelled(f.Type) || f.portable {
 		annotate(&format.StringType{}, deprecated.UTF8)
 	}
 	if f.precision > 0 {

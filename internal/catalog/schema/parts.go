@@ -45,6 +45,8 @@ type Options struct {
 	MinMaxLongValues string `json:"minmax_long_values,omitempty"`
 	// Compression is none, lz4, snappy, zstd or gzip.
 	Compression string `json:"compression,omitempty"`
+	// Iceberg publishes the table, whose new files then take the forms that other engines read.
+	Iceberg bool `json:"iceberg,omitempty"`
 }
 
 // Order returns the columns by which a write sorts the rows of a partition, each once.

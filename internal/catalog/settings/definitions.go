@@ -40,6 +40,8 @@ const (
 	perTransaction
 	// atConnection parameters cannot change once a session has started.
 	atConnection
+	// serverWide parameters are the same for all sessions, so only ALTER SYSTEM changes them.
+	serverWide
 )
 
 // list says whether SET takes several values for a parameter, and whether they are names, which it must quote.
@@ -103,6 +105,8 @@ func winnowParameters() []parameter {
 		{name: "winnow.minmax_max_length", initial: "200",
 			description: "Default length in bytes of the longest value kept whole as a bound.",
 			kind:        integer(1, MaxBoundLength, func(v *Values, n int) { v.MinMaxMaxLength = n })},
+		{name: "winnow.iceberg_lease", initial: "1h", scope: serverWide, description: "How long the files of an Iceberg snapshot stay after it was last loaded.",
+			kind: duration(0, func(v *Values, d time.Duration) { v.IcebergLease = d })},
 		{name: "winnow.minmax_long_values", initial: "truncate", description: "Default treatment of longer bounds.",
 			kind: enum(func(v *Values, s string) { v.MinMaxLongValues = s }, "truncate", "omit")},
 	}
@@ -266,6 +270,8 @@ func settable(name string) (key string, p parameter, err error) {
 	switch {
 	case ok && p.scope == fixed:
 		return "", p, pgerr.New(pgerr.CantChangeRuntimeParam, "parameter %q cannot be changed", p.name)
+	case ok && p.scope == serverWide:
+		return "", p, pgerr.New(pgerr.CantChangeRuntimeParam, "parameter %q cannot be changed now", p.name).WithHint("Use ALTER SYSTEM.")
 	case ok:
 		return key, p, nil
 	case strings.HasPrefix(key, "winnow."):

@@ -60,6 +60,9 @@ type Values struct {
 	MinMaxMaxLength  int
 	MinMaxLongValues string
 
+	// IcebergLease is how long the files of a published snapshot stay after it was last loaded.
+	IcebergLease time.Duration
+
 	// ShowLayout makes the catalogs list the options that PostgreSQL would refuse.
 	ShowLayout bool
 
@@ -173,6 +176,8 @@ func (p parameter) context() string {
 	switch {
 	case p.scope == fixed:
 		return "internal"
+	case p.scope == serverWide:
+		return "sighup"
 	case p.scope == atConnection && p.guarded:
 		return "superuser-backend"
 	case p.scope == atConnection:

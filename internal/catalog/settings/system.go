@@ -91,6 +91,9 @@ func (s *System) change(save Save, edit func(layer) layer) error {
 }
 
 func alterable(name string) (string, parameter, error) {
+	if p := definitions()[Key(name)]; p.scope == serverWide {
+		return Key(name), p, nil
+	}
 	key, p, err := settable(name)
 	if _, defined := definitions()[key]; err == nil && !defined {
 		err = unrecognized(name)

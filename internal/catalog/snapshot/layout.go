@@ -13,9 +13,13 @@ import (
 //	tables/OID/ID.parquet
 //	tables/OID/ID.stats
 //	tables/OID/ID.indexes/TAG
+//	tables/OID/iceberg/NAME
 
 // TablesFolder has a folder for each table.
 const TablesFolder = "tables"
+
+// PublishedFolder, within that of a table, has the files that are made for Iceberg's readers. Only leases hold them.
+const PublishedFolder = "iceberg"
 
 // The endings of the names of a data file and of its statistics.
 const (

@@ -53,6 +53,7 @@ func (r *Runner) addLike(table *schema.Table, like *pg_query.TableLikeClause) er
 	}
 	if like.Options&likeStorage != 0 {
 		table.Options = model.Options
+		table.Options.Iceberg = false // a table is published only by name
 		table.Options.SortBy, table.Options.GroupBy = translate(model.Options.SortBy), translate(model.Options.GroupBy)
 	}
 	for _, c := range model.Constraints {

@@ -131,10 +131,14 @@ func setTableOptions(table *schema.Table, nodes []*pg_query.Node, reset bool) er
 			to.MinMaxLongValues, err = o.choice("truncate", "omit")
 		case "compression":
 			to.Compression, err = o.choice("none", "lz4", "snappy", "zstd", "gzip")
+		case "iceberg":
+			if to.Iceberg, err = o.boolean(); to.Iceberg && table.Temporary {
+				err = pgerr.Unsupported("publishing a temporary table")
+			}
 		default:
 			if !tunesHeap(o.name) {
 				err = o.unknown().WithHint("A table takes partition_by, sort_by, group_by, page_rows, row_group_rows, " +
-					"minmax_max_length, minmax_long_values and compression.")
+					"minmax_max_length, minmax_long_values, compression and iceberg.")
 			}
 		}
 		if err != nil {

@@ -253,6 +253,7 @@ func (r *Runner) detachPartition(parent *schema.Table, cmd *pg_query.PartitionCm
 	within, table := r.stored(table.OID), table.Clone()
 	table.Kind, table.PartitionOf, table.Salt, table.Options = schema.Managed, nil, within.Salt, within.Options
 	table.Options.GroupBy, table.Options.SortBy = within.FieldsIn(table, within.Options.GroupBy), within.FieldsIn(table, within.Options.SortBy)
+	table.Options.Iceberg = false // a table is published only by name
 	table.Rewrites++
 	for i := range table.Constraints {
 		table.Constraints[i].Inherits = 0

@@ -29,7 +29,8 @@ func (c *Catalog) tableLayout(table *schema.Table) types.Value {
 	options = addOption(options, "row_group_rows", o.RowGroupRows)
 	options = addOption(options, "minmax_max_length", o.MinMaxMaxLength)
 	options = addOption(options, "minmax_long_values", o.MinMaxLongValues)
-	return list(types.TextOID, addOption(options, "compression", o.Compression))
+	options = addOption(options, "compression", o.Compression)
+	return list(types.TextOID, addOption(options, "iceberg", o.Iceberg))
 }
 
 func columnList(table *schema.Table, fields []schema.FieldID) string {

@@ -31,6 +31,7 @@ import (
 	"github.com/winnowdb/winnow/internal/table/filestore"
 	"github.com/winnowdb/winnow/internal/table/maintain"
 	"github.com/winnowdb/winnow/internal/table/modify"
+	"github.com/winnowdb/winnow/internal/table/publish"
 	"github.com/winnowdb/winnow/internal/table/rows"
 	"github.com/winnowdb/winnow/internal/table/txn"
 	"github.com/winnowdb/winnow/internal/table/usage"
@@ -85,6 +86,7 @@ type Engine struct {
 	stats       *stats.Store
 	maintainer  *maintain.Maintainer
 	subscriber  *subscriber.Manager
+	publisher   *publish.Publisher
 	buckets     *bucket.Access
 	paths       objstore.Sandbox
 	keys        *modify.Directories
@@ -154,7 +156,9 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e.maintainer = maintain.Start(maintain.Config{
 		DB: e.db, Stats: e.stats, NewJob: e.newJob, Activity: e.activity, Log: config.Log,
 		MaxIntradayBytes: min(config.MemoryLimit/intradayShare, maxIntradayBytes), MaxIntradayAge: config.MaxIntradayAge,
+		LeaseTerm: func() time.Duration { return e.settings.Values().IcebergLease },
 	})
+	e.publisher = publish.New(publish.Config{DB: e.db, Begin: e.beginBackground, Renew: e.maintainer.Renew, Log: config.Log})
 	if config.Metrics {
 		e.metrics = monitor.New(e.observe)
 	}
@@ -172,6 +176,7 @@ func newBuckets(config Config) *bucket.Access {
 func (e *Engine) Close() error {
 	defer e.buckets.Close()
 	e.subscriber.Close()
+	e.publisher.Close()
 	e.maintainer.Close()
 	return e.db.Close()
 }
@@ -180,6 +185,12 @@ func (e *Engine) Close() error {
 func (e *Engine) Temp() objstore.Ref { return e.db.Temp() }
 
 func (e *Engine) newJob(ctx context.Context) maintain.Job {
+	store, access, end := e.beginBackground(ctx)
+	return maintain.Job{Statement: store, Storage: access, End: end}
+}
+
+// beginBackground starts a statement of no session.
+func (e *Engine) beginBackground(ctx context.Context) (*txn.Statement, *rows.Access, func()) {
 	values := *e.settings.Values()
 	values.Isolation = settings.ReadCommitted
 	store, end := e.db.Background(&values)
@@ -189,8 +200,8 @@ func (e *Engine) newJob(ctx context.Context) maintain.Job {
 		Statement: store, Env: &expr.Env{Env: env}, Compiler: &sqlfront.Binder{Catalog: resolve.In(store), Env: &env.Env}, Cache: e.cache, Stats: e.stats, Locations: e.locations,
 		Notify: func(_ pgerr.Severity, warning *pgerr.Error) { e.log.Warn().Msg(warning.Message) },
 	}
-	return maintain.Job{Statement: store, Storage: access, End: func() {
+	return store, access, func() {
 		end()
 		env.Memory.Close()
-	}}
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/server/console"
 	"github.com/winnowdb/winnow/internal/server/engine"
+	"github.com/winnowdb/winnow/internal/server/iceberg"
 	"github.com/winnowdb/winnow/internal/server/web"
 )
 
@@ -22,5 +23,6 @@ func Serve(ctx context.Context, listener net.Listener, db *engine.Engine, config
 	}})
 	defer pages.Close()
 	pages.Route(routes)
+	iceberg.Route(routes, db, gate, config.Log)
 	return web.Serve(ctx, listener, routes, config)
 }

@@ -143,11 +143,11 @@ func New(options Options) (*Writer, error) {
 func fileColumns(table *schema.Table, withRowIDs bool) []columnstore.Column {
 	columns := make([]columnstore.Column, len(table.Columns))
 	for i, column := range table.Columns {
-		columns[i] = columnstore.Column{Name: column.Name, Field: int32(column.Field), Type: column.Type}
+		columns[i] = columnstore.Column{Name: column.Name, Field: int32(column.Field), Type: column.Type, Portable: table.Options.Iceberg}
 	}
 	for name := "_row_id"; withRowIDs; name = "_" + name {
 		if _, taken := table.Position(name); !taken {
-			return append(columns, columnstore.Column{Name: name, Field: columnstore.RowIDField, Type: types.Int8})
+			return append(columns, columnstore.Column{Name: name, Field: columnstore.RowIDField, Type: types.Int8, Portable: table.Options.Iceberg})
 		}
 	}
 	return columns

@@ -249,7 +249,7 @@ func parquetFile(ctx context.Context, ref objstore.Ref) (*columnstore.File, erro
 }
 
 func (r *Report) findUnlisted(ctx context.Context, in *metastore.Inspection) error {
-	v, err := retain.TakeInventory(ctx, in.Files, in.State)
+	v, err := retain.TakeInventory(ctx, in.Files, in.State, in.Leases)
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func repair(ctx context.Context, in *metastore.Inspection, acceptLoss bool) (*Re
 	state := *in.State
 	r.unlistLost(&state)
 	adoptOrphans(&state)
-	v, err := retain.TakeInventory(ctx, in.Files, &state)
+	v, err := retain.TakeInventory(ctx, in.Files, &state, nil)
 	if err != nil {
 		return r, err
 	}

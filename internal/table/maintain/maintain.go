@@ -37,6 +37,8 @@ type Config struct {
 	MaxIntradayBytes int64
 	// MaxIntradayAge is how long intraday rows wait for more to come.
 	MaxIntradayAge time.Duration
+	// LeaseTerm returns how long leases last, as that is now set.
+	LeaseTerm func() time.Duration
 	// Activity is told of the work that is done in the background.
 	Activity *usage.Activity
 	Log      zerolog.Logger
@@ -61,6 +63,7 @@ func Start(config Config) *Maintainer {
 	m := &Maintainer{config: config, stop: stop, merging: map[types.OID]chan struct{}{}}
 	m.background.Go(func() { m.patrol(ctx) })
 	m.background.Go(func() { m.keepStatistics(ctx) })
+	m.background.Go(func() { m.expireLeases(ctx) })
 	return m
 }
 
@@ -89,6 +92,14 @@ func (m *Maintainer) Vacuum(ctx context.Context, table types.OID, full bool, tas
 	}
 	task.Enter("vacuuming indexes")
 	return report, m.restoreIndexes(ctx, table)
+}
+
+// Renew writes some of a table's files again, under its present definition. It passes over those that are gone.
+func (m *Maintainer) Renew(ctx context.Context, table types.OID, files map[int64]bool) error {
+	_, err := m.merge(ctx, table, true, &progress.Task{}, func(_ *schema.Table, rows *snapshot.Table) []*snapshot.Partition {
+		return named(files).over(slices.Collect(rows.Partitions()))
+	})
+	return err
 }
 
 // restoreIndexes builds the index files that are missing, as after a merge that committed while CREATE INDEX ran.

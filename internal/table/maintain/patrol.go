@@ -86,3 +86,19 @@ func (m *Maintainer) visit(ctx context.Context, table types.OID, totals snapshot
 	}
 	return w
 }
+
+// expireLeases ends, now and then, the leases whose term has passed. It has a goroutine of its own, so that no merge delays it.
+func (m *Maintainer) expireLeases(ctx context.Context) {
+	for pause := min(patrolInterval, m.config.MaxIntradayAge); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		pause = min(patrolInterval, m.config.MaxIntradayAge)
+		if err := m.config.DB.Leases().Expire(time.Now().Add(-m.config.LeaseTerm())); err != nil {
+			m.config.Log.Error().Err(err).Msg("cannot end leases")
+			pause = failurePause
+		}
+	}
+}

@@ -40,6 +40,17 @@ func (choose policy) over(partitions []*snapshot.Partition) (inputs []*snapshot.
 
 func everything(p *snapshot.Partition) *snapshot.Partition { return p }
 
+// named takes the files with some ids.
+func named(ids map[int64]bool) policy {
+	return func(p *snapshot.Partition) *snapshot.Partition {
+		files := slices.DeleteFunc(slices.Clone(p.Files), func(f *snapshot.File) bool { return !ids[f.ID] })
+		if len(files) == 0 {
+			return nil
+		}
+		return &snapshot.Partition{Key: p.Key, Name: p.Name, Values: p.Values, Files: files}
+	}
+}
+
 // vacuumPolicy sorts a whole partition once a file of it lies in another order than the table's.
 func vacuumPolicy(order []schema.FieldID) policy {
 	return func(p *snapshot.Partition) *snapshot.Partition {

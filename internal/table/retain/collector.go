@@ -10,7 +10,8 @@ import (
 
 // collector removes garbage in the order that it comes. Its goroutine runs while there is some.
 type collector struct {
-	log zerolog.Logger
+	log    zerolog.Logger
+	leases *Leases
 	// known holds the objstore.Ref of each file that [Keeper.Accounts] for.
 	known sync.Map
 
@@ -37,9 +38,12 @@ func (c *collector) run() {
 		for _, g := range batch {
 			var err error
 			for _, part := range g.parts {
-				err = errors.Join(err, part.Delete(context.Background()))
+				if !c.leases.park(part) {
+					err = errors.Join(err, part.Delete(context.Background()))
+					c.known.Delete(part)
+				}
 			}
-			if c.known.Delete(g.parts[0]); err != nil {
+			if err != nil {
 				c.log.Warn().Err(err).Msg("could not remove an unused file, which is left for the next start")
 			}
 		}

@@ -27,6 +27,9 @@ func Files(files ...*snapshot.File) (garbage []Garbage) {
 // Folder returns a folder, such as a table's, as garbage.
 func Folder(folder objstore.Ref) Garbage { return Garbage{parts: []objstore.Ref{folder}} }
 
+// Single returns a file that has nothing beside it as garbage.
+func Single(file objstore.Ref) Garbage { return Garbage{parts: []objstore.Ref{file}} }
+
 // Obsolete returns the data files, and then the indexes and the folders of tables, that before has and after has not.
 func Obsolete(files objstore.Store, before, after *snapshot.Snapshot) (garbage []Garbage) {
 	for _, table := range before.Tables.Diff(after.Tables) {

@@ -2,7 +2,8 @@
 //
 // Readers pin a [Version]. What a commit takes out of use stays until the last version that has it loses its readers,
 // and then goes to the collector, as do the files of a write that is undone. The collector has a goroutine of its own,
-// so no statement and no commit waits for a removal. What a crash keeps it from removing, [Sweep] finds at the next start.
+// so no statement and no commit waits for a removal. It spares what [Leases] hold for readers outside the server, until they end.
+// What a crash keeps it from removing, [Sweep] finds at the next start.
 //
 // A Keeper is safe for concurrent use.
 package retain
@@ -30,6 +31,7 @@ type Version struct {
 
 // Keeper keeps the versions that have readers, and their files.
 type Keeper struct {
+	Leases    *Leases
 	collector collector
 
 	mu sync.Mutex
@@ -37,10 +39,16 @@ type Keeper struct {
 	newest *Version
 }
 
-// New returns a keeper whose first version is state.
-func New(state *snapshot.Snapshot, log zerolog.Logger) *Keeper {
+// New returns a keeper whose first version is state, and which takes over what the sweep has spared.
+func New(state *snapshot.Snapshot, spared Spared, save SaveLeases, log zerolog.Logger) *Keeper {
 	k := &Keeper{newest: &Version{Snapshot: state}}
 	k.collector.log, k.collector.idle.L = log, &k.collector.mu
+	k.Leases = newLeases(&k.collector, spared.leases, save)
+	k.collector.leases = k.Leases
+	for _, ref := range spared.files {
+		k.collector.known.Store(ref, true)
+		k.Leases.park(ref)
+	}
 	return k
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,12 +25,14 @@ import (
 type Inventory struct {
 	// Strays are files and folders that no table uses. They have only names that a server could have given.
 	Strays []objstore.Ref
+	// Leased are those that would be strays, had readers outside the server not been given them.
+	Leased []objstore.Ref
 	// Missing are data files that are listed and not there.
 	Missing []*snapshot.File
 }
 
-// TakeInventory compares a store with a snapshot, and changes nothing.
-func TakeInventory(ctx context.Context, files objstore.Store, state *snapshot.Snapshot) (*Inventory, error) {
+// TakeInventory compares a store with a snapshot and some leases, and changes nothing.
+func TakeInventory(ctx context.Context, files objstore.Store, state *snapshot.Snapshot, leases []metastore.Lease) (*Inventory, error) {
 	folders, err := listIfThere(ctx, objstore.Ref{Store: files, Key: snapshot.TablesFolder})
 	if err != nil {
 		return nil, err
@@ -47,6 +50,12 @@ func TakeInventory(ctx context.Context, files objstore.Store, state *snapshot.Sn
 			}
 		}
 	}
+	held := map[string]bool{}
+	for _, lease := range leases {
+		held[lease.Path] = true
+	}
+	v.Leased = slices.DeleteFunc(slices.Clone(v.Strays), func(ref objstore.Ref) bool { return !held[ref.Key] })
+	v.Strays = slices.DeleteFunc(v.Strays, func(ref objstore.Ref) bool { return held[ref.Key] })
 	return &v, nil
 }
 
@@ -65,6 +74,15 @@ func (v *Inventory) addTable(ctx context.Context, folder objstore.Ref, rows *sna
 	}
 	unused := map[objstore.Ref]bool{}
 	for _, entry := range entries {
+		if entry.Base() == snapshot.PublishedFolder {
+			published, err := listIfThere(ctx, entry.Ref)
+			if err != nil {
+				return err
+			}
+			for _, file := range published {
+				v.Strays = append(v.Strays, file.Ref)
+			}
+		}
 		number, _, _ := strings.Cut(entry.Base(), ".")
 		_, err := strconv.ParseUint(number, 10, 63)
 		unused[entry.Ref] = err == nil || entry.Unfinished()
@@ -125,12 +143,52 @@ func (v *Inventory) addForeignIndexes(ctx context.Context, folder objstore.Ref, 
 // Sweep removes what interrupted writes have left. No table may be written meanwhile, since ids are about to be used again.
 //
 // It trusts state only if that is proven to have every commit, and lists no file that is missing. Otherwise what looks
-// left over may be all that remains of committed rows, and is set aside.
-func Sweep(ctx context.Context, files objstore.Store, state *snapshot.Snapshot, proven bool, log zerolog.Logger) error {
-	v, err := TakeInventory(ctx, files, state)
+// left over may be all that remains of committed rows, and is set aside. All leases then end, since theirs may be too.
+func Sweep(ctx context.Context, files objstore.Store, state *snapshot.Snapshot, store *metastore.Store, proven bool, log zerolog.Logger) (Spared, error) {
+	leases, err := store.Leases(ctx)
 	if err != nil {
-		return err
+		return Spared{}, err
 	}
+	v, err := TakeInventory(ctx, files, state, leases)
+	if err != nil {
+		return Spared{}, err
+	}
+	trusted := proven && len(v.Missing) == 0
+	kept, void := v.sortLeases(state, leases)
+	if !trusted {
+		kept, void, v.Strays, v.Leased = nil, leases, append(v.Strays, v.Leased...), nil
+	}
+	if len(void) > 0 {
+		if err := store.SaveLeases(nil, void); err != nil {
+			return Spared{}, err
+		}
+	}
+	return Spared{kept, v.Leased}, v.clear(ctx, files, trusted, log)
+}
+
+// Spared is the leases that outlive a restart, and what only they hold.
+type Spared struct {
+	leases []metastore.Lease
+	files  []objstore.Ref
+}
+
+// sortLeases takes as void those of published files that are gone, which the next load must not give out again.
+func (v *Inventory) sortLeases(state *snapshot.Snapshot, leases []metastore.Lease) (kept, void []metastore.Lease) {
+	found := map[string]bool{}
+	for _, ref := range v.Leased {
+		found[ref.Key] = true
+	}
+	for _, lease := range leases {
+		if !found[lease.Path] && state.Catalog.Relation(lease.Table) != nil && path.Base(path.Dir(lease.Path)) == snapshot.PublishedFolder {
+			void = append(void, lease)
+		} else {
+			kept = append(kept, lease)
+		}
+	}
+	return kept, void
+}
+
+func (v *Inventory) clear(ctx context.Context, files objstore.Store, trusted bool, log zerolog.Logger) error {
 	if len(v.Missing) > 0 {
 		log.Error().Int("count", len(v.Missing)).Str("first", v.Missing[0].Data().Name()).
 			Msg(`data files are missing, and queries that need them will fail: put them back, or stop the server and run "winnow check"`)
@@ -138,7 +196,7 @@ func Sweep(ctx context.Context, files objstore.Store, state *snapshot.Snapshot, 
 	if len(v.Strays) == 0 {
 		return nil
 	}
-	if (!proven || len(v.Missing) > 0) && slices.ContainsFunc(v.Strays, func(stray objstore.Ref) bool { return mayHoldRows(ctx, stray) }) {
+	if !trusted && slices.ContainsFunc(v.Strays, func(stray objstore.Ref) bool { return mayHoldRows(ctx, stray) }) {
 		aside := NewAsideFolder(files)
 		log.Warn().Str("folder", aside.Name()).Msg("setting aside what no table uses: remove the folder once you know that no rows are missing")
 		return SetAside(ctx, aside, v.Strays)

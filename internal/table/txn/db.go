@@ -125,15 +125,16 @@ func (db *DB) recover(ctx context.Context) error {
 		}
 		state = &first
 	}
-	db.versions = retain.New(state, db.config.Log)
 	db.lastOID.Store(int64(state.LastOID))
 	db.lastFileID.Store(max(state.LastFileID, db.files.FirstID))
 	for oid, rows := range state.Tables.All() {
 		db.nextRowID[oid] = rows.LastRowID() + 1
 	}
-	if err := retain.Sweep(ctx, db.config.Files, state, !db.store.Unproven() && !db.files.MayBeNewer, db.config.Log); err != nil {
+	spared, err := retain.Sweep(ctx, db.config.Files, state, db.store, !db.store.Unproven() && !db.files.MayBeNewer, db.config.Log)
+	if err != nil {
 		return err
 	}
+	db.versions = retain.New(state, spared, db.store.SaveLeases, db.config.Log)
 	return db.files.Swept()
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/table/retain"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -40,6 +41,12 @@ func (t Target) ReserveRows(n int64) int64 {
 
 // InUse reports whether a data file is one that this run of the server has made, or has replaced and not yet removed.
 func (db *DB) InUse(file objstore.Ref) bool { return db.versions.Accounts(file) }
+
+// Leases returns what keeps files for readers outside the server.
+func (db *DB) Leases() *retain.Leases { return db.versions.Leases }
+
+// Discard has a file that no table lists removed, once no lease holds it.
+func (db *DB) Discard(file objstore.Ref) { db.versions.Discard(retain.Single(file)) }
 
 // Files returns the store that holds the files of tables.
 func (db *DB) Files() objstore.Store { return db.config.Files }
