@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -86,8 +87,12 @@ func (s *session) show(ctx context.Context, sql string, limit int64, out *events
 		out.send(event{Columns: describe(columns)})
 	}
 	suspended, err := s.Execute(ctx, "", limit+1)
-	if err == nil && suspended && s.RanWhole("") {
-		_, err = s.Execute(ctx, "", 0) // for its tag
+	if err != nil || !suspended || !s.RanWhole("") {
+		return err
+	}
+	_, err = s.Execute(ctx, "", 0) // for its tag, which for a SELECT counts the rows of this call alone
+	if rest, notSelect := strconv.ParseInt(strings.TrimPrefix(s.client.tag, "SELECT "), 10, 64); notSelect == nil {
+		s.client.tag = "SELECT " + strconv.FormatInt(limit+1+rest, 10)
 	}
 	return err
 }

@@ -21,6 +21,8 @@ export const sampleData = (rows: number) => `
   CREATE VIEW daily_volume AS SELECT ts::date AS day, venue, sum(shares) AS shares FROM trades GROUP BY 1, 2`;
 
 /** Queries from which the advisor learns to sort visits. */
-export const scatteredLookups = Array.from({ length: 30 }, (_, i) => `SELECT avg(ms) FROM visits WHERE tenant = ${i * 7}`).join(";");
+export const scatteredLookups = Array.from({ length: 30 }, (_, i) => `SELECT avg(ms) FROM visits WHERE tenant = ${i * 7}`).join(
+  ";",
+);
 
 export const endless = "SELECT count(*) FROM generate_series(1, 100000000000)";

@@ -19,7 +19,10 @@ export interface Server {
 export async function startServer(password = ""): Promise<Server> {
   const data = mkdtempSync(join(tmpdir(), "winnow-console-"));
   const flags = ["serve", "--data", data, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--memory-limit", "1GB"];
-  const child = spawn(process.env.WINNOW_BINARY ?? "winnow", flags, { env: { WINNOW_PASSWORD: password }, stdio: ["ignore", "ignore", "pipe"] });
+  const child = spawn(process.env.WINNOW_BINARY ?? "winnow", flags, {
+    env: { WINNOW_PASSWORD: password },
+    stdio: ["ignore", "ignore", "pipe"],
+  });
   process.on("exit", () => (child.kill("SIGKILL"), rmSync(data, { recursive: true, force: true })));
   const url = await new Promise<string>((resolve, reject) => {
     child.on("error", reject).on("exit", () => reject(new Error("the server did not start")));
@@ -29,12 +32,17 @@ export async function startServer(password = ""): Promise<Server> {
       else if (!/"level":"(info|warn)"/.test(line)) console.error(line);
     });
   });
-  const granted = await fetch(`${url}console/api/login`, { method: "POST", body: JSON.stringify({ user: "postgres", password }) });
+  const granted = await fetch(`${url}console/api/login`, {
+    method: "POST",
+    body: JSON.stringify({ user: "postgres", password }),
+  });
   const headers = { Authorization: `Bearer ${((await granted.json()) as { token: string }).token}` };
   return {
     url,
     async sql(body, signal) {
-      const lines = (await (await fetch(`${url}console/api/query`, { method: "POST", headers, body, signal })).text()).trim().split("\n");
+      const lines = (await (await fetch(`${url}console/api/query`, { method: "POST", headers, body, signal })).text())
+        .trim()
+        .split("\n");
       const events = lines.map((line) => JSON.parse(line) as ServerEvent);
       const error = events.at(-1)?.error;
       if (error) throw new Error(`${error.message}, in ${body}`);
@@ -62,12 +70,26 @@ export const launch = () =>
   });
 
 /** Opens the console in a browser profile of its own. What the page should never do is added to faults. */
-export async function open(browser: Browser, server: Server, faults: string[], options: BrowserContextOptions = {}): Promise<Page> {
-  const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, locale: "en-GB", timezoneId: "UTC", ...options });
+export async function open(
+  browser: Browser,
+  server: Server,
+  faults: string[],
+  options: BrowserContextOptions = {},
+): Promise<Page> {
+  const context = await browser.newContext({
+    viewport: { width: 1440, height: 900 },
+    locale: "en-GB",
+    timezoneId: "UTC",
+    ...options,
+  });
   context.setDefaultTimeout(20_000);
   const page = await context.newPage();
   page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
-  page.on("console", (message) => message.type() === "error" && !message.text().startsWith("Failed to load resource") && faults.push(message.text()));
+  page.on(
+    "console",
+    (message) =>
+      message.type() === "error" && !message.text().startsWith("Failed to load resource") && faults.push(message.text()),
+  );
   page.on("request", (request) => request.url().startsWith(server.url) || faults.push(`a request for ${request.url()}`));
   await page.goto(server.url);
   return page;
@@ -75,7 +97,8 @@ export async function open(browser: Browser, server: Server, faults: string[], o
 
 export const editorOf = (page: Page) => page.getByRole("textbox", { name: "SQL" });
 export const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
-export const branch = (page: Page, name: string) => page.getByRole("treeitem", { name, exact: true });
+export const branch = (page: Page, name: string) =>
+  page.getByRole("treeitem").filter({ has: page.getByTitle(name, { exact: true }) });
 
 export async function write(page: Page, sql: string) {
   await editorOf(page).focus();
@@ -93,5 +116,7 @@ export async function run(page: Page, sql: string, keys = "Control+Enter") {
 }
 
 export async function chooseFile(page: Page, name: string, contents: string | Buffer) {
-  await page.getByLabel("Files to import").setInputFiles({ name, mimeType: "application/octet-stream", buffer: Buffer.from(contents) });
+  await page
+    .getByLabel("Files to import")
+    .setInputFiles({ name, mimeType: "application/octet-stream", buffer: Buffer.from(contents) });
 }

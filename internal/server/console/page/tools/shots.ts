@@ -28,7 +28,8 @@ async function pick(page: Page, ...names: string[]) {
 
 const orders = `Order;Placed;Customer;Total;Paid;Note\n${Array.from(
   { length: 60 },
-  (_, i) => `${1001 + i};0${1 + (i % 9)}/0${1 + (i % 7)}/2025;Shop ${i % 13};${(i * 37) % 900},${10 + i};${i % 4 > 0};${i % 5 ? "" : "gift wrap"}\n`,
+  (_, i) =>
+    `${1001 + i};0${1 + (i % 9)}/0${1 + (i % 7)}/2025;Shop ${i % 13};${(i * 37) % 900},${10 + i};${i % 4 > 0};${i % 5 ? "" : "gift wrap"}\n`,
 ).join("")}`;
 
 const join3 = `SELECT c.size, count(*), avg(t.price)\nFROM trades t JOIN companies c USING (ticker)\nWHERE t.venue = 'XNYS' AND t.ts BETWEEN '2025-02-01' AND '2025-02-03'\nGROUP BY 1 ORDER BY 2 DESC;`;
@@ -45,7 +46,11 @@ const withoutData: Scenes = {
 
 const withData: Scenes = {
   start: (page) => page.getByText("Results appear here").waitFor(),
-  rows: async (page) => run(page, "-- The latest trades, with their companies\nSELECT t.*, c.size, nullif(shares % 3, 0) AS lot\nFROM trades t JOIN companies c USING (ticker)\nWHERE ts >= '2025-03-01' AND price > 42.5;"),
+  rows: async (page) =>
+    run(
+      page,
+      "-- The latest trades, with their companies\nSELECT t.*, c.size, nullif(shares % 3, 0) AS lot\nFROM trades t JOIN companies c USING (ticker)\nWHERE ts >= '2025-03-01' AND price > 42.5;",
+    ),
   column: (page) => pick(page, "trades", "price"),
   frequent: (page) => pick(page, "trades", "ticker"),
   table: (page) => pick(page, "trades", "Overview"),
@@ -57,7 +62,11 @@ const withData: Scenes = {
     await page.getByRole("listbox").waitFor();
   },
   error: (page) => run(page, "BEGIN;\nSET search_path = public, winnow;\nSELECT venue, sum(shars) FROM trades GROUP BY 1;"),
-  session: (page) => run(page, "ROLLBACK;\nSET timezone = 'Asia/Tokyo';\nDROP TABLE IF EXISTS big;\nCREATE TEMP TABLE big AS SELECT * FROM trades WHERE shares > 5000;\nBEGIN;\nDELETE FROM big WHERE price < 60;"),
+  session: (page) =>
+    run(
+      page,
+      "ROLLBACK;\nSET timezone = 'Asia/Tokyo';\nDROP TABLE IF EXISTS big;\nCREATE TEMP TABLE big AS SELECT * FROM trades WHERE shares > 5000;\nBEGIN;\nDELETE FROM big WHERE price < 60;",
+    ),
   value: async (page) => {
     await button(page, "Rollback").click();
     await button(page, "Reset").click();
@@ -81,18 +90,32 @@ const withData: Scenes = {
     await page.getByText("this tab").waitFor();
   },
   advice: async (page) => {
-    await page.getByRole("button", { name: /^Cancel the statement/ }).first().click();
+    await page
+      .getByRole("button", { name: /^Cancel the statement/ })
+      .first()
+      .click();
     await goTo(page, "Advice");
   },
-  "import-refused": async (page) => (await goTo(page, "Query"), await chooseFile(page, "orders.csv", orders), page.getByRole("dialog").getByRole("alert").waitFor()),
-  import: async (page) => (await page.getByLabel("Date order").first().selectOption("dmy"), page.getByText("All rows are loaded").waitFor()),
+  "import-refused": async (page) => (
+    await goTo(page, "Query"),
+    await chooseFile(page, "orders.csv", orders),
+    page.getByRole("dialog").getByRole("alert").waitFor()
+  ),
+  import: async (page) => (
+    await page.getByLabel("Date order").first().selectOption("dmy"),
+    page.getByText("All rows are loaded").waitFor()
+  ),
   "import-options": (page) => page.getByText("How to read the file").click(),
   "import-done": async (page) => (await button(page, "Load").click(), button(page, "Query it").waitFor()),
 };
 
 const atLogin: Scenes = {
   login: (page) => page.getByLabel("User").waitFor(),
-  "login-refused": async (page) => (await page.getByLabel("User").fill("analyst"), await page.keyboard.press("Enter"), page.getByRole("alert").waitFor()),
+  "login-refused": async (page) => (
+    await page.getByLabel("User").fill("analyst"),
+    await page.keyboard.press("Enter"),
+    page.getByRole("alert").waitFor()
+  ),
 };
 
 const browser = await launch();

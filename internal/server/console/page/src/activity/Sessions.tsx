@@ -25,7 +25,8 @@ const sessionsQuery = `
 
 function State({ row: { state, blockers, phase, share } }: { row: Row }) {
   if (blockers) return <span class="dot warn">waits for {blockers}</span>;
-  if (state !== "active") return <span class={state?.includes("transaction") ? "dot warn" : "dot muted"}>{state ?? "hidden"}</span>;
+  if (state !== "active")
+    return <span class={state?.includes("transaction") ? "dot warn" : "dot muted"}>{state ?? "hidden"}</span>;
   return (
     <>
       <span class="dot good">
@@ -42,7 +43,12 @@ function Actions({ row, signal }: { row: Row; signal: (name: string) => void }) 
   return (
     <td class="actions">
       {row.state === "active" && (
-        <button type="button" class="small" aria-label={`Cancel the statement of process ${row.pid}`} onClick={() => signal("pg_cancel_backend")}>
+        <button
+          type="button"
+          class="small"
+          aria-label={`Cancel the statement of process ${row.pid}`}
+          onClick={() => signal("pg_cancel_backend")}
+        >
           Cancel
         </button>
       )}
@@ -73,7 +79,12 @@ export function Sessions() {
   return (
     <section>
       <h2>
-        Sessions {loaded.value && <small>{running} running, {loaded.value.length} open</small>}
+        Sessions{" "}
+        {loaded.value && (
+          <small>
+            {running} running, {loaded.value.length} open
+          </small>
+        )}
       </h2>
       {problem && <Problem report={problem} />}
       <Shown loaded={loaded}>

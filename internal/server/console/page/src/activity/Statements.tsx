@@ -41,7 +41,10 @@ export function Statements() {
           rows.length === 0 ? (
             <p class="blank">Nothing has run yet. Statements that differ only in their constants will count as one.</p>
           ) : (
-            <Table label="Costly statements" headings={["Statement", "~Bar", ">Total", ">Mean", ">Calls", ">Rows", ">Pages read", ">Skipped"]}>
+            <Table
+              label="Costly statements"
+              headings={["Statement", "~Bar", ">Total", ">Mean", ">Calls", ">Rows", ">Pages read", ">Skipped"]}
+            >
               {rows.map((row, i) => {
                 const pages = Number(row.pages_read) + Number(row.pages_skipped);
                 return (

@@ -4,7 +4,8 @@ import { useLoad } from "../lib/useLoad";
 import { Table } from "../ui/figures";
 import { Shown } from "../ui/states";
 
-type Row = Record<"subname" | "state", string> & Record<"copying" | "rows_copied" | "lag" | "latest_end_lsn" | "last_error" | "last_warning", string | null>;
+type Row = Record<"subname" | "state", string> &
+  Record<"copying" | "rows_copied" | "lag" | "latest_end_lsn" | "last_error" | "last_warning", string | null>;
 
 const subscriptionsQuery = `
   SELECT subname, state, relid::regclass AS copying, rows_copied, 1000 * lag_seconds AS lag, latest_end_lsn, last_error, last_warning
@@ -21,7 +22,8 @@ export function Subscriptions() {
         {(rows) =>
           rows.length === 0 ? (
             <p class="blank">
-              There are none. <code>CREATE SUBSCRIPTION</code> follows the tables of a PostgreSQL database, and its lag appears here.
+              There are none. <code>CREATE SUBSCRIPTION</code> follows the tables of a PostgreSQL database, and its lag appears
+              here.
             </p>
           ) : (
             <Table label="Subscriptions" headings={["Name", "State", ">Lag", "Position", "Remarks"]}>

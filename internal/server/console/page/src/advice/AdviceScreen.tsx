@@ -7,7 +7,12 @@ import { Icon, IconButton } from "../ui/Icon";
 import { Empty, Note, Problem, Shown, Waiting } from "../ui/states";
 import { follow, following, lastFollowed, loadAdvice, scriptOf, type Advice } from "./advice";
 
-const titles: Record<string, string> = { sort: "Sort", vacuum: "Vacuum", index: "Add an index to", "drop index": "Drop an index of" };
+const titles: Record<string, string> = {
+  sort: "Sort",
+  vacuum: "Vacuum",
+  index: "Add an index to",
+  "drop index": "Drop an index of",
+};
 
 function Gain({ advice: { pages_now, pages_after, scans } }: { advice: Advice }) {
   const [now, after, each] = [Number(pages_now), Number(pages_after), Math.max(1, Number(scans))];
@@ -35,7 +40,8 @@ function Card({ advice }: { advice: Advice }) {
     <li class="advice">
       <div>
         <h3>
-          {titles[advice.kind] ?? "Change"} <code>{advice.schema_name === "public" ? advice.table_name : `${advice.schema_name}.${advice.table_name}`}</code>
+          {titles[advice.kind] ?? "Change"}{" "}
+          <code>{advice.schema_name === "public" ? advice.table_name : `${advice.schema_name}.${advice.table_name}`}</code>
         </h3>
         <p>{sentence(advice.reason)}</p>
         <pre class="snippet">
@@ -90,7 +96,8 @@ export function AdviceScreen() {
         <Shown loaded={loaded}>
           {(listed) => {
             // Once its first statement has run, the view no longer lists what is being followed.
-            const all = running && !listed.some(({ statement }) => statement === running.statement) ? [running, ...listed] : listed;
+            const all =
+              running && !listed.some(({ statement }) => statement === running.statement) ? [running, ...listed] : listed;
             return all.length ? (
               <ol class="advices">
                 {all.map((advice) => (
@@ -99,7 +106,10 @@ export function AdviceScreen() {
               </ol>
             ) : (
               <Empty icon="bulb" title="Nothing to advise">
-                <p>Winnow watches what queries filter on. When a sort key or an index would let them read far less, it appears here.</p>
+                <p>
+                  Winnow watches what queries filter on. When a sort key or an index would let them read far less, it appears
+                  here.
+                </p>
               </Empty>
             );
           }}

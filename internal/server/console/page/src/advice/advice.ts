@@ -4,7 +4,10 @@ import { aside, rowsOf } from "../api/aside";
 import { reportOf, type Report } from "../api/events";
 import { loadCatalog } from "../schema/catalog";
 
-export type Advice = Record<"schema_name" | "table_name" | "kind" | "statement" | "reason" | "pages_now" | "pages_after" | "scans", string> & {
+export type Advice = Record<
+  "schema_name" | "table_name" | "kind" | "statement" | "reason" | "pages_now" | "pages_after" | "scans",
+  string
+> & {
   follow_up: string | null;
 };
 
@@ -22,7 +25,10 @@ export async function follow(advice: Advice) {
   following.value = { advice, stop };
   const problem = await aside({ path: "query", body: scriptOf(advice), signal: stop.signal }).then(
     () => undefined,
-    (thrown: unknown) => (stop.signal.aborted ? { message: "canceled", detail: "A statement that had ended by then stays in effect." } : reportOf(thrown)),
+    (thrown: unknown) =>
+      stop.signal.aborted
+        ? { message: "canceled", detail: "A statement that had ended by then stays in effect." }
+        : reportOf(thrown),
   );
   lastFollowed.value = { advice, milliseconds: performance.now() - began, problem };
   following.value = undefined;

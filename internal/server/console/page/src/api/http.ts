@@ -8,7 +8,10 @@ export function address(path: string, parameters: Parameters = {}): string {
   return `console/api/${path}?${new URLSearchParams(given)}`;
 }
 
-export const unreachable = new Failure({ message: "the server cannot be reached", hint: "Check that it is running, and try again." });
+export const unreachable = new Failure({
+  message: "the server cannot be reached",
+  hint: "Check that it is running, and try again.",
+});
 
 const cutShort = new Failure({
   message: "the connection to the server was lost",

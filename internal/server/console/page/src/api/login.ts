@@ -78,5 +78,7 @@ export async function request(path: string, parameters: Parameters, init: Reques
   const url = address(path, { database: login.peek()?.database, ...parameters });
   const attempt = () => send(url, { ...init, headers: { Authorization: authorization() } });
   const response = await attempt();
-  return accepted(response.status === 401 && !isLeaving && (await (renewing ??= Promise.resolve().then(renew))) ? await attempt() : response);
+  return accepted(
+    response.status === 401 && !isLeaving && (await (renewing ??= Promise.resolve().then(renew))) ? await attempt() : response,
+  );
 }

@@ -16,7 +16,10 @@ export function Bars({ columns, rows, x, ys }: { columns: Column[]; rows: Cell[]
   });
   return (
     <div class="bars">
-      <Table label="Bar chart" headings={[` ${columns[x]?.name}`, ...scales.flatMap(({ name }) => [`>${name}`, `~${name} as a bar`])]}>
+      <Table
+        label="Bar chart"
+        headings={[` ${columns[x]?.name}`, ...scales.flatMap(({ name }) => [`>${name}`, `~${name} as a bar`])]}
+      >
         {shown.map((row, i) => (
           <tr key={i}>
             <td class="value">

@@ -16,7 +16,10 @@ interface Props {
 
 function Points({ columns, rows, choice: { kind, x, y, split } }: Props & { choice: Choice }) {
   const count = rows.length;
-  const { xs, series, omitted } = useMemo(() => arrange(columns, rows.slice(0, count), { kind, x, y, split }), [columns, rows, count, kind, x, y, split]);
+  const { xs, series, omitted } = useMemo(
+    () => arrange(columns, rows.slice(0, count), { kind, x, y, split }),
+    [columns, rows, count, kind, x, y, split],
+  );
   const axis = columns[x];
   if (!axis || !xs.length) {
     return (
@@ -48,15 +51,31 @@ export function Chart({ columns, rows }: Props) {
   }
   const choice = chosen ?? suggest(columns, rows);
   const change = (part: Partial<Choice>) => setChosen({ ...choice, ...part });
-  const named = (test: (column: Column) => boolean) => columns.flatMap((column, i) => (test(column) ? [[i, column.name] as const] : []));
+  const named = (test: (column: Column) => boolean) =>
+    columns.flatMap((column, i) => (test(column) ? [[i, column.name] as const] : []));
   return (
     <div class="chart">
       <div class="controls">
-        <Select label="Type" value={choice.kind} choices={kinds.map((kind) => [kind, kind])} onChange={(kind) => change({ kind })} />
+        <Select
+          label="Type"
+          value={choice.kind}
+          choices={kinds.map((kind) => [kind, kind])}
+          onChange={(kind) => change({ kind })}
+        />
         <Select label="X" value={choice.x} choices={named(() => true)} onChange={(x) => change({ x })} />
-        <Select label="Y" value={choice.y} choices={[...named(isNumeric), [none, "All numbers"]]} onChange={(y) => change({ y })} />
+        <Select
+          label="Y"
+          value={choice.y}
+          choices={[...named(isNumeric), [none, "All numbers"]]}
+          onChange={(y) => change({ y })}
+        />
         {choice.kind !== "Bar" && (
-          <Select label="Series" value={choice.split} choices={[[none, "One"], ...named((column) => !isMoment(column))]} onChange={(split) => change({ split })} />
+          <Select
+            label="Series"
+            value={choice.split}
+            choices={[[none, "One"], ...named((column) => !isMoment(column))]}
+            onChange={(split) => change({ split })}
+          />
         )}
       </div>
       {choice.kind === "Bar" ? (

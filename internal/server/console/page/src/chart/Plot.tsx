@@ -31,9 +31,19 @@ export function Plot({ xLabel, isTime, isScatter, xs, series }: Props) {
     if (!element || !width) return undefined;
     element.dataset.theme = shade;
     const rule = { stroke: resolved(element, "line"), width: 1 };
-    const axis: uPlot.Axis = { stroke: resolved(element, "muted"), grid: rule, ticks: rule, font: `11px ${getComputedStyle(element).fontFamily}` };
-    const values = (_: uPlot, ticks: number[]) => ticks.map((n) => (Math.abs(n) < 1e4 ? String(Number(n.toPrecision(10))) : tick.format(n)));
-    const moment = (seconds: number) => new Date(seconds * 1000).toISOString().replace("T", " ").replace(/( 00:00:00)?\.000Z|Z/, "");
+    const axis: uPlot.Axis = {
+      stroke: resolved(element, "muted"),
+      grid: rule,
+      ticks: rule,
+      font: `11px ${getComputedStyle(element).fontFamily}`,
+    };
+    const values = (_: uPlot, ticks: number[]) =>
+      ticks.map((n) => (Math.abs(n) < 1e4 ? String(Number(n.toPrecision(10))) : tick.format(n)));
+    const moment = (seconds: number) =>
+      new Date(seconds * 1000)
+        .toISOString()
+        .replace("T", " ")
+        .replace(/( 00:00:00)?\.000Z|Z/, "");
     const plot = new uPlot(
       {
         width,
@@ -47,7 +57,14 @@ export function Plot({ xLabel, isTime, isScatter, xs, series }: Props) {
           ...series.map(({ label }, i): uPlot.Series => {
             const stroke = resolved(element, `series-${i}`);
             const marks = isScatter ? { paths: () => null, points: { show: true, size: 4, width: 0, fill: stroke } } : {};
-            return { label, stroke, width: 1.75, spanGaps: true, value: (_, y: number | null) => (y === null ? "" : exact.format(y)), ...marks };
+            return {
+              label,
+              stroke,
+              width: 1.75,
+              spanGaps: true,
+              value: (_, y: number | null) => (y === null ? "" : exact.format(y)),
+              ...marks,
+            };
           }),
         ],
       },
@@ -56,5 +73,7 @@ export function Plot({ xLabel, isTime, isScatter, xs, series }: Props) {
     );
     return () => plot.destroy();
   }, [xLabel, isTime, isScatter, xs, series, width, height, shade]);
-  return <div ref={host} class="plot" role="img" aria-label={`Chart of ${series.map(({ label }) => label).join(", ")} by ${xLabel}`} />;
+  return (
+    <div ref={host} class="plot" role="img" aria-label={`Chart of ${series.map(({ label }) => label).join(", ")} by ${xLabel}`} />
+  );
 }

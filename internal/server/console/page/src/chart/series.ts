@@ -55,7 +55,9 @@ export function arrange(columns: Column[], rows: Cell[][], choice: Choice): { xs
   }
   const groups = [...new Set(placed.map(({ row }) => row[choice.split]))];
   const xs: number[] = [];
-  const series = new Map(groups.slice(0, mostSeries).map((group): [Cell | undefined, Series] => [group, { label: group ?? "NULL", values: [] }]));
+  const series = new Map(
+    groups.slice(0, mostSeries).map((group): [Cell | undefined, Series] => [group, { label: group ?? "NULL", values: [] }]),
+  );
   for (const { row, x } of placed) {
     const values = series.get(row[choice.split])?.values;
     if (!values) continue;

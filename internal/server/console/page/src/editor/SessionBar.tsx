@@ -34,7 +34,13 @@ export function SessionBar() {
       {transaction ? (
         <Ending label="Rollback" />
       ) : (
-        <button type="button" class="small" disabled={isBusy.value} title="Drop its settings and temporary tables" onClick={endSession}>
+        <button
+          type="button"
+          class="small"
+          disabled={isBusy.value}
+          title="Drop its settings and temporary tables"
+          onClick={endSession}
+        >
           Reset
         </button>
       )}

@@ -14,7 +14,12 @@ const runSelection = () => editor && void runPiece(selectionOrAll(editor.state))
 const runStatement = () => editor && void runPiece(currentStatement(editor.state));
 const explainStatement = () => editor && void explain(currentStatement(editor.state));
 
-const actions = { "Mod-Enter": runSelection, "Ctrl-Enter": runSelection, "Shift-Mod-Enter": runStatement, "Mod-e": explainStatement };
+const actions = {
+  "Mod-Enter": runSelection,
+  "Ctrl-Enter": runSelection,
+  "Shift-Mod-Enter": runStatement,
+  "Mod-e": explainStatement,
+};
 
 function Editor() {
   const host = useRef<HTMLDivElement>(null);
@@ -38,14 +43,25 @@ const Toolbar = () => (
         <Icon name="play" /> {hasSelection.value ? "Run selection" : "Run"}
       </button>
     )}
-    <button type="button" disabled={isBusy.value} title={`Draw the plan of the statement at the cursor (${modifier}+E)`} onClick={explainStatement}>
+    <button
+      type="button"
+      disabled={isBusy.value}
+      title={`Draw the plan of the statement at the cursor (${modifier}+E)`}
+      onClick={explainStatement}
+    >
       <Icon name="plan" /> Explain
     </button>
     <label class="check" title="Explain also runs the statement, to measure it, and then rolls back what it changed">
-      <input type="checkbox" checked={analyzes.value} onChange={(event) => (analyzes.value = event.currentTarget.checked)} /> Analyze
+      <input type="checkbox" checked={analyzes.value} onChange={(event) => (analyzes.value = event.currentTarget.checked)} />{" "}
+      Analyze
     </label>
     <span class="gap" />
-    <Select label="Show up to" value={rowLimit.value} choices={rowLimits.map((n) => [n, `${count(n)} rows`])} onChange={(n) => (rowLimit.value = n)} />
+    <Select
+      label="Show up to"
+      value={rowLimit.value}
+      choices={rowLimits.map((n) => [n, `${count(n)} rows`])}
+      onChange={(n) => (rowLimit.value = n)}
+    />
   </div>
 );
 

@@ -16,9 +16,15 @@ const fromSchema = computed(() => {
   for (const [schema, tables = []] of Map.groupBy(relations.value ?? [], (table) => table.schema)) {
     const entries = tables.map((table): [string, SQLNamespace] => [
       key(table.name),
-      { self: { label: table.name, apply: table.quoted, detail: table.kind, type: "class", boost: table.isSystem ? -2 : 2 }, children: columnsOf(table) },
+      {
+        self: { label: table.name, apply: table.quoted, detail: table.kind, type: "class", boost: table.isSystem ? -2 : 2 },
+        children: columnsOf(table),
+      },
     ]);
-    top.set(key(schema), { self: { label: schema, apply: tables[0]?.quotedSchema, detail: "schema", type: "namespace" }, children: Object.fromEntries(entries) });
+    top.set(key(schema), {
+      self: { label: schema, apply: tables[0]?.quotedSchema, detail: "schema", type: "namespace" },
+      children: Object.fromEntries(entries),
+    });
     entries.forEach(([name, entry], i) => tables[i]?.isVisible && top.set(name, entry));
   }
   return schemaCompletionSource({ dialect, schema: Object.fromEntries(top) });
@@ -35,10 +41,16 @@ const words = computed(() =>
 /** Offers the columns of every table that the statement names, which the library does only after a dot. */
 const mentionedColumns: CompletionSource = (context) => {
   const names = currentStatement(context.state, false).text.match(/"(?:[^"]|"")+"|[\p{L}\p{N}_]+/gu) ?? [];
-  const mentioned = new Set(names.map((name) => (name.startsWith('"') ? name.slice(1, -1).replaceAll('""', '"') : name.toLowerCase())));
+  const mentioned = new Set(
+    names.map((name) => (name.startsWith('"') ? name.slice(1, -1).replaceAll('""', '"') : name.toLowerCase())),
+  );
   const word = context.matchBefore(/\w*/);
   if (!word || (!word.text && !context.explicit)) return null;
-  return { from: word.from, options: (relations.value ?? []).filter(({ name }) => mentioned.has(name)).flatMap(columnsOf), validFor: /^\w*$/ };
+  return {
+    from: word.from,
+    options: (relations.value ?? []).filter(({ name }) => mentioned.has(name)).flatMap(columnsOf),
+    validFor: /^\w*$/,
+  };
 };
 
 const unqualified =

@@ -5,13 +5,22 @@ import {
   closeBrackets,
   closeBracketsKeymap,
   closeCompletion,
+  insertBracket,
   selectedCompletion,
 } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap, insertNewlineAndIndent } from "@codemirror/commands";
 import { bracketMatching, syntaxHighlighting } from "@codemirror/language";
 import { setDiagnostics } from "@codemirror/lint";
 import { Prec } from "@codemirror/state";
-import { EditorView, highlightActiveLineGutter, highlightSpecialChars, keymap, lineNumbers, placeholder, type KeyBinding } from "@codemirror/view";
+import {
+  EditorView,
+  highlightActiveLineGutter,
+  highlightSpecialChars,
+  keymap,
+  lineNumbers,
+  placeholder,
+  type KeyBinding,
+} from "@codemirror/view";
 import { signal } from "@preact/signals";
 import type { Report } from "../api/events";
 import { draft } from "../history/history";
@@ -28,8 +37,27 @@ export const hasSelection = signal(false);
 function enter(view: EditorView): boolean {
   const { head } = view.state.selection.main;
   const word = view.state.wordAt(head);
-  const isTyped = word && selectedCompletion(view.state)?.label.toLowerCase() === view.state.sliceDoc(word.from, head).toLowerCase();
+  const isTyped =
+    word && selectedCompletion(view.state)?.label.toLowerCase() === view.state.sliceDoc(word.from, head).toLowerCase();
   return Boolean(isTyped) && closeCompletion(view) && insertNewlineAndIndent(view);
+}
+
+/** Left to itself, Chromium carries the colour of replaced text over in a style attribute, which the page's policy forbids. */
+function typeOverSelection(event: InputEvent, view: EditorView): boolean {
+  const [target] = event.getTargetRanges();
+  if (event.inputType !== "insertText" || !event.data || !target || target.collapsed) return false;
+  const { main } = view.state.selection;
+  const from = main.empty ? view.posAtDOM(target.startContainer, target.startOffset) : main.from;
+  const to = main.empty ? view.posAtDOM(target.endContainer, target.endOffset) : main.to;
+  const insert = view.state.toText(event.data);
+  const typed = view.state.update({
+    changes: { from, to, insert },
+    selection: { anchor: from + insert.length },
+    userEvent: "input.type",
+    scrollIntoView: true,
+  });
+  view.dispatch(insertBracket(view.state, event.data) ?? typed);
+  return true;
 }
 
 export function createEditor(parent: HTMLElement, keys: KeyBinding[]): EditorView {
@@ -42,6 +70,7 @@ export function createEditor(parent: HTMLElement, keys: KeyBinding[]): EditorVie
       EditorView.cspNonce.of(document.querySelector("script")?.nonce ?? ""),
       EditorView.contentAttributes.of({ "aria-label": "SQL", tabindex: "0" }),
       EditorView.lineWrapping,
+      EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
       // Tab leaves the editor unless there is a completion to take.
       Prec.highest(keymap.of([...keys, { key: "Enter", run: enter }, { key: "Tab", run: acceptCompletion }])),
       keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),

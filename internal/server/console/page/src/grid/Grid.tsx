@@ -41,7 +41,9 @@ export function Grid({ label, columns, rows, isComplete }: Props) {
 
   const firstRow = Math.max(0, Math.floor(scroll.top / rowHeight) - spareRows);
   const shownRows = range(firstRow, Math.min(count, Math.ceil((scroll.top + size.height) / rowHeight) + spareRows));
-  const shownColumns = range(0, columns.length).filter((i) => edge(i + 1) > scroll.left - size.width && edge(i) < scroll.left + 2 * size.width);
+  const shownColumns = range(0, columns.length).filter(
+    (i) => edge(i + 1) > scroll.left - size.width && edge(i) < scroll.left + 2 * size.width,
+  );
   const place = (i: number) => ({ left: px(edge(i)), width: px(edge(i + 1) - edge(i)) });
   const isNumber = (i: number) => columns[i]?.category === "N";
   const head = selection?.head;
@@ -73,7 +75,9 @@ export function Grid({ label, columns, rows, isComplete }: Props) {
     const cells = selectedIn(chosen, rows);
     const isWhole = count > 1 && cells.length === count && cells[0]?.length === columns.length;
     const isOne = cells.length === 1 && cells[0]?.length === 1;
-    void navigator.clipboard.writeText(isOne ? (cells[0]?.[0] ?? "") : tabSeparated(isWhole ? [columns.map(({ name }) => name), ...cells] : cells));
+    void navigator.clipboard.writeText(
+      isOne ? (cells[0]?.[0] ?? "") : tabSeparated(isWhole ? [columns.map(({ name }) => name), ...cells] : cells),
+    );
   }
 
   const openedColumn = opened && columns[opened.column];
@@ -100,7 +104,12 @@ export function Grid({ label, columns, rows, isComplete }: Props) {
               <div key={i} role="columnheader" aria-colindex={i + 1} class={isNumber(i) ? "number" : undefined} style={place(i)}>
                 <b title={columns[i]?.name}>{columns[i]?.name}</b>
                 <small>{shortType(columns[i]?.type ?? "")}</small>
-                <span class="handle" onPointerDown={(event) => drag(event, (right) => setResized({ ...resized, [i]: Math.max(48, (widths[i] ?? 0) + right) }))} />
+                <span
+                  class="handle"
+                  onPointerDown={(event) =>
+                    drag(event, (right) => setResized({ ...resized, [i]: Math.max(48, (widths[i] ?? 0) + right) }))
+                  }
+                />
               </div>
             ))}
           </div>
@@ -128,7 +137,13 @@ export function Grid({ label, columns, rows, isComplete }: Props) {
         </div>
       </div>
       {isComplete && !count && <p class="no-rows">No rows</p>}
-      {openedColumn && <ValueDialog column={openedColumn} cell={rows[opened.row]?.[opened.column] ?? null} onClose={() => setOpened(undefined)} />}
+      {openedColumn && (
+        <ValueDialog
+          column={openedColumn}
+          cell={rows[opened.row]?.[opened.column] ?? null}
+          onClose={() => setOpened(undefined)}
+        />
+      )}
     </>
   );
 }

@@ -23,7 +23,11 @@ export function ValueDialog({ column, cell, onClose }: { column: Column; cell: C
           {cell === "" && " · the empty string"}
           {isCut && ` · only the first ${plural(mostCharacters, "character")} are shown`}
         </span>
-        <button type="button" disabled={cell === null} onClick={() => navigator.clipboard.writeText(cell ?? "").then(() => setCopied(true))}>
+        <button
+          type="button"
+          disabled={cell === null}
+          onClick={() => navigator.clipboard.writeText(cell ?? "").then(() => setCopied(true))}
+        >
           <Icon name={isCopied ? "check" : "copy"} /> {isCopied ? "Copied" : "Copy"}
         </button>
       </div>

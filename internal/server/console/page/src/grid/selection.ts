@@ -11,7 +11,8 @@ export interface Selection {
   head: Place;
 }
 
-const extent = ({ anchor, head }: Selection, axis: keyof Place) => [Math.min(anchor[axis], head[axis]), Math.max(anchor[axis], head[axis]) + 1] as const;
+const extent = ({ anchor, head }: Selection, axis: keyof Place) =>
+  [Math.min(anchor[axis], head[axis]), Math.max(anchor[axis], head[axis]) + 1] as const;
 
 export const spans = (selection: Selection, place: Place) =>
   (["row", "column"] as const).every((axis) => {

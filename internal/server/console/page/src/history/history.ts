@@ -35,7 +35,9 @@ function keep(list: Entry[]) {
 export function remember(entry: Entry) {
   if (mayHoldSecret(entry.sql) || entry.sql.length > mostEntryLength) return;
   // Another tab may have added to it.
-  const others = kept().get().filter(({ sql }) => sql !== entry.sql);
+  const others = kept()
+    .get()
+    .filter(({ sql }) => sql !== entry.sql);
   keep([entry, ...others].slice(0, mostEntries));
 }
 

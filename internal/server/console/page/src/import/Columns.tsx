@@ -3,7 +3,10 @@ import { CellText } from "../grid/Grid";
 import { shortType } from "../schema/branches";
 import type { Choices } from "./choices";
 
-const usualTypes = "text,bigint,integer,smallint,numeric,numeric(18,2),float8,boolean,date,timestamp,timestamptz,time,interval,uuid,jsonb,inet".split(",");
+const usualTypes =
+  "text,bigint,integer,smallint,numeric,numeric(18,2),float8,boolean,date,timestamp,timestamptz,time,interval,uuid,jsonb,inet".split(
+    ",",
+  );
 
 interface Props {
   preview: Preview;
@@ -17,9 +20,16 @@ export function Columns({ preview: { columns, sample, exists }, known, choices, 
   const { names, types, skipped } = choices;
   const shown = known.map((name) => {
     const at = columns.findIndex((column) => column.name === name);
-    return { name, at, inferred: shortType(columns[at]?.type ?? ""), isNumber: columns[at]?.category === "N", isSkipped: skipped.has(name) };
+    return {
+      name,
+      at,
+      inferred: shortType(columns[at]?.type ?? ""),
+      isNumber: columns[at]?.category === "N",
+      isSkipped: skipped.has(name),
+    };
   });
-  const toggle = (name: string) => new Set(skipped.has(name) ? [...skipped].filter((other) => other !== name) : [...skipped, name]);
+  const toggle = (name: string) =>
+    new Set(skipped.has(name) ? [...skipped].filter((other) => other !== name) : [...skipped, name]);
   return (
     <div class="listing preview" role="group" aria-label="Preview" tabIndex={0}>
       <table>
@@ -31,7 +41,12 @@ export function Columns({ preview: { columns, sample, exists }, known, choices, 
                 <th key={name} scope="col">
                   <span class="unseen">{name}</span>
                   <div>
-                    <input type="checkbox" aria-label={`Include ${name}`} checked={!isSkipped} onChange={() => onChange({ ...choices, skipped: toggle(name) })} />
+                    <input
+                      type="checkbox"
+                      aria-label={`Include ${name}`}
+                      checked={!isSkipped}
+                      onChange={() => onChange({ ...choices, skipped: toggle(name) })}
+                    />
                     <input
                       aria-label={`Name of ${name}`}
                       value={names.get(name) ?? name}

@@ -40,7 +40,14 @@ export function DropZone() {
   }, []);
   return (
     <>
-      <input id={picker} type="file" multiple hidden aria-label="Files to import" onChange={({ currentTarget }) => (choose(currentTarget.files), (currentTarget.value = ""))} />
+      <input
+        id={picker}
+        type="file"
+        multiple
+        hidden
+        aria-label="Files to import"
+        onChange={({ currentTarget }) => (choose(currentTarget.files), (currentTarget.value = ""))}
+      />
       {depth > 0 && !chosenFiles.value && (
         <div class="drop">
           <Icon name="upload" />

@@ -14,7 +14,8 @@ const verbs = { upload: "Uploading", preview: "Reading every value", load: "Load
 const Step = ({ step, progress }: { step: keyof typeof verbs; progress?: Progress }) => (
   <>
     <Waiting>
-      {progress?.task.startsWith("reading") ? verbs.preview : verbs[step]}… {progress?.total ? percent(Math.round((100 * progress.done) / progress.total) / 100) : ""}
+      {progress?.task.startsWith("reading") ? verbs.preview : verbs[step]}…{" "}
+      {progress?.total ? percent(Math.round((100 * progress.done) / progress.total) / 100) : ""}
     </Waiting>
     {progress && <Bar to={progress.done / progress.total} tone="track" />}
   </>
@@ -34,7 +35,12 @@ export function ImportDialog({ files, onClose }: { files: File[]; onClose: () =>
   const field = (label: string, name: "table" | "sortBy" | "partitionBy", example?: string) => (
     <label class="field">
       {label}
-      <input value={choices[name]} placeholder={example} spellcheck={false} onInput={(event) => setChoices({ ...choices, [name]: event.currentTarget.value })} />
+      <input
+        value={choices[name]}
+        placeholder={example}
+        spellcheck={false}
+        onInput={(event) => setChoices({ ...choices, [name]: event.currentTarget.value })}
+      />
     </label>
   );
   if (loaded) {
@@ -53,7 +59,12 @@ export function ImportDialog({ files, onClose }: { files: File[]; onClose: () =>
           <button type="button" onClick={onClose}>
             Done
           </button>
-          <button type="button" class="primary" ref={(button) => button?.focus()} onClick={() => (onClose(), runInEditor(`SELECT * FROM ${choices.table} LIMIT 100;`))}>
+          <button
+            type="button"
+            class="primary"
+            ref={(button) => button?.focus()}
+            onClick={() => (onClose(), runInEditor(`SELECT * FROM ${choices.table} LIMIT 100;`))}
+          >
             Query it
           </button>
         </div>
@@ -68,13 +79,24 @@ export function ImportDialog({ files, onClose }: { files: File[]; onClose: () =>
           <div class="fields">
             {field("Table", "table")}
             {(!preview?.exists || choices.sortBy) && field("Sort by", "sortBy", "columns, if any")}
-            {(!preview?.exists || choices.partitionBy) && field("Partition by", "partitionBy", "columns or an expression, if any")}
+            {(!preview?.exists || choices.partitionBy) &&
+              field("Partition by", "partitionBy", "columns or an expression, if any")}
           </div>
         )}
         {problem && <Problem report={problem} />}
-        {isSound && preview.exists && <Note icon="alert" warns>This table exists, and the rows will be added to it. Give another name to make a new one.</Note>}
+        {isSound && preview.exists && (
+          <Note icon="alert" warns>
+            This table exists, and the rows will be added to it. Give another name to make a new one.
+          </Note>
+        )}
         {notes.length > 0 && <Notes notes={notes} />}
-        {isUploaded && <Options messages={[problem?.message ?? "", ...notes]} values={choices.options} onChange={(options) => setChoices({ ...choices, options })} />}
+        {isUploaded && (
+          <Options
+            messages={[problem?.message ?? "", ...notes]}
+            values={choices.options}
+            onChange={(options) => setChoices({ ...choices, options })}
+          />
+        )}
         {preview && <Columns preview={preview} known={known} choices={choices} onChange={setChoices} />}
         {preview?.definition && (
           <details>
@@ -91,7 +113,8 @@ export function ImportDialog({ files, onClose }: { files: File[]; onClose: () =>
         ) : (
           <span class="muted">
             {bytes(files.reduce((sum, { size }) => sum + size, 0))}
-            {isSound && ` · ${plural(preview.count, "row")} · ${plural(preview.columns.length, "column")}. All rows are loaded, or none.`}
+            {isSound &&
+              ` · ${plural(preview.count, "row")} · ${plural(preview.columns.length, "column")}. All rows are loaded, or none.`}
           </span>
         )}
         <span class="gap" />

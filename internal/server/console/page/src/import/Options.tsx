@@ -47,13 +47,33 @@ function Control({ option, values, onChange }: Props & { option: Option }) {
   const isSwitch = !option.example && !option.values;
   return (
     <div class={isSwitch ? "option switch" : "option"}>
-      {isSwitch && <input id={id} type="checkbox" checked={Boolean(value)} onChange={(event) => set(event.currentTarget.checked ? "true" : "")} />}
+      {isSwitch && (
+        <input
+          id={id}
+          type="checkbox"
+          checked={Boolean(value)}
+          onChange={(event) => set(event.currentTarget.checked ? "true" : "")}
+        />
+      )}
       {option.values ? (
-        <Select label={option.label} value={value} choices={[["", "inferred"], ...option.values.map((each) => [each, each] as const)]} onChange={set} />
+        <Select
+          label={option.label}
+          value={value}
+          choices={[["", "inferred"], ...option.values.map((each) => [each, each] as const)]}
+          onChange={set}
+        />
       ) : (
         <label for={id}>{option.label}</label>
       )}
-      {option.example && <input id={id} value={value} placeholder={option.example} spellcheck={false} onInput={(event) => set(event.currentTarget.value)} />}
+      {option.example && (
+        <input
+          id={id}
+          value={value}
+          placeholder={option.example}
+          spellcheck={false}
+          onInput={(event) => set(event.currentTarget.value)}
+        />
+      )}
       <code>{flagOf(option)}</code>
     </div>
   );
@@ -76,7 +96,12 @@ export function Options({ messages, ...props }: Props & { messages: string[] }) 
       {pertinent.length > 0 && controls(pertinent)}
       <details>
         <summary>
-          How to read the file {set.length > 0 && <code class="muted">{set.map((option) => `${flagOf(option)} ${props.values[option.name]}`.replace(/ true$/, "")).join(" ")}</code>}
+          How to read the file{" "}
+          {set.length > 0 && (
+            <code class="muted">
+              {set.map((option) => `${flagOf(option)} ${props.values[option.name]}`.replace(/ true$/, "")).join(" ")}
+            </code>
+          )}
         </summary>
         {controls(options)}
       </details>

@@ -11,10 +11,21 @@ export interface Choices {
   partitionBy: string;
 }
 
-export const noChoices: Choices = { table: "", options: {}, types: new Map(), names: new Map(), skipped: new Set(), sortBy: "", partitionBy: "" };
+export const noChoices: Choices = {
+  table: "",
+  options: {},
+  types: new Map(),
+  names: new Map(),
+  skipped: new Set(),
+  sortBy: "",
+  partitionBy: "",
+};
 
 /** The body of a request, as import.go reads it. */
-export function requestFor(files: string[], { table, options: { sheet, ...options }, types, names, skipped, sortBy, partitionBy }: Choices): string {
+export function requestFor(
+  files: string[],
+  { table, options: { sheet, ...options }, types, names, skipped, sortBy, partitionBy }: Choices,
+): string {
   const kept = (given: ReadonlyMap<string, string>) => [...given].filter(([column, value]) => value && !skipped.has(column));
   const valuesOf = (name: string, text: string) => (name === "nulls" ? text.split(",").map((value) => value.trim()) : [text]);
   return JSON.stringify({

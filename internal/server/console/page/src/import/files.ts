@@ -26,7 +26,13 @@ function upload(file: File, stop: AbortSignal, onProgress: (sent: number) => voi
     call.addEventListener("loadend", () => {
       if (call.status === 201) resolve(JSON.parse(call.responseText) as Receipt);
       else if (call.status) reject(refusal(call.status, call.responseText));
-      else reject(new Failure({ message: `could not send ${file.name}`, hint: "Check that it is a file and not a folder, and that the server is running." }));
+      else
+        reject(
+          new Failure({
+            message: `could not send ${file.name}`,
+            hint: "Check that it is a file and not a folder, and that the server is running.",
+          }),
+        );
     });
     stop.addEventListener("abort", () => call.abort());
     call.send(file);
@@ -34,9 +40,17 @@ function upload(file: File, stop: AbortSignal, onProgress: (sent: number) => voi
 }
 
 /** Sends files to the server, which keeps them until the signal is aborted or the page is left. */
-export async function uploadAll(files: File[], stop: AbortSignal, onProgress: (sent: number, total: number) => void): Promise<Receipt[]> {
+export async function uploadAll(
+  files: File[],
+  stop: AbortSignal,
+  onProgress: (sent: number, total: number) => void,
+): Promise<Receipt[]> {
   const total = files.reduce((sum, { size }) => sum + size, 0);
-  if (total > mostBytes) throw new Failure({ message: "the console takes at most 4 GB at a time", hint: "Compress the files, or load them with winnow import." });
+  if (total > mostBytes)
+    throw new Failure({
+      message: "the console takes at most 4 GB at a time",
+      hint: "Compress the files, or load them with winnow import.",
+    });
   const receipts: Receipt[] = [];
   const discardAll = () => receipts.forEach(({ id }) => void discard(id).catch(() => undefined));
   stop.addEventListener("abort", discardAll);

@@ -49,7 +49,8 @@ export function useImport(files: File[]) {
         const kept = before.known.filter((name) => names?.includes(name) || skipped.includes(name));
         const known = names?.length ? [...new Set([...kept, ...names])] : before.known;
         // After a failure the columns stay, since one of them may be what to correct.
-        const stale = step === "load" ? before.preview : before.preview && { ...before.preview, sample: [], definition: undefined };
+        const stale =
+          step === "load" ? before.preview : before.preview && { ...before.preview, sample: [], definition: undefined };
         return { known, notes, problem, loaded, preview: names?.length ? preview : stale };
       });
     },

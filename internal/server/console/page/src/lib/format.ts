@@ -33,7 +33,12 @@ export function duration(milliseconds: Numeric): string {
 }
 
 export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
-export const oneLine = (sql: string, most = 300) => sql.slice(0, most * 4).replace(/\s+/g, " ").trim().slice(0, most);
+export const oneLine = (sql: string, most = 300) =>
+  sql
+    .slice(0, most * 4)
+    .replace(/\s+/g, " ")
+    .trim()
+    .slice(0, most);
 
 export const px = (n: number) => `${n}px`;
 /** A share of a width, for a style. */

@@ -24,14 +24,18 @@ function Rows({ step: { estimate, low, high, source, actual, loops }, scale }: {
         {loops === 0 && <b>Never ran</b>}
         {(loops ?? 0) > 1 && <span class="muted">in each of {count(loops ?? 0)} loops</span>}
         {estimate !== undefined && <span>{loops === undefined ? <b>{count(estimate)}</b> : count(estimate)} estimated</span>}
-        {!wasCutShort && Math.max(miss, 1 / miss) >= farOff && <span class="chip warn">{miss > 1 ? `${times(miss)} over` : `${times(1 / miss)} under`}</span>}
+        {!wasCutShort && Math.max(miss, 1 / miss) >= farOff && (
+          <span class="chip warn">{miss > 1 ? `${times(miss)} over` : `${times(1 / miss)} under`}</span>
+        )}
       </p>
       <Bar from={at(low ?? 0)} to={high === undefined ? 0 : at(high)} tone="bounds">
         {estimate !== undefined && <u class="estimate" style={{ left: portion(at(estimate)) }} />}
         {actual !== undefined && <u class="actual" style={{ left: portion(at(actual)) }} />}
       </Bar>
       <p class="muted">
-        {low !== undefined && high !== undefined && `Bounds ${count(low)} to ${high < 1e12 ? count(high) : compact(high)}, from ${source}`}
+        {low !== undefined &&
+          high !== undefined &&
+          `Bounds ${count(low)} to ${high < 1e12 ? count(high) : compact(high)}, from ${source}`}
         {wasCutShort && ". A limit or a join's filter cut it short"}
       </p>
     </div>
@@ -46,9 +50,14 @@ function Time({ step: { first = 0, last, loops, memory, spilled }, scale }: { st
         <b>{duration(last)}</b>
       </p>
       <Bar to={last / scale.time} tone="before">
-        <i class="giving" style={{ left: `min(${portion(first / scale.time)}, 100% - 2px)`, width: portion((last - first) / scale.time) }} />
+        <i
+          class="giving"
+          style={{ left: `min(${portion(first / scale.time)}, 100% - 2px)`, width: portion((last - first) / scale.time) }}
+        />
       </Bar>
-      <p class="muted">{[memory && `${bytes(memory)} of memory`, spilled && `${bytes(spilled)} spilled`].filter(Boolean).join(", ")}</p>
+      <p class="muted">
+        {[memory && `${bytes(memory)} of memory`, spilled && `${bytes(spilled)} spilled`].filter(Boolean).join(", ")}
+      </p>
     </div>
   );
 }
@@ -105,9 +114,17 @@ export function Plan({ plan: { root, planning, execution, memory, spilled } }: {
           }}
         />
         <p class="legend" aria-hidden="true">
-          {ran && <span><u class="actual" /> actual</span>}
-          <span><u class="estimate" /> estimate</span>
-          <span><u class="band" /> proven bounds</span>
+          {ran && (
+            <span>
+              <u class="actual" /> actual
+            </span>
+          )}
+          <span>
+            <u class="estimate" /> estimate
+          </span>
+          <span>
+            <u class="band" /> proven bounds
+          </span>
           <span>log scale</span>
         </p>
       </div>

@@ -50,7 +50,9 @@ const levels = ["Partitions", "Files", "Row Groups", "Pages", "Miniblocks"];
 
 /** The texts that have a place of their own. Any other is listed as it comes. */
 const placed = new Set(
-  "Node Type,Join Type,Operation,Relation Name,CTE Name,Alias,Parent Relationship,Output,Estimate Source,Skipped By,Not Skipped,Hint".split(","),
+  "Node Type,Join Type,Operation,Relation Name,CTE Name,Alias,Parent Relationship,Output,Estimate Source,Skipped By,Not Skipped,Hint".split(
+    ",",
+  ),
 );
 
 const numberIn = (node: Properties, name: string) => (typeof node[name] === "number" ? node[name] : undefined);
@@ -68,7 +70,9 @@ function stepOf(node: RawNode): Step {
     title: (text("Operation") ?? text("Node Type") ?? "") + (join && join !== "Inner" ? ` (${join.toLowerCase()})` : ""),
     subject: [text("Relation Name") ?? text("CTE Name"), text("Alias")].filter(Boolean).join(" "),
     isSubplan,
-    details: Object.entries(node).flatMap(([name, value]): Step["details"] => (typeof value === "string" && !placed.has(name) ? [[name, value]] : [])),
+    details: Object.entries(node).flatMap(([name, value]): Step["details"] =>
+      typeof value === "string" && !placed.has(name) ? [[name, value]] : [],
+    ),
     estimate: number("Plan Rows"),
     low: number("Plan Rows Low"),
     high: number("Plan Rows High"),
@@ -81,7 +85,9 @@ function stepOf(node: RawNode): Step {
     spilled: number("Temp Written Bytes"),
     bytesRead: number("Bytes Read"),
     bytesCached: number("Bytes Cached"),
-    funnel: levels.map((name) => ({ name, read: number(`${name} Read`) ?? 0, total: number(`${name} Total`) ?? 0 })).filter(({ total }) => total > 0),
+    funnel: levels
+      .map((name) => ({ name, read: number(`${name} Read`) ?? 0, total: number(`${name} Total`) ?? 0 }))
+      .filter(({ total }) => total > 0),
     skippedBy: text("Skipped By"),
     notSkipped: text("Not Skipped"),
     hint: text("Hint"),
@@ -96,7 +102,12 @@ export function planIn(result: Result): QueryPlan | undefined {
   const json = result.rows[0]?.[0];
   if (!known.has(result) && result.outcome?.tag === "EXPLAIN" && result.columns?.[0]?.type === "json" && json) {
     const [top] = JSON.parse(json) as [Properties & { Plan: RawNode }];
-    const [planning, execution, memory, spilled] = ["Planning Time", "Execution Time", "Peak Memory Bytes", "Temp Written Bytes"].map((name) => numberIn(top, name));
+    const [planning, execution, memory, spilled] = [
+      "Planning Time",
+      "Execution Time",
+      "Peak Memory Bytes",
+      "Temp Written Bytes",
+    ].map((name) => numberIn(top, name));
     known.set(result, { root: stepOf(top.Plan), planning, execution, memory, spilled });
   }
   return known.get(result);

@@ -31,7 +31,9 @@ export function useDownload() {
 
 export function DownloadButtons({ result, start }: { result: Result; start: (sql: string, format: string) => void }) {
   const isQuery = result.outcome?.isQuery;
-  const title = isQuery ? "Run the query again, and save all its rows" : "A download runs the statement again, so it is for queries only";
+  const title = isQuery
+    ? "Run the query again, and save all its rows"
+    : "A download runs the statement again, so it is for queries only";
   return (
     <span class="downloads" title={title}>
       {["CSV", "Parquet"].map((format) => (
@@ -55,7 +57,15 @@ export function DownloadStatus({ state: { problem, rows, bytes: sent = 0 } }: { 
   if (problem) return <Problem report={{ ...problem, where: "The download failed, and no whole file was saved." }} />;
   return (
     <Note icon={rows ? "check" : "download"}>
-      <span role="status">{rows ? `Downloaded ${plural(rows, "row")}.` : <>Downloading… {bytes(sent)} <Spinner /></>}</span>
+      <span role="status">
+        {rows ? (
+          `Downloaded ${plural(rows, "row")}.`
+        ) : (
+          <>
+            Downloading… {bytes(sent)} <Spinner />
+          </>
+        )}
+      </span>
     </Note>
   );
 }

@@ -16,7 +16,8 @@ export const Notice = ({ notice: { severity, message, detail, hint } }: { notice
 /** Lists the statements of a run, and how each went. */
 export function Log({ run: { results, problem, milliseconds } }: { run: Run }) {
   const skipped = Math.max(0, results.length - mostStatements);
-  if (!results.length && milliseconds !== undefined) return problem ? null : <Empty icon="info" title="There was no statement to run" />;
+  if (!results.length && milliseconds !== undefined)
+    return problem ? null : <Empty icon="info" title="There was no statement to run" />;
   return (
     <ol class="log" tabIndex={0} aria-label="Statements">
       {skipped > 0 && <li class="muted">{plural(skipped, "earlier statement")} succeeded.</li>}

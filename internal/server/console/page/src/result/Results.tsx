@@ -85,14 +85,23 @@ function Body({ view, of, result }: { view: View; of: Run; result?: Result }) {
     const text = (result ?? of.results.at(-1))?.sql ?? "";
     return (
       <Empty icon="plan" title="See how the statement runs">
-        <p>{analyzes.value ? "It is run again, to set each step's estimate beside the truth. What it changes is rolled back." : "It is planned, and not run."}</p>
-        <button type="button" disabled={isBusy.value || !text} onClick={() => explain({ from: of.piece.from + of.piece.text.indexOf(text), text })}>
+        <p>
+          {analyzes.value
+            ? "It is run again, to set each step's estimate beside the truth. What it changes is rolled back."
+            : "It is planned, and not run."}
+        </p>
+        <button
+          type="button"
+          disabled={isBusy.value || !text}
+          onClick={() => explain({ from: of.piece.from + of.piece.text.indexOf(text), text })}
+        >
           Draw the plan
         </button>
       </Empty>
     );
   }
-  if (!result?.columns) return of.problem || of.milliseconds === undefined ? null : <Empty icon="table" title="No statement gave rows" />;
+  if (!result?.columns)
+    return of.problem || of.milliseconds === undefined ? null : <Empty icon="table" title="No statement gave rows" />;
   if (view === "Chart") return <Chart columns={result.columns} rows={result.rows} />;
   if (result.columns[0]?.name === "QUERY PLAN" && result.outcome?.tag === "EXPLAIN") {
     return (
@@ -127,7 +136,13 @@ function RunResults({ of }: { of: Run }) {
       <div class="toolbar">
         <Tabs panel="result" label="View" names={views} current={view} onChange={choose} badges={{ Log: notices.length }} />
         {withRows.length > 1 && view !== "Log" && (
-          <Select label="Statement" hidesLabel value={at} choices={withRows.map(({ sql }, i) => [i, `${i + 1}. ${oneLine(sql, 40)}`])} onChange={setResult} />
+          <Select
+            label="Statement"
+            hidesLabel
+            value={at}
+            choices={withRows.map(({ sql }, i) => [i, `${i + 1}. ${oneLine(sql, 40)}`])}
+            onChange={setResult}
+          />
         )}
         <span class="gap" />
         <Status of={of} result={view === "Log" ? undefined : result} />

@@ -55,7 +55,13 @@ export function summaryOf({ columns, rows, outcome }: Result): string {
 }
 
 /** Sends sql, and shows its results as they come. The text before the piece's own in it is so much longer than in the editor. */
-async function show(piece: Piece, sql: string, shift: number, stop: AbortSignal, within = (work: () => Promise<void>) => work()): Promise<Run> {
+async function show(
+  piece: Piece,
+  sql: string,
+  shift: number,
+  stop: AbortSignal,
+  within = (work: () => Promise<void>) => work(),
+): Promise<Run> {
   const made: Run = { began: performance.now(), piece, results: [] };
   const publish = () => (run.value = { ...made });
   let frame = 0;
@@ -85,7 +91,9 @@ async function show(piece: Piece, sql: string, shift: number, stop: AbortSignal,
 
 /** Brings the tree up to date, unless the statements only read. */
 async function followChanges({ results }: Run) {
-  const changes = results.filter(({ outcome }) => outcome && !outcome.isQuery && !/^(EXPLAIN|SHOW|SET|RESET|BEGIN|START|SAVEPOINT|FETCH)/.test(outcome.tag));
+  const changes = results.filter(
+    ({ outcome }) => outcome && !outcome.isQuery && !/^(EXPLAIN|SHOW|SET|RESET|BEGIN|START|SAVEPOINT|FETCH)/.test(outcome.tag),
+  );
   if (!changes.length) return;
   const { transaction, process } = session.value;
   const concernsTemporary = temporaryTables.value.length > 0 || changes.some(({ sql }) => /\b(pg_)?temp(orary)?\b/i.test(sql));
@@ -101,7 +109,11 @@ export const runPiece = (piece: Piece) =>
     const ended = await show(piece, piece.text, 0, stop);
     const last = ended.results.at(-1);
     const failure = ended.problem && (ended.problem.code === canceled ? "Canceled" : "Failed");
-    remember({ ...entry, failed: Boolean(failure), summary: failure ?? (last && `${summaryOf(last)} · ${duration(ended.milliseconds ?? 0)}`) });
+    remember({
+      ...entry,
+      failed: Boolean(failure),
+      summary: failure ?? (last && `${summaryOf(last)} · ${duration(ended.milliseconds ?? 0)}`),
+    });
     await followChanges(ended);
   });
 
@@ -118,7 +130,8 @@ async function rolledBack(work: () => Promise<void>) {
 
 export const explain = (piece: Piece) =>
   occupy(async (stop) => {
-    const own = /^\s*explain\b\s*(\((?!\s*(select|with|values|table)\b)[^)]*\)|(analy[sz]e\s+)?(verbose\s+)?)/i.exec(piece.text)?.[0] ?? "";
+    const own =
+      /^\s*explain\b\s*(\((?!\s*(select|with|values|table)\b)[^)]*\)|(analy[sz]e\s+)?(verbose\s+)?)/i.exec(piece.text)?.[0] ?? "";
     const prefix = `EXPLAIN (${analyzes.value ? "ANALYZE, BUFFERS, " : ""}VERBOSE, FORMAT JSON) `;
     if (piece.text.trim()) await show(piece, prefix + piece.text.slice(own.length), prefix.length - own.length, stop, rolledBack);
   });

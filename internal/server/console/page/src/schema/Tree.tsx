@@ -32,7 +32,10 @@ function press(key: string, rows: Branch[], at: number): number | undefined {
 
 function Rows({ rows }: { rows: Branch[] }) {
   const [focused, setFocused] = useState("");
-  const at = Math.max(0, rows.findIndex(({ key }) => key === focused));
+  const at = Math.max(
+    0,
+    rows.findIndex(({ key }) => key === focused),
+  );
   const chosen = inspected.value && keyOf(inspected.value);
   function onKeyDown(event: KeyboardEvent) {
     const next = press(event.key, rows, at);
@@ -50,8 +53,6 @@ function Rows({ rows }: { rows: Branch[] }) {
             role="treeitem"
             class={style}
             style={{ paddingLeft: px(4 + 14 * (level - 1)) }}
-            aria-label={label}
-            aria-description={aside}
             aria-level={level}
             aria-expanded={isOpen}
             aria-selected={Boolean(subject && keyOf(subject) === chosen)}
@@ -67,7 +68,12 @@ function Rows({ rows }: { rows: Branch[] }) {
             <small>{aside}</small>
             {table && (
               // The keyboard reaches the same through the table's overview.
-              <span class="peek" title="Query its first rows" onClick={(event) => (event.stopPropagation(), runInEditor(firstRowsOf(table)))}>
+              <span
+                class="peek"
+                aria-hidden="true"
+                title="Query its first rows"
+                onClick={(event) => (event.stopPropagation(), runInEditor(firstRowsOf(table)))}
+              >
                 <Icon name="play" />
               </span>
             )}

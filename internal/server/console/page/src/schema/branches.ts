@@ -30,7 +30,10 @@ export function setOpen({ key, subject }: Branch, isOpen: boolean) {
   toggled.value = new Map(toggled.value).set(key, isOpen);
   if (isOpen && subject?.column) {
     // If this fails, so do the column's statistics, which say why.
-    pathsOf(subject).then((found) => (paths.value = new Map(paths.value).set(key, found)), () => undefined);
+    pathsOf(subject).then(
+      (found) => (paths.value = new Map(paths.value).set(key, found)),
+      () => undefined,
+    );
   }
 }
 
@@ -69,7 +72,9 @@ function* tableBranches(table: Relation, filter: string): Generator<Branch> {
 
 export function* branches(all: Relation[], filter: string): Generator<Branch> {
   const matches = ({ name }: { name: string }) => name.toLowerCase().includes(filter);
-  const shown = all.filter((table) => (!table.isSystem || table.schema === "winnow") && (matches(table) || table.columns.some(matches)));
+  const shown = all.filter(
+    (table) => (!table.isSystem || table.schema === "winnow") && (matches(table) || table.columns.some(matches)),
+  );
   const schemas = Map.groupBy(shown, (table) => (table.isTemporary ? "pg_temp" : table.schema));
   const first = shown.find((table) => !table.isSystem && !table.isTemporary)?.schema;
   for (const [schema, tables] of schemas) {
@@ -79,7 +84,12 @@ export function* branches(all: Relation[], filter: string): Generator<Branch> {
     if (!isOpen) continue;
     for (const table of tables.slice(0, mostTables)) yield* tableBranches(table, filter);
     if (tables.length > mostTables) {
-      yield { key: `${key} more`, level: 2, label: `Search to find ${plural(tables.length - mostTables, "more table")}`, style: "remark" };
+      yield {
+        key: `${key} more`,
+        level: 2,
+        label: `Search to find ${plural(tables.length - mostTables, "more table")}`,
+        style: "remark",
+      };
     }
   }
 }

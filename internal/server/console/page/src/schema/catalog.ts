@@ -29,7 +29,9 @@ export interface Relation {
 const lasting = signal<Relation[] | undefined>(undefined);
 const temporary = signal<Relation[]>([]);
 
-export const relations = computed(() => lasting.value && [...(temporaryTables.value.length ? temporary.value : []), ...lasting.value]);
+export const relations = computed(
+  () => lasting.value && [...(temporaryTables.value.length ? temporary.value : []), ...lasting.value],
+);
 export const functionNames = signal<string[]>([]);
 export const databases = signal<string[]>([]);
 export const catalogProblem = signal<Report | undefined>(undefined);
@@ -38,7 +40,10 @@ export const referenceTo = (table: Relation) => (table.isVisible ? table.quoted 
 
 const kinds: Record<string, string> = { v: "view", m: "materialized view", f: "foreign table" };
 
-type RelationRow = Record<"schema" | "name" | "quoted_schema" | "quoted" | "kind" | "rows" | "visible" | "persistence" | "columns", string>;
+type RelationRow = Record<
+  "schema" | "name" | "quoted_schema" | "quoted" | "kind" | "rows" | "visible" | "persistence" | "columns",
+  string
+>;
 
 const relationsWhere = (condition: string) => `
   SELECT n.nspname AS schema, c.relname AS name, quote_ident(n.nspname) AS quoted_schema, quote_ident(c.relname) AS quoted,
@@ -68,12 +73,16 @@ const namesFrom = async (sql: string) => (await ask<{ name: string }>(sql)).map(
 
 export async function loadCatalog() {
   try {
-    lasting.value = (await ask<RelationRow>(relationsWhere("c.relpersistence <> 't' AND has_schema_privilege(n.oid, 'USAGE')"))).map(relationOf);
+    lasting.value = (
+      await ask<RelationRow>(relationsWhere("c.relpersistence <> 't' AND has_schema_privilege(n.oid, 'USAGE')"))
+    ).map(relationOf);
     catalogProblem.value = undefined;
     databases.value = await namesFrom(
       "SELECT datname AS name FROM pg_catalog.pg_database WHERE datallowconn AND NOT datistemplate AND has_database_privilege(oid, 'CONNECT') ORDER BY 1",
     );
-    functionNames.value = await namesFrom("SELECT DISTINCT quote_ident(proname) AS name FROM pg_catalog.pg_proc WHERE proname ~ '^[a-z]'");
+    functionNames.value = await namesFrom(
+      "SELECT DISTINCT quote_ident(proname) AS name FROM pg_catalog.pg_proc WHERE proname ~ '^[a-z]'",
+    );
   } catch (thrown) {
     catalogProblem.value = reportOf(thrown);
   }

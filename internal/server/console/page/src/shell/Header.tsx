@@ -42,7 +42,11 @@ export function Header() {
           onChange={switchDatabase}
         />
       </span>
-      <IconButton icon={theme.value === "dark" ? "sun" : "moon"} label={theme.value === "dark" ? "Light theme" : "Dark theme"} onClick={toggleTheme} />
+      <IconButton
+        icon={theme.value === "dark" ? "sun" : "moon"}
+        label={theme.value === "dark" ? "Light theme" : "Dark theme"}
+        onClick={toggleTheme}
+      />
       <IconButton icon="leave" label="Log out" onClick={logOut} />
     </header>
   );

@@ -12,7 +12,9 @@ export function LoginForm() {
     const field = (name: string) => form.get(name) as string;
     setChecking(true);
     loginProblem.value = undefined;
-    await logIn(field("user"), field("password"), field("database")).catch((thrown: unknown) => (loginProblem.value = reportOf(thrown)));
+    await logIn(field("user"), field("password"), field("database")).catch(
+      (thrown: unknown) => (loginProblem.value = reportOf(thrown)),
+    );
     setChecking(false);
   }
   return (

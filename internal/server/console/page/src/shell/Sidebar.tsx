@@ -24,7 +24,13 @@ export function Sidebar() {
         </div>
         <div class="search">
           <Icon name="search" />
-          <input type="search" aria-label={prompt} placeholder={prompt} value={filter} onInput={(event) => setFilter(event.currentTarget.value)} />
+          <input
+            type="search"
+            aria-label={prompt}
+            placeholder={prompt}
+            value={filter}
+            onInput={(event) => setFilter(event.currentTarget.value)}
+          />
         </div>
         <div id="browsed" role="tabpanel" aria-label={list}>
           <List filter={filter.trim().toLowerCase()} />

@@ -66,11 +66,19 @@ export function ColumnStatistics({ subject }: { subject: Subject }) {
                 Clustering: clusteringOf(layout?.clustering),
               }}
             />
-            {summary.stale === "t" && <Note warns>Many rows have changed, so the bounds are wide until these statistics are rebuilt.</Note>}
+            {summary.stale === "t" && (
+              <Note warns>Many rows have changed, so the bounds are wide until these statistics are rebuilt.</Note>
+            )}
             {buckets.length > 0 && <Histogram buckets={buckets} />}
             <FrequentValues items={items} rows={rows} maxError={Number(summary.max_error)} />
             {partitions.length > 1 && <Partitions partitions={partitions} />}
-            {partitionKey && <PathPartitions subject={subject} partitionKey={partitionKey} isNumeric={Number.isFinite(position(summary.min_value) + Number(summary.min_value))} />}
+            {partitionKey && (
+              <PathPartitions
+                subject={subject}
+                partitionKey={partitionKey}
+                isNumeric={Number.isFinite(position(summary.min_value) + Number(summary.min_value))}
+              />
+            )}
           </>
         );
       }}

@@ -13,10 +13,15 @@ export function FrequentValues({ items, rows, maxError }: { items: FrequentItem[
   return (
     <section>
       <h3>
-        Frequent values {items.length > 0 && <small>{isExact ? "exact counts: the bounds meet" : "each count is proven to lie in its bounds"}</small>}
+        Frequent values{" "}
+        {items.length > 0 && (
+          <small>{isExact ? "exact counts: the bounds meet" : "each count is proven to lie in its bounds"}</small>
+        )}
       </h3>
       {items.length === 0 ? (
-        <p class="muted">{maxError > 0 ? `No value stands out: none is in more than ${plural(2 * maxError, "row")}.` : "There are none."}</p>
+        <p class="muted">
+          {maxError > 0 ? `No value stands out: none is in more than ${plural(2 * maxError, "row")}.` : "There are none."}
+        </p>
       ) : (
         <Table label="Frequent values" headings={["Value", "~Bar", isExact ? ">Rows" : ">Rows, from and to", ">Share"]}>
           {items.slice(0, showsAll ? undefined : fewItems).map(({ value, estimate, lower_bound: low, upper_bound: high }, i) => (
@@ -26,7 +31,12 @@ export function FrequentValues({ items, rows, maxError }: { items: FrequentItem[
               </td>
               <td class="wide">
                 <Bar to={Number(low) / most}>
-                  {low !== high && <i class="doubt" style={{ left: portion(Number(low) / most), width: portion((Number(high) - Number(low)) / most) }} />}
+                  {low !== high && (
+                    <i
+                      class="doubt"
+                      style={{ left: portion(Number(low) / most), width: portion((Number(high) - Number(low)) / most) }}
+                    />
+                  )}
                 </Bar>
               </td>
               <td class="number" title={`Estimate: ${count(estimate)}`}>

@@ -3,12 +3,17 @@ import { compact, oneLine, plural, portion } from "../lib/format";
 import type { Bucket } from "./queries";
 
 /** The edges between buckets are computed, and have more digits than anyone needs. */
-const edge = (text: string) => oneLine(text.replace(/^(\d{4}-.*:\d\d)\.\d+/, "$1").replace(/^-?\d+\.\d{5,}$/, (n) => String(Number(Number(n).toPrecision(6)))), 40);
+const edge = (text: string) =>
+  oneLine(
+    text.replace(/^(\d{4}-.*:\d\d)\.\d+/, "$1").replace(/^-?\d+\.\d{5,}$/, (n) => String(Number(Number(n).toPrecision(6)))),
+    40,
+  );
 
 export function Histogram({ buckets }: { buckets: Bucket[] }) {
   const [at, setAt] = useState<number | undefined>(undefined);
   const most = Math.max(1, ...buckets.map(({ row_count }) => Number(row_count)));
-  const describe = ({ low, high, row_count }: Bucket) => `${low === high ? edge(low) : `${edge(low)} to ${edge(high)}`}: ${plural(row_count, "row")}`;
+  const describe = ({ low, high, row_count }: Bucket) =>
+    `${low === high ? edge(low) : `${edge(low)} to ${edge(high)}`}: ${plural(row_count, "row")}`;
   const pointed = at === undefined ? undefined : buckets[at];
   return (
     <section>

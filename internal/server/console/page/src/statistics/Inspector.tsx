@@ -14,9 +14,18 @@ function Panel({ subject }: { subject: Subject }) {
     if (key && !(document.activeElement as HTMLElement | null)?.offsetParent) element.current?.focus();
   }, [key]);
   return (
-    <aside ref={element} class="inspector" aria-label="Statistics" tabIndex={-1} onKeyDown={(event) => event.key === "Escape" && inspect(undefined)}>
+    <aside
+      ref={element}
+      class="inspector"
+      aria-label="Statistics"
+      tabIndex={-1}
+      onKeyDown={(event) => event.key === "Escape" && inspect(undefined)}
+    >
       <div class="toolbar">
-        <h2>{[table.name, column?.name].filter(Boolean).join(".")}{path && <code> {path}</code>}</h2>
+        <h2>
+          {[table.name, column?.name].filter(Boolean).join(".")}
+          {path && <code> {path}</code>}
+        </h2>
         <span class="muted gap">{path ? "" : column ? shortType(column.type) : table.kind}</span>
         <IconButton icon="close" label="Close" onClick={() => inspect(undefined)} />
       </div>

@@ -10,31 +10,35 @@ const fewPartitions = 12;
 
 function Comparison({ partitions }: { partitions: PartitionSummary[] }) {
   const [showsAll, setShowsAll] = useState(false);
-  const ends = partitions.flatMap(({ min_value, max_value }) => (min_value === null ? [] : [position(min_value), position(max_value)]));
+  const ends = partitions.flatMap(({ min_value, max_value }) =>
+    min_value === null ? [] : [position(min_value), position(max_value)],
+  );
   const [low, high] = [Math.min(...ends), Math.max(...ends)];
   const at = (value: string | null) => (position(value) - low) / (high - low || 1);
   return (
     <>
       <Table label="Partitions" headings={["Partition", ">Rows", ">Distinct", ">NULL", "Range"]}>
-        {partitions.slice(0, showsAll ? undefined : fewPartitions).map(({ partition, row_count, null_count, distinct_count, min_value, max_value }, i) => {
-          const range = min_value === null ? "" : min_value === max_value ? min_value : `${min_value} – ${max_value}`;
-          return (
-            <tr key={i}>
-              <td class="value" title={partition ?? ""}>
-                {partition}
-              </td>
-              <td class="number" title={count(row_count)}>
-                {compact(row_count)}
-              </td>
-              <td class="number">{compact(distinct_count)}</td>
-              <td class="number">{percent(Number(null_count) / Number(row_count))}</td>
-              <td class="wide range" title={range}>
-                {range && Number.isFinite(low) && <Bar from={at(min_value)} to={at(max_value)} tone="range" />}
-                <small>{range}</small>
-              </td>
-            </tr>
-          );
-        })}
+        {partitions
+          .slice(0, showsAll ? undefined : fewPartitions)
+          .map(({ partition, row_count, null_count, distinct_count, min_value, max_value }, i) => {
+            const range = min_value === null ? "" : min_value === max_value ? min_value : `${min_value} – ${max_value}`;
+            return (
+              <tr key={i}>
+                <td class="value" title={partition ?? ""}>
+                  {partition}
+                </td>
+                <td class="number" title={count(row_count)}>
+                  {compact(row_count)}
+                </td>
+                <td class="number">{compact(distinct_count)}</td>
+                <td class="number">{percent(Number(null_count) / Number(row_count))}</td>
+                <td class="wide range" title={range}>
+                  {range && Number.isFinite(low) && <Bar from={at(min_value)} to={at(max_value)} tone="range" />}
+                  <small>{range}</small>
+                </td>
+              </tr>
+            );
+          })}
       </Table>
       {!showsAll && partitions.length > fewPartitions && (
         <button type="button" class="link" onClick={() => setShowsAll(true)}>

@@ -15,7 +15,10 @@ function Layout({ of }: { of: TableLayout }) {
   const some = (n: string | null, spell = count) => Number(n) > 0 && spell(n ?? 0);
   return (
     <>
-      <Facts kind="tiles" of={{ Rows: count(of.row_count ?? 0), "On disk": bytes(of.data_bytes ?? 0), Files: count(of.files ?? 0) }} />
+      <Facts
+        kind="tiles"
+        of={{ Rows: count(of.row_count ?? 0), "On disk": bytes(of.data_bytes ?? 0), Files: count(of.files ?? 0) }}
+      />
       <Facts
         of={{
           "Sorted by": code(of.sort_by) ?? "arrival",
@@ -42,7 +45,11 @@ function Columns({ subject: { table }, columns }: { subject: Subject; columns: C
         {columns.map(({ column_name, data_bytes, clustering }) => (
           <tr key={column_name}>
             <td class="value">
-              <button type="button" class="link" onClick={() => inspect({ table, column: table.columns.find(({ name }) => name === column_name) })}>
+              <button
+                type="button"
+                class="link"
+                onClick={() => inspect({ table, column: table.columns.find(({ name }) => name === column_name) })}
+              >
                 {column_name}
               </button>
             </td>

@@ -22,7 +22,18 @@ export interface ColumnLayout {
 }
 
 export type TableLayout = Record<
-  "sort_by" | "group_by" | "partition_by" | "partitions" | "files" | "pages" | "row_count" | "deleted_rows" | "intraday_rows" | "unsorted_rows" | "data_bytes" | "index_bytes",
+  | "sort_by"
+  | "group_by"
+  | "partition_by"
+  | "partitions"
+  | "files"
+  | "pages"
+  | "row_count"
+  | "deleted_rows"
+  | "intraday_rows"
+  | "unsorted_rows"
+  | "data_bytes"
+  | "index_bytes",
   string | null
 >;
 
@@ -32,7 +43,8 @@ export const mostPartitions = 1000;
 /** Only the tab's own session can see its temporary tables, and a question must not be what fails its transaction. */
 function askAbout<Row>({ table }: Subject, sql: string, signal?: AbortSignal): Promise<Row[]> {
   if (!table.isTemporary) return ask<Row>(sql, signal);
-  if (session.peek().transaction) return Promise.reject(new Failure({ message: "a temporary table's statistics are shown once the transaction has ended" }));
+  if (session.peek().transaction)
+    return Promise.reject(new Failure({ message: "a temporary table's statistics are shown once the transaction has ended" }));
   return rowsOf<Row>(inSession, sql);
 }
 
@@ -49,12 +61,18 @@ export async function pathsOf(subject: Subject): Promise<string[]> {
 export async function loadColumn(subject: Subject, signal: AbortSignal) {
   const select = <Row>(sql: string) => askAbout<Row>(subject, sql, signal);
   const own = `${rowsFor(subject)} AND path ${subject.path ? `= ${literal(subject.path)}` : "IS NULL"}`;
-  const [summary] = await select<Summary & { max_error: string; stale: string }>(`SELECT * FROM winnow.column_stats WHERE ${own}`);
+  const [summary] = await select<Summary & { max_error: string; stale: string }>(
+    `SELECT * FROM winnow.column_stats WHERE ${own}`,
+  );
   if (!summary) return null;
   const [items, buckets, partitions, [layout], [table]] = await Promise.all([
-    select<FrequentItem>(`SELECT value, estimate, lower_bound, upper_bound FROM winnow.frequent_items WHERE ${own} ORDER BY estimate DESC, value LIMIT ${mostItems}`),
+    select<FrequentItem>(
+      `SELECT value, estimate, lower_bound, upper_bound FROM winnow.frequent_items WHERE ${own} ORDER BY estimate DESC, value LIMIT ${mostItems}`,
+    ),
     select<Bucket>(`SELECT low, high, row_count FROM winnow.histogram WHERE ${own} ORDER BY bucket`),
-    subject.path ? [] : select<PartitionSummary>(`SELECT * FROM winnow.partition_stats WHERE ${rowsFor(subject)} LIMIT ${mostPartitions}`),
+    subject.path
+      ? []
+      : select<PartitionSummary>(`SELECT * FROM winnow.partition_stats WHERE ${rowsFor(subject)} LIMIT ${mostPartitions}`),
     subject.path ? [] : select<ColumnLayout>(`SELECT * FROM winnow.column_layout WHERE ${rowsFor(subject)}`),
     subject.path ? select<TableLayout>(`SELECT * FROM winnow.table_layout WHERE ${rowsFor({ table: subject.table })}`) : [],
   ]);
@@ -67,8 +85,12 @@ export async function loadTable(subject: Subject, signal: AbortSignal) {
   const [[layout], columns, indexes, [view]] = await Promise.all([
     select<TableLayout>(`SELECT * FROM winnow.table_layout WHERE ${rowsFor(subject)}`),
     select<ColumnLayout>(`SELECT * FROM winnow.column_layout WHERE ${rowsFor(subject)}`),
-    select<{ definition: string }>(`SELECT pg_get_indexdef(indexrelid) AS definition FROM pg_catalog.pg_index WHERE indrelid = to_regclass(${name})`),
-    subject.table.kind.endsWith("view") ? select<{ definition: string | null }>(`SELECT pg_get_viewdef(to_regclass(${name}), true) AS definition`) : [],
+    select<{ definition: string }>(
+      `SELECT pg_get_indexdef(indexrelid) AS definition FROM pg_catalog.pg_index WHERE indrelid = to_regclass(${name})`,
+    ),
+    subject.table.kind.endsWith("view")
+      ? select<{ definition: string | null }>(`SELECT pg_get_viewdef(to_regclass(${name}), true) AS definition`)
+      : [],
   ]);
   return { layout, columns, indexes, definition: view?.definition };
 }
@@ -76,11 +98,18 @@ export async function loadTable(subject: Subject, signal: AbortSignal) {
 /** Returns the keys of a path such as $.a."b c", or undefined for one that goes through an array. */
 export function keysOf(path: string): string[] | undefined {
   const steps = path.slice(1).match(/\."(?:[^"\\]|\\.)*"|\.[^.["]+/g) ?? [];
-  return `$${steps.join("")}` === path ? steps.map((step) => (step[1] === '"' ? (JSON.parse(step.slice(1)) as string) : step.slice(1))) : undefined;
+  return `$${steps.join("")}` === path
+    ? steps.map((step) => (step[1] === '"' ? (JSON.parse(step.slice(1)) as string) : step.slice(1)))
+    : undefined;
 }
 
 /** No sketch is kept for a path in each partition, so this reads the table. */
-export function comparePartitions({ table, column, path = "" }: Subject, partitionKey: string, isNumeric: boolean, signal: AbortSignal) {
+export function comparePartitions(
+  { table, column, path = "" }: Subject,
+  partitionKey: string,
+  isNumeric: boolean,
+  signal: AbortSignal,
+) {
   const keys = (keysOf(path) ?? []).map(literal);
   const json = [column?.quoted, ...keys].join("->");
   const text = keys.length ? `${[column?.quoted, ...keys.slice(0, -1)].join("->")}->>${keys.at(-1)}` : `${json} #>> '{}'`;

@@ -17,7 +17,12 @@ export function Select<Value extends string | number>({ label, hidesLabel, value
       <label for={id} class={hidesLabel ? "unseen" : undefined}>
         {label}
       </label>
-      <select id={id} value={value} disabled={disabled} onChange={({ currentTarget }) => onChange(choices[currentTarget.selectedIndex]?.[0] ?? value)}>
+      <select
+        id={id}
+        value={value}
+        disabled={disabled}
+        onChange={({ currentTarget }) => onChange(choices[currentTarget.selectedIndex]?.[0] ?? value)}
+      >
         {choices.map(([choice, text]) => (
           <option key={choice} value={choice}>
             {text}

@@ -2,7 +2,17 @@ import type { ComponentChildren } from "preact";
 import { portion } from "../lib/format";
 
 /** A bar from one share of its width to another. It always goes with the figure in text. */
-export const Bar = ({ from = 0, to, tone = "", children }: { from?: number; to: number; tone?: string; children?: ComponentChildren }) => (
+export const Bar = ({
+  from = 0,
+  to,
+  tone = "",
+  children,
+}: {
+  from?: number;
+  to: number;
+  tone?: string;
+  children?: ComponentChildren;
+}) => (
   <span class={`bar ${tone}`} aria-hidden="true">
     {(to > 0 || tone === "range") && <i style={{ left: `min(${portion(from)}, 100% - 2px)`, width: portion(to - from) }} />}
     {children}
