@@ -36,7 +36,7 @@ export function testEditor(scenario: Scenario) {
 
   scenario("a huge result is capped, and only what is in view is drawn", async (page) => {
     await run(page, "SELECT n, n * 2 AS twice FROM generate_series(1, 50000000000) n");
-    await page.getByText("Only the first 10,000 rows are shown").waitFor();
+    await page.getByText("Showing only the first 10,000 rows").waitFor();
     await page.getByRole("grid").press("Control+End");
     await page.getByRole("gridcell", { name: "20000", exact: true }).waitFor();
     assert.ok((await page.getByRole("row").count()) < 60);

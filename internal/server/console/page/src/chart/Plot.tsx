@@ -23,11 +23,11 @@ function resolved(host: HTMLElement, name: string): string {
 }
 
 export function Plot({ xLabel, isTime, isScatter, xs, series }: Props) {
-  const host = useRef<HTMLDivElement>(null);
-  const { width, height } = useSize(host);
+  const hostRef = useRef<HTMLDivElement>(null);
+  const { width, height } = useSize(hostRef);
   const shade = theme.value;
   useLayoutEffect(() => {
-    const element = host.current;
+    const element = hostRef.current;
     if (!element || !width) return undefined;
     element.dataset.theme = shade;
     const rule = { stroke: resolved(element, "line"), width: 1 };
@@ -74,6 +74,11 @@ export function Plot({ xLabel, isTime, isScatter, xs, series }: Props) {
     return () => plot.destroy();
   }, [xLabel, isTime, isScatter, xs, series, width, height, shade]);
   return (
-    <div ref={host} class="plot" role="img" aria-label={`Chart of ${series.map(({ label }) => label).join(", ")} by ${xLabel}`} />
+    <div
+      ref={hostRef}
+      class="plot"
+      role="img"
+      aria-label={`Chart of ${series.map(({ label }) => label).join(", ")} by ${xLabel}`}
+    />
   );
 }

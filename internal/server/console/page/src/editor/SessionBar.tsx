@@ -1,6 +1,6 @@
 import { endSession, session, temporaryTables } from "../api/session";
 import { plural } from "../lib/format";
-import { isBusy, runPiece } from "../result/run";
+import { isBusy, isOwnTransaction, runPiece } from "../result/run";
 
 const Ending = ({ label }: { label: string }) => (
   <button type="button" class="small" disabled={isBusy.value} onClick={() => runPiece({ from: 0, text: label.toUpperCase() })}>
@@ -10,7 +10,8 @@ const Ending = ({ label }: { label: string }) => (
 
 /** Shows what the next statement will inherit from those before it. */
 export function SessionBar() {
-  const { transaction, process, settings = {} } = session.value;
+  const { process, settings = {} } = session.value;
+  const transaction = isOwnTransaction.value ? undefined : session.value.transaction;
   const changed = Object.entries(settings).map(([name, value]) => `${name} = ${value}`);
   const temporary = temporaryTables.value;
   if (!transaction && !changed.length && !temporary.length) return null;

@@ -65,8 +65,14 @@ const Toolbar = () => (
   </div>
 );
 
+function runFromAnywhere(event: KeyboardEvent) {
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.defaultPrevented) return;
+  event.preventDefault();
+  (event.shiftKey ? runStatement : runSelection)();
+}
+
 export const Workbench = ({ hidden }: { hidden: boolean }) => (
-  <div class="workbench" hidden={hidden}>
+  <div class="workbench" hidden={hidden} onKeyDown={runFromAnywhere}>
     <Toolbar />
     <Editor />
     <SessionBar />

@@ -63,8 +63,10 @@ export function Grid({ label, columns, rows, isComplete }: Props) {
     const last = { row: count - 1, column: columns.length - 1 };
     const to = moved(event, head, last, Math.floor((size.height - headerHeight) / rowHeight));
     const isCommand = event.ctrlKey || event.metaKey;
-    if (to) (select(to, event.shiftKey), reveal(to));
-    else if (event.key === "Enter") setOpened(head);
+    if (to) {
+      select(to, event.shiftKey);
+      reveal(to);
+    } else if (event.key === "Enter" && !isCommand) setOpened(head);
     else if (isCommand && event.key === "a") setSelection({ anchor: last, head: { row: 0, column: 0 } });
     else if (isCommand && event.key === "c" && selection) copy(selection);
     else return;

@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { aside } from "../api/aside";
 import { reportOf, type Outcome, type Preview, type Progress, type Report, type ServerEvent } from "../api/events";
 import { loadCatalog } from "../schema/catalog";
@@ -20,64 +20,80 @@ interface State {
 /** Reading a file again waits for a pause in the typing. */
 const pause = 350;
 
+type SetState = (change: (before: State) => State) => void;
+
+/** Previews or loads the files, and records how that goes, unless it is stopped. */
+async function perform(
+  step: "preview" | "load",
+  body: string,
+  skipped: ReadonlySet<string>,
+  stop: AbortSignal,
+  setState: SetState,
+) {
+  const notes: string[] = [];
+  let preview: Preview | undefined;
+  let loaded: Outcome | undefined;
+  function take({ progress, notice, ...event }: ServerEvent) {
+    if (progress && !stop.aborted) setState((before) => ({ ...before, progress }));
+    if (notice) notes.push(notice.message);
+    preview ??= event.preview;
+    loaded ??= event.done;
+  }
+  const problem = await aside({ path: step, body, take, signal: stop }).then(() => undefined, reportOf);
+  if (step === "load") void loadCatalog();
+  if (stop.aborted) return;
+  const names = preview?.columns.map(({ name }) => name) ?? [];
+  setState((before) => {
+    const ended = { ...before, step: undefined, progress: undefined, notes, problem, loaded };
+    if (step === "load") return ended;
+    // After a failure the columns stay, since one of them may be what to correct.
+    if (!names.length) return { ...ended, preview: before.preview && { ...before.preview, sample: [], definition: undefined } };
+    const kept = before.known.filter((name) => names.includes(name) || skipped.has(name));
+    return { ...ended, preview, known: [...new Set([...kept, ...names])] };
+  });
+}
+
 /** Uploads files, previews them after each change of the choices, and loads them when told to. */
 export function useImport(files: File[]) {
   const [ids, setIDs] = useState<string[] | undefined>(undefined);
   const [choices, setChoices] = useState(noChoices);
   const [state, setState] = useState<State>({ step: "upload", known: [], notes: [] });
-  const current = useRef<AbortController | undefined>(undefined);
-  const actions = useRef({
-    update: (change: Partial<State>) => setState((before) => ({ ...before, ...change })),
-    async run(step: "preview" | "load", body: string) {
-      const stop = (current.current = new AbortController());
-      const notes: string[] = [];
-      let preview: Preview | undefined;
-      let loaded: Outcome | undefined;
-      actions.update({ step, progress: undefined });
-      const take = (event: ServerEvent) => {
-        if (event.progress && !stop.signal.aborted) actions.update({ progress: event.progress });
-        if (event.notice) notes.push(event.notice.message);
-        preview ??= event.preview;
-        loaded ??= event.done;
-      };
-      const problem = await aside({ path: step, body, take, signal: stop.signal }).then(() => undefined, reportOf);
-      if (step === "load") void loadCatalog();
-      if (stop.signal.aborted) return;
-      const names = preview?.columns.map(({ name }) => name);
-      const { skip_columns: skipped } = (JSON.parse(body) as { options: { skip_columns: string[] } }).options;
-      setState((before) => {
-        const kept = before.known.filter((name) => names?.includes(name) || skipped.includes(name));
-        const known = names?.length ? [...new Set([...kept, ...names])] : before.known;
-        // After a failure the columns stay, since one of them may be what to correct.
-        const stale =
-          step === "load" ? before.preview : before.preview && { ...before.preview, sample: [], definition: undefined };
-        return { known, notes, problem, loaded, preview: names?.length ? preview : stale };
-      });
-    },
-  }).current;
+  // It stops what was begun for the present choices.
+  const stopRef = useRef<AbortController | undefined>(undefined);
+  const begin = (step: State["step"]) => setState((before) => ({ ...before, step, progress: undefined }));
 
   useEffect(() => {
     const stop = new AbortController();
-    uploadAll(files, stop.signal, (done, total) => actions.update({ progress: { task: "uploading", done, total } })).then(
+    const onProgress = (done: number, total: number) =>
+      setState((before) => ({ ...before, progress: { task: "uploading", done, total } }));
+    uploadAll(files, stop.signal, onProgress).then(
       (receipts) => {
         setChoices({ ...noChoices, table: receipts[0]?.table || "imported" });
         setIDs(receipts.map(({ id }) => id));
       },
-      (thrown: unknown) => actions.update({ step: undefined, problem: reportOf(thrown) }),
+      (thrown: unknown) => setState((before) => ({ ...before, step: undefined, problem: reportOf(thrown) })),
     );
     return () => stop.abort();
-  }, [files, actions]);
+  }, [files]);
 
   const body = ids && requestFor(ids, choices);
-  useEffect(() => {
+  const { skipped } = choices;
+  // It runs before the next paint, so that Load is never offered for choices that have not been previewed.
+  useLayoutEffect(() => {
     if (!body) return undefined;
-    actions.update({ step: "preview", progress: undefined });
-    const timer = setTimeout(() => actions.run("preview", body), current.current ? pause : 0);
+    const delay = stopRef.current ? pause : 0;
+    const stop = (stopRef.current = new AbortController());
+    begin("preview");
+    const timer = setTimeout(() => perform("preview", body, skipped, stop.signal, setState), delay);
     return () => {
       clearTimeout(timer);
-      current.current?.abort();
+      stop.abort();
     };
-  }, [body, actions]);
+  }, [body, skipped]);
 
-  return { ...state, isUploaded: Boolean(ids), choices, setChoices, load: () => body && actions.run("load", body) };
+  function load() {
+    begin("load");
+    if (body && stopRef.current) void perform("load", body, skipped, stopRef.current.signal, setState);
+  }
+  return { ...state, isUploaded: Boolean(ids), choices, setChoices, load };
 }

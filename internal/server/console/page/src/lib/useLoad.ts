@@ -11,14 +11,14 @@ export interface Loaded<T> {
 export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, key: unknown, interval?: number): Loaded<T> {
   const [state, setState] = useState<Omit<Loaded<T>, "reload">>({});
   const [round, setRound] = useState(0);
-  const latest = useRef(load);
-  latest.current = load;
+  const loadRef = useRef(load);
+  loadRef.current = load;
   useEffect(() => {
     const stop = new AbortController();
     let timer: number | undefined;
     const step = async (isFirst: boolean) => {
       if (isFirst || !document.hidden) {
-        const next = await latest.current(stop.signal).then(
+        const next = await loadRef.current(stop.signal).then(
           (value) => ({ value, problem: undefined }),
           (thrown: unknown) => ({ problem: reportOf(thrown) }),
         );

@@ -72,7 +72,7 @@ function Ending({ problem, of: { piece, results } }: { problem: Report; of: Run 
 
 function capOf({ outcome, rows }: Result): string | undefined {
   if (!outcome?.capped) return undefined;
-  const shown = `Only the first ${plural(rows.length, "row")} are shown${outcome.capped === "bytes" ? ", which reach the cap of 32 MB" : ""}`;
+  const shown = `Showing only the first ${plural(rows.length, "row")}${outcome.capped === "bytes" ? ", at the cap of 32 MB" : ""}`;
   if (outcome.isQuery) return `${shown}. There are more, and a download has them all.`;
   return outcome.tag ? `${shown}, but the statement ran to its end: ${outcome.tag}.` : `${shown}.`;
 }

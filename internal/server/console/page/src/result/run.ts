@@ -36,6 +36,9 @@ effect(() => keptLimit.set(rowLimit.value));
 
 export const analyzes = signal(true);
 
+/** Set while the open transaction is one that the page began, and will end. */
+export const isOwnTransaction = signal(false);
+
 export const isBusy = signal(false);
 let running: AbortController | undefined;
 
@@ -64,6 +67,7 @@ async function show(
 ): Promise<Run> {
   const made: Run = { began: performance.now(), piece, results: [] };
   const publish = () => (run.value = { ...made });
+  const earlierProcess = session.value.process;
   let frame = 0;
   function take({ statement, columns, rows, notice, done }: ServerEvent) {
     if (statement) made.results.push({ sql: sql.slice(statement.from, statement.to).trim(), rows: [], notices: [] });
@@ -85,6 +89,9 @@ async function show(
     markError(piece, made.problem);
   }
   cancelAnimationFrame(frame);
+  if (earlierProcess && session.value.process && session.value.process !== earlierProcess) {
+    made.results[0]?.notices.unshift({ severity: "NOTICE", message: "the tab's session had ended, so this ran in a new one" });
+  }
   made.milliseconds = performance.now() - made.began;
   return publish();
 }
@@ -114,7 +121,7 @@ export const runPiece = (piece: Piece) =>
       failed: Boolean(failure),
       summary: failure ?? (last && `${summaryOf(last)} · ${duration(ended.milliseconds ?? 0)}`),
     });
-    await followChanges(ended);
+    void followChanges(ended);
   });
 
 export const runInEditor = (sql: string) => void runPiece(addToEditor(sql));
@@ -124,8 +131,13 @@ async function rolledBack(work: () => Promise<void>) {
   const [begin, end] = session.value.transaction
     ? ["SAVEPOINT winnow_explain", "ROLLBACK TO winnow_explain; RELEASE winnow_explain"]
     : ["BEGIN", "ROLLBACK"];
-  await inSession({ path: "query", body: begin });
-  await work().finally(() => session.value.transaction && inSession({ path: "query", body: end }));
+  isOwnTransaction.value = !session.value.transaction;
+  try {
+    await inSession({ path: "query", body: begin });
+    await work().finally(() => session.value.transaction && inSession({ path: "query", body: end }));
+  } finally {
+    isOwnTransaction.value = false;
+  }
 }
 
 export const explain = (piece: Piece) =>

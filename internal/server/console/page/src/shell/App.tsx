@@ -9,7 +9,7 @@ import { loadCatalog } from "../schema/catalog";
 import { Inspector } from "../statistics/Inspector";
 import { Header } from "./Header";
 import { LoginForm } from "./LoginForm";
-import { screen } from "./navigation";
+import { isDrawerOpen, screen } from "./navigation";
 import { Sidebar } from "./Sidebar";
 
 function Console() {
@@ -22,7 +22,7 @@ function Console() {
       <Header />
       <div class="panes">
         <Sidebar />
-        <main>
+        <main onPointerDown={() => (isDrawerOpen.value = false)}>
           <Workbench hidden={screen.value !== "Query"} />
           {screen.value === "Activity" && <ActivityScreen />}
           {screen.value === "Advice" && <AdviceScreen />}
