@@ -12,7 +12,7 @@ export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, key: unkno
   const [state, setState] = useState<Omit<Loaded<T>, "reload">>({});
   const [round, setRound] = useState(0);
   const loadRef = useRef(load);
-  loadRef.current = load;
+  useEffect(() => void (loadRef.current = load));
   useEffect(() => {
     const stop = new AbortController();
     let timer: number | undefined;
