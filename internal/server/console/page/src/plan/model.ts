@@ -46,7 +46,7 @@ export interface QueryPlan {
   spilled?: number;
 }
 
-const levels = ["Partitions", "Files", "Row Groups", "Pages", "Miniblocks"];
+const levels = ["Manifests", "Partitions", "Files", "Row Groups", "Pages", "Miniblocks"];
 
 /** The texts that have a place of their own. Any other is listed as it comes. */
 const placed = new Set(
