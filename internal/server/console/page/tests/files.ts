@@ -36,7 +36,7 @@ export function testFiles(scenario: Scenario) {
     await editorOf(page).dispatchEvent("drop", { dataTransfer });
     await page.getByRole("alert").getByText("--date-order").waitFor();
     assert.ok(await button(page, "Load").isDisabled());
-    await page.getByLabel("Date order").first().selectOption("dmy");
+    await page.getByLabel("Date order").selectOption("dmy");
     await page.getByRole("cell", { name: "2024-04-03" }).waitFor();
     assert.equal(await page.getByLabel("Type of zip").inputValue(), "bigint");
     await page.getByText("How to read the file").click();

@@ -37,7 +37,7 @@ export function testInsight(scenario: Scenario) {
   scenario("a plan shows truth, bounds and the funnel, and changes nothing", async (page, server) => {
     await run(page, "DELETE FROM trades WHERE venue = 'XNYS'", "Control+e");
     const scan = page.locator(".step", { hasText: "Seq Scan" });
-    assert.match((await scan.textContent()) ?? "", /[\d,]+ rows[\d,]+ estimated.*Bounds .* ms.*Partitions1 of 4/);
+    assert.match((await scan.textContent()) ?? "", /[\d,]+ rows[\d,]+ estimated.*(Bounds|Exactly) .* ms.*Partitions1 of 4/);
     await assertAccessible(page);
     assert.deepEqual(await server.sql("SELECT count(*) FROM trades"), [["60000"]]);
     await run(page, "SELECT nope", "Control+e");

@@ -102,7 +102,7 @@ const withData: Scenes = {
     page.getByRole("dialog").getByRole("alert").waitFor()
   ),
   import: async (page) => (
-    await page.getByLabel("Date order").first().selectOption("dmy"),
+    await page.getByLabel("Date order").selectOption("dmy"),
     page.getByText("All rows are loaded").waitFor()
   ),
   "import-options": (page) => page.getByText("How to read the file").click(),

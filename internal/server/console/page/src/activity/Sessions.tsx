@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { ask } from "../api/aside";
 import { reportOf, type Report } from "../api/events";
 import { session } from "../api/session";
-import { duration, oneLine, percent } from "../lib/format";
+import { duration, gist, percent } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
 import { Code } from "../ui/Code";
 import { Bar, Table } from "../ui/figures";
@@ -105,7 +105,7 @@ export function Sessions() {
                   </td>
                   <td class="number">{row.elapsed && duration(row.elapsed)}</td>
                   <td class="wide statement" title={row.query}>
-                    <Code sql={oneLine(row.query)} />
+                    <Code sql={gist(row.query)} />
                   </td>
                   <Actions row={row} signal={(name) => signal(row.pid, name)} />
                 </tr>

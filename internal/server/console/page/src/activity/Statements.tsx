@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { ask, literal, ownMark } from "../api/aside";
 import { addToEditor } from "../editor/editor";
-import { compact, count, duration, oneLine, percent } from "../lib/format";
+import { compact, count, duration, gist, percent } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
 import { Code } from "../ui/Code";
 import { Bar, Table } from "../ui/figures";
@@ -51,7 +51,7 @@ export function Statements() {
                   <tr key={i}>
                     <td class="wide statement">
                       <button type="button" class="plain" title={row.query} onClick={() => addToEditor(row.query)}>
-                        <Code sql={oneLine(row.query)} />
+                        <Code sql={gist(row.query)} />
                       </button>
                     </td>
                     <td>

@@ -26,7 +26,7 @@ function Gain({ advice: { pages_now, pages_after, scans } }: { advice: Advice })
         <p key={name} class="pages">
           <span class="muted">{name}</span>
           <Bar to={pages / now} tone={name === "Now" ? "plain" : ""} />
-          <span class="number">{compact(pages / each)}</span>
+          <span class="number">{compact(Math.round(pages / each))}</span>
         </p>
       ))}
       <small class="muted">for each scan, predicted from {plural(scans, "scan")}</small>

@@ -49,6 +49,7 @@ export function Plot({ xLabel, isTime, isScatter, xs, series }: Props) {
         width,
         height: Math.max(120, height - legendHeight),
         tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
+        fmtDate: (template) => uPlot.fmtDate(template.replace("{M}/{D}", "{MMM} {D}").replace("/{YY}", " {YYYY}")),
         scales: { x: { time: isTime } },
         axes: [isTime ? { ...axis, space: 70 } : { ...axis, values }, { ...axis, values, size: 64 }],
         cursor: { y: false },

@@ -30,13 +30,21 @@ const fromSchema = computed(() => {
   return schemaCompletionSource({ dialect, schema: Object.fromEntries(top) });
 });
 
-const words = computed(() =>
-  completeFromList([
-    ...keywords.map((word) => ({ label: word.toUpperCase(), type: "keyword", boost: 1 })),
-    ...typeNames.map((label) => ({ label, type: "type", detail: "type", boost: -1 })),
-    ...functionNames.value.map((label) => ({ label, type: "function", detail: "function", boost: -1 })),
-  ]),
-);
+const wordsIn = (spell: (keyword: string) => string) =>
+  computed(() =>
+    completeFromList([
+      ...keywords.map((word) => ({ label: spell(word), type: "keyword", boost: 1 })),
+      ...typeNames.map((label) => ({ label, type: "type", detail: "type", boost: -1 })),
+      ...functionNames.value
+        .filter((name) => !typeNames.includes(name))
+        .map((label) => ({ label, type: "function", detail: "function", boost: -1 })),
+    ]),
+  );
+
+const [lowerWords, upperWords] = [wordsIn((word) => word), wordsIn((word) => word.toUpperCase())];
+
+/** Keywords follow the case that they are begun in. */
+const words: CompletionSource = (context) => (context.matchBefore(/\b[a-z]\w*/) ? lowerWords : upperWords).value(context);
 
 /** Offers the columns of every table that the statement names, which the library does only after a dot. */
 const mentionedColumns: CompletionSource = (context) => {
@@ -63,5 +71,5 @@ const inCode = (source: CompletionSource) => ifNotIn(["String", "LineComment", "
 export const completionSources = [
   inCode((context) => fromSchema.value(context)),
   inCode(unqualified(mentionedColumns)),
-  inCode(unqualified((context) => words.value(context))),
+  inCode(unqualified(words)),
 ];

@@ -5,8 +5,9 @@ import {
   closeBrackets,
   closeBracketsKeymap,
   closeCompletion,
+  currentCompletions,
   insertBracket,
-  selectedCompletion,
+  selectedCompletionIndex,
 } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap, insertNewlineAndIndent } from "@codemirror/commands";
 import { bracketMatching, syntaxHighlighting } from "@codemirror/language";
@@ -33,22 +34,24 @@ import type { Piece } from "./statements";
 export let editor: EditorView | undefined;
 export const hasSelection = signal(false);
 
-/** After a word that is complete already, Enter starts a line. */
+/** Enter starts a line after a word that is complete already, or as short as an alias, unless a completion was picked. */
 function enter(view: EditorView): boolean {
-  const { head } = view.state.selection.main;
-  const word = view.state.wordAt(head);
-  const isTyped =
-    word && selectedCompletion(view.state)?.label.toLowerCase() === view.state.sliceDoc(word.from, head).toLowerCase();
-  return Boolean(isTyped) && closeCompletion(view) && insertNewlineAndIndent(view);
+  const { state } = view;
+  const { head } = state.selection.main;
+  const typed = state.sliceDoc(state.wordAt(head)?.from ?? head, head).toLowerCase();
+  const isAlias = /^\w{1,2}$/.test(typed) && state.sliceDoc(head - typed.length - 1, head - typed.length) !== ".";
+  const isDone = isAlias || currentCompletions(state).some(({ label }) => label.toLowerCase() === typed);
+  return isDone && selectedCompletionIndex(state) === 0 && closeCompletion(view) && insertNewlineAndIndent(view);
 }
 
 /** Left to itself, Chromium carries the colour of replaced text over in a style attribute, which the page's policy forbids. */
 function typeOverSelection(event: InputEvent, view: EditorView): boolean {
-  const [target] = event.getTargetRanges();
-  if (event.inputType !== "insertText" || !event.data || !target || target.collapsed) return false;
-  const { main } = view.state.selection;
-  const from = main.empty ? view.posAtDOM(target.startContainer, target.startOffset) : main.from;
-  const to = main.empty ? view.posAtDOM(target.endContainer, target.endOffset) : main.to;
+  const shown = document.getSelection();
+  if (event.inputType !== "insertText" || !event.data || !shown || shown.isCollapsed) return false;
+  // The editor learns of a new selection a moment after the document.
+  const [{ main }, range] = [view.state.selection, shown.getRangeAt(0)];
+  const from = main.empty ? view.posAtDOM(range.startContainer, range.startOffset) : main.from;
+  const to = main.empty ? view.posAtDOM(range.endContainer, range.endOffset) : main.to;
   const insert = view.state.toText(event.data);
   const typed = view.state.update({
     changes: { from, to, insert },

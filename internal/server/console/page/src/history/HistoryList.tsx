@@ -1,5 +1,5 @@
 import { addToEditor } from "../editor/editor";
-import { oneLine } from "../lib/format";
+import { gist } from "../lib/format";
 import { Code } from "../ui/Code";
 import { Empty } from "../ui/states";
 import { clearHistory, entries } from "./history";
@@ -25,7 +25,7 @@ export function HistoryList({ filter }: { filter: string }) {
         {shown.map(({ sql, at, summary, failed }) => (
           <li key={sql}>
             <button type="button" onClick={() => addToEditor(sql)}>
-              <Code sql={oneLine(sql, 160)} />
+              <Code sql={gist(sql, 160)} />
               <small>
                 <span class={failed ? "bad" : undefined}>{summary}</span>
                 <span>{when(at)}</span>

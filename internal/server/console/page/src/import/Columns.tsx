@@ -16,7 +16,7 @@ interface Props {
 }
 
 /** The first rows, under headings in which each column can be renamed, given another type, or left out. */
-export function Columns({ preview: { columns, sample, exists }, known, choices, onChange }: Props) {
+export function Columns({ preview: { columns, sample, exists, definition }, known, choices, onChange }: Props) {
   const { names, types, skipped } = choices;
   const shown = known.map((name) => {
     const at = columns.findIndex((column) => column.name === name);
@@ -86,6 +86,11 @@ export function Columns({ preview: { columns, sample, exists }, known, choices, 
           ))}
         </tbody>
       </table>
+      {!sample.length && (
+        <p class="muted">
+          {definition || exists ? "There are no rows to show." : "The first rows appear once the file can be read."}
+        </p>
+      )}
     </div>
   );
 }

@@ -1,4 +1,4 @@
-import { useId } from "preact/hooks";
+import { useId, useState } from "preact/hooks";
 import { Select } from "../ui/Select";
 
 interface Option {
@@ -79,11 +79,14 @@ function Control({ option, values, onChange }: Props & { option: Option }) {
   );
 }
 
-/** The importer's messages name flags. Those that they name, and those that are set, are in view, and the rest folded away. */
+/** The importer's messages name flags. Each that they have named stays in view, and the rest are folded away. */
 export function Options({ messages, ...props }: Props & { messages: string[] }) {
-  const named = new Set(messages.flatMap((message) => message.match(/--[a-z-]+/g) ?? []));
-  const pertinent = options.filter((option) => named.has(flagOf(option)));
-  const set = options.filter(({ name }) => props.values[name]);
+  const [named, setNamed] = useState<string[]>([]);
+  const fresh = messages.flatMap((message) => message.match(/--[a-z-]+/g) ?? []).filter((flag) => !named.includes(flag));
+  if (fresh.length) setNamed([...named, ...fresh]);
+  const pertinent = options.filter((option) => named.includes(flagOf(option)));
+  const others = options.filter((option) => !pertinent.includes(option));
+  const set = others.filter(({ name }) => props.values[name]);
   const controls = (list: Option[]) => (
     <div class="options">
       {list.map((option) => (
@@ -103,7 +106,7 @@ export function Options({ messages, ...props }: Props & { messages: string[] }) 
             </code>
           )}
         </summary>
-        {controls(options)}
+        {controls(others)}
       </details>
     </>
   );

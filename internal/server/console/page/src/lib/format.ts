@@ -40,6 +40,9 @@ export const oneLine = (sql: string, most = 300) =>
     .trim()
     .slice(0, most);
 
+/** A statement on one line, less the comments that have lines of their own and would seem to take in the rest. */
+export const gist = (sql: string, most?: number) => oneLine(sql.slice(0, 4000).replace(/^[ \t]*--.*\n/gm, ""), most);
+
 export const px = (n: number) => `${n}px`;
 /** A share of a width, for a style. */
 export const portion = (share: number) => `${100 * Math.min(1, Math.max(0, share || 0))}%`;

@@ -17,7 +17,7 @@ export function Funnel({ step: { funnel, skippedBy, notSkipped, hint, bytesRead,
             <dt>{sentence(name.toLowerCase())}</dt>
             <dd>
               <span class="level" aria-hidden="true">
-                {read > 0 && <i style={{ width: portion(read / total) }} />}
+                {read > 0 && <i style={{ height: portion(read / total) }} />}
               </span>
               <span>
                 <b>{count(read)}</b> of {count(total)}

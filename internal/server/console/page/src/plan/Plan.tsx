@@ -12,6 +12,9 @@ interface Scale {
 /** An estimate is pointed out once it misses by this factor. */
 const farOff = 4;
 
+const boundsOf = (low: number, high: number) =>
+  low === high ? `Exactly ${count(low)}` : `Bounds ${count(low)} to ${high < 1e12 ? count(high) : compact(high)}`;
+
 function Rows({ step: { estimate, low, high, source, actual, loops }, scale }: { step: Step; scale: Scale }) {
   const at = (rows: number) => Math.log1p(rows) / Math.log1p(scale.rows);
   const miss = actual === undefined || estimate === undefined ? 1 : Math.max(1, estimate) / Math.max(1, actual);
@@ -33,9 +36,7 @@ function Rows({ step: { estimate, low, high, source, actual, loops }, scale }: {
         {actual !== undefined && <u class="actual" style={{ left: portion(at(actual)) }} />}
       </Bar>
       <p class="muted">
-        {low !== undefined &&
-          high !== undefined &&
-          `Bounds ${count(low)} to ${high < 1e12 ? count(high) : compact(high)}, from ${source}`}
+        {low !== undefined && high !== undefined && `${boundsOf(low, high)}, from ${source}`}
         {wasCutShort && ". A limit or a join's filter cut it short"}
       </p>
     </div>
@@ -125,7 +126,12 @@ export function Plan({ plan: { root, planning, execution, memory, spilled } }: {
           <span>
             <u class="band" /> proven bounds
           </span>
-          <span>log scale</span>
+          <span>(log scale)</span>
+          {ran && (
+            <span>
+              <u class="swatch" /> first to last row
+            </span>
+          )}
         </p>
       </div>
       <ul>

@@ -1,5 +1,5 @@
 import type { Report } from "../api/events";
-import { duration, oneLine, plural } from "../lib/format";
+import { duration, gist, plural } from "../lib/format";
 import { Code } from "../ui/Code";
 import { Icon } from "../ui/Icon";
 import { Empty, Spinner } from "../ui/states";
@@ -26,7 +26,7 @@ export function Log({ run: { results, problem, milliseconds } }: { run: Run }) {
           <span class={result.outcome ? "good" : "bad"}>
             {result.outcome ? <Icon name="check" /> : problem ? <Icon name="close" /> : <Spinner />}
           </span>
-          <Code sql={oneLine(result.sql, 200)} />
+          <Code sql={gist(result.sql, 200)} />
           <strong>{result.outcome ? summaryOf(result) : problem && "Failed"}</strong>
           <span class="muted number">{result.outcome && duration(result.outcome.milliseconds)}</span>
           {result.notices.map((notice, j) => (

@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { canceled, type Report } from "../api/events";
 import { Chart } from "../chart/Chart";
 import { Grid } from "../grid/Grid";
-import { duration, oneLine, plural } from "../lib/format";
+import { duration, gist, plural } from "../lib/format";
 import { planIn } from "../plan/model";
 import { Plan } from "../plan/Plan";
 import { Select } from "../ui/Select";
@@ -140,7 +140,7 @@ function RunResults({ of }: { of: Run }) {
             label="Statement"
             hidesLabel
             value={at}
-            choices={withRows.map(({ sql }, i) => [i, `${i + 1}. ${oneLine(sql, 40)}`])}
+            choices={withRows.map(({ sql }, i) => [i, `${i + 1}. ${gist(sql, 40)}`])}
             onChange={setResult}
           />
         )}

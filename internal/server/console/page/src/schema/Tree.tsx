@@ -8,6 +8,9 @@ import { Empty, Shown } from "../ui/states";
 import { branches, setOpen, type Branch } from "./branches";
 import { catalogProblem, firstRowsOf, loadCatalog, relations } from "./catalog";
 
+/** In pixels, for each level. A column's name starts below its table's. */
+const indents = [4, 16, 38, 50];
+
 function activate(branch: Branch) {
   const isShown = branch.subject && inspected.value && keyOf(branch.subject) === keyOf(inspected.value);
   if (branch.subject) inspect(branch.subject);
@@ -52,7 +55,7 @@ function Rows({ rows }: { rows: Branch[] }) {
             key={key}
             role="treeitem"
             class={style}
-            style={{ paddingLeft: px(4 + 14 * (level - 1)) }}
+            style={{ paddingLeft: px(indents[level - 1] ?? 0) }}
             aria-level={level}
             aria-expanded={isOpen}
             aria-selected={Boolean(subject && keyOf(subject) === chosen)}

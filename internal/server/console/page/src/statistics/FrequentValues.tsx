@@ -23,7 +23,7 @@ export function FrequentValues({ items, rows, maxError }: { items: FrequentItem[
           {maxError > 0 ? `No value stands out: none is in more than ${plural(2 * maxError, "row")}.` : "There are none."}
         </p>
       ) : (
-        <Table label="Frequent values" headings={["Value", "~Bar", isExact ? ">Rows" : ">Rows, from and to", ">Share"]}>
+        <Table label="Frequent values" headings={["Value", "~Bar", isExact ? ">Rows" : ">Rows", ">Share"]}>
           {items.slice(0, showsAll ? undefined : fewItems).map(({ value, estimate, lower_bound: low, upper_bound: high }, i) => (
             <tr key={i}>
               <td class="value" title={value}>
