@@ -54,6 +54,10 @@ func TestConsoleCapsWhatItSends(t *testing.T) {
 		page.expect(inTab+"&limit=2", c[0], c[1])
 	}
 	servertest.Expect(t, conn, "SELECT count(*) FROM t", "[[10]]")
+	// The pages of a query that was stopped are its own, and not the next statement's.
+	servertest.Exec(t, conn, "CREATE TABLE paged AS SELECT 0 AS a FROM generate_series(1, 20000)")
+	page.expect(inTab+"&limit=1", "TABLE paged; SHOW timezone", `["0"]; rows; ["UTC"]; SHOW`)
+	servertest.Expect(t, conn, "SELECT pages_read > 0 FROM pg_stat_statements WHERE query ~ '^ ?(TABLE|SHOW)' ORDER BY query ~ 'paged'", "[[f] [t]]")
 	page.expect(inTab+"&limit=100001", "SELECT", "22023")
 }
 

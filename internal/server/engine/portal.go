@@ -24,6 +24,8 @@ type portal struct {
 	position int64
 	pastEnd  bool
 	failed   bool
+	// suspended says that the last Execute left rows unread.
+	suspended bool
 	// hasRested says that it is among the engine's idle portals.
 	hasRested bool
 
@@ -158,6 +160,7 @@ func (s *session) Execute(ctx context.Context, name string, maxRows int64) (susp
 	if suspended = sent == maxRows; err == nil && !suspended {
 		s.complete(tag)
 	}
+	p.suspended = suspended
 	return suspended, err
 }
 
@@ -202,6 +205,9 @@ func (s *session) ClosePortal(name string) {
 		p.history.close()
 		s.footprints.giveBack(p.footprint())
 		p.result.close()
+		if p.suspended {
+			s.countUsage(p.command, true, 0, "", nil) // its scans have only now told what they read
+		}
 	}
 }
 
