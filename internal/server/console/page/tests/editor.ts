@@ -57,6 +57,11 @@ export function testEditor(scenario: Scenario) {
       await page.getByRole("option", { name: option }).click();
       assert.ok((await editorOf(page).textContent())?.endsWith(option));
     }
+    await write(page, "SELECT * FROM trades ");
+    await page.keyboard.type("t");
+    await page.getByRole("listbox").waitFor();
+    await page.keyboard.press("Enter");
+    assert.deepEqual(await page.locator(".cm-line").allTextContents(), ["SELECT * FROM trades t", ""]);
     await run(page, "SELECT '😀';\nSELECT '😀', nope FROM trades");
     assert.equal(await page.locator(".cm-lintRange-error").textContent(), "nope");
     await page.getByRole("alert").getByText('column "nope" does not exist').waitFor();

@@ -44,6 +44,7 @@ function Actions({ row, signal }: { row: Row; signal: (name: string) => void }) 
     <td class="actions">
       {row.state === "active" && (
         <button
+          key="cancel"
           type="button"
           class="small"
           aria-label={`Cancel the statement of process ${row.pid}`}
@@ -54,6 +55,7 @@ function Actions({ row, signal }: { row: Row; signal: (name: string) => void }) 
       )}
       {row.state && (
         <button
+          key="end"
           type="button"
           class={isAsking ? "small danger" : "small quiet"}
           aria-label={`${isAsking ? "Confirm: end" : "End"} the session of process ${row.pid}`}

@@ -31,9 +31,9 @@ export function SessionBar() {
         </span>
       )}
       <span class="gap" />
-      {transaction === "open" && <Ending label="Commit" />}
+      {transaction === "open" && <Ending key="commit" label="Commit" />}
       {transaction ? (
-        <Ending label="Rollback" />
+        <Ending key="rollback" label="Rollback" />
       ) : (
         <button
           type="button"

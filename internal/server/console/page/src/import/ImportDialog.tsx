@@ -45,7 +45,7 @@ export function ImportDialog({ files, onClose }: { files: File[]; onClose: () =>
   );
   if (loaded) {
     return (
-      <Dialog title={title} class="import done" onClose={onClose}>
+      <Dialog key="done" title={title} class="import done" onClose={onClose}>
         <div class="dialog-body">
           <div role="status">
             <Empty icon="check" title={`Loaded ${plural(loaded.tag.replace("COPY ", ""), "row")} into ${choices.table}`}>
@@ -62,7 +62,7 @@ export function ImportDialog({ files, onClose }: { files: File[]; onClose: () =>
           <button
             type="button"
             class="primary"
-            ref={(button) => button?.focus()}
+            autofocus
             onClick={() => (onClose(), runInEditor(`SELECT * FROM ${choices.table} LIMIT 100;`))}
           >
             Query it
@@ -108,16 +108,17 @@ export function ImportDialog({ files, onClose }: { files: File[]; onClose: () =>
         )}
       </fieldset>
       <div class="dialog-foot">
-        {step ? (
-          <Step step={step} progress={progress} />
-        ) : (
-          <span class="muted">
-            {bytes(files.reduce((sum, { size }) => sum + size, 0))}
-            {isSound &&
-              ` · ${plural(preview.count, "row")} · ${plural(preview.columns.length, "column")}. All rows are loaded, or none.`}
-          </span>
-        )}
-        <span class="gap" />
+        <div class="progress gap">
+          {step ? (
+            <Step step={step} progress={progress} />
+          ) : (
+            <span class="muted">
+              {bytes(files.reduce((sum, { size }) => sum + size, 0))}
+              {isSound &&
+                ` · ${plural(preview.count, "row")} · ${plural(preview.columns.length, "column")}. All rows are loaded, or none.`}
+            </span>
+          )}
+        </div>
         <button type="button" onClick={onClose}>
           Cancel
         </button>
