@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/winnowdb/winnow/internal/testkit/s3test"
 )
 
 // reading is a query, and the most requests that it may take after what is done first.
@@ -74,6 +76,23 @@ func TestBucketIsAskedLittle(t *testing.T) {
 			t.Errorf("%s: one worker kept %d requests under way", sql, atOnce)
 		}
 	}
+}
+
+func TestManySmallFilesDoNotWaitForEachOther(t *testing.T) {
+	t.Parallel()
+	b := newBucketServer(t, 0)
+	b.start().exec("ALTER SYSTEM SET winnow.workers = 1")
+	b.exec("CREATE TABLE t (part int, a int) WITH (partition_by = 'part'); CREATE INDEX ON t (a)")
+	b.objects.SetDelay(40 * time.Millisecond)
+	if _, _, atOnce, _ := (reading{first: func() {}, sql: "INSERT INTO t SELECT i % 16, i FROM generate_series(1, 3200) i"}).measure(b); atOnce < 3 {
+		t.Errorf("a load kept %d requests under way", atOnce)
+	}
+	b.objects.SetDelay(0)
+	b.restartCold()
+	b.expect("SELECT part FROM t WHERE a = 1000", "[[8]]")
+	b.objects.Fail(s3test.Deny)
+	b.fails("INSERT INTO t SELECT i % 16, i FROM generate_series(1, 3200) i", "42501")
+	b.expect("SELECT count(*) FROM t", "[[3200]]")
 }
 
 // BenchmarkBucket prints the figures of docs/object-storage.md. Run it with -benchtime 1x.

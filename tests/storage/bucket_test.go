@@ -16,6 +16,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/internal/table/backup"
 	"github.com/winnowdb/winnow/internal/table/check"
@@ -221,7 +222,7 @@ func TestDirectoryMovesIntoABucketAndBack(t *testing.T) {
 
 func TestCheckReadsTheBucket(t *testing.T) {
 	t.Parallel()
-	b := newBucketServer(t, 100*time.Millisecond).start()
+	b := newBucketServer(t, 0).start()
 	b.exec(smallTable + "; INSERT INTO t SELECT * FROM t")
 	key := strings.TrimPrefix(servertest.Exec(t, b.conn, "SELECT path FROM winnow.locations")[0][0], s3test.Path("")+"/")
 	b.server.Stop()
@@ -232,11 +233,12 @@ func TestCheckReadsTheBucket(t *testing.T) {
 		return s3test.None
 	})
 	target := check.Target{Dir: b.config.Dir, S3: b.config.Buckets.S3}
-	if report, err := target.Repair(t.Context(), true); err == nil || len(b.objects.Keys("winnow/set-aside")) > 0 {
-		t.Errorf("an outage was repaired: %v", report)
+	target.S3.Patience = 100 * time.Millisecond
+	if report, err := target.Repair(t.Context(), true); !errors.Is(err, objstore.ErrUnavailable) || len(b.objects.Keys("winnow/set-aside")) > 0 {
+		t.Errorf("an outage was repaired: %v, %v", report, err)
 	}
 	b.objects.Fail(s3test.None)
-	target.S3.Patience, b.config.Buckets.S3.Patience = 0, 0
+	target.S3.Patience = 0
 	if report, err := b.check(); err != nil || len(report.Problems) > 0 || report.Files != 2 {
 		t.Errorf("%+v, %v", report, err)
 	}

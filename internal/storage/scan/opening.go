@@ -70,7 +70,7 @@ func (o *opening) start(first *opener) error {
 			}
 		}
 	}
-	wanted := s.Settings.Workers - 1
+	wanted := o.concurrency() - 1
 	work(first, func() {
 		for wanted = min(wanted, len(o.units)-o.claimed-1); wanted > 0 && time.Since(began) > patience; wanted-- {
 			helpers.Go(func() error {

@@ -39,6 +39,15 @@ type fetching struct {
 	groupsTo int
 }
 
+// concurrency returns how many files to open at once. In a remote store most openers wait, as for an index.
+func (o *opening) concurrency() int {
+	const remoteOpeners = 16
+	if i := slices.IndexFunc(o.units, func(u unit) bool { return u.file != nil }); i >= 0 && o.units[i].file.Data().IsRemote() {
+		return max(remoteOpeners, o.scan.Settings.Workers)
+	}
+	return o.scan.Settings.Workers
+}
+
 // fetchFooters is called as a unit is claimed, with the mutex held.
 func (o *opening) fetchFooters(claimed int) {
 	s, file := o.scan, o.units[claimed].file

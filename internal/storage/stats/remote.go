@@ -44,20 +44,33 @@ func (t *Table) fetching(files []*snapshot.File) iter.Seq[*snapshot.File] {
 	if len(files) == 0 || t.unanalyzed || !files[0].Summary().IsRemote() {
 		return slices.Values(files)
 	}
-	ahead := int(min(summariesAhead, files[0].Summary().Store.(objstore.Remote).Room()/fetchedBytes))
+	room := files[0].Summary().Store.(objstore.Remote).Room()
 	return func(yield func(*snapshot.File) bool) {
-		next := 0
+		// ahead has the bytes that were fetched of each file from the current one on, which add up to total.
+		var ahead []int64
+		var total int64
 		for i, file := range files {
-			for ; next < min(len(files), i+ahead) && t.failure() == nil; next++ {
-				if _, known := lookup[*sidecar](t.store, t.fileKey(sidecarEntry, 0, files[next]), t.state.rebuilds); !known {
-					objstore.Object{Ref: files[next].Summary()}.Fetch(t.ctx, objstore.Span{Length: fetchedBytes})
-				}
+			for i+len(ahead) < len(files) && (len(ahead) == 0 || len(ahead) < summariesAhead && total < room) {
+				bytes := t.fetch(files[i+len(ahead)])
+				ahead, total = append(ahead, bytes), total+bytes
 			}
-			if !yield(file) {
+			if ahead, total = ahead[1:], total-ahead[0]; !yield(file) {
 				return
 			}
 		}
 	}
+}
+
+// fetch begins to fetch a summary that has not been read, and returns how much of it.
+func (t *Table) fetch(file *snapshot.File) (bytes int64) {
+	if _, known := lookup[*sidecar](t.store, t.fileKey(sidecarEntry, 0, file), t.state.rebuilds); known || t.failure() != nil {
+		return 0
+	}
+	if found, err := file.Summary().Stat(t.ctx); err == nil {
+		bytes = min(found.Size, fetchedBytes)
+		found.Fetch(t.ctx, objstore.Span{Length: bytes})
+	}
+	return bytes
 }
 
 // isSettled reports whether the metastore alone shows that a refresh has nothing to rebuild or to merge. That spares each

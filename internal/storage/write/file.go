@@ -63,6 +63,9 @@ func (w *Writer) run(j *job) error {
 	if err := w.options.Env.Context.Err(); err != nil {
 		return err
 	}
+	if failure := w.storeFailure.Load(); failure != nil {
+		return *failure
+	}
 	done := encodedJob{endsFile: j.endsFile}
 	if j.rows != nil {
 		err := w.equip(j.rows)
@@ -134,6 +137,29 @@ func (w *Writer) finishFile(f *dataFile) error {
 	w.mutex.Lock()
 	delete(w.open, f)
 	w.mutex.Unlock()
+	if !f.entry.Folder.IsRemote() || f.cutBytes > min(maxStoringBytes, w.options.Env.Memory.Limit()/storingShare)/concurrentStores {
+		return w.store(f, size, bounds)
+	}
+	w.storing.Go(func() error {
+		err := w.store(f, size, bounds)
+		if err != nil {
+			w.storeFailure.CompareAndSwap(nil, &err)
+		}
+		return err
+	})
+	return nil
+}
+
+// A small file spends most of its time waiting for a bucket, so no worker waits with it. Up to concurrentStores are stored at once,
+// whose rows together are at most maxStoringBytes and the inverse of storingShare of the budget.
+const (
+	concurrentStores = 16
+	maxStoringBytes  = 128 << 20
+	storingShare     = 16
+)
+
+// store makes a file appear, with its indexes and its statistics.
+func (w *Writer) store(f *dataFile, size int64, bounds []columnstore.Bounds) error {
 	defer f.close()
 	if err := f.handle.Finish(); err != nil {
 		return err

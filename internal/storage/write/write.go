@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/settings"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
@@ -101,6 +102,9 @@ type Writer struct {
 	sorter      *extsort.Sorter
 	queue       *queue
 	rows, bytes atomic.Int64
+	// storing is the small files on their way to a bucket, and storeFailure the first error of those.
+	storing      *task.Group
+	storeFailure atomic.Pointer[error]
 
 	mutex sync.Mutex
 	// buffers are idle, and kept for their memory.
@@ -122,6 +126,7 @@ func New(options Options) (*Writer, error) {
 	}
 	w.workers = flow.Workers{Context: options.Env.Context, Count: options.Settings.Workers, Memory: options.Env.Memory}.For(len(w.columns))
 	w.cutter = newCutter(w)
+	w.storing, _ = task.NewGroup(options.Env.Context, concurrentStores)
 
 	var keys []extsort.Key
 	sorted := w.columnTypes()
@@ -236,12 +241,12 @@ func (w *Writer) Finish() ([]*snapshot.Partition, error) {
 		if err := w.writeSorted(); err != nil {
 			return nil, err
 		}
-		return w.cutter.written, nil
+		return w.cutter.written, w.storing.Wait()
 	}
 	if err := w.queue.finish(); err != nil {
 		return nil, err
 	}
-	return w.cutter.written, nil
+	return w.cutter.written, w.storing.Wait()
 }
 
 // writeSorted has the workers take turns to merge, each until it has a row group to encode.
@@ -306,6 +311,7 @@ func (w *Writer) cutSorted(s *sortedRows) error {
 
 // Close frees the memory and closes any file that is not finished.
 func (w *Writer) Close() {
+	_ = w.storing.Wait() // Finish reports it, unless the write has failed already
 	if w.sorter != nil {
 		w.sorter.Close()
 	} else {

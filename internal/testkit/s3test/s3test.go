@@ -40,7 +40,7 @@ const (
 	Internal
 	// Deny answers 403 AccessDenied.
 	Deny
-	// Drop closes the connection unanswered, and Hang leaves it open until the client gives up.
+	// Drop closes the connection unanswered, and Hang first leaves it open until the client gives up or the faults change.
 	Drop
 	Hang
 	// Cut carries out the request, and sends half of the reply's body. LoseReply sends nothing.
@@ -62,11 +62,13 @@ type Server struct {
 	delay             time.Duration
 	pageSize          int
 	fault             func(*http.Request) Fault
+	// changed is closed when fault does.
+	changed chan struct{}
 }
 
 // Start starts a server whose bucket is empty.
 func Start(t testing.TB) *Server {
-	s := &Server{t: t, pageSize: 1000}
+	s := &Server{t: t, pageSize: 1000, changed: make(chan struct{})}
 	s.backend = &backend{s3mem.New(), s}
 	s.must(s.backend.CreateBucket(Bucket))
 	s.handler = gofakes3.New(s.backend, gofakes3.WithoutVersioning()).Server()
@@ -113,7 +115,12 @@ func (s *Server) SetDelay(delay time.Duration) { s.change(func() { s.delay = del
 func (s *Server) SetPageSize(keys int) { s.change(func() { s.pageSize = keys }) }
 
 // Inject has choose called for each request, one at a time. Nil ends the faults.
-func (s *Server) Inject(choose func(*http.Request) Fault) { s.change(func() { s.fault = choose }) }
+func (s *Server) Inject(choose func(*http.Request) Fault) {
+	s.change(func() {
+		close(s.changed)
+		s.fault, s.changed = choose, make(chan struct{})
+	})
+}
 
 // Fail gives every request the same fault, until it is called with None.
 func (s *Server) Fail(fault Fault) { s.Inject(func(*http.Request) Fault { return fault }) }
@@ -127,10 +134,11 @@ func (s *Server) TakeRequests() (requests []string, atOnce int) {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	var fault Fault
 	var delay time.Duration
+	var changed chan struct{}
 	s.change(func() {
 		s.requests = append(s.requests, strings.TrimSpace(r.Method+" "+r.URL.RequestURI()+" "+r.Header.Get("Range")))
 		s.inFlight++
-		if s.busiest, delay = max(s.busiest, s.inFlight), s.delay; s.fault != nil {
+		if s.busiest, delay, changed = max(s.busiest, s.inFlight), s.delay, s.changed; s.fault != nil {
 			fault = s.fault(r)
 		}
 	})
@@ -150,7 +158,11 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(http.StatusForbidden, "AccessDenied")
 	case fault == Hang:
 		_, _ = io.Copy(io.Discard, r.Body) // only then does the server notice that the client has gone
-		<-r.Context().Done()
+		select {
+		case <-r.Context().Done():
+		case <-changed:
+		}
+		panic(http.ErrAbortHandler)
 	case fault == Drop:
 		panic(http.ErrAbortHandler)
 	case !strings.Contains(r.Header.Get("Authorization"), "Credential="+AccessKey+"/") || r.Header.Get("X-Amz-Security-Token") != SessionToken:

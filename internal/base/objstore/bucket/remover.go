@@ -25,6 +25,8 @@ type remover struct {
 	running  task.Group
 	open     context.Context
 	stop     context.CancelFunc
+	// closing is closed when one last try is all that is left.
+	closing chan struct{}
 
 	mutex   sync.Mutex
 	pending map[string]bool
@@ -33,7 +35,7 @@ type remover struct {
 }
 
 func newRemover(store s3.Store, held *claim, patience time.Duration, log zerolog.Logger) *remover {
-	r := &remover{store: store, claim: held, patience: patience, log: log, pending: map[string]bool{}}
+	r := &remover{store: store, claim: held, patience: patience, log: log, pending: map[string]bool{}, closing: make(chan struct{})}
 	r.open, r.stop = context.WithCancel(context.Background())
 	return r
 }
@@ -68,20 +70,24 @@ func (r *remover) run() error {
 	// The pause after a failure doubles, from a share of the patience to a multiple of it.
 	const firstPauseShare, lastPauseFactor = 10, 6
 	var pause time.Duration
+	isLastTry := false
 	for names := r.batch(); len(names) > 0; names = r.batch() {
 		err := task.Each(r.open, concurrentChanges, len(names), func(i int) error { return r.remove(names[i]) })
 		if err == nil {
 			pause = 0
 			continue
 		}
-		if pause == 0 && r.open.Err() == nil {
+		if isLastTry || r.open.Err() != nil {
+			return err
+		}
+		if pause == 0 {
 			r.log.Warn().Err(err).Msg("could not remove unused objects, and will go on trying")
 		}
 		pause = min(max(2*pause, r.patience/firstPauseShare), lastPauseFactor*r.patience)
 		select {
 		case <-time.After(pause):
-		case <-r.open.Done():
-			return err
+		case <-r.closing:
+			isLastTry = true
 		}
 	}
 	return nil
@@ -117,9 +123,8 @@ func (r *remover) settle(ctx context.Context) error {
 
 func (r *remover) close() {
 	const graceShare = 2
-	grace, cancel := context.WithTimeout(r.open, r.patience/graceShare)
-	defer cancel()
-	_ = r.settle(grace) // what is left, the next start finds
-	r.stop()
-	_ = r.running.Wait()
+	defer r.stop()
+	defer time.AfterFunc(r.patience/graceShare, r.stop).Stop()
+	close(r.closing)
+	_ = r.running.Wait() // what is left, the next start finds
 }
