@@ -108,7 +108,12 @@ func TestAForeignIndexFollowsItsFiles(t *testing.T) {
 	l.exec("VACUUM f")
 	expectCovered("i", 1)
 	l.exec("ALTER FOREIGN TABLE f ALTER id TYPE numeric; ALTER FOREIGN TABLE f ADD more int, ADD less int")
+	expectCovered("i", 2)
+	l.exec("BEGIN; ALTER FOREIGN TABLE f DROP more; ANALYZE f; ROLLBACK")
+	expectCovered("i", 3)
+	l.exec("ANALYZE f")
 	expectCovered("i", 1)
+	l.refuse("ALTER FOREIGN TABLE f ALTER id TYPE json", "42704", "operator class")
 	l.expect("SELECT relhasindex, indexdef, pg_relation_size('i') = pg_indexes_size('f'), pg_total_relation_size('f') > 0 FROM pg_class JOIN pg_indexes ON tablename = relname",
 		"[[t CREATE INDEX i ON public.f USING btree (id) t t]]")
 

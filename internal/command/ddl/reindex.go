@@ -37,6 +37,9 @@ func (r *Runner) followColumns(old, table *schema.Table) error {
 		}
 	}
 	r.Define(table)
+	if err := r.requireComparableKeys(table); err != nil {
+		return err
+	}
 	return r.BuildIndexes(table, index.Every, true)
 }
 

@@ -113,6 +113,8 @@ type ForeignBuild struct {
 	// Skip, unless nil, has the pass build only what is missing, and takes the error of each file that it cannot index.
 	// Calls are made one at a time.
 	Skip func(error)
+	// KeepsUnused leaves the indexes that no file asks for.
+	KeepsUnused bool
 }
 
 // RebuildForeign indexes the files that a foreign table has now, and removes the indexes of all others. A file that changes
@@ -146,8 +148,8 @@ func (b *Builders) RebuildForeign(rows *snapshot.Table, build ForeignBuild) (res
 		}
 		return err
 	})
-	if err != nil {
-		return false, err
+	if err != nil || build.KeepsUnused {
+		return restamped, err
 	}
 	var unused []objstore.Ref
 	for k, names := range stored {

@@ -44,6 +44,8 @@ func (a *Access) buildForeignIndexes(table *schema.Table, builders *index.Builde
 	}
 	var skipped []error
 	build := index.ForeignBuild{Files: a.Statement.DB().Files(), Workers: a.Statement.Settings().Workers}
+	// Under a definition that may yet be rolled back, the indexes of the committed one look unused.
+	build.KeepsUnused = a.Statement.DB().Catalog().Relation(table.OID) != table
 	if onlyMissing {
 		build.Skip = func(err error) { skipped = append(skipped, err) }
 	}
