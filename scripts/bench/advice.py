@@ -60,7 +60,7 @@ def statement(text):
 
 def cases(scale):
     def among(values):
-        """Keeps the rows of a value in proportion to those of a page where it has few, and otherwise the number of values."""
+        """Returns how many values leave each as many rows as it has at full size."""
         return max(1, round(values * scale))
 
     tenant, day = "a % 1000 AS tenant", within(24)
@@ -90,8 +90,12 @@ def cases(scale):
         Case("a tenant and a serial id", tenant, [(1, equal("tenant")), (1, equal("id"))], "sort index", 30),
         Case("a tenant and the latest rows", tenant, [(3, equal("tenant")), (1, statement("SELECT * FROM t ORDER BY ts DESC LIMIT 10"))], "sort"),
         Case("a rare status and time", "CASE WHEN a % 500 = 0 THEN 'failed' ELSE 'ok' END AS status", [(1, lambda _: "status = 'failed'"), (1, day)], "sort", 30),
+        Case("one key or another", "a AS key, md5(g::text) AS name", [(1, statement("key = {key} OR name = '{name}'")), (1, day)], "index index"),
         Case("a function of a column", "'User' || a AS name", [(1, lambda row: f"lower(name) = '{row['name'].lower()}'")], "index", 30),
         Case("a path in documents", documents, [(1, lambda row: f"doc->'user'->>'id' = '{row['doc']['user']['id']}'")], "index", 30, share=0.2),
+        Case("a path that a column repeats", "jsonb_build_object('tenant', 't' || a % 200) AS doc",
+             [(1, lambda row: f"doc->>'tenant' = '{row['tenant']}'")], "sort", 10, share=0.2,
+             setup="ALTER TABLE t ADD tenant text GENERATED ALWAYS AS (doc->>'tenant') STORED"),
         Case("containment", documents, [(1, lambda row: f"""doc @> '{{"n": {row['doc']['n']}}}'""")], "index", 30, share=0.2),
         Case("updates and deletes", "a AS key", [(1, statement("UPDATE t SET amount = 0 WHERE key = {key}")),
                                                  (1, statement("DELETE FROM t WHERE key = {key} AND amount < 0"))], "index", 30),
@@ -116,8 +120,8 @@ def pages_read(connection, statements):
     return int(connection.execute("SELECT sum(pages_read) FROM pg_stat_statements").fetchone()[0])
 
 
-def load(connection, case, scale):
-    rows, page_rows = round(FULL_ROWS * scale * case.share), round(PAGE_ROWS * scale)
+def load(connection, case, arguments):
+    rows, page_rows = round(arguments.rows * case.share), arguments.page_rows or round(PAGE_ROWS * arguments.rows / FULL_ROWS)
     source = SOURCE.format(start=START, step=DAYS * 86_400_000_000 // rows, rows=rows)
     connection.execute("DROP TABLE IF EXISTS t, names")
     connection.execute(f"""CREATE TABLE t WITH (page_rows = {page_rows}, row_group_rows = {page_rows * GROUP_PAGES}{case.options})
@@ -140,7 +144,7 @@ def draw_statements(connection, case, rows, count):
 def run(connection, case, arguments):
     """Returns a line of the table, and what is wrong."""
     random.seed(case.name)
-    statements = draw_statements(connection, case, load(connection, case, arguments.rows / FULL_ROWS), arguments.queries)
+    statements = draw_statements(connection, case, load(connection, case, arguments), arguments.queries)
     connection.execute("SELECT pg_stat_reset()")
     before = pages_read(connection, statements)
     began = time.perf_counter()
@@ -170,6 +174,7 @@ def run(connection, case, arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=FULL_ROWS)
+    parser.add_argument("--page-rows", type=int, help="smaller pages stand in for a larger table, for which other advice may be right")
     parser.add_argument("--queries", type=int, default=60, help="how many each case runs")
     parser.add_argument("--only", default="", help="a pattern for the names of the cases to run")
     parser.add_argument("--port", type=int, help="the loopback port of the server; by default a free one")

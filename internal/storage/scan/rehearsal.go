@@ -17,16 +17,20 @@ func (s *scan) rehearse() {
 	s.Settings, s.Notify = &values, nil
 }
 
-// rehearseWindow counts the page of a window, unless bounds prove every filter and no column is given out.
-func (r *reader) rehearseWindow(window columnstore.Selection, proved proofs) error {
-	if window.Len() == 0 || len(r.out.Columns) == 0 && !slices.ContainsFunc(r.filters, func(f *filter) bool { return !f.isProved(proved) }) {
+// rehearseWindow counts the pages of a window, unless bounds prove every filter and no column is given out.
+func (r *reader) rehearseWindow(window columnstore.Selection, proved proofs) (err error) {
+	if len(r.out.Columns) == 0 && !slices.ContainsFunc(r.filters, func(f *filter) bool { return !f.isProved(proved) }) {
 		return nil
 	}
-	for i := range r.cursors {
-		if _, err := r.cursors[i].seek(window.From, window.To); err != nil {
-			return err
+	for window.Len() > 0 {
+		first, end := rowAt(window, 0), window.To
+		for i := range r.cursors {
+			if end, err = r.cursors[i].seek(first, end); err != nil {
+				return err
+			}
+			r.notePage(&r.cursors[i], first)
 		}
-		r.notePage(&r.cursors[i], window.From)
+		_, window = cut(window, end)
 	}
 	return nil
 }

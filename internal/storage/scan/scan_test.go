@@ -52,6 +52,13 @@ func TestFunnel(t *testing.T) {
 		if work := got.Work; work.RowsPassed != int64(c.rows) || work.Stopped || work.PagesMatched > got.Pages.Read || work.Traffic.Hits+work.Traffic.Misses < got.Pages.Read {
 			t.Errorf("%s: the work was %+v", expr.Format(c.filter), work)
 		}
+		rehearsal := f.request(c.filter)
+		rehearsal.Rehearsal = plan.ByBounds
+		// It knows nothing of dictionaries.
+		if rows, dry := f.read(rehearsal); rows.Rows != 0 || dry.Work.Traffic.Hits+dry.Work.Traffic.Misses != 0 ||
+			dry.Pages != got.Pages && !slices.Contains(got.SkippedBy, byDictionary) {
+			t.Errorf("%s: the rehearsal gave %d rows and %+v", expr.Format(c.filter), rows.Rows, dry)
+		}
 		if got.Work = (plan.ScanWork{}); rows.Rows != c.rows || !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: %d rows and %+v, want %d and %+v", expr.Format(c.filter), rows.Rows, got, c.rows, c.want)
 		}

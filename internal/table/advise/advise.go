@@ -13,6 +13,7 @@ package advise
 import (
 	"slices"
 
+	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/table/rows"
 	"github.com/winnowdb/winnow/internal/table/usage"
@@ -43,7 +44,8 @@ type Advice struct {
 const maxAdvice = 3
 
 // For returns the advice for a table that has files, in the order to follow it. The statement's role must be allowed to read the table.
-func For(access *rows.Access, table *schema.Table, workload usage.Workload) ([]Advice, error) {
+func For(access *rows.Access, table *schema.Table, workload usage.Workload) (_ []Advice, err error) {
+	defer pgerr.Recover(&err) // a recorded condition may run out of memory, which should cost only this table its advice
 	unused := unusedIndexes(table, workload.Disuse)
 	wasteful := slices.ContainsFunc(workload.Patterns, func(p usage.Pattern) bool { return slices.ContainsFunc(p.Examples, mayGain) })
 	if !wasteful && unused == nil {

@@ -31,7 +31,7 @@ const minAdvantage = 1.5
 const (
 	maxSortColumns = 6
 	maxPairColumns = 3
-	maxIndexKeys   = 16
+	maxRemedies    = 16
 )
 
 // design is changes to a table. The zero design has none.
@@ -90,10 +90,9 @@ func (s *study) isWorthwhile(c comparison) bool {
 
 // choose returns the designs that lead, a statement at a time, to the best one. The first is the table as it is.
 func (s *study) choose() []design {
-	keys := s.indexKeys()
-	slices.SortStableFunc(keys, func(a, b *indexKey) int { return cmp.Compare(b.pages, a.pages) })
-	keys = keys[:min(len(keys), maxIndexKeys)]
-	best := s.withIndexes(design{}, keys)
+	remedies := s.findRemedies()
+	remedies = remedies[:min(len(remedies), maxRemedies)]
+	best := s.withIndexes(design{}, remedies)
 	var sorted []design
 	for _, sortBy := range s.sortKeys() {
 		if s.stored == nil {
@@ -101,7 +100,7 @@ func (s *study) choose() []design {
 		}
 		if order := s.sample.layOut(sortBy); order != nil {
 			// Indexes may make up for what the order costs some scans, but the order itself must bring a gain.
-			if d := s.withIndexes(design{order: order}, keys); s.isWorthwhile(s.compare(design{}, d)) && s.compare(design{keys: d.keys}, d).gains(minAdvantage) {
+			if d := s.withIndexes(design{order: order}, remedies); s.isWorthwhile(s.compare(design{}, d)) && s.compare(design{keys: d.keys}, d).gains(minAdvantage) {
 				sorted = append(sorted, d)
 			}
 		}
@@ -128,12 +127,16 @@ func (s *study) keepsSortBy(order *layout) bool {
 	return slices.Equal(order.sortBy, s.table.Options.SortBy)
 }
 
-// withIndexes adds the index that saves most, for as long as one is worthwhile.
-func (s *study) withIndexes(d design, keys []*indexKey) design {
+// withIndexes adds the remedy that saves most, for as long as one is worthwhile.
+func (s *study) withIndexes(d design, remedies []*remedy) design {
 	for d.steps() < maxAdvice {
 		best, most := d, 0.0
-		for _, key := range keys {
-			next := design{d.order, append(slices.Clip(d.keys), key)}
+		for _, r := range remedies {
+			missing := slices.DeleteFunc(slices.Clone(r.keys), func(k *indexKey) bool { return slices.Contains(d.keys, k) })
+			next := design{d.order, slices.Concat(d.keys, missing)}
+			if next.steps() > maxAdvice {
+				continue
+			}
 			if c := s.compare(d, next); s.isWorthwhile(c) && c.saved() > most {
 				best, most = next, c.saved()
 			}
@@ -151,12 +154,12 @@ func (s *study) sortKeys() (all [][]schema.FieldID) {
 	if s.table.Kind != schema.Managed || s.table.Temporary {
 		return nil // VACUUM does not rewrite it
 	}
-	pages, wholes := map[int]float64{}, s.wholes()
+	pages := map[int]float64{}
 	for _, q := range s.queries {
 		for _, e := range q.bounded {
 			if used := expr.Used(e); len(used) == 1 && q.now >= minPagesSaved && prune.Hider(e) == nil {
-				for _, column := range used.Keep(wholes) {
-					pages[expr.Position(wholes, column.ID)] += q.weight * q.now
+				for _, position := range s.sortersOf(used.Keep(s.columns)[0]) {
+					pages[position] += q.weight * q.now
 				}
 			}
 		}
@@ -192,4 +195,15 @@ func (s *study) sortKeys() (all [][]schema.FieldID) {
 		}
 	}
 	return all
+}
+
+// sortersOf returns the positions of the columns whose order might put a column's values together: itself, or for a leaf
+// those that are generated from its document.
+func (s *study) sortersOf(column expr.Column) []int {
+	position := expr.Position(s.columns, column.ID)
+	if position < len(s.table.Columns) {
+		return []int{position}
+	}
+	whole := s.leaves[position-len(s.table.Columns)].Leaf.Whole
+	return s.table.WithGenerated([]int{s.table.FieldPosition(whole.Field)})[1:]
 }

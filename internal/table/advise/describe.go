@@ -32,10 +32,11 @@ func (s *study) describe(designs []design, unused []usage.Disuse) (all []Advice)
 		all = append(all, advice)
 	}
 	for i, to := range designs[1:] {
-		if from := designs[i]; to.order != from.order {
-			add(s.describeOrder(to, s.compare(from, to)), from, to)
+		from := designs[i]
+		if outcome := s.outcome(from, designs[i+1:]); to.order != from.order {
+			add(s.describeOrder(to, outcome), from, to)
 		} else {
-			add(s.describeIndex(to.keys[len(to.keys)-1], s.compare(from, to)), from, to)
+			add(s.describeIndex(to.keys[len(to.keys)-1], outcome), from, to)
 		}
 	}
 	for _, disuse := range unused {
@@ -61,24 +62,33 @@ func columnList(table *schema.Table, fields []schema.FieldID) string {
 	return strings.Join(names, ", ")
 }
 
-func (e effect) String() string {
-	each := func(pages float64) int64 { return whole(pages / e.scans) }
-	return fmt.Sprintf("would read %s each, in place of %d", counted(each(e.after), "page"), each(e.before))
+// outcome says what the first of some designs does to the scans, or else the first that gains anything.
+func (s *study) outcome(from design, later []design) string {
+	c, together := s.compare(from, later[0]), ""
+	for i := 1; c.gaining.scans == 0 && i < len(later); i++ {
+		c, together = s.compare(from, later[i]), "and after the advice that follows, "
+	}
+	text := together + c.gaining.String()
+	if c.losing.scans > 0 {
+		text += " Another " + c.losing.String()
+	}
+	return text
 }
 
-func counted(count int64, noun string) string {
+func (e effect) String() string {
+	each := func(pages float64) int64 { return whole(pages / max(e.scans, math.SmallestNonzeroFloat64)) }
+	return fmt.Sprintf("%s would read %s each, in place of %d.", plural(max(1, whole(e.scans)), "scan"), plural(each(e.after), "page"), each(e.before))
+}
+
+func plural(count int64, noun string) string {
 	if count == 1 {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", count, noun)
 }
 
-func (s *study) describeOrder(d design, c comparison) Advice {
+func (s *study) describeOrder(d design, outcome string) Advice {
 	name, declared := qualified(s.table.Schema, s.table.Name), s.table.Options.Order()
-	outcome := fmt.Sprintf("%s %s.", counted(whole(c.gaining.scans), "scan"), c.gaining)
-	if c.losing.scans > 0 {
-		outcome += fmt.Sprintf(" Another %s %s.", counted(whole(c.losing.scans), "scan"), c.losing)
-	}
 	switch columns := columnList(s.table, d.order.sortBy); {
 	case !s.keepsSortBy(d.order):
 		return Advice{
@@ -94,9 +104,8 @@ func (s *study) describeOrder(d design, c comparison) Advice {
 		Reason: fmt.Sprintf("Each write was sorted by %s apart from the others. Sorted together, %s", columnList(s.table, declared), outcome)}
 }
 
-func (s *study) describeIndex(key *indexKey, c comparison) Advice {
-	reason := fmt.Sprintf("Scans look for a few rows by %s, which the order of the table does not find. With an index, %s %s.",
-		key.text, counted(whole(c.gaining.scans), "scan"), c.gaining)
+func (s *study) describeIndex(key *indexKey, outcome string) Advice {
+	reason := fmt.Sprintf("Scans look for a few rows by %s, which the order of the table does not find. With an index, %s", key.text, outcome)
 	if key.subject.MayFail() {
 		reason += " A row for which that expression fails could then not be stored."
 	}

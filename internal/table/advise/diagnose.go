@@ -39,13 +39,16 @@ type finding struct {
 
 // Diagnose says why a scan skipped next to nothing though its filters kept few rows, and what would help. For any other scan it returns nothing.
 func Diagnose(access *rows.Access, scan *plan.Scan, funnel plan.Funnel) (why, hint string) {
-	work, loops := &funnel.Work, max(1, float64(funnel.Files.Total)/float64(max(1, access.Totals(scan.Table).Files)))
+	work, totals, loops := &funnel.Work, access.Totals(scan.Table), 1.0
+	if totals.Files > 0 {
+		loops = max(1, float64(funnel.Files.Total)/float64(totals.Files))
+	}
 	kept := float64(work.RowsPassed)
 	if work.Thinned {
 		kept = max(kept, scan.Rows*loops) // other conditions than its own dropped rows
 	}
-	examined := max(float64(work.RowsExamined), loops*float64(access.Totals(scan.Table).Rows))
-	if len(scan.Filters) == 0 || float64(funnel.Pages.Total) < minDiagnosedPages*loops || float64(funnel.Pages.Read) < minReadShare*float64(funnel.Pages.Total) || kept > maxKeptShare*examined {
+	examined := max(float64(work.RowsExamined), loops*float64(totals.Rows))
+	if read, total := float64(funnel.Pages.Read), float64(funnel.Pages.Total); total < minDiagnosedPages*loops || read < minReadShare*total || kept > maxKeptShare*examined {
 		return "", ""
 	}
 	d := diagnosis{access, scan, funnel}
@@ -153,7 +156,7 @@ func (d diagnosis) ofCondition(e *expr.Expr) finding {
 			f.rank = scatteredEquality
 		}
 		if searchable && d.hasFewMatches() {
-			f.hint = fmt.Sprintf("The rows lie in %d of %d pages, which an index on %s would find. %s", d.funnel.Work.PagesMatched, d.funnel.Pages.Total, d.keyOf(columns[0]), f.hint)
+			f.hint = fmt.Sprintf("An index on %s would leave about %d of %d pages. %s", d.keyOf(columns[0]), d.funnel.Work.PagesMatched, d.funnel.Pages.Total, f.hint)
 		}
 		return f
 	}
@@ -197,8 +200,11 @@ func (d diagnosis) keyOf(column *schema.Column) string {
 }
 
 func (d diagnosis) hasBounds(column *schema.Column) bool {
+	if d.scan.Table.Kind != schema.Foreign || column.Leaf != nil {
+		return true
+	}
 	contents, err := d.Rows(d.scan.Table)
-	if err != nil || d.scan.Table.Kind != schema.Foreign || column.Leaf != nil {
+	if err != nil {
 		return true
 	}
 	for f := range contents.Files() {
@@ -217,13 +223,14 @@ func (d diagnosis) sortHint(conditions ...*expr.Expr) string {
 	}
 	table, column := d.scan.Table, d.columnsOf(conditions[at])[0]
 	name, order := types.QuoteIdentifier(column.Name), table.Options.Order()
+	if table.Kind == schema.Foreign {
+		return "Files that are written in the order of " + column.Name + " would have the rows together."
+	}
 	switch contents, err := d.Rows(table); {
-	case table.Kind == schema.Foreign:
-		return "Files that are written in the order of " + column.Name + " would have those rows together."
 	case column.Leaf != nil:
 		return "Stored in a generated column, the path could be the table's sort_by."
 	case len(order) == 0 || order[0] != column.Field || err != nil:
-		return fmt.Sprintf("With sort_by = '%s' and a VACUUM they would lie together. winnow.advice weighs that against the other queries.", strings.ReplaceAll(name, "'", "''"))
+		return fmt.Sprintf("Set sort_by = '%s' and VACUUM to put the rows together; winnow.advice weighs that against other queries.", strings.ReplaceAll(name, "'", "''"))
 	case contents.UnsortedRows(order) > 0:
 		return "VACUUM sorts the files that are older than the table's sort_by."
 	}

@@ -1,6 +1,7 @@
 package advise
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,21 +16,14 @@ type indexKey struct {
 	search
 	// text is the key in SQL.
 	text string
-	// pages is what the queries that it could serve read now.
-	pages  float64
-	served map[*query]conjunctSet
 }
 
-func (k *indexKey) serves(q *query) conjunctSet {
-	set, known := k.served[q]
-	if !known {
-		set = conjunctsWhere(q.searched, func(e *expr.Expr) bool {
-			found, ok := searchOf(e)
-			return ok && found.hasKeyOf(k.search)
-		})
-		k.served[q] = set
-	}
-	return set
+// isAllOf reports whether every condition of a query is a search by the key.
+func (k *indexKey) isAllOf(q *query) bool {
+	return !slices.ContainsFunc(q.searched, func(e *expr.Expr) bool {
+		found, ok := searchOf(e)
+		return !ok || !found.hasKeyOf(k.search)
+	})
 }
 
 func (k *indexKey) statement(table *schema.Table) string {
@@ -44,22 +38,77 @@ func (k *indexKey) statement(table *schema.Table) string {
 	return fmt.Sprintf("CREATE INDEX ON %s %s(%s)", qualified(table.Schema, table.Name), using, key)
 }
 
-// indexKeys returns those that would serve a condition of some query, where no index does yet.
-func (s *study) indexKeys() (keys []*indexKey) {
+// remedy is the indexes that serve some condition together: one, or one for each arm of an OR.
+type remedy struct {
+	keys []*indexKey
+	// pages is what the queries that it could serve read now.
+	pages float64
+}
+
+func (r *remedy) isPartOf(d design) bool {
+	return !slices.ContainsFunc(r.keys, func(k *indexKey) bool { return !slices.Contains(d.keys, k) })
+}
+
+// findRemedies gives one to each condition that no index serves yet, if it can. It returns them all, the most promising first.
+func (s *study) findRemedies() (all []*remedy) {
 	for _, q := range s.queries {
-		for _, e := range (^q.served).of(q.searched) {
-			found, ok := searchOf(e)
-			if !ok {
+		q.remedies = make([]*remedy, min(len(q.searched), maxConjuncts))
+		for i := range q.remedies {
+			if q.served>>i&1 != 0 {
 				continue
 			}
-			if i := slices.IndexFunc(keys, func(k *indexKey) bool { return k.hasKeyOf(found) }); i >= 0 {
-				keys[i].pages += q.weight * q.now
-			} else if k := (&indexKey{search: found, pages: q.weight * q.now, served: map[*query]conjunctSet{}}); s.mayPropose(k, q) && s.spell(k, e) {
-				keys = append(keys, k)
+			keys := s.keysFor(q, q.searched[i])
+			if keys == nil {
+				continue
 			}
+			at := slices.IndexFunc(all, func(r *remedy) bool { return len(r.keys) == len(keys) && r.isPartOf(design{keys: keys}) })
+			if at < 0 {
+				all, at = append(all, &remedy{keys: keys}), len(all)
+			}
+			q.remedies[i] = all[at]
+			all[at].pages += q.weight * q.now
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *remedy) int { return cmp.Compare(b.pages, a.pages) })
+	return all
+}
+
+// keysFor returns the indexes that are missing to serve a condition, or nil if they cannot all be had.
+func (s *study) keysFor(q *query, condition *expr.Expr) (keys []*indexKey) {
+	arms := []*expr.Expr{condition}
+	if _, hasOneKey := searchOf(condition); !hasOneKey {
+		arms = condition.Disjuncts()
+	}
+	for _, arm := range arms {
+		if len(arms) > 1 && s.indexesServing(s.table, arm) != nil {
+			continue
+		}
+		key := s.keyFor(q, arm)
+		if key != nil && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+		if key == nil || len(keys) > maxAdvice {
+			return nil
 		}
 	}
 	return keys
+}
+
+// keyFor returns the same key for all the conditions that it serves, or nil.
+func (s *study) keyFor(q *query, condition *expr.Expr) *indexKey {
+	found, ok := searchOf(condition)
+	if !ok {
+		return nil
+	}
+	if i := slices.IndexFunc(s.keys, func(k *indexKey) bool { return k.hasKeyOf(found) }); i >= 0 {
+		return s.keys[i]
+	}
+	key := &indexKey{search: found}
+	if !s.mayPropose(key, q) || !s.spell(key, condition) {
+		return nil
+	}
+	s.keys = append(s.keys, key)
+	return key
 }
 
 // commonPathShare is in what share of the documents a path must be to count as part of their form, and as no query's own constant.
@@ -70,7 +119,7 @@ func (s *study) mayPropose(k *indexKey, q *query) bool {
 	switch subject := k.subject; {
 	case subject.Volatility() != function.Immutable, k.method == schema.SortedIndex && !isSortable(subject.Type) && subject.Type.Base != types.JSONBOID:
 		return false
-	case subject.MayFail() && (!q.isCounted() || len(k.serves(q).of(q.searched)) < len(q.searched) || len(q.partitions) < len(s.partitions)):
+	case subject.MayFail() && (!q.isCounted() || !k.isAllOf(q) || len(q.partitions) < len(s.partitions)):
 		return false // another condition may have kept from it the rows for which it fails
 	case !subject.Has(expr.OpConst) || s.Statement.Rights().MayWatch(q.Role):
 		return true

@@ -21,6 +21,8 @@ type query struct {
 	// served has those of searched that the table's indexes can serve, and indexes the names of these.
 	served  conjunctSet
 	indexes []string
+	// remedies has, for each of the others, the indexes that would, or nil.
+	remedies []*remedy
 
 	// partitions lists those that it reads, which have reach pages.
 	partitions []int
@@ -209,8 +211,10 @@ func occupied(rows, pages float64) float64 {
 // pagesIn predicts what a query reads in a design.
 func (s *study) pagesIn(d design, q *query) float64 {
 	bounds, pages, served := q.byBounds, q.byIndexes, q.served
-	for _, key := range d.keys {
-		served |= key.serves(q)
+	for i, r := range q.remedies {
+		if r != nil && r.isPartOf(d) {
+			served |= 1 << i
+		}
 	}
 	if d.order != nil {
 		bounds = d.order.pagesFor(q)

@@ -24,6 +24,8 @@ type study struct {
 	leaves  []schema.Column
 
 	queries []*query
+	// keys has the indexes that have been thought of.
+	keys []*indexKey
 	// otherPages is what the scans without a condition have read.
 	otherPages float64
 	sample     *sample
