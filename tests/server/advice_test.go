@@ -44,6 +44,8 @@ func TestAdviceIsFollowedAndGoesAway(t *testing.T) {
 		{"keys and ranges", `CREATE TABLE "My Schema"."it's_key_idx" (); PREPARE one(int8) AS SELECT name FROM ` + table + ` WHERE key = $1`,
 			`EXECUTE one(# * 7919); SELECT sum(key) FROM ` + table + ` WHERE id BETWEEN # * 700 AND # * 700 + 200`, `CREATE INDEX ON ` + table + ` (key)`},
 		{"expression", "", `SELECT id FROM ` + table + ` WHERE upper(name) = upper(md5('#')) AND tenant >= 0`, `CREATE INDEX ON ` + table + ` (upper(name))`},
+		{"path", `ALTER TABLE ` + table + ` ALTER name TYPE jsonb USING jsonb_build_object('k', name)`, `SELECT id FROM ` + table + ` WHERE name->>'k' = md5('#')`,
+			`CREATE INDEX ON ` + table + ` ((name ->> 'k'::text))`},
 		{"pending", `ALTER TABLE ` + table + ` SET (sort_by = 'tenant')`, `SELECT sum(id) FROM ` + table + ` WHERE tenant IN (#, 40)`, `VACUUM ` + table},
 		{"as much lost as gained", "", `SELECT sum(key) FROM ` + table + ` WHERE tenant = #; SELECT sum(key) FROM ` + table + ` WHERE id BETWEEN # * 700 AND # * 700 + 400`, ""},
 		{"full scans", "", `SELECT sum(key) FROM ` + table + `; SELECT sum(id) FROM ` + table + ` WHERE tenant <> #`, ""},
@@ -70,6 +72,17 @@ func TestAdviceIsFollowedAndGoesAway(t *testing.T) {
 			servertest.Expect(t, conn, "SELECT statement FROM winnow.advice", "[]")
 		})
 	}
+}
+
+func TestAdviceForAPartitionIsForItsRoot(t *testing.T) {
+	t.Parallel()
+	conn := servertest.Connect(t, servertest.Start(t).DSN())
+	servertest.Exec(t, conn, "CREATE TABLE source "+arrivals+`; CREATE TABLE t (LIKE source) PARTITION BY RANGE (id) WITH (page_rows = 128);
+		CREATE TABLE early PARTITION OF t FOR VALUES FROM (1) TO (4097); CREATE TABLE late PARTITION OF t DEFAULT; INSERT INTO t TABLE source`)
+	runEach(t, conn, 5, "SELECT sum(id) FROM early WHERE tenant = 20 + #; SELECT id FROM t WHERE key = 7919 * (60 + #) OR name = md5('#')")
+	servertest.Expect(t, conn, "SELECT statement, follow_up FROM winnow.advice",
+		"[[ALTER TABLE public.t SET (sort_by = 'tenant') VACUUM public.t] [CREATE INDEX ON public.t (key) ] [CREATE INDEX ON public.t (name) ]]")
+	servertest.Expect(t, conn, "SELECT partition_by, partitions FROM winnow.table_layout WHERE table_name = 't'", "[[RANGE (id) 2]]")
 }
 
 func TestAdviceKeepsSecrets(t *testing.T) {

@@ -117,8 +117,8 @@ func (l *layout) pagesLeft(q *query, conditions []*expr.Expr, countsOnly bool) (
 
 // judgement is what holds of a query in every order.
 type judgement struct {
-	// error is how many pages it really reads now for each that the sample says. A sample misses rare values and outliers.
-	error float64
+	// bias is how many pages it really reads now for each that the sample says. A sample misses rare values and outliers.
+	bias float64
 	// most bounds its pages by the rows of the conditions that no page passes without having such a row.
 	most float64
 }
@@ -128,9 +128,9 @@ func (s *study) judge(q *query) *judgement {
 		return q.judged
 	}
 	predicted := max(1, s.stored.pagesLeft(q, q.bounded, q.CountsOnly))
-	q.judged = &judgement{error: max(1, q.byBounds) / predicted, most: q.reach}
+	q.judged = &judgement{bias: max(1, q.byBounds) / predicted, most: q.reach}
 	if predicted < q.reach/2 {
-		q.judged.error = max(1, q.judged.error) // a smaller one only says that zones are larger than pages
+		q.judged.bias = max(1, q.judged.bias) // a smaller one only says that zones are larger than pages
 	}
 	for i, e := range q.bounded {
 		if !isOneSided(e) {
@@ -166,12 +166,12 @@ func (l *layout) predict(q *query) float64 {
 	keyed := (prefix | conjunctsWhere(q.bounded, func(e *expr.Expr) bool { return leading.Covers(e) && prune.Hider(e) == nil })).of(q.bounded)
 	left := l.pagesLeft(q, q.bounded, q.CountsOnly)
 	if len(keyed) == 0 {
-		return min(left*judged.error, judged.most)
+		return min(left*judged.bias, judged.most)
 	}
 	byKeys := max(1, l.pagesLeft(q, keyed, false))
 	share := left / byKeys
 	if len(keyed) < len(q.bounded) {
-		share = min(1, share*max(1, judged.error))
+		share = min(1, share*max(1, judged.bias))
 	}
 	if prefix != 0 {
 		// The rows of each run lie together, however small a part of a zone they are.
