@@ -57,7 +57,7 @@ func addAdvice(l *listing, table *schema.Table) error {
 }
 
 func addTableLayout(l *listing, table *schema.Table) error {
-	rows, err := l.Storage.Rows(table)
+	rows, err := l.Access.ReadableRows(table)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ type study struct {
 
 func newStudy(access *rows.Access, table *schema.Table) (s *study, err error) {
 	s = &study{Access: access, table: table, columns: table.NewColumns()}
-	if s.contents, err = access.Rows(table); err != nil {
+	if s.contents, err = access.ReadableRows(table); err != nil {
 		return nil, err
 	}
 	s.partitions = slices.Collect(s.contents.Partitions())

@@ -57,6 +57,14 @@ func (t *icebergTable) rows() (*snapshot.Table, error) {
 	return rows, err
 }
 
+func (t *icebergTable) readable() (*snapshot.Table, error) {
+	opened, err := t.open()
+	if err != nil {
+		return nil, err
+	}
+	return opened.Opened()
+}
+
 // CountRows implements plan.Counter.
 func (t *icebergTable) CountRows() (int64, error) {
 	rows, err := t.rows()

@@ -18,6 +18,8 @@ func (m managed) rows() (*snapshot.Table, error) { return m.access.Statement.Row
 
 func (m managed) define() error { return nil }
 
+func (m managed) readable() (*snapshot.Table, error) { return m.rows() }
+
 func (m managed) update(bool) (*snapshot.Table, error) { return m.rows() }
 
 func (m managed) Scan() (plan.Source, int64, error) {

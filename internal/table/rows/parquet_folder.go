@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/storage/scan"
 	"github.com/winnowdb/winnow/internal/storage/stats"
+	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // parquetFolder is the source of a table of Parquet files that other programs write.
@@ -45,6 +46,17 @@ func (p *parquetFolder) rows() (*snapshot.Table, error) {
 		return nil, err
 	}
 	return listing.Known(), nil
+}
+
+func (p *parquetFolder) readable() (*snapshot.Table, error) {
+	if p.table.ManualRefresh {
+		return p.rows()
+	}
+	listing, err := p.listing()
+	if err != nil {
+		return nil, err
+	}
+	return listing.Current(func([]*types.Value) bool { return false })
 }
 
 func (p *parquetFolder) Scan() (plan.Source, int64, error) {

@@ -22,6 +22,8 @@ type fileSource interface {
 	// rows returns the record, and totals adds it up, or gives zero sooner than list anything.
 	rows() (*snapshot.Table, error)
 	totals() snapshot.Totals
+	// readable returns the files as a scan would now find them, each ready to be opened.
+	readable() (*snapshot.Table, error)
 	// define readies the record for a new definition, and fails if the files do not fit that.
 	define() error
 	// update brings the record in line with the files. Unless afresh is set, it reads only those that are new or changed.
@@ -66,6 +68,11 @@ func (a *Access) AttachSurveyed(table *schema.Table, survey *lake.Survey) {
 
 // Rows returns the rows of a table as the statement sees them. For a foreign table they are those that its index records.
 func (a *Access) Rows(table *schema.Table) (*snapshot.Table, error) { return a.filesOf(table).rows() }
+
+// ReadableRows is Rows for a caller that opens the files itself. It may look at every file of a foreign table.
+func (a *Access) ReadableRows(table *schema.Table) (*snapshot.Table, error) {
+	return a.filesOf(table).readable()
+}
 
 // Totals adds up those rows. It lists no directory, and is zero for what cannot be read.
 func (a *Access) Totals(table *schema.Table) snapshot.Totals { return a.filesOf(table).totals() }
