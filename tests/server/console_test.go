@@ -112,6 +112,26 @@ func TestConsoleStatementsCanBeStopped(t *testing.T) {
 	page.post(inTab, "BEGIN; "+sleep) // the server stops all the same
 }
 
+func TestConsoleOutlastsItsClients(t *testing.T) {
+	page, conn := startConsole(t, engine.Config{})
+	page.expect(inTab, "BEGIN", "BEGIN")
+	watch := page.post("watch?tab=a", "")
+	page.expect(inTab, "COMMIT", "COMMIT")
+	lastOf(watch) // it ends with the transaction, and the session does not
+	awaitConsoleSessions(t, conn, "true", "1")
+
+	page.expect(inTab, "BEGIN", "BEGIN")
+	ctx, vanish := context.WithCancel(t.Context())
+	page.request(ctx, http.MethodPost, "/console/api/watch?tab=a", "")
+	vanish()
+	awaitConsoleSessions(t, conn, "true", "0")
+
+	// Nobody reads these rows.
+	page.post(inTab, "SELECT repeat('x', 3000) FROM generate_series(1, 10000); "+sleep)
+	awaitConsoleSessions(t, conn, "state = 'active'", "1")
+	servertest.Expect(t, conn, "SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE pid <> pg_backend_pid()", "[[t]]")
+}
+
 func TestConsoleLogins(t *testing.T) {
 	first, conn := startConsole(t, engine.Config{})
 	servertest.Exec(t, conn, `CREATE USER ann PASSWORD 'right' CONNECTION LIMIT 1; CREATE ROLE team PASSWORD 'right'; CREATE USER bob;

@@ -7,6 +7,7 @@
 //	POST   query        statements, as the text of the body
 //	POST   download     one query, whose rows go to a GET of the path in the answer
 //	POST   cancel       stops what a tab's session is running; DELETE session ends it
+//	POST   watch        lasts as long as a tab's transaction, which is rolled back if the request is given up
 //	POST   files        a file to import; DELETE files/ID removes it
 //	POST   preview      what importing some files would do; POST load does it
 //
@@ -85,7 +86,7 @@ func (c *Console) Route(routes *http.ServeMux) {
 	handle("GET "+apiPath+"download/{ticket}", c.sendFile)
 	for pattern, handler := range map[string]handler{
 		"DELETE login": c.logOut, "POST query": c.query, "POST download": c.download, "POST cancel": c.cancel, "DELETE session": c.closeTab,
-		"POST files": c.upload, "DELETE files/{id}": c.removeUpload, "POST preview": c.preview, "POST load": c.load,
+		"POST watch": c.watch, "POST files": c.upload, "DELETE files/{id}": c.removeUpload, "POST preview": c.preview, "POST load": c.load,
 	} {
 		handle(strings.Replace(pattern, " ", " "+apiPath, 1), c.loggedIn(handler))
 	}

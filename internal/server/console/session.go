@@ -40,6 +40,8 @@ type session struct {
 
 	mu       sync.Mutex
 	stopWork context.CancelCauseFunc // nil between requests
+	// blockEnded is nil outside a transaction block, and is closed at the end of one.
+	blockEnded chan struct{}
 }
 
 func (s *session) stopWaiting() {
@@ -57,6 +59,7 @@ func (s *session) release() {
 		<-s.closed // the next request may need its place among the connections
 		return
 	}
+	s.noteBlock()
 	timeout, cause := backend.Patience(s.Session)
 	fallback := idleTimeout
 	if s.Status() != backend.Idle {
@@ -64,6 +67,25 @@ func (s *session) release() {
 	}
 	s.idle = time.AfterFunc(cmp.Or(timeout, fallback), func() { s.end(cause) })
 	<-s.turn
+}
+
+func (s *session) noteBlock() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch inBlock := s.Status() != backend.Idle; {
+	case inBlock && s.blockEnded == nil:
+		s.blockEnded = make(chan struct{})
+	case !inBlock && s.blockEnded != nil:
+		close(s.blockEnded)
+		s.blockEnded = nil
+	}
+}
+
+// openBlock returns nil outside a transaction block, and otherwise what is closed at its end.
+func (s *session) openBlock() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.blockEnded
 }
 
 func (s *session) setWork(cancel context.CancelCauseFunc) {

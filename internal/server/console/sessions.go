@@ -21,6 +21,8 @@ const (
 	maxTabBytes        = 64
 	// busyPatience lets a request wait for one that its tab has just given up.
 	busyPatience = 5 * time.Second
+	// watchInterval keeps a proxy from taking a watch for dead.
+	watchInterval = 15 * time.Second
 )
 
 var errTabClosed = pgerr.New(pgerr.ConnectionFailure, "the session was closed")
@@ -138,6 +140,35 @@ func (c *Console) cancel(w http.ResponseWriter, r *http.Request, who *login) err
 	}
 	w.WriteHeader(http.StatusNoContent)
 	return nil
+}
+
+// watch answers for as long as a tab's transaction is open, and ends the session if the tab goes away first.
+// A browser that is killed says nothing else, and its locks would keep others waiting.
+func (c *Console) watch(w http.ResponseWriter, r *http.Request, who *login) error {
+	var blockEnded <-chan struct{}
+	s := c.sessions.ofTab(who, r.URL.Query().Get("tab"))
+	if s != nil {
+		blockEnded = s.openBlock()
+	}
+	if blockEnded == nil {
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	out := newEvents(s.ctx, w)
+	defer out.close()
+	for {
+		out.send(event{})
+		select {
+		case <-time.After(watchInterval):
+		case <-r.Context().Done():
+			s.end(errTabClosed)
+			return nil
+		case <-blockEnded:
+			return nil
+		case <-s.closed:
+			return nil
+		}
+	}
 }
 
 func (c *Console) closeTab(w http.ResponseWriter, r *http.Request, who *login) error {

@@ -24,5 +24,3 @@ export const sampleData = (rows: number) => `
 export const scatteredLookups = Array.from({ length: 30 }, (_, i) => `SELECT avg(ms) FROM visits WHERE tenant = ${i * 7}`).join(
   ";",
 );
-
-export const endless = "SELECT count(*) FROM generate_series(1, 100000000000)";

@@ -113,6 +113,14 @@ export function testEditor(scenario: Scenario) {
     await until(async () => (await running()) === 0);
   });
 
+  scenario("a browser that dies leaves no transaction open", async (page, server) => {
+    const watched = page.waitForResponse(/api\/watch/);
+    await run(page, "BEGIN; LOCK companies");
+    await watched;
+    await page.context().close();
+    await until(async () => (await server.sql("SELECT FROM pg_stat_activity WHERE state = 'idle in transaction'")).length === 0);
+  });
+
   scenario("charts, and a narrow window", async (page) => {
     await run(page, "SELECT ts::date AS day, venue, avg(price) FROM trades GROUP BY 1, 2");
     await page.getByRole("tab", { name: "Chart" }).click();

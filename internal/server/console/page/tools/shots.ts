@@ -80,6 +80,7 @@ const withData: Scenes = {
   },
   bars: (page) => run(page, "SELECT ticker, count(*) AS trades FROM trades GROUP BY 1 ORDER BY 2 DESC LIMIT 18;"),
   plan: async (page) => (await tab(page, "Rows"), run(page, join3, "Control+e")),
+  funnel: (page) => page.locator(".funnel").last().scrollIntoViewIfNeeded(),
   hint: (page) => run(page, "SELECT avg(ms) FROM visits WHERE tenant = 7;", "Control+e"),
   history: async (page) => (await showSidebar(page), tab(page, "History")),
   activity: async (page) => {

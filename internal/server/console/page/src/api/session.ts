@@ -30,6 +30,22 @@ function setSession(state: SessionState) {
   session.value = state;
 }
 
+let isWatched = false;
+
+/**
+ * Holds a request open during a transaction, by which the server notices if the browser dies.
+ * All tabs together hold three at most, since a browser makes only six at a time.
+ */
+async function watchTransaction() {
+  if (isWatched || !session.value.transaction) return;
+  isWatched = true;
+  const hold = async () => {
+    while (session.value.transaction && (await (await request("watch", { tab })).text()));
+  };
+  await navigator.locks?.request(`winnow.watch.${Number.parseInt(tab) % 3}`, hold).catch(() => undefined);
+  isWatched = false;
+}
+
 /** Does work in the tab's session, after any before it. Its signal cancels the statement, and the answer is still read. */
 export const inSession = ({ path, body, parameters, take, signal: stop }: Work) =>
   inTurn(async () => {
@@ -51,6 +67,7 @@ export const inSession = ({ path, body, parameters, take, signal: stop }: Work) 
       throw thrown;
     } finally {
       stop?.removeEventListener("abort", cancel);
+      void watchTransaction();
     }
   });
 

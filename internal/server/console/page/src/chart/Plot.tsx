@@ -12,7 +12,7 @@ interface Props {
   series: Series[];
 }
 
-const legendHeight = 36;
+const leastHeight = 120;
 const tick = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 6 });
 const exact = new Intl.NumberFormat("en", { maximumSignificantDigits: 15 });
 
@@ -47,7 +47,7 @@ export function Plot({ xLabel, isTime, isScatter, xs, series }: Props) {
     const plot = new uPlot(
       {
         width,
-        height: Math.max(120, height - legendHeight),
+        height,
         tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
         fmtDate: (template) => uPlot.fmtDate(template.replace("{M}/{D}", "{MMM} {D}").replace("/{YY}", " {YYYY}")),
         scales: { x: { time: isTime } },
@@ -72,6 +72,8 @@ export function Plot({ xLabel, isTime, isScatter, xs, series }: Props) {
       [xs, ...series.map((each) => each.values)],
       element,
     );
+    // The legend's height is known only once it has wrapped.
+    plot.setSize({ width, height: Math.max(leastHeight, height - (element.querySelector(".u-legend")?.clientHeight ?? 0) - 4) });
     return () => plot.destroy();
   }, [xLabel, isTime, isScatter, xs, series, width, height, shade]);
   return (

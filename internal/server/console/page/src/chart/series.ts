@@ -53,7 +53,7 @@ export function arrange(columns: Column[], rows: Cell[][], choice: Choice): { xs
     const series = ys.map((y) => ({ label: columns[y]?.name ?? "", values: placed.map(({ row }) => value(row[y])) }));
     return { xs: placed.map(({ x }) => x), series, omitted: 0 };
   }
-  const groups = [...new Set(placed.map(({ row }) => row[choice.split]))];
+  const groups = [...new Set(placed.map(({ row }) => row[choice.split]))].toSorted();
   const xs: number[] = [];
   const series = new Map(
     groups.slice(0, mostSeries).map((group): [Cell | undefined, Series] => [group, { label: group ?? "NULL", values: [] }]),

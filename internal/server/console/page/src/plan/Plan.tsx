@@ -11,6 +11,8 @@ interface Scale {
 
 /** An estimate is pointed out once it misses by this factor. */
 const farOff = 4;
+/** Less memory than this is not worth a word. */
+const notableBytes = 64 * 1024;
 
 const boundsOf = (low: number, high: number) =>
   low === high ? `Exactly ${count(low)}` : `Bounds ${count(low)} to ${high < 1e12 ? count(high) : compact(high)}`;
@@ -57,7 +59,9 @@ function Time({ step: { first = 0, last, loops, memory, spilled }, scale }: { st
         />
       </Bar>
       <p class="muted">
-        {[memory && `${bytes(memory)} of memory`, spilled && `${bytes(spilled)} spilled`].filter(Boolean).join(", ")}
+        {[(memory ?? 0) >= notableBytes && `${bytes(memory ?? 0)} of memory`, spilled && `${bytes(spilled)} spilled`]
+          .filter(Boolean)
+          .join(", ")}
       </p>
     </div>
   );
