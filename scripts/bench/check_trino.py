@@ -7,16 +7,13 @@
 import argparse
 import json
 import re
-import subprocess
-import time
-import urllib.request
 from pathlib import Path
 
 from queries import timed
 from cluster import SHARD_TABLE, generated_trades
-from servers import Server, Winnow, free_port
+from servers import Winnow
+from trino import Trino, postgresql_catalog
 
-START_SECONDS = 300
 RUNS = 5
 ACCOUNTS = """CREATE TABLE accounts AS
     SELECT i AS account, 'region ' || i % 7 AS region, date '2020-01-01' + i AS opened FROM generate_series(0, 999) i"""
@@ -43,57 +40,6 @@ CHECKS = {
 }
 
 
-class Trino(Server):
-    """One Trino node, with a catalog for each of some servers."""
-
-    def __init__(self, prefix, catalogs):
-        super().__init__()
-        self.prefix, self.catalogs, self.port = prefix, catalogs, free_port()
-        self.home, self.url = prefix / "opt/trino-server", f"http://127.0.0.1:{self.port}"
-
-    def prepare(self):
-        (self.folder / "plugin").mkdir()
-        (self.folder / "plugin/postgresql").symlink_to(self.home / "plugin/postgresql")
-        (self.folder / "etc/catalog").mkdir(parents=True)
-        self.write("etc/config.properties", {
-            "coordinator": "true", "node-scheduler.include-coordinator": "true", "http-server.http.port": self.port, "discovery.uri": self.url,
-            "node.environment": "check", "node.bind-ip": "127.0.0.1", "node.internal-address": "127.0.0.1", "plugin.dir": self.folder / "plugin"})
-        for name, server in self.catalogs.items():
-            self.write(f"etc/catalog/{name}.properties", {
-                "connector.name": "postgresql", "connection-url": f"jdbc:postgresql://127.0.0.1:{server.port}/postgres", "connection-user": "postgres"})
-
-    def write(self, name, properties):
-        (self.folder / name).write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
-
-    def start(self):
-        command = [self.prefix / "bin/java", "-Xmx2G", "-Djdk.attach.allowAttachSelf=true", "-Dconfig=etc/config.properties",
-                   "-cp", self.home / "lib/*", "io.trino.server.TrinoServer"]
-        with open(self.folder / "log", "a") as log:
-            self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
-        deadline = time.monotonic() + START_SECONDS
-        while "SERVER STARTED" not in self.log():
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"Trino did not start:\n{self.log()}")
-            time.sleep(0.5)
-
-    def stop(self):
-        if self.process:
-            self.process.kill()
-            self.process.wait()
-
-    def query(self, sql):
-        direct, rows = urllib.request.build_opener(urllib.request.ProxyHandler({})), []
-        request = urllib.request.Request(f"{self.url}/v1/statement", sql.encode(), {"X-Trino-User": "check"})
-        while request:
-            with direct.open(request) as response:
-                page = json.load(response)
-            if "error" in page:
-                raise RuntimeError(f"{sql}: {page['error']['message']}")
-            rows += page.get("data", [])
-            request = page.get("nextUri")
-        return rows
-
-
 def logged(server):
     """Returns the statements that a server has run."""
     return [entry["statement"] for entry in map(json.loads, server.log().splitlines()) if "statement" in entry]
@@ -103,12 +49,12 @@ def as_text(rows):
     return [[str(value) for value in row] for row in rows]
 
 
-def check(trino, connection, name):
+def check(trino, servers, connection, name):
     query, pushed = CHECKS[name]
-    earlier = {catalog: len(logged(server)) for catalog, server in trino.catalogs.items()}
+    earlier = {catalog: len(logged(server)) for catalog, server in servers.items()}
     runs = [timed(lambda: trino.query(query.format(trades="sales.public.trades", accounts="crm.public.accounts"))) for _ in range(RUNS)]
     for catalog, pattern in pushed.items():
-        statements = logged(trino.catalogs[catalog])[earlier[catalog]:]
+        statements = logged(servers[catalog])[earlier[catalog]:]
         if not any(re.search(pattern, statement) for statement in statements):
             raise SystemExit(f"{name}: {catalog} was asked nothing like {pattern}, but:\n" + "\n".join(sorted(set(statements))))
     direct = [timed(lambda: connection.execute(query.format(trades="trades", accounts="accounts")).fetchall()) for _ in range(RUNS)]
@@ -128,14 +74,15 @@ def main():
         both.run(f"{trades}; {ACCOUNTS}")
         for server, table in [(sales, trades), (crm, ACCOUNTS)]:
             server.run(f"{table}; ALTER SYSTEM SET log_min_duration_statement = 0")
-        with Trino(arguments.prefix.resolve(), {"sales": sales, "crm": crm}) as trino, both.connect() as connection:
+        servers = {"sales": sales, "crm": crm}
+        with Trino(arguments.prefix.resolve(), {name: postgresql_catalog(server) for name, server in servers.items()}) as trino, both.connect() as connection:
             # The last row has the table's count, and the others a column's distinct values.
             known = {row[0]: row[2] or row[4] for row in trino.query("SHOW STATS FOR sales.public.trades")}
             if known[None] != arguments.rows or not 950 <= known["account"] <= 1050:
                 raise SystemExit(f"Trino's statistics are {known}")
             print(f"Trino {trino.query('SELECT version()')[0][0]}, {arguments.rows} rows\n{'':<28}{'direct ms':>12}{'Trino ms':>12}  pushed down to")
             for name in CHECKS:
-                check(trino, connection, name)
+                check(trino, servers, connection, name)
 
 
 if __name__ == "__main__":

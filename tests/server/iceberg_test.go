@@ -28,6 +28,7 @@ import (
 
 func startPublishing(t *testing.T, config engine.Config, setUp string) (lakeReader, *pgconn.PgConn) {
 	server := servertest.StartOn(t, config, servertest.Network{HTTP: true})
+	server.Dir() // skips the test unless the files lie on disk
 	conn := servertest.Connect(t, server.DSN())
 	servertest.Exec(t, conn, setUp)
 	return lakeReader{t: t, server: server}.as("postgres", ""), conn
@@ -129,7 +130,7 @@ func TestIcebergFilesGoWithTheirLease(t *testing.T) {
 func TestIcebergWritesOnlyWhatHasChanged(t *testing.T) {
 	t.Parallel()
 	reader, conn := startPublishing(t, engine.Config{}, `CREATE TABLE t WITH (iceberg, partition_by = 'part') AS SELECT i AS id, i % 200 AS part FROM generate_series(1, 2000) i`)
-	servertest.Exec(t, conn, "VACUUM t")
+	servertest.Exec(t, conn, "VACUUM ANALYZE t")
 	first, files := reader.load("t"), reader.stored("*/iceberg/*")
 	if len(reader.manifests(first)) < 2 {
 		t.Fatal("the table needs more files to have several manifests")

@@ -145,7 +145,7 @@ func (c *catalog) failureOf(r *http.Request, err error) *failure {
 	switch cause := pgerr.From(err); {
 	case cause.Code == pgerr.FeatureNotSupported || cause.Code == pgerr.ObjectNotInPrerequisiteState:
 		return &failure{http.StatusBadRequest, "BadRequestException", sentences(cause)}
-	case cause.Code == pgerr.ObjectInUse || cause.Code == pgerr.OutOfMemory || r.Context().Err() != nil:
+	case cause.Code == pgerr.ObjectInUse || cause.Code == pgerr.OutOfMemory || errors.Is(err, objstore.ErrUnavailable) || r.Context().Err() != nil:
 		return &failure{http.StatusServiceUnavailable, "ServiceUnavailableException", sentences(cause)}
 	default:
 		c.log.Error().Err(err).Str("path", r.URL.Path).Msg("a request to the Iceberg catalog failed")

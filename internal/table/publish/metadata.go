@@ -25,7 +25,7 @@ func (t *publication) writeMetadata(s *subject, d *draft, history []pastSnapshot
 		SortOrders: []iceberg.SortOrder{{Fields: []iceberg.SortField{}}},
 		Properties: map[string]string{
 			"gc.enabled": "false",
-			// Before Iceberg 1.11, Spark's reader of batches lacks Parquet's delta encodings.
+			// Spark's reader of batches, in Iceberg 1.9 and before, lacks Parquet's delta encodings.
 			"read.parquet.vectorization.enabled": "false",
 		},
 		CurrentSnapshotID: &current.ID,
