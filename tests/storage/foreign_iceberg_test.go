@@ -2,6 +2,7 @@ package storage_test
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -259,6 +261,14 @@ func TestIcebergFindsTheCurrentMetadata(t *testing.T) {
 	table.expectIDs(1, 2, 3)
 	l.write("h/metadata/version-hint.text", "11")
 	l.refuse("SELECT id FROM h", "58P01", "version 11")
+	// One that is moved to a catalog goes on under names of the other kind.
+	l.write("h/metadata/version-hint.text", "10")
+	table.Location = "file://" + l.path("h")
+	table.MetadataLog = append(table.MetadataLog, iceberg.MetadataLogEntry{File: table.Location + "/metadata/v10.gz.metadata.json"})
+	table.manifests = nil
+	table.insert(iceRow{1: int64(5)})
+	table.commit()
+	table.expectIDs(5)
 	l.write("nothing/a.txt", "")
 	l.refuse("CREATE FOREIGN TABLE n () SERVER iceberg OPTIONS (path '@/nothing')", "58P01", "no Iceberg table")
 }
@@ -329,7 +339,7 @@ func TestIcebergRefusesWhatItCannotRead(t *testing.T) {
 		}},
 		{"XX001", "fewer files than its list", func(t *theirTable, _ avroRow) { cut(t.manifests[0]["manifest_path"], 0) }},
 		{"XX001", "invalid Iceberg manifest", func(t *theirTable, _ avroRow) { l.must(os.Truncate(localPath(t.manifests[0]["manifest_path"]), 50)) }},
-		{"55000", "bytes", func(t *theirTable, f avroRow) { l.must(os.Truncate(localPath(f["file_path"]), 50)) }},
+		{"XX001", "invalid Parquet", func(t *theirTable, f avroRow) { l.must(os.Truncate(localPath(f["file_path"]), 50)) }},
 		{"58P01", "is missing", func(t *theirTable, _ avroRow) { l.must(os.Remove(localPath(t.manifests[0]["manifest_path"]))) }},
 		{"58P01", "is missing", func(t *theirTable, f avroRow) { t.add(with(t.positionDeletes(f, 0), "file_path", t.Location+"/gone")) }},
 	} {
@@ -386,6 +396,103 @@ func TestIcebergPrunesWithoutOpeningFiles(t *testing.T) {
 	l.must(os.Remove(localPath(table.manifests[1]["manifest_path"])))
 	l.restart()
 	l.expect("SELECT city FROM t WHERE day > '2024-01-31' AND id = 107", "[[Oslo]]")
+}
+
+func TestIcebergBelievesOnlyTheFooterOfAFileOfAnotherSize(t *testing.T) {
+	l := newLake(t)
+	table := l.newTheirTable("t", 2, idColumn, cityColumn)
+	file := table.insert(inCity("Oslo", 1, 2)...)[0]
+	table.commit()
+	table.attach("")
+	l.must(os.WriteFile(localPath(file["file_path"]), table.parquet(onlyID, true, inCity(nil, 1, 9)), 0o600))
+	l.expect("SELECT id FROM t WHERE id < 5", "[[1]]")
+	l.expect("SELECT id FROM t WHERE city IS NOT NULL", "[]")
+	l.expect("SELECT problem FROM winnow.validate_locations('public.t')", "[[changed]]")
+}
+
+func TestIcebergInABucket(t *testing.T) {
+	b := newBucketLake(t)
+	table := (&lake{T: t, dir: t.TempDir()}).newTheirTable("t", 3, idColumn, cityColumn)
+	table.Location = strings.Replace(b.dir, "s3:", "s3a:", 1) + "/t"
+	table.partitionBy(partitionOn(2, iceberg.Identity))
+	upload := func() {
+		table.commit()
+		paths, err := filepath.Glob(table.dir + "/t/*/*")
+		b.must(err)
+		for _, path := range paths {
+			data, err := os.ReadFile(path)
+			b.must(cmp.Or(err, os.Remove(path)))
+			b.s3.Put("data"+strings.TrimPrefix(path, table.dir), data)
+		}
+	}
+	files := table.insert(slices.Concat(inCity("Lima", 1, 2), inCity("Oslo", 3, 4), inCity("Rome", 5, 6))...)
+	table.add(table.deletionVector(files[0], 0), table.positionDeletes(files[1], 0))
+	upload()
+	b.exec("CREATE FOREIGN TABLE t () SERVER iceberg OPTIONS (path '@/t')")
+	b.expect("SELECT sum(id) FROM t", "[[17]]")
+	table.add(table.equalityDeletes(onlyID, []int32{1}, inCity("Rome", 6)...))
+	upload()
+	b.expect("SELECT sum(id), (SELECT count(*) FROM t) FROM t", "[[11 3]]")
+	b.exec("ANALYZE t; CREATE INDEX ON t (id)")
+	b.expect("SELECT city FROM t WHERE id IN (5, 6)", "[[Rome]]")
+	b.s3.TakeRequests()
+	b.expect("SELECT sum(id) FROM t", "[[11]]")
+	if requests, _ := b.s3.TakeRequests(); len(requests) > 6 || strings.Contains(fmt.Sprint(requests), ".parquet") {
+		t.Errorf("a table that has not changed took the requests %v", requests)
+	}
+}
+
+var icebergScale = flag.Bool("iceberg-scale", false, "time an Iceberg table of 10,000 files, and one with millions of deletes")
+
+func TestIcebergAtScale(t *testing.T) {
+	if !*icebergScale {
+		t.Skip("give -iceberg-scale")
+	}
+	l := newLake(t)
+	many := l.newTheirTable("many", 2, idColumn, cityColumn)
+	many.partitionBy(partitionOn(1, "truncate[10]"))
+	for lot := range int64(20) {
+		var files []avroRow
+		for i := range int64(500) {
+			files = append(files, many.file(many.columns(), inCity("Oslo", 10*(500*lot+i))...))
+		}
+		many.add(files...)
+	}
+	many.commit()
+	const fileRows, files = 500_000, 8
+	churned := l.newTheirTable("churned", 2, idColumn)
+	var deletes []avroRow
+	for f := range files {
+		var rows, keys []iceRow
+		positions := []any{nil}
+		for i := range fileRows {
+			if rows = append(rows, iceRow{1: int64(i*files + f)}); i%2 == 0 {
+				keys = append(keys, rows[i])
+			} else if i%4 == 1 {
+				positions = append(positions, i)
+			}
+		}
+		file := churned.file(onlyID, rows...)
+		churned.add(file)
+		positions[0] = file
+		deletes = append(deletes, churned.equalityDeletes(onlyID, []int32{1}, keys...), churned.positionDeletes(positions...))
+	}
+	churned.commit()
+	churned.add(deletes...)
+	churned.commit()
+	many.attach("")
+	churned.attach("")
+	for _, c := range [][2]string{
+		{"SELECT count(*) FROM many", "10000"}, {"SELECT id FROM many WHERE id = 50", "50"}, {"SELECT max(id + 1) FROM many", "99991"},
+		{"SELECT count(*) FROM churned", "1000000"}, {"SELECT count(id) FROM churned WHERE id % 2 = 0", "500000"},
+	} {
+		l.restart()
+		for _, state := range []string{"cold", "warm"} {
+			began := time.Now()
+			l.expect(c[0], "[["+c[1]+"]]")
+			t.Logf("%s, %s: %v, and %d MB are kept", c[0], state, time.Since(began).Round(time.Millisecond/10), l.server.Memory().Used()>>20)
+		}
+	}
 }
 
 func TestIcebergPlansFromTheListWhenManifestsAreMany(t *testing.T) {

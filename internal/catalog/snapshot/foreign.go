@@ -33,6 +33,8 @@ type Sifted struct {
 	// Rows has files of which only the manifests have been read. Open returns one that can be, with its deleted rows.
 	Rows *Table
 	Open func(*File) (*File, error)
+	// Prepare is told of files that will soon be opened.
+	Prepare func([]*File)
 
 	Manifests, ManifestsRead int64
 	// These count what is left out. The partitions of manifests that were not read are not known.

@@ -47,7 +47,7 @@ func (s *Store) NotedTotals(table *schema.Table) snapshot.Totals {
 func (t *Iceberg) Update() (*snapshot.Table, error) {
 	rows, err := t.Opened()
 	if err != nil {
-		return nil, err
+		return nil, t.Heed(err)
 	}
 	t.Note(rows.Totals())
 	return rows, removeUnused(t.ctx, t.summaries, rows)

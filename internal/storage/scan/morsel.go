@@ -120,7 +120,9 @@ func (o *opener) groupMorsels(f *snapshot.File, proved proofs) (morsels []morsel
 		return nil, err
 	}
 	s.fetchLeaves(file)
-	j.enterFile(f)
+	if j.enterFile(file.File); file.Bytes != f.Bytes {
+		proved = 0 // it may not be the file that those bounds were of
+	}
 	blooms := columnstore.NewReader(s.env().Context)
 	defer blooms.Close()
 	for g := range file.footer.RowGroups() {

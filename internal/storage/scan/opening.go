@@ -26,7 +26,9 @@ type opening struct {
 	// The units before claimed have been given to some opener, and those before added have their morsels among the scan's.
 	claimed, added int
 	taken          int
-	openers        []*opener
+	// prepared counts the units that the manifests' reader has been told of.
+	prepared int
+	openers  []*opener
 }
 
 // unit is a file, or else the intraday rows of a partition.
@@ -94,12 +96,16 @@ func (o *opening) start(first *opener) error {
 func (o *opening) openNext(own **opener) (ok bool) {
 	s, u, first := o.scan, &o.units[o.claimed], o.openers[0]
 	o.fetchFooters(o.claimed)
+	coming := o.comingSifted()
 	if o.claimed++; u.file != nil {
 		o.mutex.Unlock()
 		isNew := *own == nil
 		err := task.Do(func() (err error) {
 			if isNew {
 				*own = &opener{judge: s.newJudge(), lookup: first.lookup.Another()}
+			}
+			if coming != nil {
+				s.sifted.Prepare(coming)
 			}
 			u.morsels, err = (*own).groupMorsels(u.file, u.proved)
 			return err

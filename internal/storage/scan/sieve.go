@@ -66,3 +66,17 @@ func (v *sieve) Values(field schema.FieldID) (lists [][]types.Value) {
 	}
 	return lists
 }
+
+// comingSifted returns the next files, once half of the last lot have been claimed. The lots start small, so that a LIMIT wastes little.
+// The mutex is held.
+func (o *opening) comingSifted() (files []*snapshot.File) {
+	const firstLot, largestLot = 4, 64
+	lot := min(firstLot+o.claimed, largestLot)
+	if o.scan.sifted == nil || o.prepared > o.claimed+lot/2 {
+		return nil
+	}
+	for end := min(len(o.units), o.claimed+lot); o.prepared < end; o.prepared++ {
+		files = append(files, o.units[o.prepared].file)
+	}
+	return files
+}

@@ -42,7 +42,7 @@ func (t *icebergTable) listing(isThorough func(*lake.Iceberg) bool) (*icetable.L
 		totals.Rows -= listing.Likely
 		opened.Note(totals)
 	}
-	return listing, err
+	return listing, opened.Heed(err)
 }
 
 func (t *icebergTable) rows() (*snapshot.Table, error) {
@@ -54,7 +54,7 @@ func (t *icebergTable) rows() (*snapshot.Table, error) {
 	if err == nil {
 		opened.Note(rows.Totals())
 	}
-	return rows, err
+	return rows, opened.Heed(err)
 }
 
 func (t *icebergTable) readable() (*snapshot.Table, error) {
@@ -81,6 +81,7 @@ func (t *icebergTable) Scan() (plan.Source, int64, error) {
 	}
 	options := t.access.scanOptions(t.table, snapshot.Empty)
 	options.Sift = opened.Sift
+	options.Conceal = func(err error) error { return t.access.Conceal(t.table, opened.Heed(err)) }
 	return struct {
 		plan.Source
 		plan.Counter

@@ -158,7 +158,7 @@ func (t *Table) areCostly(manifests []iceberg.Manifest) bool {
 		if err != nil || m.Rows < 0 {
 			return false
 		}
-		if _, known := t.objects.Get(t.objectKey(ref, factsOf(m))); !known {
+		if !t.hasFound(ref, factsOf(m)) {
 			count, bytes = count+1, bytes+m.Bytes
 		}
 	}

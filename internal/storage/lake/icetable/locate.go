@@ -25,7 +25,7 @@ const (
 // A file named vN is committed by being given that name. One named N-uuid is written first, and counts only if a catalog
 // then points to it, which the folder does not show.
 var (
-	renamedName = regexp.MustCompile(`^v(\d{1,15})(\.gz)?\.metadata\.json(\.gz)?$`)
+	renamedName = regexp.MustCompile(`^v(\d{1,19})(\.gz)?\.metadata\.json(\.gz)?$`)
 	catalogName = regexp.MustCompile(`^(\d{1,15})-[[:xdigit:]]{8}-[[:xdigit:]]{4}-.*\.metadata\.json(\.gz)?$|^(\d{5})-.*\.metadata\.json(\.gz)?$`)
 )
 
@@ -133,7 +133,7 @@ func (r reader) readListed(file objstore.Entry) (_ objstore.Object, _ *iceberg.M
 	return r.readMetadata(file)
 }
 
-func (c *candidates) ambiguous(format string, first, second string) error {
+func (c *candidates) ambiguous(format, first, second string) error {
 	return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "cannot tell which metadata file in %q is the current one", c.folder.Name()).
 		WithDetail(format, first, second).
 		WithHint("Give the path of the metadata file that the table's catalog names, or remove the files that do not count.")
@@ -156,7 +156,10 @@ func (r reader) newest(c *candidates) (none objstore.Object, _ *iceberg.Metadata
 		return none, nil, pgerr.New(pgerr.UndefinedFile, "folder %q holds no Iceberg table", c.folder.Name()).
 			WithHint("Give the path of a table's folder, or of one of its metadata files.")
 	}
-	file, m, err := r.highest(c)
+	if top := c.files[0]; hint != "" && top.number != hinted && !slices.ContainsFunc(c.files, func(f numbered) bool { return f.isRenamed }) {
+		return none, nil, c.ambiguous("The hint names version %s, but %q is later, and may be of a commit that failed.", hint, top.Base())
+	}
+	file, m, err := r.highest(c, hint != "")
 	if err == nil {
 		err = r.refuseLaterTable(c, file, m)
 	}
@@ -197,8 +200,9 @@ func (r reader) readNamedByHint(c *candidates, name string) (none objstore.Objec
 	return none, nil, err
 }
 
-// highest returns the file with the highest number. If there are names of both kinds, one must have followed the other.
-func (r reader) highest(c *candidates) (file objstore.Object, m *iceberg.Metadata, _ error) {
+// highest returns the file with the highest number. If there are names of both kinds, one must have followed the other,
+// or a hint must speak for those named vN.
+func (r reader) highest(c *candidates, isHinted bool) (file objstore.Object, m *iceberg.Metadata, _ error) {
 	for _, isRenamed := range []bool{true, false} {
 		ofKind := func(f numbered) bool { return f.isRenamed == isRenamed }
 		i := slices.IndexFunc(c.files, ofKind)
@@ -215,7 +219,7 @@ func (r reader) highest(c *candidates) (file objstore.Object, m *iceberg.Metadat
 			return file, nil, err
 		case m == nil || earlierFiles(read)[file.Base()]:
 			file, m = other, read
-		case !earlierFiles(m)[other.Base()]:
+		case !isHinted && !earlierFiles(m)[other.Base()] && (m.UUID != read.UUID || m.LastUpdatedMillis != read.LastUpdatedMillis):
 			return file, nil, c.ambiguous("Neither of %q and %q follows from the other.", file.Base(), other.Base())
 		}
 	}

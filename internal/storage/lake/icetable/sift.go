@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
@@ -151,7 +152,29 @@ func (t *Table) Sift(sieve snapshot.Sieve) (*snapshot.Sifted, error) {
 		}
 		return t.open(f)
 	}
+	s.result.Prepare = s.prepare
 	return &s.result, nil
+}
+
+// prepare asks a bucket at once for what opening some files would ask it for in turn. What fails is left to that.
+func (s *sifting) prepare(listed []*snapshot.File) {
+	var cold []*dataFile
+	for _, file := range listed {
+		if f := s.files[file.ID]; f.Data().IsRemote() && !s.hasFound(f.Data().Ref, factsOfEntry(f.entry)) {
+			cold = append(cold, f)
+		}
+	}
+	if len(cold) == 0 {
+		return
+	}
+	_ = s.each(len(cold), func(i int) error {
+		found, err := s.findData(cold[i])
+		if err == nil {
+			columnstore.Location{Object: found}.FetchFooter(s.ctx)
+			_, err = s.deletedFrom(cold[i])
+		}
+		return err
+	})
 }
 
 // open returns a file as it can be read, with its deleted rows.
@@ -161,18 +184,22 @@ func (t *Table) open(f *dataFile) (*snapshot.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	opened.Modified, opened.Stamp = found.Version, found.Stamp
+	// Some writers have listed wrong sizes. But the file may also be another, so only its own bounds are believed.
+	if found.Size != f.Bytes {
+		opened.Bounds = slices.Clone(f.Bounds)
+		for i, b := range opened.Bounds {
+			if !b.Constant {
+				opened.Bounds[i] = snapshot.FileColumn{Field: b.Field, Bounds: columnstore.Bounds{Rows: f.Rows}}
+			}
+		}
+	}
+	opened.Bytes, opened.Modified, opened.Stamp = found.Size, found.Version, found.Stamp
 	opened.Deleted, err = t.deletedFrom(f)
 	return &opened, err
 }
 
 func (t *Table) findData(f *dataFile) (objstore.Object, error) {
-	found, err := t.object(f.Data().Ref, factsOfEntry(f.entry))
-	if err == nil && found.Size != f.Bytes {
-		err = pgerr.New(pgerr.ObjectNotInPrerequisiteState, "file %q has %d bytes, but its manifest says %d", found.Name(), found.Size, f.Bytes).
-			WithDetail("The files of an Iceberg table must not change.")
-	}
-	return found, err
+	return t.object(f.Data().Ref, factsOfEntry(f.entry))
 }
 
 // readable returns the first reason why some column cannot be read from some file, or nil.

@@ -15,7 +15,9 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/cache"
@@ -32,11 +34,13 @@ type Finder struct {
 	// objects has the files that metadata has named, as they were found.
 	objects  *cache.Map[string, objstore.Object]
 	listings *cache.Map[string, *Listing]
+	// changes counts the times that one of those was found to be out of date.
+	changes atomic.Int64
 }
 
 // NewFinder takes what returns the file at a path, or refuses it.
 func NewFinder(resolve func(path string) (objstore.Ref, error), c *columnstore.Cache) *Finder {
-	return &Finder{resolve, c, cache.NewMap[string, objstore.Object](c), cache.NewMap[string, *Listing](c)}
+	return &Finder{resolve: resolve, cache: c, objects: cache.NewMap[string, objstore.Object](c), listings: cache.NewMap[string, *Listing](c)}
 }
 
 // Version is one metadata file, as one statement reads it. It is safe for concurrent use.
@@ -158,7 +162,7 @@ func (v *Version) ref(location string) (objstore.Ref, error) {
 func (v *Version) withinTable(location string) (string, bool) {
 	plain := func(location string) string {
 		if name, err := ownSpelling(location); err == nil {
-			return name
+			return strings.TrimPrefix(name, "./")
 		}
 		return location
 	}
@@ -223,7 +227,21 @@ func (v *Version) object(ref objstore.Ref, facts string) (objstore.Object, error
 }
 
 func (v *Version) objectKey(ref objstore.Ref, facts string) string {
-	return ref.Name() + "\x00" + v.UUID + "\x00" + facts
+	return ref.Name() + "\x00" + v.UUID + "\x00" + facts + "\x00" + strconv.FormatInt(v.changes.Load(), 10)
+}
+
+func (v *Version) hasFound(ref objstore.Ref, facts string) bool {
+	_, found := v.objects.Get(v.objectKey(ref, facts))
+	return found
+}
+
+// Heed takes any error of reading a table, and returns it. If a file has changed after all, as when a bucket is restored from a
+// copy, the next statement asks for each anew.
+func (f *Finder) Heed(err error) error {
+	if errors.Is(err, objstore.ErrChanged) {
+		f.changes.Add(1)
+	}
+	return err
 }
 
 // find is object for a location.
