@@ -8,6 +8,7 @@ import tempfile
 import unittest
 import uuid
 import warnings
+from unittest import mock
 
 import psycopg
 import pyarrow as pa
@@ -45,6 +46,12 @@ def field(number, name, kind):
     return types.NestedField(number, name, kind, required=False)
 
 
+def transform_by_value(transform, source):
+    """Stands in for the compiled half of PyIceberg, which is a package of its own, with the transforms of the other half."""
+    keeps_type = isinstance(transform, transforms.TruncateTransform)
+    return lambda values: pa.array(map(transform.transform(source), values.to_pylist()), values.type if keeps_type else pa.int32())
+
+
 def comparable(value):
     """Returns a value of either reader in a form that equals the other's."""
     if isinstance(value, list) and value and isinstance(value[0], tuple):
@@ -78,6 +85,8 @@ class OnDisk(unittest.TestCase):
         self.name = self._testMethodName
         self.last_id = 0
         warnings.simplefilter("ignore")
+        for name in ("Year", "Month", "Day", "Hour", "Truncate", "Bucket"):
+            self.enterContext(mock.patch.object(getattr(transforms, f"{name}Transform"), "pyarrow_transform", transform_by_value))
 
     def create(self, *fields, **properties):
         self.table = self.catalog.create_table(f"db.{self.name}", Schema(field(1, "id", types.LongType()), *fields), properties=properties)
