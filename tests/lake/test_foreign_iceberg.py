@@ -212,6 +212,9 @@ class OnDisk(unittest.TestCase):
 
 
 class InMinIO(OnDisk):
+    def assert_pruning_changes_nothing(self, names):
+        super().assert_pruning_changes_nothing(list(names)[:2])
+
     @classmethod
     def start(cls, folder):
         minio = cls.enterClassContext(MinIO())

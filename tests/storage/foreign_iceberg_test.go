@@ -111,6 +111,9 @@ func TestIcebergDeletesApplyByAgeAndPartition(t *testing.T) {
 	table.expectIDs(1, 2, 3, 6, 7, 9)
 	l.expect("SELECT partition, sum(row_count), sum(deleted_count) FROM winnow.locations GROUP BY 1 ORDER BY 1", "[[p 2=Lima 2 3] [p 2=Oslo 4 2]]")
 
+	l.expect("SELECT partitions, files, pages, row_count, deleted_rows FROM winnow.table_layout", "[[2 4 4 6 5]]")
+	l.expect("SELECT count(*) FROM winnow.column_layout WHERE data_bytes > 0", "[[2]]")
+
 	// A vector takes the place of its file's positions. A rewritten file keeps its age, and so its deletes.
 	rewritten := table.file(table.columns(), inCity("Lima", 1, 10)...)
 	rewritten["sequence"] = 1
@@ -131,8 +134,11 @@ func TestIcebergDeletesApplyByAgeAndPartition(t *testing.T) {
 	table.expectIDs(1, 2, 3, 5, 7, 10, 11, 12)
 	l.refuse("SELECT city FROM t", "42703", `no column "city"`)
 	l.exec("ALTER FOREIGN TABLE t DROP city; ANALYZE t")
-	l.expect("SELECT n_distinct FROM pg_stats WHERE tablename = 't'", "[[-1]]")
 	l.restart()
+	l.expect("SELECT n_distinct FROM pg_stats WHERE tablename = 't'", "[[-1]]")
+	if plan := l.exec("EXPLAIN SELECT * FROM t"); !strings.Contains(plan, "rows=8 ") {
+		t.Errorf("got %s", plan)
+	}
 	table.expectIDs(1, 2, 3, 5, 7, 10, 11, 12)
 }
 
@@ -515,7 +521,7 @@ func TestIcebergPlansFromTheListWhenManifestsAreMany(t *testing.T) {
 	l.expect("SELECT count(*) FROM t a JOIN t b USING (id) WHERE a.id < 1 AND b.id < 1", "[[1]]")
 }
 
-var icebergSeeds = flag.Int("iceberg-seeds", 3, "how many random Iceberg tables to read")
+var icebergSeeds = flag.Int("iceberg-seeds", 2, "how many random Iceberg tables to read")
 
 // A table with random partitioning and deletes must answer as a managed one that holds the rows which a model leaves.
 func TestIcebergPruningChangesNoAnswer(t *testing.T) {

@@ -67,8 +67,8 @@ func (d describedColumn) forPostgres() (_ postgresStats, ok bool) {
 	}
 	// PostgreSQL gives a number of values that grows with the table as a negative share of its rows.
 	distinct := types.FloatValue(float64(float32(math.Round(column.Distinct()))))
-	if column.Distinct() > float64(column.Rows)/10 {
-		distinct = share(-column.Distinct())
+	if live := float64(max(1, column.LikelyRows())); column.Distinct() > live/10 {
+		distinct = types.FloatValue(float64(float32(-min(1, column.Distinct()/live))))
 	}
 	return postgresStats{share(column.Nulls().Rows), rounded(column.Width()), distinct,
 		list(types.TextOID, common), list(types.Float4OID, shares), list(types.TextOID, bounds)}, true

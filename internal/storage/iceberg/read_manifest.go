@@ -144,8 +144,9 @@ func valueOf[T any](optional *T) (value T) {
 
 // sumOf returns -1 unless all the counts are known.
 func sumOf(counts ...*int64) (sum int64) {
+	const mostBelieved = 1 << 44
 	for _, count := range counts {
-		if count == nil || *count < 0 || *count > math.MaxInt64/4 {
+		if count == nil || *count < 0 || *count > mostBelieved {
 			return -1
 		}
 		sum += *count

@@ -47,9 +47,8 @@ func (s *Store) NotedTotals(table *schema.Table) snapshot.Totals {
 func (t *Iceberg) Update() (*snapshot.Table, error) {
 	rows, err := t.Opened()
 	if err != nil {
-		return nil, t.Heed(err)
+		return nil, err
 	}
-	t.Note(rows.Totals())
 	return rows, removeUnused(t.ctx, t.summaries, rows)
 }
 

@@ -32,9 +32,10 @@ func (s *scan) sift() (err error) {
 	s.source = &source{s.Options}
 	if s.Rows = s.sifted.Rows; s.sifted.SkippedFiles > 0 {
 		s.counts.skipped(byPartition)
-		for range s.sifted.SkippedFiles {
-			s.countUnopened(&snapshot.File{Rows: s.sifted.SkippedRows / s.sifted.SkippedFiles})
-		}
+		// They are taken to be of one size. Nothing else has been counted yet.
+		s.countUnopened(&snapshot.File{Rows: s.sifted.SkippedRows / s.sifted.SkippedFiles})
+		s.counts.rowGroups.Total *= s.sifted.SkippedFiles
+		s.counts.pages.Total *= s.sifted.SkippedFiles
 	}
 	return nil
 }

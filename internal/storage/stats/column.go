@@ -32,9 +32,9 @@ func (c Count) Sub(other Count) Count {
 // Column is what is known of one column over some rows, as one snapshot has them. It belongs to one goroutine.
 type Column struct {
 	Type types.Type
-	// Rows is exact, but that so many as are doubtful may have been deleted.
-	Rows     int64
-	doubtful int64
+	// Rows is exact, but for any doubt.
+	Rows  int64
+	doubt Doubt
 
 	parts []*Summary
 	// The parts include excess rows that are gone, and leave out missing ones.
@@ -59,11 +59,19 @@ func (c *Column) Stale() bool {
 func (c *Column) summarized() int64 { return c.Rows + c.excess - c.missing }
 
 // Known reports whether the summaries cover enough of the rows to estimate from.
-func (c *Column) Known() bool { return c.missing <= c.Rows/2 }
+func (c *Column) Known() bool {
+	return c.missing-c.gone() <= c.LikelyRows()/2 && (c.summarized() > 0 || c.gone() == 0)
+}
+
+// gone returns how many of the missing rows were probably left out for having been deleted.
+func (c *Column) gone() int64 { return min(c.missing, c.doubt.Likely) }
+
+// LikelyRows is Rows without those that have probably been deleted.
+func (c *Column) LikelyRows() int64 { return c.Rows - c.gone() }
 
 // live turns a count among the summarised rows into one among the live rows.
 func (c *Column) live(count Count) Count {
-	low, high := max(0, count.Low-float64(c.excess+c.doubtful)), min(float64(c.Rows)+c.repeats(), count.High+float64(c.missing))
+	low, high := max(0, count.Low-float64(c.excess+c.doubt.Most)), min(float64(c.Rows)+c.repeats(), count.High+float64(c.missing))
 	return Count{max(low, min(count.Rows*float64(c.Rows)/float64(max(1, c.summarized())), high)), low, high}
 }
 
@@ -78,7 +86,7 @@ func (c *Column) Nulls() Count {
 
 // NotNull counts the values.
 func (c *Column) NotNull() Count {
-	return Count{float64(c.Rows), float64(max(0, c.Rows-c.doubtful)), float64(c.Rows)}.Sub(c.Nulls())
+	return Count{float64(c.Rows), float64(max(0, c.Rows-c.doubt.Most)), float64(c.Rows)}.Sub(c.Nulls())
 }
 
 func (c *Column) repeats() (total float64) {

@@ -57,7 +57,19 @@ type Doubt struct {
 
 // WithDoubt notes that the table may have fewer rows than Rows.
 func (t *Table) WithDoubt(doubt Doubt) *Table {
-	t.doubt = doubt
+	if t.doubt = doubt; doubt.Most == 0 || len(t.Definition.Columns) == 0 {
+		return t
+	}
+	// ANALYZE has counted those that were gone by then.
+	analyzed, gone := t.stored(&t.Definition.Columns[0], []string{wholeTable})[0], int64(0)
+	for file := range t.Contents.Files() {
+		if live, covered := analyzed.files[file.ID]; covered {
+			gone += max(0, file.LiveRows()-live)
+		}
+	}
+	if gone > 0 {
+		t.doubt.Likely = min(gone, doubt.Most)
+	}
 	return t
 }
 
@@ -338,7 +350,7 @@ func keysOf(partitions []*snapshot.Partition) []string {
 }
 
 func (t *Table) newColumn(column *schema.Column) *Column {
-	return &Column{Type: column.Type, doubtful: t.doubt.Most, mapSize: t.store.mapSize(t.Definition, column, t.settings)}
+	return &Column{Type: column.Type, doubt: t.doubt, mapSize: t.store.mapSize(t.Definition, column, t.settings)}
 }
 
 // addFiles adds the files of the partitions, through a stored summary unless too many of its files are gone.

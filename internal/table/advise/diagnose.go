@@ -203,7 +203,7 @@ func (d diagnosis) hasBounds(column *schema.Column) bool {
 	if d.scan.Table.Kind != schema.Foreign || column.Leaf != nil {
 		return true
 	}
-	contents, err := d.Rows(d.scan.Table)
+	contents, err := d.Listed(d.scan.Table)
 	if err != nil {
 		return true
 	}

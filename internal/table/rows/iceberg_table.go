@@ -45,25 +45,30 @@ func (t *icebergTable) listing(isThorough func(*lake.Iceberg) bool) (*icetable.L
 	return listing, opened.Heed(err)
 }
 
-func (t *icebergTable) rows() (*snapshot.Table, error) {
+func (t *icebergTable) listed() (*snapshot.Table, error) {
+	listing, err := t.listing(func(*lake.Iceberg) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	return listing.Rows, nil
+}
+
+// exact returns the rows as one of the table's methods gives them, without any that is deleted.
+func (t *icebergTable) exact(list func(*lake.Iceberg) (*snapshot.Table, error)) (*snapshot.Table, error) {
 	opened, err := t.open()
 	if err != nil {
 		return nil, err
 	}
-	rows, err := opened.Exact()
+	rows, err := list(opened)
 	if err == nil {
 		opened.Note(rows.Totals())
 	}
 	return rows, opened.Heed(err)
 }
 
-func (t *icebergTable) readable() (*snapshot.Table, error) {
-	opened, err := t.open()
-	if err != nil {
-		return nil, err
-	}
-	return opened.Opened()
-}
+func (t *icebergTable) rows() (*snapshot.Table, error) { return t.exact((*lake.Iceberg).Counted) }
+
+func (t *icebergTable) readable() (*snapshot.Table, error) { return t.exact((*lake.Iceberg).Opened) }
 
 // CountRows implements plan.Counter.
 func (t *icebergTable) CountRows() (int64, error) {
@@ -101,16 +106,12 @@ func (t *icebergTable) Statistics() *stats.Table {
 func (t *icebergTable) totals() snapshot.Totals { return t.access.Locations.NotedTotals(t.table) }
 
 func (t *icebergTable) define() error {
-	_, err := t.listing(func(*lake.Iceberg) bool { return true })
+	_, err := t.listed()
 	return err
 }
 
 func (t *icebergTable) update(bool) (*snapshot.Table, error) {
-	opened, err := t.open()
-	if err != nil {
-		return nil, err
-	}
-	return opened.Update()
+	return t.exact((*lake.Iceberg).Update)
 }
 
 func (t *icebergTable) validate() ([]lake.Problem, error) {

@@ -82,7 +82,7 @@ func (a *Access) UsableIndexes(scan *plan.Scan) []string {
 
 // withCoverage leaves it to the scan to report what cannot be listed.
 func (a *Access) withCoverage(table *schema.Table, lookup *index.Lookup) []string {
-	rows, err := a.Rows(table)
+	rows, err := a.Listed(table)
 	if err != nil {
 		return lookup.Indexes
 	}

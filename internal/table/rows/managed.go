@@ -16,6 +16,8 @@ type managed struct {
 
 func (m managed) rows() (*snapshot.Table, error) { return m.access.Statement.Rows(m.table) }
 
+func (m managed) listed() (*snapshot.Table, error) { return m.rows() }
+
 func (m managed) define() error { return nil }
 
 func (m managed) readable() (*snapshot.Table, error) { return m.rows() }

@@ -59,6 +59,8 @@ func (p *parquetFolder) readable() (*snapshot.Table, error) {
 	return listing.Current(func([]*types.Value) bool { return false })
 }
 
+func (p *parquetFolder) listed() (*snapshot.Table, error) { return p.rows() }
+
 func (p *parquetFolder) Scan() (plan.Source, int64, error) {
 	listing, err := p.listing()
 	if err != nil {

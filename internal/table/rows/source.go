@@ -24,6 +24,8 @@ type fileSource interface {
 	totals() snapshot.Totals
 	// readable returns the files as a scan would now find them, each ready to be opened.
 	readable() (*snapshot.Table, error)
+	// listed is rows, for a caller that will open no file and need not know of every deleted row.
+	listed() (*snapshot.Table, error)
 	// define readies the record for a new definition, and fails if the files do not fit that.
 	define() error
 	// update brings the record in line with the files. Unless afresh is set, it reads only those that are new or changed.
@@ -74,7 +76,12 @@ func (a *Access) ReadableRows(table *schema.Table) (*snapshot.Table, error) {
 	return a.filesOf(table).readable()
 }
 
-// Totals adds up those rows. It lists no directory, and is zero for what cannot be read.
+// Listed is Rows for those who ask only which files there are, and of their bounds. It reads no data file to find deleted rows.
+func (a *Access) Listed(table *schema.Table) (*snapshot.Table, error) {
+	return a.filesOf(table).listed()
+}
+
+// Totals adds up the rows. It lists no directory, and is zero for what cannot be read.
 func (a *Access) Totals(table *schema.Table) snapshot.Totals { return a.filesOf(table).totals() }
 
 // DefineLocations readies the record of a table's files for its new definition.

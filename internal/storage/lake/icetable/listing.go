@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/winnowdb/winnow/columnstore"
-	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/iceberg"
 )
@@ -58,8 +57,8 @@ func (s *sifting) mapFiles(change func(*dataFile) (*snapshot.File, error)) (*sna
 	return snapshot.TableOf(partitions), nil
 }
 
-// Exact returns every file with its deleted rows. It opens only those that equality deletes may touch, so the others have no time.
-func (t *Table) Exact() (*snapshot.Table, error) {
+// Counted returns every file with its deleted rows. It opens only those that equality deletes may touch, so the others have no time.
+func (t *Table) Counted() (*snapshot.Table, error) {
 	if known, ok := t.listings.Get(t.listingKey()); ok && known.Doubtful == 0 {
 		return known.Rows, nil
 	}
@@ -67,15 +66,17 @@ func (t *Table) Exact() (*snapshot.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := s.mapFiles(func(f *dataFile) (_ *snapshot.File, err error) {
-		file := f.File
-		file.Deleted, err = t.deletedFrom(f)
-		return &file, err
-	})
+	rows, err := s.mapFiles(t.withDeletes)
 	if err != nil {
 		return nil, err
 	}
 	return t.keep(&Listing{Rows: rows}).Rows, nil
+}
+
+func (t *Table) withDeletes(f *dataFile) (_ *snapshot.File, err error) {
+	file := f.File
+	file.Deleted, err = t.deletedFrom(f)
+	return &file, err
 }
 
 // Opened returns every file as it can be read in all its columns.
@@ -231,7 +232,7 @@ func (t *Table) Validate() (missing, changed []string, _ error) {
 		case errors.Is(err, fs.ErrNotExist):
 			missing = append(missing, ref.Name())
 		case err != nil:
-			return nil, nil, pgerr.From(err)
+			return nil, nil, err
 		case entries[path].Content == iceberg.Data && found.Size != entries[path].Bytes:
 			changed = append(changed, ref.Name())
 		}

@@ -129,7 +129,10 @@ func (t *Table) layoutOf(spec *iceberg.PartitionSpec) *layout {
 // narrow adds what partition values prove of a field to its bounds, which are in its own type.
 func (l *layout) narrow(id int32, b columnstore.Bounds, values []iceberg.Summary) columnstore.Bounds {
 	for i, f := range l.Fields {
-		if own, known := l.sources[i].SQL(); f.SourceID == id && known {
+		if f.SourceID != id {
+			continue
+		}
+		if own, known := l.sources[i].SQL(); known {
 			b = iceberg.Narrowed(own, b, f.Transform.Bounds(l.sources[i], values[i], b.Rows))
 		}
 	}
