@@ -54,6 +54,7 @@ const withData: Scenes = {
   column: (page) => pick(page, "trades", "price"),
   frequent: (page) => pick(page, "trades", "ticker"),
   table: (page) => pick(page, "trades", "Overview"),
+  document: (page) => pick(page, "events", "doc"),
   path: async (page) => (await pick(page, "events", "doc", "$.ms"), button(page, "Compare partitions").click()),
   completion: async (page) => {
     await page.getByRole("complementary", { name: "Statistics" }).getByRole("button", { name: "Close" }).click();

@@ -7,9 +7,11 @@ export function useSize(element: RefObject<HTMLElement | null>) {
   useLayoutEffect(() => {
     const target = element.current;
     if (!target) return undefined;
-    const observer = new ResizeObserver(() => {
+    const measure = () => {
       if (target.clientWidth > 0) setSize({ width: target.clientWidth, height: target.clientHeight });
-    });
+    };
+    const observer = new ResizeObserver(measure);
+    measure();
     observer.observe(target);
     return () => observer.disconnect();
   }, [element]);

@@ -48,6 +48,8 @@ export function ColumnStatistics({ subject }: { subject: Subject }) {
           );
         }
         const isExact = summary.max_error === "0";
+        // The sketches keep only a hash of a long document.
+        const isOpaque = summary.min_value === "…" || summary.max_value === "…";
         return (
           <>
             <Facts
@@ -60,8 +62,8 @@ export function ColumnStatistics({ subject }: { subject: Subject }) {
             />
             <Facts
               of={{
-                Least: summary.min_value !== null && <Extreme value={summary.min_value} />,
-                Greatest: summary.max_value !== null && <Extreme value={summary.max_value} />,
+                Least: !isOpaque && summary.min_value !== null && <Extreme value={summary.min_value} />,
+                Greatest: !isOpaque && summary.max_value !== null && <Extreme value={summary.max_value} />,
                 "On disk": Number(layout?.data_bytes) > 0 && bytes(layout?.data_bytes ?? 0),
                 Clustering: clusteringOf(layout?.clustering),
               }}
@@ -69,8 +71,11 @@ export function ColumnStatistics({ subject }: { subject: Subject }) {
             {summary.stale === "t" && (
               <Note warns>Many rows have changed, so the bounds are wide until these statistics are rebuilt.</Note>
             )}
-            {buckets.length > 0 && <Histogram buckets={buckets} />}
-            <FrequentValues items={items} rows={rows} maxError={Number(summary.max_error)} />
+            {isOpaque && (
+              <Note>These values are too long to show. For documents and arrays, choose one of their paths in the tree.</Note>
+            )}
+            {!isOpaque && buckets.length > 0 && <Histogram buckets={buckets} />}
+            {!isOpaque && <FrequentValues items={items} rows={rows} maxError={Number(summary.max_error)} />}
             {partitions.length > 1 && <Partitions partitions={partitions} />}
             {partitionKey && (
               <PathPartitions

@@ -10,6 +10,14 @@ export function FrequentValues({ items, rows, maxError }: { items: FrequentItem[
   const [showsAll, setShowsAll] = useState(false);
   const most = Math.max(1, ...items.map(({ upper_bound }) => Number(upper_bound)));
   const isExact = items.every(({ lower_bound, upper_bound }) => lower_bound === upper_bound);
+  if (most === 1 && items.length > fewItems) {
+    return (
+      <section>
+        <h3>Frequent values</h3>
+        <p class="muted">No value is in more than one row.</p>
+      </section>
+    );
+  }
   return (
     <section>
       <h3>
