@@ -4,6 +4,9 @@ import type { Step } from "./model";
 
 /** Shows how much of each level of its table a scan read. */
 export function Funnel({ step: { funnel, skippedBy, notSkipped, hint, bytesRead, bytesCached } }: { step: Step }) {
+  // Miniblocks are counted only within the pages that were read.
+  const pages = funnel.find(({ name }) => name === "Pages");
+  const pagesRead = pages ? pages.read / pages.total : 1;
   const remarks = [
     skippedBy && `Skipped by ${skippedBy}`,
     bytesRead && `${bytes(bytesRead)} from storage`,
@@ -17,7 +20,7 @@ export function Funnel({ step: { funnel, skippedBy, notSkipped, hint, bytesRead,
             <dt>{sentence(name.toLowerCase())}</dt>
             <dd>
               <span class="level" aria-hidden="true">
-                {read > 0 && <i style={{ height: portion(read / total) }} />}
+                {read > 0 && <i style={{ height: portion((read / total) * (name === "Miniblocks" ? pagesRead : 1)) }} />}
               </span>
               <span>
                 <b>{count(read)}</b> of {count(total)}
