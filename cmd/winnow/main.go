@@ -17,7 +17,7 @@ import (
 
 type commands struct {
 	Serve  serveCommand  `cmd:"" help:"Run a server."`
-	Demo   demoCommand   `cmd:"" help:"Load generated data into a temporary server, and show estimates and pruning."`
+	Demo   demoCommand   `cmd:"" help:"Load generated data into a temporary server, and show a join, a needle and a piece of advice."`
 	Import importCommand `cmd:"" help:"Load CSV, TSV, JSON, xlsx or Parquet files into a running server, making their tables if need be."`
 	Export exportCommand `cmd:"" help:"Write a table or a query's rows as CSV, TSV, JSON or Parquet."`
 	Backup backupCommand `cmd:"" help:"Copy a running server into a new data directory."`
