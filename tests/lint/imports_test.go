@@ -25,7 +25,7 @@ var groups = [][]string{
 	{"pgwire"},
 	{"cmd/winnow"},
 	{"internal/testkit"},
-	{"scripts", "tests"},
+	{"examples", "scripts", "tests"},
 }
 
 // place returns the listed folder that a path lies in, and the rank of its group, which is -1 if there is none.
