@@ -31,7 +31,7 @@ type serveCommand struct {
 	TLSKey         string   `name:"tls-key" and:"tls" placeholder:"FILE" help:"Its private key, in PEM."`
 	AllowPlaintext bool     `help:"Let clients on other machines connect without TLS."`
 	MaxConnections int      `default:"1000" placeholder:"N" help:"Most sessions at a time (${default})."`
-	HTTP           string   `placeholder:"HOST:PORT" help:"Address at which to serve the console, /healthz and Prometheus /metrics (off)."`
+	HTTP           string   `placeholder:"HOST:PORT" help:"Address at which to serve the console, the Iceberg catalog, /healthz and Prometheus /metrics (off)."`
 	LogLevel       string   `default:"info" enum:"debug,info,warn,error" help:"Least severe messages to log: ${enum}."`
 
 	storeFlags
