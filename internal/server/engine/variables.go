@@ -100,7 +100,8 @@ func (s *session) set(name, value string, local bool) error {
 
 // SetConfig implements pgcatalog.Session. A query is running, so it is too late for the transaction's modes.
 func (s *session) SetConfig(name, value string, local bool) error {
-	if strings.HasPrefix(strings.ToLower(name), "transaction_") {
+	switch strings.ToLower(name) {
+	case settings.TransactionIsolation, settings.TransactionReadOnly, settings.TransactionDeferrable:
 		return pgerr.New(pgerr.ActiveSQLTransaction, "%s must be set before any query", name)
 	}
 	return s.assign(name, value, local)
