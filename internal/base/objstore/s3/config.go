@@ -2,15 +2,12 @@ package s3
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 	"gopkg.in/ini.v1"
 
@@ -69,7 +66,7 @@ func readProfile(name string) (settings map[string]string, found bool) {
 	settings = map[string]string{}
 	home, _ := os.UserHomeDir() // without one there are no such files
 	for _, file := range [][2]string{{"AWS_CONFIG_FILE", "config"}, {"AWS_SHARED_CREDENTIALS_FILE", "credentials"}} {
-		parsed, err := ini.LoadSources(ini.LoadOptions{Loose: true, AllowNestedValues: true}, cmp.Or(os.Getenv(file[0]), filepath.Join(home, ".aws", file[1])))
+		parsed, err := ini.LoadSources(ini.LoadOptions{Loose: true, AllowNestedValues: true, PreserveSurroundedQuote: true}, cmp.Or(os.Getenv(file[0]), filepath.Join(home, ".aws", file[1])))
 		if err != nil {
 			continue
 		}
@@ -84,37 +81,6 @@ func readProfile(name string) (settings map[string]string, found bool) {
 	return settings, found
 }
 
-func (c Config) credentials() (*credentials.Credentials, error) {
-	switch {
-	case (c.AccessKey == "") != (c.SecretKey == ""):
-		return nil, errors.New("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY must be set together")
-	case c.AccessKey != "":
-	case c.CloudCredentials:
-		return credentials.New(discreet{&credentials.IAM{Region: c.Region}, "the cloud gave no credentials"}), nil
-	case c.Profile != "":
-		return credentials.New(discreet{&credentials.FileAWSCredentials{Profile: c.Profile}, noCredentials(fmt.Sprintf("the AWS profile %q gave no credentials", c.Profile))}), nil
-	}
-	return credentials.NewStaticV4(c.AccessKey, c.SecretKey, c.SessionToken), nil
-}
-
-// discreet replaces a provider's errors, which may quote the line of a key.
-type discreet struct {
-	credentials.Provider
-	failure noCredentials
-}
-
-type noCredentials string
-
-func (e noCredentials) Error() string { return string(e) }
-
-func (d discreet) RetrieveWithCredContext(cc *credentials.CredContext) (credentials.Value, error) {
-	value, err := d.Provider.RetrieveWithCredContext(cc)
-	if err != nil {
-		return value, d.failure
-	}
-	return value, nil
-}
-
 // Place is a bucket, or the part of it under a prefix.
 type Place struct {
 	Bucket string
@@ -126,10 +92,11 @@ type Place struct {
 func ParsePlace(url string) (Place, error) {
 	rest, ok := strings.CutPrefix(url, Scheme)
 	bucket, prefix, _ := strings.Cut(rest, "/")
-	if prefix = strings.TrimSuffix(prefix, "/"); strings.Contains(bucket, "@") {
-		return Place{}, pgerr.New(pgerr.InvalidName, "an s3:// URL cannot hold keys").WithHint("Give them to the server in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
+	if prefix = strings.TrimSuffix(prefix, "/"); strings.ContainsAny(bucket, ":@") {
+		// It is not quoted, since it may hold a secret key, and that a slash.
+		return Place{}, pgerr.New(pgerr.InvalidName, "write s3://BUCKET/PREFIX, without keys, host or port: the server takes those from its AWS_* variables")
 	}
-	if !ok || s3utils.CheckValidBucketName(bucket) != nil || strings.Contains(bucket, ":") || !isPlain(prefix) {
+	if !ok || s3utils.CheckValidBucketName(bucket) != nil || !isPlain(prefix) {
 		return Place{}, pgerr.New(pgerr.InvalidName, `%q is not of the form s3://BUCKET/PREFIX`, url)
 	}
 	return Place{bucket, prefix}, nil

@@ -3,12 +3,17 @@ package s3_test
 import (
 	"bytes"
 	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"log"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -200,6 +205,62 @@ func TestEnvironment(t *testing.T) {
 	for _, endpoint := range []string{"", "127.0.0.1:1", "http://key:secret@127.0.0.1:1"} {
 		if _, err := s3.NewClient(s3.Config{Endpoint: endpoint}, ""); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: %v", endpoint, err)
+		}
+	}
+}
+
+func TestCredentialProcess(t *testing.T) {
+	server, dir := s3test.Start(t), t.TempDir()
+	program, runs := filepath.Join(dir, "give keys"), filepath.Join(dir, "runs")
+	must(t, os.WriteFile(program, fmt.Appendf(nil, "#!/bin/sh\nprintf x >>'%s'\necho '%s'\n", runs,
+		`{"Version":1,"AccessKeyId":"`+s3test.AccessKey+`","SecretAccessKey":"s","SessionToken":"`+s3test.SessionToken+`"}`), 0o700))
+	t.Setenv("AWS_CONFIG_FILE", filepath.Join(dir, "config"))
+	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", os.DevNull)
+	must(t, os.WriteFile(filepath.Join(dir, "config"), fmt.Appendf(nil,
+		"[profile good]\ncredential_process = %q\n[profile bad]\ncredential_process = echo secret\n[profile stuck]\ncredential_process = exec sleep 600\n", program), 0o600))
+	_, top := connect(t, s3.Config{Endpoint: server.URL, Profile: "good"})
+	for range 3 {
+		must(t, top.Join("f").WriteBytes(t.Context(), objstore.Durable, nil))
+	}
+	if marks, err := os.ReadFile(runs); len(marks) != 1 {
+		t.Errorf("the process ran %d times: %v", len(marks), err)
+	}
+	for _, profile := range []string{"bad", "stuck"} {
+		_, top := connect(t, s3.Config{Endpoint: server.URL, Profile: profile, Patience: 20 * time.Millisecond})
+		if _, err := top.List(t.Context()); !errors.Is(err, objstore.ErrUnavailable) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: %v", profile, err)
+		}
+	}
+}
+
+func TestOnlyTheBundleIsTrusted(t *testing.T) {
+	t.Parallel()
+	server, bundle := s3test.Start(t), filepath.Join(t.TempDir(), "bundle.pem")
+	plain, err := url.Parse(server.URL)
+	must(t, err)
+	secure := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(plain))
+	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
+	secure.StartTLS()
+	t.Cleanup(secure.Close)
+	must(t, os.WriteFile(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o600))
+	config := server.Config()
+	config.Endpoint = secure.URL
+	_, top := connect(t, config)
+	if err := top.Join("f").WriteBytes(t.Context(), objstore.Durable, []byte("data")); !strings.Contains(fmt.Sprint(err), "certificate") {
+		t.Errorf("without the bundle: %v", err)
+	}
+	config.CABundle = bundle
+	_, top = connect(t, config)
+	must(t, top.Join("f").WriteBytes(t.Context(), objstore.Durable, []byte("data")))
+	if data, err := top.Join("f").ReadAll(t.Context()); string(data) != "data" {
+		t.Errorf("got %q and %v", data, err)
+	}
+}
+
+func TestKeysInAURLAreNotRepeated(t *testing.T) {
+	for _, place := range []string{"s3://key:secret@lake", "s3://key:top/secret@lake/a", "https://key:secret@127.0.0.1/lake"} {
+		if _, err := s3.ParsePlace(place); err == nil || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: %v", place, err)
 		}
 	}
 }
