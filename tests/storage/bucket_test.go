@@ -7,8 +7,11 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -17,11 +20,14 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/winnowdb/winnow/internal/base/objstore"
+	"github.com/winnowdb/winnow/internal/base/objstore/bucket"
 	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/internal/table/backup"
 	"github.com/winnowdb/winnow/internal/table/check"
 	"github.com/winnowdb/winnow/internal/testkit/s3test"
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/metastore"
 )
 
 // inBucket is a server whose files lie in a bucket.
@@ -162,12 +168,75 @@ func TestBucketBelongsToOneDirectory(t *testing.T) {
 	b.refuses(at(moved, "winnow"), "is an older copy")
 }
 
+// A snapshot of the disk that misses only the last seconds cannot be told from the directory after a crash.
+func TestRecentSnapshotOfTheDiskLosesNoFile(t *testing.T) {
+	t.Parallel()
+	b := newBucketServer(t, 0).start()
+	b.exec(smallTable + "; CREATE TABLE leased AS TABLE t")
+	leased := servertest.Exec(t, b.conn, "SELECT path FROM winnow.locations WHERE table_name = 'leased'")[0][0]
+	b.server.Stop()
+	meta, err := metastore.Open(t.Context(), b.config.Dir, "")
+	b.must(err)
+	leased = strings.TrimPrefix(leased, b.config.Store+"/")
+	oid, err := strconv.ParseUint(path.Base(path.Dir(leased)), 10, 32)
+	b.must(err)
+	now := time.Now().UnixMilli()
+	b.must(errors.Join(meta.SaveLeases([]metastore.Lease{
+		{Table: types.OID(oid), Path: leased, LastLoad: now}, {Table: types.OID(oid), Path: path.Dir(leased), LastLoad: now},
+	}, nil), meta.Close()))
+	b.start().exec("TRUNCATE leased")
+
+	snapshot, deed := t.TempDir(), filepath.Join(b.config.Dir, bucket.DeedFile)
+	copyMetastore(t, b.config.Dir, snapshot)
+	earlierDeed, err := os.ReadFile(deed)
+	b.must(err)
+	b.exec("INSERT INTO t TABLE t; CREATE TABLE u AS TABLE t")
+	b.server.Stop()
+	lateDeed, err := os.ReadFile(deed)
+	b.must(err)
+	// The token may have been renewed meanwhile, which the snapshot is to have.
+	running := regexp.MustCompile(`"tokens":\[.*?]`)
+	b.must(errors.Join(os.WriteFile(deed, running.ReplaceAll(earlierDeed, running.Find(lateDeed)), 0o600), os.Rename(deed, filepath.Join(snapshot, bucket.DeedFile))))
+
+	b.config.Dir = snapshot
+	b.start().expect(sumOfTable, "[[4501500]]")
+	b.restart()
+	b.server.Stop()
+	aside := slices.DeleteFunc(b.objects.Keys("winnow/set-aside/"), func(key string) bool { return !strings.HasSuffix(key, ".parquet") })
+	if len(aside) != 2 || b.objects.Get("winnow/"+leased) == nil {
+		t.Errorf("want the two later files set aside, and %s in its place: %v", leased, b.objects.Keys(""))
+	}
+
+	// After a clean stop nothing is in doubt.
+	stray := "winnow/" + path.Dir(leased) + "/7.parquet"
+	b.objects.Put(stray, []byte("rows of no commit"))
+	before := b.objects.Keys("winnow/set-aside/")
+	b.start().server.Stop()
+	if b.objects.Get(stray) != nil || !slices.Equal(b.objects.Keys("winnow/set-aside/"), before) {
+		t.Errorf("%s is kept: %v", stray, b.objects.Keys(""))
+	}
+}
+
+func TestRefusedStartLeavesNoCache(t *testing.T) {
+	t.Parallel()
+	b := newBucketServer(t, 0)
+	b.config.AllowedPaths = []string{s3test.Path("theirs")}
+	b.start()
+	second := b.config
+	second.Buckets.CacheDir = filepath.Join(t.TempDir(), "cache")
+	b.refuses(second, "in use")
+	if _, err := os.Stat(second.Buckets.CacheDir); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("the cache was opened before the directory: %v", err)
+	}
+}
+
 func TestDirectoryMovesIntoABucketAndBack(t *testing.T) {
 	t.Parallel()
 	b := newBucketServer(t, 0)
 	store := b.config.Store
 	b.config.Store = ""
 	b.start().exec(smallTable + "; CREATE INDEX ON t (i)")
+	local := servertest.Exec(t, b.conn, "SELECT path FROM winnow.locations")[0][0]
 	b.server.Stop()
 
 	b.config.Store = store
@@ -183,8 +252,17 @@ func TestDirectoryMovesIntoABucketAndBack(t *testing.T) {
 		t.Fatal("the server started without all its files")
 	}
 	written := map[string]int{}
-	b.objects.Fail(s3test.None)
+	// What an earlier attempt has left is written over. A removal might arrive after the write.
+	b.objects.Put("winnow/"+strings.TrimPrefix(local, b.config.Dir+"/"), []byte("other contents"))
+	b.objects.Inject(func(r *http.Request) s3test.Fault {
+		if r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, ".parquet") {
+			t.Errorf("%s is removed", r.URL.Path)
+		}
+		return s3test.None
+	})
 	b.start().expect("SELECT k FROM t WHERE i = 10", "[[3]]")
+	b.expect("SELECT path FROM winnow.locations", "[["+strings.Replace(local, b.config.Dir, store, 1)+"]]")
+	b.objects.Fail(s3test.None)
 	if _, err := os.Stat(filepath.Join(b.config.Dir, "tables")); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("the local files stay: %v", err)
 	}

@@ -117,7 +117,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 			e.buckets.Close()
 		}
 	}()
-	if e.paths, err = objstore.NewSandbox(config.AllowedPaths, e.buckets.Shared); err != nil {
+	if err := bucket.CheckPaths(config.AllowedPaths); err != nil {
 		return nil, err
 	}
 	e.db, err = txn.Open(ctx, txn.Config{
@@ -128,7 +128,11 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := e.paths.Reserve(e.db.Files()); err != nil {
+	// Only now is the directory, where the cache may lie, known to be ours, and its service known.
+	if e.paths, err = objstore.NewSandbox(config.AllowedPaths, e.buckets.Shared); err == nil {
+		err = e.paths.Reserve(e.db.Files())
+	}
+	if err != nil {
 		return nil, errors.Join(err, e.db.Close())
 	}
 	e.locations = lake.NewStore(e.db.Files(), e.paths.Resolve, e.cache)

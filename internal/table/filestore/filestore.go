@@ -4,7 +4,6 @@
 package filestore
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -138,10 +137,7 @@ func (f Files) moveIn(ctx context.Context, folder objstore.Ref, log zerolog.Logg
 	log.Info().Int("count", len(files)).Stringer("store", f.owned.Place()).Msg("moving the files of tables into the bucket")
 	// An earlier attempt may have left other contents under these keys, and a data file must have its plain name.
 	for _, file := range files {
-		err = errors.Join(err, f.owned.Delete(ctx, file.Key))
-	}
-	if err = cmp.Or(err, f.owned.Settle(ctx)); err != nil {
-		return err
+		f.owned.Disregard(file.Key)
 	}
 	return task.Each(ctx, concurrentUploads, len(files), func(i int) error {
 		if files[i].Unfinished() {

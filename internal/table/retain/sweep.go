@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/winnowdb/winnow/internal/base/objstore"
+	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/index"
@@ -143,7 +144,7 @@ func (v *Inventory) addForeignIndexes(ctx context.Context, folder objstore.Ref, 
 // Sweep removes what interrupted writes have left. No table may be written meanwhile, since ids are about to be used again.
 //
 // It trusts state only if that is proven to have every commit, and lists no file that is missing. Otherwise what looks
-// left over may be all that remains of committed rows, and is set aside. All leases then end, since theirs may be too.
+// left over may be all that remains of committed rows, and is set aside. If a file is missing all leases end, since theirs may be too.
 func Sweep(ctx context.Context, files objstore.Store, state *snapshot.Snapshot, store *metastore.Store, proven bool, log zerolog.Logger) (Spared, error) {
 	leases, err := store.Leases(ctx)
 	if err != nil {
@@ -155,7 +156,7 @@ func Sweep(ctx context.Context, files objstore.Store, state *snapshot.Snapshot, 
 	}
 	trusted := proven && len(v.Missing) == 0
 	kept, void := v.sortLeases(state, leases)
-	if !trusted {
+	if len(v.Missing) > 0 {
 		kept, void, v.Strays, v.Leased = nil, leases, append(v.Strays, v.Leased...), nil
 	}
 	if len(void) > 0 {
@@ -188,6 +189,9 @@ func (v *Inventory) sortLeases(state *snapshot.Snapshot, leases []metastore.Leas
 	return kept, void
 }
 
+// remoteMoves is how many strays a bucket is asked to move at once.
+const remoteMoves = 16
+
 func (v *Inventory) clear(ctx context.Context, files objstore.Store, trusted bool, log zerolog.Logger) error {
 	if len(v.Missing) > 0 {
 		log.Error().Int("count", len(v.Missing)).Str("first", v.Missing[0].Data().Name()).
@@ -199,7 +203,11 @@ func (v *Inventory) clear(ctx context.Context, files objstore.Store, trusted boo
 	if !trusted && slices.ContainsFunc(v.Strays, func(stray objstore.Ref) bool { return mayHoldRows(ctx, stray) }) {
 		aside := NewAsideFolder(files)
 		log.Warn().Str("folder", aside.Name()).Msg("setting aside what no table uses: remove the folder once you know that no rows are missing")
-		return SetAside(ctx, aside, v.Strays)
+		workers := 1
+		if aside.IsRemote() {
+			workers = remoteMoves
+		}
+		return task.Each(ctx, workers, len(v.Strays), func(i int) error { return SetAside(ctx, aside, v.Strays[i:i+1]) })
 	}
 	log.Info().Int("count", len(v.Strays)).Msg("removing files that no table uses")
 	for _, stray := range v.Strays {

@@ -34,14 +34,14 @@ type Access struct {
 	tempDir string
 	log     zerolog.Logger
 
-	mutex   sync.Mutex
-	cache   *diskcache.Cache
-	clients map[s3.Config]*s3.Client
+	mutex  sync.Mutex
+	cache  *diskcache.Cache
+	client *s3.Client
 }
 
 // NewAccess returns an access whose uploads wait in tempDir.
 func NewAccess(config Config, tempDir string, log zerolog.Logger) *Access {
-	return &Access{config: config, tempDir: tempDir, log: log, clients: map[s3.Config]*s3.Client{}}
+	return &Access{config: config, tempDir: tempDir, log: log}
 }
 
 // Close ends all work. No store may be in use.
@@ -49,41 +49,51 @@ func (a *Access) Close() {
 	if a.cache != nil {
 		a.cache.Close()
 	}
-	for _, client := range a.clients {
-		client.Close()
+	if a.client != nil {
+		a.client.Close()
 	}
 }
 
-// connect returns the client of a service, and sees to it that the cache is open.
-func (a *Access) connect(service s3.Config) (client *s3.Client, err error) {
+// connect returns the client and its settings, and sees to it that the cache is open. If the settings name no
+// service, the first call chooses it for all: lastUsed, unless that is empty too.
+func (a *Access) connect(lastUsed string) (_ *s3.Client, _ s3.Config, err error) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	if client = a.clients[service]; client == nil {
-		if client, err = s3.NewClient(service, a.tempDir); err != nil {
-			return nil, err
+	if a.client == nil {
+		if a.config.S3.Endpoint == s3.Amazon {
+			a.config.S3.Endpoint = cmp.Or(lastUsed, s3.Amazon)
 		}
-		a.clients[service] = client
+		a.client, err = s3.NewClient(a.config.S3, a.tempDir)
 	}
-	if a.cache == nil {
+	if err == nil && a.cache == nil {
 		var warning error
 		if a.cache, warning, err = diskcache.Open(a.config.CacheDir, cmp.Or(a.config.CacheBytes, DefaultCacheBytes)); warning != nil {
 			a.log.Warn().Err(warning).Msg("the disk cache cannot be used, so every read of a bucket is a request")
 		}
 	}
-	return client, err
+	return a.client, a.config.S3, err
 }
 
-// Shared returns the store at s3://BUCKET/PREFIX. It makes no request.
+// Shared returns the store at s3://BUCKET/PREFIX. It makes no request. It must come after [Access.Own], which may know the service.
 func (a *Access) Shared(url string) (objstore.Remote, error) {
 	place, err := s3.ParsePlace(url)
 	if err != nil {
 		return nil, err
 	}
-	client, err := a.connect(a.config.S3)
+	client, _, err := a.connect("")
 	if err != nil {
 		return nil, err
 	}
 	return shared{client.Store(place), a.cache}, nil
+}
+
+// CheckPaths refuses the paths that a sandbox would, and opens nothing.
+func CheckPaths(paths []string) error {
+	_, err := objstore.NewSandbox(paths, func(url string) (objstore.Remote, error) {
+		_, err := s3.ParsePlace(url)
+		return nil, err
+	})
+	return err
 }
 
 // shared is an s3.Store that reads through the cache.

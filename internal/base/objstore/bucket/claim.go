@@ -28,6 +28,7 @@ import (
 //	                 before it writes or removes objects, when that is renewalInterval ago. That also stops one that was deposed
 //
 // The deed gets each token before the marker does, so a crash between the two leaves a pair that is accepted.
+// A snapshot that has the last token looks just like the directory after a crash, so a start after either is in doubt.
 const (
 	// MarkerKey is the key of the marker.
 	MarkerKey = "winnow.owner"
@@ -114,7 +115,7 @@ func takeClaim(ctx context.Context, store s3.Store, owner Owner) (c *claim, err 
 	}
 	found, tag, err := readOwnMarker(ctx, store, owner)
 	isVacant, mayForce := errors.Is(err, fs.ErrNotExist), owner.Adopt && !owner.IsNew
-	inDoubt := c.deed.InDoubt || owner.IsNew && !isVacant
+	inDoubt := c.deed.InDoubt || !isVacant && (owner.IsNew || c.deed.StoppedAt == "")
 	switch {
 	case isVacant && owner.IsNew:
 		err = requireAlone(ctx, store)

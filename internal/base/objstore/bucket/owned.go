@@ -34,7 +34,7 @@ type Owner struct {
 
 // Owned is a place that only its owner changes. It lists the objects once, so Stat and List cost no request.
 //
-// No object is ever written over, since a request that was given up, or sent by a process that was killed, may still arrive.
+// No object in use is ever written over, since a request that was given up, or sent by a process that was killed, may still arrive.
 // The owner puts only numbers from [Owned.FirstNumber] on in new keys, and a key that is written again, or may be, gets
 // an object with a generation in its name, as in 12~1000000007.stats. The highest counts.
 //
@@ -69,11 +69,7 @@ func (a *Access) newOwned(owner Owner) (*Owned, *s3.Client, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	service := a.config.S3
-	if service.Endpoint == s3.Amazon {
-		service.Endpoint = cmp.Or(owner.Endpoint, s3.Amazon)
-	}
-	client, err := a.connect(service)
+	client, service, err := a.connect(owner.Endpoint)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -162,7 +158,7 @@ func (o *Owned) Service() (endpoint, region string) {
 // FirstNumber is above every number that an earlier run may have put in a key.
 func (o *Owned) FirstNumber() int64 { return o.first }
 
-// MayBeNewer reports whether the objects may be newer than the directory, as after [Owner.Adopt]. Each start
+// MayBeNewer reports whether the objects may be newer than the directory, as after a crash or [Owner.Adopt]. Each start
 // says so until one has called [Owned.Reconciled].
 func (o *Owned) MayBeNewer() bool { return o.mayBeNewer }
 
@@ -503,5 +499,12 @@ func (o *Owned) Delete(_ context.Context, key string) error {
 	return nil
 }
 
-// Settle waits until all that has been deleted, and has no reader, is gone from the bucket.
-func (o *Owned) Settle(ctx context.Context) error { return o.remover.settle(ctx) }
+// Disregard has the next write of a key go over its object, of which no use has been made, and so keep its plain name.
+// Deleting that first would be worse: a removal that arrives late takes the new one.
+func (o *Owned) Disregard(key string) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if at := o.top.find(key); at != nil && at.object != nil && at.object.Key == key {
+		o.top.cut(key)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/winnowdb/winnow/internal/base/objstore"
+	"github.com/winnowdb/winnow/internal/base/objstore/s3"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/testkit/s3test"
 )
@@ -45,7 +46,10 @@ func TestLateRequestsAndLeftoversDoNoHarm(t *testing.T) {
 	oldKey := server.Keys("p/t/")[0]
 	reading, err := file.Stream(ctx)
 	must(t, err)
-	must(t, errors.Join(file.WriteBytes(ctx, objstore.Volatile, []byte("newer")), store.Settle(ctx)))
+	must(t, file.WriteBytes(ctx, objstore.Volatile, []byte("newer")))
+	if store.remover.has(strings.TrimPrefix(oldKey, "p/")) {
+		t.Error("an object that has a reader is being removed")
+	}
 	if data, err := io.ReadAll(reading); string(data) != "old" {
 		t.Errorf("a reader of the replaced file got %q and %v", data, err)
 	}
@@ -92,6 +96,21 @@ func TestDeposedOwnerChangesNothing(t *testing.T) {
 			t.Errorf("MayBeNewer is not %v", want)
 		}
 		must(t, errors.Join(store.Reconciled(), store.Close()))
+	}
+}
+
+// It makes no request.
+func TestPathsLeadToTheServiceThatTheStoreLastUsed(t *testing.T) {
+	access := NewAccess(Config{S3: s3.Config{Endpoint: s3.Amazon}, CacheDir: t.TempDir()}, t.TempDir(), zerolog.Nop())
+	defer access.Close()
+	owner := newOwner(t)
+	owner.Endpoint = "http://127.0.0.1:1"
+	store, _, err := access.newOwned(owner)
+	must(t, err)
+	path, err := access.Shared(owner.URL)
+	must(t, err)
+	if endpoint, _ := store.Service(); endpoint != owner.Endpoint || path.(shared).Store != store.remote {
+		t.Errorf("the store is at %s, and the path has another client", endpoint)
 	}
 }
 

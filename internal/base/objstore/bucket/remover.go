@@ -30,8 +30,7 @@ type remover struct {
 
 	mutex   sync.Mutex
 	pending map[string]bool
-	// idle is nil while nothing is pending, and is closed when that is so again.
-	idle chan struct{}
+	isBusy  bool
 }
 
 func newRemover(store s3.Store, held *claim, patience time.Duration, log zerolog.Logger) *remover {
@@ -43,8 +42,8 @@ func newRemover(store s3.Store, held *claim, patience time.Duration, log zerolog
 func (r *remover) add(name string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.pending[name] = true; r.idle == nil {
-		r.idle = make(chan struct{})
+	if r.pending[name] = true; !r.isBusy {
+		r.isBusy = true
 		r.running.Go(r.run)
 	}
 }
@@ -59,10 +58,7 @@ func (r *remover) has(name string) bool {
 func (r *remover) batch() []string {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if len(r.pending) == 0 {
-		close(r.idle)
-		r.idle = nil
-	}
+	r.isBusy = len(r.pending) > 0
 	return slices.Collect(maps.Keys(r.pending))
 }
 
@@ -104,21 +100,6 @@ func (r *remover) remove(name string) error {
 		delete(r.pending, name)
 	}
 	return err
-}
-
-func (r *remover) settle(ctx context.Context) error {
-	r.mutex.Lock()
-	idle := r.idle
-	r.mutex.Unlock()
-	if idle == nil {
-		return nil
-	}
-	select {
-	case <-idle:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 func (r *remover) close() {
