@@ -108,7 +108,11 @@ func copyOf(t *testing.T, fixture string) string {
 }
 
 func playOn(t *testing.T, dir, script string, blocks []*block) {
-	server := servertest.StartWith(t, engine.Config{Dir: dir})
+	playWith(t, engine.Config{Dir: dir}, script, blocks)
+}
+
+func playWith(t *testing.T, config engine.Config, script string, blocks []*block) {
+	server := servertest.StartWith(t, config)
 	defer server.Stop()
 	newWinnowPlayer(t, server, layoutRun).check(script, blocks)
 }
