@@ -26,6 +26,8 @@ type opening struct {
 	// The units before claimed have been given to some opener, and those before added have their morsels among the scan's.
 	claimed, added int
 	taken          int
+	// found counts the morsels of all the open units, with those that wait for an earlier unit to be added.
+	found int
 	// prepared counts the units that the manifests' reader has been told of.
 	prepared int
 	openers  []*opener
@@ -65,7 +67,7 @@ func (o *opening) start(first *opener) error {
 	work := func(own *opener, recruit func()) {
 		o.mutex.Lock()
 		defer o.mutex.Unlock()
-		for !failed && o.claimed < len(o.units) && (s.ranks() || len(s.morsels) < s.enoughMorsels()) {
+		for !failed && o.claimed < len(o.units) && (s.ranks() || o.found < s.enoughMorsels()) {
 			recruit()
 			if !o.openNext(&own) {
 				failed = true
@@ -120,6 +122,7 @@ func (o *opening) openNext(own **opener) (ok bool) {
 		}
 	}
 	u.isOpen, ok = true, len(u.morsels) == 0 || u.morsels[0].failure == nil
+	o.found += len(u.morsels)
 	for ; o.added < o.claimed && o.units[o.added].isOpen; o.added++ {
 		next := &o.units[o.added]
 		for _, m := range next.morsels {
