@@ -1,7 +1,9 @@
 package server_test
 
 import (
+	"context"
 	"fmt"
+	"net/http"
 	"testing"
 
 	"github.com/winnowdb/winnow/internal/server/engine"
@@ -61,4 +63,22 @@ func TestEventsOfSessionsAreCounted(t *testing.T) {
 	servertest.Exec(t, conn, "SELECT repeat(i::text, 100) FROM generate_series(1, 40000) i ORDER BY 1 OFFSET 39999")
 	await("temp_files > 0, temp_bytes > 1e6, active_time BETWEEN 0.001 AND session_time", "[[t t t]]")
 	servertest.Expect(t, conn, "SELECT count(*) FROM pg_stat_statements WHERE temp_blks_written > 100", "[[1]]")
+}
+
+func TestEndsOfConsoleSessionsAreCounted(t *testing.T) {
+	page, conn := startConsole(t, engine.Config{})
+	page.expect("query", "SELECT 1", `["1"]; SELECT 1`)
+	page.expect("query?tab=closed", "BEGIN", "BEGIN")
+	page.request(t.Context(), http.MethodDelete, "/console/api/session?tab=closed", "")
+
+	killed := lastOf(page.post("query?tab=killed", "BEGIN")).Session.Process
+	servertest.Exec(t, conn, fmt.Sprintf("SELECT pg_terminate_backend(%d)", killed))
+
+	page.expect("query?tab=lost", "BEGIN", "BEGIN")
+	ctx, lose := context.WithCancel(t.Context())
+	page.request(ctx, http.MethodPost, "/console/api/watch?tab=lost", "")
+	lose()
+
+	const ends = "SELECT sessions_killed, sessions_abandoned, sessions_fatal FROM pg_stat_database WHERE datname = current_database()"
+	servertest.Await(t, "one session is killed and one abandoned", func() bool { return fmt.Sprint(servertest.Exec(t, conn, ends)) == "[[1 1 0]]" })
 }

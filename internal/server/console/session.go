@@ -44,6 +44,14 @@ type session struct {
 	blockEnded chan struct{}
 }
 
+// cause is that of [backend.Login].
+func (s *session) cause() error {
+	if cause := context.Cause(s.ctx); !errors.Is(cause, errTabClosed) && !errors.Is(cause, errLoginEnded) {
+		return cause
+	}
+	return nil
+}
+
 func (s *session) stopWaiting() {
 	if s.idle != nil {
 		s.idle.Stop()

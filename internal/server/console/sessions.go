@@ -25,7 +25,10 @@ const (
 	watchInterval = 15 * time.Second
 )
 
-var errTabClosed = pgerr.New(pgerr.ConnectionFailure, "the session was closed")
+var (
+	errTabClosed = pgerr.New(pgerr.ConnectionFailure, "the session was closed")
+	errTabLost   = pgerr.New(pgerr.ConnectionFailure, "the session's tab has gone away")
+)
 
 // sessions holds those that are open, or being opened or closed.
 type sessions struct {
@@ -125,6 +128,7 @@ func (c *Console) open(r *http.Request, who *login, tab string) (_ *session, err
 	described := web.Describe(r, who.user, who.account)
 	described.Database, described.Settings = cmp.Or(r.URL.Query().Get("database"), "postgres"), map[string]string{"application_name": "winnow console"}
 	described.Cancel, described.Terminate = s.cancelWork, func() { s.end(backend.ErrTerminated) }
+	described.Cause = s.cause
 	if s.Session, err = c.Handler.Open(r.Context(), described, &s.client); err != nil {
 		s.end(err)
 		<-s.turn
@@ -161,7 +165,7 @@ func (c *Console) watch(w http.ResponseWriter, r *http.Request, who *login) erro
 		select {
 		case <-time.After(watchInterval):
 		case <-r.Context().Done():
-			s.end(errTabClosed)
+			s.end(errTabLost)
 			return nil
 		case <-blockEnded:
 			return nil
