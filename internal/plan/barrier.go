@@ -21,8 +21,8 @@ func (n Barrier) Map(input func(Node) Node, _ func(*expr.Expr) *expr.Expr) Node 
 	return &n
 }
 
-// conceals reports whether any scan below is Concealed.
-func (n *Barrier) conceals() (found bool) {
+// conceals reports whether any scan of a plan is Concealed.
+func conceals(n Node) (found bool) {
 	Walk(n, func(n Node) {
 		scan, ok := n.(*Scan)
 		found = found || ok && scan.Concealed

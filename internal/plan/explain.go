@@ -48,7 +48,7 @@ func Explain(query *Query, options ExplainOptions) []string {
 		summary = append(summary, number("Execution Time", milliseconds(options.Execution), 3))
 	}
 	var needed explained
-	if options.Buffers && options.Profile != nil {
+	if options.Buffers && options.Profile != nil && !conceals(query.Root) {
 		needed.addMemory("Statement Memory", options.Memory)
 	}
 	if options.JSON {
@@ -124,7 +124,7 @@ func (o *ExplainOptions) explain(n Node) *explained {
 			defer e.addBuffers(actual.Memory) // once the nodes below are known
 		}
 	}
-	if barrier, ok := n.(*Barrier); ok && barrier.conceals() {
+	if barrier, ok := n.(*Barrier); ok && conceals(barrier) {
 		unmeasured := *o
 		unmeasured.Profile, o = nil, &unmeasured
 	}

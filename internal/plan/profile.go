@@ -75,6 +75,9 @@ func (w *ScanWork) Add(other *ScanWork) {
 	w.Traffic.Add(other.Traffic)
 	w.RowsExamined, w.RowsPassed, w.PagesMatched = w.RowsExamined+other.RowsExamined, w.RowsPassed+other.RowsPassed, w.PagesMatched+other.PagesMatched
 	w.Stopped, w.Thinned = w.Stopped || other.Stopped, w.Thinned || other.Thinned
+	if w.Joined == nil {
+		w.Joined = other.Joined
+	}
 	for _, use := range other.Indexes {
 		w.AddIndexUse(use)
 	}

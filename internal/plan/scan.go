@@ -190,6 +190,8 @@ type ScanWork struct {
 	Indexes []IndexUse
 	// Stopped says that it was closed before its end, and Thinned that a join or a top-N gave it further conditions.
 	Stopped, Thinned bool
+	// Joined has the columns on which joins gave it conditions, unless a top-N gave one too.
+	Joined []expr.ColumnID
 	// Partitions has, after a rehearsal, the key of each that it read.
 	Partitions []string
 }

@@ -3,12 +3,15 @@ package server_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/internal/testkit/servertest"
 )
 
@@ -100,7 +103,8 @@ func TestAdviceKeepsSecrets(t *testing.T) {
 
 func TestOnlyAnIndexKnownToBeIdleIsToBeDropped(t *testing.T) {
 	t.Parallel()
-	server := servertest.Start(t)
+	dir := t.TempDir()
+	server := servertest.StartWith(t, engine.Config{Dir: dir})
 	conn := servertest.Connect(t, server.DSN())
 	servertest.Exec(t, conn, "CREATE TABLE t "+arrivals+`; CREATE TABLE tenants (id int8 PRIMARY KEY); CREATE INDEX idle ON t (name); CREATE INDEX used ON t (key);
 		CREATE UNIQUE INDEX ON t (upper(name)); CREATE INDEX ON t (tenant); ALTER TABLE t ADD FOREIGN KEY (tenant) REFERENCES tenants NOT VALID`)
@@ -112,8 +116,59 @@ func TestOnlyAnIndexKnownToBeIdleIsToBeDropped(t *testing.T) {
 
 	server.Restart()
 	conn = servertest.Connect(t, server.DSN())
-	runEach(t, conn, 110, workload)
+	const uses = "SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname = 'used'"
+	servertest.Expect(t, conn, uses, "[[10]]")
 	servertest.Expect(t, conn, advice, "[]")
+	runEach(t, conn, 110, workload)
+	servertest.Expect(t, conn, advice, "[[DROP INDEX public.idle]]")
+
+	// A crash leaves no counts, and so no proof that an index has never been used.
+	counts := filepath.Join(dir, "winnow.counts")
+	if _, err := os.Stat(counts); err == nil {
+		t.Error("the counts of the last run would outlast a crash")
+	}
+	server.Stop()
+	if err := os.Remove(counts); err != nil {
+		t.Fatal(err)
+	}
+	conn = servertest.Connect(t, servertest.StartWith(t, engine.Config{Dir: dir}).DSN())
+	runEach(t, conn, 110, workload)
+	servertest.Expect(t, conn, uses, "[[0]]")
+	servertest.Expect(t, conn, advice, "[]")
+}
+
+func TestNothingIsMeasuredBehindABarrier(t *testing.T) {
+	t.Parallel()
+	conn := servertest.Connect(t, servertest.Start(t).DSN())
+	servertest.Exec(t, conn, "CREATE TABLE t "+arrivals+`; CREATE INDEX ON t (key); CREATE USER ann;
+		CREATE VIEW few WITH (security_barrier) AS SELECT * FROM t WHERE tenant = 7; GRANT SELECT ON few TO ann`)
+	servertest.Exec(t, conn, "SET ROLE ann")
+	const probe = "SELECT name FROM few WHERE key = 7919"
+	if whole, _ := explainAnalyzed(t, conn, probe); whole.Peak != 0 {
+		t.Errorf("the statement's memory shows: %+v", whole)
+	}
+	servertest.Exec(t, conn, probe)
+	servertest.Expect(t, conn, `SELECT idx_scan, idx_tup_read + idx_tup_fetch, (SELECT sum(pages_read + pages_skipped + shared_blks_hit + shared_blks_read)
+		FROM pg_stat_statements WHERE query LIKE '%FROM few%') FROM pg_stat_user_indexes`, "[[2 0 0]]")
+	servertest.Exec(t, conn, "RESET ROLE; "+probe)
+	servertest.Expect(t, conn, "SELECT idx_scan, idx_tup_read FROM pg_stat_user_indexes", "[[3 1]]")
+}
+
+func TestFilesOfFormat1KeepTheirOrderUntilItIsSetAgain(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("../fixtures/format-1")); err != nil {
+		t.Fatal(err)
+	}
+	conn := servertest.Connect(t, servertest.StartWith(t, engine.Config{Dir: dir}).DSN())
+	const files, unsorted = "SELECT path FROM winnow.locations WHERE table_name = 'notes'", "SELECT unsorted_rows FROM winnow.table_layout WHERE table_name = 'notes'"
+	before := fmt.Sprint(servertest.Exec(t, conn, files))
+	servertest.Exec(t, conn, "VACUUM notes")
+	servertest.Expect(t, conn, files, before)
+	servertest.Exec(t, conn, "ALTER TABLE notes SET (sort_by = 'id')")
+	servertest.Expect(t, conn, unsorted, "[[2400]]")
+	servertest.Exec(t, conn, "VACUUM notes")
+	servertest.Expect(t, conn, unsorted, "[[0]]")
 }
 
 func TestVacuumSortsFilesOfAnotherOrderOnce(t *testing.T) {
@@ -181,6 +236,9 @@ func TestExplainSaysWhatWasReadAndWhy(t *testing.T) {
 		{"", "id::text = '7'", "cast to text hides id", "its own type"},
 		{"", "name LIKE '%abcd%'", "pattern on name", "start%"},
 		{"", "key = 7919 * 64 OR tenant = 25", "every arm", "index on each"},
+		{"CREATE TABLE wanted AS SELECT 25::int8 AS tenant", "tenant IN (TABLE wanted)", "a join looks for values of tenant", "sort_by = 'tenant'"},
+		{"CREATE TABLE spread AS SELECT generate_series(1::int8, 8192, 100)", "id IN (TABLE spread)", "lie in the order of id", "fewer values"},
+		{"", "id IN (" + servertest.Exec(t, conn, "SELECT string_agg(id::text, ',') FROM t WHERE id % 100 = 1")[0][0] + ")", "lie in the order of id", "fewer values"},
 		{"", "id = 7", "", ""},
 		{"", "tenant < 40", "", ""},
 		{"CREATE INDEX few ON t (tenant)", "tenant IN (21, 22, 23, 24)", "too many rows match for index few", "sort_by"},

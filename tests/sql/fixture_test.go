@@ -3,7 +3,6 @@ package sql_test
 import (
 	"bytes"
 	"compress/gzip"
-	"errors"
 	"flag"
 	"io"
 	"os"
@@ -37,8 +36,10 @@ func checkFixtures(t *testing.T, prefix, script string) {
 			t.Fatal(err)
 		}
 		playOn(t, dir, script, before)
-		if err := errors.Join(os.Remove(filepath.Join(dir, "winnow.reserve")), os.Remove(filepath.Join(dir, "winnow.lock"))); err != nil {
-			t.Fatal(err)
+		for _, name := range []string{"winnow.reserve", "winnow.lock", "winnow.counts"} {
+			if err := os.Remove(filepath.Join(dir, name)); err != nil {
+				t.Fatal(err)
+			}
 		}
 	}
 	fixtures, err := filepath.Glob("../fixtures/" + prefix + "*")

@@ -48,11 +48,11 @@ func imageOf(t *testing.T, dir string) image {
 	return files
 }
 
-// stored leaves out the files that hold nothing.
+// stored leaves out the files that hold nothing of the database.
 func (files image) stored() image {
 	files = maps.Clone(files)
 	maps.DeleteFunc(files, func(path string, data []byte) bool {
-		return len(data) == 0 || path == "winnow.reserve" || path == "metastore.db-shm"
+		return len(data) == 0 || path == "winnow.reserve" || path == "winnow.counts" || path == "metastore.db-shm"
 	})
 	return files
 }

@@ -19,6 +19,9 @@ type Storage struct {
 	// Only is set in a copy of a root that stands for some of its partitions.
 	Only    *Confinement `json:"-"`
 	Options Options      `json:"options,omitzero"`
+	// TracksOrder says that a file that records no order is known not to have that of Options. Format 1 recorded none,
+	// so the files of its tables are taken to have their order until that is set again.
+	TracksOrder bool `json:"tracks_order,omitempty"`
 	// Salt is hashed with row ids to choose the sample.
 	Salt uint64 `json:"salt,omitempty"`
 	// Location is the absolute path of a foreign table's file or directory.

@@ -48,20 +48,20 @@ func (f *File) BoundsOf(column *schema.Column) (columnstore.Bounds, bool) {
 	return columnstore.LeafBounds(whole.Shape, column.Leaf.Leaf, f.Rows), found
 }
 
-// IsSortedBy reports whether the rows are known to lie in the order of some columns.
-func (f *File) IsSortedBy(order []schema.FieldID) bool {
-	for i, field := range order {
+// IsUnsorted reports whether the rows were written in another order than the table's.
+func (f *File) IsUnsorted(table *schema.Table) bool {
+	for i, field := range table.Options.Order() {
 		if c, _ := f.ColumnBounds(field); int(c.SortKey) != i+1 {
-			return false
+			return table.TracksOrder || slices.ContainsFunc(f.Bounds, func(c FileColumn) bool { return c.SortKey != 0 })
 		}
 	}
-	return true
+	return false
 }
 
-// UnsortedRows counts the live rows of the files that are not [File.IsSortedBy] some columns.
-func (t *Table) UnsortedRows(order []schema.FieldID) (rows int64) {
+// UnsortedRows counts the live rows of the files for which [File.IsUnsorted] holds.
+func (t *Table) UnsortedRows(table *schema.Table) (rows int64) {
 	for f := range t.Files() {
-		if !f.IsSortedBy(order) {
+		if f.IsUnsorted(table) {
 			rows += f.LiveRows()
 		}
 	}

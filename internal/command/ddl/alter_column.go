@@ -80,6 +80,7 @@ func (r *Runner) removeColumn(table *schema.Table, position int) (views []schema
 		t.Indexes = slices.DeleteFunc(t.Indexes, func(index schema.Index) bool {
 			return slices.Contains(index.Fields, field) || slices.Contains(index.Declared.Included, field)
 		})
+		t.TracksOrder = t.TracksOrder || slices.Contains(t.Options.Order(), field)
 		t.Options.SortBy, t.Options.GroupBy = without(t.Options.SortBy), without(t.Options.GroupBy)
 		return nil
 	})

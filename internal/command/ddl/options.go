@@ -117,8 +117,10 @@ func setTableOptions(table *schema.Table, nodes []*pg_query.Node, reset bool) er
 		switch to := &table.Options; o.name {
 		case "sort_by":
 			to.SortBy, err = o.fields(table)
+			table.TracksOrder = true
 		case "group_by":
 			to.GroupBy, err = o.fields(table)
+			table.TracksOrder = true
 		case partitionOption:
 			err = pgerr.Unsupported("changing the partitioning of a table").WithHint("Copy it with CREATE TABLE AS.")
 		case "page_rows":

@@ -75,7 +75,7 @@ func addTableLayout(l *listing, table *schema.Table) error {
 	}
 	l.add(text(table.Schema), text(table.Name), text(string(table.ShownKind())), textOrNull(columnList(table, table.Options.SortBy)),
 		textOrNull(columnList(table, table.Options.GroupBy)), textOrNull(l.partitioning(table)), num(rows.PartitionCount()), num(totals.Files), pages,
-		num(totals.Rows), num(totals.DeletedRows), num(totals.IntradayRows), num(rows.UnsortedRows(table.Options.Order())), num(totals.FileBytes), indexBytes)
+		num(totals.Rows), num(totals.DeletedRows), num(totals.IntradayRows), num(rows.UnsortedRows(table)), num(totals.FileBytes), indexBytes)
 	return nil
 }
 

@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"context"
 	"errors"
+	"io/fs"
 	"time"
 
+	"github.com/winnowdb/winnow/internal/base/objstore"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
@@ -23,6 +26,32 @@ func (e *Engine) newActivity(lastOID types.OID) *usage.Activity {
 		Exists:     func(oid types.OID) bool { return e.db.Catalog().Object(oid) != nil },
 		LastOldOID: lastOID, WorkloadBytes: min(max(e.memory.Limit()/workloadShare, minWorkloadBytes), maxWorkloadBytes),
 	})
+}
+
+// countsFile holds the counts from a clean stop until the next start. As in PostgreSQL, a crash loses them.
+func (e *Engine) countsFile() objstore.Ref { return e.db.Metastore().Dir().At("winnow.counts") }
+
+func (e *Engine) saveCounts() {
+	data, err := e.activity.Save(time.Now())
+	if err == nil {
+		err = e.countsFile().WriteBytes(context.Background(), objstore.Durable, data)
+	}
+	if err != nil {
+		e.log.Warn().Err(err).Msg("the running counts could not be saved")
+	}
+}
+
+func (e *Engine) restoreCounts(ctx context.Context) {
+	data, err := e.countsFile().ReadAll(ctx)
+	if err == nil {
+		err = e.countsFile().Delete(ctx) // after a crash it would pass for a record of this run too
+	}
+	if err == nil {
+		err = e.activity.Restore(data, time.Now())
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		e.log.Warn().Err(err).Msg("the running counts start afresh")
+	}
 }
 
 // stopwatch divides a session's time by its state.

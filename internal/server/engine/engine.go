@@ -154,6 +154,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	if err != nil {
 		return nil, errors.Join(err, e.db.Close())
 	}
+	e.restoreCounts(ctx)
 	if config.MaxIntradayAge == 0 {
 		config.MaxIntradayAge = time.Minute
 	}
@@ -182,6 +183,7 @@ func (e *Engine) Close() error {
 	e.subscriber.Close()
 	e.publisher.Close()
 	e.maintainer.Close()
+	e.saveCounts()
 	return e.db.Close()
 }
 

@@ -2,12 +2,14 @@ package scan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync/atomic"
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/plan"
+	"github.com/winnowdb/winnow/internal/value/expr"
 )
 
 // The kinds of pruning, as the funnel names them. An index is named by itself.
@@ -70,6 +72,9 @@ func (s *scan) funnel() plan.Funnel {
 	c.partitions.Total, c.files.Total = int64(s.Rows.PartitionCount()), s.Rows.Totals().Files
 	c.pages.Total = max(c.pages.Total, c.pages.Read)
 	c.work.Thinned = s.Settings.RuntimeFilters && len(s.request.RuntimeFilters) > 0 || s.usesThreshold()
+	if c.work.Thinned && !s.usesThreshold() {
+		c.work.Joined = slices.Sorted(maps.Keys(expr.Used(s.request.RuntimeFilters...)))
+	}
 	c.work.Partitions = s.rehearsed.read()
 	var manifests plan.FunnelLevel
 	if sifted := s.sifted; sifted != nil {

@@ -70,14 +70,18 @@ func (s *study) outcome(from design, later []design) string {
 	}
 	text := together + c.gaining.String()
 	if c.losing.scans > 0 {
-		text += " Another " + c.losing.String()
+		text += " On the other hand, " + c.losing.String()
 	}
 	return text
 }
 
 func (e effect) String() string {
 	each := func(pages float64) int64 { return whole(pages / max(e.scans, math.SmallestNonzeroFloat64)) }
-	return fmt.Sprintf("%s would read %s each, in place of %d.", plural(max(1, whole(e.scans)), "scan"), plural(each(e.after), "page"), each(e.before))
+	scans, pages := max(1, whole(e.scans)), plural(each(e.after), "page")
+	if scans > 1 {
+		pages += " each"
+	}
+	return fmt.Sprintf("%s would read %s, in place of %d.", plural(scans, "scan"), pages, each(e.before))
 }
 
 func plural(count int64, noun string) string {
@@ -96,7 +100,7 @@ func (s *study) describeOrder(d design, outcome string) Advice {
 			Statement: fmt.Sprintf("ALTER %s %s SET (sort_by = '%s')", strings.ToUpper(string(s.table.ShownKind())), name, strings.ReplaceAll(columns, "'", "''")),
 			Reason:    fmt.Sprintf("The rows that scans look for are scattered over the table. Sorted by %s, %s The next VACUUM rewrites the table in that order.", columns, outcome),
 		}
-	case s.contents.UnsortedRows(declared) > 0:
+	case s.contents.UnsortedRows(s.table) > 0:
 		return Advice{Kind: Vacuum, Statement: "VACUUM " + name,
 			Reason: fmt.Sprintf("Some files were written before the table was to be sorted by %s. Once they are, %s", columnList(s.table, declared), outcome)}
 	}

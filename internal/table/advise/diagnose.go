@@ -48,15 +48,20 @@ func Diagnose(access *rows.Access, scan *plan.Scan, funnel plan.Funnel) (why, hi
 		kept = max(kept, scan.Rows*loops) // other conditions than its own dropped rows
 	}
 	examined := max(float64(work.RowsExamined), loops*float64(totals.Rows))
-	if read, total := float64(funnel.Pages.Read), float64(funnel.Pages.Total); total < minDiagnosedPages*loops || read < minReadShare*total || kept > maxKeptShare*examined {
+	if read, total := float64(funnel.Pages.Read), float64(funnel.Pages.Total); total < minDiagnosedPages*loops || read < minReadShare*total {
 		return "", ""
 	}
 	d := diagnosis{access, scan, funnel}
-	findings := d.ofSettingsAndIndexes()
-	for _, e := range expr.And(scan.Filters...).Conjuncts() {
-		if readsColumn(e) {
-			findings = append(findings, d.ofCondition(e))
+	var findings []finding
+	if kept <= maxKeptShare*examined {
+		findings = d.ofSettingsAndIndexes()
+		for _, e := range expr.And(scan.Filters...).Conjuncts() {
+			if readsColumn(e) {
+				findings = append(findings, d.ofCondition(e))
+			}
 		}
+	} else if float64(work.RowsPassed) <= maxKeptShare*examined {
+		findings = d.ofJoins()
 	}
 	if len(findings) == 0 {
 		return "", ""
@@ -77,11 +82,8 @@ const (
 
 func (d diagnosis) ofSettingsAndIndexes() (findings []finding) {
 	values, table := d.Statement.Settings(), d.scan.Table
-	off := func(setting string) {
-		findings = append(findings, finding{switchedOff, "winnow." + setting + " is off", "SET winnow." + setting + " = on."})
-	}
 	if !values.MinMaxPruning && slices.ContainsFunc(d.scan.Filters, func(e *expr.Expr) bool { return prune.Hider(e) == nil }) {
-		off("minmax_pruning")
+		findings = append(findings, ofSetting("minmax_pruning"))
 	}
 	if !values.PartitionPruning && d.readsPartitionKey() {
 		findings = append(findings, finding{switchedOff, "partition pruning is off", "SET winnow.partition_pruning = on, and enable_partition_pruning too."})
@@ -94,13 +96,57 @@ func (d diagnosis) ofSettingsAndIndexes() (findings []finding) {
 	names, work := strings.Join(lookup.Indexes, ", "), &d.funnel.Work
 	switch {
 	case !values.IndexPruning:
-		off("index_pruning")
+		findings = append(findings, ofSetting("index_pruning"))
 	case slices.ContainsFunc(work.Indexes, func(use plan.IndexUse) bool { return use.Narrowed }):
 		findings = append(findings, finding{indexInVain, "index " + names + " found rows in nearly every page", d.sortHint(d.scan.Filters...)})
 	case len(work.Indexes) > 0:
 		findings = append(findings, finding{indexInVain, "too many rows match for index " + names + " to be worth using", d.sortHint(d.scan.Filters...)})
 	}
 	return findings
+}
+
+// ofJoins is for a scan that only the keys of joins made selective.
+func (d diagnosis) ofJoins() (findings []finding) {
+	for _, key := range d.scan.Columns {
+		columns := d.columnsOf(key.Ref())
+		switch {
+		case len(columns) == 0 || !slices.Contains(d.funnel.Work.Joined, key.ID):
+		case !d.Statement.Settings().MinMaxPruning:
+			findings = append(findings, ofSetting("minmax_pruning"))
+		case d.isClustered(columns[0]):
+			findings = append(findings, ofManyValues(columns[0]))
+		default:
+			findings = append(findings, finding{scattered, "a join looks for values of " + columns[0].Name + " that are scattered over all the pages", d.sortHint(key.Ref())})
+		}
+	}
+	return findings
+}
+
+// minClustering is from what score a new order would do little for a column.
+const minClustering = 0.9
+
+// isClustered reports whether bounds serve a search for one value of a column well.
+func (d diagnosis) isClustered(column *schema.Column) bool {
+	position := d.scan.Table.FieldPosition(column.Field)
+	if position < 0 || isLeaf(column) {
+		return false
+	}
+	survey, err := NewSurvey(d.Access, d.scan.Table)
+	if err != nil {
+		return false
+	}
+	defer survey.Close()
+	c, err := survey.Clustering(position)
+	return err == nil && c.Score >= minClustering
+}
+
+func ofManyValues(column *schema.Column) finding {
+	return finding{hopeless, "the rows lie in the order of " + column.Name + ", but the values that are sought span nearly every page",
+		"Look for fewer values, or for values that lie closer together."}
+}
+
+func ofSetting(name string) finding {
+	return finding{switchedOff, "winnow." + name + " is off", "SET winnow." + name + " = on."}
 }
 
 func (d diagnosis) readsPartitionKey() bool {
@@ -150,13 +196,15 @@ func (d diagnosis) ofCondition(e *expr.Expr) finding {
 		return finding{hopeless, "the bounds of " + names + " overlap in every page", "Store the outcome in a generated column, and filter on that."}
 	case !d.hasBounds(columns[0]):
 		return finding{scatteredEquality, "the files have no bounds of " + names, "An index on it would find the rows without them."}
+	case found.points > 1 && d.isClustered(columns[0]):
+		return ofManyValues(columns[0])
 	default:
 		f := finding{scattered, "the values of " + names + " are scattered over all the pages", d.sortHint(e)}
 		if found.points > 0 {
 			f.rank = scatteredEquality
 		}
 		if searchable && d.hasFewMatches() {
-			f.hint = fmt.Sprintf("An index on %s would leave about %d of %d pages. %s", d.keyOf(columns[0]), d.funnel.Work.PagesMatched, d.funnel.Pages.Total, f.hint)
+			f.hint = fmt.Sprintf("An index on %s would leave about %d of %d pages. %s", d.keyOf(columns[0]), max(1, d.funnel.Work.PagesMatched), d.funnel.Pages.Total, f.hint)
 		}
 		return f
 	}
@@ -231,7 +279,7 @@ func (d diagnosis) sortHint(conditions ...*expr.Expr) string {
 		return "Stored in a generated column, the path could be the table's sort_by."
 	case len(order) == 0 || order[0] != column.Field || err != nil:
 		return fmt.Sprintf("Set sort_by = '%s' and VACUUM to put the rows together; winnow.advice weighs that against other queries.", strings.ReplaceAll(name, "'", "''"))
-	case contents.UnsortedRows(order) > 0:
+	case contents.UnsortedRows(table) > 0:
 		return "VACUUM sorts the files that are older than the table's sort_by."
 	}
 	return "Each write is sorted apart. VACUUM FULL sorts them together."

@@ -81,7 +81,7 @@ type Report struct {
 // Vacuum merges all of a table's intraday rows, and compacts its files: with full, every one of them.
 func (m *Maintainer) Vacuum(ctx context.Context, table types.OID, full bool, task *progress.Task) (Report, error) {
 	report, err := m.merge(ctx, table, true, task, func(definition *schema.Table, rows *snapshot.Table) []*snapshot.Partition {
-		choose := vacuumPolicy(definition.Options.Order())
+		choose := vacuumPolicy(definition)
 		if full {
 			choose = everything
 		}

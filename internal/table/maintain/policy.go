@@ -52,9 +52,9 @@ func named(ids map[int64]bool) policy {
 }
 
 // vacuumPolicy sorts a whole partition once a file of it lies in another order than the table's.
-func vacuumPolicy(order []schema.FieldID) policy {
+func vacuumPolicy(table *schema.Table) policy {
 	return func(p *snapshot.Partition) *snapshot.Partition {
-		if slices.ContainsFunc(p.Files, func(f *snapshot.File) bool { return !f.IsSortedBy(order) }) {
+		if slices.ContainsFunc(p.Files, func(f *snapshot.File) bool { return f.IsUnsorted(table) }) {
 			return p
 		}
 		return chooseInputs(p, true, vacuumDeletedShare)

@@ -27,7 +27,7 @@ type Activity struct {
 type Config struct {
 	// Exists reports whether a table or a database has been committed, and not dropped.
 	Exists func(types.OID) bool
-	// LastOldOID is the highest OID of the objects that are older than the Activity.
+	// LastOldOID is the highest OID of the objects that are older than the counts.
 	LastOldOID types.OID
 	// WorkloadBytes bounds the scans that are kept, of all tables together.
 	WorkloadBytes int64

@@ -12,10 +12,10 @@ import (
 // Disuse says how long an index is known to have been of no use.
 type Disuse struct {
 	Index types.OID
-	// Scans counts those of its table Since then.
+	// Scans counts those of its table Since then, or since the server started if that is later.
 	Scans int64
 	Since time.Time
-	// Always says that this is its whole life: it was made while the server ran, and has never been used.
+	// Always says that this is its whole life: it has been watched since it was made, and has never been used.
 	Always bool
 }
 
@@ -41,5 +41,12 @@ func (d *disuse) observe(table *schema.Table, uses []plan.IndexUse, at time.Time
 func (d disuse) restart() {
 	for i := range d {
 		d[i].Scans, d[i].Since = 0, time.Now()
+	}
+}
+
+// resume leaves out the time for which the server was down. Scans are counted afresh, since those that could have used an index are forgotten.
+func (d disuse) resume(down time.Duration) {
+	for i := range d {
+		d[i].Scans, d[i].Since = 0, d[i].Since.Add(down)
 	}
 }

@@ -1,7 +1,7 @@
-// Package usage counts what statements have cost since the server started, and keeps examples of their scans.
+// Package usage counts what statements have cost, and keeps examples of their scans.
 //
 // [Statements] counts by kind of statement, and [Activity] by database, table and index. A session counts in its own [Tally],
-// which takes one lock for each scan and a few for each transaction. All of it is bounded in size, and lost at a restart.
+// which takes one lock for each scan and a few for each transaction. All of it is bounded in size. Only the counts of an Activity can outlast the server.
 package usage
 
 import (

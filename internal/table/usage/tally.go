@@ -62,6 +62,9 @@ func (t *Tally) Scanned(request *plan.ScanRequest, funnel *plan.Funnel, role typ
 	if !table.IsTransient() {
 		t.activity.observe(request, funnel, role, at)
 	}
+	if request.Scan.Concealed {
+		funnel = unmeasured(funnel)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	work := &funnel.Work
@@ -97,6 +100,15 @@ func (t *Tally) Scanned(request *plan.ScanRequest, funnel *plan.Funnel, role typ
 		own.Sequential.add(scans)
 		t.counts.Returned += scans.Rows
 	}
+}
+
+// unmeasured keeps only which indexes a scan used. Every role may read the counts, and the rest would tell of the rows behind a security barrier.
+func unmeasured(funnel *plan.Funnel) *plan.Funnel {
+	bare := &plan.Funnel{}
+	for _, use := range funnel.Work.Indexes {
+		bare.Work.AddIndexUse(plan.IndexUse{Name: use.Name, Narrowed: use.Narrowed})
+	}
+	return bare
 }
 
 // indexOID returns zero for one that no catalog lists.
