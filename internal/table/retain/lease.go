@@ -50,12 +50,17 @@ func folderKey(table types.OID) string { return snapshot.TableFolder(nil, table)
 func newLeases(c *collector, stored []metastore.Lease, save SaveLeases) *Leases {
 	l := &Leases{collector: c, save: save, tables: map[types.OID]*tableLeases{}, held: map[string]objstore.Ref{}}
 	slices.SortFunc(stored, func(a, b metastore.Lease) int { return cmp.Compare(a.LastLoad, b.LastLoad) })
+	now := time.Now().UnixMilli()
 	for _, lease := range stored {
-		t := l.of(lease.Table)
+		t, asStored := l.of(lease.Table), lease.LastLoad
+		// No load is later than this start. A time that is further ahead shows that the clock is wrong, and is kept.
+		if asStored <= now+loadsAhead.Milliseconds() {
+			lease.LastLoad = min(asStored, now)
+		}
 		t.lastLoad = lease.LastLoad
 		switch l.held[lease.Path] = (objstore.Ref{}); {
 		case lease.Path == folderKey(lease.Table):
-			t.storedLoad = lease.LastLoad
+			t.storedLoad = asStored
 		case lease.LastLoad == 0:
 			t.newest[lease.Path] = lease.Bytes
 		default:
@@ -138,29 +143,37 @@ func (l *Leases) Earlier(table types.OID) int {
 	return 0
 }
 
-// Expire ends the leases of what no load has given out since some time.
+// Expire ends the leases of what no load has given out since some time. It saves once, since loads wait meanwhile.
 func (l *Leases) Expire(since time.Time) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	var ended []metastore.Lease
 	for table, t := range l.tables {
-		lapsed := 0
-		for lapsed < len(t.earlier) && t.earlier[lapsed].LastLoad < since.UnixMilli() {
-			lapsed++
-		}
-		ended, whole := slices.Clone(t.earlier[:lapsed]), t.loading == 0 && t.lastLoad < since.UnixMilli()
-		if whole {
+		earlier, whole := t.lapsed(since)
+		if ended = append(ended, t.earlier[:earlier]...); whole {
 			for _, key := range append(slices.Collect(maps.Keys(t.newest)), folderKey(table)) {
 				ended = append(ended, metastore.Lease{Table: table, Path: key})
 			}
 		}
-		if err := l.end(ended); err != nil {
-			return err
-		}
-		if t.earlier = t.earlier[lapsed:]; whole {
+	}
+	if err := l.end(ended); err != nil {
+		return err
+	}
+	for table, t := range l.tables {
+		earlier, whole := t.lapsed(since)
+		if t.earlier = t.earlier[earlier:]; whole {
 			delete(l.tables, table)
 		}
 	}
 	return nil
+}
+
+// lapsed returns how many of the earlier files no load has given out since some time, and whether that is so of all files.
+func (t *tableLeases) lapsed(since time.Time) (earlier int, whole bool) {
+	for earlier < len(t.earlier) && t.earlier[earlier].LastLoad < since.UnixMilli() {
+		earlier++
+	}
+	return earlier, t.loading == 0 && t.lastLoad < since.UnixMilli()
 }
 
 // end forgets leases before it has their files removed, so that none that is stored names a file that is gone.

@@ -88,3 +88,29 @@ func TestEachFileStaysForItsOwnLastLoad(t *testing.T) {
 		t.Errorf("%v are still stored", stored)
 	}
 }
+
+func TestARestartDoesNotLengthenALease(t *testing.T) {
+	for ahead, kept := range map[time.Duration]bool{0: false, time.Hour: true} {
+		var stored []metastore.Lease
+		save := func(put, _ []metastore.Lease) error {
+			stored = append(stored, put...)
+			return nil
+		}
+		err := New(&snapshot.Snapshot{}, Spared{}, save, zerolog.Nop()).Leases.Grant(20000, map[string]int64{"a": 0}, time.Now().Add(ahead))
+		leases := New(&snapshot.Snapshot{}, Spared{leases: stored}, save, zerolog.Nop()).Leases
+		if err = errors.Join(err, leases.Expire(time.Now().Add(time.Millisecond))); err != nil || leases.Holds("a") != kept {
+			t.Errorf("a lease from a clock that was %s ahead is kept: %t, %v", ahead, !kept, err)
+		}
+	}
+}
+
+func TestLeasesOfManyTablesEndInOneSave(t *testing.T) {
+	var ended []int
+	leases := New(&snapshot.Snapshot{}, Spared{leases: []metastore.Lease{{Table: 20000, Path: "a"}, {Table: 20001, Path: "b"}}}, func(_, removed []metastore.Lease) error {
+		ended = append(ended, len(removed))
+		return nil
+	}, zerolog.Nop()).Leases
+	if err := leases.Expire(time.Now()); err != nil || len(ended) != 1 || leases.Holds("a") || leases.Holds("b") {
+		t.Errorf("the saves ended %v leases: %v", ended, err)
+	}
+}
