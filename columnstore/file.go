@@ -154,6 +154,9 @@ func (f *File) readFooter(reader *Reader) (size int64, err error) {
 	if f.own = f.origin == byWinnow; f.own && !f.location.Own {
 		err = meta.CheckSeal(sealed)
 	}
+	if as := f.location.As; as != nil && as.byID {
+		f.own = false // a table format describes what every reader sees, and not the types that we have noted
+	}
 	if err == nil {
 		err = cmp.Or(f.readSchema(&footer), f.readAnnexes(&footer), f.readShape(&footer))
 	}
