@@ -250,6 +250,13 @@ class OnDisk(Published, unittest.TestCase):
     def store(cls):
         return [], {}, {}, None
 
+    def test_keys_of_days_and_whole_decimals(self):
+        self.sql("""CREATE TABLE keyed WITH (iceberg, partition_by = '(at::date), whole') AS
+            SELECT timestamp '1969-12-31 12:00' + i * interval '12 h' AS at, (i / 2)::numeric(9) AS whole FROM generate_series(0, 3) i""")
+        table = self.agree("keyed")
+        self.assertEqual([str(field.transform) for field in table.spec().fields], ["day"])
+        self.assertEqual([len(table.scan(row_filter=condition).plan_files()) for condition in ("at < '1970-01-01T00:00:00'", "whole = 1")], [1, 2])
+
     def test_refusals(self):
         self.sql('CREATE DATABASE "other db"')
         self.sql("""CREATE ROLE reader LOGIN PASSWORD 'a:b +%'; CREATE SCHEMA "a b+/é"; GRANT USAGE ON SCHEMA "a b+/é" TO reader;

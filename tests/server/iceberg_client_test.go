@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bytes"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,6 +31,8 @@ type lakeReader struct {
 	t      *testing.T
 	server *servertest.Server
 	token  string
+	// tls, if set, makes it use HTTPS.
+	tls *tls.Config
 }
 
 func (r lakeReader) must(err error) {
@@ -51,7 +54,10 @@ func (r lakeReader) ask(method, path, form string, headers ...string) (int, stri
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
-	response, err := (&http.Transport{}).RoundTrip(request)
+	if r.tls != nil {
+		request.URL.Scheme = "https"
+	}
+	response, err := (&http.Transport{TLSClientConfig: r.tls}).RoundTrip(request)
 	r.must(err)
 	body, err := io.ReadAll(response.Body)
 	r.must(errors.Join(err, response.Body.Close()))
@@ -73,7 +79,8 @@ func (r lakeReader) granted(form url.Values, headers ...string) lakeReader {
 	}
 	_, body := r.ask("POST", "oauth/tokens", form.Encode(), headers...)
 	r.must(json.Unmarshal([]byte(body), &answer))
-	return lakeReader{r.t, r.server, answer.Token}
+	r.token = answer.Token
+	return r
 }
 
 func (r lakeReader) as(user, password string) lakeReader {

@@ -83,7 +83,7 @@ func TestIcebergLeaseOutlastsAllButItsTerm(t *testing.T) {
 	copied := filepath.Join(t.TempDir(), "copy")
 	_, err := backup.Save(servertest.Context(t), conn, copied, io.Discard)
 	reader.must(err)
-	restored := lakeReader{t, servertest.StartOn(t, engine.Config{Dir: copied}, servertest.Network{HTTP: true}), reader.token}
+	restored := lakeReader{t: t, server: servertest.StartOn(t, engine.Config{Dir: copied}, servertest.Network{HTTP: true}), token: reader.token}
 	if files := restored.stored("*/*.parquet"); len(files) != 1 {
 		t.Errorf("a backup has %v", files)
 	}
@@ -188,6 +188,8 @@ func TestIcebergRefusesWhatItCannotHold(t *testing.T) {
 	}
 	servertest.Exec(t, conn, "ALTER TABLE t ADD until date DEFAULT 'infinity'")
 	reader.expect("GET", "namespaces/public/tables/t", 400, "has the value infinity")
+	servertest.Exec(t, conn, `ALTER TABLE t DROP until, ADD "grid.element" int`)
+	reader.expect("GET", "namespaces/public/tables/t", 400, "has the name that Iceberg gives the elements")
 }
 
 func TestIcebergHasOurDistinctCounts(t *testing.T) {

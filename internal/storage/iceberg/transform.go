@@ -150,7 +150,7 @@ func (t Transform) period(source Type, count int64) (low, high types.Value, ok b
 
 // start returns the timestamp at which a period begins, if that is in one of the years 1 to 9999.
 func (t Transform) start(count int64) (micros int64, ok bool) {
-	const epochYear, monthsPerYear, farthest = 1970, 12, 1 << 27
+	const farthest = 1 << 27
 	if count < -farthest || count > farthest {
 		return 0, false
 	}

@@ -13,6 +13,8 @@ import (
 
 // Iceberg counts from 1970, and PostgreSQL from 2000.
 const (
+	epochYear     = 1970
+	monthsPerYear = 12
 	epochDays     = 10957
 	epochMicros   = epochDays * types.MicrosPerDay
 	nanosPerMicro = 1000

@@ -108,7 +108,10 @@ func (f Form) partitions() bool {
 	if f.spelled {
 		return f.own.IsEnum() || f.isPadded()
 	}
-	return slices.Contains([]Kind{Boolean, Int, Long, Decimal, Date, Timestamp, TimestampTZ, String}, f.Kind)
+	if f.Kind == Decimal {
+		return f.Scale > 0 // the manifest's Avro schema would leave out a scale of 0, and PyIceberg then cannot read it
+	}
+	return slices.Contains([]Kind{Boolean, Int, Long, Date, Timestamp, TimestampTZ, String}, f.Kind)
 }
 
 // compare orders two values of a type that partitions as readers do.

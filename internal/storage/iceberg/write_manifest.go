@@ -90,16 +90,16 @@ func (l *Layout) WriteManifest(out io.Writer, snapshot int64, files []Listed) er
 func (l *Layout) describe(columns *icebergo.Schema, spec icebergo.PartitionSpec, f Listed) (icebergo.DataFile, error) {
 	partition := map[int]any{}
 	for i, key := range l.keys {
-		field := l.Spec.Fields[i]
-		if partition[int(field.ID)] = nil; f.Partition[key.at].Null {
+		field, value := l.Spec.Fields[i], key.valueIn(f.Partition)
+		if partition[int(field.ID)] = nil; value.Null {
 			continue
 		}
-		data, err := key.single(f.Partition[key.at])
+		data, err := key.single(value)
 		if err != nil {
 			return nil, err
 		}
 		source, _ := columns.FindTypeByID(int(field.SourceID))
-		literal, err := icebergo.LiteralFromBytes(source, data)
+		literal, err := icebergo.LiteralFromBytes(spec.Field(i).Transform.ResultType(source), data)
 		if err != nil {
 			return nil, err
 		}
@@ -154,7 +154,7 @@ func (l *Layout) WriteManifestList(out io.Writer, snapshot int64, manifests []Li
 func (k partitionKey) summarize(files []Listed) (icebergo.FieldSummary, error) {
 	var values []types.Value
 	for _, f := range files {
-		if value := f.Partition[k.at]; !value.Null {
+		if value := k.valueIn(f.Partition); !value.Null {
 			values = append(values, value)
 		}
 	}
@@ -162,11 +162,11 @@ func (k partitionKey) summarize(files []Listed) (icebergo.FieldSummary, error) {
 	if values == nil {
 		return summary, nil
 	}
-	lower, err := k.single(slices.MinFunc(values, k.compare))
+	lower, err := k.single(slices.MinFunc(values, k.form.compare))
 	if err != nil {
 		return summary, err
 	}
-	upper, err := k.single(slices.MaxFunc(values, k.compare))
+	upper, err := k.single(slices.MaxFunc(values, k.form.compare))
 	summary.LowerBound, summary.UpperBound = &lower, &upper
 	return summary, err
 }

@@ -43,10 +43,10 @@ type made struct {
 	stamp int64
 }
 
-// locate returns the URI of a file or a folder.
+// locate returns the URI of a file or a folder. Readers unescape nothing, yet end a URI at ? or #, so a path with those stays plain.
 func locate(ref objstore.Ref) string {
 	name := ref.Name()
-	if strings.HasPrefix(name, "/") {
+	if strings.HasPrefix(name, "/") && !strings.ContainsAny(name, "?#") {
 		return "file://" + name
 	}
 	return name

@@ -10,7 +10,6 @@ import (
 	"github.com/winnowdb/winnow/internal/storage/iceberg"
 	"github.com/winnowdb/winnow/internal/table/rows"
 	"github.com/winnowdb/winnow/internal/table/txn"
-	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -37,11 +36,11 @@ func (t *publication) subjectOf(statement *txn.Statement, access *rows.Access) (
 	if s.rows, err = statement.Rows(s.table); err != nil {
 		return nil, err
 	}
-	keyColumns, err := s.keyColumns()
+	keys, err := s.keys()
 	if err != nil {
 		return nil, err
 	}
-	if s.layout, err = iceberg.NewLayout(s.table, keyColumns); err != nil {
+	if s.layout, err = iceberg.NewLayout(s.table, keys); err != nil {
 		return nil, err
 	}
 	described, err := json.Marshal(struct {
@@ -51,24 +50,6 @@ func (t *publication) subjectOf(statement *txn.Statement, access *rows.Access) (
 	}{s.layout.Schema, s.layout.Spec, s.table.Types()})
 	s.definition = facts(described).digest()
 	return s, err
-}
-
-// keyColumns is as for [iceberg.NewLayout]. A declared partition's only value is its OID.
-func (s *subject) keyColumns() (positions []int, _ error) {
-	if s.table.Tree != nil {
-		return nil, nil
-	}
-	columns := s.table.NewColumns()
-	for _, key := range s.table.PartitionBy {
-		e, err := s.access.Compiler.CompileExpr(key, s.table, columns, types.Type{})
-		if err != nil {
-			return nil, err
-		}
-		if positions = append(positions, -1); e.Op == expr.OpColumn {
-			positions[len(positions)-1] = expr.Position(columns, e.ID)
-		}
-	}
-	return positions, nil
 }
 
 // vet reports whether readers would take a data file rightly. If not, writing its live rows again helps. It fails for a value

@@ -16,6 +16,9 @@ type Properties struct {
 	// Trend says how the result of a strict function follows the argument at a position, among finite values.
 	// args holds the other arguments, which are constant.
 	Trend func(position int, args []types.Value) Trend
+	// Floors returns the unit to which a call rounds its second argument down, if that is a timestamp and the session's zone
+	// is UTC, or else NoUnit. An argument that is not constant is NULL.
+	Floors func(args []types.Value) types.Unit
 	// OneToOne says that while the other arguments are constant, unequal values of one give unequal results, and NULL gives NULL.
 	OneToOne bool
 	// FailsOnlyIfHuge reports whether a call on numerics fails only if its result has more digits than a numeric holds,
@@ -185,6 +188,20 @@ func (f Function) takingZone(position int) Function {
 		return args[position].Null || types.IsShiftingAbbreviation(args[position].Bytes)
 	}
 	return f
+}
+
+// flooring sets Floors.
+func (f Function) flooring(unit func(args []types.Value) types.Unit) Function {
+	f.Floors = unit
+	return f
+}
+
+// inUTC returns a unit if a zone is named UTC, and otherwise NoUnit.
+func inUTC(zone types.Value, unit types.Unit) types.Unit {
+	if !strings.EqualFold(zone.Bytes, "UTC") {
+		return types.NoUnit
+	}
+	return unit
 }
 
 // CombinedBy names the built-in aggregate that combines partial results.

@@ -50,7 +50,7 @@ func atTimeZone(convert func(*time.Location, int64) (int64, error)) Function {
 			return 0, err
 		}
 		return convert(zone, ts)
-	}).takingZone(0)
+	}).takingZone(0).flooring(func(args []types.Value) types.Unit { return inUTC(args[0], types.Microsecond) })
 }
 
 func addInZone(c *Call, ts int64, p types.Period, name []byte) (int64, error) {

@@ -9,7 +9,8 @@ import (
 )
 
 func init() {
-	inOwnZone := Batchwise(truncateTimestamps).Trending(Rising, 1, nil)
+	named := func(args []types.Value) types.Unit { return types.UnitNamed(strings.ToLower(args[0].Bytes)) }
+	inOwnZone := Batchwise(truncateTimestamps).Trending(Rising, 1, nil).flooring(named)
 	Define("date_trunc(text, timestamp) timestamp", inOwnZone)
 	Define("date_trunc(text, timestamptz) timestamptz stable", inOwnZone)
 	Define("date_trunc(text, timestamptz, text) timestamptz", Lift3(func(c *Call, unit []byte, ts int64, name string) (int64, error) {
@@ -18,7 +19,7 @@ func init() {
 			return 0, err
 		}
 		return truncateTimestamp(c, unit, ts, zone)
-	}).takingZone(2))
+	}).takingZone(2).flooring(func(args []types.Value) types.Unit { return inUTC(args[2], named(args)) }))
 	Define("date_trunc(text, interval) interval", Lift2(truncateInterval))
 	DefineFor("timestamp timestamptz", "date_bin(interval, $, $) $", Lift3(binTimestamp))
 }
