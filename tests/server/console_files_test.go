@@ -115,6 +115,12 @@ func TestConsoleImports(t *testing.T) {
 	// A few bytes of a workbook can stand for very many cells.
 	page.expect("preview", page.upload("a.xlsx", workbook(t, map[string]string{"A1": "code", "A400000": "far"}))+`"table": "far"}`, "53200")
 
+	// So can the header of a zstd frame ask for a window of 256 MB.
+	page.expect("preview", page.upload("a.csv.zst", "\x28\xb5\x2f\xfd\x00\x90\x21\x00\x00a\n1\n")+`"table": "wide"}`, "53200")
+
+	page.expect("load", page.upload("a.csv", "a,b\n1,2\n")+`"table": "swapped", "renamed": {"a": "b", "b": "A"}, "sortBy": ["b", " A"]}`, "COPY 1")
+	servertest.Expect(t, conn, "SELECT sort_by ~ '^b, ?.A.$' FROM winnow.table_layout WHERE table_name = 'swapped'", "[[t]]")
+
 	servertest.Exec(t, conn, "CREATE USER bob")
 	bob := page.as("bob", "")
 	bob.expect("preview", orders+"}", "42704")
@@ -125,7 +131,7 @@ func TestConsoleImports(t *testing.T) {
 			return err == nil && len(left) == want
 		})
 	}
-	awaitFiles(5)
+	awaitFiles(7)
 	page.request(t.Context(), http.MethodDelete, "/console/api/login", "")
 	awaitFiles(1)
 }

@@ -18,7 +18,8 @@ type csvScan struct {
 
 // Open implements plan.Source.
 func (s csvScan) Open(request *plan.ScanRequest) (plan.Morsels, error) {
-	m := &csvMorsels{csvScan: s, request: request, stream: s.found.Stream(request.Env.Context), budget: request.Env.Memory.Child()}
+	budget := request.Env.Memory.Child()
+	m := &csvMorsels{csvScan: s, request: request, stream: s.found.Stream(request.Env.Context, budget), budget: budget}
 	columns := s.found.Columns()
 	for _, position := range request.Scan.Positions {
 		name := s.source.table.Columns[position].StoredName
@@ -46,7 +47,7 @@ func (m *csvMorsels) Close() plan.Funnel {
 
 func (m *csvMorsels) NewReader() (plan.Reader, error) {
 	return &csvReader{
-		morsels: m, text: m.stream.NewReaderWithin(m.budget), memory: m.budget.NewReservation(),
+		morsels: m, text: m.stream.NewReader(), memory: m.budget.NewReservation(),
 		decoded: vector.NewBatch(expr.Types(m.request.Scan.Columns)), whole: vector.Batch{Columns: make([]*vector.Vector, len(m.source.table.Columns))},
 	}, nil
 }

@@ -6,13 +6,14 @@ import (
 	"errors"
 	"io"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/sheet"
 )
 
 // textFile is a file of delimited text.
 type textFile struct{ file *file }
 
-func (f *file) identifyText(ctx context.Context, head []byte, decoded bool) (err error) {
+func (f *file) identifyText(ctx context.Context, budget *memory.Budget, head []byte, decoded bool) (err error) {
 	more := len(head) == sheet.HeadBytes
 	whole := head
 	if more {
@@ -26,11 +27,11 @@ func (f *file) identifyText(ctx context.Context, head []byte, decoded bool) (err
 		return err
 	}
 	f.source = textFile{f}
-	return f.startLines(ctx, f.layout.Split)
+	return f.startLines(ctx, budget, f.layout.Split)
 }
 
 // startLines readies a file that has a layout. split makes records of a block that has been cut.
-func (f *file) startLines(ctx context.Context, split func(*sheet.Block)) error {
+func (f *file) startLines(ctx context.Context, budget *memory.Budget, split func(*sheet.Block)) error {
 	if len(f.layout.Header) > maxColumns+len(f.options.SkipColumns) {
 		return errTooWide
 	}
@@ -38,7 +39,7 @@ func (f *file) startLines(ctx context.Context, split func(*sheet.Block)) error {
 		return nil
 	}
 	return f.layout.EndBefore(*f.options.SkipFooter, func(visit func(*sheet.Block)) error {
-		c, err := f.source.open(ctx)
+		c, err := f.source.open(ctx, budget)
 		if err != nil {
 			return err
 		}
@@ -56,8 +57,8 @@ func (f *file) startLines(ctx context.Context, split func(*sheet.Block)) error {
 
 func (t textFile) headings() []string { return t.file.layout.Header }
 
-func (t textFile) open(ctx context.Context) (cursor, error) {
-	text, decoded, err := t.file.body(ctx)
+func (t textFile) open(ctx context.Context, budget *memory.Budget) (cursor, error) {
+	text, decoded, err := t.file.body(ctx, budget)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +66,8 @@ func (t textFile) open(ctx context.Context) (cursor, error) {
 }
 
 // body opens a text file at its first row.
-func (f *file) body(ctx context.Context) (text io.ReadCloser, decoded bool, err error) {
-	if text, decoded, err = f.text(ctx); err != nil {
+func (f *file) body(ctx context.Context, budget *memory.Budget) (text io.ReadCloser, decoded bool, err error) {
+	if text, decoded, err = f.text(ctx, budget); err != nil {
 		return nil, false, err
 	}
 	if err := f.layout.SkipHead(text); err != nil {
@@ -87,7 +88,7 @@ func (t *Table) AsCSV(ctx context.Context) (rows io.ReadCloser, delimiter string
 			return nil, "", nil
 		}
 	}
-	rows, _, err = f.body(ctx)
+	rows, _, err = f.body(ctx, t.options.Memory)
 	return rows, f.layout.Delimiter, err
 }
 

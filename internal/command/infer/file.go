@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/cell"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/sheet"
@@ -17,7 +18,7 @@ import (
 type source interface {
 	// headings returns those found so far.
 	headings() []string
-	open(ctx context.Context) (cursor, error)
+	open(ctx context.Context, budget *memory.Budget) (cursor, error)
 }
 
 // cursor is one reading of a source.
@@ -127,8 +128,8 @@ func (f *file) addHeadings() {
 }
 
 // inspect finds the file's fields, and what their values have in common.
-func (f *file) inspect(ctx context.Context, blocks []*sheet.Block) error {
-	if err := f.identify(ctx); err != nil {
+func (f *file) inspect(ctx context.Context, budget *memory.Budget, blocks []*sheet.Block) error {
+	if err := f.identify(ctx, budget); err != nil {
 		return err
 	}
 	var remarks sheet.Remarks
@@ -136,7 +137,7 @@ func (f *file) inspect(ctx context.Context, blocks []*sheet.Block) error {
 	if f.Parquet == nil || slices.ContainsFunc(f.fields, (*field).needsProfile) {
 		profilers := make([]profiler, len(blocks))
 		f.rows = 0
-		stream := &Stream{ctx: ctx, files: []*file{f}}
+		stream := &Stream{ctx: ctx, budget: budget, files: []*file{f}}
 		defer stream.Close()
 		if err := stream.each(len(blocks), func(worker int) error { return profilers[worker].run(stream, blocks[worker]) }); err != nil {
 			return err

@@ -3,97 +3,23 @@ package infer
 import (
 	"bufio"
 	"bytes"
-	"compress/bzip2"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/sheet"
 )
-
-var bzip2Magic = regexp.MustCompile(`^BZh[1-9](1AY&SY|\x17rE8P)`)
-
-// readCloser is a reader, and what to close after it.
-type readCloser struct {
-	io.Reader
-	close func() error
-}
-
-func (r readCloser) Close() error { return r.close() }
-
-// Decompressed opens a file, and undoes the gzip, zstd, bzip2 or xz that its first bytes show.
-func Decompressed(ctx context.Context, open func(context.Context) (io.ReadCloser, error)) (_ io.ReadCloser, compressed bool, _ error) {
-	raw, err := open(ctx)
-	if err != nil {
-		return nil, false, err
-	}
-	buffered := bufio.NewReaderSize(raw, 32<<10)
-	contents, compressed := readCloser{buffered, raw.Close}, true
-	magic, err := buffered.Peek(10)
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		contents.Reader, err = gzip.NewReader(buffered)
-	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")), len(magic) > 3 && magic[0]&0xf0 == 0x50 && string(magic[1:4]) == "\x2a\x4d\x18":
-		contents.Reader, err = zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1))
-	case bytes.HasPrefix(magic, []byte("\xfd7zXZ\x00")):
-		contents.Reader, err = xz.NewReader(bufio.NewReader(&xzInput{Reader: buffered}))
-	case bzip2Magic.Match(magic):
-		contents.Reader, err = bzip2.NewReader(buffered), nil
-	default:
-		compressed, err = false, nil
-	}
-	if err != nil {
-		return nil, false, errors.Join(err, raw.Close())
-	}
-	if compressed {
-		contents.Reader = decompressor{contents.Reader}
-	}
-	return contents, compressed, nil
-}
-
-// decompressor says what an error such as "unexpected EOF" is about.
-type decompressor struct{ io.Reader }
-
-func (d decompressor) Read(p []byte) (int, error) {
-	n, err := d.Reader.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = fmt.Errorf("the compressed data is damaged or cut short: %w", err)
-	}
-	return n, err
-}
-
-// xzInput demands the two bytes that end an xz stream. The library takes a file that is cut between blocks for whole.
-type xzInput struct {
-	io.Reader
-	last [2]byte
-}
-
-func (x *xzInput) Read(p []byte) (int, error) {
-	n, err := x.Reader.Read(p)
-	unpadded := bytes.TrimRight(p[:n], "\x00")
-	for _, c := range unpadded[max(0, len(unpadded)-2):] {
-		x.last = [2]byte{x.last[1], c}
-	}
-	if errors.Is(err, io.EOF) && string(x.last[:]) != "YZ" {
-		err = io.ErrUnexpectedEOF
-	}
-	return n, err
-}
 
 // Extension returns that of a file's name, in lower case and without any that compression added, and the name before it.
 func Extension(name string) (stem, extension string) {
@@ -119,12 +45,12 @@ func (o *Options) encoding() (encoding.Encoding, error) {
 }
 
 // text opens the file as UTF-8. decoded says that it was in the encoding of the options.
-func (f *file) text(ctx context.Context) (_ io.ReadCloser, decoded bool, _ error) {
+func (f *file) text(ctx context.Context, budget *memory.Budget) (_ io.ReadCloser, decoded bool, _ error) {
 	named, err := f.options.encoding()
 	if err != nil {
 		return nil, false, err
 	}
-	contents, _, err := Decompressed(ctx, f.Open)
+	contents, _, err := Decompressed(ctx, budget, f.Open)
 	if err != nil {
 		return nil, false, err
 	}
@@ -170,11 +96,11 @@ var otherFormats = []struct {
 const magicBytes = 512
 
 // identify finds the file's format, and its headings as far as its start shows them.
-func (f *file) identify(ctx context.Context) error {
+func (f *file) identify(ctx context.Context, budget *memory.Budget) error {
 	if f.Parquet != nil {
 		return f.identifyParquet()
 	}
-	contents, _, err := Decompressed(ctx, f.Open)
+	contents, _, err := Decompressed(ctx, budget, f.Open)
 	if err != nil {
 		return err
 	}
@@ -193,11 +119,11 @@ func (f *file) identify(ctx context.Context) error {
 	case f.options.OnlyText && isZip:
 		return pgerr.New(pgerr.FeatureNotSupported, "this is a workbook or a zip archive, and not text; unpack it, or load it with winnow import")
 	case isZip:
-		return f.identifyWorkbook(ctx)
+		return f.identifyWorkbook(ctx, budget)
 	case f.options.Sheet != "":
 		return pgerr.New(pgerr.InvalidParameterValue, "--sheet applies only to a workbook")
 	}
-	text, decoded, err := f.text(ctx)
+	text, decoded, err := f.text(ctx, budget)
 	if err != nil {
 		return err
 	}
@@ -214,5 +140,5 @@ func (f *file) identify(ctx context.Context) error {
 	case !isGiven && markupStart.Match(start):
 		return pgerr.New(pgerr.FeatureNotSupported, "this is HTML or XML, and not a table of delimited text")
 	}
-	return f.identifyText(ctx, head, decoded)
+	return f.identifyText(ctx, budget, head, decoded)
 }

@@ -61,6 +61,7 @@ type Options struct {
 	OnlyText bool
 
 	// Memory, unless nil, is charged for each workbook, which stays in memory as long as its table. The caller gives that back.
+	// It also pays for unpacking what [Table.AsCSV] returns.
 	Memory *memory.Budget
 
 	Workers int
@@ -114,7 +115,7 @@ func InspectWithin(ctx context.Context, budget *memory.Budget, files []File, opt
 	}
 	for i, input := range files {
 		f := &file{File: input, index: i, options: t.options, names: names.forFile()}
-		if err := f.inspect(ctx, blocks); err != nil {
+		if err := f.inspect(ctx, budget, blocks); err != nil {
 			return nil, f.blame(err)
 		}
 		if err := t.add(f); err != nil {

@@ -42,7 +42,7 @@ type result struct {
 
 func read(o options, files ...infer.File) (r result, _ error) {
 	o.Workers, o.Note = 2, func(note string) { r.notes = append(r.notes, note) }
-	table, err := infer.Inspect(context.Background(), files, o)
+	table, err := infer.InspectWithin(context.Background(), o.Memory, files, o)
 	if err != nil {
 		return r, err
 	}
@@ -51,7 +51,7 @@ func read(o options, files ...infer.File) (r result, _ error) {
 	for i, c := range r.columns {
 		positions, r.rows.Columns = append(positions, i), append(r.rows.Columns, vector.New(c.Type))
 	}
-	stream := table.Stream(context.Background())
+	stream := table.Stream(context.Background(), o.Memory)
 	defer stream.Close()
 	for reader := stream.NewReader(); reader.Next() != nil; {
 		if err := reader.Decode(types.Env{}, positions, r.rows); err != nil {

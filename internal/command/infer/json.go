@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/sheet"
 )
@@ -28,8 +29,8 @@ func (f *file) isJSON() bool {
 
 func (j *jsonFile) headings() []string { return j.keys }
 
-func (j *jsonFile) open(ctx context.Context) (cursor, error) {
-	text, _, err := j.file.text(ctx)
+func (j *jsonFile) open(ctx context.Context, budget *memory.Budget) (cursor, error) {
+	text, _, err := j.file.text(ctx, budget)
 	if err != nil {
 		return nil, err
 	}

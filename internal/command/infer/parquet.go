@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/sheet"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -51,7 +52,7 @@ func (p *parquetFile) headings() (names []string) {
 	return names
 }
 
-func (p *parquetFile) open(ctx context.Context) (cursor, error) {
+func (p *parquetFile) open(ctx context.Context, _ *memory.Budget) (cursor, error) {
 	return &parquetCursor{parquetFile: p, ctx: ctx}, nil
 }
 

@@ -16,7 +16,8 @@ import (
 
 // Stream is one reading of a table, which several goroutines may share, each with its own [Reader]. It must be closed.
 type Stream struct {
-	ctx context.Context
+	ctx    context.Context
+	budget *memory.Budget
 	// table is nil for the first reading of a file.
 	table *Table
 
@@ -30,9 +31,9 @@ type Stream struct {
 	failedIn *file
 }
 
-// Stream starts to read the table's rows.
-func (t *Table) Stream(ctx context.Context) *Stream {
-	return &Stream{ctx: ctx, table: t, files: t.files}
+// Stream starts to read the table's rows. The budget, unless nil, is charged for unpacking, and for the readers' text until it is closed.
+func (t *Table) Stream(ctx context.Context, budget *memory.Budget) *Stream {
+	return &Stream{ctx: ctx, budget: budget, table: t, files: t.files}
 }
 
 // Close closes the file that is being read.
@@ -81,7 +82,7 @@ func (s *Stream) cut(b *sheet.Block) (from taken, parser cursor) {
 	for len(s.files) > 0 && s.failure == nil {
 		f, more, err := s.files[0], false, s.ctx.Err()
 		if s.cursor == nil && err == nil {
-			s.cursor, err = f.source.open(s.ctx)
+			s.cursor, err = f.source.open(s.ctx, s.budget)
 		}
 		if err == nil {
 			more, err = s.cursor.cut(b)
@@ -149,11 +150,8 @@ type Reader struct {
 }
 
 // NewReader returns a reader of the stream.
-func (s *Stream) NewReader() *Reader { return s.NewReaderWithin(nil) }
-
-// NewReaderWithin returns a reader whose text is counted in a budget, until that is closed.
-func (s *Stream) NewReaderWithin(budget *memory.Budget) *Reader {
-	return &Reader{stream: s, block: sheet.Block{Memory: budget.NewReservation()}}
+func (s *Stream) NewReader() *Reader {
+	return &Reader{stream: s, block: sheet.Block{Memory: s.budget.NewReservation()}}
 }
 
 // Next returns rows that are valid until the next call, and may be none. It returns nil at the end, and after any reader

@@ -16,6 +16,7 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/sheet"
 )
@@ -33,8 +34,8 @@ type worksheet struct {
 	blocks []*sheet.Block
 }
 
-func (f *file) identifyWorkbook(ctx context.Context) error {
-	contents, _, err := Decompressed(ctx, f.Open)
+func (f *file) identifyWorkbook(ctx context.Context, budget *memory.Budget) error {
+	contents, _, err := Decompressed(ctx, budget, f.Open)
 	if err != nil {
 		return err
 	}
@@ -60,7 +61,7 @@ func (f *file) identifyWorkbook(ctx context.Context) error {
 		return err
 	}
 	f.source = w
-	return f.startLines(ctx, func(*sheet.Block) {})
+	return f.startLines(ctx, budget, func(*sheet.Block) {})
 }
 
 // load reads the sheet that the options name, or else the first that is visible and has values.
@@ -265,7 +266,7 @@ func (c *cellReader) appendMoment(dst []byte, days float64, shown shownAs) ([]by
 
 func (w *worksheet) headings() []string { return w.file.layout.Header }
 
-func (w *worksheet) open(context.Context) (cursor, error) {
+func (w *worksheet) open(context.Context, *memory.Budget) (cursor, error) {
 	return &worksheetCursor{w.file.layout, w.blocks}, nil
 }
 

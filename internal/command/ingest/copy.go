@@ -133,10 +133,10 @@ func locate(err error, part *infer.Table) error {
 
 // send writes the rows in COPY's text format. Workers spell blocks of them at once, and take turns to write.
 func (t *Table) send(part *infer.Table, out io.Writer) error {
-	stream, workers, width := part.Stream(t.job.ctx), max(1, t.job.Workers), len(part.Columns())
-	defer stream.Close()
 	budget := t.job.Memory.Child()
 	defer budget.Close()
+	stream, workers, width := part.Stream(t.job.ctx, budget), max(1, t.job.Workers), len(part.Columns())
+	defer stream.Close()
 	turn := sync.NewCond(new(sync.Mutex))
 	next, stopped := 0, false
 	err := task.Each(t.job.ctx, workers, workers, func(int) (err error) {
@@ -148,7 +148,7 @@ func (t *Table) send(part *infer.Table, out io.Writer) error {
 			turn.L.Unlock()
 			turn.Broadcast()
 		}()
-		for reader := stream.NewReaderWithin(budget); err == nil; {
+		for reader := stream.NewReader(); err == nil; {
 			rows := reader.Next()
 			if rows == nil {
 				failed = stream.Err() != nil

@@ -54,7 +54,7 @@ func (j *Job) file(in Input) (infer.File, error) {
 		raw, err := in.Open()
 		return &reading{ReadCloser: raw, progress: j.Progress, furthest: &furthest}, err
 	}}
-	contents, compressed, err := infer.Decompressed(j.ctx, f.Open)
+	contents, compressed, err := infer.Decompressed(j.ctx, j.Memory, f.Open)
 	if err != nil {
 		return f, err
 	}

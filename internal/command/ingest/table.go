@@ -94,7 +94,7 @@ func (t *Table) dropSharedKeys(existing []infer.Column) {
 // definition returns the statement that creates the table.
 func (t *Table) definition() (string, error) {
 	for _, given := range t.job.Given {
-		if _, ok := t.quotedColumns([]string{given.Name}); !ok {
+		if t.position(given.Name) < 0 {
 			return "", pgerr.New(pgerr.UndefinedColumn, "--type names %q, which is no column of %s", given.Name, t.Name)
 		}
 	}
@@ -124,10 +124,22 @@ func (t *Table) definition() (string, error) {
 	return sql, nil
 }
 
+// position finds a column by its name in the files, and is negative if there is none.
+func (t *Table) position(name string) int {
+	return slices.IndexFunc(t.Contents.Columns(), func(c infer.Column) bool { return c.Name == infer.CleanName(name) })
+}
+
+// quotedColumns finds each column by the name that it was given, or else by that in the files.
 func (t *Table) quotedColumns(names []string) (quoted []string, ok bool) {
 	columns := t.Contents.Columns()
 	for _, name := range names {
-		position := slices.IndexFunc(columns, func(c infer.Column) bool { return c.Name == infer.CleanName(name) })
+		position := slices.IndexFunc(columns, func(c infer.Column) bool {
+			renamed := t.job.Renamed[c.Name]
+			return renamed != "" && renamed == strings.TrimSpace(name)
+		})
+		if position < 0 {
+			position = t.position(name)
+		}
 		if position < 0 {
 			return nil, false
 		}

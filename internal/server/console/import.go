@@ -39,6 +39,8 @@ type importRequest struct {
 
 // preview is what the files hold. If they cannot be loaded as they are, it has what is known, and an error follows.
 type preview struct {
+	// Table is spelled as in SQL.
+	Table      string      `json:"table"`
 	Exists     bool        `json:"exists"`
 	Definition string      `json:"definition,omitempty"`
 	Columns    []column    `json:"columns"`
@@ -50,7 +52,7 @@ func (c *Console) preview(w http.ResponseWriter, r *http.Request, who *login) er
 	return c.importing(w, r, who, func(ctx context.Context, job *ingest.Job, server importServer, out *events) error {
 		err := job.Inspect(ctx, server)
 		table := job.Tables[0]
-		shown := &preview{Exists: table.Exists, Definition: table.Definition, Columns: []column{}, Rows: [][]*string{}}
+		shown := &preview{Table: table.Name, Exists: table.Exists, Definition: table.Definition, Columns: []column{}, Rows: [][]*string{}}
 		if table.Contents != nil {
 			shown.Count = table.Rows()
 			for _, c := range table.Contents.Columns() {
@@ -72,9 +74,9 @@ func (c *Console) preview(w http.ResponseWriter, r *http.Request, who *login) er
 }
 
 func (p *preview) sample(ctx context.Context, job *ingest.Job, contents *infer.Table) error {
-	stream := contents.Stream(ctx)
+	stream := contents.Stream(ctx, job.Memory)
 	defer stream.Close()
-	for reader := stream.NewReaderWithin(job.Memory); len(p.Rows) < previewRows; {
+	for reader := stream.NewReader(); len(p.Rows) < previewRows; {
 		rows := reader.Next()
 		if rows == nil {
 			break

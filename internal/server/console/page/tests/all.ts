@@ -13,7 +13,12 @@ await server.sql(sampleData(60_000));
 after(() => Promise.all([browser.close(), server.stop()]));
 
 const scenario = scenarios(browser, server);
-void describe("the editor and its results", () => testEditor(scenario));
-void describe("statistics, plans, activity and advice", () => testInsight(scenario));
-void describe("downloads and imports", () => testFiles(scenario));
-void describe("login", () => testLogin(browser));
+// Those that share a server take turns. The login has its own, and runs beside them.
+void describe("the console", { concurrency: 2 }, () => {
+  void describe("on one server", { concurrency: 1 }, () => {
+    void describe("the editor and its results", () => testEditor(scenario));
+    void describe("statistics, plans, activity and advice", () => testInsight(scenario));
+    void describe("downloads and imports", () => testFiles(scenario));
+  });
+  void describe("login", () => testLogin(browser));
+});

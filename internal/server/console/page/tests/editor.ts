@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { branch, button, editorOf, run, write } from "./harness";
-import { assertAccessible, cellsOf, until, type Scenario } from "./scenario";
+import { assertAccessible, assertCells, assertSoon, cellsOf, until, type Scenario } from "./scenario";
 
 export function testEditor(scenario: Scenario) {
   scenario("values stay exact, and stay text", async (page) => {
@@ -11,7 +11,7 @@ export function testEditor(scenario: Scenario) {
       page,
       `SELECT 9007199254740993, 0.10000000000000000001, NULL, '', 'NULL', '${markup}' AS "<b>", jsonb '{"n": 9007199254740993}'`,
     );
-    assert.deepEqual(await cellsOf(page), [
+    await assertCells(page, [
       "9007199254740993",
       "0.10000000000000000001",
       "NULL",
@@ -31,7 +31,7 @@ export function testEditor(scenario: Scenario) {
     await run(page, "SELECT '=1+1' AS a, -1 AS b UNION ALL SELECT E'x\\ty', NULL");
     await page.getByRole("grid").press("Control+a");
     await page.keyboard.press("Control+c");
-    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), `a\tb\n'=1+1\t-1\n"x\ty"\t`);
+    await assertSoon(() => page.evaluate(() => navigator.clipboard.readText()), `a\tb\n'=1+1\t-1\n"x\ty"\t`);
   });
 
   scenario("a huge result is capped, and only what is in view is drawn", async (page) => {
@@ -43,6 +43,28 @@ export function testEditor(scenario: Scenario) {
     await run(page, "CREATE TEMP TABLE t (n int); INSERT INTO t SELECT generate_series(1, 12000) RETURNING n");
     await page.getByText("ran to its end: INSERT 0 12000").waitFor();
     assert.ok(await button(page, "Download CSV").isDisabled());
+    await run(page, "SELECT repeat('x', 34000000)");
+    await page.getByText("The first row does not fit").waitFor();
+    assert.equal(await page.getByText("No rows").count(), 0);
+  });
+
+  scenario("the statement at the cursor is the one that it seems to be, and whole", async (page) => {
+    const atomic = "CREATE FUNCTION one() RETURNS int LANGUAGE sql BEGIN ATOMIC SELECT 1; END;";
+    await page.route(/api\/query.*tab=/, (route) => route.fulfill({ body: '{"end":true}\n' }));
+    for (const [before, after, sent] of [
+      ["TABLE a;\n", "  TABLE b", "TABLE b"],
+      ["TABLE a;\n-- about", " b\nTABLE b", "TABLE b"],
+      ["TABLE a; -- about", " a\nTABLE b", "TABLE a;"],
+      ["TABLE a;\n", "\nTABLE b", "TABLE a;"],
+      [atomic, "\nTABLE b", atomic],
+      [`${atomic} TABLE b`, "", "TABLE b"],
+    ] as const) {
+      await write(page, before + after);
+      for (let left = after.length; left > 0; left--) await page.keyboard.press("ArrowLeft");
+      const [answer] = await Promise.all([page.waitForResponse(/api\/query.*tab=/), page.keyboard.press("Control+Shift+Enter")]);
+      assert.equal(answer.request().postData(), sent);
+      await button(page, "Run").waitFor();
+    }
   });
 
   scenario("completion, errors in place, and history", async (page) => {
@@ -67,7 +89,7 @@ export function testEditor(scenario: Scenario) {
     await page.getByRole("alert").getByText('column "nope" does not exist').waitFor();
     await assertAccessible(page);
     await run(page, "SELECT 1 / 0; SELECT 'at the cursor'", "Control+Shift+Enter");
-    assert.deepEqual(await cellsOf(page), ["at the cursor"]);
+    await assertCells(page, ["at the cursor"]);
 
     await run(page, "CREATE ROLE kept_out PASSWORD 'hush'");
     await page.reload();
@@ -94,7 +116,7 @@ export function testEditor(scenario: Scenario) {
     await run(page, "SELECT 1");
     await page.getByRole("alert").getByText("nothing was run").waitFor();
     await run(page, "SELECT 1");
-    assert.deepEqual(await cellsOf(page), ["1"]);
+    await assertCells(page, ["1"]);
   });
 
   scenario("Cancel stops a statement, and so does closing the tab", async (page, server) => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import type { Page } from "playwright-core";
 import { branch, button, chooseFile, editorOf, run } from "./harness";
-import { assertAccessible, cellsOf, type Scenario } from "./scenario";
+import { assertAccessible, assertCells, type Scenario } from "./scenario";
 
 async function download(page: Page, format: string) {
   const [file] = await Promise.all([page.waitForEvent("download"), button(page, `Download ${format}`).click()]);
@@ -41,14 +41,18 @@ export function testFiles(scenario: Scenario) {
     assert.equal(await page.getByLabel("Type of zip").inputValue(), "bigint");
     await page.getByText("How to read the file").click();
     await assertAccessible(page);
+    await page.getByLabel("Type of id").selectOption("numeric(18,2)");
     await page.getByLabel("Type of zip").selectOption("text");
+    await page.getByLabel("Sort by").fill("postcode");
+    assert.equal(await page.getByLabel("Table", { exact: true }).inputValue(), '"new orders"');
+    await page.getByLabel("Table", { exact: true }).fill("user");
     await page.getByLabel("Name of zip").fill("postcode");
     await page.getByLabel("Include junk").uncheck();
     await button(page, "Load").click();
     await button(page, "Query it").click();
     await page.getByRole("columnheader", { name: "postcode text" }).waitFor();
     await button(page, "Run").waitFor();
-    assert.deepEqual(await cellsOf(page), ["1", "2024-02-01", "150", "2", "2024-04-03", "2100"]);
-    await branch(page, "new orders").waitFor();
+    await assertCells(page, ["1.00", "2024-02-01", "150", "2.00", "2024-04-03", "2100"]);
+    await branch(page, "user").waitFor();
   });
 }

@@ -21,7 +21,42 @@ export function testInsight(scenario: Scenario) {
     for (const name of ["events", "doc", "$.actor.country"]) await branch(page, name).click();
     await panel.getByRole("cell", { name: "NG", exact: true }).waitFor();
     await button(page, "Compare partitions").click();
-    await panel.getByRole("row", { name: /north 3K 7 0%/ }).waitFor();
+    await panel.getByRole("row", { name: '"north" 3K 7 0%' }).waitFor();
+  });
+
+  scenario("close values, mixed types and elements are told truly", async (page, server) => {
+    await server.sql(`CREATE TABLE mixed (part text, lat numeric, words text[], doc jsonb) PARTITION BY LIST (part);
+      INSERT INTO mixed SELECT (ARRAY['', NULL])[1 + n % 2], 51.5073510001 + n * 1e-10, CASE WHEN n % 4 > 0 THEN ARRAY['a', 'b' || n % 4] END,
+        (ARRAY['{"m": {"x": 1}, "l": [1, 20]}', '{"m": 5, "l": [3, null]}', '{"m": 7, "l": []}', '{"m": 5, "l": [3]}'])[1 + n % 4]::jsonb
+      FROM generate_series(1, 400) n; CHECKPOINT`);
+    await button(page, "Refresh").click();
+    for (const name of ["mixed", "lat"]) await branch(page, name).click();
+    await page
+      .getByRole("listitem", { name: /^51\.50735100\d+ to/ })
+      .first()
+      .waitFor();
+    for (const [names, ...rows] of [
+      [["doc", "$.m"], '"" 200 1 50% 7', "null 200 1 0% 5"],
+      [["$.l[*]"], '"" 200 2 50% 1 – 20', "null 200 1 0% 3"],
+      [["words", "$[*]"], '"" 200 2 50% a – b2', "null 200 3 0% a – b3"],
+    ] as const) {
+      for (const name of names) await branch(page, name).click();
+      await button(page, "Compare partitions").click();
+      for (const name of rows) await page.getByRole("row", { name, exact: true }).waitFor();
+    }
+  });
+
+  scenario("the tree says when it is cut short, and queries the table that it shows", async (page) => {
+    await page.route(/api\/query/, (route) => {
+      const [url, isCatalog] = [route.request().url(), route.request().postData()?.includes("pg_attribute")];
+      return route.continue({ url: isCatalog ? url.replace(/limit=\d+/, "limit=2") : url });
+    });
+    await button(page, "Refresh").click();
+    await page.getByText("Only the first 2 tables").waitFor();
+    await run(page, "SET search_path = winnow");
+    for (const name of ["companies", "Overview"]) await branch(page, name).click();
+    await button(page, "Query its first rows").click();
+    await page.getByRole("gridcell", { name: "T1", exact: true }).waitFor();
   });
 
   scenario("names with quotes stay names", async (page, server) => {

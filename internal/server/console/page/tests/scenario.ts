@@ -1,6 +1,7 @@
 import axe from "axe-core";
 import assert from "node:assert/strict";
 import { it } from "node:test";
+import { isDeepStrictEqual } from "node:util";
 import type { Browser, Page } from "playwright-core";
 import { open, type Server } from "./harness";
 
@@ -38,6 +39,13 @@ export async function assertAccessible(page: Page) {
 }
 
 export const cellsOf = (page: Page) => page.getByRole("gridcell").allTextContents();
+
+/** Demands that something comes to have a value, however slowly the page is drawn. */
+export async function assertSoon<T>(read: () => Promise<T>, expected: T) {
+  await until(async () => isDeepStrictEqual(await read(), expected)).catch(async () => assert.deepEqual(await read(), expected));
+}
+
+export const assertCells = (page: Page, expected: string[]) => assertSoon(() => cellsOf(page), expected);
 
 export async function until(holds: () => Promise<boolean>) {
   for (const deadline = Date.now() + 20_000; !(await holds()); await new Promise((resolve) => setTimeout(resolve, 50))) {

@@ -16,7 +16,7 @@ const sessionsQuery = `
     1000 * extract(epoch FROM clock_timestamp() - CASE state WHEN 'active' THEN query_start ELSE state_change END) AS elapsed, phase, share
   FROM pg_stat_activity a LEFT JOIN (
     SELECT DISTINCT ON (pid) * FROM (
-      SELECT pid, tuples_processed || ' rows copied' AS phase, bytes_processed::float8 / nullif(bytes_total, 0) AS share FROM pg_stat_progress_copy
+      SELECT pid, to_char(tuples_processed, 'FM999,999,999,999,990') || ' rows copied' AS phase, bytes_processed::float8 / nullif(bytes_total, 0) AS share FROM pg_stat_progress_copy
       UNION ALL SELECT pid, phase, heap_blks_vacuumed::float8 / nullif(heap_blks_total, 0) FROM pg_stat_progress_vacuum
       UNION ALL SELECT pid, phase, sample_blks_scanned::float8 / nullif(sample_blks_total, 0) FROM pg_stat_progress_analyze
       UNION ALL SELECT pid, phase, NULL FROM pg_stat_progress_create_index

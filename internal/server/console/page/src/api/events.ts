@@ -42,6 +42,8 @@ export interface Progress {
 }
 
 export interface Preview {
+  /** As SQL spells it. */
+  table: string;
   exists: boolean;
   definition?: string;
   columns: Column[];
@@ -75,3 +77,4 @@ export const reportOf = (thrown: unknown): Report =>
 export const hasCode = (thrown: unknown, code: string) => reportOf(thrown).code === code;
 
 export const canceled = "57014";
+export const tooManyConnections = "53300";

@@ -1,7 +1,7 @@
 // The tab's own session, in which the editor's statements run.
 import { signal } from "@preact/signals";
 import { queue } from "../lib/queue";
-import { hasCode, type ServerEvent, type SessionState } from "./events";
+import { hasCode, tooManyConnections, type ServerEvent, type SessionState } from "./events";
 import { readEvents, type Parameters } from "./http";
 import { isLeaving, request } from "./login";
 
@@ -47,7 +47,7 @@ async function watchTransaction() {
 }
 
 /** Does work in the tab's session, after any before it. Its signal cancels the statement, and the answer is still read. */
-export const inSession = ({ path, body, parameters, take, signal: stop }: Work) =>
+export const tryInSession = ({ path, body, parameters, take, signal: stop }: Work) =>
   inTurn(async () => {
     stop?.throwIfAborted();
     const cancel = () => void request("cancel", { tab }).catch(() => undefined);
@@ -70,6 +70,24 @@ export const inSession = ({ path, body, parameters, take, signal: stop }: Work) 
       void watchTransaction();
     }
   });
+
+/** The page's quick questions go one at a time, and so take one connection between them. */
+export const amongQuestions = queue();
+
+/** As tryInSession. If a question has the role's last connection, the session opens after it. */
+export async function inSession(work: Work) {
+  try {
+    await tryInSession(work);
+  } catch (thrown) {
+    if (!hasCode(thrown, tooManyConnections) || session.peek().process !== undefined) throw thrown;
+    await amongQuestions(() => tryInSession({ path: "query", body: "", signal: work.signal }));
+    await tryInSession(work);
+  }
+}
+
+/** Returns the session's state, once it has opened if it is about to. */
+export const openedSession = async () =>
+  session.peek().process === undefined ? inTurn(async () => session.peek()) : session.peek();
 
 export async function endSession() {
   if (session.value.process === undefined) return;

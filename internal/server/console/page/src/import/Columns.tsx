@@ -4,8 +4,8 @@ import { shortType } from "../schema/branches";
 import type { Choices } from "./choices";
 
 const usualTypes =
-  "text,bigint,integer,smallint,numeric,numeric(18,2),float8,boolean,date,timestamp,timestamptz,time,interval,uuid,jsonb,inet".split(
-    ",",
+  "text bigint integer smallint numeric numeric(18,2) float8 boolean date timestamp timestamptz time interval uuid jsonb inet".split(
+    " ",
   );
 
 interface Props {

@@ -43,12 +43,12 @@ export function ImportDialog({ files, onClose }: { files: File[]; onClose: () =>
       />
     </label>
   );
-  if (loaded) {
+  if (loaded && preview) {
     return (
       <Dialog key="done" title={title} class="import done" onClose={onClose}>
         <div class="dialog-body">
           <div role="status">
-            <Empty icon="check" title={`Loaded ${plural(loaded.tag.replace("COPY ", ""), "row")} into ${choices.table}`}>
+            <Empty icon="check" title={`Loaded ${plural(loaded.tag.replace("COPY ", ""), "row")} into ${preview.table}`}>
               <p>That took {duration(loaded.milliseconds)}. Its statistics are ready.</p>
             </Empty>
           </div>
@@ -63,7 +63,7 @@ export function ImportDialog({ files, onClose }: { files: File[]; onClose: () =>
             type="button"
             class="primary"
             autofocus
-            onClick={() => (onClose(), runInEditor(`SELECT * FROM ${choices.table} LIMIT 100;`))}
+            onClick={() => (onClose(), runInEditor(`SELECT * FROM ${preview.table} LIMIT 100;`))}
           >
             Query it
           </button>

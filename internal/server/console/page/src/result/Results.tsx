@@ -72,8 +72,11 @@ function Ending({ problem, of: { piece, results } }: { problem: Report; of: Run 
 
 function capOf({ outcome, rows }: Result): string | undefined {
   if (!outcome?.capped) return undefined;
-  const shown = `Showing only the first ${plural(rows.length, "row")}${outcome.capped === "bytes" ? ", at the cap of 32 MB" : ""}`;
-  if (outcome.isQuery) return `${shown}. There are more, and a download has them all.`;
+  const shown = rows.length
+    ? `Showing only the first ${plural(rows.length, "row")}${outcome.capped === "bytes" ? ", at the cap of 32 MB" : ""}`
+    : "The first row does not fit within the cap of 32 MB";
+  if (outcome.isQuery)
+    return `${shown}. ${rows.length ? "There are more, and a download has them all" : "A download has every row"}.`;
   return outcome.tag ? `${shown}, but the statement ran to its end: ${outcome.tag}.` : `${shown}.`;
 }
 
@@ -110,7 +113,14 @@ function Body({ view, of, result }: { view: View; of: Run; result?: Result }) {
       </pre>
     );
   }
-  return <Grid label="Result" columns={result.columns} rows={result.rows} isComplete={Boolean(result.outcome)} />;
+  return (
+    <Grid
+      label="Result"
+      columns={result.columns}
+      rows={result.rows}
+      isComplete={Boolean(result.outcome && !result.outcome.capped)}
+    />
+  );
 }
 
 function RunResults({ of }: { of: Run }) {

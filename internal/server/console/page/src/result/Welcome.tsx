@@ -11,7 +11,7 @@ const shortcuts = {
 };
 
 export function Welcome() {
-  const largest = relations.value?.filter((table) => !table.isSystem).toSorted((a, b) => b.rows - a.rows)[0];
+  const largest = relations.value?.filter((table) => !table.isSystem && table.isReadable).toSorted((a, b) => b.rows - a.rows)[0];
   const example = largest ? firstRowsOf(largest) : "SELECT n, sin(n / 8.0) FROM generate_series(1, 100) n;";
   return (
     <div class="welcome">

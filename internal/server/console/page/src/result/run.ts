@@ -54,6 +54,7 @@ export async function occupy(work: (signal: AbortSignal) => Promise<void>) {
 
 export function summaryOf({ columns, rows, outcome }: Result): string {
   if (!columns || /^(INSERT|UPDATE|DELETE|MERGE)/.test(outcome?.tag ?? "")) return outcome?.tag ?? "";
+  if (outcome?.capped && !rows.length) return "Too large to show";
   return outcome?.capped ? `First ${plural(rows.length, "row")}` : plural(rows.length, "row");
 }
 

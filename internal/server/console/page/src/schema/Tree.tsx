@@ -1,12 +1,12 @@
 import { useState } from "preact/hooks";
 import { ChooseFiles } from "../import/DropZone";
-import { px } from "../lib/format";
+import { plural, px } from "../lib/format";
 import { runInEditor } from "../result/run";
 import { inspect, inspected, keyOf } from "../statistics/subject";
 import { Icon } from "../ui/Icon";
-import { Empty, Shown } from "../ui/states";
+import { Empty, Note, Shown } from "../ui/states";
 import { branches, setOpen, type Branch } from "./branches";
-import { catalogProblem, firstRowsOf, loadCatalog, relations } from "./catalog";
+import { catalogProblem, firstRowsOf, isCatalogCapped, loadCatalog, relations } from "./catalog";
 
 /** In pixels, for each level. A column's name starts below its table's. */
 const indents = [4, 16, 38, 50];
@@ -94,6 +94,11 @@ export function Tree({ filter }: { filter: string }) {
     <Shown loaded={{ value: all, problem: catalogProblem.value, reload: loadCatalog }}>
       {(tables) => (
         <>
+          {isCatalogCapped.value && (
+            <Note warns>
+              There are too many tables to list. Only the first {plural(tables.length, "table")} can be found here.
+            </Note>
+          )}
           {!filter && tables.every((table) => table.isSystem) && (
             <Empty icon="table" title="No tables yet">
               <p>Create one in the editor, or drop a file on this page.</p>

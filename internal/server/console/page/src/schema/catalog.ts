@@ -1,8 +1,8 @@
 // The tables that the tree shows and the editor completes.
 import { computed, signal } from "@preact/signals";
-import { ask, rowsOf } from "../api/aside";
+import { ask, aside, firstRows, rowsOf } from "../api/aside";
 import { reportOf, type Report } from "../api/events";
-import { inSession, temporaryTables } from "../api/session";
+import { amongQuestions, inSession, session, temporaryTables } from "../api/session";
 
 export interface TableColumn {
   name: string;
@@ -21,6 +21,7 @@ export interface Relation {
   rows: number;
   /** Whether its name alone finds it. */
   isVisible: boolean;
+  isReadable: boolean;
   isSystem: boolean;
   isTemporary: boolean;
   columns: TableColumn[];
@@ -36,19 +37,26 @@ export const functionNames = signal<string[]>([]);
 export const databases = signal<string[]>([]);
 export const catalogProblem = signal<Report | undefined>(undefined);
 
-export const referenceTo = (table: Relation) => (table.isVisible ? table.quoted : `${table.quotedSchema}.${table.quoted}`);
+export const isCatalogCapped = signal(false);
+
+/** The catalog is read in another session, and in the tab's own a bare name may find another table. */
+function referenceTo(table: Relation): string {
+  const { search_path, role, session_authorization } = session.value.settings ?? {};
+  const mayDiffer = (search_path ?? role ?? session_authorization) !== undefined || temporaryTables.value.includes(table.name);
+  return table.isVisible && (table.isTemporary || !mayDiffer) ? table.quoted : `${table.quotedSchema}.${table.quoted}`;
+}
 
 const kinds: Record<string, string> = { v: "view", m: "materialized view", f: "foreign table" };
 
 type RelationRow = Record<
-  "schema" | "name" | "quoted_schema" | "quoted" | "kind" | "rows" | "visible" | "persistence" | "columns",
+  "schema" | "name" | "quoted_schema" | "quoted" | "kind" | "rows" | "visible" | "readable" | "persistence" | "columns",
   string
 >;
 
 const relationsWhere = (condition: string) => `
   SELECT n.nspname AS schema, c.relname AS name, quote_ident(n.nspname) AS quoted_schema, quote_ident(c.relname) AS quoted,
     c.relkind AS kind, c.reltuples AS rows, pg_table_is_visible(c.oid) AS visible, c.relpersistence AS persistence,
-    coalesce(a.columns, '[]') AS columns
+    has_table_privilege(c.oid, 'SELECT') AS readable, coalesce(a.columns, '[]') AS columns
   FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace LEFT JOIN (
     SELECT attrelid, json_agg(json_build_object('name', attname, 'quoted', quote_ident(attname), 'type', format_type(atttypid, atttypmod))
       ORDER BY attnum) AS columns
@@ -64,6 +72,7 @@ const relationOf = (row: RelationRow): Relation => ({
   kind: kinds[row.kind] ?? "table",
   rows: row.kind === "v" ? -1 : Number(row.rows),
   isVisible: row.visible === "t",
+  isReadable: row.readable === "t",
   isSystem: ["winnow", "pg_catalog", "information_schema"].includes(row.schema),
   isTemporary: row.persistence === "t",
   columns: JSON.parse(row.columns) as TableColumn[],
@@ -73,9 +82,10 @@ const namesFrom = async (sql: string) => (await ask<{ name: string }>(sql)).map(
 
 export async function loadCatalog() {
   try {
-    lasting.value = (
-      await ask<RelationRow>(relationsWhere("c.relpersistence <> 't' AND has_schema_privilege(n.oid, 'USAGE')"))
-    ).map(relationOf);
+    const sql = relationsWhere("c.relpersistence <> 't' AND has_schema_privilege(n.oid, 'USAGE')");
+    const { rows, isCapped } = await amongQuestions(() => firstRows<RelationRow>(aside, sql));
+    lasting.value = rows.map(relationOf);
+    isCatalogCapped.value = isCapped;
     catalogProblem.value = undefined;
     databases.value = await namesFrom(
       "SELECT datname AS name FROM pg_catalog.pg_database WHERE datallowconn AND NOT datistemplate AND has_database_privilege(oid, 'CONNECT') ORDER BY 1",

@@ -2,6 +2,7 @@ import { login, logOut, switchDatabase } from "../api/login";
 import { session } from "../api/session";
 import { ChooseFiles } from "../import/DropZone";
 import { databases } from "../schema/catalog";
+import { inspect } from "../statistics/subject";
 import { IconButton } from "../ui/Icon";
 import { Select } from "../ui/Select";
 import { isDrawerOpen, linkTo, screen, screens } from "./navigation";
@@ -24,7 +25,12 @@ export function Header() {
       <Brand />
       <nav aria-label="Screens">
         {screens.map((name) => (
-          <a key={name} href={linkTo(name)} aria-current={name === screen.value ? "page" : undefined}>
+          <a
+            key={name}
+            href={linkTo(name)}
+            onClick={() => inspect(undefined)}
+            aria-current={name === screen.value ? "page" : undefined}
+          >
             {name}
           </a>
         ))}

@@ -17,9 +17,7 @@ export function clusteringOf(clustering: string | null | undefined): string | un
 }
 
 const Extreme = ({ value }: { value: string }) => (
-  <code title={value}>
-    <CellText cell={value} />
-  </code>
+  <code title={value}>{value === "" ? <i class="null">empty</i> : <CellText cell={value} />}</code>
 );
 
 export function ColumnStatistics({ subject }: { subject: Subject }) {

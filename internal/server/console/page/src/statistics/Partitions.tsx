@@ -3,7 +3,7 @@ import { compact, count, percent, position } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
 import { Bar, Table } from "../ui/figures";
 import { Shown } from "../ui/states";
-import { comparePartitions, keysOf, mostPartitions, type PartitionSummary } from "./queries";
+import { comparePartitions, mostPartitions, type PartitionSummary } from "./queries";
 import type { Subject } from "./subject";
 
 const fewPartitions = 12;
@@ -69,7 +69,6 @@ function Scanned({ subject, partitionKey, isNumeric }: PathProps) {
 
 export function PathPartitions(props: PathProps) {
   const [isAsked, setAsked] = useState(false);
-  if (!keysOf(props.subject.path ?? "")) return null;
   return (
     <section>
       <h3>By partition {!isAsked && <small>for a path, this reads the table</small>}</h3>

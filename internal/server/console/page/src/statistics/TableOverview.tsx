@@ -5,7 +5,7 @@ import { firstRowsOf, relations } from "../schema/catalog";
 import { Code } from "../ui/Code";
 import { Bar, Facts, Table } from "../ui/figures";
 import { Icon } from "../ui/Icon";
-import { Shown } from "../ui/states";
+import { Note, Shown } from "../ui/states";
 import { clusteringOf } from "./ColumnStatistics";
 import { loadTable, type ColumnLayout, type TableLayout } from "./queries";
 import { inspect, type Subject } from "./subject";
@@ -83,6 +83,7 @@ export function TableOverview({ subject }: { subject: Subject }) {
       <Shown loaded={loaded}>
         {({ layout, columns, indexes, definition }) => (
           <>
+            {!subject.table.isReadable && <Note>Its size and statistics are shown to a role that may read the whole table.</Note>}
             {layout && <Layout of={layout} />}
             {columns.length > 0 && <Columns subject={subject} columns={columns} />}
             {indexes.length > 0 && <Definitions title="Indexes" of={indexes.map((index) => index.definition)} />}

@@ -95,13 +95,14 @@ export async function loadTable(subject: Subject, signal: AbortSignal) {
   return { layout, columns, indexes, definition: view?.definition };
 }
 
-/** Returns the keys of a path such as $.a."b c", or undefined for one that goes through an array. */
-export function keysOf(path: string): string[] | undefined {
-  const steps = path.slice(1).match(/\."(?:[^"\\]|\\.)*"|\.[^.["]+/g) ?? [];
-  return `$${steps.join("")}` === path
-    ? steps.map((step) => (step[1] === '"' ? (JSON.parse(step.slice(1)) as string) : step.slice(1)))
-    : undefined;
-}
+/** Returns the keys of a path such as $.a."b c" or $.a[*]. */
+const keysOf = (path: string) =>
+  (path.match(/\."(?:[^"\\]|\\.)*"|\.[^.["]+/g) ?? []).map((step) =>
+    step[1] === '"' ? (JSON.parse(step.slice(1)) as string) : step.slice(1),
+  );
+
+/** What the statistics of a path count as values. */
+const scalars = ["string", "number", "boolean"];
 
 /** No sketch is kept for a path in each partition, so this reads the table. */
 export function comparePartitions(
@@ -110,12 +111,26 @@ export function comparePartitions(
   isNumeric: boolean,
   signal: AbortSignal,
 ) {
-  const keys = (keysOf(path) ?? []).map(literal);
-  const json = [column?.quoted, ...keys].join("->");
-  const text = keys.length ? `${[column?.quoted, ...keys.slice(0, -1)].join("->")}->>${keys.at(-1)}` : `${json} #>> '{}'`;
-  const ordered = isNumeric ? `CASE WHEN jsonb_typeof(${json}) = 'number' THEN (${text})::numeric END` : text;
-  const sql = `SELECT concat_ws(', ', ${partitionKey}) AS partition, count(*) AS row_count, count(*) - count(${text}) AS null_count,
-      approx_count_distinct(${text}) AS distinct_count, min(${ordered}) AS min_value, max(${ordered}) AS max_value
-    FROM ${table.quotedSchema}.${table.quoted} GROUP BY ${partitionKey} ORDER BY ${partitionKey} LIMIT ${mostPartitions}`;
+  const [isArray, hasElements] = [column?.type.endsWith("[]"), path.endsWith("[*]")];
+  const own = `whole.${column?.quoted}`;
+  const reached = isArray ? `to_jsonb(${own})` : [own, ...keysOf(path).map(literal)].join("->");
+  const elements = `strict $${isArray ? ".**" : "[*]"} ? (${scalars.map((type) => `@.type() == "${type}"`).join(" || ")})`;
+  // Each row comes once for each of its elements, and once if it has none.
+  const [json, join, rows] = hasElements
+    ? [
+        "winnow_element",
+        `LEFT JOIN LATERAL jsonb_path_query(${reached}, ${literal(elements)}, '{}', true) WITH ORDINALITY e (winnow_element, winnow_place) ON true`,
+        "count(*) FILTER (WHERE coalesce(winnow_place, 1) = 1)",
+      ]
+    : [reached, "", "count(*)"];
+  const textIf = (types: string[]) =>
+    `CASE WHEN jsonb_typeof(${json}) IN (${types.map(literal).join()}) THEN ${json} #>> '{}' END`;
+  const text = textIf(scalars);
+  const ordered = isNumeric ? `(${textIf(["number"])})::numeric` : text;
+  // As JSON, a key that is NULL differs from one that is empty.
+  const sql = `SELECT left(substr(jsonb_build_array(${partitionKey})::text, 2), -1) AS partition, ${rows} AS row_count,
+      count(*) - count(${text}) AS null_count, approx_count_distinct(${text}) AS distinct_count,
+      min(${ordered}) AS min_value, max(${ordered}) AS max_value
+    FROM ${table.quotedSchema}.${table.quoted} whole ${join} GROUP BY ${partitionKey} ORDER BY ${partitionKey} LIMIT ${mostPartitions}`;
   return rowsOf<PartitionSummary>(table.isTemporary ? inSession : aside, sql, signal);
 }
