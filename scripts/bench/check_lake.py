@@ -83,6 +83,19 @@ def check_pruning(trino, connection):
         require(not prunes or trino.statistics["totalSplits"] < whole, f"WHERE {condition}, Trino read every file")
 
 
+def check_periods(trino, connection):
+    """Partitions of time are published as Iceberg's transforms, by which Trino also drops filters that they settle."""
+    connection.execute("""CREATE TABLE visits (at timestamptz, day date) WITH (iceberg, partition_by = 'date_trunc(''month'', at), date_trunc(''year'', day)');
+        INSERT INTO visits SELECT t, t FROM generate_series(timestamptz '1969-10-01 00:00+00', '1970-04-01 00:00+00', '1 hour') t UNION ALL VALUES (NULL::timestamptz, NULL::timestamptz)""")
+    splits = []
+    for condition in ["true", "at >= timestamp {} '1970-01-01 00:00 UTC'", "at < timestamp {} '1969-12-01 00:00 UTC'", "at > timestamp {} '1969-12-31 12:00 UTC'",
+                      "day < date '1970-01-01'", "at IS NULL"]:
+        query = f"SELECT count(*), min(day), max(day) FROM visits WHERE {condition}"
+        require(bag(trino.query(query.format(""), LAKE)) == bag(connection.execute(query.format("with time zone"))), f"Trino differs in {query}")
+        splits.append(trino.statistics["totalSplits"])
+    require(max(splits[1:]) < splits[0], f"Trino read every period: {splits}")
+
+
 def distinct_counts(trino, connection, table):
     """Returns Trino's, and ours. Trino caps that of integers at their range."""
     theirs = {row[0]: row[2] for row in trino.query(f"SHOW STATS FOR {table}", LAKE)}
@@ -121,6 +134,7 @@ def check(trino, server):
     server.run(TRADES)
     with server.connect(options="-c IntervalStyle=iso_8601") as connection:
         check_pruning(trino, connection)
+        check_periods(trino, connection)
         theirs, ours = distinct_counts(trino, connection, "trades")
         require(theirs == ours, f"SHOW STATS has {theirs}, and Winnow {ours}")
         for change in CHANGES:
