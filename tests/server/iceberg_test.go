@@ -91,7 +91,7 @@ func TestIcebergLeaseOutlastsAllButItsTerm(t *testing.T) {
 	restored.expectRows(restored.as("postgres", "").load("kept"), rows)
 
 	reader.server.Stop()
-	report, err := check.Directory(t.Context(), reader.server.Dir(), reader.server.Store().Metastore)
+	report, err := check.Target{Dir: reader.server.Dir(), Metastore: reader.server.Store().Metastore}.Check(t.Context())
 	if reader.must(err); len(report.Problems)+len(report.Unlisted) > 0 {
 		t.Errorf("a check finds %v and %v", report.Problems, report.Unlisted)
 	}

@@ -174,7 +174,7 @@ func (c crashed) survive(t *testing.T, damaged image, damagedFile string) (*chec
 	t.Helper()
 	dir := damaged.write(t)
 	defer damaged.requireKept(t, dir)
-	report, unchecked := check.Directory(t.Context(), dir, "")
+	report, unchecked := check.Target{Dir: dir}.Check(t.Context())
 	if !imageOf(t, dir).equal(damaged) {
 		t.Error("the check changed the directory")
 	}
@@ -195,12 +195,12 @@ func (c crashed) survive(t *testing.T, damaged image, damagedFile string) (*chec
 	case len(report.Problems) == 0 || !strings.Contains(refused.Error(), "winnow check") && !strings.Contains(refused.Error(), "winnow repair"):
 		t.Fatalf("the server said %q, and the check %v", refused, report.Problems)
 	}
-	if _, err := check.Repair(t.Context(), dir, "", false); report.Loss() != errors.Is(err, check.ErrWouldLose) || !report.Loss() && err != nil {
+	if _, err := (check.Target{Dir: dir}).Repair(t.Context(), false); report.Loss() != errors.Is(err, check.ErrWouldLose) || !report.Loss() && err != nil {
 		t.Fatalf("the check said %v, and a repair %v", report.Problems, err)
 	}
-	_, err := check.Repair(t.Context(), dir, "", true)
+	_, err := check.Target{Dir: dir}.Repair(t.Context(), true)
 	must(t, err)
-	if after, err := check.Directory(t.Context(), dir, ""); err != nil || len(after.Problems) > 0 {
+	if after, err := (check.Target{Dir: dir}).Check(t.Context()); err != nil || len(after.Problems) > 0 {
 		t.Fatalf("after a repair the check gave %+v and %v", after, err)
 	}
 	if report.Loss() {
@@ -276,7 +276,7 @@ func TestMissingFileStopsTheSweep(t *testing.T) {
 	must(t, refusal(t, store.Dir, store.Metastore))
 	before.requireKept(t, store.Dir)
 
-	report, err := check.Repair(t.Context(), store.Dir, store.Metastore, true)
+	report, err := check.Target{Dir: store.Dir, Metastore: store.Metastore}.Repair(t.Context(), true)
 	if err != nil || len(report.Problems) != 1 || !strings.Contains(report.Problems[0].Text, path+` of table "public.t" is missing: it holds 3000 rows`) {
 		t.Fatalf("got %+v and %v", report, err)
 	}
@@ -301,7 +301,7 @@ func TestCheckFindsASoundFileInAnothersPlace(t *testing.T) {
 	must(t, err)
 	must(t, os.WriteFile(paths[1][0], other, 0o600))
 
-	report, err := check.Directory(t.Context(), server.Store().Dir, server.Store().Metastore)
+	report, err := check.Target{Dir: server.Store().Dir, Metastore: server.Store().Metastore}.Check(t.Context())
 	if err != nil || len(report.Problems) != 1 || !strings.Contains(report.Problems[0].Text, `other values in column "day"`) {
 		t.Fatalf("got %+v and %v", report, err)
 	}
@@ -322,7 +322,7 @@ func TestDamageInPostgreSQL(t *testing.T) {
 		if err := refusal(t, store.Dir, store.Metastore); !errors.Is(err, metastore.ErrDamaged) {
 			t.Fatalf("%s: got %v", step.damage, err)
 		}
-		_, err := check.Repair(t.Context(), store.Dir, store.Metastore, true)
+		_, err := check.Target{Dir: store.Dir, Metastore: store.Metastore}.Repair(t.Context(), true)
 		must(t, err)
 		server.Restart()
 		servertest.Expect(t, servertest.Connect(t, server.DSN()), "SELECT (TABLE v), sum(i) FROM s.t", step.want)
@@ -340,7 +340,7 @@ func TestStoreIsClosedToOtherAccounts(t *testing.T) {
 		copied := t.TempDir()
 		_, err := backup.Save(t.Context(), conn, copied, io.Discard)
 		must(t, err)
-		if report, err := check.Directory(t.Context(), copied, ""); err != nil || len(report.Problems) > 0 {
+		if report, err := (check.Target{Dir: copied}).Check(t.Context()); err != nil || len(report.Problems) > 0 {
 			t.Errorf("the check of a backup gave %+v and %v", report, err)
 		}
 		for _, top := range []string{dir, copied} {
@@ -359,7 +359,7 @@ func TestUpgradeRemovesNoDataFile(t *testing.T) {
 	t.Parallel()
 	released := imageOf(t, "../fixtures/format-1").with("tables/16385/99.parquet", []byte("rows of a lost commit"))
 	dir := released.write(t)
-	if report, err := check.Directory(t.Context(), dir, ""); err != nil || len(report.Problems) > 0 || report.Files != 5 || !imageOf(t, dir).equal(released) {
+	if report, err := (check.Target{Dir: dir}).Check(t.Context()); err != nil || len(report.Problems) > 0 || report.Files != 5 || !imageOf(t, dir).equal(released) {
 		t.Errorf("the check gave %+v and %v", report, err)
 	}
 	must(t, refusal(t, dir, ""))

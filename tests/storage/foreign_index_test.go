@@ -139,7 +139,7 @@ func TestAForeignIndexFollowsItsFiles(t *testing.T) {
 	l.server.Stop()
 	names := l.indexFiles()
 	l.must(errors.Join(os.Rename(names[0], names[1]), os.WriteFile(names[0], []byte("damaged"), 0o600)))
-	report, err := check.Directory(t.Context(), copied, "")
+	report, err := check.Target{Dir: copied}.Check(t.Context())
 	if l.must(err); len(report.Problems) != 1 || report.Loss() || !strings.Contains(report.Problems[0].Text, "REINDEX") {
 		t.Errorf("the check has found %+v", report.Problems)
 	}

@@ -86,7 +86,7 @@ func TestDatabaseSharesTheFilesOfItsTemplate(t *testing.T) {
 		servertest.Expect(t, second, contents, "[[s.t 4999 12497500 high 2 5001]]")
 		servertest.Expect(t, second, "ALTER TYPE s.mood RENAME VALUE 'low' TO 'calm'; SELECT ms FROM s.t WHERE id = 77", "[[{calm}]]")
 		s.Stop()
-		if report, err := check.Directory(t.Context(), s.Store().Dir, s.Store().Metastore); err != nil || len(report.Problems)+len(report.Unlisted) > 0 {
+		if report, err := (check.Target{Dir: s.Store().Dir, Metastore: s.Store().Metastore}).Check(t.Context()); err != nil || len(report.Problems)+len(report.Unlisted) > 0 {
 			t.Errorf("the check gave %+v, %v", report, err)
 		}
 	}

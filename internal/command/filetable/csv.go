@@ -120,7 +120,7 @@ func (s *csvSource) inspectFiles(files []lake.File, options infer.Options) (_ *i
 	}
 	options.Workers, options.OnlyText = s.workers(), true
 	options.Note = func(note string) { found.notes = append(found.notes, inSQL(note)) }
-	if found.Table, err = infer.InspectWithin(s.Storage.Env.Context, s.Storage.Env.Memory, inputs, options); err != nil {
+	if found.Table, err = infer.Inspect(s.Storage.Env.Context, s.Storage.Env.Memory, inputs, options); err != nil {
 		return nil, 0, err
 	}
 	columns := found.Columns()

@@ -98,13 +98,8 @@ type column struct {
 	order types.DateOrder
 }
 
-// Inspect reads some files to their ends, and judges them as one.
-func Inspect(ctx context.Context, files []File, options Options) (*Table, error) {
-	return InspectWithin(ctx, nil, files, options)
-}
-
-// InspectWithin is Inspect with the text that it holds counted in a budget.
-func InspectWithin(ctx context.Context, budget *memory.Budget, files []File, options Options) (*Table, error) {
+// Inspect reads some files to their ends, and judges them as one. The text that it holds is counted in budget, which may be nil.
+func Inspect(ctx context.Context, budget *memory.Budget, files []File, options Options) (*Table, error) {
 	budget = budget.Child()
 	defer budget.Close()
 	t := &Table{options: &options}

@@ -42,7 +42,7 @@ type result struct {
 
 func read(o options, files ...infer.File) (r result, _ error) {
 	o.Workers, o.Note = 2, func(note string) { r.notes = append(r.notes, note) }
-	table, err := infer.InspectWithin(context.Background(), o.Memory, files, o)
+	table, err := infer.Inspect(context.Background(), o.Memory, files, o)
 	if err != nil {
 		return r, err
 	}

@@ -62,7 +62,7 @@ func (t *Table) inspect(server Server) error {
 			return fmt.Errorf("%s: %w", in.Name, err)
 		}
 	}
-	if t.Contents, err = infer.InspectWithin(t.job.ctx, options.Memory, files, options); err != nil || !t.Exists {
+	if t.Contents, err = infer.Inspect(t.job.ctx, options.Memory, files, options); err != nil || !t.Exists {
 		return err
 	}
 	for _, c := range t.Contents.Columns() {

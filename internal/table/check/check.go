@@ -85,11 +85,6 @@ func (t Target) inspect(ctx context.Context, forRepair bool, use func(*metastore
 	return errors.Join(use(in), files.Close())
 }
 
-// Directory checks a data directory whose files lie in it. location is as for [metastore.Open].
-func Directory(ctx context.Context, dir, location string) (*Report, error) {
-	return Target{Dir: dir, Metastore: location}.Check(ctx)
-}
-
 // Check checks the directory. An error means that it could not find out.
 func (t Target) Check(ctx context.Context) (r *Report, _ error) {
 	err := t.inspect(ctx, false, func(in *metastore.Inspection) (err error) {

@@ -17,11 +17,6 @@ import (
 // ErrWouldLose says that a repair has changed nothing, because it would have left out something that was committed.
 var ErrWouldLose = errors.New("a repair would lose data")
 
-// Repair is [Target.Repair] for a data directory whose files lie in it.
-func Repair(ctx context.Context, dir, location string, acceptLoss bool) (*Report, error) {
-	return Target{Dir: dir, Metastore: location}.Repair(ctx, acceptLoss)
-}
-
 // Repair checks the directory and, if anything is wrong, makes it one that a server opens.
 // The report is of the directory as it was found.
 func (t Target) Repair(ctx context.Context, acceptLoss bool) (r *Report, _ error) {

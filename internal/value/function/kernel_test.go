@@ -93,7 +93,7 @@ func TestYearOfEveryNearDate(t *testing.T) {
 	}
 	years, err := run(nil, "extract", constant(types.Text, types.BytesValue("year"), dates.Len()), dates)
 	for row, date := range dates.Ints {
-		if want := types.TimeFromDate(date).Year(); err != nil || years.Ints[row] != int64(want) {
+		if want := types.TimeFromTimestamp(date * types.MicrosPerDay).Year(); err != nil || years.Ints[row] != int64(want) {
 			t.Fatalf("the year of day %d is not %d (%v)", date, want, err)
 		}
 	}

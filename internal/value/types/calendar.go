@@ -126,11 +126,6 @@ func TimeFromTimestamp(ts int64) time.Time {
 	return time.Unix(seconds+UnixEpochSeconds, micros*1000).UTC()
 }
 
-// TimeFromDate returns the start of a finite date in UTC.
-func TimeFromDate(date int64) time.Time {
-	return time.Unix(date*SecondsPerDay+UnixEpochSeconds, 0).UTC()
-}
-
 // ZoneOffset returns the microseconds by which a zone is ahead of UTC at an instant.
 func ZoneOffset(zone *time.Location, instant int64) int64 {
 	if zone == time.UTC {

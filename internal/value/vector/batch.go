@@ -112,19 +112,7 @@ func (b *Batch) Size() int64 {
 	return size
 }
 
-// Concat returns one batch with copies of the rows of all the pieces.
-func Concat(columnTypes []types.Type, pieces []*Batch) *Batch {
-	whole := &Batch{Columns: make([]*Vector, len(columnTypes))}
-	for _, piece := range pieces {
-		whole.Rows += piece.Rows
-	}
-	for i, t := range columnTypes {
-		whole.Columns[i] = ConcatColumn(t, pieces, i)
-	}
-	return whole
-}
-
-// ConcatColumn is Concat for the column at one position.
+// ConcatColumn returns one vector with copies of the column at one position of all the pieces.
 func ConcatColumn(t types.Type, pieces []*Batch, position int) *Vector {
 	column, rows, bytes := New(t), 0, 0
 	for _, piece := range pieces {

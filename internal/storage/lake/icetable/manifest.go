@@ -239,7 +239,7 @@ func (t *Table) describeColumn(l *layout, c *column, e *iceberg.Entry) (snapshot
 	described := snapshot.FileColumn{Field: c.Field, Bounds: columnstore.Bounds{Rows: e.Rows}}
 	switch {
 	case c.failure != nil:
-		return described, nil
+		return described, nil //nolint:nilerr // only a scan that reads the column fails
 	case c.field.Type.Kind == iceberg.Unknown:
 		return snapshot.ConstantColumn(c.Field, c.Type, types.Null, e.Rows), nil
 	case c.shapeOf != nil:
