@@ -95,9 +95,8 @@ func TestFullDiskCanBeEmptied(t *testing.T) {
 		fill()
 		servertest.Exec(t, conn, step.statement)
 		servertest.AwaitNoStrayFiles(t, conn, dir)
-		if err := insert(); err != nil {
-			t.Fatalf("after %s: %v", step.statement, err)
-		}
+		// A file's name goes a moment before its room is free.
+		servertest.Await(t, "there is room after "+step.statement, func() bool { return insert() == nil })
 		servertest.Expect(t, conn, "SELECT count(*) FROM kept", fmt.Sprintf("[[%d]]", kept))
 	}
 	server.kill()
