@@ -138,7 +138,7 @@ func (f *framing) reserve(bytes int64) error {
 	err := f.window.Resize(f.widest)
 	if pgerr.Is(err, pgerr.OutOfMemory) {
 		return pgerr.New(pgerr.OutOfMemory, "out of memory: unpacking it takes %d MB", bytes>>20).
-			WithHint("Unpack it first, compress it at a lower level, or raise --memory-limit.")
+			WithHint("Unpack it first, compress it at a lower level, or give the server more memory.")
 	}
 	return err
 }
