@@ -62,7 +62,7 @@ type Console struct {
 func New(config Config) *Console {
 	return &Console{
 		Config:    config,
-		logins:    logins{byToken: map[string]*login{}, checking: make(chan struct{}, maxPasswordChecks)},
+		logins:    logins{byToken: map[string]*login{}},
 		sessions:  sessions{all: map[*session]bool{}},
 		downloads: downloads{byTicket: map[string]*download{}},
 		uploads:   uploads{byID: map[string]*upload{}},

@@ -20,9 +20,7 @@ const (
 	recheckInterval = time.Second
 	// maxLoginsPerRole bounds the logins of tabs that were closed. Past it, the least recently used ends.
 	maxLoginsPerRole = 256
-	// maxPasswordChecks keeps those who have proved nothing from taking every processor.
-	maxPasswordChecks = 2
-	maxLoginBytes     = 16 << 10
+	maxLoginBytes    = 16 << 10
 )
 
 var errLoginEnded = pgerr.New(pgerr.InvalidAuthorizationSpecification, "the login has ended").WithHint("Log in again.")
@@ -62,8 +60,6 @@ func (l *login) unusedFor() time.Duration {
 }
 
 type logins struct {
-	checking chan struct{}
-
 	mu      sync.Mutex
 	byToken map[string]*login
 	// watch is set while there are logins.
@@ -159,7 +155,7 @@ func (c *Console) logIn(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	account, err := c.checkPassword(r, given)
+	account, err := c.Gate.Login(r, given.User, given.Password)
 	if err != nil {
 		c.Log.Info().Err(err).Str("client", r.RemoteAddr).Msg("console login failed")
 		refuse(w, http.StatusUnauthorized, err)
@@ -177,16 +173,6 @@ func (c *Console) logIn(w http.ResponseWriter, r *http.Request) {
 	s.release()
 	c.addLogin(l)
 	answer(w, http.StatusOK, grant{l.token, l.user, !account.Passwordless})
-}
-
-func (c *Console) checkPassword(r *http.Request, given credentials) (backend.Account, error) {
-	select {
-	case c.logins.checking <- struct{}{}:
-		defer func() { <-c.logins.checking }()
-		return c.Gate.Login(r, given.User, given.Password)
-	case <-r.Context().Done():
-		return backend.Account{}, context.Cause(r.Context())
-	}
 }
 
 func (c *Console) logOut(w http.ResponseWriter, _ *http.Request, who *login) error {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -13,11 +14,15 @@ import (
 	"github.com/winnowdb/winnow/internal/server/peer"
 )
 
+// maxPasswordChecks keeps those who have proved nothing from taking every processor.
+const maxPasswordChecks = 2
+
 // Gate decides who may use the pages that show data. It is for requests that came through [Serve].
 type Gate struct {
 	config   Config
 	accounts backend.Handler
 	origins  *http.CrossOriginProtection
+	checking chan struct{}
 }
 
 // NewGate returns the gate of a server with some accounts.
@@ -25,7 +30,7 @@ func NewGate(accounts backend.Handler, config Config) *Gate {
 	if config.IsTrusted == nil {
 		config.IsTrusted = peer.IsOwnAccount
 	}
-	return &Gate{config, accounts, http.NewCrossOriginProtection()}
+	return &Gate{config, accounts, http.NewCrossOriginProtection(), make(chan struct{}, maxPasswordChecks)}
 }
 
 // Guard passes a request to next, unless it came in the clear from another machine, or another site had a browser send it.
@@ -47,7 +52,7 @@ func (g *Gate) Guard(next http.Handler, refuse func(http.ResponseWriter, *pgerr.
 	})
 }
 
-// isOwnHost is false for a name that a stranger could point at this machine, to make his own pages share our origin.
+// isOwnHost is false for a name that a stranger could point at this machine, to make a page elsewhere share our origin.
 func (g *Gate) isOwnHost(r *http.Request) bool {
 	host := (&url.URL{Host: r.Host}).Hostname()
 	if _, err := netip.ParseAddr(host); err == nil || strings.EqualFold(host, "localhost") {
@@ -69,6 +74,12 @@ func (g *Gate) Waives(r *http.Request, account backend.Account) bool {
 // Login returns the account of a user who has given its password, or needs none.
 // All that cannot log in, be it for a wrong password, an expired one, none, or no such role, take as long to get the same error.
 func (g *Gate) Login(r *http.Request, user, password string) (backend.Account, error) {
+	select {
+	case g.checking <- struct{}{}:
+		defer func() { <-g.checking }()
+	case <-r.Context().Done():
+		return backend.Account{}, context.Cause(r.Context())
+	}
 	account := g.accounts.Account(user)
 	if g.Waives(r, account) || auth.Fits(account.Verifier, password) && !account.Expired {
 		return account, nil
