@@ -109,10 +109,10 @@ func (t *tour) advice() {
 
 // measure shows what it takes to select all columns from some tables, each with a WHERE clause.
 func (t *tour) measure(selections ...string) {
-	t.row("   SELECT * FROM\trows\tpages read\ttime")
+	t.row("   SELECT * FROM\trows\tpages read")
 	for _, selection := range selections {
-		scan, milliseconds := t.explain("SELECT * FROM " + selection)
-		t.row("   %s\t%s\t%d of %d\t%.1f ms", selection, humanize.Comma(scan.Actual), scan.PagesRead, scan.PagesTotal, milliseconds)
+		scan, _ := t.explain("SELECT * FROM " + selection)
+		t.row("   %s\t%s\t%d of %d", selection, humanize.Comma(scan.Actual), scan.PagesRead, scan.PagesTotal)
 	}
 	t.flush()
 }
