@@ -6,13 +6,11 @@ import (
 	"net"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"sync"
 
 	"github.com/mattn/go-isatty"
 	"github.com/rs/zerolog"
 
-	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/release"
 	"github.com/winnowdb/winnow/internal/server/engine"
 	"github.com/winnowdb/winnow/internal/server/peer"
@@ -138,26 +136,4 @@ func newLog(level string) (zerolog.Logger, error) {
 	}
 	least, err := zerolog.ParseLevel(level)
 	return log.Level(least).With().Timestamp().Logger(), err
-}
-
-// collectorHeadroom is for what lies outside the budget: code, connections, snapshots and garbage.
-const collectorHeadroom = 64 << 20
-
-// minCeiling keeps a tiny limit from refusing what the server needs whatever it runs.
-const minCeiling = 192 << 20
-
-// maxHugeHeap bounds the address space that is mapped at startup: the runtime keeps a megabyte of records for each gigabyte.
-const maxHugeHeap = 4 << 30
-
-// tuneCollector makes Go's collector keep the process near the limit, and lets it rest while the heap is far below.
-// GOMEMLIMIT and GOGC, if they are set, stand.
-func tuneCollector(limit int64) {
-	memory.UseHugePages(min(limit, maxHugeHeap))
-	memory.SetCeiling(max(limit+limit/2+collectorHeadroom/2, minCeiling))
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(limit + limit/4 + collectorHeadroom)
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
-	}
 }
