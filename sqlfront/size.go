@@ -27,8 +27,8 @@ func Footprint(sql string) (int64, error) {
 
 var (
 	dollarTag = regexp.MustCompile(`^\$(?:[A-Za-z_[:^ascii:]][\w[:^ascii:]]*)?\$`)
-	// continuation joins two strings into one.
-	continuation = regexp.MustCompile(`^(?:[ \t\f]|--[^\n\r]*)*[\n\r](?:[ \t\f\n\r]|--[^\n\r]*[\n\r])*'`)
+	// continuation joins two strings into one. Unlike PostgreSQL's own scanner, the parser's allows no comment in it.
+	continuation = regexp.MustCompile(`^[ \t\f]*[\n\r][ \t\f\n\r]*'`)
 )
 
 // countTokens counts each sign of an operator as a token. The parser's own scanner would not do:

@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/testkit/seeded"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -14,7 +15,7 @@ import (
 func TestEveryGrantGoesBackToTheOwner(t *testing.T) {
 	const owner types.OID = 1
 	roles := rapid.SampledFrom([]types.OID{owner, 2, 3, 4, 5})
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		acl := schema.ACL{}
 		for range rapid.IntRange(1, 40).Draw(t, "steps") {
 			g := schema.Grant{Grantee: roles.Draw(t, "grantee"), Grantor: roles.Draw(t, "grantor")}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/testkit/seeded"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -94,7 +95,7 @@ var formats = [][]string{
 var awkward = rapid.StringOf(rapid.SampledFrom([]rune("aN.,|'\"\\\n\r\té ")))
 
 func TestWhatIsWrittenReadsBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		options := rapid.SampledFrom(formats).Draw(t, "options")
 		columnTypes := slices.Repeat([]types.Type{types.Text}, rapid.IntRange(1, 3).Draw(t, "columns"))
 		source := newSource(t, To, options, columnTypes...)
@@ -127,7 +128,7 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 
 func TestBlocksAgreeWithSingleRows(t *testing.T) {
 	pieces := []string{"1", "-20", "3.5", "7.", "N", `\N`, `"`, `""`, `"4"`, "'", ",", ",", "|", "\t", "\t", "\n", "\n", "long enough"}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		columnTypes := rapid.SliceOfN(rapid.SampledFrom([]types.Type{types.Text, types.Int2, types.NumericOf(3, 1)}), 1, 2).Draw(t, "types")
 		source := newSource(t, From, rapid.SampledFrom(formats[:5]).Draw(t, "options"), columnTypes...)
 		input := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "input"), "")
@@ -148,7 +149,7 @@ func TestBlocksAgreeWithSingleRows(t *testing.T) {
 }
 
 func TestChunkSizeChangesNothing(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		source := newSource(t, From, rapid.SampledFrom(formats).Draw(t, "options"), types.Text)
 		input := awkward.Draw(t, "input")
 		if source.Format.Binary {

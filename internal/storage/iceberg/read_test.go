@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/winnowdb/winnow/internal/storage/iceberg"
+	"github.com/winnowdb/winnow/internal/testkit/seeded"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -64,7 +65,7 @@ func TestBucketsAreThoseOfTheSpecification(t *testing.T) {
 }
 
 func TestDecimalsKeepTheirValues(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		decimal := iceberg.Type{Kind: iceberg.Decimal, Precision: 38, Scale: 3}
 		sql, _ := decimal.SQL()
 		value := must(types.ParseText(nil, sql, rapid.StringMatching(`-?\d{1,35}\.\d{0,3}`).Draw(t, "text")))

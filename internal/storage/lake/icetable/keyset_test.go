@@ -8,10 +8,11 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/testkit/seeded"
 )
 
 func TestKeySetKeepsTheFirstNumberOfEachKey(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		keys := rapid.SliceOfN(rapid.SliceOfN(rapid.ByteRange(0, 3), 0, 5), 0, 300)
 		set, want, reserved := &keySet{}, map[string]int{}, memory.NewBudget(1<<20).NewReservation()
 		for i, key := range keys.Draw(t, "added") {
