@@ -233,23 +233,45 @@ def partitions_and_rights_of_our_own(p):
 
 
 def restored_publisher(p):
-    p.there("CREATE TABLE t (n int); INSERT INTO t VALUES (1)")
-    p.subscribe()
+    def save(name):
+        p.publisher.stop()
+        subprocess.run(["cp", "-a", p.publisher.data, p.publisher.folder / name], check=True)
+        p.publisher.start()
+
+    def restore(name):
+        p.publisher.stop()
+        p.publisher.data = p.publisher.folder / name
+        p.publisher.start()
+
+    p.there("CREATE SCHEMA away; CREATE TABLE away.other (n int); CREATE TABLE t (n int); INSERT INTO t VALUES (1)")
+    p.subscribe("FOR TABLE t")
     p.equal("t")
-    p.publisher.stop()
-    saved = p.publisher.folder / "saved"
-    subprocess.run(["cp", "-a", p.publisher.data, saved], check=True)
-    p.publisher.start()
+    save("noticed")
     p.there("INSERT INTO t SELECT generate_series(2, 5000)")
     p.equal("t")
-    p.publisher.stop()
-    p.publisher.data = saved
-    p.publisher.start()
+    restore("noticed")
     p.stops("log ends at")
     p.there("INSERT INTO t SELECT generate_series(-9000, -1)")
     assert p.here("SELECT count(*) FROM t") == [(5000,)]
     p.here(f"ALTER SUBSCRIPTION {p.name} ENABLE")
     p.equal("t")
+    # Its log passes our position again before we meet: with a transaction in place of the lost one, and with none.
+    for name, instead in (("replaced", "INSERT INTO t VALUES (8)"), ("missing", "SELECT")):
+        save(name)
+        p.there("INSERT INTO t VALUES (7)")
+        p.equal("t")
+        p.here(f"ALTER SUBSCRIPTION {p.name} DISABLE")
+        restore(name)
+        p.there(instead)
+        p.there("INSERT INTO away.other SELECT generate_series(1, 9000)")
+        p.there("INSERT INTO t VALUES (9)")
+        before = p.here("SELECT sum(n) FROM t")
+        p.here(f"ALTER SUBSCRIPTION {p.name} ENABLE")
+        p.until(lambda: p.here(f"SELECT subenabled FROM pg_subscription WHERE subname = '{p.name}'") == [(False,)])
+        p.stops("has other transactions")
+        assert p.here("SELECT sum(n) FROM t") == before
+        p.here(f"ALTER SUBSCRIPTION {p.name} ENABLE")
+        p.equal("t")
 
 
 def added_columns(p):
@@ -343,6 +365,28 @@ def changes_that_are_undone(p):
     assert p.copies("calm") == 0
     p.there("ALTER PUBLICATION everything SET (publish = 'insert'); DELETE FROM calm; ALTER PUBLICATION everything SET (publish = 'insert, update, delete, truncate')")
     p.equal("calm")
+
+
+def unlogged_without_toast(p):
+    p.there("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1); CREATE TABLE calm (id int PRIMARY KEY); INSERT INTO calm VALUES (1)")
+    p.subscribe()
+    p.equal("t", "calm")
+    for harmless, changes in ((["VACUUM FULL calm"], ["ALTER TABLE t SET UNLOGGED; INSERT INTO t VALUES (2); ALTER TABLE t SET LOGGED"]),
+                              (["TRUNCATE calm; INSERT INTO calm VALUES (2)"], ["TRUNCATE t; ALTER TABLE t SET UNLOGGED; INSERT INTO t VALUES (3), (4); ALTER TABLE t SET LOGGED"]),
+                              (["TRUNCATE calm", "INSERT INTO calm VALUES (3)"],
+                               ["ALTER TABLE t SET UNLOGGED", "DELETE FROM t WHERE id = 3", "ALTER TABLE t SET LOGGED", "GRANT SELECT ON t TO PUBLIC", "VACUUM t"])):
+        p.here(f"ALTER SUBSCRIPTION {p.name} DISABLE")
+        for change in harmless + changes:
+            p.there(change)
+        p.here(f"ALTER SUBSCRIPTION {p.name} ENABLE")
+        p.equal("t", "calm")
+    assert (p.copies("t"), p.copies("calm")) == (3, 0)
+    p.here("INSERT INTO t VALUES (-1)")
+    p.there("ALTER TABLE t SET UNLOGGED; INSERT INTO t VALUES (5); ALTER TABLE t SET LOGGED")
+    p.stops("may have been unlogged")
+    p.here(f"ALTER SUBSCRIPTION {p.name} REFRESH PUBLICATION WITH (copy_data = false)")
+    p.there("INSERT INTO t VALUES (6)")
+    p.equal("t", query="VALUES (-1), (4), (6)")
 
 
 def formulas_and_fields(p):
@@ -520,7 +564,7 @@ class Subscriptions(unittest.TestCase):
             runs = {scenario.__name__: pool.submit(run, scenario, *flags) for scenario, *flags in (
                 [types], [keys_and_long_values], [filters_and_column_lists], [partitions], [partitions_via_root], [added_columns], [changes_that_stop],
                 [rows_of_our_own], [statements], [lost_slot], [importing], [backups], [partitions_and_rights_of_our_own], [restored_publisher],
-                [edits_of_our_own], [changes_that_are_undone], [formulas_and_fields], [subscribing_again], [misplaced_passwords],
+                [edits_of_our_own], [changes_that_are_undone], [unlogged_without_toast], [formulas_and_fields], [subscribing_again], [misplaced_passwords],
                 [metrics, "--http", f"127.0.0.1:{free_port()}"], [larger_than_memory, "--memory-limit", "64MB"])}
             for name, outcome in runs.items():
                 with self.subTest(name):

@@ -45,6 +45,8 @@ type Conn struct {
 	*pgconn.PgConn
 	// Version is the server's major one.
 	Version int
+	// rowTests has the latest for each table, by its OID.
+	rowTests map[uint32]rowTest
 }
 
 // Kind says what a connection is for.
@@ -148,7 +150,7 @@ func Connect(ctx context.Context, connection, application string, kind Kind) (*C
 	} else if err != nil {
 		return nil, pgerr.New(pgerr.ConnectionFailure, "could not connect to %w: %s", ErrRemote, strings.Join(strings.Fields(err.Error()), " "))
 	}
-	c := &Conn{PgConn: raw}
+	c := &Conn{PgConn: raw, rowTests: map[uint32]rowTest{}}
 	digits, _, _ := strings.Cut(strings.Map(digitsOnly, raw.ParameterStatus("server_version")), " ")
 	if c.Version, _ = strconv.Atoi(digits); c.Version < oldestVersion {
 		err = pgerr.Unsupported("reading from a PostgreSQL older than %d", oldestVersion)

@@ -33,6 +33,8 @@ type Table struct {
 	Ancestors     []uint32
 	// RootLeaves counts the partitions of its Root that hold rows.
 	RootLeaves int
+	// refilled says that ALTER TABLE seems to have written the rows of its file. That is looked into only if NeedsRowTest is set.
+	refilled, NeedsRowTest bool
 }
 
 // Column is a column as it is now.
@@ -74,6 +76,7 @@ SELECT json_build_object('oid', c.oid::int8, 'schema', n.nspname, 'name', c.reln
 	'filter', t.filter, 'inserts', t.inserts, 'whole', t.whole, 'root', roots.name, 'RootLeaves', roots.leaves,
 	'Ancestors', array_remove(t.line, c.oid)::int8[], 'listings', (SELECT json_agg(oid::int8 ORDER BY oid) FROM (%s) listing),
 	'stamps', (SELECT json_agg(stamp ORDER BY kind, subject) FROM (` + stamps + `) stamp (kind, subject, value)),
+	'NeedsRowTest', ` + needsRowTest + `,
 	'KeyDeferrable', k.condeferrable,
 	'Key', (SELECT json_agg(attname ORDER BY array_position(k.conkey, attnum)) FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (k.conkey)),
 	'Leaves', (SELECT json_agg(json_build_object('OID', l.oid::int8, 'File', l.relfilenode::int8, 'Empty', c.relkind = 'p' AND pg_relation_size(l.oid) = 0,
@@ -100,17 +103,21 @@ const (
 		WHERE pnpubid = ANY (t.publications) AND pnnspid IN (SELECT relnamespace FROM pg_class WHERE oid = ANY (t.line))`
 )
 
-// Published describes the tables of some publications.
-func (c *Conn) Published(ctx context.Context, publications []string) (*Catalog, error) {
+// Published describes the tables of a subscription's publications. After 55P03 it is worth another try.
+func (c *Conn) Published(ctx context.Context, s *schema.Subscription) (*Catalog, error) {
 	// Through jsonb, the columns that came with PostgreSQL 15 are NULL before it.
-	return c.describe(ctx, fmt.Sprintf(`
+	seen, err := c.describe(ctx, fmt.Sprintf(`
 		SELECT c.oid, nullif((array_agg(j->'attnames'))[1], 'null') AS listed, %t AS sends_generated,
 			CASE WHEN bool_and(j->>'rowfilter' IS NOT NULL) THEN string_agg(DISTINCT '(' || (j->>'rowfilter') || ')', ' OR ') END AS filter,
 			bool_or(pubinsert) AS inserts, bool_or(pubinsert) AND bool_or(pubupdate) AND bool_or(pubdelete) AND bool_or(pubtruncate) AS whole,
 			array_agg(p.oid) AS publications
 		FROM pg_publication_tables t JOIN pg_publication p USING (pubname) JOIN pg_namespace n ON n.nspname = t.schemaname
 			JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = t.tablename, to_jsonb(t) j
-		WHERE pubname IN (%s) GROUP BY c.oid`, c.Version >= 18, Joined(publications, Literal)))
+		WHERE pubname IN (%s) GROUP BY c.oid`, c.Version >= 18, Joined(s.Publications, Literal)))
+	if err != nil {
+		return nil, err
+	}
+	return seen, c.findRefilled(ctx, seen, s.Tables)
 }
 
 // Described describes the tables that meet a condition over pg_class c and pg_namespace n. All their columns count as sent.

@@ -9,7 +9,7 @@ import (
 // stamps is a part of describeTables. A subject includes whatever else would change its value, and is harmless.
 //
 // ALTER TABLE gives a table that it rewrites a new TOAST table, which VACUUM FULL, CLUSTER and TRUNCATE do not.
-// If no column has changed, that is the one trace of SET UNLOGGED and SET LOGGED.
+// If no column has changed, that is the catalogs' one trace of SET UNLOGGED and SET LOGGED.
 const stamps = `
 	SELECT 'publication', concat_ws(' ', oid, pubowner, pubname), xmin::text FROM pg_publication WHERE oid = ANY (t.publications) AND t.whole
 	UNION ALL SELECT 'schema', objid || ' ' || refobjid, xmin::text FROM pg_depend
@@ -23,11 +23,13 @@ const stamps = `
 		JOIN pg_type e ON e.oid = ANY (ARRAY[y.oid, y.typelem, y.typbasetype]) JOIN pg_attribute f ON f.attrelid = e.typrelid AND f.attnum > 0 AND NOT f.attisdropped
 		WHERE a.attrelid = c.oid AND a.attnum > 0 AND coalesce(t.listed ? a.attname::text, true) GROUP BY a.attnum`
 
+const mayHaveBeenUnlogged = "it has been rewritten, and may have been unlogged meanwhile"
+
 var stampMeanings = map[string]string{
 	"publication": "its publication has been altered, and may have left out changes meanwhile",
 	"schema":      "it has been in another schema meanwhile",
 	"partition":   "a partition has been detached and attached again",
-	"rewrite":     "it has been rewritten, and may have been unlogged meanwhile",
+	"rewrite":     mayHaveBeenUnlogged,
 	"fields":      "the fields of a composite type have changed",
 }
 

@@ -5,8 +5,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pglogrepl"
-
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/command/publisher"
@@ -19,11 +17,11 @@ const (
 	mayHaveMissed = "it has been created or published anew, or its changes may have been missed"
 )
 
-// copyWhatIsDue copies the tables that are pending or stale, from one snapshot. If no other table is left it commits, and
-// returns the position of the snapshot. Otherwise it leaves the transaction open, for the others to catch up from durable.
-func (f *feed) copyWhatIsDue(durable pglogrepl.LSN) (pglogrepl.LSN, error) {
+// copyWhatIsDue copies the tables that are pending or stale, from one snapshot. If no other table is left it commits, at
+// the position of the snapshot. Otherwise it leaves the transaction open, for the others to catch up.
+func (f *feed) copyWhatIsDue() error {
 	if len(f.stale) == 0 && !slices.ContainsFunc(f.definition.Tables, func(t schema.Followed) bool { return t.Pending && !t.Gone }) {
-		return durable, nil
+		return nil
 	}
 	began := time.Now()
 	f.copying = true
@@ -31,16 +29,16 @@ func (f *feed) copyWhatIsDue(durable pglogrepl.LSN) (pglogrepl.LSN, error) {
 	f.status.enter(copying)
 	source, err := connect(f.ctx, f.definition, publisher.ForReplication)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer source.Close()
 	at, err := takeSnapshot(f.ctx, source, f.definition.Slot)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	seen, err := source.Published(f.ctx, f.definition.Publications)
+	seen, err := source.Published(f.ctx, f.definition)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	tables, sources := slices.Clone(f.definition.Tables), pair(f.definition.Tables, seen)
 	for _, now := range unpaired(seen, sources) {
@@ -50,24 +48,24 @@ func (f *feed) copyWhatIsDue(durable pglogrepl.LSN) (pglogrepl.LSN, error) {
 	}
 	due, err := f.prepareCopies(tables, sources, seen, source)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	for _, i := range due {
 		if err := f.copyTable(&tables[i], sources[i], source); err != nil {
-			return 0, err
+			return err
 		}
 		tables[i].Pending, tables[i].CopiedAt = false, uint64(at)
 	}
 	if err := f.setTables(tables); err != nil {
-		return 0, err
+		return err
 	}
 	if err := f.keepViews(seen); err != nil {
-		return 0, err
+		return err
 	}
 	if f.holdUntil = at; slices.ContainsFunc(tables, func(t schema.Followed) bool { return !t.Gone && t.CopiedAt != uint64(at) }) {
-		return durable, nil
+		return nil
 	}
-	return at, f.commit(at)
+	return f.commit(at, landmark{})
 }
 
 // prepareCopies returns the places of the tables to copy, each of which then fits its source and may take its rows.

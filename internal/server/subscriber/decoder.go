@@ -82,8 +82,8 @@ func (d *decoder) take(message pglogrepl.Message) (*transaction, error) {
 		if t == nil || d.part != nil {
 			return nil, errMalformed
 		}
-		d.open, t.commit, t.end, t.committedAt = nil, m.CommitLSN, m.TransactionEndLSN, m.CommitTime
-		return t, nil
+		d.open = nil
+		return t.finish(m.CommitLSN, m.TransactionEndLSN, m.CommitTime), nil
 	case *pglogrepl.RelationMessageV2:
 		// A table is described again after each ANALYZE, say, and in each streamed transaction.
 		shape := &m.RelationMessage
@@ -119,8 +119,7 @@ func (d *decoder) take(message pglogrepl.Message) (*transaction, error) {
 		}
 		delete(d.streams, m.Xid)
 		maps.Copy(d.relations, s.shapes)
-		s.commit, s.end, s.committedAt = m.CommitLSN, m.TransactionEndLSN, m.CommitTime
-		return s.transaction, nil
+		return s.finish(m.CommitLSN, m.TransactionEndLSN, m.CommitTime), nil
 	}
 	return nil, nil
 }

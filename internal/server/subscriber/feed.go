@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -34,6 +35,7 @@ type feed struct {
 	// position is how far the session's transaction has come. It commits nothing before holdUntil.
 	position, holdUntil pglogrepl.LSN
 	committedAt         time.Time
+	last                landmark
 	// unfollowed has the tables, by the publisher's OID, whose changes are passed over.
 	unfollowed map[uint32]bool
 
@@ -50,33 +52,29 @@ func (f *feed) run() (err error) {
 	}
 	f.status.enter(starting)
 	f.unfollowed = map[uint32]bool{}
-	err = f.local.Run(f.ctx, func(st Statement) error {
-		f.position = pglogrepl.LSN(st.Counter(f.oid).Last)
-		return nil
-	})
-	if err != nil {
+	if f.position, f.last, err = f.savedPosition(); err != nil {
 		return err
 	}
 	if f.watcher, err = newWatcher(f.ctx, f.definition); err != nil {
 		return err
 	}
 	defer f.watcher.close()
-	durable, err := f.checkSlot()
+	confirmed, err := f.checkSlot()
 	if err == nil && f.blocked && len(f.stale) == 0 {
 		err = f.reviewNow()
 	}
 	if err == nil {
-		durable, err = f.copyWhatIsDue(durable)
+		err = f.copyWhatIsDue()
 	}
 	if err != nil {
 		return err
 	}
-	if f.stream, err = f.openStream(durable); err != nil {
+	if f.stream, err = f.openStream(newRetrace(confirmed, f.position, f.last).from); err != nil {
 		return err
 	}
 	defer f.stream.close()
-	// Only now can no one else move the slot.
-	if _, err := f.checkSlot(); err != nil {
+	// Only now can no one else move the slot. The stream starts no earlier than where that has come.
+	if confirmed, err = f.checkSlot(); err != nil {
 		return err
 	}
 	if f.holdUntil == 0 {
@@ -85,9 +83,14 @@ func (f *feed) run() (err error) {
 		}
 	}
 	f.log.Debug().Stringer("position", f.position).Msg("a subscription is connected")
-	f.stream.start()
-	f.watcher.start()
-	return f.follow()
+	f.stream.start(newRetrace(confirmed, f.position, f.last))
+	f.watcher.start(f.definition)
+	if err := f.follow(); !errors.Is(err, errOtherHistory) {
+		return err
+	}
+	// The next attempt stops the subscription, once any copy has been rolled back.
+	f.astray = true
+	return errRestart
 }
 
 var errForeignSlot = pgerr.New(pgerr.ObjectNotInPrerequisiteState, "this data directory is a copy, and the subscription's slot is the original's")
@@ -97,14 +100,16 @@ func (f *feed) disables(err error) bool {
 	return f.rewound || f.definition != nil && (f.definition.Store != f.DB.Metastore().ID() || f.definition.DisableOnError && !errors.Is(err, publisher.ErrRemote))
 }
 
-// checkSlot makes sure that the slot has every change after the position, which it returns.
+// checkSlot makes sure that the slot has every change after the position. It returns what the slot has had confirmed.
 func (f *feed) checkSlot() (pglogrepl.LSN, error) {
 	confirmed, end, err := f.watcher.slot()
 	switch {
 	case err != nil:
 		return 0, err
 	case f.position > end:
-		return 0, f.forgetPosition(end)
+		return 0, f.forgetPosition(fmt.Sprintf("ends at %s", end))
+	case f.astray:
+		return 0, f.forgetPosition("has other transactions than before")
 	case f.position == 0:
 		f.position = confirmed
 	case confirmed > f.position:
@@ -120,14 +125,14 @@ func (f *feed) checkSlot() (pglogrepl.LSN, error) {
 			}
 		}
 		// The copies hold until the stream reaches them, and it starts with them if there is nothing else.
-		f.position = confirmed
+		f.position, f.last = confirmed, landmark{}
 	}
-	return f.position, nil
+	return confirmed, nil
 }
 
-// forgetPosition is for a publisher that has gone back in time. Its log would soon reach the position again, with other changes.
-func (f *feed) forgetPosition(end pglogrepl.LSN) error {
-	failure := pgerr.New(pgerr.ObjectNotInPrerequisiteState, "the publisher's log ends at %s, and changes up to %s have been applied here", end, f.position).
+// forgetPosition is for a publisher that has gone back in time.
+func (f *feed) forgetPosition(finding string) error {
+	failure := pgerr.New(pgerr.ObjectNotInPrerequisiteState, "the publisher's log %s, and changes up to %s have been applied here", finding, f.position).
 		WithHint("It has lost commits, or is another server. ALTER SUBSCRIPTION ... ENABLE copies every table again, in place of the rows that are here.")
 	f.rewound, f.position = true, 0
 	err := f.change(func(s *schema.Subscription) {
@@ -137,7 +142,7 @@ func (f *feed) forgetPosition(end pglogrepl.LSN) error {
 		}
 	})
 	if err == nil {
-		err = f.savePosition(0)
+		err = f.savePosition(0, landmark{})
 	}
 	if err == nil {
 		err = f.local.Commit(f.ctx)
@@ -185,7 +190,7 @@ func (f *feed) advance() error {
 		if err := f.lock(); err != nil {
 			return err
 		}
-		if err := f.commit(reached); err != nil {
+		if err := f.commit(reached, f.last); err != nil {
 			return err
 		}
 	}
@@ -243,7 +248,7 @@ func (f *feed) apply(batch []*transaction) error {
 		return a.applyAll(batch)
 	})
 	if err == nil {
-		err = f.commit(batch[len(batch)-1].end)
+		err = f.commit(batch[len(batch)-1].end, f.last.after(batch))
 	}
 	if err != nil {
 		f.definition = definition
@@ -258,20 +263,20 @@ func (f *feed) apply(batch []*transaction) error {
 }
 
 // commit notes that all before a position has been applied, and commits unless a copy is still ahead of it.
-func (f *feed) commit(position pglogrepl.LSN) error {
+func (f *feed) commit(position pglogrepl.LSN, last landmark) error {
 	if position < f.holdUntil {
-		f.position = position
+		f.position, f.last = position, last
 		return nil
 	}
 	copied := f.holdUntil != 0
 	f.holdUntil = 0
-	if err := f.savePosition(position); err != nil {
+	if err := f.savePosition(position, last); err != nil {
 		return err
 	}
 	if err := f.local.Commit(f.ctx); err != nil {
 		return err
 	}
-	f.position, f.committedAt, f.progressed = position, time.Now(), true
+	f.position, f.last, f.committedAt, f.progressed = position, last, time.Now(), true
 	f.status.change(func(s *status) { s.Applied, s.AppliedAt, s.copied = uint64(position), f.committedAt, nil })
 	if f.stream != nil {
 		f.stream.confirm(position)

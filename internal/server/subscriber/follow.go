@@ -30,7 +30,7 @@ func (k *keeper) followTable(t *schema.Followed, seen *publisher.Catalog, now *p
 	if t.Gone {
 		stale = mayHaveMissed
 	}
-	if stale = cmp.Or(stale, c.changedRows(), c.changedColumns()); stale != "" && !regardless {
+	if stale = cmp.Or(stale, c.changedRows(), c.changedColumns(), now.Refilled(c.was)); stale != "" && !regardless {
 		return stale, nil
 	}
 	for _, step := range []func() error{c.followLabels, c.followColumns} {

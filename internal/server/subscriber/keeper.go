@@ -18,8 +18,8 @@ import (
 
 // keeper changes a subscription's definition and those of its tables, for a worker or for a client's statement.
 //
-// The subscription's counter is its position. That of a table is how many of its rows came from the subscription that is
-// the counter's generation, if the table was empty when that copied it.
+// The subscription's counter is its position, with its landmark for a generation. That of a table is how many of its rows
+// came from the subscription that is the counter's generation, if the table was empty when that copied it.
 type keeper struct {
 	ctx        context.Context
 	local      Session
@@ -60,11 +60,21 @@ func (k *keeper) setTables(tables []schema.Followed) error {
 	return k.change(func(s *schema.Subscription) { s.Tables = tables })
 }
 
-func (k *keeper) savePosition(position pglogrepl.LSN) error {
+func (k *keeper) savePosition(position pglogrepl.LSN, last landmark) error {
 	return k.local.Run(k.ctx, func(st Statement) error {
-		st.SetCounter(k.definition.OID, 0, int64(position))
+		st.SetCounter(k.definition.OID, last.pack(position), int64(position))
 		return nil
 	})
+}
+
+func (k *keeper) savedPosition() (position pglogrepl.LSN, last landmark, err error) {
+	err = k.local.Run(k.ctx, func(st Statement) error {
+		counter := st.Counter(k.definition.OID)
+		position = pglogrepl.LSN(counter.Last)
+		last = unpackLandmark(counter.Generation, position)
+		return nil
+	})
+	return position, last, err
 }
 
 // asOwner keeps what a table's owner has written, such as a default, from running with a superuser's rights.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/jackc/pglogrepl"
 	pg_query "github.com/pganalyze/pg_query_go/v5"
@@ -176,7 +177,7 @@ func (c *command) subscribe(o options) error {
 		return err
 	}
 	c.notify(pgerr.Notice, `created replication slot "%s" on publisher`, c.definition.Slot)
-	if err = c.savePosition(position); err == nil {
+	if err = c.savePosition(position, landmark{}); err == nil {
 		err = c.local.Commit(c.ctx)
 	}
 	if err != nil && !errors.Is(err, metastore.ErrUnknownOutcome) {
@@ -198,7 +199,7 @@ func (c *command) refresh(conn *publisher.Conn, copyData bool) error {
 	for _, row := range absent {
 		c.notify(pgerr.Warning, `publication "%s" does not exist on the publisher`, row[0])
 	}
-	seen, err := conn.Published(c.ctx, c.definition.Publications)
+	seen, err := conn.Published(c.ctx, c.definition)
 	if err != nil {
 		return err
 	}
@@ -299,6 +300,9 @@ func (c *command) alter(stmt *pg_query.AlterSubscriptionStmt) (err error) {
 			err = alterPublications(s, stmt)
 		}
 	}
+	if err == nil && (s.Origin != c.definition.Origin || !slices.Equal(s.Publications, c.definition.Publications)) {
+		err = c.forgetLandmark()
+	}
 	if err == nil {
 		err = c.change(func(definition *schema.Subscription) { *definition = *s })
 	}
@@ -332,13 +336,21 @@ func alterPublications(s *schema.Subscription, stmt *pg_query.AlterSubscriptionS
 	return err
 }
 
+// forgetLandmark is for a change after which the same log would give other transactions.
+func (c *command) forgetLandmark() error {
+	position, _, err := c.savedPosition()
+	if err != nil {
+		return err
+	}
+	return c.savePosition(position, landmark{})
+}
+
 func (c *command) requireAhead(skip pglogrepl.LSN) error {
-	return c.local.Run(c.ctx, func(st Statement) error {
-		if position := pglogrepl.LSN(st.Counter(c.definition.OID).Last); skip != 0 && skip < position {
-			return pgerr.New(pgerr.InvalidParameterValue, "skip WAL location (LSN %s) must be greater than origin LSN %s", skip, position)
-		}
-		return nil
-	})
+	position, _, err := c.savedPosition()
+	if err == nil && skip != 0 && skip < position {
+		return pgerr.New(pgerr.InvalidParameterValue, "skip WAL location (LSN %s) must be greater than origin LSN %s", skip, position)
+	}
+	return err
 }
 
 func (c *command) rename(name string) error {

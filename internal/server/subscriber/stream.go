@@ -35,6 +35,7 @@ type stream struct {
 	inbox inbox
 
 	decoder   decoder
+	retrace   retrace
 	confirmed atomic.Uint64
 	answer    chan struct{}
 }
@@ -62,12 +63,14 @@ func (f *feed) openStream(from pglogrepl.LSN) (*stream, error) {
 	s := &stream{conn: conn, answer: make(chan struct{}, 1), decoder: newDecoder(f.DB.TempDir(), f.bufferBytes()/spoolShare)}
 	s.ctx, s.stop = context.WithCancel(f.ctx)
 	s.inbox = inbox{limit: f.bufferBytes(), status: &f.status, arrived: make(chan struct{}, 1), taken: make(chan struct{}, 1)}
-	s.confirmed.Store(uint64(from))
-	f.status.change(func(s *status) { s.Applied, s.Received = uint64(from), uint64(from) })
+	f.status.change(func(s *status) { s.Applied, s.Received = uint64(f.position), uint64(f.position) })
 	return s, nil
 }
 
-func (s *stream) start() {
+// start fills the inbox with the transactions that follow the stretch to retrace.
+func (s *stream) start(r retrace) {
+	s.retrace = r
+	s.confirmed.Store(uint64(r.from))
 	for _, loop := range []func() error{s.receive, s.feedBack} {
 		s.group.Go(func() error {
 			s.inbox.fail(task.Do(loop))
@@ -157,9 +160,13 @@ func (s *stream) take(data []byte) error {
 			return errMalformed
 		}
 		// Every transaction that committed before its position has been sent. The next tick answers it.
-		if s.decoder.open == nil {
-			s.inbox.reach(keepalive.ServerWALEnd, keepalive.ServerTime)
+		if s.decoder.open != nil {
+			return nil
 		}
+		if err := s.pass(keepalive.ServerWALEnd); err != nil {
+			return err
+		}
+		s.inbox.reach(keepalive.ServerWALEnd, keepalive.ServerTime)
 		return nil
 	case data[0] != pglogrepl.XLogDataByteID:
 		return nil
@@ -172,5 +179,25 @@ func (s *stream) take(data []byte) error {
 	if t == nil || err != nil {
 		return err
 	}
+	if t.commit < s.retrace.until {
+		defer t.close()
+		return s.retrace.meet(t)
+	}
+	if err := s.pass(t.commit); err != nil {
+		t.close()
+		return err
+	}
 	return s.inbox.add(s.ctx, t, message.ServerTime)
+}
+
+// pass notes that the stream has come to a position. The slot stays back until the stretch that is retraced has proved right.
+func (s *stream) pass(position pglogrepl.LSN) error {
+	if s.retrace.from == s.retrace.until || position < s.retrace.until {
+		return nil
+	}
+	if err := s.retrace.finish(); err != nil {
+		return err
+	}
+	s.confirm(s.retrace.until)
+	return nil
 }

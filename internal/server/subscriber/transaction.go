@@ -35,6 +35,7 @@ type transaction struct {
 	// Its commit record begins at commit, and ends at end.
 	commit, end pglogrepl.LSN
 	committedAt time.Time
+	landmark    landmark
 
 	relations []*relation
 	data      []byte
@@ -45,6 +46,11 @@ type transaction struct {
 const changeHeader = 9
 
 func (t *transaction) size() int64 { return t.filed + int64(len(t.data)) }
+
+func (t *transaction) finish(commit, end pglogrepl.LSN, at time.Time) *transaction {
+	t.commit, t.end, t.committedAt, t.landmark = commit, end, at, landmarkOf(commit, at)
+	return t
+}
 
 func (t *transaction) add(c change) {
 	place := len(t.relations) - 1

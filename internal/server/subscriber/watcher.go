@@ -57,7 +57,9 @@ func (w *watcher) close() {
 	w.conn.Close()
 }
 
-func (w *watcher) start() {
+// start takes the definition anew, since a copy may have added tables.
+func (w *watcher) start(definition *schema.Subscription) {
+	w.definition = definition
 	w.polling.Go(func() error {
 		for w.ctx.Err() == nil {
 			took := w.poll()
@@ -74,7 +76,7 @@ func (w *watcher) poll() (took time.Duration) {
 	w.using.Lock()
 	defer w.using.Unlock()
 	began := time.Now()
-	seen, err := w.conn.Published(w.ctx, w.definition.Publications)
+	seen, err := w.conn.Published(w.ctx, w.definition)
 	if pgerr.Is(err, pgerr.LockNotAvailable) {
 		return 0
 	}
@@ -104,7 +106,7 @@ func (w *watcher) look() (*publisher.Catalog, error) {
 	w.waiting = nil
 	w.mu.Unlock()
 	for {
-		if seen, err := w.conn.Published(w.ctx, w.definition.Publications); !pgerr.Is(err, pgerr.LockNotAvailable) {
+		if seen, err := w.conn.Published(w.ctx, w.definition); !pgerr.Is(err, pgerr.LockNotAvailable) {
 			return seen, err
 		}
 	}

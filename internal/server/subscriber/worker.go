@@ -50,6 +50,8 @@ type worker struct {
 	failed string
 	// blocked says that the last review has failed, so that nothing is applied until one succeeds.
 	blocked bool
+	// astray says that the publisher's log has turned out to be another than was applied.
+	astray bool
 }
 
 func (w *worker) start() {
@@ -59,7 +61,7 @@ func (w *worker) start() {
 	w.halt()
 	ctx, stop := context.WithCancelCause(context.Background())
 	w.running, w.stop = ctx, stop
-	w.stale, w.said, w.failed, w.blocked = map[uint32]string{}, map[string]bool{}, "", false
+	w.stale, w.said, w.failed, w.blocked, w.astray = map[uint32]string{}, map[string]bool{}, "", false, false
 	w.status.change(func(s *status) { s.State, s.behindSince = starting, time.Now() })
 	w.group.Go(func() error {
 		defer stop(nil)
