@@ -6,7 +6,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
-	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -246,6 +245,7 @@ func (g *grouping) ungrouped(e *expr.Expr) *expr.Expr {
 			name = it.name + "." + c.name
 		}
 		if it.scan != nil && expr.Position(it.scan.Columns, e.ID) >= 0 && g.hasPrimaryKey(it) {
+			it.needsKey = true
 			key := g.addKey(e)
 			g.keySets = mapped(g.keySets, func(set []int) []int { return append(slices.Clip(set), key) })
 			return g.node.Keys[key].Ref()
@@ -268,8 +268,9 @@ func (g *grouping) notGrouped(name string, at int32) *expr.Expr {
 
 // hasPrimaryKey reports whether every set holds all of the item's primary key.
 func (g *grouping) hasPrimaryKey(it *item) bool {
-	i := slices.IndexFunc(it.table.Constraints, func(c schema.Constraint) bool { return c.Kind == schema.PrimaryKey && c.IsSureKey() })
-	return i >= 0 && !slices.ContainsFunc(it.table.Positions(it.table.Constraints[i].Fields), func(position int) bool {
+	key := it.table.PrimaryKey()
+	return key.IsSureKey() && !slices.ContainsFunc(it.table.ColumnNames(key.Fields), func(name string) bool {
+		position, _ := it.scan.Table.Position(name) // a partition may have its columns in another order than its root
 		return !g.inEverySet(expr.Index(g.node.KeyExprs, it.scan.Columns[position].Ref()))
 	})
 }

@@ -105,6 +105,8 @@ type item struct {
 	aliased bool
 	scan    *plan.Scan
 	rowID   *expr.Column
+	// needsKey is set once a grouping by its primary key has let another column pass.
+	needsKey bool
 	// storage is the table that a plan reads for it, and row has all the columns of that. leaf is made when tableoid is first needed.
 	storage *schema.Table
 	row     []expr.Column

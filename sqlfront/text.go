@@ -169,9 +169,14 @@ func replaceTokens(text string, start int, replace func(rest []token) (with stri
 	return result.String() + text[copied-start:], offsets
 }
 
-// HasKeyword reports whether the statement has a keyword after its first three words, such as ALTER TYPE and a name.
-func (t *Tokens) HasKeyword(word string) bool {
-	return slices.ContainsFunc(t.list[min(3, len(t.list)):], func(next token) bool { return next.keyword && strings.EqualFold(next.text, word) })
+// BeforeLastString returns the token ahead of the statement's last string.
+func (t *Tokens) BeforeLastString() pg.Token {
+	for i := len(t.list) - 1; i > 0; i-- {
+		if kind := t.list[i].kind; (kind == pg.Token_SCONST || kind == pg.Token_USCONST) && t.list[i-1].kind != pg.Token_UESCAPE {
+			return t.list[i-1].kind
+		}
+	}
+	return pg.Token_NUL
 }
 
 // WithKeywordValue returns the check of a domain with its subject in capitals, as PostgreSQL prints it.

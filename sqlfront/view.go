@@ -59,7 +59,7 @@ func (s *scope) bindView(stmt Statement, query *pg.Node) ([]plan.Result, *schema
 func (b *binding) relationsRead() map[int32]schema.ViewRelation {
 	relations := map[int32]schema.ViewRelation{}
 	for _, m := range b.mentions {
-		read := schema.ViewRelation{OID: m.table.OID, Columns: map[schema.FieldID]string{}}
+		read := schema.ViewRelation{OID: m.table.OID, Columns: map[schema.FieldID]string{}, NeedsKey: m.item != nil && m.item.needsKey}
 		for _, c := range m.columns {
 			if c.used {
 				read.Columns[c.origin.field] = c.name
@@ -81,8 +81,9 @@ func (b *binding) relationsRead() map[int32]schema.ViewRelation {
 type mention struct {
 	at      int32
 	table   *schema.Table
+	item    *item
 	columns []*column
-	// target is set in place of the columns if the statement changes the relation.
+	// target is set in place of the item and its columns if the statement changes the relation.
 	target *target
 }
 
@@ -126,7 +127,7 @@ func (b *binding) mention(n *pg.RangeVar, it *item) {
 			b.fail(nowhere, pgerr.UndefinedColumn, "relation %q lacks a column that view %q reads", it.table.Name, b.currentView().Name)
 		}
 	} else if b.currentView() == nil {
-		b.mentions = append(b.mentions, mention{at: n.Location, table: it.table, columns: it.columns})
+		b.mentions = append(b.mentions, mention{at: n.Location, table: it.table, item: it, columns: it.columns})
 	}
 }
 

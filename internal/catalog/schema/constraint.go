@@ -107,6 +107,14 @@ func (t *Table) Constraint(oid types.OID) *Constraint {
 	return nil
 }
 
+// PrimaryKey returns the table's, or the zero Constraint.
+func (t *Table) PrimaryKey() Constraint {
+	if i := slices.IndexFunc(t.Constraints, func(c Constraint) bool { return c.Kind == PrimaryKey }); i >= 0 {
+		return t.Constraints[i]
+	}
+	return Constraint{}
+}
+
 // HasAny reports whether one of some fields is at one of some positions.
 func (t *Table) HasAny(fields []FieldID, positions []int) bool {
 	return slices.ContainsFunc(positions, func(position int) bool { return slices.Contains(fields, t.Columns[position].Field) })
@@ -161,6 +169,8 @@ type Index struct {
 	Declared Declared `json:"declared,omitzero"`
 	// Inherits is the index of the parent that this one of a partition repeats.
 	Inherits types.OID `json:"inherits,omitempty"`
+	// Leaves is set among a root's PartitionIndexes, to those whose rows it is for, in order.
+	Leaves []types.OID `json:"leaves,omitempty"`
 	// FalsePositives is a bloom index's rate of them. Zero means not set.
 	FalsePositives float64 `json:"fpp,omitempty"`
 	Comment        string  `json:"comment,omitempty"`

@@ -172,7 +172,7 @@ func (t *Table) Stored(find func(types.OID) *Table) *Table {
 	}
 	for i, c := range stored.Constraints {
 		if own := t.heirOf(c.OID, find); own != nil {
-			stored.Constraints[i].Name = own.Name
+			stored.Constraints[i].Name, stored.Constraints[i].Rules.NotValid = own.Name, c.Rules.NotValid && own.Rules.NotValid
 		}
 	}
 	return stored

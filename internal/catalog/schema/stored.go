@@ -42,6 +42,8 @@ type ViewRelation struct {
 	Columns map[FieldID]string `json:"columns"`
 	// Written marks the target of a statement in the body of a function. Its columns go by their present names.
 	Written bool `json:"written,omitempty"`
+	// NeedsKey says that the query groups by its primary key, and reads other columns on the strength of that.
+	NeedsKey bool `json:"needs_key,omitempty"`
 }
 
 // ColumnExpr returns the expression that is just a column.
@@ -59,6 +61,27 @@ func (e StoredExpr) Reads() (oids []types.OID) {
 		oids = append(oids, relation.OID)
 	}
 	return sortedSet(oids)
+}
+
+// KeysNeeded returns the relations whose primary keys a query cannot do without, in order.
+func (e StoredExpr) KeysNeeded() (oids []types.OID) {
+	for _, relation := range e.Relations {
+		if relation.NeedsKey {
+			oids = append(oids, relation.OID)
+		}
+	}
+	return sortedSet(oids)
+}
+
+// QueryOf returns the query of a view, or the unquoted body of a function. It is zero for any other member.
+func QueryOf(member Member) StoredExpr {
+	if view, ok := member.(*Table); ok && view.View != nil {
+		return view.View.Query
+	}
+	if routine, ok := member.(*Routine); ok && routine.Standard {
+		return routine.Body
+	}
+	return StoredExpr{}
 }
 
 // IsUnsettled reports whether any of the relation's expressions is.

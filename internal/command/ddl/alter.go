@@ -12,7 +12,6 @@ import (
 	"github.com/winnowdb/winnow/internal/command/define"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/value/expr"
-	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
@@ -166,7 +165,7 @@ func (a *alteration) finish(table *schema.Table) error {
 	if err := a.rewrite(a.old, table, values); err != nil {
 		return err
 	}
-	return a.revalidate(table)
+	return a.revalidate(a.Catalog().Relation(table.OID))
 }
 
 var wordStart = regexp.MustCompile(`\B[A-Z]`)
@@ -227,14 +226,4 @@ func (r *Runner) redefine(table *schema.Table, edit func(*schema.Table) error) e
 	}
 	r.Define(changed)
 	return nil
-}
-
-func (r *Runner) dropConstraint(table *schema.Table, name string, cascade bool) error {
-	if _, err := findConstraint(table, name); err != nil {
-		return err
-	}
-	changed := table.Clone()
-	changed.Constraints = slices.DeleteFunc(changed.Constraints, func(c schema.Constraint) bool { return c.Name == name })
-	r.Define(changed)
-	return r.dropWithDependents("constraint "+name+" on "+r.describe(table), []types.OID{table.OID}, nil, cascade)
 }

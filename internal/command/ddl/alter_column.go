@@ -59,7 +59,18 @@ func (r *Runner) dropColumn(table *schema.Table, name string, cascade bool) erro
 	if err != nil {
 		return err
 	}
-	return r.dropWithDependents("column "+name+" of "+r.describe(table), []types.OID{table.OID}, views, cascade)
+	if err := r.dropWithDependents("column "+name+" of "+r.describe(table), []types.OID{table.OID}, views, cascade); err != nil {
+		return err
+	}
+	for _, partition := range r.Catalog().Partitions(table.OID) {
+		if err := r.Lock(partition.OID, lock.AccessExclusive); err != nil {
+			return err
+		}
+		if err := r.dropColumn(r.Catalog().Relation(partition.OID), name, cascade); err != nil {
+			return err
+		}
+	}
+	return r.followFields(table.OID) // before a later action can give the name to another column
 }
 
 // removeColumn redefines a locked table without a column, and returns the views and functions that use it.
@@ -105,7 +116,7 @@ func (a *alteration) alterColumnType(table *schema.Table, name string, def *pg_q
 	if a.computed[column.Field], err = a.conversion(column, def.RawDefault); err != nil {
 		return err
 	}
-	if err := a.refuseRetypeUnderView(table, position); err != nil {
+	if err := a.refuseRetypeInUse(table, position); err != nil {
 		return err
 	}
 	if names := generatedFrom(table, position); names != nil {
@@ -132,12 +143,13 @@ func (a *alteration) setType(table *schema.Table, column *schema.Column, def *pg
 	return err
 }
 
-func (r *Runner) refuseRetypeUnderView(table *schema.Table, position int) error {
+// refuseRetypeInUse keeps the type of a column that another definition reads.
+func (r *Runner) refuseRetypeInUse(table *schema.Table, position int) error {
 	if views := r.usersOfColumn(table, position); len(views) > 0 {
 		return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
 			WithDetail(`The %s depends on column "%s".`, r.describe(views[0]), table.Columns[position].Name)
 	}
-	return nil
+	return r.requireFieldUnused(r.Catalog().Relation(table.OID), position)
 }
 
 // conversion returns the value of a column in its new type, over the old row. using may be nil.
@@ -202,7 +214,7 @@ func (r *Runner) alterNotNull(table *schema.Table, column *schema.Column, cmd *p
 	case column.NotNull:
 	case column.Identity != "":
 		return columnError(pgerr.SyntaxError, table, column, "is an identity column")
-	case slices.Contains(primaryKey(table), column.Field):
+	case slices.Contains(table.PrimaryKey().Fields, column.Field):
 		return pgerr.New(pgerr.InvalidTableDefinition, `column "%s" is in a primary key`, column.Name)
 	}
 	return nil

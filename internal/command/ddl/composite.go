@@ -45,6 +45,9 @@ func (a *alteration) alterComposite(composite *schema.Table, cmd *pg_query.Alter
 		return a.SkipIf(cmd.MissingOk, a.dropColumn(composite, cmd.Name, sqlfront.Cascades(cmd.Behavior)), pgerr.UndefinedColumn)
 	case pg_query.AlterTableType_AT_AlterColumnType:
 		position, err := composite.ColumnPosition(cmd.Name)
+		if err == nil {
+			err = a.requireFieldUnused(composite, position)
+		}
 		if err != nil {
 			return err
 		}

@@ -112,6 +112,21 @@ func validateConstraint(table *schema.Table, name string) error {
 	return nil
 }
 
+func (r *Runner) dropConstraint(table *schema.Table, name string, cascade bool) error {
+	dropped, err := findConstraint(table, name)
+	if err != nil {
+		return err
+	}
+	var users []schema.Member
+	if dropped.Kind == schema.PrimaryKey {
+		users = r.usersOfKey(table)
+	}
+	changed := table.Clone()
+	changed.Constraints = slices.DeleteFunc(changed.Constraints, func(c schema.Constraint) bool { return c.Name == name })
+	r.Define(changed)
+	return r.dropWithDependents("constraint "+name+" on "+r.describe(table), []types.OID{table.OID}, users, cascade)
+}
+
 // DeferrableConstraints returns those that SET CONSTRAINTS names, or nil for ALL.
 func (r *Runner) DeferrableConstraints(stmt *pg_query.ConstraintsSetStmt) (oids []types.OID, _ error) {
 	for _, node := range stmt.Constraints {
@@ -151,7 +166,7 @@ func (r *Runner) attach(table *schema.Table, c schema.Constraint) error {
 		return errDuplicateConstraint(table, c.Name)
 	}
 	if c.Kind == schema.PrimaryKey {
-		if primaryKey(table) != nil {
+		if table.PrimaryKey().Fields != nil {
 			return pgerr.New(pgerr.InvalidTableDefinition, `multiple primary keys for table "%s" are not allowed`, table.Name)
 		}
 		for _, position := range table.Positions(c.Fields) {
@@ -197,13 +212,4 @@ func findConstraint(table *schema.Table, name string) (*schema.Constraint, error
 		return &table.Constraints[i], nil
 	}
 	return nil, pgerr.New(pgerr.UndefinedObject, `constraint "%s" of relation "%s" does not exist`, name, table.Name)
-}
-
-func primaryKey(table *schema.Table) []schema.FieldID {
-	for _, c := range table.Constraints {
-		if c.Kind == schema.PrimaryKey {
-			return c.Fields
-		}
-	}
-	return nil
 }

@@ -35,6 +35,8 @@ type Runner struct {
 	// ValueOf returns the text that a SET gives.
 	ValueOf func(*pg_query.VariableSetStmt) (string, error)
 
+	// Position returns where a sequence stands.
+	Position func(sequence types.OID) (snapshot.SequencePosition, error)
 	// Started is the catalog as the statement found it.
 	Started snapshot.Catalog
 

@@ -97,18 +97,21 @@ func (r *Runner) members(oids map[types.OID]bool) (found []schema.Member) {
 	return found
 }
 
-// removeOrphanColumns drops the columns whose type or collation is gone, and returns the views that read them.
+// removeOrphanColumns drops the columns whose type or collation is gone, and those generated from them. It returns the views that read them.
 // Without cascade it only names them, since the statement will fail.
 func (r *Runner) removeOrphanColumns(member schema.Member, gone map[types.OID]bool, cascade bool) (removed []string, views []schema.Member, _ error) {
 	table, ok := member.(*schema.Table)
 	if !ok {
 		return nil, nil, nil
 	}
-	for position, column := range slices.Backward(table.Columns) {
-		if !anyOf(column.Prerequisites(), gone) {
-			continue
+	var orphans []int
+	for position, column := range table.Columns {
+		if anyOf(column.Prerequisites(), gone) {
+			orphans = append(orphans, position)
 		}
-		if removed = append(removed, "column "+column.Name+" of "+r.describe(table)); !cascade {
+	}
+	for _, position := range slices.Backward(slices.Sorted(slices.Values(table.WithGenerated(orphans)))) {
+		if removed = append(removed, "column "+table.Columns[position].Name+" of "+r.describe(table)); !cascade {
 			continue
 		}
 		if err := r.lockToDrop(table); err != nil {

@@ -79,8 +79,8 @@ func (r *Runner) AlterEnum(stmt *pg_query.AlterEnumStmt) error {
 		return slices.IndexFunc(enum.Labels, func(l types.Label) bool { return l.Name == label })
 	}
 	// The parser gives an empty label, and none at all, alike.
-	hasKeyword := r.tokens().HasKeyword
-	renames, placed := hasKeyword("rename"), hasKeyword("before") || hasKeyword("after")
+	word := r.tokens().BeforeLastString()
+	renames, placed := word == pg_query.Token_TO, word == pg_query.Token_BEFORE || word == pg_query.Token_AFTER
 	other := cmp.Or(stmt.OldVal, stmt.NewValNeighbor)
 	position, enum := find(other), enum.Clone()
 	switch {

@@ -24,17 +24,11 @@ func (r *Runner) store(node *pg_query.Node, table *schema.Table, as types.Type, 
 	opaque := *r.Binder
 	opaque.Opaque = true
 	compiled, err := opaque.CompileNode(node, table, columns, as, clause)
-	switch {
-	case err != nil, clause == sqlfront.DefaultClause && compiled.IsNullConst() && !as.IsDomain():
+	if err != nil || clause == sqlfront.DefaultClause && compiled.IsNullConst() && !as.IsDomain() {
 		return stored, nil, err
-	case clause == sqlfront.GeneratedClause && isMutable(compiled):
-		return stored, nil, pgerr.New(pgerr.InvalidObjectDefinition, "generation expression is not immutable")
-	case clause == sqlfront.PredicateClause && isMutable(compiled):
-		return stored, nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in index predicate must be marked IMMUTABLE")
-	case clause == sqlfront.IndexClause && isMutable(compiled):
-		return stored, nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in index expression must be marked IMMUTABLE")
-	case clause == sqlfront.PartitionClause && (compiled.IsVolatile() || readsLabels(compiled)):
-		return stored, nil, pgerr.New(pgerr.InvalidObjectDefinition, "functions in a key expression must be marked IMMUTABLE")
+	}
+	if err := checkVolatility(compiled, clause); err != nil {
+		return stored, nil, err
 	}
 	if stored.Text, err = r.tokens().TextOf(node); err != nil {
 		return stored, nil, err
@@ -48,6 +42,21 @@ func (r *Runner) store(node *pg_query.Node, table *schema.Table, as types.Type, 
 		}
 	}
 	return stored, fieldsRead(table, columns, compiled), r.keep(stored.Uses)
+}
+
+// checkVolatility refuses an expression whose results are to be stored, if they could change.
+func checkVolatility(compiled *expr.Expr, clause sqlfront.Clause) error {
+	switch {
+	case clause == sqlfront.GeneratedClause && isMutable(compiled):
+		return pgerr.New(pgerr.InvalidObjectDefinition, "generation expression is not immutable")
+	case clause == sqlfront.PredicateClause && isMutable(compiled):
+		return pgerr.New(pgerr.InvalidObjectDefinition, "functions in index predicate must be marked IMMUTABLE")
+	case clause == sqlfront.IndexClause && isMutable(compiled):
+		return pgerr.New(pgerr.InvalidObjectDefinition, "functions in index expression must be marked IMMUTABLE")
+	case clause == sqlfront.PartitionClause && (compiled.IsVolatile() || readsLabels(compiled)):
+		return pgerr.New(pgerr.InvalidObjectDefinition, "functions in a key expression must be marked IMMUTABLE")
+	}
+	return nil
 }
 
 func isMutable(e *expr.Expr) bool { return e.Volatility() != function.Immutable || readsLabels(e) }

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -25,38 +26,41 @@ func (r *Runner) Following(run func() error) error {
 		if !ok || member.Path().Database != r.Database() {
 			continue
 		}
-		if table, ok := member.(*schema.Table); ok {
-			if err := r.requireComparableKeys(table); err != nil {
-				return err
-			}
-		}
-		var had []types.OID
-		old, existed := change.Old.(schema.Member)
-		if existed {
-			had = old.Dependencies()
-		}
-		if err := r.claimTypes(member, had); err != nil {
+		old, _ := change.Old.(schema.Member)
+		if err := r.follow(old, member); err != nil {
 			return err
-		}
-		if table, ok := member.(*schema.Table); ok {
-			if err := r.checkCollatedKeys(table); err != nil {
-				return err
-			}
-		}
-		if existed {
-			if err := r.spreadType(member.ID()); err != nil {
-				return err
-			}
-			if err := r.requireFieldsKept(old, member); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
 }
 
-// claimTypes locks the types and collations that a member needs and did not before, if the role may use them.
-func (r *Runner) claimTypes(member schema.Member, had []types.OID) error {
+// follow is for one member. old is nil if that is new.
+func (r *Runner) follow(old, member schema.Member) error {
+	var had []types.OID
+	if old != nil {
+		had = old.Dependencies()
+	}
+	if err := r.claimNeeds(member, had); err != nil {
+		return err
+	}
+	table, isTable := member.(*schema.Table)
+	if isTable {
+		if err := cmp.Or(r.requireComparableKeys(table), r.checkCollatedKeys(table)); err != nil {
+			return err
+		}
+	}
+	if old == nil {
+		return nil
+	}
+	if err := r.spreadType(member.ID()); err != nil || !isTable {
+		return err
+	}
+	return r.followColumnsOf(old.(*schema.Table), table)
+}
+
+// claimNeeds locks the types and collations that a member needs and did not before, if the role may use them.
+// It refuses anything temporary, which goes with its session whoever depends on it.
+func (r *Runner) claimNeeds(member schema.Member, had []types.OID) error {
 	var held []types.OID
 	member.WithTypes(func(t types.Type) types.Type {
 		held = append(held, schema.TypesUsed(t)...)
@@ -64,17 +68,19 @@ func (r *Runner) claimTypes(member schema.Member, had []types.OID) error {
 	})
 	for _, oid := range member.Dependencies() {
 		needed := r.Member(oid)
-		_, isCollation := needed.(*schema.Collation)
-		if needed == nil || slices.Contains(had, oid) || !isCollation && !slices.Contains(held, oid) {
+		if needed == nil || slices.Contains(had, oid) {
+			continue
+		}
+		if member.Durable() && !needed.Durable() {
+			return pgerr.Unsupported("using temporary %s in %s", r.describe(needed), r.describe(member))
+		}
+		if _, isCollation := needed.(*schema.Collation); !isCollation && !slices.Contains(held, oid) {
 			continue
 		}
 		if needed.Class() == schema.TypeClass {
 			if err := r.Rights().Require(needed, schema.Usage); err != nil {
 				return err
 			}
-		}
-		if member.Durable() && !needed.Durable() {
-			return pgerr.Unsupported("using the row type of temporary %s in %s", r.describe(needed), r.describe(member))
 		}
 		if err := r.Lock(oid, lock.AccessShare); err != nil {
 			return err
@@ -118,56 +124,6 @@ func (r *Runner) spreadType(oid types.OID) error {
 		}
 	}
 	return nil
-}
-
-// requireFieldsKept refuses a change to the columns of a relation, or the attributes of a composite, after which the
-// stored text of another definition no longer binds.
-func (r *Runner) requireFieldsKept(old, member schema.Member) error {
-	before, isTable := old.(*schema.Table)
-	sameField := func(a, b schema.Column) bool { return a.Name == b.Name && a.Type.OID() == b.Type.OID() }
-	if !isTable || slices.EqualFunc(before.Columns, member.(*schema.Table).Columns, sameField) {
-		return nil
-	}
-	for dependent := range r.Catalog().AllDependents(member.ID()) {
-		if err := r.rebind(dependent, member.ID()); err != nil {
-			return pgerr.New(pgerr.DependentObjectsStillExist, "cannot alter %s because %s depends on its fields", r.describe(member), r.describe(dependent)).
-				WithDetail("It would fail with: %s.", pgerr.From(err).Message)
-		}
-	}
-	return nil
-}
-
-// rebind binds those of a member's expressions that use an object.
-func (r *Runner) rebind(member schema.Member, used types.OID) (err error) {
-	try := func(over *schema.Table, as types.Type, exprs ...schema.StoredExpr) {
-		for _, stored := range exprs {
-			if err == nil && slices.Contains(stored.Uses, used) {
-				_, err = r.Compiler.CompileExpr(stored, over, over.NewColumns(), as)
-			}
-		}
-	}
-	switch member := member.(type) {
-	case *schema.Type:
-		try(member.Subject(), member.Over, member.Default)
-		for _, check := range member.Checks {
-			try(member.Subject(), types.Bool, check.Expr)
-		}
-	case *schema.Table:
-		if member.View != nil && slices.Contains(member.View.Query.Uses, used) {
-			_, err = r.Binder.SettleView(member)
-		}
-		for _, column := range member.Columns {
-			try(member, column.Type, column.Default)
-		}
-		for _, c := range member.Constraints {
-			try(member, types.Type{}, c.Expr)
-		}
-		for _, index := range member.Indexes {
-			try(member, types.Type{}, append(slices.Clone(index.Keys), index.Where)...)
-		}
-		try(member, types.Type{}, member.PartitionBy...)
-	}
-	return err
 }
 
 func hasOID(oid types.OID) func(types.Type) bool {

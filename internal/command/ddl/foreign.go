@@ -182,5 +182,5 @@ func (a *alteration) retypeForeign(table *schema.Table, position int, def *pg_qu
 	if err := a.setType(table, &table.Columns[position], def); err != nil {
 		return err
 	}
-	return a.refuseRetypeUnderView(table, position)
+	return a.refuseRetypeInUse(table, position)
 }

@@ -98,7 +98,7 @@ func checkActions(table *schema.Table, key schema.Constraint) error {
 func referencedKey(table *schema.Table, names []*pg_query.Node) ([]schema.FieldID, error) {
 	fields, err := referringFields(table, names)
 	if len(names) == 0 {
-		fields = primaryKey(table)
+		fields = table.PrimaryKey().Fields
 	}
 	serves := func(key schema.Constraint) bool { return key.Serves(fields) }
 	switch {
@@ -114,14 +114,20 @@ func referencedKey(table *schema.Table, names []*pg_query.Node) ([]schema.FieldI
 	return nil, pgerr.New(pgerr.InvalidForeignKey, `there is no unique constraint matching given keys for referenced table "%s"`, table.Name)
 }
 
-// referencesOf returns the foreign keys that have a table at either end.
+// referencesOf returns the foreign keys that have a table, or one of its partitions, at either end.
 func (r *Runner) referencesOf(table *schema.Table) []snapshot.Reference {
 	found := r.Catalog().ReferencesTo(table)
-	for _, c := range table.Constraints {
-		if c.Kind == schema.ForeignKey && c.References != table.OID {
-			found = append(found, snapshot.Reference{Constraint: c, Child: table, Parent: r.Catalog().Relation(c.References)})
+	add := func(constraints []schema.Constraint, child func() *schema.Table) {
+		for _, c := range constraints {
+			if c.Kind == schema.ForeignKey && c.References != table.OID {
+				found = append(found, snapshot.Reference{Constraint: c, Child: child(), Parent: r.Catalog().Relation(c.References)})
+			}
 		}
 	}
+	add(table.Constraints, func() *schema.Table { return table })
+	table.Tree.Walk(func(branch *schema.Branch) {
+		add(branch.Constraints, func() *schema.Table { return r.stored(branch.OID) })
+	})
 	return found
 }
 
@@ -129,7 +135,7 @@ func (r *Runner) referencesOf(table *schema.Table) []snapshot.Reference {
 func (a *alteration) revalidate(table *schema.Table) error {
 	isComputed := func(field schema.FieldID) bool { return a.computed[field] != nil }
 	for _, key := range a.referencesOf(table) {
-		if old := a.old.Table.Constraint(key.OID); key.Child.OID == table.OID && (old == nil || old.Rules.NotValid && !key.Rules.NotValid) ||
+		if _, old := a.Started.Enforcing(table.OID, key.OID); key.Child.OID == table.OID && (old == nil || old.Rules.NotValid && !key.Rules.NotValid) ||
 			key.Child.OID == table.OID && slices.ContainsFunc(key.Fields, isComputed) ||
 			key.Parent.OID == table.OID && slices.ContainsFunc(key.ReferencedFields, isComputed) {
 			if err := a.validateAnew(key); err != nil {

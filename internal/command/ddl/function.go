@@ -272,9 +272,7 @@ func (r *Runner) placeFunction(routine *schema.Routine, stmt *pg_query.CreateFun
 func (r *Runner) settleBody(routine *schema.Routine) (err error) {
 	switch {
 	case routine.Standard:
-		if routine.Body, err = r.Binder.SettleBody(routine, r.tokens().StandardBody()); err == nil && slices.ContainsFunc(routine.Body.Dependencies(), r.isTemporary) {
-			err = pgerr.Unsupported("a temporary relation in an unquoted function body")
-		}
+		routine.Body, err = r.Binder.SettleBody(routine, r.tokens().StandardBody())
 		return err
 	case sqlfront.IsPolymorphic(routine), len(routine.Settings) > 0: // its own search_path may be another
 		if _, err = sqlfront.Parse(routine.Source); err != nil {
@@ -324,7 +322,7 @@ func (r *Runner) pinBodies(key schema.StoredExpr, table *schema.Table, clause sq
 		return key, nil
 	}
 	inlined, err := r.Compiler.CompileExpr(key, table, table.NewColumns(), types.Type{})
-	if err == nil && (inlined.IsVolatile() || readsLabels(inlined) || clause != sqlfront.PartitionClause && isMutable(inlined)) {
+	if err == nil && checkVolatility(inlined, clause) != nil {
 		err = pgerr.New(pgerr.InvalidObjectDefinition, "a function in a key expression is marked IMMUTABLE, and is not").
 			WithDetail("Its body uses something whose result may depend on the session or on other rows.")
 	}

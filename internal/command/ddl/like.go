@@ -56,9 +56,16 @@ func (r *Runner) addLike(table *schema.Table, like *pg_query.TableLikeClause) er
 		table.Options.Iceberg = false // a table is published only by name
 		table.Options.SortBy, table.Options.GroupBy = translate(model.Options.SortBy), translate(model.Options.GroupBy)
 	}
+	comment := func(text string) string {
+		if like.Options&likeComments == 0 {
+			return ""
+		}
+		return text
+	}
+	// The model may be a partition, but the copy of a rule is the new table's own.
 	for _, c := range model.Constraints {
 		if c.Kind == schema.Check && like.Options&likeConstraints != 0 || c.IsKey() && like.Options&likeIndexes != 0 {
-			if c.Fields, c.Declared.Included, c.Comment = translate(c.Fields), translate(c.Declared.Included), ""; c.IsKey() {
+			if c.Fields, c.Declared.Included, c.Comment, c.Inherits = translate(c.Fields), translate(c.Declared.Included), comment(c.Comment), 0; c.IsKey() {
 				c.Name = ""
 			}
 			if err := r.attach(table, c); err != nil {
@@ -70,7 +77,8 @@ func (r *Runner) addLike(table *schema.Table, like *pg_query.TableLikeClause) er
 		return nil
 	}
 	for _, index := range model.Indexes {
-		index.Name, index.Fields, index.Declared.Included, index.Comment = "", translate(index.Fields), translate(index.Declared.Included), ""
+		index.Fields, index.Declared.Included = translate(index.Fields), translate(index.Declared.Included)
+		index.Name, index.Comment, index.Inherits = "", comment(index.Comment), 0
 		if err := r.attachIndex(table, index); err != nil {
 			return err
 		}

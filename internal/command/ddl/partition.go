@@ -349,6 +349,10 @@ func (r *Runner) checkInheritance(table *schema.Table, cmd *pg_query.AlterTableC
 		}
 	case cmd.Subtype == pg_query.AlterTableType_AT_DropConstraint && constraint >= 0 && table.Constraints[constraint].Inherits != 0:
 		return pgerr.New(pgerr.InvalidTableDefinition, `cannot drop inherited constraint "%s" of relation "%s"`, cmd.Name, table.Name)
+	case cmd.Subtype == pg_query.AlterTableType_AT_AlterConstraint:
+		if c, _ := findConstraint(table, cmd.Def.GetConstraint().Conname); c != nil && c.Inherits != 0 {
+			return pgerr.New(pgerr.InvalidTableDefinition, `cannot alter inherited constraint "%s" of relation "%s"`, c.Name, table.Name)
+		}
 	}
 	return nil
 }

@@ -62,10 +62,8 @@ func (r *Runner) followColumn(table *schema.Table, old schema.Column, parent *sc
 	position, ok := table.Position(old.Name)
 	above := parent.FieldPosition(old.Field)
 	switch {
-	case !ok:
+	case !ok, above < 0: // a column is dropped from the whole tree at once
 		return nil
-	case above < 0:
-		return r.dropColumn(table, old.Name, r.tokens().HasKeyword("cascade"))
 	case parent.Columns[above].Name != old.Name:
 		return r.renameColumn(table, old.Name, parent.Columns[above].Name)
 	case reflect.DeepEqual(old, parent.Columns[above]):
@@ -74,7 +72,7 @@ func (r *Runner) followColumn(table *schema.Table, old schema.Column, parent *sc
 	return r.redefine(table, func(t *schema.Table) error {
 		now, column := parent.Columns[above], &t.Columns[position]
 		if now.NotNull != old.NotNull {
-			column.NotNull = now.NotNull || slices.Contains(primaryKey(t), column.Field)
+			column.NotNull = now.NotNull || slices.Contains(t.PrimaryKey().Fields, column.Field)
 		}
 		if now.Default.Text != old.Default.Text && now.Identity == "" && old.Identity == "" && !r.only && !now.Generated {
 			column.Default = now.Default
@@ -88,7 +86,7 @@ func (r *Runner) followColumn(table *schema.Table, old schema.Column, parent *sc
 		if err := r.refusePartitionKey(table, position, "alter"); err != nil {
 			return err
 		}
-		if err := r.refuseRetypeUnderView(table, position); err != nil {
+		if err := r.refuseRetypeInUse(table, position); err != nil {
 			return err
 		}
 		column.Type, column.Collation = now.Type, now.Collation
@@ -187,6 +185,6 @@ func sameConstraint(a, b schema.Constraint) bool {
 }
 
 func sameIndex(a, b schema.Index) bool {
-	a.OID, a.Name, a.Comment, a.Inherits, a.Declared = b.OID, b.Name, b.Comment, b.Inherits, b.Declared
+	a.OID, a.Name, a.Comment, a.Inherits, a.Declared, a.Leaves = b.OID, b.Name, b.Comment, b.Inherits, b.Declared, b.Leaves
 	return reflect.DeepEqual(a, b)
 }

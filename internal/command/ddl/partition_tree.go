@@ -33,9 +33,9 @@ func (r *Runner) finishTrees() error {
 				return err
 			}
 		}
-		if existing := index.Tags(before); !slices.Equal(existing, index.Tags(root)) {
+		if !index.Same(before, root) {
 			r.Refresh()
-			if err := r.BuildIndexes(root, func(d index.Definition) bool { return !slices.Contains(existing, d.Tag) }, true); err != nil {
+			if err := r.BuildIndexes(root, index.Lacking(before), true); err != nil {
 				return err
 			}
 		}
@@ -137,11 +137,11 @@ func (r *Runner) growTree(root, table *schema.Table, had []schema.Index) (*schem
 			return nil, pgerr.Unsupported("an option of a partition's own").WithHint(`Set it on "%s".`, root.Name)
 		}
 		branch := ownRules(root, table, member)
-		for _, wanted := range ownIndexes(member) {
-			r.shareIndex(root, indexFor(root, member, wanted), had)
-		}
 		if branch.Below, err = r.growTree(root, member, had); err != nil {
 			return nil, err
+		}
+		for _, wanted := range ownIndexes(member) {
+			r.shareIndex(root, indexFor(root, member, wanted), branch.Leaves(), had)
 		}
 		tree.Branches = append(tree.Branches, branch)
 	}
@@ -205,9 +205,15 @@ func ownIndexes(member *schema.Table) []schema.Index {
 	return indexes
 }
 
-func (r *Runner) shareIndex(root *schema.Table, wanted schema.Index, had []schema.Index) {
+// shareIndex gives a root an index for the rows of some leaves. Partitions that want the same one share it.
+func (r *Runner) shareIndex(root *schema.Table, wanted schema.Index, leaves []types.OID, had []schema.Index) {
 	serves := func(index schema.Index) bool { return sameIndex(index, wanted) }
-	if slices.ContainsFunc(root.Indexes, serves) || slices.ContainsFunc(root.PartitionIndexes, serves) {
+	if len(leaves) == 0 || slices.ContainsFunc(root.Indexes, serves) {
+		return
+	}
+	if i := slices.IndexFunc(root.PartitionIndexes, serves); i >= 0 {
+		shared := &root.PartitionIndexes[i]
+		shared.Leaves = slices.Compact(slices.Sorted(slices.Values(slices.Concat(shared.Leaves, leaves))))
 		return
 	}
 	if i := slices.IndexFunc(had, serves); i >= 0 {
@@ -215,6 +221,6 @@ func (r *Runner) shareIndex(root *schema.Table, wanted schema.Index, had []schem
 	} else {
 		wanted.OID = r.NewOID()
 	}
-	wanted.Comment, wanted.Inherits, wanted.Declared = "", 0, schema.Declared{}
+	wanted.Comment, wanted.Inherits, wanted.Declared, wanted.Leaves = "", 0, schema.Declared{}, leaves
 	root.PartitionIndexes = append(root.PartitionIndexes, wanted)
 }

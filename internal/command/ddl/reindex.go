@@ -12,12 +12,6 @@ import (
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
-// buildNewIndexes gives the files of a table the indexes that its changed definition adds.
-func (r *Runner) buildNewIndexes(old, changed *schema.Table) error {
-	existing := index.Tags(old)
-	return r.BuildIndexes(changed, func(d index.Definition) bool { return !slices.Contains(existing, d.Tag) }, false)
-}
-
 // followColumns keeps the indexes of a foreign table in step with how it now reads its files. One on a column of another
 // type or collation gets another OID, and so other files.
 func (r *Runner) followColumns(old, table *schema.Table) error {

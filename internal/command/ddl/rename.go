@@ -166,6 +166,9 @@ func (r *Runner) renameConstraint(table *schema.Table, from, to string) error {
 	if err != nil {
 		return err
 	}
+	if c.Kind == schema.Check && c.Inherits != 0 {
+		return pgerr.New(pgerr.InvalidTableDefinition, `cannot rename inherited constraint "%s"`, from)
+	}
 	if constraintIndex(table, to) >= 0 {
 		return errDuplicateConstraint(table, to)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/plan/flow"
+	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/table/modify"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -35,7 +36,7 @@ func (r *Runner) conform(before, table *schema.Table) error {
 		return modify.Validate(r.Modify, before.Stored(r.Started.Relation), r.stored(table.OID))
 	}
 	table = r.Catalog().Relation(table.OID)
-	if err := r.buildNewIndexes(before, table); err != nil {
+	if err := r.BuildIndexes(table, index.Lacking(before), false); err != nil {
 		return err
 	}
 	return modify.Validate(r.Modify, before, table)

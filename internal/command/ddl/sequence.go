@@ -116,6 +116,10 @@ func (r *Runner) setSequenceOptions(sequence *schema.Table, nodes []*pg_query.No
 	if options.given["restart"] != nil {
 		// A generation is never used again, even if this one is rolled back.
 		s.Generation = int64(r.NewOID())
+	} else if !isNew && (s.Min > sequence.Sequence.Min || s.Max < sequence.Sequence.Max) {
+		if err := r.requireStandingWithin(sequence.OID, s.Min, s.Max); err != nil {
+			return err
+		}
 	}
 	if owner := options.given["owned_by"]; owner != nil {
 		if err := r.setSequenceOwner(sequence, &s, owner.Arg.GetList().GetItems()); err != nil {
@@ -125,6 +129,18 @@ func (r *Runner) setSequenceOptions(sequence *schema.Table, nodes []*pg_query.No
 	sequence.Sequence = &s
 	r.Define(sequence)
 	return nil
+}
+
+func (r *Runner) requireStandingWithin(sequence types.OID, low, high int64) error {
+	position, err := r.Position(sequence)
+	if err == nil && (position.Last < low || position.Last > high) {
+		return errRestartValue(position.Last, low, high)
+	}
+	return err
+}
+
+func errRestartValue(value, low, high int64) error {
+	return pgerr.New(pgerr.InvalidParameterValue, "RESTART value (%d) must lie between MINVALUE (%d) and MAXVALUE (%d)", value, low, high)
 }
 
 func (o *sequenceOptions) setType(catalog schema.Types, s *schema.SequenceOptions) error {
@@ -190,7 +206,7 @@ func (o *sequenceOptions) setRange(s *schema.SequenceOptions, isNew bool) error 
 	case s.Start < s.Min || s.Start > s.Max:
 		problem = fmt.Sprintf("START value (%d) must lie between MINVALUE (%d) and MAXVALUE (%d)", s.Start, s.Min, s.Max)
 	case o.given["restart"] != nil && (s.First < s.Min || s.First > s.Max):
-		problem = fmt.Sprintf("RESTART value (%d) must lie between MINVALUE (%d) and MAXVALUE (%d)", s.First, s.Min, s.Max)
+		return errRestartValue(s.First, s.Min, s.Max)
 	default:
 		return nil
 	}

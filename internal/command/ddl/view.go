@@ -161,13 +161,7 @@ func (r *Runner) checkReplacement(old, view *schema.Table) error {
 func (r *Runner) columnUses(table *schema.Table, position int) iter.Seq2[schema.Member, schema.ViewRelation] {
 	return func(yield func(schema.Member, schema.ViewRelation) bool) {
 		for member := range r.Catalog().AllDependents(table.OID) {
-			var query schema.StoredExpr
-			if view, ok := member.(*schema.Table); ok && view.View != nil {
-				query = view.View.Query
-			} else if routine, ok := member.(*schema.Routine); ok && routine.Standard {
-				query = routine.Body
-			}
-			for _, use := range query.Relations {
+			for _, use := range schema.QueryOf(member).Relations {
 				if use.OID == table.OID && use.Columns[table.Columns[position].Field] != "" && !yield(member, use) {
 					return
 				}
@@ -182,6 +176,21 @@ func (r *Runner) usersOfColumn(table *schema.Table, position int) (users []schem
 		users = append(users, member)
 	}
 	return slices.Compact(users)
+}
+
+// usersOfKey returns the views and functions that need the primary key of a table, or the copies of that in its partitions.
+func (r *Runner) usersOfKey(table *schema.Table) (users []schema.Member) {
+	for member := range r.Catalog().AllDependents(table.OID) {
+		if slices.Contains(schema.QueryOf(member).KeysNeeded(), table.OID) {
+			users = append(users, member)
+		}
+	}
+	for _, partition := range r.Catalog().Partitions(table.OID) {
+		if partition.PrimaryKey().Inherits != 0 {
+			users = append(users, r.usersOfKey(partition)...)
+		}
+	}
+	return users
 }
 
 // refuseRenameUnderWriter keeps the name of a column that the body of a function has for the table that it changes.

@@ -54,6 +54,13 @@ func (l *listing) dependOnNamed(from address, uses []types.OID) {
 	}
 }
 
+// dependOnKeys records the primary keys that a query needs, by which pg_dump knows to put it after them.
+func (l *listing) dependOnKeys(from address, query schema.StoredExpr) {
+	for _, oid := range query.KeysNeeded() {
+		l.depend(from, address{catalog: constraintCatalog, oid: l.ByOID(oid).PrimaryKey().OID}, normal)
+	}
+}
+
 func fillDependencies(l *listing) {
 	l.addExtensionMembers()
 	l.addTypeDependencies()
@@ -93,6 +100,7 @@ func (l *listing) addViewDependencies(view *schema.Table) {
 	rule := address{catalog: rewriteCatalog, oid: view.OID}
 	l.depend(rule, class(view.OID), internal)
 	l.dependOnNamed(rule, view.View.Query.Uses)
+	l.dependOnKeys(rule, view.View.Query)
 	for _, oid := range view.Reads() {
 		if oid >= schema.FirstUserOID {
 			l.dependOnColumns(rule, oid, fieldsRead(view.View.Query, oid), normal)

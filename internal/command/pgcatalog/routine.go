@@ -148,6 +148,7 @@ func (l *listing) addRoutineDependencies() {
 		switch member.(type) {
 		case *schema.Routine, *schema.Extension:
 			l.depend(from, namespace, normal)
+			l.dependOnKeys(from, schema.QueryOf(member))
 			l.dependOnNamed(from, slices.DeleteFunc(member.Dependencies(), func(oid types.OID) bool { return oid == member.ID() }))
 		}
 	}

@@ -158,7 +158,7 @@ func (st *statement) ddl(c command) *ddl.Runner {
 			Definitions: st.Statement, Caller: st.Statement, Locks: st.Statement, Resolver: st.catalog.Resolver,
 			Context: st.env.Context, Notify: st.storage.Notify, Binder: st.binder(command{}),
 		},
-		Storage: &st.storage, Modify: st.modifying(), Reading: st.session.isReading,
+		Storage: &st.storage, Modify: st.modifying(), Reading: st.session.isReading, Position: st.sequences.Position,
 		Env: st.storage.Env, Compiler: st.storage.Compiler, Locations: st.storage.Locations, SQL: c.Statement, Evict: st.evict, Started: st.Catalog(), ValueOf: st.session.valueOf,
 	}
 }

@@ -41,6 +41,13 @@ func (a Access) NewBuilders(definitions []Definition, tempDir string) (*Builders
 	return b, nil
 }
 
+// In returns the builders of the keys that cover a partition.
+func (b *Builders) In(p *snapshot.Partition) *Builders {
+	own := *b
+	own.keys = slices.DeleteFunc(slices.Clone(b.keys), func(k *key) bool { return !k.Covers(p) })
+	return &own
+}
+
 // Builder builds the indexes of one data file. It must be closed.
 type Builder struct {
 	*Builders

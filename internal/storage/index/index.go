@@ -53,6 +53,19 @@ type Definition struct {
 	// where, unless zero, says which rows are indexed. A key that is a column has none: it cannot fail, so it is indexed in every
 	// row even for a partial index, which then serves any scan.
 	where schema.StoredExpr
+	// leaves, unless nil, are the only declared partitions whose files have the index. The key may fail for the rows of others,
+	// which its maker may have no right to read. As with where, a key that is a column has none.
+	leaves []types.OID
+}
+
+// Equal reports whether two definitions ask for the same files.
+func (d Definition) Equal(other Definition) bool {
+	return d.Tag == other.Tag && slices.Equal(d.leaves, other.leaves)
+}
+
+// Covers reports whether the files of a partition have the index.
+func (d Definition) Covers(p *snapshot.Partition) bool {
+	return d.leaves == nil || slices.Contains(d.leaves, types.OID(p.Values[0].Int))
 }
 
 // Definitions lists the keys that each file of a table has an index for: each key of a bloom or text index,
@@ -72,11 +85,11 @@ func Definitions(table *schema.Table) (all []Definition) {
 			d := Definition{
 				Name: index.Name, Tag: fmt.Sprintf("%d-%d", index.OID, i), method: index.Method,
 				falsePositives: cmp.Or(index.FalsePositives, defaultFalsePositives), fields: index.Fields, stored: stored, where: index.Where,
-				class: index.Class(i),
+				class: index.Class(i), leaves: index.Leaves,
 			}
 			for _, position := range table.Positions(index.Fields) {
 				if column := table.Columns[position]; stored.Text == types.QuoteIdentifier(column.Name) {
-					d.fields, d.stored, d.where = []schema.FieldID{column.Field}, schema.StoredExpr{}, schema.StoredExpr{}
+					d.fields, d.stored, d.where, d.leaves = []schema.FieldID{column.Field}, schema.StoredExpr{}, schema.StoredExpr{}, nil
 				}
 			}
 			if all = append(all, d); index.Method == schema.SortedIndex {
@@ -94,6 +107,17 @@ func Definitions(table *schema.Table) (all []Definition) {
 		all = append(all, Definition{Name: name, Tag: fmt.Sprint("group-", field), method: schema.SortedIndex, fields: table.Options.GroupBy[i : i+1]})
 	}
 	return all
+}
+
+// Same reports whether two definitions of a table ask for the same index files.
+func Same(a, b *schema.Table) bool {
+	return slices.EqualFunc(Definitions(a), Definitions(b), Definition.Equal)
+}
+
+// Lacking returns a test for the definitions that a table does not have.
+func Lacking(table *schema.Table) func(Definition) bool {
+	existing := Definitions(table)
+	return func(d Definition) bool { return !slices.ContainsFunc(existing, d.Equal) }
 }
 
 // Every accepts any definition.

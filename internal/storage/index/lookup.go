@@ -122,8 +122,8 @@ func (s *search) use(k *key, find func(index *columnstore.File) (*roaring.Bitmap
 		s.work.AddIndexUse(use)
 		return found
 	}
-	if s.file.Foreign != nil && errors.Is(err, fs.ErrNotExist) {
-		return nil // the file is newer than the last build
+	if (s.file.Foreign != nil || k.leaves != nil) && errors.Is(err, fs.ErrNotExist) {
+		return nil // the file is newer than the last build, or is another partition's
 	}
 	if errors.Is(err, objstore.ErrUnavailable) {
 		return nil // the scan meets the same error, unless the cache has all that it needs

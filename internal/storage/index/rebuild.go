@@ -16,14 +16,16 @@ import (
 // Rebuild indexes the files that a table already has, several at a time. With onlyMissing it leaves alone those indexes that exist.
 func (b *Builders) Rebuild(rows *snapshot.Table, workers int, onlyMissing bool) error {
 	group, failed := task.NewGroup(b.Env.Context, workers)
-	for f := range rows.Files() {
-		needed := *b
-		needed.keys = slices.DeleteFunc(slices.Clone(b.keys), func(k *key) bool {
-			_, err := f.Index(k.Tag).Stat(b.Env.Context)
-			return onlyMissing && !errors.Is(err, fs.ErrNotExist)
-		})
-		if len(needed.keys) > 0 && failed.Err() == nil {
-			group.Go(func() error { return needed.rebuildFile(f) })
+	for p := range rows.Partitions() {
+		for _, f := range p.Files {
+			needed := b.In(p)
+			needed.keys = slices.DeleteFunc(needed.keys, func(k *key) bool {
+				_, err := f.Index(k.Tag).Stat(b.Env.Context)
+				return onlyMissing && !errors.Is(err, fs.ErrNotExist)
+			})
+			if len(needed.keys) > 0 && failed.Err() == nil {
+				group.Go(func() error { return needed.rebuildFile(f) })
+			}
 		}
 	}
 	return cmp.Or(group.Wait(), b.Env.Context.Err())

@@ -151,7 +151,7 @@ func (c *cutter) cut(endsPartition bool) (err error) {
 		if !endsPartition {
 			ids = fileRows + int64(c.groupRows)
 		}
-		if c.file, err = c.writer.newFile(ids); err != nil {
+		if c.file, err = c.writer.newFile(c.partition, ids); err != nil {
 			return err
 		}
 		if len(c.partition.Files) == 0 {
@@ -185,7 +185,7 @@ func (c *cutter) endPartition() error {
 	ids := consecutive(c.writer.options.Target.ReserveRows(int64(rows.Rows)), rows.Rows)
 	c.partition.Batches = []*snapshot.Batch{{Fields: c.writer.options.Table.Fields(), Data: c.writer.place(rows, ids[0]), RowIDs: ids}}
 	c.next, c.written = nil, append(c.written, c.partition)
-	return c.writer.indexes.CheckIntraday(c.partition.Batches)
+	return c.writer.indexes.In(c.partition).CheckIntraday(c.partition.Batches)
 }
 
 // keep returns the rows of a buffer in no more memory than they need, and is done with the buffer.

@@ -171,12 +171,16 @@ func probesOf(ctx context.Context, table *schema.Table, rows *snapshot.Table, fo
 			return err
 		}})
 	}
-	tags := index.Tags(table)
-	for f := range rows.Files() {
-		probes = append(probes, probe{table: table, file: f.Data().Ref, data: f, verify: func() error { return DataFile(ctx, f) }})
-		optional(f.Summary(), stats.Verify)
-		for _, tag := range tags {
-			indexFile(f.Index(tag))
+	indexes := index.Definitions(table)
+	for p := range rows.Partitions() {
+		for _, f := range p.Files {
+			probes = append(probes, probe{table: table, file: f.Data().Ref, data: f, verify: func() error { return DataFile(ctx, f) }})
+			optional(f.Summary(), stats.Verify)
+			for _, d := range indexes {
+				if d.Covers(p) {
+					indexFile(f.Index(d.Tag))
+				}
+			}
 		}
 	}
 	if table.Kind != schema.Foreign {
@@ -188,7 +192,9 @@ func probesOf(ctx context.Context, table *schema.Table, rows *snapshot.Table, fo
 		if strings.HasSuffix(file.Key, snapshot.SummarySuffix) {
 			optional(file.Ref, stats.Verify)
 		}
-		if !file.Unfinished() && slices.ContainsFunc(tags, func(tag string) bool { return file.Ref == index.ForeignFolder(folder).Join(tag).Join(file.Base()) }) {
+		if !file.Unfinished() && slices.ContainsFunc(indexes, func(d index.Definition) bool {
+			return file.Ref == index.ForeignFolder(folder).Join(d.Tag).Join(file.Base())
+		}) {
 			indexFile(file.Ref)
 		}
 	}

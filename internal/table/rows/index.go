@@ -30,7 +30,7 @@ func (a *Access) BuildIndexes(table *schema.Table, wanted func(index.Definition)
 		return err
 	}
 	for p := range rows.Partitions() {
-		if err := builders.CheckIntraday(p.Batches); err != nil {
+		if err := builders.In(p).CheckIntraday(p.Batches); err != nil {
 			return err
 		}
 	}

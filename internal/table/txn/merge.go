@@ -41,7 +41,7 @@ func (s *Statement) CommitMerge(table *schema.Table, inputs, outputs []*snapshot
 	var emptied []*snapshot.File
 	err := s.txn.commitFiles(files, changes{}, func(state *snapshot.Snapshot, orders orderSource) error {
 		// The new files lack any index that was created meanwhile.
-		if now := state.Catalog.Relation(table.OID); now == nil || !slices.Equal(index.Tags(now), index.Tags(table)) {
+		if now := state.Catalog.Relation(table.OID); now == nil || !index.Same(now, table) {
 			return ErrInputGone
 		}
 		rows, deleted := state.Rows(table.OID), roaring64.New()

@@ -1,0 +1,143 @@
+package ddl
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/internal/base/pgerr"
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/expr"
+	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
+)
+
+// Stored text is bound anew each time that it is used. These refuse a change of columns after which it would fail, or mean something else.
+
+// followColumnsOf does what a statement's change to the columns of a relation asks of its own rules and of other definitions.
+func (r *Runner) followColumnsOf(before, table *schema.Table) error {
+	if err := r.requireRulesBind(before, table); err != nil {
+		return err
+	}
+	if slices.EqualFunc(before.Columns, table.Columns, func(a, b schema.Column) bool { return a.Name == b.Name && a.Type.OID() == b.Type.OID() }) {
+		return nil
+	}
+	return r.requireFieldsKept(table)
+}
+
+// requireRulesBind refuses new types for columns if a check, an index or the partitioning could not have been made over those.
+func (r *Runner) requireRulesBind(before, table *schema.Table) (err error) {
+	var retyped []int
+	for position, column := range table.Columns {
+		if old := before.FieldPosition(column.Field); old >= 0 && !before.Columns[old].Type.Is(column.Type) {
+			retyped = append(retyped, position)
+		}
+	}
+	if retyped == nil {
+		return nil
+	}
+	try := func(clause sqlfront.Clause, as types.Type, exprs ...schema.StoredExpr) {
+		for _, stored := range exprs {
+			var compiled *expr.Expr
+			if err != nil || stored.IsZero() {
+				continue
+			}
+			if compiled, err = r.Compiler.CompileExpr(stored, table, table.NewColumns(), as); err == nil {
+				err = checkVolatility(compiled, clause)
+			}
+		}
+	}
+	indexes := slices.Clone(table.Indexes)
+	for _, c := range table.Constraints {
+		if c.Kind == schema.Check && table.HasAny(c.Fields, retyped) {
+			try(sqlfront.CheckClause, types.Bool, c.Expr)
+		} else if c.Kind == schema.ComputedKey {
+			indexes = append(indexes, c.Index())
+		}
+	}
+	for _, index := range indexes {
+		if table.HasAny(index.Fields, retyped) {
+			try(sqlfront.IndexClause, types.Type{}, index.Keys...)
+			try(sqlfront.PredicateClause, types.Bool, index.Where)
+		}
+	}
+	try(sqlfront.PartitionClause, types.Type{}, table.PartitionBy...)
+	return err
+}
+
+// requireFieldsKept refuses the present columns of a relation, or attributes of a composite, if the text of another definition
+// no longer binds. That may name the row type, or call a function that returns it.
+func (r *Runner) requireFieldsKept(table *schema.Table) error {
+	for _, used := range r.sourcesOfRows(table) {
+		for dependent := range r.Catalog().AllDependents(used) {
+			if err := r.rebind(dependent, used); err != nil && dependent.ID() != table.OID {
+				return pgerr.New(pgerr.DependentObjectsStillExist, "cannot alter %s because %s depends on its fields", r.describe(table), r.describe(dependent)).
+					WithDetail("It would fail with: %s.", pgerr.From(err).Message)
+			}
+		}
+	}
+	return nil
+}
+
+// sourcesOfRows returns a relation's OID, and those of the functions that take or return its rows.
+func (r *Runner) sourcesOfRows(table *schema.Table) []types.OID {
+	oids := []types.OID{table.OID}
+	for _, holder := range r.holdersOf(table.OID) {
+		if holder.Class() == schema.FunctionClass {
+			oids = append(oids, holder.ID())
+		}
+	}
+	return oids
+}
+
+// followFields hands on the present row type of a relation, and refuses it if others cannot do with that.
+func (r *Runner) followFields(oid types.OID) error {
+	if err := r.spreadType(oid); err != nil {
+		return err
+	}
+	return r.requireFieldsKept(r.Catalog().Relation(oid))
+}
+
+// requireFieldUnused refuses to retype a field that a view or a check reads through the row type. Its text might still bind,
+// but to other operators, so the test is whether it would bind without the field.
+func (r *Runner) requireFieldUnused(table *schema.Table, position int) error {
+	without := table.Clone()
+	without.Columns = slices.Delete(without.Columns, position, position+1)
+	r.Define(without)
+	if err := r.followFields(table.OID); err != nil {
+		return err
+	}
+	r.Define(table)
+	return r.spreadType(table.OID)
+}
+
+// rebind binds those of a member's expressions that use an object.
+func (r *Runner) rebind(member schema.Member, used types.OID) (err error) {
+	try := func(over *schema.Table, as types.Type, exprs ...schema.StoredExpr) {
+		for _, stored := range exprs {
+			if err == nil && slices.Contains(stored.Uses, used) {
+				_, err = r.Compiler.CompileExpr(stored, over, over.NewColumns(), as)
+			}
+		}
+	}
+	switch member := member.(type) {
+	case *schema.Type:
+		try(member.Subject(), member.Over, member.Default)
+		for _, check := range member.Checks {
+			try(member.Subject(), types.Bool, check.Expr)
+		}
+	case *schema.Table:
+		if member.View != nil && slices.Contains(member.View.Query.Uses, used) {
+			_, err = r.Binder.SettleView(member)
+		}
+		for _, column := range member.Columns {
+			try(member, column.Type, column.Default)
+		}
+		for _, c := range member.Constraints {
+			try(member, types.Type{}, c.Expr)
+		}
+		for _, index := range member.Indexes {
+			try(member, types.Type{}, append(slices.Clone(index.Keys), index.Where)...)
+		}
+		try(member, types.Type{}, member.PartitionBy...)
+	}
+	return err
+}
