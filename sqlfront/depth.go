@@ -32,7 +32,7 @@ func (n *nesting) depth() int { return n.chained + max(n.deepest, n.run+n.inner)
 
 // checkDepth refuses text whose tree could be too deep, judging by its tokens. Long flat lists pass.
 func checkDepth(sql string) error {
-	if len(sql) <= maxDepth {
+	if len(sql) <= maxDepth || countTokens(sql) <= maxDepth {
 		return nil
 	}
 	scanned, err := pg.Scan(sql)

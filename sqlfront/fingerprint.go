@@ -12,6 +12,9 @@ func (s Statement) Fingerprint() int64 {
 	if head, ok := s.beforeManyRows(); ok {
 		return int64(xxh3.HashString(head))
 	}
+	if s.fingerprint != 0 {
+		return int64(s.fingerprint)
+	}
 	id, _ := pg.FingerprintToUInt64(s.Text()) // it has been parsed before
 	return int64(id)
 }

@@ -1,6 +1,7 @@
 package sqlfront
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront/internal/rawtree"
 )
 
 // Statement is one parsed statement.
@@ -18,6 +20,8 @@ type Statement struct {
 	Source string
 	// Start and End are the byte offsets of the statement within Source.
 	Start, End int
+	// fingerprint is zero unless it came with the tree.
+	fingerprint uint64
 }
 
 // Text returns the statement as the user wrote it, without its semicolon.
@@ -31,18 +35,19 @@ func Parse(sql string) ([]Statement, error) {
 	if err := checkDepth(sql); err != nil {
 		return nil, err
 	}
-	tree, err := pg.Parse(sql)
-	if err != nil {
-		return nil, parseError(sql, err)
-	}
-	statements := make([]Statement, len(tree.Stmts))
-	for i, raw := range tree.Stmts {
-		statements[i] = Statement{Node: raw.Stmt, Source: sql, Start: int(raw.StmtLocation), End: len(sql)}
-		if raw.StmtLen > 0 {
-			statements[i].End = int(raw.StmtLocation + raw.StmtLen)
+	trees := rawtree.Parse(sql)
+	if trees == nil {
+		result, err := pg.Parse(sql)
+		if err != nil {
+			return nil, parseError(sql, err)
 		}
+		trees = mapped(result.Stmts, func(raw *pg.RawStmt) rawtree.Statement {
+			return rawtree.Statement{Node: raw.Stmt, Start: int(raw.StmtLocation), Length: int(raw.StmtLen)}
+		})
 	}
-	return statements, nil
+	return mapped(trees, func(tree rawtree.Statement) Statement {
+		return Statement{Node: tree.Node, Source: sql, Start: tree.Start, End: tree.Start + cmp.Or(tree.Length, len(sql)-tree.Start), fingerprint: tree.Fingerprint}
+	}), nil
 }
 
 func parseError(sql string, err error) error {
