@@ -33,11 +33,11 @@ func newChooser(estimator *estimate.Estimator, options *Options) *chooser {
 	return c
 }
 
-// choose returns a copy of the tree with its choices made and, if estimated is set, its estimates filled in.
+// choose returns a copy of the tree with its choices made. Its estimates are filled in if estimated is set, and otherwise by Refine.
 func (c *chooser) choose(node plan.Node, estimated bool) plan.Node {
 	rewrite.CheckCancel(c.Env)
 	node = plan.MapExprs(node, func(e *expr.Expr) *expr.Expr {
-		return rewrite.MapSubplans(e, func(subplan plan.Node) plan.Node { return c.choose(subplan, c.Explain) })
+		return rewrite.MapSubplans(e, func(subplan plan.Node) plan.Node { return c.choose(subplan, false) })
 	})
 	switch n := node.(type) {
 	case *plan.Join:
@@ -79,9 +79,14 @@ func (c *chooser) overInputs(node plan.Node, estimated bool) plan.Node {
 func (c *chooser) finish(node plan.Node, estimated bool) plan.Node {
 	if estimated {
 		c.fill(node)
-	} else if expand, ok := node.(*plan.Expand); ok {
+		return node
+	}
+	if expand, ok := node.(*plan.Expand); ok {
 		// The executor spreads a large set over its workers.
 		expand.Estimate = estimate.ExpandRows(expand, stats.Exactly(1))
+	}
+	if c.Explain {
+		c.estimator.Later(func() { c.fill(node) })
 	}
 	return node
 }

@@ -48,7 +48,7 @@ func Optimize(query *plan.Query, options Options) (_ *plan.Query, err error) {
 	var estimator *estimate.Estimator
 	if options.Explain || slices.ContainsFunc(nodes, offersChoice) {
 		estimator = estimate.New(estimate.Estimator{Env: options.Env, Table: options.Stats, GuessOnly: options.GuessOnly, ErrorType: options.ErrorType, Root: root})
-		root = newChooser(estimator, &options).choose(root, options.Explain)
+		root = newChooser(estimator, &options).choose(root, false)
 	}
 	if options.Explain {
 		estimator.Refine()

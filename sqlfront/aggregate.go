@@ -46,7 +46,7 @@ func (s *scope) hoist(level *scope, since mark, bind func() value) value {
 	s.release(since.captured)
 	s.references = s.references[:since.references]
 	v := bind()
-	s.references = append(s.references, reference{value: v, owner: level, user: s})
+	s.references = append(s.references, reference{Expr: v.Expr, node: v.node, owner: level, user: s})
 	return v.with(s.carry(level, v.Expr))
 }
 

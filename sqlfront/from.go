@@ -169,10 +169,10 @@ func (s *scope) storedRelation(n *pg.RangeVar, table *schema.Table) source {
 // tableColumns names the columns that hold a row of the table.
 func tableColumns(table *schema.Table, held []expr.Column) []*column {
 	storage := make([]column, len(table.Columns))
-	columns := make([]*column, len(storage))
+	columns, refs := make([]*column, len(storage)), expr.Refs(held)
 	for i := range storage {
 		defined := &table.Columns[i]
-		storage[i] = column{name: defined.Name, value: value{Expr: held[i].Ref(), origin: origin{table: table.OID, field: defined.Field}}}
+		storage[i] = column{name: defined.Name, value: value{Expr: refs[i], origin: origin{table: table.OID, field: defined.Field}}}
 		storage[i].collation = declaredCollation(defined.Collation)
 		columns[i] = &storage[i]
 	}

@@ -254,9 +254,9 @@ func (g *grouping) ungrouped(e *expr.Expr) *expr.Expr {
 	for _, r := range g.references {
 		if r.owner == g.scope && r.Contains(func(part *expr.Expr) bool { return part == e }) {
 			if r.user != g.scope {
-				return g.fail(r.at(), pgerr.GroupingError, "subquery uses ungrouped column %q from outer query", name).Expr
+				return g.fail(location(r.node), pgerr.GroupingError, "subquery uses ungrouped column %q from outer query", name).Expr
 			}
-			return g.notGrouped(name, r.at())
+			return g.notGrouped(name, location(r.node))
 		}
 	}
 	return g.notGrouped(name, nowhere)

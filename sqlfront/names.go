@@ -47,7 +47,7 @@ func (s *scope) use(found sighting, v value, node *pg.Node) value {
 	own := *v.Expr // a copy, by which an error finds this use among the references
 	v.Expr, v.node, v.collation = &own, node, v.collation.asColumn()
 	if !found.isParameters {
-		s.references = append(s.references, reference{value: v, owner: found.owner, user: s})
+		s.references = append(s.references, reference{Expr: v.Expr, node: node, owner: found.owner, user: s})
 	}
 	if found.side != nil {
 		if found.side.forbidden {
@@ -286,9 +286,12 @@ func (s *scope) expandStar(node *pg.Node) (columns []*column, isStar bool) {
 		if len(found.columns) == 0 && len(found.leftOut) > 0 {
 			s.fail(nowhere, pgerr.FeatureNotSupported, "%s", strings.Join(slices.Sorted(maps.Values(found.leftOut)), "; "))
 		}
-		for _, c := range found.columns {
+		held := make([]column, len(found.columns))
+		columns, s.references = slices.Grow(columns, len(held)), slices.Grow(s.references, len(held))
+		for i, c := range found.columns {
 			if !c.unlisted {
-				columns = append(columns, &column{name: c.name, value: s.useColumn(found, c, node)})
+				held[i] = column{name: c.name, value: s.useColumn(found, c, node)}
+				columns = append(columns, &held[i])
 			}
 		}
 	}

@@ -202,7 +202,8 @@ func (s *scope) carry(owner *scope, e *expr.Expr) *expr.Expr {
 
 // reference is a use of a value that belongs to a scope.
 type reference struct {
-	value
+	*expr.Expr
+	node        *pg.Node
 	owner, user *scope
 }
 

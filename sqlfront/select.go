@@ -127,7 +127,7 @@ func (s *scope) output(node plan.Node, list *targetList, limit *plan.Limit, lock
 		return noRelation()
 	}
 	// Sets and volatile results that the order does not depend on are computed after the sort, and so in its order.
-	var early, late []*column
+	early, late := make([]*column, 0, len(list.targets)), []*column(nil)
 	setsFirst := list.setsFirst || slices.ContainsFunc(list.order, func(o ordering) bool { return s.hasSets(o.target) })
 	for i, t := range list.targets {
 		switch {

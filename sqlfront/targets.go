@@ -199,13 +199,15 @@ func (s *scope) settleUnknowns(list *targetList, leaveOpen bool) {
 
 // project computes the targets as new columns, after those kept. The targets then refer to those columns.
 func project(input plan.Node, kept []expr.Column, targets []*column) *plan.Project {
-	node := &plan.Project{Input: input, Columns: slices.Clone(kept), Exprs: expr.Refs(kept)}
+	columns := append(make([]expr.Column, 0, len(kept)+len(targets)), kept...)
 	for _, t := range targets {
-		output := expr.NewColumn(t.name, t.Type)
-		node.Columns, node.Exprs = append(node.Columns, output), append(node.Exprs, t.Expr)
-		t.value = t.heldIn(output)
+		columns = append(columns, expr.NewColumn(t.name, t.Type))
 	}
-	return node
+	exprs := expr.Refs(columns)
+	for i, t := range targets {
+		t.Expr, exprs[len(kept)+i] = exprs[len(kept)+i], t.Expr
+	}
+	return &plan.Project{Input: input, Columns: columns, Exprs: exprs}
 }
 
 // narrow returns the node with just the given columns, which it has.

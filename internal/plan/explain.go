@@ -1,15 +1,15 @@
 package plan
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/memory"
@@ -62,22 +62,23 @@ func Explain(query *Query, options ExplainOptions) []string {
 }
 
 func qualifiedColumns(root Node) expr.Substitution {
-	var columns []expr.Column
-	var references []*expr.Expr
-	scans := 0
+	var scans []*Scan
 	Walk(root, func(n Node) {
 		if scan, ok := n.(*Scan); ok {
-			scans++
-			for _, column := range scan.Columns {
-				column.Name = cmp.Or(scan.Alias, scan.Table.Name) + "." + column.Name
-				columns, references = append(columns, column), append(references, column.Ref())
-			}
+			scans = append(scans, scan)
 		}
 	})
-	if scans < 2 {
+	if len(scans) < 2 {
 		return nil
 	}
-	return expr.Substitute(columns, references)
+	qualified := expr.Substitution{}
+	for _, scan := range scans {
+		for _, column := range scan.Columns {
+			column.Name = cmp.Or(scan.Alias, scan.Table.Name) + "." + column.Name
+			qualified[column.ID] = column.Ref()
+		}
+	}
+	return qualified
 }
 
 // explained is a node with all that the options ask for.
@@ -142,9 +143,10 @@ func (o *ExplainOptions) explain(n Node) *explained {
 func (e *explained) addEstimate(estimate *Estimate, verbose bool) {
 	// No estimate is below one row, which is what clients that read it expect.
 	rows := max(1, math.Round(estimate.Rows))
-	e.title += fmt.Sprintf("  (cost=%.2f..%.2f rows=%.0f width=%d)", estimate.StartupCost, estimate.TotalCost, rows, estimate.Width)
-	e.identity = append(e.identity, number("Startup Cost", estimate.StartupCost, 2), number("Total Cost", estimate.TotalCost, 2),
-		number("Plan Rows", rows, 0), number("Plan Width", float64(estimate.Width), 0))
+	startup, total := number("Startup Cost", estimate.StartupCost, 2), number("Total Cost", estimate.TotalCost, 2)
+	planned, width := number("Plan Rows", rows, 0), number("Plan Width", float64(estimate.Width), 0)
+	e.title += "  (cost=" + startup.value + ".." + total.value + " rows=" + planned.value + " width=" + width.value + ")"
+	e.identity = append(e.identity, startup, total, planned, width)
 	if verbose && estimate.Basis != "" {
 		low, high := math.Floor(estimate.Low), math.Ceil(estimate.High)
 		e.textOnly = append(e.textOnly, fmt.Sprintf("Estimate: %.0f..%.0f rows, from %s", low, high, estimate.Basis))
@@ -223,46 +225,37 @@ func (e *explained) appendLines(lines []string, lead, indent string) []string {
 
 // jsonDocument writes the members itself because their order is part of the format.
 func jsonDocument(root *explained, summary []property) string {
-	var compact, indented bytes.Buffer
-	compact.WriteString(`[{"Plan":`)
-	root.writeJSON(&compact)
-	writeMembers(&compact, summary)
-	compact.WriteString("}]")
-	if err := json.Indent(&indented, compact.Bytes(), "", "  "); err != nil {
-		panic(err)
-	}
-	return indented.String()
+	out := root.appendJSON(append(make([]byte, 0, 512), "[\n  {\n    \"Plan\": "...), "\n    ")
+	return string(append(appendMembers(out, "\n    ", summary), "\n  }\n]"...))
 }
 
-func (e *explained) writeJSON(out *bytes.Buffer) {
-	out.WriteString(`{"Node Type":`)
-	writeJSONString(out, e.kind)
-	writeMembers(out, slices.Concat(e.identity, e.details))
+// appendJSON takes the line break and the indentation of the object's braces.
+func (e *explained) appendJSON(out []byte, margin string) []byte {
+	inner := margin + "  "
+	out = appendJSONString(append(append(append(out, '{'), inner...), `"Node Type": `...), e.kind)
+	out = appendMembers(appendMembers(out, inner, e.identity), inner, e.details)
 	if children := slices.Concat(e.inputs, e.subplans); len(children) > 0 {
-		separator := `,"Plans":[`
+		separator, deeper := ","+inner+`"Plans": [`, inner+"  "
 		for _, child := range children {
-			out.WriteString(separator)
-			child.writeJSON(out)
-			separator = ","
+			out, separator = child.appendJSON(append(append(out, separator...), deeper...), deeper), ","
 		}
-		out.WriteByte(']')
+		out = append(append(out, inner...), ']')
 	}
-	out.WriteByte('}')
+	return append(append(out, margin...), '}')
 }
 
-func writeMembers(out *bytes.Buffer, members []property) {
+func appendMembers(out []byte, margin string, members []property) []byte {
 	for _, p := range members {
-		fmt.Fprintf(out, ",%q:", p.name)
-		if p.isNumber {
-			out.WriteString(p.value)
+		if out = append(appendJSONString(append(append(out, ','), margin...), p.name), ": "...); p.isNumber {
+			out = append(out, p.value...)
 		} else {
-			writeJSONString(out, p.value)
+			out = appendJSONString(out, p.value)
 		}
 	}
+	return out
 }
 
-func writeJSONString(out *bytes.Buffer, text string) {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes, and a buffer takes every write
+func appendJSONString(out []byte, text string) []byte {
+	out, _ = jsontext.AppendQuote(out, text) // it replaces what is not UTF-8, and says so
+	return out
 }

@@ -2,7 +2,10 @@ package stats
 
 import (
 	"math/bits"
+	"slices"
 
+	"github.com/winnowdb/winnow/internal/catalog/schema"
+	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -17,6 +20,8 @@ type Numbering struct {
 	// Counted, by number, has the table's rows for the keys that a sketch counts closely, and is 0 for the others.
 	// Keys that only the sketch knows are numbered too.
 	Counted []float32
+	// Repeats describes Sampled.
+	Repeats Repeats
 
 	slots []int32
 }
@@ -34,9 +39,39 @@ func numberKeys(hashes []uint64, room int) *Numbering {
 			n.Sampled[number]++
 		}
 	}
-	n.Counted = make([]float32, len(n.Hashes))
+	n.Counted, n.Repeats = make([]float32, len(n.Hashes)), RepeatsOf(n.Sampled, 1)
 	return n
 }
+
+// Repeats has at k the number of keys that a sample has k times, up to 4, and at 0 that of all.
+type Repeats [5]float64
+
+// RepeatsOf describes the counts of some keys, each of which stands for a number of keys. A count of 0 is of none.
+func RepeatsOf(counts []uint32, weight float64) (seen Repeats) {
+	var keys [len(seen) + 1]int
+	for _, count := range counts {
+		keys[min(count, uint32(len(seen)))]++
+	}
+	keys[0] = len(counts) - keys[0]
+	for k := range seen {
+		seen[k] = weight * float64(keys[k])
+	}
+	return seen
+}
+
+// CombineHashes makes each of some hashes that of a key with one more part. Unless nullsMatch, a key with a NULL in it is NULL.
+func CombineHashes(keys, parts []uint64, nullsMatch bool) {
+	for i, part := range parts {
+		if nullsMatch || part != NullHash && keys[i] != NullHash {
+			keys[i] = (bits.RotateLeft64(keys[i]&^NoParts, 23)*0x9e3779b97f4a7c15 + part) | 1
+		} else {
+			keys[i] = NullHash
+		}
+	}
+}
+
+// NoParts is the hash to start from. A key of one part then has the hash of that part.
+const NoParts = 2
 
 func (n *Numbering) slot(hash uint64) *int32 {
 	mask := len(n.slots) - 1
@@ -86,6 +121,31 @@ func (s *Sample) Numbering(position int) *Numbering {
 			}
 		}
 		return n, nil
+	})
+	return numbering
+}
+
+// JointNumbering is Numbering for a key of several columns, of which no sketch counts any.
+func (s *Sample) JointNumbering(positions []int, nullsMatch bool) *Numbering {
+	t, version := s.table, s.version
+	slot := cacheKey{kind: jointNumberingEntry, table: t.Definition.OID}
+	var fields fingerprint
+	fields.add(types.BoolInt(nullsMatch))
+	for _, position := range positions {
+		fields.add(int64(t.Definition.Columns[position].Field))
+		version.addType(t.Definition.Columns[position].Type)
+	}
+	slot.field = schema.FieldID(fields)
+	numbering, _ := load(t.store, slot, uint64(version), func() (*Numbering, error) {
+		keys := slices.Repeat([]uint64{NoParts}, s.Rows)
+		for _, position := range positions {
+			sampled := s.Column(position)
+			if sampled == nil {
+				return nil, errOtherType
+			}
+			CombineHashes(keys, sampled.Hashes, nullsMatch)
+		}
+		return NumberKeys(keys), nil
 	})
 	return numbering
 }

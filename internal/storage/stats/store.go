@@ -108,6 +108,7 @@ const (
 	sampleEntry
 	sampleColumnEntry
 	numberingEntry
+	jointNumberingEntry
 	shapeEntry
 	batchShapeEntry
 )

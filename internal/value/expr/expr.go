@@ -145,9 +145,9 @@ func (e *Expr) Column() Column { return Column{ID: e.ID, Name: e.Name, Type: e.T
 
 // Refs returns a reference to each column.
 func Refs(columns []Column) []*Expr {
-	refs := make([]*Expr, len(columns))
+	refs, held := make([]*Expr, len(columns)), make([]Expr, len(columns))
 	for i, column := range columns {
-		refs[i] = column.Ref()
+		held[i], refs[i] = *column.Ref(), &held[i]
 	}
 	return refs
 }

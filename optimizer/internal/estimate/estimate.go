@@ -60,7 +60,7 @@ type Estimator struct {
 	// GuessOnly uses nothing but the tables' row counts.
 	GuessOnly bool
 	ErrorType sketches.ErrorType
-	// Root, unless nil, is the whole plan. tables counts its scans, once that is asked.
+	// Root is the whole plan. tables counts its scans, once that is asked.
 	Root   plan.Node
 	tables int
 
@@ -89,7 +89,9 @@ type definition struct {
 
 // New readies an estimator whose exported fields are set.
 func New(e Estimator) *Estimator {
-	e.origins, e.lineage, e.scans = map[expr.ColumnID]origin{}, expr.Substitution{}, map[*plan.Scan]*relation{}
+	// Growing these from nothing is much of the work for a short statement.
+	columns := 2 * len(e.Root.Output())
+	e.origins, e.lineage, e.scans = make(map[expr.ColumnID]origin, columns/2), make(expr.Substitution, columns), map[*plan.Scan]*relation{}
 	e.alike, e.tallies = expr.ColumnSet{}, map[expr.ColumnID]tally{}
 	e.ctes, e.standIns = map[*plan.CTE]definition{}, map[plan.Node]plan.Node{}
 	return &e

@@ -25,7 +25,7 @@ func (r *relation) glimpse(position int) *stats.Glimpse {
 }
 
 func (e *Estimator) readsSeveralTables() bool {
-	if e.tables == 0 && e.Root != nil {
+	if e.tables == 0 {
 		plan.Walk(e.Root, func(n plan.Node) {
 			if _, isScan := n.(*plan.Scan); isScan {
 				e.tables++

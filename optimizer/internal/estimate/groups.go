@@ -139,16 +139,11 @@ func (r *relation) groupsAmong(keys []*expr.Expr, joined bool) (float64, string)
 		return least, fromDistinct
 	}
 	rows := r.rowsInUse()
-	var hashes []uint64
-	s := r.sample()
-	if s != nil {
-		hashes, _ = r.keyHashes(r.inUse(), keys, true)
-	}
-	if len(hashes) == 0 {
+	seen, exact := r.sampledRepeats(keys)
+	if seen[0] == 0 {
 		return min(rows, max(least, min(most, math.Pow(guessedDistinct, float64(len(keys)))))), fromDistinct
 	}
-	seen, exact := r.repeatsAmong(hashes)
-	if s.Whole && exact && len(s.skipped) == 0 && len(r.fewest) == 0 && !r.readsCutValues(s.Sample, slices.Concat(keys, r.scan.Filters)...) {
+	if s := r.sample(); s.Whole && exact && len(s.skipped) == 0 && len(r.fewest) == 0 && !r.readsCutValues(s.Sample, slices.Concat(keys, r.scan.Filters)...) {
 		return seen[0], fromWhole
 	}
 	return min(rows, max(least, min(seen[0]+unseen(seen, r.sampledShare()), most))), fromSample
@@ -165,10 +160,14 @@ func (r *relation) distinct(keys []*expr.Expr) float64 {
 	if !r.thorough && len(keys) == 1 {
 		return r.roughDistinct(keys[0])
 	}
-	if r.sample() == nil || r.numbering(keys) == nil {
+	if r.sample() == nil {
 		return 0
 	}
-	seen := repeatsOf(r.numbering(keys))
+	numbering := r.numbering(keys)
+	if numbering == nil {
+		return 0
+	}
+	seen := numbering.Repeats
 	return max(1, min(r.rows, seen[0]+unseen(seen, r.sampledShare())))
 }
 
@@ -182,7 +181,7 @@ func (r *relation) roughDistinct(key *expr.Expr) float64 {
 	if values == nil {
 		return 0
 	}
-	seen := repeatsOf(stats.NumberKeys(stats.HashValues(values)))
+	seen := stats.NumberKeys(stats.HashValues(values)).Repeats
 	if seen[1] < float64(len(rows))/2 {
 		return max(1, seen[0]+unseen(seen, float64(len(rows))/r.rows))
 	}
@@ -225,7 +224,7 @@ func (r *relation) isKey(keys []*expr.Expr) bool {
 
 // unseen estimates the values that a sample of a given share has missed: the bound of Chao and Lin (2012) for sampling
 // without replacement, with the correction of Chiu and others (2014) for values of unequal frequency.
-func unseen(seen repeats, share float64) float64 {
+func unseen(seen stats.Repeats, share float64) float64 {
 	if seen[1] == 0 || share >= 1 {
 		return 0
 	}

@@ -1,7 +1,6 @@
 package estimate
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/storage/stats"
@@ -11,8 +10,11 @@ import (
 
 // numbering numbers the values that some keys have in the sample, or returns nil.
 func (r *relation) numbering(keys []*expr.Expr) *stats.Numbering {
-	if o, ok := r.originOf(widened(keys[0])); ok && len(keys) == 1 && o.position >= 0 {
-		return r.sample().Numbering(o.position)
+	switch positions := r.positionsOf(keys); {
+	case len(positions) == 1:
+		return r.sample().Numbering(positions[0])
+	case positions != nil:
+		return r.sample().JointNumbering(positions, false)
 	}
 	keys = expr.Map(keys, r.trace)
 	for _, known := range r.numbered {
@@ -26,6 +28,33 @@ func (r *relation) numbering(keys []*expr.Expr) *stats.Numbering {
 	}
 	r.numbered = append(r.numbered, numbered{keys, numbering})
 	return numbering
+}
+
+// positionsOf returns those of some keys in the table, or nil unless all are its columns.
+func (r *relation) positionsOf(keys []*expr.Expr) (positions []int) {
+	for _, key := range keys {
+		o, ok := r.originOf(widened(key))
+		if !ok || o.position < 0 {
+			return nil
+		}
+		positions = append(positions, o.position)
+	}
+	return positions
+}
+
+// sampledRepeats counts the values of some keys, NULLs too, among the sampled rows that are in use. It finds none if they cannot be computed.
+func (r *relation) sampledRepeats(keys []*expr.Expr) (seen stats.Repeats, exact bool) {
+	s := r.sample()
+	if s == nil {
+		return seen, false
+	}
+	if positions := r.positionsOf(keys); positions != nil && r.thorough && len(r.inUse()) == s.Rows {
+		if numbering := s.JointNumbering(positions, true); numbering != nil {
+			return numbering.Repeats, true
+		}
+	}
+	hashes, _ := r.keyHashes(r.inUse(), keys, true)
+	return r.repeatsAmong(hashes)
 }
 
 type numbered struct {
@@ -43,30 +72,18 @@ func widened(value *expr.Expr) *expr.Expr {
 
 // keyHashes returns a hash of keys for some rows of the sample. Unless nullsMatch, it is NullHash where any is NULL.
 func (r *relation) keyHashes(rows []uint32, keys []*expr.Expr, nullsMatch bool) ([]uint64, bool) {
-	s, combined := r.sample(), make([]uint64, len(rows))
-	for k, key := range keys {
-		var hashes []uint64
-		column := r.sampleColumn(s.Sample, key)
-		if column == nil {
-			values := r.evaluate(s.Sample, r.trace(key), rows)
-			if values == nil {
-				return nil, false
+	s, combined, parts := r.sample(), slices.Repeat([]uint64{stats.NoParts}, len(rows)), make([]uint64, len(rows))
+	for _, key := range keys {
+		if column := r.sampleColumn(s.Sample, key); column != nil {
+			for i, row := range rows {
+				parts[i] = column.Hashes[row]
 			}
-			hashes = stats.HashValues(values)
+		} else if values := r.evaluate(s.Sample, r.trace(key), rows); values != nil {
+			parts = stats.HashValues(values)
+		} else {
+			return nil, false
 		}
-		for i, row := range rows {
-			var hash uint64
-			if column != nil {
-				hash = column.Hashes[row]
-			} else {
-				hash = hashes[i]
-			}
-			if nullsMatch || hash != stats.NullHash && (k == 0 || combined[i] != stats.NullHash) {
-				combined[i] = (bits.RotateLeft64(combined[i], 23)*0x9e3779b97f4a7c15 + hash) | 1
-			} else {
-				combined[i] = stats.NullHash
-			}
-		}
+		stats.CombineHashes(combined, parts, nullsMatch)
 	}
 	return combined, true
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/winnowdb/winnow/internal/storage/stats"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
-	"github.com/winnowdb/winnow/internal/value/vector"
 	"github.com/winnowdb/winnow/optimizer/internal/rewrite"
 )
 
@@ -34,7 +33,7 @@ type relation struct {
 	numbered  []numbered
 	estimated *plan.Estimate
 	// own has the columns of the scan, under the ids that lineage uses.
-	own []expr.Column
+	own []*expr.Expr
 	joined
 }
 
@@ -63,10 +62,12 @@ func (e *Estimator) relationOf(scan *plan.Scan) *relation {
 	if e.GuessOnly || scan.Concealed {
 		r.table = nil
 	}
+	own := make([]expr.Column, len(scan.Columns))
 	for i, column := range scan.Columns {
-		r.own = append(r.own, expr.NewColumn(column.Name, column.Type))
-		e.origins[r.own[i].ID] = origin{r, scan.Positions[i]}
+		own[i] = expr.NewColumn(column.Name, column.Type)
+		e.origins[own[i].ID] = origin{r, scan.Positions[i]}
 	}
+	r.own = expr.Refs(own)
 	r.claimColumns()
 	e.scans[scan] = r
 	return r
@@ -75,7 +76,7 @@ func (e *Estimator) relationOf(scan *plan.Scan) *relation {
 // claimColumns makes the scan's columns stand for this relation.
 func (r *relation) claimColumns() {
 	for i, column := range r.scan.Columns {
-		r.lineage[column.ID] = r.own[i].Ref()
+		r.lineage[column.ID] = r.own[i]
 	}
 }
 
@@ -206,113 +207,6 @@ func (e *Estimator) FilterShares(scan *plan.Scan) map[*expr.Expr]float64 {
 
 // TableRows returns the size of a scan's table.
 func (e *Estimator) TableRows(scan *plan.Scan) float64 { return e.relationOf(scan).rows }
-
-// sampled is the outcome of the filters on the sample.
-type sampled struct {
-	*stats.Sample
-	tested int
-	// hits are the rows that pass every clause that could be evaluated, and firstHits how many pass the first.
-	hits      []uint32
-	firstHits int
-	// skipped holds the other clauses.
-	skipped []*clause
-}
-
-// sample returns nil if there is none.
-func (r *relation) sample() *sampled {
-	if r.sampled != nil || r.table == nil || r.table.Sample().Rows == 0 {
-		return r.sampled
-	}
-	r.sampled = r.test(vector.All(r.table.Sample().Rows))
-	return r.sampled
-}
-
-// glancedRows is the fewest sampled rows that are tested.
-const glancedRows = 512
-
-// glance is sample for no more rows than choosing a plan is worth, or nil.
-func (r *relation) glance() *sampled {
-	if r.thorough || r.table == nil || r.table.Sample().Rows == 0 {
-		return r.sample()
-	}
-	// Testing a sampled row costs some twenty times what scanning one does.
-	const scannedPerTested = 512
-	all, affordable := vector.All(r.table.Sample().Rows), int(max(glancedRows, r.rows/scannedPerTested))
-	s := r.test(thinned(all, min(affordable, enoughRows)))
-	if len(s.hits) < fewHits && affordable > 2*enoughRows {
-		s = r.test(thinned(all, affordable))
-	}
-	return s
-}
-
-func (r *relation) test(rows []uint32) *sampled {
-	s := &sampled{Sample: r.table.Sample(), tested: len(rows), hits: rows}
-	for i, c := range r.analyzed() {
-		verdicts := r.evaluate(s.Sample, expr.Substitute(r.scan.Columns, expr.Refs(r.own)).Apply(expr.And(c.conditions...)), s.hits)
-		if verdicts == nil {
-			s.skipped = append(s.skipped, c)
-			continue
-		}
-		passed := make([]uint32, 0, len(s.hits))
-		for j, row := range s.hits {
-			if verdicts.Ints[j] != 0 && !verdicts.IsNull(j) {
-				passed = append(passed, row)
-			}
-		}
-		if s.hits = passed; i == 0 {
-			s.firstHits = len(passed)
-		}
-	}
-	return s
-}
-
-// evaluate returns the value of an expression over the scan's columns for some rows of the sample, or nil.
-func (r *relation) evaluate(sample *stats.Sample, e *expr.Expr, rows []uint32) *vector.Vector {
-	if rewrite.CheckCancel(r.Env); !evaluable(e) {
-		return nil
-	}
-	var columns []expr.Column
-	batch := &vector.Batch{Rows: sample.Rows}
-	unreadable := e.Contains(func(e *expr.Expr) bool {
-		if e.Op != expr.OpColumn || expr.Position(columns, e.ID) >= 0 {
-			return false
-		}
-		column := r.sampleColumn(sample, e)
-		if column != nil {
-			columns, batch.Columns = append(columns, e.Column()), append(batch.Columns, column.Values)
-		}
-		return column == nil
-	})
-	program, err := expr.Compile(r.Env, []*expr.Expr{e}, columns)
-	if unreadable || err != nil {
-		return nil
-	}
-	values, err := program.EvalSelected(batch, rows)
-	if err != nil {
-		return nil
-	}
-	return values.Columns[0]
-}
-
-func (r *relation) sampleColumn(sample *stats.Sample, value *expr.Expr) *stats.SampleColumn {
-	if o, ok := r.originOf(value); ok && o.relation == r && o.position >= 0 {
-		return sample.Column(o.position)
-	}
-	return nil
-}
-
-// readsCutValues reports whether the sample may have shortened a value that some expressions read, and so proves nothing.
-func (r *relation) readsCutValues(sample *stats.Sample, exprs ...*expr.Expr) bool {
-	return slices.ContainsFunc(exprs, func(e *expr.Expr) bool {
-		return e.Contains(func(e *expr.Expr) bool {
-			if e.Op != expr.OpColumn || e.Type.Kind() != types.Bytes && len(r.scan.Leaves) == 0 {
-				return false
-			}
-			column := r.sampleColumn(sample, e)
-			return column != nil && column.Cut
-		})
-	})
-}
 
 const (
 	// trustedHits is the number of sampled rows from which their share is taken as it is.

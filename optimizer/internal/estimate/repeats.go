@@ -2,33 +2,14 @@ package estimate
 
 import "github.com/winnowdb/winnow/internal/storage/stats"
 
-// repeats has at k the number of keys that a sample has k times, up to 4, and at 0 that of all.
-type repeats [5]float64
-
-func (seen *repeats) add(count uint32, keys float64) {
-	if count > 0 {
-		seen[0] += keys
-	}
-	if count > 0 && count < 5 {
-		seen[count] += keys
-	}
-}
-
-func repeatsOf(keys *stats.Numbering) (seen repeats) {
-	for _, count := range keys.Sampled {
-		seen.add(count, 1)
-	}
-	return seen
-}
-
 // countedKeyBits makes a table of keys that stays in the first cache level. Half full, it has their number within 3%.
 const countedKeyBits = 12
 
 // repeatsAmong counts some hashes. Unless the estimator is thorough, it looks at only a share of the keys when they are many,
 // chosen by their hashes, so that it sees all the repeats of each (Gibbons, 2001).
-func (e *Estimator) repeatsAmong(hashes []uint64) (seen repeats, exact bool) {
+func (e *Estimator) repeatsAmong(hashes []uint64) (seen stats.Repeats, exact bool) {
 	if e.thorough || len(hashes) <= 1<<countedKeyBits/2 {
-		return repeatsOf(stats.NumberKeys(hashes)), true
+		return stats.NumberKeys(hashes).Repeats, true
 	}
 	const mask = 1<<countedKeyBits - 1
 	for skipped := 0; ; skipped += 2 {
@@ -51,10 +32,7 @@ func (e *Estimator) repeatsAmong(hashes []uint64) (seen repeats, exact bool) {
 			}
 		}
 		if found <= mask*3/4 {
-			for _, count := range counts {
-				seen.add(count, float64(int(1)<<skipped))
-			}
-			return seen, skipped == 0
+			return stats.RepeatsOf(counts[:], float64(int(1)<<skipped)), skipped == 0
 		}
 	}
 }

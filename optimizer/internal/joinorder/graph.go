@@ -27,7 +27,7 @@ type Planner struct {
 	PlanInput func(plan.Node) plan.Node
 }
 
-// Plan returns a tree with the rows and the columns of a join. Its estimates have bounds if estimated is set.
+// Plan returns a tree with the rows and the columns of a join. Its estimates have bounds if estimated is set, or once they are refined.
 func (p *Planner) Plan(n *plan.Join, estimated bool) plan.Node {
 	if !reorderable(n) {
 		return p.fixed(n)
@@ -46,12 +46,16 @@ func (p *Planner) Plan(n *plan.Join, estimated bool) plan.Node {
 		best = g.best()
 	}
 	root := g.build(best)
-	if estimated {
-		p.Estimator.Record(g.fillJoins)
-	}
 	projected := rewrite.Projected(root, n.Output(), g.computed)
-	if estimated && projected != root {
-		p.Estimator.Fill(projected)
+	fill := func() {
+		if g.fillJoins(); projected != root {
+			p.Estimator.Fill(projected)
+		}
+	}
+	if estimated {
+		p.Estimator.Record(fill)
+	} else {
+		p.Estimator.Later(fill)
 	}
 	return projected
 }

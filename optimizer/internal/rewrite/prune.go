@@ -56,12 +56,16 @@ func (p *pruner) subqueries(e *expr.Expr) *expr.Expr {
 	})
 }
 
-// keepAt returns the items at the positions where keep holds, in a new slice.
+// keepAt returns the items at the positions where keep holds. If it holds at all, they are not copied.
 func keepAt[T any](items []T, keep func(i int) bool) []T {
-	kept := make([]T, 0, len(items))
-	for i, item := range items {
+	first := 0
+	for first < len(items) && keep(first) {
+		first++
+	}
+	kept := items[:first:first]
+	for i := first + 1; i < len(items); i++ {
 		if keep(i) {
-			kept = append(kept, item)
+			kept = append(kept, items[i])
 		}
 	}
 	return kept
@@ -102,7 +106,10 @@ func (p *pruner) prune(node plan.Node, needed expr.ColumnSet) plan.Node {
 		return plan.MapInputs(n, func(input plan.Node) plan.Node { return p.exactly(input, input.Output()) })
 	}
 
-	below := maps.Clone(needed).AddUsed(plan.Exprs(node)...)
+	below, exprs := needed, plan.Exprs(node)
+	if slices.ContainsFunc(exprs, func(e *expr.Expr) bool { return !needed.Covers(e) }) {
+		below = maps.Clone(needed).AddUsed(exprs...)
+	}
 	node = plan.MapInputs(node, func(input plan.Node) plan.Node {
 		switch node.(type) {
 		case *plan.Sort, *plan.Window:
@@ -127,11 +134,8 @@ func (p *pruner) prune(node plan.Node, needed expr.ColumnSet) plan.Node {
 func (p *pruner) project(n *plan.Project, needed expr.ColumnSet) plan.Node {
 	kept := *n
 	keep := func(i int) bool { return needed[n.Columns[i].ID] || n.Exprs[i].IsVolatile() }
-	kept.Columns, kept.Exprs = keepAt(n.Columns, keep), keepAt(n.Exprs, keep)
-	for i, e := range kept.Exprs {
-		kept.Exprs[i] = p.subqueries(e)
-	}
-	kept.Input = p.prune(n.Input, expr.Used(kept.Exprs...))
+	kept.Columns, kept.Exprs = keepAt(n.Columns, keep), expr.Map(keepAt(n.Exprs, keep), p.subqueries)
+	kept.Input = p.prune(n.Input, make(expr.ColumnSet, len(kept.Exprs)).AddUsed(kept.Exprs...))
 	return mergeProjects(&kept)
 }
 
@@ -182,7 +186,7 @@ func (p *pruner) definition(n *plan.With) plan.Node {
 	return Projected(p.exactly(n.Definition, keepAt(columns, func(i int) bool { return p.read[n.CTE][i] })), columns, unread)
 }
 
-// mergeProjects makes one step of two, if the lower only renames or the upper uses each of its columns once, bare.
+// mergeProjects makes one step of two, if either only renames.
 func mergeProjects(upper *plan.Project) plan.Node {
 	lower, ok := upper.Input.(*plan.Project)
 	if !ok {
