@@ -149,7 +149,10 @@ func computes(n surveyed) bool {
 		is[*plan.Aggregate](n) || is[*plan.Window](n)
 }
 
-func mayComputeInVain(n surveyed) bool { return computes(n) && (!n.consumed || !is[*plan.Project](n)) }
+// mayComputeInVain passes over a plain filter, all of which is needed.
+func mayComputeInVain(n surveyed) bool {
+	return computes(n) && (!n.consumed || !is[*plan.Project](n)) && (!is[*plan.Filter](n) || isCorrelated(n))
+}
 
 // offersChoice reports whether a node could give the chooser work.
 func offersChoice(n surveyed) bool {

@@ -86,7 +86,7 @@ func (args arguments) fit(f *function.Function) (signature, bool) {
 
 // matches returns those of the functions that suit the arguments best, and whether they need no conversion.
 func (args arguments) matches(functions []*function.Function) (best []signature, exact bool) {
-	var candidates []signature
+	candidates := make([]signature, 0, len(functions))
 	for _, f := range functions {
 		if c, ok := args.fit(f); ok {
 			candidates = append(candidates, c)
@@ -140,13 +140,14 @@ func (s *scope) funcCall(n *pg.FuncCall) value {
 	}
 	best, exact := args.matches(functions)
 	// The name of a type serves as a cast to it.
-	if to, isType := findType(s.Catalog, name); isType && !exact && len(n.Args) == 1 && len(args.names) == 0 &&
-		canCast(args.values[0].Type, to, explicit) && args.values[0].Type != types.Record && !to.IsComposite() {
-		s.requirePlainCall(n)
-		if to.IsDefined() {
-			s.noteName(n.Location, n.Funcname, types.RegTypeOID, to.OID())
+	if !exact && len(n.Args) == 1 && len(args.names) == 0 && args.values[0].Type != types.Record {
+		if to, isType := findType(s.Catalog, name); isType && canCast(args.values[0].Type, to, explicit) && !to.IsComposite() {
+			s.requirePlainCall(n)
+			if to.IsDefined() {
+				s.noteName(n.Location, n.Funcname, types.RegTypeOID, to.OID())
+			}
+			return s.cast(args.values[0], to, n.Location)
 		}
-		return s.cast(args.values[0], to, n.Location)
 	}
 	if len(best) != 1 {
 		return s.noMatch(dotted(n.Funcname), args, len(best) > 1, n.Location)

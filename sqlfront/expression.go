@@ -171,7 +171,7 @@ func nullTest(v value, wantsNull bool) *expr.Expr {
 		test, ofFields = func(e *expr.Expr) *expr.Expr { return expr.Not(expr.IsNull(e)) }, function.NoFieldNull
 	}
 	// A constant field that fails must do so even where another field settles the test.
-	mayFailAlone := func(field *expr.Expr) bool { return field.MayFail() && len(expr.Used(field)) == 0 }
+	mayFailAlone := func(field *expr.Expr) bool { return field.MayFail() && !field.Has(expr.OpColumn) }
 	switch {
 	case v.Func == function.MakeRecord && !slices.ContainsFunc(v.Args, mayFailAlone):
 		return expr.And(expr.Map(v.Args, test)...)

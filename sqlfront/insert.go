@@ -259,17 +259,7 @@ func (s *scope) assigned(node *pg.Node) value {
 	return s.expr(node)
 }
 
-func (s *scope) assignedList(nodes []*pg.Node) []value {
-	values := make([]value, 0, len(nodes))
-	for _, node := range nodes {
-		if columns, isStar := s.expandStar(node); isStar {
-			values = append(values, valuesOf(columns)...)
-		} else {
-			values = append(values, s.assigned(node))
-		}
-	}
-	return values
-}
+func (s *scope) assignedList(nodes []*pg.Node) []value { return s.listOf(nodes, s.assigned) }
 
 func (b *binding) assignColumn(v value, c *schema.Column) *expr.Expr {
 	if !canCast(v.Type, c.Type, assignment) {

@@ -317,13 +317,15 @@ func (s *scope) expandStar(node *pg.Node) (columns []*column, isStar bool) {
 }
 
 // exprList binds a list of expressions in which a star expands.
-func (s *scope) exprList(nodes []*pg.Node) []value {
+func (s *scope) exprList(nodes []*pg.Node) []value { return s.listOf(nodes, s.expr) }
+
+func (s *scope) listOf(nodes []*pg.Node, bind func(*pg.Node) value) []value {
 	values := make([]value, 0, len(nodes))
 	for _, node := range nodes {
 		if columns, isStar := s.expandStar(node); isStar {
 			values = append(values, valuesOf(columns)...)
 		} else {
-			values = append(values, s.expr(node))
+			values = append(values, bind(node))
 		}
 	}
 	return slices.Clip(values)

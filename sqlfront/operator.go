@@ -28,12 +28,11 @@ var comparisonFamilies = [][]types.OID{
 }
 
 // comparisons are the signatures of every comparison. They have no kernel, since the evaluator compares by itself.
-var comparisons = func() (all []signature) {
+var comparisons = func() (all []*function.Function) {
 	for _, family := range comparisonFamilies {
 		for _, left := range family {
 			for _, right := range family {
-				f := &function.Function{Args: []types.Type{types.Of(left), types.Of(right)}, Result: types.Bool}
-				all = append(all, signature{Function: f, params: f.Args})
+				all = append(all, &function.Function{Args: []types.Type{types.Of(left), types.Of(right)}, Result: types.Bool})
 			}
 		}
 	}
@@ -52,21 +51,22 @@ func Comparisons() (all []*function.Function) {
 
 // findOperator chooses among the prefix or the infix operators of a symbol.
 func (b *binding) findOperator(symbol string, at int32, given ...types.Type) (signature, bool) {
-	candidates := comparisons
-	if _, compares := comparisonOps[symbol]; !compares || len(given) != 2 {
-		candidates = nil
-		for _, f := range b.Catalog.Functions(schema.Name{Name: symbol}) {
-			if len(f.Args) == len(given) {
-				candidates = append(candidates, signature{Function: f, params: f.Args})
-			}
-		}
-	}
 	supposed := mapped(given, types.Type.Plain)
 	if i := slices.Index(given, types.Unknown); i >= 0 && len(given) == 2 {
-		supposed = []types.Type{supposed[1-i], supposed[1-i]}
+		supposed[i] = supposed[1-i]
 	}
-	if match, ok := exactly(candidates, supposed); ok {
-		return match, true
+	operators := comparisons
+	if _, compares := comparisonOps[symbol]; !compares || len(given) != 2 {
+		operators = b.Catalog.Functions(schema.Name{Name: symbol})
+	}
+	if f := find(operators, func(f *function.Function) bool { return slices.EqualFunc(f.Args, supposed, types.Type.Is) }); f != nil {
+		return signature{Function: f, params: f.Args}, true
+	}
+	var candidates []signature
+	for _, f := range operators {
+		if c := (signature{Function: f, params: f.Args}); len(f.Args) == len(given) && c.accepts(given) {
+			candidates = append(candidates, c)
+		}
 	}
 	best := closest(candidates, given)
 	if len(best) == 1 {

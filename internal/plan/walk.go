@@ -33,6 +33,14 @@ func Exprs(node Node) []*expr.Expr {
 		if n.Sample == nil {
 			return slices.Clip(n.Filters)
 		}
+	case *Join:
+		if len(n.Keys) == 0 && n.First == nil {
+			return slices.Clip(n.Conditions)
+		}
+	case *Sort:
+		return KeyExprs(n.Keys)
+	case *Union, *With, *CTEScan:
+		return nil
 	case *Values:
 		return slices.Concat(n.Rows...)
 	case *Modify:

@@ -39,6 +39,7 @@ SKEWED_QUERIES = {
         JOIN customers c ON c.id = b.customer WHERE a.status = 'disputed' AND c.id < 200""",
 }
 PARTITIONS = 2000
+REPEATS = 5  # the first run of each query may have to load statistics; in the others the servers take turns
 
 
 def load(server, folder):
@@ -54,15 +55,15 @@ def explain(connection, sql):
 
 
 def judge(connection, cases):
-    """Returns the sorted q-errors of each class, and the median milliseconds of EXPLAIN."""
+    """Returns the sorted q-errors of each class, and the microseconds of each EXPLAIN."""
     errors, times = collections.defaultdict(list), []
     for kind, truth, sql in cases:
         seconds, plan = timed(lambda: explain(connection, sql))
         ratio = max(1, plan["Plan Rows"]) / max(1, int(truth))
-        times.append(seconds * 1000)
+        times.append(seconds * 1e6)
         for name in (kind, "all"):
             errors[name].append(max(ratio, 1 / ratio))
-    return {name: sorted(values) for name, values in errors.items()}, statistics.median(times)
+    return {name: sorted(values) for name, values in errors.items()}, times
 
 
 def spread(errors):
@@ -76,12 +77,16 @@ def compare_estimates(winnow, folder):
         load(postgres, folder)
         connection.execute("ANALYZE")
         version = connection.execute("SHOW server_version").fetchone()[0]
-        theirs, their_time = judge(connection, cases)
-    ours, our_time = judge(winnow, cases)
+        rounds = [(judge(winnow, cases), judge(connection, cases)) for _ in range(1 + REPEATS)]
+    (ours, _), (theirs, _) = rounds[0]
     print(f"{'q-error':<14}{'Winnow median, p95, max':>27}{'PostgreSQL ' + version:>27}")
     for name in sorted(ours, key=lambda name: name == "all"):
         print(f"{name:<14}{spread(ours[name])}{spread(theirs[name])}")
-    print(f"\nmedian EXPLAIN: {our_time:.2f} ms, PostgreSQL {their_time:.2f} ms")
+    print(f"\n{'EXPLAIN, µs':<22}{'Winnow':>9}{'PostgreSQL':>12}{'ratio':>7}")
+    for name, average, some in (("first run, median", statistics.median, rounds[:1]), ("later runs, median", statistics.median, rounds[1:]),
+                                ("later runs, mean", statistics.mean, rounds[1:])):
+        our_time, their_time = (average([time for _, times in side for time in times]) for side in zip(*some))
+        print(f"{name:<22}{our_time:>9.0f}{their_time:>12.0f}{our_time / their_time:>7.2f}")
 
 
 def time_many_partitions(connection):

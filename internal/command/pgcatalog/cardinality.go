@@ -18,6 +18,8 @@ func (c *Catalog) Size(table *schema.Table) int {
 		if rows, err := (virtualSource{c, r}).rows(&plan.ScanRequest{Scan: plan.NewScan(table)}); err == nil {
 			return rows.Rows
 		}
+	case r.Name == "pg_collation":
+		return len(builtInCollations()) + len(c.contents().collations)
 	case r.Name == "pg_class":
 		return c.contents().parts().classes.Rows
 	case r.Name == "pg_type":
@@ -31,6 +33,6 @@ func (c *Catalog) Size(table *schema.Table) int {
 }
 
 var (
-	quickToList = []string{"pg_namespace", "pg_roles", "pg_database", "pg_am", "pg_opclass", "pg_collation", "pg_tablespace", "pg_language"}
+	quickToList = []string{"pg_namespace", "pg_roles", "pg_database", "pg_am", "pg_opclass", "pg_tablespace", "pg_language"}
 	byColumn    = []string{"pg_attribute", "columns", "pg_stats", "column_stats"}
 )

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -160,7 +161,7 @@ type Bound struct {
 	Inclusive bool
 }
 
-// Between counts the rows with a value in a range, from the histograms.
+// Between counts the rows with a value in a range, from the histograms or, where those hold every value, the frequent items.
 func (c *Column) Between(low, high Bound) Count {
 	var count Count
 	for _, part := range c.parts {
@@ -181,6 +182,9 @@ func (s *Summary) below(value types.Value, inclusive bool) Count {
 	if !exact {
 		inclusive = types.Compare(s.Type, vector.FromCanonical(s.Type, key), value) < 0
 	}
+	if s.holdsAll() {
+		return Exactly(float64(s.rowsBelow(key, inclusive)))
+	}
 	if len(key.Bytes) > maxKeyBytes {
 		// Keys that share the prefix are in the order of their hashes, so any of them may lie below.
 		prefix := key.Bytes[:maxKeyBytes]
@@ -188,6 +192,13 @@ func (s *Summary) below(value types.Value, inclusive bool) Count {
 		return Count{(low.Rows + high.Rows) / 2, low.Low, high.High}
 	}
 	return s.rank(key, inclusive)
+}
+
+// rowsBelow is rank for a summary that holdsAll.
+func (s *Summary) rowsBelow(key types.Value, inclusive bool) int64 {
+	items, order := s.digest().items, s.ordered()
+	place, found := slices.BinarySearchFunc(order.positions, key, func(i int32, key types.Value) int { return compareKeys(items[i].key, key) })
+	return order.rowsBefore[place+int(types.BoolInt(found && inclusive))]
 }
 
 func (s *Summary) rank(key types.Value, inclusive bool) Count {
@@ -220,15 +231,18 @@ func (s *Summary) onLine(key types.Value, skip int) float64 {
 	return float64(binary.BigEndian.Uint64(word[:]))
 }
 
+// HoldsAll reports whether the sketches have every value whole, with its count.
+func (c *Column) HoldsAll() bool {
+	return !slices.ContainsFunc(c.parts, func(part *Summary) bool { return !part.holdsAll() })
+}
+
 // Matching counts the rows whose value passes a test, if the sketches hold every value. The test is given distinct
 // values, or NULL, and returns the positions of those that pass.
 func (c *Column) Matching(test func(values *vector.Vector) ([]uint32, bool)) (count Count, ok bool) {
-	var rows, nulls int64
-	for _, part := range c.parts {
-		if part.MaxError() > 0 || part.digest().values == nil {
-			return count, false
-		}
+	if !c.HoldsAll() {
+		return count, false
 	}
+	var rows, nulls int64
 	for _, part := range c.parts {
 		passed, ok := test(part.digest().values)
 		if !ok {

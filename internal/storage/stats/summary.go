@@ -29,8 +29,9 @@ type Summary struct {
 	keys     keySketches
 	distinct *sketches.Distinct
 
-	once    sync.Once
-	tracked trackedValues
+	once, sorting sync.Once
+	tracked       trackedValues
+	order         keyOrder
 }
 
 // maxKeyBytes is the length beyond which a key enters as a prefix and a hash.
@@ -216,8 +217,31 @@ func (s *Summary) digest() *trackedValues {
 	return &s.tracked
 }
 
+func (s *Summary) holdsAll() bool { return s.MaxError() == 0 && s.digest().values != nil }
+
+// keyOrder has the positions of the tracked items by rising key, and the rows before each and before the end.
+type keyOrder struct {
+	positions  []int32
+	rowsBefore []int64
+}
+
+func (s *Summary) ordered() *keyOrder {
+	s.sorting.Do(func() {
+		items := s.digest().items
+		s.order = keyOrder{make([]int32, len(items)), make([]int64, len(items)+1)}
+		for i := range items {
+			s.order.positions[i] = int32(i)
+		}
+		slices.SortFunc(s.order.positions, func(a, b int32) int { return compareKeys(items[a].key, items[b].key) })
+		for i, position := range s.order.positions {
+			s.order.rowsBefore[i+1] = s.order.rowsBefore[i] + items[position].lower
+		}
+	})
+	return &s.order
+}
+
 func (s *Summary) size() int64 {
-	const distinctBytes, bytesPerKey = 4 << 10, 96
+	const distinctBytes, bytesPerKey = 4 << 10, 108
 	keys := int64(s.keys.len())
 	return min(distinctBytes, 256+16*keys+8*(s.values())) + keys*(bytesPerKey+min(maxKeyBytes, s.Bytes/max(1, s.values())))
 }

@@ -133,7 +133,8 @@ const maxLookups = 1000
 
 func (e *Estimator) countValues(column *stats.Column, c *constraint, values []types.Value) (total stats.Count) {
 	compare := func(a, b types.Value) int { return types.Compare(c.t, a, b) }
-	listed := slices.SortedFunc(slices.Values(values[:min(len(values), maxLookups)]), compare)
+	listed := slices.Clone(values[:min(len(values), maxLookups)])
+	slices.SortFunc(listed, compare)
 	for _, value := range slices.CompactFunc(listed, func(a, b types.Value) bool { return compare(a, b) == 0 }) {
 		if (&constraint{t: c.t, low: c.low, high: c.high}).overlaps(value, value) {
 			total = total.Add(column.Equal(value, e.ErrorType))
@@ -154,7 +155,8 @@ type columnEstimate struct {
 
 func (e *Estimator) estimateColumn(column *stats.Column, input expr.Column, conditions []*expr.Expr) columnEstimate {
 	c := constraintOf(column.Type, conditions)
-	lookup := len(c.rest) == 0 && (c.null || len(conditions) == 1 && c.oneOf != nil)
+	// A lookup is as exact as a test of every value.
+	lookup := len(c.rest) == 0 && (c.null || len(conditions) == 1 && c.oneOf != nil || c.oneOf == nil && c.noneOf == nil)
 	if !lookup {
 		if count, ok := column.Matching(e.valueTest(input, conditions)); ok {
 			// The sketch keeps one spelling of equal values, such as 1.0 and 1.00, which a function may tell apart.
@@ -175,7 +177,9 @@ func (e *Estimator) estimateColumn(column *stats.Column, input expr.Column, cond
 	case c.low.Value.Null && c.high.Value.Null:
 		result.Count = column.NotNull().Sub(e.countValues(column, c, c.noneOf))
 	default:
-		result.Count, result.basis = column.Between(c.low, c.high).Sub(e.countValues(column, c, c.noneOf)), fromHistogram
+		if result.Count = column.Between(c.low, c.high).Sub(e.countValues(column, c, c.noneOf)); !column.HoldsAll() {
+			result.basis = fromHistogram
+		}
 	}
 	if len(c.rest) > 0 {
 		result.Rows, result.basis = result.Rows*guess(expr.And(c.rest...)), fromGuess

@@ -42,7 +42,7 @@ func (e *Estimator) groups(input plan.Node, keys []*expr.Expr) plan.Estimate {
 	keysOf, combinations := map[*relation][]*expr.Expr{}, 1.0
 	for _, key := range expr.Map(keys, e.trace) {
 		switch r := e.soleRelation(key); {
-		case len(expr.Used(key)) == 0:
+		case !key.Has(expr.OpColumn):
 		case r == nil && e.domain(key) > 0:
 			combinations, untraced = combinations*e.domain(key), true
 		case r == nil || r.table == nil:

@@ -60,12 +60,16 @@ func (e *Estimator) resemble(column expr.Column, like *expr.Expr) {
 
 // soleRelation returns the scan that all the columns of a value come from, or nil.
 func (e *Estimator) soleRelation(values ...*expr.Expr) (r *relation) {
-	for id := range expr.Used(expr.Map(values, e.trace)...) {
-		o, ok := e.origins[id]
-		if !ok || r != nil && r != o.relation {
-			return nil
+	strays := func(part *expr.Expr) bool {
+		if part.Op != expr.OpColumn {
+			return false
 		}
-		r = o.relation
+		o, ok := e.origins[part.ID]
+		r = cmp.Or(r, o.relation)
+		return !ok || r != o.relation
+	}
+	if slices.ContainsFunc(values, func(value *expr.Expr) bool { return e.trace(value).Contains(strays) }) {
+		return nil
 	}
 	return r
 }
@@ -80,7 +84,7 @@ func (e *Estimator) traceUnion(n *plan.Union) {
 	}
 	for i, column := range n.Columns {
 		// A constant tells the branches apart, and so is unlike the others.
-		if like := largest.Output()[i].Ref(); len(expr.Used(e.trace(like))) > 0 {
+		if like := largest.Output()[i].Ref(); e.trace(like).Has(expr.OpColumn) {
 			e.repeat([]expr.Column{column}, []*expr.Expr{like})
 		} else {
 			e.tallies[column.ID] = tally{values: float64(len(n.Branches))}
