@@ -139,16 +139,20 @@ func (p *pruner) project(n *plan.Project, needed expr.ColumnSet) plan.Node {
 	return mergeProjects(&kept)
 }
 
-// dropUnneeded removes the calls that a node makes in vain.
+// dropUnneeded removes the calls that a node makes in vain. Like project, it keeps what is volatile.
 func dropUnneeded(node plan.Node, needed expr.ColumnSet) plan.Node {
+	keeps := func(call plan.AggregateCall) bool {
+		return needed[call.Result.ID] || call.Filter != nil && call.Filter.IsVolatile() ||
+			slices.ContainsFunc(slices.Concat(call.Args, plan.KeyExprs(call.OrderBy)), (*expr.Expr).IsVolatile)
+	}
 	switch n := node.(type) {
 	case *plan.Aggregate:
 		kept := *n
-		kept.Calls = keepAt(n.Calls, func(i int) bool { return needed[n.Calls[i].Result.ID] })
+		kept.Calls = keepAt(n.Calls, func(i int) bool { return keeps(n.Calls[i]) })
 		return &kept
 	case *plan.Window:
 		kept := *n
-		kept.Calls = keepAt(n.Calls, func(i int) bool { return needed[n.Calls[i].Result.ID] })
+		kept.Calls = keepAt(n.Calls, func(i int) bool { return keeps(n.Calls[i].AggregateCall) })
 		return &kept
 	}
 	return node

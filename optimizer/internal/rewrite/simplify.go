@@ -11,21 +11,26 @@ import (
 func Simplify(env *expr.Env, root plan.Node) plan.Node {
 	var simplify func(*expr.Expr) *expr.Expr
 	simplify = func(e *expr.Expr) *expr.Expr {
-		if e.Has(expr.OpSubquery) {
-			e = e.Rewrite(constantSubquery)
-		}
 		if len(e.Args) > 0 || e.Op == expr.OpCall {
 			var err error
 			e, err = expr.Simplify(env, e)
 			stopAt(err)
 			CheckCancel(env)
 		}
-		return mapSubqueries(e, func(subquery *expr.Subquery) {
+		if !e.Has(expr.OpSubquery) {
+			return e
+		}
+		e = mapSubqueries(e, func(subquery *expr.Subquery) {
 			subquery.Plan = plan.MapAllExprs(plan.Subplan(subquery), simplify)
 			if subquery.Test != nil {
 				subquery.Test = simplify(subquery.Test)
 			}
 		})
+		// PostgreSQL takes no subquery for a constant, so what fails now must wait for a row to reach it.
+		if folded := e.Rewrite(constantSubquery); folded != e {
+			e, _ = expr.Simplify(env, folded)
+		}
+		return e
 	}
 	return plan.MapAllExprs(root, simplify)
 }
