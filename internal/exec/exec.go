@@ -53,7 +53,10 @@ func Run(env *Env, root plan.Node, emit func(*vector.Batch) error) (outcome Outc
 	s := newScope(st, flow.Workers{Context: env.Function.Context, Count: max(1, env.Workers), Memory: env.Function.Memory}, nil, nil)
 	defer st.subqueries.close()
 	defer s.close()
-	err = s.each(root, emit)
+	rows, err := s.open(root, demand{})
+	if err == nil {
+		err = s.workers.InOrder(s.plainNumerics(rows, root.Output())).Each(emit)
+	}
 	return Outcome{RowsChanged: st.rowsChanged.Load()}, err
 }
 

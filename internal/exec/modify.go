@@ -58,7 +58,7 @@ func (s *scope) write(n *plan.Modify, sink plan.Sink, returned *extsort.Sorter) 
 	if err != nil {
 		return err
 	}
-	return s.workers.Drain(input, func() (flow.Consumer, error) {
+	return s.workers.Drain(s.plainNumerics(input, n.Input.Output()), func() (flow.Consumer, error) {
 		writer, err := sink.NewWriter()
 		if err != nil {
 			return flow.Consumer{}, err

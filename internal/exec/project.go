@@ -92,7 +92,7 @@ func (s *scope) project(input plan.Morsels, columns []expr.Column, exprs []*expr
 	}
 	exprs = s.bind(exprs)
 	return flow.Through(s.workers.Context, input, func() (flow.Stage, error) {
-		program, err := expr.Compile(s.exprEnv, exprs, columns)
+		program, err := expr.CompileWide(s.exprEnv, exprs, columns)
 		return &projection{program: program}, err
 	})
 }
@@ -118,6 +118,17 @@ func (p *projection) Pull() (*vector.Batch, error) {
 		p.rest = p.rest[made.Rows:]
 	}
 	return made, err
+}
+
+// plainNumerics readies rows of the given columns to leave the executor.
+func (s *scope) plainNumerics(input plan.Morsels, columns []expr.Column) plan.Morsels {
+	if !slices.ContainsFunc(columns, func(column expr.Column) bool { return column.Type.Base == types.NumericOID }) {
+		return input
+	}
+	return flow.Map(s.workers.Context, input, func() (flow.Step, error) {
+		var plainer vector.Plainer
+		return func(_ int, batch *vector.Batch) (*vector.Batch, error) { return plainer.Batch(batch), nil }, nil
+	})
 }
 
 // firstColumns drops all but the first count columns.

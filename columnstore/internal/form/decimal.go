@@ -129,7 +129,7 @@ func (f Form) appendBigEndian(v *vector.Vector, wide []byte) {
 		v.AppendScaled(unscaled, f.scale)
 		return
 	}
-	v.Widen()
+	v.ToText()
 	if bytes.Equal(wide, wideNaN) {
 		v.AppendString(numericNaN)
 		return

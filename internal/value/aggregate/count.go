@@ -14,7 +14,7 @@ import (
 var CountRows, Count *function.Function
 
 func init() {
-	counter := function.Function{Associative: true, NewAccumulator: func(*function.Env, []types.Type) function.Accumulator { return &rowCounter{} }}.CombinedBy("sum")
+	counter := function.Function{Associative: true, TakesWide: true, NewAccumulator: func(*function.Env, []types.Type) function.Accumulator { return &rowCounter{} }}.CombinedBy("sum")
 	counter.ZeroIfEmpty = true
 	function.Define("regr_count(float8, float8) int8", counter)
 	counter.Computes = function.Count

@@ -13,7 +13,7 @@ func init() {
 		"var_pop": {}, "var_samp variance": {sample: 1}, "stddev_pop": {root: true}, "stddev_samp stddev": {sample: 1, root: true},
 	} {
 		function.DefineFor(function.IntegerTypes+" numeric", names+"($) numeric", function.Function{
-			Associative:    true,
+			Associative: true, TakesWide: true,
 			NewAccumulator: func(*function.Env, []types.Type) function.Accumulator { return &powerSums{dispersion: kind} },
 		})
 		function.DefineFor("float4 float8", names+"($) float8", overMoments(kind.inexact))

@@ -20,7 +20,7 @@ func init() {
 
 func extreme(name string, computes function.Summary, t types.Type, sign int) *function.Function {
 	return function.Function{
-		Args: []types.Type{t}, Result: t, Associative: true, Properties: function.Properties{Computes: computes, IgnoresRepeats: true},
+		Args: []types.Type{t}, Result: t, Associative: true, TakesWide: true, Properties: function.Properties{Computes: computes, IgnoresRepeats: true},
 		NewAccumulator: func(_ *function.Env, args []types.Type) function.Accumulator {
 			return &extremeValue{t: args[0], sign: sign}
 		},
@@ -38,6 +38,13 @@ type extremeValue struct {
 	texts     [][]byte
 	textBytes int64
 	staged    vector.Vector
+	// reached has a wide numeric that each group has seen. One that falls short of it need not be made text.
+	reached []extremeWide
+}
+
+type extremeWide struct {
+	value types.Wide
+	seen  bool
 }
 
 type extremeNumber struct {
@@ -48,11 +55,11 @@ type extremeNumber struct {
 func (a *extremeValue) Grow(groups int) { a.numbers = grownStates(a.numbers, groups) }
 
 func (a *extremeValue) Clear() {
-	a.numbers, a.texts, a.textBytes, a.firstScale = cleared(a.numbers), nil, 0, firstScale{}
+	a.numbers, a.reached, a.texts, a.textBytes, a.firstScale = cleared(a.numbers), cleared(a.reached), nil, 0, firstScale{}
 }
 
 func (a *extremeValue) Size() int64 {
-	return 16*int64(cap(a.numbers)) + 24*int64(cap(a.texts)) + a.textBytes
+	return 16*int64(cap(a.numbers)) + 24*int64(cap(a.texts)) + 40*int64(cap(a.reached)) + a.textBytes
 }
 
 func (a *extremeValue) Update(groups []uint32, args []*vector.Vector) error {
@@ -62,6 +69,8 @@ func (a *extremeValue) Update(groups []uint32, args []*vector.Vector) error {
 		a.updateFloats(groups, values.Floats)
 	case values.Kind == types.Int && a.takesScale(values.Scale) && a.texts == nil:
 		a.updateInts(groups, values.Ints)
+	case values.Kind == types.WideNumeric:
+		a.updateWides(groups, values)
 	default:
 		a.updateTexts(groups, values)
 	}
@@ -95,28 +104,42 @@ func (a *extremeValue) updateFloats(groups []uint32, values []float64) {
 	}
 }
 
+func (a *extremeValue) updateWides(groups []uint32, values *vector.Vector) {
+	a.texts, a.reached = grownStates(a.texts, len(a.numbers)), grownStates(a.reached, len(a.numbers))
+	var buffer vector.NumericBuffer
+	for i, value := range values.Wides[:len(groups)] {
+		if reached := &a.reached[groups[i]]; !reached.seen || a.sign*value.Compare(reached.value) >= 0 {
+			*reached = extremeWide{value, true}
+			a.offerText(groups[i], values.NumericText(i, &buffer))
+		}
+	}
+}
+
 func (a *extremeValue) updateTexts(groups []uint32, values *vector.Vector) {
 	a.texts = grownStates(a.texts, len(a.numbers))
-	var buffer [24]byte
+	var buffer vector.NumericBuffer
 	for i, group := range groups {
-		number, best := &a.numbers[group], &a.texts[group]
-		if number.seen && *best == nil {
-			*best = types.AppendScaled(nil, number.value, a.scale)
-		}
-		var value []byte
-		if values.Kind == types.Int {
-			value = types.AppendScaled(buffer[:0], values.Ints[i], values.Scale)
+		if values.Kind == types.Bytes {
+			a.offerText(group, values.Bytes(i))
 		} else {
-			value = values.Bytes(i)
+			a.offerText(group, values.NumericText(i, &buffer))
 		}
-		if !number.seen || a.replaces(value, *best) {
-			a.textBytes -= int64(cap(*best))
-			if *best == nil {
-				*best = make([]byte, 0, len(value))
-			}
-			*best, number.seen = append((*best)[:0], value...), true
-			a.textBytes += int64(cap(*best))
+	}
+}
+
+func (a *extremeValue) offerText(group uint32, value []byte) {
+	number, best := &a.numbers[group], &a.texts[group]
+	if number.seen && *best == nil {
+		*best = types.AppendScaled(nil, number.value, a.scale)
+		a.textBytes += int64(cap(*best))
+	}
+	if !number.seen || a.replaces(value, *best) {
+		a.textBytes -= int64(cap(*best))
+		if *best == nil {
+			*best = make([]byte, 0, len(value))
 		}
+		*best, number.seen = append((*best)[:0], value...), true
+		a.textBytes += int64(cap(*best))
 	}
 }
 
@@ -156,7 +179,7 @@ func (a *extremeValue) appendResult(group uint32, out *vector.Vector) {
 	case !number.seen:
 		out.AppendNull()
 	case int(group) < len(a.texts) && a.texts[group] != nil:
-		out.Widen()
+		out.ToText()
 		out.AppendBytes(a.texts[group])
 	case a.t.Base == types.NumericOID:
 		out.AppendScaled(number.value, a.scale)

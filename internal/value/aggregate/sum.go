@@ -20,7 +20,7 @@ func init() {
 func registerSumAndAverage(arg, sum, average types.Type, newAccumulator func(average bool) function.Accumulator) {
 	body := func(result types.Type, average bool) function.Function {
 		return function.Function{
-			Args: []types.Type{arg}, Result: result, Associative: true,
+			Args: []types.Type{arg}, Result: result, Associative: true, TakesWide: true,
 			NewAccumulator: func(*function.Env, []types.Type) function.Accumulator { return newAccumulator(average) },
 		}
 	}
@@ -148,9 +148,20 @@ func wraps(values []int64, sum int64) int64 {
 
 func (a *exactSum) updateRemainders(groups []uint32, values *vector.Vector) error {
 	a.remainders = grownStates(a.remainders, len(a.totals))
+	if len(a.totals) == 1 && values.Kind == types.WideNumeric {
+		if sum, ok := types.SumOf(values.Wides); ok {
+			a.remainders[0].count += int64(len(groups))
+			return a.remainders[0].add(sum)
+		}
+	}
 	for i, group := range groups {
 		remainder := &a.remainders[group]
-		remainder.count++
+		if remainder.count++; values.Kind == types.WideNumeric {
+			if sum, fits := remainder.small.Add(values.Wides[i]); fits {
+				remainder.small = sum
+				continue
+			}
+		}
 		if err := remainder.addEntry(values, i); err != nil {
 			return err
 		}

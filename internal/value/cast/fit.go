@@ -35,7 +35,7 @@ func fitFunction(explicit bool) *function.Function {
 			}
 		}
 		return nil
-	}).Named("fit")
+	}).TakingWide().Named("fit")
 }
 
 func fitStrings(c *function.Call, rows int, explicit bool) error {

@@ -25,8 +25,8 @@ func init() {
 	define("float4", "numeric", Assignment, floatsToNumerics(6))
 	define("float8", "numeric", Assignment, floatsToNumerics(15))
 
-	define("numeric", function.IntegerTypes, Assignment, function.Vectorized(numericsToInts))
-	define("numeric", "float4 float8", Implicit, function.Vectorized(numericsToFloats))
+	define("numeric", function.IntegerTypes, Assignment, function.Vectorized(numericsToInts).TakingWide())
+	define("numeric", "float4 float8", Implicit, function.Vectorized(numericsToFloats).TakingWide())
 
 	define("bool", "int4", Explicit, relabel)
 	define("int4", "bool", Explicit, function.Pure1(func(i int64) bool { return i != 0 }))
@@ -111,7 +111,7 @@ func numericsToInts(args []*vector.Vector, rows int, out *vector.Vector) (err er
 	for row := range rows {
 		if whole, ok := scaledAt(args[0], row, 0); ok {
 			out.Ints[row] = whole
-		} else if out.Ints[row], err = numericToInt(string(args[0].Bytes(row)), out.Type); err != nil {
+		} else if out.Ints[row], err = numericToInt(args[0].Value(row).Bytes, out.Type); err != nil {
 			return err
 		}
 	}
@@ -145,14 +145,9 @@ func numericsToFloats(args []*vector.Vector, rows int, out *vector.Vector) error
 		return nil
 	}
 	bits := int(function.IntegerBits(out.Type))
-	var buffer [32]byte
+	var buffer vector.NumericBuffer
 	for row := range floats {
-		var numeric []byte
-		if numerics.IsScaled() {
-			numeric = types.AppendScaled(buffer[:0], numerics.Ints[row], numerics.Scale)
-		} else {
-			numeric = numerics.Bytes(row)
-		}
+		numeric := numerics.NumericText(row, &buffer)
 		f, err := strconv.ParseFloat(string(numeric), bits)
 		if err != nil || f == 0 && types.NumericSign(string(numeric)) != 0 {
 			return pgerr.New(pgerr.NumericValueOutOfRange, `"%s" is out of range for type %s`, string(numeric), out.Type)

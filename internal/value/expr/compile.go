@@ -58,6 +58,17 @@ func (c *compiler) compileAll(exprs []*Expr) []node {
 	return nodes
 }
 
+// arguments is compileAll for a reader that may not know the wide form of numerics.
+func (c *compiler) arguments(exprs []*Expr, takesWide bool) []node {
+	nodes := c.compileAll(exprs)
+	for i, e := range exprs {
+		if !takesWide && e.Type.Base == types.NumericOID && e.Op != OpConst {
+			nodes[i] = &plainNode{arg: nodes[i]}
+		}
+	}
+	return nodes
+}
+
 // branch compiles an expression that will be evaluated on rows of its own.
 func (c *compiler) branch(e *Expr) node {
 	outer := c.shared
@@ -111,13 +122,13 @@ func (c *compiler) compileNew(e *Expr) node {
 			return &relabelNode{t: e.Type, arg: c.compile(e.Args[0])}
 		}
 		if e.Func.NewKernel != nil {
-			return newCallNode(e.Type, e.Func.NewKernel(c.kernelEnv(e)), !e.Func.TakesNulls, c.compileAll(e.Args))
+			return newCallNode(e.Type, e.Func.NewKernel(c.kernelEnv(e)), !e.Func.TakesNulls, c.arguments(e.Args, e.Func.TakesWide))
 		}
 	case OpSubquery:
 		if c.env.Subquery == nil {
 			return c.fail(pgerr.Unsupported("a subquery in this place"))
 		}
-		return newCallNode(e.Type, c.env.Subquery(e, c.kernelEnv(e)), false, c.compileAll(e.Args))
+		return newCallNode(e.Type, c.env.Subquery(e, c.kernelEnv(e)), false, c.arguments(e.Args, false))
 	case OpEq, OpNe, OpLt, OpLe, OpGt, OpGe, OpNotDistinct:
 		return &compareNode{op: e.Op, t: e.Args[0].Type, left: c.compile(e.Args[0]), right: c.compile(e.Args[1])}
 	case OpIn:

@@ -14,6 +14,8 @@ type splice struct {
 	// open lists the entries that no branch has filled.
 	open []uint32
 	out  vector.Vector
+	// view is the result when one branch has given it all.
+	view vector.Vector
 }
 
 func (s *splice) start(t types.Type, n int) {
@@ -24,7 +26,11 @@ func (s *splice) start(t types.Type, n int) {
 
 // fill gives the open entry at each of positions, which rise, the matching one of the chosen values, and closes it.
 func (s *splice) fill(in *input, positions []uint32, values *vector.Vector, chosen []uint32) error {
-	if values.Kind == types.Bytes {
+	if len(chosen) == 0 {
+		return nil
+	} else if values.IsScaled() && s.pieces.IsScaled() && values.Scale != s.pieces.Scale {
+		s.pieces.TryWide()
+	} else if values.Kind == types.Bytes {
 		bytes := len(s.pieces.Data)
 		for _, entry := range chosen {
 			bytes += values.Spans[entry].Len()
@@ -33,19 +39,27 @@ func (s *splice) fill(in *input, positions []uint32, values *vector.Vector, chos
 			return function.ErrBatchFull
 		}
 	}
-	start := s.pieces.Len()
+	first, open, place := uint32(s.pieces.Len()), s.open, s.place
 	s.pieces.AppendSelected(values, chosen)
 	for i, position := range positions {
-		s.place[s.open[position]] = uint32(start + i)
-		s.open[position] = vector.NoRow
+		place[open[position]], open[position] = first+uint32(i), vector.NoRow
 	}
 	stillOpen := 0
-	for _, entry := range s.open {
-		s.open[stillOpen] = entry
-		stillOpen += int(types.BoolInt(entry != vector.NoRow))
+	if len(positions) < len(open) {
+		for _, entry := range open {
+			open[stillOpen] = entry
+			stillOpen += int(types.BoolInt(entry != vector.NoRow))
+		}
 	}
-	s.open = s.open[:stillOpen]
+	s.open = open[:stillOpen]
 	return nil
+}
+
+// sole returns the result where one branch has given every entry.
+func (s *splice) sole(values *vector.Vector) *vector.Vector {
+	s.view = values.Slice(0, len(s.place))
+	s.view.Type = s.pieces.Type
+	return &s.view
 }
 
 func (s *splice) finish() *vector.Vector {
@@ -63,10 +77,10 @@ type caseNode struct {
 func (n *caseNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 	n.start(n.t, len(rows))
 	for args := n.args; len(n.open) > 0; args = args[1:] {
-		n.openRows = pick(n.openRows, rows, n.open)
+		open := narrowed(&n.openRows, rows, n.open)
 		taken := vector.All(len(n.open))
 		if len(args) > 1 {
-			condition, err := args[0].eval(in, n.openRows)
+			condition, err := args[0].eval(in, open)
 			if err != nil {
 				return nil, err
 			}
@@ -76,12 +90,13 @@ func (n *caseNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 		if len(taken) == 0 {
 			continue
 		}
-		n.takenRows = pick(n.takenRows, n.openRows, taken)
-		values, err := args[0].eval(in, n.takenRows)
+		values, err := args[0].eval(in, narrowed(&n.takenRows, open, taken))
 		if err != nil {
 			return nil, err
 		}
-		if err := n.fill(in, taken, values, vector.All(len(taken))); err != nil {
+		if len(taken) == len(rows) {
+			return n.sole(values), nil
+		} else if err := n.fill(in, taken, values, vector.All(len(taken))); err != nil {
 			return nil, err
 		}
 	}
@@ -98,17 +113,18 @@ type coalesceNode struct {
 func (n *coalesceNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 	n.start(n.t, len(rows))
 	for i := 0; len(n.open) > 0; i++ {
-		n.openRows = pick(n.openRows, rows, n.open)
-		values, err := n.args[i].eval(in, n.openRows)
+		values, err := n.args[i].eval(in, narrowed(&n.openRows, rows, n.open))
 		if err != nil {
 			return nil, err
 		}
 		taken := vector.All(len(n.open))
-		if i < len(n.args)-1 {
+		if i < len(n.args)-1 && values.HasNulls() {
 			n.taken = values.SelectNotNull(n.taken[:0], taken)
 			taken = n.taken
 		}
-		if err := n.fill(in, taken, values, taken); err != nil {
+		if len(taken) == len(rows) {
+			return n.sole(values), nil
+		} else if err := n.fill(in, taken, values, taken); err != nil {
 			return nil, err
 		}
 	}

@@ -31,6 +31,8 @@ func (n *compareNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 	switch a, b := n.alike(left, right); {
 	case a.Kind == types.Int:
 		compareInts(n.op, a.Ints, b.Ints, out)
+	case a.Kind == types.WideNumeric:
+		compareWides(n.op, a.Wides, b.Wides, out)
 	default:
 		n.compareBytes(a, b, out)
 	}
@@ -40,12 +42,12 @@ func (n *compareNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 	return &n.out, nil
 }
 
-// alike brings the operands to one form: integers that compare as they are, or bytes.
+// alike brings the operands to one form: integers that compare as they are, wide numerics, or bytes.
 func (n *compareNode) alike(a, b *vector.Vector) (*vector.Vector, *vector.Vector) {
 	switch {
 	case a.Kind == types.Float:
 		return vector.Canonical(types.Float8, a, &n.converted[0]), vector.Canonical(types.Float8, b, &n.converted[1])
-	case !a.IsScaled() && !b.IsScaled():
+	case a.Kind == b.Kind && !a.IsScaled():
 		return a, b
 	case a.IsScaled() && b.IsScaled():
 		scale := max(a.Scale, b.Scale)
@@ -53,7 +55,10 @@ func (n *compareNode) alike(a, b *vector.Vector) (*vector.Vector, *vector.Vector
 			return x, y
 		}
 	}
-	return widened(a, &n.converted[0]), widened(b, &n.converted[1])
+	if x, y := widened(a, &n.converted[0]), widened(b, &n.converted[1]); x != nil && y != nil {
+		return x, y
+	}
+	return asText(a, &n.converted[0]), asText(b, &n.converted[1])
 }
 
 // rescaled returns scaled numerics at a scale no less than their own, or nil if one does not fit.
@@ -73,13 +78,34 @@ func rescaled(v *vector.Vector, scale int, scratch *vector.Vector) *vector.Vecto
 	return scratch
 }
 
+// widened returns numerics in their wide form, without their NULLs, or nil if one does not fit.
 func widened(v, scratch *vector.Vector) *vector.Vector {
-	if !v.IsScaled() {
+	if v.Kind == types.WideNumeric {
+		return v
+	}
+	scratch.Type = v.Type
+	scratch.ResetWide(0)
+	if _, fit := v.AllWide(&scratch.Wides); !fit {
+		return nil
+	}
+	return scratch
+}
+
+func asText(v, scratch *vector.Vector) *vector.Vector {
+	if v.Kind == types.Bytes {
 		return v
 	}
 	scratch.Gather(v, vector.All(v.Len()))
-	scratch.Widen()
+	scratch.ToText()
 	return scratch
+}
+
+func compareWides(op Op, a, b []types.Wide, out []int64) {
+	verdicts := [...]int64{types.BoolInt(op.Holds(-1)), types.BoolInt(op.Holds(0)), types.BoolInt(op.Holds(1))}
+	a, b = a[:len(out)], b[:len(out)]
+	for i := range out {
+		out[i] = verdicts[a[i].Compare(b[i])+1]
+	}
 }
 
 func compareInts(op Op, a, b, out []int64) {

@@ -148,8 +148,7 @@ func (n *connectiveNode) eval(in *input, rows []uint32) (*vector.Vector, error) 
 			skipped = true
 			continue
 		}
-		n.openRows = pick(n.openRows, rows, n.open)
-		operand, err := arg.eval(in, n.openRows)
+		operand, err := arg.eval(in, narrowed(&n.openRows, rows, n.open))
 		if err != nil {
 			return nil, err
 		}

@@ -60,6 +60,20 @@ func (n *relabelNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 	return &n.view, nil
 }
 
+// plainNode gives numerics in their plain form.
+type plainNode struct {
+	arg     node
+	scratch vector.Vector
+}
+
+func (n *plainNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
+	arg, err := n.arg.eval(in, rows)
+	if err != nil {
+		return nil, err
+	}
+	return arg.Plain(&n.scratch), nil
+}
+
 // callNode runs a kernel. It hides from a strict one the rows that have a NULL argument.
 type callNode struct {
 	t      types.Type
@@ -179,4 +193,13 @@ func pick(dst, from, positions []uint32) []uint32 {
 		dst[i] = from[position]
 	}
 	return dst
+}
+
+// narrowed is pick for positions that rise. If they are all there are it returns rows, and otherwise uses scratch.
+func narrowed(scratch *[]uint32, rows, positions []uint32) []uint32 {
+	if len(positions) == len(rows) {
+		return rows
+	}
+	*scratch = pick(*scratch, rows, positions)
+	return *scratch
 }

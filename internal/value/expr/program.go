@@ -14,9 +14,18 @@ type Program struct {
 
 // Compile prepares exprs for batches of the given columns.
 func Compile(env *Env, exprs []*Expr, columns []Column) (*Program, error) {
+	return compileProgram(env, exprs, columns, false)
+}
+
+// CompileWide is Compile for a caller that takes numerics in any of their forms.
+func CompileWide(env *Env, exprs []*Expr, columns []Column) (*Program, error) {
+	return compileProgram(env, exprs, columns, true)
+}
+
+func compileProgram(env *Env, exprs []*Expr, columns []Column, takesWide bool) (*Program, error) {
 	p := &Program{output: vector.Batch{Columns: make([]*vector.Vector, len(exprs))}}
 	c := compiler{env: env, columns: columns, stride: &p.input.stride}
-	p.nodes = c.compileAll(exprs)
+	p.nodes = c.arguments(exprs, takesWide)
 	p.input.start(exprs)
 	return p, c.err
 }

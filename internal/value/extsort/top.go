@@ -51,9 +51,13 @@ func (c *cutoff) alike(t types.Type, values, limit *vector.Vector) (_, _ *vector
 	case t.Base != types.NumericOID:
 	case values.IsScaled() && limit.IsScaled() && values.Scale == limit.Scale:
 		return values, limit
-	case !values.IsScaled():
+	case values.Kind == types.WideNumeric:
+		if c.limit.Gather(limit, vector.All(1)); c.limit.TryWide() {
+			return values, &c.limit
+		}
+	case values.Kind == types.Bytes:
 		c.limit.Gather(limit, vector.All(1))
-		c.limit.Widen()
+		c.limit.ToText()
 		return values, &c.limit
 	}
 	return vector.Canonical(t, values, &c.keys), vector.Canonical(t, limit, &c.limit)
@@ -78,6 +82,8 @@ func (k Key) compare(values *vector.Vector, row int, limit *vector.Vector) (orde
 		order, reversed = int(types.BoolInt(values.IsNull(row))-types.BoolInt(limit.IsNull(0))), k.NullsFirst
 	case values.Kind == types.Int:
 		order = cmp.Compare(values.Ints[row], limit.Ints[0])
+	case values.Kind == types.WideNumeric:
+		order = values.Wides[row].Compare(limit.Wides[0])
 	case values.Type.Base == types.NumericOID:
 		order = types.CompareBytes(types.Numeric, values.Bytes(row), limit.Bytes(0))
 	default:

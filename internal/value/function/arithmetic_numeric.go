@@ -17,7 +17,7 @@ func init() {
 	Define("-(numeric, numeric) numeric", numericOperator(scaledSum(-1).batch, types.Wide.Sub, types.SubNumeric).AsMonotone().asPolynomial())
 	Define("*(numeric, numeric) numeric", numericOperator(multiplyScaledBatch, types.Wide.Mul, types.MulNumeric).AsMonotone().asPolynomial())
 	// A quotient is not monotone: it is rounded at a scale that depends on the dividend.
-	Define("/(numeric, numeric) numeric", numericOperator(nil, types.Wide.Div, types.DivNumeric).asQuotient())
+	Define("/(numeric, numeric) numeric", numericOperator(divideScaledBatch, types.Wide.Div, types.DivNumeric).asQuotient())
 	Define("% mod(numeric, numeric) numeric", numericOperator(nil, types.Wide.Rem, remainderNumeric).Guarded(1, notZero))
 	Define("-(numeric) numeric", numericFunction(always(types.Wide.Neg), infallibly(types.NegateNumeric)).AsInfallible().AsMonotone().asPolynomial())
 	Define("@ abs(numeric) numeric", numericFunction(always(types.Wide.Abs), infallibly(absNumeric)).AsInfallible())
@@ -31,45 +31,68 @@ func numericOperator(
 	exact func(a, b string) (string, error),
 ) Function {
 	return Batchwise(func(c *Call, rows int) error {
-		left, right, out := c.Args[0], c.Args[1], c.Out
-		if batch != nil && left.IsScaled() && right.IsScaled() {
-			if batch(out, left, right) {
-				return nil
-			}
-			out.Reset(out.Type)
+		left, right := c.Args[0], c.Args[1]
+		if batch != nil && left.IsScaled() && right.IsScaled() && batch(c.Out, left, right) {
+			return nil
 		}
-		for i := range rows {
-			a, aOK := left.Wide(i)
-			if b, bOK := right.Wide(i); aOK && bOK {
-				if result, ok := row(a, b); ok {
-					out.AppendWide(result)
-					continue
-				}
+		a, _ := left.AllWide(&c.wides[0])
+		b, _ := right.AllWide(&c.wides[1])
+		results := c.startNumerics(rows)
+		for i := range results {
+			ok := a[i].Fits() && b[i].Fits()
+			if ok {
+				results[i], ok = row(a[i], b[i])
 			}
-			if err := c.appendNumeric(exact(left.Value(i).Bytes, right.Value(i).Bytes)); err != nil {
-				return err
+			if !ok {
+				c.decline(i)
 			}
 		}
-		return nil
-	})
+		return c.finishNumerics(func(i int) (string, error) { return exact(left.Value(i).Bytes, right.Value(i).Bytes) })
+	}).TakingWide()
 }
 
 // numericFunction is numericOperator for one argument.
 func numericFunction(row func(types.Wide) (types.Wide, bool), exact func(string) (string, error)) Function {
 	return Batchwise(func(c *Call, rows int) error {
-		for i := range rows {
-			if x, ok := c.Args[0].Wide(i); ok {
-				if result, ok := row(x); ok {
-					c.Out.AppendWide(result)
-					continue
-				}
+		values, _ := c.Args[0].AllWide(&c.wides[0])
+		results := c.startNumerics(rows)
+		for i, x := range values {
+			ok := x.Fits()
+			if ok {
+				results[i], ok = row(x)
 			}
-			if err := c.appendNumeric(exact(c.Args[0].Value(i).Bytes)); err != nil {
-				return err
+			if !ok {
+				c.decline(i)
 			}
 		}
-		return nil
-	})
+		return c.finishNumerics(func(i int) (string, error) { return exact(c.Args[0].Value(i).Bytes) })
+	}).TakingWide()
+}
+
+// startNumerics returns the results, each of which must be set or declined.
+func (c *Call) startNumerics(rows int) []types.Wide {
+	c.declined = c.declined[:0]
+	return c.Out.ResetWide(rows)
+}
+
+func (c *Call) decline(row int) {
+	c.Out.Wides[row], c.declined = types.Wide{}, append(c.declined, row)
+}
+
+// finishNumerics computes the results that were declined, which may be of any size and take long.
+func (c *Call) finishNumerics(exact func(row int) (string, error)) error {
+	for _, row := range c.declined {
+		result, err := exact(row)
+		if err == nil {
+			err = cmp.Or(c.Canceled(), c.Reserve(int64(len(result))))
+		}
+		if err != nil {
+			return err
+		}
+		c.Out.SetNumeric(row, result)
+	}
+	c.Out.Narrow()
+	return nil
 }
 
 func always(f func(types.Wide) types.Wide) func(types.Wide) (types.Wide, bool) {
@@ -78,17 +101,6 @@ func always(f func(types.Wide) types.Wide) func(types.Wide) (types.Wide, bool) {
 
 func infallibly(f func(string) string) func(string) (string, error) {
 	return func(x string) (string, error) { return f(x), nil }
-}
-
-// appendNumeric takes a result of any size, which may have taken long.
-func (c *Call) appendNumeric(result string, err error) error {
-	if err == nil {
-		err = cmp.Or(c.Canceled(), c.Reserve(int64(len(result))))
-	}
-	if err == nil {
-		c.Out.AppendValue(types.BytesValue(result))
-	}
-	return err
 }
 
 // productFits reports whether the product of values with the given magnitudes is at most 2^61, so two can be added.
@@ -143,14 +155,12 @@ func multiplyScaledBatch(out, a, b *vector.Vector) bool {
 	return multiplyInts(out.Ints, a.Ints, b.Ints)
 }
 
-// appendWide appends the numeric unscaled / 10^scale.
-func appendWide(out *vector.Vector, unscaled types.Int128, scale int) {
-	if narrow, fits := unscaled.Int64(); fits && scale <= types.MaxScale {
-		out.AppendScaled(narrow, scale)
-		return
+func divideScaledBatch(out, a, b *vector.Vector) bool {
+	done := types.DivideScaled(out.ResetWide(len(a.Ints)), a.Ints, b.Ints, a.Scale, b.Scale)
+	if done {
+		out.Narrow()
 	}
-	out.Widen()
-	out.AppendBuilt(unscaled.AppendScaled(out.Data, scale))
+	return done
 }
 
 func remainderNumeric(a, b string) (string, error) {

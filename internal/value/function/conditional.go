@@ -1,6 +1,8 @@
 package function
 
 import (
+	"slices"
+
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -40,6 +42,9 @@ func columnSize(c *Call) (int64, error) {
 func extremeArgument(name string, sign int) *Function {
 	f := Batchwise(func(c *Call, rows int) error {
 		args, out := c.Args, c.Out
+		if out.Type.Base == types.NumericOID && slices.ContainsFunc(args, func(arg *vector.Vector) bool { return !arg.IsScaled() || arg.Scale != args[0].Scale }) {
+			out.TryWide()
+		}
 		for row := range rows {
 			best := args[0]
 			for _, arg := range args[1:] {
@@ -51,10 +56,11 @@ func extremeArgument(name string, sign int) *Function {
 				return ErrBatchFull
 			}
 		}
+		out.Narrow()
 		return nil
 	})
 	f.TakesNulls = true
-	return f.AsInfallible().Named(name)
+	return f.AsInfallible().TakingWide().Named(name)
 }
 
 // compareEntries orders the entries that two vectors of one type have in a row.
@@ -64,6 +70,11 @@ func compareEntries(a, b *vector.Vector, row int) int {
 		return int(types.BoolInt(a.Ints[row] > b.Ints[row]) - types.BoolInt(a.Ints[row] < b.Ints[row]))
 	case a.Kind == types.Bytes && b.Kind == types.Bytes:
 		return types.CompareBytes(a.Type, a.Bytes(row), b.Bytes(row))
+	case a.Type.Base == types.NumericOID:
+		x, xFits := a.Wide(row)
+		if y, yFits := b.Wide(row); xFits && yFits {
+			return x.Compare(y)
+		}
 	}
 	return types.Compare(a.Type, a.Value(row), b.Value(row))
 }

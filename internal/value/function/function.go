@@ -37,6 +37,8 @@ type Function struct {
 	Volatility Volatility
 	// TakesNulls makes the function see NULL arguments. Otherwise it is strict.
 	TakesNulls bool
+	// TakesWide says that the kernel or the accumulator reads numerics in any of their forms. Others get plain ones.
+	TakesWide bool
 	// Infallible promises that no argument raises an error, so the call may run on rows that a filter would drop.
 	Infallible bool
 	// Guard, if set, makes the same promise for some calls only.

@@ -37,7 +37,9 @@ func randomNumerics(random *rand.Rand, rows int) *vector.Vector {
 	case 0:
 		v.Repeat(rows)
 	case 1:
-		v.Widen()
+		v.ToText()
+	case 2:
+		v.TryWide()
 	}
 	return v
 }
@@ -109,10 +111,11 @@ func TestLargeResultsDrawOnTheBudget(t *testing.T) {
 func BenchmarkKernels(b *testing.B) {
 	const rows = 2048
 	random := rand.New(rand.NewPCG(3, 3))
-	prices, dates, comments := vector.New(types.Numeric), vector.New(types.Date), vector.New(types.Text)
+	prices, counts, dates, comments := vector.New(types.Numeric), vector.New(types.Numeric), vector.New(types.Date), vector.New(types.Text)
 	words := strings.Fields("carefully final deposits sleep slyly special pending requests among the ironic furious packages wake")
 	for range rows {
-		prices.AppendScaled(random.Int64N(10_000_000), 2)
+		prices.AppendScaled(1+random.Int64N(200_000), 2)
+		counts.AppendScaled(1+random.Int64N(20), 0)
 		dates.AppendInt(-random.Int64N(2500))
 		comment := ""
 		for range 6 {
@@ -122,7 +125,9 @@ func BenchmarkKernels(b *testing.B) {
 	}
 	text := func(s string) *vector.Vector { return constant(types.Text, types.BytesValue(s), rows) }
 	for name, args := range map[string][]*vector.Vector{
-		"-": {constant(types.Numeric, types.BytesValue("1"), rows), prices}, "*": {prices, prices}, "extract": {text("year"), dates},
+		"-": {constant(types.Numeric, types.BytesValue("1"), rows), prices}, "*": {prices, prices}, "/": {prices, counts},
+		"sqrt": {prices}, "ln": {prices}, "log": {prices}, "power": {prices, constant(types.Numeric, types.BytesValue("1.5"), rows)},
+		"round": {prices}, "extract": {text("year"), dates},
 		"~~":        {comments, text("%special%requests%")},
 		"substring": {comments, constant(types.Int4, types.IntValue(1), rows), constant(types.Int4, types.IntValue(2), rows)},
 	} {

@@ -87,6 +87,9 @@ type Call struct {
 	compiled any
 	// arrays holds those of the first argument, for this batch.
 	arrays vector.Arrays
+	// wides is scratch for the first two arguments, and declined lists the rows of which they leave the result open.
+	wides    [2][]types.Wide
+	declined []int
 
 	held     memory.Reservation
 	reserved int

@@ -1,7 +1,6 @@
 package function
 
 import (
-	"math"
 	"math/big"
 	"strings"
 
@@ -9,15 +8,13 @@ import (
 )
 
 func init() {
-	round, trunc := rounding(types.DivRound, types.Decimal.Round), rounding(func(n, unit int64) int64 { return n / unit }, types.Decimal.Trunc)
+	round, trunc := rounding(types.ToNearest, types.Decimal.Round), rounding(types.TowardZero, types.Decimal.Trunc)
 	Define("round(numeric) numeric infallible", round)
 	Define("round(numeric, int4) numeric", round.Guarded(1, func(scale types.Value) bool { return scale.Int >= 0 }))
 	Define("trunc(numeric) numeric infallible", trunc)
 	Define("trunc(numeric, int4) numeric infallible", trunc)
-	Define("floor(numeric) numeric infallible", rounding(floorDiv, floorDecimal))
-	Define("ceil ceiling(numeric) numeric infallible", rounding(
-		func(n, unit int64) int64 { return -floorDiv(-n, unit) },
-		func(d types.Decimal, scale int) types.Decimal { return floorDecimal(d.Neg(), scale).Neg() }))
+	Define("floor(numeric) numeric infallible", rounding(types.Downward, floorDecimal))
+	Define("ceil ceiling(numeric) numeric infallible", rounding(types.Upward, ceilDecimal))
 
 	Define("sign(numeric) numeric", Pure1(func(numeric string) string {
 		return types.FloatToNumeric(max(-1, min(1, types.NumericSign(numeric))), 1)
@@ -37,11 +34,6 @@ func init() {
 	Define("width_bucket(numeric, numeric, numeric, int4) int4", Lift4(numericBucket))
 }
 
-func floorDiv(n, unit int64) int64 {
-	quotient, _ := types.FloorDiv(n, unit)
-	return quotient
-}
-
 func floorDecimal(d types.Decimal, scale int) types.Decimal {
 	cut := d.Trunc(scale)
 	if cut.Compare(d) > 0 {
@@ -50,35 +42,41 @@ func floorDecimal(d types.Decimal, scale int) types.Decimal {
 	return cut
 }
 
+func ceilDecimal(d types.Decimal, scale int) types.Decimal { return floorDecimal(d.Neg(), scale).Neg() }
+
 // rounding is the body of a function that brings a numeric to the scale in its second argument, or to 0.
-func rounding(divide func(n, unit int64) int64, exact func(types.Decimal, int) types.Decimal) Function {
-	return Batchwise(func(c *Call, rows int) (err error) {
-		for row := range rows {
-			to := 0
-			if len(c.Args) > 1 {
-				to = int(max(-types.MaxNumericDigits-1, min(c.Args[1].Ints[row], types.MaxNumericScale)))
+func rounding(mode types.Rounding, exact func(types.Decimal, int) types.Decimal) Function {
+	return Batchwise(func(c *Call, rows int) error {
+		scale := func(row int) int {
+			if len(c.Args) == 1 {
+				return 0
 			}
-			if in := c.Args[0]; in.IsScaled() && to >= 0 && to <= in.Scale && in.Ints[row] != math.MinInt64 {
-				c.Out.AppendScaled(divide(in.Ints[row], types.Pow10[in.Scale-to]), to)
-				continue
-			}
-			if w, ok := c.Args[0].Wide(row); ok && to >= 0 {
-				if w, ok = w.At(to, divide); ok {
-					c.Out.AppendWide(w)
-					continue
-				}
-			}
-			numeric := c.Args[0].Value(row).Bytes
-			if types.IsFiniteNumeric(numeric) {
-				if numeric, err = exact(types.DecimalOf(numeric), to).Numeric(); err != nil {
-					return err
-				}
-			}
-			c.Out.AppendValue(types.BytesValue(numeric))
+			return int(max(-types.MaxNumericDigits-1, min(c.Args[1].Ints[row], types.MaxNumericScale)))
 		}
-		return c.Reserve(0)
-	}).AsRising()
+		values, _ := c.Args[0].AllWide(&c.wides[0])
+		results := c.startNumerics(rows)
+		for row, x := range values {
+			to := scale(row)
+			ok := x.Fits() && to >= 0 && to <= maxWideRounding
+			if ok {
+				results[row], ok = x.At(to, mode)
+			}
+			if !ok {
+				c.decline(row)
+			}
+		}
+		return c.finishNumerics(func(row int) (string, error) {
+			numeric := c.Args[0].Value(row).Bytes
+			if !types.IsFiniteNumeric(numeric) {
+				return numeric, nil
+			}
+			return exact(types.DecimalOf(numeric), scale(row)).Numeric()
+		})
+	}).AsRising().TakingWide()
 }
+
+// maxWideRounding leaves to decimals, whose text the budget sees, a zero that is padded to a great length.
+const maxWideRounding = 64
 
 func trimScale(numeric string) string {
 	if !strings.Contains(numeric, ".") {

@@ -3,7 +3,6 @@ package function
 import (
 	"math"
 	"math/big"
-	"slices"
 	"strings"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -29,9 +28,9 @@ func errNumericRange(message string) error {
 // roughLog10E has the digits that PostgreSQL's estimates use.
 const roughLog10E = 0.434294481903252
 
-// resultScale takes the power of ten of the result's first digit, and the scales of the operands.
-func resultScale(weight int, scales ...int) int {
-	return min(max(types.MinSignificantDigits-weight, slices.Max(scales)), types.MaxResultScale)
+// resultScale takes the power of ten of the result's first digit, and the greatest scale of an operand.
+func resultScale(weight, operandScale int) int {
+	return min(max(types.MinSignificantDigits-weight, operandScale), types.MaxResultScale)
 }
 
 // bitsFor returns the precision at which to compute a result of some decimal digits.
@@ -174,7 +173,7 @@ func logNumeric(base, x string) (string, error) {
 	}
 	b, d := types.DecimalOf(base), types.DecimalOf(x)
 	weight := lnWeight(d) - lnWeight(b)
-	scale := resultScale(weight, b.Scale, d.Scale)
+	scale := resultScale(weight, max(b.Scale, d.Scale))
 	quotient, divisor := bigLn(d, bitsFor(weight+scale)), bigLn(b, bitsFor(weight+scale))
 	if divisor.Sign() == 0 {
 		return "", types.ErrDivisionByZero
@@ -199,7 +198,7 @@ func powerNumeric(base, exponent string) (string, error) {
 	var err error
 	switch {
 	case x.Sign() == 0 && small:
-		result = types.DecimalOfInt(types.BoolInt(n == 0)).Trunc(resultScale(0, x.Scale, y.Scale))
+		result = types.DecimalOfInt(types.BoolInt(n == 0)).Trunc(resultScale(0, max(x.Scale, y.Scale)))
 	case x.Sign() == 0:
 		result = x.Trunc(types.MinSignificantDigits)
 	case small:
@@ -239,7 +238,7 @@ func wholePower(x, y types.Decimal, n int64) (types.Decimal, error) {
 	case estimate+1 < -types.MaxResultScale:
 		return types.DecimalOfInt(0).Trunc(types.MaxResultScale), nil
 	}
-	scale := resultScale(int(estimate), x.Scale, y.Scale)
+	scale := resultScale(int(estimate), max(x.Scale, y.Scale))
 	bits := bitsFor(int(estimate)+scale) + 32
 	result, square := floatOfInt(1, bits), floatOfDecimal(x, bits)
 	for rest := max(n, -n); rest > 0; rest /= 2 {
@@ -265,7 +264,7 @@ func fractionalPower(x, y types.Decimal) (types.Decimal, error) {
 		return types.DecimalOfInt(0).Trunc(types.MaxResultScale), nil
 	}
 	weight := int(rough * roughLog10E)
-	scale := resultScale(weight, x.Scale, y.Scale)
+	scale := resultScale(weight, max(x.Scale, y.Scale))
 	bits := bitsFor(weight + scale)
 	ln := bigLn(x, bits)
 	return roundedDecimal(bigExp(ln.Mul(ln, floatOfDecimal(y, bits))), scale), nil

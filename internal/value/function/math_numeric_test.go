@@ -2,7 +2,9 @@ package function
 
 import (
 	"math"
+	"math/big"
 	"math/rand/v2"
+	"strconv"
 	"testing"
 
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -32,8 +34,8 @@ func TestWideNumericsAgreeWithDecimals(t *testing.T) {
 		return func(a, _ types.Wide) (types.Wide, bool) { return f(a) }
 	}
 	exactFirst := func(f func(string) (string, error)) exact { return func(a, _ string) (string, error) { return f(a) } }
-	cutting := func(divide func(n, unit int64) int64) wide {
-		return func(a, b types.Wide) (types.Wide, bool) { return a.At(b.Scale, divide) }
+	cutting := func(mode types.Rounding) wide {
+		return func(a, b types.Wide) (types.Wide, bool) { return a.At(b.Scale, mode) }
 	}
 	exactCutting := func(f func(types.Decimal, int) types.Decimal) exact {
 		return func(a, b string) (string, error) { return f(types.DecimalOf(a), types.DecimalOf(b).Scale).Numeric() }
@@ -48,8 +50,16 @@ func TestWideNumericsAgreeWithDecimals(t *testing.T) {
 		{"*", types.Wide.Mul, types.MulNumeric, 12, 20, 4000},
 		{"/", types.Wide.Div, types.DivNumeric, 18, 22, 10000},
 		{"%", types.Wide.Rem, remainderNumeric, 20, 20, 4000},
-		{"round", cutting(types.DivRound), exactCutting(types.Decimal.Round), 18, 22, 3000},
-		{"floor", cutting(floorDiv), exactCutting(floorDecimal), 18, 22, 3000},
+		{"round", cutting(types.ToNearest), exactCutting(types.Decimal.Round), 18, 22, 3000},
+		{"floor", cutting(types.Downward), exactCutting(floorDecimal), 18, 22, 3000},
+		{"ceil", cutting(types.Upward), exactCutting(ceilDecimal), 18, 22, 1000},
+		{"trunc", cutting(types.TowardZero), exactCutting(types.Decimal.Trunc), 18, 22, 1000},
+		{"/ of words", types.Wide.Div, types.DivNumeric, 10, 9, 10000},
+		{"sum", func(a, b types.Wide) (types.Wide, bool) { return types.SumOf([]types.Wide{a, b, b, b.Neg()}) }, types.AddNumeric, 20, 22, 4000},
+		{"compare", func(a, b types.Wide) (types.Wide, bool) { return types.WideOf(int64(a.Compare(b)), 0), true }, func(a, b string) (string, error) {
+			return strconv.Itoa(types.DecimalOf(a).Compare(types.DecimalOf(b))), nil
+		}, 12, 34, 6000},
+		{"ln near 1", first(lnWide), exactFirst(lnNumeric), 1, 3, 1000},
 		{"sqrt", first(sqrtWide), exactFirst(sqrtNumeric), 18, 24, 4000},
 		{"ln", first(lnWide), exactFirst(lnNumeric), 6, 24, 1000},
 		{"log10", first(log10Wide), func(a, _ string) (string, error) { return logNumeric("10", a) }, 6, 22, 400},
@@ -88,6 +98,21 @@ func TestNumericsCompareAndConvertAsDecimals(t *testing.T) {
 			if out.AppendWide(w); out.Value(0).Bytes != types.FloatToNumeric(f, digits) {
 				t.Fatalf("%g is %s, want %s", f, w, types.FloatToNumeric(f, digits))
 			}
+		}
+	}
+}
+
+func TestLogarithmsKeepWithinTheirError(t *testing.T) {
+	random := rand.New(rand.NewPCG(6, 7))
+	for i := range 1500 {
+		x := math.Ldexp(1+random.Float64(), random.IntN(250)-125)
+		if i%3 == 0 {
+			x = 1 + math.Ldexp(random.Float64()-0.5, -random.IntN(40))
+		}
+		got, want := preciseLn(x), bigLn(types.DecimalOf(strconv.FormatFloat(x, 'f', 180, 64)), 200)
+		missed, _ := want.Sub(want, big.NewFloat(got.high)).Sub(want, big.NewFloat(got.low)).Float64()
+		if math.Abs(missed) > min(twofoldError/2, 1e-22*math.Abs(got.high)) {
+			t.Fatalf("ln(%g) is out by %g", x, missed)
 		}
 	}
 }

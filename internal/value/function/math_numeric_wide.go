@@ -10,7 +10,7 @@ import (
 // too near a half for its error, and an argument for which an estimate of the result's size could go either way.
 
 const (
-	// twofoldError bounds the error of expMinusOne, and so of a logarithm, and that of a power relative to its size.
+	// twofoldError bounds the error of a logarithm, and that of expMinusOne and so of a power relative to its size.
 	twofoldError = 3e-26
 	// weightDoubt is more than the error of PostgreSQL's estimates of a logarithm.
 	weightDoubt = 2e-4
@@ -43,33 +43,48 @@ func (a twofold) rounded(scale int, within float64) (types.Wide, bool) {
 	whole := math.Floor(a.high)
 	rest := a.high - whole + a.low
 	more := math.RoundToEven(rest)
+	if doubt := within*twofoldPow10[scale].high + math.Abs(rest)/(1<<50); !(math.Abs(rest-more)+doubt < 0.5) {
+		return types.Wide{}, false
+	} else if math.Abs(whole) < 1<<62 {
+		return types.WideOf(int64(whole)+int64(more), scale), true
+	}
 	high, ok := types.WideOfFloat(whole, scale)
-	if doubt := within*twofoldPow10[scale].high + math.Abs(rest)/(1<<50); !ok || !(math.Abs(rest-more)+doubt < 0.5) {
+	if !ok {
 		return high, false
 	}
 	return high.Add(types.WideOf(int64(more), scale))
 }
 
 func sqrtWide(x types.Wide) (types.Wide, bool) {
-	return x.Sqrt(resultScale(2*x.Magnitude().Weight+1, x.Scale))
+	return x.Sqrt(resultScale(2*x.Weight()+1, x.Scale))
 }
+
+// lnOfPow10 holds minus the logarithm of each of twofoldPow10.
+var lnOfPow10 = func() (logarithms [len(twofoldPow10)]twofold) {
+	for i := range logarithms {
+		logarithms[i] = lnOfTen.times(twofold{float64(-i), 0})
+	}
+	return logarithms
+}()
 
 // twofoldLn also returns what lnWeight does.
 func twofoldLn(x types.Wide) (ln twofold, weight int, ok bool) {
-	a, ok := twofoldOf(x)
-	if !ok || x.Sign() <= 0 {
+	if x.Sign() <= 0 || x.Scale >= len(lnOfPow10) {
 		return ln, 0, false
 	}
-	ln = preciseLn(a.high).plus(twofold{a.low / a.high, 0})
-	if math.Abs(a.high-1) < 0.1-weightDoubt {
-		distance, ok := x.Sub(types.WideOf(1, 0))
-		if distance.Sign() != 0 {
-			weight = distance.Digits() - 1 - distance.Scale
-		}
-		return ln, weight, ok
-	}
+	high, low := x.Floats()
+	shift := lnOfPow10[x.Scale]
+	ln = preciseLn(high).plus(twofold{shift.high, shift.low + low/high})
 	size := math.Abs(ln.high)
-	return ln, int(types.BoolInt(size >= 10)), math.Abs(size-10) > weightDoubt && math.Abs(a.high-1) > 0.106
+	if size < 0.11 {
+		distance, ok := x.Sub(types.WideOf(1, 0))
+		if !ok || distance.Sign() == 0 {
+			return twofold{}, 0, ok
+		} else if distance.Abs().Compare(types.WideOf(1, 1)) <= 0 {
+			return ln, distance.Digits() - 1 - distance.Scale, true
+		}
+	}
+	return ln, int(types.BoolInt(size >= 10) - types.BoolInt(size <= 0.1)), math.Abs(size-10) > weightDoubt && math.Abs(size-0.1) > weightDoubt
 }
 
 func lnWide(x types.Wide) (types.Wide, bool) {
@@ -96,18 +111,18 @@ func logOver(divisor twofold, baseWeight, baseScale int, x types.Wide) (types.Wi
 		return x, false
 	}
 	log := ln.over(divisor)
-	return log.rounded(resultScale(weight-baseWeight, baseScale, x.Scale), twofoldError*(1+math.Abs(log.high))/math.Abs(divisor.high))
+	return log.rounded(resultScale(weight-baseWeight, max(baseScale, x.Scale)), twofoldError*(1+math.Abs(log.high))/math.Abs(divisor.high))
 }
 
 // roundedPower returns e to a power that has some error, where the result has about the given power of ten.
-func roundedPower(exponent twofold, within, size float64, scales ...int) (types.Wide, bool) {
+func roundedPower(exponent twofold, within, size float64, operandScale int) (types.Wide, bool) {
 	if !(math.Abs(size) < maxTwofoldDigits) {
 		return types.Wide{}, false
 	}
 	mantissa, twos := exponent.expParts()
-	factor := math.Ldexp(1, twos)
+	factor := math.Float64frombits(uint64(twos+1023) << 52) // the size keeps it far from both ends of the exponents
 	result := twofold{mantissa.high * factor, mantissa.low * factor}
-	return result.rounded(resultScale(int(size), scales...), (within+twofoldError)*result.high)
+	return result.rounded(resultScale(int(size), operandScale), (within+twofoldError)*result.high)
 }
 
 // isSteady reports whether an error leaves the whole part of a size as it is.
@@ -130,8 +145,8 @@ func powerWide(x, y types.Wide) (types.Wide, bool) {
 	if !baseOK || !exponentOK || x.Sign() == 0 || math.Abs(exponent.high) > 1e6 {
 		return x, false
 	}
-	fraction, ok := y.Rem(types.WideOf(1, 0))
-	n, isWhole := int64(exponent.high), fraction.Sign() == 0
+	whole, ok := y.At(0, types.TowardZero)
+	n, isWhole := int64(exponent.high), whole.Compare(y) == 0
 	if !ok || !isWhole && x.Sign() < 0 {
 		return x, false
 	}
@@ -142,12 +157,12 @@ func powerWide(x, y types.Wide) (types.Wide, bool) {
 		size = float64(n) * ln.times(log10OfE).high
 		// A short product is exact, and may be just a half.
 		if exact, ok := exactPower(x, n); ok {
-			return exact.Round(resultScale(int(size), x.Scale, y.Scale))
+			return exact.Round(resultScale(int(size), max(x.Scale, y.Scale)))
 		}
 	} else if !isSteady(size, 1e-7*(1+math.Abs(exponent.high))) {
 		return x, false
 	}
-	result, ok := roundedPower(product, twofoldError*math.Abs(exponent.high), size, x.Scale, y.Scale)
+	result, ok := roundedPower(product, twofoldError*math.Abs(exponent.high), size, max(x.Scale, y.Scale))
 	if x.Sign() < 0 && n&1 == 1 {
 		result = result.Neg()
 	}

@@ -30,9 +30,20 @@ func (a twofold) plus(b twofold) twofold {
 	return exactlyAdded(sum.high, sum.low+a.low+b.low)
 }
 
+func exactlyMultiplied(a, b float64) twofold {
+	product := float64(a * b)
+	return twofold{product, math.FMA(a, b, -product)}
+}
+
 func (a twofold) times(b twofold) twofold {
-	product := float64(a.high * b.high)
-	return exactlyAdded(product, math.FMA(a.high, b.high, -product)+a.high*b.low+a.low*b.high)
+	product := exactlyMultiplied(a.high, b.high)
+	return normalized(product.high, product.low+a.high*b.low+a.low*b.high)
+}
+
+// normalized is exactlyAdded where the second is the smaller.
+func normalized(high, low float64) twofold {
+	sum := high + low
+	return twofold{sum, low - (sum - high)}
 }
 
 // The table of exponentials has stepsPerUnit entries for each unit of the exponent, up to tableSteps each side of 0.
@@ -77,15 +88,55 @@ func (a twofold) exp() float64 {
 	return math.Ldexp(mantissa.high, twos)
 }
 
-// preciseLn takes a positive, finite argument. It mends the library's result with one step of Newton's method.
-func preciseLn(x float64) twofold {
-	fraction, twos := math.Frexp(x)
-	if fraction < math.Sqrt2/2 {
-		fraction, twos = 2*fraction, twos-1
+// The table of logarithms has lnSteps entries for each unit, from the root of a half to that of two.
+const (
+	lnSteps                 = 2048
+	firstLnStep, lastLnStep = 1448, 2897
+)
+
+// lnEntry is about the inverse of its step, and the logarithm of just the inverse of that.
+type lnEntry struct {
+	inverse float64
+	ln      twofold
+}
+
+// lnTable sums the series of 2 atanh((1-x)/(1+x)), which is -ln(x).
+var lnTable = sync.OnceValue(func() *[lastLnStep - firstLnStep + 1]lnEntry {
+	var table [lastLnStep - firstLnStep + 1]lnEntry
+	for i := range table {
+		inverse := lnSteps / float64(firstLnStep+i)
+		t := exactlyAdded(1, -inverse).over(exactlyAdded(1, inverse))
+		var sum twofold
+		for n, square := 43.0, t.times(t); n > 0; n -= 2 {
+			sum = sum.times(square).plus(twofold{2, 0}.over(twofold{n, 0}))
+		}
+		table[i] = lnEntry{inverse, sum.times(t)}
 	}
-	guess := math.Log(fraction)
-	residue := twofold{-guess, 0}.expMinusOne().times(twofold{fraction, 0}).plus(twofold{fraction - 1, 0})
-	return exactlyAdded(guess, residue.high).plus(lnOfTwo.times(twofold{float64(twos), 0}))
+	return &table
+})
+
+// preciseLn takes a positive, finite argument. An entry of the table brings it so near to 1 that a short series is enough.
+func preciseLn(x float64) twofold {
+	const mantissaBits, leastNormal = 52, 0x1p-1022
+	twos := 0.0
+	if x < leastNormal {
+		x, twos = x*0x1p64, -64
+	}
+	// Taking this power of two leaves a fraction between the root of a half and that of two.
+	exponent := int64(math.Float64bits(x)-math.Float64bits(math.Sqrt2/2)) >> mantissaBits
+	fraction := math.Float64frombits(math.Float64bits(x) - uint64(exponent)<<mantissaBits)
+	twos += float64(exponent)
+
+	entry := &lnTable()[int(fraction*lnSteps+0.5)-firstLnStep]
+	product := exactlyMultiplied(fraction, entry.inverse)
+	z := product.high - 1
+	square, whole := exactlyMultiplied(z, z), exactlyMultiplied(twos, lnOfTwo.high)
+	tail := square.high * z * (1./3 - z*(1./4-z*(1./5-z*(1./6-z*(1./7)))))
+	series := exactlyAdded(z, -square.high/2)
+	rest := exactlyAdded(whole.high, entry.ln.high)
+	sum := exactlyAdded(rest.high, series.high)
+	low := whole.low + twos*lnOfTwo.low + entry.ln.low + rest.low + series.low + sum.low - square.low/2 + product.low/product.high
+	return normalized(sum.high, low+tail)
 }
 
 func exponential(x float64) float64 {
@@ -116,7 +167,7 @@ func power(x, y float64) float64 {
 
 func (a twofold) over(b twofold) twofold {
 	quotient := a.high / b.high
-	return exactlyAdded(quotient, a.plus(b.times(twofold{-quotient, 0})).high/b.high)
+	return normalized(quotient, (math.FMA(-quotient, b.high, a.high)+a.low-quotient*b.low)/b.high)
 }
 
 // halfPi is in three parts, so that a multiple of it can be taken from an angle without loss.

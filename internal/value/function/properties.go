@@ -140,6 +140,12 @@ func (f Function) AsMonotone() Function {
 	return f
 }
 
+// TakingWide sets TakesWide.
+func (f Function) TakingWide() Function {
+	f.TakesWide = true
+	return f
+}
+
 // AsOneToOne sets OneToOne.
 func (f Function) AsOneToOne() Function {
 	f.OneToOne = true

@@ -234,8 +234,10 @@ func yearsOfNearDates(years, dates []int64) {
 func (c *Call) appendExtracted(unscaled types.Int128, scale int) {
 	narrow, fits := unscaled.Int64()
 	switch {
+	case c.Out.Kind != types.Float && fits:
+		c.Out.AppendScaled(narrow, scale)
 	case c.Out.Kind != types.Float:
-		appendWide(c.Out, unscaled, scale)
+		c.Out.AppendValue(types.BytesValue(string(unscaled.AppendScaled(nil, scale))))
 	case fits:
 		c.Out.AppendFloat(float64(narrow) / float64(types.Pow10[scale]))
 	default:

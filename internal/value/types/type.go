@@ -144,9 +144,11 @@ const (
 	Int Kind = iota
 	Float
 	Bytes
+	// WideNumeric is no type's kind, but a form that a vector of numerics can take.
+	WideNumeric
 )
 
-// Kind returns how a Value of the type is held. A vector of numerics may hold scaled integers instead.
+// Kind returns how a Value of the type is held. A vector of numerics may take another form.
 func (t Type) Kind() Kind { return t.described().Kind }
 
 // modHeader is what PostgreSQL adds to a length or a precision to make a modifier.

@@ -20,12 +20,23 @@ var widePow10 = func() (powers [wideDigits + 1]uint128) {
 	return powers
 }()
 
+// wordPow10 holds those that fit a word. Its length lets a mask stand in for a check of the index.
+var wordPow10 = func() (powers [32]uint64) {
+	for i := range wordDigits + 1 {
+		powers[i] = widePow10[i].low
+	}
+	return powers
+}()
+
 func (a uint128) isZero() bool { return a.high|a.low == 0 }
 
-func (a uint128) less(b uint128) bool {
+func (a uint128) less(b uint128) bool { return a.borrows(b) != 0 }
+
+// borrows returns 1 if a is less than b, and otherwise 0.
+func (a uint128) borrows(b uint128) uint64 {
 	_, borrow := bits.Sub64(a.low, b.low, 0)
 	_, borrow = bits.Sub64(a.high, b.high, borrow)
-	return borrow != 0
+	return borrow
 }
 
 func (a uint128) add(b uint128) uint128 {
@@ -46,6 +57,14 @@ func (a uint128) half() uint128 { return uint128{a.high >> 1, a.high<<63 | a.low
 func (a uint128) mulAdd(factor, term uint64) uint128 {
 	high, low := bits.Mul64(a.low, factor)
 	return uint128{high + a.high*factor, low}.add(uint128{low: term})
+}
+
+// times returns a*factor, and the word above that.
+func (a uint128) times(factor uint64) (product uint128, carry uint64) {
+	high, low := bits.Mul64(a.low, factor)
+	top, middle := bits.Mul64(a.high, factor)
+	high, carry = bits.Add64(high, middle, 0)
+	return uint128{high, low}, top + carry
 }
 
 // mul returns the full product.
@@ -92,7 +111,10 @@ func divideStep(rest uint128, next uint64, divisor uint128) (digit uint64, remai
 	return digit, remainder
 }
 
-func (a uint128) float() float64 { return float64(a.high)*(1<<64) + float64(a.low) }
+// float takes the low word in halves, since converting it whole would branch on its top bit.
+func (a uint128) float() float64 {
+	return float64(a.high)*(1<<64) + (float64(uint32(a.low>>32))*(1<<32) + float64(uint32(a.low)))
+}
 
 // uint128OfFloat cuts off a float between 0 and 2^128.
 func uint128OfFloat(f float64) uint128 {
@@ -125,6 +147,12 @@ func (a uint128) digits() int {
 	return fewest + int(BoolInt(!a.less(widePow10[fewest])))
 }
 
+// digitsOf is digits for one word.
+func digitsOf(n uint64) int {
+	fewest := bits.Len64(n|1) * 1233 >> 12
+	return fewest + int(BoolInt(n >= wordPow10[fewest&31]))
+}
+
 // appendEight appends the last count digits of a number of up to eight. It may overwrite a few bytes of dst's spare room.
 func appendEight(dst []byte, n uint64, count int) []byte {
 	const zeros = 0x3030303030303030
@@ -145,10 +173,10 @@ func appendDigits(dst []byte, n uint64, count int) []byte {
 // appendFixedPoint appends n / 10^scale, for a scale of at most 19.
 func appendFixedPoint(dst []byte, n uint64, scale int) []byte {
 	if scale == 0 {
-		return appendDigits(dst, n, max(uint128{low: n}.digits(), 1))
+		return appendDigits(dst, n, max(digitsOf(n), 1))
 	}
 	whole := n / widePow10[scale].low
-	dst = appendDigits(dst, whole, max(uint128{low: whole}.digits(), 1))
+	dst = appendDigits(dst, whole, max(digitsOf(whole), 1))
 	return appendDigits(append(dst, '.'), n-whole*widePow10[scale].low, scale)
 }
 

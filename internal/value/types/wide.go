@@ -25,6 +25,12 @@ func WideOf(unscaled int64, scale int) Wide {
 	return Wide{uint128{low: uint64(max(unscaled, -unscaled))}, scale, unscaled < 0}
 }
 
+// NotWide stands, in a list, for a numeric that is no Wide. No operation takes it.
+var NotWide = Wide{Scale: -1}
+
+// Fits reports whether w is other than NotWide.
+func (w Wide) Fits() bool { return w.Scale >= 0 }
+
 // Wide returns a / 10^scale.
 func (a Int128) Wide(scale int) (Wide, bool) {
 	negative := a.High < 0
@@ -92,10 +98,8 @@ func (w Wide) String() string { return string(w.Append(nil)) }
 
 // Scaled returns w as a scaled integer, if it is one.
 func (w Wide) Scaled() (unscaled int64, ok bool) {
-	if unscaled = int64(w.digits.low); w.negative {
-		unscaled = -unscaled
-	}
-	return unscaled, w.digits.high|w.digits.low>>63 == 0 && w.Scale <= MaxScale
+	sign := -BoolInt(w.negative)
+	return int64(w.digits.low) ^ sign - sign, w.digits.high|w.digits.low>>63 == 0 && w.Scale <= MaxScale
 }
 
 // Sign returns -1, 0 or 1.
@@ -116,138 +120,44 @@ func (w Wide) Abs() Wide {
 // Digits returns the number of digits in the unscaled value, which is 0 for zero.
 func (w Wide) Digits() int { return w.digits.digits() }
 
-// raised returns the digits followed by some zeros, in two halves.
-func (w Wide) raised(zeros int) (upper, lower uint128, ok bool) {
-	if zeros > wideDigits {
-		if upper, w.digits, ok = w.raised(zeros - wideDigits); !ok || !upper.isZero() {
-			return upper, lower, false
-		}
-		zeros = wideDigits
-	}
-	upper, lower = w.digits.mul(widePow10[zeros])
-	return upper, lower, true
-}
-
-// padded returns w at a scale no less than its own.
-func (w Wide) padded(scale int) (Wide, bool) {
-	upper, lower, ok := w.raised(scale - w.Scale)
-	w, fits := newWide(lower, scale, w.negative)
-	return w, ok && fits && upper.isZero()
-}
-
-// Add returns w+v.
-func (w Wide) Add(v Wide) (Wide, bool) {
-	ok := true
-	if w.Scale < v.Scale {
-		w, ok = w.padded(v.Scale)
-	} else if v.Scale < w.Scale {
-		v, ok = v.padded(w.Scale)
-	}
-	switch {
-	case !ok:
-		return w, false
-	case w.negative == v.negative:
-		return newWide(w.digits.add(v.digits), w.Scale, w.negative)
-	case w.digits.less(v.digits):
-		return newWide(v.digits.sub(w.digits), w.Scale, v.negative)
-	}
-	return newWide(w.digits.sub(v.digits), w.Scale, w.negative)
-}
-
-// Sub returns w-v.
-func (w Wide) Sub(v Wide) (Wide, bool) { return w.Add(v.Neg()) }
-
-// Mul returns w*v, exactly.
-func (w Wide) Mul(v Wide) (Wide, bool) {
-	upper, lower := w.digits.mul(v.digits)
-	product, fits := newWide(lower, w.Scale+v.Scale, w.negative != v.negative)
-	return product, fits && upper.isZero() && product.Scale <= MaxResultScale
-}
-
-// Div returns w/v, rounded at the scale that PostgreSQL picks. It declines a divisor of zero.
-func (w Wide) Div(v Wide) (Wide, bool) {
-	scale := DivisionScale(w.Magnitude(), v.Magnitude())
-	zeros := scale + v.Scale - w.Scale
-	if w.digits.high|v.digits.high|v.digits.low>>63 == 0 && zeros <= 19 && v.digits.low != 0 {
-		dividend := w.digits.mulAdd(widePow10[zeros].low, v.digits.low/2)
-		quotient, _ := divide256(uint128{}, dividend, v.digits)
-		return newWide(quotient, scale, w.negative != v.negative)
-	}
-	upper, lower, ok := w.raised(zeros)
-	if !ok || !upper.less(v.digits.half()) && !upper.isZero() || v.digits.isZero() {
-		return w, false
-	}
-	quotient, remainder := divide256(upper, lower, v.digits)
-	roundsUp := !remainder.less(v.digits.sub(remainder))
-	return newWide(quotient.add(uint128{low: uint64(BoolInt(roundsUp))}), scale, w.negative != v.negative)
-}
-
-// Rem returns what is left of w after the whole multiples of v. It declines a divisor of zero.
-func (w Wide) Rem(v Wide) (Wide, bool) {
-	w, wFits := w.padded(max(w.Scale, v.Scale))
-	v, vFits := v.padded(w.Scale)
-	if !wFits || !vFits || v.digits.isZero() {
-		return w, false
-	}
-	_, remainder := divide256(uint128{}, w.digits, v.digits)
-	return newWide(remainder, w.Scale, w.negative)
-}
-
-// Sqrt returns the square root, rounded to a scale no less than w's. It declines a negative number.
-func (w Wide) Sqrt(scale int) (Wide, bool) {
-	if w.digits.isZero() {
-		return Wide{Scale: scale}, true
-	}
-	upper, lower, ok := w.raised(2*scale - w.Scale)
-	if !ok || w.negative || upper.high>>60 != 0 {
-		return w, false
-	}
-	// The root of four times the number has one more bit, which says how to round.
-	twice := sqrt256(upper.mulAdd(4, lower.high>>62), lower.mulAdd(4, 0))
-	return newWide(twice.add(uint128{low: 1}).half(), scale, false)
-}
-
-// At returns w at a scale that is not negative. Digits that are cut off round as they do in divide, which divides by a positive number.
-func (w Wide) At(scale int, divide func(n, unit int64) int64) (Wide, bool) {
-	if scale >= w.Scale {
-		return w.padded(scale)
-	} else if w.Scale-scale > wideDigits {
-		return w, false
-	}
-	unit := widePow10[w.Scale-scale]
-	quotient, remainder := divide256(uint128{}, w.digits, unit)
-	quarters := BoolInt(!remainder.isZero()) + BoolInt(!remainder.less(unit.half()))
-	carry := divide(int64(w.Sign())*quarters, 4) != 0
-	return newWide(quotient.add(uint128{low: uint64(BoolInt(carry))}), scale, w.negative)
-}
-
-// Round is At where halves go away from zero.
-func (w Wide) Round(scale int) (Wide, bool) { return w.At(scale, DivRound) }
-
 // Magnitude returns w's.
 func (w Wide) Magnitude() Magnitude {
-	digits := w.digits.digits()
-	if digits == 0 {
+	if w.digits.isZero() {
 		return Magnitude{Scale: w.Scale}
 	}
-	place := digits - 1 - w.Scale
-	surplus, leading := digits-(place&3+1), uint64(0)
-	if w.digits.high == 0 {
-		leading = w.digits.low * widePow10[max(-surplus, 0)].low / widePow10[max(surplus, 0)].low
+	weight, surplus := weigh(w.digits.digits(), w.Scale)
+	leading := w.digits
+	if leading.high == 0 {
+		leading.low /= wordPow10[positive(surplus)]
 	} else {
-		quotient, _ := divide256(uint128{}, w.digits, widePow10[surplus])
-		leading = quotient.low
+		leading, _ = divide256(uint128{}, leading, widePow10[surplus])
 	}
-	return Magnitude{Leading: int(leading), Weight: place >> 2, Scale: w.Scale}
+	return Magnitude{Leading: int(leading.low * wordPow10[positive(-surplus)]), Weight: weight, Scale: w.Scale}
+}
+
+// Weight returns that of w's Magnitude.
+func (w Wide) Weight() int {
+	if w.digits.isZero() {
+		return 0
+	}
+	weight, _ := weigh(w.digits.digits(), w.Scale)
+	return weight
+}
+
+// weigh returns the Weight of a number with so many digits, and how many of them follow those of Leading, which may be negative.
+func weigh(digits, scale int) (weight, surplus int) {
+	place := digits - 1 - scale
+	return place >> 2, digits - 1 - place&3
 }
 
 // Floats returns two floats whose sum is the unscaled value, to over a hundred bits.
 func (w Wide) Floats() (high, low float64) {
-	high = w.digits.float()
-	if rounded := uint128OfFloat(high); rounded.less(w.digits) {
-		low = w.digits.sub(rounded).float()
-	} else {
-		low = -rounded.sub(w.digits).float()
+	if high = w.digits.float(); high >= 1<<53 {
+		if rounded := uint128OfFloat(high); rounded.less(w.digits) {
+			low = w.digits.sub(rounded).float()
+		} else {
+			low = -rounded.sub(w.digits).float()
+		}
 	}
 	if w.negative {
 		return -high, -low

@@ -52,6 +52,8 @@ func (v *Vector) AppendNull() {
 		v.Floats = append(v.Floats, 0)
 	case types.Bytes:
 		v.Spans = append(v.Spans, 0)
+	case types.WideNumeric:
+		v.Wides = append(v.Wides, types.Wide{})
 	}
 	v.SetNull(v.Len() - 1)
 }
@@ -65,7 +67,7 @@ func (v *Vector) AppendValue(value types.Value) {
 		if unscaled, scale, ok := types.ParseScaled(value.Bytes); ok {
 			v.AppendScaled(unscaled, scale)
 		} else {
-			v.Widen()
+			v.ToText()
 			v.AppendString(value.Bytes)
 		}
 	case v.Kind == types.Int:
@@ -76,54 +78,6 @@ func (v *Vector) AppendValue(value types.Value) {
 		v.Expect(len(value.Bytes))
 		v.AppendString(value.Bytes)
 	}
-}
-
-// AppendScaled adds the numeric unscaled / 10^scale. The vector stays scaled while all its scales agree.
-func (v *Vector) AppendScaled(unscaled int64, scale int) {
-	if v.tryScale(scale) {
-		v.AppendInt(unscaled)
-	} else {
-		v.AppendBuilt(types.AppendScaled(v.Data, unscaled, scale))
-	}
-}
-
-// tryScale readies a numeric vector for values of the given scale, and reports whether it takes them as integers.
-func (v *Vector) tryScale(scale int) bool {
-	if v.Kind == types.Int && v.Scale == scale {
-		return true
-	}
-	if !v.allNull() {
-		v.Widen()
-		return false
-	}
-	v.Ints = Resized(v.Ints, v.Len())
-	clear(v.Ints)
-	v.Kind, v.Scale, v.Spans = types.Int, scale, v.Spans[:0]
-	return true
-}
-
-// allNull looks from the end, where a value that was just appended ends the search.
-func (v *Vector) allNull() bool {
-	for i := v.Len() - 1; i >= 0; i-- {
-		if !v.IsNull(i) {
-			return false
-		}
-	}
-	return true
-}
-
-// Widen turns scaled numerics into text, and leaves any other vector as it is.
-func (v *Vector) Widen() {
-	if !v.IsScaled() {
-		return
-	}
-	v.Spans = Resized(v.Spans, len(v.Ints))
-	for i, unscaled := range v.Ints {
-		start := len(v.Data)
-		v.Data = types.AppendScaled(v.Data, unscaled, v.Scale)
-		v.Spans[i] = NewSpan(start, len(v.Data)-start)
-	}
-	v.Kind, v.Scale, v.Ints = types.Bytes, 0, v.Ints[:0]
 }
 
 // AppendFrom adds a copy of entry i of src.
@@ -137,8 +91,10 @@ func (v *Vector) AppendFrom(src *Vector, i int) {
 		v.AppendInt(src.Ints[i])
 	case src.Kind == types.Float:
 		v.AppendFloat(src.Floats[i])
+	case src.Kind == types.WideNumeric:
+		v.AppendWide(src.Wides[i])
 	default:
-		v.Widen()
+		v.ToText()
 		v.Expect(src.Spans[i].Len())
 		v.AppendBytes(src.Bytes(i))
 	}
@@ -152,10 +108,13 @@ func (v *Vector) Append(src *Vector) {
 	}
 	v.dropHints()
 	start := v.Len()
-	if v.Resize(start + src.Len()); v.Kind == types.Int {
+	switch v.Resize(start + src.Len()); v.Kind {
+	case types.Int:
 		copy(v.Ints[start:], src.Ints)
-	} else {
+	case types.Float:
 		copy(v.Floats[start:], src.Floats)
+	case types.WideNumeric:
+		copyWides(v.Wides[start:], src, All(src.Len()))
 	}
 }
 
@@ -177,6 +136,8 @@ func (v *Vector) AppendSelected(src *Vector, rows []uint32) {
 		gather(v.Floats[start:], src.Floats, rows)
 	case types.Bytes:
 		v.copyBytes(v.Spans[start:], src, rows)
+	case types.WideNumeric:
+		copyWides(v.Wides[start:], src, rows)
 	}
 	if v.HasNulls() || src.HasNulls() {
 		v.padNulls(start + len(rows))
@@ -184,18 +145,6 @@ func (v *Vector) AppendSelected(src *Vector, rows []uint32) {
 	if src.HasNulls() {
 		gather(v.Nulls[start:], src.Nulls, rows)
 	}
-}
-
-// takeFormOf tries to give a numeric vector the form of src, so that entries can be copied as they are.
-func (v *Vector) takeFormOf(src *Vector) bool {
-	switch {
-	case src.IsScaled():
-		return v.tryScale(src.Scale)
-	case v.IsScaled() && src.allNull():
-		return false
-	}
-	v.Widen()
-	return true
 }
 
 // copySlack is the size of the blocks in which short values are moved. That is faster than a call, but writes past their end.

@@ -90,6 +90,7 @@ func (v *Vector) TrimPadding(src *Vector) {
 func (v *Vector) scaledKeys(src *Vector, scale int) {
 	v.Reset(types.Int8)
 	v.Resize(src.Len())
+	var buffer NumericBuffer
 	for i := range v.Ints {
 		switch {
 		case src.IsNull(i):
@@ -97,7 +98,7 @@ func (v *Vector) scaledKeys(src *Vector, scale int) {
 		case src.IsScaled():
 			v.Ints[i], _ = types.Rescale(src.Ints[i], src.Scale, scale)
 		default:
-			v.Ints[i], _ = scaledKey(src.Bytes(i), scale)
+			v.Ints[i], _ = scaledKey(src.NumericText(i, &buffer), scale)
 		}
 	}
 }
@@ -162,13 +163,13 @@ func (v *Vector) keysFromRange(src *Vector) bool {
 
 func (v *Vector) byteKeys(t types.Type, src *Vector) {
 	v.Reset(types.Bytea)
-	var buffer [24]byte
+	var buffer NumericBuffer
 	for i := range src.Len() {
 		switch {
 		case src.IsNull(i):
 			v.AppendBuilt(v.Data)
-		case src.IsScaled():
-			v.AppendBuilt(types.AppendNumericKey(v.Data, types.AppendScaled(buffer[:0], src.Ints[i], src.Scale)))
+		case src.Kind != types.Bytes:
+			v.AppendBuilt(types.AppendNumericKey(v.Data, src.NumericText(i, &buffer)))
 		default:
 			v.AppendBuilt(types.AppendBytesKey(v.Data, t, src.Bytes(i)))
 		}

@@ -48,6 +48,8 @@ func (v *Vector) Gather(src *Vector, rows []uint32) {
 	case types.Bytes:
 		gather(v.Spans, src.Spans, rows)
 		v.Borrow(src.Data)
+	case types.WideNumeric:
+		gather(v.Wides, src.Wides, rows)
 	}
 	if src.HasNulls() {
 		v.Nulls = Resized(v.Nulls, len(rows))
@@ -99,7 +101,7 @@ func (v *Vector) Fill(t types.Type, value types.Value, n int) {
 func (v *Vector) Repeat(n int) {
 	v.dropHints()
 	v.Constant = true
-	v.Ints, v.Floats = repeatFirst(v.Ints, n), repeatFirst(v.Floats, n)
+	v.Ints, v.Floats, v.Wides = repeatFirst(v.Ints, n), repeatFirst(v.Floats, n), repeatFirst(v.Wides, n)
 	v.Spans, v.Nulls = repeatFirst(v.Spans, n), repeatFirst(v.Nulls, n)
 }
 
@@ -118,7 +120,7 @@ func repeatFirst[T any](s []T, n int) []T {
 func (v *Vector) Slice(from, to int) Vector {
 	view := Vector{Type: v.Type, Kind: v.Kind, Scale: v.Scale, Constant: v.Constant, Dict: v.Dict, Data: v.Data, borrowed: true}
 	view.Ints, view.Floats, view.Spans = part(v.Ints, from, to), part(v.Floats, from, to), part(v.Spans, from, to)
-	view.Nulls, view.Codes = part(v.Nulls, from, to), part(v.Codes, from, to)
+	view.Wides, view.Nulls, view.Codes = part(v.Wides, from, to), part(v.Nulls, from, to), part(v.Codes, from, to)
 	return view
 }
 

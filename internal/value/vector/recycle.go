@@ -8,6 +8,7 @@ import (
 var (
 	spareInts   memory.Shelf[int64]
 	spareFloats memory.Shelf[float64]
+	spareWides  memory.Shelf[types.Wide]
 	spareSpans  memory.Shelf[Span]
 	spareData   memory.Shelf[byte]
 )
@@ -28,6 +29,8 @@ func Joined(parts ...*Vector) *Vector {
 		v.Floats = spareFloats.Take(entries)[:0]
 	case types.Bytes:
 		v.Spans, v.Data = spareSpans.Take(entries)[:0], spareData.Take(bytes + copySlack)[:0]
+	case types.WideNumeric:
+		v.Wides = spareWides.Take(entries)[:0]
 	}
 	for _, part := range parts {
 		v.Append(part)
@@ -49,6 +52,7 @@ func (b *Batch) Recycle() {
 	for _, v := range b.Columns {
 		spareInts.Give(v.Ints)
 		spareFloats.Give(v.Floats)
+		spareWides.Give(v.Wides)
 		spareSpans.Give(v.Spans)
 		if !v.borrowed {
 			spareData.Give(v.Data)

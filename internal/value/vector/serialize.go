@@ -18,6 +18,9 @@ import (
 func AppendBatch(dst []byte, batch *Batch) []byte {
 	dst = binary.AppendUvarint(dst, uint64(batch.Rows))
 	for _, v := range batch.Columns {
+		if v.Kind == types.WideNumeric {
+			v = v.Plain(&Vector{})
+		}
 		dst = append(dst, byte(v.Kind), byte(v.Scale), byte(types.BoolInt(v.HasNulls())))
 		for _, null := range v.Nulls {
 			dst = append(dst, byte(types.BoolInt(null)))

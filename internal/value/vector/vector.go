@@ -7,9 +7,10 @@
 // Batches are dense. Selection vectors, which are lists of row numbers, stay inside the scan and the
 // evaluator, so an operator or a kernel is one plain loop.
 //
-// A numeric vector has two forms, chosen by its values and not by its type. Kind Int means that every
-// entry is Ints[i] / 10^Scale and prints with Scale decimals; kind Bytes holds each entry as text.
-// Code that reads numerics must look at Kind, or use Value.
+// A numeric vector has three forms, chosen by its values and not by its type. Kind Int means that every entry is
+// Ints[i] / 10^Scale and prints with Scale decimals; kind Bytes holds each entry as text. Code that reads numerics must
+// look at Kind, or use Value. The third, WideNumeric, is for computed values of many digits or of differing scales.
+// It stays within the evaluator and the executor, which give others the [Vector.Plain] form.
 //
 // A vector belongs to its producer, which reuses it for the next batch. A consumer never changes one,
 // and copies what it keeps.
@@ -58,6 +59,7 @@ type Vector struct {
 
 	Ints   []int64
 	Floats []float64
+	Wides  []types.Wide
 	Spans  []Span
 	Data   []byte
 	// Nulls is empty when no entry is NULL, and otherwise as long as the vector.
@@ -99,7 +101,7 @@ func FromValues(t types.Type, values ...types.Value) *Vector {
 // Reset empties the vector and gives it a type, keeping its memory.
 func (v *Vector) Reset(t types.Type) {
 	v.Type, v.Kind, v.Scale = t, t.Kind(), 0
-	v.Ints, v.Floats, v.Spans, v.Nulls = v.Ints[:0], v.Floats[:0], v.Spans[:0], v.Nulls[:0]
+	v.Ints, v.Floats, v.Wides, v.Spans, v.Nulls = v.Ints[:0], v.Floats[:0], v.Wides[:0], v.Spans[:0], v.Nulls[:0]
 	if v.borrowed {
 		v.Data, v.spare, v.borrowed = v.spare, nil, false
 	}
@@ -138,6 +140,8 @@ func (v *Vector) Resize(n int) {
 		v.Floats = Resized(v.Floats, n)
 	case types.Bytes:
 		v.Spans = Resized(v.Spans, n)
+	case types.WideNumeric:
+		v.Wides = Resized(v.Wides, n)
 	}
 }
 
@@ -157,6 +161,8 @@ func (v *Vector) Len() int {
 		return len(v.Ints)
 	case types.Float:
 		return len(v.Floats)
+	case types.WideNumeric:
+		return len(v.Wides)
 	}
 	return len(v.Spans)
 }
@@ -191,9 +197,9 @@ func (v *Vector) Value(i int) types.Value {
 	switch {
 	case v.IsNull(i):
 		return types.Null
-	case v.IsScaled():
-		var buffer [24]byte
-		return types.BytesValue(string(types.AppendScaled(buffer[:0], v.Ints[i], v.Scale)))
+	case v.Type.Base == types.NumericOID:
+		var buffer NumericBuffer
+		return types.BytesValue(string(v.NumericText(i, &buffer)))
 	case v.Kind == types.Int:
 		return types.IntValue(v.Ints[i])
 	case v.Kind == types.Float:
@@ -225,5 +231,5 @@ func (v *Vector) Size() int64 {
 	if v.borrowed {
 		data = cap(v.spare)
 	}
-	return int64(8*(cap(v.Ints)+cap(v.Floats)+cap(v.Spans)) + 4*cap(v.Codes) + cap(v.Nulls) + data)
+	return int64(8*(cap(v.Ints)+cap(v.Floats)+cap(v.Spans)) + wideBytes*cap(v.Wides) + 4*cap(v.Codes) + cap(v.Nulls) + data)
 }

@@ -2,12 +2,13 @@ package vector
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// randomNumerics mixes scales, NULLs and NaN in some vectors and not in others, so that both forms arise.
+// randomNumerics mixes scales, NULLs and NaN in some vectors and not in others, so that every form arises.
 func randomNumerics(random *rand.Rand) (values []types.Value) {
 	scale, mixed := random.IntN(3), random.IntN(3) == 0
 	for range random.IntN(6) {
@@ -25,6 +26,17 @@ func randomNumerics(random *rand.Rand) (values []types.Value) {
 	return values
 }
 
+func inAnyForm(random *rand.Rand, t types.Type, values []types.Value) *Vector {
+	v := FromValues(t, values...)
+	var wides []types.Wide
+	if _, fit := v.AllWide(&wides); fit && random.IntN(2) == 0 {
+		nulls := slices.Clone(v.Nulls)
+		copy(v.ResetWide(len(wides)), wides)
+		v.Nulls = nulls
+	}
+	return v
+}
+
 func TestAppendAndGatherKeepValues(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	var all, gathered Vector
@@ -33,7 +45,7 @@ func TestAppendAndGatherKeepValues(t *testing.T) {
 		all.Reset(types.Numeric)
 		for range 3 {
 			values := randomNumerics(random)
-			all.Append(FromValues(types.Numeric, values...))
+			all.Append(inAnyForm(random, types.Numeric, values))
 			want = append(want, values...)
 		}
 		rows := []uint32{NoRow}
@@ -41,9 +53,15 @@ func TestAppendAndGatherKeepValues(t *testing.T) {
 			rows = append(rows, uint32(row))
 		}
 		gathered.GatherOrNull(&all, rows, nil)
-		for i, row := range rows {
-			if got := gathered.Value(i); row == NoRow && !got.Null || row != NoRow && got != want[row] {
-				t.Fatalf("row %d of %v came back as %v", row, want, got)
+		read, err := ReadBatch(AppendBatch(nil, &Batch{Columns: []*Vector{&gathered}, Rows: len(rows)}), []types.Type{types.Numeric})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, v := range []*Vector{&gathered, gathered.Plain(&Vector{}), Joined(&gathered), read.Columns[0]} {
+			for i, row := range rows {
+				if got := v.Value(i); row == NoRow && !got.Null || row != NoRow && got != want[row] {
+					t.Fatalf("row %d of %v came back as %v", row, want, got)
+				}
 			}
 		}
 	}
@@ -54,7 +72,7 @@ func TestCanonicalFormsSortAsValuesCompare(t *testing.T) {
 	var scratch [2]Vector
 	for _, typ := range []types.Type{types.Numeric, types.NumericOf(10, 2)} {
 		for range 3000 {
-			a, b := FromValues(typ, randomNumerics(random)...), FromValues(typ, randomNumerics(random)...)
+			a, b := inAnyForm(random, typ, randomNumerics(random)), inAnyForm(random, typ, randomNumerics(random))
 			aKeys, bKeys := Canonical(typ, a, &scratch[0]), Canonical(typ, b, &scratch[1])
 			for row := range min(a.Len(), b.Len()) {
 				if a.IsNull(row) || b.IsNull(row) {

@@ -4,13 +4,14 @@ package vector
 // A batch that borrows or repeats its values may stand for far more, so whoever copies one takes it in pieces.
 const BatchBytes = 1 << 20
 
-// entryBytes is the size of a number or a span.
-const entryBytes = 8
+// entryBytes is the size of a number or a span, and wideBytes that of a types.Wide.
+const entryBytes, wideBytes = 8, 32
 
 // Bytes returns the size of a copy of the batch.
 func (b *Batch) Bytes() int {
 	size := entryBytes * b.Rows * len(b.Columns)
 	for _, column := range b.Columns {
+		size += (wideBytes - entryBytes) * len(column.Wides)
 		for _, span := range column.Spans {
 			size += span.Len()
 		}
@@ -28,6 +29,8 @@ func (b *Batch) EndOfPiece(from, bytes int) int {
 		for _, column := range b.Columns {
 			if len(column.Spans) > 0 {
 				bytes -= column.Spans[row].Len()
+			} else if len(column.Wides) > 0 {
+				bytes -= wideBytes - entryBytes
 			}
 		}
 		if bytes < 0 {
@@ -63,7 +66,7 @@ func (v *Vector) CopiedBytes() int {
 func (b *Batch) CopiedBytes() int {
 	size := entryBytes * b.Rows * len(b.Columns)
 	for _, column := range b.Columns {
-		size += column.CopiedBytes()
+		size += column.CopiedBytes() + (wideBytes-entryBytes)*len(column.Wides)
 	}
 	return size
 }

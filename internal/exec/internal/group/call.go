@@ -72,6 +72,14 @@ func (c *Call) NewAccumulator(env *function.Env, input []types.Type) function.Ac
 	return c.Func.NewAccumulator(env, append(args, typesAt(input, c.Args)...))
 }
 
+// Readable returns the arguments in a form that the accumulator reads.
+func (c *Call) Readable(args []*vector.Vector, plainer *vector.Plainer) []*vector.Vector {
+	if c.Func.TakesWide {
+		return args
+	}
+	return plainer.Columns(args)
+}
+
 func typesAt(all []types.Type, positions []int) []types.Type {
 	picked := make([]types.Type, len(positions))
 	for i, position := range positions {
@@ -94,6 +102,7 @@ type callState struct {
 
 	fixed            []vector.Vector
 	args             []*vector.Vector
+	plainer          vector.Plainer
 	accepted, ids    []uint32
 	picked, gathered vector.Batch
 	// tagged is the group number and then the operands.
@@ -212,7 +221,7 @@ func (s *callState) withFixed(args []*vector.Vector, rows int) []*vector.Vector 
 		s.fixed[i].Fill(arg.Type, arg.Value, rows)
 		s.args = append(s.args, &s.fixed[i])
 	}
-	s.args = append(s.args, args...)
+	s.args = append(s.args, s.Readable(args, &s.plainer)...)
 	return s.args
 }
 

@@ -22,6 +22,7 @@ type feeder struct {
 	latest *waitingRows
 
 	args, gathered vector.Batch
+	plainer        vector.Plainer
 	err            error
 }
 
@@ -120,7 +121,7 @@ func (f *feeder) flush() {
 				arg.Nulls = arg.Nulls[:0]
 			}
 		}
-		f.err = f.accumulator.Update(w.groups, f.gathered.Columns)
+		f.err = f.accumulator.Update(w.groups, f.call.Readable(f.gathered.Columns, &f.plainer))
 	}
 	f.waiting, f.count, f.latest = f.waiting[:0], 0, nil
 }
