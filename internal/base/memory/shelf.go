@@ -24,23 +24,30 @@ func (s *Shelf[T]) class(length int) (pool *sync.Pool, capacity int) {
 
 // Take returns a slice of some length, whose elements may hold anything.
 func (s *Shelf[T]) Take(length int) []T {
-	if length < minShelved {
-		return make([]T, length)
-	}
-	pool, capacity := s.class(length)
-	for held := pool.Get(); held != nil; held = pool.Get() {
-		if slice := held.(weak.Pointer[[]T]).Value(); slice != nil {
-			return (*slice)[:length]
-		}
-	}
-	return Scattered[T](capacity)[:length]
+	slice, _ := s.take(length)
+	return slice
 }
 
 // Zeroed is Take for a slice of zero values.
 func (s *Shelf[T]) Zeroed(length int) []T {
-	slice := s.Take(length)
-	clear(slice)
+	slice, used := s.take(length)
+	if used {
+		clear(slice)
+	}
 	return slice
+}
+
+func (s *Shelf[T]) take(length int) (_ []T, used bool) {
+	if length < minShelved {
+		return make([]T, length), false
+	}
+	pool, capacity := s.class(length)
+	for held := pool.Get(); held != nil; held = pool.Get() {
+		if slice := held.(weak.Pointer[[]T]).Value(); slice != nil {
+			return (*slice)[:length], true
+		}
+	}
+	return Scattered[T](capacity)[:length], false
 }
 
 // Grow returns a slice with room for more elements. If that is a copy it takes the original, to which nothing else may refer.

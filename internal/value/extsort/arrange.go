@@ -45,7 +45,7 @@ func arrange(ctx context.Context, workers int, batch *vector.Batch, columnTypes 
 			pending = append(pending, parts...)
 		}
 	}
-	order := memory.Scattered[uint32](batch.Rows)
+	order := vector.SpareRows.Take(batch.Rows)
 	return order, task.Each(ctx, max(workers, 1), len(small), func(i int) error {
 		err := a.finish(small[i])
 		for at := small[i].from; at < small[i].to; at++ {

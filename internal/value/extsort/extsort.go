@@ -230,6 +230,7 @@ func (s *Sorter) Close() {
 			column.Data = nil // the last rows given out still refer to it
 		}
 		s.whole.rows.Recycle()
+		vector.SpareRows.Give(s.whole.order)
 	}
 	s.runs, s.whole = nil, source{}
 	s.merged.close()

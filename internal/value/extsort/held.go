@@ -83,13 +83,12 @@ func (s *Sorter) join(pieces []piece, workers int) (*vector.Batch, error) {
 	}
 	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.morsel, b.morsel) })
 	whole := &vector.Batch{Columns: make([]*vector.Vector, len(s.options.Types))}
+	batches := make([]*vector.Batch, len(pieces))
+	for i, p := range pieces {
+		batches[i] = p.Batch
+	}
 	err := task.Each(s.ctx, workers, len(whole.Columns), func(column int) error {
-		parts := make([]*vector.Vector, len(pieces))
-		for i, p := range pieces {
-			parts[i] = p.Columns[column]
-		}
-		whole.Columns[column] = vector.Joined(parts...)
-		whole.Columns[column].Type = s.options.Types[column]
+		whole.Columns[column] = vector.JoinedColumn(s.options.Types[column], batches, column)
 		return nil
 	})
 	for _, p := range pieces {

@@ -102,7 +102,7 @@ func (v *Vector) AppendFrom(src *Vector, i int) {
 
 // Append adds a copy of all of src.
 func (v *Vector) Append(src *Vector) {
-	if src.Kind == types.Bytes || src.HasNulls() || v.HasNulls() || !v.takeFormOf(src) {
+	if src.Kind == types.Bytes || !v.takeFormOf(src) {
 		v.AppendSelected(src, All(src.Len()))
 		return
 	}
@@ -115,6 +115,10 @@ func (v *Vector) Append(src *Vector) {
 		copy(v.Floats[start:], src.Floats)
 	case types.WideNumeric:
 		copyWides(v.Wides[start:], src, All(src.Len()))
+	}
+	if v.HasNulls() || src.HasNulls() {
+		v.padNulls(v.Len())
+		copy(v.Nulls[start:], src.Nulls)
 	}
 }
 

@@ -111,23 +111,3 @@ func (b *Batch) Size() int64 {
 	}
 	return size
 }
-
-// ConcatColumn returns one vector with copies of the column at one position of all the pieces.
-func ConcatColumn(t types.Type, pieces []*Batch, position int) *Vector {
-	column, rows, bytes := New(t), 0, 0
-	for _, piece := range pieces {
-		rows, bytes = rows+piece.Rows, bytes+len(piece.Columns[position].Data)
-	}
-	if len(pieces) > 0 {
-		column.Kind, column.Scale = pieces[0].Columns[position].Kind, pieces[0].Columns[position].Scale
-	}
-	if bytes > 0 {
-		column.Data = Resized(column.Data, bytes+copySlack)[:0]
-	}
-	column.Resize(rows)
-	column.Resize(0)
-	for _, piece := range pieces {
-		column.Append(piece.Columns[position])
-	}
-	return column
-}

@@ -1,6 +1,8 @@
 package vector
 
 import (
+	"slices"
+
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
@@ -13,8 +15,24 @@ var (
 	spareData   memory.Shelf[byte]
 )
 
-// Joined returns a copy of the entries of some vectors, at least one, in memory that was recycled if there is any.
-func Joined(parts ...*Vector) *Vector {
+// SpareRows keeps lists of row numbers.
+var SpareRows memory.Shelf[uint32]
+
+// JoinedColumn returns a copy of the column at one position of some batches, in memory that was recycled if there is any.
+func JoinedColumn(t types.Type, pieces []*Batch, position int) *Vector {
+	if len(pieces) == 0 {
+		return New(t)
+	}
+	parts := make([]*Vector, len(pieces))
+	for i, piece := range pieces {
+		parts[i] = piece.Columns[position]
+	}
+	v := joined(parts...)
+	v.Type = t
+	return v
+}
+
+func joined(parts ...*Vector) *Vector {
 	v, entries, bytes := &Vector{}, 0, 0
 	for _, part := range parts {
 		entries += part.Len()
@@ -42,7 +60,7 @@ func Joined(parts ...*Vector) *Vector {
 func (b *Batch) Keep() *Batch {
 	kept := &Batch{Columns: make([]*Vector, len(b.Columns)), Rows: b.Rows}
 	for i, column := range b.Columns {
-		kept.Columns[i] = Joined(column)
+		kept.Columns[i] = joined(column)
 	}
 	return kept
 }
@@ -59,4 +77,10 @@ func (b *Batch) Recycle() {
 		}
 	}
 	b.Columns = nil
+}
+
+// RecycleNumbers is Recycle for a batch whose bytes are still referred to, by rows gathered from it or as a dictionary.
+func (b *Batch) RecycleNumbers() {
+	b.Columns = slices.DeleteFunc(b.Columns, func(v *Vector) bool { return v == nil || v.Kind == types.Bytes })
+	b.Recycle()
 }

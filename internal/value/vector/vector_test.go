@@ -57,7 +57,7 @@ func TestAppendAndGatherKeepValues(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, v := range []*Vector{&gathered, gathered.Plain(&Vector{}), Joined(&gathered), read.Columns[0]} {
+		for _, v := range []*Vector{&gathered, gathered.Plain(&Vector{}), joined(&gathered), read.Columns[0]} {
 			for i, row := range rows {
 				if got := v.Value(i); row == NoRow && !got.Null || row != NoRow && got != want[row] {
 					t.Fatalf("row %d of %v came back as %v", row, want, got)

@@ -24,7 +24,8 @@ func (t *Table) Fill(workers flow.Workers, columns []*vector.Vector, rows int) (
 	if t.rebuild(rows); t.layout.wide {
 		return t.insertAll(workers, keys)
 	}
-	f := &filling{Table: t, words: make([]uint64, rows), earlier: make([]uint32, rows)}
+	f := &filling{Table: t, words: spareWords.Take(rows), earlier: vector.SpareRows.Take(rows)}
+	defer spareWords.Give(f.words)
 	count, slots := min(workers.Count, maxFillers), uint64(len(t.direct)+len(t.slots))
 	fillers, packs, files := make([]filler, count), make([]flow.Job, count), make([]flow.Job, count)
 	for i := range fillers {
@@ -44,6 +45,7 @@ func (t *Table) Fill(workers flow.Workers, columns []*vector.Vector, rows int) (
 		last.repeats = last.repeats || own.repeats
 	}
 	if t.count = rows; !last.repeats {
+		vector.SpareRows.Give(f.earlier)
 		return nil, nil
 	}
 	for row, earlier := range f.earlier {
@@ -83,6 +85,7 @@ func (f *filling) pack(workers flow.Workers, keys *vector.Batch, from, to int) e
 		end := min(from+vector.BatchRows, to)
 		finder.columns, finder.words = keys.Slice(from, end).Columns, f.words[from:end]
 		finder.pack()
+		clear(f.earlier[from:end])
 	}
 	return workers.Context.Err()
 }

@@ -85,8 +85,8 @@ func (s *stringSet) warm(hashes []uint64, scratch []int64) {
 
 func (s *stringSet) grow() {
 	old := s.slots
-	s.slots = spareStringSlots.Zeroed(2 * len(old))
-	defer spareStringSlots.Give(old)
+	s.slots = spareWords.Zeroed(2 * len(old))
+	defer spareWords.Give(old)
 	s.values.Spans = spareSpans.Grow(s.values.Spans, len(old)-s.values.Len())
 	mask := uint64(len(s.slots) - 1)
 	for _, entry := range old {

@@ -52,7 +52,7 @@ type slot struct {
 var (
 	spareSlots       memory.Shelf[slot]
 	spareKeys        memory.Shelf[int64]
-	spareStringSlots memory.Shelf[uint64]
+	spareWords       memory.Shelf[uint64]
 	spareSpans       memory.Shelf[vector.Span]
 	spareText        memory.Shelf[byte]
 )
@@ -60,9 +60,10 @@ var (
 // Release lets other tables have the memory of one that no goroutine will use again. What Keys gave stays valid.
 func (t *Table) Release() {
 	spareSlots.Give(t.slots)
+	vector.SpareRows.Give(t.direct)
 	for i, set := range t.strings {
 		if spareKeys.Give(t.keys[i].Ints); set != nil {
-			spareStringSlots.Give(set.slots)
+			spareWords.Give(set.slots)
 		}
 	}
 	*t = Table{}
@@ -89,7 +90,7 @@ func (t *Table) Len() int { return t.count }
 
 // Size returns the bytes of memory held.
 func (t *Table) Size() int64 {
-	size := int64(4*len(t.direct) + 16*len(t.slots))
+	size := int64(4*cap(t.direct) + 16*len(t.slots))
 	for i := range t.keys {
 		size += t.keys[i].Size() + t.strings[i].size()
 	}
@@ -176,6 +177,7 @@ const (
 // rebuild lays the keys out afresh, with room for some more.
 func (t *Table) rebuild(more int) {
 	spareSlots.Give(t.slots)
+	vector.SpareRows.Give(t.direct)
 	t.direct, t.slots = nil, nil
 	keys, reach := t.count+more, 0
 	// A runtime filter can leave a handful of the keys that were expected, so the guess counts only once some have come.
@@ -183,7 +185,7 @@ func (t *Table) rebuild(more int) {
 		keys, reach = max(keys, min(t.expected, maxTrustedGuess)), t.reach
 	}
 	if !t.layout.wide && t.layout.combinations <= uint64(max(minDirectSlots, directSlotsPerKey*max(keys, reach))) {
-		t.direct = memory.Scattered[uint32](int(t.layout.combinations))
+		t.direct = vector.SpareRows.Zeroed(int(t.layout.combinations))
 	} else {
 		t.slots = spareSlots.Zeroed(1 << bits.Len(uint(2*keys+1)))
 	}

@@ -35,6 +35,8 @@ type builder struct {
 	kept              []piece
 	keptBytes, needed int64
 	reserved          memory.Reservation
+	// table is the one last made of them.
+	table *table
 
 	// Once the rows do not fit they go to split, with probeSplit beside it, or else to unsplit, in store.
 	full              atomic.Bool
@@ -58,6 +60,7 @@ func (s *Spec) newBuilder(depth int) *builder {
 }
 
 func (b *builder) close() {
+	b.dropTable()
 	if b.split != nil {
 		b.split.Close()
 		b.probeSplit.Close()
@@ -66,6 +69,11 @@ func (b *builder) close() {
 		b.store.Close()
 	}
 	b.reserved.Release()
+}
+
+func (b *builder) dropTable() {
+	b.table.recycle()
+	b.table = nil
 }
 
 // keep takes over some rows, and reports whether they fit.
@@ -102,7 +110,7 @@ func (b *builder) newConsumer() (flow.Consumer, error) {
 	var writer *spill.Writer
 	return flow.Consumer{Add: func(morsel int, batch *vector.Batch) error {
 		return batch.EachPiece(vector.BatchBytes, func(rows *vector.Batch) error {
-			if !b.full.Load() && b.keep(morsel, rows.Clone()) {
+			if !b.full.Load() && b.keep(morsel, rows.Keep()) {
 				return nil
 			}
 			if b.full.Store(true); !b.splittable {

@@ -93,6 +93,7 @@ func (b *builder) joinInMemory(openProbe OpenProbe, of *rounds) (plan.Morsels, e
 	if err != nil {
 		return nil, err
 	}
+	b.table = t
 	if err := b.reserved.Resize(t.size()); err != nil {
 		return nil, err
 	}

@@ -59,6 +59,7 @@ func (r *rounds) next() (*vector.Batch, error) {
 			return batch, err
 		}
 		r.current.Close()
+		r.dropTable()
 		if err := r.start(); err != nil {
 			return nil, err
 		}

@@ -34,14 +34,14 @@ type index struct {
 // minParallelRows is the size from which a table is worth several workers.
 var minParallelRows = 8 * vector.BatchRows
 
-// newTable joins the pieces a column at a time. The keys come first, so that they are hashed while the others are copied.
+// newTable joins the pieces a column at a time, and recycles them. The keys come first, so that they are hashed while the others are copied.
 func (s *Spec) newTable(pieces []*vector.Batch) (*table, error) {
 	t := &table{rows: &vector.Batch{Columns: make([]*vector.Vector, len(s.Build.Columns))}}
 	for _, piece := range pieces {
 		t.rows.Rows += piece.Rows
 	}
 	gather := func(column int) error {
-		t.rows.Columns[column] = vector.ConcatColumn(s.Build.Columns[column].Type, pieces, column)
+		t.rows.Columns[column] = vector.JoinedColumn(s.Build.Columns[column].Type, pieces, column)
 		s.addDictionary(t.rows.Columns[column])
 		return nil
 	}
@@ -61,7 +61,9 @@ func (s *Spec) newTable(pieces []*vector.Batch) (*table, error) {
 		return nil, err
 	}
 	hash := func() (err error) {
-		t.index, _, err = newIndex(workers, s.KeyTypes, flow.Columns(nil, t.rows, s.Build.Keys), t.rows.Rows)
+		var ids []uint32
+		t.index, ids, err = newIndex(workers, s.KeyTypes, flow.Columns(nil, t.rows, s.Build.Keys), t.rows.Rows)
+		vector.SpareRows.Give(ids)
 		return err
 	}
 	summarize := func() error {
@@ -71,7 +73,22 @@ func (s *Spec) newTable(pieces []*vector.Batch) (*table, error) {
 	if err := workers.Do(append([]flow.Job{hash, summarize}, others...)...); err != nil {
 		return nil, err
 	}
+	for _, piece := range pieces {
+		piece.Recycle()
+	}
 	return t, s.refine(t)
+}
+
+// recycle gives up the memory of a table, if there is one, that no worker will probe again.
+func (t *table) recycle() {
+	if t == nil {
+		return
+	}
+	if t.rows.RecycleNumbers(); t.keys != nil {
+		t.keys.Release()
+		vector.SpareRows.Give(t.starts)
+		vector.SpareRows.Give(t.byKey)
+	}
 }
 
 // refine tells apart the rows of each key by the other conditions, if that pays.
@@ -105,7 +122,7 @@ func newIndex(workers flow.Workers, keyTypes []types.Type, columns []*vector.Vec
 
 // listByKey is a counting sort of the rows by their keys.
 func (x *index) listByKey(ids []uint32) {
-	starts, byKey := make([]uint32, x.keys.Len()+1), make([]uint32, len(ids))
+	starts, byKey := vector.SpareRows.Zeroed(x.keys.Len()+1), vector.SpareRows.Take(len(ids))
 	for _, id := range ids {
 		starts[id]++
 	}
