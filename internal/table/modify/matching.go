@@ -177,9 +177,14 @@ func filtersFor(column expr.Column, values *vector.Vector) []*expr.Expr {
 		return nil
 	}
 	low, high, _ := values.Extent()
+	return between(column.Ref(), low, high)
+}
+
+// between returns the conditions that an integer lies from low to high.
+func between(e *expr.Expr, low, high int64) []*expr.Expr {
 	return []*expr.Expr{
-		expr.Predicate(expr.OpGe, column.Ref(), expr.Const(column.Type, types.IntValue(low))),
-		expr.Predicate(expr.OpLe, column.Ref(), expr.Const(column.Type, types.IntValue(high))),
+		expr.Predicate(expr.OpGe, e, expr.Const(e.Type, types.IntValue(low))),
+		expr.Predicate(expr.OpLe, e, expr.Const(e.Type, types.IntValue(high))),
 	}
 }
 

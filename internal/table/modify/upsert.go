@@ -43,13 +43,16 @@ type upsert struct {
 type arbiter struct {
 	*keyScanner
 	// taken holds the values that the statement has written.
-	taken map[string]struct{}
-	// values has the value of each proposed row, which is empty if it can conflict with none.
-	values []string
-	// stored holds the rows that have one of those values, as the scanner reads them. places says where, for those
-	// that have not been replaced.
+	taken keyNumbers
+	// proposed holds those of the batch, and numbers has that of each of its rows, or noNumber if the row can conflict with none.
+	proposed keyNumbers
+	numbers  []int
+	// stored holds the rows that have one of those values, as the scanner reads them. places says where, by number.
+	// It has vector.NoRow for a value whose row has been replaced, or that has none.
 	stored *vector.Batch
-	places map[string]uint32
+	places []uint32
+	// met has, by place, one more than the first row of the last run of proposed rows that met a stored one.
+	met []int
 }
 
 func newUpsert(s *sink, exprs *expr.Env) (_ *upsert, err error) {
@@ -65,7 +68,7 @@ func newUpsert(s *sink, exprs *expr.Env) (_ *upsert, err error) {
 		if err != nil {
 			return nil, err
 		}
-		u.arbiters = append(u.arbiters, &arbiter{keyScanner: scanner, taken: map[string]struct{}{}})
+		u.arbiters = append(u.arbiters, &arbiter{keyScanner: scanner})
 	}
 	if u.clause.Set == nil {
 		return u, nil
@@ -152,32 +155,37 @@ func (u *upsert) findConflicts(a *arbiter, rows *vector.Batch) error {
 	if err := a.loadRows(rows); err != nil {
 		return err
 	}
-	wanted, proposed := a.newWanted(), map[string]bool{}
-	a.values, a.places = a.values[:0], nil
-	for row := range rows.Rows {
-		value := a.value(row)
-		if a.values = append(a.values, string(value)); value != nil {
-			wanted.add(value, a.loaded, row)
-			proposed[a.values[row]] = true
+	a.proposed.clear()
+	a.numbers = vector.Resized(a.numbers, rows.Rows)
+	wanted, firsts := &wantedKeys{hashes: make(map[uint64]bool, rows.Rows)}, make([]uint32, 0, rows.Rows)
+	for row := range a.numbers {
+		value, isNew := a.value(row), false
+		if a.numbers[row] = noNumber; value != nil {
+			a.numbers[row], isNew = a.proposed.add(value)
+		}
+		if isNew {
+			wanted.hashes[xxh3.Hash(value)], firsts = true, append(firsts, uint32(row))
 		}
 	}
-	if len(proposed) == 0 {
+	if len(firsts) == 0 {
 		return nil
 	}
+	filters := a.filtersFor(firsts)
 	probe := func(newest *snapshot.Table) (found txn.KeyConflicts, err error) {
 		found = txn.KeyConflicts{Rows: roaring64.New(), Unwritten: map[uint64]bool{}}
-		a.stored, a.places = vector.NewBatch(expr.Types(a.node.Columns)), map[string]uint32{}
+		a.stored, a.places = vector.NewBatch(expr.Types(a.node.Columns)), slices.Repeat([]uint32{vector.NoRow}, a.proposed.len())
 		visit := func(value []byte, batch *vector.Batch, row int) error {
-			if id := a.rowID(batch, row); proposed[string(value)] && !u.sink.replaced.Contains(id) {
-				a.places[string(value)] = uint32(a.stored.Rows)
-				a.stored.AppendSelected(batch, []uint32{uint32(row)})
+			if id, number := a.rowID(batch, row), a.proposed.find(value); number != noNumber && !u.sink.replaced.Contains(id) {
+				a.places[number] = uint32(a.stored.Rows)
+				a.stored.AppendSelected(batch, vector.All(row + 1)[row:])
 				if found.Rows.Add(id); u.set == nil {
 					found.Unwritten[xxh3.Hash(value)] = true
 				}
 			}
 			return nil
 		}
-		found.Within, err = a.searchFor(wanted.hashes, newest, func(rows *snapshot.Table) error { return a.each(rows, wanted.filters(), visit) })
+		found.Within, err = a.searchFor(wanted.hashes, newest, func(rows *snapshot.Table) error { return a.each(rows, filters, visit) })
+		a.met = make([]int, a.stored.Rows)
 		return found, err
 	}
 	ids, err := env.Locks.HoldKeys(env.Exprs.Context, txn.KeyCheck{Table: table, Key: a.key, Intent: u.intent, Probe: probe}, wanted.list())
@@ -187,17 +195,59 @@ func (u *upsert) findConflicts(a *arbiter, rows *vector.Batch) error {
 	return env.Locks.RequireSeen(table, ids)
 }
 
+// denseSpread is how many integers a range may hold for each that is sought, and still cost less to search than their list.
+const denseSpread = 4
+
+// filtersFor returns conditions that pass at least the stored rows with the key of one of some rows of the batch last loaded.
+func (a *arbiter) filtersFor(rows []uint32) (filters []*expr.Expr) {
+	for i, part := range a.parts {
+		values := a.loaded[i]
+		if part.Type.Kind() == types.Int && len(rows) > fewMatches && !values.HasNulls() {
+			if low, high, _ := values.Extent(); uint64(high-low) < denseSpread*uint64(len(rows)) {
+				filters = append(filters, between(part, low, high)...)
+				continue
+			}
+		}
+		set := valueSet{of: part}
+		for _, row := range rows {
+			set.add(values.Value(int(row)))
+		}
+		filters = append(filters, set.filter())
+	}
+	return filters
+}
+
+// valueOf returns that of a proposed row, or nil.
+func (a *arbiter) valueOf(row int) []byte {
+	if a.numbers[row] == noNumber {
+		return nil
+	}
+	return a.proposed.value(a.numbers[row])
+}
+
+// placeOf returns that of the stored row which a proposed one meets.
+func (a *arbiter) placeOf(row int) (place uint32, stored bool) {
+	if a.numbers[row] == noNumber {
+		return 0, false
+	}
+	place = a.places[a.numbers[row]]
+	return place, place != vector.NoRow
+}
+
+func (a *arbiter) isTaken(row int) bool {
+	return a.numbers[row] != noNumber && a.taken.find(a.valueOf(row)) != noNumber
+}
+
 // insertUnlessPresent applies DO NOTHING to one row.
 func (u *upsert) insertUnlessPresent(rows *vector.Batch, row int, out resolution) error {
 	for _, a := range u.arbiters {
-		_, taken := a.taken[a.values[row]]
-		if _, stored := a.places[a.values[row]]; taken || stored {
+		if _, stored := a.placeOf(row); stored || a.isTaken(row) {
 			return nil
 		}
 	}
 	out.add(rows, row, nil, 0, 0)
 	for _, a := range u.arbiters {
-		if err := u.take(a, a.values[row]); err != nil {
+		if err := u.take(a, a.valueOf(row)); err != nil {
 			return err
 		}
 	}
@@ -209,13 +259,12 @@ func (u *upsert) insertUnlessPresent(rows *vector.Batch, row int, out resolution
 func (u *upsert) insertOrUpdate(rows *vector.Batch, from int, out resolution) (to int, _ error) {
 	a := u.arbiters[0]
 	var conflicting, places []uint32
-	met := map[uint32]bool{}
 	for to = from; to < rows.Rows; to++ {
-		if place, stored := a.places[a.values[to]]; stored {
-			if met[place] {
+		if place, stored := a.placeOf(to); stored {
+			if a.met[place] == from+1 {
 				break
 			}
-			met[place], conflicting, places = true, append(conflicting, uint32(to)), append(places, place)
+			a.met[place], conflicting, places = from+1, append(conflicting, uint32(to)), append(places, place)
 		}
 	}
 	updates, updated, err := u.computeUpdates(rows, conflicting, places)
@@ -225,25 +274,23 @@ func (u *upsert) insertOrUpdate(rows *vector.Batch, from int, out resolution) (t
 		}
 	}
 	for row, next := from, 0; row < to && err == nil; row++ {
-		value := a.values[row]
-		_, taken := a.taken[value]
-		switch place, stored := a.places[value]; {
+		switch place, stored := a.placeOf(row); {
 		case next < len(updated) && int(updated[next]) == row:
 			id := a.rowID(a.stored, int(place))
 			u.sink.replaced.Add(id)
-			delete(a.places, value)
+			a.places[a.numbers[row]] = vector.NoRow
 			out.add(rows, row, updates.Columns, next, id)
 			for i, position := range u.sink.node.Former {
 				out.former.Columns[i].AppendFrom(a.stored.Columns[slices.Index(a.node.Positions, position)], int(place))
 			}
-			err = u.take(a, string(a.value(next)))
+			err = u.take(a, a.value(next))
 			next++
 		case stored: // WHERE has left it alone
-		case taken:
+		case a.isTaken(row):
 			err = errAffectedTwice
 		default:
 			out.add(rows, row, nil, 0, 0)
-			err = u.take(a, value)
+			err = u.take(a, a.valueOf(row))
 		}
 	}
 	return to, err
@@ -277,10 +324,10 @@ func (u *upsert) computeUpdates(rows *vector.Batch, conflicting, places []uint32
 	return updates, updated, err
 }
 
-func (u *upsert) take(a *arbiter, value string) error {
-	if value == "" {
+func (u *upsert) take(a *arbiter, value []byte) error {
+	if value == nil {
 		return nil
 	}
-	a.taken[value] = struct{}{}
+	a.taken.add(value)
 	return u.memory.Grow(int64(len(value)) + takenKeyOverhead)
 }
