@@ -1,11 +1,9 @@
 package plan
 
 import (
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/memory"
 )
 
@@ -47,65 +45,4 @@ func (p *Profile) Of(n Node) Actual {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	return p.nodes[n]
-}
-
-// funnelLevelNames names the results of Funnel.levels.
-var funnelLevelNames = [...]string{"Manifests", "Partitions", "Files", "Row Groups", "Pages", "Miniblocks"}
-
-func (f *Funnel) levels() [len(funnelLevelNames)]*FunnelLevel {
-	return [...]*FunnelLevel{&f.Manifests, &f.Partitions, &f.Files, &f.RowGroups, &f.Pages, &f.Miniblocks}
-}
-
-// Add adds the counts of another scan.
-func (f *Funnel) Add(other Funnel) {
-	for i, level := range f.levels() {
-		level.Read += other.levels()[i].Read
-		level.Total += other.levels()[i].Total
-	}
-	for _, kind := range other.SkippedBy {
-		if !slices.Contains(f.SkippedBy, kind) {
-			f.SkippedBy = append(f.SkippedBy, kind)
-		}
-	}
-	f.Work.Add(&other.Work)
-}
-
-// Add adds the work of another scan, or of another reader of the same.
-func (w *ScanWork) Add(other *ScanWork) {
-	w.Traffic.Add(other.Traffic)
-	w.RowsExamined, w.RowsPassed, w.PagesMatched = w.RowsExamined+other.RowsExamined, w.RowsPassed+other.RowsPassed, w.PagesMatched+other.PagesMatched
-	w.Stopped, w.Thinned = w.Stopped || other.Stopped, w.Thinned || other.Thinned
-	if w.Joined == nil {
-		w.Joined = other.Joined
-	}
-	for _, use := range other.Indexes {
-		w.AddIndexUse(use)
-	}
-}
-
-// AddIndexUse adds to the entry of an index.
-func (w *ScanWork) AddIndexUse(use IndexUse) {
-	i := slices.IndexFunc(w.Indexes, func(known IndexUse) bool { return known.Name == use.Name })
-	if i < 0 {
-		w.Indexes = append(w.Indexes, use)
-		return
-	}
-	known := &w.Indexes[i]
-	known.Narrowed, known.Rows = known.Narrowed || use.Narrowed, known.Rows+use.Rows
-	known.Traffic.Add(use.Traffic)
-}
-
-// IndexTraffic adds up that of the indexes.
-func (w *ScanWork) IndexTraffic() (all columnstore.Traffic) {
-	for _, use := range w.Indexes {
-		all.Add(use.Traffic)
-	}
-	return all
-}
-
-// AllTraffic adds up that of data files and indexes.
-func (w *ScanWork) AllTraffic() columnstore.Traffic {
-	all := w.IndexTraffic()
-	all.Add(w.Traffic)
-	return all
 }

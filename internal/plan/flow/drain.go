@@ -177,11 +177,3 @@ func (d *draining) consumeMorsel(reader plan.Reader, morsel int, consumer *Consu
 	}
 	return false, nil
 }
-
-// vectorOverhead is about the size of an empty vector, which matters when batches hold a row or two.
-const vectorOverhead = 256
-
-// Footprint returns the memory that keeping a batch takes.
-func Footprint(batch *vector.Batch) int64 {
-	return batch.Size() + vectorOverhead*int64(1+len(batch.Columns))
-}

@@ -162,7 +162,7 @@ func (o *outbox) send() {
 	if o.pending == nil {
 		return
 	}
-	o.it.backlog.add(o.queue, Footprint(o.pending))
+	o.it.backlog.add(o.queue, o.pending.Footprint())
 	select {
 	case o.queue.batches <- o.pending:
 	case <-o.it.stop:
@@ -201,7 +201,7 @@ func (it *Iterator) nextQueued() (*vector.Batch, error) {
 		it.backlog.reach(it.current)
 	}
 	if batch := <-it.current.batches; batch != nil {
-		it.backlog.remove(Footprint(batch))
+		it.backlog.remove(batch.Footprint())
 		return batch, nil
 	}
 	failure := it.current.failure

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
-	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -72,7 +71,7 @@ func (q *queue) keep(morsel int, p piece) (err error) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	limit := q.writer.cutter.groupBytes * int64(q.writer.workers.Count)
-	if size := flow.Footprint(p.rows); q.held+size <= limit && q.reserved.TryResize(q.held+size) {
+	if size := p.rows.Footprint(); q.held+size <= limit && q.reserved.TryResize(q.held+size) {
 		q.held += size
 	} else if p, err = q.spillPiece(p); err != nil {
 		return err
@@ -137,7 +136,7 @@ func (q *queue) nextJob() (*job, error) {
 
 func (q *queue) deliver(p piece) (err error) {
 	if p.rows != nil {
-		q.held -= flow.Footprint(p.rows)
+		q.held -= p.rows.Footprint()
 		err = q.reserved.Resize(q.held)
 	} else {
 		encoded := make([]byte, p.length)

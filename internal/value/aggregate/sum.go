@@ -3,7 +3,6 @@ package aggregate
 import (
 	"strconv"
 
-	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -257,7 +256,7 @@ func (a *exactSum) appendExact(group uint32, out *vector.Vector) error {
 	}
 	whole, err := strconv.ParseInt(sum, 10, 64)
 	if err != nil {
-		return pgerr.New(pgerr.NumericValueOutOfRange, "bigint out of range")
+		return function.ErrOutOfRange(out.Type)
 	}
 	out.AppendInt(whole)
 	return nil

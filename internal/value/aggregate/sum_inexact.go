@@ -3,7 +3,6 @@ package aggregate
 import (
 	"math"
 
-	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -45,7 +44,7 @@ func (a *floatSum) add(total *floatTotal, value float64, count int64) error {
 		sum = value // keeps the sign of -0
 	}
 	if math.IsInf(sum, 0) && !math.IsInf(total.sum, 0) && !math.IsInf(value, 0) {
-		return pgerr.New(pgerr.NumericValueOutOfRange, "value out of range: overflow")
+		return function.ErrFloatOverflow
 	}
 	total.sum, total.count = sum, total.count+count
 	return nil

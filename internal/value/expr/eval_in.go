@@ -10,8 +10,8 @@ import (
 // maxLinearSet is the size up to which a set of integers is faster to search whole than to hash.
 const maxLinearSet = 8
 
-// Set tests values for membership with the meaning of IN. Once filled, it may serve several goroutines.
-type Set struct {
+// inSet tests values for membership with the meaning of IN.
+type inSet struct {
 	t       types.Type
 	few     []int64
 	ints    map[int64]struct{}
@@ -19,13 +19,9 @@ type Set struct {
 	hasNull bool
 }
 
-// NewSet returns an empty set for values of type t, under any modifier.
-func NewSet(t types.Type) *Set {
-	return &Set{t: t.Bare(), ints: map[int64]struct{}{}, texts: map[string]struct{}{}}
-}
-
-// Add adds every entry of values.
-func (s *Set) Add(values *vector.Vector) {
+// newInSet returns the set of some values, and serves their type under any modifier.
+func newInSet(values *vector.Vector) *inSet {
+	s := &inSet{t: values.Type, ints: map[int64]struct{}{}, texts: map[string]struct{}{}}
 	keys := vector.Canonical(s.t, values, &vector.Vector{})
 	for i := range keys.Len() {
 		switch {
@@ -40,10 +36,11 @@ func (s *Set) Add(values *vector.Vector) {
 			s.texts[string(keys.Bytes(i))] = struct{}{}
 		}
 	}
+	return s
 }
 
-// Test sets out to whether each of values is IN the set. It may overwrite scratch.
-func (s *Set) Test(values, scratch, out *vector.Vector) {
+// test sets out to whether each of values is IN the set. It may overwrite scratch.
+func (s *inSet) test(values, scratch, out *vector.Vector) {
 	found := resetBools(out, values.Len())
 	clear(found)
 	if len(s.ints)+len(s.texts) == 0 && !s.hasNull {
@@ -79,7 +76,7 @@ func (s *Set) Test(values, scratch, out *vector.Vector) {
 
 type inNode struct {
 	arg          node
-	set          *Set
+	set          *inSet
 	scratch, out vector.Vector
 }
 
@@ -94,9 +91,7 @@ func (c *compiler) compileIn(e *Expr) node {
 	for _, item := range list {
 		members.AppendValue(item.Value)
 	}
-	set := NewSet(arg.Type)
-	set.Add(members)
-	return &inNode{arg: c.compile(arg), set: set}
+	return &inNode{arg: c.compile(arg), set: newInSet(members)}
 }
 
 func (n *inNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
@@ -104,6 +99,6 @@ func (n *inNode) eval(in *input, rows []uint32) (*vector.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	n.set.Test(values, &n.scratch, &n.out)
+	n.set.test(values, &n.scratch, &n.out)
 	return &n.out, nil
 }

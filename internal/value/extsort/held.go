@@ -23,9 +23,6 @@ type piece struct {
 	morsel int
 }
 
-// pieceOverhead is about the size of an empty vector.
-const pieceOverhead = 256
-
 func (h *held) add(morsel int, batch *vector.Batch) {
 	large := batch.Rows > vector.BatchRows/2
 	if large || morsel != h.tail.morsel {
@@ -45,7 +42,7 @@ func (h *held) add(morsel int, batch *vector.Batch) {
 }
 
 func (h *held) keep(p piece) {
-	h.pieces, h.bytes = append(h.pieces, p), h.bytes+p.Size()+pieceOverhead*int64(len(p.Columns))
+	h.pieces, h.bytes = append(h.pieces, p), h.bytes+p.Footprint()
 }
 
 func (h *held) flush() {

@@ -9,7 +9,7 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// Each operator tries three ways in turn: a whole batch of scaled integers, one row of up to 38 digits, and decimals of any size.
+// Each operator tries three ways in turn: a whole batch of scaled integers, each row of up to 38 digits, and decimals of any size.
 
 func init() {
 	notZero := func(divisor types.Value) bool { return types.NumericSign(divisor.Bytes) != 0 }

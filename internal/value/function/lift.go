@@ -289,15 +289,7 @@ func invalidParameter(format string, args ...any) *pgerr.Error {
 
 // AppendEntryText appends the text form of an entry that is not NULL.
 func AppendEntryText(dst []byte, env *Env, v *vector.Vector, row int) []byte {
-	switch {
-	case v.IsScaled():
-		return types.AppendScaled(dst, v.Ints[row], v.Scale)
-	case v.Kind == types.Int:
-		return types.AppendIntText(dst, &env.Env, v.Type, v.Ints[row])
-	case v.Kind == types.Float:
-		return types.AppendFloatText(dst, &env.Env, v.Type, v.Floats[row])
-	}
-	return types.AppendBytesText(dst, &env.Env, v.Type, v.Bytes(row))
+	return vector.Encoder{Env: &env.Env}.Append(dst, v, row)
 }
 
 // ArgText returns the text form of an argument of the current row.

@@ -1,7 +1,6 @@
 package types
 
 import (
-	"cmp"
 	"math/big"
 	"math/bits"
 )
@@ -33,11 +32,6 @@ func (a Int128) AddInt64(i int64) Int128 { return a.Add(Int128Of(i)) }
 
 // Neg returns -a.
 func (a Int128) Neg() Int128 { return Int128{High: ^a.High, Low: ^a.Low}.AddInt64(1) }
-
-// Compare orders a and b.
-func (a Int128) Compare(b Int128) int {
-	return cmp.Or(cmp.Compare(a.High, b.High), cmp.Compare(a.Low, b.Low))
-}
 
 // Int64 returns a, and whether it fits.
 func (a Int128) Int64() (int64, bool) { return int64(a.Low), a.High == int64(a.Low)>>63 }

@@ -111,3 +111,9 @@ func (b *Batch) Size() int64 {
 	}
 	return size
 }
+
+// vectorOverhead is about the size of an empty vector, which matters when batches hold a row or two.
+const vectorOverhead = 256
+
+// Footprint returns the memory that keeping the batch takes.
+func (b *Batch) Footprint() int64 { return b.Size() + vectorOverhead*int64(1+len(b.Columns)) }

@@ -226,9 +226,9 @@ func (g *grouping) groupPart(from *overflow, part int, seed func(*partial) error
 // finishByParts splits the groups of the workers' tables as their overflow was, and makes a morsel of each part.
 func (g *grouping) finishByParts() (plan.Morsels, error) {
 	routed := make([][spill.Parts][]uint32, len(g.partials))
-	err := g.Workers.Drain(flow.Tasks(len(g.partials), func(i int) (flow.Next, error) {
-		return func() (*vector.Batch, error) { return nil, g.partials[i].route(&routed[i]) }, nil
-	}), func() (flow.Consumer, error) { return flow.Consumer{}, nil })
+	err := g.Workers.Each(len(g.partials), func(i int) (flow.Job, error) {
+		return func() error { return g.partials[i].route(&routed[i]) }, nil
+	})
 
 	return flow.Tasks(spill.Parts, func(part int) (flow.Next, error) {
 		if g.scatters && g.overflow.split().Part(part).Rows() == 0 {

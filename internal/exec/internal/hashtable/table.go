@@ -50,11 +50,11 @@ type slot struct {
 
 // Tables outgrow their arrays one after another, and the next table does the same.
 var (
-	spareSlots       memory.Shelf[slot]
-	spareKeys        memory.Shelf[int64]
-	spareWords       memory.Shelf[uint64]
-	spareSpans       memory.Shelf[vector.Span]
-	spareText        memory.Shelf[byte]
+	spareSlots memory.Shelf[slot]
+	spareKeys  memory.Shelf[int64]
+	spareWords memory.Shelf[uint64]
+	spareSpans memory.Shelf[vector.Span]
+	spareText  memory.Shelf[byte]
 )
 
 // Release lets other tables have the memory of one that no goroutine will use again. What Keys gave stays valid.

@@ -78,7 +78,7 @@ func (b *builder) dropTable() {
 
 // keep takes over some rows, and reports whether they fit.
 func (b *builder) keep(morsel int, rows *vector.Batch) bool {
-	size, most := flow.Footprint(rows), b.spec.Env.Memory.Limit()/memoryShare
+	size, most := rows.Footprint(), b.spec.Env.Memory.Limit()/memoryShare
 	if !b.splittable {
 		most *= 2
 	}

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
-	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -73,7 +72,7 @@ func (s *Store) put(rows *vector.Batch, given bool) (block, error) {
 		} else if !given {
 			rows = rows.Clone()
 		}
-		if size := flow.Footprint(rows); s.memory.ReserveSpare(size) {
+		if size := rows.Footprint(); s.memory.ReserveSpare(size) {
 			return block{rows: rows, size: size}, nil
 		}
 	}
