@@ -279,6 +279,40 @@ func TestIcebergFindsTheCurrentMetadata(t *testing.T) {
 	l.refuse("CREATE FOREIGN TABLE n () SERVER iceberg OPTIONS (path '@/nothing')", "58P01", "no Iceberg table")
 }
 
+func TestIcebergRefusesAFileThatTheFolderSpeaksAgainst(t *testing.T) {
+	l := newLake(t)
+	table := l.newTheirTable("t", 2, idColumn)
+	table.insert(iceRow{1: int64(1)})
+	table.commit()
+	table.attach("")
+	setBack := *table
+	table.insert(iceRow{1: int64(2)})
+	table.commit()
+
+	// A commit is seen while it is under way. It then fails, and its writer removes all but the metadata file.
+	table.insert(iceRow{1: int64(3)})
+	failed := table.commit()
+	table.expectIDs(1, 2, 3)
+	list := localPath(table.Snapshots[2].ManifestList)
+	l.must(os.Rename(list, list+".aside"))
+	for _, query := range []string{"SELECT count(*) FROM t", "SELECT id FROM t"} {
+		if detail := l.refuseWithDetail(query, "58P01"); !strings.Contains(detail, "commit that failed") || !strings.Contains(detail, failed) {
+			t.Errorf("%s: the error says %q", query, detail)
+		}
+	}
+	l.must(os.Rename(list+".aside", list))
+
+	// The catalog is set back to the first file, and commits go on from there with lower numbers.
+	setBack.files, setBack.LastUpdatedMillis = 100, 100
+	setBack.insert(iceRow{1: int64(7)})
+	setBack.commit()
+	for range 2 {
+		l.refuse("SELECT id FROM t", "55000", "which metadata file")
+		setBack.commit()
+	}
+	setBack.expectIDs(1, 7)
+}
+
 func TestIcebergPathsStayAllowed(t *testing.T) {
 	l := newLake(t)
 	table := l.newTheirTable("t", 2, idColumn)

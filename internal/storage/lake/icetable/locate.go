@@ -23,7 +23,8 @@ const (
 )
 
 // A file named vN is committed by being given that name. One named N-uuid is written first, and counts only if a catalog
-// then points to it, which the folder does not show.
+// then points to it, which the folder does not show. So the highest is taken to count unless the folder speaks against it:
+// by a rival of the same number, by a later file that it does not follow, or by the loss of its manifest list.
 var (
 	renamedName = regexp.MustCompile(`^v(\d{1,19})(\.gz)?\.metadata\.json(\.gz)?$`)
 	catalogName = regexp.MustCompile(`^(\d{1,15})-[[:xdigit:]]{8}-[[:xdigit:]]{4}-.*\.metadata\.json(\.gz)?$|^(\d{5})-.*\.metadata\.json(\.gz)?$`)
@@ -133,10 +134,12 @@ func (r reader) readListed(file objstore.Entry) (_ objstore.Object, _ *iceberg.M
 	return r.readMetadata(file)
 }
 
+const nameTheFile = "Give the path of the metadata file that the table's catalog names, or remove the files that do not count."
+
 func (c *candidates) ambiguous(format, first, second string) error {
 	return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "cannot tell which metadata file in %q is the current one", c.folder.Name()).
 		WithDetail(format, first, second).
-		WithHint("Give the path of the metadata file that the table's catalog names, or remove the files that do not count.")
+		WithHint(nameTheFile)
 }
 
 func (r reader) newest(c *candidates) (none objstore.Object, _ *iceberg.Metadata, _ error) {
@@ -161,7 +164,7 @@ func (r reader) newest(c *candidates) (none objstore.Object, _ *iceberg.Metadata
 	}
 	file, m, err := r.highest(c, hint != "")
 	if err == nil {
-		err = r.refuseLaterTable(c, file, m)
+		err = r.refuseIfOvertaken(c, file, m)
 	}
 	return file, m, err
 }
@@ -234,23 +237,23 @@ func earlierFiles(m *iceberg.Metadata) map[string]bool {
 	return names
 }
 
-// origin is what tells apart the tables that have shared a folder.
+// origin says which table a metadata file is of, and when it was made.
 type origin struct {
 	uuid          string
 	updatedMillis int64
 }
 
-// refuseLaterTable looks for a table that was made in the folder after the chosen file was written, and has not yet reached its number.
-// Such files are not in its log, and were written later or have numbers that others have too.
-func (r reader) refuseLaterTable(c *candidates, chosen objstore.Object, m *iceberg.Metadata) error {
+// refuseIfOvertaken looks for a history that went on after the chosen file was written, and has not yet reached its number: that of a table
+// made again, or of one that its catalog has set back. Such files are not in its log, and were written later or have numbers that others have too.
+func (r reader) refuseIfOvertaken(c *candidates, chosen objstore.Object, m *iceberg.Metadata) error {
 	logged := earlierFiles(m)
-	written := c.files[slices.IndexFunc(c.files, func(f numbered) bool { return f.Ref == chosen.Ref })].Modified
-	var suspects []objstore.Entry
+	top := c.files[slices.IndexFunc(c.files, func(f numbered) bool { return f.Ref == chosen.Ref })]
+	var suspects []numbered
 	for i, f := range c.files {
 		repeated := i > 0 && c.files[i-1].number == f.number || i+1 < len(c.files) && c.files[i+1].number == f.number
 		// One that is renamed takes the place of the earlier table's, and so has a name that is logged.
-		if later := f.Modified.After(written); f.Ref != chosen.Ref && (later && f.isRenamed || !logged[f.Base()] && (later || repeated)) {
-			suspects = append(suspects, f.Entry)
+		if later := f.Modified.After(top.Modified); f.Ref != chosen.Ref && (later && f.isRenamed || !logged[f.Base()] && (later || repeated)) {
+			suspects = append(suspects, f)
 		}
 	}
 	return r.each(len(suspects), func(i int) error {
@@ -263,9 +266,33 @@ func (r reader) refuseLaterTable(c *candidates, chosen objstore.Object, m *icebe
 			}
 			return &origin{other.UUID, other.LastUpdatedMillis}, int64(len(other.UUID)), nil
 		})
-		if err == nil && found.uuid != "" && m.UUID != "" && found.uuid != m.UUID && found.updatedMillis >= m.LastUpdatedMillis {
-			return c.ambiguous("%q has the highest number, but %q is later and of another table, as after a table was dropped and made again.", chosen.Base(), suspects[i].Base())
+		switch {
+		case err != nil:
+			return err
+		case found.uuid != "" && m.UUID != "" && found.uuid != m.UUID:
+			if found.updatedMillis >= m.LastUpdatedMillis {
+				return c.ambiguous("%q has the highest number, but %q is later and of another table, as after a table was dropped and made again.", chosen.Base(), suspects[i].Base())
+			}
+		case found.updatedMillis > m.LastUpdatedMillis && !top.isRenamed && !suspects[i].isRenamed:
+			return c.ambiguous("%q has the highest number, but %q is later, as after the catalog was set back to an earlier file.", chosen.Base(), suspects[i].Base())
 		}
-		return err
+		return nil
 	})
+}
+
+// refuseIfWithdrawn looks for the manifest list of a file that only a catalog could confirm. A writer who knows that its commit has
+// failed removes that, and may leave the metadata file. What was cached of the snapshot in between must not outlast it.
+func (v *Version) refuseIfWithdrawn() error {
+	s := v.Current()
+	if !catalogName.MatchString(v.file.Base()) || s == nil || s.ManifestList == "" {
+		return nil
+	}
+	list, err := v.ref(s.ManifestList)
+	if err == nil {
+		_, err = list.Stat(v.ctx)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return missing(list).WithDetail("It is the manifest list of %q, which may be of a commit that failed.", v.file.Name()).WithHint(nameTheFile)
+	}
+	return err
 }

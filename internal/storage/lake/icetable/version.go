@@ -75,13 +75,25 @@ func (f *Finder) Find(ctx context.Context, path string, workers int) (*Version, 
 	// A writer may remove the file that was newest a moment ago.
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
-		if v.file, v.Metadata, err = v.locate(top); err == nil {
-			return v, v.noticeMove()
+		if err = v.choose(top); err == nil {
+			return v, nil
 		}
 		if attempt == attempts || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, objstore.ErrChanged) {
 			return nil, err
 		}
 	}
+}
+
+// choose makes v the version at a path.
+func (v *Version) choose(top objstore.Ref) (err error) {
+	v.movedTo = ""
+	if v.file, v.Metadata, err = v.locate(top); err != nil {
+		return err
+	}
+	if err := v.noticeMove(); err != nil || v.file.Ref == top {
+		return err
+	}
+	return v.refuseIfWithdrawn()
 }
 
 func (r reader) each(n int, do func(i int) error) error { return task.Each(r.ctx, r.workers, n, do) }
@@ -217,13 +229,17 @@ func (v *Version) object(ref objstore.Ref, facts string) (objstore.Object, error
 	found, err := ref.Stat(v.ctx)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), err == nil && found.Folder:
-		return known, pgerr.New(pgerr.UndefinedFile, "file %q of an Iceberg table is missing: %w", ref.Name(), fs.ErrNotExist).
+		return known, missing(ref).
 			WithDetail("The snapshot in %q has it.", v.file.Name()).
 			WithHint("If the table's writer has expired that snapshot, name the table's folder or a later metadata file.")
 	case err == nil && known != found.Object:
 		v.objects.Put(key, found.Object, int64(2*len(key)))
 	}
 	return found.Object, err
+}
+
+func missing(file objstore.Ref) *pgerr.Error {
+	return pgerr.New(pgerr.UndefinedFile, "file %q of an Iceberg table is missing: %w", file.Name(), fs.ErrNotExist)
 }
 
 func (v *Version) objectKey(ref objstore.Ref, facts string) string {
