@@ -24,14 +24,22 @@ type Sieve interface {
 	Reads(field schema.FieldID) bool
 	// Admits reports whether a row could match, given the bounds of some columns.
 	Admits(bounds []FileColumn) bool
+	// Excludes reports whether no row can match in the partitions with some keys, of which any may be nil for unknown.
+	Excludes(keys []*types.Value) bool
 	// Values returns some lists, each of which has the column's value in every row that matches.
 	Values(field schema.FieldID) [][]types.Value
 }
 
-// Sifted is the files that a Sieve has left of those that some manifests list.
+// Lister knows the files of a table that other programs change.
+type Lister interface {
+	// Sift returns the files as they are now. It may leave out those that the sieve rules out, or give them as they once were.
+	Sift(Sieve) (*Sifted, error)
+}
+
+// Sifted is the files that a Lister gives one scan.
 type Sifted struct {
-	// Rows has files of which only the manifests have been read. Open returns one that can be, with its deleted rows.
 	Rows *Table
+	// The rest is set where only manifests have told of the files. Open then returns one that can be read, with its deleted rows.
 	Open func(*File) (*File, error)
 	// Prepare is told of files that will soon be opened.
 	Prepare func([]*File)

@@ -82,6 +82,12 @@ func (l *Listing) Current(excludes func(keys []*types.Value) bool) (*snapshot.Ta
 	return now.rows, nil
 }
 
+// Sift implements snapshot.Lister.
+func (l *Listing) Sift(sieve snapshot.Sieve) (*snapshot.Sifted, error) {
+	rows, err := l.Current(sieve.Excludes)
+	return &snapshot.Sifted{Rows: rows}, err
+}
+
 // offer stores the index, unless another has been stored since or is about to be. That only spares later statements
 // some footers, so a query neither waits its turn nor fails on a full disk.
 func (l *Listing) offer() {

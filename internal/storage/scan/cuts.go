@@ -26,7 +26,7 @@ type extent struct {
 // Cuts implements plan.Summarizer, from the bounds of files or, where those are few, of their row groups.
 func (s *source) Cuts(env *expr.Env, n *plan.Scan, column, fewest int) []types.Value {
 	totals := s.Rows.Totals()
-	if !s.Settings.MinMaxPruning || s.Current != nil || totals.Rows < int64(fewest)*minPartRows {
+	if !s.Settings.MinMaxPruning || s.Lister != nil || totals.Rows < int64(fewest)*minPartRows {
 		return nil
 	}
 	key := newScanColumn(s.definition(n, n.Positions[column]), n.Columns[column].Type)

@@ -1,28 +1,11 @@
 package scan
 
 import (
-	"slices"
-
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
-
-// takeCurrent gives the scan the files as they are now, where other programs change them.
-func (s *scan) takeCurrent(excluders []excluder) (err error) {
-	if s.Sift != nil {
-		return s.sift()
-	}
-	if s.Current == nil {
-		return nil
-	}
-	s.source = &source{s.Options}
-	s.Rows, err = s.Current(func(keys []*types.Value) bool {
-		return slices.ContainsFunc(excluders, func(e excluder) bool { return e.ExcludesPartly(keys) })
-	})
-	return err
-}
 
 func (s *scan) checkFiles() error {
 	if s.Check == nil {

@@ -69,18 +69,14 @@ func (s *scan) countUnopened(f *snapshot.File) {
 
 func (s *scan) funnel() plan.Funnel {
 	c := &s.counts
-	c.partitions.Total, c.files.Total = int64(s.Rows.PartitionCount()), s.Rows.Totals().Files
+	c.partitions.Total, c.files.Total = int64(s.Rows.PartitionCount())+s.sifted.SkippedPartitions, s.Rows.Totals().Files+s.sifted.SkippedFiles
 	c.pages.Total = max(c.pages.Total, c.pages.Read)
 	c.work.Thinned = s.Settings.RuntimeFilters && len(s.request.RuntimeFilters) > 0 || s.usesThreshold()
 	if c.work.Thinned && !s.usesThreshold() {
 		c.work.Joined = slices.Sorted(maps.Keys(expr.Used(s.request.RuntimeFilters...)))
 	}
 	c.work.Partitions = s.rehearsed.read()
-	var manifests plan.FunnelLevel
-	if sifted := s.sifted; sifted != nil {
-		manifests = plan.FunnelLevel{Read: sifted.ManifestsRead, Total: sifted.Manifests}
-		c.partitions.Total, c.files.Total = c.partitions.Total+sifted.SkippedPartitions, c.files.Total+sifted.SkippedFiles
-	}
+	manifests := plan.FunnelLevel{Read: s.sifted.ManifestsRead, Total: s.sifted.Manifests}
 	if c.miniblocks.Read < c.miniblocks.Total {
 		c.skipped(byMiniblock)
 	}

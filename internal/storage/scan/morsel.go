@@ -62,7 +62,7 @@ type rowGroup struct {
 func (s *scan) findMorsels() error {
 	excluders, err := s.partitionExcluders()
 	if err == nil {
-		err = s.takeCurrent(excluders)
+		err = s.sift(excluders)
 	}
 	if err != nil {
 		return err
@@ -151,14 +151,14 @@ func (s *scan) openFile(f *snapshot.File, traffic *columnstore.Traffic) (*dataFi
 	if err := s.env().Context.Err(); err != nil {
 		return nil, err
 	}
-	if s.sifted != nil {
+	if s.sifted.Open != nil {
 		var err error
 		if f, err = s.sifted.Open(f); err != nil {
 			return nil, err
 		}
 	}
 	location := f.Location()
-	if f.Foreign != nil && s.Current == nil && s.sifted == nil && s.request.Rehearsal == 0 {
+	if f.Foreign != nil && s.Lister == nil && s.request.Rehearsal == 0 {
 		// The cache may hold all that the scan needs of a file that is no longer there.
 		if err := location.Check(s.env().Context); err != nil {
 			return nil, err

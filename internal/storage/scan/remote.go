@@ -51,7 +51,7 @@ func (o *opening) concurrency() int {
 // fetchFooters is called as a unit is claimed, with the mutex held.
 func (o *opening) fetchFooters(claimed int) {
 	s, file := o.scan, o.units[claimed].file
-	if file == nil || s.sifted != nil || !file.Data().IsRemote() {
+	if file == nil || s.sifted.Prepare != nil || !file.Data().IsRemote() {
 		return
 	}
 	if data := file.Data(); !s.fetching.isCold.Load() && data.Store.(objstore.Remote).Holds(data, objstore.Span{Offset: data.Size - 1, Length: 1}) {

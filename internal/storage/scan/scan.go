@@ -33,11 +33,8 @@ type Options struct {
 	Cache    *columnstore.Cache
 	Compiler schema.Compiler
 	Settings *settings.Values
-	// Current, unless nil, gives each scan its files in place of Rows. They need be up to date only in the partitions that
-	// excludes does not rule out, by a value or nil for each key.
-	Current func(excludes func(keys []*types.Value) bool) (*snapshot.Table, error)
-	// Sift, unless nil, does so for a table whose files manifests list.
-	Sift func(snapshot.Sieve) (*snapshot.Sifted, error)
+	// Lister, unless nil, gives each scan its files in place of Rows.
+	Lister snapshot.Lister
 	// Check, unless nil, is given the files that bounds have left, out of so many, and may fail the scan.
 	Check func(files []*snapshot.File, among int64) error
 	// Statistics, unless nil, returns those of Rows.
@@ -70,8 +67,8 @@ type scan struct {
 	// ranking is set in place of taken when morsels go out best first.
 	ranking *ranking
 	counts  counts
-	// sifted is set if Sift is.
-	sifted *snapshot.Sifted
+	// sifted is zero without a Lister.
+	sifted snapshot.Sifted
 	// rehearsed is nil unless the scan is a rehearsal.
 	rehearsed rehearsedPartitions
 

@@ -12,24 +12,29 @@ import (
 // sieve is the snapshot.Sieve of a scan. Without partition pruning it admits everything.
 type sieve struct {
 	scan       *scan
+	excluders  []excluder
 	predicates []prune.Predicate
 	equalities []bloomProbe
 	zone       prune.Zone
 }
 
-// sift gives the scan the files that manifests leave it.
-func (s *scan) sift() (err error) {
-	v := &sieve{scan: s, zone: prune.NewZone(len(s.columns))}
+// sift gives the scan the files as they are now, where other programs change them.
+func (s *scan) sift(excluders []excluder) error {
+	if s.Lister == nil {
+		return nil
+	}
+	v := &sieve{scan: s, excluders: excluders, zone: prune.NewZone(len(s.columns))}
 	if s.Settings.PartitionPruning {
 		v.equalities = s.equalities()
 		for _, c := range s.conditions {
 			v.predicates = append(v.predicates, prune.Compile(s.env(), c.expr, s.request.Scan.Columns))
 		}
 	}
-	if s.sifted, err = s.Sift(v); err != nil {
+	sifted, err := s.Lister.Sift(v)
+	if err != nil {
 		return err
 	}
-	s.source = &source{s.Options}
+	s.source, s.sifted = &source{s.Options}, *sifted
 	if s.Rows = s.sifted.Rows; s.sifted.SkippedFiles > 0 {
 		s.counts.skipped(byPartition)
 		// They are taken to be of one size. Nothing else has been counted yet.
@@ -59,6 +64,10 @@ func (v *sieve) Admits(bounds []snapshot.FileColumn) bool {
 	return !slices.ContainsFunc(v.predicates, func(p prune.Predicate) bool { return p.Check(v.zone) == prune.None })
 }
 
+func (v *sieve) Excludes(keys []*types.Value) bool {
+	return slices.ContainsFunc(v.excluders, func(e excluder) bool { return e.ExcludesPartly(keys) })
+}
+
 func (v *sieve) Values(field schema.FieldID) (lists [][]types.Value) {
 	for _, equality := range v.equalities {
 		if v.scan.columns[equality.column].field == field {
@@ -73,7 +82,7 @@ func (v *sieve) Values(field schema.FieldID) (lists [][]types.Value) {
 func (o *opening) comingSifted() (files []*snapshot.File) {
 	const firstLot, largestLot = 4, 64
 	lot := min(firstLot+o.claimed, largestLot)
-	if o.scan.sifted == nil || o.prepared > o.claimed+lot/2 {
+	if o.scan.sifted.Prepare == nil || o.prepared > o.claimed+lot/2 {
 		return nil
 	}
 	for end := min(len(o.units), o.claimed+lot); o.prepared < end; o.prepared++ {

@@ -85,7 +85,7 @@ func (t *icebergTable) Scan() (plan.Source, int64, error) {
 		return nil, 0, err
 	}
 	options := t.access.scanOptions(t.table, snapshot.Empty)
-	options.Sift = opened.Sift
+	options.Lister = opened
 	options.Conceal = func(err error) error { return t.access.Conceal(t.table, opened.Heed(err)) }
 	return struct {
 		plan.Source

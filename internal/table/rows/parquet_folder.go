@@ -9,7 +9,6 @@ import (
 	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/storage/scan"
 	"github.com/winnowdb/winnow/internal/storage/stats"
-	"github.com/winnowdb/winnow/internal/value/types"
 )
 
 // parquetFolder is the source of a table of Parquet files that other programs write.
@@ -56,7 +55,7 @@ func (p *parquetFolder) readable() (*snapshot.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return listing.Current(func([]*types.Value) bool { return false })
+	return listing.Current(nil)
 }
 
 func (p *parquetFolder) listed() (*snapshot.Table, error) { return p.rows() }
@@ -68,7 +67,7 @@ func (p *parquetFolder) Scan() (plan.Source, int64, error) {
 	}
 	options := p.access.scanOptions(p.table, listing.Known())
 	if !p.table.ManualRefresh {
-		options.Current = listing.Current
+		options.Lister = listing
 	} else if directory, err := p.directory(); err == nil {
 		options.Check = directory.Check
 	}

@@ -132,7 +132,7 @@ func (s *sifting) gather(parts []*partition) error {
 	return nil
 }
 
-// Sift returns the files that a scan cannot rule out by their partitions.
+// Sift implements snapshot.Lister. It leaves out the files that the scan can rule out by their partitions.
 func (t *Table) Sift(sieve snapshot.Sieve) (*snapshot.Sifted, error) {
 	for _, c := range t.columns {
 		if c.failure != nil && sieve.Reads(c.Field) {
