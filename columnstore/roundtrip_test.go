@@ -55,9 +55,10 @@ func encodeAs(t testing.TB, portable bool, options Options, groupRows int, value
 }
 
 func openBytes(t testing.TB, dir string, data []byte, limit int64) (*File, error) {
-	path := filepath.Join(dir, "file.parquet")
-	check(t, os.WriteFile(path, data, 0o600))
-	file, err := objstore.LocalFile(t.Context(), path)
+	check(t, os.WriteFile(filepath.Join(dir, "file.parquet"), data, 0o600))
+	store, err := objstore.NewLocal(dir)
+	check(t, err)
+	file, err := store.Stat(t.Context(), "file.parquet")
 	check(t, err)
 	return Open(t.Context(), NewCache(memory.NewBudget(limit)), Location{Object: file.Object})
 }

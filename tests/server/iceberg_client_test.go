@@ -118,7 +118,9 @@ func (r lakeReader) manifests(table loadedTable) []icebergo.ManifestFile {
 
 // column returns the texts of a field, which are empty for NULL.
 func (r lakeReader) column(f icebergo.DataFile, field int32) []string {
-	found, err := objstore.LocalFile(r.t.Context(), strings.TrimPrefix(f.FilePath(), "file://"))
+	disk, err := objstore.NewLocal("/")
+	r.must(err)
+	found, err := disk.Stat(r.t.Context(), strings.TrimPrefix(f.FilePath(), "file:///"))
 	r.must(err)
 	footer, err := columnstore.Open(r.t.Context(), nil, columnstore.Location{Object: found.Object})
 	if r.must(err); found.Size != f.FileSizeBytes() || footer.Rows() != f.Count() {

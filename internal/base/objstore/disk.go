@@ -111,7 +111,7 @@ func readVersion(file *os.File, wanted Object) (Reader, error) {
 func checkVersion(file *os.File, wanted Object) error {
 	info, err := file.Stat()
 	if err == nil && (!info.Mode().IsRegular() || info.Size() != wanted.Size || info.ModTime().UnixNano() != wanted.Version) {
-		return changed(wanted.Name())
+		return Changed(wanted.Name())
 	}
 	return err
 }

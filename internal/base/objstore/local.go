@@ -37,15 +37,6 @@ func NewLocal(dir string) (*Local, error) {
 	return &Local{dir: openFolder(strings.TrimSuffix(absolute, "/")), lasting: map[string]bool{}}, err
 }
 
-// LocalFile describes a file anywhere on this machine, for a client that reads its user's own files.
-func LocalFile(ctx context.Context, name string) (Entry, error) {
-	store, err := NewLocal(filepath.Dir(name))
-	if err != nil {
-		return Entry{}, err
-	}
-	return store.Stat(ctx, filepath.Base(name))
-}
-
 // openFolder is a tree that links may lead out of, as they do when tables lie on another disk. It ends in no slash.
 type openFolder string
 

@@ -143,7 +143,7 @@ func (m *Memory) Open(ctx context.Context, wanted Object) (Reader, error) {
 	case err != nil:
 		return nil, err
 	case wanted.Version != 0 && (wanted.Version != file.version || wanted.Size != int64(len(file.data))):
-		return nil, changed(wanted.Name())
+		return nil, Changed(wanted.Name())
 	}
 	return memoryReader{m, wanted.Key, file.data}, nil
 }

@@ -86,8 +86,8 @@ type Object struct {
 	Ref
 	Size int64
 	// Version tells apart files that had the same key. In a folder on disk it is the time of modification, in Unix
-	// nanoseconds. In a bucket the fraction of that second
-	// stands for the ETag. It may be left zero for a file of the server's own whose key is never used again.
+	// nanoseconds. In a bucket the fraction of that second stands for the ETag. It may be left zero for a file of the
+	// server's own whose key is never used again.
 	Version int64
 	// Stamp changes with the contents even where Size and Version do not, as when a program sets the time back, and may
 	// change without them. It is for finding what is cached, and a read is not held to it. A folder's changes with the

@@ -37,6 +37,3 @@ func (o Object) Fetch(ctx context.Context, spans ...Span) {
 		remote.Fetch(ctx, o, spans...)
 	}
 }
-
-// Changed returns the error for a file that is no longer the version being read.
-func Changed(name string) error { return changed(name) }

@@ -46,5 +46,5 @@ func (r Ref) StatAtRest(ctx context.Context) (Entry, error) {
 			return second, err
 		}
 	}
-	return Entry{}, changed(r.Name())
+	return Entry{}, Changed(r.Name())
 }

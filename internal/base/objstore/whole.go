@@ -100,7 +100,7 @@ func (s *Stream) Read(data []byte) (int, error) {
 	data = data[:min(int64(len(data)), s.Size-s.offset)]
 	switch err := s.file.ReadAt(s.ctx, data, s.offset); {
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return 0, changed(s.Name()) // a caller could take the other error for the end
+		return 0, Changed(s.Name()) // a caller could take the other error for the end
 	case err != nil:
 		return 0, err
 	}
@@ -132,6 +132,7 @@ func (r Ref) Walk(ctx context.Context) (files []Entry, _ error) {
 	return files, nil
 }
 
-func changed(name string) error {
+// Changed returns the error for a file that is no longer the version being read.
+func Changed(name string) error {
 	return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "file %q %w while it was being read", name, ErrChanged)
 }

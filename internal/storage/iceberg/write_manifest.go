@@ -108,7 +108,7 @@ func (l *Layout) describe(columns *icebergo.Schema, spec icebergo.PartitionSpec,
 	content := icebergo.EntryContentData
 	if f.Target != "" {
 		// Readers of every age find the data file by these bounds.
-		content, f.lower = icebergo.EntryContentPosDeletes, map[int][]byte{deletedPathField: []byte(f.Target)}
+		content, f.lower = icebergo.EntryContentPosDeletes, map[int][]byte{DeletedPathID: []byte(f.Target)}
 		f.upper = f.lower
 	}
 	b, err := icebergo.NewDataFileBuilder(spec, content, f.Location, icebergo.ParquetFile, partition, nil, nil, f.Rows, f.Bytes)

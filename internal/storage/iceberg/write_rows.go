@@ -13,15 +13,9 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// The field ids of a file of deleted positions.
-const (
-	deletedPathField     = 2147483546
-	deletedPositionField = 2147483545
-)
-
 // WriteDeleted writes the positions that are deleted from the data file at a location.
 func WriteDeleted(out io.Writer, target string, deleted *roaring.Bitmap) error {
-	columns := []columnstore.Column{{Name: "file_path", Field: deletedPathField, Type: types.Text}, {Name: "pos", Field: deletedPositionField, Type: types.Int8}}
+	columns := []columnstore.Column{{Name: "file_path", Field: DeletedPathID, Type: types.Text}, {Name: "pos", Field: DeletedPositionID, Type: types.Int8}}
 	return writeParquet(out, columns, columnstore.Options{MaxBoundLength: len(target)}, func(yield func(*vector.Batch) bool) {
 		for each := deleted.Iterator(); each.HasNext(); {
 			paths, positions := &vector.Vector{}, vector.New(types.Int8)

@@ -5,5 +5,5 @@
 // the files that they cover. A reader adds the files and the intraday rows that are not covered, so a [Column]
 // includes every row of its snapshot. Summaries cannot subtract: deleted rows widen the bounds until a rebuild.
 //
-// Statistics choose plans and never answers, so one that cannot be read counts as missing and is logged.
+// Summaries choose plans, and answer only approximate aggregates, so one that cannot be read counts as missing and is logged.
 package stats
