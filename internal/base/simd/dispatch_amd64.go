@@ -3,6 +3,7 @@
 package simd
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 
@@ -158,20 +159,24 @@ func presenceWide(codes []int32) (seen uint32, done int) {
 }
 
 // selectRangeWide handles the first done values, and writes found rows.
-func selectRangeWide[T Element](dst []uint32, values []T, low, high T, first uint32) (found, done int) {
+func selectRangeWide[T Element](dst []uint32, values []T, low, high T, first uint32, outside bool) (found, done int) {
 	done = len(values) &^ 31
 	if !hasAVX2 || done == 0 {
 		return 0, 0
 	}
+	var flip uint32
+	if outside {
+		flip = math.MaxUint32
+	}
 	switch values := any(values[:done]).(type) {
 	case []int64:
-		return selectInt64AVX2(dst, values, int64(low), int64(high), first), done
+		return selectInt64AVX2(dst, values, int64(low), int64(high), first, flip), done
 	case []uint8:
-		return selectUint8AVX2(dst, values, uint32(low), uint32(high), first), done
+		return selectUint8AVX2(dst, values, uint32(low), uint32(high), first, flip), done
 	case []uint16:
-		return selectUint16AVX2(dst, values, uint32(low), uint32(high), first), done
+		return selectUint16AVX2(dst, values, uint32(low), uint32(high), first, flip), done
 	case []uint32:
-		return selectUint32AVX2(dst, values, uint32(low), uint32(high), first), done
+		return selectUint32AVX2(dst, values, uint32(low), uint32(high), first, flip), done
 	}
 	return 0, 0
 }

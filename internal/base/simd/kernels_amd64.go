@@ -5,16 +5,16 @@
 package simd
 
 //go:noescape
-func selectInt64AVX2(dst []uint32, values []int64, low int64, high int64, first uint32) int
+func selectInt64AVX2(dst []uint32, values []int64, low int64, high int64, first uint32, flip uint32) int
 
 //go:noescape
-func selectUint8AVX2(dst []uint32, values []uint8, low uint32, high uint32, first uint32) int
+func selectUint8AVX2(dst []uint32, values []uint8, low uint32, high uint32, first uint32, flip uint32) int
 
 //go:noescape
-func selectUint16AVX2(dst []uint32, values []uint16, low uint32, high uint32, first uint32) int
+func selectUint16AVX2(dst []uint32, values []uint16, low uint32, high uint32, first uint32, flip uint32) int
 
 //go:noescape
-func selectUint32AVX2(dst []uint32, values []uint32, low uint32, high uint32, first uint32) int
+func selectUint32AVX2(dst []uint32, values []uint32, low uint32, high uint32, first uint32, flip uint32) int
 
 //go:noescape
 func findPairAVX2(heads []byte, tails []byte, head uint32, tail uint32) int

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// func selectInt64AVX2(dst []uint32, values []int64, low int64, high int64, first uint32) int
+// func selectInt64AVX2(dst []uint32, values []int64, low int64, high int64, first uint32, flip uint32) int
 // Requires: AVX, AVX2, POPCNT
 TEXT ·selectInt64AVX2(SB), NOSPLIT, $0-80
 	MOVQ         low+48(FP), AX
@@ -19,118 +19,119 @@ TEXT ·selectInt64AVX2(SB), NOSPLIT, $0-80
 	MOVL         first+64(FP), BX
 	VMOVD        BX, X2
 	VPBROADCASTD X2, Y2
-	MOVL         $0x00000008, BX
-	VMOVD        BX, X3
+	MOVL         flip+68(FP), BX
+	MOVL         $0x00000008, SI
+	VMOVD        SI, X3
 	VPBROADCASTD X3, Y3
-	MOVL         $0x00000020, BX
-	VMOVD        BX, X4
+	MOVL         $0x00000020, SI
+	VMOVD        SI, X4
 	VPBROADCASTD X4, Y4
-	LEAQ         ·setBits+0(SB), BX
-	XORQ         SI, SI
+	LEAQ         ·setBits+0(SB), SI
 	XORQ         DI, DI
+	XORQ         R8, R8
 
 loop:
-	VMOVDQU   (CX)(SI*8), Y5
-	VPCMPGTQ  Y5, Y0, Y6
-	VPCMPGTQ  Y1, Y5, Y5
-	VPOR      Y6, Y5, Y5
-	VMOVMSKPD Y5, R8
-	VMOVDQU   32(CX)(SI*8), Y5
+	VMOVDQU   (CX)(DI*8), Y5
 	VPCMPGTQ  Y5, Y0, Y6
 	VPCMPGTQ  Y1, Y5, Y5
 	VPOR      Y6, Y5, Y5
 	VMOVMSKPD Y5, R9
-	SHLL      $0x04, R9
-	ORL       R9, R8
-	VMOVDQU   64(CX)(SI*8), Y5
+	VMOVDQU   32(CX)(DI*8), Y5
 	VPCMPGTQ  Y5, Y0, Y6
 	VPCMPGTQ  Y1, Y5, Y5
 	VPOR      Y6, Y5, Y5
-	VMOVMSKPD Y5, R9
-	SHLL      $0x08, R9
-	ORL       R9, R8
-	VMOVDQU   96(CX)(SI*8), Y5
+	VMOVMSKPD Y5, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	VMOVDQU   64(CX)(DI*8), Y5
 	VPCMPGTQ  Y5, Y0, Y6
 	VPCMPGTQ  Y1, Y5, Y5
 	VPOR      Y6, Y5, Y5
-	VMOVMSKPD Y5, R9
-	SHLL      $0x0c, R9
-	ORL       R9, R8
-	VMOVDQU   128(CX)(SI*8), Y5
+	VMOVMSKPD Y5, R10
+	SHLL      $0x08, R10
+	ORL       R10, R9
+	VMOVDQU   96(CX)(DI*8), Y5
 	VPCMPGTQ  Y5, Y0, Y6
 	VPCMPGTQ  Y1, Y5, Y5
 	VPOR      Y6, Y5, Y5
-	VMOVMSKPD Y5, R9
-	SHLL      $0x10, R9
-	ORL       R9, R8
-	VMOVDQU   160(CX)(SI*8), Y5
+	VMOVMSKPD Y5, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R9
+	VMOVDQU   128(CX)(DI*8), Y5
 	VPCMPGTQ  Y5, Y0, Y6
 	VPCMPGTQ  Y1, Y5, Y5
 	VPOR      Y6, Y5, Y5
-	VMOVMSKPD Y5, R9
-	SHLL      $0x14, R9
-	ORL       R9, R8
-	VMOVDQU   192(CX)(SI*8), Y5
+	VMOVMSKPD Y5, R10
+	SHLL      $0x10, R10
+	ORL       R10, R9
+	VMOVDQU   160(CX)(DI*8), Y5
 	VPCMPGTQ  Y5, Y0, Y6
 	VPCMPGTQ  Y1, Y5, Y5
 	VPOR      Y6, Y5, Y5
-	VMOVMSKPD Y5, R9
-	SHLL      $0x18, R9
-	ORL       R9, R8
-	VMOVDQU   224(CX)(SI*8), Y5
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R9
+	VMOVDQU   192(CX)(DI*8), Y5
 	VPCMPGTQ  Y5, Y0, Y6
 	VPCMPGTQ  Y1, Y5, Y5
 	VPOR      Y6, Y5, Y5
-	VMOVMSKPD Y5, R9
-	SHLL      $0x1c, R9
-	ORL       R9, R8
-	NOTL      R8
-	TESTL     R8, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x18, R10
+	ORL       R10, R9
+	VMOVDQU   224(CX)(DI*8), Y5
+	VPCMPGTQ  Y5, Y0, Y6
+	VPCMPGTQ  Y1, Y5, Y5
+	VPOR      Y6, Y5, Y5
+	VMOVMSKPD Y5, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R9
+	NOTL      R9
+	XORL      BX, R9
 	JZ        next
 	VMOVDQU   Y2, Y5
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	SHRL      $0x08, R9
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	SHRL      $0x08, R9
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	SHRL      $0x08, R9
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
+	SHRL      $0x08, R9
 
 next:
 	VPADDD Y4, Y2, Y2
-	ADDQ   $0x20, SI
-	CMPQ   SI, DX
+	ADDQ   $0x20, DI
+	CMPQ   DI, DX
 	JB     loop
 	VZEROUPPER
-	MOVQ   DI, ret+72(FP)
+	MOVQ   R8, ret+72(FP)
 	RET
 
-// func selectUint8AVX2(dst []uint32, values []uint8, low uint32, high uint32, first uint32) int
+// func selectUint8AVX2(dst []uint32, values []uint8, low uint32, high uint32, first uint32, flip uint32) int
 // Requires: AVX, AVX2, POPCNT
 TEXT ·selectUint8AVX2(SB), NOSPLIT, $0-72
 	MOVL         low+48(FP), AX
@@ -145,68 +146,69 @@ TEXT ·selectUint8AVX2(SB), NOSPLIT, $0-72
 	MOVL         first+56(FP), BX
 	VMOVD        BX, X2
 	VPBROADCASTD X2, Y2
-	MOVL         $0x00000008, BX
-	VMOVD        BX, X3
+	MOVL         flip+60(FP), BX
+	MOVL         $0x00000008, SI
+	VMOVD        SI, X3
 	VPBROADCASTD X3, Y3
-	MOVL         $0x00000020, BX
-	VMOVD        BX, X4
+	MOVL         $0x00000020, SI
+	VMOVD        SI, X4
 	VPBROADCASTD X4, Y4
-	LEAQ         ·setBits+0(SB), BX
-	XORQ         SI, SI
+	LEAQ         ·setBits+0(SB), SI
 	XORQ         DI, DI
+	XORQ         R8, R8
 
 loop:
-	VMOVDQU   (CX)(SI*1), Y5
+	VMOVDQU   (CX)(DI*1), Y5
 	VPMAXUB   Y0, Y5, Y6
 	VPMINUB   Y1, Y6, Y6
 	VPCMPEQB  Y6, Y5, Y5
-	VPMOVMSKB Y5, R8
-	TESTL     R8, R8
+	VPMOVMSKB Y5, R9
+	XORL      BX, R9
 	JZ        next
 	VMOVDQU   Y2, Y5
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	SHRL      $0x08, R9
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	SHRL      $0x08, R9
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	SHRL      $0x08, R9
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
+	SHRL      $0x08, R9
 
 next:
 	VPADDD Y4, Y2, Y2
-	ADDQ   $0x20, SI
-	CMPQ   SI, DX
+	ADDQ   $0x20, DI
+	CMPQ   DI, DX
 	JB     loop
 	VZEROUPPER
-	MOVQ   DI, ret+64(FP)
+	MOVQ   R8, ret+64(FP)
 	RET
 
-// func selectUint16AVX2(dst []uint32, values []uint16, low uint32, high uint32, first uint32) int
+// func selectUint16AVX2(dst []uint32, values []uint16, low uint32, high uint32, first uint32, flip uint32) int
 // Requires: AVX, AVX2, POPCNT
 TEXT ·selectUint16AVX2(SB), NOSPLIT, $0-72
 	MOVL         low+48(FP), AX
@@ -221,74 +223,75 @@ TEXT ·selectUint16AVX2(SB), NOSPLIT, $0-72
 	MOVL         first+56(FP), BX
 	VMOVD        BX, X2
 	VPBROADCASTD X2, Y2
-	MOVL         $0x00000008, BX
-	VMOVD        BX, X3
+	MOVL         flip+60(FP), BX
+	MOVL         $0x00000008, SI
+	VMOVD        SI, X3
 	VPBROADCASTD X3, Y3
-	MOVL         $0x00000020, BX
-	VMOVD        BX, X4
+	MOVL         $0x00000020, SI
+	VMOVD        SI, X4
 	VPBROADCASTD X4, Y4
-	LEAQ         ·setBits+0(SB), BX
-	XORQ         SI, SI
+	LEAQ         ·setBits+0(SB), SI
 	XORQ         DI, DI
+	XORQ         R8, R8
 
 loop:
-	VMOVDQU   (CX)(SI*2), Y5
+	VMOVDQU   (CX)(DI*2), Y5
 	VPMAXUW   Y0, Y5, Y6
 	VPMINUW   Y1, Y6, Y6
 	VPCMPEQW  Y6, Y5, Y5
-	VMOVDQU   32(CX)(SI*2), Y6
+	VMOVDQU   32(CX)(DI*2), Y6
 	VPMAXUW   Y0, Y6, Y7
 	VPMINUW   Y1, Y7, Y7
 	VPCMPEQW  Y7, Y6, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMQ    $0xd8, Y5, Y5
-	VPMOVMSKB Y5, R8
-	TESTL     R8, R8
+	VPMOVMSKB Y5, R9
+	XORL      BX, R9
 	JZ        next
 	VMOVDQU   Y2, Y5
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	SHRL      $0x08, R9
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	SHRL      $0x08, R9
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	SHRL      $0x08, R9
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
+	SHRL      $0x08, R9
 
 next:
 	VPADDD Y4, Y2, Y2
-	ADDQ   $0x20, SI
-	CMPQ   SI, DX
+	ADDQ   $0x20, DI
+	CMPQ   DI, DX
 	JB     loop
 	VZEROUPPER
-	MOVQ   DI, ret+64(FP)
+	MOVQ   R8, ret+64(FP)
 	RET
 
-// func selectUint32AVX2(dst []uint32, values []uint32, low uint32, high uint32, first uint32) int
+// func selectUint32AVX2(dst []uint32, values []uint32, low uint32, high uint32, first uint32, flip uint32) int
 // Requires: AVX, AVX2, POPCNT
 TEXT ·selectUint32AVX2(SB), NOSPLIT, $0-72
 	MOVL         low+48(FP), AX
@@ -303,86 +306,87 @@ TEXT ·selectUint32AVX2(SB), NOSPLIT, $0-72
 	MOVL         first+56(FP), BX
 	VMOVD        BX, X2
 	VPBROADCASTD X2, Y2
-	MOVL         $0x00000008, BX
-	VMOVD        BX, X3
+	MOVL         flip+60(FP), BX
+	MOVL         $0x00000008, SI
+	VMOVD        SI, X3
 	VPBROADCASTD X3, Y3
-	MOVL         $0x00000020, BX
-	VMOVD        BX, X4
+	MOVL         $0x00000020, SI
+	VMOVD        SI, X4
 	VPBROADCASTD X4, Y4
-	LEAQ         ·setBits+0(SB), BX
-	XORQ         SI, SI
+	LEAQ         ·setBits+0(SB), SI
 	XORQ         DI, DI
+	XORQ         R8, R8
 
 loop:
-	VMOVDQU   (CX)(SI*4), Y5
-	VPMAXUD   Y0, Y5, Y6
-	VPMINUD   Y1, Y6, Y6
-	VPCMPEQD  Y6, Y5, Y5
-	VMOVMSKPS Y5, R8
-	VMOVDQU   32(CX)(SI*4), Y5
+	VMOVDQU   (CX)(DI*4), Y5
 	VPMAXUD   Y0, Y5, Y6
 	VPMINUD   Y1, Y6, Y6
 	VPCMPEQD  Y6, Y5, Y5
 	VMOVMSKPS Y5, R9
-	SHLL      $0x08, R9
-	ORL       R9, R8
-	VMOVDQU   64(CX)(SI*4), Y5
+	VMOVDQU   32(CX)(DI*4), Y5
 	VPMAXUD   Y0, Y5, Y6
 	VPMINUD   Y1, Y6, Y6
 	VPCMPEQD  Y6, Y5, Y5
-	VMOVMSKPS Y5, R9
-	SHLL      $0x10, R9
-	ORL       R9, R8
-	VMOVDQU   96(CX)(SI*4), Y5
+	VMOVMSKPS Y5, R10
+	SHLL      $0x08, R10
+	ORL       R10, R9
+	VMOVDQU   64(CX)(DI*4), Y5
 	VPMAXUD   Y0, Y5, Y6
 	VPMINUD   Y1, Y6, Y6
 	VPCMPEQD  Y6, Y5, Y5
-	VMOVMSKPS Y5, R9
-	SHLL      $0x18, R9
-	ORL       R9, R8
-	TESTL     R8, R8
+	VMOVMSKPS Y5, R10
+	SHLL      $0x10, R10
+	ORL       R10, R9
+	VMOVDQU   96(CX)(DI*4), Y5
+	VPMAXUD   Y0, Y5, Y6
+	VPMINUD   Y1, Y6, Y6
+	VPCMPEQD  Y6, Y5, Y5
+	VMOVMSKPS Y5, R10
+	SHLL      $0x18, R10
+	ORL       R10, R9
+	XORL      BX, R9
 	JZ        next
 	VMOVDQU   Y2, Y5
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	SHRL      $0x08, R9
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	SHRL      $0x08, R9
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
-	MOVBLZX   R8, R9
-	VPMOVZXBD (BX)(R9*8), Y6
+	SHRL      $0x08, R9
+	MOVBLZX   R9, R10
+	VPMOVZXBD (SI)(R10*8), Y6
 	VPADDD    Y5, Y6, Y6
-	VMOVDQU   Y6, (AX)(DI*4)
-	POPCNTL   R9, R9
-	ADDQ      R9, DI
+	VMOVDQU   Y6, (AX)(R8*4)
+	POPCNTL   R10, R10
+	ADDQ      R10, R8
 	VPADDD    Y3, Y5, Y5
-	SHRL      $0x08, R8
+	SHRL      $0x08, R9
 
 next:
 	VPADDD Y4, Y2, Y2
-	ADDQ   $0x20, SI
-	CMPQ   SI, DX
+	ADDQ   $0x20, DI
+	CMPQ   DI, DX
 	JB     loop
 	VZEROUPPER
-	MOVQ   DI, ret+64(FP)
+	MOVQ   R8, ret+64(FP)
 	RET
 
 // func findPairAVX2(heads []byte, tails []byte, head uint32, tail uint32) int

@@ -14,13 +14,21 @@ func checkSelect[T Element](t *testing.T, edges ...T) {
 	for range 2000 {
 		values := make([]T, random.IntN(70))
 		low, high := draw(), draw()
-		var all, want []uint32
+		var all, want, others []uint32
 		for i := range values {
 			values[i] = draw()
 			all = append(all, uint32(i))
 			if low <= values[i] && values[i] <= high {
 				want = append(want, uint32(i))
+			} else {
+				others = append(others, uint32(i))
 			}
+		}
+		if got := SelectOutside(nil, values, low, high, 0); !slices.Equal(got, others) {
+			t.Fatalf("SelectOutside(%v, %v, %v) = %v, want %v", values, low, high, got, others)
+		}
+		if rows := slices.Clone(all); !slices.Equal(NarrowOutside(rows[:0], rows, values, low, high, 0), others) {
+			t.Fatalf("NarrowOutside(%v, %v, %v) is not %v", values, low, high, others)
 		}
 		if got := NarrowRange(all[:0], all, values, low, high, 0); !slices.Equal(got, want) {
 			t.Fatalf("NarrowRange(%v, %v, %v) = %v, want %v", values, low, high, got, want)
@@ -32,7 +40,7 @@ func checkSelect[T Element](t *testing.T, edges ...T) {
 			t.Fatalf("SelectRange(%v, %v, %v) = %v, want 7 and %v", values, low, high, got, want)
 		}
 		twin := make([]uint32, len(values))
-		if low <= high && !slices.Equal(twin[:selectRangePlain(twin, values, low, high, 100)], want) {
+		if low <= high && !slices.Equal(twin[:selectRangePlain(twin, values, low, high, 100, false)], want) {
 			t.Fatalf("selectRangePlain(%v, %v, %v) = %v, want %v", values, low, high, twin, want)
 		}
 	}
@@ -57,7 +65,7 @@ func benchmarkSelect[T Element](b *testing.B) {
 	})
 	b.Run("plain", func(b *testing.B) {
 		for b.Loop() {
-			selectRangePlain(rows, values, 50, 99, 0)
+			selectRangePlain(rows, values, 50, 99, 0, false)
 		}
 	})
 }

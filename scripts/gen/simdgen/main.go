@@ -1,4 +1,4 @@
-// Command simdgen writes the AVX2 kernels of internal/simd. Run it with go generate ./internal/simd.
+// Command simdgen writes the AVX2 kernels of internal/base/simd. Run it with go generate ./internal/base/simd.
 //
 // It is a module of its own, so that building Winnow does not need avo.
 package main

@@ -21,7 +21,7 @@ func joinMasks(bits int, maskOf func(register int) reg.GPVirtual) reg.GPVirtual 
 }
 
 func selectInt64() {
-	declare("selectInt64AVX2", "func(dst []uint32, values []int64, low, high int64, first uint32) int")
+	declare("selectInt64AVX2", "func(dst []uint32, values []int64, low, high int64, first, flip uint32) int")
 	low := broadcast64(build.Load(build.Param("low"), build.GP64()))
 	high := broadcast64(build.Load(build.Param("high"), build.GP64()))
 	selectLoop(8, func(values operand.Mem) reg.GPVirtual {
@@ -47,7 +47,7 @@ type unsigned struct {
 
 // declare starts a select kernel, and returns a function that sets each lane that lies in its range.
 func (u unsigned) declare(name string) (within func(values operand.Mem) reg.VecVirtual) {
-	declare(name, "func(dst []uint32, values []"+u.element+", low, high, first uint32) int")
+	declare(name, "func(dst []uint32, values []"+u.element+", low, high, first, flip uint32) int")
 	bound := func(name string) reg.VecVirtual {
 		lanes := build.YMM()
 		build.VMOVD(build.Load(build.Param(name), build.GP32()), lanes.AsX())
@@ -97,11 +97,12 @@ func selectUint32() {
 }
 
 // selectLoop takes the values a block at a time; their number is a positive multiple of that.
-// accepted gives one bit for each, and a table turns those set into row numbers, eight bits at a time.
+// accepted gives one bit for each, flip may invert them, and a table turns those set into row numbers, eight bits at a time.
 func selectLoop(size uint8, accepted func(values operand.Mem) reg.GPVirtual) {
 	dst, values := pointer("dst"), pointer("values")
 	length := build.Load(build.Param("values").Len(), build.GP64())
 	first := broadcast32(build.Load(build.Param("first"), build.GP32()))
+	flip := build.Load(build.Param("flip"), build.GP32())
 	eight, block := constant32(8), constant32(selectBlock)
 	table, index, count := build.GP64(), build.GP64(), build.GP64()
 	build.LEAQ(operand.NewDataAddr(operand.Symbol{Name: "·setBits"}, 0), table)
@@ -110,7 +111,7 @@ func selectLoop(size uint8, accepted func(values operand.Mem) reg.GPVirtual) {
 
 	build.Label("loop")
 	mask, base := accepted(operand.Mem{Base: values, Index: index, Scale: size}), build.YMM()
-	build.TESTL(mask.As32(), mask.As32())
+	build.XORL(flip, mask.As32())
 	build.JZ(operand.LabelRef("next"))
 	build.VMOVDQU(first, base)
 	for range selectBlock / 8 {
