@@ -27,14 +27,40 @@ func ChainMiniblocks(miniblocks []Miniblock, data []byte) {
 	}
 }
 
+// maxWordWidth is the most bits of which any run lies within eight bytes.
+const maxWordWidth = 57
+
+// words is the deltas of a miniblock and what follows them, where any byte offset can be loaded without a check.
+type words [1<<8 + 8]byte
+
+// wordsOf returns nil for deltas that are too wide, or too near the end of data.
+func wordsOf(m *Miniblock, data []byte) *words {
+	if rest := data[m.Offset:cap(data)]; m.Width <= maxWordWidth && len(rest) >= len(words{}) {
+		return (*words)(rest[:len(words{})])
+	}
+	return nil
+}
+
+// at returns the bits from a position on.
+func (w *words) at(bit uint32) int64 {
+	return int64(binary.LittleEndian.Uint64(w[uint8(bit>>3):]) >> (bit & 7))
+}
+
 func nextStartPlain(m Miniblock, data []byte) int64 {
 	next := m.Start + MiniblockValues*m.MinDelta
-	if m.Width > 0 {
-		var deltas [MiniblockValues]int64
-		bitpack.Unpack(deltas[:], data[m.Offset:], uint(m.Width))
-		for _, delta := range &deltas {
-			next += delta
+	if m.Width == 0 {
+		return next
+	}
+	if packed, mask := wordsOf(&m, data), int64(1)<<m.Width-1; packed != nil {
+		for bit := uint32(0); bit < MiniblockValues*m.Width; bit += 2 * m.Width {
+			next += packed.at(bit)&mask + packed.at(bit+m.Width)&mask
 		}
+		return next
+	}
+	var deltas [MiniblockValues]int64
+	bitpack.Unpack(deltas[:], data[m.Offset:], uint(m.Width))
+	for _, delta := range &deltas {
+		next += delta
 	}
 	return next
 }
@@ -68,12 +94,20 @@ func decodeLowPlain(dst *[MiniblockValues]int32, m Miniblock, data []byte, origi
 }
 
 func decodePlain(dst *[MiniblockValues]int64, m Miniblock, data []byte) {
+	value := m.Start
 	if m.Width == 0 {
 		clear(dst[:])
+	} else if packed, mask := wordsOf(&m, data), int64(1)<<m.Width-1; packed != nil {
+		bit := uint32(0)
+		for i := range dst {
+			dst[i] = value
+			value += m.MinDelta + packed.at(bit)&mask
+			bit += m.Width
+		}
+		return
 	} else {
 		bitpack.Unpack(dst[:], data[m.Offset:], uint(m.Width))
 	}
-	value := m.Start
 	for i, delta := range dst {
 		dst[i] = value
 		value += m.MinDelta + delta

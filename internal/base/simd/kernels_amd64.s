@@ -1709,7 +1709,7 @@ rest:
 
 overlaps:
 	TESTL   R10, R10
-	JZ      end
+	JZ      far
 	CMPL    R10, $0x10
 	JB      repeats
 	VMOVDQU (R11), X0
@@ -1731,6 +1731,22 @@ repeats:
 	VPSHUFB        32(R11)(R10*1), Y0, Y0
 	VMOVDQU        Y0, 32(DX)
 	JMP            advance
+
+far:
+	CMPL    R13, $0x03
+	JNE     end
+	MOVL    1(BX), R10
+	CMPQ    R10, $0x40
+	JB      end
+	SUBQ    R10, R11
+	JB      end
+	CMPQ    R11, AX
+	JB      end
+	INCL    R13
+	MOVBLZX 5(BX), R8
+	VMOVDQU (R11), Y0
+	VMOVDQU Y0, (DX)
+	JMP     rest
 
 end:
 	VZEROUPPER

@@ -5,7 +5,7 @@ package simd
 // snappyTag is what the kernel knows of an element from its first byte.
 type snappyTag struct {
 	// A copy's offset is offset plus the next four bytes under mask. A literal has one that is no less than its length,
-	// and an element that the kernel must leave has none.
+	// and one that needs more than this table has none.
 	mask           uint32
 	offset, length uint16
 }

@@ -14,7 +14,7 @@ const (
 )
 
 // snappy decodes elements while both positions lie below their limits. Literals and copies take the same path, since
-// which comes next cannot be predicted. It stops at an element that is long, invalid or has a four-byte offset.
+// which comes next cannot be predicted. It stops at an element that is long or invalid, or has a four-byte offset that is short.
 func snappy() {
 	declare("snappyAVX2", "func(dst, src []byte, written, read, writeLimit, readLimit int) (newWritten, newRead int)")
 	dst, src := pointer("dst"), pointer("src")
@@ -75,7 +75,7 @@ func snappy() {
 
 	build.Label("overlaps")
 	build.TESTL(offset.As32(), offset.As32())
-	build.JZ(operand.LabelRef("end"))
+	build.JZ(operand.LabelRef("far"))
 	build.CMPL(offset.As32(), operand.U8(16))
 	build.JB(operand.LabelRef("repeats"))
 	for i := range 4 {
@@ -94,6 +94,23 @@ func snappy() {
 		build.VMOVDQU(repeated, out.Offset(32*i))
 	}
 	build.JMP(operand.LabelRef("advance"))
+
+	// The table gives no offset for a copy that has four bytes of it.
+	build.Label("far")
+	build.CMPL(kind.As32(), operand.U8(3))
+	build.JNE(operand.LabelRef("end"))
+	build.MOVL(in.Offset(1), offset.As32())
+	build.CMPQ(offset, operand.U8(64))
+	build.JB(operand.LabelRef("end"))
+	build.SUBQ(offset, from)
+	build.JB(operand.LabelRef("end"))
+	build.CMPQ(from, dst)
+	build.JB(operand.LabelRef("end"))
+	build.INCL(kind.As32())
+	build.MOVBLZX(in.Offset(5), tag.As32())
+	build.VMOVDQU(source, lanes)
+	build.VMOVDQU(lanes, out)
+	build.JMP(operand.LabelRef("rest"))
 
 	build.Label("end")
 	build.VZEROUPPER()
