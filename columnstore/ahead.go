@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/winnowdb/winnow/columnstore/internal/encoding"
 	"github.com/winnowdb/winnow/internal/base/memory"
 )
 
@@ -36,6 +37,8 @@ type track struct {
 	kept  *stretch
 	// reserved pays for that, if it was this column that asked for it.
 	reserved memory.Reservation
+	// loan holds the column's current page, unless that went to the cache.
+	loan encoding.Loan
 	// parts are those of a nested column.
 	parts []track
 }
@@ -74,6 +77,7 @@ func (t *track) beginPart(i, of int, c *ColumnReader) {
 
 func (t *track) release() {
 	t.drop()
+	t.loan.Return()
 	for i := range t.parts {
 		t.parts[i].release()
 	}

@@ -1,6 +1,7 @@
 package columnstore
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
@@ -25,6 +26,11 @@ type claim struct {
 }
 
 const notCounted = -1
+
+func (c *claim) equals(other *claim) bool {
+	return c.rows == other.rows && c.nulls == other.nulls && c.nans == other.nans && c.hasValues == other.hasValues && c.usable == other.usable &&
+		bytes.Equal(c.least, other.least) && bytes.Equal(c.greatest, other.greatest)
+}
 
 // believe returns what can be believed of a claim.
 func (l *leaf) believe(c claim, known flaws) Bounds {
@@ -117,8 +123,8 @@ func (r *Reader) mergePageBounds(f *File, c *chunk, column *leaf) error {
 	}
 	each, _, err := r.readPageBounds(f, column, c, pages)
 	all := NoRows()
-	for i := range each {
-		all.Merge(column.form.Type, &each[i])
+	for _, bounds := range each {
+		all.Merge(column.form.Type, bounds)
 	}
 	if all.Has(Enclosure) && !all.Min.Null {
 		c.bounds.Known, c.bounds.Min, c.bounds.Max = c.bounds.Known|Enclosure, all.Min, all.Max
@@ -127,8 +133,9 @@ func (r *Reader) mergePageBounds(f *File, c *chunk, column *leaf) error {
 }
 
 // readPageBounds returns the bounds of each page, or none if the chunk has no index that can be trusted.
-func (r *Reader) readPageBounds(f *File, column *leaf, c *chunk, pages *layout) (bounds []Bounds, size int64, err error) {
-	const boundsBytes = 112
+// Neighbours of which it says the same share theirs, as most do in a column of a few values.
+func (r *Reader) readPageBounds(f *File, column *leaf, c *chunk, pages *layout) (bounds []*Bounds, size int64, err error) {
+	const boundsBytes = 120
 	if c.columnIndex.length == 0 || !f.inOrder(column) || c.flaws.has(falseBounds) {
 		return nil, boundsBytes, nil
 	}
@@ -149,13 +156,18 @@ func (r *Reader) readPageBounds(f *File, column *leaf, c *chunk, pages *layout) 
 		}
 		return counts[page]
 	}
-	bounds = make([]Bounds, n)
+	var last claim
+	bounds, distinct := make([]*Bounds, n), make([]Bounds, 0, n)
 	for i := range bounds {
 		// A page that merely lacks bounds is marked as a NULL page too, by Polars and by us. Only its count can say that it is one.
-		bounds[i] = column.believe(claim{
+		said := claim{
 			rows: int64(pages.starts[i+1] - pages.starts[i]), nulls: count(index.Nulls, i), nans: count(index.NaNs, i),
 			hasValues: !index.NullPages[i], usable: true, least: index.Mins[i], greatest: index.Maxes[i],
-		}, c.flaws)
+		}
+		if i == 0 || !said.equals(&last) {
+			distinct, last = append(distinct, column.believe(said, c.flaws)), said
+		}
+		bounds[i] = &distinct[len(distinct)-1]
 	}
 	return bounds, int64(n)*boundsBytes + c.columnIndex.length, nil
 }

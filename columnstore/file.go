@@ -83,7 +83,7 @@ type chunk struct {
 	nested *nestedChunk
 
 	layout     cache.Slot[layout]
-	pageBounds cache.Slot[[]Bounds]
+	pageBounds cache.Slot[[]*Bounds]
 	dictionary cache.Slot[vector.Vector]
 	bloom      cache.Slot[[]byte]
 }

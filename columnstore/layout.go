@@ -2,6 +2,7 @@ package columnstore
 
 import (
 	"errors"
+	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -21,6 +22,8 @@ type layout struct {
 type pageSlot struct {
 	extent
 	decoded cache.Slot[page.Page]
+	// wasLent says that it has been decoded once without being cached.
+	wasLent atomic.Bool
 }
 
 var errLayout = errors.New("the pages of a column do not add up to its rows")

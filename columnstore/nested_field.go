@@ -110,7 +110,7 @@ func fieldBounds(field *nested.Field, stored *Bounds, rows int64) Bounds {
 }
 
 // readFieldBounds returns those of each page of a computed leaf, or none if its part has no index.
-func (c *ColumnReader) readFieldBounds() (bounds []Bounds, size int64, _ error) {
+func (c *ColumnReader) readFieldBounds() (bounds []*Bounds, size int64, _ error) {
 	const boundsBytes = 160
 	if !c.leaf.field.IsScalar() {
 		return nil, boundsBytes, nil
@@ -123,7 +123,7 @@ func (c *ColumnReader) readFieldBounds() (bounds []Bounds, size int64, _ error) 
 	for page := 0; len(stored) > 0 && page < len(c.layout.pages); page++ {
 		first, end := c.layout.starts[page], c.layout.starts[page+1]
 		next, _ := slices.BinarySearch(p.layout.starts, first+1)
-		bounds = append(bounds, fieldBounds(c.leaf.field, &stored[next-1], int64(end-first)))
+		bounds = append(bounds, new(fieldBounds(c.leaf.field, stored[next-1], int64(end-first))))
 	}
 	return bounds, boundsBytes * int64(1+len(bounds)), err
 }

@@ -42,6 +42,8 @@ type Reader struct {
 	tracks  []track
 	inOrder []*track
 	budget  *memory.Budget
+	// isPassing is set by [Reader.Pass].
+	isPassing bool
 	// onMiss may be nil.
 	onMiss func(column int)
 }
@@ -88,6 +90,9 @@ func (r *Reader) closeFile() {
 // SkipMiniblocks says whether filters may skip the miniblocks of delta-encoded pages.
 func (r *Reader) SkipMiniblocks(on bool) { r.scratch().SkipMiniblocks = on }
 
+// Pass says that the pages of the planned columns are unlikely to be wanted again. One then goes to the cache only when it is.
+func (r *Reader) Pass() { r.isPassing = true }
+
 // Miniblocks returns how many miniblocks filters have passed over, and how many of those they could not rule out.
 func (r *Reader) Miniblocks() (read, total int64) {
 	return r.scratch().Scanned.Emitted, r.scratch().Scanned.Consumed
@@ -121,7 +126,7 @@ type ColumnReader struct {
 
 	// These are loaded when first needed, and held so that eviction cannot make a scan read them for every page.
 	layout     *layout
-	pageBounds *[]Bounds
+	pageBounds *[]*Bounds
 	dictionary *vector.Vector
 
 	index int
@@ -150,8 +155,10 @@ func (c *ColumnReader) Seek(row uint32) (first, end uint32, err error) {
 		}
 	}
 	if starts := c.layout.starts; row < starts[c.index] || row >= starts[c.index+1] {
-		next, _ := slices.BinarySearch(starts, row+1)
-		c.index, c.page = next-1, nil
+		if c.index, c.page = c.index+1, nil; row != starts[c.index] || row >= starts[c.index+1] {
+			next, _ := slices.BinarySearch(starts, row+1)
+			c.index = next - 1
+		}
 	}
 	return c.layout.starts[c.index], c.layout.starts[c.index+1], nil
 }
@@ -166,14 +173,14 @@ func (c *ColumnReader) readLayout() (*layout, error) {
 	return c.findPages()
 }
 
-func (c *ColumnReader) readPageBounds() (_ []Bounds, size int64, _ error) {
+func (c *ColumnReader) readPageBounds() (_ []*Bounds, size int64, _ error) {
 	if c.leaf.field != nil {
 		return c.readFieldBounds()
 	}
 	return c.reader.readPageBounds(c.file, c.leaf, c.chunk, c.layout)
 }
 
-// Bounds summarises the current page, or else the whole row group. The result must not be changed.
+// Bounds summarises the current page, or else the whole row group. The result never changes, and pages may share it.
 func (c *ColumnReader) Bounds() (*Bounds, error) {
 	if c.pageBounds == nil {
 		if c.pageBounds = c.chunk.pageBounds.Get(); c.pageBounds == nil {
@@ -187,7 +194,7 @@ func (c *ColumnReader) Bounds() (*Bounds, error) {
 	if len(*c.pageBounds) == 0 {
 		return &c.chunk.bounds, nil
 	}
-	return &(*c.pageBounds)[c.index], nil
+	return (*c.pageBounds)[c.index], nil
 }
 
 // Load reads the current page, which the methods below then use.
@@ -223,12 +230,25 @@ func (c *ColumnReader) decode(slot *pageSlot) error {
 	}
 	reserved := c.file.cache.Budget().NewReservation()
 	defer reserved.Release()
-	decoded, err := c.decoder(&reserved).Decode(raw, c.layout.starts[c.index], c.layout.starts[c.index+1], scratch)
-	if err == nil {
+	loan := c.loanFor(slot)
+	decoded, err := c.decoder(&reserved).DecodeOnLoan(raw, c.layout.starts[c.index], c.layout.starts[c.index+1], scratch, loan)
+	if err != nil {
+		return err
+	}
+	if c.page = decoded; loan == nil {
 		reserved.Release()
 		c.page = slot.decoded.Put(c.file.cache, decoded, decoded.Size())
 	}
-	return err
+	return nil
+}
+
+// loanFor returns the memory for a page that is about to be decoded, or nil if that is to go to the cache.
+func (c *ColumnReader) loanFor(slot *pageSlot) *encoding.Loan {
+	if !c.reader.isPassing || c.track == nil || slot.length > pageBytes || c.file.location.IsRemote() || slot.wasLent.Swap(true) {
+		return nil
+	}
+	c.track.loan.Return()
+	return &c.track.loan
 }
 
 func (c *ColumnReader) decoder(reserved *memory.Reservation) *page.Chunk {
@@ -283,6 +303,11 @@ func (c *ColumnReader) HoldsKeys(scale int) bool { return c.page.HoldsKeys(scale
 // The page must hold keys or codes, and wanted is of those. The key of a float is its types.FloatKey.
 func (c *ColumnReader) ScanFiltered(dst []uint32, s Selection, wanted Range) []uint32 {
 	return c.page.ScanFiltered(dst, s, wanted, c.reader.scratch())
+}
+
+// ScanOutside is ScanFiltered for all but the keys or codes in a gap. It does nothing unless it is quicker than testing the values.
+func (c *ColumnReader) ScanOutside(dst []uint32, s Selection, gap Range) (_ []uint32, done bool) {
+	return c.page.ScanOutside(dst, s, gap)
 }
 
 // SkipsMiniblocks reports whether the page has miniblocks that filters may skip.

@@ -79,6 +79,7 @@ def compare(server, native, rows, runs):
     with server.connect() as winnow:
         cold, _ = run_all(winnow, [first])
         ours, our_answers = run_all(winnow, draws)
+        run_all(winnow, draws)  # a lookup caches its pages the second time
         cached, _ = run_all(winnow, draws)
         winnow.execute("SET winnow.miniblock_pruning = off")
         by_pages, _ = run_all(winnow, draws)

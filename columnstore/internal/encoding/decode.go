@@ -14,19 +14,19 @@ import (
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
-// Decode returns the n stored values in data, in any encoding but a dictionary's. They may refer to data.
+// Decode returns the n stored values in data, in any encoding but a dictionary's. They may refer to data, and lie in loan.
 // reserve is asked before an allocation that neither n nor the length of data bounds.
-func Decode(f form.Form, encoding format.Encoding, data []byte, n int, reserve func(bytes int64) error) (*vector.Vector, error) {
+func Decode(f form.Form, encoding format.Encoding, data []byte, n int, reserve func(bytes int64) error, loan *Loan) (*vector.Vector, error) {
 	switch {
 	case encoding == format.Plain || n == 0:
-		return decodePlain(f, data, n)
+		return decodePlain(f, data, n, loan)
 	case encoding == format.RLE && f.Physical == format.Boolean:
 		return decodeBooleanRuns(data, n)
 	case encoding == format.DeltaBinaryPacked && f.IsInteger():
 		words, _, err := decodeDeltas(data, n, f.Width)
 		return storedWords(words), err
 	case encoding == format.DeltaLengthByteArray && f.Physical == format.ByteArray:
-		return decodeLengthsFirst(data, n)
+		return decodeLengthsFirst(data, n, loan)
 	case encoding == format.DeltaByteArray && f.IsBytes():
 		return decodeSharedPrefixes(data, n, f.Width, reserve)
 	case encoding == format.ByteStreamSplit && f.Width > 0:
@@ -50,7 +50,7 @@ func DecodeOne(f form.Form, data []byte) (*vector.Vector, error) {
 	case len(data) != max(f.Width, 1):
 		return nil, errLength
 	}
-	return decodePlain(f, data, 1)
+	return decodePlain(f, data, 1, nil)
 }
 
 // EncodeOne reverses DecodeOne.
@@ -86,7 +86,7 @@ type lengthReader struct {
 
 var lengthReaders = sync.Pool{New: func() any { return &lengthReader{} }}
 
-func decodeLengthsFirst(data []byte, n int) (*vector.Vector, error) {
+func decodeLengthsFirst(data []byte, n int, loan *Loan) (*vector.Vector, error) {
 	r := lengthReaders.Get().(*lengthReader)
 	defer lengthReaders.Put(r)
 	if err := r.Open(data, n, lengthBytes, 0); err != nil {
@@ -96,7 +96,7 @@ func decodeLengthsFirst(data []byte, n int) (*vector.Vector, error) {
 	if least, greatest := simd.Extent(lengths); least < 0 || greatest > vector.MaxValueBytes {
 		return nil, errLongValue(least >= 0 && int(greatest) <= len(data))
 	}
-	spans, offset := make([]vector.Span, len(lengths)), r.end
+	spans, offset := Take[vector.Span](loan, len(lengths)), r.end
 	for i, length := range lengths {
 		spans[i] = vector.NewSpan(offset, int(length))
 		offset += int(length)
@@ -112,7 +112,7 @@ func decodeSharedPrefixes(data []byte, n, width int, reserve func(bytes int64) e
 	if err != nil {
 		return nil, err
 	}
-	suffixes, err := decodeLengthsFirst(data, n)
+	suffixes, err := decodeLengthsFirst(data, n, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -149,5 +149,5 @@ func decodeStreams(f form.Form, data []byte, n int) (*vector.Vector, error) {
 			plain[i*f.Width+stream] = b
 		}
 	}
-	return decodePlain(f, plain, n)
+	return decodePlain(f, plain, n, nil)
 }

@@ -2,7 +2,6 @@ package encoding
 
 import (
 	"math"
-	"slices"
 	"sort"
 
 	"github.com/winnowdb/winnow/internal/base/simd"
@@ -57,6 +56,9 @@ func (d *Delta) rangeOf(k int) Range {
 
 // Skips reports whether the miniblocks' ranges are narrow enough to be of use.
 func (d *Delta) Skips() bool { return d.rising || len(d.ranges) > 0 }
+
+// Rises reports whether no value is below the one before.
+func (d *Delta) Rises() bool { return d.rising }
 
 // Enclosure returns a range that holds every value, by the headers alone. The reader must be one that Skips.
 func (d *Delta) Enclosure() Range {
@@ -169,9 +171,9 @@ func (d *Delta) filter(dst []uint32, from, to int, wanted Range, first uint32, s
 }
 
 // Detach returns a copy that shares no memory with d, or with the data that d was opened on.
-func (d *Delta) Detach() *Delta {
+func (d *Delta) Detach(loan *Loan) *Delta {
 	own := *d
-	own.data, own.miniblocks, own.ranges = Clone(d.data), slices.Clone(d.miniblocks), append([]Range(nil), d.ranges...)
+	own.data, own.miniblocks, own.ranges = Copy(loan, d.data, Padding), Copy(loan, d.miniblocks, 0), Copy(loan, d.ranges, 0)
 	return &own
 }
 

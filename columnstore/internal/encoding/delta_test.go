@@ -125,7 +125,7 @@ func BenchmarkScanFiltered(b *testing.B) {
 			return opened
 		}
 		for i := range pages {
-			pages[i] = open(i).Detach()
+			pages[i] = open(i).Detach(nil)
 		}
 		var found []uint32
 		var scratch []int64

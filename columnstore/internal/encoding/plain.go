@@ -24,11 +24,7 @@ import (
 const Padding = bitpack.PaddingInt64
 
 // Clone returns a copy of data with Padding.
-func Clone(data []byte) []byte {
-	padded := make([]byte, len(data)+Padding)
-	copy(padded, data)
-	return padded[:len(data)]
-}
+func Clone(data []byte) []byte { return Copy(nil, data, Padding) }
 
 // lengthBytes precede each plain BYTE_ARRAY.
 const lengthBytes = 4
@@ -94,21 +90,21 @@ func PlainWords[W simd.Word | float32 | float64](data []byte, n int) (_ []W, ok 
 }
 
 // decodePlain leaves byte arrays where they are.
-func decodePlain(f form.Form, data []byte, n int) (*vector.Vector, error) {
+func decodePlain(f form.Form, data []byte, n int, loan *Loan) (*vector.Vector, error) {
 	switch {
 	case f.Physical == format.ByteArray:
-		return decodeByteArrays(data, n)
+		return decodeByteArrays(data, n, loan)
 	case f.Physical == format.Boolean && len(data) < bitpack.ByteCount(uint(n)),
 		f.Physical != format.Boolean && len(data) < n*f.Width:
 		return nil, errLength
 	case f.IsBytes():
-		spans := make([]vector.Span, n)
+		spans := Take[vector.Span](loan, n)
 		for i := range spans {
 			spans[i] = vector.NewSpan(i*f.Width, f.Width)
 		}
 		return storedBytes(spans, data), nil
 	}
-	words := make([]int64, n)
+	words := Take[int64](loan, n)
 	switch f.Width {
 	case 0:
 		for i := range words {
@@ -126,11 +122,11 @@ func decodePlain(f form.Form, data []byte, n int) (*vector.Vector, error) {
 	return storedWords(words), nil
 }
 
-func decodeByteArrays(data []byte, n int) (*vector.Vector, error) {
+func decodeByteArrays(data []byte, n int, loan *Loan) (*vector.Vector, error) {
 	if n > len(data)/lengthBytes {
 		return nil, errLength
 	}
-	spans, offset := make([]vector.Span, n), 0
+	spans, offset := Take[vector.Span](loan, n), 0
 	for i := range spans {
 		if offset+lengthBytes > len(data) {
 			return nil, errLength

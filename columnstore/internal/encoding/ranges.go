@@ -51,6 +51,14 @@ func (s Ranges) Complement() Ranges {
 	return append(others, Range{next, math.MaxInt64})
 }
 
+// Gap returns the one range that the set lacks, if it has all integers but those.
+func (s Ranges) Gap() (_ Range, ok bool) {
+	if len(s) != 2 || s[0].Low != math.MinInt64 || s[1].High != math.MaxInt64 {
+		return Range{}, false
+	}
+	return Range{s[0].High + 1, s[1].Low - 1}, true
+}
+
 // Meeting returns the ranges that share an integer with r.
 func (s Ranges) Meeting(r Range) Ranges {
 	s = s[sort.Search(len(s), func(i int) bool { return s[i].High >= r.Low }):]
@@ -61,6 +69,9 @@ func (s Ranges) Meeting(r Range) Ranges {
 func (s Ranges) selectIn(dst []uint32, values []int64, first uint32) []uint32 {
 	if len(s) == 1 {
 		return simd.SelectRange(dst, values, s[0].Low, s[0].High, first)
+	}
+	if gap, ok := s.Gap(); ok {
+		return simd.SelectOutside(dst, values, gap.Low, gap.High, first)
 	}
 	for i, value := range values {
 		rest := s

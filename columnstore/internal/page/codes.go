@@ -55,7 +55,7 @@ func holdEntries[T simd.Narrow](p *Page, codes []int32, dictionary []int64, base
 	if *room == nil {
 		*room = new([tableEntries]T)
 	}
-	table, entries := *room, make([]T, p.End-p.First)
+	table, entries := *room, encoding.Take[T](p.loan, int(p.End-p.First))
 	simd.Reduce(table[:], dictionary, base)
 	simd.LookUp(entries, codes, table, len(dictionary))
 	p.values = &offsets[T]{spread(entries[:len(codes)], p.nulls), base}

@@ -66,23 +66,25 @@ func (c *Chunk) decompress(body []byte, size int, how format.Encoding, compresse
 	kept := c.Form.IsBytes() && !encoding.IsCoded(how)
 	if !compressed || c.Codec == format.Uncompressed {
 		if kept {
-			body = encoding.Clone(body)
+			body = encoding.Copy(scratch.loan, body, encoding.Padding)
 		}
 		return body, nil
 	}
 	if !codec.MayExpand(c.Codec, len(body), size) {
 		return nil, errHeader
 	}
-	buffer := &scratch.plain
+	var buffer []byte
 	if kept {
-		buffer = new([]byte)
+		buffer = encoding.Take[byte](scratch.loan, size+encoding.Padding)
+	} else {
+		scratch.plain = vector.Resized(scratch.plain[:0], size+encoding.Padding)
+		buffer = scratch.plain
 	}
-	*buffer = vector.Resized((*buffer)[:0], size+encoding.Padding)
-	return (*buffer)[:size], codec.Decompress(c.Codec, (*buffer)[:size], body)
+	return buffer[:size], codec.Decompress(c.Codec, buffer[:size], body)
 }
 
-func (c *Chunk) load(how format.Encoding, data []byte, n int) (*vector.Vector, error) {
-	stored, err := encoding.Decode(c.Form, how, data, n, c.Memory.Grow)
+func (c *Chunk) load(how format.Encoding, data []byte, n int, loan *encoding.Loan) (*vector.Vector, error) {
+	stored, err := encoding.Decode(c.Form, how, data, n, c.Memory.Grow, loan)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +103,7 @@ func (c *Chunk) DecodeDictionary(raw []byte) (*vector.Vector, error) {
 	if body, err = c.decompress(body, int(header.UncompressedBytes), format.Plain, true, &Scratch{}); err != nil {
 		return nil, err
 	}
-	return c.load(format.Plain, body, int(header.Dictionary.V.NumValues))
+	return c.load(format.Plain, body, int(header.Dictionary.V.NumValues), nil)
 }
 
 // contents is a data page with its levels read.
@@ -110,6 +112,13 @@ type contents struct {
 	values   int
 	encoding format.Encoding
 	data     []byte
+}
+
+// DecodeOnLoan is Decode for a page that is used only until the loan, unless nil, is returned.
+func (c *Chunk) DecodeOnLoan(raw []byte, first, end uint32, scratch *Scratch, loan *encoding.Loan) (*Page, error) {
+	scratch.loan = loan
+	defer func() { scratch.loan = nil }()
+	return c.Decode(raw, first, end, scratch)
 }
 
 // Decode reads the data page that holds the rows from first up to end. It keeps no reference to raw.
@@ -135,7 +144,7 @@ func (c *Chunk) Decode(raw []byte, first, end uint32, scratch *Scratch) (*Page, 
 	if c.Encodings != 0 && c.Encodings.With(in.encoding) != c.Encodings {
 		return nil, errHeader
 	}
-	p := &Page{First: first, End: end, nulls: in.nulls}
+	p := &Page{First: first, End: end, nulls: in.nulls, loan: scratch.loan}
 	switch linear, isLinear := c.Form.Linear(); {
 	case in.values > 0 && encoding.IsCoded(in.encoding):
 		return p, c.decodeCodes(p, in, scratch)
@@ -150,7 +159,7 @@ func (c *Chunk) Decode(raw []byte, first, end uint32, scratch *Scratch) (*Page, 
 			return p, nil
 		}
 	}
-	loaded, err := c.load(in.encoding, in.data, in.values)
+	loaded, err := c.load(in.encoding, in.data, in.values, p.loan)
 	if err == nil {
 		p.hold(loaded)
 	}
@@ -191,7 +200,7 @@ func (c *Chunk) splitV2(header *meta.PageHeader, body []byte, scratch *Scratch) 
 
 // decodeMarked reads a column without levels, in which a stored value stands for NULL.
 func (c *Chunk) decodeMarked(p *Page, in contents) error {
-	stored, err := encoding.Decode(c.Form, in.encoding, in.data, in.values, c.Memory.Grow)
+	stored, err := encoding.Decode(c.Form, in.encoding, in.data, in.values, c.Memory.Grow, p.loan)
 	if err != nil {
 		return err
 	}

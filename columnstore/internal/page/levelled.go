@@ -83,7 +83,7 @@ func (c *Chunk) DecodeLevelled(raw []byte, greatest Levels, scratch *Scratch) (*
 	case encoding.IsCoded(in.encoding):
 		l.all.Values, err = c.lookUp(in, scratch)
 	default:
-		l.all.Values, err = c.load(in.encoding, in.data, in.values)
+		l.all.Values, err = c.load(in.encoding, in.data, in.values, nil)
 	}
 	return l, err
 }

@@ -39,6 +39,18 @@ func (o *offsets[T]) narrowRange(dst, rows []uint32, first uint32, wanted encodi
 	return simd.NarrowRange(dst, rows, o.entries, low, high, first)
 }
 
+type gapSelector interface {
+	selectOutside(dst []uint32, s Selection, first uint32, gap encoding.Range) []uint32
+}
+
+func (o *offsets[T]) selectOutside(dst []uint32, s Selection, first uint32, gap encoding.Range) []uint32 {
+	low, high := within[T](gap, o.base)
+	if s.Rows != nil {
+		return simd.NarrowOutside(dst, s.Rows, o.entries, low, high, first)
+	}
+	return simd.SelectOutside(dst, o.entries[s.From-first:s.To-first], low, high, s.From)
+}
+
 // coded holds codes into a dictionary, as offsets from zero.
 type coded[T simd.Narrow] struct {
 	offsets[T]

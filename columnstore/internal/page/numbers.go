@@ -15,7 +15,7 @@ import (
 // These decoders take the usual numbers straight to the form that is kept. They leave any other page undone, for form.Load.
 
 // decodeDeltas keeps the encoding if it lets miniblocks be skipped. Scattered values take no more room as offsets,
-// where any one of them can be fetched alone.
+// where any one of them can be fetched alone, and those that wander within a byte take less than the miniblocks' ranges.
 func (c *Chunk) decodeDeltas(p *Page, in contents, rule form.Linear, scratch *Scratch) (done bool, err error) {
 	stream := &scratch.stream
 	if rule.Unsigned {
@@ -33,12 +33,20 @@ func (c *Chunk) decodeDeltas(p *Page, in contents, rule form.Linear, scratch *Sc
 		return holdWords(p, stream.Decode(0, in.values, &scratch.words), 0, rule, scratch), nil
 	}
 	all := stream.Enclosure()
+	// Headers overstate the span of the values by up to twice a miniblock's deltas.
+	if !stream.Rises() && uint64(all.High-all.Low) <= 4*encoding.MiniblockValues*math.MaxUint8 {
+		if distances, origin, ok := stream.DecodeAround(&scratch.levels); ok {
+			if least, greatest := simd.Extent(distances); int64(greatest)-int64(least) <= math.MaxUint8 {
+				return holdWords(p, distances, origin, rule, scratch), nil
+			}
+		}
+	}
 	if !rule.Covers(all.Low, all.High) {
 		if all.Low, all.High = simd.Extent(stream.Decode(0, in.values, &scratch.words)); !rule.Covers(all.Low, all.High) {
 			return false, nil
 		}
 	}
-	p.values = newDeltas(stream.Detach(), rule, encoding.Range{Low: rule.Value(all.Low), High: rule.Value(all.High)}, in.nulls, in.values)
+	p.values = newDeltas(stream.Detach(p.loan), rule, encoding.Range{Low: rule.Value(all.Low), High: rule.Value(all.High)}, in.nulls, in.values)
 	return true, nil
 }
 
@@ -54,7 +62,7 @@ func (c *Chunk) decodePlainIntegers(p *Page, in contents, rule form.Linear, scra
 func (c *Chunk) decodePlainDoubles(p *Page, in contents) (done bool) {
 	stored, ok := encoding.PlainWords[float64](in.data, in.values)
 	if done = ok && c.Form.Physical == format.Double && !c.Form.IsRecast(); done {
-		p.hold(&vector.Vector{Type: c.Form.Type, Kind: types.Float, Floats: append([]float64(nil), stored...)})
+		p.hold(&vector.Vector{Type: c.Form.Type, Kind: types.Float, Floats: encoding.Copy(p.loan, stored, int(p.End-p.First)-len(stored))})
 	}
 	return done
 }
@@ -90,7 +98,7 @@ func holdIntegers[W simd.Word](p *Page, distances []W, least, greatest W, origin
 	default:
 		all := &vector.Vector{}
 		all.ResetLike(&p.shape)
-		all.Ints = make([]int64, len(distances), p.End-p.First)
+		all.Ints = encoding.Take[int64](p.loan, int(p.End-p.First))[:len(distances)]
 		addTo(all.Ints, distances, origin)
 		all.Ints = spread(all.Ints, p.nulls)
 		p.values = flat{all}
@@ -98,6 +106,10 @@ func holdIntegers[W simd.Word](p *Page, distances []W, least, greatest W, origin
 }
 
 func addTo[W simd.Word](dst []int64, distances []W, origin int64) {
+	if words, ok := any(distances).([]int64); ok && origin == 0 {
+		copy(dst, words)
+		return
+	}
 	dst = dst[:len(distances)]
 	for i, distance := range distances {
 		dst[i] = origin + int64(distance)
@@ -106,7 +118,7 @@ func addTo[W simd.Word](dst []int64, distances []W, origin int64) {
 
 // narrowed returns each value less base, with an entry for each row of the page.
 func narrowed[T simd.Narrow, W simd.Word](p *Page, values []W, base W) []T {
-	entries := make([]T, len(values), p.End-p.First)
+	entries := encoding.Take[T](p.loan, int(p.End-p.First))[:len(values)]
 	simd.Reduce(entries, values, base)
 	return spread(entries, p.nulls)
 }

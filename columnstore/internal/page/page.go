@@ -22,12 +22,14 @@ type Page struct {
 	// Dictionary is set when the page holds codes.
 	Dictionary *vector.Vector
 
-	// shape is an empty vector of the values' type and form.
-	shape  vector.Vector
-	nulls  []bool
-	values values
 	// codes is set with Dictionary.
-	codes codeSummary
+	codes  codeSummary
+	values values
+	nulls  []bool
+	// loan is nil unless the values lie in one.
+	loan *encoding.Loan
+	// shape is an empty vector of the values' type and form. It is large, and a filter that passes over the page need not fetch it.
+	shape vector.Vector
 }
 
 // values is one of the forms. Its methods ignore NULLs. from and to count from the page's first row,
@@ -50,7 +52,8 @@ type Scratch struct {
 
 	plain         []byte
 	words, spread []int64
-	picked        vector.Vector
+	picked, lent  vector.Vector
+	loan          *encoding.Loan
 	levels        []int32
 	matches       []uint32
 	ranges        encoding.Ranges
@@ -79,8 +82,19 @@ func (p *Page) Size() int64 {
 	return overhead + int64(len(p.nulls)) + p.values.size()
 }
 
-// Read makes dst the selected rows. dst may borrow bytes from the page.
+// Read makes dst the selected rows. dst may borrow bytes from the page, unless that is on loan.
 func (p *Page) Read(dst *vector.Vector, s Selection, scratch *Scratch) {
+	if p.loan == nil || p.shape.Kind != types.Bytes || p.Dictionary != nil {
+		p.view(dst, s, scratch)
+		return
+	}
+	p.view(&scratch.lent, s, scratch)
+	dst.ResetLike(&p.shape)
+	dst.Append(&scratch.lent)
+	scratch.lent.ResetLike(&p.shape) // lets go of the page
+}
+
+func (p *Page) view(dst *vector.Vector, s Selection, scratch *Scratch) {
 	dst.ResetLike(&p.shape)
 	dst.Resize(s.Len())
 	if s.Rows == nil {
@@ -115,6 +129,15 @@ func (p *Page) ScanFiltered(dst []uint32, s Selection, wanted encoding.Range, sc
 		dst = p.values.narrowRange(dst, s.Rows, p.First, wanted, scratch)
 	}
 	return p.withoutNulls(dst)
+}
+
+// ScanOutside is ScanFiltered for all but the values in a gap. It declines unless the page holds offsets or codes.
+func (p *Page) ScanOutside(dst []uint32, s Selection, gap encoding.Range) (_ []uint32, done bool) {
+	narrow, done := p.values.(gapSelector)
+	if !done {
+		return dst, false
+	}
+	return p.withoutNulls(narrow.selectOutside(dst, s, p.First, gap)), true
 }
 
 // HasMiniblocks reports a page that is held in the delta encoding.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/frame"
@@ -31,8 +32,8 @@ func ConstantColumn(field schema.FieldID, t types.Type, value types.Value, rows 
 
 // ColumnBounds returns the bounds of a column. If it was added after the file, it returns false and bounds that prove nothing.
 func (f *File) ColumnBounds(field schema.FieldID) (FileColumn, bool) {
-	i, found := slices.BinarySearchFunc(f.Bounds, field, func(c FileColumn, id schema.FieldID) int { return int(c.Field - id) })
-	if !found {
+	i := sort.Search(len(f.Bounds), func(i int) bool { return f.Bounds[i].Field >= field }) // the other search would copy each one
+	if i == len(f.Bounds) || f.Bounds[i].Field != field {
 		return FileColumn{}, false
 	}
 	return f.Bounds[i], true

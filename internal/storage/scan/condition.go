@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/columnstore"
+	"github.com/winnowdb/winnow/internal/catalog/snapshot"
 	"github.com/winnowdb/winnow/internal/storage/prune"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -59,12 +60,13 @@ type judge struct {
 	// columns lists those that the zone must describe.
 	columns []int
 	zone    prune.Zone
-	// points is room for the bounds that zone refers to, where no file holds them.
-	points []columnstore.Bounds
+	// ofFile has the bounds of the columns in file, for zone to refer to.
+	file   *snapshot.File
+	ofFile []columnstore.Bounds
 }
 
 func (s *scan) newJudge() judge {
-	j := judge{scan: s, zone: prune.NewZone(len(s.columns)), points: make([]columnstore.Bounds, len(s.columns))}
+	j := judge{scan: s, zone: prune.NewZone(len(s.columns)), ofFile: make([]columnstore.Bounds, len(s.columns))}
 	if s.Settings.MinMaxPruning {
 		j.predicates = make([]prune.Predicate, len(s.conditions))
 		for i, c := range s.conditions {
@@ -104,6 +106,8 @@ type step struct {
 	keys           columnstore.Range
 	set            keySet
 	scale          int
+	// sought, unless nil, has the bytes of the only value that passes.
+	sought *string
 	// isPair marks an inequality of two integer columns.
 	isPair bool
 	// guarded marks a condition that must see only the rows that earlier ones pass.
@@ -147,6 +151,11 @@ func (s *scan) newStep(c condition) step {
 		e.Args[0].Op == expr.OpColumn && e.Args[1].Op == expr.OpColumn && e.Args[0].Type.Kind() == types.Int
 	if len(c.columns) == 1 {
 		t.findKeys(s.columns[c.columns[0]].t)
+	}
+	if e.Op == expr.OpEq && e.Args[1].Op == expr.OpConst && !e.Args[1].Value.Null && e.Args[1].Type.Bytewise() {
+		if column := e.Args[0].Unwrap(); column.Op == expr.OpColumn && column.Type.Bytewise() && e.Args[0].Type.Bytewise() {
+			t.sought = &e.Args[1].Value.Bytes
+		}
 	}
 	return t
 }

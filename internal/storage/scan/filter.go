@@ -21,20 +21,6 @@ type filter struct {
 	record
 }
 
-// codeVerdicts is what a filter on one column makes of each entry of a dictionary.
-type codeVerdicts struct {
-	dictionary *vector.Vector
-	// demand counts the rows that came with this dictionary. Its entries are judged once those outnumber them.
-	demand        int
-	judged, fails bool
-	wanted        []uint8
-	// run holds the wanted codes, if they lie together.
-	run   columnstore.Range
-	isRun bool
-	// takesNull is set unless the filter is known to reject NULL.
-	takesNull bool
-}
-
 func newFilter(t *step) *filter {
 	f := &filter{step: t, record: record{cost: t.evaluationCost}}
 	if t.isRange {
@@ -80,6 +66,9 @@ func (f *filter) selectRows(r *reader, window columnstore.Selection) ([]uint32, 
 		return f.selectSet(r, pages, window)
 	case !f.judgeCodes(r, pages.Dictionary(), window.Len()) || codes.takesNull && pages.HasNulls():
 		return f.evaluate(r, window)
+	case codes.isGap:
+		rows, _ := pages.ScanOutside(r.rows[:0], window, codes.run) // it never declines codes
+		return rows, nil
 	case !codes.isRun:
 		f.cost = codeSetCost
 		return pages.SelectCodes(r.rows[:0], window, codes.wanted), nil
@@ -93,11 +82,16 @@ func (f *filter) selectRows(r *reader, window columnstore.Selection) ([]uint32, 
 // selectSet skips miniblocks if the page has them. Elsewhere the range around the keys may spare the evaluator most rows.
 func (f *filter) selectSet(r *reader, pages *columnstore.ColumnReader, window columnstore.Selection) ([]uint32, error) {
 	takesNull := f.set.ofNull == isTrue
-	switch {
+	switch gap, isGapped := f.set.keys.Gap(); {
 	case pages.SkipsMiniblocks():
 		f.cost = codeSetCost
 		return pages.ScanRanges(r.rows[:0], window, f.set.keys, takesNull), nil
-	case (f.keys.Low > math.MinInt64 || f.keys.High < math.MaxInt64) && !(takesNull && pages.HasNulls()):
+	case takesNull && pages.HasNulls():
+	case isGapped:
+		if rows, done := pages.ScanOutside(r.rows[:0], window, gap); done {
+			return rows, nil
+		}
+	case f.keys.Low > math.MinInt64 || f.keys.High < math.MaxInt64:
 		// A run of rows is read faster than most of them.
 		if rows := pages.ScanFiltered(r.rows[:0], window, f.keys); window.Rows != nil || len(rows) < window.Len()*3/4 {
 			window = r.narrowed(window, rows)
@@ -187,56 +181,4 @@ func selectPairs(dst []uint32, s columnstore.Selection, op expr.Op, a, b []int64
 		n += int(types.BoolInt(a[i] < b[i]) ^ flip)
 	}
 	return dst[:n]
-}
-
-// judgeCodes reports whether f.codes holds the verdicts for a dictionary, which may be nil.
-func (f *filter) judgeCodes(r *reader, dictionary *vector.Vector, rows int) bool {
-	c := &f.codes
-	if dictionary == nil {
-		return false
-	}
-	if dictionary != c.dictionary {
-		*c = codeVerdicts{dictionary: dictionary, wanted: c.wanted, fails: f.expr.IsVolatile() || f.expr.Has(expr.OpSubquery)}
-	}
-	if c.demand += rows; !c.judged && !c.fails && 4*c.demand >= dictionary.Len() {
-		// An entry that raises an error may belong to no row that gets this far, so the rows must then decide.
-		c.fails = f.judgeEntries(r) != nil
-		c.judged = !c.fails
-	}
-	return c.judged
-}
-
-func (f *filter) judgeEntries(r *reader) error {
-	if err := f.compile(r); err != nil {
-		return err
-	}
-	c, cursor := &f.codes, &r.cursors[f.columns[0]]
-	entries := &cursor.out
-	f.input.Columns[0], f.input.Rows = entries, 1
-	entries.Fill(cursor.t, types.Null, 1)
-	passed, err := f.general.Select(&f.input)
-	if err != nil {
-		return err
-	}
-	c.takesNull, c.wanted = len(passed) > 0, vector.Resized(c.wanted, c.dictionary.Len())
-	clear(c.wanted)
-	count := 0
-	for all := vector.All(len(c.wanted)); len(all) > 0; all = all[f.input.Rows:] {
-		f.input.Rows = min(len(all), vector.BatchRows)
-		entries.Gather(c.dictionary, all[:f.input.Rows])
-		entries.Type = cursor.t
-		if passed, err = f.general.Select(&f.input); err != nil {
-			return err
-		}
-		for _, i := range passed {
-			c.wanted[all[i]] = 1
-		}
-		count += len(passed)
-	}
-	c.run, c.isRun = noKeys, true
-	if first := slices.Index(c.wanted, 1); first >= 0 {
-		c.run = columnstore.Range{Low: int64(first), High: int64(first + count - 1)}
-		c.isRun = !slices.Contains(c.wanted[first:first+count], 0)
-	}
-	return nil
 }

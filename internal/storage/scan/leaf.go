@@ -40,7 +40,7 @@ func (j *judge) enterLeaves(files *columnstore.Reader, file *dataFile, footer *c
 		if j.scan.columns[i].leaf == nil {
 			continue
 		}
-		j.zone[i] = &j.points[i]
+		j.zone[i] = &j.ofFile[i]
 		if place, err := j.scan.place(files, file, footer, group, i); err == nil {
 			j.zone[i] = &place.Bounds
 		}

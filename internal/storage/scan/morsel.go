@@ -26,6 +26,8 @@ type morsel struct {
 	batches       []*snapshot.Batch
 	group         *rowGroup
 	from, to      uint32
+	// position grows with the place of the group or the batches in the table, and leaves a number for each row of a group.
+	position int64
 	// countsFrom is the first row at which a page may start for the morsel to count it, so that no page counts twice.
 	countsFrom uint32
 	// failure stands in for the rows of a file that could not be opened.
@@ -86,26 +88,29 @@ func (s *scan) findMorsels() error {
 		for _, f := range p.Files {
 			first.judge.enterFile(f)
 			if proved, mayMatch := first.judge.check(0, &s.counts); mayMatch {
-				s.opening.units = append(s.opening.units, unit{file: f, proved: proved, partitionSeen: seen})
+				s.opening.add(unit{file: f, proved: proved, partitionSeen: seen}, f.Rows)
 			} else {
 				s.countUnopened(f)
 			}
 		}
 		if len(p.Batches) > 0 {
-			s.opening.units = append(s.opening.units, unit{morsels: batchMorsels(p.Batches), partitionSeen: seen})
+			s.opening.add(unit{morsels: batchMorsels(p.Batches), partitionSeen: seen}, int64(len(p.Batches)))
 		}
 	}
 	if err := s.checkFiles(); err != nil {
 		return err
 	}
-	return s.opening.start(first)
+	if s.ranking = s.newRanking(); s.ranking != nil {
+		return s.ranking.start(first)
+	}
+	return s.opening.start(first, func() bool { return s.opening.found < s.enoughMorsels() })
 }
 
 func batchMorsels(batches []*snapshot.Batch) (morsels []morsel) {
 	start, rows := 0, 0
 	for i, b := range batches {
 		if rows += b.Data.Rows; rows >= int(pieceRows) || i == len(batches)-1 {
-			morsels = append(morsels, morsel{batches: batches[start : i+1]})
+			morsels = append(morsels, morsel{batches: batches[start : i+1], position: int64(start)})
 			start, rows = i+1, 0
 		}
 	}
@@ -140,7 +145,7 @@ func (o *opener) groupMorsels(f *snapshot.File, proved proofs) (morsels []morsel
 			}
 		}
 		if mayMatch {
-			morsels = append(morsels, morsel{group: &rowGroup{file: file, ordinal: g, first: uint32(first), proved: proved}, to: rows})
+			morsels = append(morsels, morsel{group: &rowGroup{file: file, ordinal: g, first: uint32(first), proved: proved}, position: first, to: rows})
 		}
 	}
 	o.counts.work.Traffic.Add(blooms.Traffic)
@@ -197,9 +202,12 @@ func (s *scan) openFile(f *snapshot.File, traffic *columnstore.Traffic) (*dataFi
 // enterFile makes the zone that of a file.
 func (j *judge) enterFile(f *snapshot.File) {
 	for _, i := range j.columns {
-		j.points[i] = fileBounds(f, &j.scan.columns[i])
-		j.zone[i] = &j.points[i]
+		if f != j.file {
+			j.ofFile[i] = fileBounds(f, &j.scan.columns[i])
+		}
+		j.zone[i] = &j.ofFile[i]
 	}
+	j.file = f
 }
 
 // enterGroup narrows the zone from a file to one of its row groups.
@@ -220,6 +228,17 @@ func fileBounds(f *snapshot.File, column *scanColumn) columnstore.Bounds {
 		return stored
 	}
 	return columnstore.Point(column.t, column.missing, f.Rows)
+}
+
+// lookupShare is the inverse of the most of a table that a lookup reads.
+const lookupShare = 16
+
+func (s *scan) readsLittle() bool {
+	var rows int64
+	for _, m := range s.morsels {
+		rows += int64(m.to)
+	}
+	return !s.opening.isUnfinished && rows*lookupShare <= s.Rows.Totals().Rows+s.sifted.SkippedRows
 }
 
 // enoughMorsels is from how many the workers are sure to be kept busy.

@@ -16,6 +16,8 @@ import (
 type opening struct {
 	scan  *scan
 	units []unit
+	// positions is how many the units have taken.
+	positions int64
 	// isUnfinished says that some were left to the readers. The scan's morsels are then guarded by the mutex.
 	isUnfinished bool
 	// known counts the morsels that there were by then, and one for each unit that was left.
@@ -36,10 +38,19 @@ type opening struct {
 // unit is a file, or else the intraday rows of a partition.
 type unit struct {
 	file          *snapshot.File
+	position      int64
 	proved        proofs
 	partitionSeen *atomic.Bool
 	morsels       []morsel
 	isOpen        bool
+	// rank is set in a scan that has a ranking.
+	rank *rankedZone
+}
+
+// add takes the next unit in the order of the table, whose morsels need so many positions.
+func (o *opening) add(u unit, positions int64) {
+	u.position = o.positions
+	o.units, o.positions = append(o.units, u), o.positions+positions
 }
 
 // opener is what one goroutine needs to open files.
@@ -60,14 +71,14 @@ func (s *scan) newOpener() (*opener, error) {
 // patience is how long one goroutine opens files before others join it. That is enough for many whose metadata is cached.
 const patience = 150 * time.Microsecond
 
-// start opens the first files, or all for a scan that ranks its morsels.
-func (o *opening) start(first *opener) error {
+// start opens the first files, for as long as wantsMore says so. That is called with the mutex held.
+func (o *opening) start(first *opener, wantsMore func() bool) error {
 	s, began, failed := o.scan, time.Now(), false
 	var helpers task.Group
 	work := func(own *opener, recruit func()) {
 		o.mutex.Lock()
 		defer o.mutex.Unlock()
-		for !failed && o.claimed < len(o.units) && (s.ranks() || o.found < s.enoughMorsels()) {
+		for !failed && o.claimed < len(o.units) && wantsMore() {
 			recruit()
 			if !o.openNext(&own) {
 				failed = true
@@ -126,7 +137,7 @@ func (o *opening) openNext(own **opener) (ok bool) {
 	for ; o.added < o.claimed && o.units[o.added].isOpen; o.added++ {
 		next := &o.units[o.added]
 		for _, m := range next.morsels {
-			m.partitionSeen = next.partitionSeen
+			m.partitionSeen, m.position = next.partitionSeen, next.position+m.position
 			s.morsels = append(s.morsels, m)
 		}
 		next.morsels = nil

@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/plan"
 	"github.com/winnowdb/winnow/internal/plan/flow"
+	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
@@ -46,5 +47,32 @@ func TestReadersOpenTheLaterFiles(t *testing.T) {
 	})
 	if err == nil || seen != (files-1)*rows {
 		t.Errorf("without the last file: %d rows, and then %v", seen, err)
+	}
+}
+
+func TestTopNOpensOnlyTheFilesThatItNeeds(t *testing.T) {
+	const files, rows, top = 6, 8, 10
+	f := newFixture(t, schema.Options{RowGroupRows: rows / 2}, types.Int8)
+	for file := range int64(files) {
+		f.insert(false, series(types.Int8, rows, func(row int64) int64 { return file*rows + row }))
+	}
+	for _, unneeded := range slices.Collect(f.Rows.Files())[:files-2] {
+		check(t, unneeded.Data().Delete(t.Context()))
+	}
+	var threshold *expr.Expr
+	var seen []int64
+	request := f.request()
+	request.Order, request.Threshold = &plan.ScanOrder{Column: f.columns[0].ID, Descending: true}, func() *expr.Expr { return threshold }
+	funnel := f.each(request, func(morsel int, batch *vector.Batch) {
+		if first := batch.Columns[0].Ints[0]; int64(morsel) != first {
+			t.Errorf("the rows from %d have the number %d", first, morsel)
+		}
+		seen = append(seen, batch.Columns[0].Ints...)
+		if slices.Sort(seen); len(seen) >= top {
+			threshold = f.compare(0, expr.OpGe, seen[len(seen)-top])
+		}
+	})
+	if len(seen) != 12 || seen[0] != files*rows-12 || funnel.Files.Read != 2 || funnel.RowGroups.Total != 2*files {
+		t.Errorf("saw %v, %+v", seen, funnel)
 	}
 }

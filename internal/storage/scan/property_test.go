@@ -280,8 +280,11 @@ func TestTopNKeepsItsRows(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 4))
 		columnType := vectortest.ColumnTypes[int(seed)%len(vectortest.ColumnTypes)]
 		f := newFixture(t, schema.Options{PageRows: pick(random, 100, 3000), RowGroupRows: 4000}, columnType)
-		f.insert(false, vectortest.Column(random, columnType, 7000))
-		f.insert(true, vectortest.Column(random, columnType, 10))
+		f.insert(false, vectortest.Column(random, columnType, pick(random, 7000, 3)))
+		for range 6 {
+			f.insert(false, vectortest.Column(random, columnType, 1+random.IntN(3)))
+		}
+		f.insert(true, vectortest.Column(random, columnType, pick(random, 10, 1)))
 		order, key := plan.ScanOrder{Column: f.columns[0].ID, Descending: random.IntN(2) == 0, NullsFirst: random.IntN(2) == 0}, f.columns[0].Ref()
 		compare := func(a, b types.Value) int {
 			if a.Null || b.Null {

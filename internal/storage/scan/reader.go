@@ -36,6 +36,8 @@ type reader struct {
 	isExhausted bool
 
 	threshold *threshold
+	// verdict is that on the zone, unless this has changed since.
+	verdict verdict
 
 	morsel morsel
 	// number is the morsel's, and footer that of its file.
@@ -52,6 +54,12 @@ type reader struct {
 	out    vector.Batch
 }
 
+// verdict is what [judge.check] has returned.
+type verdict struct {
+	isCurrent, mayMatch bool
+	proved              proofs
+}
+
 // threshold is the newest condition from a top-N.
 type threshold struct {
 	*filter
@@ -64,6 +72,9 @@ func newReader(s *scan) *reader {
 	r.files, r.reserved = columnstore.NewReader(s.env().Context), s.env().Memory.NewReservation()
 	r.files.OnMiss(r.missed)
 	r.files.SkipMiniblocks(s.Settings.MiniblockPruning)
+	if s.isLookup {
+		r.files.Pass()
+	}
 	r.out.Columns = make([]*vector.Vector, len(s.request.Scan.Output()))
 	for i := range r.cursors {
 		r.cursors[i].scanColumn = &s.columns[i]
@@ -111,6 +122,7 @@ func (r *reader) nextMorsel() (number int, ok bool, err error) {
 }
 
 func (r *reader) enterGroup(footer *columnstore.File, g *rowGroup) error {
+	r.verdict.isCurrent = false
 	r.judge.zone.Forget() // the threshold's columns may still have the bounds of another file's page
 	r.judge.enterFile(g.file.File)
 	r.judge.enterGroup(g.file, footer, g.ordinal)
@@ -261,8 +273,11 @@ func (r *reader) chooseWindow() (window columnstore.Selection, proved proofs, er
 			return window, 0, err
 		}
 	}
-	proved, mayMatch := r.judge.check(g.proved, &r.counts)
-	if r.next = to; !mayMatch || r.belowThreshold(r.judge.zone) {
+	if v := &r.verdict; !v.isCurrent {
+		v.proved, v.mayMatch = r.judge.check(g.proved, &r.counts)
+		v.isCurrent = true
+	}
+	if r.next = to; !r.verdict.mayMatch || r.belowThreshold(r.judge.zone) {
 		return window, 0, nil
 	}
 	r.next = min(to, from+windowRows)
@@ -274,7 +289,7 @@ func (r *reader) chooseWindow() (window columnstore.Selection, proved proofs, er
 		}
 		window = r.narrowed(window, rows)
 	}
-	return window, proved, nil
+	return window, r.verdict.proved, nil
 }
 
 // enterPages moves some columns to the pages of a row, and the zone with them. It returns where the first of those ends.
@@ -282,9 +297,12 @@ func (r *reader) enterPages(columns []int, row, end uint32) (_ uint32, err error
 	for _, column := range columns {
 		c := &r.cursors[column]
 		if end, err = c.seek(row, end); err == nil && c.origin == fromPages && r.scan.Settings.MinMaxPruning {
-			r.judge.zone[column], err = c.pages.Bounds()
+			last := r.judge.zone[column]
+			if r.judge.zone[column], err = c.pages.Bounds(); r.judge.zone[column] != last {
+				r.verdict.isCurrent = false
+			}
 		} else if c.origin == fromList {
-			r.judge.zone[column] = c.listBounds(row, end)
+			r.judge.zone[column], r.verdict.isCurrent = c.listBounds(row, end), false
 		}
 		if err != nil {
 			return 0, err

@@ -66,7 +66,9 @@ type scan struct {
 	taken      atomic.Int64
 	// ranking is set in place of taken when morsels go out best first.
 	ranking *ranking
-	counts  counts
+	// isLookup says that it reads so little of the table that the next scan will probably want other pages.
+	isLookup bool
+	counts   counts
 	// sifted is zero without a Lister.
 	sifted snapshot.Sifted
 	// rehearsed is nil unless the scan is a rehearsal.
@@ -122,10 +124,8 @@ func (source *source) Open(request *plan.ScanRequest) (plan.Morsels, error) {
 		s.files.reserved.Release()
 		return nil, s.reported(err)
 	}
-	if s.ranks() {
-		s.ranking = s.newRanking()
-	}
 	if s.ranking == nil {
+		s.isLookup = s.readsLittle()
 		s.splitMorsels()
 	}
 	return s, nil
@@ -140,13 +140,9 @@ func (s *source) definition(scan *plan.Scan, position int) *schema.Column {
 
 func (s *scan) usesThreshold() bool { return s.request.Threshold != nil && s.Settings.RuntimeFilters }
 
-func (s *scan) ranks() bool {
-	return s.request.Order != nil && s.usesThreshold() && s.Settings.MinMaxPruning
-}
-
 func (s *scan) env() *expr.Env { return s.request.Env }
 
-// Count implements plan.Morsels. A ranked scan counts its row groups, each of which it may hand out a page at a time.
+// Count implements plan.Morsels. A ranked scan counts its row groups and unopened files, each of which it may hand out a page at a time.
 func (s *scan) Count() int {
 	if s.opening.isUnfinished {
 		return s.opening.known
