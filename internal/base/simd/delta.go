@@ -20,47 +20,21 @@ type Miniblock struct {
 // ChainMiniblocks sets the Start of each miniblock after the first.
 // The deltas must lie within data, which must have bitpack.PaddingInt64 bytes of spare capacity.
 func ChainMiniblocks(miniblocks []Miniblock, data []byte) {
-	for k := 0; k+1 < len(miniblocks); k++ {
-		if k += chainWide(miniblocks[k:], data); k+1 < len(miniblocks) {
-			miniblocks[k+1].Start = nextStartPlain(miniblocks[k], data)
+	for k, done := 0, 0; k+1 < len(miniblocks); k += done {
+		if done = chainWide(miniblocks[k:], data); done == 0 {
+			miniblocks[k+1].Start, done = nextStartPlain(miniblocks[k], data), 1
 		}
 	}
-}
-
-// maxWordWidth is the most bits of which any run lies within eight bytes.
-const maxWordWidth = 57
-
-// words is the deltas of a miniblock and what follows them, where any byte offset can be loaded without a check.
-type words [1<<8 + 8]byte
-
-// wordsOf returns nil for deltas that are too wide, or too near the end of data.
-func wordsOf(m *Miniblock, data []byte) *words {
-	if rest := data[m.Offset:cap(data)]; m.Width <= maxWordWidth && len(rest) >= len(words{}) {
-		return (*words)(rest[:len(words{})])
-	}
-	return nil
-}
-
-// at returns the bits from a position on.
-func (w *words) at(bit uint32) int64 {
-	return int64(binary.LittleEndian.Uint64(w[uint8(bit>>3):]) >> (bit & 7))
 }
 
 func nextStartPlain(m Miniblock, data []byte) int64 {
 	next := m.Start + MiniblockValues*m.MinDelta
-	if m.Width == 0 {
-		return next
-	}
-	if packed, mask := wordsOf(&m, data), int64(1)<<m.Width-1; packed != nil {
-		for bit := uint32(0); bit < MiniblockValues*m.Width; bit += 2 * m.Width {
-			next += packed.at(bit)&mask + packed.at(bit+m.Width)&mask
+	if m.Width > 0 {
+		var deltas [MiniblockValues]int64
+		bitpack.Unpack(deltas[:], data[m.Offset:], uint(m.Width))
+		for _, delta := range &deltas {
+			next += delta
 		}
-		return next
-	}
-	var deltas [MiniblockValues]int64
-	bitpack.Unpack(deltas[:], data[m.Offset:], uint(m.Width))
-	for _, delta := range &deltas {
-		next += delta
 	}
 	return next
 }
@@ -68,9 +42,10 @@ func nextStartPlain(m Miniblock, data []byte) int64 {
 // DecodeMiniblocks writes 32 values to dst for each miniblock. data is as for ChainMiniblocks.
 func DecodeMiniblocks(dst []int64, miniblocks []Miniblock, data []byte) {
 	dst = dst[:len(miniblocks)*MiniblockValues]
-	for k := 0; k < len(miniblocks); k++ {
-		if k += decodeWide(dst[k*MiniblockValues:], miniblocks[k:], data); k < len(miniblocks) {
+	for k, done := 0, 0; k < len(miniblocks); k += done {
+		if done = decodeWide(dst[k*MiniblockValues:], miniblocks[k:], data); done == 0 {
 			decodePlain((*[MiniblockValues]int64)(dst[k*MiniblockValues:]), miniblocks[k], data)
+			done = 1
 		}
 	}
 }
@@ -94,20 +69,12 @@ func decodeLowPlain(dst *[MiniblockValues]int32, m Miniblock, data []byte, origi
 }
 
 func decodePlain(dst *[MiniblockValues]int64, m Miniblock, data []byte) {
-	value := m.Start
 	if m.Width == 0 {
 		clear(dst[:])
-	} else if packed, mask := wordsOf(&m, data), int64(1)<<m.Width-1; packed != nil {
-		bit := uint32(0)
-		for i := range dst {
-			dst[i] = value
-			value += m.MinDelta + packed.at(bit)&mask
-			bit += m.Width
-		}
-		return
 	} else {
 		bitpack.Unpack(dst[:], data[m.Offset:], uint(m.Width))
 	}
+	value := m.Start
 	for i, delta := range dst {
 		dst[i] = value
 		value += m.MinDelta + delta

@@ -27,6 +27,9 @@ func init() {
 	for width := range unpackers {
 		unpackers[width] = newUnpacker(width)
 	}
+	for i := range longUnpackers {
+		longUnpackers[i] = newLongUnpacker(len(unpackers) + i)
+	}
 }
 
 // unpacker moves eight packed values to 32-bit lanes. Each half of a register is loaded from the byte
@@ -52,18 +55,51 @@ func newUnpacker(width int) (u unpacker) {
 	return u
 }
 
-// chainWide and decodeWide stop at a miniblock that is too wide for them, and return how many they did.
+// longUnpacker is an unpacker to 64-bit lanes, which takes two registers for eight values. starts has the byte at which each half begins.
+type longUnpacker struct {
+	shuffle [8][8]uint8
+	shifts  [8]uint64
+	starts  [4]uint32
+	mask    uint64
+	_       [104]byte
+}
+
+// longUnpackers goes on from there up to 57, the last width at which every value lies within eight bytes.
+var longUnpackers [58 - len(unpackers)]longUnpacker
+
+func newLongUnpacker(width int) (u longUnpacker) {
+	u.mask = 1<<width - 1
+	for lane := range 8 {
+		start := lane &^ 1 * width / 8
+		bit := lane*width - 8*start
+		for i := range 8 {
+			u.shuffle[lane][i] = uint8(bit/8 + i)
+		}
+		u.shifts[lane], u.starts[lane/2] = uint64(bit%8), uint32(start)
+	}
+	return u
+}
+
+func (m *Miniblock) isLong() bool { return m.Width >= uint32(len(unpackers)) }
+
+// chainWide and decodeWide stop at a miniblock that needs another kernel than the first, and return how many they did.
 
 func chainWide(miniblocks []Miniblock, data []byte) int {
-	if !hasAVX2 {
+	switch {
+	case !hasAVX2:
 		return 0
+	case miniblocks[0].isLong():
+		return chainLongAVX2(&miniblocks[0].Start, len(miniblocks)-1, data)
 	}
 	return chainAVX2(&miniblocks[0].Start, len(miniblocks)-1, data)
 }
 
 func decodeWide(dst []int64, miniblocks []Miniblock, data []byte) int {
-	if !hasAVX2 {
+	switch {
+	case !hasAVX2:
 		return 0
+	case miniblocks[0].isLong():
+		return decodeLongAVX2(dst, &miniblocks[0].Start, len(miniblocks), data)
 	}
 	return decodeAVX2(dst, &miniblocks[0].Start, len(miniblocks), data)
 }

@@ -41,6 +41,12 @@ func decodeAVX2(dst []int64, miniblocks *int64, count int, data []byte) int
 func decodeLowAVX2(dst []int32, miniblocks *int64, count int, data []byte, origin uint32) int
 
 //go:noescape
+func chainLongAVX2(miniblocks *int64, count int, data []byte) int
+
+//go:noescape
+func decodeLongAVX2(dst []int64, miniblocks *int64, count int, data []byte) int
+
+//go:noescape
 func extentInt32AVX2(lanes *[32]int32, words []int32)
 
 //go:noescape

@@ -1217,6 +1217,269 @@ end:
 	MOVQ R8, ret+72(FP)
 	RET
 
+// func chainLongAVX2(miniblocks *int64, count int, data []byte) int
+// Requires: AVX, AVX2
+TEXT ·chainLongAVX2(SB), NOSPLIT, $0-48
+	MOVQ miniblocks+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ miniblocks+0(FP), CX
+	MOVQ data_base+16(FP), DX
+	MOVQ count+8(FP), BX
+	LEAQ ·longUnpackers+0(SB), SI
+	XORQ DI, DI
+
+loop:
+	CMPQ         DI, BX
+	JAE          end
+	MOVL         20(CX), R8
+	LEAQ         -27(R8), R10
+	CMPQ         R10, $0x1f
+	JAE          end
+	SHLQ         $0x08, R10
+	ADDQ         SI, R10
+	MOVL         16(CX), R9
+	ADDQ         DX, R9
+	VPBROADCASTQ 144(R10), Y0
+	MOVL         132(R10), R11
+	MOVL         136(R10), R12
+	MOVL         140(R10), R13
+	VMOVDQU      (R9), X1
+	VINSERTI128  $0x01, (R9)(R11*1), Y1, Y1
+	VPSHUFB      (R10), Y1, Y1
+	VPSRLVQ      64(R10), Y1, Y1
+	VPAND        Y0, Y1, Y1
+	VMOVDQU      (R9)(R12*1), X2
+	VINSERTI128  $0x01, (R9)(R13*1), Y2, Y2
+	VPSHUFB      32(R10), Y2, Y2
+	VPSRLVQ      96(R10), Y2, Y2
+	VPAND        Y0, Y2, Y2
+	ADDQ         R8, R9
+	VPADDQ       Y2, Y1, Y1
+	VMOVDQU      (R9), X3
+	VINSERTI128  $0x01, (R9)(R11*1), Y3, Y3
+	VPSHUFB      (R10), Y3, Y3
+	VPSRLVQ      64(R10), Y3, Y3
+	VPAND        Y0, Y3, Y3
+	VPADDQ       Y3, Y1, Y1
+	VMOVDQU      (R9)(R12*1), X4
+	VINSERTI128  $0x01, (R9)(R13*1), Y4, Y4
+	VPSHUFB      32(R10), Y4, Y4
+	VPSRLVQ      96(R10), Y4, Y4
+	VPAND        Y0, Y4, Y4
+	ADDQ         R8, R9
+	VPADDQ       Y4, Y1, Y1
+	VMOVDQU      (R9), X5
+	VINSERTI128  $0x01, (R9)(R11*1), Y5, Y5
+	VPSHUFB      (R10), Y5, Y5
+	VPSRLVQ      64(R10), Y5, Y5
+	VPAND        Y0, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VMOVDQU      (R9)(R12*1), X6
+	VINSERTI128  $0x01, (R9)(R13*1), Y6, Y6
+	VPSHUFB      32(R10), Y6, Y6
+	VPSRLVQ      96(R10), Y6, Y6
+	VPAND        Y0, Y6, Y6
+	ADDQ         R8, R9
+	VPADDQ       Y6, Y1, Y1
+	VMOVDQU      (R9), X7
+	VINSERTI128  $0x01, (R9)(R11*1), Y7, Y7
+	VPSHUFB      (R10), Y7, Y7
+	VPSRLVQ      64(R10), Y7, Y7
+	VPAND        Y0, Y7, Y7
+	VPADDQ       Y7, Y1, Y1
+	VMOVDQU      (R9)(R12*1), X8
+	VINSERTI128  $0x01, (R9)(R13*1), Y8, Y8
+	VPSHUFB      32(R10), Y8, Y8
+	VPSRLVQ      96(R10), Y8, Y8
+	VPAND        Y0, Y8, Y8
+	ADDQ         R8, R9
+	VPADDQ       Y8, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X0
+	VPADDQ       X0, X1, X1
+	VPSRLDQ      $0x08, X1, X0
+	VPADDQ       X0, X1, X1
+	VMOVQ        X1, R8
+	ADDQ         R8, AX
+	MOVQ         8(CX), R8
+	SHLQ         $0x05, R8
+	ADDQ         R8, AX
+	MOVQ         AX, 24(CX)
+	ADDQ         $0x18, CX
+	INCQ         DI
+	JMP          loop
+
+end:
+	VZEROUPPER
+	MOVQ DI, ret+40(FP)
+	RET
+
+// func decodeLongAVX2(dst []int64, miniblocks *int64, count int, data []byte) int
+// Requires: AVX, AVX2
+TEXT ·decodeLongAVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ miniblocks+24(FP), CX
+	MOVQ data_base+40(FP), DX
+	MOVQ count+32(FP), BX
+	LEAQ ·longUnpackers+0(SB), SI
+	XORQ DI, DI
+
+loop:
+	CMPQ         DI, BX
+	JAE          end
+	MOVL         20(CX), R8
+	LEAQ         -27(R8), R10
+	CMPQ         R10, $0x1f
+	JAE          end
+	SHLQ         $0x08, R10
+	ADDQ         SI, R10
+	MOVL         16(CX), R9
+	ADDQ         DX, R9
+	VPBROADCASTQ 144(R10), Y0
+	MOVL         132(R10), R11
+	MOVL         136(R10), R12
+	MOVL         140(R10), R13
+	VPBROADCASTQ (CX), Y1
+	VPBROADCASTQ 8(CX), Y2
+	VMOVDQU      (R9), X3
+	VINSERTI128  $0x01, (R9)(R11*1), Y3, Y3
+	VPSHUFB      (R10), Y3, Y3
+	VPSRLVQ      64(R10), Y3, Y3
+	VPAND        Y0, Y3, Y3
+	VPADDQ       Y2, Y3, Y3
+	VPSLLDQ      $0x08, Y3, Y5
+	VPADDQ       Y5, Y3, Y4
+	VPUNPCKHQDQ  Y4, Y4, Y5
+	VPERM2I128   $0x08, Y5, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSUBQ       Y3, Y4, Y3
+	VPADDQ       Y1, Y3, Y3
+	VMOVDQU      Y3, (AX)
+	VPERMQ       $0xff, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VMOVDQU      (R9)(R12*1), X6
+	VINSERTI128  $0x01, (R9)(R13*1), Y6, Y6
+	VPSHUFB      32(R10), Y6, Y6
+	VPSRLVQ      96(R10), Y6, Y6
+	VPAND        Y0, Y6, Y6
+	ADDQ         R8, R9
+	VPADDQ       Y2, Y6, Y6
+	VPSLLDQ      $0x08, Y6, Y5
+	VPADDQ       Y5, Y6, Y4
+	VPUNPCKHQDQ  Y4, Y4, Y5
+	VPERM2I128   $0x08, Y5, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSUBQ       Y6, Y4, Y6
+	VPADDQ       Y1, Y6, Y6
+	VMOVDQU      Y6, 32(AX)
+	VPERMQ       $0xff, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VMOVDQU      (R9), X7
+	VINSERTI128  $0x01, (R9)(R11*1), Y7, Y7
+	VPSHUFB      (R10), Y7, Y7
+	VPSRLVQ      64(R10), Y7, Y7
+	VPAND        Y0, Y7, Y7
+	VPADDQ       Y2, Y7, Y7
+	VPSLLDQ      $0x08, Y7, Y5
+	VPADDQ       Y5, Y7, Y4
+	VPUNPCKHQDQ  Y4, Y4, Y5
+	VPERM2I128   $0x08, Y5, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSUBQ       Y7, Y4, Y7
+	VPADDQ       Y1, Y7, Y7
+	VMOVDQU      Y7, 64(AX)
+	VPERMQ       $0xff, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VMOVDQU      (R9)(R12*1), X8
+	VINSERTI128  $0x01, (R9)(R13*1), Y8, Y8
+	VPSHUFB      32(R10), Y8, Y8
+	VPSRLVQ      96(R10), Y8, Y8
+	VPAND        Y0, Y8, Y8
+	ADDQ         R8, R9
+	VPADDQ       Y2, Y8, Y8
+	VPSLLDQ      $0x08, Y8, Y5
+	VPADDQ       Y5, Y8, Y4
+	VPUNPCKHQDQ  Y4, Y4, Y5
+	VPERM2I128   $0x08, Y5, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSUBQ       Y8, Y4, Y8
+	VPADDQ       Y1, Y8, Y8
+	VMOVDQU      Y8, 96(AX)
+	VPERMQ       $0xff, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VMOVDQU      (R9), X9
+	VINSERTI128  $0x01, (R9)(R11*1), Y9, Y9
+	VPSHUFB      (R10), Y9, Y9
+	VPSRLVQ      64(R10), Y9, Y9
+	VPAND        Y0, Y9, Y9
+	VPADDQ       Y2, Y9, Y9
+	VPSLLDQ      $0x08, Y9, Y5
+	VPADDQ       Y5, Y9, Y4
+	VPUNPCKHQDQ  Y4, Y4, Y5
+	VPERM2I128   $0x08, Y5, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSUBQ       Y9, Y4, Y9
+	VPADDQ       Y1, Y9, Y9
+	VMOVDQU      Y9, 128(AX)
+	VPERMQ       $0xff, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VMOVDQU      (R9)(R12*1), X10
+	VINSERTI128  $0x01, (R9)(R13*1), Y10, Y10
+	VPSHUFB      32(R10), Y10, Y10
+	VPSRLVQ      96(R10), Y10, Y10
+	VPAND        Y0, Y10, Y10
+	ADDQ         R8, R9
+	VPADDQ       Y2, Y10, Y10
+	VPSLLDQ      $0x08, Y10, Y5
+	VPADDQ       Y5, Y10, Y4
+	VPUNPCKHQDQ  Y4, Y4, Y5
+	VPERM2I128   $0x08, Y5, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSUBQ       Y10, Y4, Y10
+	VPADDQ       Y1, Y10, Y10
+	VMOVDQU      Y10, 160(AX)
+	VPERMQ       $0xff, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VMOVDQU      (R9), X11
+	VINSERTI128  $0x01, (R9)(R11*1), Y11, Y11
+	VPSHUFB      (R10), Y11, Y11
+	VPSRLVQ      64(R10), Y11, Y11
+	VPAND        Y0, Y11, Y11
+	VPADDQ       Y2, Y11, Y11
+	VPSLLDQ      $0x08, Y11, Y5
+	VPADDQ       Y5, Y11, Y4
+	VPUNPCKHQDQ  Y4, Y4, Y5
+	VPERM2I128   $0x08, Y5, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSUBQ       Y11, Y4, Y11
+	VPADDQ       Y1, Y11, Y11
+	VMOVDQU      Y11, 192(AX)
+	VPERMQ       $0xff, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VMOVDQU      (R9)(R12*1), X12
+	VINSERTI128  $0x01, (R9)(R13*1), Y12, Y12
+	VPSHUFB      32(R10), Y12, Y12
+	VPSRLVQ      96(R10), Y12, Y12
+	VPAND        Y0, Y12, Y12
+	ADDQ         R8, R9
+	VPADDQ       Y2, Y12, Y12
+	VPSLLDQ      $0x08, Y12, Y2
+	VPADDQ       Y2, Y12, Y0
+	VPUNPCKHQDQ  Y0, Y0, Y2
+	VPERM2I128   $0x08, Y2, Y2, Y2
+	VPADDQ       Y2, Y0, Y0
+	VPSUBQ       Y12, Y0, Y12
+	VPADDQ       Y1, Y12, Y12
+	VMOVDQU      Y12, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x18, CX
+	INCQ         DI
+	JMP          loop
+
+end:
+	VZEROUPPER
+	MOVQ DI, ret+64(FP)
+	RET
+
 // func extentInt32AVX2(lanes *[32]int32, words []int32)
 // Requires: AVX, AVX2
 TEXT ·extentInt32AVX2(SB), NOSPLIT, $0-32

@@ -23,6 +23,8 @@ func main() {
 	chainMiniblocks()
 	decodeMiniblocks()
 	decodeLowHalves()
+	chainLong()
+	decodeLong()
 	for _, size := range []int{4, 8} {
 		extent(size)
 		for _, to := range []int{1, 2, 4} {
