@@ -4,12 +4,7 @@ import "github.com/winnowdb/winnow/internal/value/types"
 
 // Collation is the definition of a collation that a user has made.
 type Collation struct {
-	OID      types.OID `json:"oid"`
-	Database types.OID `json:"database"`
-	Schema   string    `json:"schema"`
-	Name     string    `json:"name"`
-	Comment  string    `json:"comment,omitempty"`
-	Ownership
+	Header
 	// Rule is its [types.Collation.Rule].
 	Rule types.Collation `json:"rule"`
 }
@@ -30,26 +25,14 @@ func CollationsUsed(used ...types.Collation) (oids []types.OID) {
 // Value returns the collation as columns and expressions hold it.
 func (c *Collation) Value() types.Collation { return types.DefinedCollation(c.OID, c.Rule) }
 
-// ID implements Object.
-func (c *Collation) ID() types.OID { return c.OID }
-
 // Path implements Object.
-func (c *Collation) Path() Path {
-	return Path{Database: c.Database, Schema: c.Schema, Name: c.Name, Space: CollationSpace}
-}
-
-// Durable implements Object.
-func (c *Collation) Durable() bool { return true }
+func (c *Collation) Path() Path { return c.pathIn(CollationSpace) }
 
 // Class implements Owned.
 func (c *Collation) Class() Class { return CollationClass }
 
 // WithOwnership implements Owned.
-func (c *Collation) WithOwnership(o Ownership) Owned {
-	changed := *c
-	changed.Ownership = o
-	return &changed
-}
+func (c *Collation) WithOwnership(o Ownership) Owned { return withOwnership(c, o) }
 
 // Noun implements Member.
 func (c *Collation) Noun() string { return "collation" }
@@ -61,11 +44,7 @@ func (c *Collation) Prerequisites() []types.OID { return nil }
 func (c *Collation) Dependencies() []types.OID { return nil }
 
 // Moved implements Member.
-func (c *Collation) Moved(namespace, name string) Member {
-	moved := *c
-	moved.Schema, moved.Name = namespace, name
-	return &moved
-}
+func (c *Collation) Moved(namespace, name string) Member { return moved(c, namespace, name) }
 
 // WithTypes implements Member.
 func (c *Collation) WithTypes(func(types.Type) types.Type) Member { return c }

@@ -4,12 +4,7 @@ import "github.com/winnowdb/winnow/internal/value/types"
 
 // Extension records that CREATE EXTENSION has made some functions in a schema.
 type Extension struct {
-	OID      types.OID `json:"oid"`
-	Database types.OID `json:"database"`
-	Schema   string    `json:"schema"`
-	Name     string    `json:"name"`
-	Comment  string    `json:"comment,omitempty"`
-	Ownership
+	Header
 }
 
 // Package is an extension that can be created.
@@ -56,26 +51,14 @@ func PackageNamed(name string) *Package {
 // ExtensionSpace is the Path.Space of extensions.
 const ExtensionSpace = "extension"
 
-// ID implements Object.
-func (e *Extension) ID() types.OID { return e.OID }
-
 // Path implements Object.
-func (e *Extension) Path() Path {
-	return Path{Database: e.Database, Schema: e.Schema, Name: e.Name, Space: ExtensionSpace}
-}
-
-// Durable implements Object.
-func (e *Extension) Durable() bool { return true }
+func (e *Extension) Path() Path { return e.pathIn(ExtensionSpace) }
 
 // Class implements Owned.
 func (e *Extension) Class() Class { return ExtensionClass }
 
 // WithOwnership implements Owned.
-func (e *Extension) WithOwnership(o Ownership) Owned {
-	changed := *e
-	changed.Ownership = o
-	return &changed
-}
+func (e *Extension) WithOwnership(o Ownership) Owned { return withOwnership(e, o) }
 
 // Noun implements Member.
 func (e *Extension) Noun() string { return "extension" }
@@ -87,11 +70,7 @@ func (e *Extension) Prerequisites() []types.OID { return nil }
 func (e *Extension) Dependencies() []types.OID { return nil }
 
 // Moved implements Member.
-func (e *Extension) Moved(namespace, name string) Member {
-	moved := *e
-	moved.Schema, moved.Name = namespace, name
-	return &moved
-}
+func (e *Extension) Moved(namespace, name string) Member { return moved(e, namespace, name) }
 
 // WithTypes implements Member.
 func (e *Extension) WithTypes(func(types.Type) types.Type) Member { return e }

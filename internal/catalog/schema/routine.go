@@ -10,12 +10,7 @@ import (
 
 // Routine is the definition of a function that is written in SQL.
 type Routine struct {
-	OID      types.OID `json:"oid"`
-	Database types.OID `json:"database"`
-	Schema   string    `json:"schema"`
-	Name     string    `json:"name"`
-	Comment  string    `json:"comment,omitempty"`
-	Ownership
+	Header
 	Parameters []Parameter `json:"parameters,omitempty"`
 	// Result is record if there are several outputs.
 	Result types.Type `json:"result"`
@@ -120,26 +115,14 @@ func (r *Routine) Clone() *Routine {
 	return &clone
 }
 
-// ID implements Object.
-func (r *Routine) ID() types.OID { return r.OID }
-
 // Path implements Object.
-func (r *Routine) Path() Path {
-	return Path{Database: r.Database, Schema: r.Schema, Name: r.Name, Space: RoutineSpace(r.InputTypes())}
-}
-
-// Durable implements Object.
-func (r *Routine) Durable() bool { return true }
+func (r *Routine) Path() Path { return r.pathIn(RoutineSpace(r.InputTypes())) }
 
 // Class implements Owned.
 func (r *Routine) Class() Class { return FunctionClass }
 
 // WithOwnership implements Owned.
-func (r *Routine) WithOwnership(o Ownership) Owned {
-	changed := r.Clone()
-	changed.Ownership = o
-	return changed
-}
+func (r *Routine) WithOwnership(o Ownership) Owned { return withOwnership(r, o) }
 
 // Noun implements Member.
 func (r *Routine) Noun() string { return "function" }
@@ -163,11 +146,7 @@ func (r *Routine) Prerequisites() []types.OID {
 func (r *Routine) Dependencies() []types.OID { return r.Prerequisites() }
 
 // Moved implements Member.
-func (r *Routine) Moved(namespace, name string) Member {
-	moved := r.Clone()
-	moved.Schema, moved.Name = namespace, name
-	return moved
-}
+func (r *Routine) Moved(namespace, name string) Member { return moved(r, namespace, name) }
 
 // WithTypes implements Member.
 func (r *Routine) WithTypes(follow func(types.Type) types.Type) Member {

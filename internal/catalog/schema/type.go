@@ -8,12 +8,7 @@ import (
 
 // Type is the definition of an enum or a domain. A composite type is a Table.
 type Type struct {
-	OID      types.OID `json:"oid"`
-	Database types.OID `json:"database"`
-	Schema   string    `json:"schema"`
-	Name     string    `json:"name"`
-	Comment  string    `json:"comment,omitempty"`
-	Ownership
+	Header
 	// Labels are those of an enum, in order.
 	Labels []types.Label `json:"labels,omitempty"`
 
@@ -48,24 +43,14 @@ func (t *Type) Clone() *Type {
 	return &clone
 }
 
-// ID implements Object.
-func (t *Type) ID() types.OID { return t.OID }
-
 // Path implements Object. Types and relations share their names, since a relation has a row type.
-func (t *Type) Path() Path { return Path{Database: t.Database, Schema: t.Schema, Name: t.Name} }
-
-// Durable implements Object.
-func (t *Type) Durable() bool { return true }
+func (t *Type) Path() Path { return t.pathIn("") }
 
 // Class implements Owned.
 func (t *Type) Class() Class { return TypeClass }
 
 // WithOwnership implements Owned.
-func (t *Type) WithOwnership(o Ownership) Owned {
-	changed := t.Clone()
-	changed.Ownership = o
-	return changed
-}
+func (t *Type) WithOwnership(o Ownership) Owned { return withOwnership(t, o) }
 
 // Noun implements Member.
 func (t *Type) Noun() string { return "type" }
@@ -85,11 +70,7 @@ func (t *Type) Dependencies() []types.OID {
 }
 
 // Moved implements Member.
-func (t *Type) Moved(namespace, name string) Member {
-	moved := t.Clone()
-	moved.Schema, moved.Name = namespace, name
-	return moved
-}
+func (t *Type) Moved(namespace, name string) Member { return moved(t, namespace, name) }
 
 // WithTypes implements Member.
 func (t *Type) WithTypes(follow func(types.Type) types.Type) Member {

@@ -27,7 +27,7 @@ func (r *Runner) CreateCollation(stmt *pg_query.DefineStmt) error {
 	if err != nil {
 		return r.SkipIf(stmt.IfNotExists, err, pgerr.DuplicateObject)
 	}
-	r.Define(&schema.Collation{OID: r.NewOID(), Database: path.Database, Schema: path.Schema, Name: path.Name, Ownership: ownership, Rule: rule})
+	r.Define(&schema.Collation{Header: schema.NewHeader(r.NewOID(), path, ownership), Rule: rule})
 	return nil
 }
 

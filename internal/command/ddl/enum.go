@@ -19,7 +19,7 @@ func (r *Runner) newType(name []*pg_query.Node) (*schema.Type, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &schema.Type{OID: r.NewOID(), Database: path.Database, Schema: path.Schema, Name: path.Name, Ownership: ownership}, nil
+	return &schema.Type{Header: schema.NewHeader(r.NewOID(), path, ownership)}, nil
 }
 
 // CreateEnum is CREATE TYPE ... AS ENUM.

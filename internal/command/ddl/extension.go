@@ -37,7 +37,8 @@ func (r *Runner) CreateExtension(stmt *pg_query.CreateExtensionStmt) error {
 	if err != nil {
 		return err
 	}
-	extension := &schema.Extension{OID: r.NewOID(), Database: path.Database, Schema: path.Schema, Name: path.Name, Comment: known.Comment, Ownership: ownership}
+	extension := &schema.Extension{Header: schema.NewHeader(r.NewOID(), path, ownership)}
+	extension.Comment = known.Comment
 	r.Define(extension)
 	script, err := sqlfront.Parse(known.Script)
 	for i := 0; i < len(script) && err == nil; i++ {

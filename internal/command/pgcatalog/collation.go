@@ -37,7 +37,7 @@ func init() {
 // builtInCollations are in order of OID.
 var builtInCollations = sync.OnceValue(func() (all []*schema.Collation) {
 	for name, oid := range collation.BuiltIns() {
-		all = append(all, &schema.Collation{OID: oid, Schema: catalogSchema, Name: string(name), Rule: name})
+		all = append(all, &schema.Collation{Header: schema.Header{OID: oid, Schema: catalogSchema, Name: string(name)}, Rule: name})
 	}
 	slices.SortFunc(all, func(a, b *schema.Collation) int { return cmp.Compare(a.OID, b.OID) })
 	return all
