@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgproto3/v2"
@@ -54,11 +53,9 @@ type conn struct {
 	announced *settings.Values
 
 	// workCtx serves one message after another, until endWork ends it.
-	workCtx context.Context
-	endWork context.CancelFunc
-
-	mu       sync.Mutex
-	stopWork context.CancelFunc // nil between messages
+	workCtx  context.Context
+	endWork  context.CancelFunc
+	canceler backend.Canceler
 }
 
 func newConn(ctx context.Context, s *server, socket net.Conn) *conn {
@@ -121,7 +118,7 @@ func (c *conn) converse() (err error) {
 	if login == nil {
 		return err
 	}
-	login.Cancel, login.Terminate = c.cancelWork, func() { c.end(backend.ErrTerminated) }
+	login.Cancel, login.Terminate = c.canceler.Cancel, func() { c.end(backend.ErrTerminated) }
 	login.Cause = func() error { return cmp.Or(context.Cause(c.ctx), err) }
 	login.Address, login.ServerAddress = peer.Address(c.socket.RemoteAddr()), peer.Address(c.socket.LocalAddr())
 	if c.encrypted != nil {
@@ -197,7 +194,7 @@ func (c *conn) work(kind byte, body []byte) (err error) {
 	if c.workCtx == nil || c.workCtx.Err() != nil {
 		c.workCtx, c.endWork = context.WithCancel(c.ctx)
 	}
-	c.setWork(c.endWork)
+	c.canceler.Begin(c.endWork)
 	c.watcher.start()
 	defer func() {
 		c.watcher.stop()
@@ -205,24 +202,10 @@ func (c *conn) work(kind byte, body []byte) (err error) {
 			c.endCopyIn()
 			c.endCopyIn = nil
 		}
-		c.setWork(nil)
+		c.canceler.End()
 	}()
 	c.sql = ""
 	return c.dispatch(c.workCtx, kind, body)
-}
-
-func (c *conn) setWork(cancel context.CancelFunc) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.stopWork = cancel
-}
-
-func (c *conn) cancelWork() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.stopWork != nil {
-		c.stopWork()
-	}
 }
 
 // ready ends an exchange.

@@ -136,6 +136,6 @@ func (s *server) cancel(request []byte) {
 	target := s.sessions[int32(binary.BigEndian.Uint32(request))]
 	s.mu.Unlock()
 	if target != nil && subtle.ConstantTimeCompare(target.secret[:], request[4:]) == 1 {
-		target.cancelWork()
+		target.canceler.Cancel()
 	}
 }

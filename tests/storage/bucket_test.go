@@ -417,3 +417,16 @@ func TestCrashAtAnyRequestLosesNoCommit(t *testing.T) {
 		server.Stop()
 	}
 }
+
+func TestCommitThatWaitsForTheBucketCanBeStopped(t *testing.T) {
+	t.Parallel()
+	b := newBucketServer(t, time.Hour).start()
+	b.exec("CREATE TABLE t WITH (sort_by = 'i') AS SELECT 100 - i AS i FROM generate_series(1, 99) i")
+	// The row moves to a rewritten file, in which the commit must find it.
+	b.exec("BEGIN; DELETE FROM t WHERE i = 9")
+	servertest.Exec(t, servertest.Connect(t, b.server.DSN()), "VACUUM t")
+	b.objects.Fail(s3test.Hang)
+	b.fails("SET statement_timeout = 30; COMMIT", "57014")
+	b.objects.Fail(s3test.None)
+	b.expect("SELECT count(*) FROM t", "[[99]]")
+}

@@ -38,8 +38,9 @@ type session struct {
 	firstSettings *settings.Values
 	idle          *time.Timer
 
-	mu       sync.Mutex
-	stopWork context.CancelCauseFunc // nil between requests
+	canceler backend.Canceler
+
+	mu sync.Mutex
 	// blockEnded is nil outside a transaction block, and is closed at the end of one.
 	blockEnded chan struct{}
 }
@@ -96,20 +97,6 @@ func (s *session) openBlock() <-chan struct{} {
 	return s.blockEnded
 }
 
-func (s *session) setWork(cancel context.CancelCauseFunc) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stopWork = cancel
-}
-
-func (s *session) cancelWork() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.stopWork != nil {
-		s.stopWork(nil)
-	}
-}
-
 // work answers a request with the events of a job, between two that give the state of its session.
 // The job's context ends when the client goes away, the session ends, or somebody cancels.
 func (c *Console) work(w http.ResponseWriter, r *http.Request, who *login, job func(context.Context, *session, *events) error) error {
@@ -117,17 +104,17 @@ func (c *Console) work(w http.ResponseWriter, r *http.Request, who *login, job f
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancelCause(s.ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(r.Context(), func() { cancel(nil) })()
-	s.setWork(cancel)
+	ctx, cancel := context.WithCancel(s.ctx)
+	defer cancel()
+	defer context.AfterFunc(r.Context(), cancel)()
+	s.canceler.Begin(cancel)
 	out := newEvents(ctx, w)
 	defer out.close()
 	s.client.notify = out.notice
 	out.send(event{Session: s.state()})
 
 	err = task.Do(func() error { return job(ctx, s, out) })
-	s.setWork(nil)
+	s.canceler.End()
 	if panicked, ok := errors.AsType[*pgerr.Panic](err); ok {
 		c.Log.Error().Err(err).Bytes("trace", panicked.Stack).Msg("console request failed")
 	} else if err != nil && isOurFault(pgerr.From(err).Code) {

@@ -127,7 +127,7 @@ func (c *Console) open(r *http.Request, who *login, tab string) (_ *session, err
 	})
 	described := web.Describe(r, who.user, who.account)
 	described.Database, described.Settings = cmp.Or(r.URL.Query().Get("database"), "postgres"), map[string]string{"application_name": "winnow console"}
-	described.Cancel, described.Terminate = s.cancelWork, func() { s.end(backend.ErrTerminated) }
+	described.Cancel, described.Terminate = s.canceler.Cancel, func() { s.end(backend.ErrTerminated) }
 	described.Cause = s.cause
 	if s.Session, err = c.Handler.Open(r.Context(), described, &s.client); err != nil {
 		s.end(err)
@@ -140,7 +140,7 @@ func (c *Console) open(r *http.Request, who *login, tab string) (_ *session, err
 
 func (c *Console) cancel(w http.ResponseWriter, r *http.Request, who *login) error {
 	if s := c.sessions.ofTab(who, r.URL.Query().Get("tab")); s != nil {
-		s.cancelWork()
+		s.canceler.Cancel()
 	}
 	w.WriteHeader(http.StatusNoContent)
 	return nil

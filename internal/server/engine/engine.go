@@ -199,9 +199,9 @@ func (e *Engine) newJob(ctx context.Context) maintain.Job {
 func (e *Engine) beginBackground(ctx context.Context) (*txn.Statement, *rows.Access, func()) {
 	values := *e.settings.Values()
 	values.Isolation = settings.ReadCommitted
-	store, end := e.db.Background(&values)
 	env := &function.Env{}
 	env.Memory, env.Context = e.memory.ForStatement(ctx)
+	store, end := e.db.Background(env.Context, &values)
 	access := &rows.Access{
 		Statement: store, Env: &expr.Env{Env: env}, Compiler: &sqlfront.Binder{Catalog: resolve.In(store), Env: &env.Env}, Cache: e.cache, Stats: e.stats, Locations: e.locations,
 		Notify: func(_ pgerr.Severity, warning *pgerr.Error) { e.log.Warn().Msg(warning.Message) },

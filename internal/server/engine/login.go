@@ -105,7 +105,7 @@ func (e *Engine) FirstRole() (name string, hasPassword bool) {
 
 // SetFirstPassword lets the first role log in with a password. If it has that one already, it keeps its salt, as a decoy does.
 func (e *Engine) SetFirstPassword(password string) (err error) {
-	st, end := e.db.Background(e.settings.Values())
+	st, end := e.db.Background(context.Background(), e.settings.Values())
 	defer end()
 	role := *st.Catalog().Role(schema.BootstrapRole)
 	if role.ValidUntil, role.Login = nil, true; !auth.Fits(role.Password, password) {

@@ -64,23 +64,21 @@ type statement struct {
 // newStatement starts a statement in the current transaction. It must be closed.
 func (s *session) newStatement(ctx context.Context) *statement {
 	values := s.Settings()
-	store := s.tx.Statement(values)
-	st := &statement{Statement: store, session: s}
+	own, cancel := context.WithCancelCause(context.Background())
+	budget, own := s.engine.memory.ForStatement(own)
+	store := s.tx.Statement(own, values)
+	st := &statement{Statement: store, session: s, cancel: cancel}
 	st.sequences = sequence.Functions{Statement: store, Counters: s.engine.db.Sequences(), History: &s.sequences}
 	st.catalog = pgcatalog.Catalog{
 		Resolver: resolve.In(store), Statement: store, Session: s, Directories: s.engine.directories, Storage: &st.storage, Statistics: st.storage.Statistics,
 		Sequences: &st.sequences, Blockers: s.engine.db.Blockers, Notify: s.notify, Usage: s.engine.usage,
-		Activity: s.engine.activity, Tally: s.tally, Access: &st.storage,
+		Activity: s.engine.activity, Tally: s.tally, Access: &st.storage, Context: own,
 	}
 	st.env = function.Env{
 		Env: values.Format, StatementTime: time.Now(), Sequences: &st.sequences, Random: &s.random,
-		RowLocks: store, Domains: &st.catalog,
+		RowLocks: store, Domains: &st.catalog, Context: own, Memory: budget,
 	}
 	st.env.Now, st.env.Names = s.tx.began, &st.catalog
-	st.env.Context, st.cancel = context.WithCancelCause(context.Background())
-	st.env.Memory, st.env.Context = s.engine.memory.ForStatement(st.env.Context)
-	store.Obey(st.env.Context)
-	st.catalog.Context = st.env.Context
 	st.unlink = context.AfterFunc(ctx, func() { st.cancel(context.Cause(ctx)) })
 	st.files = filetable.Files{Caller: store, Storage: &st.storage}
 	st.compiler = sqlfront.Binder{Catalog: &st.catalog, Env: &st.env.Env, Files: &st.files, Invoke: st.invoke, Referenced: st.isReferenced}

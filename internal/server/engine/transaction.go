@@ -77,7 +77,7 @@ func (s *session) commit(ctx context.Context) error {
 		err = s.detachCursors(ctx)
 	}
 	if err == nil {
-		err = s.tx.Commit()
+		err = s.tx.Commit(ctx)
 	}
 	if err != nil {
 		s.rollback()

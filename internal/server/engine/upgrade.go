@@ -41,7 +41,7 @@ func (e *Engine) settleRelations(ctx context.Context, database *schema.Database,
 	tx, values := session.Begin(), *e.settings.Values()
 	defer tx.Rollback()
 	values.Isolation = settings.ReadCommitted
-	store, serverPath := tx.Statement(&values), values.SearchPath
+	store, serverPath := tx.Statement(ctx, &values), values.SearchPath
 	catalog := &pgcatalog.Catalog{Resolver: resolve.In(store), Statement: store, Directories: e.directories}
 	env := values.Format
 	env.Names = catalog
@@ -60,7 +60,7 @@ func (e *Engine) settleRelations(ctx context.Context, database *schema.Database,
 		}
 	}
 	store.Release()
-	return tx.Commit()
+	return tx.Commit(ctx)
 }
 
 func searchPathAtLogin(path []string, database *schema.Database, role *schema.Role) []string {

@@ -3,7 +3,6 @@ package txn
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/table/lock"
@@ -90,22 +89,4 @@ func (s *Session) UnlockAll() {
 		held.owner.ReleaseTo(0)
 	}
 	s.advisory.held = nil
-}
-
-// Locks lists those of all sessions.
-func (s *Statement) Locks() []lock.Status { return s.txn.db.locks.List() }
-
-// TransactionID returns the number by which clients tell the transaction from others, or zero if it has none and is not to be
-// given one. Nothing stores it. The numbers follow the clock, so that they rise across restarts too.
-func (s *Statement) TransactionID(assign bool) int64 {
-	t := s.txn
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for t.id == 0 && (assign || t.changes != changes{}) {
-		last := t.db.lastTransactionID.Load()
-		if next := max(last+1, time.Now().UnixMicro()); t.db.lastTransactionID.CompareAndSwap(last, next) {
-			t.id = next
-		}
-	}
-	return t.id
 }

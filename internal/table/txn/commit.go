@@ -32,7 +32,7 @@ var errOrderUnread = errors.New("the order of a file's rows has not been read")
 
 // commitRows is commit for a change that finds rows in files. All writers wait for the committer, so it reads no file:
 // if it lacks an order, the change is tried out here, which reads all that it needs, and is sent again.
-func (db *DB) commitRows(apply func(*snapshot.Snapshot, orderSource) error, barriers []types.OID) error {
+func (db *DB) commitRows(ctx context.Context, apply func(*snapshot.Snapshot, orderSource) error, barriers []types.OID) error {
 	// The store's own orders may be forgotten at any moment.
 	held := map[int64]rowOrder{}
 	atHand := func(f *snapshot.File) (rowOrder, error) {
@@ -50,7 +50,7 @@ func (db *DB) commitRows(apply func(*snapshot.Snapshot, orderSource) error, barr
 		state := *newest.Snapshot
 		return apply(&state, func(f *snapshot.File) (order rowOrder, err error) {
 			if order, err = atHand(f); err != nil {
-				order, err = db.orderOf(context.Background(), f)
+				order, err = db.orderOf(ctx, f)
 			}
 			held[f.ID] = order
 			return order, err

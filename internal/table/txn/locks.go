@@ -189,3 +189,6 @@ func (s *Statement) PledgeParents(ctx context.Context, table *schema.Table, pare
 	defer s.txn.locking.Unlock()
 	return s.txn.locks.Pledge(ctx, lock.Resource{Object: uint32(table.OID), Part: "groups"}, parents, s.Patience())
 }
+
+// Locks lists those of all sessions.
+func (s *Statement) Locks() []lock.Status { return s.txn.db.locks.List() }

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -18,9 +19,9 @@ var ErrInputGone = errors.New("an input of the merge is gone")
 
 // Background starts a statement that belongs to no session, for maintenance. It sees committed rows
 // only, and finds tables through [Statement.Catalog]. end releases it, and removes uncommitted files.
-func (db *DB) Background(values *settings.Values) (s *Statement, end func()) {
+func (db *DB) Background(ctx context.Context, values *settings.Values) (s *Statement, end func()) {
 	t := &Txn{db: db, session: &Session{db: db, role: schema.BootstrapRole}, locks: db.locks.NewOwner()}
-	s = t.Statement(values)
+	s = t.Statement(ctx, values)
 	return s, func() {
 		s.Release()
 		t.Rollback()
@@ -28,7 +29,7 @@ func (db *DB) Background(values *settings.Values) (s *Statement, end func()) {
 }
 
 // CommitBackground commits the definitions that a background statement has made.
-func (s *Statement) CommitBackground() error { return s.txn.Commit() }
+func (s *Statement) CommitBackground() error { return s.txn.Commit(s.ctx) }
 
 // CommitMerge replaces some files and batches of a table with new files that hold their live rows
 // under the same ids. It takes no lock: rows deleted since the statement began are deleted again
@@ -39,7 +40,7 @@ func (s *Statement) CommitMerge(table *schema.Table, inputs, outputs []*snapshot
 		files = append(files, p.Files...)
 	}
 	var emptied []*snapshot.File
-	err := s.txn.commitFiles(files, changes{}, func(state *snapshot.Snapshot, orders orderSource) error {
+	err := s.txn.commitFiles(s.ctx, files, changes{}, func(state *snapshot.Snapshot, orders orderSource) error {
 		// The new files lack any index that was created meanwhile.
 		if now := state.Catalog.Relation(table.OID); now == nil || !index.Same(now, table) {
 			return ErrInputGone

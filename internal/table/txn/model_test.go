@@ -131,7 +131,7 @@ func (m *model) open() {
 	m.db, err = Open(m.Context(), m.config)
 	m.must(err)
 	if m.table == nil {
-		s, end := m.db.Background(settings.Default())
+		s, end := m.db.Background(context.Background(), settings.Default())
 		m.table = &schema.Table{
 			OID: s.NewOID(), Database: schema.FirstDatabaseOID, Schema: "public", Name: "t", Kind: schema.Managed,
 			Columns: []schema.Column{{Field: 1, Name: "k", Type: types.Int8}}, LastField: 1,
@@ -176,7 +176,7 @@ func (m *model) step(c *client) {
 	case n < 64:
 		m.statement(c, true, m.truncate)
 	case n < 70:
-		s := c.txn.Statement(&c.values)
+		s := c.txn.Statement(context.Background(), &c.values)
 		m.visible(c, s)
 		s.Release()
 	case n < 75:
@@ -190,7 +190,7 @@ func (m *model) step(c *client) {
 		c.txn.Rollback()
 		*c = client{session: c.session}
 	default:
-		m.must(c.txn.Commit())
+		m.must(c.txn.Commit(context.Background()))
 		m.committed = c.over(m.committed)
 		for _, other := range m.clients {
 			other.stale = other.stale || c.emptied && other.snapshot != nil
@@ -205,7 +205,7 @@ func (m *model) begin(c *client) {
 	c.work = work{added: contents{}, deleted: contents{}, claims: map[claim]bool{}, keys: map[int64]bool{}}
 	if m.random.IntN(2) == 0 {
 		c.values.Isolation, c.snapshot = settings.RepeatableRead, m.committed
-		c.txn.Statement(&c.values).Release()
+		c.txn.Statement(context.Background(), &c.values).Release()
 	}
 }
 
@@ -221,7 +221,7 @@ func (m *model) anyOther(c *client, holds func(*client) bool) bool {
 
 // statement runs a write, which returns the outcomes that the model allows, and undoes it if it fails.
 func (m *model) statement(c *client, addsOnly bool, write func(*client, *Statement) (allowed []string, err error)) {
-	before, s := savepoint{c.txn.Mark(), c.clone()}, c.txn.Statement(&c.values)
+	before, s := savepoint{c.txn.Mark(), c.clone()}, c.txn.Statement(context.Background(), &c.values)
 	defer s.Release()
 	allowed, err := []string{succeeds}, s.LockRows(m.Context(), m.table, lock.RowExclusive, addsOnly)
 	switch c.wrote = true; {
@@ -409,7 +409,7 @@ func (m *model) merge() {
 	if len(m.committed) == 0 {
 		return
 	}
-	s, end := m.db.Background(settings.Default())
+	s, end := m.db.Background(context.Background(), settings.Default())
 	rows, err := s.Rows(m.table)
 	m.must(err)
 	ids := m.liveIDs(rows)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -42,8 +43,8 @@ type Statement struct {
 
 // Statement starts a statement, under the isolation level, read-only mode, search path and lock
 // timeout in values. It must be released.
-func (t *Txn) Statement(values *settings.Values) *Statement {
-	s := &Statement{txn: t, ctx: context.Background(), settings: values, base: t.db.pin(t.fixed), earlier: t.changes}
+func (t *Txn) Statement(ctx context.Context, values *settings.Values) *Statement {
+	s := &Statement{txn: t, ctx: ctx, settings: values, base: t.db.pin(t.fixed), earlier: t.changes}
 	if (values.Isolation == settings.RepeatableRead || values.Isolation == settings.Serializable) && t.fixed == nil {
 		t.fixed, s.fixes = t.db.pin(s.base), true
 	}
@@ -56,9 +57,6 @@ func (t *Txn) Statement(values *settings.Values) *Statement {
 	s.catalog = t.changes.catalogOver(s.committed)
 	return s
 }
-
-// Obey lets a context cancel what the statement reads in order to find rows.
-func (s *Statement) Obey(ctx context.Context) { s.ctx = ctx }
 
 // Release ends the statement's reading, and lets go of the files that only it needed.
 func (s *Statement) Release() {
@@ -271,4 +269,19 @@ func (s *Statement) Truncate(table *schema.Table) {
 	d := noDelta
 	d.truncated = true
 	s.txn.changes.tables = s.txn.changes.tables.Set(table.OID, &d)
+}
+
+// TransactionID returns the number by which clients tell the transaction from others, or zero if it has none and is not to be
+// given one. Nothing stores it. The numbers follow the clock, so that they rise across restarts too.
+func (s *Statement) TransactionID(assign bool) int64 {
+	t := s.txn
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for t.id == 0 && (assign || t.changes != changes{}) {
+		last := t.db.lastTransactionID.Load()
+		if next := max(last+1, time.Now().UnixMicro()); t.db.lastTransactionID.CompareAndSwap(last, next) {
+			t.id = next
+		}
+	}
+	return t.id
 }

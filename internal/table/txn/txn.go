@@ -93,7 +93,8 @@ func (t *Txn) Rollback() {
 
 // Commit ends the transaction. Once it returns nil the changes are durable and visible.
 // On an error the transaction has been rolled back. The caller has seen to all that was [Unchecked].
-func (t *Txn) Commit() error {
+// ctx can stop it while it waits for files, and not once the committer has it.
+func (t *Txn) Commit(ctx context.Context) error {
 	defer t.Rollback()
 	if t.changes == (changes{}) && len(t.advanced) == 0 {
 		return nil
@@ -103,7 +104,7 @@ func (t *Txn) Commit() error {
 	for d := range final.tables.Values() {
 		files = slices.AppendSeq(files, d.added.Files())
 	}
-	return t.commitFiles(files, final, func(state *snapshot.Snapshot, orders orderSource) error {
+	return t.commitFiles(ctx, files, final, func(state *snapshot.Snapshot, orders orderSource) error {
 		if err := final.applyTo(state, orders.locate); err != nil {
 			return err
 		}
@@ -113,15 +114,15 @@ func (t *Txn) Commit() error {
 }
 
 // commitFiles commits a change that adds the given files, and leaves Rollback only the others to remove.
-func (t *Txn) commitFiles(files []*snapshot.File, final changes, apply func(*snapshot.Snapshot, orderSource) error) error {
+func (t *Txn) commitFiles(ctx context.Context, files []*snapshot.File, final changes, apply func(*snapshot.Snapshot, orderSource) error) error {
 	kept := make(map[string]bool, len(files))
 	for _, f := range files {
 		kept[f.Path] = true
 	}
-	if err := t.db.Files().Sync(context.Background(), slices.Collect(maps.Keys(kept))...); err != nil {
+	if err := t.db.Files().Sync(ctx, slices.Collect(maps.Keys(kept))...); err != nil {
 		return err
 	}
-	err := t.db.commitRows(apply, t.barriers)
+	err := t.db.commitRows(ctx, apply, t.barriers)
 	if err == nil || errors.Is(err, metastore.ErrUnknownOutcome) {
 		t.db.noteTruncations(final)
 		t.db.versions.Discard(t.db.foldersOfNewTables(final, t.changes)...)
