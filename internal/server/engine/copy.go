@@ -46,11 +46,7 @@ func (st *statement) copyFrom(copying *copyio.Command) (int64, error) {
 	}
 	st.loading = load.Progress
 	defer st.session.showProgress(st.loading)()
-	p, err := st.plan(query)
-	if err != nil {
-		return 0, err
-	}
-	return st.run(p, nil, discardRows)
+	return st.write(query)
 }
 
 func (s *session) copyTo(ctx context.Context, c command, copying *copyio.Command) (int64, error) {

@@ -92,8 +92,8 @@ type Engine struct {
 	keys        *modify.Directories
 	directories *pgcatalog.Directories
 	recent      recentTexts
-	activities  activities
-	usage       *usage.Statements
+	roster      roster
+	statements  *usage.Statements
 	activity    *usage.Activity
 	idle        idlePortals
 	metrics     *monitor.Metrics
@@ -104,8 +104,8 @@ type Engine struct {
 // Open opens the data directory, or makes a new one.
 func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e := &Engine{memory: memory.NewBudget(config.MemoryLimit), log: config.Log}
-	e.usage = usage.NewStatements()
-	e.activities.all, e.activities.limits = map[int32]*activity{}, connectionLimits(config.MaxConnections)
+	e.statements = usage.NewStatements()
+	e.roster.all, e.roster.limits = map[int32]*rosterEntry{}, connectionLimits(config.MaxConnections)
 	e.idle.limit, e.idle.all = config.MemoryLimit, map[*portal]holding{}
 	e.cache = columnstore.NewCache(e.memory)
 	e.keys = modify.NewDirectories(e.cache)
@@ -142,7 +142,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	release()
 	stored, err := e.db.Metastore().Settings(ctx)
 	if err == nil {
-		e.settings = settings.NewSystem(stored, e.activities.limits, func(err error) { e.log.Warn().Err(err).Msg("a value of ALTER SYSTEM is left out") })
+		e.settings = settings.NewSystem(stored, e.roster.limits, func(err error) { e.log.Warn().Err(err).Msg("a value of ALTER SYSTEM is left out") })
 		e.stats, err = stats.Open(ctx, e.db.Metastore(), e.cache, config.Log)
 	}
 	if err == nil {

@@ -22,7 +22,7 @@ func (e *Engine) observe() monitor.State {
 	for rows := range stored.Tables.Values() {
 		state.Stored = state.Stored.Plus(rows.Totals())
 	}
-	for _, a := range e.activities.list() {
+	for _, a := range e.roster.list() {
 		if state.Sessions++; a.State == activeState {
 			state.ActiveSessions++
 		}

@@ -9,9 +9,9 @@ import (
 // showProgress shows a task to other sessions until done is called.
 func (s *session) showProgress(task *progress.Task) (done func()) {
 	show := func(task *progress.Task) {
-		s.activity.mu.Lock()
-		defer s.activity.mu.Unlock()
-		s.activity.shown.Task = task
+		s.entry.mu.Lock()
+		defer s.entry.mu.Unlock()
+		s.entry.shown.Task = task
 	}
 	show(task)
 	return func() { show(nil) }

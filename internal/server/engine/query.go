@@ -121,11 +121,7 @@ func (s *session) createTableAs(ctx context.Context, c command) (*result, error)
 		} else if insert == nil {
 			return tagged("CREATE TABLE AS", err)
 		}
-		p, err := st.plan(insert)
-		if err != nil {
-			return nil, err
-		}
-		rows, err := st.run(p, nil, discardRows)
+		rows, err := st.write(insert)
 		return tagged(countedTag("SELECT", rows), err)
 	})
 }

@@ -28,12 +28,8 @@ func (s *session) fill(ctx context.Context, view *schema.Table) error {
 	st := s.newStatement(ctx)
 	defer st.close()
 	insert, err := st.binder(command{}).BindRefresh(view)
-	if err != nil {
-		return err
-	}
-	p, err := st.plan(insert)
 	if err == nil {
-		_, err = st.run(p, nil, discardRows)
+		_, err = st.write(insert)
 	}
 	return err
 }

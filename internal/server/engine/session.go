@@ -24,7 +24,7 @@ type session struct {
 	settings     *settings.Session
 	random       function.Random
 	sequences    sequence.History
-	activity     activity
+	entry        rosterEntry
 	tally        *usage.Tally
 	stopwatch    stopwatch
 	fingerprints fingerprints

@@ -71,7 +71,7 @@ func (s *session) newStatement(ctx context.Context) *statement {
 	st.sequences = sequence.Functions{Statement: store, Counters: s.engine.db.Sequences(), History: &s.sequences}
 	st.catalog = pgcatalog.Catalog{
 		Resolver: resolve.In(store), Statement: store, Session: s, Directories: s.engine.directories, Storage: &st.storage, Statistics: st.storage.Statistics,
-		Sequences: &st.sequences, Blockers: s.engine.db.Blockers, Notify: s.notify, Usage: s.engine.usage,
+		Sequences: &st.sequences, Blockers: s.engine.db.Blockers, Notify: s.notify, Usage: s.engine.statements,
 		Activity: s.engine.activity, Tally: s.tally, Access: &st.storage, Context: own,
 	}
 	st.env = function.Env{
@@ -249,4 +249,13 @@ func (st *statement) source(table *schema.Table) (plan.Source, error) {
 		return nil, st.storage.Conceal(table, err)
 	}
 	return st.session.engine.metrics.Watch(source, fileBytes, st.audited, st), nil
+}
+
+// write plans and runs a query that returns nothing, and returns how many rows it changed.
+func (st *statement) write(query *plan.Query) (int64, error) {
+	p, err := st.plan(query)
+	if err != nil {
+		return 0, err
+	}
+	return st.run(p, nil, discardRows)
 }

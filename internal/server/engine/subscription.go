@@ -97,12 +97,8 @@ func (s subscribing) Run(ctx context.Context, work func(subscriber.Statement) er
 
 func (st *statement) insertFrom(table *schema.Table, positions []int, rows plan.Source) error {
 	query, err := st.binder(command{}).BindCopyFrom(table, positions, rows, nil)
-	if err != nil {
-		return err
-	}
-	p, err := st.plan(query)
 	if err == nil {
-		_, err = st.run(p, nil, discardRows)
+		_, err = st.write(query)
 	}
 	return err
 }

@@ -37,7 +37,7 @@ func (s *session) countUsage(c command, resumed bool, took time.Duration, tag st
 	}
 	run.Rows, _ = strconv.ParseInt(tag[strings.LastIndexByte(tag, ' ')+1:], 10, 64) // many tags have no count
 	key := usage.Key{Role: s.roleFor(s.Settings()), Database: s.store.Database(), QueryID: s.fingerprints.of(c.Statement)}
-	s.engine.usage.Add(key, run, func() string { return strings.Clone(shownText(c.Normalized(), maxCountedText)) })
+	s.engine.statements.Add(key, run, func() string { return strings.Clone(shownText(c.Normalized(), maxCountedText)) })
 }
 
 // roleFor returns the role whose work it is that is done under some settings.

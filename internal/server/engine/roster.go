@@ -18,8 +18,8 @@ import (
 // maxShownQuery is how many bytes of a statement other sessions can see.
 const maxShownQuery = 1023
 
-// activity is what other sessions can see of one.
-type activity struct {
+// rosterEntry is what other sessions can see of one.
+type rosterEntry struct {
 	mu    sync.Mutex
 	shown pgcatalog.Activity
 	// settings has the name of the application, which is looked up only when it is shown.
@@ -27,10 +27,10 @@ type activity struct {
 	ended    chan struct{}
 }
 
-// activities holds the activity of each open session, by its process id.
-type activities struct {
+// roster has an entry for each open session, by its process id.
+type roster struct {
 	mu     sync.Mutex
-	all    map[int32]*activity
+	all    map[int32]*rosterEntry
 	lastID int32
 	limits settings.Connections
 }
@@ -51,42 +51,42 @@ func connectionLimits(most int) settings.Connections {
 // enlist numbers the session and shows it to others, unless the server or its role has as many as it may.
 func (s *session) enlist(role *schema.Role) error {
 	now := time.Now()
-	s.activity.ended = make(chan struct{})
-	s.activity.shown = pgcatalog.Activity{
+	s.entry.ended = make(chan struct{})
+	s.entry.shown = pgcatalog.Activity{
 		Role: role.OID, DatabaseOID: s.store.Database(), Database: s.login.Database, User: s.login.User, Client: s.login.Address, Server: s.login.ServerAddress,
-		TLS: s.login.TLS, Connected: now, Cancel: s.login.Cancel, Terminate: s.login.Terminate, Ended: s.activity.ended,
+		TLS: s.login.TLS, Connected: now, Cancel: s.login.Cancel, Terminate: s.login.Terminate, Ended: s.entry.ended,
 	}
 	s.showWaiting()
-	roster := &s.engine.activities
-	roster.mu.Lock()
-	defer roster.mu.Unlock()
-	switch free, limit := roster.limits.Max-len(roster.all), int(role.ConnectionLimit); {
+	r := &s.engine.roster
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch free, limit := r.limits.Max-len(r.all), int(role.ConnectionLimit); {
 	case free <= 0:
-		return pgerr.New(pgerr.TooManyConnections, "sorry, too many clients already").WithDetail("The limit is %d connections.", roster.limits.Max)
+		return pgerr.New(pgerr.TooManyConnections, "sorry, too many clients already").WithDetail("The limit is %d connections.", r.limits.Max)
 	case role.Superuser:
-	case free <= roster.limits.Reserved:
+	case free <= r.limits.Reserved:
 		return pgerr.New(pgerr.TooManyConnections, "remaining connection slots are reserved for roles with the SUPERUSER attribute")
-	case limit >= 0 && roster.count(role.OID) >= limit:
+	case limit >= 0 && r.count(role.OID) >= limit:
 		return pgerr.New(pgerr.TooManyConnections, `too many connections for role "%s"`, role.Name)
 	}
-	id := roster.freeID()
-	s.store.ProcessID, s.activity.shown.ProcessID, roster.all[id] = id, id, &s.activity
+	id := r.freeID()
+	s.store.ProcessID, s.entry.shown.ProcessID, r.all[id] = id, id, &s.entry
 	return nil
 }
 
 // freeID counts up from 1, and begins again at the end. The caller holds mu.
-func (roster *activities) freeID() int32 {
+func (r *roster) freeID() int32 {
 	for {
-		if roster.lastID = roster.lastID%math.MaxInt32 + 1; roster.all[roster.lastID] == nil {
-			return roster.lastID
+		if r.lastID = r.lastID%math.MaxInt32 + 1; r.all[r.lastID] == nil {
+			return r.lastID
 		}
 	}
 }
 
 // count returns how many sessions a role has. The caller holds mu.
-func (roster *activities) count(role types.OID) (n int) {
-	for _, a := range roster.all {
-		if a.shown.Role == role { // it never changes
+func (r *roster) count(role types.OID) (n int) {
+	for _, entry := range r.all {
+		if entry.shown.Role == role { // it never changes
 			n++
 		}
 	}
@@ -94,11 +94,11 @@ func (roster *activities) count(role types.OID) (n int) {
 }
 
 func (s *session) delist() {
-	roster := &s.engine.activities
-	roster.mu.Lock()
-	defer roster.mu.Unlock()
-	delete(roster.all, s.ProcessID())
-	close(s.activity.ended)
+	r := &s.engine.roster
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.all, s.ProcessID())
+	close(s.entry.ended)
 }
 
 // evict ends all the sessions of a database, or none if the current role may not end them all.
@@ -130,10 +130,10 @@ var waitingStates = map[backend.Status]string{
 func (s *session) showWaiting() { s.showState(waitingStates[s.Status()], func(*pgcatalog.Activity) {}) }
 
 func (s *session) showState(state string, change func(*pgcatalog.Activity)) {
-	s.activity.mu.Lock()
-	defer s.activity.mu.Unlock()
-	s.activity.settings = s.Settings()
-	a := &s.activity.shown
+	s.entry.mu.Lock()
+	defer s.entry.mu.Unlock()
+	s.entry.settings = s.Settings()
+	a := &s.entry.shown
 	a.State, a.StateChanged, a.TransactionBegan = state, time.Now(), time.Time{}
 	s.stopwatch.enter(state, a.StateChanged)
 	if s.tx != nil {
@@ -143,15 +143,15 @@ func (s *session) showState(state string, change func(*pgcatalog.Activity)) {
 }
 
 // Activities implements pgcatalog.Session.
-func (s *session) Activities() []pgcatalog.Activity { return s.engine.activities.list() }
+func (s *session) Activities() []pgcatalog.Activity { return s.engine.roster.list() }
 
-func (roster *activities) list() (all []pgcatalog.Activity) {
-	roster.mu.Lock()
-	defer roster.mu.Unlock()
-	for _, a := range roster.all {
-		a.mu.Lock()
-		shown, values := a.shown, a.settings
-		a.mu.Unlock()
+func (r *roster) list() (all []pgcatalog.Activity) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, entry := range r.all {
+		entry.mu.Lock()
+		shown, values := entry.shown, entry.settings
+		entry.mu.Unlock()
 		shown.Application, _ = values.Get("application_name") // it always exists
 		shown.Query = shownText(shown.Query, maxShownQuery)
 		all = append(all, shown)
