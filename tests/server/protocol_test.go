@@ -210,3 +210,16 @@ func FuzzMessages(f *testing.F) {
 		}
 	})
 }
+
+func TestUnnamedStatementOutlivesANamedOne(t *testing.T) {
+	t.Parallel()
+	conn := servertest.Connect(t, servertest.Start(t).DSN())
+	for _, name := range []string{"", "named"} {
+		if _, err := conn.Prepare(t.Context(), name, "SELECT 'of "+name+"'", nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := conn.ExecPrepared(t.Context(), "", nil, nil, nil).Read(); got.Err != nil || string(got.Rows[0][0]) != "of " {
+		t.Errorf("got %q, %v", got.Rows, got.Err)
+	}
+}

@@ -26,7 +26,9 @@ type prepared struct {
 }
 
 func (s *session) Prepare(ctx context.Context, name, sql string, parameterTypes []types.OID) error {
-	s.CloseStatement("")
+	if name == "" {
+		s.CloseStatement(name)
+	}
 	statements, footprint, err := s.parse(sql)
 	s.footprints.giveBack(footprint) // what is kept is counted as a prepared statement
 	if err != nil {
