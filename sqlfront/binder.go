@@ -31,7 +31,7 @@ type Binder struct {
 	// ParameterTypes and Arguments are the statement's parameters, which are bound as constants.
 	ParameterTypes []types.Type
 	Arguments      []types.Value
-	// Describing makes a plan that cannot be run, without Arguments. It extends ParameterTypes to the highest parameter
+	// Describing makes a plan without Arguments, which cannot be optimized. It extends ParameterTypes to the highest parameter
 	// used, and infers each that is the zero Type. One that nothing determines stays zero.
 	Describing bool
 }

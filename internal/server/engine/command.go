@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
@@ -19,13 +18,15 @@ type command struct {
 	arguments      []types.Value
 	// promised is the columns that the client has been told of, if any.
 	promised []backend.Column
+	// kept is set for a prepared INSERT.
+	kept *keptPlan
 	// elsewhere says that the text is not that of the client's present message.
 	elsewhere bool
 }
 
 // inner returns a part of the command.
 func (c command) inner(node *pg_query.Node) command {
-	c.Node, c.promised = node, nil
+	c.Node, c.promised, c.kept = node, nil, nil
 	return c
 }
 
@@ -66,13 +67,11 @@ func (s *session) describe(ctx context.Context, c command) (parameters []types.T
 	case way.query:
 		st := s.newStatement(ctx)
 		defer st.closeUnread()
-		binder := st.binder(c)
-		binder.ParameterTypes, binder.Describing = slices.Clone(c.parameterTypes), true
-		query, err := binder.Bind(c.Node)
+		parameters, query, err := st.describe(c)
 		if err == nil && tableAs(c.Node) == nil {
 			columns = resultColumns(c.Node, query)
 		}
-		return binder.ParameterTypes, columns, err
+		return parameters, columns, err
 	}
 	return c.parameterTypes, columns, err
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
-// prepared is a statement made by Parse or by PREPARE. No plan is kept: each run is bound and planned
+// prepared is a statement made by Parse or by PREPARE. Unless it has a [keptPlan], each run is bound and planned
 // afresh, with its parameter values and the statistics of the moment.
 type prepared struct {
 	// command has the parameter types and no values. Its Node is nil for an empty statement.
@@ -61,9 +61,12 @@ func (s *session) prepare(ctx context.Context, name string, p *prepared) (err er
 	}
 	defer func() {
 		if s.prepared[name] != p {
-			s.footprints.giveBack(p.size)
+			s.release(p)
 		}
 	}()
+	if p.Node.GetInsertStmt() != nil {
+		p.kept = &keptPlan{}
+	}
 	if c := p.command; c.Node != nil {
 		if err := s.admit(c.Node); err != nil {
 			return err
@@ -110,8 +113,13 @@ func (s *session) CloseStatement(name string) {
 	defer s.namesMu.Unlock()
 	if p := s.prepared[name]; p != nil {
 		delete(s.prepared, name)
-		s.footprints.giveBack(p.size)
+		s.release(p)
 	}
+}
+
+func (s *session) release(p *prepared) {
+	s.footprints.giveBack(p.size)
+	s.forget(p.kept)
 }
 
 // with returns the statement with values for its parameters.

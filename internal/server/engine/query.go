@@ -19,7 +19,7 @@ func (s *session) startQuery(ctx context.Context, c command) (*result, error) {
 		return nil, pgerr.New(pgerr.SyntaxError, "SELECT ... INTO is not allowed here")
 	}
 	return s.attempt(ctx, func(st *statement) (*result, error) {
-		query, err := st.binder(c).Bind(c.Node)
+		query, isKept, err := st.bind(c)
 		if err != nil {
 			return nil, err
 		}
@@ -30,7 +30,10 @@ func (s *session) startQuery(ctx context.Context, c command) (*result, error) {
 		if c.Node.GetSelectStmt() != nil {
 			r.scanned = scannedTables(query)
 		}
-		p, err := st.plan(query)
+		p, err := st.lock(query)
+		if err == nil && !isKept {
+			p, err = st.improve(p)
+		}
 		switch {
 		case err != nil:
 			return nil, err

@@ -186,9 +186,18 @@ func (st *statement) admit(query *plan.Query) (workers int, _ error) {
 	return st.reserveOperators(query)
 }
 
-// plan admits a query, locks the tables that it changes, and optimizes it.
-func (st *statement) plan(query *plan.Query) (p planned, err error) {
-	st.accesses = query.Accesses
+// plan makes a bound query ready to run.
+func (st *statement) plan(query *plan.Query) (planned, error) {
+	p, err := st.lock(query)
+	if err != nil {
+		return p, err
+	}
+	return st.improve(p)
+}
+
+// lock admits a query, and locks the tables that it changes.
+func (st *statement) lock(query *plan.Query) (p planned, err error) {
+	p.Query, st.accesses = query, query.Accesses
 	p.workers, err = st.admit(query)
 	plan.Walk(query.Root, func(n plan.Node) {
 		if change, ok := n.(*plan.Modify); ok && err == nil {
@@ -198,11 +207,13 @@ func (st *statement) plan(query *plan.Query) (p planned, err error) {
 			}
 		}
 	})
-	if err == nil {
-		st.audited = st.session.engine.metrics.Audits(query)
-		p.Query, err = st.optimize(query)
-	}
-	if err == nil {
+	return p, err
+}
+
+// improve optimizes a query, and leaves it as many workers as memory allows.
+func (st *statement) improve(p planned) (_ planned, err error) {
+	st.audited = st.session.engine.metrics.Audits(p.Query)
+	if p.Query, err = st.optimize(p.Query); err == nil {
 		p.workers = st.storage.Workers(p.workers).For(widest(p.Root)).Count
 	}
 	return p, err

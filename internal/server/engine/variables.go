@@ -178,7 +178,7 @@ func (s *session) alterSystem(stmt *pg_query.VariableSetStmt) error {
 func (s *session) discard(stmt *pg_query.DiscardStmt) (tag string, err error) {
 	switch stmt.Target {
 	case pg_query.DiscardMode_DISCARD_PLANS:
-		return "DISCARD PLANS", nil // no plan is ever kept
+		return "DISCARD PLANS", nil // none that is kept can be out of date
 	case pg_query.DiscardMode_DISCARD_SEQUENCES:
 		s.sequences.Clear()
 		return "DISCARD SEQUENCES", nil

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -109,6 +110,10 @@ func (c *compiler) compileNew(e *Expr) node {
 	switch e.Op {
 	case OpConst:
 		return &constNode{t: e.Type, value: e.Value}
+	case OpParam:
+		if number, _ := strconv.Atoi(e.Name[1:]); c.env.Env != nil && number <= len(c.env.Arguments) {
+			return &constNode{t: e.Type, value: c.env.Arguments[number-1]}
+		}
 	case OpColumn:
 		if position := Position(c.columns, e.ID); position >= 0 {
 			return &columnNode{position: position}

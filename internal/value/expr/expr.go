@@ -50,7 +50,7 @@ const (
 	OpColumn           // the input column ID
 	OpOuter            // the parameter ID of the enclosing subquery or lateral join
 	OpLocal            // the value ID of an enclosing OpLet or OpAny
-	OpParam            // the statement's parameter Name, in a plan that is only described
+	OpParam            // the statement's parameter Name, such as $1, in a plan that was bound without arguments
 
 	OpCall // Func(Args...)
 	OpCast // Func(Args[0]) or, without a Func, Args[0] under another type

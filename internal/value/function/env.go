@@ -20,6 +20,8 @@ type Env struct {
 	Memory  *memory.Budget
 	// StatementTime is when the statement arrived.
 	StatementTime time.Time
+	// Arguments are the values of the parameters that are still in the plan.
+	Arguments []types.Value
 	// Sequences is nil where no sequence may be used.
 	Sequences Sequences
 	// RowLocks is set for a statement of a session.
