@@ -23,8 +23,10 @@ func (t *table) checksum(values []any) int64 {
 	return int64(crc32.Checksum(t.encode(values), castagnoli))
 }
 
-func (t *table) encode(values []any) []byte {
-	data := append(make([]byte, 0, 256), t.name...)
+func (t *table) encode(values []any) []byte { return t.appendRow(make([]byte, 0, 256), values) }
+
+func (t *table) appendRow(data []byte, values []any) []byte {
+	data = append(data, t.name...)
 	for _, value := range values {
 		data = appendColumn(data, value)
 	}

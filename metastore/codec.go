@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/winnowdb/winnow/internal/base/frame"
 	"github.com/winnowdb/winnow/internal/catalog/schema"
@@ -145,7 +146,8 @@ func decodeValues(data []byte) (values []types.Value, err error) {
 }
 
 func encodeRow(b *snapshot.Batch, row int) []byte {
-	data := rowFormat.Start()
+	const usualValueBytes = 16
+	data := slices.Grow(rowFormat.Start(), usualValueBytes*len(b.Fields))
 	for i, field := range b.Fields {
 		data = snapshot.AppendValue(binary.AppendUvarint(data, uint64(field)), b.Data.Columns[i].Value(row))
 	}

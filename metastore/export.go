@@ -101,7 +101,7 @@ func (d *database) fill(ctx context.Context, a *audit, source *database, from qu
 		}
 		if inserts[t] == "" {
 			// An audit may come by a row twice.
-			inserts[t] = fmt.Sprintf(`INSERT OR IGNORE INTO %s (%s) VALUES (%s)`, t.name, strings.Join(columns, ", "), placeholders(len(values)))
+			inserts[t] = fmt.Sprintf(`INSERT OR IGNORE INTO %s (%s) VALUES (%s)`, t.name, strings.Join(columns, ", "), placeholders(1, len(values)))
 		}
 		w.exec(inserts[t], values...)
 		if w.err != nil {

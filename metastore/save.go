@@ -113,13 +113,19 @@ func (w partitionWriter) fileRow(f *snapshot.File, ordinal int64) []any {
 func (w partitionWriter) saveIntraday(before, after []*snapshot.Batch) {
 	before, after = withoutShared(before, after), withoutShared(after, before)
 	stored := snapshot.IntradayRowIDs(before)
+	var values []any
 	for _, b := range after {
 		for row, id := range b.RowIDs {
 			if !stored.CheckedRemove(uint64(id)) {
-				w.insert(intradayTable, w.table, id, w.key, encodeRow(b, row))
+				values = append(values, w.table, id, w.key, encodeRow(b, row))
+			}
+			if len(values) == maxInsertedRows*len(intradayTable.columns) {
+				w.insert(intradayTable, values...)
+				values = values[:0]
 			}
 		}
 	}
+	w.insert(intradayTable, values...)
 	w.deleteIntraday(stored)
 }
 

@@ -45,7 +45,7 @@ func (c sqliteConnector) Connect(context.Context) (driver.Conn, error) {
 // removes it, which would destroy the commits that follow a damaged one.
 func openSQLite(folder *objstore.Local) *database {
 	pool := func(options string) *sql.DB {
-		file := url.URL{Scheme: "file", Path: folder.Name(sqliteFile), RawQuery: options + "&_stmt_cache_size=32"}
+		file := url.URL{Scheme: "file", Path: folder.Name(sqliteFile), RawQuery: options + "&_stmt_cache_size=64"}
 		return sql.OpenDB(sqliteConnector(file.String()))
 	}
 	return &database{folder: folder, readers: pool("mode=ro"), writer: pool("mode=rw&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=1&_txlock=immediate")}

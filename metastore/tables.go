@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// maxInsertedRows is the most for one statement. SQLite keeps each statement prepared, and a longer one saves little more.
+const maxInsertedRows = 16
+
 // table describes one SQL table of the newest version.
 type table struct {
 	name string
@@ -21,8 +24,10 @@ type table struct {
 	// since is the first version that has the table, unless all do.
 	since int64
 
-	// byKey is a condition on the first parameters. insert and upsert take every column and the checksum.
-	byKey, insert, upsert string
+	// byKey is a condition on the first parameters. upsert and inserts take every column and the checksum.
+	byKey, upsert string
+	// inserts has, less one, the statement for each number of rows.
+	inserts [maxInsertedRows]string
 }
 
 var (
@@ -54,8 +59,12 @@ func define(t table, columns string) *table {
 	t.columns = strings.Fields(columns)
 	assignments := equalities(append(slices.Clone(t.columns), "checksum"), 1)
 	t.byKey = strings.Join(assignments[:t.keys], " AND ")
-	t.insert = fmt.Sprintf("INSERT INTO %s (%s, checksum) VALUES (%s)", t.name, strings.Join(t.columns, ", "), placeholders(len(assignments)))
-	t.upsert = fmt.Sprintf("%s ON CONFLICT (%s) DO UPDATE SET %s", t.insert, strings.Join(t.columns[:t.keys], ", "), strings.Join(assignments[t.keys:], ", "))
+	var rows []string
+	for i := range t.inserts {
+		rows = append(rows, placeholders(1+i*len(assignments), len(assignments)))
+		t.inserts[i] = fmt.Sprintf("INSERT INTO %s (%s, checksum) VALUES (%s)", t.name, strings.Join(t.columns, ", "), strings.Join(rows, "), ("))
+	}
+	t.upsert = fmt.Sprintf("%s ON CONFLICT (%s) DO UPDATE SET %s", t.inserts[0], strings.Join(t.columns[:t.keys], ", "), strings.Join(assignments[t.keys:], ", "))
 	return &t
 }
 
@@ -67,10 +76,10 @@ func equalities(columns []string, first int) (list []string) {
 	return list
 }
 
-func placeholders(n int) string {
+func placeholders(first, n int) string {
 	list := make([]string, n)
 	for i := range list {
-		list[i] = "$" + strconv.Itoa(i+1)
+		list[i] = "$" + strconv.Itoa(first+i)
 	}
 	return strings.Join(list, ", ")
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -32,6 +33,8 @@ type writer struct {
 	// added is about how many bytes the new rows take. It goes on counting after an error.
 	added      int64
 	listsFiles bool
+	// encoded is room for a row.
+	encoded []byte
 }
 
 // transact runs change in a transaction, which is durable when transact returns nil.
@@ -61,7 +64,7 @@ func (w *writer) advance() {
 	values := append(w.head.values(), storeTable.checksum(w.head.values()))
 	if w.restarted {
 		w.exec(`DELETE FROM store`)
-		w.exec(storeTable.insert, values...)
+		w.exec(storeTable.inserts[0], values...)
 		return
 	}
 	changed := w.exec(`UPDATE store SET id = $1, last_oid = $2, last_file_id = $3, last_commit = $4, digest = $5, checksum = $6
@@ -146,9 +149,12 @@ func (w *writer) sum(query string, args ...any) (total int64) {
 	return total
 }
 
-// insert adds a row. Integers must be int64.
+// insert adds rows, whose values follow each other. Integers must be int64.
 func (w *writer) insert(t *table, values ...any) {
-	w.added += w.store(t, t.insert, values) + rowOverhead
+	for some := range slices.Chunk(values, maxInsertedRows*len(t.columns)) {
+		rows := len(some) / len(t.columns)
+		w.added += w.store(t, t.inserts[rows-1], some) + int64(rows)*rowOverhead
+	}
 }
 
 // put writes a row in place of any that has its key.
@@ -162,12 +168,16 @@ func (w *writer) put(t *table, values ...any) {
 }
 
 func (w *writer) store(t *table, statement string, values []any) (size int64) {
-	encoded := t.encode(values)
-	checksum := int64(crc32.Checksum(encoded, castagnoli))
-	if w.exec(statement, append(values, checksum)...); !t.derived {
-		w.head.digest, w.essential = w.head.digest+checksum, true
+	args := make([]any, 0, len(values)+len(values)/len(t.columns))
+	for row := range slices.Chunk(values, len(t.columns)) {
+		w.encoded = t.appendRow(w.encoded[:0], row)
+		checksum := int64(crc32.Checksum(w.encoded, castagnoli))
+		if args, size = append(append(args, row...), checksum), size+int64(len(w.encoded)); !t.derived {
+			w.head.digest, w.essential = w.head.digest+checksum, true
+		}
 	}
-	return int64(len(encoded))
+	w.exec(statement, args...)
+	return size
 }
 
 // remove deletes the rows that meet a condition.

@@ -154,8 +154,13 @@ func (t *Table) Append(added *Partition) *Table {
 		p = *old
 	}
 	p.Files = append(slices.Clip(p.Files), added.Files...)
-	p.Batches = coalesce(slices.Concat(p.Batches, added.Batches))
-	return t.With(&p)
+	next := &Table{totals: t.totals.Plus(added.Totals())}
+	p.Batches = coalesce(slices.Concat(p.Batches, added.Batches), &next.totals.IntradayBytes)
+	if len(p.Files)+len(p.Batches) == 0 {
+		return t
+	}
+	next.partitions = t.partitions.Set(p.Key, &p)
+	return next
 }
 
 // Plus returns the sum of two totals.
@@ -222,35 +227,50 @@ func (b *Batch) Values(column *schema.Column) *vector.Vector {
 
 // Coalescing keeps single-row writes from leaving a scan thousands of batches to visit.
 const (
-	// coalesceRun is how many trailing batches are joined at once.
+	// coalesceRun is the fewest trailing batches that are joined at once.
 	coalesceRun = 8
 	// coalesceBytes stops the joining, and so bounds the copy that deleting one row costs.
 	coalesceBytes = 256 << 10
 )
 
 // coalesce joins the last batches once there are enough of similar size, so that a row is copied
-// a logarithmic number of times. It reuses the slice.
-func coalesce(batches []*Batch) []*Batch {
-	for len(batches) >= coalesceRun {
-		start, rows, size := len(batches), 0, int64(0)
-		for ; start > 0; start-- {
-			b := batches[start-1]
-			size += b.Data.Size()
-			if rows > 0 && (b.Data.Rows > 2*rows || rows+b.Data.Rows > vector.BatchRows || size > coalesceBytes) ||
-				!slices.Equal(b.Fields, batches[len(batches)-1].Fields) {
-				break
-			}
-			rows += b.Data.Rows
-		}
-		if len(batches)-start < 2 {
-			break
+// a logarithmic number of times. It reuses the slice, and keeps up to date a sum of the batches' sizes.
+func coalesce(batches []*Batch, bytes *int64) []*Batch {
+	for {
+		start := lastRun(batches)
+		if len(batches)-start < coalesceRun {
+			return batches
 		}
 		joined := &Batch{Fields: batches[start].Fields, Data: batches[start].Data.Clone(), RowIDs: slices.Clone(batches[start].RowIDs)}
+		*bytes -= batches[start].Data.Size()
 		for _, b := range batches[start+1:] {
 			joined.Data.Append(b.Data)
 			joined.RowIDs = append(joined.RowIDs, b.RowIDs...)
+			*bytes -= b.Data.Size()
 		}
+		*bytes += joined.Data.Size()
 		batches = append(batches[:start], joined)
 	}
-	return batches
+}
+
+// lastRun returns where the last batches start that could be joined, or their end if they are too few.
+func lastRun(batches []*Batch) int {
+	start, rows := len(batches), 0
+	for ; start > 0; start-- {
+		more := len(batches[start-1].RowIDs)
+		if rows > 0 && (more > 2*rows || rows+more > vector.BatchRows) {
+			break
+		}
+		rows += more
+	}
+	if len(batches)-start < coalesceRun {
+		return len(batches) // most calls end here, and have looked at no vector
+	}
+	var size int64
+	for i, b := range slices.Backward(batches[start:]) {
+		if size += b.Data.Size(); size > coalesceBytes || !slices.Equal(b.Fields, batches[len(batches)-1].Fields) {
+			return start + i + 1
+		}
+	}
+	return start
 }
