@@ -19,14 +19,14 @@ import (
 func (st *statement) modifying() *modify.Env {
 	return &modify.Env{
 		Changes: st.Statement, Locks: st.Statement, Storage: &st.storage, Exprs: st.storage.Env, Compiler: &st.compiler,
-		Workers: st.Settings().Workers, Alone: st.alone, Plans: followUps{st}, Directories: st.session.engine.keys,
+		Workers: st.Settings().Workers, Alone: st.alone, Plans: followUps{st},
 	}
 }
 
 // changing is modifying for the changes that have an aftermath.
 func (st *statement) changing() *modify.Env {
 	env := st.modifying()
-	env.Aftermath, env.Tally = &st.aftermath, st.session.tally
+	env.Aftermath, env.Tally, env.Directories = &st.aftermath, st.session.tally, st.session.engine.keys
 	if !st.session.replicating {
 		env.Edited = st.NoteEdit
 	}

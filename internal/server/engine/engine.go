@@ -108,7 +108,6 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e.roster.all, e.roster.limits = map[int32]*rosterEntry{}, connectionLimits(config.MaxConnections)
 	e.idle.limit, e.idle.all = config.MemoryLimit, map[*portal]holding{}
 	e.cache = columnstore.NewCache(e.memory)
-	e.keys = modify.NewDirectories(e.cache)
 	e.memory.FillsHeap()
 	e.directories, e.recent = pgcatalog.NewDirectories(e.cache), newRecentTexts(e.cache)
 	e.buckets = newBuckets(config)
@@ -135,6 +134,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	if err != nil {
 		return nil, errors.Join(err, e.db.Close())
 	}
+	e.keys = modify.NewDirectories(e.cache, objstore.Ref{Store: e.db.Files()}.IsRemote())
 	e.locations = lake.NewStore(e.db.Files(), e.paths.Resolve, e.cache)
 	opened, release := e.db.Pin()
 	e.activity = e.newActivity(opened.LastOID)

@@ -84,11 +84,37 @@ func (e *Env) scan(node *plan.Scan, rows *snapshot.Table) (plan.Morsels, flow.Wo
 
 // each visits rows on the calling goroutine, in storage order. A batch is valid only during the visit.
 func (e *Env) each(node *plan.Scan, rows *snapshot.Table, visit func(*vector.Batch) error) error {
+	if totals := rows.Totals(); len(node.Filters) == 0 && totals.Files == 0 && totals.Rows <= int64(vector.BatchRows) {
+		return eachIntraday(node, rows, visit)
+	}
 	morsels, workers, err := e.scan(node, rows)
 	if err != nil {
 		return err
 	}
 	return workers.InOrder(morsels).Each(visit)
+}
+
+// eachIntraday shows batches as they lie in memory. For a few rows, opening a scan would be nearly all the work.
+func eachIntraday(node *plan.Scan, rows *snapshot.Table, visit func(*vector.Batch) error) error {
+	columns := make([]vector.Vector, len(node.Columns))
+	batch := &vector.Batch{Columns: make([]*vector.Vector, len(columns))}
+	for p := range rows.Partitions() {
+		for _, b := range p.Batches {
+			batch.Rows = b.Data.Rows
+			for i, position := range node.Positions {
+				if position == schema.RowID {
+					columns[i] = vector.Vector{Kind: types.Int, Ints: b.RowIDs}
+				} else {
+					columns[i] = b.Values(node.Definition(position)).Slice(0, batch.Rows)
+				}
+				columns[i].Type, batch.Columns[i] = node.Columns[i].Type, &columns[i]
+			}
+			if err := visit(batch); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Changes is what a transaction has done to rows. See [txn.Statement].

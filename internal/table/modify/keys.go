@@ -101,7 +101,7 @@ func (k *keyScanner) searchFew(added *snapshot.Table) (found duplicate, _ error)
 		return found, err
 	}
 	_, err = k.env.Locks.HoldKeys(k.env.Exprs.Context, k.observe(&found, func(newest *snapshot.Table) (first duplicate, err error) {
-		_, err = k.searchFor(wanted.hashes, newest, func(rows *snapshot.Table) (err error) {
+		err = k.searchRepeated(wanted.hashes, newest, func(rows *snapshot.Table) (err error) {
 			first, err = k.duplicateAmong(rows, wanted.filters(), wanted.hashes)
 			return err
 		})
