@@ -32,8 +32,13 @@ type Group struct {
 // NewGroup returns a group that runs at most limit functions at once, and a context that ends when one fails or Wait returns.
 func NewGroup(ctx context.Context, limit int) (*Group, context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
-	return &Group{slots: make(chan struct{}, max(1, limit)), cancel: cancel}, ctx
+	g := NewLimited(limit)
+	g.cancel = cancel
+	return g, ctx
 }
+
+// NewLimited returns a group that runs at most limit functions at once, and cancels nothing.
+func NewLimited(limit int) *Group { return &Group{slots: make(chan struct{}, max(1, limit))} }
 
 // Go calls f on a new goroutine, once the group is below its limit.
 func (g *Group) Go(f func() error) {

@@ -141,16 +141,25 @@ func (f *File) only(positions *roaring.Bitmap) []*File {
 func (t *Table) RowIDs() *roaring64.Bitmap {
 	ids := roaring64.New()
 	for p := range t.Partitions() {
-		ids.Or(IntradayRowIDs(p.Batches))
-		for _, f := range p.Files {
-			if f.RowIDs != nil {
-				ids.Or(f.RowIDs)
-			} else {
-				ids.AddRange(uint64(f.FirstRowID), uint64(f.FirstRowID+f.Rows))
-			}
-		}
+		p.AddRowIDs(ids)
 	}
 	return ids
+}
+
+// AddRowIDs adds to a set the ids of the rows, and of those that have been deleted from their files.
+func (p *Partition) AddRowIDs(ids *roaring64.Bitmap) {
+	for _, b := range p.Batches {
+		for _, id := range b.RowIDs {
+			ids.Add(uint64(id))
+		}
+	}
+	for _, f := range p.Files {
+		if f.RowIDs != nil {
+			ids.Or(f.RowIDs)
+		} else {
+			ids.AddRange(uint64(f.FirstRowID), uint64(f.FirstRowID+f.Rows))
+		}
+	}
 }
 
 // LastRowID returns the highest of those ids, or zero.
@@ -210,11 +219,7 @@ func (p *Partition) DeleteIntraday(ids *roaring64.Bitmap) *Partition {
 // IntradayRowIDs returns the ids of the rows in batches.
 func IntradayRowIDs(batches []*Batch) *roaring64.Bitmap {
 	ids := roaring64.New()
-	for _, b := range batches {
-		for _, id := range b.RowIDs {
-			ids.Add(uint64(id))
-		}
-	}
+	(&Partition{Batches: batches}).AddRowIDs(ids)
 	return ids
 }
 

@@ -136,10 +136,9 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	}
 	e.keys = modify.NewDirectories(e.cache, objstore.Ref{Store: e.db.Files()}.IsRemote())
 	e.locations = lake.NewStore(e.db.Files(), e.paths.Resolve, e.cache)
-	opened, release := e.db.Pin()
+	opened := e.db.Newest()
 	e.activity = e.newActivity(opened.LastOID)
 	e.locations.Preload(ctx, opened.Catalog)
-	release()
 	stored, err := e.db.Metastore().Settings(ctx)
 	if err == nil {
 		e.settings = settings.NewSystem(stored, e.roster.limits, func(err error) { e.log.Warn().Err(err).Msg("a value of ALTER SYSTEM is left out") })

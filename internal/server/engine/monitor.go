@@ -17,9 +17,7 @@ func (e *Engine) RouteMonitor(routes *http.ServeMux) {
 func (e *Engine) observe() monitor.State {
 	state := monitor.State{MemoryUsed: e.memory.Used(), MemoryLimit: e.memory.Limit(), Merges: e.maintainer.Status()}
 	state.Subscriptions = e.subscriber.Totals()
-	stored, release := e.db.Pin()
-	release() // only the totals are read
-	for rows := range stored.Tables.Values() {
+	for rows := range e.db.Newest().Tables.Values() {
 		state.Stored = state.Stored.Plus(rows.Totals())
 	}
 	for _, a := range e.roster.list() {

@@ -109,6 +109,12 @@ func Definitions(table *schema.Table) (all []Definition) {
 	return all
 }
 
+// MayFail is false for a table whose only indexes are those of plain keys and of groups, which take any row.
+func MayFail(table *schema.Table) bool {
+	return len(table.Indexes)+len(table.PartitionIndexes) > 0 ||
+		slices.ContainsFunc(table.Constraints, func(c schema.Constraint) bool { return c.Kind == schema.ComputedKey })
+}
+
 // Same reports whether two definitions of a table ask for the same index files.
 func Same(a, b *schema.Table) bool {
 	return slices.EqualFunc(Definitions(a), Definitions(b), Definition.Equal)

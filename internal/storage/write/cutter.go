@@ -7,6 +7,7 @@ import (
 	"github.com/winnowdb/winnow/columnstore"
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/catalog/snapshot"
+	"github.com/winnowdb/winnow/internal/storage/index"
 	"github.com/winnowdb/winnow/internal/value/vector"
 )
 
@@ -185,7 +186,14 @@ func (c *cutter) endPartition() error {
 	ids := consecutive(c.writer.options.Target.ReserveRows(int64(rows.Rows)), rows.Rows)
 	c.partition.Batches = []*snapshot.Batch{{Fields: c.writer.options.Table.Fields(), Data: c.writer.place(rows, ids[0]), RowIDs: ids}}
 	c.next, c.written = nil, append(c.written, c.partition)
-	return c.writer.indexes.In(c.partition).CheckIntraday(c.partition.Batches)
+	if !index.MayFail(c.writer.options.Table) {
+		return nil
+	}
+	indexes, err := c.writer.indexes()
+	if err != nil {
+		return err
+	}
+	return indexes.In(c.partition).CheckIntraday(c.partition.Batches)
 }
 
 // keep returns the rows of a buffer in no more memory than they need, and is done with the buffer.

@@ -39,6 +39,10 @@ type encodedJob struct {
 }
 
 func (w *Writer) newFile(partition *snapshot.Partition, ids int64) (_ *dataFile, err error) {
+	indexes, err := w.indexes()
+	if err != nil {
+		return nil, err
+	}
 	f := &dataFile{entry: w.options.Target.NewFile(), waiting: map[int]encodedJob{}, footer: w.cutter.budget.NewReservation()}
 	if w.options.KeepRowIDs {
 		f.entry.RowIDs = roaring64.New()
@@ -51,7 +55,7 @@ func (w *Writer) newFile(partition *snapshot.Partition, ids int64) (_ *dataFile,
 	if f.handle, err = f.entry.Data().Create(w.options.Env.Context, objstore.Batched); err != nil {
 		return nil, err
 	}
-	f.out, f.indexes = columnstore.NewWriter(f.handle, w.columns), w.indexes.In(partition).Start(f.entry)
+	f.out, f.indexes = columnstore.NewWriter(f.handle, w.columns), indexes.In(partition).Start(f.entry)
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.open[f] = true

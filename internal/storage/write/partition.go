@@ -31,6 +31,9 @@ func CheckPartitionBy(table *schema.Table, compiler schema.Compiler) error {
 }
 
 func newPartitioning(table *schema.Table, compiler schema.Compiler) (*partitioning, error) {
+	if table.Tree == nil && len(table.PartitionBy) == 0 {
+		return &partitioning{}, nil
+	}
 	p := &partitioning{labels: make([]string, len(table.PartitionBy)), columns: table.NewColumns()}
 	if table.Tree != nil {
 		var err error

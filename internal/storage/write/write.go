@@ -95,13 +95,14 @@ type Writer struct {
 	options      Options
 	columns      []columnstore.Column
 	partitioning *partitioning
-	indexes      *index.Builders
 	workers      flow.Workers
 	cutter       cutter
 	// One of sorter and queue is nil.
 	sorter      *extsort.Sorter
 	queue       *queue
 	rows, bytes atomic.Int64
+	// indexes compiles them when first asked, which most small writes never do.
+	indexes func() (*index.Builders, error)
 	// storing is the small files on their way to a bucket, and storeFailure the first error of those.
 	storing      *task.Group
 	storeFailure atomic.Pointer[error]
@@ -120,13 +121,9 @@ func New(options Options) (*Writer, error) {
 		return nil, err
 	}
 	w := &Writer{options: options, partitioning: partitioning, columns: fileColumns(table, options.KeepRowIDs), open: map[*dataFile]bool{}}
-	access := index.Access{Table: table, Compiler: options.Compiler, Env: options.Env}
-	if w.indexes, err = access.NewBuilders(index.Definitions(table), options.TempDir); err != nil {
-		return nil, err
-	}
+	w.indexes = sync.OnceValues(w.compileIndexes)
 	w.workers = flow.Workers{Context: options.Env.Context, Count: options.Settings.Workers, Memory: options.Env.Memory}.For(len(w.columns))
-	w.cutter = newCutter(w)
-	w.storing, _ = task.NewGroup(options.Env.Context, concurrentStores)
+	w.cutter, w.storing = newCutter(w), task.NewLimited(concurrentStores)
 
 	var keys []extsort.Key
 	sorted := w.columnTypes()
@@ -143,6 +140,11 @@ func New(options Options) (*Writer, error) {
 		w.cutter.partition = &snapshot.Partition{}
 	}
 	return w, nil
+}
+
+func (w *Writer) compileIndexes() (*index.Builders, error) {
+	o := &w.options
+	return index.Access{Table: o.Table, Compiler: o.Compiler, Env: o.Env}.NewBuilders(index.Definitions(o.Table), o.TempDir)
 }
 
 func fileColumns(table *schema.Table, withRowIDs bool) []columnstore.Column {

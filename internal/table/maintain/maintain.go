@@ -114,9 +114,7 @@ func (m *Maintainer) restoreIndexes(ctx context.Context, oid types.OID) error {
 
 // Admit makes a writer wait, if it must, until the table has room for more intraday rows.
 func (m *Maintainer) Admit(ctx context.Context, table types.OID) error {
-	state, release := m.config.DB.Pin()
-	release()
-	if state.Rows(table).Totals().IntradayBytes < m.config.MaxIntradayBytes {
+	if m.config.DB.Newest().Rows(table).Totals().IntradayBytes < m.config.MaxIntradayBytes {
 		return nil
 	}
 	m.stalls.Add(1)

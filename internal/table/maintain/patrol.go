@@ -40,10 +40,8 @@ func (m *Maintainer) patrol(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		state, release := m.config.DB.Pin()
-		release() // only the totals are read
 		next := make(map[types.OID]watch, len(watches))
-		for oid, rows := range state.Tables.All() {
+		for oid, rows := range m.config.DB.Newest().Tables.All() {
 			next[oid] = m.visit(ctx, oid, rows.Totals(), watches[oid])
 		}
 		watches = next

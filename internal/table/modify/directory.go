@@ -232,7 +232,7 @@ func (d *directory) catchUp(k *keyScanner, stored *snapshot.Table) bool {
 		if err != nil {
 			return false
 		}
-		d.listed.Or(added.RowIDs())
+		unlisted.AddRowIDs(d.listed)
 	}
 	d.last = stored
 	return true

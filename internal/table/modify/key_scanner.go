@@ -63,15 +63,16 @@ func (k *keyScanner) fields() []expr.Column { return k.node.Columns[:len(k.key.F
 // another returns a scanner of the same key.
 func (k *keyScanner) another() (_ *keyScanner, err error) {
 	own := &keyScanner{env: k.env, key: k.key, node: k.node, parts: k.parts}
-	covers := expr.And(k.node.Filters...)
 	var partTypes []types.Type
-	var guarded []*expr.Expr
 	for _, part := range k.parts {
-		partTypes, guarded = append(partTypes, part.Type), append(guarded, expr.Case(part.Type, covers, part, expr.Null(part.Type)))
+		partTypes = append(partTypes, part.Type)
 	}
-	if own.encoder = newKeyEncoder(partTypes); !k.key.IsPlainKey() {
-		own.program, err = expr.Compile(k.env.Exprs, append(guarded, covers), k.fields())
+	if own.encoder = newKeyEncoder(partTypes); k.key.IsPlainKey() {
+		return own, nil
 	}
+	covers := expr.And(k.node.Filters...)
+	guarded := expr.Map(k.parts, func(part *expr.Expr) *expr.Expr { return expr.Case(part.Type, covers, part, expr.Null(part.Type)) })
+	own.program, err = expr.Compile(k.env.Exprs, append(guarded, covers), k.fields())
 	return own, err
 }
 
@@ -128,6 +129,9 @@ func (k *keyScanner) rowID(batch *vector.Batch, row int) uint64 {
 
 // narrowed returns the scan with more filters.
 func (k *keyScanner) narrowed(filters []*expr.Expr) *plan.Scan {
+	if len(filters) == 0 {
+		return k.node
+	}
 	node := *k.node
 	node.Filters = slices.Concat(node.Filters, filters)
 	return &node

@@ -185,11 +185,11 @@ func (db *DB) TempDir() string { return db.Temp().Name() }
 // Temp is TempDir for files that have names.
 func (db *DB) Temp() objstore.Ref { return db.store.Dir().At(metastore.TempFolder) }
 
-// Pin returns the newest committed snapshot. Its files stay on disk until release is called.
-func (db *DB) Pin() (state *snapshot.Snapshot, release func()) {
-	v := db.pin(nil)
-	return v.Snapshot, sync.OnceFunc(func() { db.unpin(v) })
-}
+// Newest returns the newest committed snapshot. Its files may go at any moment, and so must not be read.
+func (db *DB) Newest() *snapshot.Snapshot { return db.versions.Newest().Snapshot }
+
+// Catalog returns its definitions.
+func (db *DB) Catalog() snapshot.Catalog { return db.Newest().Catalog }
 
 // pin adds a reader to v, which must have one already, or with nil to the newest version.
 func (db *DB) pin(v *version) *version { return db.versions.Pin(v) }

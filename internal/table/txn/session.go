@@ -50,11 +50,6 @@ func (db *DB) Connect(ctx context.Context, database string, role types.OID) (*Se
 	return s, nil
 }
 
-// Catalog returns the newest committed definitions.
-func (db *DB) Catalog() snapshot.Catalog {
-	return db.versions.Newest().Catalog
-}
-
 // Database returns the OID of the session's database.
 func (s *Session) Database() types.OID { return s.database }
 
