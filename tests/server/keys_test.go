@@ -3,6 +3,7 @@ package server_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -85,4 +86,49 @@ func TestOneDuplicateIsFoundAmongManyKeys(t *testing.T) {
 		}
 	}
 	servertest.Expect(t, conn, "INSERT INTO t SELECT 20 * i + 1 FROM generate_series(0, 60000) i; SELECT count(*) FROM t", "[[660001]]")
+}
+
+// Single writes are proved unique by the key's directory, once a few have been searched for without.
+func TestSingleKeysStayUniqueThroughChanges(t *testing.T) {
+	t.Parallel()
+	for name, layout := range map[string]string{"whole": "", "partitioned": "PARTITION BY LIST (p)"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			conn := servertest.Connect(t, servertest.Start(t).DSN())
+			servertest.Exec(t, conn, "CREATE TABLE t (id numeric UNIQUE, p int) "+layout)
+			random, present := rand.New(rand.NewPCG(1, 2)), map[int]bool{}
+			write := func(isDuplicate bool, format string, args ...any) bool {
+				sql := fmt.Sprintf(format, args...)
+				_, err := servertest.Query(conn, sql)
+				if isDuplicate && servertest.SQLState(err) != "23505" || !isDuplicate && err != nil {
+					t.Fatalf("%s gave %v, and a duplicate is %t", sql, err, isDuplicate)
+				}
+				return err == nil
+			}
+			for range 600 {
+				id, other, p := random.IntN(400), random.IntN(400), random.IntN(20)
+				switch choice := random.IntN(100); {
+				case choice < 55:
+					write(present[id], "INSERT INTO t VALUES (%d, %d), (NULL, 0)", id, p)
+					present[id] = true
+				case choice < 65:
+					if write(present[id] || present[other] || id == other, "INSERT INTO t VALUES (%d.0, %d), (%d, 1)", id, p, other) {
+						present[id], present[other] = true, true
+					}
+				case choice < 70:
+					write(true, "INSERT INTO t VALUES (%d, 0); INSERT INTO t VALUES (%[1]d.00, %d)", id, p)
+				case choice < 85:
+					if write(present[id] && present[other] && id != other, "UPDATE t SET id = %d, p = %d WHERE id = %d", other, p, id) && present[id] {
+						present[id] = false
+						present[other] = true
+					}
+				case choice < 99:
+					write(false, "DELETE FROM t WHERE id = %d", id)
+					present[id] = false
+				default:
+					write(false, "VACUUM t")
+				}
+			}
+		})
+	}
 }
