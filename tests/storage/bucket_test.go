@@ -420,7 +420,9 @@ func TestCrashAtAnyRequestLosesNoCommit(t *testing.T) {
 
 func TestCommitThatWaitsForTheBucketCanBeStopped(t *testing.T) {
 	t.Parallel()
-	b := newBucketServer(t, time.Hour).start()
+	b := newBucketServer(t, time.Hour)
+	b.config.Buckets.CacheBytes = 1 // so that what has been written must be fetched
+	b.start()
 	b.exec("CREATE TABLE t WITH (sort_by = 'i') AS SELECT 100 - i AS i FROM generate_series(1, 99) i")
 	// The row moves to a rewritten file, in which the commit must find it.
 	b.exec("BEGIN; DELETE FROM t WHERE i = 9")

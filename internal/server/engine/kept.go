@@ -53,7 +53,34 @@ func (st *statement) keep(c command, parameterTypes []types.Type, query *plan.Qu
 			query.Accesses[i].Columns = func() []schema.FieldID { return fields }
 		}
 	}
+	query.Root = volatileLast(query.Root)
 	*c.kept = keptPlan{query, st.circumstances(), nodes * keptExprBytes}
+}
+
+// volatileLast computes the other values of a single row before the volatile ones, as folding them would.
+// A row with a bad argument then draws nothing from a sequence.
+func volatileLast(node plan.Node) plan.Node {
+	row, ok := node.(*plan.Project)
+	if !ok || !isEmptyRow(row.Input) {
+		return node.Map(volatileLast, func(e *expr.Expr) *expr.Expr { return e })
+	}
+	if !slices.ContainsFunc(row.Exprs, (*expr.Expr).IsVolatile) {
+		return &plan.Values{Columns: row.Columns, Rows: [][]*expr.Expr{row.Exprs}}
+	}
+	first := &plan.Values{Rows: make([][]*expr.Expr, 1)}
+	last := &plan.Project{Input: first, Columns: row.Columns, Exprs: slices.Clone(row.Exprs)}
+	for i, e := range row.Exprs {
+		if !e.IsVolatile() {
+			column := expr.NewColumn(row.Columns[i].Name, e.Type)
+			first.Columns, first.Rows[0], last.Exprs[i] = append(first.Columns, column), append(first.Rows[0], e), column.Ref()
+		}
+	}
+	return last
+}
+
+func isEmptyRow(node plan.Node) bool {
+	values, ok := node.(*plan.Values)
+	return ok && len(values.Rows) == 1 && len(values.Columns) == 0
 }
 
 func conflictPredicate(node *pg_query.Node) *pg_query.Node {

@@ -2,7 +2,6 @@ package expr
 
 import (
 	"fmt"
-	"strconv"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -111,8 +110,8 @@ func (c *compiler) compileNew(e *Expr) node {
 	case OpConst:
 		return &constNode{t: e.Type, value: e.Value}
 	case OpParam:
-		if number, _ := strconv.Atoi(e.Name[1:]); c.env.Env != nil && number <= len(c.env.Arguments) {
-			return &constNode{t: e.Type, value: c.env.Arguments[number-1]}
+		if value, ok := c.env.argument(e); ok {
+			return &constNode{t: e.Type, value: value}
 		}
 	case OpColumn:
 		if position := Position(c.columns, e.ID); position >= 0 {

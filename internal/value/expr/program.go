@@ -129,6 +129,10 @@ func selectTrue(dst, rows []uint32, verdicts *vector.Vector) []uint32 {
 func Evaluate(env *Env, e *Expr) (types.Value, error) {
 	if e.Op == OpConst {
 		return e.Value, nil
+	} else if e.Op == OpParam {
+		if value, ok := env.argument(e); ok {
+			return value, nil
+		}
 	}
 	var in input
 	c := compiler{env: env, stride: &in.stride}
