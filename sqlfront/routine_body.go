@@ -201,6 +201,13 @@ func declaredResult(routine *schema.Routine) field {
 
 // ShowBody is ShowExpr for a body whose names are pinned.
 func (b *Binder) ShowBody(routine *schema.Routine) schema.StoredExpr {
+	return b.readBody(routine).respelled(routine.Body, 0, b.Env, literal.namesObjects)
+}
+
+// CheckBody returns the error, if any, with which a stored body fails to bind.
+func (b *Binder) CheckBody(routine *schema.Routine) error { return b.readBody(routine).result() }
+
+func (b *Binder) readBody(routine *schema.Routine) *binding {
 	s := b.newScope()
 	s.logLiterals(1)
 	parameters := mapped(routine.InputTypes(), func(t types.Type) value { return value{Expr: expr.NewColumn("", t).Outer()} })
@@ -213,7 +220,7 @@ func (b *Binder) ShowBody(routine *schema.Routine) schema.StoredExpr {
 			s.asResult(last.columns, declaredResult(routine))
 		}
 	})
-	return s.respelled(routine.Body, 0, b.Env, literal.namesObjects)
+	return s.binding
 }
 
 // StandardBody returns the body of a CREATE FUNCTION that has RETURN or BEGIN ATOMIC, with SELECT in place of each RETURN.

@@ -35,7 +35,7 @@ func (r *Runner) Comment(stmt *pg_query.CommentStmt) error {
 func (r *Runner) commentOf(stmt *pg_query.CommentStmt) (schema.Object, *string, error) {
 	parts := stmt.Object.GetList().GetItems()
 	if define.NamesMember(stmt.Objtype) {
-		return r.commentOfType(stmt)
+		return r.commentOfMember(stmt)
 	}
 	switch stmt.Objtype {
 	case pg_query.ObjectType_OBJECT_DOMCONSTRAINT:
@@ -55,7 +55,7 @@ func (r *Runner) commentOf(stmt *pg_query.CommentStmt) (schema.Object, *string, 
 		namespace := *found
 		return &namespace, &namespace.Comment, nil
 	case pg_query.ObjectType_OBJECT_COLUMN, pg_query.ObjectType_OBJECT_TABCONSTRAINT:
-		return r.commentOfMember(parts, stmt.Objtype == pg_query.ObjectType_OBJECT_COLUMN)
+		return r.commentOfPart(parts, stmt.Objtype == pg_query.ObjectType_OBJECT_COLUMN)
 	}
 	kind, isRelation := relationKinds[stmt.Objtype]
 	if !isRelation && stmt.Objtype != pg_query.ObjectType_OBJECT_INDEX {
@@ -81,8 +81,8 @@ func (r *Runner) commentOf(stmt *pg_query.CommentStmt) (schema.Object, *string, 
 	return table, &table.Comment, define.RequireKind(table, kind)
 }
 
-func (r *Runner) commentOfMember(name []*pg_query.Node, isColumn bool) (schema.Object, *string, error) {
-	table, member, err := r.lookupMember(name)
+func (r *Runner) commentOfPart(name []*pg_query.Node, isColumn bool) (schema.Object, *string, error) {
+	table, member, err := r.lookupPart(name)
 	if err != nil {
 		return nil, nil, err
 	}

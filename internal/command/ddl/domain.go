@@ -209,7 +209,7 @@ func (r *Runner) conformDomain(domain *schema.Type, check *schema.Constraint, va
 	return nil
 }
 
-// holdersOf returns the members that hold a type, at any depth, and are not views.
+// holdersOf returns the members that hold a type, at any depth.
 func (r *Runner) holdersOf(oid types.OID) (holders []schema.Member) {
 	seen := map[types.OID]bool{oid: true}
 	for open := []types.OID{oid}; len(open) > 0; open = open[1:] {

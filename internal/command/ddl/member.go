@@ -53,7 +53,7 @@ func (r *Runner) takePath(path schema.Path) error {
 	return nil
 }
 
-// lockMember finds a type, a domain or a collation that the current role may change.
+// lockMember finds a type, a domain, a collation, a function or an extension that the current role may change.
 func (r *Runner) lockMember(kind pg_query.ObjectType, name *pg_query.Node, mode lock.Mode) (schema.Member, error) {
 	member, err := r.LookupMember(kind, name)
 	if err == nil {
@@ -129,11 +129,15 @@ func (r *Runner) moveMember(member schema.Member, namespace, name string) error 
 		return err
 	}
 	r.Define(moved)
+	// A body may reach its parameters through the name of its function.
+	if routine, ok := moved.(*schema.Routine); ok && routine.Standard && name != member.Path().Name && r.Binder.CheckBody(routine) != nil {
+		return pgerr.Unsupported("renaming %s, whose body uses that name,", r.describe(member)).WithHint("Replace the body first.")
+	}
 	return nil
 }
 
-// commentOfType is commentOf for a type, a domain or a collation.
-func (r *Runner) commentOfType(stmt *pg_query.CommentStmt) (schema.Object, *string, error) {
+// commentOfMember is commentOf for the kinds that lockMember finds.
+func (r *Runner) commentOfMember(stmt *pg_query.CommentStmt) (schema.Object, *string, error) {
 	member, err := r.lockMember(stmt.Objtype, stmt.Object, lock.AccessShare)
 	if err != nil {
 		return nil, nil, err

@@ -15,8 +15,8 @@ import (
 	"github.com/winnowdb/winnow/sqlfront"
 )
 
-// lookupMember finds the relation in a name such as schema.table.column, and returns the last part too.
-func (r *Runner) lookupMember(nodes []*pg_query.Node) (*schema.Table, string, error) {
+// lookupPart finds the relation in a name such as schema.table.column, and returns the last part too.
+func (r *Runner) lookupPart(nodes []*pg_query.Node) (*schema.Table, string, error) {
 	parts := sqlfront.Names(nodes)
 	if len(parts) < 2 {
 		return nil, "", pgerr.New(pgerr.SyntaxError, "column name must be qualified")

@@ -119,6 +119,10 @@ func (r *Runner) rebind(member schema.Member, used types.OID) (err error) {
 		}
 	}
 	switch member := member.(type) {
+	case *schema.Routine:
+		if member.Standard && slices.Contains(member.Body.Uses, used) {
+			err = r.Binder.CheckBody(member)
+		}
 	case *schema.Type:
 		try(member.Subject(), member.Over, member.Default)
 		for _, check := range member.Checks {

@@ -221,7 +221,7 @@ func (r *Runner) setSequenceOwner(sequence *schema.Table, s *schema.SequenceOpti
 		s.OwnerTable, s.OwnerField = 0, 0
 		return nil
 	}
-	table, column, err := r.lookupMember(name)
+	table, column, err := r.lookupPart(name)
 	if err != nil {
 		return err
 	}

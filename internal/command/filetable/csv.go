@@ -109,7 +109,7 @@ func (s *csvSource) inspectFiles(files []lake.File, options infer.Options) (_ *i
 			continue
 		}
 		read = append(read, file.Object)
-		inputs = append(inputs, infer.File{Name: file.Name(), Keys: keysOf(file.Path)})
+		inputs = append(inputs, infer.File{Name: file.Name(), Keys: infer.FolderKeys(path.Dir(file.Path))})
 		found.bytes += file.Size
 	}
 	if len(inputs) == 0 {
@@ -158,15 +158,6 @@ type closer struct{ *objstore.Stream }
 func (c closer) Close() error {
 	c.Stream.Close()
 	return nil
-}
-
-// keysOf returns what the folders on the way to a file say of it.
-func keysOf(file string) (keys []infer.Key) {
-	for name, value := range lake.FolderKeys(path.Dir(file)) {
-		keys = slices.DeleteFunc(keys, func(outer infer.Key) bool { return outer.Name == name })
-		keys = append(keys, infer.Key{Name: name, Value: value, Null: value == lake.NullFolder})
-	}
-	return keys
 }
 
 func (s *csvSource) explain(err error) error {

@@ -23,10 +23,11 @@ type converter struct {
 	// asWritten is set if the first reading showed that no value needs a look.
 	asWritten bool
 	isText    bool
+	hasEmpty  bool
 }
 
 func newConverter(f *file, own *field) converter {
-	c := converter{column: own.column, file: f, field: own, isText: own.column.Type.IsString()}
+	c := converter{column: own.column, file: f, field: own, isText: own.column.Type.IsString(), hasEmpty: hasEmptyValue(own.column.Type)}
 	c.asWritten = own.key == nil && c.needsNoLook()
 	return c
 }
@@ -42,7 +43,7 @@ func (c *converter) needsNoLook() bool {
 	case c.isText:
 		return t.Mod < 0 && t.Base != types.NameOID && !(seen.has(padded) && !c.file.options.KeepSpaces) &&
 			!(seen.has(quotedEmpty) && c.file.allQuoted) && !(seen.has(bareMarker) && c.field.bareIsNull)
-	case seen.has(padded, quotedEmpty, marker, respelled), isNumber(t) && c.mark != '.':
+	case seen.has(padded, quotedEmpty, declaredEmpty, marker, respelled), isNumber(t) && c.mark != '.':
 		return false
 	case t.IsInteger():
 		return r.scale == 0 && !r.float
@@ -127,7 +128,7 @@ func (c *converter) isNull(text []byte, kind sheet.Kind) bool {
 	case c.Type.IsJSON():
 		return len(text) == 0
 	case !c.isText:
-		return len(text) == 0 && (c.Type != types.Bytea || kind != sheet.Quoted && kind != sheet.String) || cell.IsMarker(text)
+		return len(text) == 0 && (!c.hasEmpty || kind != sheet.Quoted && kind != sheet.String) || cell.IsMarker(text)
 	case len(text) == 0:
 		return kind != sheet.String && (kind != sheet.Quoted || c.file.allQuoted)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/winnowdb/winnow/internal/base/memory"
 	"github.com/winnowdb/winnow/internal/base/pgerr"
 	"github.com/winnowdb/winnow/internal/command/infer/internal/sheet"
+	"github.com/winnowdb/winnow/internal/storage/lake"
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
@@ -37,6 +38,15 @@ type File struct {
 type Key struct {
 	Name, Value string
 	Null        bool
+}
+
+// FolderKeys returns those of the folders on a path. An inner one hides an outer one of the same name.
+func FolderKeys(path string) (keys []Key) {
+	for name, value := range lake.FolderKeys(path) {
+		keys = slices.DeleteFunc(keys, func(outer Key) bool { return outer.Name == name })
+		keys = append(keys, Key{Name: name, Value: value, Null: value == lake.NullFolder})
+	}
+	return keys
 }
 
 // Layout holds the options that say where the table is in a text file or a worksheet.

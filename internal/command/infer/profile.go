@@ -30,6 +30,7 @@ const (
 	bareMarker
 	bareEmpty
 	quotedEmpty
+	declaredEmpty
 	marker
 	padded
 	// undeclared is any value that its file does not declare to be text.
@@ -246,8 +247,10 @@ func (p *profile) trimmed(text []byte, kind sheet.Kind) []byte {
 	switch isMarker := cell.IsMarker(trimmed); {
 	case isMarker && kind == sheet.Bare:
 		p.saw(1<<marker | 1<<bareMarker)
-	case isMarker, len(trimmed) == 0 && kind == sheet.String:
+	case isMarker:
 		p.saw(1 << marker)
+	case len(trimmed) == 0 && kind == sheet.String:
+		p.saw(1 << declaredEmpty)
 	case len(trimmed) > 0:
 		return trimmed
 	case kind == sheet.Quoted:

@@ -18,6 +18,12 @@ func isMoment(t types.Type) bool {
 	return t.Base == types.DateOID || t.Base == types.TimeOID || t.Base == types.TimestampOID || t.Base == types.TimestampTZOID
 }
 
+// hasEmptyValue reports whether no text at all spells a value of a type, as it does of bytea or tsvector.
+func hasEmptyValue(t types.Type) bool {
+	_, err := types.ParseText(nil, t, "")
+	return err == nil
+}
+
 // note tells of the first value that had a trait, if any did. The format takes that value.
 func (c *column) note(shown trait, format string, args ...any) {
 	if first := c.profile.first[shown]; c.profile.has(shown) {
@@ -279,7 +285,11 @@ func (t *Table) noteChanges(c *column) {
 		c.note(shortYear, ": two-digit years, as in %s, are read as %d to %d", cell.FirstShortYear, cell.FirstShortYear+99)
 	}
 	if !c.Type.IsString() {
-		c.note(marker, ": values such as %s are read as NULL")
+		if c.profile.has(marker) {
+			c.note(marker, ": values such as %s are read as NULL")
+		} else if !hasEmptyValue(c.Type) {
+			c.note(declaredEmpty, ": values such as %s are read as NULL")
+		}
 		return
 	}
 	if !t.options.KeepSpaces {

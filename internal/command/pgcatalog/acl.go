@@ -29,8 +29,6 @@ func init() {
 		output("privilege_type", types.TextOID), output("is_grantable", types.BoolOID))
 }
 
-func (c *Catalog) owner(object schema.Owned) types.OID { return object.Owner() }
-
 func (c *Catalog) ownerName(object schema.Owned) types.Value { return text(c.roleName(object.Owner())) }
 
 // acl returns an object's aclitem[], or NULL while it has the default privileges. It is NULL for all that

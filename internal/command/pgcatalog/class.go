@@ -25,7 +25,7 @@ const (
 	firstSystemView types.OID = 12000
 )
 
-// pageBytes is the unit of relpages.
+// pageBytes is the unit of relpages, and of the blocks in PostgreSQL's views.
 const pageBytes = 8192
 
 func init() {
@@ -33,14 +33,14 @@ func init() {
 		datallowconn bool = t, datconnlimit int4 = -1, datfrozenxid xid = 0, datminmxid xid = 0, dattablespace oid = 1663, datcollate text = C,
 		datctype text = C.UTF-8, daticulocale text = null, daticurules text = null, datcollversion text = null, datacl aclitem[]`, func(l *listing) {
 		for database := range l.Catalog.Catalog().Databases() {
-			l.add(num(database.OID), text(database.Name), num(l.owner(database)), l.acl(database))
+			l.add(num(database.OID), text(database.Name), num(database.Owner()), l.acl(database))
 		}
 	})
 	define(1213, "pg_tablespace", "oid oid, spcname, spcowner oid = 10, spcacl aclitem[] = null, spcoptions text[] = null",
 		func(l *listing) { l.add(num(tablespaceOID), text(tablespaceName)) })
 	define(namespaceCatalog, "pg_namespace", "oid oid, nspname, nspowner oid, nspacl aclitem[]", func(l *listing) {
 		for _, namespace := range l.contents().namespaces {
-			l.add(num(namespace.OID), text(namespace.Name), num(l.owner(namespace)), l.acl(namespace))
+			l.add(num(namespace.OID), text(namespace.Name), num(namespace.Owner()), l.acl(namespace))
 		}
 	})
 	define(classCatalog, "pg_class", `oid oid, relname, relnamespace oid, reltype oid, reloftype oid = 0, relowner oid, relam oid,
@@ -103,7 +103,7 @@ func relkind(table *schema.Table) byte {
 func fillClasses(l *listing) {
 	contents, referenced := l.contents(), l.referencedTables()
 	for _, table := range l.classes() {
-		namespace, owner := num(contents.namespaceOIDs[table.Schema]), num(l.owner(table))
+		namespace, owner := num(contents.namespaceOIDs[table.Schema]), num(table.Owner())
 		persistence := num(pick(table.Temporary, 't', 'p'))
 		kind, totals, indexes := relkind(table), l.totals(table), indexesOf(table)
 		isHeap, hasPartitions := kind == 'r' || kind == 'm', kind == 'p' && len(l.Catalog.Catalog().Partitions(table.OID)) > 0

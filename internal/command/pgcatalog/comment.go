@@ -12,7 +12,7 @@ func init() {
 	define(2396, "pg_shdescription", "objoid oid, classoid oid, description text", func(l *listing) {
 		for database := range l.Catalog.Catalog().Databases() {
 			if database.Comment != "" {
-				l.add(num(database.OID), num(1262), text(database.Comment))
+				l.add(num(database.OID), num(databaseCatalog), text(database.Comment))
 			}
 		}
 		for role := range l.Catalog.Catalog().Roles() {

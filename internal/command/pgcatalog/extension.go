@@ -29,7 +29,7 @@ func init() {
 		extconfig oid[] = null, extcondition text[] = null`, func(l *listing) {
 		l.add(num(winnowExtension), text(winnowSchema), num(schema.BootstrapRole), num(systemSchema(catalogSchema).OID), no, text(extensionVersion))
 		for _, e := range l.contents().extensions {
-			l.add(num(e.OID), text(e.Name), num(l.owner(e)), num(l.namespaceOID(e.Schema)), yes, text(schema.PackageNamed(e.Name).Version))
+			l.add(num(e.OID), text(e.Name), num(e.Owner()), num(l.namespaceOID(e.Schema)), yes, text(schema.PackageNamed(e.Name).Version))
 		}
 	})
 	define(12081, "pg_available_extensions", "name, default_version text, installed_version text, comment text", func(l *listing) {

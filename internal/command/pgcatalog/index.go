@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/types"
+	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // heapMethod is the access method that every table claims, so that its dump restores into PostgreSQL.
@@ -107,7 +108,8 @@ func (c *Catalog) indexKeys(i index) []indexKey {
 // columnNamed returns nil unless the text of a key is just the name of a column.
 func columnNamed(table *schema.Table, key schema.StoredExpr) *schema.Column {
 	if names, ok := types.SplitIdentifiers(key.Text, '.'); ok && len(names) == 1 {
-		if position, ok := table.Position(names[0]); ok {
+		// Without its quotes, such a name as "true" is something else.
+		if position, ok := table.Position(names[0]); ok && sqlfront.SameExpr(key, schema.ColumnExpr(names[0])) {
 			return &table.Columns[position]
 		}
 	}

@@ -7,9 +7,6 @@ import (
 	"github.com/winnowdb/winnow/internal/value/types"
 )
 
-// progressBlockBytes is the unit in which PostgreSQL's views count storage.
-const progressBlockBytes = 8192
-
 func init() {
 	const who = "pid int4, datid oid, datname, relid oid, "
 	define(12326, "pg_stat_progress_copy", who+`command text, type text, bytes_processed int8, bytes_total int8, tuples_processed int8,
@@ -51,7 +48,7 @@ func copyProgress(t *progress.Task) []types.Value {
 		num(written), num(pick(t.Filtered, max(0, t.RowsRead.Load()-written), 0))}
 }
 
-func progressBlocks(bytes int64) int64 { return (bytes + progressBlockBytes - 1) / progressBlockBytes }
+func progressBlocks(bytes int64) int64 { return (bytes + pageBytes - 1) / pageBytes }
 
 // vacuumProgress spreads the blocks of a merge's inputs evenly over their rows.
 func vacuumProgress(t *progress.Task) []types.Value {

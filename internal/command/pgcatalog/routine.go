@@ -61,7 +61,7 @@ func (l *listing) addRoutine(r *schema.Routine) {
 	}
 	inputs := each(r.InputTypes(), typeOID)
 	config := each(r.Settings, func(s schema.Setting) types.Value { return text(s.Name + "=" + s.Value) })
-	l.add(num(r.OID), text(r.Name), num(l.namespaceOID(r.Schema)), num(l.owner(r)), num(sqlLanguage), types.FloatValue(r.Cost), types.FloatValue(r.Rows), num(variadic),
+	l.add(num(r.OID), text(r.Name), num(l.namespaceOID(r.Schema)), num(r.Owner()), num(sqlLanguage), types.FloatValue(r.Cost), types.FloatValue(r.Rows), num(variadic),
 		num('f'), flag(r.SecurityDefiner), flag(r.Leakproof), flag(r.Strict), flag(r.Set), num("isv"[r.Volatility]), num(r.Parallel[0]), num(len(inputs)), num(len(defaults)),
 		typeOID(r.Result), catalogVector(types.OIDVectorOID, inputs), pick(plain, null, list(types.ObjectIDOID, allTypes)), pick(plain, null, list(types.SingleCharOID, modes)),
 		pick(named, list(types.TextOID, names), null), nodeTree(0, defaults...), text(r.Source), pick(r.Standard, nodeTree(0, r.Body), null), list(types.TextOID, config), l.acl(r))
@@ -92,7 +92,11 @@ func (c *Catalog) defaultArgument(p schema.Parameter) string {
 	if p.Default.IsZero() {
 		return ""
 	}
-	shown, _ := c.showExpression(&schema.Table{}, p.Default, pick(p.Type.Info().Category == types.PseudoCategory, 0, p.Type.OID()), false)
+	isPolymorphic := p.Type.Info().Category == types.PseudoCategory
+	if isPolymorphic && bareLiteral.MatchString(p.Default.Text) {
+		return p.Default.Text // it takes its type from each call
+	}
+	shown, _ := c.showExpression(&schema.Table{}, p.Default, pick(isPolymorphic, 0, p.Type.OID()), false)
 	return shown
 }
 
@@ -110,10 +114,12 @@ func (c *Catalog) standardBody(r *schema.Routine) string {
 		return ""
 	case r.Body.IsZero():
 		return "BEGIN ATOMIC\nEND"
-	case r.Returns:
-		return "RETURN" + strings.TrimPrefix(c.respell(c.binder().ShowBody(r), c.readsRenamed(r.Body)), "SELECT")
 	}
-	return "BEGIN ATOMIC\n " + c.respell(c.binder().ShowBody(r), c.readsRenamed(r.Body)) + ";\nEND"
+	body := c.spellQuery(c.binder().ShowBody(r), func(query string) *schema.StoredExpr {
+		bound, err := c.binder().SettleBody(r, query)
+		return pick(err == nil, &bound, nil)
+	})
+	return pick(r.Returns, "RETURN"+strings.TrimPrefix(body, "SELECT"), "BEGIN ATOMIC\n "+body+";\nEND")
 }
 
 func (c *Catalog) routineDefinition(r *schema.Routine) string {

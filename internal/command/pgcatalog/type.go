@@ -85,7 +85,7 @@ func (l *listing) addType(t types.Type) {
 	routine := func(job string) types.Value { return num(procedures().byName[ioRoutine(t, job)]) }
 	namespace, owner, acl, domain := catalogSchema, schema.BootstrapRole, null, &schema.Type{}
 	if member := l.Member(t.Named().OID()); member != nil {
-		namespace, owner = member.Path().Schema, l.owner(member)
+		namespace, owner = member.Path().Schema, member.Owner()
 		if member.ID() == info.OID && member.Class() == schema.TypeClass {
 			acl = l.acl(member)
 		}

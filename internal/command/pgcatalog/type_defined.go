@@ -168,7 +168,7 @@ func (l *listing) addTypeDependencies() {
 	}
 }
 
-// eachMemberComment visits the comments on enums, domains, their checks, and collations.
+// eachMemberComment visits the comments on the members of schemas that are not relations, and on the checks of domains.
 func (c *Catalog) eachMemberComment(note func(on address, comment string)) {
 	for _, t := range c.contents().types {
 		note(address{catalog: typeCatalog, oid: t.OID}, t.Comment)

@@ -1,10 +1,8 @@
 package pgcatalog
 
 import (
-	"cmp"
-	"maps"
 	"slices"
-	"strings"
+	"strconv"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
@@ -31,23 +29,30 @@ func init() {
 }
 
 // viewDefinition returns a query that means today, under the session's search path, what the view's own text meant
-// when it was made. That is the same text with the present names of its relations, unless their columns have changed.
-// It is NULL for anything but a view.
+// when it was made. It is NULL for anything but a view.
 func (c *Catalog) viewDefinition(view *schema.Table) types.Value {
 	if view == nil || view.View == nil {
 		return null
 	}
-	shown := c.binder().ShowView(view)
-	query := c.respell(shown, false)
-	results, bound := c.bindText(view, query)
-	if bound == nil || !sameReads(bound, &view.View.Query) {
-		query = c.respell(shown, true)
-		results, _ = c.bindText(view, query)
+	var results []plan.Result
+	bind := func(query string) (bound *schema.StoredExpr) {
+		results, bound = c.bindText(view, query)
+		return bound
 	}
-	if !slices.EqualFunc(results, view.Columns, func(r plan.Result, column schema.Column) bool { return r.Name == column.Name }) {
-		query = "SELECT * FROM (" + query + ") AS " + c.quote(view.Name) + c.columnList(view, view.Fields())
+	shown, names := c.binder().ShowView(view), view.ColumnNames(view.Fields())
+	query := c.spellQuery(shown, bind)
+	if slices.EqualFunc(results, names, func(r plan.Result, name string) bool { return r.Name == name }) {
+		return text(" " + query + ";")
 	}
-	return text(" " + query + ";")
+	// A subquery could rename the results of any query, but nothing can be written through one.
+	if updatable, _ := c.binder().Updatable(view); updatable {
+		if flat, ok := c.respell(shown, byAliases); ok && bind(flat) != nil {
+			if renamed, ok := renameResults(flat, results, names); ok && bind(renamed) != nil {
+				return text(" " + renamed + ";")
+			}
+		}
+	}
+	return text(" SELECT * FROM (" + query + ") AS " + c.quote(view.Name) + c.columnList(view, view.Fields()) + ";")
 }
 
 // bindText returns nothing for a query that does not bind.
@@ -60,90 +65,35 @@ func (c *Catalog) bindText(view *schema.Table, query string) ([]plan.Result, *sc
 	return results, bound
 }
 
-func sameReads(a, b *schema.StoredExpr) bool {
-	inOrder := func(q *schema.StoredExpr) []schema.ViewRelation {
-		return each(slices.Sorted(maps.Keys(q.Relations)), func(at int32) schema.ViewRelation { return q.Relations[at] })
+// renameResults returns a SELECT of one table, without stars, with other names for its results.
+func renameResults(query string, results []plan.Result, names []string) (string, bool) {
+	q := scanQuery(query)
+	stmt := q.statements[0].Node.GetSelectStmt()
+	if len(stmt.TargetList) != len(names) {
+		return "", false
 	}
-	return slices.EqualFunc(inOrder(a), inOrder(b), func(x, y schema.ViewRelation) bool { return x.OID == y.OID && maps.Equal(x.Columns, y.Columns) })
-}
-
-// respell returns a view's query with the present name of each relation. With pinColumns, each becomes
-// a subquery that gives the columns that the view knows, under the names that it knows.
-func (c *Catalog) respell(stored schema.StoredExpr, pinColumns bool) string {
-	source := stored.Text
-	scanned, _ := pg_query.Scan(source) // it has been parsed before
-	tokens := slices.DeleteFunc(scanned.GetTokens(), func(t *pg_query.ScanToken) bool {
-		return t.Token == pg_query.Token_SQL_COMMENT || t.Token == pg_query.Token_C_COMMENT || t.Token == ';'
-	})
-	is := func(i int, token pg_query.Token) bool { return i >= 0 && i < len(tokens) && tokens[i].Token == token }
-	if end := len(tokens); is(end-2, pg_query.Token_CHECK) && is(end-1, pg_query.Token_OPTION) {
-		tokens = tokens[:end-pick(is(end-3, pg_query.Token_WITH), 3, 4)]
+	for i, node := range stmt.TargetList {
+		target := node.GetResTarget()
+		switch last, name := q.endOfTarget(q.at(target.Location)), types.QuoteIdentifier(names[i]); {
+		case results[i].Name == names[i]:
+		case target.Name != "":
+			q.replace(last, last, pick(q.is(last-1, pg_query.Token_AS), "", "AS ")+name)
+		default:
+			q.insertAfter(last, " AS "+name)
+		}
 	}
-	start := 0
-	if is(0, pg_query.Token_CREATE) {
-		start = 1 + slices.IndexFunc(tokens, func(t *pg_query.ScanToken) bool { return t.Token == pg_query.Token_AS })
-	}
-	var query strings.Builder
-	copied := tokens[start].Start
-	for first := start; first < len(tokens); first++ {
-		read, ok := stored.Relations[tokens[first].Start]
-		if !ok {
+	// In ORDER BY, a bare name means a result before it means a column.
+	for _, node := range stmt.SortClause {
+		ref := node.GetSortBy().Node.GetColumnRef()
+		if len(ref.GetFields()) != 1 {
 			continue
 		}
-		last := first
-		for is(last+1, '.') {
-			last += 2
-		}
-		table := c.ByOID(read.OID)
-		name, oldName := c.relationName(table), source[tokens[last].Start:tokens[last].End]
-		spelled, _ := types.SplitIdentifiers(oldName, '.')
-		from, needsAlias := tokens[first].Start, !slices.Equal(spelled, []string{table.Name})
-		if pinColumns && !read.Written {
-			name, needsAlias = "(SELECT "+knownColumns(table, read)+" FROM "+name+")", true
-			if is(first-1, pg_query.Token_ONLY) {
-				from = tokens[first-1].Start
-			}
-		}
-		if is(first-1, pg_query.Token_TABLE) {
-			from, name = tokens[first-1].Start, "SELECT * FROM "+name
-		}
-		if needsAlias && (last+1 == len(tokens) || !startsAlias(tokens[last+1], read.Written)) {
-			name += pick(read.Written, " AS ", " ") + oldName
-		}
-		query.WriteString(source[copied:from] + name)
-		copied = tokens[last].End
-	}
-	query.WriteString(source[copied:tokens[len(tokens)-1].End])
-
-	if at := slices.IndexFunc(tokens[:start], func(t *pg_query.ScanToken) bool { return t.Token == pg_query.Token_VIEW }); is(at-1, pg_query.Token_RECURSIVE) {
-		open := slices.IndexFunc(tokens, func(t *pg_query.ScanToken) bool { return t.Token == '(' })
-		name := tokens[open-1]
-		return "WITH RECURSIVE " + source[name.Start:tokens[start-1].End] + " (" + query.String() + ") SELECT * FROM " + source[name.Start:name.End]
-	}
-	return query.String()
-}
-
-func startsAlias(t *pg_query.ScanToken, ofTarget bool) bool {
-	if ofTarget && slices.Contains([]pg_query.Token{pg_query.Token_SET, pg_query.Token_VALUES, pg_query.Token_OVERRIDING}, t.Token) {
-		return false
-	}
-	return t.Token == pg_query.Token_AS || t.Token == pg_query.Token_IDENT ||
-		t.KeywordKind == pg_query.KeywordKind_UNRESERVED_KEYWORD || t.KeywordKind == pg_query.KeywordKind_COL_NAME_KEYWORD
-}
-
-// readsRenamed reports whether a query knows some column by a name that it no longer has.
-func (c *Catalog) readsRenamed(stored schema.StoredExpr) bool {
-	for _, read := range stored.Relations {
-		if slices.ContainsFunc(c.ByOID(read.OID).Columns, func(now schema.Column) bool { return cmp.Or(read.Columns[now.Field], now.Name) != now.Name }) {
-			return true
+		name := ref.Fields[0].GetString_().GetSval()
+		if i := slices.IndexFunc(results, func(r plan.Result) bool { return r.Name == name }); i >= 0 {
+			q.replace(q.at(ref.Location), q.at(ref.Location), strconv.Itoa(i+1))
+		} else if slices.Contains(names, name) {
+			return "", false
 		}
 	}
-	return false
-}
-
-func knownColumns(table *schema.Table, read schema.ViewRelation) string {
-	return strings.Join(each(slices.SortedFunc(maps.Keys(read.Columns), cmp.Compare), func(field schema.FieldID) string {
-		now, then := table.Columns[table.FieldPosition(field)].Name, read.Columns[field]
-		return types.QuoteIdentifier(now) + pick(now == then, "", " AS "+types.QuoteIdentifier(then))
-	}), ", ")
+	return q.edited(0, len(q.tokens)-1), true
 }

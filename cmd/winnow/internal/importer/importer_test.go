@@ -100,6 +100,15 @@ func TestExistingTables(t *testing.T) {
 	f.load(Job{Table: "t", Options: infer.Options{SkipColumns: []string{"Other"}}}, "loaded 1", "c.csv")
 }
 
+func TestEmptyValuesAreNotNull(t *testing.T) {
+	f := start(t)
+	servertest.Exec(t, f.conn, "CREATE TABLE t (words tsvector, bits varbit, raw bytea, n int)")
+	f.write("a.csv", "words,bits,raw,n\n\"\",\"\",\"\",\"\"\n,,,1\n", "b.jsonl", `{"words": "", "bits": "", "raw": "", "n": ""}`,
+		"c.parquet", f.parquet("SELECT ''::tsvector AS words, ''::varbit AS bits, ''::bytea AS raw, '' AS n"))
+	f.load(Job{Table: "t"}, `column "n": values such as "" in record 1 are read as NULL`, "a.csv", "b.jsonl", "c.parquet")
+	f.expect("SELECT count(*), count(words), count(bits), count(raw), count(n) FROM t", "[[4 3 3 3 1]]")
+}
+
 func TestRowsKeepTheirOrder(t *testing.T) {
 	f, text := start(t), []byte("n,half\n")
 	const rows = 100_000

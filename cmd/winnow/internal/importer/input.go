@@ -85,15 +85,11 @@ func (j *Job) walk(top, within string, above []fs.FileInfo) (found []ingest.Inpu
 }
 
 // folderKeys returns the keys of the folders within top, and of the unbroken run of key=value folders that ends in top.
-func folderKeys(top, within string) (keys []infer.Key) {
+func folderKeys(top, within string) []infer.Key {
 	for top = filepath.Clean(top); strings.Contains(filepath.Base(top), "="); top = filepath.Dir(top) {
 		within = filepath.Join(filepath.Base(top), within)
 	}
-	for name, value := range lake.FolderKeys(within) {
-		keys = slices.DeleteFunc(keys, func(outer infer.Key) bool { return outer.Name == name })
-		keys = append(keys, infer.Key{Name: name, Value: value, Null: value == lake.NullFolder})
-	}
-	return keys
+	return infer.FolderKeys(within)
 }
 
 // copied saves what can be read only once in a temporary file.
