@@ -50,6 +50,18 @@ func (n mentionedName) spelled(env *types.Env) (name string, tokens int) {
 	return name, tokens
 }
 
+// pinnedTypeName spells a type for stored text, without its modifier.
+func pinnedTypeName(t types.Type) string {
+	switch name := types.QuoteIdentifier(t.Info().Name); {
+	case t.IsArray() && !t.IsDomain():
+		return pinnedTypeName(t.Element()) + "[]"
+	case t.IsDefined():
+		return pinnedPrefix + strconv.Itoa(int(t.OID())) + "." + name
+	default:
+		return name
+	}
+}
+
 // Renumbered returns stored text that names other objects in place of those that it uses. Its other OIDs are left to the caller.
 func Renumbered(stored schema.StoredExpr, successor func(types.OID) types.OID) schema.StoredExpr {
 	if len(stored.Uses) == 0 {

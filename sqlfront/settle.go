@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/winnowdb/winnow/internal/catalog/schema"
 	"github.com/winnowdb/winnow/internal/value/expr"
@@ -149,6 +150,38 @@ func (b *Binder) SettleView(view *schema.Table) (*schema.Table, error) {
 		settled.Columns[i].Collation = c.definedCollation()
 	}
 	return settled, nil
+}
+
+// WithTypedLiterals returns an expression in which each string says the type that it has, and so keeps that if a column beside it
+// takes another. Its arguments are those of CompileExpr.
+func (b *Binder) WithTypedLiterals(stored schema.StoredExpr, table *schema.Table, as types.Type) schema.StoredExpr {
+	if stored.IsZero() {
+		return stored
+	}
+	untyped := b.readExpr(stored, table, as).literals.at
+	skip := func(node *pg.Node) {
+		delete(untyped, node.GetAConst().GetLocation()+int32(len(storedPrefix)-len(selectPrefix)))
+	}
+	walk(parseExpr(stored.Text).ProtoReflect(), func(m protoreflect.Message) {
+		if cast, ok := m.Interface().(*pg.TypeCast); ok {
+			skip(cast.Arg)
+		} else if call, ok := m.Interface().(*pg.FuncCall); ok && call.Funcformat == pg.CoercionForm_COERCE_SQL_SYNTAX && lastWord(call.Funcname) == "extract" {
+			skip(call.Args[0]) // the grammar takes no expression there
+		}
+	})
+	uses := slices.Clone(stored.Uses)
+	stored.Text, _ = replaceTokens(stored.Text, len(storedPrefix), func(rest []token) (string, int) {
+		l, noted := untyped[int32(rest[0].start)]
+		count := stringTokens(rest)
+		if category := l.t.Info().Category; !noted || count == 0 || category == types.PseudoCategory || category == types.UnknownCategory {
+			return "", 0
+		}
+		uses = append(uses, schema.TypesUsed(l.t)...)
+		return strings.Join(mapped(rest[:count], func(t token) string { return t.text }), " ") + "::" + pinnedTypeName(l.t), count
+	})
+	slices.Sort(uses)
+	stored.Uses = slices.Compact(uses)
+	return stored
 }
 
 // ShowExpr returns the text of an expression with the names, as the session would spell them, in place of OIDs.

@@ -10,7 +10,6 @@ import (
 	"github.com/winnowdb/winnow/internal/table/lock"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/types"
-	"github.com/winnowdb/winnow/sqlfront"
 )
 
 // alterAddColumn rewrites no file, unless the column's value differs from row to row.
@@ -53,15 +52,7 @@ func (r *Runner) dropColumn(table *schema.Table, name string, cascade bool) erro
 	if err := r.dropGeneratedFrom(table, position, cascade); err != nil {
 		return err
 	}
-	table = r.Catalog().Relation(table.OID)
-	position, _ = table.Position(name)
-	views, err := r.removeColumn(table, position)
-	if err != nil {
-		return err
-	}
-	if err := r.dropWithDependents("column "+name+" of "+r.describe(table), []types.OID{table.OID}, views, cascade); err != nil {
-		return err
-	}
+	// The partitions come first, since their defaults may use a sequence that goes with this column.
 	for _, partition := range r.Catalog().Partitions(table.OID) {
 		if err := r.Lock(partition.OID, lock.AccessExclusive); err != nil {
 			return err
@@ -70,7 +61,17 @@ func (r *Runner) dropColumn(table *schema.Table, name string, cascade bool) erro
 			return err
 		}
 	}
-	return r.followFields(table.OID) // before a later action can give the name to another column
+	table = r.Catalog().Relation(table.OID)
+	position, _ = table.Position(name)
+	views, err := r.removeColumn(table, position)
+	if err != nil {
+		return err
+	}
+	what := "column " + name + " of " + r.describe(table)
+	if err := r.dropWithDependents(what, []types.OID{table.OID}, views, cascade); err != nil {
+		return err
+	}
+	return r.dropUsersOfField(what, table, cascade) // before a later action can give the name to another column
 }
 
 // removeColumn redefines a locked table without a column, and returns the views and functions that use it.
@@ -95,89 +96,6 @@ func (r *Runner) removeColumn(table *schema.Table, position int) (views []schema
 		t.Options.SortBy, t.Options.GroupBy = without(t.Options.SortBy), without(t.Options.GroupBy)
 		return nil
 	})
-}
-
-func (a *alteration) alterColumnType(table *schema.Table, name string, def *pg_query.ColumnDef) error {
-	position, err := table.ColumnPosition(name)
-	if err != nil {
-		return err
-	}
-	changed := table.Clone()
-	column := &changed.Columns[position]
-	if column.Type != a.old.Columns[a.old.Table.FieldPosition(column.Field)].Type {
-		return pgerr.New(pgerr.FeatureNotSupported, `cannot alter type of column "%s" twice`, name)
-	}
-	if column.Generated && def.RawDefault != nil {
-		return pgerr.New(pgerr.InvalidColumnDefinition, "cannot specify USING when altering type of generated column")
-	}
-	if err := a.setType(table, column, def); err != nil {
-		return err
-	}
-	if a.computed[column.Field], err = a.conversion(column, def.RawDefault); err != nil {
-		return err
-	}
-	if err := a.refuseRetypeInUse(table, position); err != nil {
-		return err
-	}
-	if names := generatedFrom(table, position); names != nil {
-		return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a generated column").
-			WithDetail(`Column "%s" is used by generated column "%s".`, name, names[0])
-	}
-	if err := a.retypeDefault(changed, column); err != nil {
-		return err
-	}
-	err = a.widen(table, changed, column)
-	a.Define(changed)
-	return err
-}
-
-// setType gives a column the type and the collation of a definition.
-func (a *alteration) setType(table *schema.Table, column *schema.Column, def *pg_query.ColumnDef) (err error) {
-	if column.Type, err = sqlfront.ResolveType(a.Binder.Catalog, def.TypeName); err != nil {
-		return err
-	}
-	if err := checkColumnType(table, column.Name, column.Type); err != nil {
-		return err
-	}
-	column.Collation, err = a.declaredCollation(def.CollClause, column.Type)
-	return err
-}
-
-// refuseRetypeInUse keeps the type of a column that another definition reads.
-func (r *Runner) refuseRetypeInUse(table *schema.Table, position int) error {
-	if views := r.usersOfColumn(table, position); len(views) > 0 {
-		return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
-			WithDetail(`The %s depends on column "%s".`, r.describe(views[0]), table.Columns[position].Name)
-	}
-	return r.requireFieldUnused(r.Catalog().Relation(table.OID), position)
-}
-
-// conversion returns the value of a column in its new type, over the old row. using may be nil.
-func (a *alteration) conversion(column *schema.Column, using *pg_query.Node) (*expr.Expr, error) {
-	if using != nil {
-		return a.Binder.CompileNode(using, a.old.Table, a.old.Columns, column.Type, sqlfront.CheckClause)
-	}
-	value, err := a.Compiler.CompileExpr(schema.ColumnExpr(column.Name), a.old.Table, a.old.Columns, column.Type)
-	if err != nil {
-		return nil, pgerr.New(pgerr.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, column.Name, column.Type).
-			WithHint(`You might need to specify "USING %s::%s".`, types.QuoteIdentifier(column.Name), column.Type)
-	}
-	return value, nil
-}
-
-// retypeDefault makes sure that a column's default suits its new type.
-func (r *Runner) retypeDefault(table *schema.Table, column *schema.Column) error {
-	if column.Identity != "" {
-		as := &pg_query.Node{Node: &pg_query.Node_TypeName{TypeName: &pg_query.TypeName{Names: []*pg_query.Node{pg_query.MakeStrNode(column.Type.Info().Name)}}}}
-		return r.changeSequence(column.Default.Uses[0], pg_query.MakeSimpleDefElemNode("as", as, -1))
-	}
-	if column.Default.IsZero() {
-		return nil
-	}
-	if _, err := r.Compiler.CompileExpr(column.Default, table, table.NewColumns(), column.Type); err != nil {
-		return pgerr.New(pgerr.DatatypeMismatch, `default for column "%s" cannot be cast automatically to type %s`, column.Name, column.Type)
-	}
-	return nil
 }
 
 // A columnAction changes one column of a copy of its table.

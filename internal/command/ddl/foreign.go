@@ -179,8 +179,10 @@ func (a *alteration) retypeForeign(table *schema.Table, position int, def *pg_qu
 	if def.RawDefault != nil {
 		return pgerr.New(pgerr.WrongObjectType, `"%s" is not a table`, table.Name).WithDetail("USING would have to change the files.")
 	}
+	before := table.Clone()
 	if err := a.setType(table, &table.Columns[position], def); err != nil {
 		return err
 	}
+	a.keepLiterals(before, table, position)
 	return a.refuseRetypeInUse(table, position)
 }

@@ -74,22 +74,26 @@ func (r *Runner) followColumn(table *schema.Table, old schema.Column, parent *sc
 		if now.NotNull != old.NotNull {
 			column.NotNull = now.NotNull || slices.Contains(t.PrimaryKey().Fields, column.Field)
 		}
-		if now.Default.Text != old.Default.Text && now.Identity == "" && old.Identity == "" && !r.only && !now.Generated {
+		isNewDefault := now.Default.Text != old.Default.Text && now.Default.Text != r.Binder.WithTypedLiterals(old.Default, table, old.Type).Text
+		if column.Type != now.Type || column.Collation != now.Collation {
+			if err := r.refusePartitionKey(table, position, "alter"); err != nil {
+				return err
+			}
+			if err := r.refuseRetypeInUse(table, position); err != nil {
+				return err
+			}
+			column.Type, column.Collation = now.Type, now.Collation
+			r.keepLiterals(table, t, position)
+		}
+		if isNewDefault && now.Identity == "" && old.Identity == "" && !r.only && !now.Generated {
 			column.Default = now.Default
 		}
 		if old.Generated && !now.Generated {
 			column.Generated, column.Sources = false, nil
 		}
-		if column.Type == now.Type && column.Collation == now.Collation {
+		if column.Type == old.Type {
 			return nil
 		}
-		if err := r.refusePartitionKey(table, position, "alter"); err != nil {
-			return err
-		}
-		if err := r.refuseRetypeInUse(table, position); err != nil {
-			return err
-		}
-		column.Type, column.Collation = now.Type, now.Collation
 		return r.retypeDefault(t, column)
 	})
 }

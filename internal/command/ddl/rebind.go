@@ -1,6 +1,8 @@
 package ddl
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/winnowdb/winnow/internal/base/pgerr"
@@ -63,37 +65,49 @@ func (r *Runner) requireRulesBind(before, table *schema.Table) (err error) {
 	return err
 }
 
-// requireFieldsKept refuses the present columns of a relation, or attributes of a composite, if the text of another definition
-// no longer binds. That may name the row type, or call a function that returns it.
-func (r *Runner) requireFieldsKept(table *schema.Table) error {
-	for _, used := range r.sourcesOfRows(table) {
-		for dependent := range r.Catalog().AllDependents(used) {
-			if err := r.rebind(dependent, used); err != nil && dependent.ID() != table.OID {
-				return pgerr.New(pgerr.DependentObjectsStillExist, "cannot alter %s because %s depends on its fields", r.describe(table), r.describe(dependent)).
-					WithDetail("It would fail with: %s.", pgerr.From(err).Message)
+// brokenBy gives the other definitions whose text does not bind with the present fields of a relation or a composite, and why.
+// Such text names the row type, or calls a function that takes or returns it.
+func (r *Runner) brokenBy(table *schema.Table) iter.Seq2[schema.Member, error] {
+	sources := []types.OID{table.OID}
+	for _, holder := range r.holdersOf(table.OID) {
+		if holder.Class() == schema.FunctionClass {
+			sources = append(sources, holder.ID())
+		}
+	}
+	return func(yield func(schema.Member, error) bool) {
+		for _, used := range sources {
+			for dependent := range r.Catalog().AllDependents(used) {
+				if err := r.rebind(dependent, used); err != nil && dependent.ID() != table.OID && !yield(dependent, err) {
+					return
+				}
 			}
 		}
+	}
+}
+
+func (r *Runner) requireFieldsKept(table *schema.Table) error {
+	for dependent, err := range r.brokenBy(table) {
+		return pgerr.New(pgerr.DependentObjectsStillExist, "cannot alter %s because %s depends on its fields", r.describe(table), r.describe(dependent)).
+			WithDetail("It would fail with: %s.", pgerr.From(err).Message)
 	}
 	return nil
 }
 
-// sourcesOfRows returns a relation's OID, and those of the functions that take or return its rows.
-func (r *Runner) sourcesOfRows(table *schema.Table) []types.OID {
-	oids := []types.OID{table.OID}
-	for _, holder := range r.holdersOf(table.OID) {
-		if holder.Class() == schema.FunctionClass {
-			oids = append(oids, holder.ID())
-		}
-	}
-	return oids
-}
-
-// followFields hands on the present row type of a relation, and refuses it if others cannot do with that.
-func (r *Runner) followFields(oid types.OID) error {
-	if err := r.spreadType(oid); err != nil {
+// dropUsersOfField follows the removal of a field, by dropping the views and functions that read it through the row type.
+func (r *Runner) dropUsersOfField(what string, table *schema.Table, cascade bool) error {
+	if err := r.spreadType(table.OID); err != nil {
 		return err
 	}
-	return r.requireFieldsKept(r.Catalog().Relation(oid))
+	var doomed []schema.Member
+	for dependent := range r.brokenBy(table) {
+		if !schema.QueryOf(dependent).IsZero() {
+			doomed = append(doomed, dependent)
+		}
+	}
+	if err := r.dropWithDependents(what, nil, doomed, cascade); err != nil {
+		return err
+	}
+	return r.requireFieldsKept(table)
 }
 
 // requireFieldUnused refuses to retype a field that a view or a check reads through the row type. Its text might still bind,
@@ -102,7 +116,7 @@ func (r *Runner) requireFieldUnused(table *schema.Table, position int) error {
 	without := table.Clone()
 	without.Columns = slices.Delete(without.Columns, position, position+1)
 	r.Define(without)
-	if err := r.followFields(table.OID); err != nil {
+	if err := cmp.Or(r.spreadType(table.OID), r.requireFieldsKept(table)); err != nil {
 		return err
 	}
 	r.Define(table)
