@@ -68,7 +68,7 @@ const (
 	bytesPerOperator = 10 * vector.UsualBatchRows
 	// freeOperators is how many of a query go uncounted.
 	freeOperators = 500
-	// maxOperators keeps planning, which cannot be canceled, to seconds.
+	// maxOperators keeps planning to seconds.
 	maxOperators = 50_000
 )
 

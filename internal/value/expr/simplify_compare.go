@@ -18,9 +18,9 @@ func (s *simplifier) comparison(e *Expr) *Expr {
 		return IsNull(left)
 	case right.Type.Base == types.BoolOID && (op == OpEq || op == OpNe):
 		if right.Value.IsTrue() == (op == OpEq) {
-			return left
+			return Relabel(left, types.Bool)
 		}
-		return negate(left)
+		return negate(Relabel(left, types.Bool))
 	case left.Op == OpCast && s.keepsOrder(left.Args[0].Type.Base, left.Type.Base):
 		if moved := s.moveCast(op, left, right); moved != nil {
 			return moved

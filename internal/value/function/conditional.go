@@ -2,6 +2,7 @@ package function
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/winnowdb/winnow/internal/value/types"
 	"github.com/winnowdb/winnow/internal/value/vector"
@@ -79,6 +80,9 @@ func compareEntries(a, b *vector.Vector, row int) int {
 	return types.Compare(a.Type, a.Value(row), b.Value(row))
 }
 
+// spreads keeps one result of Spread for each function, since expressions compare their functions by address.
+var spreads sync.Map
+
 // Spread returns the function for a call of f whose variadic arguments come as one array, or nil if there is none.
 func Spread(f *Function) *Function {
 	if !f.Variadic || f.NewKernel == nil {
@@ -103,7 +107,8 @@ func Spread(f *Function) *Function {
 			return nil
 		}
 	}
-	return &spread
+	stored, _ := spreads.LoadOrStore(f, &spread)
+	return stored.(*Function)
 }
 
 // spreadRow returns a row's arguments, the last one's elements in place of it, and whether that is not NULL.

@@ -84,11 +84,13 @@ func concatenate(c *Call, rows int) error {
 	return nil
 }
 
-// appendCastText appends an argument as its cast to text gives it, which for two types is not as it prints.
+// appendCastText appends an argument as its cast to text gives it, which for three types is not as it prints.
 func (c *Call) appendCastText(dst []byte, i int) []byte {
 	switch arg := c.Args[i]; arg.Type.Base {
 	case types.BoolOID:
 		return strconv.AppendBool(dst, arg.Ints[c.Row] != 0)
+	case types.InetOID:
+		return types.AppendBytesText(dst, nil, types.Of(types.CIDROID), arg.Bytes(c.Row))
 	case types.CharOID:
 		return append(dst, types.TrimPadding(arg.Bytes(c.Row))...)
 	}

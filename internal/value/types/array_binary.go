@@ -33,18 +33,9 @@ func parseArrayBinary(t Type, data []byte) (Value, error) {
 	}
 	var elements []Value
 	for ; count > 0; count-- {
-		if len(data) < 4 {
-			return Null, errShortBinary
-		}
-		length, member := uint32At(data, 0), Null
-		if data = data[4:]; length != nullLength {
-			if int(length) > len(data) {
-				return Null, errBadBinary
-			}
-			if member, err = parseBinary(element, data[:length]); err != nil {
-				return Null, err
-			}
-			data = data[length:]
+		var member Value
+		if member, data, err = cutBinaryMember(element, data); err != nil {
+			return Null, err
 		}
 		elements = append(memory.Grow(elements, 1), member)
 	}

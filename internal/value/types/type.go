@@ -118,7 +118,6 @@ var (
 	Record      = Of(RecordOID)
 	Unknown     = Of(UnknownOID)
 	Any         = Of(AnyOID)
-	RegClass    = Of(RegClassOID)
 )
 
 // OID identifies the type in the catalog and on the wire.
