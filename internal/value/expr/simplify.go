@@ -82,7 +82,8 @@ func (s *simplifier) fold(e, written *Expr) *Expr {
 	}
 	value, err := Evaluate(s.env, e)
 	if err != nil {
-		if s.err == nil && written.Volatility() == function.Immutable {
+		// A domain's constraints can change, so PostgreSQL checks them only for a value that is computed.
+		if s.err == nil && e.Func != function.MeetsDomain && written.Volatility() == function.Immutable {
 			s.err = err
 		}
 		return e
