@@ -7,10 +7,10 @@ import (
 	"sync"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
+	"github.com/winnowdb/winnow/internal/base/task"
 	"github.com/winnowdb/winnow/internal/exec/internal/join"
 	"github.com/winnowdb/winnow/internal/exec/internal/spill"
 	"github.com/winnowdb/winnow/internal/plan"
-	"github.com/winnowdb/winnow/internal/plan/flow"
 	"github.com/winnowdb/winnow/internal/value/expr"
 	"github.com/winnowdb/winnow/internal/value/function"
 	"github.com/winnowdb/winnow/internal/value/types"
@@ -53,10 +53,9 @@ type subquery struct {
 	readsCTE bool
 
 	// once guards the outcome of a plan that is not correlated: its value or, for ANY, its rows.
-	once    sync.Once
+	once    sharedWork
 	value   types.Value
 	rows    *spill.Buffer
-	failure error
 	members memberSet
 	// store holds the rows, and those of members.
 	store *spill.Store
@@ -66,6 +65,18 @@ type subquery struct {
 	memo         map[string]types.Value
 	memoBytes    int64
 	memoReserved memory.Reservation
+}
+
+// sharedWork is done by the first worker that needs it, and fails for them all. So does a panic, which would otherwise
+// leave the others an empty outcome to go on with.
+type sharedWork struct {
+	once    sync.Once
+	failure error
+}
+
+func (w *sharedWork) do(work func() error) error {
+	w.once.Do(func() { w.failure = task.Do(work) })
+	return w.failure
 }
 
 // maxMemoBytes bounds the results that one subquery remembers, and so does the inverse of memoShare of the budget.
@@ -99,9 +110,14 @@ func (s *scope) subqueryKernel(e *expr.Expr, env *function.Env) function.Kernel 
 	}
 	return func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		if len(args) == 0 || !q.correlated && q.Kind != expr.SubqueryAny {
-			q.once.Do(func() { q.value, q.failure = q.run(s, func(use consume) error { return s.each(q.root, use) }) })
-			out.Fill(out.Type, q.value, rows)
-			return q.failure
+			err := q.once.do(func() (err error) {
+				q.value, err = q.run(s, func(use consume) error { return s.each(q.root, use) })
+				return err
+			})
+			if err == nil {
+				out.Fill(out.Type, q.value, rows)
+			}
+			return err
 		}
 		for row := range rows {
 			value, err := q.valueFor(s, args, row)
@@ -194,20 +210,22 @@ func (q *subquery) remember(key string, value types.Value, budget *memory.Budget
 }
 
 func (q *subquery) eachKept(s *scope, use consume) error {
-	q.once.Do(func() {
-		q.rows = q.store.NewBuffer(expr.Types(q.root.Output()))
-		var all *flow.Iterator
-		if all, q.failure = s.iterate(q.root, allRows); q.failure == nil {
-			q.failure = cmp.Or(all.Each(q.rows.Add), q.rows.Flush())
-		}
-		if member := q.orderedMember(); member != nil && q.failure == nil {
-			q.failure = q.keepExtremes(s, member)
-		}
-	})
-	if q.failure != nil {
-		return q.failure
+	if err := q.once.do(func() error { return q.keepRows(s) }); err != nil {
+		return err
 	}
 	return s.eachOf(q.rows, use)
+}
+
+func (q *subquery) keepRows(s *scope) error {
+	q.rows = q.store.NewBuffer(expr.Types(q.root.Output()))
+	all, err := s.iterate(q.root, allRows)
+	if err == nil {
+		err = cmp.Or(all.Each(q.rows.Add), q.rows.Flush())
+	}
+	if member := q.orderedMember(); member != nil && err == nil {
+		return q.keepExtremes(s, member)
+	}
+	return err
 }
 
 func (s *scope) eachOf(rows *spill.Buffer, use consume) error {

@@ -3,7 +3,6 @@ package exec
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/winnowdb/winnow/internal/exec/internal/keyset"
 	"github.com/winnowdb/winnow/internal/exec/internal/spill"
@@ -16,9 +15,8 @@ import (
 
 // memberSet holds the members of "(operands) IN (members)".
 type memberSet struct {
-	once    sync.Once
-	failure error
-	keys    *keyset.Set
+	once sharedWork
+	keys *keyset.Set
 	// some is set if there is any member, and hasNull if one has a NULL.
 	some, hasNull bool
 	// With several operands, partial holds the subquery's rows with a NULL among their members.
@@ -36,8 +34,7 @@ func (q *subquery) hashedKernel(s *scope, operands, members []*expr.Expr) functi
 	set := &q.members
 	var finder *keyset.Finder
 	return func(args []*vector.Vector, rows int, out *vector.Vector) error {
-		set.once.Do(func() { set.failure = q.fillMembers(s, members) })
-		if err := cmp.Or(compileErr, set.failure); err != nil {
+		if err := cmp.Or(compileErr, set.once.do(func() error { return q.fillMembers(s, members) })); err != nil {
 			return err
 		}
 		if finder == nil {
