@@ -1,6 +1,6 @@
 // Package engine runs sessions: it takes each statement from its text to its rows.
 //
-// A query is parsed, bound, optimized and run, afresh every time but for a [keptPlan]. Rows stream to the client, unless
+// A query is parsed, bound, optimized and run, afresh every time unless it has a [keptPlan]. Rows stream to the client, unless
 // the statement writes or locks: such a one may have to be run again (txn.ErrRetry), so it runs to
 // its end first and its rows are kept. Definitions are left to package ddl.
 //

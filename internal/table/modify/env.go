@@ -39,7 +39,7 @@ type Env struct {
 	// Alone has the statement lock other writers out of the tables that it changes.
 	Alone bool
 	Plans Plans
-	// Directories may be nil.
+	// Directories is nil where Aftermath is.
 	Directories *Directories
 	// Aftermath is nil where rows are only stored anew. Keys are then tested at once, and foreign keys are left to [Validate].
 	Aftermath *Aftermath
