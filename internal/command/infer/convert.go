@@ -24,10 +24,15 @@ type converter struct {
 	asWritten bool
 	isText    bool
 	hasEmpty  bool
+	// elements is nil unless the column is an array, and the file JSON.
+	elements *converter
 }
 
 func newConverter(f *file, own *field) converter {
 	c := converter{column: own.column, file: f, field: own, isText: own.column.Type.IsString(), hasEmpty: hasEmptyValue(own.column.Type)}
+	if c.Type.IsArray() && f.isJSON() {
+		c.elements = c.ofElements()
+	}
 	c.asWritten = own.key == nil && c.needsNoLook()
 	return c
 }
@@ -38,7 +43,7 @@ func (c *converter) needsNoLook() bool {
 	switch {
 	case c.field.declared != nil:
 		return *c.field.declared == t && !c.isText
-	case t.IsJSON():
+	case t.IsJSON(), c.elements != nil:
 		return false
 	case c.isText:
 		return t.Mod < 0 && t.Base != types.NameOID && !(seen.has(padded) && !c.file.options.KeepSpaces) &&
@@ -90,6 +95,9 @@ func (c *converter) convert(b *sheet.Block, value sheet.Field, line int64) (vect
 	if c.Type.IsJSON() && value.Kind == sheet.String && c.file.isJSON() {
 		return spanOf(b.Built(jsonb.AppendQuoted(b.Data, text), value.Kind)), nil
 	}
+	if c.elements != nil && value.Kind == sheet.Nested && text[0] == '[' {
+		return c.convertList(b, text, line)
+	}
 	if !c.isText || value.Kind != sheet.String && !c.file.options.KeepSpaces {
 		trimmed := cell.Trim(text)
 		if len(trimmed) > 0 {
@@ -113,12 +121,16 @@ func (c *converter) convert(b *sheet.Block, value sheet.Field, line int64) (vect
 		err = c.checkModifier(text)
 	}
 	if err != nil {
-		return 0, pgerr.New(pgerr.From(err).Code, "column %q: %s %w", c.Name, example{c.file, line, string(text)}, err)
+		return 0, c.blame(text, line, err)
 	}
 	if spelled != nil {
 		value = b.Built(spelled, value.Kind)
 	}
 	return spanOf(value), nil
+}
+
+func (c *converter) blame(text []byte, line int64, problem error) error {
+	return pgerr.New(pgerr.From(problem).Code, "column %q: %s %w", c.Name, example{c.file, line, string(text)}, problem)
 }
 
 func (c *converter) isNull(text []byte, kind sheet.Kind) bool {
@@ -239,24 +251,33 @@ var (
 	someZone       = time.FixedZone("", 3600)
 )
 
+func readMoment(text string, t types.Type, order types.DateOrder, zone *time.Location) (int64, bool) {
+	value, err := types.ParseText(&types.Env{DateOrder: order, Location: zone}, t, text)
+	return value.Int, err == nil
+}
+
+func (c *converter) requireOneOrder(text string) error {
+	if c.file.options.DateOrder != nil {
+		return nil
+	}
+	dayFirst, fitsDayFirst := readMoment(text, c.Type, types.DMY, nil)
+	monthFirst, fitsMonthFirst := readMoment(text, c.Type, types.MDY, nil)
+	if fitsDayFirst != fitsMonthFirst || fitsDayFirst && dayFirst != monthFirst {
+		return sheet.Refuse("could have the day or the month first; pass --date-order dmy, mdy or ymd")
+	}
+	return nil
+}
+
 // checkUnusualMoment lets through a spelling that only PostgreSQL knows, such as infinity, if it has one reading and loses
 // nothing. Whoever parses it must use the date order of the options.
 func (c *converter) checkUnusualMoment(text string) error {
-	read := func(t types.Type, order types.DateOrder, zone *time.Location) (int64, bool) {
-		value, err := types.ParseText(&types.Env{DateOrder: order, Location: zone}, t, text)
-		return value.Int, err == nil
+	if err := c.requireOneOrder(text); err != nil {
+		return err
 	}
-	own, ok := read(c.Type, c.order, nil)
-	if c.file.options.DateOrder == nil {
-		dayFirst, fitsDayFirst := read(c.Type, types.DMY, nil)
-		monthFirst, fitsMonthFirst := read(c.Type, types.MDY, nil)
-		if fitsDayFirst != fitsMonthFirst || dayFirst != monthFirst && ok {
-			return sheet.Refuse("could have the day or the month first; pass --date-order dmy, mdy or ymd")
-		}
-	}
-	local, hasDate := read(types.Timestamp, c.order, nil)
-	here, _ := read(types.TimestampTZ, c.order, nil)
-	there, _ := read(types.TimestampTZ, c.order, someZone)
+	own, ok := readMoment(text, c.Type, c.order, nil)
+	local, hasDate := readMoment(text, types.Timestamp, c.order, nil)
+	here, _ := readMoment(text, types.TimestampTZ, c.order, nil)
+	there, _ := readMoment(text, types.TimestampTZ, c.order, someZone)
 	isFinite := hasDate && types.IsFiniteTimestamp(local)
 	switch fraction := secondFraction.FindStringSubmatch(text); {
 	case !ok:

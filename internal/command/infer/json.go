@@ -132,7 +132,7 @@ func (c *jsonCursor) readObject(b *sheet.Block) error {
 		for c.seenIn[position] = number; len(b.Fields) <= first+position; {
 			b.Fields = append(b.Fields, sheet.Field{})
 		}
-		if b.Fields[first+position], err = c.readValue(b); err != nil {
+		if b.Fields[first+position], err = readJSONValue(c.decoder, b, number); err != nil {
 			return err
 		}
 	}
@@ -176,8 +176,8 @@ func appendUnquoted(dst []byte, quoted jsontext.Value) ([]byte, error) {
 	return jsontext.AppendUnquote(dst, quoted)
 }
 
-func (c *jsonCursor) readValue(b *sheet.Block) (sheet.Field, error) {
-	value, err := c.decoder.ReadValue()
+func readJSONValue(decoder *jsontext.Decoder, b *sheet.Block, record int64) (sheet.Field, error) {
+	value, err := decoder.ReadValue()
 	if err != nil {
 		return sheet.Field{}, err
 	}
@@ -189,7 +189,7 @@ func (c *jsonCursor) readValue(b *sheet.Block) (sheet.Field, error) {
 	case '"':
 		data, err := appendUnquoted(b.Data, value)
 		if bytes.IndexByte(data[len(b.Data):], 0) >= 0 {
-			err = pgerr.New(pgerr.UntranslatableCharacter, `JSON record %d has \u0000, which text cannot hold`, c.records+1)
+			err = pgerr.New(pgerr.UntranslatableCharacter, `JSON record %d has \u0000, which text cannot hold`, record)
 		}
 		return b.Built(data, sheet.String), err
 	case '{', '[':

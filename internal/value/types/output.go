@@ -198,6 +198,9 @@ func appendArrayText(dst []byte, env *Env, t Type, array Array) []byte {
 	})
 }
 
+// AppendQuotedElement appends any text as an element of an array's text.
+func AppendQuotedElement(dst, text []byte) []byte { return appendMemberText(dst, text, true, '\\') }
+
 // AppendDimensions appends the bounds of an array, as in [0:1][1:3].
 func AppendDimensions(dst []byte, dimensions []Dimension) []byte {
 	for _, d := range dimensions {

@@ -100,6 +100,21 @@ func TestExistingTables(t *testing.T) {
 	f.load(Job{Table: "t", Options: infer.Options{SkipColumns: []string{"Other"}}}, "loaded 1", "c.csv")
 }
 
+func TestJSONListsFillArrays(t *testing.T) {
+	f := start(t)
+	servertest.Exec(t, f.conn, `CREATE TABLE t (n int[], s text[], d date[], j jsonb[], p numeric(4,1)[])`)
+	f.write("a.jsonl", `{"n": [[1, null], [3.0, "4"]], "s": ["NULL", "", " a\\\"}", null, 1.50, {"k": [1]}], "d": ["2024-02-13"], "j": ["x", {"a": 1}, [2]], "p": []}
+		{"n": "{5}", "s": null}`, "round.jsonl", `{"p": [1.25]}`, "order.jsonl", `{"d": ["1/2/2024"]}`, "ragged.jsonl", `{"n": [[1], 2]}`, "lists.jsonl", `{"j": [[1]]}`)
+	f.load(Job{Table: "t"}, "loaded 2", "a.jsonl")
+	f.expect("SELECT n, s, d, j, p FROM t ORDER BY n", `[[{{1,NULL},{3,4}} {"NULL",""," a\\\"}",NULL,1.50,"{\"k\":[1]}"} {2024-02-13} {"\"x\"","{\"a\": 1}",[2]} {}] [{5}    ]]`)
+	f.load(Job{Table: "t"}, `error: round.jsonl: column "p"`, "round.jsonl")
+	f.load(Job{Table: "t"}, `error: order.jsonl: column "d"`, "order.jsonl")
+	f.load(Job{Table: "t"}, `error: ragged.jsonl: ERROR: malformed array literal`, "ragged.jsonl")
+	f.load(Job{Table: "t"}, `error: lists.jsonl: column "j"`, "lists.jsonl")
+	f.load(Job{Table: "t", Options: infer.Options{DateOrder: new(types.DMY), Round: true}}, "loaded 1", "order.jsonl", "round.jsonl")
+	f.expect("SELECT max(d), max(p) FROM t WHERE n IS NULL", "[[{2024-02-01} {1.3}]]")
+}
+
 func TestEmptyValuesAreNotNull(t *testing.T) {
 	f := start(t)
 	servertest.Exec(t, f.conn, "CREATE TABLE t (words tsvector, bits varbit, raw bytea, n int)")
