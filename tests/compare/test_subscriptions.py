@@ -374,19 +374,32 @@ def unlogged_without_toast(p):
     for harmless, changes in ((["VACUUM FULL calm"], ["ALTER TABLE t SET UNLOGGED; INSERT INTO t VALUES (2); ALTER TABLE t SET LOGGED"]),
                               (["TRUNCATE calm; INSERT INTO calm VALUES (2)"], ["TRUNCATE t; ALTER TABLE t SET UNLOGGED; INSERT INTO t VALUES (3), (4); ALTER TABLE t SET LOGGED"]),
                               (["TRUNCATE calm", "INSERT INTO calm VALUES (3)"],
-                               ["ALTER TABLE t SET UNLOGGED", "DELETE FROM t WHERE id = 3", "ALTER TABLE t SET LOGGED", "GRANT SELECT ON t TO PUBLIC", "VACUUM t"])):
+                               ["ALTER TABLE t SET UNLOGGED", "DELETE FROM t WHERE id = 3", "ALTER TABLE t SET LOGGED", "GRANT SELECT ON t TO PUBLIC", "VACUUM t"]),
+                              ([], ["ALTER TABLE t SET UNLOGGED", "UPDATE t SET id = 9", "ALTER TABLE t SET LOGGED", "ALTER TABLE t OWNER TO pg_database_owner"])):
         p.here(f"ALTER SUBSCRIPTION {p.name} DISABLE")
         for change in harmless + changes:
             p.there(change)
         p.here(f"ALTER SUBSCRIPTION {p.name} ENABLE")
         p.equal("t", "calm")
-    assert (p.copies("t"), p.copies("calm")) == (3, 0)
+    for harmless in (["TRUNCATE calm", "INSERT INTO calm VALUES (4)", "GRANT SELECT ON calm TO PUBLIC"],
+                     ["TRUNCATE calm; INSERT INTO calm VALUES (5); REVOKE SELECT ON calm FROM PUBLIC"],
+                     ["UPDATE calm SET id = 6", "VACUUM FULL calm"]):
+        p.here(f"ALTER SUBSCRIPTION {p.name} DISABLE")
+        with p.publisher.connect(dbname=p.name) as other, other.transaction():
+            other.execute("SELECT txid_current()")
+            for change in harmless:
+                p.there(change)
+        # Its copy shows that the catalogs have been read.
+        p.there("ALTER TABLE t SET UNLOGGED; UPDATE t SET id = id + 1; ALTER TABLE t SET LOGGED")
+        p.here(f"ALTER SUBSCRIPTION {p.name} ENABLE")
+        p.equal("t", "calm")
+    assert (p.copies("t"), p.copies("calm")) == (7, 0), (p.copies("t"), p.copies("calm"))
     p.here("INSERT INTO t VALUES (-1)")
     p.there("ALTER TABLE t SET UNLOGGED; INSERT INTO t VALUES (5); ALTER TABLE t SET LOGGED")
     p.stops("may have been unlogged")
     p.here(f"ALTER SUBSCRIPTION {p.name} REFRESH PUBLICATION WITH (copy_data = false)")
     p.there("INSERT INTO t VALUES (6)")
-    p.equal("t", query="VALUES (-1), (4), (6)")
+    p.equal("t", query="VALUES (-1), (12), (6)")
 
 
 def formulas_and_fields(p):

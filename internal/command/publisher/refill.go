@@ -11,8 +11,15 @@ import (
 // A table without a TOAST table has no stamp for SET UNLOGGED and back. Its new file could as well come from
 // TRUNCATE or VACUUM FULL, which lose no change. Its first row tells them apart: ALTER TABLE writes the rows anew
 // just before it changes pg_class, VACUUM FULL leaves them older than relfrozenxid, and those after TRUNCATE are newer than pg_class.
+//
+// Neither holds if a transaction was open during VACUUM FULL, or if pg_class has changed again since TRUNCATE. But all three rebuild
+// the indexes, so one that was rebuilt before the row was written, or together with pg_class and not with the row, clears the table.
+// A new owner or name also changes both rows of pg_class, but unlike those it changes pg_type too.
 const firstRowIsRefilled = `
 	SELECT CASE WHEN r.xmin = c.xmin THEN r.cmin::text::int8 <= c.cmin::text::int8 ELSE age(r.xmin) BETWEEN age(c.xmin) AND age(c.relfrozenxid) END
+		AND NOT EXISTS (SELECT FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = c.oid AND i.relfilenode <> i.oid
+			AND CASE WHEN r.xmin = i.xmin THEN r.cmin::text::int8 > i.cmin::text::int8
+				ELSE age(i.xmin) > age(r.xmin) OR i.xmin = c.xmin AND NOT c.xmin = (SELECT xmin FROM pg_type WHERE oid = c.reltype) END)
 	FROM (SELECT xmin, cmin FROM ONLY %s.%s LIMIT 1) r, pg_class c WHERE c.oid = %d`
 
 // needsRowTest is a part of describeTables. PostgreSQL refuses SET UNLOGGED of a table that a publication names.
