@@ -2,7 +2,6 @@
 package partition
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 
@@ -41,27 +40,37 @@ type Level struct {
 func NewRouter(table *schema.Table, compiler schema.Compiler, columns []expr.Column) (*Router, error) {
 	r, places := &Router{}, map[string]int{}
 	var err error
-	r.Top = newLevel(table.Tree, func(key schema.StoredExpr) (int, types.Type) {
+	r.Top, err = newLevel(table.Tree, func(key schema.StoredExpr) (int, types.Type, error) {
 		if _, known := places[key.Text]; !known {
-			compiled, failure := compiler.CompileExpr(key, table, columns, types.Type{})
-			places[key.Text], r.Keys, err = len(r.Keys), append(r.Keys, compiled), cmp.Or(err, failure)
+			compiled, err := compiler.CompileExpr(key, table, columns, types.Type{})
+			if err != nil {
+				return 0, types.Type{}, err
+			}
+			places[key.Text], r.Keys = len(r.Keys), append(r.Keys, compiled)
 		}
-		return places[key.Text], r.Keys[places[key.Text]].Type
+		return places[key.Text], r.Keys[places[key.Text]].Type, nil
 	})
 	return r, err
 }
 
-func newLevel(tree *schema.Tree, compile func(schema.StoredExpr) (int, types.Type)) *Level {
+func newLevel(tree *schema.Tree, compile func(schema.StoredExpr) (int, types.Type, error)) (*Level, error) {
 	if tree == nil {
-		return nil
+		return nil, nil
 	}
 	l := &Level{Tree: tree, listed: map[listKey]int{}, residues: map[[2]int]int{}}
 	for _, key := range tree.Keys {
-		place, t := compile(key)
+		place, t, err := compile(key)
+		if err != nil {
+			return nil, err
+		}
 		l.Places, l.types, l.hashes = append(l.Places, place), append(l.types, t), append(l.hashes, function.SeededHash(t))
 	}
 	for i, branch := range tree.Branches {
-		if l.Below = append(l.Below, newLevel(branch.Below, compile)); !branch.Bound.Default {
+		below, err := newLevel(branch.Below, compile)
+		if err != nil {
+			return nil, err
+		}
+		if l.Below = append(l.Below, below); !branch.Bound.Default {
 			l.bounded++
 		}
 		for _, listed := range branch.Bound.In {
@@ -73,7 +82,7 @@ func newLevel(tree *schema.Tree, compile func(schema.StoredExpr) (int, types.Typ
 			}
 		}
 	}
-	return l
+	return l, nil
 }
 
 // listKey is the same for values that are equal.
