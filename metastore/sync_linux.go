@@ -5,6 +5,8 @@ package metastore
 // The definition below takes the place of libc's for the C code in this program. Go's own syncs do not pass through it.
 
 /*
+// The flag keeps the build cache from giving this checkout the paths of another.
+#cgo CFLAGS: -I.
 #include <unistd.h>
 
 __attribute__((visibility("hidden"))) int fsync(int fd) { return fdatasync(fd); }

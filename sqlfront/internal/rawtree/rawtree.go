@@ -8,6 +8,8 @@ package rawtree
 //go:generate go run ../../../scripts/gen/treegen
 
 /*
+// The flag keeps the build cache from giving this checkout the paths of another.
+#cgo CFLAGS: -I.
 #include <stdlib.h>
 
 // These are in the library, but not in the header that it offers.
