@@ -81,6 +81,9 @@ func (b *binding) invoking(called *routineCall) *function.Function {
 	} else {
 		f.NewKernel = func(*function.Env) function.Kernel { return scalarKernel(called, invoke) }
 	}
+	if called.Volatility == function.Volatile {
+		f.Uses = function.AnyState
+	}
 	if b.invoked == nil {
 		b.invoked = map[*function.Function]*routineCall{}
 	}

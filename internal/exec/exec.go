@@ -8,6 +8,7 @@ package exec
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/winnowdb/winnow/internal/base/memory"
@@ -49,7 +50,7 @@ type Outcome struct {
 // No goroutine of the plan outlives the call.
 func Run(env *Env, root plan.Node, emit func(*vector.Batch) error) (outcome Outcome, err error) {
 	defer pgerr.Recover(&err)
-	st := &statement{Env: env}
+	st := &statement{Env: env, root: root}
 	s := newScope(st, flow.Workers{Context: env.Function.Context, Count: max(1, env.Workers), Memory: env.Function.Memory}, nil, nil)
 	defer st.subqueries.close()
 	defer s.close()
@@ -65,6 +66,9 @@ type statement struct {
 	*Env
 	rowsChanged atomic.Int64
 	subqueries  subqueryCache
+	root        plan.Node
+	findSharing sync.Once
+	sharesState bool
 }
 
 // scope is where a node is opened: with values for the parameters, and rows for the CTEs, that it can name.
@@ -82,6 +86,8 @@ type scope struct {
 	kernels *memory.Budget
 	// part is nil unless the scope is for some of the rows of one scan.
 	part *part
+	// interleaved is nil unless the scope is for a node whose calls must be made a row at a time.
+	interleaved plan.Node
 }
 
 func newScope(st *statement, workers flow.Workers, outer expr.Substitution, ctes *cteBinding) *scope {
@@ -149,11 +155,16 @@ func (s *scope) iterateLast(n plan.Node) (*flow.Iterator, error) {
 	return s.workers.InOrder(flow.OnClose(morsels, s.close)), nil
 }
 
-func (s *scope) open(n plan.Node, d demand) (plan.Morsels, error) {
+func (s *scope) open(n plan.Node, d demand) (rows plan.Morsels, err error) {
 	if s.Profile != nil {
-		return s.profile(n, d)
+		rows, err = s.profile(n, d)
+	} else {
+		rows, err = s.openVolatile(n, d)
 	}
-	return s.openVolatile(n, d)
+	if err == nil && s.interleaved != nil && slices.Contains(s.interleaved.Inputs(), n) {
+		return s.singly(n, rows), nil
+	}
+	return rows, err
 }
 
 // openVolatile runs a node that calls volatile functions on one worker, so that they see its rows in order.
@@ -161,10 +172,14 @@ func (s *scope) openVolatile(n plan.Node, d demand) (plan.Morsels, error) {
 	if !slices.ContainsFunc(plan.Exprs(n), (*expr.Expr).IsVolatile) {
 		return s.openNode(n, d)
 	}
-	if s.workers.Count == 1 {
+	interleaves := s.interleaves(n)
+	if s.workers.Count == 1 && !interleaves {
 		return s.openNode(n, d.plain())
 	}
 	alone := newScope(s.statement, s.workers.Alone(), s.outer, s.ctes)
+	if interleaves {
+		alone.interleaved = n
+	}
 	morsels, err := alone.openNode(n, d.plain())
 	if err != nil {
 		alone.close()

@@ -162,8 +162,27 @@ func (s *scope) filter(n *plan.Filter, d demand) (plan.Morsels, error) {
 }
 
 func (s *scope) values(n *plan.Values) (plan.Morsels, error) {
-	rows := vector.NewBatch(expr.Types(n.Columns))
-	for _, row := range n.Rows {
+	if s.interleaved != n {
+		rows, err := s.evaluateRows(n.Columns, n.Rows)
+		if err != nil {
+			return nil, err
+		}
+		return plan.SplitBatches(rows), nil
+	}
+	rest := n.Rows
+	return flow.Serial(func() (*vector.Batch, error) {
+		if len(rest) == 0 {
+			return nil, nil
+		}
+		first := rest[:1]
+		rest = rest[1:]
+		return s.evaluateRows(n.Columns, first)
+	}, func() {}), nil
+}
+
+func (s *scope) evaluateRows(columns []expr.Column, cells [][]*expr.Expr) (*vector.Batch, error) {
+	rows := vector.NewBatch(expr.Types(columns))
+	for _, row := range cells {
 		for i, e := range row {
 			value, err := s.evaluate(e)
 			if err != nil {
@@ -172,8 +191,8 @@ func (s *scope) values(n *plan.Values) (plan.Morsels, error) {
 			rows.Columns[i].AppendValue(value)
 		}
 	}
-	rows.Rows = len(n.Rows)
-	return plan.SplitBatches(rows), nil
+	rows.Rows = len(cells)
+	return rows, nil
 }
 
 func (s *scope) union(n *plan.Union, d demand) plan.Morsels {

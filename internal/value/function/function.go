@@ -21,6 +21,22 @@ const (
 	Volatile
 )
 
+// State says what a volatile function reads or changes, that another call in its statement could too.
+type State uint8
+
+// NamedState is that of the object whose OID is the first argument.
+const (
+	NoState State = iota
+	NamedState
+	AnyState
+)
+
+// Using returns the function with that state.
+func (f Function) Using(state State) Function {
+	f.Uses = state
+	return f
+}
+
 // Function is one signature of a function, or of an operator, whose name is its symbol.
 // Exactly one of NewKernel, NewAccumulator and Expand is set, or else Window.
 type Function struct {
@@ -35,6 +51,7 @@ type Function struct {
 	Defaults []types.Value
 
 	Volatility Volatility
+	Uses       State
 	// TakesNulls makes the function see NULL arguments. Otherwise it is strict.
 	TakesNulls bool
 	// TakesWide says that the kernel or the accumulator reads numerics in any of their forms. Others get plain ones.

@@ -22,9 +22,9 @@ func init() {
 			from = to
 		}
 		return nil
-	}))
+	}).Using(NamedState))
 	Define("currval(regclass) int8 volatile", withSequences(func(c *Call) (int64, error) { return c.Sequences.Current(types.OID(c.Arg(0).Int)) }))
-	Define("lastval() int8 volatile", withSequences(func(c *Call) (int64, error) { return c.Sequences.Last() }))
+	Define("lastval() int8 volatile", withSequences(func(c *Call) (int64, error) { return c.Sequences.Last() }).Using(AnyState))
 	set := withSequences(func(c *Call) (int64, error) {
 		return c.Arg(1).Int, c.Sequences.Set(types.OID(c.Arg(0).Int), c.Arg(1).Int, len(c.Args) == 2 || c.Arg(2).IsTrue())
 	})
@@ -40,5 +40,5 @@ func withSequences(compute func(*Call) (int64, error)) Function {
 			return 0, errNoSequences
 		}
 		return compute(c)
-	})
+	}).Using(NamedState)
 }
