@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -95,17 +98,27 @@ func (b *inBucket) fails(sql, code string) {
 	}
 }
 
-// refuses expects that a server does not start, and changes no object.
+// refuses expects that a server does not start, and changes no object. It gets a proxy of its own, since one that runs may change some.
 func (b *inBucket) refuses(config engine.Config, reason string) {
 	b.t.Helper()
-	before, marker := b.objects.Keys(""), b.objects.Get("winnow/winnow.owner")
-	config.MemoryLimit = 64 << 20
+	service, err := url.Parse(config.Buckets.S3.Endpoint)
+	b.must(err)
+	forward := httputil.NewSingleHostReverseProxy(service)
+	forward.ModifyResponse = func(reply *http.Response) error {
+		if asked := reply.Request; asked.Method != http.MethodGet && asked.Method != http.MethodHead && reply.StatusCode < http.StatusMultipleChoices {
+			b.t.Errorf("a start that is to be refused with %q made the request %s %s", reason, asked.Method, asked.URL)
+		}
+		return nil
+	}
+	proxy := httptest.NewServer(forward)
+	defer proxy.Close()
+	config.MemoryLimit, config.Buckets.S3.Endpoint = 64<<20, proxy.URL
 	db, err := engine.Open(b.t.Context(), config)
 	if err == nil {
 		b.must(db.Close())
 	}
-	if !strings.Contains(fmt.Sprint(err), reason) || !slices.Equal(b.objects.Keys(""), before) || !bytes.Equal(b.objects.Get("winnow/winnow.owner"), marker) {
-		b.t.Errorf("got %v, want %q; the objects were %v and are %v", err, reason, before, b.objects.Keys(""))
+	if !strings.Contains(fmt.Sprint(err), reason) {
+		b.t.Errorf("got %v, want %q", err, reason)
 	}
 }
 
