@@ -71,6 +71,11 @@ func eachMiniblock(hasEven bool, body func(miniblock operand.Mem, deltas unpacke
 	build.VMOVDQU(entry.Offset(unpackerShifts), u.shifts)
 	build.VMOVDQU(entry.Offset(unpackerMask), u.mask)
 	body(miniblock, u)
+	endMiniblockLoop(miniblock, done)
+}
+
+// endMiniblockLoop goes back to "loop" with the next miniblock, and at "end" returns how many are done.
+func endMiniblockLoop(miniblock operand.Mem, done reg.GPVirtual) {
 	build.ADDQ(operand.U8(miniblockBytes), miniblock.Base)
 	build.INCQ(done)
 	build.JMP(operand.LabelRef("loop"))

@@ -54,14 +54,7 @@ func eachLongMiniblock(body func(miniblock operand.Mem, deltas func(i int) reg.V
 		}
 		return lanes
 	})
-	build.ADDQ(operand.U8(miniblockBytes), miniblock.Base)
-	build.INCQ(done)
-	build.JMP(operand.LabelRef("loop"))
-
-	build.Label("end")
-	build.VZEROUPPER()
-	build.Store(done, build.ReturnIndex(0))
-	build.RET()
+	endMiniblockLoop(miniblock, done)
 }
 
 // chainLong is chainMiniblocks in 64-bit lanes.
